@@ -1,0 +1,1 @@
+"""How sure each edge is: sums over all graphs, and the bootstrap."""

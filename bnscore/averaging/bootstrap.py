@@ -1,0 +1,104 @@
+"""`bootstrap_edges`: how often each edge is learned from resampled data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bnscore.averaging.result import EdgeProbabilities
+from bnscore.averaging.workers import run_locally, run_on_cluster
+from bnscore.data.dataset import DataLike, encode
+from bnscore.data.encoded import Encoded
+from bnscore.errors import check_integer, counted
+from bnscore.graph.constraints import Constraints
+from bnscore.progress import Monitor
+from bnscore.scoring.scores import ScoreLike, as_score
+from bnscore.search.learn import Search, SearchPlan
+
+MOST_RESAMPLES = 1_000_000
+
+
+def bootstrap_edges(
+    data: DataLike,
+    *,
+    resamples: int = 200,
+    seed: int = 0,
+    score: ScoreLike = "bic",
+    search: str = "hc",
+    max_parents: int | None = None,
+    required: Any = (),
+    forbidden: Any = (),
+    tiers: Iterable[Iterable[str]] = (),
+    effort: float = 1.0,
+    restarts: int = 0,
+    scheduler: Any = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> EdgeProbabilities:
+    """Learn a graph from each of many resamples of the rows, and count its edges.
+
+    An edge whose direction its equivalence class leaves open counts half each way. The result
+    depends on `seed`, and not on the cores or machines that do the work.
+
+    Args:
+        resamples: how many graphs to learn.
+        scheduler: a Dask client, or the address of a Dask scheduler, to run on.
+
+    The other arguments are those of `learn_graph`, for each resample.
+
+    >>> edges = bootstrap_edges(bn.load_dataset("coronary"), resamples=50)
+    >>> float(edges.table["adjacency"].max())
+    1.0
+    """
+    check_integer("resamples", resamples, 1, MOST_RESAMPLES)
+    plan, encoded = SearchPlan(as_score(score), search, seed, effort, restarts), encode(data)
+    limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
+    job = Resampling(encoded.distinct(), plan, limits)
+    halves = np.zeros((len(encoded.names),) * 2, int)
+    with Monitor(n_jobs, progress) as monitor:
+        if scheduler is None:
+            outcomes = run_locally(job, resamples, monitor)
+        else:
+            outcomes = run_on_cluster(job, resamples, scheduler)
+        for done, votes in enumerate(outcomes, 1):
+            np.add.at(halves, tuple(votes.T), 1)
+            monitor.report("Resampling", done / resamples)
+    source = (
+        f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
+        "show how stable an edge is, and are not posterior probabilities."
+    )
+    frequencies, method = halves / (2 * resamples), plan.score._traits.name
+    settings = {"resamples": resamples} | plan.settings | limits.given
+    return EdgeProbabilities(
+        "bootstrap frequency",
+        method,
+        encoded.n_samples,
+        encoded.names,
+        frequencies,
+        source,
+        settings,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """All that a worker needs. Resample k has random numbers of its own, wherever it runs."""
+
+    data: Encoded  # its distinct rows, whose order owes nothing to the user's
+    plan: SearchPlan
+    limits: Constraints
+
+    def __call__(self, number: int) -> np.ndarray:
+        """Pairs of parent and child, each worth half a vote."""
+        random = np.random.default_rng([self.plan.seed, number])
+        total = self.data.n_samples
+        resample = self.data.reweighted(random.multinomial(total, self.data.row_weights / total))
+        plan = replace(self.plan, seed=int(random.integers(2**32)))
+        found = Search(plan, resample, self.limits, self.limits.required).run(Monitor(n_jobs=1))
+        index, is_open = self.data.index, set(found.reversible_edges)
+        edges = found.graph.edges
+        votes = [*edges, *(edge[::-1] if edge in is_open else edge for edge in edges)]
+        return np.array([(index[a], index[b]) for a, b in votes], int).reshape(-1, 2)

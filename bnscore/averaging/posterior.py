@@ -1,0 +1,92 @@
+"""`edge_posterior`: the exact posterior probability of every edge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from bnscore.averaging.result import EdgePosterior
+from bnscore.data.dataset import DataLike, encode
+from bnscore.errors import BnscoreError, option
+from bnscore.graph.constraints import Constraints
+from bnscore.progress import Monitor
+from bnscore.scoring.scores import ScoreLike, as_score
+from bnscore.scoring.seam import make_scorer
+from bnscore.search.exact import best_graph
+from bnscore.search.incumbent import Incumbent
+from bnscore.search.result import SearchResult
+from bnscore.search.subsets import MOST_WORK, list_parent_sets
+
+MOST_VARIABLES = 20
+
+
+class PosteriorTooLarge(BnscoreError):
+    """The exact sum is out of reach, and the bootstrap is the way out."""
+
+
+def edge_posterior(
+    data: DataLike,
+    *,
+    score: ScoreLike = "bic",
+    max_parents: int | None = None,
+    required: Any = (),
+    forbidden: Any = (),
+    tiers: Iterable[Iterable[str]] = (),
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> EdgePosterior:
+    """Sum the evidence over all DAGs that keep the constraints, for up to 20 variables.
+
+    The arguments are those of `learn_graph`. The score must estimate the evidence.
+
+    >>> edges = edge_posterior(bn.load_dataset("coronary"))
+    >>> round(edges.best_probability, 2), round(float(edges.matrix.loc["M. Work", "Family"]), 2)
+    (0.11, 0.84)
+    """
+    chosen, encoded = as_score(score), encode(data)
+    if not chosen._traits.estimates_evidence:
+        raise BnscoreError(
+            f"{chosen._traits.name} does not estimate the evidence, so it gives no probabilities. "
+            "Use 'bic', 'laplace' or 'bdeu', or bootstrap_edges (--method bootstrap)."
+        )
+    limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
+    if len(encoded.names) > MOST_VARIABLES:
+        raise PosteriorTooLarge(
+            f"Exact edge probabilities take at most {MOST_VARIABLES} variables, and here are "
+            f"{len(encoded.names):,}. Use bootstrap_edges (--method bootstrap)."
+        )
+    with Monitor(n_jobs, progress) as monitor:
+        scorer = make_scorer(encoded, chosen, limits, monitor)
+        masks = list_parent_sets(scorer, MOST_WORK, prune=False)
+        if masks is None:
+            raise PosteriorTooLarge(
+                f"Scoring every parent set would take more than an hour. Set "
+                f"{option('max_parents')}, or use bootstrap_edges (--method bootstrap)."
+            )
+        from bnscore.averaging.sums import DagSums  # loads Numba
+
+        scores = scorer.parent_sets(masks)
+        sums = DagSums(masks, scores, monitor)
+        incumbent = Incumbent(limits.required)
+        incumbent.offer("exact", *best_graph(masks, scores, monitor))
+    best = SearchResult._of(
+        incumbent,
+        encoded,
+        chosen,
+        limits,
+        search="exact",
+        stopped=False,
+        settings={"score": chosen._traits.name},
+    )
+    source = "These are exact: each is a sum over all graphs."
+    return EdgePosterior(
+        "posterior probability",
+        best.method,
+        best.n_samples,
+        encoded.names,
+        sums.edges,
+        source,
+        best._settings,
+        best,
+        sums,
+    )

@@ -1,0 +1,151 @@
+"""How sure each edge is, by the posterior or by the bootstrap."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bnscore.errors import check_fraction, check_integer, counted
+from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.graph.constraints import graph_of
+from bnscore.graph.dag import DAG
+from bnscore.scoring.scorer import members
+from bnscore.search.reachability import Reachability
+from bnscore.search.result import SearchResult
+
+if TYPE_CHECKING:
+    from bnscore.averaging.sums import DagSums
+
+LEAST_SHOWN = 0.05
+CONFIDENT = 0.9
+_DIGITS = 9  # numbers that agree so far are tied, and go by name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EdgeProbabilities(Displayed):
+    """A number from 0 to 1 for each edge.
+
+    Attributes:
+        kind: what the numbers are: `"posterior probability"` or `"bootstrap frequency"`.
+        method: the score.
+        n_samples: the number of rows of data.
+    """
+
+    kind: str
+    method: str
+    n_samples: int
+    _names: tuple[str, ...]
+    _values: np.ndarray  # [parent, child]
+    _source: str  # where the numbers come from, in words
+    _settings: dict[str, Any]
+
+    @property
+    def matrix(self) -> pd.DataFrame:
+        """The number for each directed edge. Rows are parents."""
+        labels = pd.Index(self._names)
+        return pd.DataFrame(self._values, labels.rename("from"), labels.rename("to"), copy=True)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row for each pair above 0, strongest first, in its likelier direction.
+
+        `adjacency` is the number for either direction, and `direction` the share of that which
+        runs from `from` to `to`. `attrs["kind"]` says what kind of number it is.
+        """
+        a, b = np.nonzero(np.triu(self._values + self._values.T))
+        is_turned = (self._values[b, a] - self._values[a, b]).round(_DIGITS) > 0
+        a, b = np.where(is_turned, b, a), np.where(is_turned, a, b)
+        either = self._values[a, b] + self._values[b, a]
+        names = np.array(self._names, object)
+        columns = {
+            "from": names[a],
+            "to": names[b],
+            "adjacency": either.clip(0, 1),
+            "direction": self._values[a, b] / either,
+        }
+        order = np.lexsort((b, a, -either.round(_DIGITS)))
+        table = pd.DataFrame(columns).iloc[order].reset_index(drop=True)
+        table.attrs["kind"] = self.kind
+        return table
+
+    def consensus(self, threshold: float = 0.5) -> DAG:
+        """The pairs above `threshold`, strongest first, each in its likelier direction unless
+        that would close a cycle. A pair is left out if its other direction is at 0."""
+        table, index = self.table, {name: number for number, name in enumerate(self._names)}
+        kept = table[table["adjacency"].round(_DIGITS) > check_fraction("threshold", threshold)]
+        graph, edges = Reachability([()] * len(index)), []
+        for a, b in zip(kept["from"], kept["to"], strict=True):
+            parent, child = (b, a) if graph.closes_cycle(index[b], index[a]) else (a, b)
+            if self._values[index[parent], index[child]] > 0:  # or a constraint may forbid it
+                graph.link(index[parent], index[child])
+                edges.append((parent, child))
+        return DAG(edges, self._names)
+
+    def _findings(self) -> list[str]:
+        adjacency = self.table["adjacency"]
+        sure, doubtful = (
+            (adjacency >= CONFIDENT).sum(),
+            adjacency.between(0.5, CONFIDENT, "neither").sum(),
+        )
+        return [
+            f"The data clearly links {counted(int(sure), 'pair')} of variables, each with a "
+            f"{self.kind} of {CONFIDENT} or more, and leans towards {doubtful:,} more. "
+            + self._source
+        ]
+
+    def _summary(self) -> Summary:
+        table = self.table
+        shown = table[table["adjacency"] >= LEAST_SHOWN]
+        rows = counted(self.n_samples, "row")
+        note = (
+            f"Adjacency is the {self.kind} of an edge in either direction. Direction is the share "
+            "of it that points as shown; near 0.5, the data cannot tell. Pairs under "
+            f"{LEAST_SHOWN} are not listed."
+        )
+        return Summary(
+            f"The {self.kind} of each edge, under {self.method}, on {rows}",
+            self._findings(),
+            [Grid.of("", list(shown.columns), shown.itertuples(index=False, name=None))],
+            [note],
+            self._settings,
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EdgePosterior(EdgeProbabilities):
+    """Exact posterior probabilities, under a uniform prior over the DAGs that are allowed.
+
+    Attributes:
+        best: the most probable graph.
+    """
+
+    best: SearchResult
+    _sums: DagSums
+
+    @property
+    def log_sum(self) -> float:
+        """The log of the evidence summed over all those DAGs."""
+        return self._sums.log_total
+
+    @property
+    def best_probability(self) -> float:
+        """The posterior probability of the best DAG alone, without its equivalents."""
+        return min(1.0, math.exp(self.best.score - self.log_sum))
+
+    def sample(self, n: int, *, seed: int | None = None) -> list[DAG]:
+        """Draw `n` graphs from the posterior, exactly and independently."""
+        random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
+        drawn = list(map(tuple, self._sums.sample(check_integer("n", n), random).tolist()))
+        graphs = {masks: graph_of(list(map(members, masks)), self._names) for masks in set(drawn)}
+        return [graphs[masks] for masks in drawn]
+
+    def _findings(self) -> list[str]:
+        best = (
+            f"The best single graph has probability {self.best_probability:.3g}; the log of the "
+            f"sum over all graphs is {self.log_sum:.3f}."
+        )
+        return [*super()._findings(), best]

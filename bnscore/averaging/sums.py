@@ -1,0 +1,131 @@
+"""The posterior over all DAGs: its total weight, its edges, and exact draws from it."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bnscore.averaging import kernels
+from bnscore.errors import BnscoreError
+from bnscore.progress import Monitor
+
+NO_WEIGHT = -(1 << 56)  # the exponent of zero
+TERMS_PER_CALL = 1 << 23
+
+
+class DagSums:
+    """Given each child's parent sets as bit masks, with their log weights."""
+
+    def __init__(
+        self, masks: Sequence[np.ndarray], scores: Sequence[np.ndarray], monitor: Monitor
+    ) -> None:
+        n = self._n = len(masks)
+        self._masks, self._scores = masks, scores
+        self._weights = _sum_parent_sets(masks, scores, monitor)
+        terms, ranges = kernels.Terms.allocate(n), list(_ranges(n))
+
+        sums = np.zeros(1 << n)
+        sums[0] = 1
+        for done, (start, stop) in enumerate(ranges):
+            monitor.report("Summing over graphs", done / len(ranges) / 2)
+            kernels.push_forward(self._weights, start, stop, terms, sums)
+        if not sums[-1] > 0:
+            raise BnscoreError("No graph has any weight under this score.")
+        offset = math.fsum(own.max() for own in scores)
+        self.log_total = math.log(sums[-1]) + int(self._weights.scales[-1]) * math.log(2) + offset
+
+        self._rests, shares = np.zeros(1 << n), np.zeros((1 << n, n))
+        self._rests[-1] = 1 / sums[-1]
+        for done, (start, stop) in enumerate(reversed(ranges)):
+            monitor.report("Summing over graphs", (1 + done / len(ranges)) / 2)
+            kernels.pull_back(self._weights, start, stop, terms, self._rests, shares)
+        self.edges = self._edge_probabilities(sums, shares)
+
+    def _edge_probabilities(self, sums: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """[parent, child]. Given its non-descendants, a child draws its parents alone."""
+        edges = np.zeros((self._n, self._n))
+        for child in range(self._n):
+            chances = sums * shares[:, child]
+            sets = np.flatnonzero(chances)
+            for parent in range(self._n):
+                having = sets[sets >> parent & 1 == 1]
+                edges[parent, child] = chances[having] @ self._reaching(having, 1 << parent, child)
+        return edges.clip(0, 1)
+
+    def _reaching(self, inside: np.ndarray | int, part: int, child: np.ndarray | int) -> np.ndarray:
+        """The share of A_child(U) whose parent sets meet a part of U."""
+        mantissas, exponents, _ = self._weights
+        whole, rest = (inside, child), (inside ^ part, child)
+        missing = np.ldexp(mantissas[rest], np.maximum(exponents[rest] - exponents[whole], -2000))
+        return 1 - missing / np.where(mantissas[whole] > 0, mantissas[whole], 1)
+
+    def sample(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """[draw, child] parent masks, drawn layer by layer from the roots (Talvitie et al., 2019).
+
+        Each variable of a layer has its parents in the earlier layers, and one in the latest.
+        """
+        drawn, terms = np.zeros((count, self._n), int), kernels.Terms.allocate(self._n)
+        # The draws that have placed the same variables, with the same latest layer, go on together.
+        waiting: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        waiting[0][0] = list(range(count))
+        while waiting and (placed := min(waiting)) != (1 << self._n) - 1:
+            size = kernels.weigh_next_layers(self._weights, placed, terms, self._rests)
+            outside = np.flatnonzero(~placed >> np.arange(self._n) & 1)
+            for latest, draws in waiting.pop(placed).items():
+                chances = np.ones(1)
+                for share in (
+                    self._reaching(placed, latest, outside) if placed else np.ones(self._n)
+                ):
+                    chances = np.append(chances, chances * share)
+                chances *= terms.values[:size].clip(0)
+                layers = terms.unions[1 + _choose(chances[1:], len(draws), random)] ^ placed
+                for draw, layer in zip(draws, layers.tolist(), strict=True):
+                    waiting[placed | layer][layer].append(draw)
+                for child in outside.tolist() if placed else ():
+                    if len(own := np.compress(layers >> child & 1, draws)):
+                        drawn[own, child] = self._draw_parents(
+                            child, placed, latest, len(own), random
+                        )
+        return drawn
+
+    def _draw_parents(
+        self, child: int, placed: int, latest: int, count: int, random: np.random.Generator
+    ) -> np.ndarray:
+        masks = self._masks[child]
+        fitting = np.flatnonzero((masks & ~placed == 0) & (masks & latest != 0))
+        scores = self._scores[child][fitting]
+        return masks[fitting[_choose(np.exp(scores - scores.max()), count, random)]]
+
+
+def _choose(weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    bounds = weights.cumsum()
+    return bounds.searchsorted(random.random(count) * bounds[-1], "right")
+
+
+def _sum_parent_sets(
+    masks: Sequence[np.ndarray], scores: Sequence[np.ndarray], monitor: Monitor
+) -> kernels.Weights:
+    n = len(masks)
+    weights = kernels.Weights(
+        np.empty((1 << n, n)), np.empty((1 << n, n), int), np.zeros(1 << n, int)
+    )
+    for child, (sets, own) in enumerate(zip(masks, scores, strict=True)):
+        monitor.report("Summing over parent sets", child / n)
+        bits = np.maximum(own - own.max(), NO_WEIGHT / 4) / math.log(2)
+        mantissas, exponents = np.zeros(1 << n), np.full(1 << n, NO_WEIGHT)
+        mantissas[sets], exponents[sets] = np.exp2(bits % 1), bits // 1
+        kernels.sum_over_subsets(mantissas, exponents)
+        weights.mantissas[:, child], carry = np.frexp(mantissas)
+        weights.exponents[:, child] = exponents + carry
+    kernels.set_scales(weights)
+    return weights
+
+
+def _ranges(n: int) -> Iterator[tuple[int, int]]:
+    """All sets but the whole, in runs short enough for Ctrl-C and a progress bar."""
+    terms = np.cumsum(1 << n - np.bitwise_count(np.arange((1 << n) - 1)).astype(int))
+    stops = np.flatnonzero(np.diff(terms // TERMS_PER_CALL)) + 1
+    return zip([0, *stops.tolist()], [*stops.tolist(), len(terms)], strict=True)

@@ -1,0 +1,53 @@
+"""The command line: one small module a command."""
+
+import importlib.metadata
+import sys
+from typing import Annotated
+
+import typer
+
+from bnscore.cli import compare, convert, discretize, edges, learn, predict, regress, sample, score
+from bnscore.cli.command import as_command
+
+app = typer.Typer(
+    help="Learn the structure of Bayesian networks, and see how strongly the data supports it.",
+    epilog="Start with: bnscore learn data.csv",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for function in (
+    learn.learn,
+    score.score,
+    compare.compare,
+    edges.edges,
+    predict.predict,
+    sample.sample,
+    regress.regress,
+    convert.convert,
+    discretize.discretize,
+):
+    app.command()(as_command(function))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bnscore {importlib.metadata.version('bnscore')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    if hasattr(sys.stdout, "reconfigure"):  # a name must not crash a narrow terminal encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="bnscore")

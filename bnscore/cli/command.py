@@ -1,0 +1,63 @@
+"""What all commands share: groups of options, warnings on standard error, and exit codes."""
+
+import dataclasses
+import functools
+import inspect
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from bnscore.errors import BnscoreError, BnscoreWarning
+from bnscore.evidence.display import printable
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+spoken_warnings: list[str] = []  # of the command that is running, for its JSON and its report
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Spread each dataclass argument into one option a field, so that commands can share them."""
+    parameters = inspect.signature(function).parameters.values()
+    groups = {p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)}
+    flat = [
+        member.replace(kind=member.KEYWORD_ONLY)
+        for p in parameters
+        for member in (
+            inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
+        )
+    ]
+
+    @functools.wraps(function)
+    def command(**values: Any) -> None:
+        for name, group in groups.items():
+            fields = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
+            values[name] = group(**fields)  # type: ignore[operator]
+        _run(functools.partial(function, **values))
+
+    command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    command.__annotations__ = {p.name: p.annotation for p in flat}
+    return command
+
+
+def _run(work: Callable[[], None]) -> None:
+    spoken_warnings.clear()
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", BnscoreWarning)
+        warnings.showwarning = _speak
+        try:
+            work()
+        except (BnscoreError, MemoryError) as error:
+            print(f"error: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
+            raise typer.Exit(BAD_INPUT) from None
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            raise typer.Exit(INTERRUPTED) from None
+
+
+def _speak(message: Warning | str, *_: Any, **__: Any) -> None:
+    if str(message) not in spoken_warnings:
+        spoken_warnings.append(str(message))
+        print(f"warning: {printable(str(message))}", file=sys.stderr)

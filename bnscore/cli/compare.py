@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from typer import Argument
+
+from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions
+from bnscore.cli.output import OutputOptions
+from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
+from bnscore.errors import BnscoreError
+from bnscore.scoring.comparison import compare_scores
+
+
+def compare(
+    data: Data,
+    graph: Annotated[list[str], Argument(metavar="GRAPH...", help=GRAPH_HELP)],
+    *,
+    priors: PriorOptions,
+    out: OutputOptions,
+    graphs: GraphOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+) -> None:
+    """Set BIC beside Laplace and the exact evidence.
+
+    Several graphs are ranked under each of the three.
+
+    Example: bnscore compare data.csv learned.json 'Smoking -> Pressure'
+    """
+    out.check([data, *graph, discrete.cuts], discrete.save_cuts)
+    if out.others:
+        raise BnscoreError(
+            "compare writes only figures: end -o in .svg, .png or .pdf, or use --json."
+        )
+    prior, named = priors.chosen_prior(), {text: graphs.load(text) for text in graph}
+    wanted = named if len(graph) > 1 else named[graph[0]]
+    compared = compare_scores(discrete.dataset(data, file), wanted, prior=prior)
+    out.show(compared)
+    out.save(compared)

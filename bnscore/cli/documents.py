@@ -1,0 +1,106 @@
+"""Results as the objects that `--json` prints. Their keys are public."""
+
+import functools
+import json
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnscore.averaging.result import EdgePosterior, EdgeProbabilities
+from bnscore.cli.command import spoken_warnings
+from bnscore.evidence.comparison import ModelComparison
+from bnscore.formats.native import FORMAT_VERSION, graph_document
+from bnscore.formats.record import GraphRecord
+from bnscore.graph.dag import DAG
+from bnscore.regression.result import RegressionFit
+from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
+from bnscore.scoring.graph_score import GraphScore
+from bnscore.search.result import SearchResult
+
+Document = dict[str, Any]
+
+_EVIDENCE = "method log_evidence log_likelihood log_occam_factor n_parameters n_samples"
+_REASONS = {"inf": "infinite", "-inf": "minus infinity", "nan": "undefined"}
+
+
+def to_json(**keys: Any) -> str:
+    whole = {"format_version": FORMAT_VERSION, **keys, "warnings": spoken_warnings}
+    return json.dumps(_strict(whole), allow_nan=False)
+
+
+def _strict(value: Any) -> Any:
+    """Plain values, with a number that is not finite as null beside a key that says why."""
+    if isinstance(value, pd.DataFrame):
+        value = value.reset_index(drop=value.index.name is None).to_dict("records")
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    strict: Document = {}
+    for key, item in value.items():
+        strict[key] = item = _strict(item)
+        if isinstance(item, float) and not math.isfinite(item):
+            strict |= {key: None, f"{key}_is": _REASONS[str(item)]}
+    return strict
+
+
+def _fields(result: object, names: str) -> Document:
+    return {name: getattr(result, name) for name in names.split()}
+
+
+def graph_keys(graph: DAG) -> Document:
+    return graph_document(GraphRecord(graph.nodes, graph.edges))
+
+
+@functools.singledispatch
+def document(result: object) -> Document:
+    raise NotImplementedError(type(result))
+
+
+@document.register
+def _graph_score(result: GraphScore) -> Document:
+    return graph_keys(result.graph) | _fields(result, f"{_EVIDENCE} families")
+
+
+@document.register
+def _search(result: SearchResult) -> Document:
+    own = _fields(result, "search optimal stopped reversible_edges")
+    return _graph_score(result) | own | _fields(result._comparison, "bic laplace exact")
+
+
+@document.register
+def _comparison(result: ScoreComparison) -> Document:
+    names = "bic laplace exact terms n_cells n_empty_cells verdict families"
+    return graph_keys(result.graph) | _fields(result, names)
+
+
+@document.register
+def _ranking(result: ScoreRanking) -> Document:
+    each = {name: _comparison(one) for name, one in result.comparisons.items()}
+    return _fields(result, "agree table") | {"comparisons": each}
+
+
+@document.register
+def _edges(result: EdgeProbabilities) -> Document:
+    exact = _fields(result, "log_sum best_probability") if isinstance(result, EdgePosterior) else {}
+    return (
+        _fields(result, "kind method n_samples table")
+        | {"matrix": result.matrix.to_numpy()}
+        | exact
+    )
+
+
+@document.register
+def _regression(result: RegressionFit) -> Document:
+    names = "alpha beta gamma bic terms intercept coefficient_names coefficients converged notes"
+    return _fields(result, f"{_EVIDENCE} {names}")
+
+
+@document.register
+def _models(result: ModelComparison) -> Document:
+    each = {str(name): document(model) for name, model in result.models.items()}
+    return _fields(result, "best table") | {"models": each}

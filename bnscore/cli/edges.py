@@ -1,0 +1,81 @@
+from typing import Annotated
+
+from typer import Option
+
+from bnscore.averaging.bootstrap import bootstrap_edges
+from bnscore.averaging.posterior import PosteriorTooLarge, edge_posterior
+from bnscore.averaging.result import EdgeProbabilities
+from bnscore.cli import modelling
+from bnscore.cli.documents import graph_keys
+from bnscore.cli.modelling import ScoreOptions, SearchOptions
+from bnscore.cli.output import OutputOptions, write_csv
+from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
+from bnscore.errors import BnscoreError, check_choice, check_fraction
+
+
+def edges(
+    data: Data,
+    *,
+    out: OutputOptions,
+    format: modelling.Format = None,
+    table: Annotated[
+        str | None, Option(metavar="FILE.csv", help="Write the table of edges.")
+    ] = None,
+    threshold: Annotated[float, Option(help="For the consensus graph that -o writes.")] = 0.5,
+    method: Annotated[
+        str, Option(metavar="auto|exact|bootstrap", help="auto is exact where it can be.")
+    ] = "auto",
+    scoring: ScoreOptions,
+    resamples: Annotated[int | None, Option(help="Bootstrap with so many; by default 200.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Bootstrap on a Dask cluster.")
+    ] = None,
+    search: modelling.SearchName = "hc",
+    effort: modelling.Effort = 1.0,
+    restarts: modelling.Restarts = 0,
+    seed: modelling.Seed = 0,
+    limits: SearchOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+) -> None:
+    """Say how sure each edge is.
+
+    Gives exact posterior probabilities for up to 20 variables, and bootstrap frequencies beyond
+    that, or if --resamples or --scheduler is given. --search, --effort, --restarts and --seed are
+    the bootstrap's.
+
+    Example: bnscore edges data.csv --report edges.html
+    """
+    out.check([data, discrete.cuts], discrete.save_cuts, table)
+    out.check_graph_files(format)
+    check_choice("method", method, ("auto", "exact", "bootstrap"))
+    check_fraction("threshold", threshold)
+    asks_bootstrap = resamples is not None or scheduler is not None
+    if method == "exact" and asks_bootstrap:
+        raise BnscoreError("--resamples and --scheduler are for the bootstrap, not --method exact.")
+    score, dataset = scoring.chosen(), discrete.dataset(data, file)
+    shared = {"score": score, **limits.arguments(dataset)}
+
+    found: EdgeProbabilities | None = None
+    can_be_exact = score._traits.estimates_evidence and not asks_bootstrap
+    if method == "exact" or (method == "auto" and can_be_exact):
+        try:
+            found = edge_posterior(dataset, **shared)
+        except PosteriorTooLarge:
+            if method == "exact":
+                raise
+    found = found or bootstrap_edges(
+        dataset,
+        resamples=200 if resamples is None else resamples,
+        scheduler=scheduler,
+        search=search,
+        effort=effort,
+        restarts=restarts,
+        seed=seed,
+        **shared,
+    )
+    consensus = found.consensus(threshold)
+    out.show(found, **graph_keys(consensus))
+    if table:
+        write_csv(found.table.assign(kind=found.kind), table)
+    out.save(found, consensus, format, threshold=threshold)

@@ -1,0 +1,36 @@
+"""The options by which a command gets a fitted network."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bnscore.cli.modelling import GraphOptions, PriorOptions
+from bnscore.cli.reading import DiscreteOptions, FileOptions
+from bnscore.errors import BnscoreError
+from bnscore.graph.text import is_graph_text
+from bnscore.network.fitting import fit_network, read_network
+from bnscore.network.model import Network
+
+Model = Annotated[
+    str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")
+]
+
+
+@dataclass(frozen=True)
+class FitOptions(PriorOptions, GraphOptions):
+    data: Annotated[str | None, Option(metavar="FILE", help="Fit the graph's tables to this.")] = (
+        None
+    )
+
+    def network(self, model: str, file: FileOptions, discrete: DiscreteOptions) -> Network:
+        if self.data is not None:
+            return self.fitted(self.load(model), file, discrete)
+        if is_graph_text(model) or self.prior is not None or self.ess is not None:
+            raise BnscoreError("Give --data FILE to fit the graph's tables to.")
+        return read_network(model)
+
+    def fitted(self, graph: object, file: FileOptions, discrete: DiscreteOptions) -> Network:
+        assert self.data is not None
+        prior = self.chosen_prior()
+        return fit_network(discrete.dataset(self.data, file), graph, prior=prior)

@@ -1,0 +1,57 @@
+from typing import Annotated
+
+from typer import Option
+
+from bnscore.cli import modelling
+from bnscore.cli.modelling import GraphOptions, ScoreOptions, SearchOptions
+from bnscore.cli.output import OutputOptions
+from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
+from bnscore.search.learn import learn_graph
+
+
+def learn(
+    data: Data,
+    *,
+    out: OutputOptions,
+    format: modelling.Format = None,
+    scoring: ScoreOptions,
+    search: modelling.SearchName = "auto",
+    effort: modelling.Effort = 1.0,
+    seed: modelling.Seed = 0,
+    restarts: modelling.Restarts = 0,
+    time_limit: Annotated[float | None, Option(help="Seconds after which to stop.")] = None,
+    start: Annotated[str | None, Option(metavar="GRAPH", help="A graph to start from.")] = None,
+    graphs: GraphOptions,
+    limits: SearchOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+) -> None:
+    """Learn the best graph for a table.
+
+    -o takes a figure or a graph file: .json .csv .dot .graphml .dagitty .txt. Ctrl-C prints the
+    best graph so far.
+
+    Example: bnscore learn data.csv -o graph.json -o graph.svg
+    """
+    out.check([data, start, discrete.cuts], discrete.save_cuts)
+    out.check_graph_files(format)
+    score, first = scoring.chosen(), None if start is None else graphs.load(start)
+    dataset = discrete.dataset(data, file)
+    try:
+        found = learn_graph(
+            dataset,
+            score=score,
+            search=search,
+            start=first,
+            seed=seed,
+            effort=effort,
+            restarts=restarts,
+            time_limit=time_limit,
+            **limits.arguments(dataset),
+        )
+    except KeyboardInterrupt as interrupt:
+        if hasattr(interrupt, "best_so_far"):
+            out.show(interrupt.best_so_far)
+        raise
+    out.show(found)
+    out.save(found, found.graph, format)

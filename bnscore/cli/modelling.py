@@ -1,0 +1,106 @@
+"""The options that choose a score, a prior, constraints and graphs."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bnscore.cli.reading import Names, split_names
+from bnscore.data.dataset import Dataset
+from bnscore.errors import BnscoreError
+from bnscore.formats.graphs import load_dag
+from bnscore.graph.dag import DAG
+from bnscore.scoring.scores import PRIORS, SCORES, BDeu, Laplace, Prior, Score, as_prior, as_score
+
+GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'."
+
+Graph = Annotated[str, Argument(metavar="GRAPH", help=GRAPH_HELP)]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Effort = Annotated[float, Option(help="Multiplies the work of a search, repeatably.")]
+Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
+SearchName = Annotated[str, Option(metavar="auto|hc|tabu|order|exact", help="The search.")]
+Format = Annotated[
+    str | None, Option(help="The format of the graph file to write, if its ending does not tell.")
+]
+
+
+@dataclass(frozen=True)
+class PriorOptions:
+    prior: Annotated[
+        str | None, Option(metavar="|".join(PRIORS), help="The Dirichlet prior; by default bdeu.")
+    ] = None
+    ess: Annotated[float | None, Option(help="BDeu's equivalent sample size; by default 1.")] = None
+
+    def chosen_prior(self) -> Prior:
+        prior = as_prior(self.prior or "bdeu")
+        if self.ess is not None and not isinstance(prior, BDeu):
+            raise BnscoreError(f"--ess belongs to the prior bdeu, not to {self.prior}.")
+        return prior if self.ess is None else BDeu(self.ess)
+
+
+@dataclass(frozen=True)
+class ScoreOptions(PriorOptions):
+    score: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(SCORES)}.")] = "bic"
+
+    def chosen(self) -> Score:
+        score = as_score(self.score)
+        if isinstance(score, Laplace):
+            return Laplace(self.chosen_prior(), score.at)
+        if isinstance(score, BDeu) and self.prior in (None, "bdeu"):
+            return self.chosen_prior()
+        if self.prior is not None or self.ess is not None:
+            raise BnscoreError(
+                f"The score {self.score} takes no --prior or --ess. --prior goes with laplace and "
+                "laplace-map, and --ess with those and bdeu."
+            )
+        return score
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    undirected: Annotated[
+        str,
+        Option(
+            metavar="error|extend",
+            help="An undirected edge in a graph file is an error, or is given a direction.",
+        ),
+    ] = "error"
+
+    def load(self, graph: str) -> DAG:
+        return load_dag(graph, self.undirected)
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    max_parents: Annotated[int | None, Option(help="The most parents of one variable.")] = None
+    required: Annotated[Names, Option(metavar="EDGES", help="Such as 'A -> B'. Repeatable.")] = None
+    forbidden: Annotated[Names, Option(metavar="EDGES", help="Such as 'B -> A'. Repeatable.")] = (
+        None
+    )
+    tiers: Annotated[
+        Names,
+        Option(
+            metavar="TIERS", help="Such as 'A,B; C; D,E'. No edge runs back to an earlier tier."
+        ),
+    ] = None
+    n_jobs: Annotated[int | None, Option(help="The number of cores; by default all.")] = None
+    progress: Annotated[
+        bool | None,
+        Option(help="A bar during long work; by default, in a terminal.", show_default=False),
+    ] = None
+
+    def arguments(self, data: Dataset) -> dict[str, Any]:
+        known = data.variables
+        tiers = [
+            tier
+            for text in self.tiers or ()
+            for tier in ([text] if text in known else text.split(";"))
+        ]
+        return {
+            "max_parents": self.max_parents,
+            "required": self.required or (),
+            "forbidden": self.forbidden or (),
+            "tiers": [split_names([tier], known) for tier in tiers],
+            "n_jobs": self.n_jobs,
+            "progress": self.progress,
+        }

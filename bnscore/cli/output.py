@@ -1,0 +1,115 @@
+"""Where a command's result goes: the terminal, JSON, figures, graph files, CSV and reports."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import pandas as pd
+from typer import Option
+
+from bnscore.cli.command import spoken_warnings
+from bnscore.cli.documents import document, to_json
+from bnscore.data import files
+from bnscore.data.writing import frame_to_csv
+from bnscore.errors import BnscoreError
+from bnscore.evidence.display import Displayed
+from bnscore.formats.graphs import format_for, write_graph
+from bnscore.report.page import render_report
+
+FIGURE_SUFFIXES = (".svg", ".png", ".pdf")
+
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else.")]
+CsvFile = Annotated[
+    str | None,
+    Option("--output", "-o", metavar="FILE", help="Write CSV here, not to standard output."),
+]
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    """Refuse, before any long work, what could not be written or would destroy an input."""
+    sources = [files.as_path(path) for path in inputs if path and os.path.isfile(path)]  # noqa: PTH113
+    seen = set()
+    for name in filter(None, outputs):
+        path = files.as_path(name)
+        if os.path.isdir(path) or not os.path.isdir(path.parent):  # noqa: PTH112
+            raise BnscoreError(
+                f"Cannot write {name}: it is a folder, or its folder does not exist."
+            )
+        if os.path.exists(path) and any(map(path.samefile, sources)):  # noqa: PTH110
+            raise BnscoreError(f"{name} is an input too. Choose another name for the output.")
+        if path.resolve() in seen:
+            raise BnscoreError(f"{name} is named for two outputs.")
+        seen.add(path.resolve())
+
+
+def is_figure(path: str) -> bool:
+    return files.suffix(path) in FIGURE_SUFFIXES
+
+
+def write_figure(result: Displayed, path: str, kind: str | None = None, **options: Any) -> None:
+    files.write_whole(path, result.plot(kind, **options).render(files.suffix(path)[1:]))
+
+
+def write_csv(frame: pd.DataFrame, path: str | None) -> None:
+    if path is None or path == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(frame_to_csv(frame).encode())
+        sys.stdout.buffer.flush()
+    elif files.suffix(path) in (".xlsx", ".parquet"):
+        raise BnscoreError(f"The output is CSV, so {path} would be misnamed. End it in .csv.")
+    else:
+        files.write_whole(path, frame_to_csv(frame))
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    output: Annotated[
+        list[str] | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write a figure (.svg .png .pdf), or the result, by its ending. Repeatable.",
+        ),
+    ] = None
+    report: Annotated[str | None, Option(metavar="FILE.html", help="Write a one-file report.")] = (
+        None
+    )
+    json: AsJson = False
+
+    @property
+    def figures(self) -> list[str]:
+        return list(filter(is_figure, self.output or ()))
+
+    @property
+    def others(self) -> list[str]:
+        return [path for path in self.output or () if not is_figure(path)]
+
+    def check(self, inputs: Iterable[str | None], *also: str | None) -> None:
+        check_outputs([*(self.output or ()), self.report, *also], inputs)
+
+    def check_graph_files(self, format: str | None) -> None:
+        for path in self.others:
+            format_for(path, format, is_fitted=False)
+
+    def show(self, result: Displayed, **more: Any) -> None:
+        print(to_json(**document(result) | more) if self.json else result, flush=True)
+
+    def save(
+        self,
+        result: Displayed,
+        graph: Any = None,
+        format: str | None = None,
+        figure: str | None = None,
+        **options: Any,
+    ) -> None:
+        for path in self.others if graph is not None else ():
+            write_graph(graph, path, format=format)
+        if self.report:
+            command = {"command": shlex.join(["bnscore", *sys.argv[1:]])}
+            files.write_whole(self.report, render_report(result, spoken_warnings, command))
+        for path in self.figures:
+            write_figure(result, path, figure, **options)

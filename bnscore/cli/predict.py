@@ -1,0 +1,41 @@
+from typing import Annotated
+
+import pandas as pd
+from typer import Argument, Option
+
+from bnscore.cli.documents import to_json
+from bnscore.cli.fitted import FitOptions, Model
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_csv
+from bnscore.cli.reading import DiscreteOptions, FileOptions
+
+
+def predict(
+    model: Model,
+    rows: Annotated[str, Argument(metavar="ROWS", help="A table. Empty cells are unobserved.")],
+    *,
+    target: Annotated[str, Option(help="The variable to predict.")],
+    output: CsvFile = None,
+    json: AsJson = False,
+    fit: FitOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+) -> None:
+    """Give a variable's probabilities for new rows.
+
+    Example: bnscore predict graph.json new.csv --data data.csv --target Pressure
+    """
+    check_outputs([output, discrete.save_cuts], [model, rows, fit.data, discrete.cuts])
+    network = fit.network(model, file, discrete)
+    table = file.read(rows) if fit.data is None else file.read_whole(rows, is_main=False)
+    chances = network.predict_proba(discrete.cut_alike(table), target)
+    name, likeliest = chances.columns.name, chances.idxmax(axis=1)
+    if output or not json:
+        named = chances.rename(columns=lambda state: f"P({name}={state})")
+        write_csv(pd.concat([likeliest.rename(name), named], axis=1), output)
+    if json:
+        states, probabilities = list(chances.columns), chances.to_numpy()
+        print(
+            to_json(
+                target=name, states=states, predictions=list(likeliest), probabilities=probabilities
+            )
+        )

@@ -1,0 +1,139 @@
+"""The options that say how to read a table, and how to turn it into discrete data."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bnscore.data import cuts as cutting
+from bnscore.data.dataset import Dataset
+from bnscore.data.doubts import find_continuous
+from bnscore.data.numbers import parse_numbers
+from bnscore.data.reading import ReadOptions, read_table
+from bnscore.data.records import split_records
+from bnscore.data.table import Table
+from bnscore.errors import BnscoreError, check_choice
+from bnscore.names import loosely
+
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A CSV file, which may be gzipped; .xlsx; .parquet; or -.")
+]
+Names = list[str] | None
+
+
+def split_names(typed: list[str] | None, known: Collection[str]) -> list[str]:
+    """A repeated option's names. Each may be a list with commas, unless it is itself a name."""
+    names: list[str] = []
+    for text in typed or ():
+        cells = (cell for record in split_records(text, ",", repr(text)) for cell in record.cells)
+        names += [text] if text in known else filter(None, map(str.strip, cells))
+    return names
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    sep: Annotated[str | None, Option(help="The separator, if not one of , ; tab |.")] = None
+    encoding: Annotated[str, Option(help="Such as cp1252, utf-16 or gbk.")] = "utf-8"
+    header: Annotated[bool, Option(help="Without a header, the columns are V1, V2, ...")] = True
+    skip_lines: Annotated[list[int] | None, Option(help="A line to leave out. Repeatable.")] = None
+    sheet: Annotated[str | None, Option(help="The sheet of an Excel file.")] = None
+    na: Annotated[Names, Option(help="A label that means missing. Repeatable.")] = None
+    ignore_case: Annotated[bool, Option("--ignore-case", help="Put states in lower case.")] = False
+    decimal: Annotated[str | None, Option(help="The decimal mark, where 1,234 is in doubt.")] = None
+    columns: Annotated[Names, Option(help="The columns to use, with commas between.")] = None
+    drop: Annotated[Names, Option(help="The columns to leave out, with commas between.")] = None
+
+    def read_whole(self, path: str, *, is_main: bool = True) -> Table:
+        """A second file is laid out as the main one, but has its own lines and sheets."""
+        skipped, sheet = (self.skip_lines or (), self.sheet) if is_main else ((), None)
+        options = ReadOptions(
+            self.sep,
+            self.encoding,
+            self.header,
+            self.na or (),
+            self.ignore_case,
+            skipped,
+            self.decimal,
+            sheet,
+        )
+        return read_table(path, options)
+
+    def read(self, path: str, also: str | None = None) -> Table:
+        """The chosen columns, and `also` the one that another option names."""
+        table = self.read_whole(path)
+        chosen = [*split_names(self.columns, table.names), *filter(None, [also])]
+        return table.select(chosen if self.columns else None, split_names(self.drop, table.names))
+
+
+@dataclass
+class DiscreteOptions:
+    missing: Annotated[
+        str,
+        Option(
+            help="A missing cell is an error, drops its row, or is a state.",
+            metavar="error|drop|state",
+        ),
+    ] = "error"
+    weights: Annotated[str | None, Option(help="A column that counts each row.")] = None
+    discretize: Annotated[
+        Names,
+        Option(
+            help="Columns to cut into bins; 'auto' for all that look continuous; or "
+            "NAME=1,2.5 for cuts of your own. Repeatable."
+        ),
+    ] = None
+    bins: Annotated[int, Option(help="The number of bins.")] = 3
+    cut_method: Annotated[
+        str, Option(help="Bins of equal counts or equal width.", metavar="quantile|width")
+    ] = "quantile"
+    cuts: Annotated[
+        str | None, Option(help="Cut as a file from --save-cuts says.", metavar="FILE")
+    ] = None
+    save_cuts: Annotated[
+        str | None, Option(help="Keep the cuts, for new rows.", metavar="FILE")
+    ] = None
+
+    def __post_init__(self) -> None:
+        self._cuts_in_use: dict[str, list[float]] | None = None
+
+    def dataset(self, path: str, file: FileOptions) -> Dataset:
+        table = self.cut(file.read(path, also=self.weights))
+        return Dataset(table, weights=self.weights, missing=self.missing)
+
+    def cut(self, table: Table) -> Table:
+        if check_choice("missing", self.missing, ("error", "drop", "state")) == "drop":
+            table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
+        cuts = cutting.read_cuts(self.cuts) if self.cuts else {}
+        wanted = []
+        for text in self.discretize or ():
+            name, _, points = text.rpartition("=")
+            if name and text not in table.names:
+                cuts[name] = parse_numbers(map(str.strip, points.split(",")), ".").tolist()
+            elif text == "auto" and text not in table.names:
+                wanted += [
+                    n
+                    for n in find_continuous(table.states(), len(table.frame))
+                    if n != self.weights
+                ]
+            else:
+                wanted += split_names([text], table.names)
+        if wanted:
+            options = {"bins": self.bins, "method": self.cut_method, "weights": self.weights}
+            cuts = cutting.find_cuts(table, wanted, **options) | cuts  # type: ignore[arg-type]
+        cut, self._cuts_in_use = cutting.cut_table(table, cuts) if cuts else table, cuts
+        if self.save_cuts:
+            cutting.write_cuts(cuts, self.save_cuts)
+        return cut
+
+    def cut_alike(self, table: Table) -> Table:
+        """Cut new rows as the training rows were, in those columns that they have."""
+        cuts = self._cuts_in_use
+        if cuts is None:
+            if self.discretize:
+                raise BnscoreError("New rows need the training rows' cuts: give --cuts, or --data.")
+            cuts = cutting.read_cuts(self.cuts) if self.cuts else {}
+        present = set(map(loosely, table.names))
+        return cutting.cut_table(
+            table, {n: cut for n, cut in cuts.items() if loosely(n) in present}
+        )

@@ -1,0 +1,140 @@
+import re
+from typing import Annotated, Any
+
+import pandas as pd
+from typer import Option
+
+from bnscore.cli.output import OutputOptions, write_csv
+from bnscore.cli.reading import Data, FileOptions
+from bnscore.errors import BnscoreError, check_choice, check_integer
+from bnscore.evidence.comparison import compare_models
+from bnscore.evidence.display import Grid
+from bnscore.names import match_name
+from bnscore.regression import bases
+from bnscore.regression.fit import fit_regression
+
+BY_DEGREE = {"legendre": bases.LegendreBasis, "polynomial": bases.PolynomialBasis}
+BY_COUNT = {"gaussian": bases.GaussianBasis, "sigmoid": bases.SigmoidBasis}
+BASES = ("linear", *BY_DEGREE, *BY_COUNT)
+
+
+def regress(
+    data: Data,
+    *,
+    target: Annotated[str, Option(help="The column to explain. The others are the inputs.")],
+    basis: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"One of {', '.join(BASES)}; by default linear, or legendre "
+            "with --degree, or gaussian with --count.",
+        ),
+    ] = None,
+    degree: Annotated[
+        str | None,
+        Option(
+            "--degree",
+            "--degrees",
+            metavar="K|J-K",
+            help="A degree, or a range such as 0-9 to rank by evidence.",
+        ),
+    ] = None,
+    count: Annotated[
+        str | None, Option(metavar="K|J-K", help="The number of bumps or steps, or a range.")
+    ] = None,
+    width: Annotated[
+        float | None, Option(help="Their width, as a fraction of the input's range.")
+    ] = None,
+    intercept: Annotated[
+        str, Option(metavar="free|shrunk|none", help="The constant's prior.")
+    ] = "free",
+    alpha: Annotated[float | None, Option(help="Fix the precision of the weights.")] = None,
+    beta: Annotated[float | None, Option(help="Fix the precision of the noise.")] = None,
+    solver: Annotated[
+        str, Option(metavar="global|fixed-point|large-n", help="How to find them.")
+    ] = "global",
+    predict: Annotated[
+        str | None, Option(metavar="FILE", help="Predict for these rows; -o FILE.csv saves that.")
+    ] = None,
+    level: Annotated[float, Option(help="The mass of the predictions' intervals.")] = 0.95,
+    out: OutputOptions,
+    missing: Annotated[
+        str, Option(metavar="error|drop", help="A missing cell is an error, or drops its row.")
+    ] = "error",
+    file: FileOptions,
+) -> None:
+    """Fit a Bayesian linear regression by its evidence.
+
+    A range of models is ranked, and predicts by their average.
+
+    Example: bnscore regress curve.csv --target t --degree 0-9 --predict new.csv
+    """
+    out.check([data, predict])
+    if out.others and predict is None:
+        raise BnscoreError("-o takes a figure (.svg, .png, .pdf) or, with --predict, a CSV file.")
+    candidates = _bases(basis, degree, count, width)
+    table = file.read(data, also=target)
+    if check_choice("missing", missing, ("error", "drop")) == "drop":
+        table = table.settle_missing("drop")
+    name = match_name(target, table.names, "--target names")
+    x, t = table.select(drop=[name]), table.select([name])
+    settings: dict[str, Any] = {
+        "intercept": intercept,
+        "alpha": alpha,
+        "beta": beta,
+        "solver": solver,
+    }
+    fits = {size: fit_regression(x, t, basis=one, **settings) for size, one in candidates.items()}
+    result = compare_models(fits) if len(fits) > 1 else next(iter(fits.values()))
+
+    if predict is None:
+        out.show(result)
+    else:
+        new = file.read_whole(predict, is_main=False)
+        found = result.predict(new)
+        lower, upper = found.interval(level)
+        predictions = pd.DataFrame(
+            {"mean": found.mean, "std": found.std, "lower": lower, "upper": upper}
+        )
+        out.show(result, predictions=predictions, level=level)
+        beside = pd.concat([new.select(x.names).frame, predictions], axis=1)
+        for path in out.others:
+            write_csv(beside, path)
+        if not out.json and not out.others:
+            caption = f"\nPredictions of {name}, with {level:.0%} intervals"
+            print(
+                Grid.of(caption, list(beside), beside.itertuples(index=False, name=None)).text(None)
+            )
+    out.save(result, figure="fit")
+
+
+def _bases(
+    basis: str | None, degree: str | None, count: str | None, width: float | None
+) -> dict[int, bases.Basis]:
+    usual = "legendre" if degree else "gaussian" if count else "linear"
+    name = check_choice("basis", basis or usual, BASES)
+    if (name in BY_DEGREE, name in BY_COUNT) != (bool(degree), bool(count)) or (
+        width is not None and not count
+    ):
+        raise BnscoreError(
+            "legendre and polynomial need --degree; gaussian and sigmoid need --count, and take "
+            "--width; linear takes none of these."
+        )
+    if degree:
+        return {k: BY_DEGREE[name](k) for k in _sizes("degree", degree, bases.MOST_DEGREE)}
+    if count:
+        return {
+            k: BY_COUNT[name](k, width=width) for k in _sizes("count", count, bases.MOST_CENTRES)
+        }
+    return {1: bases.LinearBasis()}
+
+
+def _sizes(name: str, text: str, most: int) -> list[int]:
+    sizes: set[int] = set()
+    for part in text.replace(" ", "").split(","):
+        found = re.fullmatch(r"(\d{1,9})(?:(?:-|:|\.\.)(\d{1,9}))?", part)
+        if not found:
+            raise BnscoreError(f"--{name} is a whole number, or a range such as 0-9, not {text!r}.")
+        last = check_integer(name, int(found[2] or found[1]), int(found[1]), most)
+        sizes.update(range(int(found[1]), last + 1))
+    return sorted(sizes)

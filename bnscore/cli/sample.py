@@ -1,0 +1,32 @@
+from typing import Annotated
+
+from typer import Option
+
+from bnscore.cli.documents import to_json
+from bnscore.cli.fitted import FitOptions, Model
+from bnscore.cli.modelling import Seed
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_csv
+from bnscore.cli.reading import DiscreteOptions, FileOptions
+
+
+def sample(
+    model: Model,
+    *,
+    n: Annotated[int, Option("-n", "--n", help="The number of rows.")] = 1000,
+    seed: Seed = 0,
+    output: CsvFile = None,
+    json: AsJson = False,
+    fit: FitOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+) -> None:
+    """Draw rows from a network.
+
+    Example: bnscore sample network.bif -n 5000 -o rows.csv
+    """
+    check_outputs([output, discrete.save_cuts], [model, fit.data, discrete.cuts])
+    drawn = fit.network(model, file, discrete).sample(n, seed=seed)
+    if output or not json:
+        write_csv(drawn, output)
+    if json:
+        print(to_json(columns=list(drawn.columns), rows=drawn.to_numpy()))

@@ -1,0 +1,148 @@
+"""Cutting continuous columns into bins, and keeping the cuts for new rows."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnscore.data import files
+from bnscore.data.dataset import read_counts
+from bnscore.data.doubts import are_numbers
+from bnscore.data.files import PathLike
+from bnscore.data.labels import as_text
+from bnscore.data.reading import as_table
+from bnscore.data.table import Table
+from bnscore.errors import BnscoreError, check_choice, check_integer, shorten
+from bnscore.names import as_names, match_name, match_names
+
+Cuts = Mapping[str, Sequence[float]]
+
+METHODS = ("quantile", "width")
+MOST_BINS = 1_000
+FORMAT_VERSION = 1
+
+
+def find_cuts(
+    frame: pd.DataFrame | PathLike,
+    columns: Iterable[str] | None = None,
+    *,
+    bins: int = 3,
+    method: str = "quantile",
+    weights: str | None = None,
+) -> dict[str, list[float]]:
+    """The values at which to cut each column. Ties can leave fewer than `bins` bins.
+
+    Args:
+        columns: by default, every column of numbers that has more than `bins` distinct values.
+        method: `"quantile"` for bins of equal counts, or `"width"` for bins of equal width.
+        weights: a column of counts, which is not itself cut.
+
+    >>> find_cuts(pd.DataFrame({"age": [20, 30, 40, 50, 60]}), bins=2)
+    {'age': [40.0]}
+    """
+    table = as_table(frame)
+    check_integer("bins", bins, 2, MOST_BINS)
+    check_choice("method", method, METHODS)
+    counts = np.ones(len(table.frame), int)
+    if weights is not None:
+        weights = match_name(weights, table.names, "weights names")
+        counts = read_counts(table, weights)
+    if columns is None:
+        columns = [n for n in table.names if n != weights and _is_numeric(table.frame[n], bins)]
+    names = match_names(as_names(columns), table.names, "The columns to cut include").values()
+    return {name: _cuts_of(table, name, counts, bins, method) for name in names}
+
+
+def discretize(frame: pd.DataFrame | PathLike, cuts: Cuts | None = None) -> pd.DataFrame:
+    """Replace numbers by their bins, which hold their upper ends. Missing cells stay missing.
+
+    `cuts` maps columns to ascending values; by default it is `find_cuts(frame)`.
+
+    >>> discretize(pd.DataFrame({"age": [20, 40, 60]}), {"age": [20, 50]})["age"].tolist()
+    ['<=20', '(20, 50]', '>50']
+    """
+    table = as_table(frame)
+    return cut_table(table, find_cuts(table) if cuts is None else cuts).to_frame()
+
+
+def cut_table(table: Table, cuts: Cuts) -> Table:
+    checked, columns = _checked(cuts), dict(table.frame.items())
+    for typed, name in match_names(checked, table.names, "The cuts name").items():
+        values, points = table.numbers(name, allow_missing=True), checked[typed]
+        codes = np.where(np.isnan(values), -1, np.searchsorted(points, values))
+        columns[name] = pd.Categorical.from_codes(codes, _labels(points), ordered=True)
+    return table.with_columns(columns)
+
+
+def read_cuts(path: PathLike) -> dict[str, list[float]]:
+    text = files.read_text(path, remedy="Save it as UTF-8.")
+    try:
+        document = json.loads(text)
+        version, cuts = document["format_version"], document["cuts"]
+    except (KeyError, RecursionError, TypeError, ValueError):
+        raise BnscoreError(f"{path} is not a file of cuts, such as --save-cuts writes.") from None
+    if version != FORMAT_VERSION:
+        raise BnscoreError(f"{path} has format version {shorten(version)}. Upgrade bnscore.")
+    return _checked(cuts)
+
+
+def write_cuts(cuts: Cuts, path: PathLike) -> None:
+    document = {"format_version": FORMAT_VERSION, "cuts": _checked(cuts)}
+    files.write_whole(path, json.dumps(document, indent=1) + "\n")
+
+
+def _is_numeric(values: pd.Series, bins: int) -> bool:
+    if values.nunique() <= bins:
+        return False
+    return values.dtype.kind in "iuf" or are_numbers(as_text(values).categories.tolist())
+
+
+def _cuts_of(table: Table, name: str, counts: np.ndarray, bins: int, method: str) -> list[float]:
+    numbers = table.numbers(name, allow_missing=True)
+    order = np.argsort(numbers)
+    order = order[~np.isnan(numbers[order]) & (counts[order] > 0)]
+    values, ends = numbers[order], counts[order].cumsum()
+    if not len(values) or values[0] == values[-1]:
+        return []
+    if method == "width":
+        points = np.linspace(values[0], values[-1], bins + 1)[1:-1]
+    else:  # NumPy's usual quantiles, as if each row stood as often as its weight
+        whole, part = np.divmod((int(ends[-1]) - 1) * np.arange(1, bins), bins)
+        below, above = (values[ends.searchsorted(whole + k, "right")] for k in (0, 1))
+        points = below + (above - below) * part / bins
+    # Nothing lies above a cut at the maximum, so that one moves down to the next value.
+    return np.unique(
+        np.where(points < values[-1], points, values[values < values[-1]][-1])
+    ).tolist()
+
+
+def _checked(cuts: Any) -> dict[str, list[float]]:
+    if not isinstance(cuts, Mapping):
+        raise BnscoreError(f"cuts maps each column to a list of numbers, not {shorten(cuts)}.")
+    checked = {}
+    for name, given in cuts.items():
+        try:
+            points = np.array(given, float, ndmin=1)
+        except (OverflowError, TypeError, ValueError):
+            points = np.array([np.nan])
+        is_list = points.ndim == 1 and len(points) < MOST_BINS and np.isfinite(points).all()
+        if not is_list or (np.diff(points) <= 0).any():
+            raise BnscoreError(
+                f"The cuts of {name!r} must be fewer than {MOST_BINS:,} finite numbers in "
+                f"ascending order, not {shorten(given)}."
+            )
+        checked[str(name)] = points.tolist()
+    return checked
+
+
+def _labels(points: list[float]) -> list[str]:
+    if not points:
+        return ["all"]
+    spellings = ([f"{point:.{digits}g}" for point in points] for digits in range(8, 18))
+    ends = next(texts for texts in spellings if len(set(texts)) == len(texts))
+    return [f"<={ends[0]}", *(f"({a}, {b}]" for a, b in itertools.pairwise(ends)), f">{ends[-1]}"]

@@ -1,0 +1,138 @@
+"""`Dataset`: a table, checked and encoded once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnscore.data import doubts
+from bnscore.data.encoded import Encoded
+from bnscore.data.family import Family
+from bnscore.data.files import PathLike
+from bnscore.data.labels import as_text, labels_of
+from bnscore.data.reading import as_table
+from bnscore.data.table import Table
+from bnscore.errors import BnscoreError, check_choice, counted, listing, option
+from bnscore.names import as_names, match_name, match_names
+
+MOST_VARIABLES = 5_000
+MOST_STATES = 65_535
+MOST_SAMPLES = 2**53  # the last whole number that a float holds exactly
+
+
+class Dataset:
+    """Discrete data, ready to count. Make one to use a table many times, or to give it weights.
+
+    Args:
+        table: a DataFrame or the path of a file. A categorical's declared categories are its
+            states, whether they occur or not.
+        weights: the name of a column that says how often each row was seen.
+        missing: what a missing cell brings: an `"error"`, `"drop"` for its row, or a `"state"`.
+    """
+
+    def __init__(
+        self, table: pd.DataFrame | PathLike, *, weights: str | None = None, missing: str = "error"
+    ) -> None:
+        check_choice("missing", missing, ("error", "drop", "state"))
+        self._encoded = _encode(as_table(table), weights, missing)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The variables' names, sorted."""
+        return self._encoded.names
+
+    @property
+    def states(self) -> dict[str, tuple[str, ...]]:
+        """The states of each variable."""
+        return dict(zip(self._encoded.names, self._encoded.states, strict=True))
+
+    @property
+    def n_samples(self) -> int:
+        """The number of rows, or the sum of their weights."""
+        return self._encoded.n_samples
+
+    def family(self, child: str, parents: Iterable[str] = ()) -> Family:
+        """The counts of `child` given `parents`."""
+        index = self._encoded.index
+        child = match_name(child, index, "The family names")
+        matched = set(match_names(as_names(parents), index, "The family names").values())
+        if child in matched:
+            raise BnscoreError(f"{child!r} cannot be its own parent.")
+        return self._encoded.family(index[child], sorted(index[name] for name in matched))
+
+    def __repr__(self) -> str:
+        rows, variables = counted(self.n_samples, "row"), counted(len(self.variables), "variable")
+        return f"Dataset of {rows} and {variables}: {listing(self.variables)}"
+
+
+DataLike = Dataset | pd.DataFrame | PathLike
+
+
+def encode(data: Any) -> Encoded:
+    """The codes behind any `data` argument."""
+    return (data if isinstance(data, Dataset) else Dataset(data))._encoded
+
+
+def _encode(table: Table, weights: str | None, missing: str) -> Encoded:
+    if weights is not None:
+        weights = match_name(weights, table.names, "weights names")
+        if missing == "drop":
+            table = table.settle_missing(missing)
+        table = table.keep_rows(read_counts(table, weights) > 0)
+    names = sorted(name for name in table.names if name != weights)
+    _check_shape(table, len(names))
+    columns = {name: as_text(values) for name, values in table.frame.items() if name != weights}
+    if any(column.codes.min() < 0 for column in columns.values()):
+        counts = {} if weights is None else {weights: table.frame[weights]}
+        table = table.with_columns(columns | counts).settle_missing(missing)
+        columns = {name: table.frame[name].array for name in names}
+
+    states = {name: tuple(labels_of(columns[name])) for name in names}
+    codes = np.empty((len(names), len(table.frame)), np.uint16)
+    for row, name in zip(codes, names, strict=True):
+        if len(states[name]) > MOST_STATES:
+            raise BnscoreError(
+                f"{name!r} has {len(states[name]):,} states; the limit is {MOST_STATES:,}. Leave "
+                f"it out with {option('drop', [name])}, or cut it with discretize() (--discretize)."
+            )
+        row[:] = columns[name].codes
+    codes.flags.writeable = False
+    row_weights = None if weights is None else read_counts(table, weights)
+    encoded = Encoded(tuple(names), tuple(states.values()), codes, row_weights)
+
+    if not table.is_vetted:
+        doubts.doubt_labels(states, table.source, encoded.n_samples)
+    doubts.doubt_numbers(states, table.source, encoded.n_samples)
+    doubts.doubt_unused_states(encoded)
+    if weights is None:
+        doubts.doubt_counts(encoded, table.source)
+    return encoded
+
+
+def _check_shape(table: Table, n_variables: int) -> None:
+    if n_variables == 0 or len(table.frame) == 0:
+        raise BnscoreError(
+            f"There are no {'rows' if n_variables else 'variables'} in {table.source}."
+        )
+    if n_variables > MOST_VARIABLES:
+        raise BnscoreError(
+            f"There are {n_variables:,} variables in {table.source}; the limit is "
+            f"{MOST_VARIABLES:,}. Choose some with {option('columns')}."
+        )
+
+
+def read_counts(table: Table, name: str) -> np.ndarray:
+    counts = table.numbers(name)
+    is_bad = (counts < 0) | (counts != np.round(counts))
+    if is_bad.any():
+        row = int(is_bad.argmax())
+        raise BnscoreError(
+            f"{table.place(row, name)}: a weight is a count, so a whole number from 0 up, "
+            f"not {counts[row]:g}."
+        )
+    if counts.sum() > MOST_SAMPLES:
+        raise BnscoreError(f"The weights in {name!r} add up to more than {MOST_SAMPLES:,}.")
+    return counts.astype(np.int64)

@@ -1,0 +1,96 @@
+"""A table as integer codes: what counting works on."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bnscore.data.family import Family, joint_ranks, representatives
+from bnscore.errors import BnscoreError
+
+LARGEST_TABLE = 10**250  # cells; the scores of a larger one overflow a float
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Variables are numbered in the order of their names, so that column order never matters."""
+
+    names: tuple[str, ...]
+    states: tuple[tuple[str, ...], ...]
+    codes: np.ndarray  # uint16, variables × rows
+    weights: np.ndarray | None  # int64 and positive; None counts each row once
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [len(labels) for labels in self.states]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    @cached_property
+    def n_samples(self) -> int:
+        return self.codes.shape[1] if self.weights is None else int(self.weights.sum())
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(self.codes.shape[1], np.int64) if self.weights is None else self.weights
+
+    def family(self, child: int, parents: Sequence[int]) -> Family:
+        """Count a family whose parents are in ascending order."""
+        r, q = self.sizes[child], math.prod(self.sizes[parent] for parent in parents)
+        if q * r > LARGEST_TABLE:
+            raise BnscoreError(
+                f"The {len(parents):,} parents of {self.names[child]!r} give it a table of more "
+                f"than {LARGEST_TABLE:.0e} cells, which is the limit."
+            )
+        members = [*parents, child]
+        cell_of_row = self._ranks(members)
+        counts = np.bincount(cell_of_row, self.weights).astype(np.int64)
+        cell_codes = self.codes[np.array(members)[:, None], representatives(cell_of_row)]
+        starts_row = np.append(True, (cell_codes[:-1, 1:] != cell_codes[:-1, :-1]).any(axis=0))
+        return Family(
+            self.names[child],
+            tuple(self.names[parent] for parent in parents),
+            r,
+            q,
+            self.n_samples,
+            counts,
+            np.cumsum(starts_row) - 1,
+            cell_codes[-1],
+            cell_codes[:-1, starts_row],
+            tuple(self.states[parent] for parent in parents),
+        )
+
+    def _ranks(self, variables: Sequence[int]) -> np.ndarray:
+        columns = [self.codes[variable] for variable in variables]
+        return joint_ranks(columns, [self.sizes[v] for v in variables], self.codes.shape[1])
+
+    def distinct(self) -> Encoded:
+        """Each different row once, with a weight, in an order that the given order cannot sway."""
+        ranks = self._ranks(range(len(self.names)))
+        weights = np.bincount(ranks, self.weights).astype(np.int64)
+        return replace(self, codes=self.codes.take(representatives(ranks), 1), weights=weights)
+
+    def reweighted(self, weights: np.ndarray) -> Encoded:
+        """The same rows and states under new counts, of which some may be zero."""
+        kept = np.flatnonzero(weights)
+        return replace(self, codes=self.codes.take(kept, 1), weights=weights[kept])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for tables with the same rows, in any order of rows, columns and states."""
+        row_hashes = np.zeros(self.codes.shape[1], np.uint64)
+        for name, labels, codes in zip(self.names, self.states, self.codes, strict=True):
+            digests = (hashlib.sha256(ascii((name, s)).encode()).digest()[:8] for s in labels)
+            row_hashes += np.frombuffer(b"".join(digests), np.uint64)[codes]
+        for _ in range(2):  # scrambled, or the sum would see only each column's own counts
+            row_hashes = (row_hashes ^ (row_hashes >> np.uint64(31))) * np.uint64(
+                0x9E3779B97F4A7C15
+            )
+        return f"{(row_hashes * self.row_weights.astype(np.uint64)).sum():016x}"

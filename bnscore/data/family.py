@@ -1,0 +1,91 @@
+"""The counts of one variable given its parents."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from bnscore.errors import BnscoreError
+
+MOST_DENSE_COUNTS = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """The counts m_ijk of `child` given `parents`. Only occupied cells are stored.
+
+    Attributes:
+        r: the number of the child's states.
+        q: the number of the parents' joint states, those that never occur included.
+        n_samples: the number of rows of data.
+    """
+
+    child: str
+    parents: tuple[str, ...]
+    r: int
+    q: int
+    n_samples: int
+    # One entry for each occupied cell, in order of row and then of column.
+    _cell_counts: np.ndarray = field(repr=False)
+    _cell_rows: np.ndarray = field(repr=False)
+    _cell_columns: np.ndarray = field(repr=False)
+    # One column of parent codes for each occupied row.
+    _parent_codes: np.ndarray = field(repr=False)
+    _parent_labels: tuple[Sequence[str], ...] = field(repr=False)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """A read-only array with r columns, and a row for each of `parent_states`."""
+        shape = (self._parent_codes.shape[1], self.r)
+        if shape[0] * shape[1] > MOST_DENSE_COUNTS:
+            raise BnscoreError(
+                f"The counts of {self.child!r} would fill {shape[0]:,} × {shape[1]:,} cells; "
+                f"the limit is {MOST_DENSE_COUNTS:,}."
+            )
+        counts = np.zeros(shape, np.int64)
+        counts[self._cell_rows, self._cell_columns] = self._cell_counts
+        counts.flags.writeable = False
+        return counts
+
+    @cached_property
+    def parent_states(self) -> tuple[tuple[str, ...], ...]:
+        """The parents' joint states that occur."""
+        return tuple(
+            tuple(labels[code] for labels, code in zip(self._parent_labels, codes, strict=True))
+            for codes in self._parent_codes.T.tolist()
+        )
+
+
+def occupied_counts(family: Family) -> tuple[np.ndarray, np.ndarray]:
+    """The nonzero m_ijk and the nonzero m_ij, as floats: all that a built-in score needs."""
+    cells = family._cell_counts.astype(float)
+    return cells, np.bincount(family._cell_rows, cells)
+
+
+def joint_ranks(codes: Sequence[np.ndarray], sizes: Sequence[int], n_rows: int) -> np.ndarray:
+    """Number each row by its joint state: 0, 1, … in lexicographic order, without gaps."""
+    keys, span = np.zeros(n_rows, np.int64), 1
+    for column, size in zip(codes, sizes, strict=True):
+        if span * size >= 2**62:
+            keys, span = _close_gaps(keys, span), n_rows
+        keys = keys * size + column
+        span *= size
+    return _close_gaps(keys, span)
+
+
+def _close_gaps(keys: np.ndarray, span: int) -> np.ndarray:
+    if span > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)[1]
+    is_used = np.zeros(span, bool)
+    is_used[keys] = True
+    return (np.cumsum(is_used) - 1)[keys]
+
+
+def representatives(ranks: np.ndarray) -> np.ndarray:
+    """One row for each rank."""
+    rows = np.empty(ranks.max() + 1, np.intp)
+    rows[ranks] = np.arange(len(ranks))
+    return rows

@@ -1,0 +1,168 @@
+"""A DataFrame that remembers where its rows came from, so that an error can name the place."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnscore.data.labels import as_text, labels_of, relabel, state_counts
+from bnscore.data.numbers import MARKS, parse_numbers, proven_marks
+from bnscore.errors import BnscoreError, counted, listing, option, shorten, warn
+from bnscore.names import as_names, match_names
+
+MISSING_STATE = "(missing)"
+
+# What reading a file found out travels with its DataFrame, in `attrs`.
+_TRAVELLING = {field: f"bnscore.{field}" for field in ("decimal", "likely_decimal", "is_vetted")}
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame  # its column names are distinct strings
+    source: str = "the data"
+    lines: np.ndarray | None = None  # of each row in the file; without a file, the index serves
+    decimal: str | None = None  # the decimal mark, as the user gave it,
+    likely_decimal: str | None = None  # or as the other columns or the separator suggest
+    is_vetted: bool = False  # doubts about the labels have been spoken
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, source: str = "the data") -> Table:
+        names = [str(name) for name in frame.columns.tolist()]
+        check_distinct(names, source)
+        known = {
+            field: frame.attrs[key] for field, key in _TRAVELLING.items() if key in frame.attrs
+        }
+        frame = frame.set_axis(pd.Index(names, dtype=object), axis=1)
+        frame.attrs = {}  # pandas would copy them into every column that it hands out
+        return cls(frame, source, **known)
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = self.frame.copy(deep=False)
+        frame.attrs = {key: getattr(self, field) for field, key in _TRAVELLING.items()}
+        return frame
+
+    @property
+    def names(self) -> list[str]:
+        return self.frame.columns.tolist()
+
+    def states(self) -> dict[str, list[str]]:
+        """The labels of each column, if all are categorical, as those of a file are."""
+        return {name: labels_of(values.array) for name, values in self.frame.items()}
+
+    def row_name(self, row: int) -> str:
+        if self.lines is None:
+            return f"row {self.frame.index[row : row + 1].tolist()[0]!r}"
+        return f"line {self.lines[row]}"
+
+    def place(self, row: int, name: str) -> str:
+        return f"{self.source}, {self.row_name(row)}, column {name!r}"
+
+    def with_columns(self, columns: dict[str, Any]) -> Table:
+        return replace(self, frame=pd.DataFrame(columns, index=self.frame.index, copy=False))
+
+    def select(self, columns: Any = None, drop: Any = ()) -> Table:
+        chosen = self.names
+        if columns is not None:
+            chosen = list(match_names(as_names(columns), chosen, "columns names").values())
+        dropped = set(match_names(as_names(drop), self.names, "drop names").values())
+        kept = [name for name in dict.fromkeys(chosen) if name not in dropped]
+        if not kept:
+            raise BnscoreError(f"No column of {self.source} is left.")
+        return self if kept == self.names else replace(self, frame=self.frame[kept])
+
+    def keep_rows(self, keep: np.ndarray) -> Table:
+        """The chosen rows, without the states that only the others held."""
+        if keep.all():
+            return self
+        lines = None if self.lines is None else self.lines[keep]
+        kept = replace(self, frame=self.frame[keep], lines=lines)
+        columns = dict(kept.frame.items())
+        for name, values in self.frame.select_dtypes("category").items():
+            before, after = state_counts(values.array), state_counts(columns[name].array)
+            emptied = values.array.categories[(before > 0) & (after == 0)]
+            columns[name] = columns[name].array.remove_categories(emptied)
+        return kept.with_columns(columns)
+
+    def settle_missing(self, missing: str) -> Table:
+        """Refuse the missing cells, drop their rows, make them a state, or keep them."""
+        gaps = {name: v.isna().to_numpy() for name, v in self.frame.items() if v.hasnans}
+        if not gaps or missing == "keep":
+            return self
+        if missing == "state":
+            filled = {name: _fill(as_text(self.frame[name])) for name in gaps}
+            return self.with_columns(dict(self.frame.items()) | filled)
+        incomplete = np.logical_or.reduce(list(gaps.values()))
+        if missing == "error":
+            row = int(incomplete.argmax())
+            name = next(name for name, gap in gaps.items() if gap[row])
+            raise BnscoreError(
+                f"{self.place(row, name)}: the cell is missing "
+                f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). Drop such "
+                f"rows with {option('missing', 'drop')}, or count missing as a state with "
+                f"{option('missing', 'state')}."
+            )
+        if incomplete.all():
+            raise BnscoreError(f"Every row of {self.source} has a missing cell: {listing(gaps)}.")
+        warn(
+            f"{self.source}: dropped {incomplete.sum():,} of {counted(len(incomplete), 'row')} "
+            f"for missing cells in {listing(gaps)}."
+        )
+        return self.keep_rows(~incomplete)
+
+    def numbers(self, name: str, *, allow_missing: bool = False) -> np.ndarray:
+        """A column as finite floats, with NaN for missing cells where those are allowed."""
+        values = self.frame[name]
+        if values.dtype.kind in "biuf":
+            numbers = values.to_numpy(float, na_value=np.nan)
+            gaps = np.isnan(numbers)
+        else:
+            column = as_text(values)
+            labels = [label.strip() for label in column.categories.tolist()]
+            numbers = np.append(self._parse(labels, column, name), np.nan)[column.codes]
+            gaps = column.codes < 0
+        bad = ~np.isfinite(numbers) & ~(gaps & allow_missing)
+        if bad.any():
+            row = int(bad.argmax())
+            cell = "an empty cell" if gaps[row] else shorten(str(values.iloc[row]))
+            raise BnscoreError(
+                f"{self.place(row, name)}: {cell} is not a finite number. Mend it, or leave out "
+                f"the column with {option('drop', [name])}, or the row with {option('na')} and "
+                f"{option('missing', 'drop')}."
+            )
+        return numbers
+
+    def _parse(self, labels: list[str], column: pd.Categorical, name: str) -> np.ndarray:
+        if self.decimal:
+            return parse_numbers(labels, self.decimal)
+        if proven := proven_marks(labels):
+            return parse_numbers(labels, "." if "." in proven else ",")
+        by_point, by_comma = (parse_numbers(labels, mark) for mark in MARKS)
+        likely = self.likely_decimal or "."
+        differ = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
+        doubtful = [code for code in differ if likely not in labels[code]]
+        if not doubtful:
+            return by_point if likely == "." else by_comma
+        row = int(np.isin(column.codes, doubtful).argmax())
+        code = column.codes[row]
+        raise BnscoreError(
+            f"{self.place(row, name)}: {labels[code]!r} could be {by_point[code]:g} or "
+            f"{by_comma[code]:g}. Give the decimal mark with {option('decimal')}."
+        )
+
+
+def check_distinct(names: list[str], source: str, remedy: str = "") -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise BnscoreError(
+            f"{source}: more than one column is named {listing(repeated)}. "
+            f"Give each its own name.{remedy}"
+        )
+
+
+def _fill(column: pd.Categorical) -> pd.Categorical:
+    labels = [*column.categories.tolist(), MISSING_STATE]
+    codes = np.where(column.codes < 0, len(labels) - 1, column.codes.astype(np.intp))
+    return relabel(pd.Categorical.from_codes(codes, range(len(labels))), labels, list)

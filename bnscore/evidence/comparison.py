@@ -1,0 +1,226 @@
+"""`compare_models`: posterior probabilities, Bayes factors and averaged predictions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from bnscore.errors import BnscoreError, check_positive, listing, shorten, warn
+from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.evidence.model import Evidence
+from bnscore.evidence.predictive import Predictive
+
+TIE = 1e-9  # log evidences this close, relatively, rank by name
+
+# Kass and Raftery (1995), by the log Bayes factor from which each holds.
+_STRENGTHS = (
+    (5.0, "very strong"),
+    (3.0, "strong"),
+    (1.0, "positive"),
+    (0.0, "barely worth a mention"),
+)
+
+
+def strength(log_bayes_factor: float) -> str:
+    """The usual words for the weight of a Bayes factor."""
+    return next(words for least, words in _STRENGTHS if abs(log_bayes_factor) >= least)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison(Displayed):
+    """Models of the same data, ranked by their posterior probability."""
+
+    _models: dict[Any, Evidence]  # in the order given
+    _table: pd.DataFrame
+
+    @property
+    def models(self) -> dict[Any, Evidence]:
+        """The models by name, in the order given."""
+        return dict(self._models)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row a model, best first. The Bayes factor is that of the best model against it."""
+        return self._table.copy()
+
+    @property
+    def best(self) -> Any:
+        """The name of the most probable model."""
+        return self._table.index.tolist()[0]
+
+    def log_bayes_factor(self, a: Hashable, b: Hashable) -> float:
+        """ln p(D|a) − ln p(D|b): above 0 where the data favours `a`."""
+        for name in (a, b):
+            if name not in self._models:
+                raise BnscoreError(f"No model is named {name!r}. They are {listing(self._models)}.")
+        return self._models[a].log_evidence - self._models[b].log_evidence
+
+    def predict(self, x: Any) -> Predictive:
+        """The mixture of the regressions' predictive distributions, by their probabilities."""
+        parts = self._weighted("predict", "regressions; for graphs, use predict_proba")
+        return Predictive._mix([(weight, model.predict(x)) for weight, model in parts])
+
+    def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
+        """The graphs' distributions of `target` for each row, averaged by their probabilities."""
+        parts = self._weighted("predict_proba", "graphs; for regressions, use predict")
+        total, *others = (weight * model.predict_proba(rows, target) for weight, model in parts)
+        for other in others:
+            total = total.add(other, fill_value=0)
+        return total
+
+    def _weighted(self, method: str, audience: str) -> list[tuple[float, Any]]:
+        if not hasattr(self._models[self.best], method):
+            raise BnscoreError(f"{method} is for {audience}.")
+        probabilities = self._table["probability"]
+        if probabilities.isna().any():
+            raise BnscoreError(
+                f"{self._models[self.best].method} does not estimate the evidence, so it gives no "
+                "weights to average by. Score the graphs with 'bdeu', 'laplace' or 'bic'."
+            )
+        return [(p, self._models[name]) for name, p in probabilities.items() if p > 0]
+
+    def _summary(self) -> Summary:
+        table, best = self._table, self._models[self.best]
+        probability = table["probability"].iloc[0]
+        if math.isnan(probability):
+            finding = f"{self.best!r} scores highest. {best.method} gives no probabilities."
+        else:
+            finding = f"The best model is {self.best!r}, with probability {probability:.3f}."
+            if len(table) > 1:
+                runner_up = table.index.tolist()[1]
+                factor = self.log_bayes_factor(self.best, runner_up)
+                finding += (
+                    f" The evidence {'for' if factor >= 0 else 'against'} it, beside "
+                    f"{runner_up!r}, is {strength(factor)} (log Bayes factor {factor:.2f})."
+                )
+        grid = Grid.of_frame("", table.dropna(axis=1, how="all"))
+        own = best._summary()
+        details = [
+            replace(t, caption=t.caption or f"The best model, {self.best!r}")
+            for t in own.tables[:1]
+        ]
+        notes = [
+            f"{name!r}: {note}"
+            for name, model in self._models.items()
+            for note in getattr(model, "notes", ())
+        ]
+        title = f"Models ranked by {best._footing.kind}"
+        return Summary(title, [finding], [grid, *details], notes, own.settings)
+
+
+def compare_models(
+    models: Mapping[Any, Evidence], *, model_prior: Mapping[Any, float] | None = None
+) -> ModelComparison:
+    """Rank scored graphs, or fitted regressions, by p(M|D) ∝ p(M) p(D|M).
+
+    Args:
+        models: results of `score_graph`, `learn_graph` or `fit_regression`, by name.
+        model_prior: a weight from 0 up for each name; they need not add up to 1. Equal by default.
+    """
+    if not isinstance(models, Mapping) or not models:
+        raise BnscoreError("Give the models as a mapping from name to model, with at least one.")
+    _check_comparable(models)
+    warn_of_equivalents(models)
+    return rank_models(models, model_prior)
+
+
+def rank_models(
+    models: Mapping[Any, Evidence], model_prior: Mapping[Any, float] | None = None
+) -> ModelComparison:
+    names, members = list(models), list(models.values())
+    log_evidence = np.array([model.log_evidence for model in members])
+    with np.errstate(divide="ignore"):
+        log_posterior = log_evidence + np.log(_prior_weights(names, model_prior))
+    order = _best_first(log_posterior, names)
+    table = pd.DataFrame(
+        {
+            "log_evidence": log_evidence,
+            "probability": np.nan,
+            "log_bayes_factor": np.nan,
+            "strength": None,
+            "n_parameters": [model.n_parameters for model in members],
+        },
+        index=pd.Index(names, name="model", tupleize_cols=False),
+    )
+    if members[0]._footing.gives_probabilities:
+        factors = log_evidence[order[0]] - log_evidence
+        table["probability"] = softmax(log_posterior)
+        table["log_bayes_factor"] = factors
+        table["strength"] = ["" if i == order[0] else strength(f) for i, f in enumerate(factors)]
+    return ModelComparison(dict(models), table.iloc[order])
+
+
+def is_tied(a: float, b: float) -> bool:
+    return math.isclose(a, b, rel_tol=TIE * 1e-3, abs_tol=TIE)
+
+
+def _best_first(values: np.ndarray, names: list[Any]) -> list[int]:
+    def by_name(i: int) -> tuple[bool, Any]:
+        return (False, names[i]) if isinstance(names[i], int | float) else (True, str(names[i]))
+
+    ties: list[list[int]] = []
+    for i in np.argsort(-values).tolist():
+        if not ties or not is_tied(values[ties[-1][0]], values[i]):
+            ties.append([])
+        ties[-1].append(i)
+    return [i for tie in ties for i in sorted(tie, key=by_name)]
+
+
+def _check_comparable(models: Mapping[Any, Evidence]) -> None:
+    for name, model in models.items():
+        if not isinstance(model, Evidence):
+            raise BnscoreError(
+                f"The model {name!r} is a {type(model).__name__}. Give a result of score_graph, "
+                "learn_graph or fit_regression."
+            )
+        if not math.isfinite(model.log_evidence):
+            raise BnscoreError(f"The model {name!r} has a log evidence of {model.log_evidence}.")
+    (first, reference), *others = ((name, model._footing) for name, model in models.items())
+    for name, footing in others:
+        if footing.kind != reference.kind:
+            raise BnscoreError(
+                f"Cannot compare {first!r} ({reference.kind}) with {name!r} ({footing.kind}): "
+                "the methods differ, so the gap would say nothing of the models. Use one for all."
+            )
+        if footing.data != reference.data:
+            raise BnscoreError(
+                f"Cannot compare {first!r} with {name!r}: they explain different data. Use the "
+                "same rows, and the same variables or target, for all."
+            )
+
+
+def warn_of_equivalents(models: Mapping[Any, Evidence]) -> None:
+    classes: dict[object, list[Any]] = {}
+    for name, model in models.items():
+        classes.setdefault(model._equivalence_class, []).append(name)
+    for names in classes.values():
+        if len(names) > 1:
+            warn(
+                f"The models {listing(names)} are equivalent: no data can tell them apart, and "
+                "together they count one hypothesis more than once. Keep one of them."
+            )
+
+
+def _prior_weights(names: list[Any], model_prior: Mapping[Any, float] | None) -> np.ndarray:
+    if model_prior is None:
+        return np.ones(len(names))
+    if not isinstance(model_prior, Mapping) or set(model_prior) != set(names):
+        raise BnscoreError(
+            f"model_prior must map each of {listing(names)} to a weight, "
+            f"not {shorten(model_prior)}."
+        )
+    weights = [
+        0.0
+        if model_prior[name] == 0
+        else check_positive(f"The prior of {name!r}", model_prior[name])
+        for name in names
+    ]
+    if not any(weights):
+        raise BnscoreError("model_prior gives every model the weight 0.")
+    return np.array(weights)

@@ -1,0 +1,1 @@
+"""Graph files, to and from a plain record of nodes, edges, states and tables."""

@@ -1,0 +1,159 @@
+"""`read_graph` and `write_graph`, and the choice of a format."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+from bnscore.data import files
+from bnscore.data.files import PathLike
+from bnscore.errors import BnscoreError, check_choice, listing, option
+from bnscore.formats import bif, dagitty, delimited, dot, markup, native, plain, xdsl
+from bnscore.formats.record import GraphRecord
+from bnscore.graph.dag import CPDAG, DAG, as_cpdag
+from bnscore.graph.text import is_graph_text
+
+FORMATS = {
+    "json": native.JSON,
+    "csv": delimited.EDGES,
+    "adjacency": delimited.ADJACENCY,
+    "text": plain.ARROWS,
+    "modelstring": plain.MODEL_STRING,
+    "dot": dot.DOT,
+    "graphml": markup.GRAPHML,
+    "dagitty": dagitty.DAGITTY,
+    "tetrad": plain.TETRAD,
+    "bif": bif.BIF,
+    "xmlbif": markup.XMLBIF,
+    "xdsl": xdsl.XDSL,
+    "xdsl-pyagrum": xdsl.XDSL_FOR_PYAGRUM,
+}
+SUFFIXES = {f".{name}": name for name in FORMATS if "-" not in name} | {
+    ".txt": "text",
+    ".gv": "dot",
+    ".bifxml": "xmlbif",
+}
+
+# How a file starts, for the endings that several formats share.
+_OPENINGS = {
+    "json": r"\{",
+    "modelstring": r"\[",
+    "tetrad": r"graph nodes:",
+    "dagitty": r"(p?dag|[mp]ag)( \w+)?\s*\{",
+    "dot": r"(strict )?(di)?graph\b[^\n>]{0,200}\s*\{",
+    "bif": r"network\b[^\n>]{0,200}\s*\{",
+    "graphml": r"(?=<)[\s\S]{0,5000}<graphml\b",
+    "xmlbif": r"(?=<)[\s\S]{0,5000}<BIF\b",
+    "xdsl": r"(?=<)[\s\S]{0,5000}<smile\b",
+    "csv": r"(?![^\n]*(->|<-))[^\n]*[,\t]|\"?from\"?[;|]",
+}
+
+
+def read_graph(path: PathLike, *, format: str | None = None, undirected: str = "error") -> DAG:
+    """Read a graph file, or the graph of a fitted network's file.
+
+    Args:
+        format: one of `json`, `csv`, `adjacency`, `text`, `modelstring`, `dot`, `graphml`,
+            `dagitty`, `tetrad`, `bif`, `xmlbif`, `xdsl` and `xdsl-pyagrum`. By default, the
+            file's ending or its first words tell.
+        undirected: an undirected edge is an `"error"`, or `"extend"` picks a DAG of the class.
+    """
+    return dag_of(read_record(path, format), files.describe(path), undirected)
+
+
+def write_graph(graph: Any, path: PathLike, *, format: str | None = None) -> None:
+    """Write a graph in the format that the path's ending, or `format`, names. See `read_graph`."""
+    if hasattr(graph, "_record"):  # a fitted network, which the formats that can will hold whole
+        return write_record(graph._record, path, format)
+    dag = load_dag(graph)
+    return write_record(GraphRecord(dag.nodes, dag.edges), path, format)
+
+
+def load_graph(graph: Any, undirected: str = "error") -> DAG | CPDAG:
+    """Any `graph` argument as one of ours. A result stands for its graph."""
+    if isinstance(own := getattr(graph, "graph", graph), DAG):
+        return own
+    if isinstance(graph, os.PathLike) or (isinstance(graph, str) and not is_graph_text(graph)):
+        if graph == "":
+            return DAG()
+        if graph != files.STANDARD_INPUT and not os.path.exists(files.as_path(graph)):  # noqa: PTH110
+            raise BnscoreError(
+                f"There is no file {str(graph)!r}. A graph is a file, or text such as 'A -> B'."
+            )
+        return read_graph(graph, undirected=undirected)
+    return as_cpdag(graph) or DAG(graph)
+
+
+def load_dag(graph: Any, undirected: str = "error") -> DAG:
+    loaded = load_graph(graph, undirected)
+    return loaded if isinstance(loaded, DAG) else DAG(loaded)
+
+
+def dag_of(record: GraphRecord, source: str, undirected: str = "error") -> DAG:
+    check_choice("undirected", undirected, ("error", "extend"))
+    try:
+        if not record.undirected:
+            return DAG(record.edges, record.nodes)
+        if undirected == "extend":
+            return CPDAG(record.edges, record.undirected, record.nodes).to_dag()
+        a, b = record.undirected[0]
+        raise BnscoreError(
+            f"The edge {a!r} -- {b!r} has no direction, or both, which is a cycle. Give it one, or "
+            f"have one DAG of the class picked with {option('undirected', 'extend')}."
+        )
+    except BnscoreError as error:
+        raise BnscoreError(f"{source}: {error}") from None
+
+
+def read_record(path: PathLike, format: str | None = None) -> GraphRecord:
+    text = files.read_text(path, remedy="Save it as UTF-8.")
+    name = (
+        SUFFIXES.get(files.suffix(path), "text")
+        if format is None
+        else check_choice("format", format, FORMATS)
+    )
+    if format is None and name == "text":
+        starts = (
+            kind for kind, opening in _OPENINGS.items() if re.match(opening, text.lstrip(), re.I)
+        )
+        name = next(starts, "text")
+    try:
+        if not text:
+            raise BnscoreError("It is empty.")
+        return FORMATS[name].parse(text)
+    except BnscoreError as error:
+        raise BnscoreError(f"{files.describe(path)}: {error}") from None
+
+
+def format_for(path: PathLike, format: str | None, *, is_fitted: bool) -> str:
+    """The format to write, which a command settles before it starts on long work."""
+    name = (
+        SUFFIXES.get(files.suffix(path))
+        if format is None
+        else check_choice("format", format, FORMATS)
+    )
+    if name is None:
+        raise BnscoreError(
+            f"Cannot tell a graph format from the name {str(path)!r}. End it in one of "
+            f"{', '.join(SUFFIXES)}, or give {option('format')}."
+        )
+    if FORMATS[name].needs_tables and not is_fitted:
+        raise BnscoreError(
+            f"{name} holds probability tables, and a bare graph has none. Fit them first with "
+            "fit_network (bnscore convert --data), or choose a format such as json or dot."
+        )
+    return name
+
+
+def write_record(record: GraphRecord, path: PathLike, format: str | None = None) -> None:
+    name = format_for(path, format, is_fitted=bool(record.tables))
+    chosen, labels = FORMATS[name], list(record.nodes)
+    if chosen.needs_tables:
+        labels += [state for table in record.tables.values() for state in table.states]
+    if refused := [label for label in dict.fromkeys(labels) if not chosen.holds_name(label)]:
+        raise BnscoreError(
+            f"The format {name} cannot hold {listing(refused)}: it takes {chosen.name_rule}. "
+            "Rename them, or use a format that takes more, such as json or xmlbif."
+        )
+    files.write_whole(path, chosen.render(record))

@@ -1,0 +1,81 @@
+"""Our own JSON, which holds any graph and any fitted network."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import numpy as np
+
+from bnscore.errors import BnscoreError, shorten
+from bnscore.formats.record import Format, GraphRecord, NodeTable, check_nesting
+
+FORMAT_VERSION = 1
+
+
+def graph_document(record: GraphRecord) -> dict[str, Any]:
+    """The keys that make a JSON object a graph file. A reader passes over any others."""
+    document: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "nodes": list(record.nodes),
+        "edges": [list(edge) for edge in record.edges],
+    }
+    if record.tables:
+        document["tables"] = {
+            name: {"states": states, "parents": parents, "probabilities": rows.tolist()}
+            for name, (states, parents, rows) in record.tables.items()
+        }
+    return document
+
+
+def render(record: GraphRecord) -> str:
+    entries = (f' "{key}": {json.dumps(value)}' for key, value in graph_document(record).items())
+    return "{\n" + ",\n".join(entries) + "\n}\n"
+
+
+def parse(text: str) -> GraphRecord:
+    check_nesting(text)
+    try:
+        document = json.loads(text)
+    except ValueError as error:
+        raise BnscoreError(f"It is not JSON: {error}.") from None
+    if not isinstance(document, dict) or not isinstance(document.get("edges"), list):
+        raise BnscoreError("A graph in JSON is an object with a list of 'edges'.")
+    if (version := document.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise BnscoreError(
+            f"It has format version {shorten(version)}, and this bnscore reads version "
+            f"{FORMAT_VERSION}. Upgrade bnscore."
+        )
+    edges = [_names(edge, "An edge") for edge in document["edges"]]
+    if any(len(edge) != 2 for edge in edges):
+        raise BnscoreError("Each edge must be a pair of parent and child.")
+    graph = GraphRecord(_names(document.get("nodes", []), "'nodes'"), [(a, b) for a, b in edges])
+    if "tables" not in document:
+        return graph
+    network = GraphRecord.of_tables(_tables(document["tables"]))
+    if set(network.edges) != set(graph.edges) or not set(graph.nodes) <= set(network.nodes):
+        raise BnscoreError("Its tables do not match its nodes and edges.")
+    return network
+
+
+def _names(value: Any, what: str) -> tuple[str, ...]:
+    if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
+        raise BnscoreError(f"{what} must be a list of names, not {shorten(value)}.")
+    return tuple(value)
+
+
+def _tables(entries: Any) -> list[tuple[str, NodeTable]]:
+    try:
+        listed = [
+            (name, entry["states"], entry["parents"], np.array(entry["probabilities"], float))
+            for name, entry in entries.items()
+        ]
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        raise BnscoreError("Each table needs 'states', 'parents' and 'probabilities'.") from None
+    return [
+        (name, NodeTable(_names(states, "'states'"), _names(parents, "'parents'"), rows))
+        for name, states, parents, rows in listed
+    ]
+
+
+JSON = Format(parse, render)

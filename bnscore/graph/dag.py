@@ -1,0 +1,175 @@
+"""`DAG` and `CPDAG`: a directed acyclic graph, and the class of graphs equivalent to one."""
+
+from __future__ import annotations
+
+import graphlib
+from collections.abc import Collection, Iterable, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from bnscore.errors import BnscoreError, counted, shorten, suggestion
+from bnscore.evidence.display import Drawn, Grid, Summary
+from bnscore.graph.equivalence import compelled_edges, extend
+from bnscore.graph.text import Edge, parse_text, quote
+from bnscore.names import as_names, match_names
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class DAG(Drawn):
+    """An immutable directed acyclic graph.
+
+    Args:
+        edges: pairs of parent and child, text such as `"A -> B -> C; D -> C"`, a bnlearn model
+            string, or a networkx or pgmpy graph.
+        nodes: further nodes, which need no edge.
+
+    >>> DAG("A -> B -> C; D -> C").parents("C")
+    ('B', 'D')
+    """
+
+    nodes: tuple[str, ...]
+    edges: tuple[Edge, ...]
+
+    def __init__(self, edges: Any = (), nodes: Iterable[str] = ()) -> None:
+        named, pairs = nodes_and_edges(edges)
+        _fill(self, [*named, *as_names(nodes)], edges=pairs)
+        self.topological_order()
+
+    @cached_property
+    def _parents(self) -> dict[str, tuple[str, ...]]:
+        parents: dict[str, list[str]] = {node: [] for node in self.nodes}
+        for parent, child in self.edges:
+            parents[child].append(parent)
+        return {node: tuple(found) for node, found in parents.items()}
+
+    def parents(self, node: str) -> tuple[str, ...]:
+        """The node's parents, sorted."""
+        if str(node) not in self._parents:
+            raise BnscoreError(
+                f"The graph has no node {node!r}. {suggestion(str(node), self.nodes)}"
+            )
+        return self._parents[str(node)]
+
+    def topological_order(self) -> tuple[str, ...]:
+        """The nodes, each after its parents."""
+        try:
+            return tuple(graphlib.TopologicalSorter(self._parents).static_order())
+        except graphlib.CycleError as error:
+            cycle = " -> ".join(map(quote, error.args[1]))
+            raise BnscoreError(
+                f"The graph has a cycle: {cycle}. Remove or turn one of these edges."
+            ) from None
+
+    def cpdag(self) -> CPDAG:
+        """The class of the graphs that state the same independences as this one."""
+        directed = compelled_edges(self.edges)
+        return CPDAG(directed, set(self.edges) - directed, self.nodes)
+
+    def to_networkx(self) -> Any:
+        """A new `networkx.DiGraph`."""
+        import networkx
+
+        graph = networkx.DiGraph()
+        graph.add_nodes_from(self.nodes)
+        graph.add_edges_from(self.edges)
+        return graph
+
+    def __repr__(self) -> str:
+        linked = {node for edge in self.edges for node in edge}
+        parts = [f"{quote(parent)} -> {quote(child)}" for parent, child in self.edges]
+        parts += [quote(node) for node in self.nodes if node not in linked]
+        return f"DAG({'; '.join(parts)!r})"
+
+    def _summary(self) -> Summary:
+        return _summarise("DAG", self.nodes, self.edges, ())
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class CPDAG(Drawn):
+    """A class of equivalent DAGs: they share the `directed` edges, and vary the `undirected`."""
+
+    nodes: tuple[str, ...]
+    directed: tuple[Edge, ...]
+    undirected: tuple[Edge, ...]
+
+    def __init__(
+        self, directed: Iterable[Edge], undirected: Iterable[Edge], nodes: Iterable[str] = ()
+    ) -> None:
+        either_way = [(min(pair), max(pair)) for pair in _as_pairs(undirected)]
+        _fill(self, as_names(nodes), directed=_as_pairs(directed), undirected=either_way)
+
+    def to_dag(self) -> DAG:
+        """One DAG of the class, always the same one."""
+        DAG(self.directed)  # a cycle gets its own, clearer error
+        return DAG(extend(self.directed, self.undirected), self.nodes)
+
+    def _summary(self) -> Summary:
+        return _summarise("Equivalence class", self.nodes, self.directed, self.undirected)
+
+
+def _fill(graph: DAG | CPDAG, nodes: list[str], **edge_lists: list[Edge]) -> None:
+    for field, edges in edge_lists.items():
+        object.__setattr__(graph, field, tuple(sorted(set(edges))))
+        nodes += [node for edge in edges for node in edge]
+    if "" in nodes:
+        raise BnscoreError("The graph has a node without a name.")
+    object.__setattr__(graph, "nodes", tuple(sorted(set(nodes))))
+
+
+def _summarise(
+    kind: str, nodes: Collection[str], directed: Collection[Edge], undirected: Collection[Edge]
+) -> Summary:
+    rows = [(a, "->", b) for a, b in directed] + [(a, "--", b) for a, b in undirected]
+    title = f"{kind} with {counted(len(nodes), 'node')} and {counted(len(rows), 'edge')}"
+    return Summary(title, tables=[Grid.of("", ["from", "", "to"], sorted(rows))])
+
+
+def nodes_and_edges(graph: Any) -> tuple[list[str], list[Edge]]:
+    """Take apart text, pairs or a graph object, without looking for cycles."""
+    if isinstance(graph, str):
+        return parse_text(graph)
+    if partial := as_cpdag(graph):
+        if partial.undirected:
+            a, b = partial.undirected[0]
+            raise BnscoreError(
+                f"The edge {a!r} -- {b!r} has no direction. Pick one graph of the class with "
+                "to_dag()."
+            )
+        return list(partial.nodes), list(partial.directed)
+    if hasattr(graph, "nodes") and hasattr(graph, "edges"):
+        if hasattr(graph, "is_directed") and not graph.is_directed():
+            raise BnscoreError("The graph is undirected. Give a networkx DiGraph.")
+        edges = graph.edges() if callable(graph.edges) else graph.edges
+        return as_names(graph.nodes), _as_pairs(edges)
+    if hasattr(graph, "itertuples"):
+        if not {"from", "to"} <= set(graph.columns):
+            raise BnscoreError("A DataFrame of edges needs the columns 'from' and 'to'.")
+        return [], _as_pairs(graph[["from", "to"]].itertuples(index=False))
+    return [], _as_pairs(graph)
+
+
+def as_cpdag(graph: Any) -> CPDAG | None:
+    """Our CPDAG for ours or for pgmpy's PDAG; None for anything else."""
+    if hasattr(graph, "undirected_edges") and hasattr(graph, "directed_edges"):
+        return CPDAG(graph.directed_edges, graph.undirected_edges, graph.nodes)
+    return graph if isinstance(graph, CPDAG) else None
+
+
+def _as_pairs(edges: Any) -> list[Edge]:
+    if not isinstance(edges, Iterable) or isinstance(edges, dict):
+        raise BnscoreError(f"Expected pairs of parent and child, not {shorten(edges)}.")
+    pairs = []
+    for edge in edges:
+        is_ordered = isinstance(edge, Iterable) and not isinstance(edge, str | Set | dict)
+        ends = list(edge) if is_ordered else []
+        if len(ends) != 2:
+            raise BnscoreError(f"An edge is a pair of parent and child, not {shorten(edge)}.")
+        pairs.append((str(ends[0]), str(ends[1])))
+    return pairs
+
+
+def over_variables(graph: DAG, variables: Collection[str], where: str = "The graph names") -> DAG:
+    """The graph with the data's own spelling of each name, and a node for every variable."""
+    name_of = match_names(graph.nodes, variables, where)
+    return DAG([(name_of[a], name_of[b]) for a, b in graph.edges], variables)

@@ -1,0 +1,36 @@
+"""Our scores in pgmpy's searches, and pgmpy's fitted networks as ours."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import pandas as pd
+from pgmpy.structure_score import BaseStructureScore
+
+from bnscore.data.dataset import Dataset
+from bnscore.errors import BnscoreError
+from bnscore.formats import bif
+from bnscore.network.fitting import network_of
+from bnscore.network.model import Network
+from bnscore.scoring.scores import ScoreLike, as_score
+
+
+class PgmpyScore(BaseStructureScore):
+    """Any score of ours, to give a search of `pgmpy.causal_discovery` as its `scoring_method`."""
+
+    def __init__(self, data: pd.DataFrame, score: ScoreLike = "laplace") -> None:
+        if not isinstance(data, pd.DataFrame):
+            raise BnscoreError("PgmpyScore takes the DataFrame that pgmpy's search is to fit.")
+        self._dataset, self._chosen = Dataset(data), as_score(score)
+        super().__init__(data)
+
+    def _local_score(self, variable: Hashable, parents: Iterable[Hashable]) -> float:
+        return self._chosen(self._dataset.family(str(variable), map(str, parents)))
+
+
+def from_pgmpy(model: Any) -> Network:
+    """The `Network` of a `DiscreteBayesianNetwork` that has all its tables."""
+    if not hasattr(model, "nodes"):
+        raise BnscoreError(f"Expected a pgmpy network, not a {type(model).__name__}.")
+    return network_of(bif.from_pgmpy(model), "The pgmpy model")

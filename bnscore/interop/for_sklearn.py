@@ -1,0 +1,61 @@
+"""Evidence regression as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bnscore.errors import warn
+from bnscore.regression.bases import LinearBasis
+from bnscore.regression.fit import fit_regression
+from bnscore.regression.solvers import NoiseFree
+
+ROUNDING_NOISE = 1e-12  # as a fraction of the largest target
+
+
+class EvidenceRegressor(RegressorMixin, BaseEstimator):
+    """`fit_regression` with the same arguments; `basis=None` is `LinearBasis()`.
+
+    Attributes:
+        fit_: the whole `RegressionFit`.
+        alpha_, beta_: the precisions of the weights and of the noise. `BayesianRidge` calls them
+            `lambda_` and `alpha_`.
+    """
+
+    def __init__(
+        self,
+        basis: Any = None,
+        *,
+        intercept: str = "free",
+        alpha: float | None = None,
+        beta: float | None = None,
+        solver: str = "global",
+    ) -> None:
+        self.basis = basis
+        self.intercept = intercept
+        self.alpha = alpha
+        self.beta = beta
+        self.solver = solver
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64)
+        options = self.get_params(deep=False) | {"basis": self.basis or LinearBasis()}
+        try:
+            fit = fit_regression(X, y, **options)
+        except NoiseFree:  # a pipeline or a cross-validation should outlive one such fold
+            warn("The target is fitted exactly, so the noise is set at the level of rounding.")
+            noise = ROUNDING_NOISE * (np.abs(y).max() or 1.0)
+            fit = fit_regression(X, y, **options | {"beta": noise**-2})
+        self.fit_, self.coef_, self.intercept_ = fit, fit.coefficients, fit.intercept
+        self.alpha_, self.beta_, self.log_evidence_ = fit.alpha, fit.beta, fit.log_evidence
+        return self
+
+    def predict(
+        self, X: Any, return_std: bool = False
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        predicted = self.fit_.predict(validate_data(self, X, reset=False, dtype=np.float64))
+        return (predicted.mean, predicted.std) if return_std else predicted.mean

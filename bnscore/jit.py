@@ -1,0 +1,53 @@
+"""The decorators of all compiled code. Importing this loads Numba, so only kernels do."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+from bnscore.progress import Monitor
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code on disk."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder is writable, not even the user's cache
+        return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels of its own file call: the cache watches no other."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+class _CompileWatcher(event.Listener):
+    """Explains the wait, and keeps it out of time limits."""
+
+    def __init__(self) -> None:
+        self._starts: list[float] = []
+        self._has_spoken = False
+
+    def on_start(self, happening: Any) -> None:
+        self._starts.append(time.monotonic())
+        is_ours = happening.data["dispatcher"].py_func.__module__.startswith("bnscore.")
+        if is_ours and not self._has_spoken:
+            self._has_spoken = True
+            print("bnscore: compiling for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, happening: Any) -> None:
+        seconds = time.monotonic() - self._starts.pop()
+        if not self._starts:
+            Monitor.seconds_compiling += seconds
+
+
+event.register("numba:compile", _CompileWatcher())

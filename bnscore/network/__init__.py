@@ -1,0 +1,1 @@
+"""Using a graph: its probability tables, predictions and samples."""

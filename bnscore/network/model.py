@@ -1,0 +1,134 @@
+"""`Network`: a graph with a probability table for each variable."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from bnscore.errors import BnscoreError, check_integer, counted
+from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.formats import bif
+from bnscore.formats.record import GraphRecord
+from bnscore.graph.dag import DAG
+from bnscore.names import match_name
+from bnscore.network import inference
+from bnscore.network.rows import Rows
+
+MOST_SAMPLED_CELLS = 1_000_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network(Displayed):
+    """A fitted Bayesian network.
+
+    Wherever it takes `rows`, they are a DataFrame, a path, or a mapping from variable to state.
+    """
+
+    graph: DAG
+    _record: GraphRecord  # its tables are in topological order
+
+    @property
+    def states(self) -> dict[str, tuple[str, ...]]:
+        """The states of each variable."""
+        return {name: self._record.tables[name].states for name in self.graph.nodes}
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each variable's table: a column for each state, a row for each state of its parents."""
+        known, tables = self.states, {}
+        for name in self.graph.nodes:
+            states, parents, rows = self._record.tables[name]
+            given = [known[parent] for parent in parents]
+            index = pd.MultiIndex.from_product(given, names=parents) if parents else None
+            if index is not None and len(parents) == 1:
+                index = index.get_level_values(0)
+            tables[name] = pd.DataFrame(rows, index, pd.Index(states, name=name), copy=True)
+        return tables
+
+    def log_probability(self, rows: Any) -> np.ndarray:
+        """ln p(row) for each row, with its unobserved variables summed out."""
+        read = Rows.read(rows, self.states)
+        is_whole = read.observes(self.graph.nodes)
+        whole = read.take(is_whole)
+        found = np.empty(len(is_whole))
+        found[is_whole] = sum(self._log_factor(name, whole) for name in self.graph.nodes)
+        if not is_whole.all():
+            found[~is_whole] = inference.log_probabilities(self._record, read.take(~is_whole))
+        return found
+
+    def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
+        """The distribution of `target` in each row, given its other cells that are observed."""
+        target = match_name(target, self.graph.nodes, "target names")
+        states = self.states[target]
+        read = Rows.read(rows, self.states, ignored=target)
+        touched = [target, *(child for parent, child in self.graph.edges if parent == target)]
+        blanket = {member for name in touched for member in (name, *self.graph.parents(name))}
+        is_local = read.observes(blanket - {target})
+
+        local, logs = read.take(is_local), np.empty((len(is_local), len(states)))
+        for code in range(len(states)):
+            supposed = local | {target: np.full(is_local.sum(), code)}
+            logs[is_local, code] = sum(self._log_factor(name, supposed) for name in touched)
+        if not is_local.all():
+            logs[~is_local] = inference.log_conditionals(self._record, read.take(~is_local), target)
+        if (is_impossible := ~(logs.max(axis=1) > -np.inf)).any():
+            place = read.table.row_name(int(is_impossible.argmax()))
+            raise BnscoreError(f"The network gives {place} of {read.table.source} probability 0.")
+        return pd.DataFrame(
+            softmax(logs, axis=1), read.table.frame.index, pd.Index(states, name=target)
+        )
+
+    def sample(self, n: int, *, seed: int | None = None) -> pd.DataFrame:
+        """Draw `n` independent rows."""
+        check_integer("n", n, 0, MOST_SAMPLED_CELLS // len(self.graph.nodes))
+        random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
+        codes: dict[str, np.ndarray] = {}
+        for name, (states, _, rows) in self._record.tables.items():
+            row, draws = self._table_rows(name, codes, n), random.random(n)
+            codes[name] = np.zeros(n, np.min_scalar_type(-len(states)))
+            for bound in rows.cumsum(axis=1).T[:-1]:
+                codes[name] += draws >= bound[row]
+        return pd.DataFrame(
+            {v: pd.Categorical.from_codes(codes[v], s) for v, s in self.states.items()}
+        )
+
+    def to_pgmpy(self) -> Any:
+        """The same network as a `pgmpy.models.DiscreteBayesianNetwork`."""
+        return bif.to_pgmpy(self._record)
+
+    def _table_rows(self, name: str, codes: Mapping[str, np.ndarray], n: int) -> np.ndarray:
+        tables = self._record.tables
+        parents = tables[name].parents
+        if not parents:
+            return np.zeros(n, int)
+        return row_numbers([codes[p] for p in parents], [len(tables[p].states) for p in parents])
+
+    def _log_factor(self, name: str, codes: Mapping[str, np.ndarray]) -> np.ndarray:
+        rows = self._table_rows(name, codes, len(codes[name]))
+        with np.errstate(divide="ignore"):
+            return np.log(self._record.tables[name].probabilities[rows, codes[name]])
+
+    def _summary(self) -> Summary:
+        tables = self._record.tables
+        rows = [
+            (v, tables[v].states, tables[v].parents, tables[v].probabilities.size)
+            for v in self.graph.nodes
+        ]
+        edges = counted(len(self.graph.edges), "edge")
+        title = f"A fitted network of {counted(len(tables), 'variable')} and {edges}"
+        return Summary(
+            title, tables=[Grid.of("", ["variable", "states", "parents", "cells"], rows)]
+        )
+
+
+def row_numbers(codes: Sequence[np.ndarray] | np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+    """The place of each joint state in a table whose last variable varies fastest."""
+    numbers = np.zeros(len(codes[0]), np.int64)
+    for column, size in zip(codes, sizes, strict=True):
+        numbers = numbers * size + column
+    return numbers

@@ -1,0 +1,76 @@
+"""New rows, in the codes of a network's states."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnscore.data.labels import as_text, state_counts
+from bnscore.data.reading import as_table
+from bnscore.data.table import MISSING_STATE, Table
+from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
+from bnscore.names import loosely, match_name
+
+UNOBSERVED = -1
+
+
+class Rows(NamedTuple):
+    table: Table
+    codes: dict[str, np.ndarray]  # for every variable
+
+    @classmethod
+    def read(cls, rows: Any, states: Mapping[str, Sequence[str]], ignored: str = "") -> Rows:
+        table = as_table(_as_frame(rows))
+        codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
+        known, strangers = {loosely(name) for name in states}, []
+        for column in table.names:
+            if column not in states and (loosely(column) not in known):
+                strangers.append(column)
+                continue
+            name = match_name(column, states, "The rows name")
+            if name != ignored and (name == column or name not in table.names):
+                codes[name] = _encode(table, column, states[name])
+        absent = set(map(loosely, states)) - {*map(loosely, table.names), loosely(ignored)}
+        if strangers and absent:  # perhaps one is a misspelling of the other
+            warn(
+                f"{table.source}: the network has no variable {listing(strangers)}, so that is "
+                f"not used. {suggestion(strangers[0], states)}"
+            )
+        return cls(table, codes)
+
+    def observes(self, names: Iterable[str]) -> np.ndarray:
+        """Which rows have a cell for all these variables."""
+        has_all = np.ones(len(self.table.frame), bool)
+        for name in names:
+            has_all &= self.codes[name] != UNOBSERVED
+        return has_all
+
+    def take(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: column[chosen] for name, column in self.codes.items()}
+
+
+def _as_frame(rows: Any) -> Any:
+    if isinstance(rows, pd.Series):
+        rows = rows.to_dict()
+    if isinstance(rows, Mapping) and not any(map(pd.api.types.is_list_like, rows.values())):
+        rows = [rows]
+    return pd.DataFrame(rows) if isinstance(rows, Mapping | list) else rows
+
+
+def _encode(table: Table, name: str, states: Sequence[str]) -> np.ndarray:
+    column = as_text(table.frame[name])
+    code_of = {state: code for code, state in enumerate(states)}
+    labels = column.categories.tolist()
+    for code in np.flatnonzero(state_counts(column)).tolist():
+        if labels[code] not in code_of:
+            raise BnscoreError(
+                f"{table.place(int((column.codes == code).argmax()), name)}: the network has never "
+                f"seen the state {shorten(labels[code])}. {suggestion(labels[code], states)} If it "
+                f"means missing, read it with {option('na', [labels[code]])}."
+            )
+    # A network that learned missing as a state goes on taking it as one.
+    codes = [code_of.get(label, UNOBSERVED) for label in (*labels, MISSING_STATE)]
+    return np.array(codes, np.int32)[column.codes]

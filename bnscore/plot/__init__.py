@@ -1,0 +1,61 @@
+"""Figures of results. Importing this loads Matplotlib, so results do so only to draw."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from bnscore.averaging.result import EdgeProbabilities
+from bnscore.errors import BnscoreError, check_choice
+from bnscore.evidence.comparison import ModelComparison
+from bnscore.evidence.predictive import Predictive
+from bnscore.graph.dag import CPDAG, DAG
+from bnscore.network.model import Network
+from bnscore.plot import graphs, rankings, regressions, scores
+from bnscore.plot.style import Picture, house_style
+from bnscore.regression.result import RegressionFit
+from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
+from bnscore.scoring.enumeration import EvidenceSpread
+from bnscore.scoring.graph_score import GraphScore
+from bnscore.search.result import SearchResult
+
+Painter = Callable[..., Picture]
+
+# The figures of each kind of result, the usual one first. A subclass stands before its base.
+FIGURES: dict[type, dict[str, Painter]] = {
+    DAG: {"graph": graphs.graph},
+    CPDAG: {"graph": graphs.graph},
+    Network: {"graph": graphs.graph},
+    SearchResult: {"graph": graphs.graph, "progress": scores.progress},
+    GraphScore: {"graph": graphs.graph},
+    ScoreComparison: {"errors": scores.errors, "growth": scores.growth, "graph": graphs.graph},
+    ScoreRanking: {"ranking": rankings.three_rankings},
+    EdgeProbabilities: {"graph": graphs.probable_edges},
+    ModelComparison: {
+        "ranking": rankings.ranking,
+        "evidence": rankings.evidence,
+        "fit": regressions.fit,
+    },
+    RegressionFit: {
+        "fit": regressions.fit,
+        "alpha": regressions.alpha,
+        "gamma": regressions.gamma,
+        "weights": regressions.weights,
+    },
+    Predictive: {"density": regressions.density},
+    EvidenceSpread: {"spread": rankings.spread, "bayes-factors": rankings.bayes_factors},
+}
+
+
+def draw(result: Any, kind: str | None = None, **options: Any) -> Picture:
+    painters = next(found for owner, found in FIGURES.items() if isinstance(result, owner))
+    painter = painters[
+        next(iter(painters)) if kind is None else check_choice("kind", kind, painters)
+    ]
+    try:
+        inspect.signature(painter).bind(result, **options)
+    except TypeError as error:
+        raise BnscoreError(f"This figure {error}.") from None
+    with house_style():
+        return painter(result, **options)

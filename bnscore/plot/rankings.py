@@ -1,0 +1,83 @@
+"""Figures that set models side by side."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from bnscore.evidence.comparison import ModelComparison
+from bnscore.plot.style import BLUE, LINES, SERIES, Picture, bar_chart, chart, label
+from bnscore.scoring.comparison import ScoreRanking
+from bnscore.scoring.enumeration import EvidenceSpread
+
+MOST_BARS = 30
+
+
+def ranking(result: ModelComparison) -> Picture:
+    table = result.table[:MOST_BARS]
+    values, measure = table["probability"], "posterior probability"
+    if values.isna().any():
+        values, measure = (
+            table["log_evidence"].max() - table["log_evidence"],
+            "score below the best",
+        )
+    picture, axes = bar_chart("Models, best first", measure, table.index.tolist(), {"": values})
+    axes.bar_label(axes.containers[0], fmt="%.3g", padding=3)  # type: ignore[arg-type]
+    axes.margins(x=0.1)
+    return picture
+
+
+def three_rankings(result: ScoreRanking) -> Picture:
+    table = result.table[:MOST_BARS]
+    series = {name: table[f"{name.lower()}_probability"] for name in ("BIC", "Laplace", "exact")}
+    picture, axes = bar_chart(
+        "Graphs, best first", "posterior probability", table.index.tolist(), series
+    )
+    for bars in axes.containers:
+        axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=7)  # type: ignore[arg-type]
+    axes.set_xlim(0, 1.1)
+    return picture
+
+
+def evidence(result: ModelComparison) -> Picture:
+    """The models in the order given, such as by degree."""
+    names, values = list(result.models), [model.log_evidence for model in result.models.values()]
+    picture, axes = chart("The evidence for each model", "model", "log evidence")
+    axes.plot(values, **SERIES[0])
+    best = names.index(result.best)
+    axes.plot(best, values[best], "o", markersize=11, fillstyle="none", color=BLUE, label="best")
+    step, labels = len(names) // MOST_BARS + 1, list(map(label, names))
+    is_crowded = sum(map(len, labels[::step])) > 60
+    axes.set_xticks(range(0, len(names), step), labels[::step], rotation=90 * is_crowded)
+    axes.legend()
+    return picture
+
+
+def spread(result: EvidenceSpread) -> Picture:
+    """Data sets run from those that the first model favours most over the last, to the reverse."""
+    table = result.table
+    order = np.argsort(-(table.iloc[:, 0] / table.iloc[:, -1]).to_numpy().round(9), kind="stable")
+    first, last = label(table.columns[0]), label(table.columns[-1])
+    picture, axes = chart(
+        "Each model has the same evidence to spread",
+        f"all tables of counts, from those that favour “{first}” to those that favour “{last}”",
+        "evidence so far",
+    )
+    lines = [
+        axes.plot(np.append(0, values.to_numpy()[order].cumsum()), **style)[0]
+        for (_, values), style in zip(table.items(), itertools.cycle(LINES))
+    ]
+    axes.legend(lines, list(map(label, table.columns)))
+    return picture
+
+
+def bayes_factors(result: EvidenceSpread) -> Picture:
+    factors = result.expected_log_bayes_factors
+    pairs = list(itertools.permutations(range(len(factors)), 2))[:MOST_BARS]
+    names = [f"{factors.index[true]} over {factors.index[other]}" for true, other in pairs]
+    values = {"": [factors.iat[pair] for pair in pairs]}
+    title = "On average, the evidence favours the true model"
+    return bar_chart(
+        title, "expected log Bayes factor of the true model over another", names, values
+    )[0]

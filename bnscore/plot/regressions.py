@@ -1,0 +1,125 @@
+"""Figures of regressions: the fit, its predictions, and how the evidence sets α."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bnscore.errors import BnscoreError, check_integer
+from bnscore.evidence.comparison import ModelComparison
+from bnscore.evidence.predictive import Predictive
+from bnscore.plot.style import BLUE, GREY, INK, LINES, Picture, chart, label
+from bnscore.regression.inputs import Inputs
+from bnscore.regression.result import RegressionFit
+from bnscore.regression.solvers import Solution
+
+MOST_LINES = 12
+
+
+def fit(result: RegressionFit | ModelComparison) -> Picture:
+    """A curve with its band; for several inputs, the observed against the predicted."""
+    model = result.models[result.best] if isinstance(result, ModelComparison) else result
+    if not isinstance(model, RegressionFit):
+        raise BnscoreError("The figure 'fit' is for regressions.")
+    (x, names, _), t, target = (
+        model._design.inputs,
+        model._design.drawn_t,
+        label(model._design.target),
+    )
+    title = "The fit" if result is model else "The models' average"
+    if len(names) == 1:
+        picture, axes = chart(title, label(names[0]), target)
+        across, places = np.linspace(x.min(), x.max(), 200), x[:, 0]
+        predicted = result.predict(across)
+        axes.fill_between(
+            across, *predicted.interval(), color=BLUE, alpha=0.15, lw=0, label="95% interval"
+        )
+        axes.plot(across, predicted.mean, color=BLUE, label="predicted mean")
+    else:
+        picture, axes = chart(title, f"predicted {target}", f"observed {target}")
+        predicted = result.predict(x)
+        places = predicted.mean
+        axes.vlines(
+            places, *predicted.interval(), color=BLUE, alpha=0.2, lw=3, label="95% interval"
+        )
+        axes.plot(np.sort(places), np.sort(places), color=BLUE, label="predicted mean")
+    observed = "observed" if len(t) == model.n_samples else f"{len(t):,} of the observed"
+    axes.plot(places, t, "o", color=INK, markersize=4 if len(t) < 200 else 1.5, label=observed)
+    picture.legend(loc="outside lower center", ncols=3)
+    return picture
+
+
+def density(result: Predictive, *, row: int = 0) -> Picture:
+    check_integer("row", row, 0, len(result.mean) - 1)
+    one = Predictive(result._weights, result._means[row : row + 1], result._stds[row : row + 1])
+    low, high = (end[0] for end in one.interval(0.9999))
+    across = np.linspace(low - (high - low) / 20, high + (high - low) / 20, 800)
+    picture, axes = chart("The predictive distribution", "t", "density")
+    heights = one.density(across[:, None])[:, 0]
+    axes.fill_between(across, heights, color=BLUE, alpha=0.15, lw=0)
+    axes.plot(across, heights, color=BLUE)
+    axes.axvline(one.mean[0], color=GREY, linestyle="--", label="mean")
+    axes.legend()
+    return picture
+
+
+def alpha(result: RegressionFit, *, test: tuple[Any, Any] | None = None) -> Picture:
+    """The evidence against ln α, at the fit's β; with `test=(x, t)`, the error on those too."""
+    logs, fits = _sweep(result, 6)
+    picture, axes = chart("The evidence against α", "ln α", "log evidence")
+    axes.plot(logs, [other.log_evidence for other in fits], label="log evidence", **LINES[0])
+    if test is not None:
+        x, t = result._design.inputs.read_alike(test[0]), Inputs.read(test[1], "t").values[:, 0]
+        errors = [np.sqrt(np.mean((other.predict(x).mean - t) ** 2)) for other in fits]
+        right = axes.twinx()
+        right.plot(logs, errors, label="test error", **LINES[1])
+        right.set_ylabel("root mean square error")
+        right.spines["right"].set_visible(True)
+    return _mark_alpha(picture, axes, result)
+
+
+def gamma(result: RegressionFit) -> Picture:
+    logs, fits = _sweep(result, 6)
+    picture, axes = chart("γ and 2αE_W cross at the best α", "ln α")
+    axes.plot(logs, [other.gamma for other in fits], label="γ", **LINES[0])
+    axes.plot(
+        logs, [-2 * other.terms["weight_penalty"] for other in fits], label="2αE_W", **LINES[1]
+    )
+    return _mark_alpha(picture, axes, result)
+
+
+def weights(result: RegressionFit) -> Picture:
+    _, fits = _sweep(result, 16)
+    gammas = np.array([other.gamma for other in fits])
+    paths = np.array([other._weights for other in fits])[:, -len(result.coefficient_names) :]
+    picture, axes = chart("The weights as the data takes over from the prior", "γ", "weight")
+    shown = np.sort(np.argsort(-np.abs(paths).max(axis=0))[:MOST_LINES]).tolist()
+    lines = []
+    for k, j in enumerate(shown):
+        lines += axes.plot(gammas, paths[:, j], markevery=0.15, **LINES[k % 4])
+        lines[-1].set_marker(["", "o", "^"][k // 4])
+    chosen = axes.axvline(result.gamma, color=GREY, linewidth=0.8)
+    names = [label(result.coefficient_names[j]) for j in shown]
+    picture.legend([*lines, chosen], [*names, "this fit"], loc="outside right upper")
+    return picture
+
+
+def _sweep(result: RegressionFit, reach: float) -> tuple[np.ndarray, list[RegressionFit]]:
+    """The same regression at values of ln α on both sides of its own."""
+    s = result._spectrum.s
+    if not len(s) or not result.coefficient_names or math.isinf(result.beta):
+        raise BnscoreError("This figure needs a regression with weights, and with noise.")
+    centre = result.alpha if math.isfinite(result.alpha) else result.beta * s[0] ** 2
+    logs = math.log(centre) + np.linspace(-reach, reach, 161)
+    return logs, [replace(result, _solution=Solution(math.exp(v), result.beta)) for v in logs]
+
+
+def _mark_alpha(picture: Picture, axes: Axes, result: RegressionFit) -> Picture:
+    if math.isfinite(result.alpha):
+        axes.axvline(math.log(result.alpha), color=GREY, linewidth=0.8, label="this fit")
+    picture.legend(loc="outside lower center", ncols=3)
+    return picture

@@ -1,0 +1,73 @@
+"""Figures of scores: the errors of BIC and Laplace, and a search's progress."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
+from bnscore.scoring.comparison import ScoreComparison, compare_on
+from bnscore.search.result import SEARCH_NAMES, SearchResult
+
+MOST_BARS = 30
+ERROR_AXIS = "approximation − exact log evidence (nats)"
+
+
+def errors(result: ScoreComparison) -> Picture:
+    families = result.families
+    worst = families.sort_values("bic_error", key=abs, ascending=False, kind="stable")[:MOST_BARS]
+    title = "Error by variable"
+    if len(worst) < len(families):
+        title += f": the largest {len(worst)} of {len(families):,}"
+    series = {"BIC": worst["bic_error"], "Laplace": worst["laplace_error"]}
+    picture, axes = bar_chart(title, ERROR_AXIS, worst.index.tolist(), series)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    for bars in axes.containers:
+        axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=6.5)  # type: ignore[arg-type]
+    axes.margins(x=0.12)
+    return picture
+
+
+def growth(result: ScoreComparison) -> Picture:
+    """The errors on ever smaller random parts of the rows, each within the one before."""
+    data, random = result._data.distinct(), np.random.default_rng(0)
+    sizes = np.unique(np.geomspace(min(10, data.n_samples), data.n_samples, 14).round().astype(int))
+    gaps = []
+    for size in sizes[::-1]:
+        if data.n_samples < 10**9:  # NumPy's limit for drawing without replacement
+            data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
+        elif size < data.n_samples:
+            data = data.reweighted(random.multinomial(size, data.row_weights / data.n_samples))
+        part = compare_on(data, result.graph, result._prior)
+        gaps.append((part.bic - part.exact, part.laplace - part.exact))
+    picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")
+    for name, values, style in zip(
+        ("BIC", "Laplace"), np.transpose(gaps[::-1]), SERIES, strict=False
+    ):
+        axes.plot(sizes, values, label=name, **style)
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.set_xscale("log")
+    axes.set_yscale("symlog", linthresh=0.1)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(plain_numbers())
+    axes.tick_params(which="minor", labelbottom=False)
+    axes.legend()
+    return picture
+
+
+def progress(result: SearchResult) -> Picture:
+    picture, axes = chart(
+        "The search's progress", "improvements", f"nats below the final {result.method} score"
+    )
+    gaps, searches = result.trace[-1] - np.array(result.trace), np.array(result._trace_searches)
+    axes.plot(gaps, color=GREY, linewidth=0.8)
+    for search, style in zip(dict.fromkeys(result._trace_searches), SERIES, strict=False):
+        steps = np.flatnonzero(searches == search)
+        shape, color, name = style["marker"], style["color"], SEARCH_NAMES[search]
+        axes.plot(steps, gaps[steps], shape, color=color, label=name, clip_on=False)
+    axes.set_yscale("symlog", linthresh=1)
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(plain_numbers())
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend()
+    return picture

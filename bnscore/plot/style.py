@@ -1,0 +1,137 @@
+"""One look for every figure. Line style or shape carries each meaning; colour repeats it."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import io
+import warnings
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from bnscore.errors import warn
+from bnscore.evidence.display import printable
+
+# From Okabe and Ito's palette for colour-blind readers.
+INK, GREY, PALE = "#1f2933", "#7b8794", "#eef3f8"
+BLUE, ORANGE, GREEN = "#0072b2", "#e69f00", "#009e73"
+RED = "#d55e00"
+SERIES: list[dict[str, Any]] = [
+    {"color": BLUE, "linestyle": "-", "marker": "o"},
+    {"color": ORANGE, "linestyle": "--", "marker": "s"},
+    {"color": GREEN, "linestyle": ":", "marker": "^"},
+    {"color": INK, "linestyle": "-.", "marker": "D"},
+]
+LINES: list[dict[str, Any]] = [style | {"marker": ""} for style in SERIES]
+BARS: list[dict[str, Any]] = [
+    {"color": BLUE},
+    {"color": ORANGE, "hatch": "////", "edgecolor": "white", "linewidth": 0},
+    {"color": INK, "hatch": "....", "edgecolor": "white", "linewidth": 0},
+]
+
+WIDTH = 6.4  # inches
+LONGEST_LABEL = 32
+MOST_PIXELS = 6_000  # along a side
+
+_WIDE_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "PingFang SC",
+    "Microsoft YaHei",
+    "Arial Unicode MS",
+)
+_NO_METADATA = {
+    "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
+    "pdf": {"CreationDate": None},
+}
+
+
+@functools.cache
+def _fonts() -> list[str]:
+    installed = font_manager.get_font_names()
+    return ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed), "sans-serif"]
+
+
+def house_style() -> AbstractContextManager[None]:
+    settings: dict[Any, Any] = {
+        "font.family": _fonts(),
+        "font.size": 9,
+        "text.parse_math": False,
+        "text.usetex": False,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "bnscore",
+        "pdf.fonttype": 42,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": GREY,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 10,
+        "axes.titleweight": "bold",
+        "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-5, 9),
+        "legend.frameon": False,
+        "lines.markersize": 4,
+    }
+    return matplotlib.rc_context(settings | dict.fromkeys(["text.color", "axes.labelcolor"], INK))
+
+
+class Picture(Figure):
+    """A figure that keeps the house style when it is saved, and shows without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        options.setdefault("dpi", min(200, MOST_PIXELS / max(self.get_size_inches())))
+        with house_style():
+            super().savefig(*arguments, **options)
+
+    def render(self, format: str) -> bytes:
+        """The file's content, the same on every run."""
+        content = io.BytesIO()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            self.savefig(content, format=format, metadata=_NO_METADATA.get(format))
+        if format != "svg" and any("Glyph" in str(warning.message) for warning in caught):
+            warn("No installed font has some letters of the names, which show as boxes. Use SVG.")
+        return content.getvalue()
+
+    def _repr_html_(self) -> str:
+        encoded = base64.b64encode(self.render("svg")).decode()
+        return (
+            f'<img style="max-width:100%" alt="figure" src="data:image/svg+xml;base64,{encoded}">'
+        )
+
+
+def chart(title: str, x: str = "", y: str = "", height: float = 3.6) -> tuple[Picture, Axes]:
+    picture = Picture((WIDTH, height), layout="constrained")
+    axes = picture.add_subplot(xlabel=x, ylabel=y)
+    axes.set_title(title)
+    return picture, axes
+
+
+def bar_chart(title: str, x: str, names: list[Any], series: dict[str, Any]) -> tuple[Picture, Axes]:
+    """Horizontal bars, a group for each name, the first at the top."""
+    picture, axes = chart(title, x, height=1.3 + len(names) * (0.1 + 0.11 * len(series)))
+    thickness = 0.8 / len(series)
+    for number, (name, values) in enumerate(series.items()):
+        places = [row - 0.4 + thickness * (number + 0.5) for row in range(len(names))]
+        axes.barh(places, values, thickness, label=name, **BARS[number])
+    axes.set_yticks(range(len(names)), list(map(label, names)))
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    if len(series) > 1:
+        picture.legend(loc="outside lower center", ncols=len(series))
+    return picture, axes
+
+
+def plain_numbers() -> FuncFormatter:
+    """For logarithmic axes, whose own labels are mathtext."""
+    return FuncFormatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
+
+
+def label(name: Any) -> str:
+    text = printable(str(name))
+    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"

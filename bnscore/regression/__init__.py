@@ -1,0 +1,1 @@
+"""Bayesian linear regression that sets its regularisation by the evidence."""

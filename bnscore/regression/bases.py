@@ -1,0 +1,194 @@
+"""Bases: each makes the columns of Φ from the inputs, without the constant."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from bnscore.errors import BnscoreError, check_integer, check_positive, shorten
+
+MOST_DEGREE = 100
+MOST_CENTRES = 10_000
+
+
+class Expansion(NamedTuple):
+    """A basis once it has seen the training inputs."""
+
+    columns: Callable[[np.ndarray], np.ndarray]
+    names: list[str] | None  # of the columns; None to number them
+    # Column j is (feature j − origin[j]) / unit[j], and coefficients are those of the features.
+    origin: np.ndarray | float = 0.0
+    unit: np.ndarray | float = 1.0
+
+
+class Basis(ABC):
+    @abstractmethod
+    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+        """`centre` is false for a model without an intercept, whose origin means something."""
+
+
+@dataclass(frozen=True)
+class LinearBasis(Basis):
+    """The inputs themselves, standardised. Coefficients come back in the inputs' own units."""
+
+    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+        is_constant = _are_constant(x)
+        origin = x.mean(axis=0) if centre else np.zeros(x.shape[1])
+        largest = np.maximum(x.max(axis=0) - origin, origin - x.min(axis=0))
+        is_void = is_constant if centre else largest == 0
+        scaled = x - origin
+        scaled /= np.where(is_void, np.inf, largest)  # so that no square overflows
+        spread = largest * np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / len(x))
+        unit = np.where(is_void, np.inf, spread)
+        return Expansion(partial(_rescale, origin, unit), list(names), origin, unit)
+
+
+@dataclass(frozen=True)
+class _PowerBasis(Basis):
+    degree: int
+
+    def __post_init__(self) -> None:
+        check_integer("degree", self.degree, 0, MOST_DEGREE)
+
+
+@dataclass(frozen=True)
+class LegendreBasis(_PowerBasis):
+    """Legendre polynomials P_1 … P_degree of each input, with its range mapped to [−1, 1]."""
+
+    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+        labels = [f"P{k}({name})" for name in names for k in range(1, self.degree + 1)]
+        return Expansion(partial(_legendre, self.degree, *_ranges(x)), labels)
+
+
+@dataclass(frozen=True)
+class PolynomialBasis(_PowerBasis):
+    """The raw powers x … x^degree of each input. The fit depends on the units of x."""
+
+    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+        labels = [f"{name}^{k}" for name in names for k in range(1, self.degree + 1)]
+        return Expansion(partial(_powers, self.degree), labels)
+
+
+@dataclass(frozen=True)
+class _LocalBasis(Basis):
+    count: int
+    _: KW_ONLY
+    width: float | None = None
+
+    def __post_init__(self) -> None:
+        check_integer("count", self.count, 1, MOST_CENTRES)
+        if self.width is not None:
+            check_positive("width", self.width)
+
+    @staticmethod
+    @abstractmethod
+    def _shape(distance: np.ndarray) -> np.ndarray: ...
+
+    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+        centres = np.linspace(0, 1, self.count) if self.count > 1 else np.array([0.5])
+        width = self.width or 1 / max(2, self.count - 1)
+        labels = [f"{name} #{k}" for name in names for k in range(1, self.count + 1)]
+        return Expansion(partial(_local, self._shape, centres, width, *_ranges(x)), labels)
+
+
+@dataclass(frozen=True)
+class GaussianBasis(_LocalBasis):
+    """`count` bumps exp(−(x − μ)² / 2s²) whose centres μ span the range of each input.
+
+    `width` is s as a fraction of that range; by default, the gap between two centres.
+    """
+
+    @staticmethod
+    def _shape(distance: np.ndarray) -> np.ndarray:
+        return np.exp(-0.5 * distance**2)
+
+
+@dataclass(frozen=True)
+class SigmoidBasis(_LocalBasis):
+    """`count` steps σ((x − μ) / s), placed as the bumps of `GaussianBasis` are."""
+
+    @staticmethod
+    def _shape(distance: np.ndarray) -> np.ndarray:
+        return expit(distance)
+
+
+@dataclass(frozen=True)
+class UserBasis(Basis):
+    """A function from the inputs, a vector if there is one, to the columns of Φ."""
+
+    function: Callable[[np.ndarray], Any]
+    takes_vector: bool
+
+    def __repr__(self) -> str:
+        return f"the basis {getattr(self.function, '__name__', type(self.function).__name__)}"
+
+    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+        return Expansion(self._columns, None)
+
+    def _columns(self, x: np.ndarray) -> np.ndarray:
+        made = self.function(x[:, 0] if self.takes_vector else x)
+        try:
+            columns = np.asarray(made, float)
+        except (TypeError, ValueError):
+            raise BnscoreError(f"{self!r} returned {shorten(made)}, not numbers.") from None
+        if columns.ndim not in (1, 2) or len(columns) != len(x):
+            raise BnscoreError(
+                f"{self!r} returned the shape {columns.shape}. It must have {len(x):,} rows, one "
+                "for each input."
+            )
+        return columns[:, None] if columns.ndim == 1 else columns
+
+
+def as_basis(basis: Any, *, takes_vector: bool) -> Basis:
+    if isinstance(basis, Basis):
+        return basis
+    if callable(basis) and not isinstance(basis, type):
+        return UserBasis(basis, takes_vector)
+    raise BnscoreError(
+        f"basis must be such as LegendreBasis(3), or a function, not {shorten(basis)}."
+    )
+
+
+def _are_constant(x: np.ndarray) -> np.ndarray:
+    low, high = x.min(axis=0), x.max(axis=0)
+    return high - low <= 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high))
+
+
+def _ranges(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least value and the range of each input. A constant one maps to 0 for ever."""
+    return x.min(axis=0), np.where(_are_constant(x), np.inf, np.ptp(x, axis=0))
+
+
+def _rescale(origin: np.ndarray, unit: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return (x - origin) / unit
+
+
+def _side_by_side(blocks: np.ndarray) -> np.ndarray:
+    rows, inputs, per_input = blocks.shape
+    return blocks.reshape(rows, inputs * per_input)
+
+
+def _legendre(degree: int, low: np.ndarray, span: np.ndarray, x: np.ndarray) -> np.ndarray:
+    mapped = 2 * _rescale(low, span, x) - 1
+    return _side_by_side(np.polynomial.legendre.legvander(mapped, degree)[..., 1:])
+
+
+def _powers(degree: int, x: np.ndarray) -> np.ndarray:
+    return _side_by_side(x[..., None] ** np.arange(1, degree + 1))
+
+
+def _local(
+    shape: Callable[[np.ndarray], np.ndarray],
+    centres: np.ndarray,
+    width: float,
+    low: np.ndarray,
+    span: np.ndarray,
+    x: np.ndarray,
+) -> np.ndarray:
+    return _side_by_side(shape((_rescale(low, span, x)[..., None] - centres) / width))

@@ -1,0 +1,65 @@
+"""The design matrix Φ: a basis, the training data that it adapts to, and the kind of intercept."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bnscore.errors import BnscoreError
+from bnscore.regression.bases import Basis
+from bnscore.regression.inputs import Inputs
+from bnscore.regression.spectrum import Spectrum
+
+INTERCEPTS = ("free", "shrunk", "none")
+MAGNITUDES = (1e-60, 1e60)  # the evidence takes squares of ratios of these
+MOST_DRAWN = 2_000  # training rows that a fit keeps for its figure
+MOST_CELLS = 500_000_000
+
+
+class Design:
+    """A shrunk intercept is column 0 of Φ. A free one is no column: Φ and t are centred instead."""
+
+    def __init__(self, inputs: Inputs, target: Inputs, basis: Basis, intercept: str) -> None:
+        self.basis, self.intercept = basis, intercept
+        self.t, self.target = target.values[:, 0].copy(), target.names[0]
+        drawn = np.linspace(0, len(self.t) - 1, min(len(self.t), MOST_DRAWN)).astype(int)
+        self.inputs, self.drawn_t = inputs._replace(values=inputs.values[drawn]), self.t[drawn]
+        self._expansion = basis._adapt(inputs.values, inputs.names, centre=intercept != "none")
+        if len(self.t) * len(self._expansion.names or ()) > MOST_CELLS:
+            raise BnscoreError(f"Φ would have more than {MOST_CELLS:,} cells, which is the limit.")
+
+        phi, is_free = self._columns(inputs.values), intercept == "free"
+        _check_magnitude(phi, "basis functions")
+        _check_magnitude(self.t, "target")
+        self.spectrum = Spectrum.of(phi, self.t, centre=is_free)
+        self._first = int(intercept == "shrunk")
+        self.names = self._expansion.names or [
+            f"φ{j + 1}" for j in range(phi.shape[1] - self._first)
+        ]
+        self._phi_mean = phi.mean(axis=0) if is_free else np.zeros(phi.shape[1])
+        self.t_mean = float(self.t.mean()) if is_free else 0.0
+        self.noise_factor = 1 + is_free / len(self.t)  # t̄ is uncertain too
+
+    def _columns(self, x: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            phi = self._expansion.columns(x)
+        return np.column_stack([np.ones(len(x)), phi]) if self.intercept == "shrunk" else phi
+
+    def centred_columns(self, x: np.ndarray) -> np.ndarray:
+        return self._columns(x) - self._phi_mean
+
+    def coefficients(self, weights: np.ndarray) -> np.ndarray:
+        """Weights, along the last axis, in the user's units and without the constant's."""
+        return weights[..., self._first :] / self._expansion.unit
+
+    def constant(self, weights: np.ndarray) -> float:
+        own = weights[0] if self._first else self.t_mean - self._phi_mean @ weights
+        return float(own - np.sum(self.coefficients(weights) * self._expansion.origin))
+
+
+def _check_magnitude(values: np.ndarray, what: str) -> None:
+    largest = max(values.max(initial=0), -values.min(initial=0))
+    if largest != 0 and not MAGNITUDES[0] <= largest <= MAGNITUDES[1]:
+        raise BnscoreError(
+            f"The largest value of the {what} is {largest:.3g}; it must be finite, and between "
+            f"{MAGNITUDES[0]:g} and {MAGNITUDES[1]:g} in size. Change the units."
+        )

@@ -1,0 +1,61 @@
+"""A regression's inputs and target, from arrays, lists or DataFrames, as checked numbers."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnscore.data.table import Table
+from bnscore.errors import BnscoreError, counted
+from bnscore.names import match_names
+
+
+class Inputs(NamedTuple):
+    values: np.ndarray  # rows × inputs
+    names: list[str]
+    is_named: bool  # whether the names are the user's
+
+    @classmethod
+    def read(cls, x: Any, label: str = "x") -> Inputs:
+        if isinstance(x, pd.Series | pd.DataFrame):
+            is_named = isinstance(x, pd.DataFrame) or x.name is not None
+            frame = x if isinstance(x, pd.DataFrame) else x.to_frame(x.name if is_named else label)
+            x = Table.of_frame(frame, label)
+            return cls(_numbers(x, x.names), x.names, is_named)
+        if isinstance(x, Table):
+            return cls(_numbers(x, x.names), x.names, True)
+        try:
+            array = np.atleast_1d(x.filled(np.nan) if np.ma.isMaskedArray(x) else x)
+        except (TypeError, ValueError):
+            raise BnscoreError(f"{label} must have the same length in every row.") from None
+        if array.ndim > 2:
+            raise BnscoreError(f"{label} must be a vector or a matrix, not of shape {array.shape}.")
+        array = array[:, None] if array.ndim == 1 else array
+        names = (
+            [label] if array.shape[1] == 1 else [f"{label}{j + 1}" for j in range(array.shape[1])]
+        )
+        if array.dtype.kind in "biuf" and np.isfinite(array).all():
+            return cls(array.astype(float, copy=False), names, False)
+        return cls(_numbers(Table(pd.DataFrame(array, columns=names), label), names), names, False)
+
+    def read_alike(self, x: Any) -> np.ndarray:
+        """New rows of these inputs: by name where both have names, and otherwise by position."""
+        if self.is_named and isinstance(x, pd.DataFrame | Table):
+            table = x if isinstance(x, Table) else Table.of_frame(x, "x")
+            found = match_names(self.names, table.names, f"The fit needs from {table.source}")
+            return _numbers(table, list(found.values()))
+        values = self.read(x).values
+        if np.ndim(x) == 1 and len(self.names) == len(values) > 1:
+            values = values.T  # one row of several inputs
+        if values.shape[1] != len(self.names):
+            raise BnscoreError(
+                f"The fit has {counted(len(self.names), 'input')}, but x has {values.shape[1]:,}."
+            )
+        return values
+
+
+def _numbers(table: Table, names: list[str]) -> np.ndarray:
+    columns = [table.numbers(name) for name in names]
+    return np.column_stack(columns) if columns else np.empty((len(table.frame), 0))

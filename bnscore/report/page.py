@@ -1,0 +1,84 @@
+"""`write_report`: the finding, the figures, the tables, the warnings, and how to repeat it."""
+
+from __future__ import annotations
+
+import importlib.metadata
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files as package_files
+from typing import Any, NamedTuple
+
+from bnscore.data.files import PathLike, write_whole
+from bnscore.errors import BnscoreError
+from bnscore.evidence.comparison import ModelComparison
+from bnscore.evidence.display import Displayed, printable
+from bnscore.regression.result import RegressionFit
+from bnscore.scoring.comparison import ScoreComparison, ScoreRanking, compare_scored
+from bnscore.scoring.graph_score import GraphScore
+from bnscore.search.result import SearchResult
+
+MOST_ROWS = 5_000
+LEAST_ZOOM = 0.62  # a figure scrolls sideways before its text gets smaller than this
+
+
+class PageFigure(NamedTuple):
+    svg: str
+    least_width: int  # pixels
+    problem: str = ""  # why there is no figure
+
+
+def write_report(result: Any, path: PathLike) -> None:
+    """Write any result as one HTML file that needs nothing else to open."""
+    if not isinstance(result, Displayed):
+        raise BnscoreError(
+            f"write_report takes a result of bnscore, not a {type(result).__name__}."
+        )
+    write_whole(path, render_report(result))
+
+
+def render_report(
+    result: Displayed, warnings: Sequence[str] = (), settings: Mapping[str, Any] | None = None
+) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["printable"] = lambda value: printable(str(value))
+    template = environment.from_string(
+        package_files(__package__).joinpath("page.html").read_text("utf-8")
+    )
+    summary = result._summary()
+    return template.render(
+        summary=summary,
+        figures=[_figure(owner, kind) for owner, kind in _figures_of(result)],
+        tables=[table.html(MOST_ROWS) for table in summary.tables if table.rows],
+        warnings=warnings,
+        settings={
+            "bnscore": importlib.metadata.version("bnscore"),
+            **(settings or {}),
+            **summary.settings,
+        },
+    )
+
+
+def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
+    yield result, None
+    if isinstance(result, GraphScore):
+        yield compare_scored(result), "errors"
+    if isinstance(result, SearchResult):
+        yield result, "progress"
+    if isinstance(result, ScoreComparison):
+        yield from ((result, "growth"), (result, "graph"))
+    if isinstance(result, ScoreRanking):
+        yield result.comparisons[result.table.index[0]], "errors"
+    if isinstance(result, ModelComparison) and isinstance(
+        result.models[result.best], RegressionFit
+    ):
+        yield from ((result, "evidence"), (result, "fit"))
+
+
+def _figure(result: Displayed, kind: str | None) -> PageFigure:
+    try:
+        picture = result.plot(kind)
+    except BnscoreError as error:
+        return PageFigure("", 0, str(error))
+    svg = picture.render("svg").decode()
+    return PageFigure(svg[svg.index("<svg") :], round(picture.get_figwidth() * 96 * LEAST_ZOOM))

@@ -1,0 +1,277 @@
+"""`compare_scores`: BIC beside the Laplace approximation beside the exact evidence."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, overload
+
+import pandas as pd
+
+from bnscore.data.dataset import DataLike, encode
+from bnscore.data.encoded import Encoded
+from bnscore.data.family import occupied_counts
+from bnscore.errors import BnscoreError, counted, listing, warn
+from bnscore.evidence.comparison import is_tied, rank_models, warn_of_equivalents
+from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.graph.dag import DAG
+from bnscore.scoring.formula import laplace_terms
+from bnscore.scoring.graph_score import GraphScore, count_families, resolve_graph
+from bnscore.scoring.scores import BIC, BDeu, Laplace, Prior, Score, as_prior
+
+METHODS = {"bic": "BIC", "laplace": "Laplace", "exact": "the exact evidence"}
+
+# An error of 1 nat can turn a mere mention into positive evidence; one of 3, into strong evidence.
+SMALL_ERROR, LARGE_ERROR = 1.0, 3.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScoreComparison(Displayed):
+    """One graph under BIC, the Laplace approximation and the exact evidence."""
+
+    graph: DAG
+    _data: Encoded
+    _prior: Prior
+    _families: pd.DataFrame
+    _terms: dict[str, float]
+
+    @property
+    def bic(self) -> float:
+        return math.fsum(self._families["bic"])
+
+    @property
+    def laplace(self) -> float:
+        return math.fsum(self._families["laplace"])
+
+    @property
+    def exact(self) -> float:
+        return math.fsum(self._families["exact"])
+
+    @property
+    def families(self) -> pd.DataFrame:
+        """One row a variable: the three scores, two errors, and its table's empty cells."""
+        return self._families.copy()
+
+    @property
+    def terms(self) -> dict[str, float]:
+        """The five terms that add up to `laplace`."""
+        return dict(self._terms)
+
+    @property
+    def n_cells(self) -> int:
+        """The number of cells in all the graph's tables."""
+        return sum(self._families["cells"].tolist())
+
+    @property
+    def n_empty_cells(self) -> int:
+        """The number of those cells in which no row falls."""
+        return sum(self._families["empty_cells"].tolist())
+
+    @property
+    def verdict(self) -> str:
+        """A sentence on whether BIC can be trusted here."""
+        errors = self._families["bic_error"].abs()
+        gap = f"BIC is {_gap(self.bic - self.exact)} the exact evidence"
+        # Errors of opposite sign cancel in the total, but not between two graphs.
+        worst = max(abs(self.bic - self.exact), errors.max())
+        if worst < SMALL_ERROR:
+            return f"BIC can be trusted here: {gap}, too little to change a conclusion."
+        culprit = (
+            f"its largest error on one variable is {errors.max():,.2f}, on {errors.idxmax()!r}"
+        )
+        if errors.max() < LARGE_ERROR:
+            return (
+                f"BIC can be trusted here for clear differences, but not for close calls: {gap}, "
+                f"and {culprit}."
+            )
+        return (
+            f"BIC cannot be trusted as the evidence here: {gap}, and {culprit}, which is enough to "
+            "reverse a strong preference between graphs. Compare graphs by the exact evidence, "
+            "as the score 'bdeu' does."
+        )
+
+    def _totals(self) -> Grid:
+        rows = [
+            ("BIC", self.bic, self.bic - self.exact),
+            ("Laplace", self.laplace, self.laplace - self.exact),
+            (f"exact, {self._prior._traits.name}", self.exact, None),
+        ]
+        return Grid.of("", ["method", "log evidence", "error"], rows)
+
+    def _emptiness(self) -> str:
+        return f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
+
+    def _summary(self) -> Summary:
+        terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
+        return Summary(
+            f"BIC, Laplace and the exact evidence for a graph of "
+            f"{counted(len(self.graph.edges), 'edge')}, on {counted(self._data.n_samples, 'row')}",
+            [f"{self.verdict} {self._emptiness()}"],
+            [
+                self._totals(),
+                Grid.of_frame("By variable", self._families.drop(columns="parents")),
+                Grid.of("The terms of Laplace", ["term", "value"], terms),
+            ],
+            settings={"prior": self._prior._traits.name},
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScoreRanking(Displayed):
+    """Several graphs, ranked under BIC, the Laplace approximation and the exact evidence."""
+
+    _comparisons: dict[Any, ScoreComparison]
+    _table: pd.DataFrame
+
+    @property
+    def comparisons(self) -> dict[Any, ScoreComparison]:
+        """Each graph's own comparison."""
+        return dict(self._comparisons)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row a graph, best exact evidence first: each score, its probability and its rank."""
+        return self._table.copy()
+
+    @property
+    def agree(self) -> bool:
+        """Whether all three put the graphs in one order."""
+        return not self._dissenters()
+
+    def _dissenters(self) -> list[str]:
+        exact = self._table["exact_rank"]
+        return [method for method in METHODS if not self._table[f"{method}_rank"].equals(exact)]
+
+    def _summary(self) -> Summary:
+        table = self._table
+        finding = (
+            f"The exact evidence favours {table.index.tolist()[0]!r}, with probability "
+            f"{table['exact_probability'].iloc[0]:.3f}."
+        )
+        if self.agree:
+            finding += " BIC and Laplace rank the graphs in the same order."
+        else:
+            orders = (
+                f"{METHODS[method]} puts them in the order "
+                f"{listing(table.sort_values(f'{method}_rank', kind='stable').index.tolist())}"
+                for method in self._dissenters()
+            )
+            finding += f" The rankings disagree: {'; '.join(orders)}."
+        grids = [
+            Grid.of(
+                f"By {words}",
+                ["graph", "rank", "log evidence", "probability"],
+                table[[f"{method}_rank", method, f"{method}_probability"]].itertuples(name=None),
+            )
+            for method, words in METHODS.items()
+        ]
+        notes = [f"{name}: {c.verdict} {c._emptiness()}" for name, c in self._comparisons.items()]
+        return Summary(
+            f"{counted(len(table), 'graph')}, ranked three ways", [finding], grids, notes
+        )
+
+
+@overload
+def compare_scores(
+    data: DataLike, graph: dict[Any, Any], *, prior: Prior | str = ...
+) -> ScoreRanking: ...
+@overload
+def compare_scores(
+    data: DataLike, graph: object, *, prior: Prior | str = ...
+) -> ScoreComparison: ...
+def compare_scores(
+    data: DataLike, graph: Any, *, prior: Prior | str = BDeu()
+) -> ScoreComparison | ScoreRanking:
+    """Set BIC and the Laplace approximation beside the exact evidence under `prior`.
+
+    Given a mapping from name to graph, rank the graphs under each of the three.
+
+    >>> both = compare_scores(bn.load_dataset("coronary"), "Smoking -> Pressure")
+    >>> round(both.bic - both.exact, 2), round(both.laplace - both.exact, 2)
+    (2.0, -0.0)
+    """
+    chosen, encoded = as_prior(prior), encode(data)
+    if not isinstance(graph, Mapping):
+        comparison = compare_on(encoded, resolve_graph(graph, encoded, chosen), chosen)
+        _doubt_laplace(comparison)
+        return comparison
+    if not graph:
+        raise BnscoreError("Give at least one graph to rank.")
+    comparisons = {
+        name: compare_on(encoded, resolve_graph(one, encoded, chosen), chosen)
+        for name, one in graph.items()
+    }
+    _doubt_laplace(max(comparisons.values(), key=lambda c: abs(c.laplace - c.exact)))
+    return _rank(comparisons, chosen)
+
+
+def _three_scores(prior: Prior) -> dict[str, Score]:
+    return {"bic": BIC(), "laplace": Laplace(prior), "exact": prior}
+
+
+def compare_scored(scored: GraphScore) -> ScoreComparison:
+    """The comparison for a graph that has a score already, under that score's own prior."""
+    return compare_on(scored._data, scored.graph, scored._traits.prior or BDeu())
+
+
+def compare_on(data: Encoded, graph: DAG, prior: Prior) -> ScoreComparison:
+    scores, formula = _three_scores(prior), prior._formula(data.n_samples)
+    rows, terms = [], []
+    for family in count_families(data, graph):
+        values = {method: score(family) for method, score in scores.items()}
+        errors = {
+            f"{method}_error": values[method] - values["exact"] for method in ("bic", "laplace")
+        }
+        cells = family.q * family.r
+        sizes = {"cells": cells, "empty_cells": cells - len(occupied_counts(family)[0])}
+        rows.append({"parents": family.parents, **values, **errors, **sizes})
+        terms.append(laplace_terms(family, formula.cell_prior(family)))
+    families = pd.DataFrame(rows, pd.Index(graph.nodes, name="variable"))
+    totals = {key: math.fsum(term[key] for term in terms) for key in terms[0]}
+    return ScoreComparison(graph, data, prior, families, totals)
+
+
+def _doubt_laplace(comparison: ScoreComparison) -> None:
+    """Warn where the expansion at the MLE fails, and the one at the MAP would not."""
+    gap = comparison.laplace - comparison.exact
+    if abs(gap) < LARGE_ERROR:
+        return
+    at_map = Laplace(comparison._prior, at="map")
+    map_gap = (
+        sum(map(at_map, count_families(comparison._data, comparison.graph))) - comparison.exact
+    )
+    if abs(map_gap) < abs(gap) / 2:
+        warn(
+            f"Laplace at the MLE is {_gap(gap)} the exact evidence, because the prior is not weak "
+            f"beside the counts. At the MAP it is {_gap(map_gap)}: use Laplace(prior, at='map') "
+            "(--score laplace-map)."
+        )
+
+
+def _gap(difference: float) -> str:
+    return f"{abs(difference):,.2f} nats {'above' if difference > 0 else 'below'}"
+
+
+def _rank(comparisons: dict[Any, ScoreComparison], prior: Prior) -> ScoreRanking:
+    columns = {}
+    for method, score in _three_scores(prior).items():
+        models = {
+            name: GraphScore(c.graph, c._data, score._traits, tuple(c._families[method]))
+            for name, c in comparisons.items()
+        }
+        ranked = rank_models(models).table
+        values = ranked["log_evidence"]
+        columns[method] = values
+        columns[f"{method}_probability"] = ranked["probability"]
+        columns[f"{method}_rank"] = pd.Series(_ranks(values.tolist()), ranked.index)
+    warn_of_equivalents(models)
+    return ScoreRanking(comparisons, pd.DataFrame(columns, ranked.index.rename("graph")))
+
+
+def _ranks(descending: list[float]) -> list[int]:
+    """1, 2, 2, 4: tied values share a rank."""
+    ranks: list[int] = []
+    for place, value in enumerate(descending):
+        ranks.append(ranks[-1] if place and is_tied(value, descending[place - 1]) else place + 1)
+    return ranks

@@ -1,0 +1,114 @@
+"""Deciding which parent sets are worth scoring, and keeping the good ones in the tables."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bnscore.graph.constraints import Parents
+from bnscore.scoring.scorer import FamilyKey, Scorer, toggled
+from bnscore.search.tables import END, ParentSets, Tables
+
+WORK_PER_SET = 2e-5
+SHARE_FOR_PAIRS = 0.3  # of the budget; or any share, if all their tables have this few cells:
+FEW_CELLS = 3_000_000
+LEADS_KEPT = 3  # extensions of one set that may be extended in turn, though they gain nothing
+_SCORES_PER_BATCH = 1 << 21
+
+
+class GrowingTables:
+    """To *extend* a set is to score it with every further parent, and keep those that beat it."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.tables = Tables.empty(scorer.n)
+        self.work = 0.0  # in the scorer's units
+        self._scorer = scorer
+        self._extended: set[FamilyKey] = set()
+        self._surrounded: set[FamilyKey] = set()
+        self._leads: list[list[tuple[float, Parents, int]]] = [[] for _ in range(scorer.n)]
+        self.extend(enumerate(scorer.constraints.required))
+
+    def around(self, families: Iterable[FamilyKey]) -> list[FamilyKey]:
+        """The families, and each of them with one parent fewer, unless that was asked before."""
+        new = [family for family in families if family not in self._surrounded]
+        self._surrounded.update(new)
+        required = self._scorer.constraints.required
+        return new + [
+            (child, toggled(parents, parent))
+            for child, parents in new
+            for parent in parents
+            if parent not in required[child]
+        ]
+
+    def cheap_pairs(self, budget: float) -> list[FamilyKey]:
+        """The single parents, if extending them all is cheap: some pairs help only together."""
+        scorer, limits, sizes = self._scorer, self._scorer.constraints, self._scorer.sizes
+        singles, cost, cells = [], 0.0, 0
+        for child, required in enumerate(limits.required):
+            has_room = len(required) + 2 <= limits.max_parents
+            for parent in np.flatnonzero(limits.optional[child] & has_room).tolist():
+                singles.append((child, toggled(required, parent)))
+                cost += scorer.neighbours_cost(*singles[-1]) + WORK_PER_SET
+                cells += sizes[child] * sizes[parent]
+            if cost > SHARE_FOR_PAIRS * budget and cells * sum(sizes) > FEW_CELLS:
+                return []
+        return singles
+
+    def take_leads(self, count: int) -> list[FamilyKey]:
+        """For each variable, its best few sets that were never extended."""
+        taken: list[FamilyKey] = []
+        for child, leads in enumerate(self._leads):
+            own: dict[FamilyKey, None] = {}
+            while leads and len(own) < count:
+                _, base, parent = heapq.heappop(leads)
+                if (family := (child, toggled(base, parent))) not in self._extended:
+                    own[family] = None
+            taken += own
+        return taken
+
+    def extend(self, families: Iterable[FamilyKey]) -> bool:
+        """Extend those that are new, and say whether any was."""
+        new = [family for family in dict.fromkeys(families) if family not in self._extended]
+        self._extended.update(new)
+        size = _SCORES_PER_BATCH // self._scorer.n
+        for start in range(0, len(new), size):
+            batch = new[start : start + size]
+            found = self._sift(batch, np.array(self._scorer.neighbours(batch)))
+            self.tables = self.tables.merged(found)
+            n, n_sets = self._scorer.n, len(self.tables.scores)
+            merging = 40 * n_sets + 2 * n * n + len(found.scores) * (200 + n_sets / n / 2)
+            self.work += 3e-4 + WORK_PER_SET * len(batch) + 1e-9 * merging
+        return bool(new)
+
+    def _sift(self, families: Sequence[FamilyKey], rows: np.ndarray) -> ParentSets:
+        """The families and their best extensions; also note the leads among those."""
+        jobs = np.arange(len(families))
+        children = np.array([child for child, _ in families])
+        lengths = np.array([len(parents) for _, parents in families])
+        bases = np.full((len(families), lengths.max() + 2), END, np.int32)
+        is_member = np.arange(bases.shape[1]) < lengths[:, None]
+        bases[is_member] = [parent for _, parents in families for parent in parents]
+        own = rows[jobs, children]
+        rows[jobs, children] = rows[jobs.repeat(lengths), bases[is_member]] = -np.inf
+
+        has_room = (lengths + 1 < self._scorer.constraints.max_parents).tolist()
+        rest = rows.copy()
+        for _ in range(LEADS_KEPT):
+            best = rest.argmax(axis=1)
+            leads = zip(families, has_room, best.tolist(), rest[jobs, best].tolist(), strict=True)
+            for (child, base), is_open, parent, score in leads:
+                if is_open and score > -np.inf:
+                    heapq.heappush(self._leads[child], (-score, base, parent))
+            rest[jobs, best] = -np.inf
+
+        job, parent = np.nonzero(rows > own[:, None] + 1e-7)
+        extensions = bases[job]
+        extensions[np.arange(len(job)), lengths[job]] = parent
+        is_scored = own > -np.inf
+        return ParentSets(
+            np.concatenate([children[is_scored], children[job]]),
+            np.concatenate([own[is_scored], rows[job, parent]]),
+            np.concatenate([bases[is_scored], extensions]),
+        )

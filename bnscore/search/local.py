@@ -1,0 +1,88 @@
+"""Searches that move one edge at a time: hill-climbing, tabu search, and random restarts."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bnscore.graph.constraints import Parents
+from bnscore.scoring.scorer import Scorer
+from bnscore.search.incumbent import Incumbent
+from bnscore.search.moves import Move, Moves
+
+TABU_MEMORY = 100  # graphs
+TABU_PATIENCE = 100  # moves without a new best graph, at an effort of 1
+
+
+def hill_climb(scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent) -> None:
+    """Make the best move until none improves the score."""
+    _climb(Moves(scorer, start), scorer, incumbent)
+
+
+def _climb(moves: Moves, scorer: Scorer, incumbent: Incumbent) -> None:
+    incumbent.offer("hc", moves.parents, moves.scores, moves.total)
+    while move := moves.best(least_gain=2 * moves.tolerance):
+        moves.make(move)
+        incumbent.offer("hc", moves.parents, moves.scores, moves.total)
+        scorer.monitor.report("Hill-climbing")
+
+
+def tabu_search(
+    scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent, effort: float
+) -> None:
+    """From the top of a climb, make the best move, even downhill, that revisits no recent graph."""
+    moves = Moves(scorer, start)
+    _climb(moves, scorer, incumbent)
+    for child in range(scorer.n):  # the climb has barred the moves that gain nothing
+        moves.refresh(child)
+    changes: frozenset[Move] = frozenset()  # a graph is known by how it differs from the top
+    recent = deque([changes], TABU_MEMORY)
+    peak, idle = moves.total, 0
+    # A new peak is always followed to its top, however little the patience.
+    while idle < max(1, TABU_PATIENCE * effort):
+        barred = set()
+        while (move := moves.best()) and changes.symmetric_difference(
+            moves.toggles(move)
+        ) in recent:
+            moves.bar(move)
+            barred.add(move[0])
+        if move is None:
+            return
+        changes = changes.symmetric_difference(moves.toggles(move))
+        recent.append(changes)
+        moves.make(move)
+        for child in barred:
+            moves.refresh(child)
+        peak, idle = (moves.total, 0) if moves.total > peak + moves.tolerance else (peak, idle + 1)
+        incumbent.offer("tabu", moves.parents, moves.scores, moves.total)
+        scorer.monitor.report("Tabu search")
+
+
+def with_restarts(
+    search: Callable[[Sequence[Parents]], None],
+    scorer: Scorer,
+    start: Sequence[Parents],
+    incumbent: Incumbent,
+    restarts: int,
+    seed: int,
+) -> None:
+    """Search from `start`, and then again from random changes to the best graph so far."""
+    search(start)
+    random = np.random.default_rng(seed)
+    for _ in range(restarts):
+        search(_shaken(Moves(scorer, incumbent.best.parents), random))
+
+
+def _shaken(moves: Moves, random: np.random.Generator) -> list[Parents]:
+    """Delete or reverse some edges. The climb would undo a random addition at once."""
+    edges = [(parent, child) for child, parents in enumerate(moves.parents) for parent in parents]
+    count = random.integers(1, len(edges) // 2 + 2)
+    for index in random.permutation(len(edges))[:count]:
+        parent, child = edges[index]
+        reversal, deletion = (parent, child), (child, parent)
+        move = reversal if random.random() < 0.7 and moves.is_allowed(reversal) else deletion
+        if moves.is_allowed(move):
+            moves.make(move)
+    return moves.parents

@@ -1,0 +1,98 @@
+"""The order search: anneal over orders, grow the tables around the result, and repeat."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bnscore.scoring.scorer import FamilyKey, Scorer
+from bnscore.search.annealing import Chain
+from bnscore.search.crossing import cross, fitting_order
+from bnscore.search.growth import GrowingTables
+from bnscore.search.incumbent import Candidate, Incumbent
+
+# Work is in the scorer's units: seconds of a fast core, as estimated from sizes alone.
+BUDGET_RANGE = (0.27, 12.0)
+BUDGET_PER_CLIMB = 8  # if that is more, so that long tables and slow scores get as many rounds
+WORK_PER_STEP = 7e-9
+
+LEADS_PER_ROUND = 4
+GROWTHS_PER_ROUND = 6
+HEAT = (-2.0, 0.5)  # a chain starts at 10 ** this, times the mean gain of an edge
+SWEEPS = (4, 4, 8, 24)  # short rounds grow the tables, and long ones make the most of them
+FREEZING = (0.3, 1e-4)
+RETURNS_TO_BEST = 0.7  # otherwise a chain goes on from where it ended
+STEPS_PER_CALL = 4e6  # Ctrl-C waits for one call
+
+
+def usual_budget(scorer: Scorer) -> float:
+    """More variables have more orders, and more rows bear out larger parent sets."""
+    by_size = 1.7e-5 * scorer.n**1.5 * min(scorer.n_samples, 30_000) ** 0.5
+    return max(float(np.clip(by_size, *BUDGET_RANGE)), BUDGET_PER_CLIMB * scorer.work)
+
+
+class OrderSearch:
+    """Improves on the incumbent, which hill-climbing with the same scorer has left."""
+
+    def __init__(self, scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:
+        self._budget = effort * usual_budget(scorer)
+        # The chains depend on the effort, never on the cores, so that any machine repeats a seed.
+        self._n_chains = int(np.clip(2 * round(effort / 10), 2, 8))
+        self._scorer = scorer
+        self._incumbent = incumbent
+        self._random = np.random.default_rng(seed)
+        self._growth = GrowingTables(scorer)
+        self._annealing_work = 0.0
+
+    def run(self) -> None:
+        growth, best = self._growth, self._incumbent.best
+        growth.extend(growth.around(enumerate(best.parents)) + growth.cheap_pairs(self._budget))
+        bare = growth.tables.scores[growth.tables.starts[1:] - 1].sum()
+        edge_gain = max(1.0, (best.total - bare) / max(1, sum(map(len, best.parents))))
+        homes = [best] * self._n_chains
+        while True:
+            heats = edge_gain * 10 ** self._random.uniform(*HEAT, len(homes))
+            orders = (fitting_order(home.parents) for home in homes)
+            ends = self._round(list(map(Chain, orders, heats, self._random.spawn(len(homes)))))
+            for end in ends:
+                best = cross(best, end)
+            self._incumbent.offer("order", *best)
+            if self._spent >= 1:
+                return
+            homes = [best if self._random.random() < RETURNS_TO_BEST else end for end in ends]
+
+    @property
+    def _spent(self) -> float:
+        return (self._annealing_work + self._growth.work + self._scorer.work) / self._budget
+
+    def _round(self, chains: Sequence[Chain]) -> list[Candidate]:
+        """Cool each chain, then let the chains and the tables settle on each other."""
+        sweeps = self._random.choice(SWEEPS)
+        ends = self._anneal(chains, lambda heat: [*np.geomspace(heat, heat / 100, sweeps), 1])
+        wanted: list[FamilyKey] = self._growth.take_leads(LEADS_PER_ROUND)
+        for _ in range(GROWTHS_PER_ROUND):
+            wanted += self._growth.around({f: None for end in ends for f in enumerate(end.parents)})
+            if not self._growth.extend(wanted):
+                break
+            ends, wanted = self._anneal(chains, lambda heat: [heat / 10, heat / 50]), []
+            if self._spent >= 1:
+                break
+        return ends
+
+    def _anneal(
+        self, chains: Sequence[Chain], cooling: Callable[[float], list[float]]
+    ) -> list[Candidate]:
+        tables, monitor, n = self._growth.tables, self._scorer.monitor, self._scorer.n
+        schedules = np.array(
+            [[*np.maximum(cooling(c.heat), FREEZING[0]), *FREEZING] for c in chains]
+        )
+        sweeps = math.ceil(STEPS_PER_CALL / (2 * n * n + len(tables.scores)))
+        for start in range(0, schedules.shape[1], sweeps):
+            jobs = zip(chains, schedules[:, start : start + sweeps], strict=True)
+            steps = monitor.map(lambda job: job[0].anneal(tables, job[1]), jobs)
+            self._annealing_work += WORK_PER_STEP * sum(steps)
+            monitor.report("Order search", min(1, self._spent))
+        self._annealing_work += len(chains) * (4e-4 + 6e-6 * n)  # the Python around it
+        return [tables.candidate(chain.chosen) for chain in chains]

@@ -1,0 +1,144 @@
+"""Slow, obvious twins of what bnscore computes, and random problems to try both on."""
+
+import functools
+import graphlib
+import itertools
+import math
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+SCORES = ["bic", "aic", "bdeu", "k2", "jeffreys", "laplace", "laplace-map"]
+AWKWARD_NAMES = [
+    'say "x"', "(1,20]", "<b>y</b>", "=1+1", "$a_1$", "A->B", "年龄", "a:b|c[d]", "back\\slash",
+    "node",
+]  # fmt: skip
+
+
+def family_score(frame, child, parents, score):
+    """Row by row of the table, as the textbooks write it."""
+    r = len(frame[child].cat.categories)
+    q = math.prod(len(frame[parent].cat.categories) for parent in parents)
+    a = {"k2": 1, "jeffreys": 0.5}.get(score, 1 / (q * r))
+    rows = {}
+    for cell, count in frame.groupby([*parents, child], observed=True).size().items():
+        cell = cell if parents else (cell,)
+        rows.setdefault(cell[:-1], []).append(count)
+    total = 0.0
+    for counts in rows.values():
+        m, s = sum(counts), len(counts)
+        log_theta = sum(math.log(count / m) for count in counts)
+        fit = sum(count * math.log(count / m) for count in counts)
+        normaliser = math.lgamma(r * a) - s * math.lgamma(a)
+        if score in ("bic", "aic"):
+            total += fit
+        elif score == "laplace":
+            total += fit + normaliser + (a - 1) * log_theta - (r - s) * a * math.log(m)
+            total += (s - 1) / 2 * math.log(2 * math.pi / m) + log_theta / 2
+        elif score == "laplace-map":
+            total += normaliser + sum(stirling(c, a) for c in counts) - stirling(m, r * a)
+        else:
+            total += normaliser + sum(math.lgamma(c + a) for c in counts) - math.lgamma(m + r * a)
+    return total - q * (r - 1) * {"bic": math.log(len(frame)) / 2, "aic": 1}.get(score, 0)
+
+
+def stirling(m, a):
+    return (m + a - 0.5) * math.log(m + a) - (m + a) + math.log(2 * math.pi) / 2
+
+
+def graph_scorer(frame, score):
+    family = functools.cache(lambda child, parents: family_score(frame, child, parents, score))
+    return lambda edges: sum(
+        family(v, tuple(sorted(a for a, b in edges if b == v))) for v in frame.columns
+    )
+
+
+def is_acyclic(edges):
+    sorter = graphlib.TopologicalSorter()
+    for parent, child in edges:
+        sorter.add(child, parent)
+    try:
+        sorter.prepare()
+    except graphlib.CycleError:
+        return False
+    return True
+
+
+@functools.cache
+def all_dags(names):
+    choices = [((), ((a, b),), ((b, a),)) for a, b in itertools.combinations(names, 2)]
+    graphs = (frozenset(sum(picked, ())) for picked in itertools.product(*choices))
+    return list(filter(is_acyclic, graphs))
+
+
+def pattern(edges):
+    """Two DAGs are equivalent when this is the same: their skeleton and their colliders."""
+    skeleton = frozenset(map(frozenset, edges))
+    colliders = frozenset(
+        (a, c, b)
+        for (a, c), (b, d) in itertools.permutations(edges, 2)
+        if c == d and frozenset((a, b)) not in skeleton
+    )
+    return skeleton, colliders
+
+
+def keeps(edges, max_parents=None, required=(), forbidden=(), tiers=()):
+    tier = {name: number for number, names in enumerate(tiers) for name in names}
+    most = max(Counter(child for _, child in edges).values(), default=0)
+    return (
+        set(required) <= set(edges)
+        and not set(forbidden) & set(edges)
+        and (max_parents is None or most <= max_parents)
+        and not any(a in tier and b in tier and tier[a] > tier[b] for a, b in edges)
+    )
+
+
+def neighbours(edges, names):
+    edges = set(edges)
+    for a, b in itertools.permutations(names, 2):
+        moved = (
+            [edges - {(a, b)}, edges - {(a, b)} | {(b, a)}]
+            if (a, b) in edges
+            else [edges | {(a, b)}]
+        )
+        yield from filter(is_acyclic, moved)
+
+
+def random_dag(random, names, density=0.5):
+    order = random.permutation(list(names)).tolist()
+    return [pair for pair in itertools.combinations(order, 2) if random.random() < density]
+
+
+def random_frame(random, n, rows, most_states=3, density=0.5):
+    """Rows from a random network on the variables A, B, …, all of whose states occur."""
+    names = [chr(ord("A") + k) if n <= 26 else f"V{k:03}" for k in range(n)]
+    edges = random_dag(random, names, density)
+    parents = {v: [a for a, b in edges if b == v][:3] for v in names}
+    codes, sizes = {}, dict(zip(names, random.integers(2, most_states + 1, n), strict=True))
+    for v in graphlib.TopologicalSorter(parents).static_order():
+        table = random.dirichlet([0.6] * sizes[v], [sizes[p] for p in parents[v]])
+        bounds = table.cumsum(-1)[tuple(codes[p] for p in parents[v])]
+        codes[v] = (random.random((rows, 1)) > bounds[..., :-1]).sum(1)
+    return pd.DataFrame({v: pd.Categorical(np.char.add("s", codes[v].astype(str))) for v in names})
+
+
+def random_constraints(random, names):
+    """Constraints that some graph keeps."""
+    order = random.permutation(list(names)).tolist()
+    required = [pair for pair in itertools.pairwise(order) if random.random() < 0.25]
+    others = [pair for pair in itertools.permutations(order, 2) if pair not in required]
+    return {
+        "max_parents": [None, 1, 2][random.integers(3)],
+        "required": required,
+        "forbidden": [pair for pair in others if random.random() < 0.15],
+        "tiers": [order[:1], order[2:4]] if random.random() < 0.5 else [],
+    }
+
+
+def with_warnings(function, *arguments, **options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = function(*arguments, **options)
+    return result, [str(w.message) for w in caught if w.category.__name__ == "BnscoreWarning"]

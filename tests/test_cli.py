@@ -1,0 +1,209 @@
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from naive import random_frame
+from pytest import approx
+
+import bnscore as bn
+
+
+def parsed(result):
+    return json.loads(result.stdout, parse_constant=pytest.fail)
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | environment, check=True
+    )
+
+
+def test_learn_prints_a_graph_file(run, write):
+    shown = " ".join(run("learn coronary.csv -o graph.dot").stdout.split())
+    assert all(word in shown for word in ("-6717.265", "proven best", "Laplace", "exact", "fixed"))
+    result = run("learn coronary.csv --json")
+    found = parsed(result)
+    assert (found["log_evidence"], found["n_samples"], found["optimal"]) == (
+        approx(-6717.265384),
+        1841,
+        True,
+    )
+    assert bn.read_graph(write(result.stdout, "printed.json")) == bn.read_graph("graph.dot")
+    assert (
+        parsed(run("score coronary.csv printed.json --json"))["n_parameters"]
+        == found["n_parameters"]
+    )
+
+
+def test_constraints(run):
+    found = run(
+        "learn coronary.csv --json --tiers 'Family; Smoking, M. Work,P. Work' "
+        "--tiers Pressure,Proteins "
+        "--forbidden 'Family -> Smoking' --required 'Smoking -> Pressure' --max-parents 3"
+    )
+    assert parsed(found)["log_evidence"] == approx(-6724.545985, abs=1e-6)
+
+
+def test_compare(run, coronary):
+    one = parsed(run("compare coronary.csv 'Smoking -> Pressure' --ess 10 --json"))
+    assert one["exact"] == approx(
+        bn.score_graph(coronary, "Smoking -> Pressure", score=bn.BDeu(10)).score
+    )
+    several = parsed(run("compare coronary.csv '[Family]' 'Smoking -> M. Work' --json"))
+    assert several["agree"] and several["table"][0]["graph"] == "Smoking -> M. Work"
+
+
+def test_edges_says_which_method_it_used(run):
+    exact = parsed(run("edges coronary.csv --json -o consensus.json --table edges.csv"))
+    assert (exact["kind"], exact["log_sum"]) == ("posterior probability", approx(-6715.053639))
+    assert (
+        len(bn.read_graph("consensus.json").edges)
+        == (pd.read_csv("edges.csv")["adjacency"] > 0.5).sum()
+    )
+    assert "bootstrap frequency" in run("edges alarm.csv.gz --resamples 3").stdout
+    assert "--method bootstrap" in run("edges alarm.csv.gz --method exact", code=2).stderr
+
+
+def test_fit_sample_and_predict(run, write):
+    run("convert 'Class -> Survived' net.xmlbif --data titanic.csv --weights Freq --prior k2")
+    run("sample net.xmlbif -n 50 -o rows.csv.gz")
+    assert bn.read_csv("rows.csv.gz").shape == (50, 4)
+    write("class,Sex\n1st,Male\n,Male\n", "new.csv")
+    table = pd.read_csv(io.StringIO(run("predict net.xmlbif new.csv --target Survived").stdout))
+    assert table["Survived"].tolist() == ["Yes", "No"]
+    assert table["P(Survived=Yes)"].tolist() == [approx(204 / 327), approx(711 / 2201, abs=0.002)]
+
+
+def test_new_rows_get_the_saved_cuts(run, write):
+    run(
+        "convert 'x -> t' net.json --data curve.csv --discretize x --discretize t=0 "
+        "--bins 2 --save-cuts cuts.json"
+    )
+    write("x\n0.1\n0.9\n", "new.csv")
+    assert parsed(run("predict net.json new.csv --target t --cuts cuts.json --json"))[
+        "predictions"
+    ] == [">0", "<=0"]
+    kept = Path(__file__).parent / "samples/cuts-1.json"
+    assert '"(0.25, 0.5]",0.971507' in run("discretize curve.csv --cuts", kept).stdout
+
+
+def test_a_spreadsheet_finds_no_formula_in_what_we_write(run):
+    labels = ["=1+1", "+A1", "-2+3", "@SUM(1)", "'=x", "-1.5e3", "+", "-", "+7", "a;b"]
+    frame = pd.DataFrame({"=name": labels * 2, "other": ["x", "y"] * 10})
+    bn.write_network(bn.fit_network(frame, []), "net.json")
+    run("sample net.json -n 300 -o rows.csv")
+    written = {row[0] for row in csv.reader(Path("rows.csv").read_text().splitlines())}
+    assert written == {f"'{label}" for label in ["=name", *labels[:5]]} | set(labels[5:])
+    assert set(bn.read_csv("rows.csv")["=name"]) == set(labels)
+
+
+def test_regress(run, write):
+    write(Path("curve.csv").read_text().replace(",", ";").replace(".", ","), "german.csv")
+    write("x\n0.25\n", "new.csv")
+    for table in ("curve.csv", "german.csv"):
+        assert parsed(run(f"regress {table} --target t --degree 0-9 --json"))["best"] == 3
+    run("regress curve.csv --target t --degree 3 --predict new.csv -o out.csv")
+    assert pd.read_csv("out.csv").iloc[0].tolist()[:4] == approx(
+        [0.25, 0.947828, 0.278273, 0.402423], abs=2e-6
+    )
+    flat = parsed(run("regress curve.csv --target t --degree 0 --json"))
+    assert (flat["alpha"], flat["alpha_is"]) == (None, "infinite")
+    write("x,t\n1,2\n\n2,oops\n3,1\n", "bad.csv")
+    assert "bad.csv, line 4, column 't'" in run("regress bad.csv --target t", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("learn missing.csv", "Cannot read missing.csv"),
+        ("learn coronary.csv -o ./coronary.csv", "is an input too"),
+        ("learn coronary.csv --report nowhere/r.html", "folder"),
+        ("learn coronary.csv -o graph.bif", "fit_network"),
+        ("learn coronary.csv -o graph.what", "Cannot tell"),
+        ("learn coronary.csv --ess 5", "takes no --prior or --ess"),
+        ("learn coronary.csv --drop Smokin", "Did you mean 'Smoking'"),
+        ("score coronary.csv graph.json", "no file 'graph.json'"),
+        ("sample alarm-graph.csv", "--data"),
+        ("regress curve.csv --target t --degree 9-2", "at least 9"),
+    ],
+)
+def test_bad_input_exits_with_2(run, line, message):
+    result = run(line, code=2)
+    assert message in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "linked"),
+    [
+        ("college-plans.discrete.txt", "", ("pe", "cp")),
+        ("house-votes-84.data", "--na ? --missing state", ("Class", "physician-fee-freeze")),
+        ("breast-cancer.csv", "--no-header --na nan --missing drop", ("V1", "V2")),
+        ("adult.data.gz", "--no-header --na ? --missing state --discretize auto", ("V4", "V5")),
+        ("credit-approval.mixed.txt", "--na * --missing drop --discretize auto", ("A9", "A16")),
+        ("titanic.csv", "--weights Freq", ("Sex", "Survived")),
+    ],
+)
+def test_public_files_as_they_were_found(run, reference_data, file, options, linked):
+    from typer.testing import CliRunner
+
+    from bnscore.cli import app
+
+    path = reference_data / "as-found" / file
+    edges = parsed(run(f"learn --json {options}", path))["edges"]
+    assert set(linked) in map(set, edges)
+    first = CliRunner().invoke(app, ["score", str(path), ""]).stderr
+    if "--no-header" in first:
+        first += CliRunner().invoke(app, ["score", str(path), "", "--no-header"]).stderr
+    assert all(word in first for word in options.split() if word.startswith("--"))
+
+
+def test_scoring_loads_no_heavy_library(run):
+    lines = [
+        ["--help"],
+        ["score", "coronary.csv", "[Family]"],
+        ["compare", "coronary.csv", "[Family]"],
+    ]
+    printed = python(
+        f"import sys; from bnscore.cli import app\n"
+        f"for line in {lines}: app(line, standalone_mode=False)\n"
+        "print({'numba', 'pgmpy', 'matplotlib', 'sklearn'} & set(sys.modules))"
+    )
+    assert printed.stdout.endswith("set()\n")
+
+
+def test_another_process_compiles_nothing_and_finds_the_same_graph():
+    code = "from bnscore import *; print(learn_graph(load_dataset('alarm'), effort=0.1).graph)"
+    expected = bn.learn_graph(bn.load_dataset("alarm"), effort=0.1).graph
+    for seed in "12":
+        printed = python(code, PYTHONHASHSEED=seed)
+        assert (printed.stdout, printed.stderr) == (f"{expected}\n", "")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+def test_ctrl_c_prints_the_best_graph_and_writes_no_file(tmp_path):
+    random_frame(np.random.default_rng(0), 30, 500).to_csv(tmp_path / "data.csv", index=False)
+    command = [sys.executable, "-m", "bnscore", "learn", "data.csv", "--effort", "1e4", "--json"]
+    with subprocess.Popen(
+        [*command, "-o", "graph.json", "--progress"],
+        cwd=tmp_path,
+        env=os.environ | {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        shown = b""
+        while b"Order search" not in shown and process.poll() is None:
+            shown += process.stderr.read1()
+        process.send_signal(signal.SIGINT)
+        found = json.loads(process.communicate(timeout=60)[0])
+    assert (process.returncode, found["stopped"]) == (130, True) and found["edges"]
+    assert not (tmp_path / "graph.json").exists()

@@ -1,0 +1,129 @@
+import pickle
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from naive import AWKWARD_NAMES
+
+import bnscore as bn
+from bnscore.plot import FIGURES
+
+
+def awkward_frame():
+    flips = np.random.default_rng(0).random((300, len(AWKWARD_NAMES))) < 0.15
+    return pd.DataFrame(np.where(flips.cumsum(axis=1) % 2, "<=5", "(5, 9]"), columns=AWKWARD_NAMES)
+
+
+def texts(figure):
+    return {
+        "".join(e.itertext())
+        for e in ElementTree.fromstring(figure.render("svg")).findall(".//{*}text")
+    }
+
+
+@pytest.fixture(scope="module")
+def results(curve):
+    frame = awkward_frame()
+    found = bn.learn_graph(frame)
+    fits = {k: bn.fit_regression(*curve, basis=bn.LegendreBasis(k)) for k in (1, 3)}
+    return [
+        found.graph,
+        found.graph.cpdag(),
+        bn.fit_network(frame, found),
+        found,
+        bn.score_graph(frame, found.graph),
+        bn.compare_scores(frame, found.graph),
+        bn.compare_scores(frame, {"$a$": found.graph, "<i>": []}),
+        bn.edge_posterior(frame),
+        bn.compare_models(fits),
+        fits[3],
+        fits[3].predict([0.5]),
+        bn.enumerate_evidence({"a": [], "b": "A -> B"}, {"A": 2, "B": 2}, 3),
+    ]
+
+
+def test_every_result_pickles_prints_and_draws(results):
+    for result, (owner, kinds) in zip(results, FIGURES.items(), strict=True):
+        assert isinstance(result, owner) and str(pickle.loads(pickle.dumps(result))) == str(result)
+        assert "<b>y" not in result._repr_html_() and "$a_1$" not in result._repr_html_()
+        for kind in kinds:
+            drawn = texts(result.plot(kind))
+            assert set(AWKWARD_NAMES) <= drawn if kind in ("graph", "errors") else len(drawn) > 3
+            assert not any("mathdefault" in text for text in drawn)
+
+
+def test_differences_are_those_that_shd_counts():
+    a, b = bn.DAG("A -> C; B -> C; C -> D"), "A -> C; C -> B; A -> D"
+    assert f"{bn.shd(a, b)} of 4 edges differ" in texts(a.plot(against=b))
+
+
+def test_figures_from_the_command_line(run, tmp_path):
+    run("learn coronary.csv -o g.svg -o g.png -o g.pdf")
+    starts = [(tmp_path / f"g.{ending}").read_bytes()[:4] for ending in ("svg", "png", "pdf")]
+    assert starts == [b"<?xm", b"\x89PNG", b"%PDF"]
+
+
+def test_dense_empty_and_huge_graphs(tmp_path):
+    random = np.random.default_rng(0)
+    dense = bn.DAG(
+        [(k - gap, k) for k in range(1, 120) for gap in {1, *random.integers(1, k + 1, 3)}]
+    )
+    assert texts(dense.plot()) >= set(dense.nodes)
+    assert texts(bn.DAG([], "A").plot()) == {"A"} and not texts(bn.DAG().plot())
+    huge = bn.DAG([], range(501))
+    with pytest.raises(bn.BnscoreError, match="too large to draw"):
+        huge.plot()
+    bn.write_report(huge, tmp_path / "huge.html")
+    assert (
+        "too large to draw" in (tmp_path / "huge.html").read_text()
+        and "501 nodes" in huge._repr_html_()
+    )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "learn awkward.csv",
+        "score awkward.csv '\"<b>y</b>\" -> node'",
+        "compare awkward.csv '\"<b>y</b>\" -> node'",
+        "compare awkward.csv '\"<b>y</b>\" -> node' '[node]'",
+        "edges awkward.csv",
+        "regress numbers.csv --target '<b>y</b>'",
+        "regress numbers.csv --target '<b>y</b>' --columns '$a_1$' --degree 0-3",
+    ],
+)
+def test_reports_in_a_browser(browser, run, tmp_path, line):
+    awkward_frame().replace("<=5", "NA").to_csv("awkward.csv", index=False)
+    numbers = np.random.default_rng(0).normal(size=(30, len(AWKWARD_NAMES)))
+    pd.DataFrame(numbers, columns=AWKWARD_NAMES).to_csv("numbers.csv", index=False)
+    run(f"{line} --report report.html")
+
+    page, problems, address = (
+        browser.new_page(viewport={"width": 360, "height": 740}),
+        [],
+        (tmp_path / "report.html").as_uri(),
+    )
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", problems.append)
+    page.on("request", lambda request: request.url != address and problems.append(request.url))
+    page.goto(address)
+    shown = page.text_content("body")
+    assert not problems and page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.locator("figure svg").count() and not page.locator("b, script").count()
+    assert all(
+        name in shown for name in (["<b>y</b>", "$a_1$"] if "degree" in line else AWKWARD_NAMES)
+    )
+    assert bn.__version__ in shown and ("may mean missing" in shown) == ("awkward" in line)
+    page.close()

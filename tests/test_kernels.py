@@ -1,0 +1,88 @@
+"""The compiled counting against its plain twin."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from naive import SCORES, random_constraints, random_frame, with_warnings
+
+import bnscore as bn
+from bnscore.data.dataset import encode
+from bnscore.graph.constraints import Constraints
+from bnscore.progress import Monitor
+from bnscore.scoring.compiled_scorer import CompiledScorer
+from bnscore.scoring.packing import pack
+from bnscore.scoring.scorer import BoundedCache, Scorer
+from bnscore.scoring.scores import as_score
+
+
+def table(kind, random):
+    frame = random_frame(random, 7, 400, most_states=5)
+    if kind == "weighted":
+        return bn.Dataset(frame.assign(n=random.integers(1, 10**6, 400)), weights="n")
+    if kind == "odd":  # a constant, a column that spans words, and one too wide for lanes
+        frame = frame.assign(B="x", C=random.integers(0, 70, 400), D=np.arange(400) % 300)
+    return with_warnings(bn.Dataset, frame)[0]
+
+
+def twins(data, score, **constraints):
+    encoded = encode(data)
+    limits = Constraints.build(encoded.names, **constraints)
+    return [kind(encoded, as_score(score), limits, Monitor(1)) for kind in (CompiledScorer, Scorer)]
+
+
+@pytest.mark.parametrize("kind", ["plain", "weighted", "odd"])
+@pytest.mark.parametrize("score", [*SCORES, bn.Laplace(bn.K2()), bn.BDeu(50)])
+def test_neighbours_and_parent_sets(kind, score):
+    random = np.random.default_rng(0)
+    data = table(kind, random)
+    fast, plain = twins(data, score)
+    picks = (random.permutation(7).tolist() for _ in range(14))
+    families = [(pick[0], tuple(sorted(pick[1 : 1 + k % 7]))) for k, pick in enumerate(picks)]
+    np.testing.assert_allclose(fast.neighbours(families), plain.neighbours(families), 1e-11, 1e-9)
+    masks = [
+        np.array([m for m in range(child, 128, 5) if not m >> child & 1]) for child in range(7)
+    ]
+    for ours, expected in zip(fast.parent_sets(masks), plain.parent_sets(masks), strict=True):
+        np.testing.assert_allclose(ours, expected, 1e-11, 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_constraints_bar_the_same_neighbours(seed):
+    random = np.random.default_rng(seed)
+    data = table("plain", random)
+    fast, plain = twins(data, "bic", **random_constraints(random, data.variables))
+    families = list(enumerate(fast.constraints.required))
+    np.testing.assert_allclose(fast.neighbours(families), plain.neighbours(families), 1e-11)
+
+
+def test_a_table_past_64_bits_falls_back():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (30, 72)))
+    fast, plain = twins(frame, "bdeu")
+    family = [(71, tuple(range(70)))]
+    np.testing.assert_allclose(fast.neighbours(family), plain.neighbours(family), 1e-11)
+
+
+def test_packed_bits_count_each_pair_of_states():
+    data = encode(table("weighted", np.random.default_rng(1)))
+    packed = pack(data)
+    lanes = [np.ones(400, int)]
+    lanes += [
+        codes == state
+        for codes, r in zip(data.codes, data.sizes, strict=True)
+        for state in range(1, r)
+    ]
+    expected = np.array(lanes) * data.weights @ np.transpose(lanes)
+    shared = np.bitwise_count(packed.lane_masks[:, None] & packed.lane_masks) << packed.mask_shifts
+    assert (shared.sum(axis=2) == expected).all()
+    rows = np.unpackbits(
+        packed.row_bits.view(np.uint8), axis=1, count=len(lanes), bitorder="little"
+    )
+    assert (rows.T * packed.weights.astype(int) @ rows == expected).all()
+    assert len(rows) == len(np.unique(data.codes.T, axis=0))
+
+
+def test_the_cache_forgets_what_was_used_longest_ago():
+    cache = BoundedCache()
+    cache.capacity = 2
+    cache.put("a", 1), cache.put("b", 2), cache.get("a"), cache.put("c", 3)
+    assert [cache.get(key) for key in "abc"] == [1, None, 3]

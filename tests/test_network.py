@@ -1,0 +1,109 @@
+import itertools
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from naive import random_dag, random_frame, with_warnings
+from pytest import approx
+
+import bnscore as bn
+
+
+@pytest.fixture(scope="module")
+def problem():
+    frame = random_frame(np.random.default_rng(2), 5, 300)
+    return frame, bn.fit_network(frame, "A -> C; B -> C -> D; B -> E", prior=bn.BDeu(4))
+
+
+def joint(network):
+    rows = pd.DataFrame(itertools.product(*network.states.values()), columns=list(network.states))
+    return rows, np.exp(network.log_probability(rows))
+
+
+def test_tables_and_predictions_agree_with_pgmpy(problem):
+    from pgmpy.inference import VariableElimination
+    from pgmpy.models import DiscreteBayesianNetwork
+    from pgmpy.parameter_estimator import DiscreteBayesianEstimator
+
+    frame, network = problem
+    estimator = DiscreteBayesianEstimator(prior_type="BDeu", equivalent_sample_size=4)
+    peer = DiscreteBayesianNetwork(network.graph.edges).fit(frame, estimator=estimator)
+    for name, table in network.tables.items():
+        assert table.to_numpy() == approx(peer.get_cpds(name).get_values().T)
+        assert network.to_pgmpy().get_cpds(name) == peer.get_cpds(name)
+    ours = network.predict_proba(frame[:5], "C")
+    for index, row in frame[:5].drop(columns="C").iterrows():
+        assert ours.loc[index].tolist() == approx(
+            VariableElimination(peer).query(["C"], dict(row)).values
+        )
+
+
+def test_unobserved_variables_are_summed_out(problem):
+    frame, network = problem
+    everything, chances = joint(network)
+    rows = frame[:12].mask(np.random.default_rng(0).random((12, 5)) < 0.4).drop(columns="A")
+    logs, predicted = network.log_probability(rows), network.predict_proba(rows, "B")
+    for index, row in rows.iterrows():
+        seen = row.dropna()
+        assert logs[index] == approx(
+            np.log(chances[(everything[seen.index] == seen).all(axis=1)].sum()), abs=1e-12
+        )
+        seen = seen.drop("B", errors="ignore")
+        by_state = (
+            pd.Series(chances * (everything[seen.index] == seen).all(axis=1))
+            .groupby(everything["B"])
+            .sum()
+        )
+        assert predicted.loc[index].tolist() == approx((by_state / by_state.sum()).tolist())
+
+
+def test_predicting_row_after_row_gives_the_evidence():
+    random = np.random.default_rng(4)
+    frame = random_frame(random, 4, 40)
+    graph = bn.DAG(random_dag(random, frame.columns), frame.columns)
+    total = -sum(np.log(len(frame[name].cat.categories)) for name in frame)  # the first row
+    for row in range(1, 40):
+        network, _ = with_warnings(bn.fit_network, frame[:row], graph)
+        total += network.log_probability(frame[row : row + 1])[0]
+    assert total == approx(bn.score_graph(frame, graph, score="bdeu").score, rel=1e-12)
+
+
+def test_samples_follow_the_joint_distribution(problem):
+    network = pickle.loads(pickle.dumps(problem[1]))
+    everything, chances = joint(network)
+    drawn = network.sample(100_000, seed=0)
+    shares = drawn.value_counts(normalize=True).reindex(
+        pd.MultiIndex.from_frame(everything), fill_value=0
+    )
+    assert chances.sum() == approx(1) and shares.to_numpy() == approx(chances, abs=0.005)
+    assert drawn.equals(network.sample(100_000, seed=0))
+
+
+def test_graphs_are_averaged_by_their_probability(coronary):
+    graphs = {"none": [], "one": "Smoking -> Pressure"}
+    compared = bn.compare_models(
+        {k: bn.score_graph(coronary, g, score="k2") for k, g in graphs.items()}
+    )
+    expected = sum(
+        weight
+        * bn.fit_network(coronary, graphs[name], prior=bn.K2()).predict_proba(coronary, "Pressure")
+        for name, weight in compared.table["probability"].items()
+    )
+    pd.testing.assert_frame_equal(compared.predict_proba(coronary, "Pressure"), expected)
+
+
+def test_strange_rows(problem):
+    network = problem[1]
+    with pytest.raises(
+        bn.BnscoreError, match="column 'A': the network has never seen the state 's9'"
+    ):
+        network.predict_proba({"A": "s9"}, "C")
+    with pytest.warns(bn.BnscoreWarning, match="no variable 'AA'"):
+        network.predict_proba({"AA": "s0"}, "C")
+
+
+def test_tables_past_the_limit_are_refused():
+    frame = pd.DataFrame(np.eye(40, dtype=int))
+    with pytest.raises(bn.BnscoreError, match="limit; the largest is that of '0'"):
+        bn.fit_network(frame, [(parent, 0) for parent in range(1, 40)])

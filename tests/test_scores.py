@@ -1,0 +1,197 @@
+import itertools
+import math
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from naive import SCORES, all_dags, graph_scorer, pattern, random_dag, random_frame, with_warnings
+from pytest import approx
+
+import bnscore as bn
+
+CORONARY = (
+    "[Family][Smoking][M. Work|Smoking][P. Work|M. Work][Pressure|Smoking:Family]"
+    "[Proteins|Smoking:M. Work]"
+)
+# On coronary, ALARM, the tiny table, and that with a state to spare. The first four scores agree
+# with R bnlearn 5.1; the rest come from a separate, slow implementation.
+PUBLISHED = {
+    "bic": (-6749.044187, -220761.687713, -13.523146, -17.682029),
+    "aic": (-6710.417737, -218149.585077, -13.205379, -17.205379),
+    "bdeu": (-6754.786226, -219652.102658, -12.881762, -14.646691),
+    "k2": (-6739.171804, -219549.672753, -9.287301, -11.184421),
+    "jeffreys": (-6744.445638, -219177.538385, -9.818746, -11.495820),
+    "laplace": (-6754.789345, -219660.105264, -13.093310, -14.906197),
+    "laplace-map": (-6754.795524, -219661.050138, -13.173629, -14.944985),
+}
+
+
+def tiny():
+    rows = ["aux", "aux", "auy", "avy", "avz", "buz", "buz", "bux"]
+    return pd.DataFrame(map(list, rows), columns=list("ABC")).astype("category")
+
+
+@pytest.mark.parametrize("score", SCORES)
+def test_coronary(coronary, score):
+    scored = bn.score_graph(coronary, CORONARY, score=score)
+    assert scored.score == approx(PUBLISHED[score][0], abs=1e-6)
+    assert scored.log_likelihood == approx(-6696.417737, abs=1e-6)
+    assert (scored.n_parameters, scored.n_samples, scored.method) == (14, 1841, score)
+
+
+def test_a_larger_equivalent_sample_size(coronary):
+    assert bn.score_graph(coronary, CORONARY, score=bn.BDeu(10)).score == approx(
+        -6738.559453, abs=1e-6
+    )
+
+
+def test_alarm(reference_data):
+    data = bn.Dataset(reference_data / "tables/alarm.csv.gz")
+    graph = reference_data / "graphs/alarm-bnlearn-hc.csv"
+    for score in SCORES:
+        scored = bn.score_graph(data, graph, score=score)
+        assert scored.score == approx(PUBLISHED[score][1], abs=1e-6)
+    assert (scored.n_parameters, scored.log_likelihood) == (661, approx(-217488.585077, abs=1e-6))
+    assert "cannot be trusted" in bn.compare_scores(data, graph).verdict
+    with pytest.warns(bn.BnscoreWarning, match="68.67 nats above.*laplace-map"):
+        bn.compare_scores(data, graph, prior=bn.K2())
+
+
+@pytest.mark.parametrize("score", SCORES)
+def test_zero_counts_and_a_state_that_never_occurs(score):
+    frame = tiny()
+    family = bn.score_graph(frame, "A -> C; B -> C", score=score).families.loc["C"]
+    assert (family.score, family.n_parameters) == (approx(PUBLISHED[score][2], abs=1e-6), 8)
+    frame["C"] = frame["C"].cat.add_categories("w")
+    with pytest.warns(bn.BnscoreWarning, match="'w' in 'C'"):
+        family = bn.score_graph(frame, "A -> C; B -> C", score=score).families.loc["C"]
+    assert (family.score, family.n_parameters) == (approx(PUBLISHED[score][3], abs=1e-6), 12)
+    assert family.log_likelihood == approx(-5.205379, abs=1e-6)
+
+
+def test_a_family_shows_its_occupied_rows():
+    family = bn.Dataset(tiny()).family("C", ["B", "A"])
+    assert (family.parents, family.r, family.q, family.n_samples) == (("A", "B"), 3, 4, 8)
+    assert family.parent_states == (("a", "u"), ("a", "v"), ("b", "u"))
+    assert family.counts.tolist() == [[2, 1, 0], [0, 1, 1], [1, 0, 2]]
+    assert not family.counts.flags.writeable
+
+
+def test_seventy_parents():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (4, 71)))
+    frame.iloc[0], frame.iloc[1] = 0, 1
+    edges = [(parent, 70) for parent in range(70)]
+    family = bn.score_graph(frame, edges).families.loc["70"]
+    assert (family.n_parameters, family.score) == (2**70, approx(-8.1832375329e20))
+    compared = bn.compare_scores(frame, edges)
+    assert compared.families.loc["70", "exact"] == approx(-2.772589, abs=1e-6)
+    assert compared.n_empty_cells == 2**71 - 4
+    assert "cannot be trusted" in str(compared)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_graphs_agree_with_the_naive_twin(seed):
+    random = np.random.default_rng(seed)
+    frame = random_frame(random, 6, random.integers(30, 300), most_states=4)
+    edges = random_dag(random, frame.columns)
+    for score in SCORES:
+        expected = graph_scorer(frame, score)(edges)
+        assert bn.score_graph(frame, edges, score=score).score == approx(expected, rel=1e-11)
+    compared, _ = with_warnings(bn.compare_scores, frame, edges)
+    assert sum(compared.terms.values()) == approx(compared.laplace, rel=1e-11)
+
+
+def test_laplace_terms_match_a_numerical_hessian():
+    counts = np.array([30, 12, 7])
+    frame = pd.DataFrame({"A": np.repeat(list("xyz"), counts)})
+
+    def log_likelihood(free):
+        return counts @ np.log([*free, 1 - free.sum()])
+
+    theta, steps = counts[:2] / counts.sum(), 1e-4 * np.eye(2)
+    hessian = [
+        [
+            sum(s * t * log_likelihood(theta + s * u + t * v) for s in (1, -1) for t in (1, -1))
+            / 4e-8
+            for u in steps
+        ]
+        for v in steps
+    ]
+    assert bn.compare_scores(frame, [], prior=bn.K2()).terms == approx(
+        {
+            "log_likelihood": log_likelihood(theta),
+            "log_prior": math.log(2),
+            "curvature": -0.5 * math.log(np.linalg.det(hessian)),
+            "constant": math.log(2 * math.pi),
+            "boundary": 0,
+        },
+        abs=1e-5,
+    )
+
+
+@pytest.mark.parametrize("score", ["bic", "bdeu", "laplace"])
+def test_equivalent_graphs_score_the_same(score):
+    data, classes = bn.Dataset(random_frame(np.random.default_rng(1), 4, 40)), {}
+    for edges in all_dags(tuple("ABCD")):
+        value = bn.score_graph(data, edges, score=score).score
+        assert value == approx(classes.setdefault(pattern(edges), value), rel=1e-12)
+    assert len(classes) == 185
+
+
+def test_laplace_converges_and_bic_does_not():
+    cells = pd.DataFrame(itertools.product("ab", "xyz"), columns=["A", "B"])
+    counts, laplace, bic = np.array([50, 31, 82, 23, 90, 44]), [], []
+    for factor in (1, 10, 100, 1000):
+        both = bn.compare_scores(bn.Dataset(cells.assign(n=counts * factor), weights="n"), "A -> B")
+        laplace.append(both.laplace - both.exact)
+        bic.append(both.bic - both.exact)
+    assert np.divide(laplace[:-1], laplace[1:]) == approx(10, rel=0.05)
+    assert abs(bic[-1]) > 1 and bic[-1] == approx(bic[-2], abs=1e-3)
+
+
+def test_rankings_that_disagree_say_so(coronary):
+    shared = "[Smoking][P. Work|Smoking][M. Work|Smoking:P. Work]"
+    graphs = {
+        "dense": shared + "[Proteins|M. Work:Smoking:P. Work]",
+        "sparse": shared + "[Proteins|M. Work]",
+    }
+    graphs["middle"] = shared + "[Proteins|M. Work:Smoking]"
+    ranking = bn.compare_scores(coronary, graphs, prior=bn.BDeu(1e-4))
+    exact = {
+        name: bn.score_graph(coronary, g, score=bn.BDeu(1e-4)).score for name, g in graphs.items()
+    }
+    assert ranking.table.index.tolist() == sorted(exact, key=exact.get, reverse=True)
+    assert ranking.table["bic_probability"].sum() == approx(1)
+    assert not ranking.agree and "disagree" in str(ranking)
+    assert bn.compare_scores(coronary, {"none": [], "some": CORONARY}).agree
+
+
+def test_a_users_function(coronary):
+    scored = bn.score_graph(coronary, CORONARY, score=lambda family: -family.q)
+    assert pickle.loads(pickle.dumps(scored)).score == -14
+    with pytest.raises(bn.BnscoreError, match="returned nan for 'Family'"):
+        bn.score_graph(coronary, CORONARY, score=lambda family: math.nan)
+
+
+def test_a_class_is_scored_only_where_its_graphs_agree(coronary):
+    cpdag = bn.DAG(CORONARY).cpdag()
+    assert bn.score_graph(coronary, cpdag).score == approx(PUBLISHED["bic"][0], abs=1e-6)
+    with pytest.raises(bn.BnscoreError, match="under k2 the direction matters"):
+        bn.score_graph(coronary, cpdag, score="k2")
+
+
+@pytest.mark.parametrize("prior", [bn.BDeu(), bn.K2(), bn.Jeffreys()])
+def test_the_evidence_is_a_distribution_that_favours_the_truth(prior):
+    graphs = {"apart": [], "linked": "A -> B"}
+    evidence = {name: [] for name in graphs}
+    for rows in itertools.product(itertools.product("01", repeat=2), repeat=3):
+        frame = pd.DataFrame(rows, columns=["A", "B"]).astype(pd.CategoricalDtype(["0", "1"]))
+        data, _ = with_warnings(bn.Dataset, frame)
+        for name, graph in graphs.items():
+            evidence[name].append(bn.score_graph(data, graph, score=prior).score)
+    spread = bn.enumerate_evidence(graphs, {"A": 2, "B": 2}, 3, prior=prior)
+    for true, other in itertools.permutations(graphs):
+        expected = np.exp(evidence[true]) @ np.subtract(evidence[true], evidence[other])
+        assert np.exp(evidence[true]).sum() == approx(1) == spread.table[true].sum()
+        assert 0 < expected == approx(spread.expected_log_bayes_factors.loc[true, other])
