@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from bnscore.errors import BnscoreError, option
 from bnscore.regression.spectrum import Spectrum
 
-GRID_STEP = 0.1  # in ln(α/β); the evidence bends on a scale of 1
+GRID_STEP = 0.2  # in ln(α/β); the evidence bends on a scale of 1
 GRID_MARGIN = 30.0  # this far beyond the data's own scales, it has reached its limit
 FLAT = 1e-10  # nats
 MOST_ITERATIONS = 5_000
@@ -120,15 +120,16 @@ def _peaks(heights: np.ndarray) -> list[int]:
     """The local maxima that stand out from rounding. A plateau at an end counts as the end."""
     slack = FLAT + 1e-13 * abs(heights.max())
     peaks, top, bottom, is_rising = [], 0, 0, True
-    levels = heights.tolist()
-    for index, level in enumerate(levels):
-        if is_rising and level < levels[top] - slack:
+    rises = np.diff(heights) > 0
+    turns = [0, *(np.flatnonzero(rises[1:] != rises[:-1]) + 1).tolist(), len(heights) - 1]
+    for index in turns:
+        if is_rising and heights[index] < heights[top] - slack:
             peaks.append(top)
             is_rising, bottom = False, index
-        elif not is_rising and level > levels[bottom] + slack:
+        elif not is_rising and heights[index] > heights[bottom] + slack:
             is_rising, top = True, index
-        top = index if level > levels[top] else top
-        bottom = index if level < levels[bottom] else bottom
+        top = index if heights[index] > heights[top] else top
+        bottom = index if heights[index] < heights[bottom] else bottom
     found = set()
     for peak in [*peaks, top] if is_rising else peaks:
         is_level = np.abs(heights - heights[peak]) <= slack

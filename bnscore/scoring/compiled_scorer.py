@@ -18,7 +18,7 @@ from bnscore.scoring.scores import BuiltInScore
 
 MOST_LOGS = 1 << 18
 # Estimated seconds of one call: less is not worth a thread, and more would keep Ctrl-C waiting.
-SHORTEST_CALL, LONGEST_CALL = 5e-4, 0.03
+SHORTEST_CALL, LONGEST_CALL = 1e-3, 0.03
 
 
 class CompiledScorer(Scorer):

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import graphlib
+import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from bnscore.graph.constraints import Parents
 from bnscore.search.incumbent import Candidate
+
+TIE = 1e-7
 
 
 def fitting_order(parents: Sequence[Parents]) -> np.ndarray:
@@ -19,19 +20,35 @@ def fitting_order(parents: Sequence[Parents]) -> np.ndarray:
 
 
 def cross(a: Candidate, b: Candidate) -> Candidate:
-    """Take the better graph's families in each strong component of the two graphs' union.
+    """The better of two graphs, with those parts of the other in which that one is better.
 
-    Any cycle in a blend would lie within one such component, where all families are of one DAG.
+    A reheated chain gains in some regions and loses in others. This keeps the gains.
     """
-    n = len(a.parents)
-    union = [x if x == y else tuple({*x, *y}) for x, y in zip(a.parents, b.parents, strict=True)]
-    ends = np.array([parent for parents in union for parent in parents], np.int32)
-    starts = np.cumsum([0, *map(len, union)], dtype=np.int32)
-    _, labels = connected_components(
-        csr_array((np.ones(len(ends)), ends, starts), (n, n)), connection="strong"
-    )
-    # A tie goes to b, so that repeated crossing drifts among equivalent graphs.
-    takes_b = (np.bincount(labels, np.subtract(b.scores, a.scores)) > -1e-7)[labels].tolist()
-    sources = list(enumerate(b if flag else a for flag in takes_b))
-    scores = tuple(source.scores[child] for child, source in sources)
-    return Candidate(tuple(s.parents[child] for child, s in sources), scores, math.fsum(scores))
+    if b.total > a.total - TIE:  # a tie goes to b, so that the search drifts among equivalents
+        a, b = b, a
+    parents, scores = list(a.parents), list(a.scores)
+    part_of = _parts(a.parents, b.parents)
+    for part in dict.fromkeys(part_of.values()):
+        taken = set(part)
+        while sum(b.scores[child] - scores[child] for child in taken) > TIE:
+            blend = [b.parents[v] if v in taken else own for v, own in enumerate(parents)]
+            try:
+                fitting_order(blend)
+            except graphlib.CycleError as error:  # b has no cycle, so it lacks one of these edges
+                edges = itertools.pairwise(error.args[1])
+                taken.update(part_of[next(v for u, v in edges if u not in b.parents[v])])
+            else:
+                for child in taken:
+                    parents[child], scores[child] = b.parents[child], b.scores[child]
+    return Candidate(tuple(parents), tuple(scores), math.fsum(scores))
+
+
+def _parts(a: Sequence[Parents], b: Sequence[Parents]) -> dict[int, frozenset[int]]:
+    """Group the variables whose parents differ. A reversed edge's ends change together."""
+    part_of = {child: frozenset([child]) for child in range(len(a)) if a[child] != b[child]}
+    for child in part_of:
+        for parent in a[child]:
+            if child in b[parent] and parent not in part_of[child]:
+                joined = part_of[child] | part_of[parent]
+                part_of.update(dict.fromkeys(joined, joined))
+    return part_of

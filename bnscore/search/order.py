@@ -18,10 +18,10 @@ BUDGET_RANGE = (0.27, 12.0)
 BUDGET_PER_CLIMB = 8  # if that is more, so that long tables and slow scores get as many rounds
 WORK_PER_STEP = 7e-9
 
-LEADS_PER_ROUND = 4
 GROWTHS_PER_ROUND = 6
-HEAT = (-2.0, 0.5)  # a chain starts at 10 ** this, times the mean gain of an edge
-SWEEPS = (4, 4, 8, 24)  # short rounds grow the tables, and long ones make the most of them
+HEAT = (-1.8, 0.4)  # a chain starts at 10 ** this, times the mean gain of an edge
+# Sweeps and leads of the two kinds of round. They keep counting and annealing at equal work.
+GROWING, REFINING = (5, 4), (32, 1)
 FREEZING = (0.3, 1e-4)
 RETURNS_TO_BEST = 0.7  # otherwise a chain goes on from where it ended
 STEPS_PER_CALL = 4e6  # Ctrl-C waits for one call
@@ -69,9 +69,9 @@ class OrderSearch:
 
     def _round(self, chains: Sequence[Chain]) -> list[Candidate]:
         """Cool each chain, then let the chains and the tables settle on each other."""
-        sweeps = self._random.choice(SWEEPS)
+        sweeps, leads = GROWING if self._scorer.work < self._annealing_work else REFINING
         ends = self._anneal(chains, lambda heat: [*np.geomspace(heat, heat / 100, sweeps), 1])
-        wanted: list[FamilyKey] = self._growth.take_leads(LEADS_PER_ROUND)
+        wanted: list[FamilyKey] = self._growth.take_leads(leads)
         for _ in range(GROWTHS_PER_ROUND):
             wanted += self._growth.around({f: None for end in ends for f in enumerate(end.parents)})
             if not self._growth.extend(wanted):
