@@ -30,19 +30,29 @@ def helper(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
-class _CompileWatcher(event.Listener):
-    """Explains the wait, and keeps it out of time limits."""
+class _Announcer(event.Listener):
+    """Explains the wait, once. A kernel that comes from the cache raises no such event."""
+
+    has_spoken = False
+
+    def on_start(self, happening: Any) -> None:
+        is_ours = happening.data["dispatcher"].py_func.__module__.startswith("bnscore.")
+        if is_ours and not self.has_spoken:
+            self.has_spoken = True
+            print("bnscore: compiling for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+class _Stopwatch(event.Listener):
+    """Keeps compiling, and loading from the cache, out of time limits."""
 
     def __init__(self) -> None:
         self._starts: list[float] = []
-        self._has_spoken = False
 
     def on_start(self, happening: Any) -> None:
         self._starts.append(time.monotonic())
-        is_ours = happening.data["dispatcher"].py_func.__module__.startswith("bnscore.")
-        if is_ours and not self._has_spoken:
-            self._has_spoken = True
-            print("bnscore: compiling for this machine; later runs skip this.", file=sys.stderr)
 
     def on_end(self, happening: Any) -> None:
         seconds = time.monotonic() - self._starts.pop()
@@ -50,4 +60,5 @@ class _CompileWatcher(event.Listener):
             Monitor.seconds_compiling += seconds
 
 
-event.register("numba:compile", _CompileWatcher())
+event.register("numba:compile", _Announcer())
+event.register("numba:compiler_lock", _Stopwatch())

@@ -48,7 +48,7 @@ class Monitor:
         self.threads = count_threads(n_jobs)
         self._limit = math.inf if time_limit is None else check_positive("time_limit", time_limit)
         self._shows = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
-        self._started = time.monotonic() - self.seconds_compiling
+        self.start_clock()
         self._pool: ThreadPoolExecutor | None = None
         self._bar: Progress | None = None
 
@@ -60,6 +60,9 @@ class Monitor:
             self._pool.shutdown(cancel_futures=True)
         if self._bar:
             self._bar.stop()
+
+    def start_clock(self) -> None:
+        self._started = time.monotonic() - self.seconds_compiling
 
     @property
     def seconds(self) -> float:

@@ -201,7 +201,7 @@ def test_two_sharp_models_give_two_peaks():
         "rises": bn.fit_regression(x, t),
         "falls": bn.fit_regression(x, t, basis=lambda v: 1 - abs(v - 1)),
     }
-    mixture = bn.compare_models(fits).predict([2.0])
+    mixture = pickle.loads(pickle.dumps(bn.compare_models(fits))).predict([2.0])
     parts = [
         stats.norm(fit.predict([2.0]).mean[0], fit.predict([2.0]).std[0]) for fit in fits.values()
     ]

@@ -1,11 +1,12 @@
 """What all commands share: groups of options, warnings on standard error, and exit codes."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import typer
@@ -35,20 +36,25 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         for name, group in groups.items():
             fields = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
             values[name] = group(**fields)  # type: ignore[operator]
-        _run(functools.partial(function, **values))
+        with _reporting_to_the_user():
+            function(**values)
+            for name in groups:  # what a group writes waits until all else has gone well
+                if hasattr(values[name], "finish"):
+                    values[name].finish()
 
     command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     command.__annotations__ = {p.name: p.annotation for p in flat}
     return command
 
 
-def _run(work: Callable[[], None]) -> None:
+@contextlib.contextmanager
+def _reporting_to_the_user() -> Iterator[None]:
     spoken_warnings.clear()
     with warnings.catch_warnings():
         warnings.simplefilter("always", BnscoreWarning)
         warnings.showwarning = _speak
         try:
-            work()
+            yield
         except (BnscoreError, MemoryError) as error:
             print(f"error: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
             raise typer.Exit(BAD_INPUT) from None

@@ -121,10 +121,12 @@ class DiscreteOptions:
         if wanted:
             options = {"bins": self.bins, "method": self.cut_method, "weights": self.weights}
             cuts = cutting.find_cuts(table, wanted, **options) | cuts  # type: ignore[arg-type]
-        cut, self._cuts_in_use = cutting.cut_table(table, cuts) if cuts else table, cuts
+        self._cuts_in_use = cuts
+        return cutting.cut_table(table, cuts) if cuts else table
+
+    def finish(self) -> None:
         if self.save_cuts:
-            cutting.write_cuts(cuts, self.save_cuts)
-        return cut
+            cutting.write_cuts(self._cuts_in_use or {}, self.save_cuts)
 
     def cut_alike(self, table: Table) -> Table:
         """Cut new rows as the training rows were, in those columns that they have."""

@@ -117,14 +117,12 @@ def _paint(
     layout = lay_out(boxes, [s.edge for s in strokes], any(s.number is not None for s in strokes))
 
     footer = 18 * bool(title) + 16 * -(-len(legend) // 2)
-    width, height = (
-        max(layout.size[0], 300 * bool(footer)) + 2 * MARGIN,
-        layout.size[1] + footer + 2 * MARGIN,
-    )
+    width = max(layout.width, 300 * bool(footer)) + 2 * MARGIN
+    height = layout.top - layout.bottom + footer + 2 * MARGIN
     picture = Picture((width / 72, height / 72))
     axes = picture.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    left, bottom = (layout.size[0] - width) / 2, -footer - MARGIN
+    left, bottom = (layout.width - width) / 2, layout.bottom - footer - MARGIN
     axes.set(xlim=(left, left + width), ylim=(bottom, bottom + height))
     for stroke, route in zip(strokes, layout.routes, strict=True):
         _paint_edge(axes, stroke, route)

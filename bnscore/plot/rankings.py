@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 
 from bnscore.evidence.comparison import ModelComparison
-from bnscore.plot.style import BLUE, LINES, SERIES, Picture, bar_chart, chart, label
+from bnscore.plot.style import LINES, SERIES, Picture, bar_chart, chart, label
 from bnscore.scoring.comparison import ScoreRanking
 from bnscore.scoring.enumeration import EvidenceSpread
 
@@ -46,11 +46,11 @@ def evidence(result: ModelComparison) -> Picture:
     picture, axes = chart("The evidence for each model", "model", "log evidence")
     axes.plot(values, **SERIES[0])
     best = names.index(result.best)
-    axes.plot(best, values[best], "o", markersize=11, fillstyle="none", color=BLUE, label="best")
+    axes.annotate("best", (best, values[best]), (0, 6), textcoords="offset points", ha="center")
+    axes.margins(y=0.1)
     step, labels = len(names) // MOST_BARS + 1, list(map(label, names))
     is_crowded = sum(map(len, labels[::step])) > 60
     axes.set_xticks(range(0, len(names), step), labels[::step], rotation=90 * is_crowded)
-    axes.legend()
     return picture
 
 

@@ -9,7 +9,7 @@ from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_nu
 from bnscore.scoring.comparison import ScoreComparison, compare_on
 from bnscore.search.result import SEARCH_NAMES, SearchResult
 
-MOST_BARS = 30
+MOST_BARS = 20
 ERROR_AXIS = "approximation − exact log evidence (nats)"
 
 
@@ -41,13 +41,13 @@ def growth(result: ScoreComparison) -> Picture:
         part = compare_on(data, result.graph, result._prior)
         gaps.append((part.bic - part.exact, part.laplace - part.exact))
     picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")
+    axes.set_xscale("log")
+    axes.set_yscale("symlog", linthresh=0.1)
     for name, values, style in zip(
         ("BIC", "Laplace"), np.transpose(gaps[::-1]), SERIES, strict=False
     ):
         axes.plot(sizes, values, label=name, **style)
     axes.axhline(0, color=GREY, linewidth=0.8)
-    axes.set_xscale("log")
-    axes.set_yscale("symlog", linthresh=0.1)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(plain_numbers())
     axes.tick_params(which="minor", labelbottom=False)

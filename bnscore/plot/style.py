@@ -37,7 +37,7 @@ BARS: list[dict[str, Any]] = [
 
 WIDTH = 6.4  # inches
 LONGEST_LABEL = 32
-MOST_PIXELS = 6_000  # along a side
+MOST_PIXELS = 4_500  # along a side
 
 _WIDE_FONTS = (
     "Noto Sans CJK SC",

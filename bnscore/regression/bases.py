@@ -8,6 +8,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 from scipy.special import expit
 
@@ -128,6 +129,10 @@ class UserBasis(Basis):
     def __repr__(self) -> str:
         return f"the basis {getattr(self.function, '__name__', type(self.function).__name__)}"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A fit must keep its basis to predict, and plain pickling fails on a lambda."""
+        return _unpickle_basis, (cloudpickle.dumps(self.function), self.takes_vector)
+
     def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
         return Expansion(self._columns, None)
 
@@ -143,6 +148,10 @@ class UserBasis(Basis):
                 "for each input."
             )
         return columns[:, None] if columns.ndim == 1 else columns
+
+
+def _unpickle_basis(function: bytes, takes_vector: bool) -> UserBasis:
+    return UserBasis(cloudpickle.loads(function), takes_vector)
 
 
 def as_basis(basis: Any, *, takes_vector: bool) -> Basis:

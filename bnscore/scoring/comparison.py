@@ -189,7 +189,7 @@ def compare_scores(
 
     >>> both = compare_scores(bn.load_dataset("coronary"), "Smoking -> Pressure")
     >>> round(both.bic - both.exact, 2), round(both.laplace - both.exact, 2)
-    (2.0, -0.0)
+    (1.9, 0.0)
     """
     chosen, encoded = as_prior(prior), encode(data)
     if not isinstance(graph, Mapping):

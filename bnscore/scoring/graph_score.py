@@ -117,7 +117,7 @@ def score_graph(data: DataLike, graph: Any, *, score: ScoreLike = "bic") -> Grap
     """Score a graph of your own. A column that it does not name is a node without edges.
 
     >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
-    -7059.97
+    -7059.96
     """
     chosen, encoded = as_score(score), encode(data)
     return score_dag(encoded, resolve_graph(graph, encoded, chosen), chosen)

@@ -64,7 +64,7 @@ class BIC(_PenalisedLikelihood):
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(BIC()(family), 2)
-    -1259.06
+    -1258.66
     """
 
     _traits = Traits("bic", "BIC")
@@ -79,7 +79,7 @@ class AIC(_PenalisedLikelihood):
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(AIC()(family), 2)
-    -1253.54
+    -1253.14
     """
 
     _traits = Traits("aic", "AIC", estimates_evidence=False)
@@ -104,7 +104,7 @@ class BDeu(Prior):
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(BDeu(ess=10)(family), 2)
-    -1257.26
+    -1256.57
     """
 
     ess: float = 1.0
@@ -129,7 +129,7 @@ class K2(Prior):
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(K2()(family), 2)
-    -1257.94
+    -1257.54
     """
 
     @property
@@ -146,7 +146,7 @@ class Jeffreys(Prior):
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(Jeffreys()(family), 2)
-    -1258.82
+    -1258.41
     """
 
     @property
@@ -167,7 +167,7 @@ class Laplace(BuiltInScore):
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(Laplace()(family), 2)
-    -1259.90
+    -1259.42
     """
 
     prior: Prior = field(default_factory=BDeu)

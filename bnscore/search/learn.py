@@ -57,7 +57,7 @@ def learn_graph(
         seed: of the random choices. The same seed gives the same graph.
         effort: multiplies the work of `"auto"`, `"order"` and `"tabu"`, repeatably.
         restarts: of `"hc"` or `"tabu"`, each from random changes to the best graph so far.
-        time_limit: seconds after which to stop with the best graph so far.
+        time_limit: seconds of searching after which to stop with the best graph so far.
         n_jobs: the number of threads; by default, one for each core.
         progress: whether to show a bar during long work; by default, in a terminal.
 
@@ -112,7 +112,9 @@ class Search:
     def run(self, monitor: Monitor) -> SearchResult:
         try:
             with contextlib.suppress(TimeUp):
-                self._search(make_scorer(self._data, self._plan.score, self._limits, monitor))
+                scorer = make_scorer(self._data, self._plan.score, self._limits, monitor)
+                monitor.start_clock()  # loading Numba is no part of the search
+                self._search(scorer)
                 return self._result(stopped=False)
             return self._result(stopped=True)
         except KeyboardInterrupt as interrupt:
