@@ -1,0 +1,1 @@
+"""Races against the peers that are installed. Run `python -m benchmarks --help`."""

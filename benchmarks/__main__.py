@@ -1,0 +1,47 @@
+"""Race bnscore against the peers that are installed, and print Markdown tables."""
+
+import argparse
+import tempfile
+import warnings
+from pathlib import Path
+
+import bnscore as bn
+from benchmarks import graphs, regression
+from benchmarks.peers import Peers
+from benchmarks.tables import Tables
+
+RACES = {
+    "speed": graphs.speed,
+    "quality": graphs.quality,
+    "scale": graphs.scale,
+    "edges": graphs.edges,
+    "regression": regression.race,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "races", nargs="*", metavar="RACE", help=f"{', '.join(RACES)}; by default all"
+    )
+    parser.add_argument("--data", type=Path, help="a folder with networks/ and tables/ in it")
+    parser.add_argument("--seed", type=int, default=1, help="of the samples from the networks")
+    parser.add_argument("--peers", nargs="*", help="race only these")
+    parser.add_argument("--patience", type=float, default=120, help="seconds that a peer may take")
+    parser.add_argument("--effort", type=float, default=10, help="of the longer order search")
+    options = parser.parse_args()
+    if unknown := set(options.races) - set(RACES):
+        parser.error(f"no such race: {', '.join(unknown)}")
+    warnings.simplefilter("ignore", bn.BnscoreWarning)
+    peers = Peers(options.peers, options.patience)
+    print(f"bnscore {bn.__version__} against: {', '.join(peers.names) or 'nobody'}")
+    bn.learn_graph(bn.load_dataset("alarm"), effort=0.01)  # compile before any clock runs
+    with tempfile.TemporaryDirectory() as scratch:
+        tables = Tables(options.data, Path(scratch), options.seed)
+        for name in options.races or RACES:
+            print(f"\n## {name}\n", flush=True)
+            RACES[name](tables, peers, options)
+
+
+if __name__ == "__main__":
+    main()

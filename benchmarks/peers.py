@@ -1,0 +1,66 @@
+"""Finding the peers, and running each in a process of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import bnscore as bn
+from benchmarks.tables import Case
+
+HERE = Path(__file__).parent
+# Each peer's library, and the variable that names its interpreter if it needs another.
+PYTHON_PEERS = {
+    "pybnesian": ("pybnesian", "PYBNESIAN_PYTHON"),
+    "pyagrum": ("pyagrum", "PYAGRUM_PYTHON"),
+    "pgmpy": ("pgmpy", "PGMPY_PYTHON"),
+    "andrey-hc": ("andrey", "ANDREY_PYTHON"),
+    "andrey-boss": ("andrey", "ANDREY_PYTHON"),
+}
+
+
+class Outcome(NamedTuple):
+    seconds: float  # of the search alone, on data in memory
+    graph: bn.DAG
+
+
+class Peers:
+    def __init__(self, wanted: list[str] | None, patience: float) -> None:
+        self._patience, self._gave_up_at = patience, {}
+        self._commands = {}
+        for name, (library, variable) in PYTHON_PEERS.items():
+            python = os.environ.get(variable, sys.executable)
+            if _succeeds(
+                python, "-c", f"import importlib.util as u; assert u.find_spec({library!r})"
+            ):
+                self._commands[name] = [python, str(HERE / "run_peer.py"), name]
+        rscript = os.environ.get("RSCRIPT") or shutil.which("Rscript")
+        if rscript and _succeeds(rscript, "-e", "library(bnlearn)"):
+            for search in ("hc", "tabu", "boot"):
+                self._commands[f"bnlearn-{search}"] = [rscript, str(HERE / "run_peer.R"), search]
+        self.names = [name for name in self._commands if wanted is None or name in wanted]
+
+    def run(self, name: str, case: Case, patience: float | None = None) -> Outcome | None:
+        """None if the peer is absent, fails, or has run out of time on a table no larger."""
+        size = case.frame.size * case.frame.shape[1]
+        if name not in self.names or size >= self._gave_up_at.get(name, size + 1):
+            return None
+        command = [*self._commands[name], str(case.path)]
+        try:
+            done = subprocess.run(command, capture_output=True, timeout=patience or self._patience)
+        except subprocess.TimeoutExpired:
+            self._gave_up_at[name] = size
+            return None
+        if done.returncode:
+            print(f"{name} failed on {case.label}: {done.stderr.decode()[-200:]}", file=sys.stderr)
+            return None
+        seconds, *pairs = json.loads(done.stdout.splitlines()[-1])
+        directed, undirected = ([case.frame.columns[pair] for pair in kind] for kind in pairs)
+        return Outcome(seconds, bn.CPDAG(directed, undirected).to_dag())
+
+
+def _succeeds(*command: str) -> bool:
+    return subprocess.run(command, capture_output=True).returncode == 0

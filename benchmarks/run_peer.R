@@ -1,0 +1,17 @@
+# Rscript run_peer.R hc|tabu|boot TABLE.csv: one of bnlearn's searches under BIC.
+# Prints what run_peer.py prints.
+library(bnlearn)
+arguments <- commandArgs(trailingOnly = TRUE)
+table <- read.csv(arguments[2], colClasses = "factor", na.strings = NULL)
+names(table) <- paste0("v", seq_along(table) - 1)
+table <- Filter(function(column) nlevels(column) > 1, table)
+
+started <- Sys.time()
+edges <- switch(arguments[1],
+  hc = arcs(hc(table)),
+  tabu = arcs(tabu(table)),
+  boot = boot.strength(table, R = 200, algorithm = "hc")[0, ]
+)
+seconds <- as.numeric(Sys.time() - started, units = "secs")
+pairs <- sprintf("[%s, %s]", substring(edges[, 1], 2), substring(edges[, 2], 2))
+cat(sprintf("[%f, [%s], []]\n", seconds, paste(pairs, collapse = ", ")))

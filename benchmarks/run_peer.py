@@ -1,0 +1,67 @@
+"""`run_peer.py NAME TABLE.csv`: one Python peer's search under BIC, without importing bnscore.
+
+Prints [seconds, directed edges, undirected edges], with columns by number.
+"""
+
+import json
+import os
+import sys
+import time
+
+import pandas as pd
+
+
+def pybnesian_search(codes):
+    import pybnesian
+
+    def as_objects(column):
+        return pd.Categorical.from_codes(
+            column, pd.Index(map(str, range(column.max() + 1)), object)
+        )
+
+    table, kind = codes.apply(as_objects), pybnesian.DiscreteBNType()
+    return lambda: (pybnesian.hc(table, kind, score="bic", operators=["arcs"]).arcs(), [])
+
+
+def pyagrum_search(codes):
+    import pyagrum
+
+    learner = pyagrum.BNLearner("state" + codes.astype(str))
+    learner.useGreedyHillClimbing().useScoreBIC().useNoPrior()
+    learner.setNumberOfThreads(os.cpu_count())
+    return lambda: ([tuple(map(learner.nameFromId, arc)) for arc in learner.learnDAG().arcs()], [])
+
+
+def pgmpy_search(codes):
+    from pgmpy.causal_discovery import HillClimbSearch
+
+    table = codes.astype("category")
+    climber = HillClimbSearch(scoring_method="bic-d", return_type="dag", show_progress=False)
+    return lambda: (climber.fit(table).causal_graph_.edges(), [])
+
+
+def andrey_search(codes, method):
+    import andrey
+
+    def search():
+        found = getattr(andrey, method)(codes, score_func="local_score_BIC_categorical")
+        edges = found.structure.oriented_edges()
+        return [[e[:2] for e in edges if (e[2] == "undirected") == kind] for kind in (False, True)]
+
+    return search
+
+
+def main(name, path):
+    table = pd.read_csv(path, dtype="category", na_filter=False)
+    columns = enumerate(column.cat.codes for _, column in table.items())
+    codes = pd.DataFrame({f"v{number}": column for number, column in columns if column.any()})
+    library, _, method = name.partition("-")
+    search = globals()[f"{library}_search"](codes, *filter(None, [method]))
+    started = time.perf_counter()
+    kinds = search()
+    seconds = time.perf_counter() - started
+    print(json.dumps([seconds, *([[int(a[1:]), int(b[1:])] for a, b in kind] for kind in kinds)]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,50 @@
+"""The tables to race on: published ones, and samples from published networks."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+import bnscore as bn
+
+
+class Case(NamedTuple):
+    label: str
+    path: Path
+    frame: pd.DataFrame
+    truth: bn.DAG | None
+
+
+class Tables:
+    """Without a folder, the only network is ALARM, fitted to the bundled sample."""
+
+    def __init__(self, folder: Path | None, scratch: Path, seed: int) -> None:
+        self._folder, self._scratch, self._seed = folder, scratch, seed
+
+    def each(self, labels: Iterable[str]) -> Iterator[Case]:
+        """Those at hand. A label is a table's name, or a network's and a number of rows."""
+        for label in labels:
+            name, _, rows = label.partition(" ")
+            path, truth = self._scratch / f"{name}{rows}.csv", None
+            if rows and (network := self._network(name)):
+                drawn = network.sample(int(rows.replace(",", "")), seed=self._seed)
+                frame = drawn.sample(frac=1, axis=1, random_state=self._seed)
+                truth = network.graph
+            elif (
+                self._folder
+                and (source := self._folder / f"tables/{name}.csv.gz").exists()
+                and not rows
+            ):
+                frame = bn.read_csv(source)
+            else:
+                continue
+            frame.to_csv(path, index=False)
+            yield Case(label, path, bn.read_csv(path), truth)
+
+    def _network(self, name: str) -> bn.Network | None:
+        if self._folder and (path := self._folder / f"networks/{name}.bif.gz").exists():
+            return bn.read_network(path)
+        if name == "alarm":
+            return bn.fit_network(bn.load_dataset("alarm"), bn.load_dataset("alarm-graph"))
+        return None
