@@ -1,4 +1,4 @@
-"""Why the evidence needs no penalty: every model has the same total to spread. Writes to figures/."""
+"""Why the evidence needs no penalty: all models have one total to spread. Writes to figures/."""
 
 from pathlib import Path
 

@@ -126,3 +126,12 @@ def test_new_rows_are_cut_the_same_way():
     assert bn.find_cuts(pd.DataFrame({"x": [1, 2, 3, *[9] * 20]})) == {"x": [3]}
     with pytest.raises(bn.BnscoreError, match="ascending"):
         bn.discretize(pd.DataFrame({"x": [1]}), {"x": [2, 1]})
+
+
+def test_a_column_added_after_reading_is_doubted_too(coronary):
+    with pytest.warns(bn.BnscoreWarning, match="'NA' in 'new'"):
+        bn.Dataset(coronary.assign(new="NA"))
+
+
+def test_zero_has_no_sign():
+    assert bn.Dataset(pd.DataFrame({"A": np.float16([-0.0, 0.0, 1])})).states == {"A": ("0", "1")}

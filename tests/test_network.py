@@ -107,3 +107,21 @@ def test_tables_past_the_limit_are_refused():
     frame = pd.DataFrame(np.eye(40, dtype=int))
     with pytest.raises(bn.BnscoreError, match="limit; the largest is that of '0'"):
         bn.fit_network(frame, [(parent, 0) for parent in range(1, 40)])
+
+
+def test_hundreds_of_observations_do_not_underflow():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 20, (400, 300))).assign(
+        y=[0, 1] * 200
+    )
+    network = bn.fit_network(frame, [("y", k) for k in range(300)])
+    without = bn.fit_network(frame.drop(columns=0), [("y", k) for k in range(1, 300)])
+    row = frame[:1].drop(columns=0)
+    assert network.predict_proba(row, "y").to_numpy() == approx(
+        without.predict_proba(row, "y").to_numpy()
+    )
+    assert network.log_probability(row) == approx(without.log_probability(row))
+
+
+def test_an_empty_row_among_new_rows_is_mentioned(problem, write):
+    with pytest.warns(bn.BnscoreWarning, match="from line 4 on"):
+        problem[1].predict_proba(write("A,B\ns0,s0\n,\ns1,s1\n"), "C")

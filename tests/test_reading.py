@@ -132,6 +132,7 @@ def test_accents_in_either_form_are_one_state(write):
             "\n" + with_line(4, "yes,no,").replace("\n", "\n\n", 1),
             "line 6, column 'ward'.*--missing drop",
         ),
+        (text("{},{},{},\n").replace("ward,", "ward,note"), "missing in 'note'.*--drop note"),
         (with_line(1, "smoker,cough,smoker "), "named 'smoker'"),
         (CLEAN.replace("east", "东区").encode("gbk"), "--encoding"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
@@ -152,6 +153,9 @@ def test_errors_name_the_place(write, content, message):
     [
         (with_line(2, "Yes,yes,east"), "'Yes', 'yes' in 'smoker'.*--ignore-case"),
         (CLEAN.replace("east", "1").replace("west", "1.0"), "how a number is written: '1', '1.0'"),
+        (with_line(2, "yes,yes,east."), "full stop or Unicode form: 'east', 'east.'"),
+        (with_line(2, "yes,yes,ｅａｓｔ"), "Unicode form"),
+        (CLEAN.replace("east", "2026-01-02").replace("west", "2.1.2026"), "dates are spelled"),
         (with_line(4, "yes,?,NA"), "'[?]', 'NA' in 'cough', 'ward' may mean missing"),
         (text("p{n},{},{},{}\n"), "'p0', as identifiers.*--drop"),
         (text("{n},{},{},{}\n"), "'0', as identifiers.*--drop"),

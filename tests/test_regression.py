@@ -240,3 +240,19 @@ def test_memory_follows_the_design():
 def test_bad_input(x, t, message):
     with pytest.raises(bn.BnscoreError, match=message):
         bn.fit_regression(x, t)
+
+
+def test_pandas_labels_are_never_ignored():
+    x = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"])
+    t = 2 * x["a"] + 10 * x["b"]
+    fit = bn.fit_regression(x, t, beta=1e9)
+    for row in ({"b": 0, "a": 1}, pd.Series({"b": 0, "a": 1}), [1, 0]):
+        assert fit.predict(row).mean == approx([2])
+    with pytest.raises(bn.BnscoreError, match="different orders"):
+        bn.fit_regression(x, t.sort_values())
+
+
+def test_raw_powers_of_years_get_a_warning():
+    years = np.arange(1990.0, 2020)
+    with pytest.warns(bn.BnscoreWarning, match="rounding hides"):
+        bn.fit_regression(years, np.sin(years / 5), basis=bn.PolynomialBasis(9))

@@ -259,7 +259,7 @@ def test_exact_search_refuses_what_would_not_fit():
         ({"start": "A -> B", "forbidden": "A -> B"}, "start graph has the edge A -> B"),
         ({"start": "A -> B", "required": "B -> C"}, "lacks the required edge B -> C"),
         ({"start": "A -> B", "max_parents": 0}, "'B' has 1 start-graph parent"),
-        ({"required": ("A", "B")}, "as a pair or as 'A -> B'"),
+        ({"required": ("A", "B")}, "as a list of pairs or as 'A -> B'"),
         ({"forbidden": "A -> Z"}, "forbidden edge names 'Z'"),
         ({"restarts": 2}, "restarts is for"),
         ({"effort": 0}, "effort must be"),

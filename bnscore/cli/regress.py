@@ -91,6 +91,7 @@ def regress(
         out.show(result)
     else:
         new = file.read_whole(predict, is_main=False)
+        new.note_empty_rows()
         found = result.predict(new)
         lower, upper = found.interval(level)
         predictions = pd.DataFrame(

@@ -103,8 +103,7 @@ def _encode(table: Table, weights: str | None, missing: str) -> Encoded:
     row_weights = None if weights is None else read_counts(table, weights)
     encoded = Encoded(tuple(names), tuple(states.values()), codes, row_weights)
 
-    if not table.is_vetted:
-        doubts.doubt_labels(states, table.source, encoded.n_samples)
+    doubts.doubt_labels(states, table.source, encoded.n_samples, table.vetted)
     doubts.doubt_numbers(states, table.source, encoded.n_samples)
     doubts.doubt_unused_states(encoded)
     if weights is None:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+import unicodedata
+import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 
 from bnscore.data.encoded import Encoded
-from bnscore.data.labels import MISSING_MARKERS, state_counts, tidy
+from bnscore.data.labels import MISSING_MARKERS, state_counts
 from bnscore.data.numbers import looks_numeric, parse_number
-from bnscore.data.table import Table
+from bnscore.data.table import MISSING_STATE, Table
 from bnscore.errors import listing, option, warn
 
 States = Mapping[str, Sequence[str]]
@@ -19,6 +21,7 @@ FEWEST_ROWS = 8  # below this, anything may be unique
 MANY_STATES = 20
 
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
+_DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{4}")
 _SUMMARY_WORD = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 
 
@@ -81,17 +84,33 @@ def _stands_apart(table: Table, row: int) -> bool:
     return is_summary or (sum(alone) >= max(2, 0.75 * len(alone)) and gaps < sum(alone))
 
 
-def doubt_labels(states: States, source: str, n_rows: int) -> None:
+def doubt_labels(states: States, source: str, n_rows: int, vetted: str = "") -> str:
+    """Speak of the columns that are not `vetted` already, and return what to pass as that."""
+    digests = {
+        name: str(zlib.crc32(ascii([name, *sorted({*s} - {MISSING_STATE})]).encode()))
+        for name, s in states.items()
+    }
+    spoken = set(vetted.split())
+    _doubt_labels({n: s for n, s in states.items() if digests[n] not in spoken}, source, n_rows)
+    return " ".join(digests.values())
+
+
+def _doubt_labels(states: States, source: str, n_rows: int) -> None:
     """States that may be one state twice, a gap, or the name of a row."""
     if twins := _find_twins(states, str.casefold):
         warn(
             f"{source}: some states differ only in letter case: {twins}. They count as different "
             f"states; {option('ignore_case', True)} merges them on reading."
         )
-    if twins := _find_twins(states, tidy):
+    if twins := _find_twins(states, _bare_spelling):
         warn(
-            f"{source}: some states differ only in spaces or Unicode form: {twins}. They count as "
-            "different states; spell them alike if they are one."
+            f"{source}: some states differ only in spaces, a full stop or Unicode form: {twins}. "
+            "They count as different states; spell them alike if they are one."
+        )
+    if names := [name for name, labels in states.items() if len(_date_spellings(labels)) > 1]:
+        warn(
+            f"{source}: dates are spelled in more than one way in {listing(names)}, so one day may "
+            "count as two states. Spell them alike."
         )
     few_states = {name: labels for name, labels in states.items() if len(labels) <= 5 * MANY_STATES}
     if twins := _find_twins(few_states, _as_number):
@@ -195,6 +214,15 @@ def _find_twins(states: States, key: Callable[[str], Hashable]) -> str:
             twins = [label for group in groups.values() if len(group) > 1 for label in group]
             found.append(f"{listing(twins)} in {name!r}")
     return "; ".join(found[:3]) + (f"; and in {len(found) - 3} more columns" if found[3:] else "")
+
+
+def _bare_spelling(label: str) -> str:
+    bare = "".join(unicodedata.normalize("NFKC", label).replace("\u200b", "").split())
+    return bare[:-1] if bare.endswith(".") and bare[-2:-1].isalpha() else bare
+
+
+def _date_spellings(labels: Sequence[str]) -> set[tuple[str | None, ...]]:
+    return {found.groups() for found in map(_DATE.fullmatch, labels) if found}
 
 
 def _as_number(label: str) -> Hashable:

@@ -70,7 +70,7 @@ def as_text(values: pd.Series) -> pd.Categorical:
     if isinstance(values.dtype, pd.CategoricalDtype):
         column, arrange = values.array, list
     else:
-        if values.dtype == object:  # or True and 1 would be one state
+        if values.dtype in (object, np.float16):  # pandas merges True with 1, and has no halves
             values = values.map(label_of, na_action="ignore")
         column, arrange = pd.Categorical(values), sorted  # type: ignore[assignment]
     found = labels_of(column)
@@ -87,5 +87,4 @@ def labels_of(column: pd.Categorical) -> list[Any]:
 
 def label_of(value: object) -> str:
     # pandas turns a column of integers into floats as soon as one cell is missing.
-    is_whole = isinstance(value, float) and value.is_integer()
-    return f"{value:.0f}" if is_whole else str(value)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -64,7 +64,7 @@ def _start_of_line(text: str, line: int) -> int:
 
 
 def _check_separator(sep: str) -> str:
-    sep = {"\\t": "\t", "tab": "\t"}.get(sep, sep)
+    sep = "\t" if sep in ("\\t", "tab") else sep
     if not isinstance(sep, str) or len(sep) != 1 or sep in '"\n\r':
         raise BnscoreError(f"sep must be one character, or 'tab', not {shorten(sep)}.")
     return sep

@@ -22,6 +22,7 @@ from bnscore.names import as_names
 
 MISSING_CHOICES = ("error", "drop", "state", "keep")
 MOST_COLUMNS = 20_000
+_WORKBOOKS = (".xlsx", ".xlsm")
 
 
 def read_csv(
@@ -59,7 +60,8 @@ def read_csv(
     check_choice("missing", missing, MISSING_CHOICES)
     options = ReadOptions(sep, encoding, header, na, ignore_case, skip_lines, decimal, sheet)
     table = read_table(path, options).select(columns, drop).settle_missing(missing)
-    return vet(table).to_frame().reset_index(drop=True)
+    vetted = doubts.doubt_labels(table.states(), table.source, len(table.frame))
+    return replace(table, vetted=vetted).to_frame().reset_index(drop=True)
 
 
 @dataclass(frozen=True)
@@ -87,14 +89,12 @@ def as_table(data: Any) -> Table:
     raise BnscoreError(f"Expected a DataFrame or the path of a file, not {type(data).__name__}.")
 
 
-def vet(table: Table) -> Table:
-    """Warn of doubtful labels, and mark the table so that nobody does so again."""
-    doubts.doubt_labels(table.states(), table.source, len(table.frame))
-    return replace(table, is_vetted=True)
-
-
 def read_table(path: PathLike, options: ReadOptions) -> Table:
     source = files.describe(path)
+    if not isinstance(options.header, bool):  # to pandas, header=0 means the first row
+        raise BnscoreError(f"header must be True or False, not {options.header!r}.")
+    if options.sheet is not None and files.suffix(path) not in _WORKBOOKS:
+        raise BnscoreError(f"{source} is no Excel workbook, so it has no sheet to choose.")
     if options.decimal is not None:
         check_choice("decimal", options.decimal, MARKS)
     if files.suffix(path) in (".xls", ".ods"):
@@ -131,11 +131,11 @@ def _read_delimited(
     lines = given if isinstance(given, Iterable) else [given]
     skipped = {check_integer("a line in skip_lines", line, 1) for line in lines}
     sep = options.sep
-    if files.suffix(path) in (".xlsx", ".xlsm"):
+    if files.suffix(path) in _WORKBOOKS:
         text, sep = workbooks.read_sheet(path, options.sheet), ","
     else:
         text = files.read_text(path, options.encoding)
-    layout = find_layout(text, source, sep, bool(options.header), skipped)
+    layout = find_layout(text, source, sep, options.header, skipped)
     if layout.width > MOST_COLUMNS:
         raise BnscoreError(f"{source} has {layout.width:,} columns; the limit is {MOST_COLUMNS:,}.")
     names = None if layout.names is None else clean_labels(layout.names)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from bnscore.names import as_names, match_names
 MISSING_STATE = "(missing)"
 
 # What reading a file found out travels with its DataFrame, in `attrs`.
-_TRAVELLING = {field: f"bnscore.{field}" for field in ("decimal", "likely_decimal", "is_vetted")}
+_TRAVELLING = {field: f"bnscore.{field}" for field in ("decimal", "likely_decimal", "vetted")}
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Table:
     lines: np.ndarray | None = None  # of each row in the file; without a file, the index serves
     decimal: str | None = None  # the decimal mark, as the user gave it,
     likely_decimal: str | None = None  # or as the other columns or the separator suggest
-    is_vetted: bool = False  # doubts about the labels have been spoken
+    vetted: str = ""  # a digest of each column whose doubtful labels have been spoken of
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, source: str = "the data") -> Table:
@@ -52,6 +53,14 @@ class Table:
     def states(self) -> dict[str, list[str]]:
         """The labels of each column, if all are categorical, as those of a file are."""
         return {name: labels_of(values.array) for name, values in self.frame.items()}
+
+    def note_empty_rows(self) -> None:
+        """For a table that is answered row by row, where a gap would shift all that follows."""
+        if self.lines is not None and (gaps := np.flatnonzero(np.diff(self.lines) > 1)).size:
+            warn(
+                f"{self.source}: an empty row gets no answer, so from {self.row_name(gaps[0] + 1)} "
+                "on, the answers are not level with the file's lines."
+            )
 
     def row_name(self, row: int) -> str:
         if self.lines is None:
@@ -97,6 +106,11 @@ class Table:
             return self.with_columns(dict(self.frame.items()) | filled)
         incomplete = np.logical_or.reduce(list(gaps.values()))
         if missing == "error":
+            if empty := [name for name, gap in gaps.items() if gap.all()]:
+                raise BnscoreError(
+                    f"{self.source}: every cell is missing in {listing(empty)}. Leave that out "
+                    f"with {option('drop', empty[:5])}."
+                )
             row = int(incomplete.argmax())
             name = next(name for name, gap in gaps.items() if gap[row])
             raise BnscoreError(
@@ -152,6 +166,16 @@ class Table:
             f"{self.place(row, name)}: {labels[code]!r} could be {by_point[code]:g} or "
             f"{by_comma[code]:g}. Give the decimal mark with {option('decimal')}."
         )
+
+
+def frame_of_rows(rows: Any) -> Any:
+    """A mapping from name to one cell or to a column, or a list of mappings, as a DataFrame."""
+    if isinstance(rows, Mapping) and not any(map(pd.api.types.is_list_like, rows.values())):
+        rows = [rows]
+    try:
+        return pd.DataFrame(rows) if isinstance(rows, Mapping | list) else rows
+    except ValueError as error:
+        raise BnscoreError(f"Cannot make a table of these rows: {error}.") from None
 
 
 def check_distinct(names: list[str], source: str, remedy: str = "") -> None:

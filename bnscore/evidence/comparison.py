@@ -57,8 +57,9 @@ class ModelComparison(Displayed):
     def log_bayes_factor(self, a: Hashable, b: Hashable) -> float:
         """ln p(D|a) − ln p(D|b): above 0 where the data favours `a`."""
         for name in (a, b):
-            if name not in self._models:
+            if name not in list(self._models):
                 raise BnscoreError(f"No model is named {name!r}. They are {listing(self._models)}.")
+        self._check_evidence()
         return self._models[a].log_evidence - self._models[b].log_evidence
 
     def predict(self, x: Any) -> Predictive:
@@ -77,13 +78,15 @@ class ModelComparison(Displayed):
     def _weighted(self, method: str, audience: str) -> list[tuple[float, Any]]:
         if not hasattr(self._models[self.best], method):
             raise BnscoreError(f"{method} is for {audience}.")
-        probabilities = self._table["probability"]
-        if probabilities.isna().any():
+        self._check_evidence()
+        return [(p, self._models[name]) for name, p in self._table["probability"].items() if p > 0]
+
+    def _check_evidence(self) -> None:
+        if not (best := self._models[self.best])._footing.gives_probabilities:
             raise BnscoreError(
-                f"{self._models[self.best].method} does not estimate the evidence, so it gives no "
-                "weights to average by. Score the graphs with 'bdeu', 'laplace' or 'bic'."
+                f"{best.method} does not estimate the evidence, so it gives no Bayes factors, and "
+                "no weights to average by. Score the graphs with 'bdeu', 'laplace' or 'bic'."
             )
-        return [(p, self._models[name]) for name, p in probabilities.items() if p > 0]
 
     def _summary(self) -> Summary:
         table, best = self._table, self._models[self.best]

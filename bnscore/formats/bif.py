@@ -1,58 +1,15 @@
-"""Fitted networks to and from pgmpy, and the BIF format through it."""
+"""The BIF format, through pgmpy."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from typing import Any
-
-import numpy as np
 
 from bnscore.errors import BnscoreError, listing
-from bnscore.formats.record import Format, GraphRecord, NodeTable, check_nesting
+from bnscore.formats.pgmpy_models import read_with_pgmpy, to_pgmpy
+from bnscore.formats.record import Format, GraphRecord, check_nesting
 
 _KEYWORDS = re.compile(r"variable|probability|network|property|table|default")
-
-
-def to_pgmpy(record: GraphRecord) -> Any:
-    from pgmpy.factors.discrete import TabularCPD
-    from pgmpy.models import DiscreteBayesianNetwork
-
-    model = DiscreteBayesianNetwork()
-    model.add_nodes_from(record.nodes)
-    model.add_edges_from(record.edges)
-    for name, (states, parents, rows) in record.tables.items():
-        labels = {node: list(record.tables[node].states) for node in (name, *parents)}
-        sizes = [len(labels[parent]) for parent in parents]
-        model.add_cpds(TabularCPD(name, len(states), rows.T, list(parents), sizes, labels))
-    return model
-
-
-def from_pgmpy(model: Any) -> GraphRecord:
-    cpds = {cpd.variable: cpd for cpd in getattr(model, "cpds", ())}
-    if bare := [node for node in model.nodes if node not in cpds]:
-        raise BnscoreError(f"There is no table for {listing(bare)}.")
-    tables = []
-    for name, cpd in cpds.items():
-        values, parents = np.asarray(cpd.values), cpd.variables[1:]
-        for axis, parent in enumerate(parents, 1):  # each table may order the states its own way
-            own = cpds[parent].state_names[parent]
-            values = values.take([cpd.state_names[parent].index(state) for state in own], axis)
-        states = tuple(map(str, cpd.state_names[name]))
-        table = NodeTable(states, tuple(map(str, parents)), np.moveaxis(values, 0, -1))
-        tables.append((str(name), table))
-    return GraphRecord.of_tables(tables)
-
-
-def read_with_pgmpy(kind: str, text: str) -> GraphRecord:
-    from pgmpy import readwrite
-
-    try:
-        return from_pgmpy(getattr(readwrite, f"{kind}Reader")(string=text).get_model())
-    except BnscoreError:
-        raise
-    except Exception as error:  # pgmpy has no error of its own for a bad file
-        raise BnscoreError(f"pgmpy cannot read it as {kind} ({error!r:.200}).") from None
 
 
 def parse(text: str) -> GraphRecord:

@@ -39,6 +39,8 @@ def parse(text: str) -> GraphRecord:
     is_matrix = header[:1] == [""] and [row[0] for _, row in rows] == header[1:]
     for tail, head in _EDGE_HEADERS:
         if tail in lowered and head in lowered and not is_matrix:
+            if measures := [name for name in lowered if name in ("adjacency", "strength")]:
+                warn(f"Every row of the edge list counts as an edge, whatever its {measures[0]}.")
             return _parse_edges(rows, lowered.index(tail), lowered.index(head))
     return _parse_matrix(header, rows)
 
@@ -46,16 +48,19 @@ def parse(text: str) -> GraphRecord:
 def _parse_edges(rows: Rows, tail: int, head: int) -> GraphRecord:
     arcs: list[Edge] = []
     nodes: list[str] = []
+    halves: list[int] = []
     for line, row in rows:
         ends = row[tail], row[head]
         if not all(ends):
-            warn(f"Line {line} of the edge list lacks one end, so it adds no edge.")
+            halves.append(line)
             nodes += filter(None, ends)
             continue
         arcs.append(ends)
         remarks = (cell.lower() for place, cell in enumerate(row) if place not in (tail, head))
         if not _NO_DIRECTION.isdisjoint(remarks):
             arcs.append(ends[::-1])
+    if halves:
+        warn(f"These lines of the edge list lack one end, and add no edge: {listing(halves)}.")
     return GraphRecord.of_arcs(nodes, arcs)
 
 
@@ -69,7 +74,7 @@ def _parse_matrix(header: list[str], rows: Rows) -> GraphRecord:
         )
     parents = [row[0] for _, row in rows] if margin else names
     if sorted(parents) != sorted(names):
-        if not all(map(str.isdigit, parents)):
+        if header[0] or not all(map(str.isdigit, parents)):
             raise BnscoreError(
                 f"The matrix's rows ({listing(parents)}) are not its columns ({listing(names)}). "
                 "A list of edges needs the header 'from,to'."

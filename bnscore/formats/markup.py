@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from bnscore.errors import BnscoreError
-from bnscore.formats.bif import read_with_pgmpy
+from bnscore.formats.pgmpy_models import read_with_pgmpy
 from bnscore.formats.record import DEEPEST_NESTING, Format, GraphRecord, NodeTable
 
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")

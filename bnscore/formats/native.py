@@ -46,6 +46,8 @@ def parse(text: str) -> GraphRecord:
             f"It has format version {shorten(version)}, and this bnscore reads version "
             f"{FORMAT_VERSION}. Upgrade bnscore."
         )
+    if document.get("undirected"):
+        raise BnscoreError("It lists 'undirected' edges. Give each a direction, under 'edges'.")
     edges = [_names(edge, "An edge") for edge in document["edges"]]
     if any(len(edge) != 2 for edge in edges):
         raise BnscoreError("Each edge must be a pair of parent and child.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from bnscore.errors import BnscoreError, shorten
+from bnscore.errors import BnscoreError, listing, shorten, warn
 from bnscore.formats.record import Format, GraphRecord, two_headed
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import parse_arrows, parse_model_string, quote
@@ -12,9 +12,16 @@ from bnscore.graph.text import parse_arrows, parse_model_string, quote
 _TETRAD_EDGE = re.compile(r"(?:\d+\.\s+)?(\S+)\s+([<o-]-[>o-])\s+(\S+)(?:\s.*)?")
 
 
+def _parse_arrows(text: str) -> GraphRecord:
+    record = GraphRecord(*parse_arrows(text))
+    if not record.edges and '"' not in text and any(" " in node for node in record.nodes):
+        warn(f"No edge is written as 'A -> B', so these are lone nodes: {listing(record.nodes)}.")
+    return record
+
+
 def _render_arrows(record: GraphRecord) -> str:
     lines = [f"{quote(a)} -> {quote(b)}" for a, b in record.edges]
-    return "\n".join([*lines, *map(quote, record.lone_nodes())]) + "\n"
+    return "\n".join([*lines, *(quote(node, always=True) for node in record.lone_nodes())]) + "\n"
 
 
 def _render_model_string(record: GraphRecord) -> str:
@@ -55,7 +62,7 @@ def _render_tetrad(record: GraphRecord) -> str:
 
 
 ARROWS = Format(
-    lambda text: GraphRecord(*parse_arrows(text)),
+    _parse_arrows,
     _render_arrows,
     str.isprintable,
     "printable names",

@@ -142,7 +142,9 @@ def _edges(given: Any, index: dict[str, int], kind: str) -> dict[Edge, None]:
     pairs: list[Edge] = []
     for part in given if is_texts else [given]:
         if isinstance(part, str) and not is_graph_text(part):
-            raise BnscoreError(f"Write a {kind} edge as a pair or as 'A -> B', not as {part!r}.")
+            raise BnscoreError(
+                f"Write {kind} edges as a list of pairs or as 'A -> B', not {part!r}."
+            )
         pairs += nodes_and_edges(part)[1]
     name_of = match_names((end for pair in pairs for end in pair), index, f"A {kind} edge names")
     return dict.fromkeys((name_of[a], name_of[b]) for a, b in pairs)

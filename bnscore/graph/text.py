@@ -11,8 +11,9 @@ from bnscore.errors import BnscoreError, shorten
 Edge = tuple[str, str]
 
 _TOKEN = re.compile(
-    r'[^\S\n]*+(?:(?P<end>[;\n])|(?P<arrow><-+>|<-+|-+>)|"(?P<quoted>(?:[^"]++|"")*+)"'
-    r'|(?P<bare>(?!")(?:(?!<-|-+>)(?:-++|[^;\n]))++)|\Z)'
+    r"[^\S\n]*+(?:(?P<end>[;\n]|#(?: [^\n]*)?(?:\n|\Z))"
+    r'|(?P<arrow><-+>|<-+|-+>)|"(?P<quoted>(?:[^"]++|"")*+)"'
+    r'|(?P<bare>(?!")(?:(?!<-|-+>|\s#\s)(?:-++|[^;\n]))++)|\Z)'
 )
 _UNDIRECTED = re.compile(r"\s--+\s")
 _BLOCK = re.compile(r"\s*\[([^\[\]|]+)(?:\|([^\[\]|]+))?\]\s*")
@@ -52,6 +53,11 @@ def _statements(text: str) -> Iterable[tuple[list[str], list[str]]]:
         if token and kind in ("quoted", "bare") and wants_name:
             names.append(_name(token))
         elif token and kind == "arrow" and not wants_name:
+            if arrows and "," in names[-1] and not text[:position].rstrip().endswith('"'):
+                raise BnscoreError(
+                    f"Is {shorten(names[-1])} one name? Put ; between edges, and double quotes "
+                    "round a name with a comma."
+                )
             arrows.append(token["arrow"])
         elif token and kind == "end" and not (arrows and wants_name):
             if names:
@@ -97,7 +103,7 @@ def parse_model_string(text: str) -> tuple[list[str], list[Edge]]:
     return list(nodes), edges
 
 
-def quote(name: str) -> str:
+def quote(name: str, always: bool = False) -> str:
     """A name as `parse_arrows` reads it back."""
-    is_plain = re.fullmatch(r"\w([\w .]*\w)?", name)
+    is_plain = not always and re.fullmatch(r"\w([\w .]*\w)?", name)
     return name if is_plain else '"' + name.replace('"', '""') + '"'

@@ -10,7 +10,7 @@ from pgmpy.structure_score import BaseStructureScore
 
 from bnscore.data.dataset import Dataset
 from bnscore.errors import BnscoreError
-from bnscore.formats import bif
+from bnscore.formats import pgmpy_models
 from bnscore.network.fitting import network_of
 from bnscore.network.model import Network
 from bnscore.scoring.scores import ScoreLike, as_score
@@ -33,4 +33,4 @@ def from_pgmpy(model: Any) -> Network:
     """The `Network` of a `DiscreteBayesianNetwork` that has all its tables."""
     if not hasattr(model, "nodes"):
         raise BnscoreError(f"Expected a pgmpy network, not a {type(model).__name__}.")
-    return network_of(bif.from_pgmpy(model), "The pgmpy model")
+    return network_of(pgmpy_models.from_pgmpy(model), "The pgmpy model")

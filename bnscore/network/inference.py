@@ -1,74 +1,61 @@
-"""Queries with unobserved variables, which pgmpy's variable elimination answers."""
+"""Queries with unobserved variables, which pgmpy's sum-product eliminates.
+
+A product of hundreds of probabilities underflows, so the observed cells go in first, in logarithms.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
-from bnscore.errors import BnscoreError
-from bnscore.formats.bif import to_pgmpy
 from bnscore.formats.record import GraphRecord
 from bnscore.network.rows import UNOBSERVED
 
-Codes = Mapping[str, np.ndarray]
+Scope = tuple[str, ...]
 
 
-def log_conditionals(record: GraphRecord, codes: Codes, target: str) -> np.ndarray:
-    """ln p(target | the observed cells), a row for each row."""
-    query = _Query(record)
-    return _for_distinct_rows(codes, lambda seen: query.log_distribution(target, seen))
-
-
-def log_probabilities(record: GraphRecord, codes: Codes) -> np.ndarray:
-    """ln p(the observed cells) of each row, by the chain rule in topological order."""
-    query = _Query(record)
-
-    def chain(seen: dict[str, int]) -> float:
-        total = 0.0
-        given: dict[str, int] = {}
-        for name in record.tables:
-            if name in seen and total > -np.inf:
-                total += query.log_distribution(name, given, is_last=True)[seen[name]]
-                given[name] = seen[name]
-        return total
-
-    return _for_distinct_rows(codes, chain)
-
-
-def _for_distinct_rows(codes: Codes, answer: Callable[[dict[str, int]], Any]) -> np.ndarray:
+def log_joints(
+    record: GraphRecord, codes: Mapping[str, np.ndarray], target: str = ""
+) -> np.ndarray:
+    """ln p(the observed cells) of each row; with a target, jointly with each of its states."""
     distinct, inverse = np.unique(np.column_stack([*codes.values()]), axis=0, return_inverse=True)
-    answers = [
-        answer({name: code for name, code in zip(codes, row, strict=True) if code != UNOBSERVED})
-        for row in distinct.tolist()
-    ]
-    return np.array(answers)[inverse.ravel()]
+    rows = (zip(codes, row, strict=True) for row in distinct.tolist())
+    observed = ({name: code for name, code in row if code != UNOBSERVED} for row in rows)
+    with np.errstate(divide="ignore"):
+        return np.array([_log_joint(record, seen, target) for seen in observed])[inverse.ravel()]
 
 
-class _Query:
-    def __init__(self, record: GraphRecord) -> None:
-        from pgmpy.inference import VariableElimination
+def _log_joint(record: GraphRecord, seen: dict[str, int], target: str) -> np.ndarray:
+    from pgmpy.factors import factor_sum_product
+    from pgmpy.factors.discrete import DiscreteFactor
 
-        self._tables = record.tables
-        self._engine = VariableElimination(to_pgmpy(record))
+    logs = _log_factors(record, seen, target)
+    scale = logs.pop((), np.zeros(()))
+    if not logs:
+        return scale
+    factors = []
+    for scope, values in logs.items():
+        peak = values.max() if values.max() > -np.inf else 0
+        factors.append(DiscreteFactor(list(scope), values.shape, np.exp(values - peak)))
+        scale = scale + peak
+    summed = factor_sum_product([target or next(iter(logs))[0]], factors).values
+    return scale + np.log(summed if target else summed.sum())
 
-    def log_distribution(
-        self, name: str, seen: dict[str, int], is_last: bool = False
-    ) -> np.ndarray:
-        """`is_last` promises that nothing seen descends from the variable."""
-        table = self._tables[name]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            if is_last and all(parent in seen for parent in table.parents):
-                sizes = [len(self._tables[parent].states) for parent in table.parents]
-                return np.log(
-                    table.probabilities.reshape(*sizes, -1)[*map(seen.get, table.parents)]
-                )
-            evidence = {other: self._tables[other].states[code] for other, code in seen.items()}
-            try:
-                return np.log(self._engine.query([name], evidence, show_progress=False).values)
-            except MemoryError:
-                raise BnscoreError(
-                    f"Exact inference for {name!r} does not fit in memory. Observe more variables, "
-                    "or use a sparser graph."
-                ) from None
+
+def _log_factors(record: GraphRecord, seen: dict[str, int], target: str) -> dict[Scope, np.ndarray]:
+    """The tables at the observed cells, added up where their hidden variables are the same."""
+    tables, needed = record.tables, {*seen, target}
+    logs: dict[Scope, np.ndarray] = {}
+    for name in reversed(list(tables)):
+        if name in needed:  # any other has nothing observed below it, and sums to 1
+            needed.update(tables[name].parents)
+            family = (*tables[name].parents, name)
+            table = tables[name].probabilities.reshape([len(tables[v].states) for v in family])
+            reduced = table[tuple(seen.get(v, slice(None)) for v in family)]
+            hidden = [v for v in family if v not in seen]
+            scope = tuple(sorted(hidden))
+            logs[scope] = logs.get(scope, 0) + np.log(reduced).transpose(
+                [*map(hidden.index, scope)]
+            )
+    return logs

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from bnscore.errors import BnscoreError, check_integer, counted
 from bnscore.evidence.display import Displayed, Grid, Summary
-from bnscore.formats import bif
+from bnscore.formats import pgmpy_models
 from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import DAG
 from bnscore.names import match_name
@@ -58,7 +58,7 @@ class Network(Displayed):
         found = np.empty(len(is_whole))
         found[is_whole] = sum(self._log_factor(name, whole) for name in self.graph.nodes)
         if not is_whole.all():
-            found[~is_whole] = inference.log_probabilities(self._record, read.take(~is_whole))
+            found[~is_whole] = inference.log_joints(self._record, read.take(~is_whole))
         return found
 
     def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
@@ -75,7 +75,7 @@ class Network(Displayed):
             supposed = local | {target: np.full(is_local.sum(), code)}
             logs[is_local, code] = sum(self._log_factor(name, supposed) for name in touched)
         if not is_local.all():
-            logs[~is_local] = inference.log_conditionals(self._record, read.take(~is_local), target)
+            logs[~is_local] = inference.log_joints(self._record, read.take(~is_local), target)
         if (is_impossible := ~(logs.max(axis=1) > -np.inf)).any():
             place = read.table.row_name(int(is_impossible.argmax()))
             raise BnscoreError(f"The network gives {place} of {read.table.source} probability 0.")
@@ -99,7 +99,7 @@ class Network(Displayed):
 
     def to_pgmpy(self) -> Any:
         """The same network as a `pgmpy.models.DiscreteBayesianNetwork`."""
-        return bif.to_pgmpy(self._record)
+        return pgmpy_models.to_pgmpy(self._record)
 
     def _table_rows(self, name: str, codes: Mapping[str, np.ndarray], n: int) -> np.ndarray:
         tables = self._record.tables

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bnscore.data.labels import as_text, state_counts
 from bnscore.data.reading import as_table
-from bnscore.data.table import MISSING_STATE, Table
+from bnscore.data.table import MISSING_STATE, Table, frame_of_rows
 from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
 from bnscore.names import loosely, match_name
 
@@ -23,7 +23,8 @@ class Rows(NamedTuple):
 
     @classmethod
     def read(cls, rows: Any, states: Mapping[str, Sequence[str]], ignored: str = "") -> Rows:
-        table = as_table(_as_frame(rows))
+        table = as_table(frame_of_rows(rows.to_dict() if isinstance(rows, pd.Series) else rows))
+        table.note_empty_rows()
         codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
         known, strangers = {loosely(name) for name in states}, []
         for column in table.names:
@@ -50,14 +51,6 @@ class Rows(NamedTuple):
 
     def take(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
         return {name: column[chosen] for name, column in self.codes.items()}
-
-
-def _as_frame(rows: Any) -> Any:
-    if isinstance(rows, pd.Series):
-        rows = rows.to_dict()
-    if isinstance(rows, Mapping) and not any(map(pd.api.types.is_list_like, rows.values())):
-        rows = [rows]
-    return pd.DataFrame(rows) if isinstance(rows, Mapping | list) else rows
 
 
 def _encode(table: Table, name: str, states: Sequence[str]) -> np.ndarray:

@@ -137,7 +137,7 @@ class UserBasis(Basis):
         return Expansion(self._columns, None)
 
     def _columns(self, x: np.ndarray) -> np.ndarray:
-        made = self.function(x[:, 0] if self.takes_vector else x)
+        made = self.function((x[:, 0] if self.takes_vector else x).copy())
         try:
             columns = np.asarray(made, float)
         except (TypeError, ValueError):

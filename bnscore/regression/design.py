@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, warn
 from bnscore.regression.bases import Basis
 from bnscore.regression.inputs import Inputs
 from bnscore.regression.spectrum import Spectrum
@@ -31,6 +31,7 @@ class Design:
         _check_magnitude(phi, "basis functions")
         _check_magnitude(self.t, "target")
         self.spectrum = Spectrum.of(phi, self.t, centre=is_free)
+        _doubt_scales(phi, self.t, self.spectrum, is_free)
         self._first = int(intercept == "shrunk")
         self.names = self._expansion.names or [
             f"φ{j + 1}" for j in range(phi.shape[1] - self._first)
@@ -54,6 +55,22 @@ class Design:
     def constant(self, weights: np.ndarray) -> float:
         own = weights[0] if self._first else self.t_mean - self._phi_mean @ weights
         return float(own - np.sum(self.coefficients(weights) * self._expansion.origin))
+
+
+def _doubt_scales(phi: np.ndarray, t: np.ndarray, spectrum: Spectrum, is_free: bool) -> None:
+    """Beside much larger columns, a real direction of Φ can sink below rounding error."""
+    if len(spectrum.s) == min(spectrum.n, phi.shape[1]):
+        return
+    sizes = np.abs(phi).max(axis=0)
+    sizes[sizes == 0] = sizes.max() or 1
+    if sizes.max() > 1e4 * sizes.min():
+        lost = len(Spectrum.of(phi / sizes, t, centre=is_free).s) - len(spectrum.s)
+        if lost > 0:
+            warn(
+                f"The basis functions differ so much in size that rounding hides {lost} or more of "
+                "their directions, so the evidence and BIC are unreliable. Rescale the inputs, or "
+                "use LegendreBasis or LinearBasis."
+            )
 
 
 def _check_magnitude(values: np.ndarray, what: str) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bnscore.errors import BnscoreError, check_choice, check_positive, counted, warn
 from bnscore.regression.bases import Basis, LinearBasis, as_basis
@@ -49,6 +50,7 @@ def fit_regression(
     alpha, beta = _check_precision("alpha", alpha), _check_precision("beta", beta)
     inputs, target = Inputs.read(x), Inputs.read(t, "t")
     _check_rows(inputs, target, fewest=1 + (intercept == "free"))
+    _check_alignment(x, t)
     chosen = as_basis(basis, takes_vector=np.ndim(x) == 1)
     design = Design(inputs, target, chosen, intercept)
     settings = {
@@ -71,6 +73,14 @@ def _check_precision(name: str, value: float | None) -> float | None:
     ):
         raise BnscoreError(f"{name} must be from {MAGNITUDES[0] ** 2:g} to {MAGNITUDES[1] ** 2:g}.")
     return None if value is None else float(value)
+
+
+def _check_alignment(x: Any, t: Any) -> None:
+    """Rows pair up by position, where a user of pandas might expect them to by label."""
+    if all(isinstance(given, pd.Series | pd.DataFrame) for given in (x, t)):
+        is_shuffled = not x.index.equals(t.index) and x.index.isin(t.index).all()
+        if is_shuffled:
+            raise BnscoreError("x and t have the same row labels in different orders. Align them.")
 
 
 def _check_rows(inputs: Inputs, target: Inputs, fewest: int) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnscore.data.table import Table
+from bnscore.data.table import Table, frame_of_rows
 from bnscore.errors import BnscoreError, counted
 from bnscore.names import match_names
 
@@ -42,6 +43,10 @@ class Inputs(NamedTuple):
 
     def read_alike(self, x: Any) -> np.ndarray:
         """New rows of these inputs: by name where both have names, and otherwise by position."""
+        if isinstance(x, Mapping):
+            x = frame_of_rows(x)
+        elif isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named:
+            x = frame_of_rows(x.to_dict())  # one row
         if self.is_named and isinstance(x, pd.DataFrame | Table):
             table = x if isinstance(x, Table) else Table.of_frame(x, "x")
             found = match_names(self.names, table.names, f"The fit needs from {table.source}")
