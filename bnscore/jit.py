@@ -39,7 +39,7 @@ class _Announcer(event.Listener):
         is_ours = happening.data["dispatcher"].py_func.__module__.startswith("bnscore.")
         if is_ours and not self.has_spoken:
             self.has_spoken = True
-            print("bnscore: compiling for this machine; later runs skip this.", file=sys.stderr)
+            print("bnscore: compiling what this job needs; later runs reuse it.", file=sys.stderr)
 
     def on_end(self, happening: Any) -> None:
         pass

@@ -92,6 +92,7 @@ def test_new_rows_get_the_saved_cuts(run, write):
     assert parsed(run("predict net.json new.csv --target t --cuts cuts.json --json"))[
         "predictions"
     ] == [">0", "<=0"]
+    assert "--cuts" in run("predict net.json new.csv --target t", code=2).stderr
     kept = Path(__file__).parent / "samples/cuts-1.json"
     assert '"(0.25, 0.5]",0.971507' in run("discretize curve.csv --cuts", kept).stdout
 
@@ -104,6 +105,14 @@ def test_a_spreadsheet_finds_no_formula_in_what_we_write(run):
     written = {row[0] for row in csv.reader(Path("rows.csv").read_text().splitlines())}
     assert written == {f"'{label}" for label in ["=name", *labels[:5]]} | set(labels[5:])
     assert set(bn.read_csv("rows.csv")["=name"]) == set(labels)
+
+
+def test_regress_doubts_identifiers_and_extrapolation(run, write):
+    assert "'Obs', as identifiers" in run("regress longley.csv --target TOTEMP").stderr
+    write("x,note\n0.5,\n,no x\n3,\n", "new.csv")
+    result = run("regress curve.csv --target t --predict new.csv --missing drop --json")
+    assert len(parsed(result)["predictions"]) == 2
+    assert "line 4, column 'x' is the first value well outside" in result.stderr
 
 
 def test_regress(run, write):

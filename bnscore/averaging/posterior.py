@@ -78,7 +78,7 @@ def edge_posterior(
         stopped=False,
         settings={"score": chosen._traits.name},
     )
-    source = "These are exact: each is a sum over all graphs."
+    source = "Each number is an exact sum over all graphs."
     return EdgePosterior(
         "posterior probability",
         best.method,

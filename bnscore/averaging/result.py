@@ -86,16 +86,17 @@ class EdgeProbabilities(Displayed):
         return DAG(edges, self._names)
 
     def _findings(self) -> list[str]:
-        adjacency = self.table["adjacency"]
-        sure, doubtful = (
-            (adjacency >= CONFIDENT).sum(),
-            adjacency.between(0.5, CONFIDENT, "neither").sum(),
+        table = self.table
+        sure = table[table["adjacency"] >= CONFIDENT]
+        finding = (
+            f"The data clearly links {counted(len(sure), 'pair')} of variables, with a {self.kind} "
+            f"of {CONFIDENT} or more"
         )
-        return [
-            f"The data clearly links {counted(int(sure), 'pair')} of variables, each with a "
-            f"{self.kind} of {CONFIDENT} or more, and leans towards {doubtful:,} more. "
-            + self._source
-        ]
+        if len(sure):
+            finding += f", such as {sure['from'].iloc[0]!r} and {sure['to'].iloc[0]!r}"
+        if likely := int((table["adjacency"] > 0.5).sum()) - len(sure):
+            finding += f"; it leans towards {likely:,} more"
+        return [f"{finding}. {self._source}"]
 
     def _summary(self) -> Summary:
         table = self.table
@@ -144,8 +145,10 @@ class EdgePosterior(EdgeProbabilities):
         return [graphs[masks] for masks in drawn]
 
     def _findings(self) -> list[str]:
-        best = (
-            f"The best single graph has probability {self.best_probability:.3g}; the log of the "
-            f"sum over all graphs is {self.log_sum:.3f}."
-        )
+        best = f"The best single graph has probability {self.best_probability:.3g}."
+        if self.method == "bic":
+            best += (
+                " BIC only approximates the evidence, and the exact evidence can judge a link "
+                "quite differently: check with score='bdeu' (--score bdeu)."
+            )
         return [*super()._findings(), best]

@@ -93,6 +93,8 @@ class OutputOptions:
 
     def check_graph_files(self, format: str | None) -> None:
         for path in self.others:
+            if files.suffix(path) == ".html":
+                raise BnscoreError(f"For a page, give --report {path}.")
             format_for(path, format, is_fitted=False)
 
     def show(self, result: Displayed, **more: Any) -> None:

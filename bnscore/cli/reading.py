@@ -1,5 +1,6 @@
 """The options that say how to read a table, and how to turn it into discrete data."""
 
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated
@@ -121,6 +122,9 @@ class DiscreteOptions:
         if wanted:
             options = {"bins": self.bins, "method": self.cut_method, "weights": self.weights}
             cuts = cutting.find_cuts(table, wanted, **options) | cuts  # type: ignore[arg-type]
+            for name in wanted if "auto" in (self.discretize or ()) else ():
+                points = ", ".join(f"{point:g}" for point in cuts.get(name, ()))
+                print(f"Cut {name!r} at {points}.", file=sys.stderr)
         self._cuts_in_use = cuts
         return cutting.cut_table(table, cuts) if cuts else table
 

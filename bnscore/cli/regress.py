@@ -6,12 +6,14 @@ from typer import Option
 
 from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.reading import Data, FileOptions
+from bnscore.data.doubts import doubt_row_numbers
 from bnscore.errors import BnscoreError, check_choice, check_integer
 from bnscore.evidence.comparison import compare_models
 from bnscore.evidence.display import Grid
-from bnscore.names import match_name
+from bnscore.names import match_name, match_names
 from bnscore.regression import bases
 from bnscore.regression.fit import fit_regression
+from bnscore.regression.inputs import doubt_extrapolation
 
 BY_DEGREE = {"legendre": bases.LegendreBasis, "polynomial": bases.PolynomialBasis}
 BY_COUNT = {"gaussian": bases.GaussianBasis, "sigmoid": bases.SigmoidBasis}
@@ -78,6 +80,7 @@ def regress(
         table = table.settle_missing("drop")
     name = match_name(target, table.names, "--target names")
     x, t = table.select(drop=[name]), table.select([name])
+    doubt_row_numbers(x)
     settings: dict[str, Any] = {
         "intercept": intercept,
         "alpha": alpha,
@@ -92,13 +95,19 @@ def regress(
     else:
         new = file.read_whole(predict, is_main=False)
         new.note_empty_rows()
+        new = new.select(
+            match_names(x.names, new.names, f"{predict}: the fit has the input").values()
+        )
+        if missing == "drop":
+            new = new.settle_missing("drop")
+        doubt_extrapolation(x, new)
         found = result.predict(new)
         lower, upper = found.interval(level)
         predictions = pd.DataFrame(
             {"mean": found.mean, "std": found.std, "lower": lower, "upper": upper}
         )
         out.show(result, predictions=predictions, level=level)
-        beside = pd.concat([new.select(x.names).frame, predictions], axis=1)
+        beside = pd.concat([new.frame, predictions], axis=1)
         for path in out.others:
             write_csv(beside, path)
         if not out.json and not out.others:

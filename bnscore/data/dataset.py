@@ -86,8 +86,8 @@ def _encode(table: Table, weights: str | None, missing: str) -> Encoded:
     _check_shape(table, len(names))
     columns = {name: as_text(values) for name, values in table.frame.items() if name != weights}
     if any(column.codes.min() < 0 for column in columns.values()):
-        counts = {} if weights is None else {weights: table.frame[weights]}
-        table = table.with_columns(columns | counts).settle_missing(missing)
+        kept = {} if weights is None else {weights: table.frame[weights]}
+        table = table.with_columns(columns | kept).settle_missing(missing)
         columns = {name: table.frame[name].array for name in names}
 
     states = {name: tuple(labels_of(columns[name])) for name in names}
@@ -104,10 +104,10 @@ def _encode(table: Table, weights: str | None, missing: str) -> Encoded:
     encoded = Encoded(tuple(names), tuple(states.values()), codes, row_weights)
 
     doubts.doubt_labels(states, table.source, encoded.n_samples, table.vetted)
-    doubts.doubt_numbers(states, table.source, encoded.n_samples)
+    counts = doubts.doubt_counts(encoded, table.source) if weights is None else []
+    others = {name: labels for name, labels in states.items() if name not in counts}
+    doubts.doubt_numbers(others, table.source, encoded.n_samples)
     doubts.doubt_unused_states(encoded)
-    if weights is None:
-        doubts.doubt_counts(encoded, table.source)
     return encoded
 
 

@@ -22,6 +22,7 @@ MANY_STATES = 20
 
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
 _DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{4}")
+_IDENTIFIER_NAME = re.compile(r"(.*[ _.])?id|obs|index|row|no\.?", re.IGNORECASE)
 _SUMMARY_WORD = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 
 
@@ -180,8 +181,9 @@ def doubt_unused_states(data: Encoded) -> None:
         )
 
 
-def doubt_counts(data: Encoded, source: str) -> None:
-    """A column that is named like a count, beside rows that never repeat: a contingency table."""
+def doubt_counts(data: Encoded, source: str) -> list[str]:
+    """The columns that are named like a count, beside rows that never repeat."""
+    found = []
     for number, name in enumerate(data.names):
         if name.lower() in _COUNT_NAMES and all(map(str.isdigit, data.states[number])):
             others = np.delete(data.codes, number, axis=0)
@@ -190,6 +192,15 @@ def doubt_counts(data: Encoded, source: str) -> None:
                     f"{source}: {name!r} looks like a count of each row, but is used as a "
                     f"variable. If it is a count, give {option('weights', name)}."
                 )
+                found.append(name)
+    return found
+
+
+def doubt_row_numbers(inputs: Table) -> None:
+    """In a regression, serial numbers may be years; only their name gives identifiers away."""
+    named = {n: s for n, s in inputs.states().items() if _IDENTIFIER_NAME.fullmatch(n)}
+    unique = [name for name, s in named.items() if _are_mostly_unique(s, len(inputs.frame))]
+    _doubt_identifiers(unique, inputs.source)
 
 
 def doubt_line_breaks(table: Table) -> None:

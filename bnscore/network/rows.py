@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnscore.data.labels import as_text, state_counts
+from bnscore.data.labels import as_text
+from bnscore.data.numbers import looks_numeric
 from bnscore.data.reading import as_table
 from bnscore.data.table import MISSING_STATE, Table, frame_of_rows
 from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
@@ -57,13 +58,25 @@ def _encode(table: Table, name: str, states: Sequence[str]) -> np.ndarray:
     column = as_text(table.frame[name])
     code_of = {state: code for code, state in enumerate(states)}
     labels = column.categories.tolist()
-    for code in np.flatnonzero(state_counts(column)).tolist():
-        if labels[code] not in code_of:
-            raise BnscoreError(
-                f"{table.place(int((column.codes == code).argmax()), name)}: the network has never "
-                f"seen the state {shorten(labels[code])}. {suggestion(labels[code], states)} If it "
-                f"means missing, read it with {option('na', [labels[code]])}."
-            )
+    strange = [code for code, label in enumerate(labels) if label not in code_of]
+    if (is_strange := np.isin(column.codes, strange)).any():
+        row = int(is_strange.argmax())
+        label = labels[column.codes[row]]
+        raise BnscoreError(
+            f"{table.place(row, name)}: the network has never seen the state {shorten(label)}. "
+            + _advice(label, states)
+        )
     # A network that learned missing as a state goes on taking it as one.
     codes = [code_of.get(label, UNOBSERVED) for label in (*labels, MISSING_STATE)]
     return np.array(codes, np.int32)[column.codes]
+
+
+def _advice(label: str, states: Sequence[str]) -> str:
+    if label.lower() in states:
+        return f"Read the rows with {option('ignore_case', True)}."
+    if looks_numeric(label) and states[0].startswith("<="):
+        return (
+            "Its states are bins, so cut the rows as the training data was cut: with discretize() "
+            "and the same cuts (--save-cuts when fitting, then --cuts)."
+        )
+    return f"{suggestion(label, states)} If it means missing, give {option('na', [label])}."

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.data.table import Table, frame_of_rows
-from bnscore.errors import BnscoreError, counted
+from bnscore.errors import BnscoreError, counted, warn
 from bnscore.names import match_names
 
 
@@ -49,7 +49,7 @@ class Inputs(NamedTuple):
             x = frame_of_rows(x.to_dict())  # one row
         if self.is_named and isinstance(x, pd.DataFrame | Table):
             table = x if isinstance(x, Table) else Table.of_frame(x, "x")
-            found = match_names(self.names, table.names, f"The fit needs from {table.source}")
+            found = match_names(self.names, table.names, f"{table.source}: the fit has the input")
             return _numbers(table, list(found.values()))
         values = self.read(x).values
         if np.ndim(x) == 1 and len(self.names) == len(values) > 1:
@@ -59,6 +59,20 @@ class Inputs(NamedTuple):
                 f"The fit has {counted(len(self.names), 'input')}, but x has {values.shape[1]:,}."
             )
         return values
+
+
+def doubt_extrapolation(training: Table, new: Table) -> None:
+    known = Inputs.read(training)
+    values = known.read_alike(new)
+    low, high = known.values.min(axis=0), known.values.max(axis=0)
+    margin = (high - low) / 10
+    is_outside = (values < low - margin) | (values > high + margin)
+    if is_outside.any():
+        row, column = np.argwhere(is_outside)[0]
+        warn(
+            f"{new.place(row, known.names[column])} is the first value well outside the training "
+            "data's range. Out there, a prediction and its interval rest on the basis alone."
+        )
 
 
 def _numbers(table: Table, names: list[str]) -> np.ndarray:

@@ -17,7 +17,7 @@ from bnscore.scoring.graph_score import GraphScore
 from bnscore.search.result import SearchResult
 
 MOST_ROWS = 5_000
-LEAST_ZOOM = 0.62  # a figure scrolls sideways before its text gets smaller than this
+LEAST_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this
 
 
 class PageFigure(NamedTuple):

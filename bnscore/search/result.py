@@ -90,7 +90,8 @@ class SearchResult(GraphScore):
         elif self.stopped:
             standing = "The search was cut short, so this is only its best graph so far."
         else:
-            standing = "It is not proven best."
+            way = "A higher effort" if self.search == "order" else "The search 'auto'"
+            standing = f"It is not proven best. {way} may find a better one."
         finding = (
             f"{SEARCH_NAMES[self.search]} found a graph that scores {self.score:.3f} under "
             f"{self.method}. {standing}"
