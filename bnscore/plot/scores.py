@@ -51,7 +51,7 @@ def growth(result: ScoreComparison) -> Picture:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(plain_numbers())
     axes.tick_params(which="minor", labelbottom=False)
-    axes.legend()
+    picture.legend(loc="outside lower center", ncols=2)
     return picture
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -62,11 +63,19 @@ class GrowingTables:
         for child, leads in enumerate(self._leads):
             own: dict[FamilyKey, None] = {}
             while leads and len(own) < count:
-                _, base, parent = heapq.heappop(leads)
-                if (family := (child, toggled(base, parent))) not in self._extended:
+                loss, base, parent = heapq.heappop(leads)
+                family = child, toggled(base, parent)
+                if family not in self._extended and self._may_gain(family, -loss):
                     own[family] = None
             taken += own
         return taken
+
+    def _may_gain(self, family: FamilyKey, score: float) -> bool:
+        """Whether the score's ceiling leaves room for a superset to enter the tables."""
+        child, parents = family
+        bare = self.tables.scores[self.tables.starts[child + 1] - 1]
+        q = 2.0 * math.prod(self._scorer.sizes[parent] for parent in parents)
+        return bool(self._scorer.ceiling(child, np.array(q)) > max(score, bare))
 
     def extend(self, families: Iterable[FamilyKey]) -> bool:
         """Extend those that are new, and say whether any was."""

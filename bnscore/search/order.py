@@ -24,6 +24,8 @@ HEAT = (-1.8, 0.4)  # a chain starts at 10 ** this, times the mean gain of an ed
 GROWING, REFINING = (5, 4), (32, 1)
 FREEZING = (0.3, 1e-4)
 RETURNS_TO_BEST = 0.7  # otherwise a chain goes on from where it ended
+POLISHES = 0.3  # of the rounds, a chain is only warm enough to settle the weakest edges
+POLISHING_HEAT = 5.0
 STEPS_PER_CALL = 4e6  # Ctrl-C waits for one call
 
 
@@ -54,6 +56,8 @@ class OrderSearch:
         homes = [best] * self._n_chains
         while True:
             heats = edge_gain * 10 ** self._random.uniform(*HEAT, len(homes))
+            if self._random.random() < POLISHES:
+                homes[0], heats[0] = best, POLISHING_HEAT
             orders = (fitting_order(home.parents) for home in homes)
             ends = self._round(list(map(Chain, orders, heats, self._random.spawn(len(homes)))))
             for end in ends:
