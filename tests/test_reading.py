@@ -72,6 +72,15 @@ def test_the_same_table_with_a_notice(write, content, notice):
     assert cells(frame) == TABLE and len(said) == 1 and notice in said[0]
 
 
+def test_a_file_in_many_pieces(write, monkeypatch):
+    monkeypatch.setattr("bnscore.data.cells._CHARACTERS_PER_PIECE", 20)
+    monkeypatch.setattr("bnscore.data.cells._CELLS_PER_BATCH", 7)
+    for content in SAME.values():
+        assert cells(bn.read_csv(write(content))) == TABLE
+    with pytest.raises(bn.BnscoreError, match="line 12, column 'cough'"):
+        bn.read_csv(write(with_line(12, "no,,west")))
+
+
 def test_other_containers(write, tmp_path, monkeypatch):
     frame = pd.DataFrame(ROWS, columns=TABLE[0])
     frame.to_parquet(tmp_path / "table.parquet")

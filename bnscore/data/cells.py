@@ -16,12 +16,14 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from bnscore.data.labels import labels_of
 from bnscore.data.layout import Layout
-from bnscore.data.records import split_records
+from bnscore.data.records import end_of_line, split_records
 from bnscore.errors import BnscoreError, counted, option
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _CELLS_PER_BATCH = 1_000_000
+_CHARACTERS_PER_PIECE = 1 << 25
 
 
 class Cells(NamedTuple):
@@ -35,17 +37,31 @@ def read_cells(text: str, layout: Layout, source: str, skip_lines: Collection[in
 
 
 def _read_regular(text: str, layout: Layout) -> Cells | None:
-    if layout.sep == " " or not layout.sep.isascii():
+    if layout.sep == " " or not layout.sep.isascii() or layout.start == len(text):
         return None
-    body = pa.py_buffer(text.encode()).slice(len(text[: layout.start].encode()))
-    if (quotes := text.count('"', layout.start)) and (
-        quotes % 2 or _has_inner_quote(body, layout.sep)
-    ):
+    parts, start = [], layout.start
+    while start < len(text):  # in pieces, so that the text is never held twice
+        end = end_of_line(text, start + _CHARACTERS_PER_PIECE)
+        parts.append(_parse_piece(text[start:end].encode(), layout))
+        if parts[-1] is None:
+            return None
+        start = end
+    table = pa.concat_tables(parts)
+    columns = [_as_categorical(column) for column in table.columns]
+    labels = (label for column in columns for label in labels_of(column))
+    if any('"' in label or "\n" in label for label in labels):
+        return None
+    return Cells(columns, layout.line + np.arange(table.num_rows))
+
+
+def _parse_piece(piece: bytes, layout: Layout) -> pa.Table | None:
+    quotes, body = piece.count(b'"'), pa.py_buffer(piece)
+    if quotes and (quotes % 2 or _has_inner_quote(body, layout.sep)):
         return None
     try:
-        table = pa.csv.read_csv(
+        return pa.csv.read_csv(
             body,
-            pa.csv.ReadOptions(column_names=[*map(str, range(layout.width))], block_size=1 << 23),
+            pa.csv.ReadOptions(column_names=[*map(str, range(layout.width))], block_size=1 << 22),
             pa.csv.ParseOptions(
                 delimiter=layout.sep, newlines_in_values=True, ignore_empty_lines=False
             ),
@@ -53,12 +69,6 @@ def _read_regular(text: str, layout: Layout) -> Cells | None:
         )
     except pa.ArrowException:
         return None
-    del body
-    columns = [_as_categorical(column) for column in table.columns]
-    labels = (label for column in columns for label in column.categories.tolist())
-    if any('"' in label or "\n" in label for label in labels):
-        return None
-    return Cells(columns, layout.line + np.arange(table.num_rows))
 
 
 def _has_inner_quote(body: pa.Buffer, sep: str) -> bool:
