@@ -113,6 +113,9 @@ def test_regress_doubts_identifiers_and_extrapolation(run, write):
     result = run("regress curve.csv --target t --predict new.csv --missing drop --json")
     assert len(parsed(result)["predictions"]) == 2
     assert "line 4, column 'x' is the first value well outside" in result.stderr
+    run("regress curve.csv --target t --predict new.csv --missing drop -o out.csv")
+    saved, means = pd.read_csv("out.csv"), [row["mean"] for row in parsed(result)["predictions"]]
+    assert (saved["x"].tolist(), saved["mean"].tolist()) == ([0.5, 3], approx(means))
 
 
 def test_regress(run, write):

@@ -107,7 +107,7 @@ def regress(
             {"mean": found.mean, "std": found.std, "lower": lower, "upper": upper}
         )
         out.show(result, predictions=predictions, level=level)
-        beside = pd.concat([new.frame, predictions], axis=1)
+        beside = pd.concat([new.frame.reset_index(drop=True), predictions], axis=1)
         for path in out.others:
             write_csv(beside, path)
         if not out.json and not out.others:
