@@ -170,6 +170,8 @@ class Table:
 
 def frame_of_rows(rows: Any) -> Any:
     """A mapping from name to one cell or to a column, or a list of mappings, as a DataFrame."""
+    if isinstance(rows, pd.Series):  # one row
+        rows = rows.to_dict()
     if isinstance(rows, Mapping) and not any(map(pd.api.types.is_list_like, rows.values())):
         rows = [rows]
     try:

@@ -45,7 +45,7 @@ def parse_arrows(text: str) -> tuple[list[str], list[Edge]]:
 def _statements(text: str) -> Iterable[tuple[list[str], list[str]]]:
     names: list[str] = []
     arrows: list[str] = []
-    position = 0
+    position, previous = 0, None
     while True:
         token = _TOKEN.match(text, position)
         wants_name = len(names) == len(arrows)
@@ -53,7 +53,7 @@ def _statements(text: str) -> Iterable[tuple[list[str], list[str]]]:
         if token and kind in ("quoted", "bare") and wants_name:
             names.append(_name(token))
         elif token and kind == "arrow" and not wants_name:
-            if arrows and "," in names[-1] and not text[:position].rstrip().endswith('"'):
+            if arrows and "," in names[-1] and previous == "bare":
                 raise BnscoreError(
                     f"Is {shorten(names[-1])} one name? Put ; between edges, and double quotes "
                     "round a name with a comma."
@@ -70,7 +70,7 @@ def _statements(text: str) -> Iterable[tuple[list[str], list[str]]]:
                 f"Cannot read the graph after {shorten(text[:position][-30:])}: write edges as "
                 "'A -> B; B -> C', with double quotes round a name that holds ; or an arrow."
             )
-        position = token.end()
+        position, previous = token.end(), kind
 
 
 def _name(token: re.Match[str]) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bnscore.data.labels import as_text
 from bnscore.data.numbers import looks_numeric
@@ -24,7 +23,7 @@ class Rows(NamedTuple):
 
     @classmethod
     def read(cls, rows: Any, states: Mapping[str, Sequence[str]], ignored: str = "") -> Rows:
-        table = as_table(frame_of_rows(rows.to_dict() if isinstance(rows, pd.Series) else rows))
+        table = as_table(frame_of_rows(rows))
         table.note_empty_rows()
         codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
         known, strangers = {loosely(name) for name in states}, []

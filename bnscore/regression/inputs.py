@@ -43,10 +43,9 @@ class Inputs(NamedTuple):
 
     def read_alike(self, x: Any) -> np.ndarray:
         """New rows of these inputs: by name where both have names, and otherwise by position."""
-        if isinstance(x, Mapping):
+        is_one_row = isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named
+        if is_one_row or isinstance(x, Mapping):
             x = frame_of_rows(x)
-        elif isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named:
-            x = frame_of_rows(x.to_dict())  # one row
         if self.is_named and isinstance(x, pd.DataFrame | Table):
             table = x if isinstance(x, Table) else Table.of_frame(x, "x")
             found = match_names(self.names, table.names, f"{table.source}: the fit has the input")
