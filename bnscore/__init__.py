@@ -9,11 +9,9 @@ from bnscore import interop as interop
 from bnscore.averaging.bootstrap import bootstrap_edges
 from bnscore.averaging.posterior import edge_posterior
 from bnscore.averaging.result import EdgePosterior, EdgeProbabilities
-from bnscore.data.bundled import load_dataset
 from bnscore.data.cuts import discretize, find_cuts
 from bnscore.data.dataset import Dataset
 from bnscore.data.family import Family
-from bnscore.data.reading import read_csv
 from bnscore.errors import BnscoreError, BnscoreWarning
 from bnscore.evidence.comparison import ModelComparison, compare_models
 from bnscore.evidence.model import Evidence
@@ -22,6 +20,8 @@ from bnscore.formats.graphs import read_graph, write_graph
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.network.fitting import fit_network, read_network, write_network
 from bnscore.network.model import Network
+from bnscore.reading.bundled import load_dataset
+from bnscore.reading.read import read_csv
 from bnscore.regression.bases import (
     GaussianBasis,
     LegendreBasis,

@@ -73,8 +73,8 @@ def test_the_same_table_with_a_notice(write, content, notice):
 
 
 def test_a_file_in_many_pieces(write, monkeypatch):
-    monkeypatch.setattr("bnscore.data.cells._CHARACTERS_PER_PIECE", 20)
-    monkeypatch.setattr("bnscore.data.cells._CELLS_PER_BATCH", 7)
+    monkeypatch.setattr("bnscore.reading.cells._CHARACTERS_PER_PIECE", 20)
+    monkeypatch.setattr("bnscore.reading.cells._CELLS_PER_BATCH", 7)
     for content in SAME.values():
         assert cells(bn.read_csv(write(content))) == TABLE
     with pytest.raises(bn.BnscoreError, match="line 12, column 'cough'"):
@@ -212,7 +212,7 @@ def test_missing_cells(write):
     ],
 )
 def test_numbers_are_never_guessed(write, content, expected):
-    from bnscore.data.reading import as_table
+    from bnscore.reading.read import as_table
 
     table = as_table(write(content))
     if isinstance(expected, str):

@@ -10,12 +10,12 @@ from typing import Annotated, Any
 import pandas as pd
 from typer import Option
 
+from bnscore import files
 from bnscore.cli.command import spoken_warnings
 from bnscore.cli.documents import document, to_json
-from bnscore.data import files
-from bnscore.data.writing import frame_to_csv
 from bnscore.errors import BnscoreError
 from bnscore.evidence.display import Displayed
+from bnscore.formats.csv_text import frame_to_csv
 from bnscore.formats.graphs import format_for, write_graph
 from bnscore.report.page import render_report
 

@@ -10,12 +10,12 @@ from typer import Argument, Option
 from bnscore.data import cuts as cutting
 from bnscore.data.dataset import Dataset
 from bnscore.data.doubts import find_continuous
-from bnscore.data.numbers import parse_numbers
-from bnscore.data.reading import ReadOptions, read_table
-from bnscore.data.records import split_records
-from bnscore.data.table import Table
 from bnscore.errors import BnscoreError, check_choice
 from bnscore.names import loosely
+from bnscore.reading.frame import Table
+from bnscore.reading.numbers import parse_numbers
+from bnscore.reading.read import ReadOptions, read_table
+from bnscore.reading.records import split_records
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="A CSV file, which may be gzipped; .xlsx; .parquet; or -.")

@@ -6,11 +6,11 @@ from typer import Option
 
 from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.reading import Data, FileOptions
-from bnscore.data.doubts import doubt_row_numbers
 from bnscore.errors import BnscoreError, check_choice, check_integer
 from bnscore.evidence.comparison import compare_models
 from bnscore.evidence.display import Grid
 from bnscore.names import match_name, match_names
+from bnscore.reading.label_doubts import doubt_row_numbers
 from bnscore.regression import bases
 from bnscore.regression.fit import fit_regression
 from bnscore.regression.inputs import doubt_extrapolation

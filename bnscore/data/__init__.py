@@ -1,1 +1,1 @@
-"""Tables: reading them as people save them, and encoding them for counting."""
+"""From a DataFrame to the codes that counting works on."""

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnscore.data import files
+from bnscore import files
 from bnscore.data.dataset import read_counts
-from bnscore.data.doubts import are_numbers
-from bnscore.data.files import PathLike
-from bnscore.data.labels import as_text
-from bnscore.data.reading import as_table
-from bnscore.data.table import Table
 from bnscore.errors import BnscoreError, check_choice, check_integer, shorten
+from bnscore.files import PathLike
 from bnscore.names import as_names, match_name, match_names
+from bnscore.reading.frame import Table
+from bnscore.reading.label_doubts import are_numbers
+from bnscore.reading.labels import as_text
+from bnscore.reading.read import as_table
 
 Cuts = Mapping[str, Sequence[float]]
 

@@ -11,12 +11,13 @@ import pandas as pd
 from bnscore.data import doubts
 from bnscore.data.encoded import Encoded
 from bnscore.data.family import Family
-from bnscore.data.files import PathLike
-from bnscore.data.labels import as_text, labels_of
-from bnscore.data.reading import as_table
-from bnscore.data.table import Table
 from bnscore.errors import BnscoreError, check_choice, counted, listing, option
+from bnscore.files import PathLike
 from bnscore.names import as_names, match_name, match_names
+from bnscore.reading.frame import Table
+from bnscore.reading.label_doubts import doubt_labels
+from bnscore.reading.labels import as_text, labels_of
+from bnscore.reading.read import as_table
 
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535
@@ -103,7 +104,7 @@ def _encode(table: Table, weights: str | None, missing: str) -> Encoded:
     row_weights = None if weights is None else read_counts(table, weights)
     encoded = Encoded(tuple(names), tuple(states.values()), codes, row_weights)
 
-    doubts.doubt_labels(states, table.source, encoded.n_samples, table.vetted)
+    doubt_labels(states, table.source, encoded.n_samples, table.vetted)
     counts = doubts.doubt_counts(encoded, table.source) if weights is None else []
     others = {name: labels for name, labels in states.items() if name not in counts}
     doubts.doubt_numbers(others, table.source, encoded.n_samples)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from bnscore.data.labels import clean_labels
-from bnscore.data.layout import find_layout
-from bnscore.data.records import split_records
-from bnscore.data.writing import rows_to_csv
 from bnscore.errors import BnscoreError, listing, shorten, warn
+from bnscore.formats.csv_text import rows_to_csv
 from bnscore.formats.record import Format, GraphRecord
 from bnscore.graph.text import Edge
+from bnscore.reading.labels import clean_labels
+from bnscore.reading.layout import find_layout
+from bnscore.reading.records import split_records
 
 Rows = list[tuple[int, list[str]]]  # each with its line
 

@@ -6,9 +6,9 @@ import os
 import re
 from typing import Any
 
-from bnscore.data import files
-from bnscore.data.files import PathLike
+from bnscore import files
 from bnscore.errors import BnscoreError, check_choice, listing, option
+from bnscore.files import PathLike
 from bnscore.formats import bif, dagitty, delimited, dot, markup, native, plain, xdsl
 from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import CPDAG, DAG, as_cpdag

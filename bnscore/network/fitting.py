@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bnscore.data import files
+from bnscore import files
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.encoded import Encoded
-from bnscore.data.files import PathLike
 from bnscore.errors import BnscoreError, option
+from bnscore.files import PathLike
 from bnscore.formats.graphs import dag_of, read_record, write_record
 from bnscore.formats.record import GraphRecord, NodeTable
 from bnscore.graph.constraints import parent_numbers

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnscore.data.labels import as_text
-from bnscore.data.numbers import looks_numeric
-from bnscore.data.reading import as_table
-from bnscore.data.table import MISSING_STATE, Table, frame_of_rows
 from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
 from bnscore.names import loosely, match_name
+from bnscore.reading.frame import MISSING_STATE, Table, frame_of_rows
+from bnscore.reading.labels import as_text
+from bnscore.reading.numbers import looks_numeric
+from bnscore.reading.read import as_table
 
 UNOBSERVED = -1
 

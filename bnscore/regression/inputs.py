@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnscore.data.table import Table, frame_of_rows
 from bnscore.errors import BnscoreError, counted, warn
 from bnscore.names import match_names
+from bnscore.reading.frame import Table, frame_of_rows
 
 
 class Inputs(NamedTuple):

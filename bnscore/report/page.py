@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files as package_files
 from typing import Any, NamedTuple
 
-from bnscore.data.files import PathLike, write_whole
 from bnscore.errors import BnscoreError
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.evidence.display import Displayed, printable
+from bnscore.files import PathLike, write_whole
 from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison, ScoreRanking, compare_scored
 from bnscore.scoring.graph_score import GraphScore

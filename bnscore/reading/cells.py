@@ -16,10 +16,10 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
-from bnscore.data.labels import labels_of
-from bnscore.data.layout import Layout
-from bnscore.data.records import end_of_line, split_records
 from bnscore.errors import BnscoreError, counted, option
+from bnscore.reading.labels import labels_of
+from bnscore.reading.layout import Layout
+from bnscore.reading.records import end_of_line, split_records
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _CELLS_PER_BATCH = 1_000_000

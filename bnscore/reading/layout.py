@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bnscore.data.numbers import looks_numeric
-from bnscore.data.records import Record, end_of_line, split_records
 from bnscore.errors import BnscoreError, listing, option, shorten, warn
+from bnscore.reading.numbers import looks_numeric
+from bnscore.reading.records import Record, end_of_line, split_records
 
 SEPARATORS = ",;\t|"
 SAMPLED_RECORDS = 200

@@ -8,9 +8,9 @@ import io
 
 import pandas as pd
 
-from bnscore.data.files import PathLike, read_bytes
-from bnscore.data.labels import label_of
 from bnscore.errors import BnscoreError, listing, option, suggestion, warn
+from bnscore.files import PathLike, read_bytes
+from bnscore.reading.labels import label_of
 
 
 def read_parquet(path: PathLike) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bnscore.data.numbers import looks_numeric
+from bnscore.reading.numbers import looks_numeric
 
 MISSING_MARKERS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "*", ".", "\\n"})
 

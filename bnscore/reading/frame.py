@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnscore.data.labels import as_text, labels_of, relabel, state_counts
-from bnscore.data.numbers import MARKS, parse_numbers, proven_marks
 from bnscore.errors import BnscoreError, counted, listing, option, shorten, warn
 from bnscore.names import as_names, match_names
+from bnscore.reading.labels import as_text, labels_of, relabel, state_counts
+from bnscore.reading.numbers import MARKS, parse_numbers, proven_marks
 
 MISSING_STATE = "(missing)"
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from bnscore.data.reading import read_csv
 from bnscore.errors import check_choice
+from bnscore.reading.read import read_csv
 
 _FILES = {
     "alarm": "alarm.csv.gz",

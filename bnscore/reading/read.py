@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnscore.data import doubts, files, workbooks
-from bnscore.data.cells import read_cells
-from bnscore.data.files import PathLike
-from bnscore.data.labels import as_text, clean_labels, relabel, tidy
-from bnscore.data.layout import find_layout
-from bnscore.data.numbers import MARKS, proven_marks
-from bnscore.data.table import Table, check_distinct
+from bnscore import files
 from bnscore.errors import BnscoreError, check_choice, check_integer, listing, option, warn
+from bnscore.files import PathLike
 from bnscore.names import as_names
+from bnscore.reading import workbooks
+from bnscore.reading.cells import read_cells
+from bnscore.reading.frame import Table, check_distinct
+from bnscore.reading.label_doubts import doubt_labels
+from bnscore.reading.labels import as_text, clean_labels, relabel, tidy
+from bnscore.reading.layout import find_layout
+from bnscore.reading.numbers import MARKS, proven_marks
+from bnscore.reading.row_doubts import doubt_line_breaks, doubt_rows, doubt_single_column
 
 MISSING_CHOICES = ("error", "drop", "state", "keep")
 MOST_COLUMNS = 20_000
@@ -60,7 +63,7 @@ def read_csv(
     check_choice("missing", missing, MISSING_CHOICES)
     options = ReadOptions(sep, encoding, header, na, ignore_case, skip_lines, decimal, sheet)
     table = read_table(path, options).select(columns, drop).settle_missing(missing)
-    vetted = doubts.doubt_labels(table.states(), table.source, len(table.frame))
+    vetted = doubt_labels(table.states(), table.source, len(table.frame))
     return replace(table, vetted=vetted).to_frame().reset_index(drop=True)
 
 
@@ -116,9 +119,9 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
     table = table.keep_rows(is_filled)
     table = replace(table, frame=table.frame.reset_index(drop=True))
     if lines is not None:
-        doubts.doubt_line_breaks(table)
-        doubts.doubt_rows(table, options.header)
-        _doubt_single_column(table, options.sep)
+        doubt_line_breaks(table)
+        doubt_rows(table, options.header)
+        doubt_single_column(table, options.sep)
     table = _mark_missing(table, options)
     return replace(table, decimal=options.decimal, likely_decimal=_find_decimal_mark(table, sep))
 
@@ -184,17 +187,6 @@ def _name_columns(
 def _are_row_labels(column: pd.Categorical) -> bool:
     labels = column.categories.tolist()
     return len(labels) == np.count_nonzero(column.codes >= 0) or all(map(str.isdigit, labels))
-
-
-def _doubt_single_column(table: Table, sep: str | None) -> None:
-    name, *others = table.names
-    if not others and sep is None:
-        labels = [name, *table.frame[name].array.categories[:100].tolist()]
-        if marks := [mark for mark in " :" if all(mark in label for label in labels)]:
-            warn(
-                f"{table.source} was read as one column. If it has more, give "
-                f"{option('sep', marks[0])}."
-            )
 
 
 def _find_decimal_mark(table: Table, sep: str) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from bnscore.data.labels import shield
+from bnscore.reading.labels import shield
 
 _NEEDS_QUOTES = frozenset(',;|\t"\r\n')  # every separator, so that none is ever in doubt
 

@@ -1,0 +1,123 @@
+"""Warnings about labels that read without error, but perhaps not as their owner means them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+import numpy as np
+
+from bnscore.errors import listing, option, warn
+from bnscore.reading.frame import MISSING_STATE, Table
+from bnscore.reading.labels import MISSING_MARKERS
+from bnscore.reading.numbers import looks_numeric, parse_number
+
+States = Mapping[str, Sequence[str]]
+
+FEWEST_ROWS = 8  # below this, anything may be unique
+MANY_STATES = 20
+
+_DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{4}")
+_IDENTIFIER_NAME = re.compile(r"(.*[ _.])?id|obs|index|row|no\.?", re.IGNORECASE)
+
+
+def doubt_labels(states: States, source: str, n_rows: int, vetted: str = "") -> str:
+    """Speak of the columns that are not `vetted` already, and return what to pass as that."""
+    digests = {
+        name: str(zlib.crc32(ascii([name, *sorted({*s} - {MISSING_STATE})]).encode()))
+        for name, s in states.items()
+    }
+    spoken = set(vetted.split())
+    _doubt_labels({n: s for n, s in states.items() if digests[n] not in spoken}, source, n_rows)
+    return " ".join(digests.values())
+
+
+def _doubt_labels(states: States, source: str, n_rows: int) -> None:
+    """States that may be one state twice, a gap, or the name of a row."""
+    if twins := _find_twins(states, str.casefold):
+        warn(
+            f"{source}: some states differ only in letter case: {twins}. They count as different "
+            f"states; {option('ignore_case', True)} merges them on reading."
+        )
+    if twins := _find_twins(states, _bare_spelling):
+        warn(
+            f"{source}: some states differ only in spaces, a full stop or Unicode form: {twins}. "
+            "They count as different states; spell them alike if they are one."
+        )
+    if names := [name for name, labels in states.items() if len(_date_spellings(labels)) > 1]:
+        warn(
+            f"{source}: dates are spelled in more than one way in {listing(names)}, so one day may "
+            "count as two states. Spell them alike."
+        )
+    few_states = {name: labels for name, labels in states.items() if len(labels) <= 5 * MANY_STATES}
+    if twins := _find_twins(few_states, _as_number):
+        warn(
+            f"{source}: some states differ only in how a number is written: {twins}. They count "
+            "as different states; write them alike if they are one."
+        )
+    marked = {
+        name: [s for s in labels if s.lower() in MISSING_MARKERS] for name, labels in states.items()
+    }
+    if markers := sorted({marker for found in marked.values() for marker in found}):
+        warn(
+            f"{source}: {listing(markers)} in {listing(n for n in marked if marked[n])} may mean "
+            f"missing, but counts as a state. If it is missing, give {option('na', markers)} with "
+            f"{option('missing', 'drop')} or {option('missing', 'state')}."
+        )
+    unique = {name: s for name, s in states.items() if are_mostly_unique(s, n_rows)}
+    doubt_identifiers([name for name, labels in unique.items() if not are_numbers(labels)], source)
+
+
+def doubt_identifiers(names: list[str], source: str) -> None:
+    if names:
+        warn(
+            f"{source}: nearly every row has its own value in {listing(names)}, as identifiers "
+            f"do. Leave such a column out with {option('drop', names[:5])}."
+        )
+
+
+def doubt_row_numbers(inputs: Table) -> None:
+    """In a regression, serial numbers may be years; only their name gives identifiers away."""
+    named = {n: s for n, s in inputs.states().items() if _IDENTIFIER_NAME.fullmatch(n)}
+    unique = [name for name, s in named.items() if are_mostly_unique(s, len(inputs.frame))]
+    doubt_identifiers(unique, inputs.source)
+
+
+def _find_twins(states: States, key: Callable[[str], Hashable]) -> str:
+    found = []
+    for name, labels in states.items():
+        groups: dict[Hashable, list[str]] = {}
+        for label in labels:
+            groups.setdefault(key(label), []).append(label)
+        if len(groups) < len(labels):
+            twins = [label for group in groups.values() if len(group) > 1 for label in group]
+            found.append(f"{listing(twins)} in {name!r}")
+    return "; ".join(found[:3]) + (f"; and in {len(found) - 3} more columns" if found[3:] else "")
+
+
+def _bare_spelling(label: str) -> str:
+    bare = "".join(unicodedata.normalize("NFKC", label).replace("\u200b", "").split())
+    return bare[:-1] if bare.endswith(".") and bare[-2:-1].isalpha() else bare
+
+
+def _date_spellings(labels: Sequence[str]) -> set[tuple[str | None, ...]]:
+    return {found.groups() for found in map(_DATE.fullmatch, labels) if found}
+
+
+def _as_number(label: str) -> Hashable:
+    if not looks_numeric(label):
+        return label
+    number = parse_number(label, ".")
+    number = parse_number(label, ",") if np.isnan(number) else number
+    return number if abs(number) < 1e15 else label  # a long code is more than a float holds
+
+
+def are_mostly_unique(labels: Sequence[str], n_rows: int) -> bool:
+    return n_rows >= FEWEST_ROWS and len(labels) >= 0.9 * n_rows
+
+
+def are_numbers(labels: Sequence[str]) -> bool:
+    sample = labels[:: len(labels) // 100 + 1]
+    return sum(map(looks_numeric, sample)) >= 0.8 * len(sample)
