@@ -212,9 +212,9 @@ def test_missing_cells(write):
     ],
 )
 def test_numbers_are_never_guessed(write, content, expected):
-    from bnscore.reading.read import as_table
+    from bnscore.reading.read import as_sourced
 
-    table = as_table(write(content))
+    table = as_sourced(write(content))
     if isinstance(expected, str):
         with pytest.raises(bn.BnscoreError, match=expected):
             table.numbers(table.names[0])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.errors import check_fraction, check_integer, counted
-from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.constraints import graph_of
 from bnscore.graph.dag import DAG
 from bnscore.scoring.scorer import members
@@ -110,7 +110,7 @@ class EdgeProbabilities(Displayed):
         return Summary(
             f"The {self.kind} of each edge, under {self.method}, on {rows}",
             self._findings(),
-            [Grid.of("", list(shown.columns), shown.itertuples(index=False, name=None))],
+            [TextTable.of("", list(shown.columns), shown.itertuples(index=False, name=None))],
             [note],
             self._settings,
         )

@@ -12,7 +12,7 @@ from bnscore.data.dataset import Dataset
 from bnscore.data.doubts import find_continuous
 from bnscore.errors import BnscoreError, check_choice
 from bnscore.names import loosely
-from bnscore.reading.frame import Table
+from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.numbers import parse_numbers
 from bnscore.reading.read import ReadOptions, read_table
 from bnscore.reading.records import split_records
@@ -45,7 +45,7 @@ class FileOptions:
     columns: Annotated[Names, Option(help="The columns to use, with commas between.")] = None
     drop: Annotated[Names, Option(help="The columns to leave out, with commas between.")] = None
 
-    def read_whole(self, path: str, *, is_main: bool = True) -> Table:
+    def read_whole(self, path: str, *, is_main: bool = True) -> SourcedFrame:
         """A second file is laid out as the main one, but has its own lines and sheets."""
         skipped, sheet = (self.skip_lines or (), self.sheet) if is_main else ((), None)
         options = ReadOptions(
@@ -60,7 +60,7 @@ class FileOptions:
         )
         return read_table(path, options)
 
-    def read(self, path: str, also: str | None = None) -> Table:
+    def read(self, path: str, also: str | None = None) -> SourcedFrame:
         """The chosen columns, and `also` the one that another option names."""
         table = self.read_whole(path)
         chosen = [*split_names(self.columns, table.names), *filter(None, [also])]
@@ -102,7 +102,7 @@ class DiscreteOptions:
         table = self.cut(file.read(path, also=self.weights))
         return Dataset(table, weights=self.weights, missing=self.missing)
 
-    def cut(self, table: Table) -> Table:
+    def cut(self, table: SourcedFrame) -> SourcedFrame:
         if check_choice("missing", self.missing, ("error", "drop", "state")) == "drop":
             table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
         cuts = cutting.read_cuts(self.cuts) if self.cuts else {}
@@ -132,7 +132,7 @@ class DiscreteOptions:
         if self.save_cuts:
             cutting.write_cuts(self._cuts_in_use or {}, self.save_cuts)
 
-    def cut_alike(self, table: Table) -> Table:
+    def cut_alike(self, table: SourcedFrame) -> SourcedFrame:
         """Cut new rows as the training rows were, in those columns that they have."""
         cuts = self._cuts_in_use
         if cuts is None:

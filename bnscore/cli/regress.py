@@ -8,7 +8,7 @@ from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.reading import Data, FileOptions
 from bnscore.errors import BnscoreError, check_choice, check_integer
 from bnscore.evidence.comparison import compare_models
-from bnscore.evidence.display import Grid
+from bnscore.evidence.display import TextTable
 from bnscore.names import match_name, match_names
 from bnscore.reading.label_doubts import doubt_row_numbers
 from bnscore.regression import bases
@@ -113,7 +113,9 @@ def regress(
         if not out.json and not out.others:
             caption = f"\nPredictions of {name}, with {level:.0%} intervals"
             print(
-                Grid.of(caption, list(beside), beside.itertuples(index=False, name=None)).text(None)
+                TextTable.of(caption, list(beside), beside.itertuples(index=False, name=None)).text(
+                    None
+                )
             )
     out.save(result, figure="fit")
 

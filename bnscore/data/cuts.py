@@ -15,10 +15,10 @@ from bnscore.data.dataset import read_counts
 from bnscore.errors import BnscoreError, check_choice, check_integer, shorten
 from bnscore.files import PathLike
 from bnscore.names import as_names, match_name, match_names
-from bnscore.reading.frame import Table
+from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import are_numbers
 from bnscore.reading.labels import as_text
-from bnscore.reading.read import as_table
+from bnscore.reading.read import as_sourced
 
 Cuts = Mapping[str, Sequence[float]]
 
@@ -45,7 +45,7 @@ def find_cuts(
     >>> find_cuts(pd.DataFrame({"age": [20, 30, 40, 50, 60]}), bins=2)
     {'age': [40.0]}
     """
-    table = as_table(frame)
+    table = as_sourced(frame)
     check_integer("bins", bins, 2, MOST_BINS)
     check_choice("method", method, METHODS)
     counts = np.ones(len(table.frame), int)
@@ -66,11 +66,11 @@ def discretize(frame: pd.DataFrame | PathLike, cuts: Cuts | None = None) -> pd.D
     >>> discretize(pd.DataFrame({"age": [20, 40, 60]}), {"age": [20, 50]})["age"].tolist()
     ['<=20', '(20, 50]', '>50']
     """
-    table = as_table(frame)
+    table = as_sourced(frame)
     return cut_table(table, find_cuts(table) if cuts is None else cuts).to_frame()
 
 
-def cut_table(table: Table, cuts: Cuts) -> Table:
+def cut_table(table: SourcedFrame, cuts: Cuts) -> SourcedFrame:
     checked, columns = _checked(cuts), dict(table.frame.items())
     for typed, name in match_names(checked, table.names, "The cuts name").items():
         values, points = table.numbers(name, allow_missing=True), checked[typed]
@@ -102,7 +102,9 @@ def _is_numeric(values: pd.Series, bins: int) -> bool:
     return values.dtype.kind in "iuf" or are_numbers(as_text(values).categories.tolist())
 
 
-def _cuts_of(table: Table, name: str, counts: np.ndarray, bins: int, method: str) -> list[float]:
+def _cuts_of(
+    table: SourcedFrame, name: str, counts: np.ndarray, bins: int, method: str
+) -> list[float]:
     numbers = table.numbers(name, allow_missing=True)
     order = np.argsort(numbers)
     order = order[~np.isnan(numbers[order]) & (counts[order] > 0)]

@@ -14,10 +14,10 @@ from bnscore.data.family import Family
 from bnscore.errors import BnscoreError, check_choice, counted, listing, option
 from bnscore.files import PathLike
 from bnscore.names import as_names, match_name, match_names
-from bnscore.reading.frame import Table
+from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import doubt_labels
 from bnscore.reading.labels import as_text, labels_of
-from bnscore.reading.read import as_table
+from bnscore.reading.read import as_sourced
 
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535
@@ -38,7 +38,7 @@ class Dataset:
         self, table: pd.DataFrame | PathLike, *, weights: str | None = None, missing: str = "error"
     ) -> None:
         check_choice("missing", missing, ("error", "drop", "state"))
-        self._encoded = _encode(as_table(table), weights, missing)
+        self._encoded = _encode(as_sourced(table), weights, missing)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -77,7 +77,7 @@ def encode(data: Any) -> Encoded:
     return (data if isinstance(data, Dataset) else Dataset(data))._encoded
 
 
-def _encode(table: Table, weights: str | None, missing: str) -> Encoded:
+def _encode(table: SourcedFrame, weights: str | None, missing: str) -> Encoded:
     if weights is not None:
         weights = match_name(weights, table.names, "weights names")
         if missing == "drop":
@@ -112,7 +112,7 @@ def _encode(table: Table, weights: str | None, missing: str) -> Encoded:
     return encoded
 
 
-def _check_shape(table: Table, n_variables: int) -> None:
+def _check_shape(table: SourcedFrame, n_variables: int) -> None:
     if n_variables == 0 or len(table.frame) == 0:
         raise BnscoreError(
             f"There are no {'rows' if n_variables else 'variables'} in {table.source}."
@@ -124,7 +124,7 @@ def _check_shape(table: Table, n_variables: int) -> None:
         )
 
 
-def read_counts(table: Table, name: str) -> np.ndarray:
+def read_counts(table: SourcedFrame, name: str) -> np.ndarray:
     counts = table.numbers(name)
     is_bad = (counts < 0) | (counts != np.round(counts))
     if is_bad.any():

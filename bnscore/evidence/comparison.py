@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from bnscore.errors import BnscoreError, check_positive, listing, shorten, warn
-from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.evidence.model import Evidence
 from bnscore.evidence.predictive import Predictive
 
@@ -102,7 +102,7 @@ class ModelComparison(Displayed):
                     f" The evidence {'for' if factor >= 0 else 'against'} it, beside "
                     f"{runner_up!r}, is {strength(factor)} (log Bayes factor {factor:.2f})."
                 )
-        grid = Grid.of_frame("", table.dropna(axis=1, how="all"))
+        grid = TextTable.of_frame("", table.dropna(axis=1, how="all"))
         own = best._summary()
         details = [
             replace(t, caption=t.caption or f"The best model, {self.best!r}")

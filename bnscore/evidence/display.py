@@ -24,7 +24,7 @@ ROWS_AT_A_GLANCE = 60
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     """A table whose cells are already text."""
 
     caption: str
@@ -33,14 +33,14 @@ class Grid:
     is_numeric: list[bool]
 
     @classmethod
-    def of(cls, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Grid:
+    def of(cls, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> TextTable:
         rows = list(rows)
         is_numeric = [any(_is_number(row[i]) for row in rows) for i in range(len(header))]
         cells = [[format_cell(cell) for cell in row] for row in rows]
         return cls(caption, [format_cell(name) for name in header], cells, is_numeric)
 
     @classmethod
-    def of_frame(cls, caption: str, frame: pd.DataFrame) -> Grid:
+    def of_frame(cls, caption: str, frame: pd.DataFrame) -> TextTable:
         header = [str(name).replace("_", " ") for name in [frame.index.name or "", *frame.columns]]
         return cls.of(caption, header, frame.itertuples(name=None))
 
@@ -82,7 +82,7 @@ class Summary:
 
     title: str
     finding: Sequence[str] = ()
-    tables: Sequence[Grid] = ()
+    tables: Sequence[TextTable] = ()
     notes: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)  # the options that repeat it
 

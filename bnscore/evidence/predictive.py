@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from bnscore.errors import BnscoreError, check_fraction, check_integer, counted
-from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.evidence.display import Displayed, Summary, TextTable
 
 _BISECTIONS = 70
 
@@ -86,5 +86,5 @@ class Predictive(Displayed):
 
     def _summary(self) -> Summary:
         columns = zip(self.mean, self.std, *self.interval(), strict=True)
-        grid = Grid.of("", ["mean", "std", "2.5%", "97.5%"], columns)
+        grid = TextTable.of("", ["mean", "std", "2.5%", "97.5%"], columns)
         return Summary(f"Predictions at {counted(len(self._means), 'input')}", tables=[grid])

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from bnscore.errors import BnscoreError, counted, shorten, suggestion
-from bnscore.evidence.display import Drawn, Grid, Summary
+from bnscore.evidence.display import Drawn, Summary, TextTable
 from bnscore.graph.equivalence import compelled_edges, extend
 from bnscore.graph.text import Edge, parse_text, quote
 from bnscore.names import as_names, match_names
@@ -122,7 +122,7 @@ def _summarise(
 ) -> Summary:
     rows = [(a, "->", b) for a, b in directed] + [(a, "--", b) for a, b in undirected]
     title = f"{kind} with {counted(len(nodes), 'node')} and {counted(len(rows), 'edge')}"
-    return Summary(title, tables=[Grid.of("", ["from", "", "to"], sorted(rows))])
+    return Summary(title, tables=[TextTable.of("", ["from", "", "to"], sorted(rows))])
 
 
 def nodes_and_edges(graph: Any) -> tuple[list[str], list[Edge]]:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from bnscore.errors import BnscoreError, check_integer, counted
-from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.formats import pgmpy_models
 from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import DAG
@@ -122,7 +122,7 @@ class Network(Displayed):
         edges = counted(len(self.graph.edges), "edge")
         title = f"A fitted network of {counted(len(tables), 'variable')} and {edges}"
         return Summary(
-            title, tables=[Grid.of("", ["variable", "states", "parents", "cells"], rows)]
+            title, tables=[TextTable.of("", ["variable", "states", "parents", "cells"], rows)]
         )
 
 

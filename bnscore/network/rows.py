@@ -9,21 +9,21 @@ import numpy as np
 
 from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
 from bnscore.names import loosely, match_name
-from bnscore.reading.frame import MISSING_STATE, Table, frame_of_rows
+from bnscore.reading.frame import MISSING_STATE, SourcedFrame, frame_of_rows
 from bnscore.reading.labels import as_text
 from bnscore.reading.numbers import looks_numeric
-from bnscore.reading.read import as_table
+from bnscore.reading.read import as_sourced
 
 UNOBSERVED = -1
 
 
 class Rows(NamedTuple):
-    table: Table
+    table: SourcedFrame
     codes: dict[str, np.ndarray]  # for every variable
 
     @classmethod
     def read(cls, rows: Any, states: Mapping[str, Sequence[str]], ignored: str = "") -> Rows:
-        table = as_table(frame_of_rows(rows))
+        table = as_sourced(frame_of_rows(rows))
         table.note_empty_rows()
         codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
         known, strangers = {loosely(name) for name in states}, []
@@ -53,7 +53,7 @@ class Rows(NamedTuple):
         return {name: column[chosen] for name, column in self.codes.items()}
 
 
-def _encode(table: Table, name: str, states: Sequence[str]) -> np.ndarray:
+def _encode(table: SourcedFrame, name: str, states: Sequence[str]) -> np.ndarray:
     column = as_text(table.frame[name])
     code_of = {state: code for code, state in enumerate(states)}
     labels = column.categories.tolist()

@@ -22,7 +22,7 @@ _TRAVELLING = {field: f"bnscore.{field}" for field in ("decimal", "likely_decima
 
 
 @dataclass(frozen=True)
-class Table:
+class SourcedFrame:
     frame: pd.DataFrame  # its column names are distinct strings
     source: str = "the data"
     lines: np.ndarray | None = None  # of each row in the file; without a file, the index serves
@@ -31,7 +31,7 @@ class Table:
     vetted: str = ""  # a digest of each column whose doubtful labels have been spoken of
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame, source: str = "the data") -> Table:
+    def of_frame(cls, frame: pd.DataFrame, source: str = "the data") -> SourcedFrame:
         names = [str(name) for name in frame.columns.tolist()]
         check_distinct(names, source)
         known = {
@@ -70,10 +70,10 @@ class Table:
     def place(self, row: int, name: str) -> str:
         return f"{self.source}, {self.row_name(row)}, column {name!r}"
 
-    def with_columns(self, columns: dict[str, Any]) -> Table:
+    def with_columns(self, columns: dict[str, Any]) -> SourcedFrame:
         return replace(self, frame=pd.DataFrame(columns, index=self.frame.index, copy=False))
 
-    def select(self, columns: Any = None, drop: Any = ()) -> Table:
+    def select(self, columns: Any = None, drop: Any = ()) -> SourcedFrame:
         chosen = self.names
         if columns is not None:
             chosen = list(match_names(as_names(columns), chosen, "columns names").values())
@@ -83,7 +83,7 @@ class Table:
             raise BnscoreError(f"No column of {self.source} is left.")
         return self if kept == self.names else replace(self, frame=self.frame[kept])
 
-    def keep_rows(self, keep: np.ndarray) -> Table:
+    def keep_rows(self, keep: np.ndarray) -> SourcedFrame:
         """The chosen rows, without the states that only the others held."""
         if keep.all():
             return self
@@ -96,7 +96,7 @@ class Table:
             columns[name] = columns[name].array.remove_categories(emptied)
         return kept.with_columns(columns)
 
-    def settle_missing(self, missing: str) -> Table:
+    def settle_missing(self, missing: str) -> SourcedFrame:
         """Refuse the missing cells, drop their rows, make them a state, or keep them."""
         gaps = {name: v.isna().to_numpy() for name, v in self.frame.items() if v.hasnans}
         if not gaps or missing == "keep":

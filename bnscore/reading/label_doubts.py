@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 import numpy as np
 
 from bnscore.errors import listing, option, warn
-from bnscore.reading.frame import MISSING_STATE, Table
+from bnscore.reading.frame import MISSING_STATE, SourcedFrame
 from bnscore.reading.labels import MISSING_MARKERS
 from bnscore.reading.numbers import looks_numeric, parse_number
 
@@ -78,7 +78,7 @@ def doubt_identifiers(names: list[str], source: str) -> None:
         )
 
 
-def doubt_row_numbers(inputs: Table) -> None:
+def doubt_row_numbers(inputs: SourcedFrame) -> None:
     """In a regression, serial numbers may be years; only their name gives identifiers away."""
     named = {n: s for n, s in inputs.states().items() if _IDENTIFIER_NAME.fullmatch(n)}
     unique = [name for name, s in named.items() if are_mostly_unique(s, len(inputs.frame))]

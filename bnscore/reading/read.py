@@ -16,7 +16,7 @@ from bnscore.files import PathLike
 from bnscore.names import as_names
 from bnscore.reading import workbooks
 from bnscore.reading.cells import read_cells
-from bnscore.reading.frame import Table, check_distinct
+from bnscore.reading.frame import SourcedFrame, check_distinct
 from bnscore.reading.label_doubts import doubt_labels
 from bnscore.reading.labels import as_text, clean_labels, relabel, tidy
 from bnscore.reading.layout import find_layout
@@ -81,18 +81,18 @@ class ReadOptions:
     sheet: str | None = None
 
 
-def as_table(data: Any) -> Table:
+def as_sourced(data: Any) -> SourcedFrame:
     """A DataFrame or a path as a table, with its missing cells still in it."""
-    if isinstance(data, Table):
+    if isinstance(data, SourcedFrame):
         return data
     if isinstance(data, pd.DataFrame):
-        return Table.of_frame(data)
+        return SourcedFrame.of_frame(data)
     if isinstance(data, str | os.PathLike):
         return read_table(data, ReadOptions())
     raise BnscoreError(f"Expected a DataFrame or the path of a file, not {type(data).__name__}.")
 
 
-def read_table(path: PathLike, options: ReadOptions) -> Table:
+def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     source = files.describe(path)
     if not isinstance(options.header, bool):  # to pandas, header=0 means the first row
         raise BnscoreError(f"header must be True or False, not {options.header!r}.")
@@ -104,7 +104,7 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
         raise BnscoreError(f"Cannot read {source}. Save it as .xlsx or as CSV.")
     names: list[str] | None
     if files.suffix(path) in (".parquet", ".pq"):
-        stored = Table.of_frame(workbooks.read_parquet(path), source)
+        stored = SourcedFrame.of_frame(workbooks.read_parquet(path), source)
         names, sep, lines = stored.names, "", None
         columns = [as_text(values) for _, values in stored.frame.items()]
     else:
@@ -112,7 +112,7 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
 
     columns = [_clean(column, options.ignore_case) for column in columns]
     named = _name_columns(names, columns, source)
-    table = Table(pd.DataFrame(named, copy=False), source, lines)
+    table = SourcedFrame(pd.DataFrame(named, copy=False), source, lines)
     is_filled = np.logical_or.reduce([column.codes >= 0 for column in named.values()])
     if not np.any(is_filled):
         raise BnscoreError(f"{source} has no rows of data.")
@@ -152,7 +152,7 @@ def _clean(column: pd.Categorical, ignore_case: bool) -> pd.Categorical:
     return relabel(column, (label or None for label in labels))
 
 
-def _mark_missing(table: Table, options: ReadOptions) -> Table:
+def _mark_missing(table: SourcedFrame, options: ReadOptions) -> SourcedFrame:
     markers = {tidy(na).lower() if options.ignore_case else tidy(na) for na in as_names(options.na)}
     if not markers:
         return table
@@ -189,7 +189,7 @@ def _are_row_labels(column: pd.Categorical) -> bool:
     return len(labels) == np.count_nonzero(column.codes >= 0) or all(map(str.isdigit, labels))
 
 
-def _find_decimal_mark(table: Table, sep: str) -> str | None:
+def _find_decimal_mark(table: SourcedFrame, sep: str) -> str | None:
     """What the file as a whole says of `1,234`, for the columns that do not say it themselves."""
     samples = (values.array.categories[:20].tolist() for _, values in table.frame.items())
     proven = proven_marks(label for sample in samples for label in sample)

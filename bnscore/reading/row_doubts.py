@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnscore.errors import listing, option, warn
-from bnscore.reading.frame import Table
+from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import FEWEST_ROWS
 from bnscore.reading.labels import state_counts
 from bnscore.reading.numbers import looks_numeric
@@ -16,7 +16,7 @@ from bnscore.reading.numbers import looks_numeric
 _SUMMARY_WORD = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 
 
-def doubt_rows(table: Table, has_header: bool) -> None:
+def doubt_rows(table: SourcedFrame, has_header: bool) -> None:
     """Rows that are not observations, and an observation taken for the header."""
     frame = table.frame
     columns = {name: values.array for name, values in frame.items()}
@@ -51,7 +51,7 @@ def doubt_rows(table: Table, has_header: bool) -> None:
     return None
 
 
-def _lines(table: Table, rows: Sequence[int] | np.ndarray) -> list[int]:
+def _lines(table: SourcedFrame, rows: Sequence[int] | np.ndarray) -> list[int]:
     assert table.lines is not None
     return table.lines[rows].tolist()
 
@@ -60,7 +60,7 @@ def _are_measurements(names: list[str]) -> bool:
     return all(map(looks_numeric, names)) and not all(map(str.isdigit, names))
 
 
-def _stands_apart(table: Table, row: int) -> bool:
+def _stands_apart(table: SourcedFrame, row: int) -> bool:
     """Whether the row's cells occur nowhere else, in columns whose cells otherwise repeat."""
     alone, gaps, is_summary = [], 0, False
     for _, values in table.frame.items():
@@ -75,7 +75,7 @@ def _stands_apart(table: Table, row: int) -> bool:
     return is_summary or (sum(alone) >= max(2, 0.75 * len(alone)) and gaps < sum(alone))
 
 
-def doubt_line_breaks(table: Table) -> None:
+def doubt_line_breaks(table: SourcedFrame) -> None:
     for name, values in table.frame.items():
         broken = [code for code, s in enumerate(values.array.categories.tolist()) if "\n" in s]
         if broken and state_counts(values.array)[broken].any():
@@ -87,7 +87,7 @@ def doubt_line_breaks(table: Table) -> None:
     return None
 
 
-def doubt_single_column(table: Table, sep: str | None) -> None:
+def doubt_single_column(table: SourcedFrame, sep: str | None) -> None:
     name, *others = table.names
     if not others and sep is None:
         labels = [name, *table.frame[name].array.categories[:100].tolist()]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bnscore.errors import BnscoreError, counted, warn
 from bnscore.names import match_names
-from bnscore.reading.frame import Table, frame_of_rows
+from bnscore.reading.frame import SourcedFrame, frame_of_rows
 
 
 class Inputs(NamedTuple):
@@ -23,9 +23,9 @@ class Inputs(NamedTuple):
         if isinstance(x, pd.Series | pd.DataFrame):
             is_named = isinstance(x, pd.DataFrame) or x.name is not None
             frame = x if isinstance(x, pd.DataFrame) else x.to_frame(x.name if is_named else label)
-            x = Table.of_frame(frame, label)
+            x = SourcedFrame.of_frame(frame, label)
             return cls(_numbers(x, x.names), x.names, is_named)
-        if isinstance(x, Table):
+        if isinstance(x, SourcedFrame):
             return cls(_numbers(x, x.names), x.names, True)
         try:
             array = np.atleast_1d(x.filled(np.nan) if np.ma.isMaskedArray(x) else x)
@@ -39,15 +39,17 @@ class Inputs(NamedTuple):
         )
         if array.dtype.kind in "biuf" and np.isfinite(array).all():
             return cls(array.astype(float, copy=False), names, False)
-        return cls(_numbers(Table(pd.DataFrame(array, columns=names), label), names), names, False)
+        return cls(
+            _numbers(SourcedFrame(pd.DataFrame(array, columns=names), label), names), names, False
+        )
 
     def read_alike(self, x: Any) -> np.ndarray:
         """New rows of these inputs: by name where both have names, and otherwise by position."""
         is_one_row = isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named
         if is_one_row or isinstance(x, Mapping):
             x = frame_of_rows(x)
-        if self.is_named and isinstance(x, pd.DataFrame | Table):
-            table = x if isinstance(x, Table) else Table.of_frame(x, "x")
+        if self.is_named and isinstance(x, pd.DataFrame | SourcedFrame):
+            table = x if isinstance(x, SourcedFrame) else SourcedFrame.of_frame(x, "x")
             found = match_names(self.names, table.names, f"{table.source}: the fit has the input")
             return _numbers(table, list(found.values()))
         values = self.read(x).values
@@ -60,7 +62,7 @@ class Inputs(NamedTuple):
         return values
 
 
-def doubt_extrapolation(training: Table, new: Table) -> None:
+def doubt_extrapolation(training: SourcedFrame, new: SourcedFrame) -> None:
     known = Inputs.read(training)
     values = known.read_alike(new)
     low, high = known.values.min(axis=0), known.values.max(axis=0)
@@ -74,6 +76,6 @@ def doubt_extrapolation(training: Table, new: Table) -> None:
         )
 
 
-def _numbers(table: Table, names: list[str]) -> np.ndarray:
+def _numbers(table: SourcedFrame, names: list[str]) -> np.ndarray:
     columns = [table.numbers(name) for name in names]
     return np.column_stack(columns) if columns else np.empty((len(table.frame), 0))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.errors import BnscoreError, counted
-from bnscore.evidence.display import Grid, Summary
+from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.evidence.predictive import Predictive
 from bnscore.regression.design import Design
@@ -229,8 +229,8 @@ class RegressionFit(Evidence):
             f"Regression of {design.target} with {design.basis!r}, on {rows}",
             [finding],
             [
-                Grid.of("", ["quantity", "value"], figures.items()),
-                Grid.of("", ["coefficient", "mean", "std"], [*constant, *weights]),
+                TextTable.of("", ["quantity", "value"], figures.items()),
+                TextTable.of("", ["coefficient", "mean", "std"], [*constant, *weights]),
             ],
             self.notes,
             self._settings,

@@ -14,7 +14,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.data.family import occupied_counts
 from bnscore.errors import BnscoreError, counted, listing, warn
 from bnscore.evidence.comparison import is_tied, rank_models, warn_of_equivalents
-from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
 from bnscore.scoring.formula import laplace_terms
 from bnscore.scoring.graph_score import GraphScore, count_families, resolve_graph
@@ -91,13 +91,13 @@ class ScoreComparison(Displayed):
             "as the score 'bdeu' does."
         )
 
-    def _totals(self) -> Grid:
+    def _totals(self) -> TextTable:
         rows = [
             ("BIC", self.bic, self.bic - self.exact),
             ("Laplace", self.laplace, self.laplace - self.exact),
             (f"exact, {self._prior._traits.name}", self.exact, None),
         ]
-        return Grid.of("", ["method", "log evidence", "error"], rows)
+        return TextTable.of("", ["method", "log evidence", "error"], rows)
 
     def _emptiness(self) -> str:
         return f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
@@ -110,8 +110,8 @@ class ScoreComparison(Displayed):
             [f"{self.verdict} {self._emptiness()}"],
             [
                 self._totals(),
-                Grid.of_frame("By variable", self._families.drop(columns="parents")),
-                Grid.of("The terms of Laplace", ["term", "value"], terms),
+                TextTable.of_frame("By variable", self._families.drop(columns="parents")),
+                TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
             settings={"prior": self._prior._traits.name},
         )
@@ -159,7 +159,7 @@ class ScoreRanking(Displayed):
             )
             finding += f" The rankings disagree: {'; '.join(orders)}."
         grids = [
-            Grid.of(
+            TextTable.of(
                 f"By {words}",
                 ["graph", "rank", "log evidence", "probability"],
                 table[[f"{method}_rank", method, f"{method}_probability"]].itertuples(name=None),

@@ -14,7 +14,7 @@ from scipy.special import gammaln
 
 from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, check_integer, counted
-from bnscore.evidence.display import Displayed, Grid, Summary
+from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.scoring.graph_score import resolve_graph, score_dag
 from bnscore.scoring.scores import BDeu, Prior, as_prior
 
@@ -43,7 +43,7 @@ class EvidenceSpread(Displayed):
         return pd.DataFrame(expected, self._table.columns.rename("true graph"), self._table.columns)
 
     def _summary(self) -> Summary:
-        grid = Grid.of_frame("Expected log Bayes factors", self.expected_log_bayes_factors)
+        grid = TextTable.of_frame("Expected log Bayes factors", self.expected_log_bayes_factors)
         return Summary(
             f"The evidence over all data sets of {counted(self.n_samples, 'row')}", tables=[grid]
         )

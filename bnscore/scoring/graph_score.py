@@ -14,7 +14,7 @@ from bnscore.data.dataset import DataLike, encode
 from bnscore.data.encoded import Encoded
 from bnscore.data.family import Family
 from bnscore.errors import BnscoreError, counted
-from bnscore.evidence.display import Grid, Summary
+from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.formats.graphs import load_graph
 from bnscore.graph.constraints import parent_numbers
@@ -108,7 +108,7 @@ class GraphScore(Evidence):
         return Summary(
             f"A graph of {self._describe()}",
             [finding],
-            [Grid.of_frame("", self.families)],
+            [TextTable.of_frame("", self.families)],
             settings={"score": self.method},
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from bnscore.data.encoded import Encoded
 from bnscore.errors import counted
-from bnscore.evidence.display import Grid, Summary
+from bnscore.evidence.display import Summary, TextTable
 from bnscore.graph.constraints import Constraints, graph_of
 from bnscore.graph.text import Edge
 from bnscore.scoring.comparison import ScoreComparison, compare_scored
@@ -100,7 +100,7 @@ class SearchResult(GraphScore):
         rows = [
             (*edge, "reversible" if edge in reversible else "fixed") for edge in self.graph.edges
         ]
-        tables = [Grid.of("", ["from", "to", "direction"], rows), self._comparison._totals()]
+        tables = [TextTable.of("", ["from", "to", "direction"], rows), self._comparison._totals()]
         notes = [self._direction_note()] if reversible else []
         return Summary(
             f"Learned {self._describe()}",
