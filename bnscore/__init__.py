@@ -18,7 +18,7 @@ from bnscore.evidence.model import Evidence
 from bnscore.evidence.predictive import Predictive
 from bnscore.formats.graphs import read_graph, write_graph
 from bnscore.graph.dag import CPDAG, DAG
-from bnscore.network.fitting import fit_network, read_network, write_network
+from bnscore.scoring.fitting import fit_network, read_network, write_network
 from bnscore.network.model import Network
 from bnscore.reading.bundled import load_dataset
 from bnscore.reading.read import read_csv
@@ -36,7 +36,7 @@ from bnscore.scoring.comparison import ScoreComparison, ScoreRanking, compare_sc
 from bnscore.scoring.distance import shd
 from bnscore.scoring.enumeration import EvidenceSpread, enumerate_evidence
 from bnscore.scoring.graph_score import GraphScore, score_graph
-from bnscore.scoring.scores import AIC, BIC, K2, BDeu, Jeffreys, Laplace
+from bnscore.scores.base import AIC, BIC, K2, BDeu, Jeffreys, Laplace
 from bnscore.search.learn import learn_graph
 from bnscore.search.result import SearchResult
 

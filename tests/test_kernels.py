@@ -10,9 +10,9 @@ from bnscore.data.dataset import encode
 from bnscore.graph.constraints import Constraints
 from bnscore.progress import Monitor
 from bnscore.scoring.compiled_scorer import CompiledScorer
-from bnscore.scoring.packing import pack
+from bnscore.counting.packing import pack
 from bnscore.scoring.scorer import BoundedCache, Scorer
-from bnscore.scoring.scores import as_score
+from bnscore.scores.base import as_score
 
 
 def table(kind, random):

@@ -15,7 +15,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.errors import check_integer, counted
 from bnscore.graph.constraints import Constraints
 from bnscore.progress import Monitor
-from bnscore.scoring.scores import ScoreLike, as_score
+from bnscore.scores.base import ScoreLike, as_score
 from bnscore.search.learn import Search, SearchPlan
 
 MOST_RESAMPLES = 1_000_000

@@ -10,7 +10,7 @@ from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, option
 from bnscore.graph.constraints import Constraints
 from bnscore.progress import Monitor
-from bnscore.scoring.scores import ScoreLike, as_score
+from bnscore.scores.base import ScoreLike, as_score
 from bnscore.scoring.seam import make_scorer
 from bnscore.search.exact import best_graph
 from bnscore.search.incumbent import Incumbent

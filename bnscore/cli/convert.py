@@ -10,7 +10,7 @@ from bnscore.errors import BnscoreError
 from bnscore.formats.graphs import dag_of, read_record, write_graph
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import is_graph_text
-from bnscore.network.fitting import network_of
+from bnscore.scoring.fitting import network_of
 from bnscore.network.model import Network
 
 

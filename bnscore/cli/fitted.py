@@ -9,7 +9,7 @@ from bnscore.cli.modelling import GraphOptions, PriorOptions
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import BnscoreError
 from bnscore.graph.text import is_graph_text
-from bnscore.network.fitting import fit_network, read_network
+from bnscore.scoring.fitting import fit_network, read_network
 from bnscore.network.model import Network
 
 Model = Annotated[

@@ -10,7 +10,7 @@ from bnscore.data.dataset import Dataset
 from bnscore.errors import BnscoreError
 from bnscore.formats.graphs import load_dag
 from bnscore.graph.dag import DAG
-from bnscore.scoring.scores import PRIORS, SCORES, BDeu, Laplace, Prior, Score, as_prior, as_score
+from bnscore.scores.base import PRIORS, SCORES, BDeu, Laplace, Prior, Score, as_prior, as_score
 
 GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'."
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -69,7 +69,7 @@ class Dataset:
         return f"Dataset of {rows} and {variables}: {listing(self.variables)}"
 
 
-DataLike = Dataset | pd.DataFrame | PathLike
+DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike
 
 
 def encode(data: Any) -> Encoded:

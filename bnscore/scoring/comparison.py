@@ -16,9 +16,9 @@ from bnscore.errors import BnscoreError, counted, listing, warn
 from bnscore.evidence.comparison import is_tied, rank_models, warn_of_equivalents
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
-from bnscore.scoring.formula import laplace_terms
+from bnscore.local.formula import laplace_terms
 from bnscore.scoring.graph_score import GraphScore, count_families, resolve_graph
-from bnscore.scoring.scores import BIC, BDeu, Laplace, Prior, Score, as_prior
+from bnscore.scores.base import BIC, BDeu, Laplace, Prior, Score, as_prior
 
 METHODS = {"bic": "BIC", "laplace": "Laplace", "exact": "the exact evidence"}
 

@@ -11,10 +11,10 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.progress import Monitor
 from bnscore.scoring import kernels
-from bnscore.scoring.formula import Formula
-from bnscore.scoring.packing import pack
+from bnscore.local.formula import Formula
+from bnscore.counting.packing import pack
 from bnscore.scoring.scorer import BoundedCache, FamilyKey, Scorer, joint_sizes, members
-from bnscore.scoring.scores import BuiltInScore
+from bnscore.scores.base import BuiltInScore
 
 MOST_LOGS = 1 << 18
 # Estimated seconds of one call: less is not worth a thread, and more would keep Ctrl-C waiting.

@@ -16,7 +16,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.scoring.graph_score import resolve_graph, score_dag
-from bnscore.scoring.scores import BDeu, Prior, as_prior
+from bnscore.scores.base import BDeu, Prior, as_prior
 
 MOST_CELLS = 64
 MOST_TABLES = 20_000

@@ -19,8 +19,8 @@ from bnscore.evidence.model import Evidence, Footing
 from bnscore.formats.graphs import load_graph
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import CPDAG, DAG, over_variables
-from bnscore.scoring.formula import log_likelihood
-from bnscore.scoring.scores import BDeu, Score, ScoreLike, Traits, as_score
+from bnscore.local.formula import log_likelihood
+from bnscore.scores.base import BDeu, Score, ScoreLike, Traits, as_score
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,7 +70,7 @@ class GraphScore(Evidence):
 
     def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
         """As `Network.predict_proba`, with tables under the score's own prior, or `BDeu()`."""
-        from bnscore.network.fitting import fit_tables
+        from bnscore.scoring.fitting import fit_tables
 
         network = fit_tables(self._data, self.graph, self._traits.prior or BDeu())
         return network.predict_proba(rows, target)

@@ -13,7 +13,7 @@ import numpy as np
 from bnscore.data.encoded import LARGEST_TABLE, Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.progress import Monitor
-from bnscore.scoring.scores import Score
+from bnscore.scores.base import Score
 
 Value = TypeVar("Value")
 FamilyKey = tuple[int, Parents]  # child, parents

@@ -6,7 +6,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints
 from bnscore.progress import Monitor
 from bnscore.scoring.scorer import Scorer
-from bnscore.scoring.scores import BuiltInScore, Score
+from bnscore.scores.base import BuiltInScore, Score
 
 MOST_COMPILED_SAMPLES = 2**32 - 1  # the kernels count in 32 bits
 

@@ -15,7 +15,7 @@ from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import over_variables
 from bnscore.progress import Monitor, TimeUp
 from bnscore.scoring.scorer import Scorer
-from bnscore.scoring.scores import Score, ScoreLike, as_score
+from bnscore.scores.base import Score, ScoreLike, as_score
 from bnscore.scoring.seam import make_scorer
 from bnscore.search import exact
 from bnscore.search.incumbent import Incumbent

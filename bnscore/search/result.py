@@ -13,7 +13,7 @@ from bnscore.graph.constraints import Constraints, graph_of
 from bnscore.graph.text import Edge
 from bnscore.scoring.comparison import ScoreComparison, compare_scored
 from bnscore.scoring.graph_score import GraphScore
-from bnscore.scoring.scores import Score
+from bnscore.scores.base import Score
 from bnscore.search.incumbent import Incumbent
 
 SEARCH_NAMES = {

@@ -18,7 +18,7 @@ from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.network.model import Network, row_numbers
 from bnscore.scoring.graph_score import resolve_graph
-from bnscore.scoring.scores import BDeu, Prior, as_prior
+from bnscore.scores.base import BDeu, Prior, as_prior
 
 MOST_CELLS = 50_000_000  # in all tables together
 

@@ -19,8 +19,8 @@ from numba import types
 from numba.extending import intrinsic
 
 from bnscore.jit import helper, kernel
-from bnscore.scoring.formula import DIRICHLET, HALF_LOG_2PI, LAPLACE_MAP, LIKELIHOOD, Formula
-from bnscore.scoring.packing import Packed
+from bnscore.local.formula import DIRICHLET, HALF_LOG_2PI, LAPLACE_MAP, LIKELIHOOD, Formula
+from bnscore.counting.packing import Packed
 
 MOST_MASKED_CELLS = 6
 MOST_COUNTERS = 1 << 25

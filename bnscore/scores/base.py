@@ -13,7 +13,7 @@ import numpy as np
 
 from bnscore.data.family import Family
 from bnscore.errors import BnscoreError, check_choice, check_positive, listing, shorten
-from bnscore.scoring.formula import DIRICHLET, LAPLACE_MAP, LAPLACE_MLE, LIKELIHOOD, Formula
+from bnscore.local.formula import DIRICHLET, LAPLACE_MAP, LAPLACE_MLE, LIKELIHOOD, Formula
 
 ESS_RANGE = (1e-12, 1e9)  # outside it, rounding swamps the differences between graphs
 

@@ -1,0 +1,1 @@
+"""The scores that a user can name, build, or write."""
