@@ -17,8 +17,8 @@ from bnscore.evidence.comparison import ModelComparison, compare_models
 from bnscore.evidence.model import Evidence
 from bnscore.evidence.predictive import Predictive
 from bnscore.formats.graphs import read_graph, write_graph
+from bnscore.formats.networks import read_network, write_network
 from bnscore.graph.dag import CPDAG, DAG
-from bnscore.scoring.fitting import fit_network, read_network, write_network
 from bnscore.network.model import Network
 from bnscore.reading.bundled import load_dataset
 from bnscore.reading.read import read_csv
@@ -32,11 +32,14 @@ from bnscore.regression.bases import (
 from bnscore.regression.fit import fit_regression
 from bnscore.regression.result import RegressionFit
 from bnscore.report.page import write_report
+from bnscore.scores.dirichlet import K2, BDeu, Jeffreys
+from bnscore.scores.laplace import Laplace
+from bnscore.scores.penalised import AIC, BIC
 from bnscore.scoring.comparison import ScoreComparison, ScoreRanking, compare_scores
 from bnscore.scoring.distance import shd
 from bnscore.scoring.enumeration import EvidenceSpread, enumerate_evidence
+from bnscore.scoring.fitting import fit_network
 from bnscore.scoring.graph_score import GraphScore, score_graph
-from bnscore.scores.base import AIC, BIC, K2, BDeu, Jeffreys, Laplace
 from bnscore.search.learn import learn_graph
 from bnscore.search.result import SearchResult
 

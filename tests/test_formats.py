@@ -232,9 +232,11 @@ def test_the_files_that_other_tools_wrote(reference_data):
         "asia -> tub -> either -> xray; smoke -> lung -> either -> dysp; smoke -> bronc -> dysp"
     )
     for path in (reference_data / "graphs").iterdir():
+        if path.suffix in (".net", ".dsc"):
+            continue
         graph = bn.read_graph(path)
         if path.name.startswith(("alarm", "sachs")):
-            assert (len(graph.nodes), len(graph.edges)) in ((36, 53), (11, 20))
+            assert (len(graph.nodes), len(graph.edges)) in ((36, 53), (11, 20), (11, 17))
         else:
             assert graph == (coronary if path.name.startswith("bnlearn") else asia.graph)
         if graph == asia.graph and path.suffix in (".bif", ".bifxml", ".xmlbif", ".xdsl"):

@@ -6,13 +6,14 @@ import pytest
 from naive import SCORES, random_constraints, random_frame, with_warnings
 
 import bnscore as bn
+from bnscore.counting.packing import pack
 from bnscore.data.dataset import encode
 from bnscore.graph.constraints import Constraints
 from bnscore.progress import Monitor
-from bnscore.scoring.compiled_scorer import CompiledScorer
-from bnscore.counting.packing import pack
-from bnscore.scoring.scorer import BoundedCache, Scorer
-from bnscore.scores.base import as_score
+from bnscore.scores.registry import as_score
+from bnscore.scoring.cache import BoundedCache
+from bnscore.scoring.count_scorer import CountScorer
+from bnscore.scoring.family_scorer import FamilyScorer
 
 
 def table(kind, random):
@@ -27,7 +28,9 @@ def table(kind, random):
 def twins(data, score, **constraints):
     encoded = encode(data)
     limits = Constraints.build(encoded.names, **constraints)
-    return [kind(encoded, as_score(score), limits, Monitor(1)) for kind in (CompiledScorer, Scorer)]
+    return [
+        kind(encoded, as_score(score), limits, Monitor(1)) for kind in (CountScorer, FamilyScorer)
+    ]
 
 
 @pytest.mark.parametrize("kind", ["plain", "weighted", "odd"])

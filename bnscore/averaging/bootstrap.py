@@ -15,7 +15,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.errors import check_integer, counted
 from bnscore.graph.constraints import Constraints
 from bnscore.progress import Monitor
-from bnscore.scores.base import ScoreLike, as_score
+from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.search.learn import Search, SearchPlan
 
 MOST_RESAMPLES = 1_000_000
@@ -70,7 +70,7 @@ def bootstrap_edges(
         f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
         "show how stable an edge is, and are not posterior probabilities."
     )
-    frequencies, method = halves / (2 * resamples), plan.score._traits.name
+    frequencies, method = halves / (2 * resamples), plan.score.name
     settings = {"resamples": resamples} | plan.settings | limits.given
     return EdgeProbabilities(
         "bootstrap frequency",

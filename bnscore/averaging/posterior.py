@@ -10,8 +10,8 @@ from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, option
 from bnscore.graph.constraints import Constraints
 from bnscore.progress import Monitor
-from bnscore.scores.base import ScoreLike, as_score
-from bnscore.scoring.seam import make_scorer
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scoring.binding import bind
 from bnscore.search.exact import best_graph
 from bnscore.search.incumbent import Incumbent
 from bnscore.search.result import SearchResult
@@ -44,9 +44,9 @@ def edge_posterior(
     (0.11, 0.84)
     """
     chosen, encoded = as_score(score), encode(data)
-    if not chosen._traits.estimates_evidence:
+    if not chosen.estimates_evidence:
         raise BnscoreError(
-            f"{chosen._traits.name} does not estimate the evidence, so it gives no probabilities. "
+            f"{chosen.name} does not estimate the evidence, so it gives no probabilities. "
             "Use 'bic', 'laplace' or 'bdeu', or bootstrap_edges (--method bootstrap)."
         )
     limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
@@ -56,7 +56,7 @@ def edge_posterior(
             f"{len(encoded.names):,}. Use bootstrap_edges (--method bootstrap)."
         )
     with Monitor(n_jobs, progress) as monitor:
-        scorer = make_scorer(encoded, chosen, limits, monitor)
+        scorer = bind(chosen, encoded, limits, monitor)
         masks = list_parent_sets(scorer, MOST_WORK, prune=False)
         if masks is None:
             raise PosteriorTooLarge(
@@ -76,7 +76,7 @@ def edge_posterior(
         limits,
         search="exact",
         stopped=False,
-        settings={"score": chosen._traits.name},
+        settings={"score": chosen.name},
     )
     source = "Each number is an exact sum over all graphs."
     return EdgePosterior(

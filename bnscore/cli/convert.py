@@ -8,9 +8,9 @@ from bnscore.cli.output import check_outputs, is_figure, write_figure
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import BnscoreError
 from bnscore.formats.graphs import dag_of, read_record, write_graph
+from bnscore.formats.networks import network_of
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import is_graph_text
-from bnscore.scoring.fitting import network_of
 from bnscore.network.model import Network
 
 

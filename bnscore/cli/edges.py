@@ -57,7 +57,7 @@ def edges(
     shared = {"score": score, **limits.arguments(dataset)}
 
     found: EdgeProbabilities | None = None
-    can_be_exact = score._traits.estimates_evidence and not asks_bootstrap
+    can_be_exact = score.estimates_evidence and not asks_bootstrap
     if method == "exact" or (method == "auto" and can_be_exact):
         try:
             found = edge_posterior(dataset, **shared)

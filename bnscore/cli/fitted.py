@@ -8,9 +8,10 @@ from typer import Argument, Option
 from bnscore.cli.modelling import GraphOptions, PriorOptions
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import BnscoreError
+from bnscore.formats.networks import read_network
 from bnscore.graph.text import is_graph_text
-from bnscore.scoring.fitting import fit_network, read_network
 from bnscore.network.model import Network
+from bnscore.scoring.fitting import fit_network
 
 Model = Annotated[
     str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")

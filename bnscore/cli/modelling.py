@@ -1,6 +1,6 @@
 """The options that choose a score, a prior, constraints and graphs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -10,7 +10,9 @@ from bnscore.data.dataset import Dataset
 from bnscore.errors import BnscoreError
 from bnscore.formats.graphs import load_dag
 from bnscore.graph.dag import DAG
-from bnscore.scores.base import PRIORS, SCORES, BDeu, Laplace, Prior, Score, as_prior, as_score
+from bnscore.scores.base import Prior, Score, SpreadPrior
+from bnscore.scores.laplace import Laplace
+from bnscore.scores.registry import as_prior, as_score, named_priors, named_scores
 
 GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'."
 
@@ -27,31 +29,36 @@ Format = Annotated[
 @dataclass(frozen=True)
 class PriorOptions:
     prior: Annotated[
-        str | None, Option(metavar="|".join(PRIORS), help="The Dirichlet prior; by default bdeu.")
+        str | None,
+        Option(metavar="|".join(named_priors()), help="The Dirichlet prior; by default bdeu."),
     ] = None
     ess: Annotated[float | None, Option(help="BDeu's equivalent sample size; by default 1.")] = None
 
-    def chosen_prior(self) -> Prior:
-        prior = as_prior(self.prior or "bdeu")
-        if self.ess is not None and not isinstance(prior, BDeu):
-            raise BnscoreError(f"--ess belongs to the prior bdeu, not to {self.prior}.")
-        return prior if self.ess is None else BDeu(self.ess)
+    def chosen_prior(self, usual: str = "bdeu") -> Prior:
+        prior = as_prior(self.prior or usual)
+        if self.ess is None:
+            return prior
+        if not isinstance(prior, SpreadPrior):
+            raise BnscoreError(f"--ess belongs to a prior such as bdeu, not to {prior.name}.")
+        return replace(prior, ess=self.ess)
 
 
 @dataclass(frozen=True)
 class ScoreOptions(PriorOptions):
-    score: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(SCORES)}.")] = "bic"
+    score: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(named_scores())}.")] = (
+        "bic"
+    )
 
     def chosen(self) -> Score:
         score = as_score(self.score)
         if isinstance(score, Laplace):
             return Laplace(self.chosen_prior(), score.at)
-        if isinstance(score, BDeu) and self.prior in (None, "bdeu"):
-            return self.chosen_prior()
+        if isinstance(score, SpreadPrior) and self.prior in (None, score.name):
+            return self.chosen_prior(score.name)
         if self.prior is not None or self.ess is not None:
             raise BnscoreError(
                 f"The score {self.score} takes no --prior or --ess. --prior goes with laplace and "
-                "laplace-map, and --ess with those and bdeu."
+                "laplace-map, and --ess with those and with a prior such as bdeu."
             )
         return score
 

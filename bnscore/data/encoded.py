@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnscore.data.family import Family, joint_ranks, representatives
+from bnscore.data.family import Family, OccupiedCells, joint_ranks, representatives
 from bnscore.errors import BnscoreError
 
 LARGEST_TABLE = 10**250  # cells; the scores of a larger one overflow a float
@@ -54,18 +54,12 @@ class Encoded:
         counts = np.bincount(cell_of_row, self.weights).astype(np.int64)
         cell_codes = self.codes[np.array(members)[:, None], representatives(cell_of_row)]
         starts_row = np.append(True, (cell_codes[:-1, 1:] != cell_codes[:-1, :-1]).any(axis=0))
-        return Family(
-            self.names[child],
-            tuple(self.names[parent] for parent in parents),
-            r,
-            q,
-            self.n_samples,
-            counts,
-            np.cumsum(starts_row) - 1,
-            cell_codes[-1],
-            cell_codes[:-1, starts_row],
-            tuple(self.states[parent] for parent in parents),
+        occupied = OccupiedCells(
+            counts, np.cumsum(starts_row) - 1, cell_codes[-1], cell_codes[:-1, starts_row]
         )
+        names = tuple(self.names[parent] for parent in parents)
+        labels = tuple(self.states[member] for member in members)
+        return Family(self.names[child], names, r, q, self.n_samples, occupied, labels)
 
     def _ranks(self, variables: Sequence[int]) -> np.ndarray:
         columns = [self.codes[variable] for variable in variables]

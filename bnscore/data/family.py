@@ -5,12 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.errors import BnscoreError
 
 MOST_DENSE_COUNTS = 100_000_000
+
+
+class OccupiedCells(NamedTuple):
+    """The cells of a family's table in which some row falls, by row and then by column."""
+
+    counts: np.ndarray
+    rows: np.ndarray  # numbered among the rows that are occupied
+    columns: np.ndarray
+    parent_codes: np.ndarray  # [parent, occupied row]
+
+    @property
+    def row_counts(self) -> np.ndarray:
+        return np.bincount(self.rows, self.counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,25 +42,21 @@ class Family:
     r: int
     q: int
     n_samples: int
-    # One entry for each occupied cell, in order of row and then of column.
-    _cell_counts: np.ndarray = field(repr=False)
-    _cell_rows: np.ndarray = field(repr=False)
-    _cell_columns: np.ndarray = field(repr=False)
-    # One column of parent codes for each occupied row.
-    _parent_codes: np.ndarray = field(repr=False)
-    _parent_labels: tuple[Sequence[str], ...] = field(repr=False)
+    occupied: OccupiedCells = field(repr=False)
+    labels: tuple[tuple[str, ...], ...] = field(repr=False)  # of each parent, then of the child
 
     @cached_property
     def counts(self) -> np.ndarray:
         """A read-only array with r columns, and a row for each of `parent_states`."""
-        shape = (self._parent_codes.shape[1], self.r)
+        cells = self.occupied
+        shape = (cells.parent_codes.shape[1], self.r)
         if shape[0] * shape[1] > MOST_DENSE_COUNTS:
             raise BnscoreError(
                 f"The counts of {self.child!r} would fill {shape[0]:,} × {shape[1]:,} cells; "
                 f"the limit is {MOST_DENSE_COUNTS:,}."
             )
-        counts = np.zeros(shape, np.int64)
-        counts[self._cell_rows, self._cell_columns] = self._cell_counts
+        counts = np.zeros(shape, cells.counts.dtype)
+        counts[cells.rows, cells.columns] = cells.counts
         counts.flags.writeable = False
         return counts
 
@@ -54,15 +64,9 @@ class Family:
     def parent_states(self) -> tuple[tuple[str, ...], ...]:
         """The parents' joint states that occur."""
         return tuple(
-            tuple(labels[code] for labels, code in zip(self._parent_labels, codes, strict=True))
-            for codes in self._parent_codes.T.tolist()
+            tuple(labels[code] for labels, code in zip(self.labels[:-1], codes, strict=True))
+            for codes in self.occupied.parent_codes.T.tolist()
         )
-
-
-def occupied_counts(family: Family) -> tuple[np.ndarray, np.ndarray]:
-    """The nonzero m_ijk and the nonzero m_ij, as floats: all that a built-in score needs."""
-    cells = family._cell_counts.astype(float)
-    return cells, np.bincount(family._cell_rows, cells)
 
 
 def joint_ranks(codes: Sequence[np.ndarray], sizes: Sequence[int], n_rows: int) -> np.ndarray:

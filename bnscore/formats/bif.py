@@ -6,8 +6,9 @@ import re
 from collections import Counter
 
 from bnscore.errors import BnscoreError, listing
-from bnscore.formats.pgmpy_models import read_with_pgmpy, to_pgmpy
+from bnscore.formats.pgmpy_models import read_with_pgmpy
 from bnscore.formats.record import Format, GraphRecord, check_nesting
+from bnscore.network.for_pgmpy import to_pgmpy
 
 _KEYWORDS = re.compile(r"variable|probability|network|property|table|default")
 
@@ -24,7 +25,7 @@ def render(record: GraphRecord) -> str:
     spellings = Counter(node.lower() for node in record.nodes)
     if twins := [node for node in record.nodes if spellings[node.lower()] > 1]:
         raise BnscoreError(f"The format bif cannot tell {listing(twins)} apart. Use xmlbif.")
-    return str(BIFWriter(to_pgmpy(record)))
+    return str(BIFWriter(to_pgmpy(record.tables)))
 
 
 BIF = Format(

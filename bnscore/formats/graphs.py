@@ -13,6 +13,7 @@ from bnscore.formats import bif, dagitty, delimited, dot, markup, native, plain,
 from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import CPDAG, DAG, as_cpdag
 from bnscore.graph.text import is_graph_text
+from bnscore.network.model import Network
 
 FORMATS = {
     "json": native.JSON,
@@ -64,8 +65,8 @@ def read_graph(path: PathLike, *, format: str | None = None, undirected: str = "
 
 def write_graph(graph: Any, path: PathLike, *, format: str | None = None) -> None:
     """Write a graph in the format that the path's ending, or `format`, names. See `read_graph`."""
-    if hasattr(graph, "_record"):  # a fitted network, which the formats that can will hold whole
-        return write_record(graph._record, path, format)
+    if isinstance(graph, Network):  # the formats that can will hold it whole
+        return write_record(GraphRecord.of_network(graph), path, format)
     dag = load_dag(graph)
     return write_record(GraphRecord(dag.nodes, dag.edges), path, format)
 

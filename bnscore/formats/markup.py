@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 from bnscore.errors import BnscoreError
 from bnscore.formats.pgmpy_models import read_with_pgmpy
-from bnscore.formats.record import DEEPEST_NESTING, Format, GraphRecord, NodeTable
+from bnscore.formats.record import DEEPEST_NESTING, Format, GraphRecord
+from bnscore.local.table import ProbabilityTable
 
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 
@@ -33,7 +34,7 @@ def render_xml(root: Element) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def render_numbers(table: NodeTable) -> str:
+def render_numbers(table: ProbabilityTable) -> str:
     return " ".join(map(repr, table.probabilities.ravel().tolist()))
 
 

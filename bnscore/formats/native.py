@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bnscore.errors import BnscoreError, shorten
-from bnscore.formats.record import Format, GraphRecord, NodeTable, check_nesting
+from bnscore.formats.record import Format, GraphRecord, ListedTable, check_nesting
 
 FORMAT_VERSION = 1
 
@@ -22,8 +22,12 @@ def graph_document(record: GraphRecord) -> dict[str, Any]:
     }
     if record.tables:
         document["tables"] = {
-            name: {"states": states, "parents": parents, "probabilities": rows.tolist()}
-            for name, (states, parents, rows) in record.tables.items()
+            name: {
+                "states": table.states,
+                "parents": table.parents,
+                "probabilities": table.probabilities.tolist(),
+            }
+            for name, table in record.tables.items()
         }
     return document
 
@@ -66,7 +70,7 @@ def _names(value: Any, what: str) -> tuple[str, ...]:
     return tuple(value)
 
 
-def _tables(entries: Any) -> list[tuple[str, NodeTable]]:
+def _tables(entries: Any) -> list[tuple[str, ListedTable]]:
     try:
         listed = [
             (name, entry["states"], entry["parents"], np.array(entry["probabilities"], float))
@@ -75,7 +79,7 @@ def _tables(entries: Any) -> list[tuple[str, NodeTable]]:
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise BnscoreError("Each table needs 'states', 'parents' and 'probabilities'.") from None
     return [
-        (name, NodeTable(_names(states, "'states'"), _names(parents, "'parents'"), rows))
+        (name, ListedTable(_names(states, "'states'"), _names(parents, "'parents'"), rows))
         for name, states, parents, rows in listed
     ]
 

@@ -7,21 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnscore.errors import BnscoreError, listing
-from bnscore.formats.record import GraphRecord, NodeTable
-
-
-def to_pgmpy(record: GraphRecord) -> Any:
-    from pgmpy.factors.discrete import TabularCPD
-    from pgmpy.models import DiscreteBayesianNetwork
-
-    model = DiscreteBayesianNetwork()
-    model.add_nodes_from(record.nodes)
-    model.add_edges_from(record.edges)
-    for name, (states, parents, rows) in record.tables.items():
-        labels = {node: list(record.tables[node].states) for node in (name, *parents)}
-        sizes = [len(labels[parent]) for parent in parents]
-        model.add_cpds(TabularCPD(name, len(states), rows.T, list(parents), sizes, labels))
-    return model
+from bnscore.formats.record import GraphRecord, ListedTable
 
 
 def from_pgmpy(model: Any) -> GraphRecord:
@@ -35,7 +21,7 @@ def from_pgmpy(model: Any) -> GraphRecord:
             own = cpds[parent].state_names[parent]
             values = values.take([cpd.state_names[parent].index(state) for state in own], axis)
         states = tuple(map(str, cpd.state_names[name]))
-        table = NodeTable(states, tuple(map(str, parents)), np.moveaxis(values, 0, -1))
+        table = ListedTable(states, tuple(map(str, parents)), np.moveaxis(values, 0, -1))
         tables.append((str(name), table))
     return GraphRecord.of_tables(tables)
 

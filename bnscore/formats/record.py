@@ -12,13 +12,15 @@ import numpy as np
 
 from bnscore.errors import BnscoreError, listing
 from bnscore.graph.text import Edge
+from bnscore.local.table import ProbabilityTable
+from bnscore.network.model import Network
 
 DEEPEST_NESTING = 50
 ROUNDING_SLACK = 0.02  # a row of probabilities typed with two digits may miss 1 by this
 
 
-class NodeTable(NamedTuple):
-    """A row of `probabilities` for each joint state of `parents`; the last varies fastest."""
+class ListedTable(NamedTuple):
+    """A table as a file lists it, unchecked. The child varies fastest, then the last parent."""
 
     states: tuple[str, ...]
     parents: tuple[str, ...]
@@ -30,10 +32,10 @@ class GraphRecord:
     nodes: Sequence[str]
     edges: Sequence[Edge]
     undirected: Sequence[Edge] = ()
-    tables: Mapping[str, NodeTable] = field(default_factory=dict)
+    tables: Mapping[str, ProbabilityTable] = field(default_factory=dict)
 
     @classmethod
-    def of_tables(cls, named: Sequence[tuple[str, NodeTable]]) -> GraphRecord:
+    def of_tables(cls, named: Sequence[tuple[str, ListedTable]]) -> GraphRecord:
         """A fitted network, once its tables are found to fit each other."""
         tables = dict(named)
         if not tables or len(tables) < len(named):
@@ -41,6 +43,10 @@ class GraphRecord:
         checked = {name: _checked(name, table, tables) for name, table in named}
         edges = [(parent, name) for name, table in named for parent in table.parents]
         return cls(list(tables), edges, tables=checked)
+
+    @classmethod
+    def of_network(cls, network: Network) -> GraphRecord:
+        return cls(list(network.distributions), network.graph.edges, tables=network.distributions)
 
     @classmethod
     def of_arcs(cls, nodes: Sequence[str], arcs: Sequence[Edge]) -> GraphRecord:
@@ -59,12 +65,6 @@ class GraphRecord:
             [(names[a], names[b]) for a, b in e] for e in (self.edges, self.undirected)
         )
         return GraphRecord(list(names.values()), edges, undirected)
-
-    def parents(self) -> dict[str, list[str]]:
-        parents: dict[str, list[str]] = {node: [] for node in self.nodes}
-        for parent, child in self.edges:
-            parents[child].append(parent)
-        return parents
 
     def lone_nodes(self) -> list[str]:
         linked = {node for edge in self.edges for node in edge}
@@ -95,13 +95,14 @@ def check_nesting(text: str) -> None:
             raise BnscoreError(f"Its brackets nest deeper than the limit, {DEEPEST_NESTING}.")
 
 
-def _checked(name: str, table: NodeTable, tables: Mapping[str, NodeTable]) -> NodeTable:
+def _checked(name: str, table: ListedTable, tables: Mapping[str, ListedTable]) -> ProbabilityTable:
     if unknown := [parent for parent in table.parents if parent not in tables]:
         raise BnscoreError(f"The parent {listing(unknown)} of {name!r} has no table.")
     for kind, labels in (("state", table.states), ("parent", table.parents)):
         if len(set(labels)) < len(labels) or not all(labels):
             raise BnscoreError(f"{name!r} has an empty or repeated {kind}: {listing(labels)}.")
-    q, r = math.prod(len(tables[parent].states) for parent in table.parents), len(table.states)
+    sizes = tuple(len(tables[parent].states) for parent in table.parents)
+    q, r = math.prod(sizes), len(table.states)
     if table.probabilities.size != q * r or not q * r:
         raise BnscoreError(
             f"The table of {name!r} has {table.probabilities.size:,} numbers for {q * r:,} cells."
@@ -110,4 +111,5 @@ def _checked(name: str, table: NodeTable, tables: Mapping[str, NodeTable]) -> No
     in_range = bool(((rows >= 0) & (rows <= 1 + ROUNDING_SLACK)).all())
     if not in_range or np.abs((sums := rows.sum(1, keepdims=True)) - 1).max() > ROUNDING_SLACK:
         raise BnscoreError(f"The table of {name!r} has a row that is not a distribution.")
-    return table._replace(probabilities=np.where(np.abs(sums - 1) > 1e-12, rows / sums, rows))
+    normalised = np.where(np.abs(sums - 1) > 1e-12, rows / sums, rows)
+    return ProbabilityTable(table.states, table.parents, sizes, normalised)

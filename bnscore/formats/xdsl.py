@@ -15,7 +15,7 @@ import numpy as np
 
 from bnscore.errors import BnscoreError, option, warn
 from bnscore.formats.markup import parse_xml, render_numbers, render_xml
-from bnscore.formats.record import Format, GraphRecord, NodeTable
+from bnscore.formats.record import Format, GraphRecord, ListedTable
 
 _SIGNED_BY_PYAGRUM = re.compile(r'app="aGrUM|created by pyAgrum')
 
@@ -37,7 +37,7 @@ def _parse(text: str, *, for_pyagrum: bool) -> GraphRecord:
         except ValueError:
             raise BnscoreError(f"The table of {name!r} holds more than numbers.") from None
         parents = tuple(node.findtext("parents", "").split()[::step])
-        tables.append((name, NodeTable(states, parents, probabilities)))
+        tables.append((name, ListedTable(states, parents, probabilities)))
     return GraphRecord.of_tables(tables)
 
 

@@ -11,9 +11,9 @@ from pgmpy.structure_score import BaseStructureScore
 from bnscore.data.dataset import Dataset
 from bnscore.errors import BnscoreError
 from bnscore.formats import pgmpy_models
-from bnscore.scoring.fitting import network_of
+from bnscore.formats.networks import network_of
 from bnscore.network.model import Network
-from bnscore.scores.base import ScoreLike, as_score
+from bnscore.scores.registry import ScoreLike, as_score
 
 
 class PgmpyScore(BaseStructureScore):

@@ -9,28 +9,27 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bnscore.formats.record import GraphRecord
+from bnscore.local.table import ProbabilityTable
 from bnscore.network.rows import UNOBSERVED
 
+Tables = Mapping[str, ProbabilityTable]  # in topological order
 Scope = tuple[str, ...]
 
 
-def log_joints(
-    record: GraphRecord, codes: Mapping[str, np.ndarray], target: str = ""
-) -> np.ndarray:
+def log_joints(tables: Tables, codes: Mapping[str, np.ndarray], target: str = "") -> np.ndarray:
     """ln p(the observed cells) of each row; with a target, jointly with each of its states."""
     distinct, inverse = np.unique(np.column_stack([*codes.values()]), axis=0, return_inverse=True)
     rows = (zip(codes, row, strict=True) for row in distinct.tolist())
     observed = ({name: code for name, code in row if code != UNOBSERVED} for row in rows)
     with np.errstate(divide="ignore"):
-        return np.array([_log_joint(record, seen, target) for seen in observed])[inverse.ravel()]
+        return np.array([_log_joint(tables, seen, target) for seen in observed])[inverse.ravel()]
 
 
-def _log_joint(record: GraphRecord, seen: dict[str, int], target: str) -> np.ndarray:
+def _log_joint(tables: Tables, seen: dict[str, int], target: str) -> np.ndarray:
     from pgmpy.factors import factor_sum_product
     from pgmpy.factors.discrete import DiscreteFactor
 
-    logs = _log_factors(record, seen, target)
+    logs = _log_factors(tables, seen, target)
     scale = logs.pop((), np.zeros(()))
     if not logs:
         return scale
@@ -43,9 +42,9 @@ def _log_joint(record: GraphRecord, seen: dict[str, int], target: str) -> np.nda
     return scale + np.log(summed if target else summed.sum())
 
 
-def _log_factors(record: GraphRecord, seen: dict[str, int], target: str) -> dict[Scope, np.ndarray]:
+def _log_factors(tables: Tables, seen: dict[str, int], target: str) -> dict[Scope, np.ndarray]:
     """The tables at the observed cells, added up where their hidden variables are the same."""
-    tables, needed = record.tables, {*seen, target}
+    needed = {*seen, target}
     logs: dict[Scope, np.ndarray] = {}
     for name in reversed(list(tables)):
         if name in needed:  # any other has nothing observed below it, and sums to 1

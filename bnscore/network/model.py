@@ -1,8 +1,8 @@
-"""`Network`: a graph with a probability table for each variable."""
+"""`Network`: a graph with a distribution for each variable."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +12,12 @@ from scipy.special import softmax
 
 from bnscore.errors import BnscoreError, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
-from bnscore.formats import pgmpy_models
-from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import DAG
+from bnscore.local.models import Distribution
+from bnscore.local.table import Codes
 from bnscore.names import match_name
 from bnscore.network import inference
+from bnscore.network.for_pgmpy import to_pgmpy
 from bnscore.network.rows import Rows
 
 MOST_SAMPLED_CELLS = 1_000_000_000
@@ -30,19 +31,24 @@ class Network(Displayed):
     """
 
     graph: DAG
-    _record: GraphRecord  # its tables are in topological order
+    distributions: Mapping[str, Distribution]
+
+    def __post_init__(self) -> None:
+        ordered = {name: self.distributions[name] for name in self.graph.topological_order()}
+        object.__setattr__(self, "distributions", ordered)
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
         """The states of each variable."""
-        return {name: self._record.tables[name].states for name in self.graph.nodes}
+        return {name: self.distributions[name].states for name in self.graph.nodes}
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each variable's table: a column for each state, a row for each state of its parents."""
         known, tables = self.states, {}
         for name in self.graph.nodes:
-            states, parents, rows = self._record.tables[name]
+            table = self.distributions[name]
+            states, parents, rows = table.states, table.parents, table.probabilities
             given = [known[parent] for parent in parents]
             index = pd.MultiIndex.from_product(given, names=parents) if parents else None
             if index is not None and len(parents) == 1:
@@ -58,7 +64,7 @@ class Network(Displayed):
         found = np.empty(len(is_whole))
         found[is_whole] = sum(self._log_factor(name, whole) for name in self.graph.nodes)
         if not is_whole.all():
-            found[~is_whole] = inference.log_joints(self._record, read.take(~is_whole))
+            found[~is_whole] = inference.log_joints(self.distributions, read.take(~is_whole))
         return found
 
     def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
@@ -75,7 +81,7 @@ class Network(Displayed):
             supposed = local | {target: np.full(is_local.sum(), code)}
             logs[is_local, code] = sum(self._log_factor(name, supposed) for name in touched)
         if not is_local.all():
-            logs[~is_local] = inference.log_joints(self._record, read.take(~is_local), target)
+            logs[~is_local] = inference.log_joints(self.distributions, read.take(~is_local), target)
         if (is_impossible := ~(logs.max(axis=1) > -np.inf)).any():
             place = read.table.row_name(int(is_impossible.argmax()))
             raise BnscoreError(f"The network gives {place} of {read.table.source} probability 0.")
@@ -88,33 +94,21 @@ class Network(Displayed):
         check_integer("n", n, 0, MOST_SAMPLED_CELLS // len(self.graph.nodes))
         random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
         codes: dict[str, np.ndarray] = {}
-        for name, (states, _, rows) in self._record.tables.items():
-            row, draws = self._table_rows(name, codes, n), random.random(n)
-            codes[name] = np.zeros(n, np.min_scalar_type(-len(states)))
-            for bound in rows.cumsum(axis=1).T[:-1]:
-                codes[name] += draws >= bound[row]
+        for name, distribution in self.distributions.items():
+            codes[name] = distribution.draw(n, codes, random)
         return pd.DataFrame(
             {v: pd.Categorical.from_codes(codes[v], s) for v, s in self.states.items()}
         )
 
     def to_pgmpy(self) -> Any:
         """The same network as a `pgmpy.models.DiscreteBayesianNetwork`."""
-        return pgmpy_models.to_pgmpy(self._record)
+        return to_pgmpy(self.distributions)
 
-    def _table_rows(self, name: str, codes: Mapping[str, np.ndarray], n: int) -> np.ndarray:
-        tables = self._record.tables
-        parents = tables[name].parents
-        if not parents:
-            return np.zeros(n, int)
-        return row_numbers([codes[p] for p in parents], [len(tables[p].states) for p in parents])
-
-    def _log_factor(self, name: str, codes: Mapping[str, np.ndarray]) -> np.ndarray:
-        rows = self._table_rows(name, codes, len(codes[name]))
-        with np.errstate(divide="ignore"):
-            return np.log(self._record.tables[name].probabilities[rows, codes[name]])
+    def _log_factor(self, name: str, codes: Codes) -> np.ndarray:
+        return self.distributions[name].log_density(codes[name], codes)
 
     def _summary(self) -> Summary:
-        tables = self._record.tables
+        tables = self.distributions
         rows = [
             (v, tables[v].states, tables[v].parents, tables[v].probabilities.size)
             for v in self.graph.nodes
@@ -124,11 +118,3 @@ class Network(Displayed):
         return Summary(
             title, tables=[TextTable.of("", ["variable", "states", "parents", "cells"], rows)]
         )
-
-
-def row_numbers(codes: Sequence[np.ndarray] | np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-    """The place of each joint state in a table whose last variable varies fastest."""
-    numbers = np.zeros(len(codes[0]), np.int64)
-    for column, size in zip(codes, sizes, strict=True):
-        numbers = numbers * size + column
-    return numbers

@@ -30,7 +30,7 @@ def errors(result: ScoreComparison) -> Picture:
 
 def growth(result: ScoreComparison) -> Picture:
     """The errors on ever smaller random parts of the rows, each within the one before."""
-    data, random = result._data.distinct(), np.random.default_rng(0)
+    data, random = result.encoded.distinct(), np.random.default_rng(0)
     sizes = np.unique(np.geomspace(min(10, data.n_samples), data.n_samples, 14).round().astype(int))
     gaps = []
     for size in sizes[::-1]:
@@ -38,7 +38,7 @@ def growth(result: ScoreComparison) -> Picture:
             data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
         elif size < data.n_samples:
             data = data.reweighted(random.multinomial(size, data.row_weights / data.n_samples))
-        part = compare_on(data, result.graph, result._prior)
+        part = compare_on(data, result.graph, result.prior)
         gaps.append((part.bic - part.exact, part.laplace - part.exact))
     picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")
     axes.set_xscale("log")

@@ -11,14 +11,18 @@ import pandas as pd
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.encoded import Encoded
-from bnscore.data.family import occupied_counts
 from bnscore.errors import BnscoreError, counted, listing, warn
 from bnscore.evidence.comparison import is_tied, rank_models, warn_of_equivalents
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
-from bnscore.local.formula import laplace_terms
-from bnscore.scoring.graph_score import GraphScore, count_families, resolve_graph
-from bnscore.scores.base import BIC, BDeu, Laplace, Prior, Score, as_prior
+from bnscore.local.models import local_models
+from bnscore.scores.base import Prior, Score
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.laplace import Laplace
+from bnscore.scores.penalised import BIC
+from bnscore.scores.registry import as_prior
+from bnscore.scores.traits import Traits
+from bnscore.scoring.graph_score import GraphScore, resolve_graph, score_dag
 
 METHODS = {"bic": "BIC", "laplace": "Laplace", "exact": "the exact evidence"}
 
@@ -31,8 +35,8 @@ class ScoreComparison(Displayed):
     """One graph under BIC, the Laplace approximation and the exact evidence."""
 
     graph: DAG
-    _data: Encoded
-    _prior: Prior
+    encoded: Encoded
+    prior: Prior
     _families: pd.DataFrame
     _terms: dict[str, float]
 
@@ -95,7 +99,7 @@ class ScoreComparison(Displayed):
         rows = [
             ("BIC", self.bic, self.bic - self.exact),
             ("Laplace", self.laplace, self.laplace - self.exact),
-            (f"exact, {self._prior._traits.name}", self.exact, None),
+            (f"exact, {self.prior.name}", self.exact, None),
         ]
         return TextTable.of("", ["method", "log evidence", "error"], rows)
 
@@ -103,17 +107,18 @@ class ScoreComparison(Displayed):
         return f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
 
     def _summary(self) -> Summary:
+        edges = counted(len(self.graph.edges), "edge")
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
         return Summary(
             f"BIC, Laplace and the exact evidence for a graph of "
-            f"{counted(len(self.graph.edges), 'edge')}, on {counted(self._data.n_samples, 'row')}",
+            f"{edges}, on {counted(self.encoded.n_samples, 'row')}",
             [f"{self.verdict} {self._emptiness()}"],
             [
                 self._totals(),
                 TextTable.of_frame("By variable", self._families.drop(columns="parents")),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
-            settings={"prior": self._prior._traits.name},
+            settings={"prior": self.prior.name},
         )
 
 
@@ -212,21 +217,19 @@ def _three_scores(prior: Prior) -> dict[str, Score]:
 
 def compare_scored(scored: GraphScore) -> ScoreComparison:
     """The comparison for a graph that has a score already, under that score's own prior."""
-    return compare_on(scored._data, scored.graph, scored._traits.prior or BDeu())
+    return compare_on(scored.encoded, scored.graph, scored.traits.prior)
 
 
 def compare_on(data: Encoded, graph: DAG, prior: Prior) -> ScoreComparison:
-    scores, formula = _three_scores(prior), prior._formula(data.n_samples)
-    rows, terms = [], []
-    for family in count_families(data, graph):
-        values = {method: score(family) for method, score in scores.items()}
+    scores, rows, terms = _three_scores(prior), [], []
+    for model in local_models(data, graph):
+        values = {method: score(model.family) for method, score in scores.items()}
         errors = {
             f"{method}_error": values[method] - values["exact"] for method in ("bic", "laplace")
         }
-        cells = family.q * family.r
-        sizes = {"cells": cells, "empty_cells": cells - len(occupied_counts(family)[0])}
-        rows.append({"parents": family.parents, **values, **errors, **sizes})
-        terms.append(laplace_terms(family, formula.cell_prior(family)))
+        sizes = {"cells": model.n_cells, "empty_cells": model.n_empty_cells}
+        rows.append({"parents": model.family.parents, **values, **errors, **sizes})
+        terms.append(model.laplace_terms(prior.cell_prior))
     families = pd.DataFrame(rows, pd.Index(graph.nodes, name="variable"))
     totals = {key: math.fsum(term[key] for term in terms) for key in terms[0]}
     return ScoreComparison(graph, data, prior, families, totals)
@@ -237,10 +240,8 @@ def _doubt_laplace(comparison: ScoreComparison) -> None:
     gap = comparison.laplace - comparison.exact
     if abs(gap) < LARGE_ERROR:
         return
-    at_map = Laplace(comparison._prior, at="map")
-    map_gap = (
-        sum(map(at_map, count_families(comparison._data, comparison.graph))) - comparison.exact
-    )
+    at_map = Laplace(comparison.prior, at="map")
+    map_gap = score_dag(comparison.encoded, comparison.graph, at_map).score - comparison.exact
     if abs(map_gap) < abs(gap) / 2:
         warn(
             f"Laplace at the MLE is {_gap(gap)} the exact evidence, because the prior is not weak "
@@ -257,7 +258,7 @@ def _rank(comparisons: dict[Any, ScoreComparison], prior: Prior) -> ScoreRanking
     columns = {}
     for method, score in _three_scores(prior).items():
         models = {
-            name: GraphScore(c.graph, c._data, score._traits, tuple(c._families[method]))
+            name: GraphScore(c.graph, c.encoded, Traits.of(score), tuple(c.families[method]))
             for name, c in comparisons.items()
         }
         ranked = rank_models(models).table

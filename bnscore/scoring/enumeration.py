@@ -15,8 +15,10 @@ from scipy.special import gammaln
 from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
+from bnscore.scores.base import Prior
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.registry import as_prior
 from bnscore.scoring.graph_score import resolve_graph, score_dag
-from bnscore.scores.base import BDeu, Prior, as_prior
 
 MOST_CELLS = 64
 MOST_TABLES = 20_000

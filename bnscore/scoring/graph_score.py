@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,15 +11,16 @@ import pandas as pd
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.encoded import Encoded
-from bnscore.data.family import Family
 from bnscore.errors import BnscoreError, counted
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.formats.graphs import load_graph
-from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import CPDAG, DAG, over_variables
-from bnscore.local.formula import log_likelihood
-from bnscore.scores.base import BDeu, Score, ScoreLike, Traits, as_score
+from bnscore.local.models import LocalModel, local_models
+from bnscore.network.fitting import fitted
+from bnscore.scores.base import Score
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scores.traits import Traits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,8 +28,8 @@ class GraphScore(Evidence):
     """A graph, with its score on some data."""
 
     graph: DAG
-    _data: Encoded
-    _traits: Traits
+    encoded: Encoded
+    traits: Traits
     _family_scores: tuple[float, ...]
 
     @property
@@ -43,19 +43,19 @@ class GraphScore(Evidence):
 
     @property
     def log_likelihood(self) -> float:
-        return math.fsum(self._log_likelihoods)
+        return math.fsum(model.log_likelihood for model in self._models)
 
     @property
     def method(self) -> str:
-        return self._traits.name
+        return self.traits.name
 
     @property
     def n_parameters(self) -> int:
-        return sum(self._parameter_counts())
+        return sum(model.n_parameters for model in self._models)
 
     @property
     def n_samples(self) -> int:
-        return self._data.n_samples
+        return self.encoded.n_samples
 
     @property
     def families(self) -> pd.DataFrame:
@@ -63,32 +63,23 @@ class GraphScore(Evidence):
         columns = {
             "parents": [self.graph.parents(name) for name in self.graph.nodes],
             "score": self._family_scores,
-            "log_likelihood": self._log_likelihoods,
-            "n_parameters": self._parameter_counts(),
+            "log_likelihood": [model.log_likelihood for model in self._models],
+            "n_parameters": [model.n_parameters for model in self._models],
         }
         return pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))
 
     def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
         """As `Network.predict_proba`, with tables under the score's own prior, or `BDeu()`."""
-        from bnscore.scoring.fitting import fit_tables
-
-        network = fit_tables(self._data, self.graph, self._traits.prior or BDeu())
+        network = fitted(self.encoded, self.graph, self.traits.prior.cell_prior)
         return network.predict_proba(rows, target)
 
     @cached_property
-    def _log_likelihoods(self) -> list[float]:
-        return [log_likelihood(family) for family in count_families(self._data, self.graph)]
-
-    def _parameter_counts(self) -> list[int]:
-        sizes = self._data.sizes
-        return [
-            math.prod(sizes[parent] for parent in parents) * (r - 1)
-            for r, parents in zip(sizes, parent_numbers(self.graph, self._data.names), strict=True)
-        ]
+    def _models(self) -> list[LocalModel]:
+        return local_models(self.encoded, self.graph)
 
     @property
     def _footing(self) -> Footing:
-        return Footing(self._data.fingerprint, self._traits.kind, self._traits.estimates_evidence)
+        return Footing(self.encoded.fingerprint, self.traits.kind, self.traits.estimates_evidence)
 
     @property
     def _equivalence_class(self) -> object:
@@ -124,22 +115,18 @@ def score_graph(data: DataLike, graph: Any, *, score: ScoreLike = "bic") -> Grap
 
 
 def score_dag(data: Encoded, graph: DAG, score: Score) -> GraphScore:
-    return GraphScore(graph, data, score._traits, tuple(map(score, count_families(data, graph))))
-
-
-def count_families(data: Encoded, graph: DAG) -> Iterator[Family]:
-    for child, parents in enumerate(parent_numbers(graph, data.names)):
-        yield data.family(child, parents)
+    scores = tuple(score(model.family) for model in local_models(data, graph))
+    return GraphScore(graph, data, Traits.of(score), scores)
 
 
 def resolve_graph(graph: Any, data: Encoded, score: Score) -> DAG:
     """Any `graph` argument as a DAG over the data's variables."""
     loaded = load_graph(graph)
     if isinstance(loaded, CPDAG):
-        if loaded.undirected and not score._traits.is_equivalent:
+        if loaded.undirected and not score.is_equivalent:
             a, b = loaded.undirected[0]
             raise BnscoreError(
-                f"The edge {a!r} -- {b!r} has no direction, and under {score._traits.name} the "
+                f"The edge {a!r} -- {b!r} has no direction, and under {score.name} the "
                 "direction matters. Pick a DAG with to_dag(), or use 'bic', 'bdeu' or 'laplace'."
             )
         loaded = loaded.to_dag()

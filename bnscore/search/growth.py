@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -13,8 +12,8 @@ from bnscore.scoring.scorer import FamilyKey, Scorer, toggled
 from bnscore.search.tables import END, ParentSets, Tables
 
 WORK_PER_SET = 2e-5
-SHARE_FOR_PAIRS = 0.3  # of the budget; or any share, if all their tables have this few cells:
-FEW_CELLS = 3_000_000
+SHARE_FOR_PAIRS = 0.3  # of the budget; or any share, if all their tables are this small:
+FEW_STATISTICS = 3_000_000
 LEADS_KEPT = 3  # extensions of one set that may be extended in turn, though they gain nothing
 _SCORES_PER_BATCH = 1 << 21
 
@@ -45,15 +44,15 @@ class GrowingTables:
 
     def cheap_pairs(self, budget: float) -> list[FamilyKey]:
         """The single parents, if extending them all is cheap: some pairs help only together."""
-        scorer, limits, sizes = self._scorer, self._scorer.constraints, self._scorer.sizes
-        singles, cost, cells = [], 0.0, 0
+        scorer, limits = self._scorer, self._scorer.constraints
+        singles, cost, size = [], 0.0, 0.0
         for child, required in enumerate(limits.required):
             has_room = len(required) + 2 <= limits.max_parents
             for parent in np.flatnonzero(limits.optional[child] & has_room).tolist():
                 singles.append((child, toggled(required, parent)))
                 cost += scorer.neighbours_cost(*singles[-1]) + WORK_PER_SET
-                cells += sizes[child] * sizes[parent]
-            if cost > SHARE_FOR_PAIRS * budget and cells * sum(sizes) > FEW_CELLS:
+                size += scorer.neighbours_size(*singles[-1])
+            if cost > SHARE_FOR_PAIRS * budget and size > FEW_STATISTICS:
                 return []
         return singles
 
@@ -74,8 +73,7 @@ class GrowingTables:
         """Whether the score's ceiling leaves room for a superset to enter the tables."""
         child, parents = family
         bare = self.tables.scores[self.tables.starts[child + 1] - 1]
-        q = 2.0 * math.prod(self._scorer.sizes[parent] for parent in parents)
-        return bool(self._scorer.ceiling(child, np.array(q)) > max(score, bare))
+        return bool(self._scorer.ceiling_above(child, parents) > max(score, bare))
 
     def extend(self, families: Iterable[FamilyKey]) -> bool:
         """Extend those that are new, and say whether any was."""

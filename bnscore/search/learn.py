@@ -14,9 +14,10 @@ from bnscore.formats.graphs import load_dag
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import over_variables
 from bnscore.progress import Monitor, TimeUp
+from bnscore.scores.base import Score
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scoring.binding import bind
 from bnscore.scoring.scorer import Scorer
-from bnscore.scores.base import Score, ScoreLike, as_score
-from bnscore.scoring.seam import make_scorer
 from bnscore.search import exact
 from bnscore.search.incumbent import Incumbent
 from bnscore.search.local import hill_climb, tabu_search, with_restarts
@@ -96,7 +97,7 @@ class SearchPlan:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return vars(self) | {"score": self.score._traits.name}
+        return vars(self) | {"score": self.score.name}
 
 
 class Search:
@@ -112,7 +113,7 @@ class Search:
     def run(self, monitor: Monitor) -> SearchResult:
         try:
             with contextlib.suppress(TimeUp):
-                scorer = make_scorer(self._data, self._plan.score, self._limits, monitor)
+                scorer = bind(self._plan.score, self._data, self._limits, monitor)
                 monitor.start_clock()  # loading Numba is no part of the search
                 self._search(scorer)
                 return self._result(stopped=False)

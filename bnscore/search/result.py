@@ -11,9 +11,10 @@ from bnscore.errors import counted
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.graph.constraints import Constraints, graph_of
 from bnscore.graph.text import Edge
+from bnscore.scores.base import Score
+from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import ScoreComparison, compare_scored
 from bnscore.scoring.graph_score import GraphScore
-from bnscore.scores.base import Score
 from bnscore.search.incumbent import Incumbent
 
 SEARCH_NAMES = {
@@ -63,7 +64,7 @@ class SearchResult(GraphScore):
         return cls(
             graph,
             data,
-            score._traits,
+            Traits.of(score),
             scores,
             search,
             optimal,
@@ -115,7 +116,7 @@ class SearchResult(GraphScore):
             f"{counted(len(self.reversible_edges), 'edge')} can point the other way in an "
             "equivalent graph, which states the same independences."
         )
-        if self._traits.is_equivalent:
+        if self.traits.is_equivalent:
             return f"{note} The data cannot choose the direction of a reversible edge."
         return (
             f"{note} Equivalent graphs need not score the same under {self.method}, so a "

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from bnscore.scoring.scorer import Scorer
+from bnscore.scoring.scorer import Scorer, mask_of
 
 MOST_FAMILIES = 25_000_000
 MOST_WORK = 3600.0  # estimated seconds
@@ -21,17 +21,15 @@ def list_parent_sets(scorer: Scorer, most_work: float, *, prune: bool) -> list[n
     limits, listed, count = scorer.constraints, [], 0
     for child, required in enumerate(limits.required):
         floor = scorer.neighbours([(child, required)])[0][child] if prune else -math.inf
-        masks = np.array([sum(1 << parent for parent in required)])
-        q = np.array([math.prod(scorer.sizes[parent] for parent in required)], float)
+        masks = np.array([mask_of(required)])
         for parent in np.flatnonzero(limits.optional[child]).tolist():
-            larger = q * scorer.sizes[parent]
-            grows = (np.bitwise_count(masks) < limits.max_parents) & (
-                scorer.ceiling(child, larger) > floor
-            )
-            so_far = count + len(masks) + int(grows.sum())
+            larger = masks[np.bitwise_count(masks) < limits.max_parents] | (1 << parent)
+            if prune:
+                larger = larger[scorer.ceilings(child, larger) > floor]
+            so_far = count + len(masks) + len(larger)
             if so_far > MOST_FAMILIES or scorer.parent_sets_cost(so_far) > most_work:
                 return None
-            masks, q = np.append(masks, masks[grows] | 1 << parent), np.append(q, larger[grows])
+            masks = np.append(masks, larger)
         listed.append(masks)
         count += len(masks)
     return listed

@@ -1,0 +1,38 @@
+"""What goes into the counting kernels, and what they hand to those that sum over counts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+NOBODY = -1
+MOST_COUNTERS = 1 << 25  # of one table; a larger one is left to NumPy, which stores no empty cell
+# Counts are handed over in rounds of about this many. More would leave the processor's cache, and
+# fewer would spend the time in Python.
+ROUND_COUNTERS = 1 << 16
+
+
+class CellCounts(NamedTuple):
+    """Some cells of each of several families, among them all that are occupied, in order.
+
+    A family that was too large to count has none.
+    """
+
+    starts: np.ndarray  # of each family's cells, and then their number
+    cells: np.ndarray  # each one's place in the family's full table, where the child varies fastest
+    counts: np.ndarray  # [cell, lane]
+
+
+class SetCounts(NamedTuple):
+    """The nonzero counts of each of several sets of variables; none for one that is too large."""
+
+    starts: np.ndarray
+    counts: np.ndarray  # [cell, 1]: a table with lane 0 alone
+
+
+def family_matrix(families: Sequence[tuple[int, tuple[int, ...]]]) -> np.ndarray:
+    """A row for each family: `NOBODY` as padding, then its parents, and last its child."""
+    width = max([len(parents) for _, parents in families])
+    return np.array([(*[NOBODY] * (width - len(own)), *own, child) for child, own in families])

@@ -1,0 +1,83 @@
+"""Compiled counting of many sets of variables, for the methods that visit all subsets."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bnscore.counting.batches import MOST_COUNTERS, ROUND_COUNTERS, SetCounts
+from bnscore.counting.packing import Packed
+from bnscore.jit import helper, kernel
+
+
+class Stack(NamedTuple):
+    """The rows, grouped by a set's highest variable, by its highest two, and so on.
+
+    Ascending masks share their high bits, so most of the stack serves the next set too.
+    """
+
+    masks: np.ndarray  # [depth]: the variables that the rows are grouped by
+    n_groups: np.ndarray  # [depth]
+    groups: np.ndarray  # [depth, row]
+    slots: np.ndarray  # for each possible group: first its count, then its number
+
+
+def allocate(data: Packed) -> tuple[Stack, SetCounts]:
+    n, rows = data.codes.shape
+    slots = np.empty(min(MOST_COUNTERS, rows * int(data.sizes.max())), data.weights.dtype)
+    stack = Stack(
+        np.zeros(n + 1, np.int64),
+        np.ones(n + 1, np.int64),
+        np.zeros((n + 1, rows), np.uint32),
+        slots,
+    )
+    counts = np.empty((ROUND_COUNTERS + rows + 1, 1), data.weights.dtype)
+    return stack, SetCounts(np.zeros(ROUND_COUNTERS + 1, np.int64), counts)
+
+
+@kernel
+def count_sets(data: Packed, sets: np.ndarray, stack: Stack, found: SetCounts) -> int:
+    """Count the first sets, as masks, until `found` holds a round's worth. Return how many."""
+    used = 0
+    for job in range(len(sets)):
+        if used > ROUND_COUNTERS or job + 1 == len(found.starts):
+            return job
+        counts = found.counts[used:]
+        counts[0, 0] = data.lane_totals[0]  # of the empty set
+        depth, prefix, n_cells = 0, 0, 1
+        for variable in range(len(data.sizes) - 1, -1, -1):
+            if not (sets[job] >> variable) & 1:
+                continue
+            if stack.n_groups[depth] * data.sizes[variable] > MOST_COUNTERS:
+                n_cells = 0
+                break
+            depth, prefix = depth + 1, prefix | (1 << variable)
+            if stack.masks[depth] != prefix or prefix == sets[job]:
+                n_cells = _split_groups(data, variable, stack, depth, counts)
+                stack.masks[depth], stack.n_groups[depth] = prefix, n_cells
+        used += n_cells
+        found.starts[job + 1] = used
+    return len(sets)
+
+
+@helper
+def _split_groups(data: Packed, variable: int, stack: Stack, depth: int, counts: np.ndarray) -> int:
+    """Split the groups of the level above by one more variable. Return how many are occupied."""
+    coarse, fine, slots = stack.groups[depth - 1], stack.groups[depth], stack.slots
+    size, column, weights = data.sizes[variable], data.codes[variable], data.weights
+    n_slots = stack.n_groups[depth - 1] * size
+    for slot in range(n_slots):
+        slots[slot] = 0
+    for row in range(len(fine)):
+        fine[row] = coarse[row] * np.uint32(size) + column[row]
+    for row in range(len(fine)):
+        slots[fine[row]] += weights[row]
+    occupied = np.uint64(0)
+    for slot in range(n_slots):
+        counts[occupied, 0], slots[slot] = slots[slot], occupied
+        occupied += np.uint64(counts[occupied, 0] > 0)
+    if variable > 0:  # nothing is split after variable 0
+        for row in range(len(fine)):
+            fine[row] = slots[fine[row]]
+    return int(np.int64(occupied))

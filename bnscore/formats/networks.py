@@ -1,0 +1,33 @@
+"""`read_network` and `write_network`."""
+
+from __future__ import annotations
+
+from bnscore import files
+from bnscore.errors import BnscoreError
+from bnscore.files import PathLike
+from bnscore.formats.graphs import dag_of, read_record, write_record
+from bnscore.formats.record import GraphRecord
+from bnscore.network.model import Network
+
+
+def read_network(path: PathLike, *, format: str | None = None) -> Network:
+    """Read a fitted network from our JSON, BIF, XMLBIF or XDSL."""
+    return network_of(read_record(path, format), files.describe(path))
+
+
+def write_network(network: Network, path: PathLike, *, format: str | None = None) -> None:
+    """Write a fitted network as our JSON, BIF, XMLBIF or XDSL, by the path's ending or `format`."""
+    if not isinstance(network, Network):
+        raise BnscoreError(
+            f"write_network takes a Network, not a {type(network).__name__}. Make one with "
+            "fit_network, or use write_graph."
+        )
+    write_record(GraphRecord.of_network(network), path, format)
+
+
+def network_of(record: GraphRecord, source: str) -> Network:
+    if not record.tables:
+        raise BnscoreError(
+            f"{source} holds a graph without tables. Fit them with fit_network (--data FILE)."
+        )
+    return Network(dag_of(record, source), record.tables)

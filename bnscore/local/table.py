@@ -1,0 +1,46 @@
+"""The fitted distribution of a discrete node."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+Codes = Mapping[str, np.ndarray]  # the state of each variable in each of some rows
+
+
+@dataclass(frozen=True, eq=False)
+class ProbabilityTable:
+    """A row of `probabilities` for each joint state of `parents`; the last varies fastest."""
+
+    states: tuple[str, ...]
+    parents: tuple[str, ...]
+    parent_sizes: tuple[int, ...]
+    probabilities: np.ndarray
+
+    def log_density(self, values: np.ndarray, given: Codes) -> np.ndarray:
+        """ln p(value | parents) in each row."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.probabilities[self._rows(given, len(values)), values]))
+
+    def draw(self, n: int, given: Codes, random: np.random.Generator) -> np.ndarray:
+        """A value for each of `n` rows."""
+        rows, draws = self._rows(given, n), random.random(n)
+        values = np.zeros(n, np.min_scalar_type(-len(self.states)))
+        for bound in self.probabilities.cumsum(axis=1).T[:-1]:
+            values += draws >= bound[rows]
+        return values
+
+    def _rows(self, given: Codes, n: int) -> np.ndarray:
+        return row_numbers([given[parent] for parent in self.parents], self.parent_sizes, n)
+
+
+def row_numbers(
+    codes: Sequence[np.ndarray] | np.ndarray, sizes: Sequence[int], n: int
+) -> np.ndarray:
+    """The place of each of `n` joint states in a table whose last variable varies fastest."""
+    numbers = np.zeros(n, np.int64)
+    for column, size in zip(codes, sizes, strict=True):
+        numbers = numbers * size + column
+    return numbers

@@ -1,0 +1,53 @@
+"""The exact evidence under the three usual Dirichlet priors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from bnscore.local.formula import CellPrior
+from bnscore.scores.base import Prior, SpreadPrior
+
+
+@dataclass(frozen=True)
+class BDeu(SpreadPrior):
+    """The exact evidence with a = ess / (q r): `ess` imagined rows, spread over each table.
+
+    >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
+    >>> round(BDeu(ess=10)(family), 2)
+    -1256.57
+    """
+
+    is_equivalent = True
+
+    @property
+    def cell_prior(self) -> CellPrior:
+        return CellPrior(ess=self.ess)
+
+
+@dataclass(frozen=True)
+class K2(Prior):
+    """The exact evidence with a = 1. Equivalent graphs may score differently.
+
+    >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
+    >>> round(K2()(family), 2)
+    -1257.54
+    """
+
+    name = "k2"
+    cell_prior = CellPrior(pseudocount=1.0)
+
+
+@dataclass(frozen=True)
+class Jeffreys(Prior):
+    """The exact evidence with a = ½. Equivalent graphs may score differently.
+
+    >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
+    >>> round(Jeffreys()(family), 2)
+    -1258.41
+    """
+
+    name = "jeffreys"
+    cell_prior = CellPrior(pseudocount=0.5)
+
+
+NAMED = (BDeu(), K2(), Jeffreys())

@@ -1,0 +1,50 @@
+"""The Laplace approximation to the evidence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from bnscore.errors import check_choice
+from bnscore.local.formula import LAPLACE_MAP, LAPLACE_MLE, Formula
+from bnscore.scores.base import CountScore, Prior
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.registry import as_prior
+
+
+@dataclass(frozen=True)
+class Laplace(CountScore):
+    """l(θ*) − ½ ln|A| + ln p(θ*) + (d/2) ln 2π, with empty cells integrated exactly.
+
+    Args:
+        prior: `BDeu(ess)`, `K2()` or `Jeffreys()`.
+        at: expand at the `"mle"`, or at the posterior's mode, `"map"`, which a strong prior needs.
+
+    >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
+    >>> round(Laplace()(family), 2)
+    -1259.42
+    """
+
+    prior: Prior = field(default_factory=BDeu)
+    at: Literal["mle", "map"] = "mle"
+
+    estimates_evidence = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "prior", as_prior(self.prior))
+        check_choice("at", self.at, ("mle", "map"))
+        if self.keeps_its_formula():
+            object.__setattr__(self, "is_equivalent", self.prior.is_equivalent)
+
+    @cached_property
+    def name(self) -> str:
+        stem = "laplace" if self.at == "mle" else "laplace-map"
+        return stem if self.prior == BDeu() else f"{stem}({self.prior.name})"
+
+    @property
+    def formula(self) -> Formula:
+        return Formula(LAPLACE_MLE if self.at == "mle" else LAPLACE_MAP, self.prior.cell_prior)
+
+
+NAMED = (Laplace(), Laplace(at="map"))

@@ -1,0 +1,20 @@
+"""Binding a score to data, which gives a scorer. Numba is loaded here, and no sooner."""
+
+from __future__ import annotations
+
+from bnscore.data.encoded import Encoded
+from bnscore.graph.constraints import Constraints
+from bnscore.progress import Monitor
+from bnscore.scores.base import CountScore, Score
+from bnscore.scoring.family_scorer import FamilyScorer
+from bnscore.scoring.scorer import Scorer
+
+MOST_COMPILED_SAMPLES = 2**32 - 1  # the kernels count in 32 bits
+
+
+def bind(score: Score, data: Encoded, constraints: Constraints, monitor: Monitor) -> Scorer:
+    if isinstance(score, CountScore) and data.n_samples <= MOST_COMPILED_SAMPLES:
+        from bnscore.scoring.count_scorer import CountScorer
+
+        return CountScorer(data, score, constraints, monitor)
+    return FamilyScorer(data, score, constraints, monitor)

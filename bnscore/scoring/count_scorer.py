@@ -1,0 +1,169 @@
+"""The scorer for the built-in scores of counts, on the compiled kernels."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnscore.counting import cells, fits, sets
+from bnscore.counting.batches import family_matrix
+from bnscore.counting.packing import pack
+from bnscore.data.encoded import Encoded
+from bnscore.graph.constraints import Constraints, Parents
+from bnscore.local.formula import OCCUPANCY
+from bnscore.progress import Monitor
+from bnscore.scores.base import CountScore
+from bnscore.scoring.cache import BoundedCache
+from bnscore.scoring.family_scorer import FamilyScorer
+from bnscore.scoring.scorer import FamilyKey, members
+
+# The work of one call: less is not worth a thread, and more would keep Ctrl-C waiting.
+SHORTEST_CALL, LONGEST_CALL = 1e-3, 0.03
+
+
+class CountScorer(FamilyScorer):
+    """The rare table that is too large for the kernels goes back to the plain scorer."""
+
+    _score: CountScore
+
+    def __init__(
+        self, data: Encoded, score: CountScore, constraints: Constraints, monitor: Monitor
+    ) -> None:
+        super().__init__(data, score, constraints, monitor)
+        self._packed = pack(data)
+        self._terms = fits.Terms.of(score.formula, data.n_samples)
+        self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
+        self._charges: BoundedCache[np.ndarray] = BoundedCache(24 * self.n)
+        self._of_thread = threading.local()
+
+    def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
+        rows = {key: row for key in families if (row := self._rows.get(key)) is not None}
+        if new := [family for family in dict.fromkeys(families) if family not in rows]:
+            cost = sum(itertools.starmap(self.neighbours_cost, new))
+            self.work += cost
+            scores, listed = np.empty((len(new), self.n)), family_matrix(new)
+            parts = self._split(len(new), cost)
+            done = self.monitor.map(lambda part: self._fit(listed[part], scores[part]), parts)
+            is_complete = all(list(done))
+            for family, row in zip(new, scores, strict=True):
+                row -= self._charges_of(*family)
+                if not is_complete:
+                    self._complete(row, *family)
+                rows[family] = row
+                self._rows.put(family, row)
+        return [rows[family] for family in families]
+
+    def _fit(self, families: np.ndarray, rows: np.ndarray) -> bool:
+        if not hasattr(self._of_thread, "spaces"):
+            counting, found = cells.allocate(self._packed)
+            summing = fits.Workspace.beside(found, self._packed.sizes, self._packed.first_lane)
+            self._of_thread.spaces = counting, found, summing
+        counting, found, summing = self._of_thread.spaces
+        is_complete = True
+        while len(families):
+            done = cells.count_families(self._packed, families, counting, found)
+            is_complete &= fits.fit_neighbours(self._terms, families[:done], found, summing, rows)
+            families, rows = families[done:], rows[done:]
+        return is_complete
+
+    def _charges_of(self, child: int, parents: Parents) -> np.ndarray:
+        """What each of a family's neighbours pays; ∞ where the constraints forbid it."""
+        q, r = self._joint_size(parents), self._data.sizes[child]
+        if (by_change := self._charges.get((q, r))) is None:
+            sizes = self._packed.sizes
+            changed = np.array([q * sizes, q / sizes, np.full(self.n, q)])
+            by_change = self._score.charge(changed, r, self.n_samples)
+            self._charges.put((q, r), by_change)
+        limits = self.constraints
+        has_room = len(parents) < limits.max_parents
+        charges = np.where(limits.optional[child] if has_room else False, by_change[0], np.inf)
+        for parent in parents:
+            if parent not in limits.required[child]:
+                charges[parent] = by_change[1, parent]
+        charges[child] = by_change[2, child]
+        return charges
+
+    def _split(self, count: int, cost: float) -> list[slice]:
+        for_threads = min(4 * self.monitor.threads, cost / SHORTEST_CALL)
+        size = max(1, -(-count // int(max(1, for_threads, cost / LONGEST_CALL))))
+        return [slice(start, start + size) for start in range(0, count, size)]
+
+    def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+        prior = self._score.formula.prior
+        scores = self._fit_apart(masks) if prior.skips_empty_rows else self._fit_shared(masks)
+        for child, (own, found) in enumerate(zip(masks, scores, strict=True)):
+            q, r = self._joint_sizes(own), self._data.sizes[child]
+            found -= self._score.charge(q, r, self.n_samples)
+            for index in np.flatnonzero(np.isnan(found)):
+                found[index] = self._family(child, members(int(own[index])))
+        return scores
+
+    def _fit_shared(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Each fit is F(parents and child) − F(parents), and families share the Fs."""
+        prior = self._score.formula.prior
+        # Under a pseudocount, the parents' term has r times as much of it.
+        of_rows = [prior._replace(pseudocount=prior.pseudocount * r) for r in self._data.sizes]
+        scores = [np.zeros(len(own)) for own in masks]
+        for shared in dict.fromkeys([prior, *of_rows]):
+            uses = [(child, 1 << child, 1) for child in range(self.n) if shared == prior]
+            uses += [(child, 0, -1) for child in range(self.n) if shared == of_rows[child]]
+            is_needed = np.zeros(1 << self.n, bool)
+            for child, bit, _ in uses:
+                is_needed[masks[child] | bit] = True
+            needed, by_mask = np.flatnonzero(is_needed), np.empty(1 << self.n)
+            a = shared.per_cell(self._joint_sizes(needed))
+            by_mask[needed] = self._sum_sets(self._terms.form, needed, a)
+            for child, bit, sign in uses:
+                scores[child] += sign * by_mask[masks[child] | bit]
+        return scores
+
+    def _fit_apart(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Where the prior depends on which of the parents' states occur, no F serves twice."""
+        form, prior = self._score.formula
+        scores = []
+        for child, (own, r) in enumerate(zip(masks, self._data.sizes, strict=True)):
+            a = prior.per_cell(r * self._sum_sets(OCCUPANCY, own, np.zeros(len(own))))
+            in_cells = self._sum_sets(form, own | (1 << child), a)
+            scores.append(in_cells - self._sum_sets(form, own, a * r))
+        return scores
+
+    def _sum_sets(self, form: int, masks: np.ndarray, a: np.ndarray) -> np.ndarray:
+        sums = np.empty(len(masks))
+
+        def count(part: slice) -> float:
+            stack, found = sets.allocate(self._packed)
+            start, stop, _ = part.indices(len(masks))
+            while start < stop:
+                end = start + sets.count_sets(self._packed, masks[start:stop], stack, found)
+                fits.sum_sets(form, self._terms.logs, found, a[start:end], sums[start:end])
+                start = end
+            return stop / len(masks)
+
+        cost = len(masks) * self._set_cost()
+        self.work += cost
+        for fraction in self.monitor.map(count, self._split(len(masks), cost)):
+            self.monitor.report("Scoring parent sets", fraction)
+        return sums
+
+    # The costs are fits to timings of the kernels, in nanoseconds. They set how much a search does
+    # for its budget, and so which graph it finds: fit them anew only with the budget itself.
+
+    def neighbours_cost(self, child: int, parents: Parents) -> float:
+        rows, words = self._packed.row_bits.shape
+        n_cells = self._joint_size((*parents, child))
+        passes = min(n_cells / cells.MOST_MASKED_CELLS, 1)
+        counting = rows * (1.5 + 1.5 * words) * passes
+        return float(
+            1e-9 * (8_000 + counting + 5 * min(n_cells, rows) ** 0.88 * (32 * words + self.n))
+        )
+
+    def parent_sets_cost(self, count: float) -> float:
+        is_shared = not self._score.formula.prior.skips_empty_rows
+        n_sets = min(2 * count, 2.0**self.n) if is_shared else 3 * count
+        return n_sets * self._set_cost() + 1e-7 * count
+
+    def _set_cost(self) -> float:
+        return 1e-9 * (300 + 4 * len(self._packed.weights))
