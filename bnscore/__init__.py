@@ -40,8 +40,8 @@ from bnscore.scoring.distance import shd
 from bnscore.scoring.enumeration import EvidenceSpread, enumerate_evidence
 from bnscore.scoring.fitting import fit_network
 from bnscore.scoring.graph_score import GraphScore, score_graph
-from bnscore.search.learn import learn_graph
-from bnscore.search.result import SearchResult
+from bnscore.learning.learn import learn_graph
+from bnscore.learning.result import SearchResult
 
 __version__ = _version("bnscore")
 

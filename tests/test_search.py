@@ -22,7 +22,7 @@ from pytest import approx
 
 import bnscore as bn
 from bnscore.search.annealing import Chain
-from bnscore.search.tables import END, ParentSets, Tables
+from bnscore.search.parent_sets import END, ParentSets, Tables
 
 SEARCHES = ["hc", "tabu", "order", "exact"]
 

@@ -16,7 +16,7 @@ from bnscore.errors import check_integer, counted
 from bnscore.graph.constraints import Constraints
 from bnscore.progress import Monitor
 from bnscore.scores.registry import ScoreLike, as_score
-from bnscore.search.learn import Search, SearchPlan
+from bnscore.learning.learn import Search, SearchPlan
 
 MOST_RESAMPLES = 1_000_000
 

@@ -14,7 +14,7 @@ from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.binding import bind
 from bnscore.search.exact import best_graph
 from bnscore.search.incumbent import Incumbent
-from bnscore.search.result import SearchResult
+from bnscore.learning.result import SearchResult
 from bnscore.search.subsets import MOST_WORK, list_parent_sets
 
 MOST_VARIABLES = 20

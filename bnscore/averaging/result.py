@@ -15,7 +15,7 @@ from bnscore.graph.constraints import graph_of
 from bnscore.graph.dag import DAG
 from bnscore.scoring.scorer import members
 from bnscore.search.reachability import Reachability
-from bnscore.search.result import SearchResult
+from bnscore.learning.result import SearchResult
 
 if TYPE_CHECKING:
     from bnscore.averaging.sums import DagSums

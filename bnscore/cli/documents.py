@@ -17,7 +17,7 @@ from bnscore.graph.dag import DAG
 from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
 from bnscore.scoring.graph_score import GraphScore
-from bnscore.search.result import SearchResult
+from bnscore.learning.result import SearchResult
 
 Document = dict[str, Any]
 

@@ -6,7 +6,7 @@ from bnscore.cli import modelling
 from bnscore.cli.modelling import GraphOptions, ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
-from bnscore.search.learn import learn_graph
+from bnscore.learning.learn import learn_graph
 
 
 def learn(

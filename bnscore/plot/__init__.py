@@ -18,7 +18,7 @@ from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
 from bnscore.scoring.enumeration import EvidenceSpread
 from bnscore.scoring.graph_score import GraphScore
-from bnscore.search.result import SearchResult
+from bnscore.learning.result import SearchResult
 
 Painter = Callable[..., Picture]
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
 from bnscore.scoring.comparison import ScoreComparison, compare_on
-from bnscore.search.result import SEARCH_NAMES, SearchResult
+from bnscore.learning.result import SEARCH_NAMES, SearchResult
 
 MOST_BARS = 20
 ERROR_AXIS = "approximation − exact log evidence (nats)"

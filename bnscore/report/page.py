@@ -14,7 +14,7 @@ from bnscore.files import PathLike, write_whole
 from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison, ScoreRanking, compare_scored
 from bnscore.scoring.graph_score import GraphScore
-from bnscore.search.result import SearchResult
+from bnscore.learning.result import SearchResult
 
 MOST_ROWS = 5_000
 LEAST_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from bnscore.jit import kernel
-from bnscore.search.tables import END, Tables
+from bnscore.search.parent_sets import END, Tables
 
 NEGLIGIBLE = 16.0  # temperatures below the best, a position is never drawn
 

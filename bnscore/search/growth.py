@@ -9,7 +9,7 @@ import numpy as np
 
 from bnscore.graph.constraints import Parents
 from bnscore.scoring.scorer import FamilyKey, Scorer, toggled
-from bnscore.search.tables import END, ParentSets, Tables
+from bnscore.search.parent_sets import END, ParentSets, Tables
 
 WORK_PER_SET = 2e-5
 SHARE_FOR_PAIRS = 0.3  # of the budget; or any share, if all their tables are this small:

@@ -21,7 +21,7 @@ from bnscore.scoring.scorer import Scorer
 from bnscore.search import exact
 from bnscore.search.incumbent import Incumbent
 from bnscore.search.local import hill_climb, tabu_search, with_restarts
-from bnscore.search.result import SearchResult
+from bnscore.learning.result import SearchResult
 
 SEARCHES = ("auto", "hc", "tabu", "order", "exact")
 QUICK_EXACT_WORK = 0.3  # what "auto" spends on a proof at an effort of 1, or as many climbs:

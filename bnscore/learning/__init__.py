@@ -1,0 +1,1 @@
+"""From data and a user's options to a learned graph."""
