@@ -19,6 +19,8 @@ from bnscore.evidence.predictive import Predictive
 from bnscore.formats.graphs import read_graph, write_graph
 from bnscore.formats.networks import read_network, write_network
 from bnscore.graph.dag import CPDAG, DAG
+from bnscore.learning.learn import learn_graph
+from bnscore.learning.result import SearchResult
 from bnscore.network.model import Network
 from bnscore.reading.bundled import load_dataset
 from bnscore.reading.read import read_csv
@@ -40,8 +42,6 @@ from bnscore.scoring.distance import shd
 from bnscore.scoring.enumeration import EvidenceSpread, enumerate_evidence
 from bnscore.scoring.fitting import fit_network
 from bnscore.scoring.graph_score import GraphScore, score_graph
-from bnscore.learning.learn import learn_graph
-from bnscore.learning.result import SearchResult
 
 __version__ = _version("bnscore")
 

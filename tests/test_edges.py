@@ -10,6 +10,9 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bnscore as bn
+from bnscore.averaging.sums import DagSums
+from bnscore.progress import Monitor
+from bnscore.search.parent_sets import ParentSetTable
 
 ORDER = ["Smoking", "M. Work", "P. Work", "Pressure", "Proteins", "Family"]
 # From all 3,781,503 DAGs, under BIC. Rows are parents.
@@ -128,3 +131,9 @@ def test_a_seed_repeats_wherever_the_bootstrap_runs(coronary, monkeypatch):
     with distributed.LocalCluster(**options) as cluster:
         found = bn.bootstrap_edges(coronary, resamples=12, scheduler=cluster.scheduler_address)
     assert found.matrix.equals(expected)
+
+
+def test_a_pruned_table_is_never_summed():
+    table = ParentSetTable.of_masks([np.array([0])], [np.array([-1.0])], is_pruned=True)
+    with pytest.raises(ValueError, match="pruned"):
+        DagSums(table, Monitor())

@@ -21,8 +21,9 @@ from naive import (
 from pytest import approx
 
 import bnscore as bn
-from bnscore.search.annealing import Chain
-from bnscore.search.parent_sets import END, ParentSets, Tables
+from bnscore.search.annealing import Chain, Menu
+from bnscore.search.parent_sets import END, ParentSetTable
+from bnscore.search.ranking import FoundSets, merged
 
 SEARCHES = ["hc", "tabu", "order", "exact"]
 
@@ -114,10 +115,10 @@ def test_annealing_leaves_each_variable_its_best_fitting_set():
     ]
     scores = random.normal(size=len(sets))
     members = np.array([[*s, END, END, END][:3] for _, s in sets], np.int32)
-    listed = ParentSets(np.array([v for v, _ in sets]), scores, members)
-    tables = Tables.empty(n)
+    listed = FoundSets(np.array([v for v, _ in sets]), scores, members)
+    tables = ParentSetTable.with_room(n)
     for half in (slice(0, None, 2), slice(1, None, 2), slice(0, 9)):
-        tables = tables.merged(ParentSets(*(column[half] for column in listed)))
+        tables = merged(tables, FoundSets(*(column[half] for column in listed)))
     scored = list(zip(sets, scores, strict=True))
     needed = [
         x
@@ -128,12 +129,14 @@ def test_annealing_leaves_each_variable_its_best_fitting_set():
 
     chain = Chain(np.arange(n), 1.0, random)
     for temperature in (5, 1, 0.1):
-        chain.anneal(tables, np.full(3, float(temperature)))
-        for place, child in enumerate(chain.order):
+        chain.anneal(Menu.of(tables), np.full(3, float(temperature)))
+        for place, child in enumerate(chain.order.variables):
             fitting = [
-                x for (v, s), x in scored if v == child and set(s) <= set(chain.order[:place])
+                x
+                for (v, s), x in scored
+                if v == child and set(s) <= set(chain.order.variables[:place])
             ]
-            assert tables.scores[chain.chosen[child]] == max(fitting)
+            assert tables.scores[chain.order.chosen[child]] == max(fitting)
 
 
 @pytest.mark.parametrize("search", ["auto", "order", "exact"])

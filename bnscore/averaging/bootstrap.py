@@ -11,12 +11,13 @@ import numpy as np
 from bnscore.averaging.result import EdgeProbabilities
 from bnscore.averaging.workers import run_locally, run_on_cluster
 from bnscore.data.dataset import DataLike, encode
-from bnscore.data.encoded import Encoded
 from bnscore.errors import check_integer, counted
 from bnscore.graph.constraints import Constraints
+from bnscore.learning.learn import run_search
 from bnscore.progress import Monitor
 from bnscore.scores.registry import ScoreLike, as_score
-from bnscore.learning.learn import Search, SearchPlan
+from bnscore.scoring.problem import Problem
+from bnscore.search.methods import Plan, SearchName
 
 MOST_RESAMPLES = 1_000_000
 
@@ -27,7 +28,7 @@ def bootstrap_edges(
     resamples: int = 200,
     seed: int = 0,
     score: ScoreLike = "bic",
-    search: str = "hc",
+    search: SearchName = "hc",
     max_parents: int | None = None,
     required: Any = (),
     forbidden: Any = (),
@@ -54,9 +55,9 @@ def bootstrap_edges(
     1.0
     """
     check_integer("resamples", resamples, 1, MOST_RESAMPLES)
-    plan, encoded = SearchPlan(as_score(score), search, seed, effort, restarts), encode(data)
+    chosen, plan, encoded = as_score(score), Plan(search, seed, effort, restarts), encode(data)
     limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
-    job = Resampling(encoded.distinct(), plan, limits)
+    job = Resampling(Problem(encoded.distinct(), chosen, limits), plan)
     halves = np.zeros((len(encoded.names),) * 2, int)
     with Monitor(n_jobs, progress) as monitor:
         if scheduler is None:
@@ -70,8 +71,8 @@ def bootstrap_edges(
         f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
         "show how stable an edge is, and are not posterior probabilities."
     )
-    frequencies, method = halves / (2 * resamples), plan.score.name
-    settings = {"resamples": resamples} | plan.settings | limits.given
+    frequencies, method = halves / (2 * resamples), chosen.name
+    settings = {"resamples": resamples, "score": method} | vars(plan) | limits.given
     return EdgeProbabilities(
         "bootstrap frequency",
         method,
@@ -87,18 +88,18 @@ def bootstrap_edges(
 class Resampling:
     """All that a worker needs. Resample k has random numbers of its own, wherever it runs."""
 
-    data: Encoded  # its distinct rows, whose order owes nothing to the user's
-    plan: SearchPlan
-    limits: Constraints
+    problem: Problem  # on the distinct rows, whose order owes nothing to the user's
+    plan: Plan
 
     def __call__(self, number: int) -> np.ndarray:
         """Pairs of parent and child, each worth half a vote."""
         random = np.random.default_rng([self.plan.seed, number])
-        total = self.data.n_samples
-        resample = self.data.reweighted(random.multinomial(total, self.data.row_weights / total))
+        data, score, limits = self.problem
+        counts = random.multinomial(data.n_samples, data.row_weights / data.n_samples)
+        resampled = Problem(data.reweighted(counts), score, limits)
         plan = replace(self.plan, seed=int(random.integers(2**32)))
-        found = Search(plan, resample, self.limits, self.limits.required).run(Monitor(n_jobs=1))
-        index, is_open = self.data.index, set(found.reversible_edges)
+        found = run_search(resampled, plan, limits.required, Monitor(n_jobs=1))
+        index, is_open = data.index, set(found.reversible_edges)
         edges = found.graph.edges
         votes = [*edges, *(edge[::-1] if edge in is_open else edge for edge in edges)]
         return np.array([(index[a], index[b]) for a, b in votes], int).reshape(-1, 2)

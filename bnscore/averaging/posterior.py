@@ -9,12 +9,12 @@ from bnscore.averaging.result import EdgePosterior
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, option
 from bnscore.graph.constraints import Constraints
+from bnscore.learning.result import result_of
 from bnscore.progress import Monitor
 from bnscore.scores.registry import ScoreLike, as_score
-from bnscore.scoring.binding import bind
+from bnscore.scoring.problem import Problem
 from bnscore.search.exact import best_graph
-from bnscore.search.incumbent import Incumbent
-from bnscore.learning.result import SearchResult
+from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.subsets import MOST_WORK, list_parent_sets
 
 MOST_VARIABLES = 20
@@ -56,28 +56,19 @@ def edge_posterior(
             f"{len(encoded.names):,}. Use bootstrap_edges (--method bootstrap)."
         )
     with Monitor(n_jobs, progress) as monitor:
-        scorer = bind(chosen, encoded, limits, monitor)
-        masks = list_parent_sets(scorer, MOST_WORK, prune=False)
-        if masks is None:
+        problem = Problem(encoded, chosen, limits)
+        scorer = problem.scorer(monitor)
+        listing = list_parent_sets(scorer, MOST_WORK, prune=False)
+        if listing is None:
             raise PosteriorTooLarge(
                 f"Scoring every parent set would take more than an hour. Set "
                 f"{option('max_parents')}, or use bootstrap_edges (--method bootstrap)."
             )
         from bnscore.averaging.sums import DagSums  # loads Numba
 
-        scores = scorer.parent_sets(masks)
-        sums = DagSums(masks, scores, monitor)
-        incumbent = Incumbent(limits.required)
-        incumbent.offer("exact", *best_graph(masks, scores, monitor))
-    best = SearchResult._of(
-        incumbent,
-        encoded,
-        chosen,
-        limits,
-        search="exact",
-        stopped=False,
-        settings={"score": chosen.name},
-    )
+        table = listing.scored_by(scorer)
+        sums, top = DagSums(table, monitor), best_graph(table, monitor)
+    best = result_of(problem, Outcome("exact", Ending.PROVEN, top, (("exact", top.total),)), {})
     source = "Each number is an exact sum over all graphs."
     return EdgePosterior(
         "posterior probability",
@@ -86,7 +77,7 @@ def edge_posterior(
         encoded.names,
         sums.edges,
         source,
-        best._settings,
+        {"score": best.method} | limits.given,
         best,
         sums,
     )

@@ -13,9 +13,9 @@ from bnscore.errors import check_fraction, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.constraints import graph_of
 from bnscore.graph.dag import DAG
+from bnscore.learning.result import SearchResult
 from bnscore.scoring.scorer import members
 from bnscore.search.reachability import Reachability
-from bnscore.learning.result import SearchResult
 
 if TYPE_CHECKING:
     from bnscore.averaging.sums import DagSums

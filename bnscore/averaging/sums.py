@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from bnscore.averaging import kernels
 from bnscore.errors import BnscoreError
 from bnscore.progress import Monitor
+from bnscore.search.parent_sets import ParentSetTable
 
 NO_WEIGHT = -(1 << 56)  # the exponent of zero
 TERMS_PER_CALL = 1 << 23
 
 
 class DagSums:
-    """Given each child's parent sets as bit masks, with their log weights."""
-
-    def __init__(
-        self, masks: Sequence[np.ndarray], scores: Sequence[np.ndarray], monitor: Monitor
-    ) -> None:
-        n = self._n = len(masks)
-        self._masks, self._scores = masks, scores
-        self._weights = _sum_parent_sets(masks, scores, monitor)
+    def __init__(self, table: ParentSetTable, monitor: Monitor) -> None:
+        if table.is_pruned:
+            raise ValueError("A sum over graphs needs every parent set, and the table is pruned.")
+        n = self._n = table.n
+        self._table = table
+        self._weights = _sum_parent_sets(table, monitor)
         terms, ranges = kernels.Terms.allocate(n), list(_ranges(n))
 
         sums = np.zeros(1 << n)
@@ -34,7 +33,7 @@ class DagSums:
             kernels.push_forward(self._weights, start, stop, terms, sums)
         if not sums[-1] > 0:
             raise BnscoreError("No graph has any weight under this score.")
-        offset = math.fsum(own.max() for own in scores)
+        offset = math.fsum(table.best_scores())
         self.log_total = math.log(sums[-1]) + int(self._weights.scales[-1]) * math.log(2) + offset
 
         self._rests, shares = np.zeros(1 << n), np.zeros((1 << n, n))
@@ -94,9 +93,9 @@ class DagSums:
     def _draw_parents(
         self, child: int, placed: int, latest: int, count: int, random: np.random.Generator
     ) -> np.ndarray:
-        masks = self._masks[child]
+        masks, all_scores = self._table.of_child(child)
         fitting = np.flatnonzero((masks & ~placed == 0) & (masks & latest != 0))
-        scores = self._scores[child][fitting]
+        scores = all_scores[fitting]
         return masks[fitting[_choose(np.exp(scores - scores.max()), count, random)]]
 
 
@@ -105,14 +104,13 @@ def _choose(weights: np.ndarray, count: int, random: np.random.Generator) -> np.
     return bounds.searchsorted(random.random(count) * bounds[-1], "right")
 
 
-def _sum_parent_sets(
-    masks: Sequence[np.ndarray], scores: Sequence[np.ndarray], monitor: Monitor
-) -> kernels.Weights:
-    n = len(masks)
+def _sum_parent_sets(table: ParentSetTable, monitor: Monitor) -> kernels.Weights:
+    n = table.n
     weights = kernels.Weights(
         np.empty((1 << n, n)), np.empty((1 << n, n), int), np.zeros(1 << n, int)
     )
-    for child, (sets, own) in enumerate(zip(masks, scores, strict=True)):
+    for child in range(n):
+        sets, own = table.of_child(child)
         monitor.report("Summing over parent sets", child / n)
         bits = np.maximum(own - own.max(), NO_WEIGHT / 4) / math.log(2)
         mantissas, exponents = np.zeros(1 << n), np.full(1 << n, NO_WEIGHT)

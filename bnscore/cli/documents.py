@@ -14,10 +14,10 @@ from bnscore.evidence.comparison import ModelComparison
 from bnscore.formats.native import FORMAT_VERSION, graph_document
 from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import DAG
+from bnscore.learning.result import SearchResult
 from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
 from bnscore.scoring.graph_score import GraphScore
-from bnscore.learning.result import SearchResult
 
 Document = dict[str, Any]
 

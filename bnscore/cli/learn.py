@@ -6,7 +6,7 @@ from bnscore.cli import modelling
 from bnscore.cli.modelling import GraphOptions, ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
-from bnscore.learning.learn import learn_graph
+from bnscore.learning.learn import Interrupted, learn_graph
 
 
 def learn(
@@ -49,9 +49,8 @@ def learn(
             time_limit=time_limit,
             **limits.arguments(dataset),
         )
-    except KeyboardInterrupt as interrupt:
-        if hasattr(interrupt, "best_so_far"):
-            out.show(interrupt.best_so_far)
+    except Interrupted as interrupt:
+        out.show(interrupt.best_so_far)
         raise
     out.show(found)
     out.save(found, found.graph, format)

@@ -2,37 +2,26 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from bnscore.data.dataset import DataLike, encode
-from bnscore.data.encoded import Encoded
-from bnscore.errors import BnscoreError, check_choice, check_integer, check_positive, option
 from bnscore.formats.graphs import load_dag
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import over_variables
+from bnscore.learning.result import SearchResult, result_of
 from bnscore.progress import Monitor, TimeUp
-from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
-from bnscore.scoring.binding import bind
-from bnscore.scoring.scorer import Scorer
-from bnscore.search import exact
-from bnscore.search.incumbent import Incumbent
-from bnscore.search.local import hill_climb, tabu_search, with_restarts
-from bnscore.learning.result import SearchResult
-
-SEARCHES = ("auto", "hc", "tabu", "order", "exact")
-QUICK_EXACT_WORK = 0.3  # what "auto" spends on a proof at an effort of 1, or as many climbs:
-QUICK_EXACT_CLIMBS = 8
+from bnscore.scoring.problem import Problem
+from bnscore.search.incumbent import Ending, Incumbent
+from bnscore.search.methods import METHODS, Plan, SearchName
 
 
 def learn_graph(
     data: DataLike,
     *,
     score: ScoreLike = "bic",
-    search: str = "auto",
+    search: SearchName = "auto",
     max_parents: int | None = None,
     required: Any = (),
     forbidden: Any = (),
@@ -66,7 +55,7 @@ def learn_graph(
     >>> round(found.score, 2), found.optimal
     (-6717.27, True)
     """
-    plan = SearchPlan(as_score(score), search, seed, effort, restarts)
+    chosen, plan = as_score(score), Plan(search, seed, effort, restarts)
     with Monitor(n_jobs, progress, time_limit) as monitor:
         encoded = encode(data)
         limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
@@ -74,81 +63,29 @@ def learn_graph(
         if start is not None:
             graph = over_variables(load_dag(start), encoded.names, "The start graph names")
             first = limits.start_from(graph)
-        return Search(plan, encoded, limits, first).run(monitor)
+        return run_search(Problem(encoded, chosen, limits), plan, first, monitor)
 
 
-@dataclass(frozen=True)
-class SearchPlan:
-    score: Score
-    search: str
-    seed: int
-    effort: float
-    restarts: int
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a search."""
 
-    def __post_init__(self) -> None:
-        check_choice("search", self.search, SEARCHES)
-        check_integer("seed", self.seed)
-        check_positive("effort", self.effort)
-        if check_integer("restarts", self.restarts) and self.search not in ("hc", "tabu"):
-            raise BnscoreError(
-                f"restarts is for the searches 'hc' and 'tabu'. To make {self.search!r} search "
-                f"longer, raise {option('effort')}."
-            )
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return vars(self) | {"score": self.score.name}
+    def __init__(self, best_so_far: SearchResult) -> None:
+        self.best_so_far = best_so_far
 
 
-class Search:
-    """One run of a plan. If Ctrl-C ends it, the exception's `best_so_far` holds the result."""
-
-    def __init__(
-        self, plan: SearchPlan, data: Encoded, limits: Constraints, start: Sequence[Parents]
-    ) -> None:
-        self._plan, self._data, self._limits, self._start = plan, data, limits, start
-        self._incumbent = Incumbent(start)
-        self._running = "hc" if plan.search == "auto" else plan.search
-
-    def run(self, monitor: Monitor) -> SearchResult:
-        try:
-            with contextlib.suppress(TimeUp):
-                scorer = bind(self._plan.score, self._data, self._limits, monitor)
-                monitor.start_clock()  # loading Numba is no part of the search
-                self._search(scorer)
-                return self._result(stopped=False)
-            return self._result(stopped=True)
-        except KeyboardInterrupt as interrupt:
-            if self._incumbent.trace:
-                interrupt.best_so_far = self._result(stopped=True)  # type: ignore[attr-defined]
+def run_search(
+    problem: Problem, plan: Plan, start: Sequence[Parents], monitor: Monitor
+) -> SearchResult:
+    incumbent, settings = Incumbent(plan.search, start), vars(plan)
+    try:
+        scorer = problem.scorer(monitor)
+        monitor.start_clock()  # loading Numba is no part of the search
+        outcome = METHODS[plan.search].run(scorer, incumbent, plan)
+    except TimeUp:
+        outcome = incumbent.outcome(Ending.TIME_UP)
+    except KeyboardInterrupt:
+        if not incumbent.trace:
             raise
-
-    def _search(self, scorer: Scorer) -> None:
-        plan, incumbent = self._plan, self._incumbent
-
-        def local_search(start: Sequence[Parents]) -> None:
-            if plan.search == "tabu":
-                tabu_search(scorer, start, incumbent, plan.effort)
-            else:
-                hill_climb(scorer, start, incumbent)
-
-        masks = exact.plan_or_refuse(scorer) if plan.search == "exact" else None
-        with_restarts(local_search, scorer, self._start, incumbent, plan.restarts, plan.seed)
-        if plan.search == "auto":
-            quick = max(QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS * scorer.work)
-            masks = exact.plan_exact(scorer, plan.effort * quick)
-        if masks:
-            self._running = "exact"
-            scores = scorer.parent_sets(masks)
-            incumbent.offer("exact", *exact.best_graph(masks, scores, scorer.monitor))
-        elif plan.search in ("auto", "order"):
-            from bnscore.search.order import OrderSearch  # loads Numba
-
-            self._running = "order"
-            OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
-
-    def _result(self, stopped: bool) -> SearchResult:
-        known = self._incumbent, self._data, self._plan.score, self._limits
-        return SearchResult._of(
-            *known, search=self._running, stopped=stopped, settings=self._plan.settings
-        )
+        outcome = incumbent.outcome(Ending.INTERRUPTED)
+        raise Interrupted(result_of(problem, outcome, settings)) from None
+    return result_of(problem, outcome, settings)

@@ -2,78 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from bnscore.data.encoded import Encoded
 from bnscore.errors import counted
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.graph.constraints import Constraints, graph_of
 from bnscore.graph.text import Edge
-from bnscore.scores.base import Score
 from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import ScoreComparison, compare_scored
 from bnscore.scoring.graph_score import GraphScore
-from bnscore.search.incumbent import Incumbent
-
-SEARCH_NAMES = {
-    "hc": "Hill-climbing",
-    "tabu": "Tabu search",
-    "order": "The order search",
-    "exact": "The exact search",
-}
+from bnscore.scoring.problem import Problem
+from bnscore.search.incumbent import Ending, Outcome
+from bnscore.search.methods import METHODS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchResult(GraphScore):
-    """The best graph that a search found, with its score.
+    """The best graph that a search found, with its score."""
 
-    Attributes:
-        search: the search that ran: `"hc"`, `"tabu"`, `"order"` or `"exact"`.
-        optimal: whether it is proven that no graph within the constraints scores higher.
-        stopped: whether the search was cut short.
-        trace: the best score at the start, and after each improvement.
-    """
-
-    search: str
-    optimal: bool
-    stopped: bool
-    trace: tuple[float, ...]
-    _trace_searches: tuple[str, ...]
+    outcome: Outcome
     _constraints: Constraints
-    _settings: dict[str, Any]
+    _settings: Mapping[str, object]
 
-    @classmethod
-    def _of(
-        cls,
-        incumbent: Incumbent,
-        data: Encoded,
-        score: Score,
-        limits: Constraints,
-        *,
-        search: str,
-        stopped: bool,
-        settings: dict[str, Any],
-    ) -> SearchResult:
-        parents, scores, _ = incumbent.best
-        if not scores:  # the time was up before even the start was scored
-            scores = tuple(score(data.family(*family)) for family in enumerate(parents))
-        searches, trace = zip(*incumbent.trace or [("hc", sum(scores))], strict=True)
-        graph, optimal = graph_of(parents, data.names), search == "exact" and not stopped
-        return cls(
-            graph,
-            data,
-            Traits.of(score),
-            scores,
-            search,
-            optimal,
-            stopped,
-            trace,
-            searches,
-            limits,
-            settings | limits.given,
-        )
+    @property
+    def search(self) -> str:
+        """The search that ran: `"hc"`, `"tabu"`, `"order"` or `"exact"`."""
+        return self.outcome.search
+
+    @property
+    def optimal(self) -> bool:
+        """Whether it is proven that no graph within the constraints scores higher."""
+        return self.outcome.ending is Ending.PROVEN
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the search was cut short."""
+        return self.outcome.ending in (Ending.TIME_UP, Ending.INTERRUPTED)
+
+    @property
+    def trace(self) -> tuple[float, ...]:
+        """The best score at the start, and after each improvement."""
+        return tuple(total for _, total in self.outcome.trace)
 
     @cached_property
     def reversible_edges(self) -> tuple[Edge, ...]:
@@ -91,10 +62,14 @@ class SearchResult(GraphScore):
         elif self.stopped:
             standing = "The search was cut short, so this is only its best graph so far."
         else:
-            way = "A higher effort" if self.search == "order" else "The search 'auto'"
+            way = (
+                "A higher effort"
+                if self.outcome.ending is Ending.BUDGET_SPENT
+                else "The search 'auto'"
+            )
             standing = f"It is not proven best. {way} may find a better one."
         finding = (
-            f"{SEARCH_NAMES[self.search]} found a graph that scores {self.score:.3f} under "
+            f"{METHODS[self.search].title} found a graph that scores {self.score:.3f} under "
             f"{self.method}. {standing}"
         )
         reversible = set(self.reversible_edges)
@@ -122,3 +97,14 @@ class SearchResult(GraphScore):
             f"{note} Equivalent graphs need not score the same under {self.method}, so a "
             "reversible edge has its direction from that score's own leaning, not from the data."
         )
+
+
+def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]) -> SearchResult:
+    data, score, limits = problem
+    parents, scores, _ = outcome.best
+    if not scores:  # the time was up before even the start was scored
+        scores = tuple(score(data.family(*family)) for family in enumerate(parents))
+        outcome = outcome._replace(trace=(("hc", sum(scores)),))
+    settings = {"score": score.name, **settings, **limits.given}
+    graph = graph_of(parents, data.names)
+    return SearchResult(graph, data, Traits.of(score), scores, outcome, limits, settings)

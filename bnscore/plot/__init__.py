@@ -11,6 +11,7 @@ from bnscore.errors import BnscoreError, check_choice
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.evidence.predictive import Predictive
 from bnscore.graph.dag import CPDAG, DAG
+from bnscore.learning.result import SearchResult
 from bnscore.network.model import Network
 from bnscore.plot import graphs, rankings, regressions, scores
 from bnscore.plot.style import Picture, house_style
@@ -18,7 +19,6 @@ from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
 from bnscore.scoring.enumeration import EvidenceSpread
 from bnscore.scoring.graph_score import GraphScore
-from bnscore.learning.result import SearchResult
 
 Painter = Callable[..., Picture]
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from bnscore.learning.result import SearchResult
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
 from bnscore.scoring.comparison import ScoreComparison, compare_on
-from bnscore.learning.result import SEARCH_NAMES, SearchResult
+from bnscore.search.methods import METHODS
 
 MOST_BARS = 20
 ERROR_AXIS = "approximation − exact log evidence (nats)"
@@ -59,11 +60,12 @@ def progress(result: SearchResult) -> Picture:
     picture, axes = chart(
         "The search's progress", "improvements", f"nats below the final {result.method} score"
     )
-    gaps, searches = result.trace[-1] - np.array(result.trace), np.array(result._trace_searches)
+    gaps = result.trace[-1] - np.array(result.trace)
+    searches = np.array([search for search, _ in result.outcome.trace])
     axes.plot(gaps, color=GREY, linewidth=0.8)
-    for search, style in zip(dict.fromkeys(result._trace_searches), SERIES, strict=False):
+    for search, style in zip(dict.fromkeys(searches), SERIES, strict=False):
         steps = np.flatnonzero(searches == search)
-        shape, color, name = style["marker"], style["color"], SEARCH_NAMES[search]
+        shape, color, name = style["marker"], style["color"], METHODS[search].title
         axes.plot(steps, gaps[steps], shape, color=color, label=name, clip_on=False)
     axes.set_yscale("symlog", linthresh=1)
     axes.set_ylim(bottom=0)

@@ -32,7 +32,7 @@ class Score(ABC):
     ...         return bn.BIC()(family) - 10 * len(family.parents)
     >>> found = bn.learn_graph(bn.load_dataset("coronary"), score=FewParents())
     >>> found.method, len(found.graph.edges)
-    ('FewParents', 5)
+    ('FewParents', 3)
     """
 
     estimates_evidence = False

@@ -1,1 +1,1 @@
-"""Searches for the graph with the highest score."""
+"""Searches: each takes a scorer to an outcome, and knows nothing of the data or the score."""

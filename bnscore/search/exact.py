@@ -10,13 +10,14 @@ from bnscore.errors import BnscoreError, option
 from bnscore.progress import Monitor
 from bnscore.scoring.scorer import Scorer, members
 from bnscore.search.incumbent import Candidate, tolerance
-from bnscore.search.subsets import MOST_FAMILIES, MOST_WORK, list_parent_sets, without_bit
+from bnscore.search.parent_sets import ParentSetTable
+from bnscore.search.subsets import MOST_FAMILIES, MOST_WORK, Listing, list_parent_sets
 
 MOST_VARIABLES = 25
-WORK_PER_ENTRY = 5e-8  # of the n × 2 ** (n − 1) in the tables
+WORK_PER_ENTRY = 5e-8  # of the n × 2 ** (n − 1) in the tables, as timed
 
 
-def plan_exact(scorer: Scorer, most_work: float) -> list[np.ndarray] | None:
+def plan_exact(scorer: Scorer, most_work: float) -> Listing | None:
     """The parent sets that an exact search has to score, if it takes no more than `most_work`."""
     if scorer.n > MOST_VARIABLES:
         return None
@@ -24,9 +25,9 @@ def plan_exact(scorer: Scorer, most_work: float) -> list[np.ndarray] | None:
     return list_parent_sets(scorer, left, prune=True) if left > 0 else None
 
 
-def plan_or_refuse(scorer: Scorer) -> list[np.ndarray]:
-    if masks := plan_exact(scorer, MOST_WORK):
-        return masks
+def plan_or_refuse(scorer: Scorer) -> Listing:
+    if listing := plan_exact(scorer, MOST_WORK):
+        return listing
     order_search = option("search", "order")
     if scorer.n > MOST_VARIABLES:
         raise BnscoreError(
@@ -42,47 +43,52 @@ def plan_or_refuse(scorer: Scorer) -> list[np.ndarray]:
 class _BestSets:
     """One child's best parent set within each subset of the other variables."""
 
-    def __init__(
-        self, child: int, n: int, masks: np.ndarray, scores: np.ndarray, edge_cost: float
-    ) -> None:
+    def __init__(self, table: ParentSetTable, child: int, edge_cost: float) -> None:
+        masks, scores = table.of_child(child)
         # A token cost on each edge keeps out those that change the score by rounding alone.
         merits = scores - edge_cost * np.bitwise_count(masks)
         useful = np.flatnonzero(merits >= merits[0])  # the first set is a subset of all
         ranked = useful[np.argsort(-merits[useful], kind="stable")]
-        self.masks, self.scores = masks[ranked], scores[ranked]
+        self.indices = table.starts[child] + ranked
         self.merits = np.append(merits[ranked], -math.inf)
         self._child = child
-        self._ranks = np.full(1 << n - 1, len(ranked), np.min_scalar_type(len(ranked)))
-        self._ranks[without_bit(self.masks, child)] = np.arange(len(ranked))
-        for bit in range(n - 1):
-            pairs = self._ranks.reshape(-1, 2, 1 << bit)
+        self._ranks = np.full(2 ** (table.n - 1), len(ranked), np.min_scalar_type(len(ranked)))
+        self._ranks[self._among_others(masks[ranked])] = np.arange(len(ranked))
+        for bit in range(table.n - 1):
+            # The middle axis is that bit: a subset with it is at least as good as without.
+            pairs = self._ranks.reshape(-1, 2, 2**bit)
             # NumPy is slow along a short last axis, so the low bits go column by column.
             for part in pairs.transpose(2, 0, 1) if bit < 4 else [pairs]:
                 np.minimum(part[:, 0], part[:, 1], out=part[:, 1])
 
     def rank_within(self, subsets: np.ndarray | int) -> np.ndarray:
-        return self._ranks[without_bit(subsets, self._child)]
+        return self._ranks.take(self._among_others(subsets))
+
+    def _among_others(self, masks: np.ndarray | int) -> np.ndarray:
+        """Take the child's own bit out of each mask, and close the gap."""
+        below = masks & ((1 << self._child) - 1)
+        above = masks >> (self._child + 1)
+        return np.asarray((above << self._child) | below)
 
 
-def best_graph(masks: list[np.ndarray], scores: list[np.ndarray], monitor: Monitor) -> Candidate:
-    """The best DAG, given each child's parent sets, the smallest first, and their scores."""
-    n, slack = len(masks), tolerance(sum(own.max() for own in scores))
+def best_graph(table: ParentSetTable, monitor: Monitor) -> Candidate:
+    """The best DAG, from a table in which each child's required parents come first."""
+    n = table.n
+    slack = tolerance(table.best_scores().sum())
     best_sets = []
     for child in range(n):
         monitor.report("Finding the best parents", child / n)
-        best_sets.append(_BestSets(child, n, masks[child], scores[child], slack))
+        best_sets.append(_BestSets(table, child, slack))
     totals = _best_totals(best_sets, monitor)
 
-    ranks, left = [0] * n, (1 << n) - 1
+    chosen, left = np.empty(n, int), (1 << n) - 1
     while left:  # take off a sink of the best graph: among ties, the last by name
         for sink in reversed(members(left)):
-            ranks[sink], rest = int(best_sets[sink].rank_within(left)), left ^ 1 << sink
-            if totals[rest] + best_sets[sink].merits[ranks[sink]] >= totals[left] - slack / 2:
+            rank, rest = best_sets[sink].rank_within(left), left ^ (1 << sink)
+            if totals[rest] + best_sets[sink].merits[rank] >= totals[left] - slack / 2:
                 break
-        left = rest
-    parents = [members(int(sets.masks[rank])) for sets, rank in zip(best_sets, ranks, strict=True)]
-    found = [float(sets.scores[rank]) for sets, rank in zip(best_sets, ranks, strict=True)]
-    return Candidate(tuple(parents), tuple(found), math.fsum(found))
+        chosen[sink], left = best_sets[sink].indices[rank], rest
+    return table.candidate(chosen)
 
 
 def _best_totals(best_sets: list[_BestSets], monitor: Monitor) -> np.ndarray:
@@ -95,8 +101,8 @@ def _best_totals(best_sets: list[_BestSets], monitor: Monitor) -> np.ndarray:
         layer = np.flatnonzero(sizes == size)
         for sink, sets in enumerate(best_sets):
             monitor.report("Finding the best order", size / n)
-            rest = layer[layer & 1 << sink == 0]
-            grown = rest | 1 << sink
+            rest = layer[(layer & (1 << sink)) == 0]
+            grown = rest | (1 << sink)
             totals[grown] = np.maximum(
                 totals[grown], totals[rest] + sets.merits[sets.rank_within(rest)]
             )

@@ -1,4 +1,4 @@
-"""Deciding which parent sets are worth scoring, and keeping the good ones in the tables."""
+"""Deciding which parent sets are worth scoring, and keeping the good ones in a table."""
 
 from __future__ import annotations
 
@@ -9,20 +9,25 @@ import numpy as np
 
 from bnscore.graph.constraints import Parents
 from bnscore.scoring.scorer import FamilyKey, Scorer, toggled
-from bnscore.search.parent_sets import END, ParentSets, Tables
+from bnscore.search.parent_sets import END, ParentSetTable
+from bnscore.search.ranking import FoundSets, merged
 
-WORK_PER_SET = 2e-5
-SHARE_FOR_PAIRS = 0.3  # of the budget; or any share, if all their tables are this small:
-FEW_STATISTICS = 3_000_000
-LEADS_KEPT = 3  # extensions of one set that may be extended in turn, though they gain nothing
-_SCORES_PER_BATCH = 1 << 21
+# The trades below were settled as `order` says.
+# Scoring all pairs of parents finds an XOR, and takes work from the rest of the search. It is done
+# if it takes this share of the budget at most, or if all the pairs' tables are this small.
+SHARE_FOR_PAIRS, FEW_STATISTICS = 0.3, 3_000_000
+# Extensions of one set that may be extended in turn, though they gain nothing. More find parents
+# that help only together, and cost time in Python.
+LEADS_KEPT = 3
+WORK_PER_SET = 2e-5  # in Python, to extend one
+_SCORES_PER_BATCH = 1 << 21  # bounds the memory of one call to the scorer
 
 
-class GrowingTables:
+class GrowingTable:
     """To *extend* a set is to score it with every further parent, and keep those that beat it."""
 
     def __init__(self, scorer: Scorer) -> None:
-        self.tables = Tables.empty(scorer.n)
+        self.table = ParentSetTable.with_room(scorer.n)
         self.work = 0.0  # in the scorer's units
         self._scorer = scorer
         self._extended: set[FamilyKey] = set()
@@ -72,7 +77,7 @@ class GrowingTables:
     def _may_gain(self, family: FamilyKey, score: float) -> bool:
         """Whether the score's ceiling leaves room for a superset to enter the tables."""
         child, parents = family
-        bare = self.tables.scores[self.tables.starts[child + 1] - 1]
+        bare = self.table.scores[self.table.starts[child + 1] - 1]
         return bool(self._scorer.ceiling_above(child, parents) > max(score, bare))
 
     def extend(self, families: Iterable[FamilyKey]) -> bool:
@@ -83,13 +88,13 @@ class GrowingTables:
         for start in range(0, len(new), size):
             batch = new[start : start + size]
             found = self._sift(batch, np.array(self._scorer.neighbours(batch)))
-            self.tables = self.tables.merged(found)
-            n, n_sets = self._scorer.n, len(self.tables.scores)
+            self.table = merged(self.table, found)
+            n, n_sets = self._scorer.n, len(self.table.scores)
             merging = 40 * n_sets + 2 * n * n + len(found.scores) * (200 + n_sets / n / 2)
             self.work += 3e-4 + WORK_PER_SET * len(batch) + 1e-9 * merging
         return bool(new)
 
-    def _sift(self, families: Sequence[FamilyKey], rows: np.ndarray) -> ParentSets:
+    def _sift(self, families: Sequence[FamilyKey], rows: np.ndarray) -> FoundSets:
         """The families and their best extensions; also note the leads among those."""
         jobs = np.arange(len(families))
         children = np.array([child for child, _ in families])
@@ -114,7 +119,7 @@ class GrowingTables:
         extensions = bases[job]
         extensions[np.arange(len(job)), lengths[job]] = parent
         is_scored = own > -np.inf
-        return ParentSets(
+        return FoundSets(
             np.concatenate([children[is_scored], children[job]]),
             np.concatenate([own[is_scored], rows[job, parent]]),
             np.concatenate([bases[is_scored], extensions]),

@@ -1,7 +1,8 @@
-"""The best graph that a search has met so far."""
+"""The best graph that a search has met so far, and what it leaves when it ends."""
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,6 +18,23 @@ class Candidate(NamedTuple):
     total: float
 
 
+class Ending(enum.Enum):
+    """Why a search stopped."""
+
+    PROVEN = enum.auto()
+    LOCAL_OPTIMUM = enum.auto()
+    BUDGET_SPENT = enum.auto()
+    TIME_UP = enum.auto()
+    INTERRUPTED = enum.auto()
+
+
+class Outcome(NamedTuple):
+    search: str
+    ending: Ending
+    best: Candidate
+    trace: tuple[tuple[str, float], ...]  # each improvement, with the search that made it
+
+
 def tolerance(total: float) -> float:
     """Scores this close are tied: above rounding error, and far below any real difference."""
     return 1e-9 + 1e-12 * abs(total)
@@ -25,9 +43,10 @@ def tolerance(total: float) -> float:
 class Incumbent:
     """Searches offer their graphs here, so that one is at hand whenever they are cut short."""
 
-    def __init__(self, start: Sequence[Parents]) -> None:
+    def __init__(self, search: str, start: Sequence[Parents]) -> None:
+        self.search = search  # that is running; one that hands over to another says so here
         self.best = Candidate(tuple(start), (), -math.inf)  # not scored yet
-        self.trace: list[tuple[str, float]] = []  # each improvement, with the search that made it
+        self.trace: list[tuple[str, float]] = []
 
     def offer(
         self, search: str, parents: Sequence[Parents], scores: Sequence[float], total: float
@@ -38,3 +57,6 @@ class Incumbent:
         self.best = Candidate(tuple(parents), tuple(scores), total)
         self.trace.append((search, total))
         return True
+
+    def outcome(self, ending: Ending) -> Outcome:
+        return Outcome(self.search, ending, self.best, tuple(self.trace))

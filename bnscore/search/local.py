@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from bnscore.scoring.scorer import Scorer
 from bnscore.search.incumbent import Incumbent
 from bnscore.search.moves import Move, Moves
 
+# A longer memory crosses wider plateaus of equivalent graphs, and more patience deeper valleys;
+# both cost moves. Measure them by the scores of `search="tabu"` on the tables of the benchmarks.
 TABU_MEMORY = 100  # graphs
 TABU_PATIENCE = 100  # moves without a new best graph, at an effort of 1
+REVERSALS = 0.7  # of a restart's changes; the rest delete, which the climb more often undoes
 
 
 def hill_climb(scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent) -> None:
@@ -60,19 +63,14 @@ def tabu_search(
         scorer.monitor.report("Tabu search")
 
 
-def with_restarts(
-    search: Callable[[Sequence[Parents]], None],
-    scorer: Scorer,
-    start: Sequence[Parents],
-    incumbent: Incumbent,
-    restarts: int,
-    seed: int,
-) -> None:
-    """Search from `start`, and then again from random changes to the best graph so far."""
-    search(start)
+def restart_points(
+    scorer: Scorer, incumbent: Incumbent, restarts: int, seed: int
+) -> Iterator[Sequence[Parents]]:
+    """The incumbent's graph, and then random changes to whichever is the best by that time."""
+    yield incumbent.best.parents
     random = np.random.default_rng(seed)
     for _ in range(restarts):
-        search(_shaken(Moves(scorer, incumbent.best.parents), random))
+        yield _shaken(Moves(scorer, incumbent.best.parents), random)
 
 
 def _shaken(moves: Moves, random: np.random.Generator) -> list[Parents]:
@@ -82,7 +80,7 @@ def _shaken(moves: Moves, random: np.random.Generator) -> list[Parents]:
     for index in random.permutation(len(edges))[:count]:
         parent, child = edges[index]
         reversal, deletion = (parent, child), (child, parent)
-        move = reversal if random.random() < 0.7 and moves.is_allowed(reversal) else deletion
+        move = reversal if random.random() < REVERSALS and moves.is_allowed(reversal) else deletion
         if moves.is_allowed(move):
             moves.make(move)
     return moves.parents

@@ -8,22 +8,28 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bnscore.scoring.scorer import FamilyKey, Scorer
-from bnscore.search.annealing import Chain
+from bnscore.search.annealing import Chain, Menu
 from bnscore.search.crossing import cross, fitting_order
-from bnscore.search.growth import GrowingTables
+from bnscore.search.growth import GrowingTable
 from bnscore.search.incumbent import Candidate, Incumbent
 
-# Work is in the scorer's units: seconds of a fast core, as estimated from sizes alone.
+# Each constant trades as its comment says. To measure one again, change it and compare the mean
+# scores that `python -m benchmarks quality --seed N` gives for a few N other than the published 1.
+
+# In the scorer's units of work: the least that settles a small table, and the most that a user
+# will wait for unasked.
 BUDGET_RANGE = (0.27, 12.0)
 BUDGET_PER_CLIMB = 8  # if that is more, so that long tables and slow scores get as many rounds
-WORK_PER_STEP = 7e-9
+WORK_PER_STEP = 7e-9  # of annealing, as timed
 
-GROWTHS_PER_ROUND = 6
-HEAT = (-1.8, 0.4)  # a chain starts at 10 ** this, times the mean gain of an edge
+GROWTHS_PER_ROUND = 6  # more settle one round better, and leave fewer rounds
+# A chain starts at 10 ** this, times the mean gain of an edge. Cool ones mend a detail; hot ones
+# turn a whole region round, and mostly come back worse.
+HEAT = (-1.8, 0.4)
 # Sweeps and leads of the two kinds of round. They keep counting and annealing at equal work.
 GROWING, REFINING = (5, 4), (32, 1)
-FREEZING = (0.3, 1e-4)
-RETURNS_TO_BEST = 0.7  # otherwise a chain goes on from where it ended
+FREEZING = (0.3, 1e-4)  # the last temperatures, which leave a local optimum
+RETURNS_TO_BEST = 0.7  # otherwise a chain goes on from where it ended, and so may stray further
 POLISHES = 0.3  # of the rounds, a chain is only warm enough to settle the weakest edges
 POLISHING_HEAT = 5.0
 STEPS_PER_CALL = 4e6  # Ctrl-C waits for one call
@@ -45,13 +51,14 @@ class OrderSearch:
         self._scorer = scorer
         self._incumbent = incumbent
         self._random = np.random.default_rng(seed)
-        self._growth = GrowingTables(scorer)
+        self._growth = GrowingTable(scorer)
+        self._menu: Menu | None = None
         self._annealing_work = 0.0
 
     def run(self) -> None:
         growth, best = self._growth, self._incumbent.best
         growth.extend(growth.around(enumerate(best.parents)) + growth.cheap_pairs(self._budget))
-        bare = growth.tables.scores[growth.tables.starts[1:] - 1].sum()
+        bare = growth.table.scores[growth.table.starts[1:] - 1].sum()
         edge_gain = max(1.0, (best.total - bare) / max(1, sum(map(len, best.parents))))
         homes = [best] * self._n_chains
         while True:
@@ -88,15 +95,18 @@ class OrderSearch:
     def _anneal(
         self, chains: Sequence[Chain], cooling: Callable[[float], list[float]]
     ) -> list[Candidate]:
-        tables, monitor, n = self._growth.tables, self._scorer.monitor, self._scorer.n
+        table, monitor, n = self._growth.table, self._scorer.monitor, self._scorer.n
+        if self._menu is None or self._menu.scores is not table.scores:
+            self._menu = Menu.of(table)
+        menu = self._menu
         schedules = np.array(
             [[*np.maximum(cooling(c.heat), FREEZING[0]), *FREEZING] for c in chains]
         )
-        sweeps = math.ceil(STEPS_PER_CALL / (2 * n * n + len(tables.scores)))
+        sweeps = math.ceil(STEPS_PER_CALL / (2 * n * n + len(table.scores)))
         for start in range(0, schedules.shape[1], sweeps):
             jobs = zip(chains, schedules[:, start : start + sweeps], strict=True)
-            steps = monitor.map(lambda job: job[0].anneal(tables, job[1]), jobs)
+            steps = monitor.map(lambda job: job[0].anneal(menu, job[1]), jobs)
             self._annealing_work += WORK_PER_STEP * sum(steps)
             monitor.report("Order search", min(1, self._spent))
         self._annealing_work += len(chains) * (4e-4 + 6e-6 * n)  # the Python around it
-        return [tables.candidate(chain.chosen) for chain in chains]
+        return [table.candidate(chain.order.chosen) for chain in chains]

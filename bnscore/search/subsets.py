@@ -2,39 +2,46 @@
 
 from __future__ import annotations
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.scoring.scorer import Scorer, mask_of
+from bnscore.search.parent_sets import ParentSetTable
 
 MOST_FAMILIES = 25_000_000
 MOST_WORK = 3600.0  # estimated seconds
 
 
-def list_parent_sets(scorer: Scorer, most_work: float, *, prune: bool) -> list[np.ndarray] | None:
-    """Each child's parent sets as bit masks, or None if scoring them would be too much work.
+class Listing(NamedTuple):
+    """Each child's parent sets as masks, its required parents first, yet to be scored."""
 
-    Pruning leaves out the sets that cannot beat the required parents alone. That is right for a
-    maximum, and wrong for a sum.
+    masks: list[np.ndarray]
+    is_pruned: bool
+
+    def scored_by(self, scorer: Scorer) -> ParentSetTable:
+        scores = scorer.parent_sets(self.masks)
+        return ParentSetTable.of_masks(self.masks, scores, is_pruned=self.is_pruned)
+
+
+def list_parent_sets(scorer: Scorer, most_work: float, *, prune: bool) -> Listing | None:
+    """The sets that keep the constraints, or None if scoring them would be too much work.
+
+    Pruning leaves out those whose ceiling is no higher than the required parents' own score.
     """
     limits, listed, count = scorer.constraints, [], 0
     for child, required in enumerate(limits.required):
-        floor = scorer.neighbours([(child, required)])[0][child] if prune else -math.inf
+        bare_score = scorer.neighbours([(child, required)])[0][child] if prune else None
         masks = np.array([mask_of(required)])
         for parent in np.flatnonzero(limits.optional[child]).tolist():
-            larger = masks[np.bitwise_count(masks) < limits.max_parents] | (1 << parent)
+            with_room = masks[np.bitwise_count(masks) < limits.max_parents]
+            larger = with_room | (1 << parent)
             if prune:
-                larger = larger[scorer.ceilings(child, larger) > floor]
+                larger = larger[scorer.ceilings(child, larger) > bare_score]
             so_far = count + len(masks) + len(larger)
             if so_far > MOST_FAMILIES or scorer.parent_sets_cost(so_far) > most_work:
                 return None
             masks = np.append(masks, larger)
         listed.append(masks)
         count += len(masks)
-    return listed
-
-
-def without_bit(masks: np.ndarray | int, bit: int) -> np.ndarray:
-    """Close the gap at `bit`, to index a table over the subsets of the other variables."""
-    return np.asarray(masks >> bit + 1 << bit | masks & (1 << bit) - 1)
+    return Listing(listed, prune)

@@ -1,0 +1,98 @@
+"""The searches that a user can name. Each climbs from the incumbent's graph first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from bnscore.errors import BnscoreError, check_choice, check_integer, check_positive, option
+from bnscore.scoring.scorer import Scorer
+from bnscore.search import exact
+from bnscore.search.incumbent import Ending, Incumbent, Outcome
+from bnscore.search.local import hill_climb, restart_points, tabu_search
+from bnscore.search.subsets import Listing
+
+SearchName = Literal["auto", "hc", "tabu", "order", "exact"]
+
+# "auto" takes a proof if, at an effort of 1, it costs no more than this work or so many climbs.
+# Both are about what the order search would spend in its place.
+QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS = 0.3, 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    search: SearchName
+    seed: int = 0
+    effort: float = 1.0
+    restarts: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("search", self.search, METHODS)
+        check_integer("seed", self.seed)
+        check_positive("effort", self.effort)
+        if check_integer("restarts", self.restarts) and self.search not in ("hc", "tabu"):
+            raise BnscoreError(
+                f"restarts is for the searches 'hc' and 'tabu'. To make {self.search!r} search "
+                f"longer, raise {option('effort')}."
+            )
+
+
+def _hc(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+    for start in restart_points(scorer, incumbent, plan.restarts, plan.seed):
+        hill_climb(scorer, start, incumbent)
+    return incumbent.outcome(Ending.LOCAL_OPTIMUM)
+
+
+def _tabu(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+    for start in restart_points(scorer, incumbent, plan.restarts, plan.seed):
+        tabu_search(scorer, start, incumbent, plan.effort)
+    return incumbent.outcome(Ending.LOCAL_OPTIMUM)
+
+
+def _order(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+    _hc(scorer, incumbent, plan)
+    return _anneal(scorer, incumbent, plan)
+
+
+def _exact(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+    listing = exact.plan_or_refuse(scorer)
+    _hc(scorer, incumbent, plan)
+    return _prove(scorer, incumbent, listing)
+
+
+def _auto(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+    incumbent.search = "hc"
+    _hc(scorer, incumbent, plan)
+    quick = max(QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS * scorer.work)
+    if listing := exact.plan_exact(scorer, plan.effort * quick):
+        return _prove(scorer, incumbent, listing)
+    return _anneal(scorer, incumbent, plan)
+
+
+def _prove(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
+    incumbent.search = "exact"
+    incumbent.offer("exact", *exact.best_graph(listing.scored_by(scorer), scorer.monitor))
+    return incumbent.outcome(Ending.PROVEN)
+
+
+def _anneal(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+    from bnscore.search.order import OrderSearch  # loads Numba
+
+    incumbent.search = "order"
+    OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
+    return incumbent.outcome(Ending.BUDGET_SPENT)
+
+
+class Method(NamedTuple):
+    title: str
+    run: Callable[[Scorer, Incumbent, Plan], Outcome]
+
+
+METHODS = {
+    "auto": Method("The default search", _auto),
+    "hc": Method("Hill-climbing", _hc),
+    "tabu": Method("Tabu search", _tabu),
+    "order": Method("The order search", _order),
+    "exact": Method("The exact search", _exact),
+}
