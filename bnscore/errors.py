@@ -8,7 +8,6 @@ import math
 import numbers
 import warnings
 from collections.abc import Collection, Iterable
-from typing import Any
 
 
 class BnscoreError(ValueError):
@@ -27,7 +26,7 @@ def warn(message: str) -> None:
     warnings.warn(message, BnscoreWarning, stacklevel=level)
 
 
-def option(name: str, value: Any = None) -> str:
+def option(name: str, value: object = None) -> str:
     """Spell an option for both of its audiences: `missing='drop' (--missing drop)`."""
     flag = name.replace("_", "-")
     if value is None:
@@ -70,13 +69,13 @@ def suggestion(name: str, known: Collection[str]) -> str:
     return f"Choose from {listing(known, 12)}."
 
 
-def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise BnscoreError(f"{name} must be one of {listing(choices, 12)}, not {shorten(value)}.")
+        raise BnscoreError(f"{name} must be one of {listing(choices, 16)}, not {shorten(value)}.")
     return value
 
 
-def check_integer(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
+def check_integer(name: str, value: object, least: int = 0, most: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise BnscoreError(f"{name} must be a whole number, not {shorten(value)}.")
     if not least <= int(value) <= most:
@@ -85,14 +84,17 @@ def check_integer(name: str, value: Any, least: int = 0, most: float = math.inf)
     return int(value)
 
 
-def check_positive(name: str, value: Any) -> float:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not is_number or not 0 < value < math.inf:
+def check_positive(name: str, value: object) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or not 0 < float(value) < math.inf
+    ):
         raise BnscoreError(f"{name} must be a finite number above 0, not {shorten(value)}.")
     return float(value)
 
 
-def check_fraction(name: str, value: Any) -> float:
+def check_fraction(name: str, value: object) -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
         raise BnscoreError(f"{name} must be a number from 0 to 1, not {shorten(value)}.")
     return float(value)

@@ -42,7 +42,7 @@ def read_bytes(path: PathLike) -> bytes:
             return sys.stdin.buffer.read()
         content = as_path(path).read_bytes()
         if is_gzipped(path):
-            return pa.input_stream(pa.py_buffer(content), compression="gzip").read()
+            return bytes(pa.input_stream(pa.py_buffer(content), compression="gzip").read())
         return content
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error

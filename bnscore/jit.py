@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -22,17 +22,17 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable, not even the user's cache
-        return numba.njit(**_OPTIONS)(function)
+        return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels of its own file call: the cache watches no other."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-class _Announcer(event.Listener):
+class _Announcer(event.Listener):  # type: ignore[misc]
     """Explains the wait, once. A kernel that comes from the cache raises no such event."""
 
     has_spoken = False
@@ -47,7 +47,7 @@ class _Announcer(event.Listener):
         pass
 
 
-class _Stopwatch(event.Listener):
+class _Stopwatch(event.Listener):  # type: ignore[misc]
     """Keeps compiling, and loading from the cache, out of time limits."""
 
     def __init__(self) -> None:

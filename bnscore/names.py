@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Collection, Iterable
-from typing import Any
 
 from bnscore.errors import BnscoreError, listing, shorten, suggestion
 
@@ -14,7 +13,7 @@ def loosely(name: str) -> str:
     return "".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
-def as_names(given: Any) -> list[str]:
+def as_names(given: object) -> list[str]:
     """One name or several, as a list: a lone string is a name, not its letters."""
     if isinstance(given, str) or not isinstance(given, Iterable):
         return [str(given)]
@@ -47,5 +46,5 @@ def match_names(typed: Iterable[str], known: Collection[str], where: str) -> dic
     return matches
 
 
-def match_name(typed: Any, known: Collection[str], where: str) -> str:
+def match_name(typed: object, known: Collection[str], where: str) -> str:
     return match_names([str(typed)], known, where)[str(typed)]

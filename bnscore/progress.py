@@ -84,11 +84,12 @@ class Monitor:
     def map(self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """Do work that releases the interpreter's lock on all threads, and yield it in order."""
         items = list(items)
+        outcomes: Iterator[Outcome]
         if self.threads == 1 or len(items) <= 1:
             outcomes = map(work, items)
         else:
             self._pool = self._pool or ThreadPoolExecutor(self.threads)
-            outcomes = self._pool.map(work, items)  # type: ignore[assignment]
+            outcomes = self._pool.map(work, items)
         for outcome in outcomes:
             yield outcome
             self.check_time()

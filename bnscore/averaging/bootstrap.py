@@ -13,6 +13,7 @@ from bnscore.averaging.workers import run_locally, run_on_cluster
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import check_integer, counted
 from bnscore.graph.constraints import Constraints
+from bnscore.graph.dag import EdgesLike
 from bnscore.learning.learn import run_search
 from bnscore.progress import Monitor
 from bnscore.scores.registry import ScoreLike, as_score
@@ -30,8 +31,8 @@ def bootstrap_edges(
     score: ScoreLike = "bic",
     search: SearchName = "hc",
     max_parents: int | None = None,
-    required: Any = (),
-    forbidden: Any = (),
+    required: EdgesLike = (),
+    forbidden: EdgesLike = (),
     tiers: Iterable[Iterable[str]] = (),
     effort: float = 1.0,
     restarts: int = 0,
@@ -72,7 +73,7 @@ def bootstrap_edges(
         "show how stable an edge is, and are not posterior probabilities."
     )
     frequencies, method = halves / (2 * resamples), chosen.name
-    settings = {"resamples": resamples, "score": method} | vars(plan) | limits.given
+    settings = {"resamples": resamples, "score": method, **vars(plan), **limits.given}
     return EdgeProbabilities(
         "bootstrap frequency",
         method,

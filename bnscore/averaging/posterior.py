@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from bnscore.averaging.result import EdgePosterior
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, option
 from bnscore.graph.constraints import Constraints
+from bnscore.graph.dag import EdgesLike
 from bnscore.learning.result import result_of
 from bnscore.progress import Monitor
 from bnscore.scores.registry import ScoreLike, as_score
@@ -29,8 +29,8 @@ def edge_posterior(
     *,
     score: ScoreLike = "bic",
     max_parents: int | None = None,
-    required: Any = (),
-    forbidden: Any = (),
+    required: EdgesLike = (),
+    forbidden: EdgesLike = (),
     tiers: Iterable[Iterable[str]] = (),
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -77,7 +77,7 @@ def edge_posterior(
         encoded.names,
         sums.edges,
         source,
-        {"score": best.method} | limits.given,
+        {"score": best.method, **limits.given},
         best,
         sums,
     )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ class EdgeProbabilities(Displayed):
     _names: tuple[str, ...]
     _values: np.ndarray  # [parent, child]
     _source: str  # where the numbers come from, in words
-    _settings: dict[str, Any]
+    _settings: Mapping[str, object]
 
     @property
     def matrix(self) -> pd.DataFrame:
@@ -98,7 +99,7 @@ class EdgeProbabilities(Displayed):
             finding += f"; it leans towards {likely:,} more"
         return [f"{finding}. {self._source}"]
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         table = self.table
         shown = table[table["adjacency"] >= LEAST_SHOWN]
         rows = counted(self.n_samples, "row")

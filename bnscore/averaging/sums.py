@@ -59,7 +59,7 @@ class DagSums:
         mantissas, exponents, _ = self._weights
         whole, rest = (inside, child), (inside ^ part, child)
         missing = np.ldexp(mantissas[rest], np.maximum(exponents[rest] - exponents[whole], -2000))
-        return 1 - missing / np.where(mantissas[whole] > 0, mantissas[whole], 1)
+        return np.asarray(1 - missing / np.where(mantissas[whole] > 0, mantissas[whole], 1))
 
     def sample(self, count: int, random: np.random.Generator) -> np.ndarray:
         """[draw, child] parent masks, drawn layer by layer from the roots (Talvitie et al., 2019).
@@ -96,12 +96,12 @@ class DagSums:
         masks, all_scores = self._table.of_child(child)
         fitting = np.flatnonzero((masks & ~placed == 0) & (masks & latest != 0))
         scores = all_scores[fitting]
-        return masks[fitting[_choose(np.exp(scores - scores.max()), count, random)]]
+        return np.asarray(masks[fitting[_choose(np.exp(scores - scores.max()), count, random)]])
 
 
 def _choose(weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     bounds = weights.cumsum()
-    return bounds.searchsorted(random.random(count) * bounds[-1], "right")
+    return np.asarray(bounds.searchsorted(random.random(count) * bounds[-1], "right"))
 
 
 def _sum_parent_sets(table: ParentSetTable, monitor: Monitor) -> kernels.Weights:

@@ -1,11 +1,11 @@
 """The command line: one small module a command."""
 
-import importlib.metadata
 import sys
 from typing import Annotated
 
 import typer
 
+from bnscore import __version__
 from bnscore.cli import compare, convert, discretize, edges, learn, predict, regress, sample, score
 from bnscore.cli.command import as_command
 
@@ -34,7 +34,7 @@ for function in (
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"bnscore {importlib.metadata.version('bnscore')}")
+        print(f"bnscore {__version__}")
         raise typer.Exit
 
 

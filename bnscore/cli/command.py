@@ -22,7 +22,9 @@ spoken_warnings: list[str] = []  # of the command that is running, for its JSON 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
     """Spread each dataclass argument into one option a field, so that commands can share them."""
     parameters = inspect.signature(function).parameters.values()
-    groups = {p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
+    }
     flat = [
         member.replace(kind=member.KEYWORD_ONLY)
         for p in parameters
@@ -35,14 +37,14 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     def command(**values: Any) -> None:
         for name, group in groups.items():
             fields = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
-            values[name] = group(**fields)  # type: ignore[operator]
+            values[name] = group(**fields)
         with _reporting_to_the_user():
             function(**values)
             for name in groups:  # what a group writes waits until all else has gone well
                 if hasattr(values[name], "finish"):
                     values[name].finish()
 
-    command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    vars(command)["__signature__"] = inspect.Signature(flat)
     command.__annotations__ = {p.name: p.annotation for p in flat}
     return command
 
@@ -63,7 +65,7 @@ def _reporting_to_the_user() -> Iterator[None]:
             raise typer.Exit(INTERRUPTED) from None
 
 
-def _speak(message: Warning | str, *_: Any, **__: Any) -> None:
+def _speak(message: Warning | str, *_: object, **__: object) -> None:
     if str(message) not in spoken_warnings:
         spoken_warnings.append(str(message))
         print(f"warning: {printable(str(message))}", file=sys.stderr)

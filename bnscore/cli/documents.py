@@ -3,7 +3,6 @@
 import functools
 import json
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,18 +18,18 @@ from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
 from bnscore.scoring.graph_score import GraphScore
 
-Document = dict[str, Any]
+Document = dict[str, object]
 
 _EVIDENCE = "method log_evidence log_likelihood log_occam_factor n_parameters n_samples"
 _REASONS = {"inf": "infinite", "-inf": "minus infinity", "nan": "undefined"}
 
 
-def to_json(**keys: Any) -> str:
+def to_json(**keys: object) -> str:
     whole = {"format_version": FORMAT_VERSION, **keys, "warnings": spoken_warnings}
     return json.dumps(_strict(whole), allow_nan=False)
 
 
-def _strict(value: Any) -> Any:
+def _strict(value: object) -> object:
     """Plain values, with a number that is not finite as null beside a key that says why."""
     if isinstance(value, pd.DataFrame):
         value = value.reset_index(drop=value.index.name is None).to_dict("records")
@@ -69,7 +68,7 @@ def _graph_score(result: GraphScore) -> Document:
 @document.register
 def _search(result: SearchResult) -> Document:
     own = _fields(result, "search optimal stopped reversible_edges")
-    return _graph_score(result) | own | _fields(result._comparison, "bic laplace exact")
+    return _graph_score(result) | own | _fields(result.comparison, "bic laplace exact")
 
 
 @document.register

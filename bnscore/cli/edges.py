@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Option
 
@@ -10,7 +10,7 @@ from bnscore.cli.documents import graph_keys
 from bnscore.cli.modelling import ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
-from bnscore.errors import BnscoreError, check_choice, check_fraction
+from bnscore.errors import BnscoreError, check_fraction
 
 
 def edges(
@@ -23,14 +23,14 @@ def edges(
     ] = None,
     threshold: Annotated[float, Option(help="For the consensus graph that -o writes.")] = 0.5,
     method: Annotated[
-        str, Option(metavar="auto|exact|bootstrap", help="auto is exact where it can be.")
+        Literal["auto", "exact", "bootstrap"], Option(help="auto is exact where it can be.")
     ] = "auto",
     scoring: ScoreOptions,
     resamples: Annotated[int | None, Option(help="Bootstrap with so many; by default 200.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Bootstrap on a Dask cluster.")
     ] = None,
-    search: modelling.SearchName = "hc",
+    search: modelling.Search = "hc",
     effort: modelling.Effort = 1.0,
     restarts: modelling.Restarts = 0,
     seed: modelling.Seed = 0,
@@ -48,7 +48,6 @@ def edges(
     """
     out.check([data, discrete.cuts], discrete.save_cuts, table)
     out.check_graph_files(format)
-    check_choice("method", method, ("auto", "exact", "bootstrap"))
     check_fraction("threshold", threshold)
     asks_bootstrap = resamples is not None or scheduler is not None
     if method == "exact" and asks_bootstrap:

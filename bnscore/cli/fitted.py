@@ -8,6 +8,7 @@ from typer import Argument, Option
 from bnscore.cli.modelling import GraphOptions, PriorOptions
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import BnscoreError
+from bnscore.formats.graphs import GraphLike
 from bnscore.formats.networks import read_network
 from bnscore.graph.text import is_graph_text
 from bnscore.network.model import Network
@@ -31,7 +32,7 @@ class FitOptions(PriorOptions, GraphOptions):
             raise BnscoreError("Give --data FILE to fit the graph's tables to.")
         return read_network(model)
 
-    def fitted(self, graph: object, file: FileOptions, discrete: DiscreteOptions) -> Network:
+    def fitted(self, graph: GraphLike, file: FileOptions, discrete: DiscreteOptions) -> Network:
         assert self.data is not None
         prior = self.chosen_prior()
         return fit_network(discrete.dataset(self.data, file), graph, prior=prior)

@@ -15,7 +15,7 @@ def learn(
     out: OutputOptions,
     format: modelling.Format = None,
     scoring: ScoreOptions,
-    search: modelling.SearchName = "auto",
+    search: modelling.Search = "auto",
     effort: modelling.Effort = 1.0,
     seed: modelling.Seed = 0,
     restarts: modelling.Restarts = 0,

@@ -8,11 +8,12 @@ from typer import Argument, Option
 from bnscore.cli.reading import Names, split_names
 from bnscore.data.dataset import Dataset
 from bnscore.errors import BnscoreError
-from bnscore.formats.graphs import load_dag
+from bnscore.formats.graphs import Undirected, load_dag
 from bnscore.graph.dag import DAG
 from bnscore.scores.base import Prior, Score, SpreadPrior
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.registry import as_prior, as_score, named_priors, named_scores
+from bnscore.search.methods import SearchName
 
 GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'."
 
@@ -20,7 +21,7 @@ Graph = Annotated[str, Argument(metavar="GRAPH", help=GRAPH_HELP)]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Effort = Annotated[float, Option(help="Multiplies the work of a search, repeatably.")]
 Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
-SearchName = Annotated[str, Option(metavar="auto|hc|tabu|order|exact", help="The search.")]
+Search = Annotated[SearchName, Option(help="The search.")]
 Format = Annotated[
     str | None, Option(help="The format of the graph file to write, if its ending does not tell.")
 ]
@@ -66,9 +67,8 @@ class ScoreOptions(PriorOptions):
 @dataclass(frozen=True)
 class GraphOptions:
     undirected: Annotated[
-        str,
+        Undirected,
         Option(
-            metavar="error|extend",
             help="An undirected edge in a graph file is an error, or is given a direction.",
         ),
     ] = "error"

@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import pandas as pd
 from typer import Option
@@ -16,7 +16,7 @@ from bnscore.cli.documents import document, to_json
 from bnscore.errors import BnscoreError
 from bnscore.evidence.display import Displayed
 from bnscore.formats.csv_text import frame_to_csv
-from bnscore.formats.graphs import format_for, write_graph
+from bnscore.formats.graphs import GraphLike, format_for, write_graph
 from bnscore.report.page import render_report
 
 FIGURE_SUFFIXES = (".svg", ".png", ".pdf")
@@ -49,7 +49,7 @@ def is_figure(path: str) -> bool:
     return files.suffix(path) in FIGURE_SUFFIXES
 
 
-def write_figure(result: Displayed, path: str, kind: str | None = None, **options: Any) -> None:
+def write_figure(result: Displayed, path: str, kind: str | None = None, **options: object) -> None:
     files.write_whole(path, result.plot(kind, **options).render(files.suffix(path)[1:]))
 
 
@@ -97,19 +97,20 @@ class OutputOptions:
                 raise BnscoreError(f"For a page, give --report {path}.")
             format_for(path, format, is_fitted=False)
 
-    def show(self, result: Displayed, **more: Any) -> None:
+    def show(self, result: Displayed, **more: object) -> None:
         print(to_json(**document(result) | more) if self.json else result, flush=True)
 
     def save(
         self,
         result: Displayed,
-        graph: Any = None,
+        graph: GraphLike | None = None,
         format: str | None = None,
         figure: str | None = None,
-        **options: Any,
+        **options: object,
     ) -> None:
-        for path in self.others if graph is not None else ():
-            write_graph(graph, path, format=format)
+        if graph is not None:
+            for path in self.others:
+                write_graph(graph, path, format=format)
         if self.report:
             command = {"command": shlex.join(["bnscore", *sys.argv[1:]])}
             files.write_whole(self.report, render_report(result, spoken_warnings, command))

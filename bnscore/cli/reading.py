@@ -8,12 +8,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bnscore.data import cuts as cutting
-from bnscore.data.dataset import Dataset
+from bnscore.data.dataset import Dataset, Settled
 from bnscore.data.doubts import find_continuous
-from bnscore.errors import BnscoreError, check_choice
+from bnscore.errors import BnscoreError
 from bnscore.names import loosely
 from bnscore.reading.frame import SourcedFrame
-from bnscore.reading.numbers import parse_numbers
+from bnscore.reading.numbers import Mark, parse_numbers
 from bnscore.reading.read import ReadOptions, read_table
 from bnscore.reading.records import split_records
 
@@ -41,7 +41,9 @@ class FileOptions:
     sheet: Annotated[str | None, Option(help="The sheet of an Excel file.")] = None
     na: Annotated[Names, Option(help="A label that means missing. Repeatable.")] = None
     ignore_case: Annotated[bool, Option("--ignore-case", help="Put states in lower case.")] = False
-    decimal: Annotated[str | None, Option(help="The decimal mark, where 1,234 is in doubt.")] = None
+    decimal: Annotated[Mark | None, Option(help="The decimal mark, where 1,234 is in doubt.")] = (
+        None
+    )
     columns: Annotated[Names, Option(help="The columns to use, with commas between.")] = None
     drop: Annotated[Names, Option(help="The columns to leave out, with commas between.")] = None
 
@@ -70,11 +72,7 @@ class FileOptions:
 @dataclass
 class DiscreteOptions:
     missing: Annotated[
-        str,
-        Option(
-            help="A missing cell is an error, drops its row, or is a state.",
-            metavar="error|drop|state",
-        ),
+        Settled, Option(help="A missing cell is an error, drops its row, or is a state.")
     ] = "error"
     weights: Annotated[str | None, Option(help="A column that counts each row.")] = None
     discretize: Annotated[
@@ -86,7 +84,7 @@ class DiscreteOptions:
     ] = None
     bins: Annotated[int, Option(help="The number of bins.")] = 3
     cut_method: Annotated[
-        str, Option(help="Bins of equal counts or equal width.", metavar="quantile|width")
+        cutting.CutMethod, Option(help="Bins of equal counts or equal width.")
     ] = "quantile"
     cuts: Annotated[
         str | None, Option(help="Cut as a file from --save-cuts says.", metavar="FILE")
@@ -103,7 +101,7 @@ class DiscreteOptions:
         return Dataset(table, weights=self.weights, missing=self.missing)
 
     def cut(self, table: SourcedFrame) -> SourcedFrame:
-        if check_choice("missing", self.missing, ("error", "drop", "state")) == "drop":
+        if self.missing == "drop":
             table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
         cuts = cutting.read_cuts(self.cuts) if self.cuts else {}
         wanted = []
@@ -120,8 +118,10 @@ class DiscreteOptions:
             else:
                 wanted += split_names([text], table.names)
         if wanted:
-            options = {"bins": self.bins, "method": self.cut_method, "weights": self.weights}
-            cuts = cutting.find_cuts(table, wanted, **options) | cuts  # type: ignore[arg-type]
+            found = cutting.find_cuts(
+                table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
+            )
+            cuts = found | cuts
             for name in wanted if "auto" in (self.discretize or ()) else ():
                 points = ", ".join(f"{point:g}" for point in cuts.get(name, ()))
                 print(f"Cut {name!r} at {points}.", file=sys.stderr)

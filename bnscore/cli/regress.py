@@ -1,5 +1,6 @@
 import re
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated, Literal
 
 import pandas as pd
 from typer import Option
@@ -12,8 +13,10 @@ from bnscore.evidence.display import TextTable
 from bnscore.names import match_name, match_names
 from bnscore.reading.label_doubts import doubt_row_numbers
 from bnscore.regression import bases
+from bnscore.regression.design import Intercept
 from bnscore.regression.fit import fit_regression
 from bnscore.regression.inputs import doubt_extrapolation
+from bnscore.regression.solvers import Solver
 
 BY_DEGREE = {"legendre": bases.LegendreBasis, "polynomial": bases.PolynomialBasis}
 BY_COUNT = {"gaussian": bases.GaussianBasis, "sigmoid": bases.SigmoidBasis}
@@ -47,21 +50,17 @@ def regress(
     width: Annotated[
         float | None, Option(help="Their width, as a fraction of the input's range.")
     ] = None,
-    intercept: Annotated[
-        str, Option(metavar="free|shrunk|none", help="The constant's prior.")
-    ] = "free",
+    intercept: Annotated[Intercept, Option(help="The constant's prior.")] = "free",
     alpha: Annotated[float | None, Option(help="Fix the precision of the weights.")] = None,
     beta: Annotated[float | None, Option(help="Fix the precision of the noise.")] = None,
-    solver: Annotated[
-        str, Option(metavar="global|fixed-point|large-n", help="How to find them.")
-    ] = "global",
+    solver: Annotated[Solver, Option(help="How to find them.")] = "global",
     predict: Annotated[
         str | None, Option(metavar="FILE", help="Predict for these rows; -o FILE.csv saves that.")
     ] = None,
     level: Annotated[float, Option(help="The mass of the predictions' intervals.")] = 0.95,
     out: OutputOptions,
     missing: Annotated[
-        str, Option(metavar="error|drop", help="A missing cell is an error, or drops its row.")
+        Literal["error", "drop"], Option(help="A missing cell is an error, or drops its row.")
     ] = "error",
     file: FileOptions,
 ) -> None:
@@ -76,18 +75,13 @@ def regress(
         raise BnscoreError("-o takes a figure (.svg, .png, .pdf) or, with --predict, a CSV file.")
     candidates = _bases(basis, degree, count, width)
     table = file.read(data, also=target)
-    if check_choice("missing", missing, ("error", "drop")) == "drop":
+    if missing == "drop":
         table = table.settle_missing("drop")
     name = match_name(target, table.names, "--target names")
     x, t = table.select(drop=[name]), table.select([name])
     doubt_row_numbers(x)
-    settings: dict[str, Any] = {
-        "intercept": intercept,
-        "alpha": alpha,
-        "beta": beta,
-        "solver": solver,
-    }
-    fits = {size: fit_regression(x, t, basis=one, **settings) for size, one in candidates.items()}
+    fit = partial(fit_regression, intercept=intercept, alpha=alpha, beta=beta, solver=solver)
+    fits = {size: fit(x, t, basis=one) for size, one in candidates.items()}
     result = compare_models(fits) if len(fits) > 1 else next(iter(fits.values()))
 
     if predict is None:

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def popcount(_: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
@@ -20,7 +20,7 @@ def popcount(_: Any, word: Any) -> Any:
     return types.uint64(types.uint64), emit
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def add_where_set(_: Any, counters: Any, start: Any, word: Any, weight: Any) -> Any:
     """Add `weight` to counters[start + i] for each bit i of `word`, as one vector operation."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from bnscore.reading.read import as_sourced
 
 Cuts = Mapping[str, Sequence[float]]
 
-METHODS = ("quantile", "width")
+CutMethod = Literal["quantile", "width"]
 MOST_BINS = 1_000
 FORMAT_VERSION = 1
 
@@ -32,7 +32,7 @@ def find_cuts(
     columns: Iterable[str] | None = None,
     *,
     bins: int = 3,
-    method: str = "quantile",
+    method: CutMethod = "quantile",
     weights: str | None = None,
 ) -> dict[str, list[float]]:
     """The values at which to cut each column. Ties can leave fewer than `bins` bins.
@@ -47,7 +47,7 @@ def find_cuts(
     """
     table = as_sourced(frame)
     check_integer("bins", bins, 2, MOST_BINS)
-    check_choice("method", method, METHODS)
+    check_choice("method", method, get_args(CutMethod))
     counts = np.ones(len(table.frame), int)
     if weights is not None:
         weights = match_name(weights, table.names, "weights names")
@@ -103,7 +103,7 @@ def _is_numeric(values: pd.Series, bins: int) -> bool:
 
 
 def _cuts_of(
-    table: SourcedFrame, name: str, counts: np.ndarray, bins: int, method: str
+    table: SourcedFrame, name: str, counts: np.ndarray, bins: int, method: CutMethod
 ) -> list[float]:
     numbers = table.numbers(name, allow_missing=True)
     order = np.argsort(numbers)
@@ -118,12 +118,11 @@ def _cuts_of(
         below, above = (values[ends.searchsorted(whole + k, "right")] for k in (0, 1))
         points = below + (above - below) * part / bins
     # Nothing lies above a cut at the maximum, so that one moves down to the next value.
-    return np.unique(
-        np.where(points < values[-1], points, values[values < values[-1]][-1])
-    ).tolist()
+    points = np.where(points < values[-1], points, values[values < values[-1]][-1])
+    return sorted(set(points.tolist()))
 
 
-def _checked(cuts: Any) -> dict[str, list[float]]:
+def _checked(cuts: object) -> dict[str, list[float]]:
     if not isinstance(cuts, Mapping):
         raise BnscoreError(f"cuts maps each column to a list of numbers, not {shorten(cuts)}.")
     checked = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import doubt_labels
 from bnscore.reading.labels import as_text, labels_of
 from bnscore.reading.read import as_sourced
+
+Settled = Literal["error", "drop", "state"]  # what a missing cell may bring
 
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535
@@ -35,34 +37,38 @@ class Dataset:
     """
 
     def __init__(
-        self, table: pd.DataFrame | PathLike, *, weights: str | None = None, missing: str = "error"
+        self,
+        table: pd.DataFrame | PathLike,
+        *,
+        weights: str | None = None,
+        missing: Settled = "error",
     ) -> None:
-        check_choice("missing", missing, ("error", "drop", "state"))
-        self._encoded = _encode(as_sourced(table), weights, missing)
+        check_choice("missing", missing, get_args(Settled))
+        self.encoded = _encode(as_sourced(table), weights, missing)
 
     @property
     def variables(self) -> tuple[str, ...]:
         """The variables' names, sorted."""
-        return self._encoded.names
+        return self.encoded.names
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
         """The states of each variable."""
-        return dict(zip(self._encoded.names, self._encoded.states, strict=True))
+        return dict(zip(self.encoded.names, self.encoded.states, strict=True))
 
     @property
     def n_samples(self) -> int:
         """The number of rows, or the sum of their weights."""
-        return self._encoded.n_samples
+        return self.encoded.n_samples
 
     def family(self, child: str, parents: Iterable[str] = ()) -> Family:
         """The counts of `child` given `parents`."""
-        index = self._encoded.index
+        index = self.encoded.index
         child = match_name(child, index, "The family names")
         matched = set(match_names(as_names(parents), index, "The family names").values())
         if child in matched:
             raise BnscoreError(f"{child!r} cannot be its own parent.")
-        return self._encoded.family(index[child], sorted(index[name] for name in matched))
+        return self.encoded.family(index[child], sorted(index[name] for name in matched))
 
     def __repr__(self) -> str:
         rows, variables = counted(self.n_samples, "row"), counted(len(self.variables), "variable")
@@ -72,12 +78,12 @@ class Dataset:
 DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike
 
 
-def encode(data: Any) -> Encoded:
+def encode(data: DataLike) -> Encoded:
     """The codes behind any `data` argument."""
-    return (data if isinstance(data, Dataset) else Dataset(data))._encoded
+    return (data if isinstance(data, Dataset) else Dataset(data)).encoded
 
 
-def _encode(table: SourcedFrame, weights: str | None, missing: str) -> Encoded:
+def _encode(table: SourcedFrame, weights: str | None, missing: Settled) -> Encoded:
     if weights is not None:
         weights = match_name(weights, table.names, "weights names")
         if missing == "drop":

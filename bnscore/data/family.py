@@ -85,7 +85,7 @@ def _close_gaps(keys: np.ndarray, span: int) -> np.ndarray:
         return np.unique(keys, return_inverse=True)[1]
     is_used = np.zeros(span, bool)
     is_used[keys] = True
-    return (np.cumsum(is_used) - 1)[keys]
+    return np.asarray((np.cumsum(is_used) - 1)[keys])
 
 
 def representatives(ranks: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from bnscore.errors import BnscoreError, check_positive, listing, shorten, warn
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.evidence.model import Evidence
 from bnscore.evidence.predictive import Predictive
+
+Name: TypeAlias = Any  # of a model: whatever key the user gives it
 
 TIE = 1e-9  # log evidences this close, relatively, rank by name
 
@@ -36,11 +38,11 @@ def strength(log_bayes_factor: float) -> str:
 class ModelComparison(Displayed):
     """Models of the same data, ranked by their posterior probability."""
 
-    _models: dict[Any, Evidence]  # in the order given
+    _models: dict[Name, Evidence]  # in the order given
     _table: pd.DataFrame
 
     @property
-    def models(self) -> dict[Any, Evidence]:
+    def models(self) -> dict[Name, Evidence]:
         """The models by name, in the order given."""
         return dict(self._models)
 
@@ -50,7 +52,7 @@ class ModelComparison(Displayed):
         return self._table.copy()
 
     @property
-    def best(self) -> Any:
+    def best(self) -> Name:
         """The name of the most probable model."""
         return self._table.index.tolist()[0]
 
@@ -62,12 +64,12 @@ class ModelComparison(Displayed):
         self._check_evidence()
         return self._models[a].log_evidence - self._models[b].log_evidence
 
-    def predict(self, x: Any) -> Predictive:
+    def predict(self, x: object) -> Predictive:
         """The mixture of the regressions' predictive distributions, by their probabilities."""
         parts = self._weighted("predict", "regressions; for graphs, use predict_proba")
-        return Predictive._mix([(weight, model.predict(x)) for weight, model in parts])
+        return Predictive.mixture([(weight, model.predict(x)) for weight, model in parts])
 
-    def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
+    def predict_proba(self, rows: object, target: str) -> pd.DataFrame:
         """The graphs' distributions of `target` for each row, averaged by their probabilities."""
         parts = self._weighted("predict_proba", "graphs; for regressions, use predict")
         total, *others = (weight * model.predict_proba(rows, target) for weight, model in parts)
@@ -82,13 +84,13 @@ class ModelComparison(Displayed):
         return [(p, self._models[name]) for name, p in self._table["probability"].items() if p > 0]
 
     def _check_evidence(self) -> None:
-        if not (best := self._models[self.best])._footing.gives_probabilities:
+        if not (best := self._models[self.best]).footing.gives_probabilities:
             raise BnscoreError(
                 f"{best.method} does not estimate the evidence, so it gives no Bayes factors, and "
                 "no weights to average by. Score the graphs with 'bdeu', 'laplace' or 'bic'."
             )
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         table, best = self._table, self._models[self.best]
         probability = table["probability"].iloc[0]
         if math.isnan(probability):
@@ -103,7 +105,7 @@ class ModelComparison(Displayed):
                     f"{runner_up!r}, is {strength(factor)} (log Bayes factor {factor:.2f})."
                 )
         grid = TextTable.of_frame("", table.dropna(axis=1, how="all"))
-        own = best._summary()
+        own = best.summary()
         details = [
             replace(t, caption=t.caption or f"The best model, {self.best!r}")
             for t in own.tables[:1]
@@ -113,12 +115,12 @@ class ModelComparison(Displayed):
             for name, model in self._models.items()
             for note in getattr(model, "notes", ())
         ]
-        title = f"Models ranked by {best._footing.kind}"
+        title = f"Models ranked by {best.footing.kind}"
         return Summary(title, [finding], [grid, *details], notes, own.settings)
 
 
 def compare_models(
-    models: Mapping[Any, Evidence], *, model_prior: Mapping[Any, float] | None = None
+    models: Mapping[Name, Evidence], *, model_prior: Mapping[Name, float] | None = None
 ) -> ModelComparison:
     """Rank scored graphs, or fitted regressions, by p(M|D) ∝ p(M) p(D|M).
 
@@ -134,7 +136,7 @@ def compare_models(
 
 
 def rank_models(
-    models: Mapping[Any, Evidence], model_prior: Mapping[Any, float] | None = None
+    models: Mapping[Name, Evidence], model_prior: Mapping[Name, float] | None = None
 ) -> ModelComparison:
     names, members = list(models), list(models.values())
     log_evidence = np.array([model.log_evidence for model in members])
@@ -151,7 +153,7 @@ def rank_models(
         },
         index=pd.Index(names, name="model", tupleize_cols=False),
     )
-    if members[0]._footing.gives_probabilities:
+    if members[0].footing.gives_probabilities:
         factors = log_evidence[order[0]] - log_evidence
         table["probability"] = softmax(log_posterior)
         table["log_bayes_factor"] = factors
@@ -163,8 +165,8 @@ def is_tied(a: float, b: float) -> bool:
     return math.isclose(a, b, rel_tol=TIE * 1e-3, abs_tol=TIE)
 
 
-def _best_first(values: np.ndarray, names: list[Any]) -> list[int]:
-    def by_name(i: int) -> tuple[bool, Any]:
+def _best_first(values: np.ndarray, names: list[Name]) -> list[int]:
+    def by_name(i: int) -> tuple[bool, Name]:
         return (False, names[i]) if isinstance(names[i], int | float) else (True, str(names[i]))
 
     ties: list[list[int]] = []
@@ -175,7 +177,7 @@ def _best_first(values: np.ndarray, names: list[Any]) -> list[int]:
     return [i for tie in ties for i in sorted(tie, key=by_name)]
 
 
-def _check_comparable(models: Mapping[Any, Evidence]) -> None:
+def _check_comparable(models: Mapping[Name, Evidence]) -> None:
     for name, model in models.items():
         if not isinstance(model, Evidence):
             raise BnscoreError(
@@ -184,7 +186,7 @@ def _check_comparable(models: Mapping[Any, Evidence]) -> None:
             )
         if not math.isfinite(model.log_evidence):
             raise BnscoreError(f"The model {name!r} has a log evidence of {model.log_evidence}.")
-    (first, reference), *others = ((name, model._footing) for name, model in models.items())
+    (first, reference), *others = ((name, model.footing) for name, model in models.items())
     for name, footing in others:
         if footing.kind != reference.kind:
             raise BnscoreError(
@@ -198,10 +200,10 @@ def _check_comparable(models: Mapping[Any, Evidence]) -> None:
             )
 
 
-def warn_of_equivalents(models: Mapping[Any, Evidence]) -> None:
-    classes: dict[object, list[Any]] = {}
+def warn_of_equivalents(models: Mapping[Name, Evidence]) -> None:
+    classes: dict[object, list[Name]] = {}
     for name, model in models.items():
-        classes.setdefault(model._equivalence_class, []).append(name)
+        classes.setdefault(model.hypothesis, []).append(name)
     for names in classes.values():
         if len(names) > 1:
             warn(
@@ -210,7 +212,7 @@ def warn_of_equivalents(models: Mapping[Any, Evidence]) -> None:
             )
 
 
-def _prior_weights(names: list[Any], model_prior: Mapping[Any, float] | None) -> np.ndarray:
+def _prior_weights(names: list[Name], model_prior: Mapping[Name, float] | None) -> np.ndarray:
     if model_prior is None:
         return np.ones(len(names))
     if not isinstance(model_prior, Mapping) or set(model_prior) != set(names):

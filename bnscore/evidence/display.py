@@ -9,7 +9,7 @@ import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeGuard
 
 import pandas as pd
 from rich.cells import cell_len
@@ -33,7 +33,7 @@ class TextTable:
     is_numeric: list[bool]
 
     @classmethod
-    def of(cls, caption: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> TextTable:
+    def of(cls, caption: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> TextTable:
         rows = list(rows)
         is_numeric = [any(_is_number(row[i]) for row in rows) for i in range(len(header))]
         cells = [[format_cell(cell) for cell in row] for row in rows]
@@ -84,7 +84,7 @@ class Summary:
     finding: Sequence[str] = ()
     tables: Sequence[TextTable] = ()
     notes: Sequence[str] = ()
-    settings: Mapping[str, Any] = field(default_factory=dict)  # the options that repeat it
+    settings: Mapping[str, object] = field(default_factory=dict)  # the options that repeat it
 
     def text(self, most_rows: int | None = None) -> str:
         def wrap(paragraph: str) -> str:
@@ -111,18 +111,18 @@ class Displayed(ABC):
     """A result that prints as tables, shows in a notebook, and draws itself."""
 
     @abstractmethod
-    def _summary(self) -> Summary: ...
+    def summary(self) -> Summary: ...
 
     def __str__(self) -> str:
-        return self._summary().text()
+        return self.summary().text()
 
     def __repr__(self) -> str:
-        return self._summary().text(ROWS_AT_A_GLANCE)
+        return self.summary().text(ROWS_AT_A_GLANCE)
 
     def _repr_html_(self) -> str | None:
-        return self._summary().html(ROWS_AT_A_GLANCE)
+        return self.summary().html(ROWS_AT_A_GLANCE)
 
-    def plot(self, kind: str | None = None, **options: Any) -> Picture:
+    def plot(self, kind: str | None = None, **options: object) -> Picture:
         """Draw the result as a Matplotlib figure. `kind` chooses among its figures."""
         from bnscore.plot import draw
 
@@ -139,7 +139,7 @@ class Drawn(Displayed):
             return super()._repr_html_()
 
 
-def format_cell(value: Any) -> str:
+def format_cell(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, tuple):
@@ -147,7 +147,7 @@ def format_cell(value: Any) -> str:
     return format_number(value) if _is_number(value) else printable(str(value))
 
 
-def format_number(value: Any) -> str:
+def format_number(value: numbers.Real) -> str:
     if isinstance(value, numbers.Integral) and abs(int(value)) < 10**12:
         return str(value)
     number = float(value)
@@ -165,7 +165,7 @@ def printable(text: str) -> str:
     )
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> TypeGuard[numbers.Real]:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 

@@ -9,7 +9,7 @@ from bnscore.evidence.display import Displayed
 
 
 class Footing(NamedTuple):
-    """Models compare when all of this is the same."""
+    """Models compare when their data and their kind are the same."""
 
     data: str  # a fingerprint
     kind: str  # of evidence, in words
@@ -51,9 +51,9 @@ class Evidence(Displayed):
 
     @property
     @abstractmethod
-    def _footing(self) -> Footing: ...
+    def footing(self) -> Footing: ...
 
     @property
-    def _equivalence_class(self) -> object:
+    def hypothesis(self) -> object:
         """Equal for two models that are one hypothesis."""
         return id(self)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from bnscore.errors import BnscoreError, check_fraction, check_integer, counted
@@ -19,43 +19,43 @@ _BISECTIONS = 70
 class Predictive(Displayed):
     """The distribution of t at each input: one normal for a fit, a mixture for a comparison."""
 
-    _weights: np.ndarray  # components
-    _means: np.ndarray  # inputs × components
-    _stds: np.ndarray  # inputs × components
+    weights: np.ndarray  # components
+    means: np.ndarray  # inputs × components
+    stds: np.ndarray  # inputs × components
 
     @classmethod
-    def _normal(cls, mean: np.ndarray, std: np.ndarray) -> Predictive:
+    def normal(cls, mean: np.ndarray, std: np.ndarray) -> Predictive:
         return cls(np.ones(1), mean[:, None], std[:, None])
 
     @classmethod
-    def _mix(cls, parts: Sequence[tuple[float, Predictive]]) -> Predictive:
-        weights = np.concatenate([weight * part._weights for weight, part in parts])
-        means = np.hstack([part._means for _, part in parts])
-        return cls(weights / weights.sum(), means, np.hstack([part._stds for _, part in parts]))
+    def mixture(cls, parts: Sequence[tuple[float, Predictive]]) -> Predictive:
+        weights = np.concatenate([weight * part.weights for weight, part in parts])
+        means = np.hstack([part.means for _, part in parts])
+        return cls(weights / weights.sum(), means, np.hstack([part.stds for _, part in parts]))
 
     @property
     def mean(self) -> np.ndarray:
-        return self._means @ self._weights
+        return np.asarray(self.means @ self.weights)
 
     @property
     def std(self) -> np.ndarray:
-        spread = (self._means - self.mean[:, None]) ** 2
-        return np.sqrt((self._stds**2 + spread) @ self._weights)
+        spread = (self.means - self.mean[:, None]) ** 2
+        return np.asarray(np.sqrt((self.stds**2 + spread) @ self.weights))
 
-    def density(self, t: Any) -> np.ndarray:
+    def density(self, t: ArrayLike) -> np.ndarray:
         """p(t) at each input. `t` broadcasts against the inputs, which are its last axis."""
         z, stds = self._standardise(t)
         with np.errstate(over="ignore"):
-            return (np.exp(-0.5 * z**2) / stds) @ self._weights / np.sqrt(2 * np.pi)
+            return np.asarray((np.exp(-0.5 * z**2) / stds) @ self.weights / np.sqrt(2 * np.pi))
 
-    def cdf(self, t: Any) -> np.ndarray:
+    def cdf(self, t: ArrayLike) -> np.ndarray:
         """The probability of a value up to `t`, which broadcasts as for `density`."""
-        return ndtr(self._standardise(t)[0]) @ self._weights
+        return np.asarray(ndtr(self._standardise(t)[0]) @ self.weights)
 
-    def _standardise(self, t: Any) -> tuple[np.ndarray, np.ndarray]:
-        stds = np.maximum(self._stds, 1e-150)  # an exact fit has no spread at its own points
+    def _standardise(self, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        stds = np.maximum(self.stds, 1e-150)  # an exact fit has no spread at its own points
         try:
-            return (np.asarray(t, float)[..., None] - self._means) / stds, stds
+            return (np.asarray(t, float)[..., None] - self.means) / stds, stds
         except ValueError:
             raise BnscoreError(
                 f"t must be a number, or an array whose last axis fits the {len(stds)} inputs."
@@ -69,22 +69,22 @@ class Predictive(Displayed):
         return self._quantile(tail), self._quantile(1 - tail)
 
     def _quantile(self, mass: float) -> np.ndarray:
-        own = self._means + self._stds * ndtri(mass)
+        own = self.means + self.stds * ndtri(mass)
         low, high = own.min(axis=1), own.max(axis=1)
-        for _ in range(_BISECTIONS if len(self._weights) > 1 else 0):
+        for _ in range(_BISECTIONS if len(self.weights) > 1 else 0):
             middle = (low + high) / 2
             is_below = self.cdf(middle) < mass
             low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-        return (low + high) / 2
+        return np.asarray((low + high) / 2)
 
     def sample(self, n: int, *, seed: int | None = None) -> np.ndarray:
         """An array of `n` rows of draws, with an independent column for each input."""
         random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
-        shape = (check_integer("n", n), len(self._means))
-        chosen = np.arange(shape[1]), random.choice(len(self._weights), shape, p=self._weights)
-        return random.normal(self._means[chosen], self._stds[chosen])
+        shape = (check_integer("n", n), len(self.means))
+        chosen = np.arange(shape[1]), random.choice(len(self.weights), shape, p=self.weights)
+        return random.normal(self.means[chosen], self.stds[chosen])
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         columns = zip(self.mean, self.std, *self.interval(), strict=True)
         grid = TextTable.of("", ["mean", "std", "2.5%", "97.5%"], columns)
-        return Summary(f"Predictions at {counted(len(self._means), 'input')}", tables=[grid])
+        return Summary(f"Predictions at {counted(len(self.means), 'input')}", tables=[grid])

@@ -30,7 +30,7 @@ class _Parser:
     def take(self) -> str:
         if not self.tokens:
             raise BnscoreError("It ends before its last brace is closed.")
-        return self.tokens.popleft()
+        return str(self.tokens.popleft())
 
     def group(self) -> list[str]:
         """Read up to a closing brace, and return the nodes inside."""

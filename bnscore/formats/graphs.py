@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
+from typing import Literal, Protocol, TypeAlias, cast, get_args
 
 from bnscore import files
 from bnscore.errors import BnscoreError, check_choice, listing, option
 from bnscore.files import PathLike
 from bnscore.formats import bif, dagitty, delimited, dot, markup, native, plain, xdsl
 from bnscore.formats.record import GraphRecord
-from bnscore.graph.dag import CPDAG, DAG, as_cpdag
+from bnscore.graph.dag import CPDAG, DAG, EdgesLike, as_cpdag
 from bnscore.graph.text import is_graph_text
 from bnscore.network.model import Network
+
+
+class HasGraph(Protocol):
+    """A result."""
+
+    @property
+    def graph(self) -> DAG: ...
+
+
+GraphLike: TypeAlias = EdgesLike | HasGraph | PathLike
+Undirected = Literal["error", "extend"]
 
 FORMATS = {
     "json": native.JSON,
@@ -51,7 +62,9 @@ _OPENINGS = {
 }
 
 
-def read_graph(path: PathLike, *, format: str | None = None, undirected: str = "error") -> DAG:
+def read_graph(
+    path: PathLike, *, format: str | None = None, undirected: Undirected = "error"
+) -> DAG:
     """Read a graph file, or the graph of a fitted network's file.
 
     Args:
@@ -63,7 +76,7 @@ def read_graph(path: PathLike, *, format: str | None = None, undirected: str = "
     return dag_of(read_record(path, format), files.describe(path), undirected)
 
 
-def write_graph(graph: Any, path: PathLike, *, format: str | None = None) -> None:
+def write_graph(graph: GraphLike, path: PathLike, *, format: str | None = None) -> None:
     """Write a graph in the format that the path's ending, or `format`, names. See `read_graph`."""
     if isinstance(graph, Network):  # the formats that can will hold it whole
         return write_record(GraphRecord.of_network(graph), path, format)
@@ -71,7 +84,7 @@ def write_graph(graph: Any, path: PathLike, *, format: str | None = None) -> Non
     return write_record(GraphRecord(dag.nodes, dag.edges), path, format)
 
 
-def load_graph(graph: Any, undirected: str = "error") -> DAG | CPDAG:
+def load_graph(graph: GraphLike, undirected: Undirected = "error") -> DAG | CPDAG:
     """Any `graph` argument as one of ours. A result stands for its graph."""
     if isinstance(own := getattr(graph, "graph", graph), DAG):
         return own
@@ -83,16 +96,16 @@ def load_graph(graph: Any, undirected: str = "error") -> DAG | CPDAG:
                 f"There is no file {str(graph)!r}. A graph is a file, or text such as 'A -> B'."
             )
         return read_graph(graph, undirected=undirected)
-    return as_cpdag(graph) or DAG(graph)
+    return as_cpdag(graph) or DAG(cast(EdgesLike, graph))
 
 
-def load_dag(graph: Any, undirected: str = "error") -> DAG:
+def load_dag(graph: GraphLike, undirected: Undirected = "error") -> DAG:
     loaded = load_graph(graph, undirected)
     return loaded if isinstance(loaded, DAG) else DAG(loaded)
 
 
-def dag_of(record: GraphRecord, source: str, undirected: str = "error") -> DAG:
-    check_choice("undirected", undirected, ("error", "extend"))
+def dag_of(record: GraphRecord, source: str, undirected: Undirected = "error") -> DAG:
+    check_choice("undirected", undirected, get_args(Undirected))
     try:
         if not record.undirected:
             return DAG(record.edges, record.nodes)

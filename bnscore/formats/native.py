@@ -13,9 +13,9 @@ from bnscore.formats.record import Format, GraphRecord, ListedTable, check_nesti
 FORMAT_VERSION = 1
 
 
-def graph_document(record: GraphRecord) -> dict[str, Any]:
+def graph_document(record: GraphRecord) -> dict[str, object]:
     """The keys that make a JSON object a graph file. A reader passes over any others."""
-    document: dict[str, Any] = {
+    document: dict[str, object] = {
         "format_version": FORMAT_VERSION,
         "nodes": list(record.nodes),
         "edges": [list(edge) for edge in record.edges],
@@ -64,7 +64,7 @@ def parse(text: str) -> GraphRecord:
     return network
 
 
-def _names(value: Any, what: str) -> tuple[str, ...]:
+def _names(value: object, what: str) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
         raise BnscoreError(f"{what} must be a list of names, not {shorten(value)}.")
     return tuple(value)

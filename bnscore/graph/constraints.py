@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bnscore.errors import BnscoreError, check_integer, counted, listing
-from bnscore.graph.dag import DAG, nodes_and_edges
+from bnscore.graph.dag import DAG, EdgesLike, nodes_and_edges
 from bnscore.graph.equivalence import compelled_edges
 from bnscore.graph.text import Edge, is_graph_text, quote
 from bnscore.names import as_names, match_names
@@ -26,15 +25,15 @@ class Constraints:
     allowed: np.ndarray  # [child, parent]
     required: list[Parents]  # of each child
     max_parents: int
-    given: dict[str, Any]  # those arguments that were not empty, for a report
+    given: Mapping[str, object]  # those arguments that were not empty, for a report
 
     @classmethod
     def build(
         cls,
         names: Sequence[str],
         max_parents: int | None = None,
-        required: Any = (),
-        forbidden: Any = (),
+        required: EdgesLike = (),
+        forbidden: EdgesLike = (),
         tiers: Iterable[Iterable[str]] = (),
     ) -> Constraints:
         index = {name: number for number, name in enumerate(names)}
@@ -136,11 +135,11 @@ def _arrow(a: str, b: str) -> str:
     return f"{quote(a)} -> {quote(b)}"
 
 
-def _edges(given: Any, index: dict[str, int], kind: str) -> dict[Edge, None]:
+def _edges(given: EdgesLike, index: dict[str, int], kind: str) -> dict[Edge, None]:
     """Edges from pairs, text, a graph, or a list of texts, in the data's spelling."""
     is_texts = isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
     pairs: list[Edge] = []
-    for part in given if is_texts else [given]:
+    for part in as_names(given) if is_texts else [given]:
         if isinstance(part, str) and not is_graph_text(part):
             raise BnscoreError(
                 f"Write {kind} edges as a list of pairs or as 'A -> B', not {part!r}."

@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Hashable, Iterable, Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from bnscore.errors import BnscoreError, counted, shorten, suggestion
 from bnscore.evidence.display import Drawn, Summary, TextTable
 from bnscore.graph.equivalence import compelled_edges, extend
 from bnscore.graph.text import Edge, parse_text, quote
 from bnscore.names import as_names, match_names
+
+if TYPE_CHECKING:
+    import networkx
+
+
+class HasEdges(Protocol):
+    """A graph of ours, of networkx or of pgmpy."""
+
+    @property
+    def nodes(self) -> Iterable[Hashable]: ...
+
+    @property
+    def edges(self) -> Iterable[Iterable[Hashable]]: ...
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -31,7 +44,7 @@ class DAG(Drawn):
     nodes: tuple[str, ...]
     edges: tuple[Edge, ...]
 
-    def __init__(self, edges: Any = (), nodes: Iterable[str] = ()) -> None:
+    def __init__(self, edges: EdgesLike = (), nodes: Iterable[str] = ()) -> None:
         named, pairs = nodes_and_edges(edges)
         _fill(self, [*named, *as_names(nodes)], edges=pairs)
         self.topological_order()
@@ -66,7 +79,7 @@ class DAG(Drawn):
         directed = compelled_edges(self.edges)
         return CPDAG(directed, set(self.edges) - directed, self.nodes)
 
-    def to_networkx(self) -> Any:
+    def to_networkx(self) -> networkx.DiGraph:
         """A new `networkx.DiGraph`."""
         import networkx
 
@@ -81,7 +94,7 @@ class DAG(Drawn):
         parts += [quote(node) for node in self.nodes if node not in linked]
         return f"DAG({'; '.join(parts)!r})"
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         return _summarise("DAG", self.nodes, self.edges, ())
 
 
@@ -104,8 +117,11 @@ class CPDAG(Drawn):
         DAG(self.directed)  # a cycle gets its own, clearer error
         return DAG(extend(self.directed, self.undirected), self.nodes)
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         return _summarise("Equivalence class", self.nodes, self.directed, self.undirected)
+
+
+EdgesLike: TypeAlias = str | Iterable[Iterable[Hashable]] | HasEdges | CPDAG
 
 
 def _fill(graph: DAG | CPDAG, nodes: list[str], **edge_lists: list[Edge]) -> None:
@@ -149,14 +165,18 @@ def nodes_and_edges(graph: Any) -> tuple[list[str], list[Edge]]:
     return [], _as_pairs(graph)
 
 
-def as_cpdag(graph: Any) -> CPDAG | None:
+def as_cpdag(graph: object) -> CPDAG | None:
     """Our CPDAG for ours or for pgmpy's PDAG; None for anything else."""
-    if hasattr(graph, "undirected_edges") and hasattr(graph, "directed_edges"):
+    if (
+        hasattr(graph, "undirected_edges")
+        and hasattr(graph, "directed_edges")
+        and hasattr(graph, "nodes")
+    ):
         return CPDAG(graph.directed_edges, graph.undirected_edges, graph.nodes)
     return graph if isinstance(graph, CPDAG) else None
 
 
-def _as_pairs(edges: Any) -> list[Edge]:
+def _as_pairs(edges: object) -> list[Edge]:
     if not isinstance(edges, Iterable) or isinstance(edges, dict):
         raise BnscoreError(f"Expected pairs of parent and child, not {shorten(edges)}.")
     pairs = []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from bnscore.interop.for_pgmpy import PgmpyScore, from_pgmpy
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["EvidenceRegressor", "PgmpyScore", "from_pgmpy"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = "for_sklearn" if name == "EvidenceRegressor" else "for_pgmpy"

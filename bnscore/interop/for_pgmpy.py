@@ -16,7 +16,7 @@ from bnscore.network.model import Network
 from bnscore.scores.registry import ScoreLike, as_score
 
 
-class PgmpyScore(BaseStructureScore):
+class PgmpyScore(BaseStructureScore):  # type: ignore[misc]
     """Any score of ours, to give a search of `pgmpy.causal_discovery` as its `scoring_method`."""
 
     def __init__(self, data: pd.DataFrame, score: ScoreLike = "laplace") -> None:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bnscore.errors import warn
-from bnscore.regression.bases import LinearBasis
+from bnscore.regression.bases import BasisLike, LinearBasis
+from bnscore.regression.design import Intercept
 from bnscore.regression.fit import fit_regression
-from bnscore.regression.solvers import NoiseFree
+from bnscore.regression.solvers import NoiseFree, Solver
 
 ROUNDING_NOISE = 1e-12  # as a fraction of the largest target
 
 
-class EvidenceRegressor(RegressorMixin, BaseEstimator):
+class EvidenceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """`fit_regression` with the same arguments; `basis=None` is `LinearBasis()`.
 
     Attributes:
@@ -27,12 +29,12 @@ class EvidenceRegressor(RegressorMixin, BaseEstimator):
 
     def __init__(
         self,
-        basis: Any = None,
+        basis: BasisLike | None = None,
         *,
-        intercept: str = "free",
+        intercept: Intercept = "free",
         alpha: float | None = None,
         beta: float | None = None,
-        solver: str = "global",
+        solver: Solver = "global",
     ) -> None:
         self.basis = basis
         self.intercept = intercept
@@ -40,7 +42,7 @@ class EvidenceRegressor(RegressorMixin, BaseEstimator):
         self.beta = beta
         self.solver = solver
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64)
         options = self.get_params(deep=False) | {"basis": self.basis or LinearBasis()}
         try:
@@ -54,7 +56,7 @@ class EvidenceRegressor(RegressorMixin, BaseEstimator):
         return self
 
     def predict(
-        self, X: Any, return_std: bool = False
+        self, X: ArrayLike, return_std: bool = False
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         predicted = self.fit_.predict(validate_data(self, X, reset=False, dtype=np.float64))

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from bnscore.data.dataset import DataLike, encode
-from bnscore.formats.graphs import load_dag
+from bnscore.formats.graphs import GraphLike, load_dag
 from bnscore.graph.constraints import Constraints, Parents
-from bnscore.graph.dag import over_variables
+from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.learning.result import SearchResult, result_of
 from bnscore.progress import Monitor, TimeUp
 from bnscore.scores.registry import ScoreLike, as_score
@@ -23,10 +22,10 @@ def learn_graph(
     score: ScoreLike = "bic",
     search: SearchName = "auto",
     max_parents: int | None = None,
-    required: Any = (),
-    forbidden: Any = (),
+    required: EdgesLike = (),
+    forbidden: EdgesLike = (),
     tiers: Iterable[Iterable[str]] = (),
-    start: Any = None,
+    start: GraphLike | None = None,
     seed: int = 0,
     effort: float = 1.0,
     restarts: int = 0,

@@ -53,10 +53,10 @@ class SearchResult(GraphScore):
         return tuple(edge for edge in self.graph.edges if edge not in fixed)
 
     @cached_property
-    def _comparison(self) -> ScoreComparison:
+    def comparison(self) -> ScoreComparison:
         return compare_scored(self)
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         if self.optimal:
             standing = "It is proven best: no graph that was allowed scores higher."
         elif self.stopped:
@@ -76,13 +76,13 @@ class SearchResult(GraphScore):
         rows = [
             (*edge, "reversible" if edge in reversible else "fixed") for edge in self.graph.edges
         ]
-        tables = [TextTable.of("", ["from", "to", "direction"], rows), self._comparison._totals()]
+        tables = [TextTable.of("", ["from", "to", "direction"], rows), self.comparison.totals()]
         notes = [self._direction_note()] if reversible else []
         return Summary(
             f"Learned {self._describe()}",
             [finding],
             tables,
-            [*notes, self._comparison.verdict],
+            [*notes, self.comparison.verdict],
             self._settings,
         )
 

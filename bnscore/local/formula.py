@@ -30,7 +30,8 @@ class CellPrior(NamedTuple):
 
     def per_cell(self, n_cells: Size) -> Size:
         """a, given the number of cells that share the imagined rows."""
-        return self.ess / n_cells + self.pseudocount
+        a: Size = self.ess / n_cells + self.pseudocount
+        return a
 
 
 class Formula(NamedTuple):

@@ -39,7 +39,7 @@ def _log_joint(tables: Tables, seen: dict[str, int], target: str) -> np.ndarray:
         factors.append(DiscreteFactor(list(scope), values.shape, np.exp(values - peak)))
         scale = scale + peak
     summed = factor_sum_product([target or next(iter(logs))[0]], factors).values
-    return scale + np.log(summed if target else summed.sum())
+    return np.asarray(scale + np.log(summed if target else summed.sum()))
 
 
 def _log_factors(tables: Tables, seen: dict[str, int], target: str) -> dict[Scope, np.ndarray]:

@@ -19,6 +19,7 @@ from bnscore.names import match_name
 from bnscore.network import inference
 from bnscore.network.for_pgmpy import to_pgmpy
 from bnscore.network.rows import Rows
+from bnscore.reading.frame import RowsLike
 
 MOST_SAMPLED_CELLS = 1_000_000_000
 
@@ -56,7 +57,7 @@ class Network(Displayed):
             tables[name] = pd.DataFrame(rows, index, pd.Index(states, name=name), copy=True)
         return tables
 
-    def log_probability(self, rows: Any) -> np.ndarray:
+    def log_probability(self, rows: RowsLike) -> np.ndarray:
         """ln p(row) for each row, with its unobserved variables summed out."""
         read = Rows.read(rows, self.states)
         is_whole = read.observes(self.graph.nodes)
@@ -67,7 +68,7 @@ class Network(Displayed):
             found[~is_whole] = inference.log_joints(self.distributions, read.take(~is_whole))
         return found
 
-    def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
+    def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """The distribution of `target` in each row, given its other cells that are observed."""
         target = match_name(target, self.graph.nodes, "target names")
         states = self.states[target]
@@ -107,7 +108,7 @@ class Network(Displayed):
     def _log_factor(self, name: str, codes: Codes) -> np.ndarray:
         return self.distributions[name].log_density(codes[name], codes)
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         tables = self.distributions
         rows = [
             (v, tables[v].states, tables[v].parents, tables[v].probabilities.size)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
 from bnscore.names import loosely, match_name
-from bnscore.reading.frame import MISSING_STATE, SourcedFrame, frame_of_rows
+from bnscore.reading.frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
 from bnscore.reading.labels import as_text
 from bnscore.reading.numbers import looks_numeric
 from bnscore.reading.read import as_sourced
@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     codes: dict[str, np.ndarray]  # for every variable
 
     @classmethod
-    def read(cls, rows: Any, states: Mapping[str, Sequence[str]], ignored: str = "") -> Rows:
+    def read(cls, rows: RowsLike, states: Mapping[str, Sequence[str]], ignored: str = "") -> Rows:
         table = as_sourced(frame_of_rows(rows))
         table.note_empty_rows()
         codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
@@ -67,7 +67,7 @@ def _encode(table: SourcedFrame, name: str, states: Sequence[str]) -> np.ndarray
         )
     # A network that learned missing as a state goes on taking it as one.
     codes = [code_of.get(label, UNOBSERVED) for label in (*labels, MISSING_STATE)]
-    return np.array(codes, np.int32)[column.codes]
+    return np.asarray(np.array(codes, np.int32)[column.codes])
 
 
 def _advice(label: str, states: Sequence[str]) -> str:

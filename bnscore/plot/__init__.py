@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 from bnscore.averaging.result import EdgeProbabilities
 from bnscore.errors import BnscoreError, check_choice
@@ -48,7 +47,7 @@ FIGURES: dict[type, dict[str, Painter]] = {
 }
 
 
-def draw(result: Any, kind: str | None = None, **options: Any) -> Picture:
+def draw(result: object, kind: str | None = None, **options: object) -> Picture:
     painters = next(found for owner, found in FIGURES.items() if isinstance(result, owner))
     painter = painters[
         next(iter(painters)) if kind is None else check_choice("kind", kind, painters)

@@ -18,7 +18,7 @@ from matplotlib.textpath import text_to_path
 from bnscore.averaging.result import EdgeProbabilities
 from bnscore.errors import check_fraction
 from bnscore.evidence.display import printable
-from bnscore.formats.graphs import load_graph
+from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.graph.text import Edge
 from bnscore.plot.layout import Route, check_size, lay_out
@@ -54,7 +54,7 @@ CLEAR = FIXED._replace(meaning=f"direction {CLEAR_DIRECTION:.0%} sure or more")
 UNCLEAR = REVERSIBLE._replace(meaning="direction in doubt")
 
 
-def graph(result: Any, *, against: Any = None) -> Picture:
+def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
     """With `against`, the differences from another graph, as `shd` counts them."""
     own = load_graph(result)
     if against is not None:

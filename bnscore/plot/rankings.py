@@ -22,10 +22,7 @@ def ranking(result: ModelComparison) -> Picture:
             table["log_evidence"].max() - table["log_evidence"],
             "score below the best",
         )
-    picture, axes = bar_chart("Models, best first", measure, table.index.tolist(), {"": values})
-    axes.bar_label(axes.containers[0], fmt="%.3g", padding=3)  # type: ignore[arg-type]
-    axes.margins(x=0.1)
-    return picture
+    return bar_chart("Models, best first", measure, table.index.tolist(), {"": values})[0]
 
 
 def three_rankings(result: ScoreRanking) -> Picture:
@@ -34,8 +31,6 @@ def three_rankings(result: ScoreRanking) -> Picture:
     picture, axes = bar_chart(
         "Graphs, best first", "posterior probability", table.index.tolist(), series
     )
-    for bars in axes.containers:
-        axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=7)  # type: ignore[arg-type]
     axes.set_xlim(0, 1.1)
     return picture
 

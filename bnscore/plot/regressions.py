@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +12,7 @@ from bnscore.errors import BnscoreError, check_integer
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.evidence.predictive import Predictive
 from bnscore.plot.style import BLUE, GREY, INK, LINES, Picture, chart, label
-from bnscore.regression.inputs import Inputs
+from bnscore.regression.inputs import Inputs, InputsLike
 from bnscore.regression.result import RegressionFit
 from bnscore.regression.solvers import Solution
 
@@ -26,9 +25,9 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
     if not isinstance(model, RegressionFit):
         raise BnscoreError("The figure 'fit' is for regressions.")
     (x, names, _), t, target = (
-        model._design.inputs,
-        model._design.drawn_t,
-        label(model._design.target),
+        model.design.inputs,
+        model.design.drawn_t,
+        label(model.design.target),
     )
     title = "The fit" if result is model else "The models' average"
     if len(names) == 1:
@@ -55,7 +54,7 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
 
 def density(result: Predictive, *, row: int = 0) -> Picture:
     check_integer("row", row, 0, len(result.mean) - 1)
-    one = Predictive(result._weights, result._means[row : row + 1], result._stds[row : row + 1])
+    one = Predictive(result.weights, result.means[row : row + 1], result.stds[row : row + 1])
     low, high = (end[0] for end in one.interval(0.9999))
     across = np.linspace(low - (high - low) / 20, high + (high - low) / 20, 800)
     picture, axes = chart("The predictive distribution", "t", "density")
@@ -67,13 +66,13 @@ def density(result: Predictive, *, row: int = 0) -> Picture:
     return picture
 
 
-def alpha(result: RegressionFit, *, test: tuple[Any, Any] | None = None) -> Picture:
+def alpha(result: RegressionFit, *, test: tuple[InputsLike, InputsLike] | None = None) -> Picture:
     """The evidence against ln α, at the fit's β; with `test=(x, t)`, the error on those too."""
     logs, fits = _sweep(result, 6)
     picture, axes = chart("The evidence against α", "ln α", "log evidence")
     axes.plot(logs, [other.log_evidence for other in fits], label="log evidence", **LINES[0])
     if test is not None:
-        x, t = result._design.inputs.read_alike(test[0]), Inputs.read(test[1], "t").values[:, 0]
+        x, t = result.design.inputs.read_alike(test[0]), Inputs.read(test[1], "t").values[:, 0]
         errors = [np.sqrt(np.mean((other.predict(x).mean - t) ** 2)) for other in fits]
         right = axes.twinx()
         right.plot(logs, errors, label="test error", **LINES[1])
@@ -95,7 +94,7 @@ def gamma(result: RegressionFit) -> Picture:
 def weights(result: RegressionFit) -> Picture:
     _, fits = _sweep(result, 16)
     gammas = np.array([other.gamma for other in fits])
-    paths = np.array([other._weights for other in fits])[:, -len(result.coefficient_names) :]
+    paths = np.array([other.weights for other in fits])[:, -len(result.coefficient_names) :]
     picture, axes = chart("The weights as the data takes over from the prior", "γ", "weight")
     shown = np.sort(np.argsort(-np.abs(paths).max(axis=0))[:MOST_LINES]).tolist()
     lines = []
@@ -110,7 +109,7 @@ def weights(result: RegressionFit) -> Picture:
 
 def _sweep(result: RegressionFit, reach: float) -> tuple[np.ndarray, list[RegressionFit]]:
     """The same regression at values of ln α on both sides of its own."""
-    s = result._spectrum.s
+    s = result.design.spectrum.s
     if not len(s) or not result.coefficient_names or math.isinf(result.beta):
         raise BnscoreError("This figure needs a regression with weights, and with noise.")
     centre = result.alpha if math.isfinite(result.alpha) else result.beta * s[0] ** 2

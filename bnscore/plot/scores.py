@@ -23,9 +23,6 @@ def errors(result: ScoreComparison) -> Picture:
     series = {"BIC": worst["bic_error"], "Laplace": worst["laplace_error"]}
     picture, axes = bar_chart(title, ERROR_AXIS, worst.index.tolist(), series)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    for bars in axes.containers:
-        axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=6.5)  # type: ignore[arg-type]
-    axes.margins(x=0.12)
     return picture
 
 

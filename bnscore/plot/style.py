@@ -6,6 +6,7 @@ import base64
 import functools
 import io
 import warnings
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -14,6 +15,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
+from numpy.typing import ArrayLike
 
 from bnscore.errors import warn
 from bnscore.evidence.display import printable
@@ -113,14 +115,18 @@ def chart(title: str, x: str = "", y: str = "", height: float = 3.6) -> tuple[Pi
     return picture, axes
 
 
-def bar_chart(title: str, x: str, names: list[Any], series: dict[str, Any]) -> tuple[Picture, Axes]:
-    """Horizontal bars, a group for each name, the first at the top."""
+def bar_chart(
+    title: str, x: str, names: Sequence[object], series: Mapping[str, ArrayLike]
+) -> tuple[Picture, Axes]:
+    """Horizontal bars with their values, a group for each name, the first at the top."""
     picture, axes = chart(title, x, height=1.3 + len(names) * (0.1 + 0.11 * len(series)))
     thickness = 0.8 / len(series)
     for number, (name, values) in enumerate(series.items()):
         places = [row - 0.4 + thickness * (number + 0.5) for row in range(len(names))]
-        axes.barh(places, values, thickness, label=name, **BARS[number])
+        bars = axes.barh(places, values, thickness, label=name, **BARS[number])
+        axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=9 if len(series) == 1 else 7)
     axes.set_yticks(range(len(names)), list(map(label, names)))
+    axes.margins(x=0.12)
     axes.set_ylim(len(names) - 0.4, -0.6)
     if len(series) > 1:
         picture.legend(loc="outside lower center", ncols=len(series))
@@ -132,6 +138,6 @@ def plain_numbers() -> FuncFormatter:
     return FuncFormatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
 
 
-def label(name: Any) -> str:
+def label(name: object) -> str:
     text = printable(str(name))
     return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"

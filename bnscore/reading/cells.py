@@ -76,7 +76,7 @@ def _has_inner_quote(body: pa.Buffer, sep: str) -> bool:
     inside = rf'[^\x{ord(sep):02x}"\n]'
     offsets = pa.py_buffer(np.array([0, body.size], np.int64))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
-    return pa.compute.match_substring_regex(whole, f'{inside}"{inside}')[0].as_py()
+    return bool(pa.compute.match_substring_regex(whole, f'{inside}"{inside}')[0].as_py())
 
 
 def _read_by_record(text: str, layout: Layout, source: str, skip_lines: Collection[int]) -> Cells:

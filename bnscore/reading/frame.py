@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from bnscore.errors import BnscoreError, counted, listing, option, shorten, warn
+from bnscore.files import PathLike
 from bnscore.names import as_names, match_names
 from bnscore.reading.labels import as_text, labels_of, relabel, state_counts
-from bnscore.reading.numbers import MARKS, parse_numbers, proven_marks
+from bnscore.reading.numbers import MARKS, Mark, parse_numbers, proven_marks
 
 MISSING_STATE = "(missing)"
+Missing = Literal["error", "drop", "state", "keep"]
 
 # What reading a file found out travels with its DataFrame, in `attrs`.
 _TRAVELLING = {field: f"bnscore.{field}" for field in ("decimal", "likely_decimal", "vetted")}
@@ -26,8 +28,8 @@ class SourcedFrame:
     frame: pd.DataFrame  # its column names are distinct strings
     source: str = "the data"
     lines: np.ndarray | None = None  # of each row in the file; without a file, the index serves
-    decimal: str | None = None  # the decimal mark, as the user gave it,
-    likely_decimal: str | None = None  # or as the other columns or the separator suggest
+    decimal: Mark | None = None  # the decimal mark, as the user gave it,
+    likely_decimal: Mark | None = None  # or as the other columns or the separator suggest
     vetted: str = ""  # a digest of each column whose doubtful labels have been spoken of
 
     @classmethod
@@ -48,7 +50,7 @@ class SourcedFrame:
 
     @property
     def names(self) -> list[str]:
-        return self.frame.columns.tolist()
+        return list(self.frame.columns.tolist())
 
     def states(self) -> dict[str, list[str]]:
         """The labels of each column, if all are categorical, as those of a file are."""
@@ -70,10 +72,12 @@ class SourcedFrame:
     def place(self, row: int, name: str) -> str:
         return f"{self.source}, {self.row_name(row)}, column {name!r}"
 
-    def with_columns(self, columns: dict[str, Any]) -> SourcedFrame:
+    def with_columns(self, columns: Mapping[str, pd.Series | pd.Categorical]) -> SourcedFrame:
         return replace(self, frame=pd.DataFrame(columns, index=self.frame.index, copy=False))
 
-    def select(self, columns: Any = None, drop: Any = ()) -> SourcedFrame:
+    def select(
+        self, columns: Iterable[str] | None = None, drop: Iterable[str] = ()
+    ) -> SourcedFrame:
         chosen = self.names
         if columns is not None:
             chosen = list(match_names(as_names(columns), chosen, "columns names").values())
@@ -96,7 +100,7 @@ class SourcedFrame:
             columns[name] = columns[name].array.remove_categories(emptied)
         return kept.with_columns(columns)
 
-    def settle_missing(self, missing: str) -> SourcedFrame:
+    def settle_missing(self, missing: Missing) -> SourcedFrame:
         """Refuse the missing cells, drop their rows, make them a state, or keep them."""
         gaps = {name: v.isna().to_numpy() for name, v in self.frame.items() if v.hasnans}
         if not gaps or missing == "keep":
@@ -147,7 +151,7 @@ class SourcedFrame:
                 f"the column with {option('drop', [name])}, or the row with {option('na')} and "
                 f"{option('missing', 'drop')}."
             )
-        return numbers
+        return np.asarray(numbers)
 
     def _parse(self, labels: list[str], column: pd.Categorical, name: str) -> np.ndarray:
         if self.decimal:
@@ -168,7 +172,13 @@ class SourcedFrame:
         )
 
 
-def frame_of_rows(rows: Any) -> Any:
+# A DataFrame, a path, a mapping from name to one cell or to a column, or a list of mappings.
+RowsLike: TypeAlias = (
+    pd.DataFrame | SourcedFrame | PathLike | Mapping[str, object] | Sequence[Mapping[str, object]]
+)
+
+
+def frame_of_rows(rows: RowsLike) -> RowsLike:
     """A mapping from name to one cell or to a column, or a list of mappings, as a DataFrame."""
     if isinstance(rows, pd.Series):  # one row
         rows = rows.to_dict()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,22 +66,22 @@ def state_counts(column: pd.Categorical) -> np.ndarray:
 
 def as_text(values: pd.Series) -> pd.Categorical:
     """Any column of a DataFrame as categories of text. Declared categories keep their order."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        column, arrange = values.array, list
+    if is_declared := isinstance(values.dtype, pd.CategoricalDtype):
+        column = values.array
     else:
         if values.dtype in (object, np.float16):  # pandas merges True with 1, and has no halves
             values = values.map(label_of, na_action="ignore")
-        column, arrange = pd.Categorical(values), sorted  # type: ignore[assignment]
+        column = pd.Categorical(values)
     found = labels_of(column)
     labels = [label_of(value) or None for value in found]
-    return column if labels == found else relabel(column, labels, arrange)
+    return column if labels == found else relabel(column, labels, list if is_declared else sorted)
 
 
-def labels_of(column: pd.Categorical) -> list[Any]:
+def labels_of(column: pd.Categorical) -> list[str]:
     """`column.categories.tolist()`, which for Arrow strings is several times slower."""
     categories = column.categories.array
     is_arrow = isinstance(categories, pd.arrays.ArrowStringArray)
-    return pa.array(categories).to_pylist() if is_arrow else categories.tolist()
+    return list(pa.array(categories).to_pylist() if is_arrow else categories.tolist())
 
 
 def label_of(value: object) -> str:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
+from typing import Literal, get_args
 
 import numpy as np
 
-MARKS = (".", ",")
+Mark = Literal[".", ","]
+MARKS: tuple[Mark, ...] = get_args(Mark)
 
 
 def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
@@ -25,14 +27,14 @@ _TO_PYTHON = {
 }
 
 
-def parse_number(label: str, mark: str) -> float:
+def parse_number(label: str, mark: Mark) -> float:
     """The number that `label` spells with this decimal mark, or NaN."""
     if not _PATTERNS[mark].fullmatch(label):
         return math.nan
     return float(label.translate(_TO_PYTHON[mark]))
 
 
-def parse_numbers(labels: Iterable[str], mark: str) -> np.ndarray:
+def parse_numbers(labels: Iterable[str], mark: Mark) -> np.ndarray:
     return np.array([parse_number(label, mark) for label in labels], float)
 
 
@@ -40,7 +42,7 @@ def looks_numeric(label: str) -> bool:
     return any(pattern.fullmatch(label) for pattern in _PATTERNS.values())
 
 
-def proven_marks(labels: Iterable[str]) -> set[str]:
+def proven_marks(labels: Iterable[str]) -> set[Mark]:
     """The decimal marks that some label can only be read with: `0,5` proves a comma."""
     marks = set()
     for label in labels:

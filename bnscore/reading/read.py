@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,13 @@ from bnscore.files import PathLike
 from bnscore.names import as_names
 from bnscore.reading import workbooks
 from bnscore.reading.cells import read_cells
-from bnscore.reading.frame import SourcedFrame, check_distinct
+from bnscore.reading.frame import Missing, SourcedFrame, check_distinct
 from bnscore.reading.label_doubts import doubt_labels
 from bnscore.reading.labels import as_text, clean_labels, relabel, tidy
 from bnscore.reading.layout import find_layout
-from bnscore.reading.numbers import MARKS, proven_marks
+from bnscore.reading.numbers import MARKS, Mark, proven_marks
 from bnscore.reading.row_doubts import doubt_line_breaks, doubt_rows, doubt_single_column
 
-MISSING_CHOICES = ("error", "drop", "state", "keep")
 MOST_COLUMNS = 20_000
 _WORKBOOKS = (".xlsx", ".xlsm")
 
@@ -37,10 +36,10 @@ def read_csv(
     na: Iterable[str] = (),
     columns: Iterable[str] | None = None,
     drop: Iterable[str] = (),
-    missing: str = "error",
+    missing: Missing = "error",
     ignore_case: bool = False,
     skip_lines: Iterable[int] = (),
-    decimal: str | None = None,
+    decimal: Mark | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read a table into a DataFrame of categoricals whose labels are text.
@@ -60,7 +59,7 @@ def read_csv(
         decimal: `"."` or `","`, where a column read as numbers is ambiguous, as `1,234` is.
         sheet: the sheet of an Excel file; by default the first.
     """
-    check_choice("missing", missing, MISSING_CHOICES)
+    check_choice("missing", missing, get_args(Missing))
     options = ReadOptions(sep, encoding, header, na, ignore_case, skip_lines, decimal, sheet)
     table = read_table(path, options).select(columns, drop).settle_missing(missing)
     vetted = doubt_labels(table.states(), table.source, len(table.frame))
@@ -77,11 +76,11 @@ class ReadOptions:
     na: Iterable[str] = ()
     ignore_case: bool = False
     skip_lines: Iterable[int] = ()
-    decimal: str | None = None
+    decimal: Mark | None = None
     sheet: str | None = None
 
 
-def as_sourced(data: Any) -> SourcedFrame:
+def as_sourced(data: object) -> SourcedFrame:
     """A DataFrame or a path as a table, with its missing cells still in it."""
     if isinstance(data, SourcedFrame):
         return data
@@ -189,7 +188,7 @@ def _are_row_labels(column: pd.Categorical) -> bool:
     return len(labels) == np.count_nonzero(column.codes >= 0) or all(map(str.isdigit, labels))
 
 
-def _find_decimal_mark(table: SourcedFrame, sep: str) -> str | None:
+def _find_decimal_mark(table: SourcedFrame, sep: str) -> Mark | None:
     """What the file as a whole says of `1,234`, for the columns that do not say it themselves."""
     samples = (values.array.categories[:20].tolist() for _, values in table.frame.items())
     proven = proven_marks(label for sample in samples for label in sample)

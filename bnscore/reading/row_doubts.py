@@ -53,7 +53,7 @@ def doubt_rows(table: SourcedFrame, has_header: bool) -> None:
 
 def _lines(table: SourcedFrame, rows: Sequence[int] | np.ndarray) -> list[int]:
     assert table.lines is not None
-    return table.lines[rows].tolist()
+    return list(table.lines[rows].tolist())
 
 
 def _are_measurements(names: list[str]) -> bool:

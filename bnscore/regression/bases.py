@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import cloudpickle
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from bnscore.errors import BnscoreError, check_integer, check_positive, shorten
@@ -30,15 +31,18 @@ class Expansion(NamedTuple):
 
 class Basis(ABC):
     @abstractmethod
-    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+    def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
         """`centre` is false for a model without an intercept, whose origin means something."""
+
+
+BasisLike: TypeAlias = Basis | Callable[[np.ndarray], ArrayLike]
 
 
 @dataclass(frozen=True)
 class LinearBasis(Basis):
     """The inputs themselves, standardised. Coefficients come back in the inputs' own units."""
 
-    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+    def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
         is_constant = _are_constant(x)
         origin = x.mean(axis=0) if centre else np.zeros(x.shape[1])
         largest = np.maximum(x.max(axis=0) - origin, origin - x.min(axis=0))
@@ -62,7 +66,7 @@ class _PowerBasis(Basis):
 class LegendreBasis(_PowerBasis):
     """Legendre polynomials P_1 … P_degree of each input, with its range mapped to [−1, 1]."""
 
-    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+    def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
         labels = [f"P{k}({name})" for name in names for k in range(1, self.degree + 1)]
         return Expansion(partial(_legendre, self.degree, *_ranges(x)), labels)
 
@@ -71,7 +75,7 @@ class LegendreBasis(_PowerBasis):
 class PolynomialBasis(_PowerBasis):
     """The raw powers x … x^degree of each input. The fit depends on the units of x."""
 
-    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+    def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
         labels = [f"{name}^{k}" for name in names for k in range(1, self.degree + 1)]
         return Expansion(partial(_powers, self.degree), labels)
 
@@ -91,7 +95,7 @@ class _LocalBasis(Basis):
     @abstractmethod
     def _shape(distance: np.ndarray) -> np.ndarray: ...
 
-    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+    def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
         centres = np.linspace(0, 1, self.count) if self.count > 1 else np.array([0.5])
         width = self.width or 1 / max(2, self.count - 1)
         labels = [f"{name} #{k}" for name in names for k in range(1, self.count + 1)]
@@ -107,7 +111,7 @@ class GaussianBasis(_LocalBasis):
 
     @staticmethod
     def _shape(distance: np.ndarray) -> np.ndarray:
-        return np.exp(-0.5 * distance**2)
+        return np.asarray(np.exp(-0.5 * distance**2))
 
 
 @dataclass(frozen=True)
@@ -116,24 +120,24 @@ class SigmoidBasis(_LocalBasis):
 
     @staticmethod
     def _shape(distance: np.ndarray) -> np.ndarray:
-        return expit(distance)
+        return np.asarray(expit(distance))
 
 
 @dataclass(frozen=True)
 class UserBasis(Basis):
     """A function from the inputs, a vector if there is one, to the columns of Φ."""
 
-    function: Callable[[np.ndarray], Any]
+    function: Callable[[np.ndarray], ArrayLike]
     takes_vector: bool
 
     def __repr__(self) -> str:
         return f"the basis {getattr(self.function, '__name__', type(self.function).__name__)}"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A fit must keep its basis to predict, and plain pickling fails on a lambda."""
         return _unpickle_basis, (cloudpickle.dumps(self.function), self.takes_vector)
 
-    def _adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
+    def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
         return Expansion(self._columns, None)
 
     def _columns(self, x: np.ndarray) -> np.ndarray:
@@ -154,7 +158,7 @@ def _unpickle_basis(function: bytes, takes_vector: bool) -> UserBasis:
     return UserBasis(cloudpickle.loads(function), takes_vector)
 
 
-def as_basis(basis: Any, *, takes_vector: bool) -> Basis:
+def as_basis(basis: object, *, takes_vector: bool) -> Basis:
     if isinstance(basis, Basis):
         return basis
     if callable(basis) and not isinstance(basis, type):
@@ -166,7 +170,7 @@ def as_basis(basis: Any, *, takes_vector: bool) -> Basis:
 
 def _are_constant(x: np.ndarray) -> np.ndarray:
     low, high = x.min(axis=0), x.max(axis=0)
-    return high - low <= 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high))
+    return np.asarray(high - low <= 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high)))
 
 
 def _ranges(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -175,7 +179,7 @@ def _ranges(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rescale(origin: np.ndarray, unit: np.ndarray, x: np.ndarray) -> np.ndarray:
-    return (x - origin) / unit
+    return np.asarray((x - origin) / unit)
 
 
 def _side_by_side(blocks: np.ndarray) -> np.ndarray:

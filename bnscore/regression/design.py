@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 
 from bnscore.errors import BnscoreError, warn
@@ -9,7 +11,8 @@ from bnscore.regression.bases import Basis
 from bnscore.regression.inputs import Inputs
 from bnscore.regression.spectrum import Spectrum
 
-INTERCEPTS = ("free", "shrunk", "none")
+Intercept = Literal["free", "shrunk", "none"]
+
 MAGNITUDES = (1e-60, 1e60)  # the evidence takes squares of ratios of these
 MOST_DRAWN = 2_000  # training rows that a fit keeps for its figure
 MOST_CELLS = 500_000_000
@@ -18,12 +21,12 @@ MOST_CELLS = 500_000_000
 class Design:
     """A shrunk intercept is column 0 of Φ. A free one is no column: Φ and t are centred instead."""
 
-    def __init__(self, inputs: Inputs, target: Inputs, basis: Basis, intercept: str) -> None:
+    def __init__(self, inputs: Inputs, target: Inputs, basis: Basis, intercept: Intercept) -> None:
         self.basis, self.intercept = basis, intercept
         self.t, self.target = target.values[:, 0].copy(), target.names[0]
         drawn = np.linspace(0, len(self.t) - 1, min(len(self.t), MOST_DRAWN)).astype(int)
         self.inputs, self.drawn_t = inputs._replace(values=inputs.values[drawn]), self.t[drawn]
-        self._expansion = basis._adapt(inputs.values, inputs.names, centre=intercept != "none")
+        self._expansion = basis.adapt(inputs.values, inputs.names, centre=intercept != "none")
         if len(self.t) * len(self._expansion.names or ()) > MOST_CELLS:
             raise BnscoreError(f"Φ would have more than {MOST_CELLS:,} cells, which is the limit.")
 
@@ -46,11 +49,11 @@ class Design:
         return np.column_stack([np.ones(len(x)), phi]) if self.intercept == "shrunk" else phi
 
     def centred_columns(self, x: np.ndarray) -> np.ndarray:
-        return self._columns(x) - self._phi_mean
+        return np.asarray(self._columns(x) - self._phi_mean)
 
     def coefficients(self, weights: np.ndarray) -> np.ndarray:
         """Weights, along the last axis, in the user's units and without the constant's."""
-        return weights[..., self._first :] / self._expansion.unit
+        return np.asarray(weights[..., self._first :] / self._expansion.unit)
 
     def constant(self, weights: np.ndarray) -> float:
         own = weights[0] if self._first else self.t_mean - self._phi_mean @ weights

@@ -3,31 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import get_args
 
-import numpy as np
 import pandas as pd
 
 from bnscore.errors import BnscoreError, check_choice, check_positive, counted, warn
-from bnscore.regression.bases import Basis, LinearBasis, as_basis
-from bnscore.regression.design import INTERCEPTS, MAGNITUDES, Design
-from bnscore.regression.inputs import Inputs
+from bnscore.regression.bases import BasisLike, LinearBasis, as_basis
+from bnscore.regression.design import MAGNITUDES, Design, Intercept
+from bnscore.regression.inputs import Inputs, InputsLike, is_vector
 from bnscore.regression.result import RegressionFit
-from bnscore.regression.solvers import solve
-
-SOLVERS = ("global", "fixed-point", "large-n")
+from bnscore.regression.solvers import Solver, solve
 
 
 def fit_regression(
-    x: Any,
-    t: Any,
+    x: InputsLike,
+    t: InputsLike,
     *,
-    basis: Basis | Callable[[np.ndarray], Any] = LinearBasis(),
-    intercept: str = "free",
+    basis: BasisLike = LinearBasis(),
+    intercept: Intercept = "free",
     alpha: float | None = None,
     beta: float | None = None,
-    solver: str = "global",
+    solver: Solver = "global",
 ) -> RegressionFit:
     """Bayesian linear regression, with the α and β that make the data most probable.
 
@@ -45,13 +41,13 @@ def fit_regression(
     >>> round(fit.log_evidence, 3), round(fit.gamma, 2)
     (-4.914, 2.88)
     """
-    check_choice("intercept", intercept, INTERCEPTS)
-    check_choice("solver", solver, SOLVERS)
+    check_choice("intercept", intercept, get_args(Intercept))
+    check_choice("solver", solver, get_args(Solver))
     alpha, beta = _check_precision("alpha", alpha), _check_precision("beta", beta)
     inputs, target = Inputs.read(x), Inputs.read(t, "t")
     _check_rows(inputs, target, fewest=1 + (intercept == "free"))
     _check_alignment(x, t)
-    chosen = as_basis(basis, takes_vector=np.ndim(x) == 1)
+    chosen = as_basis(basis, takes_vector=is_vector(x))
     design = Design(inputs, target, chosen, intercept)
     settings = {
         "basis": repr(chosen),
@@ -61,7 +57,7 @@ def fit_regression(
         "solver": solver,
     }
     fit = RegressionFit(design, solve(design.spectrum, alpha, beta, solver), settings)
-    if math.isinf(fit.beta) or fit._shortfalls():
+    if math.isinf(fit.beta) or fit.shortfalls():
         warn(f"{chosen!r}: {' '.join(fit.notes)}")
     return fit
 
@@ -75,9 +71,9 @@ def _check_precision(name: str, value: float | None) -> float | None:
     return None if value is None else float(value)
 
 
-def _check_alignment(x: Any, t: Any) -> None:
+def _check_alignment(x: object, t: object) -> None:
     """Rows pair up by position, where a user of pandas might expect them to by label."""
-    if all(isinstance(given, pd.Series | pd.DataFrame) for given in (x, t)):
+    if isinstance(x, pd.Series | pd.DataFrame) and isinstance(t, pd.Series | pd.DataFrame):
         is_shuffled = not x.index.equals(t.index) and x.index.isin(t.index).all()
         if is_shuffled:
             raise BnscoreError("x and t have the same row labels in different orders. Align them.")

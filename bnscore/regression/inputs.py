@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bnscore.errors import BnscoreError, counted, warn
 from bnscore.names import match_names
-from bnscore.reading.frame import SourcedFrame, frame_of_rows
+from bnscore.reading.frame import RowsLike, SourcedFrame, frame_of_rows
+
+InputsLike: TypeAlias = ArrayLike | pd.Series | RowsLike
 
 
 class Inputs(NamedTuple):
@@ -19,7 +22,7 @@ class Inputs(NamedTuple):
     is_named: bool  # whether the names are the user's
 
     @classmethod
-    def read(cls, x: Any, label: str = "x") -> Inputs:
+    def read(cls, x: InputsLike, label: str = "x") -> Inputs:
         if isinstance(x, pd.Series | pd.DataFrame):
             is_named = isinstance(x, pd.DataFrame) or x.name is not None
             frame = x if isinstance(x, pd.DataFrame) else x.to_frame(x.name if is_named else label)
@@ -28,7 +31,9 @@ class Inputs(NamedTuple):
         if isinstance(x, SourcedFrame):
             return cls(_numbers(x, x.names), x.names, True)
         try:
-            array = np.atleast_1d(x.filled(np.nan) if np.ma.isMaskedArray(x) else x)
+            array = np.atleast_1d(
+                np.asarray(x.filled(np.nan) if isinstance(x, np.ma.MaskedArray) else x)
+            )
         except (TypeError, ValueError):
             raise BnscoreError(f"{label} must have the same length in every row.") from None
         if array.ndim > 2:
@@ -43,7 +48,7 @@ class Inputs(NamedTuple):
             _numbers(SourcedFrame(pd.DataFrame(array, columns=names), label), names), names, False
         )
 
-    def read_alike(self, x: Any) -> np.ndarray:
+    def read_alike(self, x: InputsLike) -> np.ndarray:
         """New rows of these inputs: by name where both have names, and otherwise by position."""
         is_one_row = isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named
         if is_one_row or isinstance(x, Mapping):
@@ -53,13 +58,17 @@ class Inputs(NamedTuple):
             found = match_names(self.names, table.names, f"{table.source}: the fit has the input")
             return _numbers(table, list(found.values()))
         values = self.read(x).values
-        if np.ndim(x) == 1 and len(self.names) == len(values) > 1:
+        if is_vector(x) and len(self.names) == len(values) > 1:
             values = values.T  # one row of several inputs
         if values.shape[1] != len(self.names):
             raise BnscoreError(
                 f"The fit has {counted(len(self.names), 'input')}, but x has {values.shape[1]:,}."
             )
         return values
+
+
+def is_vector(x: Any) -> bool:
+    return np.ndim(x) == 1
 
 
 def doubt_extrapolation(training: SourcedFrame, new: SourcedFrame) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,17 +16,18 @@ from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.evidence.predictive import Predictive
 from bnscore.regression.design import Design
+from bnscore.regression.inputs import InputsLike
 from bnscore.regression.solvers import Solution
-from bnscore.regression.spectrum import LOG_2PI, Spectrum
+from bnscore.regression.spectrum import LOG_2PI
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionFit(Evidence):
     """t = Φw + noise of precision β, under the prior w ~ N(0, I/α)."""
 
-    _design: Design
+    design: Design
     _solution: Solution
-    _settings: dict[str, Any]
+    _settings: Mapping[str, object]
 
     @property
     def alpha(self) -> float:
@@ -41,7 +42,7 @@ class RegressionFit(Evidence):
     @property
     def shares(self) -> np.ndarray:
         """λ / (λ + α) for each of the M directions in weight space, largest first."""
-        found = self._spectrum.shares(self.alpha, self.beta)[0]
+        found = self.design.spectrum.shares(self.alpha, self.beta)[0]
         return np.pad(found, (0, self.n_parameters - len(found)))
 
     @property
@@ -51,22 +52,22 @@ class RegressionFit(Evidence):
 
     @property
     def log_evidence(self) -> float:
-        return self._spectrum.log_evidence_at(self.alpha, self.beta)
+        return self.design.spectrum.log_evidence_at(self.alpha, self.beta)
 
     @property
     def log_likelihood(self) -> float:
         if math.isinf(self.beta):
             return math.inf
-        misfit = self.beta * self._spectrum.rss(self.alpha, self.beta)
-        return 0.5 * (self._spectrum.n * (math.log(self.beta) - LOG_2PI) - misfit)
+        misfit = self.beta * self.design.spectrum.rss(self.alpha, self.beta)
+        return 0.5 * (self.design.spectrum.n * (math.log(self.beta) - LOG_2PI) - misfit)
 
     @property
     def terms(self) -> dict[str, float]:
         """Three terms that add up to the log evidence: the log-likelihood at m_N, the
         `weight_penalty` −(α/2) m_Nᵀm_N, and the `volume` (M/2) ln α − ½ ln|A|."""
-        weights = self._spectrum.weights(self.alpha, self.beta)
+        weights = self.design.spectrum.weights(self.alpha, self.beta)
         with np.errstate(divide="ignore"):
-            volume = 0.5 * np.log(self._spectrum.shares(self.alpha, self.beta)[1]).sum()
+            volume = 0.5 * np.log(self.design.spectrum.shares(self.alpha, self.beta)[1]).sum()
         penalty = -0.5 * self.alpha * (weights @ weights) if weights.any() else 0.0
         return {
             "log_likelihood": self.log_likelihood,
@@ -77,44 +78,44 @@ class RegressionFit(Evidence):
     @property
     def bic(self) -> float:
         """The least-squares log-likelihood less (M/2) ln N; NaN for an exact fit."""
-        n, rss = self._spectrum.n, self._spectrum.unexplained
+        n, rss = self.design.spectrum.n, self.design.spectrum.unexplained
         if rss == 0:
             return math.nan
         return -0.5 * (n * (1 + LOG_2PI + math.log(rss / n)) + self.n_parameters * math.log(n))
 
     @property
     def method(self) -> str:
-        return f"regression ({self._design.intercept} intercept)".replace("none", "no")
+        return f"regression ({self.design.intercept} intercept)".replace("none", "no")
 
     @property
     def n_parameters(self) -> int:
-        return self._spectrum.directions.shape[1]
+        return int(self.design.spectrum.directions.shape[1])
 
     @property
     def n_samples(self) -> int:
-        return len(self._design.t)
+        return len(self.design.t)
 
     @property
     def coefficient_names(self) -> tuple[str, ...]:
-        return tuple(self._design.names)
+        return tuple(self.design.names)
 
     @property
     def coefficients(self) -> np.ndarray:
         """The posterior mean of each basis function's weight, without the intercept."""
-        return self._design.coefficients(self._weights)
+        return self.design.coefficients(self.weights)
 
     @property
     def intercept(self) -> float:
-        return self._design.constant(self._weights)
+        return self.design.constant(self.weights)
 
     @property
     def covariance(self) -> np.ndarray:
         """The posterior covariance of the `coefficients`."""
-        directions = self._spectrum.directions
+        directions = self.design.spectrum.directions
         covariance = directions.T * self._variances @ directions
         if len(directions) < self.n_parameters:
             covariance += (np.eye(self.n_parameters) - directions.T @ directions) / self.alpha
-        return self._design.coefficients(self._design.coefficients(covariance).T)
+        return self.design.coefficients(self.design.coefficients(covariance).T)
 
     @property
     def converged(self) -> bool:
@@ -142,18 +143,18 @@ class RegressionFit(Evidence):
                 "The evidence is highest at β = ∞: the fit passes through every point, and its "
                 "predictions allow for no noise. Fix beta if you know the noise."
             )
-        heights = [self._spectrum.log_evidence_at(*pair) for pair in self._solution.maxima]
+        heights = [self.design.spectrum.log_evidence_at(*pair) for pair in self._solution.maxima]
         if len(heights) > 1:
             listed = ", ".join(f"{height:.3f}" for height in heights)
             notes.append(f"The evidence has {len(heights)} local maxima: {listed}.")
-        return (*notes, *self._shortfalls())
+        return (*notes, *self.shortfalls())
 
-    def _shortfalls(self) -> list[str]:
+    def shortfalls(self) -> list[str]:
         solution, found = self._solution, []
         if not solution.converged:
             found.append(f"The solver did not converge in {len(solution.trace) - 1:,} iterations.")
         if solution.trace:
-            gap = self._spectrum.log_evidence_at(*solution.maxima[0]) - self.log_evidence
+            gap = self.design.spectrum.log_evidence_at(*solution.maxima[0]) - self.log_evidence
             if gap > 0.01:
                 found.append(
                     f"The solver stopped {gap:.3f} nats below the highest evidence, which "
@@ -161,9 +162,9 @@ class RegressionFit(Evidence):
                 )
         return found
 
-    def predict(self, x: Any) -> Predictive:
+    def predict(self, x: InputsLike) -> Predictive:
         """The predictive distribution of t at new inputs, noise included."""
-        design, directions = self._design, self._spectrum.directions
+        design, directions = self.design, self.design.spectrum.directions
         phi = design.centred_columns(design.inputs.read_alike(x))
         along = phi @ directions.T
         variance = design.noise_factor / self.beta + along**2 @ self._variances
@@ -171,29 +172,31 @@ class RegressionFit(Evidence):
             variance += ((phi - along @ directions) ** 2).sum(axis=1) / self.alpha
         if not np.isfinite(variance).all():
             raise BnscoreError("An input lies so far out that its prediction overflows.")
-        return Predictive._normal(design.t_mean + phi @ self._weights, np.sqrt(variance))
-
-    @property
-    def _spectrum(self) -> Spectrum:
-        return self._design.spectrum
+        return Predictive.normal(design.t_mean + phi @ self.weights, np.sqrt(variance))
 
     @cached_property
-    def _weights(self) -> np.ndarray:
-        return self._spectrum.weights(self.alpha, self.beta) @ self._spectrum.directions
+    def weights(self) -> np.ndarray:
+        return np.asarray(
+            self.design.spectrum.weights(self.alpha, self.beta) @ self.design.spectrum.directions
+        )
 
     @property
     def _variances(self) -> np.ndarray:
         """The posterior's variance along each direction."""
-        return 1 / (self.alpha + self.beta * self._spectrum.s**2)
+        return np.asarray(1 / (self.alpha + self.beta * self.design.spectrum.s**2))
 
     def _coefficient_stds(self) -> np.ndarray:
-        squares = self._spectrum.directions**2
+        squares = self.design.spectrum.directions**2
         unseen = (1 - squares.sum(axis=0)).clip(0) * (len(squares) < self.n_parameters)
-        return self._design.coefficients(np.sqrt(self._variances @ squares + unseen / self.alpha))
+        return self.design.coefficients(np.sqrt(self._variances @ squares + unseen / self.alpha))
 
     def _tabulate(self, pairs: list[tuple[float, float]], index: str) -> pd.DataFrame:
         rows = [
-            (*pair, self._spectrum.shares(*pair)[0].sum(), self._spectrum.log_evidence_at(*pair))
+            (
+                *pair,
+                self.design.spectrum.shares(*pair)[0].sum(),
+                self.design.spectrum.log_evidence_at(*pair),
+            )
             for pair in pairs
         ]
         return pd.DataFrame(rows, columns=["alpha", "beta", "gamma", "log_evidence"]).rename_axis(
@@ -201,13 +204,13 @@ class RegressionFit(Evidence):
         )
 
     @property
-    def _footing(self) -> Footing:
-        is_free = self._design.intercept == "free"
+    def footing(self) -> Footing:
+        is_free = self.design.intercept == "free"
         kind = f"the evidence of a regression {'with' if is_free else 'without'} a free intercept"
-        return Footing(hashlib.sha256((np.sort(self._design.t) + 0.0).tobytes()).hexdigest(), kind)
+        return Footing(hashlib.sha256((np.sort(self.design.t) + 0.0).tobytes()).hexdigest(), kind)
 
-    def _summary(self) -> Summary:
-        design = self._design
+    def summary(self) -> Summary:
+        design = self.design
         finding = (
             f"The log evidence is {self.log_evidence:.3f}. The data determines {self.gamma:.2f} of "
             f"{counted(self.n_parameters, 'weight')}, and the noise has a standard deviation of "

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from scipy.optimize import brentq
 
 from bnscore.errors import BnscoreError, option
 from bnscore.regression.spectrum import Spectrum
+
+Solver = Literal["global", "fixed-point", "large-n"]
 
 GRID_STEP = 0.2  # in ln(α/β); the evidence bends on a scale of 1
 GRID_MARGIN = 30.0  # this far beyond the data's own scales, it has reached its limit
@@ -31,7 +34,7 @@ class Solution:
     converged: bool = True
 
 
-def solve(spectrum: Spectrum, alpha: float | None, beta: float | None, solver: str) -> Solution:
+def solve(spectrum: Spectrum, alpha: float | None, beta: float | None, solver: Solver) -> Solution:
     if alpha is not None and beta is not None:
         return Solution(alpha, beta)
     maxima = _Profile(spectrum, alpha, beta).maxima()
@@ -100,9 +103,9 @@ class _Profile:
         spectrum, (alpha, beta) = self._spectrum, self._precisions(u)
         shares, rest = spectrum.shares(alpha, beta)
         if self._alpha:
-            return beta * spectrum.rss(alpha, beta) - spectrum.n_spare - rest.sum()
+            return beta * spectrum.rss(alpha, beta) - spectrum.n_spare - float(rest.sum())
         weights = spectrum.weights(alpha, beta)
-        return shares.sum() - alpha * weights @ weights
+        return float(shares.sum() - alpha * weights @ weights)
 
     def _polish(self, grid: np.ndarray, peak: int) -> tuple[float, float]:
         spectrum = self._spectrum

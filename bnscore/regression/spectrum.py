@@ -65,7 +65,7 @@ class Spectrum:
         total = (np.log(variances) + self.z**2 / variances).sum(axis=-1) + self.n * LOG_2PI
         if self.n_spare:
             total += self.n_spare * np.log(noise_variance) + self.unexplained / noise_variance
-        return -0.5 * total
+        return np.asarray(-0.5 * total)
 
     def log_evidence_at(self, alpha: float, beta: float) -> float:
         return float(self.log_evidence(np.array(1 / alpha), np.array(1 / beta)))
@@ -77,7 +77,7 @@ class Spectrum:
 
     def weights(self, alpha: float, beta: float) -> np.ndarray:
         """m_N, in the coordinates of `directions`."""
-        return self.shares(alpha, beta)[0] * self.z / self.s
+        return np.asarray(self.shares(alpha, beta)[0] * self.z / self.s)
 
     def rss(self, alpha: float, beta: float) -> float:
         """|t − Φ m_N|²."""
@@ -103,4 +103,5 @@ def _triangle(phi: np.ndarray, phi_mean: np.ndarray, t: np.ndarray) -> np.ndarra
 
 
 def _svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return linalg.svd(matrix, full_matrices=False, check_finite=False)
+    u, s, vt = linalg.svd(matrix, full_matrices=False, check_finite=False)
+    return u, s, vt

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import importlib.metadata
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files as package_files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from bnscore import __version__
 from bnscore.errors import BnscoreError
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.evidence.display import Displayed, printable
@@ -26,7 +26,7 @@ class PageFigure(NamedTuple):
     problem: str = ""  # why there is no figure
 
 
-def write_report(result: Any, path: PathLike) -> None:
+def write_report(result: object, path: PathLike) -> None:
     """Write any result as one HTML file that needs nothing else to open."""
     if not isinstance(result, Displayed):
         raise BnscoreError(
@@ -36,7 +36,7 @@ def write_report(result: Any, path: PathLike) -> None:
 
 
 def render_report(
-    result: Displayed, warnings: Sequence[str] = (), settings: Mapping[str, Any] | None = None
+    result: Displayed, warnings: Sequence[str] = (), settings: Mapping[str, object] | None = None
 ) -> str:
     import jinja2
 
@@ -45,14 +45,14 @@ def render_report(
     template = environment.from_string(
         package_files(__package__).joinpath("page.html").read_text("utf-8")
     )
-    summary = result._summary()
+    summary = result.summary()
     return template.render(
         summary=summary,
         figures=[_figure(owner, kind) for owner, kind in _figures_of(result)],
         tables=[table.html(MOST_ROWS) for table in summary.tables if table.rows],
         warnings=warnings,
         settings={
-            "bnscore": importlib.metadata.version("bnscore"),
+            "bnscore": __version__,
             **(settings or {}),
             **summary.settings,
         },

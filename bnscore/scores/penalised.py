@@ -26,7 +26,7 @@ class BIC(CountScore):
     is_equivalent = True
 
     def charge(self, q: np.ndarray, r: int, n_samples: int) -> np.ndarray:
-        return 0.5 * math.log(n_samples) * (q * (r - 1))
+        return np.asarray(0.5 * math.log(n_samples) * (q * (r - 1)))
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class AIC(CountScore):
     is_equivalent = True
 
     def charge(self, q: np.ndarray, r: int, n_samples: int) -> np.ndarray:
-        return q * (r - 1)
+        return np.asarray(q * (r - 1))
 
 
 NAMED = (BIC(), AIC())

@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import overload
 
 import pandas as pd
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, counted, listing, warn
-from bnscore.evidence.comparison import is_tied, rank_models, warn_of_equivalents
+from bnscore.evidence.comparison import Name, is_tied, rank_models, warn_of_equivalents
 from bnscore.evidence.display import Displayed, Summary, TextTable
+from bnscore.formats.graphs import GraphLike
 from bnscore.graph.dag import DAG
 from bnscore.local.models import local_models
 from bnscore.scores.base import Prior, Score
@@ -95,7 +96,7 @@ class ScoreComparison(Displayed):
             "as the score 'bdeu' does."
         )
 
-    def _totals(self) -> TextTable:
+    def totals(self) -> TextTable:
         rows = [
             ("BIC", self.bic, self.bic - self.exact),
             ("Laplace", self.laplace, self.laplace - self.exact),
@@ -103,18 +104,18 @@ class ScoreComparison(Displayed):
         ]
         return TextTable.of("", ["method", "log evidence", "error"], rows)
 
-    def _emptiness(self) -> str:
+    def emptiness(self) -> str:
         return f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         edges = counted(len(self.graph.edges), "edge")
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
         return Summary(
             f"BIC, Laplace and the exact evidence for a graph of "
             f"{edges}, on {counted(self.encoded.n_samples, 'row')}",
-            [f"{self.verdict} {self._emptiness()}"],
+            [f"{self.verdict} {self.emptiness()}"],
             [
-                self._totals(),
+                self.totals(),
                 TextTable.of_frame("By variable", self._families.drop(columns="parents")),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
@@ -126,11 +127,11 @@ class ScoreComparison(Displayed):
 class ScoreRanking(Displayed):
     """Several graphs, ranked under BIC, the Laplace approximation and the exact evidence."""
 
-    _comparisons: dict[Any, ScoreComparison]
+    _comparisons: dict[Name, ScoreComparison]
     _table: pd.DataFrame
 
     @property
-    def comparisons(self) -> dict[Any, ScoreComparison]:
+    def comparisons(self) -> dict[Name, ScoreComparison]:
         """Each graph's own comparison."""
         return dict(self._comparisons)
 
@@ -148,7 +149,7 @@ class ScoreRanking(Displayed):
         exact = self._table["exact_rank"]
         return [method for method in METHODS if not self._table[f"{method}_rank"].equals(exact)]
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         table = self._table
         finding = (
             f"The exact evidence favours {table.index.tolist()[0]!r}, with probability "
@@ -171,7 +172,7 @@ class ScoreRanking(Displayed):
             )
             for method, words in METHODS.items()
         ]
-        notes = [f"{name}: {c.verdict} {c._emptiness()}" for name, c in self._comparisons.items()]
+        notes = [f"{name}: {c.verdict} {c.emptiness()}" for name, c in self._comparisons.items()]
         return Summary(
             f"{counted(len(table), 'graph')}, ranked three ways", [finding], grids, notes
         )
@@ -179,14 +180,14 @@ class ScoreRanking(Displayed):
 
 @overload
 def compare_scores(
-    data: DataLike, graph: dict[Any, Any], *, prior: Prior | str = ...
+    data: DataLike, graph: dict[Name, GraphLike], *, prior: Prior | str = ...
 ) -> ScoreRanking: ...
 @overload
 def compare_scores(
-    data: DataLike, graph: object, *, prior: Prior | str = ...
+    data: DataLike, graph: GraphLike, *, prior: Prior | str = ...
 ) -> ScoreComparison: ...
 def compare_scores(
-    data: DataLike, graph: Any, *, prior: Prior | str = BDeu()
+    data: DataLike, graph: GraphLike | Mapping[Name, GraphLike], *, prior: Prior | str = BDeu()
 ) -> ScoreComparison | ScoreRanking:
     """Set BIC and the Laplace approximation beside the exact evidence under `prior`.
 
@@ -254,7 +255,7 @@ def _gap(difference: float) -> str:
     return f"{abs(difference):,.2f} nats {'above' if difference > 0 else 'below'}"
 
 
-def _rank(comparisons: dict[Any, ScoreComparison], prior: Prior) -> ScoreRanking:
+def _rank(comparisons: dict[Name, ScoreComparison], prior: Prior) -> ScoreRanking:
     columns = {}
     for method, score in _three_scores(prior).items():
         models = {

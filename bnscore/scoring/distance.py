@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from bnscore.formats.graphs import load_graph
+from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG
 
 
-def shd(a: Any, b: Any) -> int:
+def shd(a: GraphLike, b: GraphLike) -> int:
     """The structural Hamming distance: the pairs of nodes on which two graphs' CPDAGs differ.
 
     >>> shd("A -> B -> C", "C -> B -> A"), shd("A -> B -> C", "A -> B; C -> B")
@@ -18,7 +16,7 @@ def shd(a: Any, b: Any) -> int:
     return sum(first.get(pair) != second.get(pair) for pair in first.keys() | second.keys())
 
 
-def edge_marks(graph: Any) -> dict[frozenset[str], str]:
+def edge_marks(graph: GraphLike) -> dict[frozenset[str], str]:
     """The head of each edge of the graph's CPDAG, or "" where it has none."""
     loaded = load_graph(graph)
     cpdag = loaded if isinstance(loaded, CPDAG) else loaded.cpdag()

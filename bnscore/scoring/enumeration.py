@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,9 @@ from scipy.special import gammaln
 
 from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, check_integer, counted
+from bnscore.evidence.comparison import Name
 from bnscore.evidence.display import Displayed, Summary, TextTable
+from bnscore.formats.graphs import GraphLike
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
@@ -44,7 +45,7 @@ class EvidenceSpread(Displayed):
         expected = [np.exp(own) @ (own[:, None] - logs) for own in logs.T]
         return pd.DataFrame(expected, self._table.columns.rename("true graph"), self._table.columns)
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         grid = TextTable.of_frame("Expected log Bayes factors", self.expected_log_bayes_factors)
         return Summary(
             f"The evidence over all data sets of {counted(self.n_samples, 'row')}", tables=[grid]
@@ -52,7 +53,7 @@ class EvidenceSpread(Displayed):
 
 
 def enumerate_evidence(
-    graphs: Mapping[Any, Any],
+    graphs: Mapping[Name, GraphLike],
     sizes: Mapping[str, int],
     n_samples: int,
     *,

@@ -87,7 +87,9 @@ class FamilyScorer:
         score = self._score
         if not isinstance(score, CountScore):
             return np.full(np.shape(q), np.inf)
-        return score.formula.ceiling - score.charge(q, self._data.sizes[child], self.n_samples)
+        return np.asarray(
+            score.formula.ceiling - score.charge(q, self._data.sizes[child], self.n_samples)
+        )
 
     def _family_cost(self) -> float:
         return 1e-4 + 3e-8 * len(self._distinct.row_weights)

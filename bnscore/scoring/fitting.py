@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from bnscore.data.dataset import DataLike, encode
+from bnscore.formats.graphs import GraphLike
 from bnscore.network.fitting import fitted
 from bnscore.network.model import Network
 from bnscore.scores.base import Prior
@@ -13,7 +12,7 @@ from bnscore.scores.registry import as_prior
 from bnscore.scoring.graph_score import resolve_graph
 
 
-def fit_network(data: DataLike, graph: Any, *, prior: Prior | str = BDeu()) -> Network:
+def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()) -> Network:
     """Fit a graph's tables. Each probability is its posterior mean, (m_ijk + a) / (m_ij + r a).
 
     >>> network = fit_network(bn.load_dataset("coronary"), "Smoking -> Pressure")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
@@ -14,10 +13,11 @@ from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, counted
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
-from bnscore.formats.graphs import load_graph
+from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.local.models import LocalModel, local_models
 from bnscore.network.fitting import fitted
+from bnscore.reading.frame import RowsLike
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.traits import Traits
@@ -68,7 +68,7 @@ class GraphScore(Evidence):
         }
         return pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))
 
-    def predict_proba(self, rows: Any, target: str) -> pd.DataFrame:
+    def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """As `Network.predict_proba`, with tables under the score's own prior, or `BDeu()`."""
         network = fitted(self.encoded, self.graph, self.traits.prior.cell_prior)
         return network.predict_proba(rows, target)
@@ -78,11 +78,11 @@ class GraphScore(Evidence):
         return local_models(self.encoded, self.graph)
 
     @property
-    def _footing(self) -> Footing:
+    def footing(self) -> Footing:
         return Footing(self.encoded.fingerprint, self.traits.kind, self.traits.estimates_evidence)
 
     @property
-    def _equivalence_class(self) -> object:
+    def hypothesis(self) -> object:
         return self.graph.cpdag(), self.method
 
     def _describe(self) -> str:
@@ -91,7 +91,7 @@ class GraphScore(Evidence):
             f"{counted(len(self.graph.nodes), 'variable')}, on {counted(self.n_samples, 'row')}"
         )
 
-    def _summary(self) -> Summary:
+    def summary(self) -> Summary:
         finding = (
             f"The graph scores {self.score:.3f} under {self.method}: a log-likelihood of "
             f"{self.log_likelihood:.3f}, with {counted(self.n_parameters, 'parameter')}."
@@ -104,7 +104,7 @@ class GraphScore(Evidence):
         )
 
 
-def score_graph(data: DataLike, graph: Any, *, score: ScoreLike = "bic") -> GraphScore:
+def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -> GraphScore:
     """Score a graph of your own. A column that it does not name is a node without edges.
 
     >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
@@ -119,7 +119,7 @@ def score_dag(data: Encoded, graph: DAG, score: Score) -> GraphScore:
     return GraphScore(graph, data, Traits.of(score), scores)
 
 
-def resolve_graph(graph: Any, data: Encoded, score: Score) -> DAG:
+def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:
     """Any `graph` argument as a DAG over the data's variables."""
     loaded = load_graph(graph)
     if isinstance(loaded, CPDAG):

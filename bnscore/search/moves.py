@@ -70,7 +70,7 @@ class Moves:
         gain = self._rows[child].item(other) - self.scores[child]
         if other in self._graph.children[child]:
             gain += self._rows[other].item(child) - self.scores[other]
-        return gain
+        return float(gain)
 
     def is_allowed(self, move: Move) -> bool:
         """Whether the move keeps the constraints, and the graph acyclic."""

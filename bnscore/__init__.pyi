@@ -1,0 +1,54 @@
+# Each line makes one name public. It is imported when it is first used.
+
+from . import interop as interop
+from .averaging.bootstrap import bootstrap_edges as bootstrap_edges
+from .averaging.posterior import edge_posterior as edge_posterior
+from .averaging.result import EdgePosterior as EdgePosterior
+from .averaging.result import EdgeProbabilities as EdgeProbabilities
+from .data.cuts import discretize as discretize
+from .data.cuts import find_cuts as find_cuts
+from .data.dataset import Dataset as Dataset
+from .data.family import Family as Family
+from .errors import BnscoreError as BnscoreError
+from .errors import BnscoreWarning as BnscoreWarning
+from .evidence.comparison import ModelComparison as ModelComparison
+from .evidence.comparison import compare_models as compare_models
+from .evidence.model import Evidence as Evidence
+from .evidence.predictive import Predictive as Predictive
+from .formats.graphs import read_graph as read_graph
+from .formats.graphs import write_graph as write_graph
+from .formats.networks import read_network as read_network
+from .formats.networks import write_network as write_network
+from .graph.dag import CPDAG as CPDAG
+from .graph.dag import DAG as DAG
+from .learning.learn import learn_graph as learn_graph
+from .learning.result import SearchResult as SearchResult
+from .network.model import Network as Network
+from .reading.bundled import load_dataset as load_dataset
+from .reading.read import read_csv as read_csv
+from .regression.bases import GaussianBasis as GaussianBasis
+from .regression.bases import LegendreBasis as LegendreBasis
+from .regression.bases import LinearBasis as LinearBasis
+from .regression.bases import PolynomialBasis as PolynomialBasis
+from .regression.bases import SigmoidBasis as SigmoidBasis
+from .regression.fit import fit_regression as fit_regression
+from .regression.result import RegressionFit as RegressionFit
+from .report.page import write_report as write_report
+from .scores.base import Score as Score
+from .scores.dirichlet import K2 as K2
+from .scores.dirichlet import BDeu as BDeu
+from .scores.dirichlet import Jeffreys as Jeffreys
+from .scores.laplace import Laplace as Laplace
+from .scores.penalised import AIC as AIC
+from .scores.penalised import BIC as BIC
+from .scoring.comparison import ScoreComparison as ScoreComparison
+from .scoring.comparison import ScoreRanking as ScoreRanking
+from .scoring.comparison import compare_scores as compare_scores
+from .scoring.distance import shd as shd
+from .scoring.enumeration import EvidenceSpread as EvidenceSpread
+from .scoring.enumeration import enumerate_evidence as enumerate_evidence
+from .scoring.fitting import fit_network as fit_network
+from .scoring.graph_score import GraphScore as GraphScore
+from .scoring.graph_score import score_graph as score_graph
+
+__version__: str
