@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-SCORES = ["bic", "aic", "bdeu", "k2", "jeffreys", "laplace", "laplace-map"]
+SCORES = ["bic", "aic", "bdeu", "k2", "jeffreys", "laplace", "laplace-map", "bds"]
 AWKWARD_NAMES = [
     'say "x"', "(1,20]", "<b>y</b>", "=1+1", "$a_1$", "A->B", "年龄", "a:b|c[d]", "back\\slash",
     "node",
@@ -21,11 +21,11 @@ def family_score(frame, child, parents, score):
     """Row by row of the table, as the textbooks write it."""
     r = len(frame[child].cat.categories)
     q = math.prod(len(frame[parent].cat.categories) for parent in parents)
-    a = {"k2": 1, "jeffreys": 0.5}.get(score, 1 / (q * r))
     rows = {}
     for cell, count in frame.groupby([*parents, child], observed=True).size().items():
         cell = cell if parents else (cell,)
         rows.setdefault(cell[:-1], []).append(count)
+    a = {"k2": 1, "jeffreys": 0.5, "bds": 1 / (len(rows) * r)}.get(score, 1 / (q * r))
     total = 0.0
     for counts in rows.values():
         m, s = sum(counts), len(counts)

@@ -14,8 +14,8 @@ CORONARY = (
     "[Family][Smoking][M. Work|Smoking][P. Work|M. Work][Pressure|Smoking:Family]"
     "[Proteins|Smoking:M. Work]"
 )
-# On coronary, ALARM, the tiny table, and that with a state to spare. The first four scores agree
-# with R bnlearn 5.1; the rest come from a separate, slow implementation.
+# On coronary, ALARM, the tiny table, and that with a state to spare. The first four scores and
+# BDs agree with R bnlearn 5.1; the rest come from a separate, slow implementation.
 PUBLISHED = {
     "bic": (-6749.044187, -220761.687713, -13.523146, -17.682029),
     "aic": (-6710.417737, -218149.585077, -13.205379, -17.205379),
@@ -24,6 +24,7 @@ PUBLISHED = {
     "jeffreys": (-6744.445638, -219177.538385, -9.818746, -11.495820),
     "laplace": (-6754.789345, -219660.105264, -13.093310, -14.906197),
     "laplace-map": (-6754.795524, -219661.050138, -13.173629, -14.944985),
+    "bds": (-6754.786226, -219639.364649, -12.234432, -14.011160),
 }
 
 
@@ -41,9 +42,10 @@ def test_coronary(coronary, score):
 
 
 def test_a_larger_equivalent_sample_size(coronary):
-    assert bn.score_graph(coronary, CORONARY, score=bn.BDeu(10)).score == approx(
-        -6738.559453, abs=1e-6
-    )
+    for score in (bn.BDeu(10), bn.BDs(10)):
+        scored = bn.score_graph(coronary, CORONARY, score=score)
+        assert scored.score == approx(-6738.559453, abs=1e-6)
+    assert bn.BDs(10)(bn.Dataset(tiny()).family("C", ["A", "B"])) == approx(-9.232291, abs=1e-6)
 
 
 def test_alarm(reference_data):

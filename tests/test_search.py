@@ -33,9 +33,9 @@ def medium():
     return random_frame(np.random.default_rng(5), 28, 1500, density=0.15)
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", range(2 * len(SCORES)))
 def test_hill_climbing_ends_where_no_move_helps(seed):
-    random, score = np.random.default_rng(seed), SCORES[seed % 7]
+    random, score = np.random.default_rng(seed), SCORES[seed // 2]
     frame = random_frame(random, 7, 400)
     limits = random_constraints(random, frame.columns) if seed % 2 else {}
     start = None if limits else random_dag(random, frame.columns)
@@ -86,9 +86,9 @@ def test_no_order_of_rows_columns_or_threads_matters(search):
         assert (found.graph, found.trace) == (expected.graph, expected.trace)
 
 
-@pytest.mark.parametrize("seed", range(21))
+@pytest.mark.parametrize("seed", range(3 * len(SCORES)))
 def test_searches_against_enumeration(seed):
-    random, score = np.random.default_rng(seed), SCORES[seed % 7]
+    random, score = np.random.default_rng(seed), SCORES[seed // 3]
     frame = random_frame(random, 4 + seed % 2 * (seed < 6), 150)
     limits = random_constraints(random, frame.columns) if seed % 3 else {}
     allowed = [edges for edges in all_dags(tuple(frame.columns)) if keeps(edges, **limits)]

@@ -1,0 +1,27 @@
+"""BDs, the Bayesian Dirichlet score for sparse tables (Scutari, 2016)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from bnscore.local.formula import CellPrior
+from bnscore.scores.base import SpreadPrior
+
+
+@dataclass(frozen=True)
+class BDs(SpreadPrior):
+    """BDeu with a = ess / (q̃ r), where q̃ counts only the parents' states that occur.
+
+    Equivalent graphs may score differently.
+
+    >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
+    >>> round(BDs(ess=10)(family), 2)
+    -1256.57
+    """
+
+    @property
+    def cell_prior(self) -> CellPrior:
+        return CellPrior(ess=self.ess, skips_empty_rows=True)
+
+
+NAMED = (BDs(),)
