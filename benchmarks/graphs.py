@@ -22,18 +22,19 @@ QUALITY = [
     *DENSE,
     "andes 20,000",
 ]
+OTHER_SCORES = ["laplace", "bdeu", "bds", "qnml"]
 CLIMBERS = ["pybnesian", "pyagrum", "bnlearn-hc", "pgmpy", "andrey-hc"]
 
 
 def speed(tables, peers, options):
     """Seconds of hill-climbing. Ours is the median of five runs, from a DataFrame."""
     names, ratios = [name for name in CLIMBERS if name in peers.names], []
-    header("data", "variables", *names, "bnscore", "ratio", "Laplace", "BDeu")
+    header("data", "variables", *names, "bnscore", "ratio", *OTHER_SCORES)
     for case in tables.each(SPEED):
         theirs = [(found := peers.run(name, case)) and found.seconds for name in names]
         ours = [
             timed(bn.learn_graph, case.frame, search="hc", score=score, runs=5)[0]
-            for score in ("bic", "laplace", "bdeu")
+            for score in ("bic", *OTHER_SCORES)
         ]
         ratio = min(filter(None, theirs)) / ours[0] if any(theirs) else None
         ratios += filter(None, [ratio])

@@ -42,6 +42,7 @@ from .scores.dirichlet import Jeffreys as Jeffreys
 from .scores.laplace import Laplace as Laplace
 from .scores.penalised import AIC as AIC
 from .scores.penalised import BIC as BIC
+from .scores.qnml import QNML as QNML
 from .scoring.comparison import ScoreComparison as ScoreComparison
 from .scoring.comparison import ScoreRanking as ScoreRanking
 from .scoring.comparison import compare_scores as compare_scores

@@ -9,8 +9,9 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
-SCORES = ["bic", "aic", "bdeu", "k2", "jeffreys", "laplace", "laplace-map", "bds"]
+SCORES = ["bic", "aic", "bdeu", "k2", "jeffreys", "laplace", "laplace-map", "bds", "qnml"]
 AWKWARD_NAMES = [
     'say "x"', "(1,20]", "<b>y</b>", "=1+1", "$a_1$", "A->B", "年龄", "a:b|c[d]", "back\\slash",
     "node",
@@ -32,7 +33,7 @@ def family_score(frame, child, parents, score):
         log_theta = sum(math.log(count / m) for count in counts)
         fit = sum(count * math.log(count / m) for count in counts)
         normaliser = math.lgamma(r * a) - s * math.lgamma(a)
-        if score in ("bic", "aic"):
+        if score in ("bic", "aic", "qnml"):
             total += fit
         elif score == "laplace":
             total += fit + normaliser + (a - 1) * log_theta - (r - s) * a * math.log(m)
@@ -41,7 +42,19 @@ def family_score(frame, child, parents, score):
             total += normaliser + sum(stirling(c, a) for c in counts) - stirling(m, r * a)
         else:
             total += normaliser + sum(math.lgamma(c + a) for c in counts) - math.lgamma(m + r * a)
+    if score == "qnml":
+        return total - regret(len(frame), q * r) + regret(len(frame), q)
     return total - q * (r - 1) * {"bic": math.log(len(frame)) / 2, "aic": 1}.get(score, 0)
+
+
+@functools.cache
+def regret(n, k):
+    """By Kontkanen and Myllymäki's recurrence over k."""
+    h = np.arange(n + 1)
+    logs = [0.0, math.log(stats.binom.pmf(h, n, h / n).sum())]
+    for size in range(3, k + 1):
+        logs.append(logs[-1] + math.log1p(n / (size - 2) * math.exp(logs[-2] - logs[-1])))
+    return logs[k - 1]
 
 
 def stirling(m, a):

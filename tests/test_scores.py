@@ -5,10 +5,20 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from naive import SCORES, all_dags, graph_scorer, pattern, random_dag, random_frame, with_warnings
+from naive import (
+    SCORES,
+    all_dags,
+    graph_scorer,
+    pattern,
+    random_dag,
+    random_frame,
+    regret,
+    with_warnings,
+)
 from pytest import approx
 
 import bnscore as bn
+from bnscore.scores import qnml
 
 CORONARY = (
     "[Family][Smoking][M. Work|Smoking][P. Work|M. Work][Pressure|Smoking:Family]"
@@ -25,6 +35,7 @@ PUBLISHED = {
     "laplace": (-6754.789345, -219660.105264, -13.093310, -14.906197),
     "laplace-map": (-6754.795524, -219661.050138, -13.173629, -14.944985),
     "bds": (-6754.786226, -219639.364649, -12.234432, -14.011160),
+    "qnml": (-6742.070237, -219617.780348, -9.604692, -11.059699),
 }
 
 
@@ -132,7 +143,7 @@ def test_laplace_terms_match_a_numerical_hessian():
     )
 
 
-@pytest.mark.parametrize("score", ["bic", "bdeu", "laplace"])
+@pytest.mark.parametrize("score", ["bic", "bdeu", "laplace", "qnml"])
 def test_equivalent_graphs_score_the_same(score):
     data, classes = bn.Dataset(random_frame(np.random.default_rng(1), 4, 40)), {}
     for edges in all_dags(tuple("ABCD")):
@@ -197,3 +208,62 @@ def test_the_evidence_is_a_distribution_that_favours_the_truth(prior):
         expected = np.exp(evidence[true]) @ np.subtract(evidence[true], evidence[other])
         assert np.exp(evidence[true]).sum() == approx(1) == spread.table[true].sum()
         assert 0 < expected == approx(spread.expected_log_bayes_factors.loc[true, other])
+
+
+def test_the_regret():
+    published = {(8, 3): 2.505119, (1841, 8): 22.826250, (20_000, 108): 335.620788}
+    assert {sizes: qnml.regret(*sizes) for sizes in published} == approx(published, abs=1e-6)
+    for n, k in [(1, 2), (3, 5000), (500, 70_000), (100_000, 200_000), (10**6, 5_000)]:
+        assert qnml.regret(n, k) == approx(regret(n, k), abs=1e-5)
+    for k in (2, 3, 12):  # on endless data, only Jeffreys' normaliser is left beside BIC's charge
+        limit = (k - 1) / 2 * math.log(1e15 / 2) + math.lgamma(0.5) - math.lgamma(k / 2)
+        assert qnml.regret(1e15, k) == approx(limit, abs=1e-4)
+
+
+@pytest.mark.parametrize("rows", [5, 2000, 10**7])
+def test_qnml_never_charges_less_for_more_parents(rows):
+    """The exact search prunes by that."""
+    charges = bn.QNML().charge(2.0 ** np.arange(200), 3, rows)
+    assert (np.diff(charges) > -1e-12 * rows).all()
+    assert charges[-1] == approx(rows * math.log(3))
+
+
+class FewParents(bn.BIC):
+    def __call__(self, family):
+        return super().__call__(family) if len(family.parents) < 2 else -math.inf
+
+
+@pytest.mark.parametrize("search", ["auto", "hc", "tabu", "order", "exact"])
+def test_a_subclass_that_overrides_its_call_is_used(coronary, search):
+    found = bn.learn_graph(coronary, score=FewParents(), search=search, effort=0.1)
+    assert found.score == approx(bn.learn_graph(coronary, max_parents=1).score)
+    assert found.method == "FewParents" and "need not score" in " ".join(str(found).split())
+    with pytest.raises(bn.BnscoreError, match="methods differ"):
+        bn.compare_models({"mine": found, "bic": bn.score_graph(coronary, [])})
+
+
+def test_a_users_score_gives_probabilities_only_if_it_claims_to(coronary):
+    class Mine(bn.Score):
+        def __call__(self, family):
+            return bn.BDeu()(family)
+
+    class Claiming(Mine):
+        name, estimates_evidence = "mine", True
+
+    with pytest.raises(bn.BnscoreError, match="Mine does not estimate the evidence"):
+        bn.edge_posterior(coronary, score=Mine())
+    found = pickle.loads(pickle.dumps(bn.edge_posterior(coronary, score=Claiming)))
+    assert (found.method, found.log_sum) == ("mine", approx(-6727.997680, abs=1e-6))
+    with pytest.raises(bn.BnscoreError, match="must define __call__"):
+        bn.score_graph(coronary, [], score=bn.Score)
+
+
+def test_a_prior_that_overrides_its_call_is_refused_as_a_prior(coronary):
+    class Odd(bn.BDeu):
+        def __call__(self, family):
+            return 0.0
+
+    assert bn.score_graph(coronary, [], score=Odd()).score == 0
+    for use in (bn.Laplace, lambda prior: bn.fit_network(coronary, [], prior=prior)):
+        with pytest.raises(bn.BnscoreError, match="Odd has a __call__ of its own"):
+            use(Odd())
