@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from bnscore.averaging.result import EdgePosterior
+from bnscore.averaging.sums import DagSums
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, option
 from bnscore.graph.constraints import Constraints
@@ -64,8 +65,6 @@ def edge_posterior(
                 f"Scoring every parent set would take more than an hour. Set "
                 f"{option('max_parents')}, or use bootstrap_edges (--method bootstrap)."
             )
-        from bnscore.averaging.sums import DagSums  # loads Numba
-
         table = listing.scored_by(scorer)
         sums, top = DagSums(table, monitor), best_graph(table, monitor)
     best = result_of(problem, Outcome("exact", Ending.PROVEN, top, (("exact", top.total),)), {})

@@ -5,21 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from bnscore.averaging.sums import DagSums
 from bnscore.errors import check_fraction, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.constraints import graph_of
 from bnscore.graph.dag import DAG
 from bnscore.learning.result import SearchResult
 from bnscore.scoring.scorer import members
-from bnscore.search.reachability import Reachability
-
-if TYPE_CHECKING:
-    from bnscore.averaging.sums import DagSums
 
 LEAST_SHOWN = 0.05
 CONFIDENT = 0.9
@@ -78,11 +74,13 @@ class EdgeProbabilities(Displayed):
         that would close a cycle. A pair is left out if its other direction is at 0."""
         table, index = self.table, {name: number for number, name in enumerate(self._names)}
         kept = table[table["adjacency"].round(_DIGITS) > check_fraction("threshold", threshold)]
-        graph, edges = Reachability([()] * len(index)), []
+        reaches, edges = np.eye(len(index), dtype=bool), []
         for a, b in zip(kept["from"], kept["to"], strict=True):
-            parent, child = (b, a) if graph.closes_cycle(index[b], index[a]) else (a, b)
+            parent, child = (b, a) if reaches[index[b], index[a]] else (a, b)
             if self._values[index[parent], index[child]] > 0:  # or a constraint may forbid it
-                graph.link(index[parent], index[child])
+                reaches[reaches[:, index[parent]] & ~reaches[:, index[child]]] |= reaches[
+                    index[child]
+                ]
                 edges.append((parent, child))
         return DAG(edges, self._names)
 

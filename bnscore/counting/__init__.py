@@ -1,1 +1,1 @@
-"""Compiled counting, and the compiled sums over counts. Importing a module here loads Numba."""
+"""Compiled counting, and the compiled sums over counts."""

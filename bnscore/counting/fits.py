@@ -22,6 +22,7 @@ from bnscore.local.formula import (
     Formula,
 )
 
+ADDED, REMOVED, KEPT = range(3)
 MOST_LOGS = 1 << 16  # counts above this are too few to be worth a look-up
 
 
@@ -41,50 +42,74 @@ class Terms(NamedTuple):
         return cls(formula.form, *formula.prior, logs)
 
 
-class Workspace(NamedTuple):
-    sizes: np.ndarray  # the number of states of each variable
+class Variables(NamedTuple):
+    sizes: np.ndarray  # the number of states of each
     first_lane: np.ndarray
+    optional: np.ndarray  # as in `Constraints`
+    max_parents: int
+
+
+class Request(NamedTuple):
+    families: np.ndarray  # as `family_matrix` lists them
+    charges: np.ndarray  # [family, change, variable]: what it pays with that one ADDED or REMOVED
+    scores: np.ndarray  # to fill, as `Scorer.neighbours` does
+
+    def part(self, chosen: slice) -> Request:
+        return Request(self.families[chosen], self.charges[chosen], self.scores[chosen])
+
+
+class Counted(NamedTuple):
+    members: np.ndarray  # the parents, and then the child
+    q: float
+    r: int
+    cells: np.ndarray
+    counts: np.ndarray
+
+
+class Workspace(NamedTuple):
     rows: np.ndarray  # [row of a family's table, lane]
     keys: np.ndarray  # [cell]: the cell or row that it falls in, without one parent
     owners: np.ndarray  # [slot]: the keys of a hash table,
     merged: np.ndarray  # [table, slot, 1]: and its sums, of cells and of rows
 
     @classmethod
-    def beside(cls, found: CellCounts, sizes: np.ndarray, first_lane: np.ndarray) -> Workspace:
+    def beside(cls, found: CellCounts) -> Workspace:
         n_cells = len(found.counts)
         keys, owners = np.empty(n_cells, np.int64), np.empty(4 * n_cells, np.int64)
         merged = np.empty((2, len(owners), 1), found.counts.dtype)
-        return cls(sizes, first_lane, np.empty_like(found.counts), keys, owners, merged)
+        return cls(np.empty_like(found.counts), keys, owners, merged)
 
 
 @kernel
-def fit_neighbours(
-    terms: Terms, families: np.ndarray, found: CellCounts, space: Workspace, fits: np.ndarray
+def score_neighbours(
+    terms: Terms, variables: Variables, request: Request, found: CellCounts, space: Workspace
 ) -> bool:
-    """Fill `fits` in the layout of `Scorer.neighbours`, and say whether it is free of NaN."""
+    """Fill the request's scores, and say whether they are free of NaN."""
     is_complete = True
-    for job in range(len(families)):
-        first, end = found.starts[job], found.starts[job + 1]
-        family, row = families[job], fits[job]
-        for other in range(len(row)):
-            row[other] = np.nan
-        if end > first:
-            cells, counts = found.cells[first:end], found.counts[first:end]
-            q = 1.0
-            for parent in family[:-1]:
-                q *= 1 if parent == NOBODY else space.sizes[parent]
-            r = space.sizes[family[-1]]
-            _fit_additions(
-                terms,
-                counts,
-                space.rows[: _add_up_rows(cells, counts, r, space)],
-                (q, r),
-                space,
-                row,
+    for job in range(len(request.families)):
+        family, charges, scores = request.families[job], request.charges[job], request.scores[job]
+        child, q, n_parents = family[-1], 1.0, 0
+        for parent in family[:-1]:
+            q *= 1 if parent == NOBODY else variables.sizes[parent]
+            n_parents += parent != NOBODY
+        for other in range(len(scores)):
+            is_open = n_parents < variables.max_parents and variables.optional[child, other]
+            scores[other] = -charges[ADDED, other] if is_open else -np.inf
+        for parent in family[len(family) - 1 - n_parents : -1]:
+            scores[parent] = (
+                -charges[REMOVED, parent] if variables.optional[child, parent] else -np.inf
             )
-            _fit_removals(terms, family, (cells, counts), q, space, row)
-        for other in range(len(row)):
-            is_complete &= not math.isnan(row[other])
+        scores[child] = -charges[KEPT, child]
+
+        first, end = found.starts[job], found.starts[job + 1]
+        members = family[len(family) - 1 - n_parents :]
+        table = Counted(
+            members, q, variables.sizes[child], found.cells[first:end], found.counts[first:end]
+        )
+        _add_fits_with_one_more(terms, variables, table, space, scores)
+        _add_fits_with_one_fewer(terms, variables, table, space, scores)
+        for other in range(len(scores)):
+            is_complete &= not math.isnan(scores[other])
     return is_complete
 
 
@@ -115,40 +140,38 @@ def _add_up_rows(cells: np.ndarray, counts: np.ndarray, r: int, space: Workspace
 
 
 @helper
-def _fit_additions(
-    terms: Terms,
-    counts: np.ndarray,
-    rows: np.ndarray,
-    shape: tuple[float, int],
-    space: Workspace,
-    fits: np.ndarray,
+def _add_fits_with_one_more(
+    terms: Terms, variables: Variables, table: Counted, space: Workspace, scores: np.ndarray
 ) -> None:
-    """The family with each variable as one more parent."""
-    q, r = shape
+    """The family with each other variable as one more parent."""
+    members, q, r, cells, counts = table
+    rows = space.rows[: _add_up_rows(cells, counts, r, space)]
     memo = (0.0, 0.0, 0.0)
-    for variable in range(len(fits)):
-        lanes = space.first_lane[variable], space.first_lane[variable + 1]
-        size = space.sizes[variable]
-        if lanes[1] - lanes[0] == size - 1:  # or it is too wide to have lanes
-            fits[variable], memo = _fit(terms, (counts, rows), lanes, (q * size, r), memo)
+    for other in range(len(scores)):
+        is_member = False
+        for member in members:
+            is_member |= member == other
+        if is_member or scores[other] == -np.inf:
+            continue
+        lanes, size = (
+            (variables.first_lane[other], variables.first_lane[other + 1]),
+            variables.sizes[other],
+        )
+        fit = np.nan
+        if len(cells) and lanes[1] - lanes[0] == size - 1:  # or it is too wide to have lanes
+            fit, memo = _fit(terms, (counts, rows), lanes, (q * size, r), memo)
+        scores[other] += fit
 
 
 @helper
-def _fit_removals(
-    terms: Terms,
-    family: np.ndarray,
-    table: tuple[np.ndarray, np.ndarray],
-    q: float,
-    space: Workspace,
-    fits: np.ndarray,
+def _add_fits_with_one_fewer(
+    terms: Terms, variables: Variables, table: Counted, space: Workspace, scores: np.ndarray
 ) -> None:
-    """The family as it is, under its child, and without each parent, from its own table."""
-    (cells, counts), keys = table, space.keys
-    r, stride = space.sizes[family[-1]], 1
-    for place in range(len(family) - 1, -1, -1):
-        if family[place] == NOBODY:
-            break
-        size = 1 if place == len(family) - 1 else space.sizes[family[place]]
+    """The family without each parent, and under its child the family as it is."""
+    members, q, r, cells, counts = table
+    keys, stride = space.keys, 1
+    for place in range(len(members) - 1, -1, -1):
+        size = 1 if place == len(members) - 1 else variables.sizes[members[place]]
         for i in range(len(cells)):
             keys[i] = cells[i] - cells[i] // stride % size * stride
         n_slots = _merge(counts, space, space.merged[0])
@@ -156,8 +179,9 @@ def _fit_removals(
             keys[i] //= r
         _merge(counts, space, space.merged[1])
         merged = space.merged[0][:n_slots], space.merged[1][:n_slots]
-        fits[family[place]] = _fit(terms, merged, (0, 0), (q / size, r), (0.0, 0.0, 0.0))[0]
-        stride *= space.sizes[family[place]]
+        fit = _fit(terms, merged, (0, 0), (q / size, r), (0.0, 0.0, 0.0))[0]
+        scores[members[place]] += fit if len(cells) else np.nan
+        stride *= variables.sizes[members[place]]
 
 
 @helper

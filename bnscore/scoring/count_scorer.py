@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import threading
 from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from bnscore.counting import cells, fits, sets
 from bnscore.counting.batches import family_matrix
-from bnscore.counting.packing import pack
+from bnscore.counting.packing import Packed, pack
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.local.formula import OCCUPANCY
@@ -22,6 +22,21 @@ from bnscore.scoring.scorer import FamilyKey, members
 
 # The work of one call: less is not worth a thread, and more would keep Ctrl-C waiting.
 SHORTEST_CALL, LONGEST_CALL = 1e-3, 0.03
+
+
+class _Shape(NamedTuple):
+    """What all families with the same q and r have in common."""
+
+    charges: np.ndarray
+    cost: float
+
+
+class _Spaces(threading.local):
+    """Each thread's own room for the kernels to work in."""
+
+    def __init__(self, packed: Packed) -> None:
+        counting, found = cells.allocate(packed)
+        self.spaces = counting, found, fits.Workspace.beside(found)
 
 
 class CountScorer(FamilyScorer):
@@ -36,55 +51,60 @@ class CountScorer(FamilyScorer):
         self._packed = pack(data)
         self._terms = fits.Terms.of(score.formula, data.n_samples)
         self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
-        self._charges: BoundedCache[np.ndarray] = BoundedCache(24 * self.n)
-        self._of_thread = threading.local()
+        self._shapes: dict[tuple[float, int], _Shape] = {}
+        self._variables = fits.Variables(
+            self._packed.sizes,
+            self._packed.first_lane,
+            constraints.optional,
+            constraints.max_parents,
+        )
+        self._of_thread = _Spaces(self._packed)
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
-        rows = {key: row for key in families if (row := self._rows.get(key)) is not None}
-        if new := [family for family in dict.fromkeys(families) if family not in rows]:
-            cost = sum(itertools.starmap(self.neighbours_cost, new))
-            self.work += cost
-            scores, listed = np.empty((len(new), self.n)), family_matrix(new)
-            parts = self._split(len(new), cost)
-            done = self.monitor.map(lambda part: self._fit(listed[part], scores[part]), parts)
-            is_complete = all(list(done))
-            for family, row in zip(new, scores, strict=True):
-                row -= self._charges_of(*family)
-                if not is_complete:
-                    self._complete(row, *family)
+        rows = {family: self._rows.get(family) for family in families}
+        if new := [family for family, row in rows.items() if row is None]:
+            for family, row in zip(new, self._score_neighbours(new), strict=False):
                 rows[family] = row
                 self._rows.put(family, row)
-        return [rows[family] for family in families]
+        return cast(list[np.ndarray], [rows[family] for family in families])
 
-    def _fit(self, families: np.ndarray, rows: np.ndarray) -> bool:
-        if not hasattr(self._of_thread, "spaces"):
-            counting, found = cells.allocate(self._packed)
-            summing = fits.Workspace.beside(found, self._packed.sizes, self._packed.first_lane)
-            self._of_thread.spaces = counting, found, summing
+    def _score_neighbours(self, families: Sequence[FamilyKey]) -> np.ndarray:
+        charges, costs = zip(*[self._shape(*family) for family in families], strict=True)
+        scores, cost = np.empty((len(families), self.n)), sum(costs)
+        request = fits.Request(family_matrix(families), np.array(charges), scores)
+        self.work += cost
+        if cost < 2 * SHORTEST_CALL:
+            is_complete = self._answer(request)
+        else:
+            parts = map(request.part, self._split(len(families), cost))
+            is_complete = all(list(self.monitor.map(self._answer, parts)))
+        if not is_complete:
+            for row, family in zip(scores, families, strict=True):
+                self._complete(row, *family)
+        return scores
+
+    def _answer(self, request: fits.Request) -> bool:
         counting, found, summing = self._of_thread.spaces
         is_complete = True
-        while len(families):
-            done = cells.count_families(self._packed, families, counting, found)
-            is_complete &= fits.fit_neighbours(self._terms, families[:done], found, summing, rows)
-            families, rows = families[done:], rows[done:]
-        return is_complete
+        while True:
+            done = cells.count_families.compiled(self._packed, request.families, counting, found)
+            is_last = done == len(request.families)
+            counted = request if is_last else request.part(slice(done))
+            is_complete &= fits.score_neighbours.compiled(
+                self._terms, self._variables, counted, found, summing
+            )
+            if is_last:
+                return is_complete
+            request = request.part(slice(done, None))
 
-    def _charges_of(self, child: int, parents: Parents) -> np.ndarray:
-        """What each of a family's neighbours pays; ∞ where the constraints forbid it."""
-        q, r = self._joint_size(parents), self._data.sizes[child]
-        if (by_change := self._charges.get((q, r))) is None:
+    def _shape(self, child: int, parents: Parents) -> _Shape:
+        q, r = shape = self._joint_size(parents), self._data.sizes[child]
+        if shape not in self._shapes:
             sizes = self._packed.sizes
-            changed = np.array([q * sizes, q / sizes, np.full(self.n, q)])
-            by_change = self._score.charge(changed, r, self.n_samples)
-            self._charges.put((q, r), by_change)
-        limits = self.constraints
-        has_room = len(parents) < limits.max_parents
-        charges = np.where(limits.optional[child] if has_room else False, by_change[0], np.inf)
-        for parent in parents:
-            if parent not in limits.required[child]:
-                charges[parent] = by_change[1, parent]
-        charges[child] = by_change[2, child]
-        return charges
+            changed = np.array([q * sizes, q / sizes, np.full(self.n, q)])  # ADDED, REMOVED, KEPT
+            charges = self._score.charge(changed, r, self.n_samples)
+            self._shapes[shape] = _Shape(charges, self._table_cost(q * r))
+        return self._shapes[shape]
 
     def _split(self, count: int, cost: float) -> list[slice]:
         for_threads = min(4 * self.monitor.threads, cost / SHORTEST_CALL)
@@ -152,8 +172,10 @@ class CountScorer(FamilyScorer):
     # for its budget, and so which graph it finds: fit them anew only with the budget itself.
 
     def neighbours_cost(self, child: int, parents: Parents) -> float:
+        return self._table_cost(self._joint_size((*parents, child)))
+
+    def _table_cost(self, n_cells: float) -> float:
         rows, words = self._packed.row_bits.shape
-        n_cells = self._joint_size((*parents, child))
         passes = min(n_cells / cells.MOST_MASKED_CELLS, 1)
         counting = rows * (1.5 + 1.5 * words) * passes
         return float(

@@ -27,6 +27,7 @@ class FamilyScorer:
         self.constraints = constraints
         self.monitor = monitor
         self.work = 0.0
+        self.is_small = False
         self._data = data
         self._sizes = list(map(float, data.sizes))  # their products pass any integer type
         self._score = score

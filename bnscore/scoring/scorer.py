@@ -25,6 +25,7 @@ class Scorer(Protocol):
     constraints: Constraints
     monitor: Monitor
     work: float  # spent so far
+    is_small: bool  # whether the job is over in Python before Numba would have loaded
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
         """For each family, a row of the scores that it has with one parent more or fewer.

@@ -26,7 +26,7 @@ def hill_climb(scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent) -
 
 def _climb(moves: Moves, scorer: Scorer, incumbent: Incumbent) -> None:
     incumbent.offer("hc", moves.parents, moves.scores, moves.total)
-    while move := moves.best(least_gain=2 * moves.tolerance):
+    while move := moves.best():
         moves.make(move)
         incumbent.offer("hc", moves.parents, moves.scores, moves.total)
         scorer.monitor.report("Hill-climbing")
@@ -38,26 +38,25 @@ def tabu_search(
     """From the top of a climb, make the best move, even downhill, that revisits no recent graph."""
     moves = Moves(scorer, start)
     _climb(moves, scorer, incumbent)
-    for child in range(scorer.n):  # the climb has barred the moves that gain nothing
-        moves.refresh(child)
+    moves.allow_losses()
     changes: frozenset[Move] = frozenset()  # a graph is known by how it differs from the top
     recent = deque([changes], TABU_MEMORY)
     peak, idle = moves.total, 0
     # A new peak is always followed to its top, however little the patience.
     while idle < max(1, TABU_PATIENCE * effort):
-        barred = set()
+        barred = []
         while (move := moves.best()) and changes.symmetric_difference(
             moves.toggles(move)
         ) in recent:
-            moves.bar(move)
-            barred.add(move[0])
+            moves.set_barred(move, True)
+            barred.append(move)
         if move is None:
             return
         changes = changes.symmetric_difference(moves.toggles(move))
         recent.append(changes)
         moves.make(move)
-        for child in barred:
-            moves.refresh(child)
+        for other in barred:
+            moves.set_barred(other, False)
         peak, idle = (moves.total, 0) if moves.total > peak + moves.tolerance else (peak, idle + 1)
         incumbent.offer("tabu", moves.parents, moves.scores, moves.total)
         scorer.monitor.report("Tabu search")

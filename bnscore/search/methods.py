@@ -11,6 +11,7 @@ from bnscore.scoring.scorer import Scorer
 from bnscore.search import exact
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.local import hill_climb, restart_points, tabu_search
+from bnscore.search.order import OrderSearch
 from bnscore.search.subsets import Listing
 
 SearchName = Literal["auto", "hc", "tabu", "order", "exact"]
@@ -77,8 +78,6 @@ def _prove(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
 
 
 def _anneal(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
-    from bnscore.search.order import OrderSearch  # loads Numba
-
     incumbent.search = "order"
     OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
     return incumbent.outcome(Ending.BUDGET_SPENT)

@@ -1,0 +1,77 @@
+"""Turning kernels into machine code. Importing this loads Numba."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import time
+import types
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from bnscore.progress import Monitor
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no runtime. Counting references to every array that a
+# helper is given would cost more than many a helper does, and take as long again to compile.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def compile_kernel(function: Function) -> Function:
+    twin = _within(_compiled_names(function.__module__), function)
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(twin))
+    except RuntimeError:  # no folder is writable, not even the user's cache
+        return cast(Function, numba.njit(**_OPTIONS)(twin))
+
+
+@functools.cache
+def _compiled_names(module: str) -> dict[str, object]:
+    """A module's names with its helpers compiled. The module itself keeps the plain ones."""
+    names = dict(vars(sys.modules[module]))
+    for name, value in names.items():
+        if isinstance(value, types.FunctionType) and hasattr(value, "is_helper"):
+            names[name] = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(_within(names, value))
+    return names
+
+
+def _within(names: dict[str, object], function: Callable[..., object]) -> Callable[..., object]:
+    return types.FunctionType(function.__code__, names)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once. A kernel that comes from the cache raises no such event."""
+
+    has_spoken = False
+
+    def on_start(self, happening: Any) -> None:
+        is_ours = happening.data["dispatcher"].py_func.__module__.startswith("bnscore.")
+        if is_ours and not self.has_spoken:
+            self.has_spoken = True
+            print("bnscore: compiling what this job needs; later runs reuse it.", file=sys.stderr)
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+class _Stopwatch(event.Listener):  # type: ignore[misc]
+    """Keeps compiling, and loading from the cache, out of time limits."""
+
+    def __init__(self) -> None:
+        self._starts: list[float] = []
+
+    def on_start(self, happening: Any) -> None:
+        self._starts.append(time.monotonic())
+
+    def on_end(self, happening: Any) -> None:
+        seconds = time.monotonic() - self._starts.pop()
+        if not self._starts:
+            Monitor.seconds_compiling += seconds
+
+
+event.register("numba:compile", _Announcer())
+event.register("numba:compiler_lock", _Stopwatch())
