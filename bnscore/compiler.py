@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 import bnscore as bn
 from bnscore.averaging.sums import DagSums
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 from bnscore.search.parent_sets import ParentSetTable
 
 ORDER = ["Smoking", "M. Work", "P. Work", "Pressure", "Proteins", "Family"]
@@ -116,7 +116,7 @@ def test_a_consensus_turns_the_edge_that_would_close_a_cycle():
 def test_a_seed_repeats_wherever_the_bootstrap_runs(coronary, monkeypatch):
     expected = bn.bootstrap_edges(coronary, resamples=12, n_jobs=1).matrix
     assert not bn.bootstrap_edges(coronary, resamples=12, seed=1).matrix.equals(expected)
-    monkeypatch.setattr("bnscore.averaging.workers.WORTH_PROCESSES", 0)
+    monkeypatch.setattr("bnscore.running.tasks.WORTH_PROCESSES", 0)
     assert bn.bootstrap_edges(coronary.iloc[::-1, ::-1], resamples=12, n_jobs=2).matrix.equals(
         expected
     )

@@ -9,7 +9,7 @@ import bnscore as bn
 from bnscore.counting.packing import pack
 from bnscore.data.dataset import encode
 from bnscore.graph.constraints import Constraints
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 from bnscore.scores.registry import as_score
 from bnscore.scoring.cache import BoundedCache
 from bnscore.scoring.count_scorer import CountScorer

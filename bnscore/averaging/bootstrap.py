@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from bnscore.averaging.result import EdgeProbabilities
-from bnscore.averaging.workers import run_locally, run_on_cluster
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import check_integer, counted
 from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import EdgesLike
 from bnscore.learning.learn import run_search
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
+from bnscore.running.tasks import run_locally, run_on_cluster
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.problem import Problem
 from bnscore.search.methods import Plan, SearchName

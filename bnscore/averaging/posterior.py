@@ -11,7 +11,7 @@ from bnscore.errors import BnscoreError, option
 from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import EdgesLike
 from bnscore.learning.result import result_of
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.problem import Problem
 from bnscore.search.exact import best_graph

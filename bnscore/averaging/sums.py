@@ -10,7 +10,7 @@ import numpy as np
 
 from bnscore.averaging import kernels
 from bnscore.errors import BnscoreError
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 from bnscore.search.parent_sets import ParentSetTable
 
 NO_WEIGHT = -(1 << 56)  # the exponent of zero

@@ -9,7 +9,7 @@ from bnscore.formats.graphs import GraphLike, load_dag
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.learning.result import SearchResult, result_of
-from bnscore.progress import Monitor, TimeUp
+from bnscore.running.monitor import Monitor, TimeUp
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Incumbent

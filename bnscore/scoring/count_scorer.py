@@ -14,7 +14,7 @@ from bnscore.counting.packing import Packed, pack
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.local.formula import OCCUPANCY
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 from bnscore.scores.base import CountScore
 from bnscore.scoring.cache import BoundedCache
 from bnscore.scoring.family_scorer import FamilyScorer

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnscore.data.encoded import LARGEST_TABLE, Encoded
 from bnscore.graph.constraints import Constraints, Parents
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 from bnscore.scores.base import CountScore, Score
 from bnscore.scoring.cache import BoundedCache
 from bnscore.scoring.scorer import FamilyKey, members, toggled

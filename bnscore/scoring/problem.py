@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 from bnscore.scores.base import CountScore, Score
 from bnscore.scoring.family_scorer import FamilyScorer
 from bnscore.scoring.scorer import Scorer

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from bnscore.graph.constraints import Constraints, Parents
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 
 FamilyKey = tuple[int, Parents]  # child, parents
 

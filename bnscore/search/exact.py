@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from bnscore.errors import BnscoreError, option
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 from bnscore.scoring.scorer import Scorer, members
 from bnscore.search.incumbent import Candidate, tolerance
 from bnscore.search.parent_sets import ParentSetTable

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bnscore.errors import BnscoreError
-from bnscore.progress import Monitor
+from bnscore.running.monitor import Monitor
 
 Job = Callable[[int], Any]
 
