@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
 import time
@@ -10,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 from bnscore.running.monitor import Monitor
 
@@ -23,10 +24,26 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_n
 
 def compile_kernel(function: Function) -> Function:
     twin = _within(_compiled_names(function.__module__), function)
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(twin))
-    except RuntimeError:  # no folder is writable, not even the user's cache
-        return cast(Function, numba.njit(**_OPTIONS)(twin))
+    compiled = numba.njit(**_OPTIONS)(twin)
+    with contextlib.suppress(OSError, RuntimeError):  # no folder is writable, not even the user's
+        compiled._cache = _ForgivingCache(twin)  # noqa: SLF001 (as `cache=True` sets Numba's own)
+    return cast(Function, compiled)
+
+
+class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache that is damaged or cannot be written costs time, and nothing else."""
+
+    def load_overload(self, signature: object, context: object) -> object:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling raises all kinds
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: object, code: object) -> None:
+        with contextlib.suppress(Exception):  # it reads the index too, which may still be damaged
+            super().save_overload(signature, code)
 
 
 @functools.cache

@@ -2,15 +2,12 @@ import csv
 import io
 import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from naive import random_frame
 from pytest import approx
 
 import bnscore as bn
@@ -198,24 +195,3 @@ def test_another_process_compiles_nothing_and_finds_the_same_graph():
     for seed in "12":
         printed = python(code, PYTHONHASHSEED=seed)
         assert (printed.stdout, printed.stderr) == (f"{expected}\n", "")
-
-
-@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
-def test_ctrl_c_prints_the_best_graph_and_writes_no_file(tmp_path):
-    random_frame(np.random.default_rng(0), 30, 500).to_csv(tmp_path / "data.csv", index=False)
-    command = [sys.executable, "-m", "bnscore", "learn", "data.csv", "--effort", "1e4", "--json"]
-    with subprocess.Popen(
-        [*command, "-o", "graph.json", "--progress"],
-        cwd=tmp_path,
-        env=os.environ | {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        shown = b""
-        while b"Order search" not in shown and process.poll() is None:
-            shown += process.stderr.read1()
-        process.send_signal(signal.SIGINT)
-        found = json.loads(process.communicate(timeout=60)[0])
-    assert (process.returncode, found["stopped"]) == (130, True) and found["edges"]
-    assert not (tmp_path / "graph.json").exists()

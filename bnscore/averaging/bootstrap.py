@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from bnscore.errors import check_integer, counted
 from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import EdgesLike
 from bnscore.learning.learn import run_search
+from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor
-from bnscore.running.tasks import run_locally, run_on_cluster
+from bnscore.running.tasks import run_tasks
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.problem import Problem
 from bnscore.search.methods import Plan, SearchName
@@ -36,7 +36,7 @@ def bootstrap_edges(
     tiers: Iterable[Iterable[str]] = (),
     effort: float = 1.0,
     restarts: int = 0,
-    scheduler: Any = None,
+    scheduler: Scheduler | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> EdgeProbabilities:
@@ -60,14 +60,12 @@ def bootstrap_edges(
     limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
     job = Resampling(Problem(encoded.distinct(), chosen, limits), plan)
     halves = np.zeros((len(encoded.names),) * 2, int)
+
+    def count_votes(_: int, votes: np.ndarray) -> None:
+        np.add.at(halves, tuple(votes.T), 1)
+
     with Monitor(n_jobs, progress) as monitor:
-        if scheduler is None:
-            outcomes = run_locally(job, resamples, monitor)
-        else:
-            outcomes = run_on_cluster(job, resamples, scheduler)
-        for done, votes in enumerate(outcomes, 1):
-            np.add.at(halves, tuple(votes.T), 1)
-            monitor.report("Resampling", done / resamples)
+        run_tasks(job, resamples, count_votes, monitor, stage="Resampling", scheduler=scheduler)
     source = (
         f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
         "show how stable an edge is, and are not posterior probabilities."

@@ -1,5 +1,7 @@
 """The command line: one small module a command."""
 
+import os
+import signal
 import sys
 from typing import Annotated
 
@@ -7,7 +9,7 @@ import typer
 
 from bnscore import __version__
 from bnscore.cli import compare, convert, discretize, edges, learn, predict, regress, sample, score
-from bnscore.cli.command import as_command
+from bnscore.cli.command import BAD_INPUT, TERMINATED, as_command
 
 app = typer.Typer(
     help="Learn the structure of Bayesian networks, and see how strongly the data supports it.",
@@ -50,4 +52,16 @@ def _options(
 def main() -> None:
     if hasattr(sys.stdout, "reconfigure"):  # a name must not crash a narrow terminal encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="bnscore")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # so that workers are stopped
+    try:
+        try:
+            app(prog_name="bnscore")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:  # of the machine, such as a full disk, and not of one file of ours
+        # Python would try again on its way out, and complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            place = error.filename or "the output"
+            print(f"error: Cannot write {place}: {error.strerror or error}.", file=sys.stderr)
+        sys.exit(BAD_INPUT)

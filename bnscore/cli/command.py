@@ -14,7 +14,7 @@ import typer
 from bnscore.errors import BnscoreError, BnscoreWarning
 from bnscore.evidence.display import printable
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, INTERRUPTED, TERMINATED = 2, 130, 143
 
 spoken_warnings: list[str] = []  # of the command that is running, for its JSON and its report
 

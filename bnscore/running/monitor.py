@@ -6,17 +6,15 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from bnscore.errors import check_integer, check_positive
+from bnscore.running.threads import Helpers, Item, Result
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
 
@@ -49,15 +47,15 @@ class Monitor:
         self._limit = math.inf if time_limit is None else check_positive("time_limit", time_limit)
         self._shows = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
         self.start_clock()
-        self._pool: ThreadPoolExecutor | None = None
+        self._helpers: Helpers | None = None
         self._bar: Progress | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+        if self._helpers:
+            self._helpers.dismiss()
         if self._bar:
             self._bar.stop()
 
@@ -81,18 +79,17 @@ class Monitor:
             task.total = None if fraction is None else 1
             self._bar.update(task.id, description=stage, completed=fraction or 0)
 
-    def map(self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-        """Do work that releases the interpreter's lock on all threads, and yield it in order."""
-        items = list(items)
-        outcomes: Iterator[Outcome]
-        if self.threads == 1 or len(items) <= 1:
-            outcomes = map(work, items)
-        else:
-            self._pool = self._pool or ThreadPoolExecutor(self.threads)
-            outcomes = self._pool.map(work, items)
-        for outcome in outcomes:
-            yield outcome
-            self.check_time()
+    def map(
+        self, work: Callable[[Item], Result], items: Iterable[Item], stage: str = ""
+    ) -> list[Result]:
+        """Do work that releases the interpreter's lock on all threads, and report it as `stage`."""
+        listed = list(items)
+
+        def between(done: int) -> None:
+            self.report(stage, done / len(listed)) if stage else self.check_time()
+
+        self._helpers = self._helpers or Helpers(self.threads - 1)
+        return self._helpers.map(work, listed, between)
 
 
 def _start_bar() -> Progress:

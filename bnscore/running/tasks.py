@@ -1,87 +1,136 @@
-"""Running a numbered job many times: on this machine's cores, or on a Dask cluster."""
+"""The runner: independent, numbered tasks on this machine's cores or on a Dask cluster."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import multiprocessing
+import os
+import signal
+import threading
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from typing import TypeVar
 
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, option
+from bnscore.running.cluster import Scheduler, connected, share_with_workers, wait_for
 from bnscore.running.monitor import Monitor
 
-Job = Callable[[int], Any]
+Result = TypeVar("Result")
+Task = Callable[[int], Result]
 
 WORTH_PROCESSES = 4.0  # seconds of work; starting one, with Numba in it, takes about half that
 MOST_CLUSTER_TASKS = 1_000
-CONNECT_SECONDS = 10
-
-_job_of_this_worker: Job
 
 
-def run_locally(job: Job, count: int, monitor: Monitor) -> Iterator[Any]:
-    """Searches spend too long in Python to share one interpreter, so the cores get processes."""
+def run_tasks(
+    task: Task[Result],
+    count: int,
+    take: Callable[[int, Result], None],
+    monitor: Monitor,
+    *,
+    stage: str,
+    scheduler: Scheduler | None = None,
+) -> None:
+    """Run the tasks 0 … count − 1, and hand each number and result to `take`, in any order."""
+    results = (
+        _run_here(task, count, monitor) if scheduler is None else _run_on(scheduler, task, count)
+    )
+    with contextlib.closing(results):  # at once, whatever is raised: that stops the workers
+        for done, (number, result) in enumerate(results, 1):
+            take(number, result)
+            monitor.report(stage, done / count)
+
+
+def _run_here(
+    task: Task[Result], count: int, monitor: Monitor
+) -> Generator[tuple[int, Result], None, None]:
+    """Tasks spend too long in Python to share one interpreter, so the cores get processes."""
+    # A worker of the user's own pool may have no children.
+    can_spread = monitor.threads > 1 and not multiprocessing.current_process().daemon
     for number in range(count):
         started = time.monotonic()
-        yield job(number)
+        yield number, task(number)
         # The first run loads or compiles the kernels: it says nothing of the others' time.
         work_left = (time.monotonic() - started) * (count - number - 1)
-        if number and monitor.threads > 1 and work_left > WORTH_PROCESSES:
-            yield from _run_in_processes(job, range(number + 1, count), monitor.threads)
+        if number and can_spread and work_left > WORTH_PROCESSES:
+            yield from _run_in_processes(task, range(number + 1, count), monitor.threads)
             return
 
 
-def _run_in_processes(job: Job, numbers: range, processes: int) -> Iterator[Any]:
-    from joblib.externals.loky import ProcessPoolExecutor
+def _run_in_processes(
+    task: Task[Result], numbers: range, processes: int
+) -> Iterator[tuple[int, Result]]:
+    import joblib
+    from joblib.externals.loky import BrokenProcessPool
 
-    pool = ProcessPoolExecutor(min(processes, len(numbers)), initializer=_receive, initargs=(job,))
+    calls = (joblib.delayed(_run_as_worker)(task, number, os.getpid()) for number in numbers)
+    pool = joblib.Parallel(processes, "loky", return_as="generator_unordered", max_nbytes=None)
+    with _deaf_children():
+        results = pool(calls)
     try:
-        yield from pool.map(_run_received, numbers)
+        for result in results:  # noqa: UP028 (`yield from` would close it before the `finally`)
+            yield result
+    except BrokenProcessPool:
+        raise BnscoreError(
+            f"A worker process died, perhaps for want of memory. Lower {option('n_jobs')}."
+        ) from None
     finally:
-        pool.shutdown(kill_workers=True)
+        with warnings.catch_warnings(action="ignore"):  # that unfinished tasks are cancelled
+            results.close()
 
 
-def _receive(job: Job) -> None:
-    import signal
+@contextlib.contextmanager
+def _deaf_children() -> Iterator[None]:
+    """A terminal sends Ctrl-C to every process, and only the parent should answer it."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing.resource_tracker import ensure_running
 
-    global _job_of_this_worker
-    _job_of_this_worker = job
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C for all
+    from joblib.externals.loky.backend import resource_tracker
 
-
-def _run_received(number: int) -> Any:
-    return _job_of_this_worker(number)
-
-
-def run_on_cluster(job: Job, count: int, scheduler: Any) -> Iterator[Any]:
-    """Every worker gets the job once, so losing one loses only tasks, which Dask runs again."""
+    ensure_running()  # starting these would lift the mask
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        import distributed
-    except ImportError:
-        raise BnscoreError("A cluster needs Dask. Install bnscore with its extra 'dask'.") from None
-
-    with contextlib.ExitStack() as cleanup:
-        client = scheduler
-        if not isinstance(scheduler, distributed.Client):
-            try:
-                connection = distributed.Client(
-                    scheduler, timeout=CONNECT_SECONDS, set_as_default=False
-                )
-            except (OSError, TypeError, ValueError) as error:
-                raise BnscoreError(
-                    f"Cannot reach the Dask scheduler {scheduler}: {error}"
-                ) from None
-            client = cleanup.enter_context(contextlib.closing(connection))
-        try:
-            (shared,) = client.scatter([job], broadcast=True, hash=False)
-        except TimeoutError:
-            raise BnscoreError(f"The Dask scheduler {scheduler} has no workers.") from None
-        tasks = min(count, MOST_CLUSTER_TASKS)
-        futures = [client.submit(_run_share, shared, range(k, count, tasks)) for k in range(tasks)]
-        cleanup.callback(client.cancel, futures)
-        for future in distributed.as_completed(futures, loop=client.loop):
-            yield from future.result()
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _run_share(job: Job, numbers: range) -> list[Any]:
-    return [job(number) for number in numbers]
+def _run_as_worker(task: Task[Result], number: int, parent: int) -> tuple[int, Result]:
+    if os.getpid() != parent:  # joblib runs the task in place where it cannot start a process
+        _die_with(parent)
+    return number, task(number)
+
+
+@functools.cache
+def _die_with(parent: int) -> None:
+    """A parent that is killed outright cannot stop its workers."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _run_on(
+    scheduler: Scheduler, task: Task[Result], count: int
+) -> Generator[tuple[int, Result], None, None]:
+    """The scheduler keeps the task and its data, so that workers may come and go."""
+    with connected(scheduler) as client:
+        shared = share_with_workers(client, task)
+        n_shares = min(count, MOST_CLUSTER_TASKS)
+        shares = [range(first, count, n_shares) for first in range(n_shares)]
+        futures = [client.submit(_run_share, shared, share, pure=False) for share in shares]
+        for results in wait_for(client, futures):
+            yield from results
+
+
+def _run_share(task: Task[Result], numbers: range) -> list[tuple[int, Result]]:
+    return [(number, task(number)) for number in numbers]

@@ -77,7 +77,7 @@ class CountScorer(FamilyScorer):
             is_complete = self._answer(request)
         else:
             parts = map(request.part, self._split(len(families), cost))
-            is_complete = all(list(self.monitor.map(self._answer, parts)))
+            is_complete = all(self.monitor.map(self._answer, parts))
         if not is_complete:
             for row, family in zip(scores, families, strict=True):
                 self._complete(row, *family)
@@ -153,19 +153,17 @@ class CountScorer(FamilyScorer):
     def _sum_sets(self, form: int, masks: np.ndarray, a: np.ndarray) -> np.ndarray:
         sums = np.empty(len(masks))
 
-        def count(part: slice) -> float:
+        def count(part: slice) -> None:
             stack, found = sets.allocate(self._packed)
             start, stop, _ = part.indices(len(masks))
             while start < stop:
                 end = start + sets.count_sets(self._packed, masks[start:stop], stack, found)
                 fits.sum_sets(form, self._terms.logs, found, a[start:end], sums[start:end])
                 start = end
-            return stop / len(masks)
 
         cost = len(masks) * self._set_cost()
         self.work += cost
-        for fraction in self.monitor.map(count, self._split(len(masks), cost)):
-            self.monitor.report("Scoring parent sets", fraction)
+        self.monitor.map(count, self._split(len(masks), cost), "Scoring parent sets")
         return sums
 
     # The costs are fits to timings of the kernels, in nanoseconds. They set how much a search does
