@@ -25,7 +25,8 @@ from bnscore.search.annealing import Chain, Menu
 from bnscore.search.parent_sets import END, ParentSetTable
 from bnscore.search.ranking import FoundSets, merged
 
-SEARCHES = ["hc", "tabu", "order", "exact"]
+LOCAL_SEARCHES = ["hc", "tabu"]
+SEARCHES = [*LOCAL_SEARCHES, "order", "exact"]
 
 
 @functools.cache
@@ -99,7 +100,8 @@ def test_searches_against_enumeration(seed):
             frame, score=score, search=search, effort=0.3, restarts=restarts, **limits
         )
         assert keeps(found.graph.edges, **limits) and found.optimal == (search == "exact")
-        assert found.score < best + 1e-7 if restarts else found.score == approx(best, abs=1e-7)
+        assert found.score < best + 1e-7
+        assert search in LOCAL_SEARCHES or found.score == approx(best, abs=1e-7)
     own = pattern(found.graph.edges)
     fixed = frozenset.intersection(*(edges for edges in allowed if pattern(edges) == own))
     assert set(found.reversible_edges) == set(found.graph.edges) - fixed

@@ -23,7 +23,7 @@ def named_scores() -> dict[str, Score]:
     """The scores that the modules of this package list as `NAMED`, by name."""
     modules = pkgutil.iter_modules(scores.__path__, f"{scores.__name__}.")
     listed = (getattr(importlib.import_module(module.name), "NAMED", ()) for module in modules)
-    return dict(sorted((score.name, score) for own in listed for score in own))
+    return dict(sorted((score.name.lower(), score) for own in listed for score in own))
 
 
 def named_priors() -> dict[str, Prior]:
@@ -40,7 +40,7 @@ def as_score(score: object) -> Score:
     if callable(score):
         return score if isinstance(score, UserScore) else UserScore(score)
     name = score.lower() if isinstance(score, str) else score
-    return named_scores()[check_choice("score", name, named_scores())]
+    return as_score(named_scores()[check_choice("score", name, named_scores())])
 
 
 def as_prior(prior: Prior | str) -> Prior:

@@ -28,5 +28,5 @@ class Traits(NamedTuple):
         elif isinstance(score, UserScore):
             kind, prior = f"the score {score.name}", BDeu()
         else:
-            kind, prior = type(score).__name__, BDeu()
+            kind, prior = score.name.upper(), BDeu()
         return cls(score.name, kind, score.estimates_evidence, score.is_equivalent, prior)
