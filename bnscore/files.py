@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
+import gzip
+import io
 import os
 import secrets
 import shutil
 import sys
+import zlib
+from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import BinaryIO, cast
 
-import pyarrow as pa
-
-from bnscore.errors import BnscoreError, option, shorten
+from bnscore.errors import BnscoreError, shorten
 
 PathLike = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 
 
 def as_path(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike):
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise BnscoreError(f"Expected the path of a file, not {shorten(path)}.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~nobody")
 
@@ -36,41 +40,56 @@ def is_gzipped(path: PathLike) -> bool:
     return as_path(path).suffix.lower() == ".gz"
 
 
-def read_bytes(path: PathLike) -> bytes:
+@contextlib.contextmanager
+def opened(path: PathLike) -> Iterator[BinaryIO]:
+    """A file's bytes, unpacked if it is gzipped. Any failure to read them names the file."""
     try:
         if str(path) == STANDARD_INPUT:
-            return sys.stdin.buffer.read()
-        content = as_path(path).read_bytes()
-        if is_gzipped(path):
-            return bytes(pa.input_stream(pa.py_buffer(content), compression="gzip").read())
-        return content
-    except (OSError, ValueError) as error:
+            yield sys.stdin.buffer
+            return
+        with (gzip.open if is_gzipped(path) else open)(as_path(path), "rb") as stream:
+            yield cast(BinaryIO, stream)
+    except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise BnscoreError(f"Cannot read {describe(path)}: {reason}.") from None
 
 
-def read_text(path: PathLike, encoding: str = "utf-8", remedy: str | None = None) -> str:
-    """A file's text, with no byte-order mark and with `\\n` for every line end."""
-    remedy = remedy or (
-        f"Give its encoding with {option('encoding')}, such as cp1252, utf-16 or gbk, "
-        "or save it as UTF-8."
-    )
+def read_bytes(path: PathLike) -> bytes:
+    with opened(path) as stream:
+        return stream.read()
+
+
+def text_pieces(
+    stream: BinaryIO, source: str, encoding: str, remedy: str, size: int = -1
+) -> Generator[str, None, None]:
+    """Whole lines, about `size` characters at a time, with plain line ends and no BOM."""
     try:
-        text = read_bytes(path).decode(encoding)
+        text = io.TextIOWrapper(stream, encoding)
     except (LookupError, TypeError):
         raise BnscoreError(f"There is no encoding {encoding!r}. {remedy}") from None
+    try:
+        piece = text.read(size).removeprefix("\ufeff")
+        while piece := piece + text.readline():
+            if "\0" in piece:
+                raise UnicodeError
+            yield piece
+            piece = text.read(size)
     except UnicodeError:
-        raise BnscoreError(f"{describe(path)} is not {encoding} text. {remedy}") from None
-    if "\0" in text:
-        raise BnscoreError(f"{describe(path)} is not {encoding} text. {remedy}")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        raise BnscoreError(f"{source} is not {encoding} text. {remedy}") from None
+    finally:
+        if not stream.closed:
+            text.detach()  # the stream is the caller's to close
+
+
+def decode(content: bytes, source: str, encoding: str, remedy: str) -> str:
+    return "".join(text_pieces(io.BytesIO(content), source, encoding, remedy))
 
 
 def write_whole(path: PathLike, content: str | bytes) -> None:
     """Replace a file whole or not at all: write beside it, then rename."""
     payload = content.encode() if isinstance(content, str) else content
     if is_gzipped(path):
-        payload = pa.compress(payload, "gzip", asbytes=True)
+        payload = gzip.compress(payload, 6, mtime=0)
     try:
         target = as_path(path)
         if target.exists() and not target.is_file():  # a device or a pipe must stay one

@@ -86,10 +86,11 @@ def test_new_rows_get_the_saved_cuts(run, write):
         "--bins 2 --save-cuts cuts.json"
     )
     write("x\n0.1\n0.9\n", "new.csv")
-    assert parsed(run("predict net.json new.csv --target t --cuts cuts.json --json"))[
-        "predictions"
-    ] == [">0", "<=0"]
-    assert "--cuts" in run("predict net.json new.csv --target t", code=2).stderr
+    for cuts in ("--cuts cuts.json", ""):
+        found = parsed(run(f"predict net.json new.csv --target t {cuts} --json"))
+        assert found["predictions"] == [">0", "<=0"]
+    run("discretize curve.csv --bins 2 --save-cuts all.json")
+    assert json.loads(Path("all.json").read_text())["cuts"] == {"x": [0.5], "t": [0.2141625]}
     kept = Path(__file__).parent / "samples/cuts-1.json"
     assert '"(0.25, 0.5]",0.971507' in run("discretize curve.csv --cuts", kept).stdout
 

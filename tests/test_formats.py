@@ -23,7 +23,7 @@ GRAPH_FORMATS = [
     "dagitty",
     "tetrad",
 ]
-NETWORK_FORMATS = ["json", "bif", "xmlbif", "xdsl"]
+NETWORK_FORMATS = ["json", "bif", "xmlbif", "xdsl", "net"]
 SAMPLES = Path(__file__).parent / "samples"
 PIECES = [
     *"aB1 _.,;:|\t\n\"'\\/<>=+-@[]{}()#%&*é年", "->", "--", "e\u0301", "&lt;", "from", "to",
@@ -90,12 +90,7 @@ def test_any_name_survives_a_network_file_or_is_refused(tmp_path, format, networ
     with_warnings(bn.write_network, network, path := tmp_path / f"network.{format}")
     assert_same(network, bn.read_network(path))
     random = np.random.default_rng(0)
-    # pgmpy takes a second over each BIF file.
-    names = (
-        ["<1.5", "a=b+c", "x-variable", "A B", "a,b"]
-        if format == "bif"
-        else [*PIECES, *random_names(random, 60)]
-    )
+    names = ["<1.5", "a=b+c", "x-variable", *PIECES, *random_names(random, 60)]
     for name in [*AWKWARD_NAMES, *names]:
         frame = pd.DataFrame({name: [name, "y", "y"], "child": ["y", "y", name], "root": name})
         fitted, _ = with_warnings(bn.fit_network, frame, [("root", name), (name, "child")])
@@ -107,7 +102,7 @@ def test_any_name_survives_a_network_file_or_is_refused(tmp_path, format, networ
 def test_mangled_files_give_only_our_errors(tmp_path, format, network):
     with_warnings(bn.write_graph, network, path := tmp_path / "file", format=format)
     whole, random, refused = path.read_text(), np.random.default_rng(0), 0
-    for _ in range(8 if format == "bif" else 200):
+    for _ in range(200):
         content = list(whole)
         for _ in range(random.integers(1, 4)):
             place = random.integers(len(content))
@@ -232,18 +227,24 @@ def test_the_files_that_other_tools_wrote(reference_data):
         "asia -> tub -> either -> xray; smoke -> lung -> either -> dysp; smoke -> bronc -> dysp"
     )
     for path in (reference_data / "graphs").iterdir():
-        if path.suffix in (".net", ".dsc"):
-            continue
         graph = bn.read_graph(path)
+        is_coronary = path.name.startswith("bnlearn") and path.suffix not in (".net", ".dsc")
         if path.name.startswith(("alarm", "sachs")):
             assert (len(graph.nodes), len(graph.edges)) in ((36, 53), (11, 20), (11, 17))
         else:
-            assert graph == (coronary if path.name.startswith("bnlearn") else asia.graph)
-        if graph == asia.graph and path.suffix in (".bif", ".bifxml", ".xmlbif", ".xdsl"):
+            assert graph == (coronary if is_coronary else asia.graph)
+        if graph == asia.graph and path.suffix in (
+            ".bif",
+            ".bifxml",
+            ".xmlbif",
+            ".xdsl",
+            ".net",
+            ".dsc",
+        ):
             assert_same(asia, bn.read_network(path), 1e-5)
 
 
-@pytest.mark.parametrize("format", ["bif", "xmlbif", "xdsl-pyagrum"])
+@pytest.mark.parametrize("format", ["bif", "xmlbif", "xdsl-pyagrum", "net"])
 def test_pyagrum_reads_our_tables_and_we_read_its(tmp_path, format, network):
     pyagrum = pytest.importorskip("pyagrum")
     path = tmp_path / f"network.{format.replace('xmlbif', 'bifxml').removesuffix('-pyagrum')}"
@@ -282,11 +283,12 @@ def test_one_dot_file_leaves_nothing_for_the_next(write):
 
 def test_bnlearn_reads_our_files(tmp_path, network):
     rscript = os.environ.get("RSCRIPT") or pytest.skip("RSCRIPT does not name an R with bnlearn")
-    for name in ("network.bif", "graph.modelstring"):
+    for name in ("network.bif", "network.net", "graph.modelstring"):
         bn.write_graph(network, tmp_path / name)
     rows = network.sample(500, seed=0)
     rows.to_csv(tmp_path / "rows.csv", index=False)
     script = """library(bnlearn); fit <- read.bif("network.bif")
+        stopifnot(all.equal(fit, read.net("network.net")))
         stopifnot(all.equal(bn.net(fit), model2network(readLines("graph.modelstring"))))
         cat(sprintf("%.9f", logLik(fit, read.csv("rows.csv", colClasses = "factor"))))"""
     printed = subprocess.check_output([rscript, "-"], input=script, text=True, cwd=tmp_path)

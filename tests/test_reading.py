@@ -73,12 +73,17 @@ def test_the_same_table_with_a_notice(write, content, notice):
 
 
 def test_a_file_in_many_pieces(write, monkeypatch):
-    monkeypatch.setattr("bnscore.reading.cells._CHARACTERS_PER_PIECE", 20)
+    monkeypatch.setattr("bnscore.reading.cells.CHARACTERS_PER_PIECE", 20)
+    monkeypatch.setattr("bnscore.reading.read.HEAD_LINES", 8)
     monkeypatch.setattr("bnscore.reading.cells._CELLS_PER_BATCH", 7)
     for content in SAME.values():
         assert cells(bn.read_csv(write(content))) == TABLE
     with pytest.raises(bn.BnscoreError, match="line 12, column 'cough'"):
         bn.read_csv(write(with_line(12, "no,,west")))
+    broken = 'no,no,"' + "long\n" * 20 + 'end"'
+    assert len(with_warnings(bn.read_csv, write(with_line(11, broken)))[0]) == 12
+    with pytest.raises(bn.BnscoreError, match="line 11: cell 3 opens"):
+        bn.read_csv(write(with_line(11, 'no,no,"west')))
 
 
 def test_other_containers(write, tmp_path, monkeypatch):
@@ -243,6 +248,11 @@ def test_mangled_tables_give_only_our_errors(write):
     ("name", "options", "bic", "warning"),
     [
         ("clean", {}, -26.810725, None),
+        ("spaces.txt", {}, -26.810725, None),
+        ("write-table.txt", {}, -26.810725, "row labels"),
+        ("weka.arff", {}, -26.810725, None),
+        ("zipped.zip", {}, -26.810725, None),
+        ("stata.dta", {}, -26.810725, None),
         ("excel-semicolons", {}, -26.810725, None),
         ("spaces-and-accents", {}, -26.810725, None),
         ("title-above", {}, -26.810725, "Ward survey"),
@@ -261,7 +271,7 @@ def test_mangled_tables_give_only_our_errors(write):
     ],
 )
 def test_the_case_files(reference_data, name, options, bic, warning):
-    path = reference_data / f"cases/{name}.csv"
+    path = reference_data / "cases" / (name if "." in name else f"{name}.csv")
     if warning:
         with pytest.warns(bn.BnscoreWarning, match=warning):
             frame = bn.read_csv(path, **options)
@@ -290,3 +300,46 @@ def test_house_votes(reference_data):
         frame, _ = with_warnings(bn.read_csv, path, na="?", missing=missing)
         scored = bn.score_graph(frame, [("Class", name) for name in frame.columns[1:]])
         assert (scored.n_samples, scored.score) == (rows, approx(bic, abs=1e-6))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        text("{} {} {}\n"),
+        text("  {:8}{:8}{}\n"),
+        text('"{n}" "{}" "{}" "{}"\n')[4:],
+        text("{n} {} {} {}\n")[2:],
+        "Survey\n\n" + text("{} {} {}\r\n"),
+    ],
+)
+def test_spaces_separate_except_in_a_csv_file(write, content):
+    assert cells(with_warnings(bn.read_csv, write(content, "table.txt"))[0]) == TABLE
+    try:
+        frame, said = with_warnings(bn.read_csv, write(content, "table.csv"))
+    except bn.BnscoreError as error:
+        assert "--sep ' '" in str(error)
+    else:
+        assert frame.shape[1] == 1 and said
+
+
+@pytest.mark.parametrize(
+    ("content", "width"),
+    [
+        ("blood pressure\nvery high\nvery low\nvery high\n", 1),
+        ("blood pressure\nvery high\nfairly low\nvery low\nnormal\n", 1),
+        ("time to cure\nunder a week\nover a month\n", 1),
+        ("seen at\n2026-01-02 09:30\n2026-01-03 10:30\n", 1),
+        ("smoker cough\nyes no\nno no\nno yes\n", 2),
+        ("x t\n0,5 1\n1,5 2,25\n", 2),
+        ("first name,home town\nAnn Lee,New York\nBo Li,San Juan\n", 2),
+    ],
+)
+def test_a_phrase_is_not_a_row(write, content, width):
+    assert with_warnings(bn.read_csv, write(content, "table.txt"))[0].shape[1] == width
+
+
+def test_a_row_of_rare_measurements_is_no_stranger(write, reference_data):
+    assert len(bn.read_csv(reference_data / "tables/marks.csv.gz")) == 88
+    marks = gzip.decompress((reference_data / "tables/marks.csv.gz").read_bytes()).decode()
+    with pytest.warns(bn.BnscoreWarning, match="line 2 .* unlike"):
+        bn.read_csv(write(marks.replace("\n", "\nof 100,of 100,of 100,of 100,of 100\n", 1)))

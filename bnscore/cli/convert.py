@@ -7,7 +7,7 @@ from bnscore.cli.modelling import Format, Graph
 from bnscore.cli.output import check_outputs, is_figure, write_figure
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import BnscoreError
-from bnscore.formats.graphs import dag_of, read_record, write_graph
+from bnscore.formats.graphs import FORMATS, dag_of, read_record, write_graph
 from bnscore.formats.networks import network_of
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import is_graph_text
@@ -19,7 +19,9 @@ def convert(
     output: Annotated[str, Argument(metavar="OUTPUT", help="A graph file, or a figure.")],
     *,
     format: Format = None,
-    input_format: Annotated[str | None, Option(help="The format of the file to read.")] = None,
+    input_format: Annotated[
+        str | None, Option(help=f"That of the file to read: {', '.join(FORMATS)}.")
+    ] = None,
     against: Annotated[
         str | None, Option(metavar="GRAPH", help="Draw the differences from this.")
     ] = None,
@@ -29,8 +31,7 @@ def convert(
 ) -> None:
     """Write a graph in another format, draw it, or fit its tables.
 
-    The formats are json, csv, adjacency, text, modelstring, dot, graphml, dagitty and tetrad; and,
-    for fitted networks, json, bif, xmlbif and xdsl. Figures are .svg, .png and .pdf.
+    Figures are .svg, .png and .pdf. Fitted networks go to json, bif, xmlbif, xdsl or net.
 
     Example: bnscore convert graph.json network.xmlbif --data data.csv
     """

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 from bnscore.cli.output import CsvFile, check_outputs, write_csv
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
 
@@ -15,6 +13,6 @@ def discretize(
     """
     check_outputs([output, discrete.save_cuts], [data, discrete.cuts])
     if not discrete.discretize and not discrete.cuts:
-        discrete = replace(discrete, discretize=["auto"])
+        discrete.discretize = ["auto"]
     table = discrete.cut(file.read(data, also=discrete.weights))
     write_csv(table.settle_missing(discrete.missing).frame, output)

@@ -26,7 +26,11 @@ def predict(
     """
     check_outputs([output, discrete.save_cuts], [model, rows, fit.data, discrete.cuts])
     network = fit.network(model, file, discrete)
-    table = file.read(rows) if fit.data is None else file.read_whole(rows, is_main=False)
+    table = (
+        file.read(rows, to_answer=True)
+        if fit.data is None
+        else file.read_whole(rows, is_main=False, to_answer=True)
+    )
     chances = network.predict_proba(discrete.cut_alike(table), target)
     name, likeliest = chances.columns.name, chances.idxmax(axis=1)
     if output or not json:

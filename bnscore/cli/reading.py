@@ -18,7 +18,10 @@ from bnscore.reading.read import ReadOptions, read_table
 from bnscore.reading.records import split_records
 
 Data = Annotated[
-    str, Argument(metavar="DATA", help="A CSV file, which may be gzipped; .xlsx; .parquet; or -.")
+    str,
+    Argument(
+        metavar="DATA", help="CSV, Excel, Parquet, Stata, SPSS or ARFF; in a .gz or .zip too; or -."
+    ),
 ]
 Names = list[str] | None
 
@@ -34,7 +37,7 @@ def split_names(typed: list[str] | None, known: Collection[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class FileOptions:
-    sep: Annotated[str | None, Option(help="The separator, if not one of , ; tab |.")] = None
+    sep: Annotated[str | None, Option(help="The separator, if it is not found.")] = None
     encoding: Annotated[str, Option(help="Such as cp1252, utf-16 or gbk.")] = "utf-8"
     header: Annotated[bool, Option(help="Without a header, the columns are V1, V2, ...")] = True
     skip_lines: Annotated[list[int] | None, Option(help="A line to leave out. Repeatable.")] = None
@@ -47,7 +50,9 @@ class FileOptions:
     columns: Annotated[Names, Option(help="The columns to use, with commas between.")] = None
     drop: Annotated[Names, Option(help="The columns to leave out, with commas between.")] = None
 
-    def read_whole(self, path: str, *, is_main: bool = True) -> SourcedFrame:
+    def read_whole(
+        self, path: str, *, is_main: bool = True, to_answer: bool = False
+    ) -> SourcedFrame:
         """A second file is laid out as the main one, but has its own lines and sheets."""
         skipped, sheet = (self.skip_lines or (), self.sheet) if is_main else ((), None)
         options = ReadOptions(
@@ -59,12 +64,13 @@ class FileOptions:
             skipped,
             self.decimal,
             sheet,
+            keep_empty_rows=to_answer,
         )
         return read_table(path, options)
 
-    def read(self, path: str, also: str | None = None) -> SourcedFrame:
+    def read(self, path: str, also: str | None = None, *, to_answer: bool = False) -> SourcedFrame:
         """The chosen columns, and `also` the one that another option names."""
-        table = self.read_whole(path)
+        table = self.read_whole(path, to_answer=to_answer)
         chosen = [*split_names(self.columns, table.names), *filter(None, [also])]
         return table.select(chosen if self.columns else None, split_names(self.drop, table.names))
 

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from bnscore import files
+from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.dataset import read_counts
 from bnscore.errors import BnscoreError, check_choice, check_integer, shorten
 from bnscore.files import PathLike
 from bnscore.names import as_names, match_name, match_names
 from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import are_numbers
-from bnscore.reading.labels import as_text
+from bnscore.reading.labels import column_of
 from bnscore.reading.read import as_sourced
-
-Cuts = Mapping[str, Sequence[float]]
 
 CutMethod = Literal["quantile", "width"]
 MOST_BINS = 1_000
@@ -71,16 +70,16 @@ def discretize(frame: pd.DataFrame | PathLike, cuts: Cuts | None = None) -> pd.D
 
 
 def cut_table(table: SourcedFrame, cuts: Cuts) -> SourcedFrame:
-    checked, columns = _checked(cuts), dict(table.frame.items())
+    checked, columns, used = checked_cuts(cuts), dict(table.frame.items()), {}
     for typed, name in match_names(checked, table.names, "The cuts name").items():
-        values, points = table.numbers(name, allow_missing=True), checked[typed]
-        codes = np.where(np.isnan(values), -1, np.searchsorted(points, values))
-        columns[name] = pd.Categorical.from_codes(codes, _labels(points), ordered=True)
-    return table.with_columns(columns)
+        used[name] = points = checked[typed]
+        codes = bin_codes(table.numbers_as_written(name), points)
+        columns[name] = pd.Categorical.from_codes(codes, bin_labels(points), ordered=True)
+    return replace(table.with_columns(columns), cuts={**table.cuts, **used})
 
 
 def read_cuts(path: PathLike) -> dict[str, list[float]]:
-    text = files.read_text(path, remedy="Save it as UTF-8.")
+    text = files.decode(files.read_bytes(path), files.describe(path), "utf-8", "Save it as UTF-8.")
     try:
         document = json.loads(text)
         version, cuts = document["format_version"], document["cuts"]
@@ -88,24 +87,24 @@ def read_cuts(path: PathLike) -> dict[str, list[float]]:
         raise BnscoreError(f"{path} is not a file of cuts, such as --save-cuts writes.") from None
     if version != FORMAT_VERSION:
         raise BnscoreError(f"{path} has format version {shorten(version)}. Upgrade bnscore.")
-    return _checked(cuts)
+    return checked_cuts(cuts)
 
 
 def write_cuts(cuts: Cuts, path: PathLike) -> None:
-    document = {"format_version": FORMAT_VERSION, "cuts": _checked(cuts)}
+    document = {"format_version": FORMAT_VERSION, "cuts": checked_cuts(cuts)}
     files.write_whole(path, json.dumps(document, indent=1) + "\n")
 
 
 def _is_numeric(values: pd.Series, bins: int) -> bool:
     if values.nunique() <= bins:
         return False
-    return values.dtype.kind in "iuf" or are_numbers(as_text(values).categories.tolist())
+    return values.dtype.kind in "iuf" or are_numbers(column_of(values).labels)
 
 
 def _cuts_of(
     table: SourcedFrame, name: str, counts: np.ndarray, bins: int, method: CutMethod
 ) -> list[float]:
-    numbers = table.numbers(name, allow_missing=True)
+    numbers = table.numbers_as_written(name)
     order = np.argsort(numbers)
     order = order[~np.isnan(numbers[order]) & (counts[order] > 0)]
     values, ends = numbers[order], counts[order].cumsum()
@@ -122,7 +121,7 @@ def _cuts_of(
     return sorted(set(points.tolist()))
 
 
-def _checked(cuts: object) -> dict[str, list[float]]:
+def checked_cuts(cuts: object) -> dict[str, list[float]]:
     if not isinstance(cuts, Mapping):
         raise BnscoreError(f"cuts maps each column to a list of numbers, not {shorten(cuts)}.")
     checked = {}
@@ -139,11 +138,3 @@ def _checked(cuts: object) -> dict[str, list[float]]:
             )
         checked[str(name)] = points.tolist()
     return checked
-
-
-def _labels(points: list[float]) -> list[str]:
-    if not points:
-        return ["all"]
-    spellings = ([f"{point:.{digits}g}" for point in points] for digits in range(8, 18))
-    ends = next(texts for texts in spellings if len(set(texts)) == len(texts))
-    return [f"<={ends[0]}", *(f"({a}, {b}]" for a, b in itertools.pairwise(ends)), f">{ends[-1]}"]

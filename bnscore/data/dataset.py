@@ -16,7 +16,7 @@ from bnscore.files import PathLike
 from bnscore.names import as_names, match_name, match_names
 from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import doubt_labels
-from bnscore.reading.labels import as_text, labels_of
+from bnscore.reading.labels import column_of
 from bnscore.reading.read import as_sourced
 
 Settled = Literal["error", "drop", "state"]  # what a missing cell may bring
@@ -90,14 +90,17 @@ def _encode(table: SourcedFrame, weights: str | None, missing: Settled) -> Encod
             table = table.settle_missing(missing)
         table = table.keep_rows(read_counts(table, weights) > 0)
     names = sorted(name for name in table.names if name != weights)
+    doubts.doubt_index(table)
     _check_shape(table, len(names))
-    columns = {name: as_text(values) for name, values in table.frame.items() if name != weights}
+    columns = {name: column_of(values) for name, values in table.frame.items() if name != weights}
     if any(column.codes.min() < 0 for column in columns.values()):
         kept = {} if weights is None else {weights: table.frame[weights]}
-        table = table.with_columns(columns | kept).settle_missing(missing)
-        columns = {name: table.frame[name].array for name in names}
+        table = table.with_columns(
+            {n: c.to_categorical() for n, c in columns.items()} | kept
+        ).settle_missing(missing)
+        columns = {name: column_of(table.frame[name]) for name in names}
 
-    states = {name: tuple(labels_of(columns[name])) for name in names}
+    states = {name: tuple(columns[name].labels) for name in names}
     codes = np.empty((len(names), len(table.frame)), np.uint16)
     for row, name in zip(codes, names, strict=True):
         if len(states[name]) > MOST_STATES:
@@ -108,7 +111,7 @@ def _encode(table: SourcedFrame, weights: str | None, missing: Settled) -> Encod
         row[:] = columns[name].codes
     codes.flags.writeable = False
     row_weights = None if weights is None else read_counts(table, weights)
-    encoded = Encoded(tuple(names), tuple(states.values()), codes, row_weights)
+    encoded = Encoded(tuple(names), tuple(states.values()), codes, row_weights, table.cuts)
 
     doubt_labels(states, table.source, encoded.n_samples, table.vetted)
     counts = doubts.doubt_counts(encoded, table.source) if weights is None else []

@@ -8,6 +8,7 @@ import numpy as np
 
 from bnscore.data.encoded import Encoded
 from bnscore.errors import listing, option, warn
+from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import (
     MANY_STATES,
     States,
@@ -81,3 +82,12 @@ def _are_serial_numbers(labels: Sequence[str], n_rows: int) -> bool:
     if not all(label.isdecimal() and len(label) < 19 for label in labels):
         return False
     return max(map(int, labels)) - min(map(int, labels)) < 1.2 * len(labels)
+
+
+def doubt_index(table: SourcedFrame) -> None:
+    levels = table.frame.index.names
+    if len(levels) > 1 and None not in levels and not set(map(str, levels)) & set(table.names):
+        warn(
+            f"The levels of the index, {listing(levels)}, are not used as variables. If they are "
+            "variables, as after groupby, call reset_index() first."
+        )

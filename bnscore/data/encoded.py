@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
+from bnscore.data.bins import Cuts
 from bnscore.data.family import Family, OccupiedCells, joint_ranks, representatives
 from bnscore.errors import BnscoreError
 
@@ -24,6 +25,7 @@ class Encoded:
     states: tuple[tuple[str, ...], ...]
     codes: np.ndarray  # uint16, variables × rows
     weights: np.ndarray | None  # int64 and positive; None counts each row once
+    cuts: Cuts = field(default_factory=dict)  # of the variables that were cut into bins
 
     @cached_property
     def sizes(self) -> list[int]:

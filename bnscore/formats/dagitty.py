@@ -7,7 +7,7 @@ import re
 from collections import deque
 
 from bnscore.errors import BnscoreError, shorten
-from bnscore.formats.record import Format, GraphRecord, check_nesting, two_headed
+from bnscore.formats.record import Format, GraphRecord, check_nesting, note_hidden, two_headed
 from bnscore.graph.text import Edge
 
 MOST_EDGES = 1_000_000  # {a b …} -> {c d …} multiplies
@@ -23,6 +23,7 @@ class _Parser:
         self.tokens = deque(_TOKEN.findall(text))
         self.edges: list[Edge] = []
         self.undirected: list[Edge] = []
+        self.hidden: list[str] = []
 
     def peek(self) -> str:
         return self.tokens[0] if self.tokens else ""
@@ -36,7 +37,10 @@ class _Parser:
         """Read up to a closing brace, and return the nodes inside."""
         nodes: list[str] = []
         while self.peek() != "}":
-            left = self.operand()
+            if self.peek() == "graph" and len(self.tokens) > 1 and self.tokens[1].startswith("["):
+                self.take(), self.take()  # properties of the whole graph
+                continue
+            left = self.operand(is_alone=True)
             if self.peek() == "=":  # a property of the graph, such as its bounding box
                 self.take(), self.take()
                 continue
@@ -48,7 +52,7 @@ class _Parser:
         self.take()
         return nodes
 
-    def operand(self) -> list[str]:
+    def operand(self, *, is_alone: bool = False) -> list[str]:
         token = self.take()
         if token == "{":
             nodes = self.group()
@@ -57,7 +61,8 @@ class _Parser:
         else:
             raise BnscoreError(f"It has {shorten(token)} where a name should be.")
         if self.peek().startswith("[") and self.peek() != "[":
-            self.take()
+            marks = re.findall(r"\w+", re.sub(_QUOTED, "", self.take()))
+            self.hidden += nodes if is_alone and {"latent", "unobserved"} & {*marks} else []
         return nodes
 
     def connect(self, left: list[str], arrow: str, right: list[str]) -> None:
@@ -83,13 +88,14 @@ def parse(text: str) -> GraphRecord:
     nodes = parser.group()
     if parser.tokens:
         raise BnscoreError(f"It goes on after its last brace, with {shorten(parser.peek())}.")
+    note_hidden(parser.hidden)
     return GraphRecord(nodes, parser.edges, parser.undirected)
 
 
 def _quote(name: str) -> str:
     return (
         name
-        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
+        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name != "graph"
         else '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
     )
 
@@ -102,4 +108,4 @@ def render(record: GraphRecord) -> str:
     return "\n".join(["dag {", *lines, "}\n"])
 
 
-DAGITTY = Format(parse, render, str.isprintable, "printable names")
+DAGITTY = Format(parse, render, r"(p?dag|[mp]ag)( \w+)?\s*\{", str.isprintable, "printable names")

@@ -117,5 +117,7 @@ def _holds_name(name: str) -> bool:
 
 
 _RULE = "printable names, in composed Unicode, without spaces or single quotes at the ends"
-EDGES = Format(parse, render_edges, _holds_name, _RULE)
-ADJACENCY = Format(parse, render_matrix, _holds_name, _RULE)
+EDGES = Format(
+    parse, render_edges, r"(?![^\n]*(->|<-))[^\n]*[,\t]|\"?from\"?[;|]", _holds_name, _RULE
+)
+ADJACENCY = Format(parse, render_matrix, "", _holds_name, _RULE)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import html
 import re
 
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, listing, warn
 from bnscore.formats.record import Format, GraphRecord, check_nesting, two_headed
+from bnscore.graph.text import Edge
 
 _NOT_CODE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|/\*.*?(?:\*/|\Z)|(?://|#)[^\n]*', re.DOTALL)
 
@@ -19,23 +20,31 @@ def parse(text: str) -> GraphRecord:
     try:
         graph = pygraphviz.AGraph(string=text)
         labels = {str(node): node.attr.get("label") for node in graph.nodes()}
+        keys = ("dir", "arrowtail", "arrowhead", "style")
         arcs = [
-            (str(e[0]), str(e[1]), e.attr.get("dir"), e.attr.get("arrowhead"))
-            for e in graph.edges()
+            (str(e[0]), str(e[1]), *(e.attr.get(key) or "" for key in keys)) for e in graph.edges()
         ]
+        unseen = {str(node) for node in graph.nodes() if "invis" in (node.attr.get("style") or "")}
     except (pygraphviz.DotError, TypeError, ValueError):  # TypeError: a node without a name
         raise BnscoreError("Graphviz cannot read it as DOT.") from None
-    edges, undirected = [], []
-    for a, b, direction, head in arcs:
+    edges: list[Edge] = []
+    undirected: list[Edge] = []
+    invisible = []
+    for a, b, direction, tail, head, style in arcs:
         direction = direction or ("forward" if graph.is_directed() else "none")
-        if direction == "both":
+        at_a = direction in ("back", "both") and tail != "none"
+        at_b = direction in ("forward", "both") and head != "none"
+        if "invis" in style:  # drawn only to steer the layout
+            invisible.append(f"{a} -> {b}")
+        elif at_a and at_b:
             raise two_headed(a, "<->", b)
-        if direction == "back":
-            edges.append((b, a))
-        elif direction == "forward" and head != "none":
-            edges.append((a, b))
         else:
-            undirected.append((a, b))
+            (edges if at_a or at_b else undirected).append((b, a) if at_a else (a, b))
+    for node in sorted(unseen.difference(*edges, *undirected)):
+        invisible.append(node)
+        del labels[node]
+    if invisible:
+        warn(f"What the drawing makes invisible is left out: {listing(invisible)}.")
     named = {node: None if label == r"\N" else label for node, label in labels.items()}
     return GraphRecord(list(labels), edges, undirected).relabelled(named)
 
@@ -67,6 +76,7 @@ def render(record: GraphRecord) -> str:
 DOT = Format(
     parse,
     render,
+    r"(strict\s+)?(di)?graph\b[^\n>]{0,200}\s*\{",
     lambda name: name.isprintable() and not re.search(r'^%|\\"|\\$', name),
     "printable names without a leading %, or a backslash before a quote or at the end",
 )

@@ -9,7 +9,19 @@ from typing import Literal, Protocol, TypeAlias, cast, get_args
 from bnscore import files
 from bnscore.errors import BnscoreError, check_choice, listing, option
 from bnscore.files import PathLike
-from bnscore.formats import bif, dagitty, delimited, dot, markup, native, plain, xdsl
+from bnscore.formats import (
+    bif,
+    dagitty,
+    delimited,
+    dot,
+    graphml,
+    hugin,
+    native,
+    plain,
+    xdsl,
+    xmlbif,
+)
+from bnscore.formats.identifiers import with_identifiers, with_labels
 from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import CPDAG, DAG, EdgesLike, as_cpdag
 from bnscore.graph.text import is_graph_text
@@ -26,40 +38,33 @@ class HasGraph(Protocol):
 GraphLike: TypeAlias = EdgesLike | HasGraph | PathLike
 Undirected = Literal["error", "extend"]
 
+# Where a file's ending does not tell its format, the first whose opening fits is taken.
 FORMATS = {
     "json": native.JSON,
+    "modelstring": plain.MODEL_STRING,
+    "tetrad": plain.TETRAD,
+    "dagitty": dagitty.DAGITTY,
+    "dot": dot.DOT,
+    "graphml": graphml.GRAPHML,
+    "bif": bif.BIF,
+    "xmlbif": xmlbif.XMLBIF,
+    "xdsl": xdsl.XDSL,
+    "xdsl-pyagrum": xdsl.XDSL_FOR_PYAGRUM,
+    "net": hugin.NET,
+    "dsc": bif.DSC,
     "csv": delimited.EDGES,
     "adjacency": delimited.ADJACENCY,
     "text": plain.ARROWS,
-    "modelstring": plain.MODEL_STRING,
-    "dot": dot.DOT,
-    "graphml": markup.GRAPHML,
-    "dagitty": dagitty.DAGITTY,
-    "tetrad": plain.TETRAD,
-    "bif": bif.BIF,
-    "xmlbif": markup.XMLBIF,
-    "xdsl": xdsl.XDSL,
-    "xdsl-pyagrum": xdsl.XDSL_FOR_PYAGRUM,
 }
 SUFFIXES = {f".{name}": name for name in FORMATS if "-" not in name} | {
     ".txt": "text",
     ".gv": "dot",
     ".bifxml": "xmlbif",
+    ".hugin": "net",
 }
 
-# How a file starts, for the endings that several formats share.
-_OPENINGS = {
-    "json": r"\{",
-    "modelstring": r"\[",
-    "tetrad": r"graph nodes:",
-    "dagitty": r"(p?dag|[mp]ag)( \w+)?\s*\{",
-    "dot": r"(strict )?(di)?graph\b[^\n>]{0,200}\s*\{",
-    "bif": r"network\b[^\n>]{0,200}\s*\{",
-    "graphml": r"(?=<)[\s\S]{0,5000}<graphml\b",
-    "xmlbif": r"(?=<)[\s\S]{0,5000}<BIF\b",
-    "xdsl": r"(?=<)[\s\S]{0,5000}<smile\b",
-    "csv": r"(?![^\n]*(->|<-))[^\n]*[,\t]|\"?from\"?[;|]",
-}
+_LEADING_COMMENTS = re.compile(r"(?:\s|(?://|%|#\s)[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_XML_ENCODING = re.compile(rb"\s*<\?xml[^>]*encoding=[\"']([\w.-]+)")
 
 
 def read_graph(
@@ -69,8 +74,8 @@ def read_graph(
 
     Args:
         format: one of `json`, `csv`, `adjacency`, `text`, `modelstring`, `dot`, `graphml`,
-            `dagitty`, `tetrad`, `bif`, `xmlbif`, `xdsl` and `xdsl-pyagrum`. By default, the
-            file's ending or its first words tell.
+            `dagitty`, `tetrad`, `bif`, `xmlbif`, `xdsl`, `xdsl-pyagrum`, `net` and `dsc`. By
+            default, the file's ending or its first words tell.
         undirected: an undirected edge is an `"error"`, or `"extend"` picks a DAG of the class.
     """
     return dag_of(read_record(path, format), files.describe(path), undirected)
@@ -121,23 +126,46 @@ def dag_of(record: GraphRecord, source: str, undirected: Undirected = "error") -
 
 
 def read_record(path: PathLike, format: str | None = None) -> GraphRecord:
-    text = files.read_text(path, remedy="Save it as UTF-8.")
-    name = (
-        SUFFIXES.get(files.suffix(path), "text")
-        if format is None
-        else check_choice("format", format, FORMATS)
-    )
-    if format is None and name == "text":
-        starts = (
-            kind for kind, opening in _OPENINGS.items() if re.match(opening, text.lstrip(), re.I)
-        )
-        name = next(starts, "text")
+    if format is not None:
+        check_choice("format", format, FORMATS)
+    text = _decoded(files.read_bytes(path), files.describe(path))
     try:
         if not text:
             raise BnscoreError("It is empty.")
-        return FORMATS[name].parse(text)
+        chosen = FORMATS[format or _format_of(text, files.suffix(path))]
+        return with_labels(chosen.parse(text)) if chosen.takes_identifiers else chosen.parse(text)
     except BnscoreError as error:
         raise BnscoreError(f"{files.describe(path)}: {error}") from None
+
+
+def _decoded(content: bytes, source: str) -> str:
+    """UTF-8, or else what XML declares: some tools declare Latin-1 whatever they write."""
+    try:
+        return files.decode(content, source, "utf-8", "Save it as UTF-8.")
+    except BnscoreError:
+        if not (declared := _XML_ENCODING.match(content)):
+            raise
+        return files.decode(content, source, declared[1].decode(), "Save it as UTF-8.")
+
+
+def _format_of(text: str, suffix: str) -> str:
+    start = _LEADING_COMMENTS.sub("", text, 1)[:10_000]
+    openings = {name: kind.opening for name, kind in FORMATS.items() if kind.opening}
+    fitting = [name for name, opening in openings.items() if re.match(opening, start, re.I)]
+    by_ending = SUFFIXES.get(suffix, "text")
+    if by_ending != "text":
+        # The formats of networks borrow each other's endings: XMLBIF is often in a .bif file.
+        rivals = [name for name in fitting if FORMATS[name].needs_tables]
+        is_borrowed = FORMATS[by_ending].needs_tables and rivals and by_ending not in rivals
+        return rivals[0] if is_borrowed else by_ending
+    if fitting:
+        return fitting[0]
+    if not plain.is_arrow_text(text):
+        raise BnscoreError(
+            f"It is in no graph format that we know: {', '.join(FORMATS)}. As text, write edges "
+            "as 'A -> B', and put other names in double quotes."
+        )
+    return "text"
 
 
 def format_for(path: PathLike, format: str | None, *, is_fitted: bool) -> str:
@@ -152,6 +180,8 @@ def format_for(path: PathLike, format: str | None, *, is_fitted: bool) -> str:
             f"Cannot tell a graph format from the name {str(path)!r}. End it in one of "
             f"{', '.join(SUFFIXES)}, or give {option('format')}."
         )
+    if FORMATS[name].render is None:
+        raise BnscoreError(f"The format {name} is read, but not written. Use bif or net.")
     if FORMATS[name].needs_tables and not is_fitted:
         raise BnscoreError(
             f"{name} holds probability tables, and a bare graph has none. Fit them first with "
@@ -163,6 +193,9 @@ def format_for(path: PathLike, format: str | None, *, is_fitted: bool) -> str:
 def write_record(record: GraphRecord, path: PathLike, format: str | None = None) -> None:
     name = format_for(path, format, is_fitted=bool(record.tables))
     chosen, labels = FORMATS[name], list(record.nodes)
+    assert chosen.render is not None
+    if chosen.takes_identifiers:
+        record = with_identifiers(record)
     if chosen.needs_tables:
         labels += [state for table in record.tables.values() for state in table.states]
     if refused := [label for label in dict.fromkeys(labels) if not chosen.holds_name(label)]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from bnscore.data.cuts import checked_cuts
 from bnscore.errors import BnscoreError, shorten
 from bnscore.formats.record import Format, GraphRecord, ListedTable, check_nesting
 
@@ -29,6 +31,8 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
             }
             for name, table in record.tables.items()
         }
+    if record.cuts:
+        document["cuts"] = record.cuts
     return document
 
 
@@ -61,7 +65,7 @@ def parse(text: str) -> GraphRecord:
     network = GraphRecord.of_tables(_tables(document["tables"]))
     if set(network.edges) != set(graph.edges) or not set(graph.nodes) <= set(network.nodes):
         raise BnscoreError("Its tables do not match its nodes and edges.")
-    return network
+    return replace(network, cuts=checked_cuts(document.get("cuts", {})))
 
 
 def _names(value: object, what: str) -> tuple[str, ...]:
@@ -84,4 +88,4 @@ def _tables(entries: Any) -> list[tuple[str, ListedTable]]:
     ]
 
 
-JSON = Format(parse, render)
+JSON = Format(parse, render, r"\{")

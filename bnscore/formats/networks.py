@@ -11,12 +11,12 @@ from bnscore.network.model import Network
 
 
 def read_network(path: PathLike, *, format: str | None = None) -> Network:
-    """Read a fitted network from our JSON, BIF, XMLBIF or XDSL."""
+    """Read a fitted network from our JSON, BIF, XMLBIF, XDSL, NET or DSC."""
     return network_of(read_record(path, format), files.describe(path))
 
 
 def write_network(network: Network, path: PathLike, *, format: str | None = None) -> None:
-    """Write a fitted network as our JSON, BIF, XMLBIF or XDSL, by the path's ending or `format`."""
+    """Write a fitted network as JSON, BIF, XMLBIF, XDSL or NET, by the ending or `format`."""
     if not isinstance(network, Network):
         raise BnscoreError(
             f"write_network takes a Network, not a {type(network).__name__}. Make one with "
@@ -26,8 +26,10 @@ def write_network(network: Network, path: PathLike, *, format: str | None = None
 
 
 def network_of(record: GraphRecord, source: str) -> Network:
+    if record.why_no_tables:
+        raise BnscoreError(f"{source}: only its graph can be read, since {record.why_no_tables}.")
     if not record.tables:
         raise BnscoreError(
             f"{source} holds a graph without tables. Fit them with fit_network (--data FILE)."
         )
-    return Network(dag_of(record, source), record.tables)
+    return Network(dag_of(record, source), record.tables, record.cuts)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from bnscore.errors import BnscoreError, listing, shorten, warn
-from bnscore.formats.record import Format, GraphRecord, two_headed
+from bnscore.formats.record import Format, GraphRecord, note_hidden, two_headed
 from bnscore.graph.dag import DAG
-from bnscore.graph.text import parse_arrows, parse_model_string, quote
+from bnscore.graph.text import is_graph_text, parse_arrows, parse_model_string, quote
 
 _TETRAD_EDGE = re.compile(r"(?:\d+\.\s+)?(\S+)\s+([<o-]-[>o-])\s+(\S+)(?:\s.*)?")
 
@@ -17,6 +17,16 @@ def _parse_arrows(text: str) -> GraphRecord:
     if not record.edges and '"' not in text and any(" " in node for node in record.nodes):
         warn(f"No edge is written as 'A -> B', so these are lone nodes: {listing(record.nodes)}.")
     return record
+
+
+def is_arrow_text(text: str) -> bool:
+    """Whether it has arrows or one name a line, and nothing of another language outside quotes."""
+    bare = re.sub(r'"[^"]*+"|(?:^|\s)#(?: .*)?$', "", text, flags=re.MULTILINE)
+    if re.search(r"[{}]|\[\w+ ?=|\A\s*(graph|flowchart) (TD|TB|BT|LR|RL)\b|\A\s*<[?!\w]", bare):
+        return False
+    return is_graph_text(bare) or all(
+        re.fullmatch(r"\s*[\w.-]*\s*", n) for n in re.split("[;\n]", bare)
+    )
 
 
 def _render_arrows(record: GraphRecord) -> str:
@@ -41,12 +51,15 @@ def _parse_tetrad(text: str) -> GraphRecord:
     if not {"graph nodes:", "graph edges:"} <= set(sections):
         raise BnscoreError("A Tetrad graph needs the lines 'Graph Nodes:' and 'Graph Edges:'.")
     nodes = re.findall(r"[^;,\s]+", " ".join(sections["graph nodes:"]))
+    hidden = [node[1:-1] for node in nodes if node[0] + node[-1] == "()"]
+    nodes = list(map(_unbracketed, nodes))
+    note_hidden(hidden)
     edges, undirected = [], []
     for line in sections["graph edges:"]:
         found = _TETRAD_EDGE.fullmatch(line)
         if not found:
             raise BnscoreError(f"Cannot read the edge {shorten(line)}; write it as '1. A --> B'.")
-        a, mark, b = found.groups()
+        a, mark, b = map(_unbracketed, found.groups())
         if mark == "---":
             undirected.append((a, b))
         elif mark in ("-->", "<--"):
@@ -54,6 +67,10 @@ def _parse_tetrad(text: str) -> GraphRecord:
         else:
             raise two_headed(a, mark, b)
     return GraphRecord(nodes, edges, undirected)
+
+
+def _unbracketed(node: str) -> str:
+    return node[1:-1] if node[0] + node[-1] == "()" else node
 
 
 def _render_tetrad(record: GraphRecord) -> str:
@@ -64,18 +81,21 @@ def _render_tetrad(record: GraphRecord) -> str:
 ARROWS = Format(
     _parse_arrows,
     _render_arrows,
+    "",
     str.isprintable,
     "printable names",
 )
 MODEL_STRING = Format(
     lambda text: GraphRecord(*parse_model_string(text.strip())),
     _render_model_string,
+    r"\[",
     lambda name: name.isprintable() and name == name.strip() and set(name).isdisjoint("[]|:"),
     "printable names without [ ] | : or a space at either end",
 )
 TETRAD = Format(
     _parse_tetrad,
     _render_tetrad,
+    "graph nodes:",
     lambda name: name.isprintable() and set(name).isdisjoint(" ;,()"),
     "printable names without spaces or ; , ( )",
 )

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.errors import BnscoreError, listing
+from bnscore.data.bins import Cuts
+from bnscore.errors import BnscoreError, listing, warn
 from bnscore.graph.text import Edge
 from bnscore.local.table import ProbabilityTable
 from bnscore.network.model import Network
@@ -33,6 +34,8 @@ class GraphRecord:
     edges: Sequence[Edge]
     undirected: Sequence[Edge] = ()
     tables: Mapping[str, ProbabilityTable] = field(default_factory=dict)
+    cuts: Cuts = field(default_factory=dict)
+    why_no_tables: str = ""  # if the file has some, of a kind that we cannot read
 
     @classmethod
     def of_tables(cls, named: Sequence[tuple[str, ListedTable]]) -> GraphRecord:
@@ -45,8 +48,14 @@ class GraphRecord:
         return cls(list(tables), edges, tables=checked)
 
     @classmethod
+    def without_tables(cls, named: Sequence[tuple[str, ListedTable]], why: str) -> GraphRecord:
+        edges = [(parent, name) for name, table in named for parent in table.parents]
+        return cls([name for name, _ in named], edges, why_no_tables=why)
+
+    @classmethod
     def of_network(cls, network: Network) -> GraphRecord:
-        return cls(list(network.distributions), network.graph.edges, tables=network.distributions)
+        tables = network.distributions
+        return cls(list(tables), network.graph.edges, tables=tables, cuts=network.cuts)
 
     @classmethod
     def of_arcs(cls, nodes: Sequence[str], arcs: Sequence[Edge]) -> GraphRecord:
@@ -58,8 +67,11 @@ class GraphRecord:
     def relabelled(self, labels: Mapping[str, str | None]) -> GraphRecord:
         """Go by the nodes' labels where a drawing tool has numbered the nodes themselves."""
         names = {node: labels.get(node) or "" for node in self.nodes}
-        is_numbered = all(re.fullmatch(r"n?\d+", node) for node in self.nodes)
-        if not is_numbered or len(set(names.values()) - {""}) < len(names):
+        is_numbered = all(re.fullmatch(r"n?\d+(::n\d+)*", node) for node in self.nodes)
+        if not is_numbered or not any(names.values()):
+            return self
+        if len(set(names.values()) - {""}) < len(names):
+            warn("Some of the nodes' labels are missing or repeated, so all go by their numbers.")
             return self
         edges, undirected = (
             [(names[a], names[b]) for a, b in e] for e in (self.edges, self.undirected)
@@ -73,10 +85,12 @@ class GraphRecord:
 
 class Format(NamedTuple):
     parse: Callable[[str], GraphRecord]
-    render: Callable[[GraphRecord], str]
+    render: Callable[[GraphRecord], str] | None  # None for one that we only read
+    opening: str = ""  # a pattern for how such a file starts, where its ending does not tell
     holds_name: Callable[[str], object] = bool
     name_rule: str = ""  # what `holds_name` asks, in words
     needs_tables: bool = False
+    takes_identifiers: bool = False  # so that our own labels of states must be spelled as such
 
 
 def two_headed(a: str, mark: str, b: str) -> BnscoreError:
@@ -84,6 +98,18 @@ def two_headed(a: str, mark: str, b: str) -> BnscoreError:
         f"The edge {a!r} {mark} {b!r} allows a hidden common cause, which no DAG on these nodes "
         "can show. Give it one direction, or remove it."
     )
+
+
+def note_hidden(names: Sequence[str]) -> None:
+    if names:
+        warn(f"The file marks {listing(names)} as hidden. That is read as a node like any other.")
+
+
+def parse_probabilities(name: str, numbers: Sequence[str] | Sequence[bool]) -> np.ndarray:
+    try:
+        return np.array(numbers, float)
+    except ValueError:
+        raise BnscoreError(f"The table of {name!r} holds more than numbers.") from None
 
 
 def check_nesting(text: str) -> None:

@@ -11,34 +11,33 @@ import re
 from functools import partial
 from xml.etree.ElementTree import Element, SubElement
 
-import numpy as np
-
 from bnscore.errors import BnscoreError, option, warn
-from bnscore.formats.markup import parse_xml, render_numbers, render_xml
-from bnscore.formats.record import Format, GraphRecord, ListedTable
+from bnscore.formats.markup import opening, parse_xml, render_numbers, render_xml
+from bnscore.formats.record import Format, GraphRecord, ListedTable, parse_probabilities
 
 _SIGNED_BY_PYAGRUM = re.compile(r'app="aGrUM|created by pyAgrum')
 
 
 def _parse(text: str, *, for_pyagrum: bool) -> GraphRecord:
     step = -1 if for_pyagrum or _SIGNED_BY_PYAGRUM.search(text) else 1
-    tables = []
-    for node in parse_xml(text).iterfind("nodes/*"):
+    root, tables, noisy = parse_xml(text), [], []
+    if root.find("dynamic/*") is not None or root.find("nodes/*[@dynamic]") is not None:
+        raise BnscoreError(
+            "It is a dynamic network, with time slices. Unroll it in GeNIe, and save the result."
+        )
+    for node in root.iterfind("nodes/*"):
         name, states = node.get("id", ""), tuple(s.get("id", "") for s in node.iterfind("state"))
+        numbers: list[str] | list[bool] = node.findtext("probabilities", "").split()
         if node.tag == "deterministic":
             outcomes = node.findtext("resultingstates", "").split()
-            numbers: list[str] | list[bool] = [a == b for a in outcomes for b in states]
-        elif node.tag == "cpt":
-            numbers = node.findtext("probabilities", "").split()
-        else:
+            numbers = [a == b for a in outcomes for b in states]
+        elif node.tag in ("noisymax", "noisyadder"):
+            noisy.append(f"{name!r} is a {node.tag} node; make it a general chance node in GeNIe")
+        elif node.tag != "cpt":
             raise BnscoreError(f"{name!r} is a {node.tag} node. Make it a chance node in GeNIe.")
-        try:
-            probabilities = np.array(numbers, float)
-        except ValueError:
-            raise BnscoreError(f"The table of {name!r} holds more than numbers.") from None
         parents = tuple(node.findtext("parents", "").split()[::step])
-        tables.append((name, ListedTable(states, parents, probabilities)))
-    return GraphRecord.of_tables(tables)
+        tables.append((name, ListedTable(states, parents, parse_probabilities(name, numbers))))
+    return GraphRecord.without_tables(tables, noisy[0]) if noisy else GraphRecord.of_tables(tables)
 
 
 def _render(record: GraphRecord, *, for_pyagrum: bool) -> str:
@@ -76,9 +75,11 @@ def _format(*, for_pyagrum: bool) -> Format:
     return Format(
         partial(_parse, for_pyagrum=for_pyagrum),
         partial(_render, for_pyagrum=for_pyagrum),
+        opening("smile"),
         re.compile(r"\w+").fullmatch,
         "names and states of letters, digits and _",
         needs_tables=True,
+        takes_identifiers=True,
     )
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pgmpy.structure_score import BaseStructureScore
 
 from bnscore.data.dataset import Dataset
-from bnscore.errors import BnscoreError
-from bnscore.formats import pgmpy_models
+from bnscore.errors import BnscoreError, listing
 from bnscore.formats.networks import network_of
+from bnscore.formats.record import GraphRecord, ListedTable
 from bnscore.network.model import Network
 from bnscore.scores.registry import ScoreLike, as_score
 
@@ -33,4 +34,16 @@ def from_pgmpy(model: Any) -> Network:
     """The `Network` of a `DiscreteBayesianNetwork` that has all its tables."""
     if not hasattr(model, "nodes"):
         raise BnscoreError(f"Expected a pgmpy network, not a {type(model).__name__}.")
-    return network_of(pgmpy_models.from_pgmpy(model), "The pgmpy model")
+    cpds = {cpd.variable: cpd for cpd in getattr(model, "cpds", ())}
+    if bare := [node for node in model.nodes if node not in cpds]:
+        raise BnscoreError(f"There is no table for {listing(bare)}.")
+    tables = []
+    for name, cpd in cpds.items():
+        values, parents = np.asarray(cpd.values), cpd.variables[1:]
+        for axis, parent in enumerate(parents, 1):  # each table may order the states its own way
+            own = cpds[parent].state_names[parent]
+            values = values.take([cpd.state_names[parent].index(state) for state in own], axis)
+        states = tuple(map(str, cpd.state_names[name]))
+        table = ListedTable(states, tuple(map(str, parents)), np.moveaxis(values, 0, -1))
+        tables.append((str(name), table))
+    return network_of(GraphRecord.of_tables(tables), "The pgmpy model")

@@ -21,4 +21,5 @@ def fitted(data: Encoded, graph: DAG, prior: CellPrior) -> Network:
             f"largest is that of {largest!r}. Use a graph with fewer parents, as "
             f"{option('max_parents')} gives."
         )
-    return Network(graph, {name: model.distribution(prior) for name, model in models.items()})
+    distributions = {name: model.distribution(prior) for name, model in models.items()}
+    return Network(graph, distributions, data.cuts)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from bnscore.data.bins import Cuts, cuts_behind
 from bnscore.errors import BnscoreError, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
@@ -33,10 +34,13 @@ class Network(Displayed):
 
     graph: DAG
     distributions: Mapping[str, Distribution]
+    cuts: Cuts = field(default_factory=dict)  # by which a number in a new row finds its bin
 
     def __post_init__(self) -> None:
         ordered = {name: self.distributions[name] for name in self.graph.topological_order()}
         object.__setattr__(self, "distributions", ordered)
+        cuts = {name: cuts_behind(d.states, self.cuts.get(name)) for name, d in ordered.items()}
+        object.__setattr__(self, "cuts", {name: at for name, at in cuts.items() if at is not None})
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
@@ -59,7 +63,8 @@ class Network(Displayed):
 
     def log_probability(self, rows: RowsLike) -> np.ndarray:
         """ln p(row) for each row, with its unobserved variables summed out."""
-        read = Rows.read(rows, self.states)
+        read = Rows.read(rows, self.states, self.cuts)
+        read.refuse_strange(read.strange)
         is_whole = read.observes(self.graph.nodes)
         whole = read.take(is_whole)
         found = np.empty(len(is_whole))
@@ -72,7 +77,8 @@ class Network(Displayed):
         """The distribution of `target` in each row, given its other cells that are observed."""
         target = match_name(target, self.graph.nodes, "target names")
         states = self.states[target]
-        read = Rows.read(rows, self.states, ignored=target)
+        read = Rows.read(rows, self.states, self.cuts, ignored=target)
+        read.excuse_strange(self.graph, target)
         touched = [target, *(child for parent, child in self.graph.edges if parent == target)]
         blanket = {member for name in touched for member in (name, *self.graph.parents(name))}
         is_local = read.observes(blanket - {target})

@@ -2,45 +2,88 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
+from bnscore.graph.dag import DAG
 from bnscore.names import loosely, match_name
 from bnscore.reading.frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
-from bnscore.reading.labels import as_text
+from bnscore.reading.labels import as_text, meaning
 from bnscore.reading.numbers import looks_numeric
 from bnscore.reading.read import as_sourced
 
 UNOBSERVED = -1
+_STRANGE = -2
+
+
+class Strange(NamedTuple):
+    """The cells of one column that hold no state of the network's."""
+
+    column: str
+    labels: pd.Categorical
+    states: Sequence[str]
+    is_strange: np.ndarray
 
 
 class Rows(NamedTuple):
     table: SourcedFrame
-    codes: dict[str, np.ndarray]  # for every variable
+    codes: dict[str, np.ndarray]  # for every variable; a strange cell is unobserved
+    strange: dict[str, Strange]
 
     @classmethod
-    def read(cls, rows: RowsLike, states: Mapping[str, Sequence[str]], ignored: str = "") -> Rows:
-        table = as_sourced(frame_of_rows(rows))
+    def read(
+        cls, rows: RowsLike, states: Mapping[str, Sequence[str]], cuts: Cuts, ignored: str = ""
+    ) -> Rows:
+        table = as_sourced(frame_of_rows(rows), keep_empty_rows=True)
         table.note_empty_rows()
         codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
-        known, strangers = {loosely(name) for name in states}, []
-        for column in table.names:
-            if column not in states and (loosely(column) not in known):
-                strangers.append(column)
-                continue
-            name = match_name(column, states, "The rows name")
-            if name != ignored and (name == column or name not in table.names):
-                codes[name] = _encode(table, column, states[name])
-        absent = set(map(loosely, states)) - {*map(loosely, table.names), loosely(ignored)}
-        if strangers and absent:  # perhaps one is a misspelling of the other
-            warn(
-                f"{table.source}: the network has no variable {listing(strangers)}, so that is "
-                f"not used. {suggestion(strangers[0], states)}"
+        strange = {}
+        for name, column in _match_columns(table, states, ignored).items():
+            labels = _labels(table, column, states[name], cuts.get(name))
+            found = _codes(labels.categories.tolist(), states[name])[labels.codes]
+            codes[name] = np.maximum(found, UNOBSERVED)
+            if (found == _STRANGE).any():
+                strange[name] = Strange(column, labels, states[name], found == _STRANGE)
+        return cls(table, codes, strange)
+
+    def refuse_strange(self, names: Iterable[str], row: int | None = None) -> None:
+        for name in names:
+            column, labels, states, is_strange = self.strange[name]
+            row = int(is_strange.argmax()) if row is None else row
+            raise BnscoreError(
+                f"{self.table.place(row, column)}: the network has never seen the state "
+                f"{shorten(labels[row])}. {_advice(labels[row], states)}"
             )
-        return cls(table, codes)
+
+    def excuse_strange(self, graph: DAG, target: str) -> None:
+        """A strange cell passes with a notice if, given the rest of its row, it cannot matter."""
+        if not self.strange:
+            return
+        import networkx
+
+        network = graph.to_networkx()
+        rows = np.flatnonzero(np.any([s.is_strange for s in self.strange.values()], axis=0))
+        is_odd = {name: cells.is_strange[rows] for name, cells in self.strange.items()}
+        patterns = np.array(
+            [*(codes[rows] != UNOBSERVED for codes in self.codes.values()), *is_odd.values()]
+        )
+        for at in sorted(np.unique(patterns, axis=1, return_index=True)[1].tolist()):
+            seen = {name for name, codes in self.codes.items() if codes[rows[at]] != UNOBSERVED}
+            odd = (name for name in is_odd if is_odd[name][at])
+            relevant = (v for v in odd if not networkx.is_d_separator(network, v, target, seen))
+            self.refuse_strange(relevant, int(rows[at]))
+        for column, labels, _, is_strange in self.strange.values():
+            warn(
+                f"{self.table.source}: the network has never seen "
+                f"{listing(labels[is_strange].unique())} in {column!r}. That cannot affect "
+                f"{target!r} in those rows, and is passed over."
+            )
 
     def observes(self, names: Iterable[str]) -> np.ndarray:
         """Which rows have a cell for all these variables."""
@@ -53,29 +96,52 @@ class Rows(NamedTuple):
         return {name: column[chosen] for name, column in self.codes.items()}
 
 
-def _encode(table: SourcedFrame, name: str, states: Sequence[str]) -> np.ndarray:
-    column = as_text(table.frame[name])
-    code_of = {state: code for code, state in enumerate(states)}
-    labels = column.categories.tolist()
-    strange = [code for code, label in enumerate(labels) if label not in code_of]
-    if (is_strange := np.isin(column.codes, strange)).any():
-        row = int(is_strange.argmax())
-        label = labels[column.codes[row]]
-        raise BnscoreError(
-            f"{table.place(row, name)}: the network has never seen the state {shorten(label)}. "
-            + _advice(label, states)
+def _match_columns(
+    table: SourcedFrame, states: Mapping[str, object], ignored: str
+) -> dict[str, str]:
+    """The column of each variable that has one."""
+    known, columns, strangers = {loosely(name) for name in states}, {}, []
+    for column in table.names:
+        if column not in states and (loosely(column) not in known):
+            strangers.append(column)
+            continue
+        name = match_name(column, states, "The rows name")
+        if name != ignored and (name == column or name not in table.names):
+            columns[name] = column
+    absent = known - {*map(loosely, table.names), loosely(ignored)}
+    if strangers and absent:  # perhaps one is a misspelling of the other
+        warn(
+            f"{table.source}: the network has no variable {listing(strangers)}, so that is "
+            f"not used. {suggestion(strangers[0], states)}"
         )
+    return columns
+
+
+def _labels(
+    table: SourcedFrame, column: str, states: Sequence[str], points: Sequence[float] | None
+) -> pd.Categorical:
+    """A column's labels; but where the states are bins and the cells are numbers, their bins."""
+    labels = as_text(table.frame[column])
+    found = labels.categories.tolist()
+    if points is None or not any(map(looks_numeric, found)) or not set(states).isdisjoint(found):
+        return labels
+    codes = bin_codes(table.numbers_as_written(column), points)
+    return pd.Categorical.from_codes(codes, bin_labels(points))
+
+
+def _codes(labels: list[str], states: Sequence[str]) -> np.ndarray:
+    """The code of each label, and last that of an empty cell."""
+    code_of = {state: code for code, state in enumerate(states)}
+    meanings = [meaning(state) for state in states] if not code_of.keys() >= set(labels) else []
+    counts = Counter(meanings)
+    # pandas writes 1 as 1.0 in a column with a gap. That is the state 1, unless it could be two.
+    alike = {value: code for code, value in enumerate(meanings) if counts[value] == 1}
+    codes = [code_of[s] if s in code_of else alike.get(meaning(s), _STRANGE) for s in labels]
     # A network that learned missing as a state goes on taking it as one.
-    codes = [code_of.get(label, UNOBSERVED) for label in (*labels, MISSING_STATE)]
-    return np.asarray(np.array(codes, np.int32)[column.codes])
+    return np.array([*codes, code_of.get(MISSING_STATE, UNOBSERVED)], np.int32)
 
 
 def _advice(label: str, states: Sequence[str]) -> str:
     if label.lower() in states:
         return f"Read the rows with {option('ignore_case', True)}."
-    if looks_numeric(label) and states[0].startswith("<="):
-        return (
-            "Its states are bins, so cut the rows as the training data was cut: with discretize() "
-            "and the same cuts (--save-cuts when fitting, then --cuts)."
-        )
     return f"{suggestion(label, states)} If it means missing, give {option('na', [label])}."

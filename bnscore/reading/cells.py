@@ -1,7 +1,7 @@
-"""Reading the rows under a header into columns of raw text.
+"""Reading delimited text into columns, a piece at a time, so that the text is never held whole.
 
-pyarrow reads a regular file at speed. At any sign of trouble, which it may not notice itself, the
-rows are read again record by record, which mends what is harmless and names the line of the rest.
+pyarrow reads a regular piece at speed. At any sign of trouble, which it may not notice itself, the
+piece is read again record by record, which mends what is harmless and names the line of the rest.
 """
 
 from __future__ import annotations
@@ -11,51 +11,139 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
 from bnscore.errors import BnscoreError, counted, option
-from bnscore.reading.labels import labels_of
-from bnscore.reading.layout import Layout
-from bnscore.reading.records import end_of_line, split_records
+from bnscore.reading.column import GrowingColumn, RawTable
+from bnscore.reading.labels import clean_labels
+from bnscore.reading.layout import Layout, find_layout
+from bnscore.reading.records import OpenQuote, Record, split_records
+
+MOST_COLUMNS = 20_000
+CHARACTERS_PER_PIECE = 1 << 24
+LONGEST_RECORD = 1 << 22  # characters; past this, a quote that is still open never closes
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _CELLS_PER_BATCH = 1_000_000
-_CHARACTERS_PER_PIECE = 1 << 25
 
 
-class Cells(NamedTuple):
-    columns: list[pd.Categorical]
-    lines: np.ndarray  # the line on which each row starts
+class TextOptions(NamedTuple):
+    sep: str | None
+    header: bool
+    skip_lines: Collection[int]
+    keep_empty_rows: bool
+    may_be_spaced: bool = False
 
 
-def read_cells(text: str, layout: Layout, source: str, skip_lines: Collection[int]) -> Cells:
-    quick = None if skip_lines else _read_regular(text, layout)
-    return quick or _read_by_record(text, layout, source, skip_lines)
+def read_delimited(pieces: Iterator[str], source: str, options: TextOptions) -> RawTable:
+    """The layout is found from the first piece."""
+    head = next(pieces, "")
+    layout = find_layout(
+        head,
+        source,
+        options.sep,
+        options.header,
+        options.skip_lines,
+        may_be_spaced=options.may_be_spaced,
+    )
+    check_width(layout.width, source)
+    reader, head = _Reader(layout, source, options), head[layout.start :]
+    for following in pieces:
+        head = reader.read(head, is_last=False) + following
+    reader.read(head, is_last=True)
+    names = None if layout.names is None else clean_labels(layout.names)
+    lines = np.concatenate([np.empty(0, np.uint32), *reader.lines])
+    return RawTable(names, [column.finish() for column in reader.columns], lines, layout.sep)
 
 
-def _read_regular(text: str, layout: Layout) -> Cells | None:
-    if layout.sep == " " or not layout.sep.isascii() or layout.start == len(text):
-        return None
-    parts, start = [], layout.start
-    while start < len(text):  # in pieces, so that the text is never held twice
-        end = end_of_line(text, start + _CHARACTERS_PER_PIECE)
-        parts.append(_parse_piece(text[start:end].encode(), layout))
-        if parts[-1] is None:
+def check_width(width: int, source: str) -> None:
+    if width > MOST_COLUMNS:
+        raise BnscoreError(f"{source} has {width:,} columns; the limit is {MOST_COLUMNS:,}.")
+
+
+class _Reader:
+    def __init__(self, layout: Layout, source: str, options: TextOptions) -> None:
+        self.columns = [GrowingColumn() for _ in range(layout.width)]
+        self.lines: list[np.ndarray] = []
+        self._layout, self._source, self._options = layout, source, options
+        self._line = layout.line
+
+    def read(self, piece: str, *, is_last: bool) -> str:
+        """Take in a piece, and return what is left of it: a record that the next piece ends."""
+        if (n_rows := self._read_regular(piece)) is not None:
+            self._line += n_rows
+            return ""
+        end = self._read_by_record(piece, is_last)
+        self._line += piece.count("\n", 0, end)
+        return piece[end:]
+
+    def _read_regular(self, piece: str) -> int | None:
+        layout, first = self._layout, self._line
+        if layout.sep == " " or not layout.sep.isascii() or not piece:
             return None
-        start = end
-    table = pa.concat_tables(parts)
-    columns = [_as_categorical(column) for column in table.columns]
-    labels = (label for column in columns for label in labels_of(column))
-    if any('"' in label or "\n" in label for label in labels):
-        return None
-    return Cells(columns, layout.line + np.arange(table.num_rows))
+        if self._options.keep_empty_rows and "\n\n" in f"\n{piece}":  # a blank line is no row
+            return None
+        table = _parse_piece(piece.encode(), layout)
+        if table is None or any(0 <= n - first < len(table) for n in self._options.skip_lines):
+            return None
+        parts = [
+            [(c.dictionary.to_pylist(), c.indices.to_numpy()) for c in column.chunks]
+            for column in table.columns
+        ]
+        labels = "".join(label for part in parts for labels, _ in part for label in labels)
+        if '"' in labels or "\n" in labels:
+            return None
+        for column, part in zip(self.columns, parts, strict=True):
+            for chunk in part:
+                column.extend(*chunk)
+        self.lines.append(np.arange(first, first + len(table), dtype=np.uint32))
+        return len(table)
+
+    def _read_by_record(self, piece: str, is_last: bool) -> int:
+        end = len(piece)
+
+        def records() -> Iterator[Record]:
+            nonlocal end
+            try:
+                yield from split_records(
+                    piece,
+                    self._layout.sep,
+                    self._source,
+                    0,
+                    self._line,
+                    keep_empty=self._options.keep_empty_rows,
+                )
+            except OpenQuote as error:
+                if is_last or len(piece) - error.start > LONGEST_RECORD:
+                    raise
+                end = error.start
+
+        kept = (
+            (r.line, self._cells(r)) for r in records() if r.line not in self._options.skip_lines
+        )
+        while batch := list(itertools.islice(kept, _CELLS_PER_BATCH // len(self.columns) + 1)):
+            lines, rows = zip(*batch, strict=True)
+            self.lines.append(np.array(lines, np.uint32))
+            for column, cells in zip(self.columns, zip(*rows, strict=True), strict=True):
+                encoded = pa.array(cells, pa.string()).dictionary_encode()
+                column.extend(encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
+        return end
+
+    def _cells(self, record: Record) -> list[str]:
+        found, width, needed = len(record.cells), self._layout.width, self._layout.needed_width
+        if record.filled_width and (found < needed or record.filled_width > width):
+            raise BnscoreError(
+                f"{self._source}, line {record.line}: {counted(found, 'cell')} where the table has "
+                f"{needed}. Mend the line, or leave it out with "
+                f"{option('skip_lines', [record.line])}."
+            )
+        return record.cells[:width] + [""] * (width - found)
 
 
 def _parse_piece(piece: bytes, layout: Layout) -> pa.Table | None:
-    quotes, body = piece.count(b'"'), pa.py_buffer(piece)
+    quotes, body = b'"' in piece and piece.count(b'"'), pa.py_buffer(piece)
     if quotes and (quotes % 2 or _has_inner_quote(body, layout.sep)):
         return None
     try:
@@ -77,34 +165,3 @@ def _has_inner_quote(body: pa.Buffer, sep: str) -> bool:
     offsets = pa.py_buffer(np.array([0, body.size], np.int64))
     whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
     return bool(pa.compute.match_substring_regex(whole, f'{inside}"{inside}')[0].as_py())
-
-
-def _read_by_record(text: str, layout: Layout, source: str, skip_lines: Collection[int]) -> Cells:
-    lines: list[int] = []
-
-    def rows() -> Iterator[list[str]]:
-        for record in split_records(text, layout.sep, source, layout.start, layout.line):
-            if record.line in skip_lines:
-                continue
-            found = len(record.cells)
-            if found < needed or record.filled_width > layout.width:
-                raise BnscoreError(
-                    f"{source}, line {record.line}: {counted(found, 'cell')} where the table has "
-                    f"{needed}. Mend the line, or leave it out with "
-                    f"{option('skip_lines', [record.line])}."
-                )
-            lines.append(record.line)
-            yield record.cells[: layout.width] + [""] * (layout.width - found)
-
-    needed = layout.needed_width
-    chunks: list[list[pa.Array]] = [[] for _ in range(layout.width)]
-    remaining = rows()
-    while batch := list(itertools.islice(remaining, _CELLS_PER_BATCH // layout.width + 1)):
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):
-            column.append(pa.array(cells, pa.string()).dictionary_encode())
-    columns = [_as_categorical(pa.chunked_array(column, _TEXT)) for column in chunks]
-    return Cells(columns, np.array(lines, int))
-
-
-def _as_categorical(column: pa.ChunkedArray) -> pd.Categorical:
-    return column.to_pandas().array

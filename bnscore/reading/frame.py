@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,14 +14,20 @@ import pandas as pd
 from bnscore.errors import BnscoreError, counted, listing, option, shorten, warn
 from bnscore.files import PathLike
 from bnscore.names import as_names, match_names
-from bnscore.reading.labels import as_text, labels_of, relabel, state_counts
+from bnscore.reading.column import Column
+from bnscore.reading.labels import (
+    as_text,
+    column_of,
+    without_arrow,
+)
 from bnscore.reading.numbers import MARKS, Mark, parse_numbers, proven_marks
 
 MISSING_STATE = "(missing)"
 Missing = Literal["error", "drop", "state", "keep"]
 
 # What reading a file found out travels with its DataFrame, in `attrs`.
-_TRAVELLING = {field: f"bnscore.{field}" for field in ("decimal", "likely_decimal", "vetted")}
+# It is one string, because pandas copies `attrs` deeply into everything that it makes of a frame.
+_ATTRS_KEY, _TRAVELLING = "bnscore", ("decimal", "likely_decimal", "vetted", "cuts")
 
 
 @dataclass(frozen=True)
@@ -31,37 +38,36 @@ class SourcedFrame:
     decimal: Mark | None = None  # the decimal mark, as the user gave it,
     likely_decimal: Mark | None = None  # or as the other columns or the separator suggest
     vetted: str = ""  # a digest of each column whose doubtful labels have been spoken of
+    cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of the binned columns
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, source: str = "the data") -> SourcedFrame:
         names = [str(name) for name in frame.columns.tolist()]
         check_distinct(names, source)
-        known = {
-            field: frame.attrs[key] for field, key in _TRAVELLING.items() if key in frame.attrs
-        }
-        frame = frame.set_axis(pd.Index(names, dtype=object), axis=1)
+        known = json.loads(frame.attrs.get(_ATTRS_KEY, "{}"))
+        frame = without_arrow(frame).set_axis(pd.Index(names, dtype=object), axis=1)
         frame.attrs = {}  # pandas would copy them into every column that it hands out
         return cls(frame, source, **known)
 
     def to_frame(self) -> pd.DataFrame:
         frame = self.frame.copy(deep=False)
-        frame.attrs = {key: getattr(self, field) for field, key in _TRAVELLING.items()}
+        frame.attrs = {_ATTRS_KEY: json.dumps({name: getattr(self, name) for name in _TRAVELLING})}
         return frame
 
     @property
     def names(self) -> list[str]:
         return list(self.frame.columns.tolist())
 
-    def states(self) -> dict[str, list[str]]:
-        """The labels of each column, if all are categorical, as those of a file are."""
-        return {name: labels_of(values.array) for name, values in self.frame.items()}
+    def states(self) -> dict[str, Sequence[str]]:
+        """The labels of each column."""
+        return {name: column_of(values).labels for name, values in self.frame.items()}
 
     def note_empty_rows(self) -> None:
         """For a table that is answered row by row, where a gap would shift all that follows."""
         if self.lines is not None and (gaps := np.flatnonzero(np.diff(self.lines) > 1)).size:
             warn(
-                f"{self.source}: an empty row gets no answer, so from {self.row_name(gaps[0] + 1)} "
-                "on, the answers are not level with the file's lines."
+                f"{self.source}: a blank or skipped line gets no answer, so from "
+                f"{self.row_name(gaps[0] + 1)} on, the answers are not level with the file's lines."
             )
 
     def row_name(self, row: int) -> str:
@@ -95,18 +101,21 @@ class SourcedFrame:
         kept = replace(self, frame=self.frame[keep], lines=lines)
         columns = dict(kept.frame.items())
         for name, values in self.frame.select_dtypes("category").items():
-            before, after = state_counts(values.array), state_counts(columns[name].array)
+            before, after = (
+                Column(v.array.codes, values.array.categories).counts()
+                for v in (values, columns[name])
+            )
             emptied = values.array.categories[(before > 0) & (after == 0)]
             columns[name] = columns[name].array.remove_categories(emptied)
         return kept.with_columns(columns)
 
     def settle_missing(self, missing: Missing) -> SourcedFrame:
         """Refuse the missing cells, drop their rows, make them a state, or keep them."""
-        gaps = {name: v.isna().to_numpy() for name, v in self.frame.items() if v.hasnans}
+        gaps = {name: gap for name, v in self.frame.items() if (gap := pd.isna(v.array)).any()}
         if not gaps or missing == "keep":
             return self
         if missing == "state":
-            filled = {name: _fill(as_text(self.frame[name])) for name in gaps}
+            filled = {name: _fill(column_of(self.frame[name])) for name in gaps}
             return self.with_columns(dict(self.frame.items()) | filled)
         incomplete = np.logical_or.reduce(list(gaps.values()))
         if missing == "error":
@@ -138,8 +147,8 @@ class SourcedFrame:
             numbers = values.to_numpy(float, na_value=np.nan)
             gaps = np.isnan(numbers)
         else:
-            column = as_text(values)
-            labels = [label.strip() for label in column.categories.tolist()]
+            column = column_of(values, self.decimal or _mark_of_texts(values))
+            labels = [label.strip() for label in column.labels]
             numbers = np.append(self._parse(labels, column, name), np.nan)[column.codes]
             gaps = column.codes < 0
         bad = ~np.isfinite(numbers) & ~(gaps & allow_missing)
@@ -153,7 +162,16 @@ class SourcedFrame:
             )
         return np.asarray(numbers)
 
-    def _parse(self, labels: list[str], column: pd.Categorical, name: str) -> np.ndarray:
+    def numbers_as_written(self, name: str) -> np.ndarray:
+        """The same with gaps, and with single precision read as it prints: 0.1, not 0.100000001."""
+        values = self.frame[name]
+        is_single = values.dtype.kind == "f" and values.dtype.itemsize < 8
+        table = self.with_columns({name: as_text(values)}) if is_single else self
+        return replace(table, decimal="." if is_single else self.decimal).numbers(
+            name, allow_missing=True
+        )
+
+    def _parse(self, labels: list[str], column: Column, name: str) -> np.ndarray:
         if self.decimal:
             return parse_numbers(labels, self.decimal)
         if proven := proven_marks(labels):
@@ -198,7 +216,14 @@ def check_distinct(names: list[str], source: str, remedy: str = "") -> None:
         )
 
 
-def _fill(column: pd.Categorical) -> pd.Categorical:
-    labels = [*column.categories.tolist(), MISSING_STATE]
+def _mark_of_texts(values: pd.Series) -> Mark | None:
+    """Where text such as 2,5 stands among true numbers, those must be spelled with a comma too."""
+    texts = {cell for cell in values if isinstance(cell, str)} if values.dtype == object else ()
+    return "," if proven_marks(texts) == {","} else None
+
+
+def _fill(column: Column) -> pd.Categorical:
+    labels = [*column.labels, MISSING_STATE]
     codes = np.where(column.codes < 0, len(labels) - 1, column.codes.astype(np.intp))
-    return relabel(pd.Categorical.from_codes(codes, range(len(labels))), labels, list)
+    filled = Column(codes, labels, is_ordered=True).relabelled(labels)
+    return filled._replace(is_ordered=False).to_categorical()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import unicodedata
 import zlib
@@ -88,15 +89,17 @@ def doubt_row_numbers(inputs: SourcedFrame) -> None:
 def _find_twins(states: States, key: Callable[[str], Hashable]) -> str:
     found = []
     for name, labels in states.items():
-        groups: dict[Hashable, list[str]] = {}
-        for label in labels:
-            groups.setdefault(key(label), []).append(label)
-        if len(groups) < len(labels):
+        keys = list(map(key, labels))
+        if len(set(keys)) < len(keys):
+            groups: dict[Hashable, list[str]] = {}
+            for label, shared in zip(labels, keys, strict=True):
+                groups.setdefault(shared, []).append(label)
             twins = [label for group in groups.values() if len(group) > 1 for label in group]
             found.append(f"{listing(twins)} in {name!r}")
     return "; ".join(found[:3]) + (f"; and in {len(found) - 3} more columns" if found[3:] else "")
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def _bare_spelling(label: str) -> str:
     bare = "".join(unicodedata.normalize("NFKC", label).replace("\u200b", "").split())
     return bare[:-1] if bare.endswith(".") and bare[-2:-1].isalpha() else bare
@@ -106,6 +109,7 @@ def _date_spellings(labels: Sequence[str]) -> set[tuple[str | None, ...]]:
     return {found.groups() for found in map(_DATE.fullmatch, labels) if found}
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def _as_number(label: str) -> Hashable:
     if not looks_numeric(label):
         return label

@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+import datetime
+import decimal
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bnscore.reading.numbers import looks_numeric
+from bnscore.errors import BnscoreError
+from bnscore.reading.column import Column, code_type
+from bnscore.reading.numbers import Mark, looks_numeric
 
-MISSING_MARKERS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "*", ".", "\\n"})
+_EXCEL_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+MISSING_MARKERS = frozenset(
+    {"na", "n/a", "#n/a", "<na>", "nan", "null", "?", "*", ".", "\\n"} | _EXCEL_ERRORS
+)
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 _PLAIN_SIGNED = re.compile(r"[+-]|[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]{1,3})?", re.IGNORECASE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def tidy(cell: str) -> str:
     """A cell without its stray spaces, and with its accents in one Unicode form."""
+    if cell.isascii():
+        return cell.strip()
     return unicodedata.normalize("NFC", cell.translate(_INVISIBLE).replace("\xa0", " ")).strip()
 
 
@@ -46,44 +56,83 @@ def unshield(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and shield(cell[1:]) == cell else cell
 
 
-def relabel(
-    column: pd.Categorical,
-    labels: Iterable[str | None],
-    arrange: Callable[[Iterable[str]], Iterable[str]] = sorted,
-) -> pd.Categorical:
-    """Give each category a new label. Equal labels merge, and None makes the cells missing."""
-    labels = list(labels)
-    states = list(arrange(dict.fromkeys(label for label in labels if label is not None)))
-    code_of: dict[str | None, int] = {state: code for code, state in enumerate(states)}
-    codes = np.array([*(code_of.get(label, -1) for label in labels), -1], column.codes.dtype)
-    return pd.Categorical.from_codes(codes[column.codes], pd.Index(states, dtype=str))
-
-
-def state_counts(column: pd.Categorical) -> np.ndarray:
-    """How many cells hold each category."""
-    return np.bincount(column.codes.astype(np.intp) + 1, minlength=len(column.categories) + 1)[1:]
+def column_of(values: pd.Series, mark: Mark | None = None) -> Column:
+    """Any column of a DataFrame as text, as a CSV file of it would read."""
+    array = values.array
+    if not isinstance(array, pd.Categorical):
+        if values.dtype in (object, np.float16):  # pandas merges True with 1, and has no halves
+            array = _labelled(values.to_numpy(), values.isna().to_numpy(), mark, values.name)
+        codes, distinct = pd.factorize(array)
+        column = Column(codes.astype(code_type(len(distinct))), [])
+        return column.relabelled(_labels(distinct, mark))
+    column = Column(array.codes, [], is_ordered=True)  # declared categories keep their order
+    return column.relabelled(_labels(array.categories.array, mark))._replace(
+        is_ordered=array.ordered
+    )
 
 
 def as_text(values: pd.Series) -> pd.Categorical:
-    """Any column of a DataFrame as categories of text. Declared categories keep their order."""
-    if is_declared := isinstance(values.dtype, pd.CategoricalDtype):
-        column = values.array
-    else:
-        if values.dtype in (object, np.float16):  # pandas merges True with 1, and has no halves
-            values = values.map(label_of, na_action="ignore")
-        column = pd.Categorical(values)
-    found = labels_of(column)
-    labels = [label_of(value) or None for value in found]
-    return column if labels == found else relabel(column, labels, list if is_declared else sorted)
+    return column_of(values).to_categorical()
 
 
-def labels_of(column: pd.Categorical) -> list[str]:
-    """`column.categories.tolist()`, which for Arrow strings is several times slower."""
-    categories = column.categories.array
-    is_arrow = isinstance(categories, pd.arrays.ArrowStringArray)
-    return list(pa.array(categories).to_pylist() if is_arrow else categories.tolist())
+def _labels(distinct: pd.api.extensions.ExtensionArray, mark: Mark | None) -> list[str | None]:
+    if isinstance(distinct, pd.arrays.ArrowStringArray):  # for which tolist is several times slower
+        return [label or None for label in pa.array(distinct).to_pylist()]
+    is_single = distinct.dtype.kind == "f" and distinct.dtype.itemsize < 8
+    values = list(np.asarray(distinct, np.float32)) if is_single else distinct.tolist()
+    has_times = _have_times(values)
+    return [label_of(value, mark, has_times=has_times) or None for value in values]
 
 
-def label_of(value: object) -> str:
-    # pandas turns a column of integers into floats as soon as one cell is missing.
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def _labelled(
+    cells: np.ndarray, is_empty: np.ndarray, mark: Mark | None, name: object
+) -> np.ndarray:
+    if pd.api.types.infer_dtype(cells) == "string":
+        return cells
+    filled = cells[~is_empty]
+    if any(isinstance(cell, np.ndarray | list | dict) for cell in filled[:1]):
+        raise BnscoreError(
+            f"The cells of {name!r} hold lists. Give each cell one value, or drop it."
+        )
+    labels, has_times = np.full(len(cells), None), _have_times(filled)
+    labels[~is_empty] = [label_of(cell, mark, has_times=has_times) for cell in filled]
+    return labels
+
+
+def _have_times(values: Iterable[object]) -> bool:
+    moments = (value for value in values if isinstance(value, datetime.datetime))
+    return any(m.tzinfo or m.time() != datetime.time() for m in moments)
+
+
+def label_of(value: object, mark: Mark | None = None, *, has_times: bool = False) -> str:
+    """`has_times` says whether the value's column holds more than whole days."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, datetime.datetime) and not has_times:
+        return value.date().isoformat()
+    if isinstance(value, float | np.floating | decimal.Decimal):
+        # pandas turns a column of integers into floats as soon as one cell is missing.
+        is_whole = not isinstance(value, decimal.Decimal) and value.is_integer()
+        return str(int(value)) if is_whole else str(value).replace(".", mark or ".")
+    return str(value)
+
+
+def meaning(label: str) -> Hashable:
+    """Equal for the spellings of one number, truth value or day that programs save."""
+    if _PLAIN_NUMBER.fullmatch(label):
+        return decimal.Decimal(label)
+    return label.lower() if label.lower() in ("true", "false") else label.removesuffix(" 00:00:00")
+
+
+def without_arrow(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas lacks many of its operations on Arrow-backed columns, so they become ordinary ones."""
+    backed = [
+        at for at, dtype in enumerate(frame.dtypes.tolist()) if isinstance(dtype, pd.ArrowDtype)
+    ]
+    frame = frame.copy(deep=False) if backed else frame
+    for at in backed:
+        cells = pa.array(frame.iloc[:, at].array).to_pandas(integer_object_nulls=True)
+        frame.isetitem(at, cells.set_axis(frame.index))
+    return frame

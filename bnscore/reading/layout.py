@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from bnscore.errors import BnscoreError, listing, option, shorten, warn
 from bnscore.reading.numbers import looks_numeric
 from bnscore.reading.records import Record, end_of_line, split_records
+from bnscore.reading.spaces import is_spaced
 
 SEPARATORS = ",;\t|"
+NO_SEPARATOR = "\x1f"  # for a file of one column
 SAMPLED_RECORDS = 200
 LONGEST_TITLE = 30  # lines
 
@@ -30,11 +32,23 @@ class Layout:
 
 
 def find_layout(
-    text: str, source: str, sep: str | None, header: bool, skip_lines: Collection[int] = ()
+    text: str,
+    source: str,
+    sep: str | None,
+    header: bool,
+    skip_lines: Collection[int] = (),
+    *,
+    may_be_spaced: bool = False,
 ) -> Layout:
     start = 0
     if declared := _EXCEL_SEPARATOR.match(text):
         sep, start = sep or declared[1], declared.end()
+    if (
+        sep is None
+        and may_be_spaced
+        and is_spaced(_sample_or_none(text, " ", source, skip_lines), text)
+    ):
+        sep = " "
     sep = _check_separator(sep) if sep is not None else _find_separator(text, source, skip_lines)
     records = _sample(text, sep, source, start, skip_lines)
     if not records:
@@ -87,19 +101,21 @@ def _sample(
     return records
 
 
+def _sample_or_none(text: str, sep: str, source: str, skip_lines: Collection[int]) -> list[Record]:
+    try:
+        return _sample(text, sep, source, 0, skip_lines)
+    except BnscoreError:
+        return []
+
+
 def _find_separator(text: str, source: str, skip_lines: Collection[int]) -> str:
     """The separator that cuts most of the first records into one number of cells."""
-    samples: dict[str, list[Record]] = {}
-    for sep in SEPARATORS:
-        try:
-            samples[sep] = _sample(text, sep, source, 0, skip_lines)
-        except BnscoreError:
-            samples[sep] = []
+    samples = {sep: _sample_or_none(text, sep, source, skip_lines) for sep in SEPARATORS}
     votes = {sep: _count_regular(records) for sep, records in samples.items()}
     most = max(votes.values())
     leaders = [sep for sep in SEPARATORS if votes[sep] == most]
     if most == 0 or _is_one_column(samples[leaders[0]]):
-        return _absent_separator(text)
+        return NO_SEPARATOR
     if len(leaders) == 1 or "\t" in leaders:
         return "\t" if "\t" in leaders else leaders[0]
     if leaders == [",", ";"]:
@@ -120,10 +136,6 @@ def _is_one_column(records: list[Record]) -> bool:
     """Whether the separator is only in the odd cell, as in a list of names."""
     whole = sum(len(record.cells) == 1 for record in records)
     return len(records[0].cells) == len(records[-1].cells) == 1 and whole > len(records) / 2
-
-
-def _absent_separator(text: str) -> str:
-    return next((sep for sep in SEPARATORS if sep not in text), ",")
 
 
 def _count_titles(records: list[Record], header: bool) -> int:

@@ -39,7 +39,7 @@ def parse_numbers(labels: Iterable[str], mark: Mark) -> np.ndarray:
 
 
 def looks_numeric(label: str) -> bool:
-    return any(pattern.fullmatch(label) for pattern in _PATTERNS.values())
+    return bool(_PATTERNS["."].fullmatch(label) or _PATTERNS[","].fullmatch(label))
 
 
 def proven_marks(labels: Iterable[str]) -> set[Mark]:

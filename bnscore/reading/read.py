@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -14,17 +16,19 @@ from bnscore import files
 from bnscore.errors import BnscoreError, check_choice, check_integer, listing, option, warn
 from bnscore.files import PathLike
 from bnscore.names import as_names
-from bnscore.reading import workbooks
-from bnscore.reading.cells import read_cells
+from bnscore.reading import cells, typed, workbooks
+from bnscore.reading.cells import TextOptions
+from bnscore.reading.column import EMPTY, Column, RawTable
+from bnscore.reading.containers import TableFile, opened_table, refuse_binary
 from bnscore.reading.frame import Missing, SourcedFrame, check_distinct
 from bnscore.reading.label_doubts import doubt_labels
-from bnscore.reading.labels import as_text, clean_labels, relabel, tidy
-from bnscore.reading.layout import find_layout
+from bnscore.reading.labels import clean_labels, tidy
 from bnscore.reading.numbers import MARKS, Mark, proven_marks
-from bnscore.reading.row_doubts import doubt_line_breaks, doubt_rows, doubt_single_column
+from bnscore.reading.row_doubts import (
+    doubt_layout,
+)
 
-MOST_COLUMNS = 20_000
-_WORKBOOKS = (".xlsx", ".xlsm")
+HEAD_LINES = 300
 
 
 def read_csv(
@@ -45,9 +49,10 @@ def read_csv(
     """Read a table into a DataFrame of categoricals whose labels are text.
 
     Args:
-        path: delimited text, which may be gzipped; a `.parquet` or `.xlsx` file; or `"-"` for
-            standard input.
-        sep: the separator. Commas, semicolons, tabs and bars are found without it.
+        path: delimited text; an Excel, Parquet, Stata, SPSS or ARFF file; any of those as a `.gz`,
+            or alone in a `.zip`; or `"-"` for standard input.
+        sep: the separator. Commas, semicolons, tabs and bars are found without it, and outside
+            a `.csv` file, spaces.
         encoding: the text's encoding.
         header: whether the first row names the columns. If not, they are V1, V2, ….
         na: labels that mean missing, besides the empty cell.
@@ -57,7 +62,7 @@ def read_csv(
         ignore_case: put all states in lower case.
         skip_lines: lines to leave out, counted from 1.
         decimal: `"."` or `","`, where a column read as numbers is ambiguous, as `1,234` is.
-        sheet: the sheet of an Excel file; by default the first.
+        sheet: the sheet of an Excel file; by default the first that is visible.
     """
     check_choice("missing", missing, get_args(Missing))
     options = ReadOptions(sep, encoding, header, na, ignore_case, skip_lines, decimal, sheet)
@@ -78,100 +83,108 @@ class ReadOptions:
     skip_lines: Iterable[int] = ()
     decimal: Mark | None = None
     sheet: str | None = None
+    keep_empty_rows: bool = False  # for rows that are answered one by one
 
 
-def as_sourced(data: object) -> SourcedFrame:
+def as_sourced(data: object, *, keep_empty_rows: bool = False) -> SourcedFrame:
     """A DataFrame or a path as a table, with its missing cells still in it."""
     if isinstance(data, SourcedFrame):
         return data
     if isinstance(data, pd.DataFrame):
         return SourcedFrame.of_frame(data)
     if isinstance(data, str | os.PathLike):
-        return read_table(data, ReadOptions())
+        return read_table(data, ReadOptions(keep_empty_rows=keep_empty_rows))
     raise BnscoreError(f"Expected a DataFrame or the path of a file, not {type(data).__name__}.")
 
 
 def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
-    source = files.describe(path)
     if not isinstance(options.header, bool):  # to pandas, header=0 means the first row
         raise BnscoreError(f"header must be True or False, not {options.header!r}.")
-    if options.sheet is not None and files.suffix(path) not in _WORKBOOKS:
-        raise BnscoreError(f"{source} is no Excel workbook, so it has no sheet to choose.")
     if options.decimal is not None:
         check_choice("decimal", options.decimal, MARKS)
-    if files.suffix(path) in (".xls", ".ods"):
-        raise BnscoreError(f"Cannot read {source}. Save it as .xlsx or as CSV.")
-    names: list[str] | None
-    if files.suffix(path) in (".parquet", ".pq"):
-        stored = SourcedFrame.of_frame(workbooks.read_parquet(path), source)
-        names, sep, lines = stored.names, "", None
-        columns = [as_text(values) for _, values in stored.frame.items()]
-    else:
-        names, sep, columns, lines = _read_delimited(path, options)
-
-    columns = [_clean(column, options.ignore_case) for column in columns]
-    named = _name_columns(names, columns, source)
-    table = SourcedFrame(pd.DataFrame(named, copy=False), source, lines)
-    is_filled = np.logical_or.reduce([column.codes >= 0 for column in named.values()])
-    if not np.any(is_filled):
+    with opened_table(path) as file:
+        source, (names, listed, lines, sep) = file.source, _read_raw(file, options)
+    for place, column in enumerate(listed):  # one by one, so that the table is never held twice
+        listed[place] = _clean(column, options.ignore_case)
+    columns = _name_columns(names, listed, source)
+    is_filled = np.zeros(len(lines), bool)
+    for column in columns.values():
+        is_filled |= column.codes != EMPTY
+    if not columns or not (len(lines) if options.keep_empty_rows else is_filled.any()):
         raise BnscoreError(f"{source} has no rows of data.")
-    table = table.keep_rows(is_filled)
-    table = replace(table, frame=table.frame.reset_index(drop=True))
-    if lines is not None:
-        doubt_line_breaks(table)
-        doubt_rows(table, options.header)
-        doubt_single_column(table, options.sep)
-    table = _mark_missing(table, options)
-    return replace(table, decimal=options.decimal, likely_decimal=_find_decimal_mark(table, sep))
-
-
-def _read_delimited(
-    path: PathLike, options: ReadOptions
-) -> tuple[list[str] | None, str, list[pd.Categorical], np.ndarray]:
-    source = files.describe(path)
-    given = options.skip_lines
-    lines = given if isinstance(given, Iterable) else [given]
-    skipped = {check_integer("a line in skip_lines", line, 1) for line in lines}
-    sep = options.sep
-    if files.suffix(path) in _WORKBOOKS:
-        text, sep = workbooks.read_sheet(path, options.sheet), ","
-    else:
-        text = files.read_text(path, options.encoding)
-    layout = find_layout(text, source, sep, options.header, skipped)
-    if layout.width > MOST_COLUMNS:
-        raise BnscoreError(f"{source} has {layout.width:,} columns; the limit is {MOST_COLUMNS:,}.")
-    names = None if layout.names is None else clean_labels(layout.names)
-    return names, layout.sep, *read_cells(text, layout, source, skipped)
-
-
-def _clean(column: pd.Categorical, ignore_case: bool) -> pd.Categorical:
-    labels = clean_labels(column.categories.tolist())
-    if ignore_case:
-        labels = [label.lower() for label in labels]
-    return relabel(column, (label or None for label in labels))
-
-
-def _mark_missing(table: SourcedFrame, options: ReadOptions) -> SourcedFrame:
-    markers = {tidy(na).lower() if options.ignore_case else tidy(na) for na in as_names(options.na)}
-    if not markers:
-        return table
-    return table.with_columns(
-        {
-            name: relabel(v.array, (None if s in markers else s for s in v.array.categories))
-            for name, v in table.frame.items()
-        }
+    del listed
+    if not options.keep_empty_rows and not is_filled.all():
+        lines = lines[is_filled]
+        for name, column in columns.items():
+            columns[name] = column._replace(codes=column.codes[is_filled])
+    if sep is not None:
+        doubt_layout(
+            columns, lines, source, has_header=options.header, has_sep=options.sep is not None
+        )
+    if markers := {
+        tidy(na).lower() if options.ignore_case else tidy(na) for na in as_names(options.na)
+    }:
+        for name, column in columns.items():
+            columns[name] = column.relabelled(None if s in markers else s for s in column.labels)
+    frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
+    return SourcedFrame(
+        frame, source, lines, options.decimal, _find_decimal_mark(columns.values(), sep)
     )
 
 
-def _name_columns(
-    names: list[str] | None, columns: list[pd.Categorical], source: str
-) -> dict[str, pd.Categorical]:
+def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
+    source, suffix, stream = file
+    given = options.skip_lines
+    skipped = {
+        check_integer("a line in skip_lines", line, 1)
+        for line in (given if isinstance(given, Iterable) else [given])
+    }
+    as_text = TextOptions(
+        options.sep, options.header, skipped, options.keep_empty_rows, suffix != ".csv"
+    )
+    if suffix in workbooks.ENDINGS:
+        text = workbooks.read_sheet(stream.read(), source, options.sheet, options.decimal)
+        return cells.read_delimited(iter([text]), source, as_text._replace(sep=","))
+    if options.sheet is not None:
+        raise BnscoreError(f"{source} is no Excel workbook, so it has no sheet to choose.")
+    if suffix in typed.READERS:
+        return typed.read_typed(stream.read(), source, suffix, skipped, options.decimal)
+    refuse_binary(file)
+    remedy = (
+        f"Give its encoding with {option('encoding')}, such as cp1252, utf-16 or gbk, "
+        "or save it as UTF-8."
+    )
+    pieces = files.text_pieces(stream, source, options.encoding, remedy, cells.CHARACTERS_PER_PIECE)
+    with contextlib.closing(pieces):
+        head = "".join(_first_lines(pieces))
+        if suffix == ".arff" or typed.ARFF_OPENING.match(head):
+            return typed.read_arff(head + "".join(pieces), source, skipped, options.decimal)
+        return cells.read_delimited(itertools.chain([head], pieces), source, as_text)
+
+
+def _first_lines(pieces: Iterator[str]) -> Iterator[str]:
+    """Enough pieces to find the layout from."""
+    n_lines = 0
+    for piece in pieces:
+        yield piece
+        if (n_lines := n_lines + piece.count("\n")) >= HEAD_LINES:
+            return
+
+
+def _clean(column: Column, ignore_case: bool) -> Column:
+    labels = clean_labels(column.labels)
+    if ignore_case:
+        labels = [label.lower() for label in labels]
+    return column.relabelled(label or None for label in labels)
+
+
+def _name_columns(names: list[str] | None, columns: list[Column], source: str) -> dict[str, Column]:
     """Pair names with columns, without empty margins and row labels."""
     if names is None:
-        filled = [index for index, column in enumerate(columns) if len(column.categories)]
+        filled = [index for index, column in enumerate(columns) if len(column.labels)]
         kept = columns[filled[0] : filled[-1] + 1] if filled else []
         return {f"V{number}": column for number, column in enumerate(kept, 1)}
-    pairs = [(n, c) for n, c in zip(names, columns, strict=True) if n or len(c.categories)]
+    pairs = [(n, c) for n, c in zip(names, columns, strict=True) if n or len(c.labels)]
     if len(pairs) > 1 and pairs[0][0] in ("", "Unnamed: 0") and _are_row_labels(pairs[0][1]):
         warn(f"{source}: left out the first column, which has no name and holds row labels.")
         del pairs[0]
@@ -183,15 +196,15 @@ def _name_columns(
     return {name: column for name, (_, column) in zip(names, pairs, strict=True)}
 
 
-def _are_row_labels(column: pd.Categorical) -> bool:
-    labels = column.categories.tolist()
+def _are_row_labels(column: Column) -> bool:
+    labels = column.labels
     return len(labels) == np.count_nonzero(column.codes >= 0) or all(map(str.isdigit, labels))
 
 
-def _find_decimal_mark(table: SourcedFrame, sep: str) -> Mark | None:
+def _find_decimal_mark(columns: Iterable[Column], sep: str | None) -> Mark | None:
     """What the file as a whole says of `1,234`, for the columns that do not say it themselves."""
-    samples = (values.array.categories[:20].tolist() for _, values in table.frame.items())
-    proven = proven_marks(label for sample in samples for label in sample)
+    samples = (column.labels[:20] for column in columns)
+    proven = proven_marks({label for sample in samples for label in sample})
     if len(proven) == 1:
         return proven.pop()
     return "," if sep == ";" and not proven else None

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, option
 
 
 class Record(NamedTuple):
@@ -27,10 +27,19 @@ class Record(NamedTuple):
         return width
 
 
+class OpenQuote(BnscoreError):
+    def __init__(self, message: str, start: int = 0) -> None:
+        super().__init__(message)
+        self.start = start  # the offset of its record
+
+
 def split_records(
-    text: str, sep: str, source: str, start: int = 0, line: int = 1
+    text: str, sep: str, source: str, start: int = 0, line: int = 1, *, keep_empty: bool = False
 ) -> Iterator[Record]:
-    """Yield the records that are not empty, from offset `start`, which is on line `line`."""
+    """Yield the records that are not empty, from offset `start`, which is on line `line`.
+
+    With `keep_empty`, only blank lines are passed over, and not a row of empty cells.
+    """
     cell = _cell_pattern(sep)
     while start < len(text):
         end = end_of_line(text, start)
@@ -39,7 +48,7 @@ def split_records(
             cells, end = _split_quoted(text, start, cell, f"{source}, line {line}")
         else:
             cells = first_line.split(None if sep == " " else sep)
-        if "".join(cells).strip():
+        if "".join(cells).strip() or (keep_empty and (len(cells) > 1 or first_line == '""')):
             yield Record(line, end, cells)
         line += text.count("\n", start, end)
         start = end
@@ -62,12 +71,16 @@ def _split_quoted(
     text: str, start: int, cell: re.Pattern[str], place: str
 ) -> tuple[list[str], int]:
     cells: list[str] = []
-    while found := cell.match(text, start):
-        quoted, start = found["quoted"], found.end()
+    end = start
+    while found := cell.match(text, end):
+        quoted, end = found["quoted"], found.end()
         cells.append(found["bare"] if quoted is None else quoted.replace('""', '"'))
         if not found["more"]:
-            return cells, start
-    raise BnscoreError(
+            return cells, end
+    is_spaced = re.compile(r'"[^"\n]*" +[^\s,;|]').match(text, end)
+    raise OpenQuote(
         f"{place}: cell {len(cells) + 1} opens a quote that is not closed at the cell's end. "
         'Close it or remove it; inside quotes, write a quote twice ("").'
+        + (f" If spaces separate the cells, give {option('sep', ' ')}." if is_spaced else ""),
+        start,
     )

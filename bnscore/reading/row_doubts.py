@@ -3,96 +3,95 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from bnscore.errors import listing, option, warn
-from bnscore.reading.frame import SourcedFrame
+from bnscore.reading.column import EMPTY, Column
 from bnscore.reading.label_doubts import FEWEST_ROWS
-from bnscore.reading.labels import state_counts
 from bnscore.reading.numbers import looks_numeric
+
+Columns = Mapping[str, Column]
 
 _SUMMARY_WORD = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 
 
-def doubt_rows(table: SourcedFrame, has_header: bool) -> None:
-    """Rows that are not observations, and an observation taken for the header."""
-    frame = table.frame
-    columns = {name: values.array for name, values in frame.items()}
-    if has_header:
-        own_codes = {name: c.categories.get_indexer([name])[0] for name, c in columns.items()}
-        among_states = [name for name, code in own_codes.items() if code >= 0]
-        if len(among_states) > len(columns) / 2:
-            repeats = np.logical_and.reduce(
-                [columns[n].codes == own_codes[n] for n in among_states]
-            )
-            if all((columns[n].codes == own_codes[n]).sum() == repeats.sum() for n in among_states):
-                lines = _lines(table, np.flatnonzero(repeats))
-                return warn(
-                    f"{table.source}, {table.row_name(int(repeats.argmax()))} repeats the header. "
-                    f"Leave it out with {option('skip_lines', lines[:5])}, or, if the first line "
-                    f"is data, give {option('header', False)}."
-                )
-        if len(among_states) > len(columns) / 2 or _are_measurements(table.names):
+def doubt_layout(
+    columns: Columns, lines: np.ndarray, source: str, *, has_header: bool, has_sep: bool
+) -> None:
+    _doubt_line_breaks(columns, lines, source)
+    if not has_sep:
+        _doubt_single_column(columns, source)
+    if has_header and _doubt_header(columns, lines, source):
+        return
+    for row in (0, len(lines) - 1) if len(lines) >= FEWEST_ROWS else ():
+        if _stands_apart(columns.values(), row):
+            cells = (c.labels[c.codes[row]] for c in columns.values() if c.codes[row] != EMPTY)
             warn(
-                f"{table.source}: the header ({listing(table.names, 3)}) looks like a row of data. "
-                f"If the file has no header, give {option('header', False)}."
+                f"{source}, line {lines[row]} ({listing(cells, 3)}) is unlike the other rows. If "
+                "it holds units, totals or names, leave it out with "
+                f"{option('skip_lines', [int(lines[row])])}."
             )
-    if len(frame) < FEWEST_ROWS:
-        return None
-    for row in (0, len(frame) - 1):
-        if _stands_apart(table, row):
+
+
+def _doubt_header(columns: Columns, lines: np.ndarray, source: str) -> bool:
+    """Speak of a header that is data or that comes again, and say whether it comes again."""
+    own_cells = [c.codes == c.labels.index(name) for name, c in columns.items() if name in c.labels]
+    is_among_states = len(own_cells) > len(columns) / 2
+    if is_among_states:
+        repeats = np.logical_and.reduce(own_cells)
+        if all(cells.sum() == repeats.sum() for cells in own_cells):
+            found = lines[repeats].tolist()
             warn(
-                f"{table.source}, {table.row_name(row)} ({listing(frame.iloc[row].dropna(), 3)}) "
-                "is unlike the other rows. If it holds units, totals or names, leave it out with "
-                f"{option('skip_lines', _lines(table, [row]))}."
+                f"{source}, line {found[0]} repeats the header. Leave it out with "
+                f"{option('skip_lines', found[:5])}, or, if the first line is data, give "
+                f"{option('header', False)}."
             )
-    return None
+            return True
+    if is_among_states or (all(map(looks_numeric, columns)) and not all(map(str.isdigit, columns))):
+        warn(
+            f"{source}: the header ({listing(columns, 3)}) looks like a row of data. "
+            f"If the file has no header, give {option('header', False)}."
+        )
+    return False
 
 
-def _lines(table: SourcedFrame, rows: Sequence[int] | np.ndarray) -> list[int]:
-    assert table.lines is not None
-    return list(table.lines[rows].tolist())
-
-
-def _are_measurements(names: list[str]) -> bool:
-    return all(map(looks_numeric, names)) and not all(map(str.isdigit, names))
-
-
-def _stands_apart(table: SourcedFrame, row: int) -> bool:
+def _stands_apart(columns: Iterable[Column], row: int) -> bool:
     """Whether the row's cells occur nowhere else, in columns whose cells otherwise repeat."""
-    alone, gaps, is_summary = [], 0, False
-    for _, values in table.frame.items():
-        column = values.array
-        code = column.codes[row]
+    alone, gaps = [], 0
+    for column in columns:
+        code, n_rows = column.codes[row], len(column.codes)
+        label = column.labels[code] if code != EMPTY else ""
         is_alone = np.count_nonzero(column.codes == code) == 1
-        if len(column.categories) <= len(column) / 2:
-            alone.append(is_alone)
-            gaps += is_alone and code < 0
-        if is_alone and code >= 0 and row > 0:
-            is_summary |= bool(_SUMMARY_WORD.match(column.categories[code]))
-    return is_summary or (sum(alone) >= max(2, 0.75 * len(alone)) and gaps < sum(alone))
+        if is_alone and row > 0 and _SUMMARY_WORD.match(label):
+            return True
+        if len(column.labels) <= n_rows / 2:
+            # Among measurements, many a number stands alone.
+            is_usual = is_alone and looks_numeric(label) and (column.counts() == 1).sum() > 2
+            alone.append(is_alone and not is_usual)
+            gaps += is_alone and code == EMPTY
+    return bool(sum(alone) >= max(2, 0.75 * len(alone)) and gaps < sum(alone))
 
 
-def doubt_line_breaks(table: SourcedFrame) -> None:
-    for name, values in table.frame.items():
-        broken = [code for code, s in enumerate(values.array.categories.tolist()) if "\n" in s]
-        if broken and state_counts(values.array)[broken].any():
-            row = int(np.isin(values.array.codes, broken).argmax())
-            return warn(
-                f"{table.place(row, name)}: the cell holds a line break. If two stray quotes "
-                "have swallowed the rows between them, remove the quotes."
-            )
-    return None
-
-
-def doubt_single_column(table: SourcedFrame, sep: str | None) -> None:
-    name, *others = table.names
-    if not others and sep is None:
-        labels = [name, *table.frame[name].array.categories[:100].tolist()]
-        if marks := [mark for mark in " :" if all(mark in label for label in labels)]:
+def _doubt_line_breaks(columns: Columns, lines: np.ndarray, source: str) -> None:
+    for name, column in columns.items():
+        broken = [code for code, label in enumerate(column.labels) if "\n" in label]
+        if broken and (is_broken := np.isin(column.codes, broken)).any():
             warn(
-                f"{table.source} was read as one column. If it has more, give "
-                f"{option('sep', marks[0])}."
+                f"{source}, line {lines[is_broken.argmax()]}, column {name!r}: the cell holds a "
+                "line break. If two stray quotes have swallowed the rows between them, remove the "
+                "quotes."
             )
+            return
+
+
+def _doubt_single_column(columns: Columns, source: str) -> None:
+    (name, column), *others = columns.items()
+    marks = [
+        mark
+        for mark in " :"
+        if all(label.count(mark) > (mark not in name) for label in column.labels[:100])
+    ]
+    if marks and not others:
+        warn(f"{source} was read as one column. If it has more, give {option('sep', marks[0])}.")

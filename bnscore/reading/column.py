@@ -1,0 +1,85 @@
+"""A column of text while it is being read. pandas would take longer over each than we do."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+EMPTY = -1
+
+
+class Column(NamedTuple):
+    codes: np.ndarray  # of the smallest signed type that holds them
+    labels: Sequence[str]
+    is_ordered: bool = False  # whether the order of the labels is the owner's own
+
+    def relabelled(self, labels: Iterable[str | None]) -> Column:
+        """Give each label a new one. Equal labels merge, and None empties the cells."""
+        labels = list(labels)
+        distinct = dict.fromkeys(label for label in labels if label is not None)
+        states = list(distinct) if self.is_ordered else sorted(distinct)
+        if states == labels:
+            return self._replace(labels=states)
+        code_of: dict[str | None, int] = {state: code for code, state in enumerate(states)}
+        codes = np.array([*(code_of.get(s, EMPTY) for s in labels), EMPTY], code_type(len(states)))
+        return Column(codes[self.codes], states, self.is_ordered)
+
+    def counts(self) -> np.ndarray:
+        """How many cells hold each label."""
+        return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.labels) + 1)[1:]
+
+    def take(self, keep: np.ndarray) -> Column:
+        """The chosen cells, without the labels that only the others held."""
+        kept = self._replace(codes=self.codes[keep])
+        is_lost = (self.counts() > 0) & (kept.counts() == 0)
+        return kept.relabelled(
+            None if lost else s for s, lost in zip(self.labels, is_lost, strict=True)
+        )
+
+    def to_categorical(self) -> pd.Categorical:
+        dtype = _dtype(tuple(self.labels), self.is_ordered)
+        return pd.Categorical.from_codes(self.codes, dtype=dtype, validate=False)
+
+
+class RawTable(NamedTuple):
+    """What a file holds, before its labels are tidied."""
+
+    names: list[str] | None  # None without a header; a name may be empty
+    columns: list[Column]
+    lines: np.ndarray  # on which each row starts
+    sep: str | None = None  # None for a file whose layout cannot be in doubt
+
+
+class GrowingColumn:
+    def __init__(self) -> None:
+        self._code_of: dict[str, int] = {}
+        self._codes = np.empty(0, np.int8)
+
+    def extend(self, labels: Iterable[str], indices: np.ndarray) -> None:
+        """Add the cells `labels[indices]`."""
+        code_of, start = self._code_of, len(self._codes)
+        codes = [code_of.setdefault(label, len(code_of)) for label in labels]
+        self._codes = self._codes.astype(code_type(len(code_of)), copy=False)
+        self._codes.resize(start + len(indices), refcheck=False)  # in place, never held twice
+        self._codes[start:] = np.array(codes, self._codes.dtype).take(indices)
+
+    def finish(self) -> Column:
+        return Column(self._codes, list(self._code_of))
+
+
+def code_type(n_labels: int) -> type[np.signedinteger]:
+    return np.int8 if n_labels < 127 else np.int16 if n_labels < 32_767 else np.int32
+
+
+def _dtype(labels: tuple[str, ...], is_ordered: bool) -> pd.CategoricalDtype:
+    make = _shared_dtype if len(labels) < 100 else _shared_dtype.__wrapped__
+    return make(labels, is_ordered)
+
+
+@functools.lru_cache(maxsize=256)
+def _shared_dtype(labels: tuple[str, ...], is_ordered: bool) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(labels, dtype=str), is_ordered)
