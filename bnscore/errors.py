@@ -55,9 +55,9 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: float, noun: str) -> str:
     """`1 row`, `2,000 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{round(count, 2):,} {noun}{'' if count == 1 else 's'}"
 
 
 def suggestion(name: str, known: Collection[str]) -> str:

@@ -83,11 +83,15 @@ def test_missing_cells_of_a_frame(gap):
     ("frame", "options", "message"),
     [
         (
-            pd.DataFrame({"A": [0, 1], "n": [1, 0.5]}),
+            pd.DataFrame({"A": [0, 1], "n": [0.5, 0.5]}),
             {"weights": "n"},
-            "row 1, column 'n'.*whole number",
+            "add up to 1 .*their mean",
         ),
-        (pd.DataFrame({"A": [0, 1], "n": [1, -1]}), {"weights": "n"}, "whole number"),
+        (
+            pd.DataFrame({"A": [0, 1], "n": [1, -1]}),
+            {"weights": "n"},
+            "row 1, column 'n'.*from 0 up",
+        ),
         (pd.DataFrame({"A": [0, 1], "n": [0, 0]}), {"weights": "n"}, "no rows"),
         (pd.DataFrame([[0, 1]], columns=[1, "1"]), {}, "more than one column is named '1'"),
         (pd.DataFrame({"id": range(65_536)}), {}, "limit is 65,535.*--drop id"),
@@ -135,3 +139,24 @@ def test_a_column_added_after_reading_is_doubted_too(coronary):
 
 def test_zero_has_no_sign():
     assert bn.Dataset(pd.DataFrame({"A": np.float16([-0.0, 0.0, 1])})).states == {"A": ("0", "1")}
+
+
+def test_fractional_weights(coronary):
+    weights = np.random.default_rng(0).gamma(2, 0.5, len(coronary))
+    frame = coronary.assign(w=weights)
+    data = bn.Dataset(frame, weights="w")
+    cells = frame.groupby(["Smoking", "Pressure"])["w"].sum().to_numpy().reshape(2, 2)
+    expected = (cells * np.log(cells / cells.sum(1, keepdims=True))).sum() - np.log(weights.sum())
+    assert bn.BIC()(data.family("Pressure", ["Smoking"])) == approx(expected, rel=1e-12)
+    shuffled = bn.Dataset(frame.sample(frac=1, random_state=0), weights="w")
+    for search in ("hc", "order", "exact"):
+        a, b = (bn.learn_graph(d, search=search, effort=0.1) for d in (data, shuffled))
+        assert (a.graph, a.score) == (b.graph, b.score)
+        assert a.score == approx(bn.score_graph(data, a.graph).score, rel=1e-12)
+    assert bn.compare_models({1: a, 2: bn.score_graph(shuffled, [])}).best == 1
+    assert bn.bootstrap_edges(data, resamples=3).n_samples == approx(weights.sum())
+    assert bn.compare_scores(data, a.graph).plot("growth").axes
+    with pytest.warns(bn.BnscoreWarning, match="1,841 rows count as 1,8..,... observations"):
+        bn.Dataset(frame.assign(w=1000 * weights), weights="w")
+    table = pd.DataFrame({"x": [1, 2, 3, 4], "w": [2.5, 0.5, 0.5, 0.5]})
+    assert bn.find_cuts(table, bins=2, weights="w") == {"x": [1]}

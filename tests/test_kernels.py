@@ -20,6 +20,8 @@ def table(kind, random):
     frame = random_frame(random, 7, 400, most_states=5)
     if kind == "weighted":
         return bn.Dataset(frame.assign(n=random.integers(1, 10**6, 400)), weights="n")
+    if kind == "fractional":
+        return bn.Dataset(frame.assign(n=random.gamma(1, size=400)), weights="n")
     if kind == "odd":  # a constant, a column that spans words, and one too wide for lanes
         frame = frame.assign(B="x", C=random.integers(0, 70, 400), D=np.arange(400) % 300)
     return with_warnings(bn.Dataset, frame)[0]
@@ -33,7 +35,7 @@ def twins(data, score, **constraints):
     ]
 
 
-@pytest.mark.parametrize("kind", ["plain", "weighted", "odd"])
+@pytest.mark.parametrize("kind", ["plain", "weighted", "fractional", "odd"])
 @pytest.mark.parametrize("score", [*SCORES, bn.Laplace(bn.K2()), bn.BDeu(50)])
 def test_neighbours_and_parent_sets(kind, score):
     random = np.random.default_rng(0)

@@ -94,8 +94,7 @@ class Resampling:
         """Pairs of parent and child, each worth half a vote."""
         random = np.random.default_rng([self.plan.seed, number])
         data, score, limits = self.problem
-        counts = random.multinomial(data.n_samples, data.row_weights / data.n_samples)
-        resampled = Problem(data.reweighted(counts), score, limits)
+        resampled = Problem(data.resampled(data.n_samples, random), score, limits)
         plan = replace(self.plan, seed=int(random.integers(2**32)))
         found = run_search(resampled, plan, limits.required, Monitor(n_jobs=1))
         index, is_open = data.index, set(found.reversible_edges)

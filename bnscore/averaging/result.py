@@ -34,7 +34,7 @@ class EdgeProbabilities(Displayed):
 
     kind: str
     method: str
-    n_samples: int
+    n_samples: float
     _names: tuple[str, ...]
     _values: np.ndarray  # [parent, child]
     _source: str  # where the numbers come from, in words

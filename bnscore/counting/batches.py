@@ -26,7 +26,7 @@ class CellCounts(NamedTuple):
 
 
 class SetCounts(NamedTuple):
-    """The nonzero counts of each of several sets of variables; none for one that is too large."""
+    """The nonzero counts of each of several sets of variables."""
 
     starts: np.ndarray
     counts: np.ndarray  # [cell, 1]: a table with lane 0 alone

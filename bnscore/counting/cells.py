@@ -61,7 +61,7 @@ def count_families(data: Packed, families: np.ndarray, space: Workspace, found: 
         table_size = 1.0
         for member in family:
             table_size *= 1 if member == NOBODY else data.sizes[member]
-        if table_size <= MOST_MASKED_CELLS:
+        if table_size <= MOST_MASKED_CELLS and len(data.mask_shifts):
             for cell in range(int(table_size)):
                 cells[cell] = cell
             _count_by_masks(data, family, space.inside, counts[: int(table_size)])
@@ -162,13 +162,14 @@ def _close_gaps(space: Workspace, cells: np.ndarray) -> int:
 def _count_by_rows(data: Packed, space: Workspace, counts: np.ndarray) -> None:
     row_bits, weights, keys, tally = data.row_bits, data.weights, space.keys, space.tally
     words, width = row_bits.shape[1], counts.shape[1]
+    most_tallied = FULL_BYTE if len(data.mask_shifts) else 0  # no byte holds a fraction
     for cell in range(len(counts)):
         for lane in range(width):
             counts[cell, lane] = tally[np.uint64(cell * width + lane)] = 0
     for row in range(len(keys)):
         cell, weight = int(keys[row]), weights[row]
         start = cell * width
-        if weight > FULL_BYTE:
+        if weight > most_tallied:
             for word in range(words):
                 add_where_set(counts, start + 32 * word, row_bits[row, word], weight)
             continue

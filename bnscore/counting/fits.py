@@ -36,8 +36,8 @@ class Terms(NamedTuple):
     logs: np.ndarray  # ln m for small m, and 0 for 0
 
     @classmethod
-    def of(cls, formula: Formula, n_samples: int) -> Terms:
-        logs = np.arange(min(n_samples, MOST_LOGS) + 1.0)
+    def of(cls, formula: Formula, n_samples: float, *, is_whole: bool) -> Terms:
+        logs = np.arange(min(n_samples, MOST_LOGS) + 1.0 if is_whole else 0.0)
         np.log(logs[1:], out=logs[1:])
         return cls(formula.form, *formula.prior, logs)
 
@@ -121,7 +121,7 @@ def sum_sets(
     for job in range(len(sums)):
         counts = found.counts[found.starts[job] : found.starts[job + 1]]
         total, n_terms = _sum_terms(form, logs, counts, (0, 0), a[job])
-        sums[job] = total + n_terms * _constant(form, a[job]) if len(counts) else np.nan
+        sums[job] = total + n_terms * _constant(form, a[job])
 
 
 @helper
@@ -252,7 +252,9 @@ def _sum_terms(
 
 @helper
 def _log(logs: np.ndarray, m: int) -> float:
-    return float(logs[np.uint64(m)]) if np.uint64(m) < np.uint64(len(logs)) else math.log(m)
+    if np.uint64(m) < np.uint64(len(logs)):
+        return float(logs[np.uint64(m)])
+    return math.log(m) if m else 0.0
 
 
 @helper

@@ -13,6 +13,9 @@ import numpy as np
 from bnscore.data.encoded import Encoded
 from bnscore.jit import kernel
 
+# With more states than this, sets are counted in the order in which rows show their cells, so the
+# rows must be in an order of our own.
+MOST_DENSE_STATES = 16
 WIDEST = 256  # a variable with more states gets no lanes, and is counted the plain way
 
 
@@ -22,7 +25,7 @@ class Packed(NamedTuple):
     sizes: np.ndarray  # the number of states of each variable
     first_lane: np.ndarray  # of each variable, and then the number of lanes
     codes: np.ndarray  # [variable, row]
-    weights: np.ndarray  # [row]
+    weights: np.ndarray  # [row]: 32-bit integers, or floats where those would not do
     row_bits: np.ndarray  # [row, word]: the lanes that are set in a row, 32 to a word
     lane_masks: np.ndarray  # [lane, word]: the rows in which a lane is set, 64 to a word,
     mask_shifts: np.ndarray  # [word]: each of which counts 2 ** shift times
@@ -31,21 +34,27 @@ class Packed(NamedTuple):
 
 def pack(data: Encoded) -> Packed:
     sizes = np.array(data.sizes, np.int64)
-    if sizes.max() > WIDEST:
-        data = data.distinct()  # the bits do not tell such rows apart
+    if sizes.max() > MOST_DENSE_STATES:  # this also merges the rows that no bits tell apart
+        data = data.distinct()
     first_lane = np.cumsum(np.append(1, np.where(sizes > WIDEST, 0, sizes - 1)))
-    codes, weights = data.codes.view(), data.row_weights.astype(np.uint32)
+    is_narrow = data.is_whole and data.n_samples < 2**32
+    codes, weights = data.codes.view(), data.row_weights.astype(np.uint32 if is_narrow else float)
     codes.flags.writeable = False  # one array type, and so one compilation, for any data
     bits = np.zeros((-(-first_lane[-1] // 32), len(weights)), np.uint32)
     bits[0] = 1
     _set_lanes(codes, first_lane, bits)
     row_bits = np.ascontiguousarray(bits.T)
-    if sizes.max() <= WIDEST:
+    if sizes.max() <= MOST_DENSE_STATES:
         _merge_repeats(row_bits, weights, np.zeros(2 << len(weights).bit_length(), np.uint32))
     if not weights.all():
         kept = np.flatnonzero(weights)
         codes, weights, row_bits = codes.take(kept, 1), weights[kept], row_bits.take(kept, 0)
         codes.flags.writeable = False
+    if not is_narrow:  # masks can count only whole rows
+        masks, shifts = np.empty((first_lane[-1], 0), np.uint64), np.empty(0, np.uint64)
+        return Packed(
+            sizes, first_lane, codes, weights, row_bits, masks, shifts, weights.sum(keepdims=True)
+        )
     masks, shifts = _lane_masks(row_bits, weights)
     masks = masks[: first_lane[-1]]
     totals = (np.bitwise_count(masks) << shifts).sum(axis=1, dtype=np.uint32)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.counting.batches import MOST_COUNTERS, ROUND_COUNTERS, SetCounts
-from bnscore.counting.packing import Packed
+from bnscore.counting.batches import ROUND_COUNTERS, SetCounts
+from bnscore.counting.packing import MOST_DENSE_STATES, Packed
 from bnscore.jit import helper, kernel
 
 
@@ -21,16 +21,18 @@ class Stack(NamedTuple):
     n_groups: np.ndarray  # [depth]
     groups: np.ndarray  # [depth, row]
     slots: np.ndarray  # for each possible group: first its count, then its number
+    owners: np.ndarray  # [slot]: the group that holds it, where slots are a hash table
 
 
 def allocate(data: Packed) -> tuple[Stack, SetCounts]:
     n, rows = data.codes.shape
-    slots = np.empty(min(MOST_COUNTERS, rows * int(data.sizes.max())), data.weights.dtype)
+    slots = np.empty(rows * MOST_DENSE_STATES, data.weights.dtype)
     stack = Stack(
         np.zeros(n + 1, np.int64),
         np.ones(n + 1, np.int64),
         np.zeros((n + 1, rows), np.uint32),
         slots,
+        np.empty(2 << rows.bit_length(), np.int64),
     )
     counts = np.empty((ROUND_COUNTERS + rows + 1, 1), data.weights.dtype)
     return stack, SetCounts(np.zeros(ROUND_COUNTERS + 1, np.int64), counts)
@@ -49,12 +51,12 @@ def count_sets(data: Packed, sets: np.ndarray, stack: Stack, found: SetCounts) -
         for variable in range(len(data.sizes) - 1, -1, -1):
             if not (sets[job] >> variable) & 1:
                 continue
-            if stack.n_groups[depth] * data.sizes[variable] > MOST_COUNTERS:
-                n_cells = 0
-                break
             depth, prefix = depth + 1, prefix | (1 << variable)
             if stack.masks[depth] != prefix or prefix == sets[job]:
-                n_cells = _split_groups(data, variable, stack, depth, counts)
+                if stack.n_groups[depth - 1] * data.sizes[variable] <= len(stack.slots):
+                    n_cells = _split_groups(data, variable, stack, depth, counts)
+                else:
+                    n_cells = _split_by_hashing(data, variable, stack, depth, counts)
                 stack.masks[depth], stack.n_groups[depth] = prefix, n_cells
         used += n_cells
         found.starts[job + 1] = used
@@ -81,3 +83,25 @@ def _split_groups(data: Packed, variable: int, stack: Stack, depth: int, counts:
         for row in range(len(fine)):
             fine[row] = slots[fine[row]]
     return int(np.int64(occupied))
+
+
+@helper
+def _split_by_hashing(
+    data: Packed, variable: int, stack: Stack, depth: int, counts: np.ndarray
+) -> int:
+    """The same, for a variable of so many states that nearly all possible groups are empty."""
+    coarse, fine, owners = stack.groups[depth - 1], stack.groups[depth], stack.owners
+    for slot in range(len(owners)):
+        owners[slot] = -1
+    occupied = 0
+    for row in range(len(fine)):
+        group = coarse[row] * data.sizes[variable] + data.codes[variable, row]
+        slot = ((group * 0x2545F4914F6CDD1D) >> 32) & (len(owners) - 1)
+        while owners[slot] >= 0 and owners[slot] != group:
+            slot = (slot + 1) & (len(owners) - 1)
+        if owners[slot] < 0:
+            owners[slot], stack.slots[slot], counts[occupied, 0] = group, occupied, 0
+            occupied += 1
+        fine[row] = stack.slots[slot]
+        counts[fine[row], 0] += data.weights[row]
+    return occupied

@@ -33,6 +33,7 @@ def add_where_set(_: Any, counters: Any, start: Any, word: Any, weight: Any) -> 
         amounts = builder.shuffle_vector(amounts, amounts, ir.VectorType(ir.IntType(32), 32)(None))
         is_set = builder.bitcast(bits, ir.VectorType(ir.IntType(1), 32))
         added = builder.select(is_set, amounts, vector(None))
-        builder.store(builder.add(builder.load(place, align=1), added), place, align=1)
+        add = builder.add if isinstance(amount.type, ir.IntType) else builder.fadd
+        builder.store(add(builder.load(place, align=1), added), place, align=1)
 
     return types.void(counters, types.int64, types.uint32, counters.dtype), emit

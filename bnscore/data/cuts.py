@@ -12,7 +12,7 @@ import pandas as pd
 
 from bnscore import files
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
-from bnscore.data.dataset import read_counts
+from bnscore.data.weights import read_weights
 from bnscore.errors import BnscoreError, check_choice, check_integer, shorten
 from bnscore.files import PathLike
 from bnscore.names import as_names, match_name, match_names
@@ -50,7 +50,7 @@ def find_cuts(
     counts = np.ones(len(table.frame), int)
     if weights is not None:
         weights = match_name(weights, table.names, "weights names")
-        counts = read_counts(table, weights)
+        counts = read_weights(table, weights)
     if columns is None:
         columns = [n for n in table.names if n != weights and _is_numeric(table.frame[n], bins)]
     names = match_names(as_names(columns), table.names, "The columns to cut include").values()
@@ -112,6 +112,8 @@ def _cuts_of(
         return []
     if method == "width":
         points = np.linspace(values[0], values[-1], bins + 1)[1:-1]
+    elif ends.dtype.kind == "f":  # fractional weights: the values at which each share is reached
+        points = values[ends.searchsorted(ends[-1] * np.arange(1, bins) / bins)]
     else:  # NumPy's usual quantiles, as if each row stood as often as its weight
         whole, part = np.divmod((int(ends[-1]) - 1) * np.arange(1, bins), bins)
         below, above = (values[ends.searchsorted(whole + k, "right")] for k in (0, 1))

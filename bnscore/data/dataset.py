@@ -11,6 +11,7 @@ import pandas as pd
 from bnscore.data import doubts
 from bnscore.data.encoded import Encoded
 from bnscore.data.family import Family
+from bnscore.data.weights import doubt_fractions, read_weights
 from bnscore.errors import BnscoreError, check_choice, counted, listing, option
 from bnscore.files import PathLike
 from bnscore.names import as_names, match_name, match_names
@@ -23,7 +24,6 @@ Settled = Literal["error", "drop", "state"]  # what a missing cell may bring
 
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535
-MOST_SAMPLES = 2**53  # the last whole number that a float holds exactly
 
 
 class Dataset:
@@ -32,7 +32,7 @@ class Dataset:
     Args:
         table: a DataFrame or the path of a file. A categorical's declared categories are its
             states, whether they occur or not.
-        weights: the name of a column that says how often each row was seen.
+        weights: the name of a column that says how often each row was seen; fractions will do.
         missing: what a missing cell brings: an `"error"`, `"drop"` for its row, or a `"state"`.
     """
 
@@ -57,7 +57,7 @@ class Dataset:
         return dict(zip(self.encoded.names, self.encoded.states, strict=True))
 
     @property
-    def n_samples(self) -> int:
+    def n_samples(self) -> float:
         """The number of rows, or the sum of their weights."""
         return self.encoded.n_samples
 
@@ -88,7 +88,7 @@ def _encode(table: SourcedFrame, weights: str | None, missing: Settled) -> Encod
         weights = match_name(weights, table.names, "weights names")
         if missing == "drop":
             table = table.settle_missing(missing)
-        table = table.keep_rows(read_counts(table, weights) > 0)
+        table = table.keep_rows(read_weights(table, weights) > 0)
     names = sorted(name for name in table.names if name != weights)
     doubts.doubt_index(table)
     _check_shape(table, len(names))
@@ -110,13 +110,16 @@ def _encode(table: SourcedFrame, weights: str | None, missing: Settled) -> Encod
             )
         row[:] = columns[name].codes
     codes.flags.writeable = False
-    row_weights = None if weights is None else read_counts(table, weights)
+    row_weights = None if weights is None else read_weights(table, weights)
+    if weights is not None and row_weights is not None:
+        doubt_fractions(row_weights, weights)
     encoded = Encoded(tuple(names), tuple(states.values()), codes, row_weights, table.cuts)
 
-    doubt_labels(states, table.source, encoded.n_samples, table.vetted)
+    n_observed = max(encoded.n_samples, len(table.frame))
+    doubt_labels(states, table.source, n_observed, table.vetted)
     counts = doubts.doubt_counts(encoded, table.source) if weights is None else []
     others = {name: labels for name, labels in states.items() if name not in counts}
-    doubts.doubt_numbers(others, table.source, encoded.n_samples)
+    doubts.doubt_numbers(others, table.source, n_observed)
     doubts.doubt_unused_states(encoded)
     return encoded
 
@@ -131,17 +134,3 @@ def _check_shape(table: SourcedFrame, n_variables: int) -> None:
             f"There are {n_variables:,} variables in {table.source}; the limit is "
             f"{MOST_VARIABLES:,}. Choose some with {option('columns')}."
         )
-
-
-def read_counts(table: SourcedFrame, name: str) -> np.ndarray:
-    counts = table.numbers(name)
-    is_bad = (counts < 0) | (counts != np.round(counts))
-    if is_bad.any():
-        row = int(is_bad.argmax())
-        raise BnscoreError(
-            f"{table.place(row, name)}: a weight is a count, so a whole number from 0 up, "
-            f"not {counts[row]:g}."
-        )
-    if counts.sum() > MOST_SAMPLES:
-        raise BnscoreError(f"The weights in {name!r} add up to more than {MOST_SAMPLES:,}.")
-    return counts.astype(np.int64)

@@ -20,7 +20,7 @@ from bnscore.reading.label_doubts import (
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
 
 
-def find_continuous(states: States, n_rows: int) -> list[str]:
+def find_continuous(states: States, n_rows: float) -> list[str]:
     """Columns of measurements, which make poor discrete variables."""
     return [
         name
@@ -31,7 +31,7 @@ def find_continuous(states: States, n_rows: int) -> list[str]:
     ]
 
 
-def doubt_numbers(states: States, source: str, n_rows: int) -> None:
+def doubt_numbers(states: States, source: str, n_rows: float) -> None:
     """Columns of numbers that would suit a regression, but not a network."""
     doubt_identifiers([n for n, s in states.items() if _are_serial_numbers(s, n_rows)], source)
     if names := find_continuous(states, n_rows):
@@ -76,7 +76,7 @@ def doubt_counts(data: Encoded, source: str) -> list[str]:
     return found
 
 
-def _are_serial_numbers(labels: Sequence[str], n_rows: int) -> bool:
+def _are_serial_numbers(labels: Sequence[str], n_rows: float) -> bool:
     if not are_mostly_unique(labels, n_rows):
         return False
     if not all(label.isdecimal() and len(label) < 19 for label in labels):

@@ -24,7 +24,7 @@ class Encoded:
     names: tuple[str, ...]
     states: tuple[tuple[str, ...], ...]
     codes: np.ndarray  # uint16, variables × rows
-    weights: np.ndarray | None  # int64 and positive; None counts each row once
+    weights: np.ndarray | None  # positive, as `read_weights` gives them; None counts each row once
     cuts: Cuts = field(default_factory=dict)  # of the variables that were cut into bins
 
     @cached_property
@@ -36,8 +36,9 @@ class Encoded:
         return {name: number for number, name in enumerate(self.names)}
 
     @cached_property
-    def n_samples(self) -> int:
-        return self.codes.shape[1] if self.weights is None else int(self.weights.sum())
+    def n_samples(self) -> float:
+        total: float = self.codes.shape[1] if self.weights is None else self.weights.sum().item()
+        return total
 
     @property
     def row_weights(self) -> np.ndarray:
@@ -53,7 +54,7 @@ class Encoded:
             )
         members = [*parents, child]
         cell_of_row = self._ranks(members)
-        counts = np.bincount(cell_of_row, self.weights).astype(np.int64)
+        counts = self._tally(cell_of_row)
         cell_codes = self.codes[np.array(members)[:, None], representatives(cell_of_row)]
         starts_row = np.append(True, (cell_codes[:-1, 1:] != cell_codes[:-1, :-1]).any(axis=0))
         occupied = OccupiedCells(
@@ -63,6 +64,14 @@ class Encoded:
         labels = tuple(self.states[member] for member in members)
         return Family(self.names[child], names, r, q, self.n_samples, occupied, labels)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every weight is a whole number."""
+        return self.weights is None or self.weights.dtype.kind == "i"
+
+    def _tally(self, ranks: np.ndarray) -> np.ndarray:
+        return np.bincount(ranks, self.weights).astype(np.int64 if self.is_whole else float)
+
     def _ranks(self, variables: Sequence[int]) -> np.ndarray:
         columns = [self.codes[variable] for variable in variables]
         return joint_ranks(columns, [self.sizes[v] for v in variables], self.codes.shape[1])
@@ -70,8 +79,12 @@ class Encoded:
     def distinct(self) -> Encoded:
         """Each different row once, with a weight, in an order that the given order cannot sway."""
         ranks = self._ranks(range(len(self.names)))
-        weights = np.bincount(ranks, self.weights).astype(np.int64)
+        weights = self._tally(ranks)
         return replace(self, codes=self.codes.take(representatives(ranks), 1), weights=weights)
+
+    def resampled(self, size: float, random: np.random.Generator) -> Encoded:
+        """So many observations, drawn with replacement."""
+        return self.reweighted(random.multinomial(round(size), self.row_weights / self.n_samples))
 
     def reweighted(self, weights: np.ndarray) -> Encoded:
         """The same rows and states under new counts, of which some may be zero."""
@@ -89,4 +102,5 @@ class Encoded:
             row_hashes = (row_hashes ^ (row_hashes >> np.uint64(31))) * np.uint64(
                 0x9E3779B97F4A7C15
             )
-        return f"{(row_hashes * self.row_weights.astype(np.uint64)).sum():016x}"
+        steps = self.row_weights if self.is_whole else self.row_weights / math.ulp(self.n_samples)
+        return f"{(row_hashes * steps.astype(np.uint64)).sum():016x} {self.n_samples:.12g}"

@@ -41,7 +41,7 @@ class Family:
     parents: tuple[str, ...]
     r: int
     q: int
-    n_samples: int
+    n_samples: float
     occupied: OccupiedCells = field(repr=False)
     labels: tuple[tuple[str, ...], ...] = field(repr=False)  # of each parent, then of the child
 

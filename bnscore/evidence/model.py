@@ -46,7 +46,7 @@ class Evidence(Displayed):
 
     @property
     @abstractmethod
-    def n_samples(self) -> int:
+    def n_samples(self) -> float:
         """The number of rows that the model explains."""
 
     @property

@@ -32,10 +32,12 @@ def growth(result: ScoreComparison) -> Picture:
     sizes = np.unique(np.geomspace(min(10, data.n_samples), data.n_samples, 14).round().astype(int))
     gaps = []
     for size in sizes[::-1]:
-        if data.n_samples < 10**9:  # NumPy's limit for drawing without replacement
+        if (
+            data.is_whole and data.n_samples < 10**9
+        ):  # NumPy's limit for drawing without replacement
             data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
         elif size < data.n_samples:
-            data = data.reweighted(random.multinomial(size, data.row_weights / data.n_samples))
+            data = data.resampled(size, random)
         part = compare_on(data, result.graph, result.prior)
         gaps.append((part.bic - part.exact, part.laplace - part.exact))
     picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")

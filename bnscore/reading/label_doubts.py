@@ -24,7 +24,7 @@ _DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{4}")
 _IDENTIFIER_NAME = re.compile(r"(.*[ _.])?id|obs|index|row|no\.?", re.IGNORECASE)
 
 
-def doubt_labels(states: States, source: str, n_rows: int, vetted: str = "") -> str:
+def doubt_labels(states: States, source: str, n_rows: float, vetted: str = "") -> str:
     """Speak of the columns that are not `vetted` already, and return what to pass as that."""
     digests = {
         name: str(zlib.crc32(ascii([name, *sorted({*s} - {MISSING_STATE})]).encode()))
@@ -35,7 +35,7 @@ def doubt_labels(states: States, source: str, n_rows: int, vetted: str = "") -> 
     return " ".join(digests.values())
 
 
-def _doubt_labels(states: States, source: str, n_rows: int) -> None:
+def _doubt_labels(states: States, source: str, n_rows: float) -> None:
     """States that may be one state twice, a gap, or the name of a row."""
     if twins := _find_twins(states, str.casefold):
         warn(
@@ -118,7 +118,7 @@ def _as_number(label: str) -> Hashable:
     return number if abs(number) < 1e15 else label  # a long code is more than a float holds
 
 
-def are_mostly_unique(labels: Sequence[str], n_rows: int) -> bool:
+def are_mostly_unique(labels: Sequence[str], n_rows: float) -> bool:
     return n_rows >= FEWEST_ROWS and len(labels) >= 0.9 * n_rows
 
 

@@ -64,7 +64,7 @@ class CountScore(Score):
     @abstractmethod
     def formula(self) -> Formula: ...
 
-    def charge(self, q: np.ndarray, r: int, n_samples: int) -> np.ndarray:
+    def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
         """What tables of q rows and r columns pay. It must not fall as q grows."""
         return np.zeros(np.shape(q))
 

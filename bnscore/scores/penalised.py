@@ -25,7 +25,7 @@ class BIC(CountScore):
     estimates_evidence = True
     is_equivalent = True
 
-    def charge(self, q: np.ndarray, r: int, n_samples: int) -> np.ndarray:
+    def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
         return np.asarray(0.5 * math.log(n_samples) * (q * (r - 1)))
 
 
@@ -42,7 +42,7 @@ class AIC(CountScore):
     formula = Formula(LIKELIHOOD)
     is_equivalent = True
 
-    def charge(self, q: np.ndarray, r: int, n_samples: int) -> np.ndarray:
+    def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
         return np.asarray(q * (r - 1))
 
 

@@ -29,7 +29,7 @@ class QNML(CountScore):
     formula = Formula(LIKELIHOOD)
     is_equivalent = True
 
-    def charge(self, q: np.ndarray, r: int, n_samples: int) -> np.ndarray:
+    def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
         distinct = np.unique(q)
         charges = [regret(n_samples, k * r) - regret(n_samples, k) for k in distinct.tolist()]
         return np.array(charges).take(distinct.searchsorted(q))

@@ -18,7 +18,7 @@ from bnscore.running.monitor import Monitor
 from bnscore.scores.base import CountScore
 from bnscore.scoring.cache import BoundedCache
 from bnscore.scoring.family_scorer import FamilyScorer
-from bnscore.scoring.scorer import FamilyKey, members
+from bnscore.scoring.scorer import FamilyKey
 
 # The work of one call: less is not worth a thread, and more would keep Ctrl-C waiting.
 SHORTEST_CALL, LONGEST_CALL = 1e-3, 0.03
@@ -49,7 +49,7 @@ class CountScorer(FamilyScorer):
     ) -> None:
         super().__init__(data, score, constraints, monitor)
         self._packed = pack(data)
-        self._terms = fits.Terms.of(score.formula, data.n_samples)
+        self._terms = fits.Terms.of(score.formula, data.n_samples, is_whole=data.is_whole)
         self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
         self._shapes: dict[tuple[float, int], _Shape] = {}
         self._variables = fits.Variables(
@@ -117,8 +117,6 @@ class CountScorer(FamilyScorer):
         for child, (own, found) in enumerate(zip(masks, scores, strict=True)):
             q, r = self._joint_sizes(own), self._data.sizes[child]
             found -= self._score.charge(q, r, self.n_samples)
-            for index in np.flatnonzero(np.isnan(found)):
-                found[index] = self._family(child, members(int(own[index])))
         return scores
 
     def _fit_shared(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:

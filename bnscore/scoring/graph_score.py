@@ -54,7 +54,7 @@ class GraphScore(Evidence):
         return sum(model.n_parameters for model in self._models)
 
     @property
-    def n_samples(self) -> int:
+    def n_samples(self) -> float:
         return self.encoded.n_samples
 
     @property

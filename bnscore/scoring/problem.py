@@ -11,8 +11,6 @@ from bnscore.scores.base import CountScore, Score
 from bnscore.scoring.family_scorer import FamilyScorer
 from bnscore.scoring.scorer import Scorer
 
-MOST_COMPILED_SAMPLES = 2**32 - 1  # the kernels count in 32 bits
-
 
 class Problem(NamedTuple):
     data: Encoded
@@ -22,7 +20,7 @@ class Problem(NamedTuple):
     def scorer(self, monitor: Monitor) -> Scorer:
         """Numba is loaded here, and no sooner."""
         data, score, constraints = self
-        if isinstance(score, CountScore) and data.n_samples <= MOST_COMPILED_SAMPLES:
+        if isinstance(score, CountScore):
             from bnscore.scoring.count_scorer import CountScorer
 
             return CountScorer(data, score, constraints, monitor)

@@ -21,7 +21,7 @@ class Scorer(Protocol):
     """
 
     n: int
-    n_samples: int
+    n_samples: float
     constraints: Constraints
     monitor: Monitor
     work: float  # spent so far

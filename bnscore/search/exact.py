@@ -60,6 +60,11 @@ class _BestSets:
             # NumPy is slow along a short last axis, so the low bits go column by column.
             for part in pairs.transpose(2, 0, 1) if bit < 4 else [pairs]:
                 np.minimum(part[:, 0], part[:, 1], out=part[:, 1])
+        # Most sets lose to a subset. Without them, a byte or two holds each rank.
+        is_kept = np.append(self.rank_within(masks[ranked]) == np.arange(len(ranked)), True)
+        new_ranks = np.cumsum(is_kept) - 1
+        self._ranks = new_ranks.astype(np.min_scalar_type(new_ranks[-1]))[self._ranks]
+        self.indices, self.merits = self.indices[is_kept[:-1]], self.merits[is_kept]
 
     def rank_within(self, subsets: np.ndarray | int) -> np.ndarray:
         return self._ranks.take(self._among_others(subsets))
@@ -94,7 +99,9 @@ def best_graph(table: ParentSetTable, monitor: Monitor) -> Candidate:
 def _best_totals(best_sets: list[_BestSets], monitor: Monitor) -> np.ndarray:
     """The score of the best DAG on each subset, from those on the subsets one smaller."""
     n = len(best_sets)
-    sizes = np.bitwise_count(np.arange(1 << n, dtype=np.uint32))
+    sizes = np.zeros(1, np.uint8)
+    for _ in range(n):
+        sizes = np.append(sizes, sizes + 1)
     totals = np.full(1 << n, -math.inf)
     totals[0] = 0
     for size in range(n):
