@@ -9,6 +9,8 @@ import numbers
 import warnings
 from collections.abc import Collection, Iterable
 
+from bnscore.journal import record
+
 
 class BnscoreError(ValueError):
     """Bad input. The message names the place and says what to do."""
@@ -23,6 +25,7 @@ def warn(message: str) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "bnscore":
         frame, level = frame.f_back, level + 1
+    record({}, [message])
     warnings.warn(message, BnscoreWarning, stacklevel=level)
 
 

@@ -1,11 +1,16 @@
-"""Matching the names that a user types to the names in their data."""
+"""Matching the names that a user types to the names in their data, and ordering them for show."""
 
 from __future__ import annotations
 
+import math
+import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
 from bnscore.errors import BnscoreError, listing, shorten, suggestion
+
+_RUNS = re.compile(r"([^0-9]*)([0-9]*)")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def loosely(name: str) -> str:
@@ -48,3 +53,19 @@ def match_names(typed: Iterable[str], known: Collection[str], where: str) -> dic
 
 def match_name(typed: object, known: Collection[str], where: str) -> str:
     return match_names([str(typed)], known, where)[str(typed)]
+
+
+def natural_key(name: str) -> tuple[float, list[tuple[str, int, str]], str]:
+    """Sorts as people do: V2 before V10, 9 before 10, and −2 before −1."""
+    runs = [
+        (text, len(digits.lstrip("0")), digits.lstrip("0")) for text, digits in _RUNS.findall(name)
+    ]
+    return float(name) if _NUMBER.fullmatch(name) else math.inf, runs, name
+
+
+def naturally(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=natural_key)
+
+
+def edges_naturally(edges: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    return sorted(edges, key=lambda edge: (natural_key(edge[0]), natural_key(edge[1])))

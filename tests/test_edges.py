@@ -11,6 +11,7 @@ from scipy.special import logsumexp, softmax
 
 import bnscore as bn
 from bnscore.averaging.sums import DagSums
+from bnscore.graph.constraints import Constraints
 from bnscore.running.monitor import Monitor
 from bnscore.search.parent_sets import ParentSetTable
 
@@ -28,6 +29,8 @@ CORONARY = [
 
 def check_against_enumeration(found, frame, score, limits):
     graphs = [edges for edges in all_dags(tuple(frame.columns)) if keeps(edges, **limits)]
+    constants, required = set(frame.columns[frame.nunique() == 1]), limits.get("required", ())
+    graphs = [g for g in graphs if all(e in required or constants.isdisjoint(e) for e in g)]
     scores = list(map(graph_scorer(frame, score), graphs))
     chances, expected = softmax(scores), Counter()
     for edges, chance in zip(graphs, chances, strict=True):
@@ -78,8 +81,15 @@ def test_a_million_rows_lose_no_accuracy():
 
 
 def test_a_flat_posterior_counts_the_dags():
-    """Constant columns give every graph one weight, which is the worst case for cancellation."""
-    found = bn.edge_posterior(pd.DataFrame(np.zeros((3, 12), int)))
+    """One weight for every graph is the worst case for cancellation."""
+
+    class Flat(bn.Score):
+        estimates_evidence = True
+
+        def __call__(self, family):
+            return 0.0
+
+    found = bn.edge_posterior(pd.DataFrame([[0] * 12, [1] * 12]), score=Flat())
     assert found.log_sum == approx(np.log(521939651343829405020504063.0), abs=1e-9)  # OEIS A003024
 
 
@@ -109,7 +119,9 @@ def test_open_edges_count_half_each_way():
 
 def test_a_consensus_turns_the_edge_that_would_close_a_cycle():
     values = np.array([[0, 0.9, 0.1], [0.1, 0, 0.8], [0.6, 0.1, 0]])
-    edges = bn.EdgeProbabilities("bootstrap frequency", "bic", 1, ("A", "B", "C"), values, "", {})
+    edges = bn.EdgeProbabilities(
+        "bootstrap frequency", "bic", 1, ("A", "B", "C"), values, "", {}, Constraints.build("ABC")
+    )
     assert edges.consensus() == bn.DAG("A -> B -> C; A -> C")
 
 

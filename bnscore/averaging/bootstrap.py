@@ -10,19 +10,21 @@ import numpy as np
 from bnscore.averaging.result import EdgeProbabilities
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import check_integer, counted
-from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import EdgesLike
+from bnscore.journal import journalled
 from bnscore.learning.learn import run_search
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor
 from bnscore.running.tasks import run_tasks
 from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.problem import Problem
 from bnscore.search.methods import Plan, SearchName
 
 MOST_RESAMPLES = 1_000_000
 
 
+@journalled
 def bootstrap_edges(
     data: DataLike,
     *,
@@ -57,7 +59,7 @@ def bootstrap_edges(
     """
     check_integer("resamples", resamples, 1, MOST_RESAMPLES)
     chosen, plan, encoded = as_score(score), Plan(search, seed, effort, restarts), encode(data)
-    limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
+    limits = Problem.of(encoded, chosen, max_parents, required, forbidden, tiers).constraints
     job = Resampling(Problem(encoded.distinct(), chosen, limits), plan)
     halves = np.zeros((len(encoded.names),) * 2, int)
 
@@ -72,7 +74,7 @@ def bootstrap_edges(
     )
     frequencies, method = halves / (2 * resamples), chosen.name
     settings = {"resamples": resamples, "score": method, **vars(plan), **limits.given}
-    return EdgeProbabilities(
+    found = EdgeProbabilities(
         "bootstrap frequency",
         method,
         encoded.n_samples,
@@ -80,7 +82,10 @@ def bootstrap_edges(
         frequencies,
         source,
         settings,
+        limits,
     )
+    doubt_learned(encoded, found.consensus(), chosen)
+    return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,23 +8,26 @@ from bnscore.averaging.result import EdgePosterior
 from bnscore.averaging.sums import DagSums
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, option
-from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import EdgesLike
+from bnscore.journal import journalled
 from bnscore.learning.result import result_of
 from bnscore.running.monitor import Monitor
 from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.problem import Problem
 from bnscore.search.exact import best_graph
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.subsets import MOST_WORK, list_parent_sets
 
 MOST_VARIABLES = 20
+MOST_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
 
 
 class PosteriorTooLarge(BnscoreError):
     """The exact sum is out of reach, and the bootstrap is the way out."""
 
 
+@journalled
 def edge_posterior(
     data: DataLike,
     *,
@@ -50,14 +53,20 @@ def edge_posterior(
             f"{chosen.name} does not estimate the evidence, so it gives no probabilities. "
             "Use 'bic', 'laplace' or 'bdeu', or bootstrap_edges (--method bootstrap)."
         )
-    limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
+    problem = Problem.of(encoded, chosen, max_parents, required, forbidden, tiers)
+    limits = problem.constraints
+    if encoded.n_samples > MOST_SAMPLES:
+        raise BnscoreError(
+            f"The weights add up to {encoded.n_samples:.3g}. Past {MOST_SAMPLES:.0e}, rounding in "
+            "the scores would show in the probabilities. Scale the weights down, or use "
+            "learn_graph."
+        )
     if len(encoded.names) > MOST_VARIABLES:
         raise PosteriorTooLarge(
             f"Exact edge probabilities take at most {MOST_VARIABLES} variables, and here are "
             f"{len(encoded.names):,}. Use bootstrap_edges (--method bootstrap)."
         )
     with Monitor(n_jobs, progress) as monitor:
-        problem = Problem(encoded, chosen, limits)
         scorer = problem.scorer(monitor)
         listing = list_parent_sets(scorer, MOST_WORK, prune=False)
         if listing is None:
@@ -68,6 +77,7 @@ def edge_posterior(
         table = listing.scored_by(scorer)
         sums, top = DagSums(table, monitor), best_graph(table, monitor)
     best = result_of(problem, Outcome("exact", Ending.PROVEN, top, (("exact", top.total),)), {})
+    doubt_learned(encoded, best.graph, chosen)
     source = "Each number is an exact sum over all graphs."
     return EdgePosterior(
         "posterior probability",
@@ -77,6 +87,7 @@ def edge_posterior(
         sums.edges,
         source,
         {"score": best.method, **limits.given},
+        limits,
         best,
         sums,
     )

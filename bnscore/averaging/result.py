@@ -12,9 +12,11 @@ import pandas as pd
 from bnscore.averaging.sums import DagSums
 from bnscore.errors import check_fraction, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
-from bnscore.graph.constraints import graph_of
+from bnscore.graph.constraints import Constraints, graph_of
 from bnscore.graph.dag import DAG
+from bnscore.graph.text import Edge
 from bnscore.learning.result import SearchResult
+from bnscore.names import edges_naturally
 from bnscore.scoring.scorer import members
 
 LEAST_SHOWN = 0.05
@@ -39,6 +41,7 @@ class EdgeProbabilities(Displayed):
     _values: np.ndarray  # [parent, child]
     _source: str  # where the numbers come from, in words
     _settings: Mapping[str, object]
+    _constraints: Constraints
 
     @property
     def matrix(self) -> pd.DataFrame:
@@ -84,6 +87,10 @@ class EdgeProbabilities(Displayed):
                 edges.append((parent, child))
         return DAG(edges, self._names)
 
+    def imposed(self, table: pd.DataFrame) -> set[Edge]:
+        """Those rows of `table` that the constraints allow in one direction only."""
+        return self._constraints.one_way(zip(table["from"], table["to"], strict=True))
+
     def _findings(self) -> list[str]:
         table = self.table
         sure = table[table["adjacency"] >= CONFIDENT]
@@ -100,16 +107,20 @@ class EdgeProbabilities(Displayed):
     def summary(self) -> Summary:
         table = self.table
         shown = table[table["adjacency"] >= LEAST_SHOWN]
-        rows = counted(self.n_samples, "row")
+        rows, imposed = counted(self.n_samples, "row"), self.imposed(shown)
+        by_edge = {(a, b): numbers for a, b, *numbers in shown.itertuples(index=False, name=None)}
+        edges = sorted(edges_naturally(by_edge), key=lambda edge: -round(by_edge[edge][0], _DIGITS))
+        lines = [(*e, by_edge[e][0], "imposed" if e in imposed else by_edge[e][1]) for e in edges]
         note = (
             f"Adjacency is the {self.kind} of an edge in either direction. Direction is the share "
             "of it that points as shown; near 0.5, the data cannot tell. Pairs under "
             f"{LEAST_SHOWN} are not listed."
         )
+        note += " An imposed direction is the only one that the constraints allow." * bool(imposed)
         return Summary(
             f"The {self.kind} of each edge, under {self.method}, on {rows}",
             self._findings(),
-            [TextTable.of("", list(shown.columns), shown.itertuples(index=False, name=None))],
+            [TextTable.of("", list(shown.columns), lines)],
             [note],
             self._settings,
         )

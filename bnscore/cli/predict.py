@@ -7,6 +7,7 @@ from bnscore.cli.documents import to_json
 from bnscore.cli.fitted import FitOptions, Model
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_csv
 from bnscore.cli.reading import DiscreteOptions, FileOptions
+from bnscore.errors import counted, warn
 
 
 def predict(
@@ -33,6 +34,13 @@ def predict(
     )
     chances = network.predict_proba(discrete.cut_alike(table), target)
     name, likeliest = chances.columns.name, chances.idxmax(axis=1)
+    tied = int(
+        (
+            (chances.max(axis=1).to_numpy()[:, None] - chances.to_numpy() < 1e-12).sum(axis=1) > 1
+        ).sum()
+    )
+    if tied:
+        warn(f"In {counted(tied, 'row')}, several states tie as the likeliest; the first is named.")
     if output or not json:
         named = chances.rename(columns=lambda state: f"P({name}={state})")
         write_csv(pd.concat([likeliest.rename(name), named], axis=1), output)

@@ -15,6 +15,7 @@ from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.weights import read_weights
 from bnscore.errors import BnscoreError, check_choice, check_integer, shorten
 from bnscore.files import PathLike
+from bnscore.journal import keeping_journal
 from bnscore.names import as_names, match_name, match_names
 from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import are_numbers
@@ -65,8 +66,9 @@ def discretize(frame: pd.DataFrame | PathLike, cuts: Cuts | None = None) -> pd.D
     >>> discretize(pd.DataFrame({"age": [20, 40, 60]}), {"age": [20, 50]})["age"].tolist()
     ['<=20', '(20, 50]', '>50']
     """
-    table = as_sourced(frame)
-    return cut_table(table, find_cuts(table) if cuts is None else cuts).to_frame()
+    with keeping_journal() as journal:
+        table = as_sourced(frame)
+    return cut_table(table, find_cuts(table) if cuts is None else cuts).to_frame(journal)
 
 
 def cut_table(table: SourcedFrame, cuts: Cuts) -> SourcedFrame:

@@ -14,7 +14,8 @@ from bnscore.data.family import Family
 from bnscore.data.weights import doubt_fractions, read_weights
 from bnscore.errors import BnscoreError, check_choice, counted, listing, option
 from bnscore.files import PathLike
-from bnscore.names import as_names, match_name, match_names
+from bnscore.journal import keeping_journal, record
+from bnscore.names import as_names, match_name, match_names, naturally
 from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import doubt_labels
 from bnscore.reading.labels import column_of
@@ -44,7 +45,9 @@ class Dataset:
         missing: Settled = "error",
     ) -> None:
         check_choice("missing", missing, get_args(Settled))
-        self.encoded = _encode(as_sourced(table), weights, missing)
+        with keeping_journal() as self.journal:
+            self.encoded = _encode(as_sourced(table), weights, missing)
+            record({"weights": weights, "cuts": self.encoded.cuts or None})
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -72,7 +75,7 @@ class Dataset:
 
     def __repr__(self) -> str:
         rows, variables = counted(self.n_samples, "row"), counted(len(self.variables), "variable")
-        return f"Dataset of {rows} and {variables}: {listing(self.variables)}"
+        return f"Dataset of {rows} and {variables}: {listing(naturally(self.variables))}"
 
 
 DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike
@@ -80,7 +83,9 @@ DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike
 
 def encode(data: DataLike) -> Encoded:
     """The codes behind any `data` argument."""
-    return (data if isinstance(data, Dataset) else Dataset(data)).encoded
+    dataset = data if isinstance(data, Dataset) else Dataset(data)
+    record(*dataset.journal)
+    return dataset.encoded
 
 
 def _encode(table: SourcedFrame, weights: str | None, missing: Settled) -> Encoded:

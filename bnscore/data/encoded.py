@@ -98,9 +98,13 @@ class Encoded:
         for name, labels, codes in zip(self.names, self.states, self.codes, strict=True):
             digests = (hashlib.sha256(ascii((name, s)).encode()).digest()[:8] for s in labels)
             row_hashes += np.frombuffer(b"".join(digests), np.uint64)[codes]
-        for _ in range(2):  # scrambled, or the sum would see only each column's own counts
-            row_hashes = (row_hashes ^ (row_hashes >> np.uint64(31))) * np.uint64(
-                0x9E3779B97F4A7C15
-            )
+        row_hashes = scrambled(row_hashes)  # or the sum would see only each column's own counts
         steps = self.row_weights if self.is_whole else self.row_weights / math.ulp(self.n_samples)
         return f"{(row_hashes * steps.astype(np.uint64)).sum():016x} {self.n_samples:.12g}"
+
+
+def scrambled(words: np.ndarray) -> np.ndarray:
+    """64-bit words, with every bit depending on all the others."""
+    for _ in range(2):
+        words = (words ^ (words >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return words

@@ -15,6 +15,7 @@ from bnscore.errors import BnscoreError, check_positive, listing, shorten, warn
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.evidence.model import Evidence
 from bnscore.evidence.predictive import Predictive
+from bnscore.journal import journalled, record
 
 Name: TypeAlias = Any  # of a model: whatever key the user gives it
 
@@ -56,6 +57,17 @@ class ModelComparison(Displayed):
         """The name of the most probable model."""
         return self._table.index.tolist()[0]
 
+    @property
+    def leaders(self) -> list[Name]:
+        """The best model, and those that tie with it."""
+        values, chances = self._table["log_evidence"], self._table["probability"].fillna(0)
+        return [
+            name
+            for name, value, chance in zip(values.index.tolist(), values, chances, strict=True)
+            if is_tied(value, values.iloc[0])
+            and math.isclose(chance, chances.iloc[0], rel_tol=1e-3)
+        ]
+
     def log_bayes_factor(self, a: Hashable, b: Hashable) -> float:
         """ln p(D|a) − ln p(D|b): above 0 where the data favours `a`."""
         for name in (a, b):
@@ -93,7 +105,12 @@ class ModelComparison(Displayed):
     def summary(self) -> Summary:
         table, best = self._table, self._models[self.best]
         probability = table["probability"].iloc[0]
-        if math.isnan(probability):
+        if len(self.leaders) > 1:
+            finding = f"The models {listing(self.leaders)} tie for the best."
+            finding += (
+                "" if math.isnan(probability) else f" Each has probability {probability:.3f}."
+            )
+        elif math.isnan(probability):
             finding = f"{self.best!r} scores highest. {best.method} gives no probabilities."
         else:
             finding = f"The best model is {self.best!r}, with probability {probability:.3f}."
@@ -115,10 +132,15 @@ class ModelComparison(Displayed):
             for name, model in self._models.items()
             for note in getattr(model, "notes", ())
         ]
+        settings = {
+            f"model {name!r}": ", ".join(f"{k}={v}" for k, v in model.summary().settings.items())
+            for name, model in self._models.items()
+        }
         title = f"Models ranked by {best.footing.kind}"
-        return Summary(title, [finding], [grid, *details], notes, own.settings)
+        return Summary(title, [finding], [grid, *details], notes, settings)
 
 
+@journalled
 def compare_models(
     models: Mapping[Name, Evidence], *, model_prior: Mapping[Name, float] | None = None
 ) -> ModelComparison:
@@ -131,6 +153,9 @@ def compare_models(
     if not isinstance(models, Mapping) or not models:
         raise BnscoreError("Give the models as a mapping from name to model, with at least one.")
     _check_comparable(models)
+    for model in models.values():
+        record(*model.journal)
+    record({"model_prior": model_prior})
     warn_of_equivalents(models)
     return rank_models(models, model_prior)
 
@@ -193,10 +218,10 @@ def _check_comparable(models: Mapping[Name, Evidence]) -> None:
                 f"Cannot compare {first!r} ({reference.kind}) with {name!r} ({footing.kind}): "
                 "the methods differ, so the gap would say nothing of the models. Use one for all."
             )
-        if footing.data != reference.data:
+        if footing.data.isdisjoint(reference.data):
             raise BnscoreError(
                 f"Cannot compare {first!r} with {name!r}: they explain different data. Use the "
-                "same rows, and the same variables or target, for all."
+                "same rows, in the same order, and the same variables or target, for all."
             )
 
 

@@ -15,6 +15,8 @@ import pandas as pd
 from rich.cells import cell_len
 
 from bnscore.errors import BnscoreError
+from bnscore.journal import Journal
+from bnscore.names import naturally
 
 if TYPE_CHECKING:
     from bnscore.plot.style import Picture
@@ -43,6 +45,10 @@ class TextTable:
     def of_frame(cls, caption: str, frame: pd.DataFrame) -> TextTable:
         header = [str(name).replace("_", " ") for name in [frame.index.name or "", *frame.columns]]
         return cls.of(caption, header, frame.itertuples(name=None))
+
+    @classmethod
+    def by_variable(cls, caption: str, frame: pd.DataFrame) -> TextTable:
+        return cls.of_frame(caption, frame.loc[naturally(frame.index.tolist())])
 
     def text(self, most_rows: int | None) -> str:
         shown = [self.header, *self.rows[:most_rows]]
@@ -110,6 +116,8 @@ class Summary:
 class Displayed(ABC):
     """A result that prints as tables, shows in a notebook, and draws itself."""
 
+    journal = Journal({}, [])
+
     @abstractmethod
     def summary(self) -> Summary: ...
 
@@ -142,8 +150,9 @@ class Drawn(Displayed):
 def format_cell(value: object) -> str:
     if value is None:
         return ""
-    if isinstance(value, tuple):
-        return ", ".join(map(format_cell, value))
+    if isinstance(value, tuple):  # of names or states; those with an order of their own keep it
+        texts = list(map(format_cell, value))
+        return ", ".join(naturally(texts) if texts == sorted(texts) else texts)
     return format_number(value) if _is_number(value) else printable(str(value))
 
 

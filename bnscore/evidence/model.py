@@ -9,9 +9,9 @@ from bnscore.evidence.display import Displayed
 
 
 class Footing(NamedTuple):
-    """Models compare when their data and their kind are the same."""
+    """Models compare when they are of one kind, and share a fingerprint of their data."""
 
-    data: str  # a fingerprint
+    data: frozenset[str]
     kind: str  # of evidence, in words
     gives_probabilities: bool = True
 

@@ -7,9 +7,11 @@ from bnscore.errors import BnscoreError
 from bnscore.files import PathLike
 from bnscore.formats.graphs import dag_of, read_record, write_record
 from bnscore.formats.record import GraphRecord
+from bnscore.journal import journalled
 from bnscore.network.model import Network
 
 
+@journalled
 def read_network(path: PathLike, *, format: str | None = None) -> Network:
     """Read a fitted network from our JSON, BIF, XMLBIF, XDSL, NET or DSC."""
     return network_of(read_record(path, format), files.describe(path))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,7 @@ class Constraints:
     required: list[Parents]  # of each child
     max_parents: int
     given: Mapping[str, object]  # those arguments that were not empty, for a report
+    isolated: Collection[str] = ()  # variables that have no edges but the required ones
 
     @classmethod
     def build(
@@ -35,6 +36,7 @@ class Constraints:
         required: EdgesLike = (),
         forbidden: EdgesLike = (),
         tiers: Iterable[Iterable[str]] = (),
+        isolated: Collection[str] = (),
     ) -> Constraints:
         index = {name: number for number, name in enumerate(names)}
         limit = len(names) - 1
@@ -46,7 +48,10 @@ class Constraints:
         allowed = ~np.eye(len(names), dtype=bool)
         if not np.isnan(tier).all():
             allowed &= ~(tier[None, :] > tier[:, None])
+        for name in isolated:
+            allowed[index[name], :] = allowed[:, index[name]] = False
         for a, b in needed:
+            allowed[index[b], index[a]] = True
             if (a, b) in banned:
                 raise BnscoreError(f"The edge {_arrow(a, b)} is both required and forbidden.")
             if tier[index[a]] > tier[index[b]]:
@@ -69,7 +74,7 @@ class Constraints:
             or None,
         }
         given = {name: value for name, value in given.items() if value is not None}
-        constraints = cls(names, allowed, parents, limit, given)
+        constraints = cls(names, allowed, parents, limit, given, isolated)
         constraints._check_limit(parents, "required")
         return constraints
 
@@ -86,6 +91,11 @@ class Constraints:
         """The parents in a start graph, which must keep every constraint."""
         parents = parent_numbers(graph, self.names)
         for child, name in enumerate(self.names):
+            is_idle = [
+                name in self.isolated or self.names[p] in self.isolated for p in parents[child]
+            ]
+            kept = zip(parents[child], is_idle, strict=True)
+            parents[child] = tuple(p for p, idle in kept if not idle or p in self.required[child])
             for parent in parents[child]:
                 if not self.allowed[child, parent]:
                     raise BnscoreError(
@@ -113,9 +123,17 @@ class Constraints:
 
         Equivalent graphs have the same largest number of parents, so `max_parents` fixes none.
         """
+        return compelled_edges(graph.edges, self.one_way(graph.edges))
+
+    def one_way(self, edges: Iterable[Edge]) -> set[Edge]:
+        """Those of the edges that may not be turned round."""
         index = {name: number for number, name in enumerate(self.names)}
-        one_way = [(a, b) for a, b in graph.edges if not self.allowed[index[a], index[b]]]
-        return compelled_edges(graph.edges, one_way)
+        return {(a, b) for a, b in edges if not self.allowed[index[a], index[b]]}
+
+    def imposed_edges(self, graph: DAG) -> set[Edge]:
+        """The fixed edges that owe their direction to the constraints, and not to the data."""
+        one_way = self.one_way(graph.edges)
+        return one_way and self.fixed_edges(graph) - (compelled_edges(graph.edges) - one_way)
 
 
 def parent_numbers(graph: DAG, names: Sequence[str]) -> list[Parents]:

@@ -12,7 +12,7 @@ from bnscore.errors import BnscoreError, counted, shorten, suggestion
 from bnscore.evidence.display import Drawn, Summary, TextTable
 from bnscore.graph.equivalence import compelled_edges, extend
 from bnscore.graph.text import Edge, parse_text, quote
-from bnscore.names import as_names, match_names
+from bnscore.names import as_names, edges_naturally, match_names, naturally
 
 if TYPE_CHECKING:
     import networkx
@@ -90,8 +90,10 @@ class DAG(Drawn):
 
     def __repr__(self) -> str:
         linked = {node for edge in self.edges for node in edge}
-        parts = [f"{quote(parent)} -> {quote(child)}" for parent, child in self.edges]
-        parts += [quote(node) for node in self.nodes if node not in linked]
+        parts = [
+            f"{quote(parent)} -> {quote(child)}" for parent, child in edges_naturally(self.edges)
+        ]
+        parts += [quote(node) for node in naturally(self.nodes) if node not in linked]
         return f"DAG({'; '.join(parts)!r})"
 
     def summary(self) -> Summary:
@@ -136,9 +138,10 @@ def _fill(graph: DAG | CPDAG, nodes: list[str], **edge_lists: list[Edge]) -> Non
 def _summarise(
     kind: str, nodes: Collection[str], directed: Collection[Edge], undirected: Collection[Edge]
 ) -> Summary:
-    rows = [(a, "->", b) for a, b in directed] + [(a, "--", b) for a, b in undirected]
+    marks = dict.fromkeys(directed, "->") | dict.fromkeys(undirected, "--")
+    rows = [(a, marks[a, b], b) for a, b in edges_naturally(marks)]
     title = f"{kind} with {counted(len(nodes), 'node')} and {counted(len(rows), 'edge')}"
-    return Summary(title, tables=[TextTable.of("", ["from", "", "to"], sorted(rows))])
+    return Summary(title, tables=[TextTable.of("", ["from", "", "to"], rows)])
 
 
 def nodes_and_edges(graph: Any) -> tuple[list[str], list[Edge]]:

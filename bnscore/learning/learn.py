@@ -6,16 +6,19 @@ from collections.abc import Iterable, Sequence
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.formats.graphs import GraphLike, load_dag
-from bnscore.graph.constraints import Constraints, Parents
+from bnscore.graph.constraints import Parents
 from bnscore.graph.dag import EdgesLike, over_variables
+from bnscore.journal import journalled, record
 from bnscore.learning.result import SearchResult, result_of
 from bnscore.running.monitor import Monitor, TimeUp
 from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Incumbent
 from bnscore.search.methods import METHODS, Plan, SearchName
 
 
+@journalled
 def learn_graph(
     data: DataLike,
     *,
@@ -56,13 +59,15 @@ def learn_graph(
     """
     chosen, plan = as_score(score), Plan(search, seed, effort, restarts)
     with Monitor(n_jobs, progress, time_limit) as monitor:
-        encoded = encode(data)
-        limits = Constraints.build(encoded.names, max_parents, required, forbidden, tiers)
-        first = limits.required
+        problem = Problem.of(encode(data), chosen, max_parents, required, forbidden, tiers)
+        first, graph = problem.constraints.required, None
         if start is not None:
-            graph = over_variables(load_dag(start), encoded.names, "The start graph names")
-            first = limits.start_from(graph)
-        return run_search(Problem(encoded, chosen, limits), plan, first, monitor)
+            graph = over_variables(load_dag(start), problem.data.names, "The start graph names")
+            first = problem.constraints.start_from(graph)
+        record({"start": graph and repr(graph), "time_limit": time_limit})
+        found = run_search(problem, plan, first, monitor)
+    doubt_learned(problem.data, found.graph, chosen)
+    return found
 
 
 class Interrupted(KeyboardInterrupt):

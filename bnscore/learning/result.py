@@ -6,16 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from bnscore.errors import counted
+from bnscore.errors import counted, option
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.graph.constraints import Constraints, graph_of
 from bnscore.graph.text import Edge
+from bnscore.names import edges_naturally
 from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import ScoreComparison, compare_scored
 from bnscore.scoring.graph_score import GraphScore
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import METHODS
+
+WORTH_PROVING = 30.0  # estimated seconds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +56,10 @@ class SearchResult(GraphScore):
         return tuple(edge for edge in self.graph.edges if edge not in fixed)
 
     @cached_property
+    def imposed_edges(self) -> set[Edge]:
+        return self._constraints.imposed_edges(self.graph)
+
+    @cached_property
     def comparison(self) -> ScoreComparison:
         return compare_scored(self)
 
@@ -62,22 +69,20 @@ class SearchResult(GraphScore):
         elif self.stopped:
             standing = "The search was cut short, so this is only its best graph so far."
         else:
-            way = (
-                "A higher effort"
-                if self.outcome.ending is Ending.BUDGET_SPENT
-                else "The search 'auto'"
-            )
-            standing = f"It is not proven best. {way} may find a better one."
+            standing = f"It is not proven best. {self._way_on()}"
         finding = (
             f"{METHODS[self.search].title} found a graph that scores {self.score:.3f} under "
             f"{self.method}. {standing}"
         )
-        reversible = set(self.reversible_edges)
-        rows = [
-            (*edge, "reversible" if edge in reversible else "fixed") for edge in self.graph.edges
-        ]
+        reversible = self.reversible_edges
+        kinds = dict.fromkeys(reversible, "reversible") | dict.fromkeys(
+            self.imposed_edges, "imposed"
+        )
+        rows = [(*edge, kinds.get(edge, "fixed")) for edge in edges_naturally(self.graph.edges)]
         tables = [TextTable.of("", ["from", "to", "direction"], rows), self.comparison.totals()]
         notes = [self._direction_note()] if reversible else []
+        if self.imposed_edges:
+            notes.append("An imposed direction follows from the constraints, not from the data.")
         return Summary(
             f"Learned {self._describe()}",
             [finding],
@@ -85,6 +90,14 @@ class SearchResult(GraphScore):
             [*notes, self.comparison.verdict],
             self._settings,
         )
+
+    def _way_on(self) -> str:
+        if self.outcome.proof_work <= WORTH_PROVING:
+            return f"{option('search', 'exact')} would settle that in under a minute or so."
+        way = (
+            "A higher effort" if self.outcome.ending is Ending.BUDGET_SPENT else "The search 'auto'"
+        )
+        return f"{way} may find a better one."
 
     def _direction_note(self) -> str:
         note = (
@@ -105,6 +118,11 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
     if not scores:  # the time was up before even the start was scored
         scores = tuple(score(data.family(*family)) for family in enumerate(parents))
         outcome = outcome._replace(trace=(("hc", sum(scores)),))
-    settings = {"score": score.name, **settings, **limits.given}
+    settings = {
+        "score": score.name,
+        "prior": Traits.of(score).prior.name,
+        **settings,
+        **limits.given,
+    }
     graph = graph_of(parents, data.names)
     return SearchResult(graph, data, Traits.of(score), scores, outcome, limits, settings)

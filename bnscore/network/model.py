@@ -16,7 +16,7 @@ from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
 from bnscore.local.models import Distribution
 from bnscore.local.table import Codes
-from bnscore.names import match_name
+from bnscore.names import match_name, naturally
 from bnscore.network import inference
 from bnscore.network.for_pgmpy import to_pgmpy
 from bnscore.network.rows import Rows
@@ -118,7 +118,7 @@ class Network(Displayed):
         tables = self.distributions
         rows = [
             (v, tables[v].states, tables[v].parents, tables[v].probabilities.size)
-            for v in self.graph.nodes
+            for v in naturally(self.graph.nodes)
         ]
         edges = counted(len(self.graph.edges), "edge")
         title = f"A fitted network of {counted(len(tables), 'variable')} and {edges}"

@@ -21,8 +21,10 @@ from bnscore.evidence.display import printable
 from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.graph.text import Edge
+from bnscore.learning.result import SearchResult
+from bnscore.names import naturally
 from bnscore.plot.layout import Route, check_size, lay_out
-from bnscore.plot.style import BLUE, GREY, INK, ORANGE, PALE, RED, Picture
+from bnscore.plot.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, Picture
 from bnscore.scoring.distance import edge_marks
 
 FONT_SIZE = 10
@@ -46,10 +48,11 @@ class Stroke(NamedTuple):
 
 FIXED = Pen("direction fixed", INK)
 REVERSIBLE = Pen("reversible", BLUE, (0, (4, 2)))
+IMPOSED = Pen("direction imposed by constraints", GREEN, (0, (6, 1.5, 1, 1.5)))
 SHARED = Pen("in both", GREY, width=0.8)
 ONLY_HERE = Pen("only in this graph", BLUE, width=2.2)
 ONLY_THERE = Pen("only in the other", RED, (0, (4, 2)), 1.6)
-TURNED = Pen("direction differs", ORANGE, (0, (1, 1)), 2.2)
+TURNED = Pen("turned, or fixed in only one", ORANGE, (0, (1, 1)), 2.2)
 CLEAR = FIXED._replace(meaning=f"direction {CLEAR_DIRECTION:.0%} sure or more")
 UNCLEAR = REVERSIBLE._replace(meaning="direction in doubt")
 
@@ -60,30 +63,35 @@ def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
     if against is not None:
         return _differences(own, load_graph(against))
     check_size(len(own.nodes), len(_edges(own)))
-    if isinstance(own, CPDAG):
-        reversible = set(own.undirected)
-    elif hasattr(result, "reversible_edges"):  # a search knows its constraints
-        reversible = set(result.reversible_edges)
+    if isinstance(result, SearchResult):  # a search knows its constraints
+        pens = dict.fromkeys(result.reversible_edges, REVERSIBLE)
+        pens |= dict.fromkeys(result.imposed_edges, IMPOSED)
     else:
-        reversible = set(own.edges) - set(own.cpdag().directed)
+        fixed = set((own if isinstance(own, CPDAG) else own.cpdag()).directed)
+        pens = {edge: REVERSIBLE for edge in _edges(own) if edge not in fixed}
     strokes = [
-        Stroke(edge, REVERSIBLE, isinstance(own, DAG))
-        if edge in reversible
-        else Stroke(edge, FIXED)
-        for edge in _edges(own)
+        Stroke(e, pens.get(e, FIXED), isinstance(own, DAG) or e not in pens) for e in _edges(own)
     ]
-    return _paint(own.nodes, strokes, [FIXED, REVERSIBLE] if reversible else [])
+    legend = [pen for pen in (REVERSIBLE, IMPOSED) if pen in pens.values()]
+    return _paint(own.nodes, strokes, [FIXED, *legend] if legend else [])
 
 
 def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Picture:
     table = result.table
     shown = table[table["adjacency"] > check_fraction("threshold", threshold)]
+    imposed = result.imposed(shown)
     strokes = [
-        Stroke((a, b), CLEAR if direction >= CLEAR_DIRECTION else UNCLEAR, number=adjacency)
+        Stroke(
+            (a, b),
+            IMPOSED if (a, b) in imposed else CLEAR if direction >= CLEAR_DIRECTION else UNCLEAR,
+            number=adjacency,
+        )
         for a, b, adjacency, direction in shown.itertuples(index=False)
     ]
     title = f"Numbers: the {result.kind} of a link, where above {threshold:g}"
-    return _paint(result.matrix.index.tolist(), strokes, [CLEAR, UNCLEAR], title)
+    return _paint(
+        result.matrix.index.tolist(), strokes, [CLEAR, UNCLEAR, *[IMPOSED] * bool(imposed)], title
+    )
 
 
 def _edges(own: DAG | CPDAG) -> list[Edge]:
@@ -100,6 +108,7 @@ def _differences(own: DAG | CPDAG, other: DAG | CPDAG) -> Picture:
     lacking = (edge for edge in _edges(other) if frozenset(edge) not in here)
     strokes += [Stroke(edge, ONLY_THERE, bool(there[frozenset(edge)])) for edge in lacking]
     title = f"{sum(stroke.pen != SHARED for stroke in strokes)} of {len(strokes)} edges differ"
+    title += " between the equivalence classes"
     return _paint(
         sorted({*own.nodes, *other.nodes}), strokes, [SHARED, ONLY_HERE, ONLY_THERE, TURNED], title
     )
@@ -111,7 +120,7 @@ def _paint(
     check_size(len(nodes), len(strokes))
     texts = {
         name: textwrap.wrap(printable(name), 24, max_lines=4, placeholder="…") or [""]
-        for name in nodes
+        for name in naturally(nodes)
     }
     boxes = {name: _box(lines) for name, lines in texts.items()}
     layout = lay_out(boxes, [s.edge for s in strokes], any(s.number is not None for s in strokes))

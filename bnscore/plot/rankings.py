@@ -40,8 +40,8 @@ def evidence(result: ModelComparison) -> Picture:
     names, values = list(result.models), [model.log_evidence for model in result.models.values()]
     picture, axes = chart("The evidence for each model", "model", "log evidence")
     axes.plot(values, **SERIES[0])
-    best = names.index(result.best)
-    axes.annotate("best", (best, values[best]), (0, 6), textcoords="offset points", ha="center")
+    for best in map(names.index, result.leaders):
+        axes.annotate("best", (best, values[best]), (0, 6), textcoords="offset points", ha="center")
     axes.margins(y=0.1)
     step, labels = len(names) // MOST_BARS + 1, list(map(label, names))
     is_crowded = sum(map(len, labels[::step])) > 60

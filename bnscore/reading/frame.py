@@ -13,6 +13,7 @@ import pandas as pd
 
 from bnscore.errors import BnscoreError, counted, listing, option, shorten, warn
 from bnscore.files import PathLike
+from bnscore.journal import Journal, record
 from bnscore.names import as_names, match_names
 from bnscore.reading.column import Column
 from bnscore.reading.labels import (
@@ -45,13 +46,18 @@ class SourcedFrame:
         names = [str(name) for name in frame.columns.tolist()]
         check_distinct(names, source)
         known = json.loads(frame.attrs.get(_ATTRS_KEY, "{}"))
+        record(*known.pop("journal", ({}, [])))
         frame = without_arrow(frame).set_axis(pd.Index(names, dtype=object), axis=1)
         frame.attrs = {}  # pandas would copy them into every column that it hands out
         return cls(frame, source, **known)
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self, journal: Journal) -> pd.DataFrame:
         frame = self.frame.copy(deep=False)
-        frame.attrs = {_ATTRS_KEY: json.dumps({name: getattr(self, name) for name in _TRAVELLING})}
+        frame.attrs = {
+            _ATTRS_KEY: json.dumps(
+                {"journal": journal} | {name: getattr(self, name) for name in _TRAVELLING}
+            )
+        }
         return frame
 
     @property
@@ -91,6 +97,7 @@ class SourcedFrame:
         kept = [name for name in dict.fromkeys(chosen) if name not in dropped]
         if not kept:
             raise BnscoreError(f"No column of {self.source} is left.")
+        record({"columns": columns and kept, "drop": sorted(dropped) or None})
         return self if kept == self.names else replace(self, frame=self.frame[kept])
 
     def keep_rows(self, keep: np.ndarray) -> SourcedFrame:
@@ -114,6 +121,7 @@ class SourcedFrame:
         gaps = {name: gap for name, v in self.frame.items() if (gap := pd.isna(v.array)).any()}
         if not gaps or missing == "keep":
             return self
+        record({"missing": missing})
         if missing == "state":
             filled = {name: _fill(column_of(self.frame[name])) for name in gaps}
             return self.with_columns(dict(self.frame.items()) | filled)

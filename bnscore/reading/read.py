@@ -15,6 +15,7 @@ import pandas as pd
 from bnscore import files
 from bnscore.errors import BnscoreError, check_choice, check_integer, listing, option, warn
 from bnscore.files import PathLike
+from bnscore.journal import keeping_journal, record
 from bnscore.names import as_names
 from bnscore.reading import cells, typed, workbooks
 from bnscore.reading.cells import TextOptions
@@ -66,9 +67,10 @@ def read_csv(
     """
     check_choice("missing", missing, get_args(Missing))
     options = ReadOptions(sep, encoding, header, na, ignore_case, skip_lines, decimal, sheet)
-    table = read_table(path, options).select(columns, drop).settle_missing(missing)
-    vetted = doubt_labels(table.states(), table.source, len(table.frame))
-    return replace(table, vetted=vetted).to_frame().reset_index(drop=True)
+    with keeping_journal() as journal:
+        table = read_table(path, options).select(columns, drop).settle_missing(missing)
+        vetted = doubt_labels(table.states(), table.source, len(table.frame))
+    return replace(table, vetted=vetted).to_frame(journal).reset_index(drop=True)
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
         check_choice("decimal", options.decimal, MARKS)
     with opened_table(path) as file:
         source, (names, listed, lines, sep) = file.source, _read_raw(file, options)
+    usual = vars(ReadOptions(keep_empty_rows=options.keep_empty_rows))
+    record({"file": source} | {k: v for k, v in vars(options).items() if repr(v) != repr(usual[k])})
     for place, column in enumerate(listed):  # one by one, so that the table is never held twice
         listed[place] = _clean(column, options.ignore_case)
     columns = _name_columns(names, listed, source)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import Literal
 
 import numpy as np
 
+from bnscore.data.encoded import scrambled
 from bnscore.errors import BnscoreError, warn
 from bnscore.regression.bases import Basis
 from bnscore.regression.inputs import Inputs
@@ -16,6 +18,7 @@ Intercept = Literal["free", "shrunk", "none"]
 MAGNITUDES = (1e-60, 1e60)  # the evidence takes squares of ratios of these
 MOST_DRAWN = 2_000  # training rows that a fit keeps for its figure
 MOST_CELLS = 500_000_000
+_CELLS_PER_BLOCK = 1 << 15
 
 
 class Design:
@@ -24,6 +27,7 @@ class Design:
     def __init__(self, inputs: Inputs, target: Inputs, basis: Basis, intercept: Intercept) -> None:
         self.basis, self.intercept = basis, intercept
         self.t, self.target = target.values[:, 0].copy(), target.names[0]
+        self.fingerprints = _fingerprints(inputs.values, self.t)
         drawn = np.linspace(0, len(self.t) - 1, min(len(self.t), MOST_DRAWN)).astype(int)
         self.inputs, self.drawn_t = inputs._replace(values=inputs.values[drawn]), self.t[drawn]
         self._expansion = basis.adapt(inputs.values, inputs.names, centre=intercept != "none")
@@ -58,6 +62,22 @@ class Design:
     def constant(self, weights: np.ndarray) -> float:
         own = weights[0] if self._first else self.t_mean - self._phi_mean @ weights
         return float(own - np.sum(self.coefficients(weights) * self._expansion.origin))
+
+
+def _fingerprints(x: np.ndarray, t: np.ndarray) -> frozenset[str]:
+    """One of the target in its order, and one of each input's pairs with it, in any order.
+
+    So two fits share one if their rows were shuffled whole, but not if the target alone was.
+    """
+    t = t + 0.0  # without a sign on zero
+    keys, sums = scrambled(t.view(np.uint64)), np.zeros(x.shape[1], np.uint64)
+    varies, step = np.zeros(x.shape[1], bool), _CELLS_PER_BLOCK // max(1, x.shape[1]) + 1
+    for start in range(0, len(t), step):
+        bits = x[start : start + step].view(np.uint64)
+        sums += np.einsum("i,ij->j", keys[start : start + step], bits ^ (bits >> np.uint64(32)))
+        varies |= (x[start : start + step] != x[0]).any(axis=0)
+    in_order = hashlib.sha256(t.tobytes()).hexdigest()
+    return frozenset([in_order, *(f"{keys.sum()} {pairs}" for pairs in sums[varies].tolist())])
 
 
 def _doubt_scales(phi: np.ndarray, t: np.ndarray, spectrum: Spectrum, is_free: bool) -> None:

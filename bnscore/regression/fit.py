@@ -8,6 +8,7 @@ from typing import get_args
 import pandas as pd
 
 from bnscore.errors import BnscoreError, check_choice, check_positive, counted, warn
+from bnscore.journal import journalled
 from bnscore.regression.bases import BasisLike, LinearBasis, as_basis
 from bnscore.regression.design import MAGNITUDES, Design, Intercept
 from bnscore.regression.inputs import Inputs, InputsLike, is_vector
@@ -15,6 +16,7 @@ from bnscore.regression.result import RegressionFit
 from bnscore.regression.solvers import Solver, solve
 
 
+@journalled
 def fit_regression(
     x: InputsLike,
     t: InputsLike,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -207,7 +206,7 @@ class RegressionFit(Evidence):
     def footing(self) -> Footing:
         is_free = self.design.intercept == "free"
         kind = f"the evidence of a regression {'with' if is_free else 'without'} a free intercept"
-        return Footing(hashlib.sha256((np.sort(self.design.t) + 0.0).tobytes()).hexdigest(), kind)
+        return Footing(self.design.fingerprints, kind)
 
     def summary(self) -> Summary:
         design = self.design

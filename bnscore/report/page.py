@@ -50,10 +50,11 @@ def render_report(
         summary=summary,
         figures=[_figure(owner, kind) for owner, kind in _figures_of(result)],
         tables=[table.html(MOST_ROWS) for table in summary.tables if table.rows],
-        warnings=warnings,
+        warnings=list(dict.fromkeys([*warnings, *result.journal.warnings])),
         settings={
             "bnscore": __version__,
             **(settings or {}),
+            **result.journal.settings,
             **summary.settings,
         },
     )

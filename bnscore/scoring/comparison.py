@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import overload
 
 import pandas as pd
@@ -16,19 +17,21 @@ from bnscore.evidence.comparison import Name, is_tied, rank_models, warn_of_equi
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.formats.graphs import GraphLike
 from bnscore.graph.dag import DAG
-from bnscore.local.models import local_models
+from bnscore.journal import journalled, record
+from bnscore.local.models import LocalModel, local_models
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.registry import as_prior
 from bnscore.scores.traits import Traits
+from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
 from bnscore.scoring.graph_score import GraphScore, resolve_graph, score_dag
 
 METHODS = {"bic": "BIC", "laplace": "Laplace", "exact": "the exact evidence"}
 
-# An error of 1 nat can turn a mere mention into positive evidence; one of 3, into strong evidence.
-SMALL_ERROR, LARGE_ERROR = 1.0, 3.0
+# The equivalent sample sizes that users try. The verdict gives BIC's error over them.
+USUAL_ESS = (1, 2, 5, 10, 20, 50)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +43,7 @@ class ScoreComparison(Displayed):
     prior: Prior
     _families: pd.DataFrame
     _terms: dict[str, float]
+    _models: list[LocalModel]
 
     @property
     def bic(self) -> float:
@@ -93,8 +97,22 @@ class ScoreComparison(Displayed):
         return (
             f"BIC cannot be trusted as the evidence here: {gap}, and {culprit}, which is enough to "
             "reverse a strong preference between graphs. Compare graphs by the exact evidence, "
-            "as the score 'bdeu' does."
+            f"as the score 'bdeu' does. {self._leaning}"
         )
+
+    @cached_property
+    def _leaning(self) -> str:
+        """How much of BIC's error is the choice of a prior."""
+        errors = {
+            ess: self.bic - math.fsum(BDeu(ess)(model.family) for model in self._models)
+            for ess in USUAL_ESS
+        }
+        ends = sorted(pick(errors, key=errors.__getitem__) for pick in (min, max))
+        turns = (
+            "changes sign with" if min(errors.values()) < 0 < max(errors.values()) else "depends on"
+        )
+        values = " and ".join(f"{errors[ess]:+,.2f} at ess={ess}" for ess in ends)
+        return f"But that rests on a prior: BIC's error {turns} it, {values}. Try several."
 
     def totals(self) -> TextTable:
         rows = [
@@ -116,10 +134,10 @@ class ScoreComparison(Displayed):
             [f"{self.verdict} {self.emptiness()}"],
             [
                 self.totals(),
-                TextTable.of_frame("By variable", self._families.drop(columns="parents")),
+                TextTable.by_variable("By variable", self._families.drop(columns="parents")),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
-            settings={"prior": self.prior.name},
+            settings={"prior": self.prior.name, "graph": repr(self.graph)},
         )
 
 
@@ -151,10 +169,15 @@ class ScoreRanking(Displayed):
 
     def summary(self) -> Summary:
         table = self._table
-        finding = (
-            f"The exact evidence favours {table.index.tolist()[0]!r}, with probability "
-            f"{table['exact_probability'].iloc[0]:.3f}."
+        leaders, chance = (
+            table.index[table["exact_rank"] == 1].tolist(),
+            table["exact_probability"].iloc[0],
         )
+        finding = f"The exact evidence favours {leaders[0]!r}, with probability {chance:.3f}."
+        if len(leaders) > 1:
+            finding = (
+                f"The exact evidence ties {listing(leaders)}, with probability {chance:.3f} each."
+            )
         if self.agree:
             finding += " BIC and Laplace rank the graphs in the same order."
         else:
@@ -174,7 +197,11 @@ class ScoreRanking(Displayed):
         ]
         notes = [f"{name}: {c.verdict} {c.emptiness()}" for name, c in self._comparisons.items()]
         return Summary(
-            f"{counted(len(table), 'graph')}, ranked three ways", [finding], grids, notes
+            f"{counted(len(table), 'graph')}, ranked three ways",
+            [finding],
+            grids,
+            notes,
+            {f"graph {name!r}": repr(c.graph) for name, c in self._comparisons.items()},
         )
 
 
@@ -186,6 +213,7 @@ def compare_scores(
 def compare_scores(
     data: DataLike, graph: GraphLike, *, prior: Prior | str = ...
 ) -> ScoreComparison: ...
+@journalled
 def compare_scores(
     data: DataLike, graph: GraphLike | Mapping[Name, GraphLike], *, prior: Prior | str = BDeu()
 ) -> ScoreComparison | ScoreRanking:
@@ -198,6 +226,7 @@ def compare_scores(
     (1.9, 0.0)
     """
     chosen, encoded = as_prior(prior), encode(data)
+    record({"prior": chosen.name})
     if not isinstance(graph, Mapping):
         comparison = compare_on(encoded, resolve_graph(graph, encoded, chosen), chosen)
         _doubt_laplace(comparison)
@@ -223,7 +252,8 @@ def compare_scored(scored: GraphScore) -> ScoreComparison:
 
 def compare_on(data: Encoded, graph: DAG, prior: Prior) -> ScoreComparison:
     scores, rows, terms = _three_scores(prior), [], []
-    for model in local_models(data, graph):
+    models = local_models(data, graph)
+    for model in models:
         values = {method: score(model.family) for method, score in scores.items()}
         errors = {
             f"{method}_error": values[method] - values["exact"] for method in ("bic", "laplace")
@@ -233,7 +263,7 @@ def compare_on(data: Encoded, graph: DAG, prior: Prior) -> ScoreComparison:
         terms.append(model.laplace_terms(prior.cell_prior))
     families = pd.DataFrame(rows, pd.Index(graph.nodes, name="variable"))
     totals = {key: math.fsum(term[key] for term in terms) for key in terms[0]}
-    return ScoreComparison(graph, data, prior, families, totals)
+    return ScoreComparison(graph, data, prior, families, totals, models)
 
 
 def _doubt_laplace(comparison: ScoreComparison) -> None:

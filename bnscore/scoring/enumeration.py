@@ -16,6 +16,7 @@ from bnscore.errors import BnscoreError, check_integer, counted
 from bnscore.evidence.comparison import Name
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.formats.graphs import GraphLike
+from bnscore.journal import journalled, record
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
@@ -52,6 +53,7 @@ class EvidenceSpread(Displayed):
         )
 
 
+@journalled
 def enumerate_evidence(
     graphs: Mapping[Name, GraphLike],
     sizes: Mapping[str, int],
@@ -81,6 +83,7 @@ def enumerate_evidence(
     codes = np.array(list(itertools.product(*map(range, shape))), np.uint16).T
     joint = Encoded(names, tuple(tuple(map(str, range(size))) for size in shape), codes, None)
     dags = [resolve_graph(graph, joint, chosen) for graph in graphs.values()]
+    record({"prior": chosen.name, "sizes": by_name, "graphs": dict(zip(graphs, dags, strict=True))})
     logs = {}
     for bars in itertools.combinations(range(rows + cells - 1), cells - 1):
         counts = np.diff([-1, *bars, rows + cells - 1]) - 1

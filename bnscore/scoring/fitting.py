@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.formats.graphs import GraphLike
+from bnscore.journal import journalled, record
 from bnscore.network.fitting import fitted
 from bnscore.network.model import Network
 from bnscore.scores.base import Prior
@@ -12,6 +13,7 @@ from bnscore.scores.registry import as_prior
 from bnscore.scoring.graph_score import resolve_graph
 
 
+@journalled
 def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()) -> Network:
     """Fit a graph's tables. Each probability is its posterior mean, (m_ijk + a) / (m_ij + r a).
 
@@ -20,4 +22,5 @@ def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()
     [[0.54, 0.46], [0.61, 0.39]]
     """
     chosen, encoded = as_prior(prior), encode(data)
+    record({"prior": chosen.name})
     return fitted(encoded, resolve_graph(graph, encoded, chosen), chosen.cell_prior)

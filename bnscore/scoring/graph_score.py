@@ -15,12 +15,14 @@ from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG, over_variables
+from bnscore.journal import journalled
 from bnscore.local.models import LocalModel, local_models
 from bnscore.network.fitting import fitted
 from bnscore.reading.frame import RowsLike
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.traits import Traits
+from bnscore.scoring.doubts import doubt_approximation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +81,9 @@ class GraphScore(Evidence):
 
     @property
     def footing(self) -> Footing:
-        return Footing(self.encoded.fingerprint, self.traits.kind, self.traits.estimates_evidence)
+        return Footing(
+            frozenset([self.encoded.fingerprint]), self.traits.kind, self.traits.estimates_evidence
+        )
 
     @property
     def hypothesis(self) -> object:
@@ -99,11 +103,16 @@ class GraphScore(Evidence):
         return Summary(
             f"A graph of {self._describe()}",
             [finding],
-            [TextTable.of_frame("", self.families)],
-            settings={"score": self.method},
+            [TextTable.by_variable("", self.families)],
+            settings={
+                "score": self.method,
+                "prior": self.traits.prior.name,
+                "graph": repr(self.graph),
+            },
         )
 
 
+@journalled
 def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -> GraphScore:
     """Score a graph of your own. A column that it does not name is a node without edges.
 
@@ -111,7 +120,9 @@ def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -
     -7059.96
     """
     chosen, encoded = as_score(score), encode(data)
-    return score_dag(encoded, resolve_graph(graph, encoded, chosen), chosen)
+    scored = score_dag(encoded, resolve_graph(graph, encoded, chosen), chosen)
+    doubt_approximation(encoded, scored.graph, chosen)
+    return scored
 
 
 def score_dag(data: Encoded, graph: DAG, score: Score) -> GraphScore:

@@ -15,14 +15,33 @@ from bnscore.search.subsets import MOST_FAMILIES, MOST_WORK, Listing, list_paren
 
 MOST_VARIABLES = 25
 WORK_PER_ENTRY = 5e-8  # of the n × 2 ** (n − 1) in the tables, as timed
+_SUBSETS_PER_STEP = 1 << 15  # few enough that their arrays stay in the processor's cache
 
 
-def plan_exact(scorer: Scorer, most_work: float) -> Listing | None:
-    """The parent sets that an exact search has to score, if it takes no more than `most_work`."""
+def plan_exact(scorer: Scorer, budget: float) -> Listing | None:
+    """The parent sets that an exact search has to score, if it takes no more than `budget`."""
     if scorer.n > MOST_VARIABLES:
         return None
-    left = most_work - WORK_PER_ENTRY * scorer.n * 2 ** (scorer.n - 1)
+    left = budget - _solving_work(scorer.n)
     return list_parent_sets(scorer, left, prune=True) if left > 0 else None
+
+
+def most_work(scorer: Scorer) -> float:
+    """What an exact search would take if it could prune nothing; ∞ if it would refuse."""
+    if scorer.n > MOST_VARIABLES:
+        return math.inf
+    limits = scorer.constraints
+    n_sets = sum(
+        math.comb(int(optional.sum()), size)
+        for optional, required in zip(limits.optional, limits.required, strict=True)
+        for size in range(limits.max_parents - len(required) + 1)
+    )
+    work = _solving_work(scorer.n) + scorer.parent_sets_cost(n_sets)
+    return work if n_sets <= MOST_FAMILIES else math.inf
+
+
+def _solving_work(n: int) -> float:
+    return WORK_PER_ENTRY * n * 2.0 ** (n - 1)
 
 
 def plan_or_refuse(scorer: Scorer) -> Listing:
@@ -106,11 +125,14 @@ def _best_totals(best_sets: list[_BestSets], monitor: Monitor) -> np.ndarray:
     totals[0] = 0
     for size in range(n):
         layer = np.flatnonzero(sizes == size)
-        for sink, sets in enumerate(best_sets):
+        for start in range(0, len(layer), _SUBSETS_PER_STEP):
             monitor.report("Finding the best order", size / n)
-            rest = layer[(layer & (1 << sink)) == 0]
-            grown = rest | (1 << sink)
-            totals[grown] = np.maximum(
-                totals[grown], totals[rest] + sets.merits[sets.rank_within(rest)]
-            )
+            part = layer[start : start + _SUBSETS_PER_STEP]
+            for sink, sets in enumerate(best_sets):
+                rest = part[(part & (1 << sink)) == 0]
+                grown, found = (
+                    rest | (1 << sink),
+                    totals[rest] + sets.merits[sets.rank_within(rest)],
+                )
+                totals[grown] = np.maximum(totals[grown], found)
     return totals

@@ -33,6 +33,7 @@ class Outcome(NamedTuple):
     ending: Ending
     best: Candidate
     trace: tuple[tuple[str, float], ...]  # each improvement, with the search that made it
+    proof_work: float = math.inf  # that an exact search would take, at most
 
 
 def tolerance(total: float) -> float:

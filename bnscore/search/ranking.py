@@ -26,10 +26,13 @@ class FoundSets(NamedTuple):
 def merged(table: ParentSetTable, found: FoundSets) -> ParentSetTable:
     order = np.lexsort((-found.scores, found.children))
     lists = found.lists[order]
+    masks = np.zeros(len(lists), int)
+    for parents in lists.T:
+        masks |= (parents != END).astype(int) << (parents & 63)
     new = ParentSetTable(
         np.searchsorted(found.children[order], np.arange(table.n + 1)),
         found.scores[order],
-        np.bitwise_or.reduce((lists != END).astype(int) << (lists % 64), axis=1),
+        masks,
         lists,
         is_pruned=True,
     )
@@ -45,7 +48,7 @@ def _merge(
     old: ParentSetTable, new: ParentSetTable, both: ParentSetTable, newcomers: np.ndarray
 ) -> None:
     """Merge two ranked lists for each child, leaving out the sets that come after a subset."""
-    count = 0
+    count, masks, lists = 0, both.masks, both.lists
     for child in range(len(old.starts) - 1):
         i, old_end = old.starts[child], old.starts[child + 1]
         j, new_end = new.starts[child], new.starts[child + 1]
@@ -55,8 +58,9 @@ def _merge(
             if j < new_end and (i == old_end or new.scores[j] > old.scores[i] + SAME_SCORE):
                 _copy(new, j, both, count)
                 j += 1
+                lacking = ~masks[count]
                 for better in range(both.starts[child], count):
-                    if _is_subset(both, better, count):
+                    if not masks[np.uint64(better)] & lacking and _is_subset(lists, better, count):
                         is_needed = False
                         break
                 newcomers[n_newcomers] = count
@@ -64,8 +68,9 @@ def _merge(
             else:  # it has outlasted the other old sets already, so only a new one can oust it
                 _copy(old, i, both, count)
                 i += 1
-                for newcomer in range(n_newcomers):
-                    if _is_subset(both, newcomers[newcomer], count):
+                lacking = ~masks[count]
+                for better in newcomers[:n_newcomers]:
+                    if not masks[np.uint64(better)] & lacking and _is_subset(lists, better, count):
                         is_needed = False
                         break
             count += is_needed
@@ -81,10 +86,7 @@ def _copy(source: ParentSetTable, index: int, target: ParentSetTable, place: int
 
 
 @helper
-def _is_subset(table: ParentSetTable, small: int, large: int) -> bool:
-    if table.masks[np.uint64(small)] & ~table.masks[np.uint64(large)]:
-        return False
-    lists = table.lists
+def _is_subset(lists: np.ndarray, small: int, large: int) -> bool:
     for place in range(lists.shape[1]):
         if lists[small, place] == END:
             break

@@ -1,0 +1,77 @@
+"""Warnings about a graph whose score means less than it seems to."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from bnscore.data.encoded import Encoded
+from bnscore.errors import listing, option, warn
+from bnscore.graph.dag import DAG
+from bnscore.local.models import local_models
+from bnscore.names import edges_naturally
+from bnscore.reading.frame import MISSING_STATE
+from bnscore.scores.base import Score
+from bnscore.scores.laplace import Laplace
+from bnscore.scores.penalised import BIC
+
+# An error of 1 nat can turn a mere mention into positive evidence; one of 3, into strong evidence.
+SMALL_ERROR, LARGE_ERROR = 1.0, 3.0
+
+
+def doubt_learned(data: Encoded, graph: DAG, score: Score) -> None:
+    doubt_approximation(data, graph, score)
+    _doubt_shared_gaps(data, graph)
+
+
+def doubt_approximation(data: Encoded, graph: DAG, score: Score) -> None:
+    """A search seeks out the families that an approximation overrates.
+
+    BIC claims no prior to be measured by; a result's verdict says how far it is from one.
+    """
+    if not isinstance(score, Laplace):
+        return
+    pairs = np.array([(score(m.family), score.prior(m.family)) for m in local_models(data, graph)])
+    (approximate, exact), errors = pairs.sum(axis=0), np.abs(pairs[:, 0] - pairs[:, 1])
+    if errors.max() >= LARGE_ERROR or approximate > max(0, exact + SMALL_ERROR):
+        warn(
+            f"{score.name} scores this graph {approximate:+,.2f}, but its exact log evidence is "
+            f"{exact:+,.2f}; on {data.names[errors.argmax()]!r} alone it errs by "
+            f"{errors.max():,.2f}. The counts are too small for the approximation. Use the exact "
+            f"evidence, which costs no more: {option('score', type(score.prior).__name__.lower())}."
+        )
+
+
+def _doubt_shared_gaps(data: Encoded, graph: DAG) -> None:
+    gaps = {name for name, s in zip(data.names, data.states, strict=True) if MISSING_STATE in s}
+    edges = edges_naturally(edge for edge in graph.edges if gaps.issuperset(edge))
+    if resting := [f"{a} -> {b}" for a, b in edges if _rests_on_gaps(data, graph, a, b)]:
+        warn(
+            f"These edges rest on their columns being empty together: {listing(resting)}. Among "
+            "the rows that have both cells, BIC finds no link. Compare with "
+            f"{option('missing', 'drop')}."
+        )
+
+
+def _rests_on_gaps(data: Encoded, graph: DAG, parent: str, child: str) -> bool:
+    ends = [data.index[parent], data.index[child]]
+    is_empty = np.array([data.codes[v] == data.states[v].index(MISSING_STATE) for v in ends])
+    emptiness = Encoded(("a", "b"), (("0", "1"),) * 2, is_empty.view(np.uint8), data.weights)
+    if BIC()(emptiness.family(1, [0])) <= BIC()(emptiness.family(1, [])):
+        return False
+    observed = data.reweighted(data.row_weights * ~is_empty.any(axis=0))
+    if observed.n_samples < 1:
+        return True
+    parents = [data.index[name] for name in graph.parents(child)]
+    seen = _without_unseen_states(observed, [*parents, ends[1]])
+    others = [other for other in parents if other != ends[0]]
+    return BIC()(seen.family(ends[1], parents)) <= BIC()(seen.family(ends[1], others))
+
+
+def _without_unseen_states(data: Encoded, variables: list[int]) -> Encoded:
+    codes, states = data.codes.copy(), list(data.states)
+    for variable in variables:
+        seen, codes[variable] = np.unique(codes[variable], return_inverse=True)
+        states[variable] = tuple(states[variable][code] for code in seen)
+    return replace(data, codes=codes, states=tuple(states))
