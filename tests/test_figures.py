@@ -56,7 +56,8 @@ def test_every_result_pickles_prints_and_draws(results):
 
 def test_differences_are_those_that_shd_counts():
     a, b = bn.DAG("A -> C; B -> C; C -> D"), "A -> C; C -> B; A -> D"
-    assert f"{bn.shd(a, b)} of 4 edges differ" in texts(a.plot(against=b))
+    title = f"{bn.shd(a, b)} of 4 edges differ between the equivalence classes"
+    assert title in texts(a.plot(against=b))
 
 
 def test_figures_from_the_command_line(run, tmp_path):
