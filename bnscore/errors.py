@@ -101,3 +101,12 @@ def check_fraction(name: str, value: object) -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
         raise BnscoreError(f"{name} must be a number from 0 to 1, not {shorten(value)}.")
     return float(value)
+
+
+def printable(text: str) -> str:
+    """Text in which no character can move a terminal's cursor."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Generic, ParamSpec, TypeVar
 
+from bnscore.running.monitor import off_the_clock
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
@@ -21,9 +23,10 @@ class Kernel(Generic[Arguments, Result]):
 
     @cached_property
     def compiled(self) -> Callable[Arguments, Result]:
-        from bnscore.compiler import compile_kernel
+        with off_the_clock():
+            from bnscore.compiler import compile_kernel
 
-        return compile_kernel(self.interpreted)
+            return compile_kernel(self.interpreted)
 
     def for_job(self, *, is_small: bool) -> Callable[Arguments, Result]:
         """A small job is over in Python before Numba would have loaded."""

@@ -176,18 +176,38 @@ def test_public_files_as_they_were_found(run, reference_data, file, options, lin
     assert all(word in first for word in options.split() if word.startswith("--"))
 
 
-def test_scoring_loads_no_heavy_library(run):
-    lines = [
-        ["--help"],
-        ["score", "coronary.csv", "[Family]"],
-        ["compare", "coronary.csv", "[Family]"],
-    ]
+@pytest.mark.parametrize(
+    ("lines", "loaded"),
+    [
+        (["--help", "learn --help"], []),
+        (
+            [
+                "learn coronary.csv",
+                "learn coronary.csv --search tabu",
+                "edges coronary.csv",
+                "compare coronary.csv [Family]",
+            ],
+            ["pandas", "pyarrow"],
+        ),
+    ],
+)
+def test_help_and_small_jobs_load_no_heavy_library(run, lines, loaded):
+    heavy = {
+        "pandas",
+        "pyarrow",
+        "scipy.special",
+        "scipy.linalg",
+        "numba",
+        "pgmpy",
+        "matplotlib",
+        "sklearn",
+    }
     printed = python(
         f"import sys; from bnscore.cli import app\n"
-        f"for line in {lines}: app(line, standalone_mode=False)\n"
-        "print({'numba', 'pgmpy', 'matplotlib', 'sklearn'} & set(sys.modules))"
+        f"for line in {lines}: app(line.split(), standalone_mode=False)\n"
+        f"print(sorted({heavy | ({'scipy'} if not loaded else set())} & set(sys.modules)))"
     )
-    assert printed.stdout.endswith("set()\n")
+    assert printed.stdout.endswith(f"{loaded}\n")
 
 
 def test_another_process_compiles_nothing_and_finds_the_same_graph():

@@ -91,3 +91,25 @@ def test_the_cache_forgets_what_was_used_longest_ago():
     cache.capacity = 2
     cache.put("a", 1), cache.put("b", 2), cache.get("a"), cache.put("c", 3)
     assert [cache.get(key) for key in "abc"] == [1, None, 3]
+
+
+@pytest.mark.parametrize("seed", range(len(SCORES)))
+def test_a_small_job_finds_what_the_kernels_would(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    frame = random_frame(random, 6, 300)
+    options = {
+        "score": SCORES[seed],
+        **(random_constraints(random, frame.columns) if seed % 2 else {}),
+    }
+
+    def outcomes():
+        found = [bn.learn_graph(frame, search=s, **options) for s in ("auto", "hc", "tabu")]
+        return [f.graph for f in found], bn.edge_posterior(
+            frame, **options | {"score": "bic"}
+        ).matrix
+
+    graphs, matrix = outcomes()
+    monkeypatch.setattr("bnscore.scoring.problem.SMALL_JOB", 0)
+    compiled_graphs, compiled_matrix = outcomes()
+    assert graphs == compiled_graphs
+    np.testing.assert_allclose(matrix, compiled_matrix, atol=1e-9)

@@ -89,7 +89,12 @@ def test_a_signal_ends_a_bootstrap_and_all_its_processes(command, send, number, 
 def test_ctrl_c_prints_the_best_graph_and_writes_no_file(tmp_path):
     random_frame(np.random.default_rng(0), 30, 500).to_csv(tmp_path / "data.csv", index=False)
     line = "learn data.csv --effort 1e4 --json -o graph.json --progress"
-    terminal = os.environ | {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"}
+    terminal = os.environ | {
+        "FORCE_COLOR": "1",
+        "TTY_COMPATIBLE": "1",
+        "TTY_INTERACTIVE": "1",
+        "TERM": "xterm",
+    }
     with started([*BNSCORE, *line.split()], cwd=tmp_path, env=terminal) as process:
         shown = b""
         while b"Order search" not in shown and process.poll() is None:

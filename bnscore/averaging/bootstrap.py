@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bnscore.averaging.result import EdgeProbabilities
+from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import check_integer, counted
 from bnscore.graph.dag import EdgesLike
@@ -19,7 +20,7 @@ from bnscore.running.tasks import run_tasks
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.problem import Problem
-from bnscore.search.methods import Plan, SearchName
+from bnscore.search.methods import Plan
 
 MOST_RESAMPLES = 1_000_000
 
@@ -60,7 +61,7 @@ def bootstrap_edges(
     check_integer("resamples", resamples, 1, MOST_RESAMPLES)
     chosen, plan, encoded = as_score(score), Plan(search, seed, effort, restarts), encode(data)
     limits = Problem.of(encoded, chosen, max_parents, required, forbidden, tiers).constraints
-    job = Resampling(Problem(encoded.distinct(), chosen, limits), plan)
+    job = Resampling(Problem(encoded.distinct(), chosen, limits), plan, resamples)
     halves = np.zeros((len(encoded.names),) * 2, int)
 
     def count_votes(_: int, votes: np.ndarray) -> None:
@@ -94,6 +95,7 @@ class Resampling:
 
     problem: Problem  # on the distinct rows, whose order owes nothing to the user's
     plan: Plan
+    count: int
 
     def __call__(self, number: int) -> np.ndarray:
         """Pairs of parent and child, each worth half a vote."""
@@ -101,7 +103,7 @@ class Resampling:
         data, score, limits = self.problem
         resampled = Problem(data.resampled(data.n_samples, random), score, limits)
         plan = replace(self.plan, seed=int(random.integers(2**32)))
-        found = run_search(resampled, plan, limits.required, Monitor(n_jobs=1))
+        found = run_search(resampled, plan, limits.required, Monitor(n_jobs=1), self.count)
         index, is_open = data.index, set(found.reversible_edges)
         edges = found.graph.edges
         votes = [*edges, *(edge[::-1] if edge in is_open else edge for edge in edges)]

@@ -17,7 +17,7 @@ from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.problem import Problem
 from bnscore.search.exact import best_graph
 from bnscore.search.incumbent import Ending, Outcome
-from bnscore.search.subsets import MOST_WORK, list_parent_sets
+from bnscore.search.subsets import MOST_WORK, all_families, list_parent_sets
 
 MOST_VARIABLES = 20
 MOST_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
@@ -67,7 +67,7 @@ def edge_posterior(
             f"{len(encoded.names):,}. Use bootstrap_edges (--method bootstrap)."
         )
     with Monitor(n_jobs, progress) as monitor:
-        scorer = problem.scorer(monitor)
+        scorer = problem.scorer(monitor, all_families(len(encoded.names)))
         listing = list_parent_sets(scorer, MOST_WORK, prune=False)
         if listing is None:
             raise PosteriorTooLarge(
@@ -75,7 +75,7 @@ def edge_posterior(
                 f"{option('max_parents')}, or use bootstrap_edges (--method bootstrap)."
             )
         table = listing.scored_by(scorer)
-        sums, top = DagSums(table, monitor), best_graph(table, monitor)
+        sums, top = DagSums(table, monitor, is_small=scorer.is_small), best_graph(table, monitor)
     best = result_of(problem, Outcome("exact", Ending.PROVEN, top, (("exact", top.total),)), {})
     doubt_learned(encoded, best.graph, chosen)
     source = "Each number is an exact sum over all graphs."

@@ -18,19 +18,19 @@ TERMS_PER_CALL = 1 << 23
 
 
 class DagSums:
-    def __init__(self, table: ParentSetTable, monitor: Monitor) -> None:
+    def __init__(self, table: ParentSetTable, monitor: Monitor, *, is_small: bool = False) -> None:
         if table.is_pruned:
             raise ValueError("A sum over graphs needs every parent set, and the table is pruned.")
         n = self._n = table.n
-        self._table = table
-        self._weights = _sum_parent_sets(table, monitor)
+        self._table, self._is_small = table, is_small
+        self._weights = _sum_parent_sets(table, monitor, is_small)
         terms, ranges = kernels.Terms.allocate(n), list(_ranges(n))
 
         sums = np.zeros(1 << n)
         sums[0] = 1
         for done, (start, stop) in enumerate(ranges):
             monitor.report("Summing over graphs", done / len(ranges) / 2)
-            kernels.push_forward(self._weights, start, stop, terms, sums)
+            kernels.push_forward.for_job(is_small=is_small)(self._weights, start, stop, terms, sums)
         if not sums[-1] > 0:
             raise BnscoreError("No graph has any weight under this score.")
         offset = math.fsum(table.best_scores())
@@ -40,7 +40,9 @@ class DagSums:
         self._rests[-1] = 1 / sums[-1]
         for done, (start, stop) in enumerate(reversed(ranges)):
             monitor.report("Summing over graphs", (1 + done / len(ranges)) / 2)
-            kernels.pull_back(self._weights, start, stop, terms, self._rests, shares)
+            kernels.pull_back.for_job(is_small=is_small)(
+                self._weights, start, stop, terms, self._rests, shares
+            )
         self.edges = self._edge_probabilities(sums, shares)
 
     def _edge_probabilities(self, sums: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -71,7 +73,9 @@ class DagSums:
         waiting: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         waiting[0][0] = list(range(count))
         while waiting and (placed := min(waiting)) != (1 << self._n) - 1:
-            size = kernels.weigh_next_layers(self._weights, placed, terms, self._rests)
+            size = kernels.weigh_next_layers.for_job(is_small=self._is_small)(
+                self._weights, placed, terms, self._rests
+            )
             outside = np.flatnonzero(~placed >> np.arange(self._n) & 1)
             for latest, draws in waiting.pop(placed).items():
                 chances = np.ones(1)
@@ -104,7 +108,7 @@ def _choose(weights: np.ndarray, count: int, random: np.random.Generator) -> np.
     return np.asarray(bounds.searchsorted(random.random(count) * bounds[-1], "right"))
 
 
-def _sum_parent_sets(table: ParentSetTable, monitor: Monitor) -> kernels.Weights:
+def _sum_parent_sets(table: ParentSetTable, monitor: Monitor, is_small: bool) -> kernels.Weights:
     n = table.n
     weights = kernels.Weights(
         np.empty((1 << n, n)), np.empty((1 << n, n), int), np.zeros(1 << n, int)
@@ -115,10 +119,10 @@ def _sum_parent_sets(table: ParentSetTable, monitor: Monitor) -> kernels.Weights
         bits = np.maximum(own - own.max(), NO_WEIGHT / 4) / math.log(2)
         mantissas, exponents = np.zeros(1 << n), np.full(1 << n, NO_WEIGHT)
         mantissas[sets], exponents[sets] = np.exp2(bits % 1), bits // 1
-        kernels.sum_over_subsets(mantissas, exponents)
+        kernels.sum_over_subsets.for_job(is_small=is_small)(mantissas, exponents)
         weights.mantissas[:, child], carry = np.frexp(mantissas)
         weights.exponents[:, child] = exponents + carry
-    kernels.set_scales(weights)
+    kernels.set_scales.for_job(is_small=is_small)(weights)
     return weights
 
 

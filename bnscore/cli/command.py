@@ -5,14 +5,14 @@ import dataclasses
 import functools
 import inspect
 import sys
+import typing
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import typer
 
-from bnscore.errors import BnscoreError, BnscoreWarning
-from bnscore.evidence.display import printable
+from bnscore.errors import BnscoreError, BnscoreWarning, printable
 
 BAD_INPUT, INTERRUPTED, TERMINATED = 2, 130, 143
 
@@ -21,16 +21,14 @@ spoken_warnings: list[str] = []  # of the command that is running, for its JSON 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
     """Spread each dataclass argument into one option a field, so that commands can share them."""
-    parameters = inspect.signature(function).parameters.values()
+    parameters = inspect.signature(function, eval_str=True).parameters.values()
     groups: dict[str, Any] = {
         p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
     }
     flat = [
         member.replace(kind=member.KEYWORD_ONLY)
         for p in parameters
-        for member in (
-            inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
-        )
+        for member in (_options_of(p.annotation) if p.name in groups else [p])
     ]
 
     @functools.wraps(function)
@@ -47,6 +45,13 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     vars(command)["__signature__"] = inspect.Signature(flat)
     command.__annotations__ = {p.name: p.annotation for p in flat}
     return command
+
+
+def _options_of(group: type) -> list[inspect.Parameter]:
+    hints = typing.get_type_hints(group, include_extras=True)
+    return [
+        p.replace(annotation=hints[name]) for name, p in inspect.signature(group).parameters.items()
+    ]
 
 
 @contextlib.contextmanager

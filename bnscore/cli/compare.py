@@ -1,12 +1,14 @@
+from __future__ import annotations
+
 from typing import Annotated
 
 from typer import Argument
 
+from bnscore import library
 from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
 from bnscore.errors import BnscoreError
-from bnscore.scoring.comparison import compare_scores
 
 
 def compare(
@@ -32,6 +34,6 @@ def compare(
         )
     prior, named = priors.chosen_prior(), {text: graphs.load(text) for text in graph}
     wanted = named if len(graph) > 1 else named[graph[0]]
-    compared = compare_scores(discrete.dataset(data, file), wanted, prior=prior)
+    compared = library.compare_scores(discrete.dataset(data, file), wanted, prior=prior)
     out.show(compared)
     out.save(compared)

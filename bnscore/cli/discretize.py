@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from bnscore.cli.output import CsvFile, check_outputs, write_csv
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
 

@@ -1,12 +1,11 @@
+from __future__ import annotations
+
 from typing import Annotated, Literal
 
 from typer import Option
 
-from bnscore.averaging.bootstrap import bootstrap_edges
-from bnscore.averaging.posterior import PosteriorTooLarge, edge_posterior
-from bnscore.averaging.result import EdgeProbabilities
+from bnscore import library
 from bnscore.cli import modelling
-from bnscore.cli.documents import graph_keys
 from bnscore.cli.modelling import ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
@@ -55,15 +54,15 @@ def edges(
     score, dataset = scoring.chosen(), discrete.dataset(data, file)
     shared = {"score": score, **limits.arguments(dataset)}
 
-    found: EdgeProbabilities | None = None
+    found: library.EdgeProbabilities | None = None
     can_be_exact = score.estimates_evidence and not asks_bootstrap
     if method == "exact" or (method == "auto" and can_be_exact):
         try:
-            found = edge_posterior(dataset, **shared)
-        except PosteriorTooLarge:
+            found = library.edge_posterior(dataset, **shared)
+        except library.PosteriorTooLarge:
             if method == "exact":
                 raise
-    found = found or bootstrap_edges(
+    found = found or library.bootstrap_edges(
         dataset,
         resamples=200 if resamples is None else resamples,
         scheduler=scheduler,
@@ -74,7 +73,7 @@ def edges(
         **shared,
     )
     consensus = found.consensus(threshold)
-    out.show(found, **graph_keys(consensus))
+    out.show(found, **library.graph_keys(consensus))
     if table:
         write_csv(found.table.assign(kind=found.kind), table)
     out.save(found, consensus, format, threshold=threshold)

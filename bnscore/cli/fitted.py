@@ -1,18 +1,16 @@
 """The options by which a command gets a fitted network."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Argument, Option
 
+from bnscore import library
 from bnscore.cli.modelling import GraphOptions, PriorOptions
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import BnscoreError
-from bnscore.formats.graphs import GraphLike
-from bnscore.formats.networks import read_network
-from bnscore.graph.text import is_graph_text
-from bnscore.network.model import Network
-from bnscore.scoring.fitting import fit_network
 
 Model = Annotated[
     str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")
@@ -25,14 +23,16 @@ class FitOptions(PriorOptions, GraphOptions):
         None
     )
 
-    def network(self, model: str, file: FileOptions, discrete: DiscreteOptions) -> Network:
+    def network(self, model: str, file: FileOptions, discrete: DiscreteOptions) -> library.Network:
         if self.data is not None:
             return self.fitted(self.load(model), file, discrete)
-        if is_graph_text(model) or self.prior is not None or self.ess is not None:
+        if library.is_graph_text(model) or self.prior is not None or self.ess is not None:
             raise BnscoreError("Give --data FILE to fit the graph's tables to.")
-        return read_network(model)
+        return library.read_network(model)
 
-    def fitted(self, graph: GraphLike, file: FileOptions, discrete: DiscreteOptions) -> Network:
+    def fitted(
+        self, graph: library.GraphLike, file: FileOptions, discrete: DiscreteOptions
+    ) -> library.Network:
         assert self.data is not None
         prior = self.chosen_prior()
-        return fit_network(discrete.dataset(self.data, file), graph, prior=prior)
+        return library.fit_network(discrete.dataset(self.data, file), graph, prior=prior)

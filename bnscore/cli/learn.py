@@ -1,12 +1,14 @@
+from __future__ import annotations
+
 from typing import Annotated
 
 from typer import Option
 
+from bnscore import library
 from bnscore.cli import modelling
 from bnscore.cli.modelling import GraphOptions, ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
-from bnscore.learning.learn import Interrupted, learn_graph
 
 
 def learn(
@@ -38,7 +40,7 @@ def learn(
     score, first = scoring.chosen(), None if start is None else graphs.load(start)
     dataset = discrete.dataset(data, file)
     try:
-        found = learn_graph(
+        found = library.learn_graph(
             dataset,
             score=score,
             search=search,
@@ -49,7 +51,7 @@ def learn(
             time_limit=time_limit,
             **limits.arguments(dataset),
         )
-    except Interrupted as interrupt:
+    except library.Interrupted as interrupt:
         out.show(interrupt.best_so_far)
         raise
     out.show(found)

@@ -1,19 +1,19 @@
 """The options that choose a score, a prior, constraints and graphs."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from bnscore import library
+from bnscore.choices import SearchName, Undirected
 from bnscore.cli.reading import Names, split_names
-from bnscore.data.dataset import Dataset
 from bnscore.errors import BnscoreError
-from bnscore.formats.graphs import Undirected, load_dag
-from bnscore.graph.dag import DAG
 from bnscore.scores.base import Prior, Score, SpreadPrior
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.registry import as_prior, as_score, named_priors, named_scores
-from bnscore.search.methods import SearchName
 
 GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'."
 
@@ -73,8 +73,8 @@ class GraphOptions:
         ),
     ] = "error"
 
-    def load(self, graph: str) -> DAG:
-        return load_dag(graph, self.undirected)
+    def load(self, graph: str) -> library.DAG:
+        return library.load_dag(graph, self.undirected)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class SearchOptions:
         Option(help="A bar during long work; by default, in a terminal.", show_default=False),
     ] = None
 
-    def arguments(self, data: Dataset) -> dict[str, Any]:
+    def arguments(self, data: library.Dataset) -> dict[str, Any]:
         known = data.variables
         tiers = [
             tier

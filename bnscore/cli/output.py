@@ -1,23 +1,22 @@
 """Where a command's result goes: the terminal, JSON, figures, graph files, CSV and reports."""
 
+from __future__ import annotations
+
 import os
 import shlex
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import pandas as pd
 from typer import Option
 
-from bnscore import files
+from bnscore import files, library
 from bnscore.cli.command import spoken_warnings
-from bnscore.cli.documents import document, to_json
 from bnscore.errors import BnscoreError
-from bnscore.evidence.display import Displayed
-from bnscore.formats.csv_text import frame_to_csv
-from bnscore.formats.graphs import GraphLike, format_for, write_graph
-from bnscore.report.page import render_report
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FIGURE_SUFFIXES = (".svg", ".png", ".pdf")
 
@@ -45,23 +44,29 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
         seen.add(path.resolve())
 
 
+def print_json(**keys: object) -> None:
+    print(library.to_json(**keys, warnings=spoken_warnings), flush=True)
+
+
 def is_figure(path: str) -> bool:
     return files.suffix(path) in FIGURE_SUFFIXES
 
 
-def write_figure(result: Displayed, path: str, kind: str | None = None, **options: object) -> None:
+def write_figure(
+    result: library.Displayed, path: str, kind: str | None = None, **options: object
+) -> None:
     files.write_whole(path, result.plot(kind, **options).render(files.suffix(path)[1:]))
 
 
 def write_csv(frame: pd.DataFrame, path: str | None) -> None:
     if path is None or path == "-":
         sys.stdout.flush()
-        sys.stdout.buffer.write(frame_to_csv(frame).encode())
+        sys.stdout.buffer.write(library.frame_to_csv(frame).encode())
         sys.stdout.buffer.flush()
     elif files.suffix(path) in (".xlsx", ".parquet"):
         raise BnscoreError(f"The output is CSV, so {path} would be misnamed. End it in .csv.")
     else:
-        files.write_whole(path, frame_to_csv(frame))
+        files.write_whole(path, library.frame_to_csv(frame))
 
 
 @dataclass(frozen=True)
@@ -95,24 +100,24 @@ class OutputOptions:
         for path in self.others:
             if files.suffix(path) == ".html":
                 raise BnscoreError(f"For a page, give --report {path}.")
-            format_for(path, format, is_fitted=False)
+            library.format_for(path, format, is_fitted=False)
 
-    def show(self, result: Displayed, **more: object) -> None:
-        print(to_json(**document(result) | more) if self.json else result, flush=True)
+    def show(self, result: library.Displayed, **more: object) -> None:
+        print_json(**library.document(result) | more) if self.json else print(result, flush=True)
 
     def save(
         self,
-        result: Displayed,
-        graph: GraphLike | None = None,
+        result: library.Displayed,
+        graph: library.GraphLike | None = None,
         format: str | None = None,
         figure: str | None = None,
         **options: object,
     ) -> None:
         if graph is not None:
             for path in self.others:
-                write_graph(graph, path, format=format)
+                library.write_graph(graph, path, format=format)
         if self.report:
             command = {"command": shlex.join(["bnscore", *sys.argv[1:]])}
-            files.write_whole(self.report, render_report(result, spoken_warnings, command))
+            files.write_whole(self.report, library.render_report(result, spoken_warnings, command))
         for path in self.figures:
             write_figure(result, path, figure, **options)

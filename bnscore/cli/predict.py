@@ -1,11 +1,11 @@
+from __future__ import annotations
+
 from typing import Annotated
 
-import pandas as pd
 from typer import Argument, Option
 
-from bnscore.cli.documents import to_json
 from bnscore.cli.fitted import FitOptions, Model
-from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_csv
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, print_json, write_csv
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import counted, warn
 
@@ -25,6 +25,8 @@ def predict(
 
     Example: bnscore predict graph.json new.csv --data data.csv --target Pressure
     """
+    import pandas as pd
+
     check_outputs([output, discrete.save_cuts], [model, rows, fit.data, discrete.cuts])
     network = fit.network(model, file, discrete)
     table = (
@@ -46,8 +48,6 @@ def predict(
         write_csv(pd.concat([likeliest.rename(name), named], axis=1), output)
     if json:
         states, probabilities = list(chances.columns), chances.to_numpy()
-        print(
-            to_json(
-                target=name, states=states, predictions=list(likeliest), probabilities=probabilities
-            )
+        print_json(
+            target=name, states=states, predictions=list(likeliest), probabilities=probabilities
         )

@@ -1,5 +1,7 @@
 """The options that say how to read a table, and how to turn it into discrete data."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,15 +9,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bnscore.data import cuts as cutting
-from bnscore.data.dataset import Dataset, Settled
-from bnscore.data.doubts import find_continuous
+from bnscore import library
+from bnscore.choices import CutMethod, Mark, Settled
 from bnscore.errors import BnscoreError
 from bnscore.names import loosely
-from bnscore.reading.frame import SourcedFrame
-from bnscore.reading.numbers import Mark, parse_numbers
-from bnscore.reading.read import ReadOptions, read_table
-from bnscore.reading.records import split_records
 
 Data = Annotated[
     str,
@@ -30,7 +27,9 @@ def split_names(typed: list[str] | None, known: Collection[str]) -> list[str]:
     """A repeated option's names. Each may be a list with commas, unless it is itself a name."""
     names: list[str] = []
     for text in typed or ():
-        cells = (cell for record in split_records(text, ",", repr(text)) for cell in record.cells)
+        cells = (
+            cell for record in library.split_records(text, ",", repr(text)) for cell in record.cells
+        )
         names += [text] if text in known else filter(None, map(str.strip, cells))
     return names
 
@@ -52,10 +51,10 @@ class FileOptions:
 
     def read_whole(
         self, path: str, *, is_main: bool = True, to_answer: bool = False
-    ) -> SourcedFrame:
+    ) -> library.SourcedFrame:
         """A second file is laid out as the main one, but has its own lines and sheets."""
         skipped, sheet = (self.skip_lines or (), self.sheet) if is_main else ((), None)
-        options = ReadOptions(
+        options = library.ReadOptions(
             self.sep,
             self.encoding,
             self.header,
@@ -66,9 +65,11 @@ class FileOptions:
             sheet,
             keep_empty_rows=to_answer,
         )
-        return read_table(path, options)
+        return library.read_table(path, options)
 
-    def read(self, path: str, also: str | None = None, *, to_answer: bool = False) -> SourcedFrame:
+    def read(
+        self, path: str, also: str | None = None, *, to_answer: bool = False
+    ) -> library.SourcedFrame:
         """The chosen columns, and `also` the one that another option names."""
         table = self.read_whole(path, to_answer=to_answer)
         chosen = [*split_names(self.columns, table.names), *filter(None, [also])]
@@ -89,9 +90,9 @@ class DiscreteOptions:
         ),
     ] = None
     bins: Annotated[int, Option(help="The number of bins.")] = 3
-    cut_method: Annotated[
-        cutting.CutMethod, Option(help="Bins of equal counts or equal width.")
-    ] = "quantile"
+    cut_method: Annotated[CutMethod, Option(help="Bins of equal counts or equal width.")] = (
+        "quantile"
+    )
     cuts: Annotated[
         str | None, Option(help="Cut as a file from --save-cuts says.", metavar="FILE")
     ] = None
@@ -102,29 +103,29 @@ class DiscreteOptions:
     def __post_init__(self) -> None:
         self._cuts_in_use: dict[str, list[float]] | None = None
 
-    def dataset(self, path: str, file: FileOptions) -> Dataset:
+    def dataset(self, path: str, file: FileOptions) -> library.Dataset:
         table = self.cut(file.read(path, also=self.weights))
-        return Dataset(table, weights=self.weights, missing=self.missing)
+        return library.Dataset(table, weights=self.weights, missing=self.missing)
 
-    def cut(self, table: SourcedFrame) -> SourcedFrame:
+    def cut(self, table: library.SourcedFrame) -> library.SourcedFrame:
         if self.missing == "drop":
             table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
-        cuts = cutting.read_cuts(self.cuts) if self.cuts else {}
+        cuts = library.read_cuts(self.cuts) if self.cuts else {}
         wanted = []
         for text in self.discretize or ():
             name, _, points = text.rpartition("=")
             if name and text not in table.names:
-                cuts[name] = parse_numbers(map(str.strip, points.split(",")), ".").tolist()
+                cuts[name] = library.parse_numbers(map(str.strip, points.split(",")), ".").tolist()
             elif text == "auto" and text not in table.names:
                 wanted += [
                     n
-                    for n in find_continuous(table.states(), len(table.frame))
+                    for n in library.find_continuous(table.states(), len(table.frame))
                     if n != self.weights
                 ]
             else:
                 wanted += split_names([text], table.names)
         if wanted:
-            found = cutting.find_cuts(
+            found = library.find_cuts(
                 table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
             )
             cuts = found | cuts
@@ -132,20 +133,20 @@ class DiscreteOptions:
                 points = ", ".join(f"{point:g}" for point in cuts.get(name, ()))
                 print(f"Cut {name!r} at {points}.", file=sys.stderr)
         self._cuts_in_use = cuts
-        return cutting.cut_table(table, cuts) if cuts else table
+        return library.cut_table(table, cuts) if cuts else table
 
     def finish(self) -> None:
         if self.save_cuts:
-            cutting.write_cuts(self._cuts_in_use or {}, self.save_cuts)
+            library.write_cuts(self._cuts_in_use or {}, self.save_cuts)
 
-    def cut_alike(self, table: SourcedFrame) -> SourcedFrame:
+    def cut_alike(self, table: library.SourcedFrame) -> library.SourcedFrame:
         """Cut new rows as the training rows were, in those columns that they have."""
         cuts = self._cuts_in_use
         if cuts is None:
             if self.discretize:
                 raise BnscoreError("New rows need the training rows' cuts: give --cuts, or --data.")
-            cuts = cutting.read_cuts(self.cuts) if self.cuts else {}
+            cuts = library.read_cuts(self.cuts) if self.cuts else {}
         present = set(map(loosely, table.names))
-        return cutting.cut_table(
+        return library.cut_table(
             table, {n: cut for n, cut in cuts.items() if loosely(n) in present}
         )

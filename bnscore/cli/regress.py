@@ -1,25 +1,19 @@
+from __future__ import annotations
+
 import re
 from functools import partial
 from typing import Annotated, Literal
 
-import pandas as pd
 from typer import Option
 
+from bnscore import library
+from bnscore.choices import Intercept, Solver
 from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.reading import Data, FileOptions
 from bnscore.errors import BnscoreError, check_choice, check_integer
-from bnscore.evidence.comparison import compare_models
-from bnscore.evidence.display import TextTable
 from bnscore.names import match_name, match_names
-from bnscore.reading.label_doubts import doubt_row_numbers
-from bnscore.regression import bases
-from bnscore.regression.design import Intercept
-from bnscore.regression.fit import fit_regression
-from bnscore.regression.inputs import doubt_extrapolation
-from bnscore.regression.solvers import Solver
 
-BY_DEGREE = {"legendre": bases.LegendreBasis, "polynomial": bases.PolynomialBasis}
-BY_COUNT = {"gaussian": bases.GaussianBasis, "sigmoid": bases.SigmoidBasis}
+BY_DEGREE, BY_COUNT = ("legendre", "polynomial"), ("gaussian", "sigmoid")
 BASES = ("linear", *BY_DEGREE, *BY_COUNT)
 
 
@@ -70,6 +64,8 @@ def regress(
 
     Example: bnscore regress curve.csv --target t --degree 0-9 --predict new.csv
     """
+    import pandas as pd
+
     out.check([data, predict])
     if out.others and predict is None:
         raise BnscoreError("-o takes a figure (.svg, .png, .pdf) or, with --predict, a CSV file.")
@@ -79,10 +75,12 @@ def regress(
         table = table.settle_missing("drop")
     name = match_name(target, table.names, "--target names")
     x, t = table.select(drop=[name]), table.select([name])
-    doubt_row_numbers(x)
-    fit = partial(fit_regression, intercept=intercept, alpha=alpha, beta=beta, solver=solver)
+    library.doubt_row_numbers(x)
+    fit = partial(
+        library.fit_regression, intercept=intercept, alpha=alpha, beta=beta, solver=solver
+    )
     fits = {size: fit(x, t, basis=one) for size, one in candidates.items()}
-    result = compare_models(fits) if len(fits) > 1 else next(iter(fits.values()))
+    result = library.compare_models(fits) if len(fits) > 1 else next(iter(fits.values()))
 
     if predict is None:
         out.show(result)
@@ -94,7 +92,7 @@ def regress(
         )
         if missing == "drop":
             new = new.settle_missing("drop")
-        doubt_extrapolation(x, new)
+        library.doubt_extrapolation(x, new)
         found = result.predict(new)
         lower, upper = found.interval(level)
         predictions = pd.DataFrame(
@@ -107,16 +105,16 @@ def regress(
         if not out.json and not out.others:
             caption = f"\nPredictions of {name}, with {level:.0%} intervals"
             print(
-                TextTable.of(caption, list(beside), beside.itertuples(index=False, name=None)).text(
-                    None
-                )
+                library.TextTable.of(
+                    caption, list(beside), beside.itertuples(index=False, name=None)
+                ).text(None)
             )
     out.save(result, figure="fit")
 
 
 def _bases(
     basis: str | None, degree: str | None, count: str | None, width: float | None
-) -> dict[int, bases.Basis]:
+) -> dict[int, library.Basis]:
     usual = "legendre" if degree else "gaussian" if count else "linear"
     name = check_choice("basis", basis or usual, BASES)
     if (name in BY_DEGREE, name in BY_COUNT) != (bool(degree), bool(count)) or (
@@ -127,12 +125,12 @@ def _bases(
             "--width; linear takes none of these."
         )
     if degree:
-        return {k: BY_DEGREE[name](k) for k in _sizes("degree", degree, bases.MOST_DEGREE)}
+        by_degree = library.LegendreBasis if name == "legendre" else library.PolynomialBasis
+        return {k: by_degree(k) for k in _sizes("degree", degree, library.MOST_DEGREE)}
     if count:
-        return {
-            k: BY_COUNT[name](k, width=width) for k in _sizes("count", count, bases.MOST_CENTRES)
-        }
-    return {1: bases.LinearBasis()}
+        by_count = library.GaussianBasis if name == "gaussian" else library.SigmoidBasis
+        return {k: by_count(k, width=width) for k in _sizes("count", count, library.MOST_CENTRES)}
+    return {1: library.LinearBasis()}
 
 
 def _sizes(name: str, text: str, most: int) -> list[int]:

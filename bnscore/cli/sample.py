@@ -1,11 +1,12 @@
+from __future__ import annotations
+
 from typing import Annotated
 
 from typer import Option
 
-from bnscore.cli.documents import to_json
 from bnscore.cli.fitted import FitOptions, Model
 from bnscore.cli.modelling import Seed
-from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_csv
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, print_json, write_csv
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 
 
@@ -29,4 +30,4 @@ def sample(
     if output or not json:
         write_csv(drawn, output)
     if json:
-        print(to_json(columns=list(drawn.columns), rows=drawn.to_numpy()))
+        print_json(columns=list(drawn.columns), rows=drawn.to_numpy())

@@ -1,7 +1,9 @@
+from __future__ import annotations
+
+from bnscore import library
 from bnscore.cli.modelling import Format, Graph, GraphOptions, ScoreOptions
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
-from bnscore.scoring.graph_score import score_graph
 
 
 def score(
@@ -24,6 +26,6 @@ def score(
     out.check([data, graph, discrete.cuts], discrete.save_cuts)
     out.check_graph_files(format)
     chosen, dag = scoring.chosen(), graphs.load(graph)
-    scored = score_graph(discrete.dataset(data, file), dag, score=chosen)
+    scored = library.score_graph(discrete.dataset(data, file), dag, score=chosen)
     out.show(scored)
     out.save(scored, scored.graph, format)

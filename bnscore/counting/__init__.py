@@ -1,1 +1,1 @@
-"""Compiled counting, and the compiled sums over counts."""
+"""Compiled counting, and the compiled sums over counts. Importing `cells` loads Numba."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
 from bnscore import files
+from bnscore.choices import CutMethod
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.weights import read_weights
 from bnscore.errors import BnscoreError, check_choice, check_integer, shorten
@@ -22,7 +23,6 @@ from bnscore.reading.label_doubts import are_numbers
 from bnscore.reading.labels import column_of
 from bnscore.reading.read import as_sourced
 
-CutMethod = Literal["quantile", "width"]
 MOST_BINS = 1_000
 FORMAT_VERSION = 1
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Literal, TypeAlias, get_args
+from typing import TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
 
+from bnscore.choices import Settled
 from bnscore.data import doubts
 from bnscore.data.encoded import Encoded
 from bnscore.data.family import Family
@@ -20,8 +21,6 @@ from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import doubt_labels
 from bnscore.reading.labels import column_of
 from bnscore.reading.read import as_sourced
-
-Settled = Literal["error", "drop", "state"]  # what a missing cell may bring
 
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535

@@ -41,6 +41,10 @@ class Encoded:
         return total
 
     @property
+    def n_rows(self) -> int:
+        return int(self.codes.shape[1])
+
+    @property
     def row_weights(self) -> np.ndarray:
         return np.ones(self.codes.shape[1], np.int64) if self.weights is None else self.weights
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+import scipy
 
 from bnscore.errors import BnscoreError, check_positive, listing, shorten, warn
 from bnscore.evidence.display import Displayed, Summary, TextTable
@@ -180,7 +180,7 @@ def rank_models(
     )
     if members[0].footing.gives_probabilities:
         factors = log_evidence[order[0]] - log_evidence
-        table["probability"] = softmax(log_posterior)
+        table["probability"] = scipy.special.softmax(log_posterior)
         table["log_bayes_factor"] = factors
         table["strength"] = ["" if i == order[0] else strength(f) for i, f in enumerate(factors)]
     return ModelComparison(dict(models), table.iloc[order])

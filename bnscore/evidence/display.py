@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeGuard
 import pandas as pd
 from rich.cells import cell_len
 
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, printable
 from bnscore.journal import Journal
 from bnscore.names import naturally
 
@@ -163,15 +163,6 @@ def format_number(value: numbers.Real) -> str:
     if math.isnan(number):
         return ""
     return f"{number:.3f}" if number == 0 or 0.001 <= abs(number) < 1e12 else f"{number:.3g}"
-
-
-def printable(text: str) -> str:
-    """Text in which no character can move a terminal's cursor."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    )
 
 
 def _is_number(value: object) -> TypeGuard[numbers.Real]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
 
 from bnscore.errors import BnscoreError, check_fraction, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
@@ -50,7 +50,7 @@ class Predictive(Displayed):
 
     def cdf(self, t: ArrayLike) -> np.ndarray:
         """The probability of a value up to `t`, which broadcasts as for `density`."""
-        return np.asarray(ndtr(self._standardise(t)[0]) @ self.weights)
+        return np.asarray(scipy.special.ndtr(self._standardise(t)[0]) @ self.weights)
 
     def _standardise(self, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         stds = np.maximum(self.stds, 1e-150)  # an exact fit has no spread at its own points
@@ -69,7 +69,7 @@ class Predictive(Displayed):
         return self._quantile(tail), self._quantile(1 - tail)
 
     def _quantile(self, mass: float) -> np.ndarray:
-        own = self.means + self.stds * ndtri(mass)
+        own = self.means + self.stds * scipy.special.ndtri(mass)
         low, high = own.min(axis=1), own.max(axis=1)
         for _ in range(_BISECTIONS if len(self.weights) > 1 else 0):
             middle = (low + high) / 2

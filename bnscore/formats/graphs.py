@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Literal, Protocol, TypeAlias, cast, get_args
+from typing import Protocol, TypeAlias, cast, get_args
 
 from bnscore import files
+from bnscore.choices import Undirected
 from bnscore.errors import BnscoreError, check_choice, listing, option
 from bnscore.files import PathLike
 from bnscore.formats import (
@@ -36,7 +37,6 @@ class HasGraph(Protocol):
 
 
 GraphLike: TypeAlias = EdgesLike | HasGraph | PathLike
-Undirected = Literal["error", "extend"]
 
 # Where a file's ending does not tell its format, the first whose opening fits is taken.
 FORMATS = {

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bnscore.choices import Intercept, Solver
 from bnscore.errors import warn
 from bnscore.regression.bases import BasisLike, LinearBasis
-from bnscore.regression.design import Intercept
 from bnscore.regression.fit import fit_regression
-from bnscore.regression.solvers import NoiseFree, Solver
+from bnscore.regression.solvers import NoiseFree
 
 ROUNDING_NOISE = 1e-12  # as a fraction of the largest target
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
 from bnscore.formats.graphs import GraphLike, load_dag
 from bnscore.graph.constraints import Parents
@@ -15,7 +16,7 @@ from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Incumbent
-from bnscore.search.methods import METHODS, Plan, SearchName
+from bnscore.search.methods import METHODS, Plan
 
 
 @journalled
@@ -78,12 +79,13 @@ class Interrupted(KeyboardInterrupt):
 
 
 def run_search(
-    problem: Problem, plan: Plan, start: Sequence[Parents], monitor: Monitor
+    problem: Problem, plan: Plan, start: Sequence[Parents], monitor: Monitor, repeats: int = 1
 ) -> SearchResult:
+    """`repeats` is how many such searches the job has, which may make it worth compiling."""
     incumbent, settings = Incumbent(plan.search, start), vars(plan)
     try:
-        scorer = problem.scorer(monitor)
-        monitor.start_clock()  # loading Numba is no part of the search
+        scorer = problem.scorer(monitor, repeats * plan.most_families(len(start)))
+        monitor.start_clock()  # packing the rows is no part of the search
         outcome = METHODS[plan.search].run(scorer, incumbent, plan)
     except TimeUp:
         outcome = incumbent.outcome(Ending.TIME_UP)

@@ -11,7 +11,6 @@ import math
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import gammaln
 
 HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -50,9 +49,14 @@ def sum_terms(form: int, m: np.ndarray, a: float) -> float:
     if form == LIKELIHOOD:
         terms = m * np.log(m)
     elif form == LAPLACE_MLE:
-        terms = (m + a - 0.5) * np.log(m) + (HALF_LOG_2PI - gammaln(a))
+        terms = (m + a - 0.5) * np.log(m) + (HALF_LOG_2PI - log_gamma(a))
     elif form == LAPLACE_MAP:
-        terms = (m + a - 0.5) * np.log(m + a) + (HALF_LOG_2PI - a - gammaln(a))
+        terms = (m + a - 0.5) * np.log(m + a) + (HALF_LOG_2PI - a - log_gamma(a))
     else:
-        terms = gammaln(m + a) - gammaln(a)
+        terms = log_gamma(m + a) - log_gamma(a)
     return float(terms.sum())
+
+
+def log_gamma(x: np.ndarray | float) -> np.ndarray:
+    """Importing SciPy's takes longer than a small job does."""
+    return np.array(list(map(math.lgamma, np.ravel(x).tolist()))).reshape(np.shape(x))

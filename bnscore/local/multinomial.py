@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
 
 from bnscore.data.family import Family
-from bnscore.local.formula import HALF_LOG_2PI, LIKELIHOOD, CellPrior, Formula, sum_terms
+from bnscore.local.formula import HALF_LOG_2PI, LIKELIHOOD, CellPrior, Formula, log_gamma, sum_terms
 from bnscore.local.table import ProbabilityTable, row_numbers
 
 
@@ -48,7 +47,7 @@ class Multinomial:
         log_rows, cells_per_row = np.log(occupied.row_counts), np.bincount(occupied.rows)
         n_cells, n_rows = len(occupied.counts), len(log_rows)
         sum_log_theta = np.log(occupied.counts).sum() - cells_per_row @ log_rows
-        normaliser = n_rows * gammaln(r * a) - n_cells * gammaln(a)
+        normaliser = n_rows * log_gamma(r * a) - n_cells * log_gamma(a)
         return {
             "log_likelihood": self.log_likelihood,
             "log_prior": float(normaliser + (a - 1) * sum_log_theta),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+import scipy
 
 from bnscore.data.bins import Cuts, cuts_behind
 from bnscore.errors import BnscoreError, check_integer, counted
@@ -93,7 +93,9 @@ class Network(Displayed):
             place = read.table.row_name(int(is_impossible.argmax()))
             raise BnscoreError(f"The network gives {place} of {read.table.source} probability 0.")
         return pd.DataFrame(
-            softmax(logs, axis=1), read.table.frame.index, pd.Index(states, name=target)
+            scipy.special.softmax(logs, axis=1),
+            read.table.frame.index,
+            pd.Index(states, name=target),
         )
 
     def sample(self, n: int, *, seed: int | None = None) -> pd.DataFrame:

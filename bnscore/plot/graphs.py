@@ -16,8 +16,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from bnscore.averaging.result import EdgeProbabilities
-from bnscore.errors import check_fraction
-from bnscore.evidence.display import printable
+from bnscore.errors import check_fraction, printable
 from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.graph.text import Edge

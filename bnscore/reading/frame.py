@@ -6,11 +6,12 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bnscore.choices import Mark, Missing
 from bnscore.errors import BnscoreError, counted, listing, option, shorten, warn
 from bnscore.files import PathLike
 from bnscore.journal import Journal, record
@@ -21,10 +22,9 @@ from bnscore.reading.labels import (
     column_of,
     without_arrow,
 )
-from bnscore.reading.numbers import MARKS, Mark, parse_numbers, proven_marks
+from bnscore.reading.numbers import MARKS, parse_numbers, proven_marks
 
 MISSING_STATE = "(missing)"
-Missing = Literal["error", "drop", "state", "keep"]
 
 # What reading a file found out travels with its DataFrame, in `attrs`.
 # It is one string, because pandas copies `attrs` deeply into everything that it makes of a frame.

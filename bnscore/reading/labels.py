@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bnscore.choices import Mark
 from bnscore.errors import BnscoreError
 from bnscore.reading.column import Column, code_type
-from bnscore.reading.numbers import Mark, looks_numeric
+from bnscore.reading.numbers import looks_numeric
 
 _EXCEL_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 MISSING_MARKERS = frozenset(

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
-Mark = Literal[".", ","]
+from bnscore.choices import Mark
+
 MARKS: tuple[Mark, ...] = get_args(Mark)
 
 

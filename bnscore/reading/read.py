@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore import files
+from bnscore.choices import Mark, Missing
 from bnscore.errors import BnscoreError, check_choice, check_integer, listing, option, warn
 from bnscore.files import PathLike
 from bnscore.journal import keeping_journal, record
@@ -21,10 +22,10 @@ from bnscore.reading import cells, typed, workbooks
 from bnscore.reading.cells import TextOptions
 from bnscore.reading.column import EMPTY, Column, RawTable
 from bnscore.reading.containers import TableFile, opened_table, refuse_binary
-from bnscore.reading.frame import Missing, SourcedFrame, check_distinct
+from bnscore.reading.frame import SourcedFrame, check_distinct
 from bnscore.reading.label_doubts import doubt_labels
 from bnscore.reading.labels import clean_labels, tidy
-from bnscore.reading.numbers import MARKS, Mark, proven_marks
+from bnscore.reading.numbers import MARKS, proven_marks
 from bnscore.reading.row_doubts import (
     doubt_layout,
 )

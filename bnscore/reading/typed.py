@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from bnscore.choices import Mark
 from bnscore.errors import BnscoreError
 from bnscore.reading.cells import check_width
 from bnscore.reading.column import RawTable
 from bnscore.reading.labels import column_of, tidy, without_arrow
-from bnscore.reading.numbers import Mark
 
 ARFF_OPENING = re.compile(r"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
 _ARFF_DATE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.I | re.M)

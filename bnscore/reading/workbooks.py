@@ -9,9 +9,10 @@ import itertools
 import warnings
 from typing import TYPE_CHECKING
 
+from bnscore.choices import Mark
 from bnscore.errors import BnscoreError, listing, option, suggestion, warn
 from bnscore.reading.labels import label_of
-from bnscore.reading.numbers import Mark, proven_marks
+from bnscore.reading.numbers import proven_marks
 
 if TYPE_CHECKING:
     from openpyxl import Workbook

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias
 
 import cloudpickle
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
 from bnscore.errors import BnscoreError, check_integer, check_positive, shorten
 
@@ -120,7 +120,7 @@ class SigmoidBasis(_LocalBasis):
 
     @staticmethod
     def _shape(distance: np.ndarray) -> np.ndarray:
-        return np.asarray(expit(distance))
+        return np.asarray(scipy.special.expit(distance))
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Literal
 
 import numpy as np
 
+from bnscore.choices import Intercept
 from bnscore.data.encoded import scrambled
 from bnscore.errors import BnscoreError, warn
 from bnscore.regression.bases import Basis
 from bnscore.regression.inputs import Inputs
 from bnscore.regression.spectrum import Spectrum
-
-Intercept = Literal["free", "shrunk", "none"]
 
 MAGNITUDES = (1e-60, 1e60)  # the evidence takes squares of ratios of these
 MOST_DRAWN = 2_000  # training rows that a fit keeps for its figure

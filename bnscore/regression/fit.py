@@ -7,13 +7,14 @@ from typing import get_args
 
 import pandas as pd
 
+from bnscore.choices import Intercept, Solver
 from bnscore.errors import BnscoreError, check_choice, check_positive, counted, warn
 from bnscore.journal import journalled
 from bnscore.regression.bases import BasisLike, LinearBasis, as_basis
-from bnscore.regression.design import MAGNITUDES, Design, Intercept
+from bnscore.regression.design import MAGNITUDES, Design
 from bnscore.regression.inputs import Inputs, InputsLike, is_vector
 from bnscore.regression.result import RegressionFit
-from bnscore.regression.solvers import Solver, solve
+from bnscore.regression.solvers import solve
 
 
 @journalled

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
+from bnscore.choices import Solver
 from bnscore.errors import BnscoreError, option
 from bnscore.regression.spectrum import Spectrum
-
-Solver = Literal["global", "fixed-point", "large-n"]
 
 GRID_STEP = 0.2  # in ln(α/β); the evidence bends on a scale of 1
 GRID_MARGIN = 30.0  # this far beyond the data's own scales, it has reached its limit
@@ -116,7 +114,9 @@ class _Profile:
             return self._alpha or spectrum.n / float(exact @ exact), math.inf
         low, high = grid[peak] - GRID_STEP, grid[peak] + GRID_STEP
         is_bracketed = self._slope(low) > 0 > self._slope(high)
-        return self._precisions(brentq(self._slope, low, high) if is_bracketed else grid[peak])
+        return self._precisions(
+            scipy.optimize.brentq(self._slope, low, high) if is_bracketed else grid[peak]
+        )
 
 
 def _peaks(heights: np.ndarray) -> list[int]:

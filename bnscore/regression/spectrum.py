@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 EPS = float(np.finfo(float).eps)
 LOG_2PI = math.log(2 * math.pi)
@@ -31,7 +31,7 @@ class Spectrum:
         rows, m = phi.shape
         # Centring leaves errors on the scale of what it takes away.
         phi_mean, t_mean = (phi.mean(axis=0), t.mean()) if centre else (np.zeros(m), 0.0)
-        phi_offset, t_size = math.sqrt(rows) * linalg.norm(phi_mean), linalg.norm(t)
+        phi_offset, t_size = math.sqrt(rows) * scipy.linalg.norm(phi_mean), scipy.linalg.norm(t)
         if rows > m + 1:
             reduced = _triangle(phi, phi_mean, t - t_mean)
             u, s, directions = _svd(reduced[:, :m])
@@ -42,9 +42,9 @@ class Spectrum:
         slack, n = 4 * EPS * math.sqrt(max(rows, m)), rows - centre
         rank = min(n, np.count_nonzero(s > slack * s.max(initial=0) + 4 * EPS * phi_offset))
         z = u[:, :rank].T @ target
-        residual = linalg.norm(target - u[:, :rank] @ z)
-        noise_floor = 4 * slack * linalg.norm(target) + 4 * EPS * t_size
-        if linalg.norm(target) <= noise_floor:
+        residual = scipy.linalg.norm(target - u[:, :rank] @ z)
+        noise_floor = 4 * slack * scipy.linalg.norm(target) + 4 * EPS * t_size
+        if scipy.linalg.norm(target) <= noise_floor:
             z[:] = 0
         is_exact = rank == n or residual <= noise_floor
         return cls(n, s[:rank], z, directions[:rank], 0.0 if is_exact else float(residual) ** 2)
@@ -97,11 +97,11 @@ def _triangle(phi: np.ndarray, phi_mean: np.ndarray, t: np.ndarray) -> np.ndarra
             phi[rows] - phi_mean,
             t[rows],
         )
-        factored = linalg.lapack.dgeqrt(min(width, 32), block, overwrite_a=True)[0]
+        factored = scipy.linalg.lapack.dgeqrt(min(width, 32), block, overwrite_a=True)[0]
         triangle = np.triu(factored[:width])
     return triangle
 
 
 def _svd(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    u, s, vt = linalg.svd(matrix, full_matrices=False, check_finite=False)
+    u, s, vt = scipy.linalg.svd(matrix, full_matrices=False, check_finite=False)
     return u, s, vt

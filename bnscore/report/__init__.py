@@ -1,1 +1,1 @@
-"""A result as one self-contained page."""
+"""A result as one self-contained page, or as JSON."""

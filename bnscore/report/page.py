@@ -7,9 +7,9 @@ from importlib.resources import files as package_files
 from typing import NamedTuple
 
 from bnscore import __version__
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, printable
 from bnscore.evidence.comparison import ModelComparison
-from bnscore.evidence.display import Displayed, printable
+from bnscore.evidence.display import Displayed
 from bnscore.files import PathLike, write_whole
 from bnscore.learning.result import SearchResult
 from bnscore.regression.result import RegressionFit

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from bnscore.errors import check_integer, check_positive
@@ -101,3 +102,13 @@ def _start_bar() -> Progress:
     bar.add_task("")
     bar.start()
     return bar
+
+
+@contextlib.contextmanager
+def off_the_clock() -> Iterator[None]:
+    """Keeps loading and compiling out of time limits."""
+    started, before = time.monotonic(), Monitor.seconds_compiling
+    try:
+        yield
+    finally:
+        Monitor.seconds_compiling = before + time.monotonic() - started

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
 from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, check_integer, counted
@@ -17,6 +16,7 @@ from bnscore.evidence.comparison import Name
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.formats.graphs import GraphLike
 from bnscore.journal import journalled, record
+from bnscore.local.formula import log_gamma
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
@@ -87,7 +87,7 @@ def enumerate_evidence(
     logs = {}
     for bars in itertools.combinations(range(rows + cells - 1), cells - 1):
         counts = np.diff([-1, *bars, rows + cells - 1]) - 1
-        orders, data = gammaln(rows + 1) - gammaln(counts + 1).sum(), joint.reweighted(counts)
+        orders, data = log_gamma(rows + 1) - log_gamma(counts + 1).sum(), joint.reweighted(counts)
         logs[tuple(counts.tolist())] = [orders + score_dag(data, dag, chosen).score for dag in dags]
     index = pd.Index(list(logs), name="counts", tupleize_cols=False)
     return EvidenceSpread(rows, pd.DataFrame(list(logs.values()), index, list(graphs)))

@@ -18,16 +18,27 @@ from bnscore.scoring.scorer import FamilyKey, members, toggled
 _BITS_PER_LOOKUP = 12
 
 
+def family_cost(n_rows: float) -> float:
+    """The work of one family, as timed."""
+    return 1e-4 + 3e-8 * n_rows
+
+
 class FamilyScorer:
     def __init__(
-        self, data: Encoded, score: Score, constraints: Constraints, monitor: Monitor
+        self,
+        data: Encoded,
+        score: Score,
+        constraints: Constraints,
+        monitor: Monitor,
+        *,
+        is_small: bool = False,
     ) -> None:
         self.n = len(data.names)
         self.n_samples = data.n_samples
         self.constraints = constraints
         self.monitor = monitor
         self.work = 0.0
-        self.is_small = False
+        self.is_small = is_small
         self._data = data
         self._sizes = list(map(float, data.sizes))  # their products pass any integer type
         self._score = score
@@ -93,7 +104,7 @@ class FamilyScorer:
         )
 
     def _family_cost(self) -> float:
-        return 1e-4 + 3e-8 * len(self._distinct.row_weights)
+        return family_cost(self._distinct.n_rows)
 
     @cached_property
     def _distinct(self) -> Encoded:

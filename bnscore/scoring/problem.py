@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,8 +11,11 @@ from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import EdgesLike
 from bnscore.running.monitor import Monitor
 from bnscore.scores.base import CountScore, Score
-from bnscore.scoring.family_scorer import FamilyScorer
+from bnscore.scoring.family_scorer import FamilyScorer, family_cost
 from bnscore.scoring.scorer import Scorer
+
+# The work up to which NumPy is done before Numba would have loaded, let alone compiled.
+SMALL_JOB = 0.4
 
 
 class Problem(NamedTuple):
@@ -34,11 +38,12 @@ class Problem(NamedTuple):
         limits = Constraints.build(data.names, max_parents, required, forbidden, tiers, constants)
         return cls(data, score, limits)
 
-    def scorer(self, monitor: Monitor) -> Scorer:
-        """Numba is loaded here, and no sooner."""
+    def scorer(self, monitor: Monitor, most_families: float = math.inf) -> Scorer:
+        """`most_families` bounds how many the job will score. A small job never loads Numba."""
         data, score, constraints = self
-        if isinstance(score, CountScore):
-            from bnscore.scoring.count_scorer import CountScorer
+        is_small = most_families * family_cost(data.n_rows) <= SMALL_JOB
+        if is_small or not isinstance(score, CountScore):
+            return FamilyScorer(data, score, constraints, monitor, is_small=is_small)
+        from bnscore.scoring.count_scorer import CountScorer  # loads Numba
 
-            return CountScorer(data, score, constraints, monitor)
-        return FamilyScorer(data, score, constraints, monitor)
+        return CountScorer(data, score, constraints, monitor)

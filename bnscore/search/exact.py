@@ -11,7 +11,7 @@ from bnscore.running.monitor import Monitor
 from bnscore.scoring.scorer import Scorer, members
 from bnscore.search.incumbent import Candidate, tolerance
 from bnscore.search.parent_sets import ParentSetTable
-from bnscore.search.subsets import MOST_FAMILIES, MOST_WORK, Listing, list_parent_sets
+from bnscore.search.subsets import MOST_FAMILIES, MOST_WORK, Listing, all_families, list_parent_sets
 
 MOST_VARIABLES = 25
 WORK_PER_ENTRY = 5e-8  # of the n × 2 ** (n − 1) in the tables, as timed
@@ -41,7 +41,7 @@ def most_work(scorer: Scorer) -> float:
 
 
 def _solving_work(n: int) -> float:
-    return WORK_PER_ENTRY * n * 2.0 ** (n - 1)
+    return WORK_PER_ENTRY * all_families(n)
 
 
 def plan_or_refuse(scorer: Scorer) -> Listing:

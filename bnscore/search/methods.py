@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from bnscore.choices import SearchName
 from bnscore.errors import BnscoreError, check_choice, check_integer, check_positive, option
 from bnscore.scoring.scorer import Scorer
 from bnscore.search import exact
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
-from bnscore.search.local import hill_climb, restart_points, tabu_search
+from bnscore.search.local import TABU_PATIENCE, hill_climb, restart_points, tabu_search
 from bnscore.search.order import OrderSearch
-from bnscore.search.subsets import Listing
-
-SearchName = Literal["auto", "hc", "tabu", "order", "exact"]
+from bnscore.search.subsets import Listing, all_families
 
 # "auto" takes a proof if, at an effort of 1, it costs no more than this work or so many climbs.
 # Both are about what the order search would spend in its place.
@@ -37,6 +37,15 @@ class Plan:
                 f"restarts is for the searches 'hc' and 'tabu'. To make {self.search!r} search "
                 f"longer, raise {option('effort')}."
             )
+
+    def most_families(self, n: int) -> float:
+        """About how many families the search scores at most, on so many variables."""
+        if self.search == "order":  # its annealing is compiled in any case
+            return math.inf
+        moves = (self.restarts + 1) * (
+            3 * n + TABU_PATIENCE * self.effort * (self.search == "tabu")
+        )
+        return min(all_families(n), n * (n + moves) if self.search in ("hc", "tabu") else math.inf)
 
 
 def _hc(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
@@ -66,7 +75,7 @@ def _auto(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     incumbent.search = "hc"
     _hc(scorer, incumbent, plan)
     quick = max(QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS * scorer.work)
-    if listing := exact.plan_exact(scorer, plan.effort * quick):
+    if listing := exact.plan_exact(scorer, math.inf if scorer.is_small else plan.effort * quick):
         return _prove(scorer, incumbent, listing)
     return _anneal(scorer, incumbent, plan)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,10 @@ class Listing(NamedTuple):
     def scored_by(self, scorer: Scorer) -> ParentSetTable:
         scores = scorer.parent_sets(self.masks)
         return ParentSetTable.of_masks(self.masks, scores, is_pruned=self.is_pruned)
+
+
+def all_families(n: int) -> float:
+    return n * 2.0 ** (n - 1) if n < 1000 else math.inf
 
 
 def list_parent_sets(scorer: Scorer, most_work: float, *, prune: bool) -> Listing | None:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bnscore.averaging.result import EdgePosterior, EdgeProbabilities
-from bnscore.cli.command import spoken_warnings
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.formats.native import FORMAT_VERSION, graph_document
 from bnscore.formats.record import GraphRecord
@@ -25,7 +24,7 @@ _REASONS = {"inf": "infinite", "-inf": "minus infinity", "nan": "undefined"}
 
 
 def to_json(**keys: object) -> str:
-    whole = {"format_version": FORMAT_VERSION, **keys, "warnings": spoken_warnings}
+    whole = {"format_version": FORMAT_VERSION, **keys}
     return json.dumps(_strict(whole), allow_nan=False)
 
 

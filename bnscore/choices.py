@@ -1,0 +1,12 @@
+"""The options that take one of a few words. They stand apart so that `--help` loads no more."""
+
+from typing import Literal
+
+Mark = Literal[".", ","]
+Missing = Literal["error", "drop", "state", "keep"]
+Settled = Literal["error", "drop", "state"]  # what a missing cell may bring, once it is counted
+CutMethod = Literal["quantile", "width"]
+Undirected = Literal["error", "extend"]
+SearchName = Literal["auto", "hc", "tabu", "order", "exact"]
+Intercept = Literal["free", "shrunk", "none"]
+Solver = Literal["global", "fixed-point", "large-n"]
