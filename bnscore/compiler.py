@@ -30,6 +30,10 @@ def compile_kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def entry_point(compiled: Function, example: tuple[object, ...]) -> Function:
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, example))))
+
+
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
     """A cache that is damaged or cannot be written costs time, and nothing else."""
 

@@ -9,7 +9,7 @@ import numbers
 import warnings
 from collections.abc import Collection, Iterable
 
-from bnscore.journal import record
+from bnscore.journal import is_quiet, record
 
 
 class BnscoreError(ValueError):
@@ -26,7 +26,8 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "bnscore":
         frame, level = frame.f_back, level + 1
     record({}, [message])
-    warnings.warn(message, BnscoreWarning, stacklevel=level)
+    if not is_quiet.get():
+        warnings.warn(message, BnscoreWarning, stacklevel=level)
 
 
 def option(name: str, value: object = None) -> str:

@@ -28,6 +28,16 @@ class Kernel(Generic[Arguments, Result]):
 
             return compile_kernel(self.interpreted)
 
+    def fixed_to(self, *example: object) -> Callable[Arguments, Result]:
+        """The machine code for arguments of just these types, which it trusts every call to pass.
+
+        Looking up the types of tuples of arrays takes longer than many a call.
+        """
+        compiled = self.compiled
+        from bnscore.compiler import entry_point
+
+        return entry_point(compiled, example)
+
     def for_job(self, *, is_small: bool) -> Callable[Arguments, Result]:
         """A small job is over in Python before Numba would have loaded."""
         return self.interpreted if is_small else self.compiled

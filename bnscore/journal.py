@@ -18,17 +18,23 @@ class Journal(NamedTuple):
 
 
 _open: ContextVar[tuple[Journal, ...]] = ContextVar("journals", default=())
+is_quiet = ContextVar("is_quiet", default=False)
 
 
 @contextlib.contextmanager
-def keeping_journal() -> Iterator[Journal]:
-    """What is recorded inside goes into this journal, and into any that were open before."""
+def keeping_journal(*, quietly: bool = False) -> Iterator[Journal]:
+    """What is recorded inside goes into this journal, and into any that were open before.
+
+    `quietly`, it goes only here, and warnings are not issued: they are for the keeper to pass on.
+    """
     journal = Journal({}, [])
-    before = _open.set((*_open.get(), journal))
+    before = _open.set((journal,) if quietly else (*_open.get(), journal))
+    was_quiet = is_quiet.set(quietly or is_quiet.get())
     try:
         yield journal
     finally:
         _open.reset(before)
+        is_quiet.reset(was_quiet)
 
 
 def record(settings: Mapping[str, object], warnings: Iterable[str] = ()) -> None:

@@ -33,7 +33,7 @@ def test_every_way_to_give_a_graph(source):
 def test_names_in_text():
     graph = bn.DAG('M. Work -> el-salvador-aid; "A->B" -> "say ""x"""; alone')
     assert graph.edges == (("A->B", 'say "x"'), ("M. Work", "el-salvador-aid"))
-    assert eval(repr(graph), vars(bn)) == graph and "alone" in graph.nodes
+    assert eval(repr(graph), {"DAG": bn.DAG}) == graph and "alone" in graph.nodes
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_table_past_64_bits_falls_back():
 
 def test_packed_bits_count_each_pair_of_states():
     data = encode(table("weighted", np.random.default_rng(1)))
-    packed = pack(data)
+    packed = pack(data, data.n_samples)
     lanes = [np.ones(400, int)]
     lanes += [
         codes == state

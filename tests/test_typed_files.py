@@ -1,5 +1,6 @@
 """Files whose cells have types: one frame, saved every way, gives one result."""
 
+import csv
 import gzip
 import zipfile
 
@@ -31,7 +32,7 @@ def to_arff(frame, path):
         "@relation r",
         *(f"@attribute\t'{n}' {k}" for n, k in zip(frame, kinds, strict=True)),
     ]
-    rows = frame.astype(str).itertuples(index=False)
+    rows = csv.reader(frame.to_csv(index=False, header=False).splitlines())
     lines += ["@DATA", *(",".join(f'"{cell}"' for cell in row) for row in rows)]
     path.write_text("\n".join(lines), "utf-8")
 
@@ -70,13 +71,13 @@ def labels(data):
 
 @pytest.mark.parametrize("name", SAVERS)
 def test_every_way_reads_as_csv_does(tmp_path, name):
-    FRAME.to_csv(csv := tmp_path / "t.csv", index=False)
+    FRAME.to_csv(plain := tmp_path / "t.csv", index=False)
     SAVERS[name](FRAME, path := tmp_path / name)
-    assert labels(bn.read_csv(path)) == labels(bn.read_csv(csv))
+    assert labels(bn.read_csv(path)) == labels(bn.read_csv(plain))
     assert bn.Dataset(path).states == bn.Dataset(FRAME).states
     if name != "t.arff":
         assert labels(bn.read_csv(path, skip_lines=[2, 5])) == labels(
-            bn.read_csv(csv, skip_lines=[2, 5])
+            bn.read_csv(plain, skip_lines=[2, 5])
         )
     if name not in ("t.zip", "t.txt"):
         numbers = bn.read_csv(path, decimal=",")

@@ -61,7 +61,7 @@ def bootstrap_edges(
     check_integer("resamples", resamples, 1, MOST_RESAMPLES)
     chosen, plan, encoded = as_score(score), Plan(search, seed, effort, restarts), encode(data)
     limits = Problem.of(encoded, chosen, max_parents, required, forbidden, tiers).constraints
-    job = Resampling(Problem(encoded.distinct(), chosen, limits), plan, resamples)
+    job = Resampling(Problem(encoded.gathered().distinct(), chosen, limits), plan, resamples)
     halves = np.zeros((len(encoded.names),) * 2, int)
 
     def count_votes(_: int, votes: np.ndarray) -> None:

@@ -7,7 +7,7 @@ from typer import Argument
 from bnscore import library
 from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions
 from bnscore.cli.output import OutputOptions
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
+from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
 from bnscore.errors import BnscoreError
 
 
@@ -20,6 +20,7 @@ def compare(
     graphs: GraphOptions,
     file: FileOptions,
     discrete: DiscreteOptions,
+    scheduler: Scheduler = None,
 ) -> None:
     """Set BIC beside Laplace and the exact evidence.
 
@@ -34,6 +35,6 @@ def compare(
         )
     prior, named = priors.chosen_prior(), {text: graphs.load(text) for text in graph}
     wanted = named if len(graph) > 1 else named[graph[0]]
-    compared = library.compare_scores(discrete.dataset(data, file), wanted, prior=prior)
+    compared = library.compare_scores(discrete.dataset(data, file, scheduler), wanted, prior=prior)
     out.show(compared)
     out.save(compared)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from bnscore import library
 from bnscore.cli.modelling import GraphOptions, PriorOptions
-from bnscore.cli.reading import DiscreteOptions, FileOptions
+from bnscore.cli.reading import DiscreteOptions, FileOptions, Scheduler
 from bnscore.errors import BnscoreError
 
 Model = Annotated[
@@ -22,6 +22,7 @@ class FitOptions(PriorOptions, GraphOptions):
     data: Annotated[str | None, Option(metavar="FILE", help="Fit the graph's tables to this.")] = (
         None
     )
+    scheduler: Scheduler = None
 
     def network(self, model: str, file: FileOptions, discrete: DiscreteOptions) -> library.Network:
         if self.data is not None:
@@ -35,4 +36,6 @@ class FitOptions(PriorOptions, GraphOptions):
     ) -> library.Network:
         assert self.data is not None
         prior = self.chosen_prior()
-        return library.fit_network(discrete.dataset(self.data, file), graph, prior=prior)
+        return library.fit_network(
+            discrete.dataset(self.data, file, self.scheduler), graph, prior=prior
+        )

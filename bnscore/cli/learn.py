@@ -8,7 +8,7 @@ from bnscore import library
 from bnscore.cli import modelling
 from bnscore.cli.modelling import GraphOptions, ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
+from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
 
 
 def learn(
@@ -27,6 +27,7 @@ def learn(
     limits: SearchOptions,
     file: FileOptions,
     discrete: DiscreteOptions,
+    scheduler: Scheduler = None,
 ) -> None:
     """Learn the best graph for a table.
 
@@ -38,7 +39,7 @@ def learn(
     out.check([data, start, discrete.cuts], discrete.save_cuts)
     out.check_graph_files(format)
     score, first = scoring.chosen(), None if start is None else graphs.load(start)
-    dataset = discrete.dataset(data, file)
+    dataset = discrete.dataset(data, file, scheduler)
     try:
         found = library.learn_graph(
             dataset,

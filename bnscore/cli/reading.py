@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import os
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -17,10 +19,15 @@ from bnscore.names import loosely
 Data = Annotated[
     str,
     Argument(
-        metavar="DATA", help="CSV, Excel, Parquet, Stata, SPSS or ARFF; in a .gz or .zip too; or -."
+        metavar="DATA",
+        help="CSV, Excel, Parquet, Stata, SPSS or ARFF; in a .gz or .zip too; a folder; or -.",
     ),
 ]
 Names = list[str] | None
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="A Dask cluster, whose workers keep the rows of a folder."),
+]
 
 
 def split_names(typed: list[str] | None, known: Collection[str]) -> list[str]:
@@ -103,9 +110,21 @@ class DiscreteOptions:
     def __post_init__(self) -> None:
         self._cuts_in_use: dict[str, list[float]] | None = None
 
-    def dataset(self, path: str, file: FileOptions) -> library.Dataset:
-        table = self.cut(file.read(path, also=self.weights))
-        return library.Dataset(table, weights=self.weights, missing=self.missing)
+    def dataset(
+        self, path: str, file: FileOptions, scheduler: str | None = None
+    ) -> library.Dataset:
+        read = functools.partial(file.read, also=self.weights)
+        if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
+            return library.Dataset(self.cut(read(path)), weights=self.weights, missing=self.missing)
+        if self.discretize or self.cuts:
+            raise BnscoreError(
+                "A table in partitions must be discrete already, so it takes no --discretize or "
+                "--cuts."
+            )
+        folder = library.Folder(path, read)
+        return library.Dataset(
+            folder, weights=self.weights, missing=self.missing, scheduler=scheduler
+        )
 
     def cut(self, table: library.SourcedFrame) -> library.SourcedFrame:
         if self.missing == "drop":

@@ -3,7 +3,7 @@ from __future__ import annotations
 from bnscore import library
 from bnscore.cli.modelling import Format, Graph, GraphOptions, ScoreOptions
 from bnscore.cli.output import OutputOptions
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
+from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
 
 
 def score(
@@ -16,6 +16,7 @@ def score(
     graphs: GraphOptions,
     file: FileOptions,
     discrete: DiscreteOptions,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score a graph of your own.
 
@@ -26,6 +27,6 @@ def score(
     out.check([data, graph, discrete.cuts], discrete.save_cuts)
     out.check_graph_files(format)
     chosen, dag = scoring.chosen(), graphs.load(graph)
-    scored = library.score_graph(discrete.dataset(data, file), dag, score=chosen)
+    scored = library.score_graph(discrete.dataset(data, file, scheduler), dag, score=chosen)
     out.show(scored)
     out.save(scored, scored.graph, format)

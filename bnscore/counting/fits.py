@@ -74,7 +74,7 @@ class Workspace(NamedTuple):
 
     @classmethod
     def beside(cls, found: CellCounts) -> Workspace:
-        n_cells = len(found.counts)
+        n_cells = len(found.counts) + 1
         keys, owners = np.empty(n_cells, np.int64), np.empty(4 * n_cells, np.int64)
         merged = np.empty((2, len(owners), 1), found.counts.dtype)
         return cls(np.empty_like(found.counts), keys, owners, merged)
@@ -187,12 +187,16 @@ def _add_fits_with_one_fewer(
 @helper
 def _merge(counts: np.ndarray, space: Workspace, sums: np.ndarray) -> int:
     """Add up the counts whose keys are equal, in a hash table. Return its number of slots."""
-    keys, owners, n_slots = space.keys, space.owners, 2
-    while n_slots < 2 * len(counts):
+    keys, owners, n_slots, occupied = space.keys, space.owners, 2, 0
+    for cell in range(len(counts)):  # whether empty cells are listed must not sway the sums' order
+        occupied += counts[cell, 0] > 0
+    while n_slots < 2 * occupied:
         n_slots *= 2
     for slot in range(n_slots):
         sums[slot, 0] = 0
     for cell in range(len(counts)):
+        if not counts[cell, 0]:
+            continue
         slot = ((keys[cell] * 0x2545F4914F6CDD1D) >> 32) & (n_slots - 1)
         while sums[slot, 0] and owners[slot] != keys[cell]:
             slot = (slot + 1) & (n_slots - 1)

@@ -32,12 +32,13 @@ class Packed(NamedTuple):
     lane_totals: np.ndarray
 
 
-def pack(data: Encoded) -> Packed:
+def pack(data: Encoded, n_samples: float) -> Packed:
+    """Counts of up to `n_samples` will fit the type of the weights."""
     sizes = np.array(data.sizes, np.int64)
     if sizes.max() > MOST_DENSE_STATES:  # this also merges the rows that no bits tell apart
         data = data.distinct()
-    first_lane = np.cumsum(np.append(1, np.where(sizes > WIDEST, 0, sizes - 1)))
-    is_narrow = data.is_whole and data.n_samples < 2**32
+    first_lane = first_lanes(sizes)
+    is_narrow = data.is_whole and n_samples < 2**32
     codes, weights = data.codes.view(), data.row_weights.astype(np.uint32 if is_narrow else float)
     codes.flags.writeable = False  # one array type, and so one compilation, for any data
     bits = np.zeros((-(-first_lane[-1] // 32), len(weights)), np.uint32)
@@ -59,6 +60,10 @@ def pack(data: Encoded) -> Packed:
     masks = masks[: first_lane[-1]]
     totals = (np.bitwise_count(masks) << shifts).sum(axis=1, dtype=np.uint32)
     return Packed(sizes, first_lane, codes, weights, row_bits, masks, shifts, totals)
+
+
+def first_lanes(sizes: np.ndarray) -> np.ndarray:
+    return np.cumsum(np.append(1, np.where(sizes > WIDEST, 0, sizes - 1)))
 
 
 def _lane_masks(row_bits: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,9 +15,21 @@ from bnscore.reading.label_doubts import (
     are_mostly_unique,
     are_numbers,
     doubt_identifiers,
+    doubt_labels,
 )
 
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
+
+
+def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
+    states, n_rows = (
+        dict(zip(data.names, data.states, strict=True)),
+        max(data.n_samples, data.n_rows),
+    )
+    doubt_labels(states, source, n_rows, vetted)
+    counts = _doubt_counts(data, source) if data.weights is None else []
+    _doubt_numbers({name: s for name, s in states.items() if name not in counts}, source, n_rows)
+    _doubt_unused_states(data)
 
 
 def find_continuous(states: States, n_rows: float) -> list[str]:
@@ -31,7 +43,7 @@ def find_continuous(states: States, n_rows: float) -> list[str]:
     ]
 
 
-def doubt_numbers(states: States, source: str, n_rows: float) -> None:
+def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
     """Columns of numbers that would suit a regression, but not a network."""
     doubt_identifiers([n for n, s in states.items() if _are_serial_numbers(s, n_rows)], source)
     if names := find_continuous(states, n_rows):
@@ -42,16 +54,12 @@ def doubt_numbers(states: States, source: str, n_rows: float) -> None:
         )
 
 
-def doubt_unused_states(data: Encoded) -> None:
-    unused = {}
-    for name, labels, codes in zip(data.names, data.states, data.codes, strict=True):
-        # One vectorised pass clears the usual column, in which every state occurs.
-        if len(labels) <= 16:
-            seen = int(np.bitwise_or.reduce(np.left_shift(np.uint16(1), codes)))
-            if seen.bit_count() == len(labels):
-                continue
-        if absent := np.flatnonzero(np.bincount(codes, minlength=len(labels)) == 0).tolist():
-            unused[name] = listing([labels[code] for code in absent], 3)
+def _doubt_unused_states(data: Encoded) -> None:
+    unused = {
+        name: listing([labels[code] for code in absent], 3)
+        for name, labels, absent in zip(data.names, data.states, data.unused_states(), strict=True)
+        if absent
+    }
     if unused:
         examples = "; ".join(f"{labels} in {name!r}" for name, labels in list(unused.items())[:3])
         warn(
@@ -61,7 +69,7 @@ def doubt_unused_states(data: Encoded) -> None:
         )
 
 
-def doubt_counts(data: Encoded, source: str) -> list[str]:
+def _doubt_counts(data: Encoded, source: str) -> list[str]:
     """The columns that are named like a count, beside rows that never repeat."""
     found = []
     for number, name in enumerate(data.names):

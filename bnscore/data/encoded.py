@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -23,7 +23,7 @@ class Encoded:
 
     names: tuple[str, ...]
     states: tuple[tuple[str, ...], ...]
-    codes: np.ndarray  # uint16, variables × rows
+    codes: np.ndarray  # [variable, row], of the type that `code_type_for` gives
     weights: np.ndarray | None  # positive, as `read_weights` gives them; None counts each row once
     cuts: Cuts = field(default_factory=dict)  # of the variables that were cut into bins
 
@@ -47,6 +47,20 @@ class Encoded:
     @property
     def row_weights(self) -> np.ndarray:
         return np.ones(self.codes.shape[1], np.int64) if self.weights is None else self.weights
+
+    def unused_states(self) -> list[list[int]]:
+        """For each variable, the codes that no row has."""
+        unused = []
+        for codes, size in zip(self.codes, self.sizes, strict=True):
+            if codes.itemsize == 1:  # a search that ends at the first find, which is soon
+                cells = codes.tobytes()
+                unused.append([code for code in range(size) if code not in cells])
+            else:
+                unused.append(np.flatnonzero(np.bincount(codes, minlength=size) == 0).tolist())
+        return unused
+
+    def families(self, wanted: Iterable[tuple[int, Sequence[int]]]) -> list[Family]:
+        return [self.family(child, parents) for child, parents in wanted]
 
     def family(self, child: int, parents: Sequence[int]) -> Family:
         """Count a family whose parents are in ascending order."""
@@ -86,6 +100,10 @@ class Encoded:
         weights = self._tally(ranks)
         return replace(self, codes=self.codes.take(representatives(ranks), 1), weights=weights)
 
+    def gathered(self) -> Encoded:
+        """The rows in this process."""
+        return self
+
     def resampled(self, size: float, random: np.random.Generator) -> Encoded:
         """So many observations, drawn with replacement."""
         return self.reweighted(random.multinomial(round(size), self.row_weights / self.n_samples))
@@ -98,13 +116,40 @@ class Encoded:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for tables with the same rows, in any order of rows, columns and states."""
-        row_hashes = np.zeros(self.codes.shape[1], np.uint64)
+        return f"{self.checksum():016x} {self.n_samples:.12g}"
+
+    def checksum(self) -> int:
+        """That of a table in parts is the sum of theirs, modulo 2⁶⁴."""
+        steps = self.row_weights if self.is_whole else self.row_weights / math.ulp(self.n_samples)
+        return int((self.row_hashes() * steps.astype(np.uint64)).sum())
+
+    def row_hashes(self) -> np.ndarray:
+        hashes = np.zeros(self.n_rows, np.uint64)
         for name, labels, codes in zip(self.names, self.states, self.codes, strict=True):
             digests = (hashlib.sha256(ascii((name, s)).encode()).digest()[:8] for s in labels)
-            row_hashes += np.frombuffer(b"".join(digests), np.uint64)[codes]
-        row_hashes = scrambled(row_hashes)  # or the sum would see only each column's own counts
-        steps = self.row_weights if self.is_whole else self.row_weights / math.ulp(self.n_samples)
-        return f"{(row_hashes * steps.astype(np.uint64)).sum():016x} {self.n_samples:.12g}"
+            hashes += np.frombuffer(b"".join(digests), np.uint64)[codes]
+        return scrambled(hashes)  # or their sum would see only each column's own counts
+
+    def of_variables(self, variables: Sequence[int]) -> Encoded:
+        names = tuple(self.names[variable] for variable in variables)
+        states = tuple(self.states[variable] for variable in variables)
+        return Encoded(names, states, self.codes[list(variables)], self.weights)
+
+
+def merged(parts: Sequence[Encoded], states: tuple[tuple[str, ...], ...]) -> Encoded:
+    """The distinct rows of tables with the same variables, in the codes of `states`."""
+    codes = np.empty((len(states), sum(part.n_rows for part in parts)), code_type_for(states))
+    for variable, labels in enumerate(states):
+        code_of = {label: code for code, label in enumerate(labels)}
+        recodings = (np.array([code_of[s] for s in part.states[variable]]) for part in parts)
+        recoded = [new[part.codes[variable]] for new, part in zip(recodings, parts, strict=True)]
+        codes[variable] = np.concatenate(recoded)
+    weights = np.concatenate([part.row_weights for part in parts])
+    return Encoded(parts[0].names, states, codes, weights).distinct()
+
+
+def code_type_for(states: Iterable[Sequence[str]]) -> type[np.unsignedinteger]:
+    return np.uint8 if max(map(len, states)) <= 256 else np.uint16
 
 
 def scrambled(words: np.ndarray) -> np.ndarray:

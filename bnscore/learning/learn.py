@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 
 from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
+from bnscore.data.spread import Spread
 from bnscore.formats.graphs import GraphLike, load_dag
 from bnscore.graph.constraints import Parents
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.journal import journalled, record
 from bnscore.learning.result import SearchResult, result_of
+from bnscore.local.models import local_models
 from bnscore.running.monitor import Monitor, TimeUp
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
@@ -67,6 +69,8 @@ def learn_graph(
             first = problem.constraints.start_from(graph)
         record({"start": graph and repr(graph), "time_limit": time_limit})
         found = run_search(problem, plan, first, monitor)
+    if isinstance(problem.data, Spread):  # count the result's families while the cluster is there
+        local_models(problem.data, found.graph)
     doubt_learned(problem.data, found.graph, chosen)
     return found
 

@@ -18,4 +18,4 @@ Distribution: TypeAlias = ProbabilityTable
 def local_models(data: Encoded, graph: DAG) -> list[LocalModel]:
     """One for each variable, in the data's order."""
     families = enumerate(parent_numbers(graph, data.names))
-    return [Multinomial(data.family(child, parents)) for child, parents in families]
+    return list(map(Multinomial, data.families(families)))

@@ -17,6 +17,10 @@ class Column(NamedTuple):
     labels: Sequence[str]
     is_ordered: bool = False  # whether the order of the labels is the owner's own
 
+    @property
+    def has_gaps(self) -> bool:
+        return bool(len(self.codes) and self.codes[self.codes.argmin()] == EMPTY)
+
     def relabelled(self, labels: Iterable[str | None]) -> Column:
         """Give each label a new one. Equal labels merge, and None empties the cells."""
         labels = list(labels)

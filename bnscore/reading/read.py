@@ -33,6 +33,10 @@ from bnscore.reading.row_doubts import (
 HEAD_LINES = 300
 
 
+class NoRows(BnscoreError):
+    """A file has a header at most."""
+
+
 def read_csv(
     path: PathLike,
     *,
@@ -116,7 +120,7 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     for column in columns.values():
         is_filled |= column.codes != EMPTY
     if not columns or not (len(lines) if options.keep_empty_rows else is_filled.any()):
-        raise BnscoreError(f"{source} has no rows of data.")
+        raise NoRows(f"{source} has no rows of data.")
     del listed
     if not options.keep_empty_rows and not is_filled.all():
         lines = lines[is_filled]

@@ -20,26 +20,26 @@ CONNECT_SECONDS = 10
 PATIENCE = 5.0  # seconds without a result, after which we look whether any worker is there
 
 
-@contextlib.contextmanager
-def connected(scheduler: Scheduler) -> Iterator[Client]:
-    """A client, which is closed afterwards unless it is the user's own."""
+def connect(scheduler: Scheduler) -> Client:
     try:
         import distributed
     except ImportError:
         raise BnscoreError("A cluster needs Dask. Install bnscore with its extra 'dask'.") from None
+    if isinstance(scheduler, distributed.Client):
+        return scheduler
+    try:
+        return distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        raise BnscoreError(f"Cannot reach the Dask scheduler {scheduler}: {error}") from None
 
-    with contextlib.ExitStack() as cleanup:
-        client = scheduler
-        if not isinstance(scheduler, distributed.Client):
-            try:
-                client = distributed.Client(
-                    scheduler, timeout=CONNECT_SECONDS, set_as_default=False
-                )
-            except (OSError, RuntimeError, TypeError, ValueError) as error:
-                raise BnscoreError(
-                    f"Cannot reach the Dask scheduler {scheduler}: {error}"
-                ) from None
-            cleanup.callback(client.close)
+
+@contextlib.contextmanager
+def connected(scheduler: Scheduler) -> Iterator[Client]:
+    """A client whose troubles become our errors. It is closed afterwards, unless it was given."""
+    client = connect(scheduler)
+    import distributed
+
+    with contextlib.nullcontext() if client is scheduler else contextlib.closing(client):
         try:
             yield client
         except distributed.KilledWorker:
@@ -69,8 +69,8 @@ def _unchanged(value: Value) -> Value:
     return value
 
 
-def wait_for(client: Client, futures: Sequence[Future]) -> Iterator[Any]:
-    """The results as they come. With no worker, say so and wait: a cluster may grow on demand."""
+def wait_for(client: Client, futures: Sequence[Future]) -> Iterator[tuple[Future, Any]]:
+    """Results as they come. With no worker, say so and wait: a cluster may grow on demand."""
     import distributed
 
     waiting, has_spoken = set(futures), False
@@ -86,7 +86,14 @@ def wait_for(client: Client, futures: Sequence[Future]) -> Iterator[Any]:
                     has_spoken = True
                     warn("The Dask cluster has no workers. Waiting for one; Ctrl-C gives up.")
             else:
-                yield from client.gather(list(done))
+                ended = list(done)
+                yield from zip(ended, client.gather(ended), strict=True)
     finally:
         if waiting and client.status == "running":
             client.cancel(list(waiting))
+
+
+def results_of(client: Client, futures: Sequence[Future]) -> list[Any]:
+    """The results in order, after waiting as `wait_for` does."""
+    results = dict(wait_for(client, futures))
+    return [results[future] for future in futures]

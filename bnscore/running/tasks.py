@@ -128,7 +128,7 @@ def _run_on(
         n_shares = min(count, MOST_CLUSTER_TASKS)
         shares = [range(first, count, n_shares) for first in range(n_shares)]
         futures = [client.submit(_run_share, shared, share, pure=False) for share in shares]
-        for results in wait_for(client, futures):
+        for _, results in wait_for(client, futures):
             yield from results
 
 

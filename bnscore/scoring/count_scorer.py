@@ -8,9 +8,10 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from bnscore.counting import cells, fits, sets
-from bnscore.counting.batches import family_matrix
-from bnscore.counting.packing import Packed, pack
+from bnscore.counting import cells, fits
+from bnscore.counting.batches import CellCounts, family_matrix
+from bnscore.counting.counter import Counter
+from bnscore.counting.packing import first_lanes
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.local.formula import OCCUPANCY
@@ -31,14 +32,6 @@ class _Shape(NamedTuple):
     cost: float
 
 
-class _Spaces(threading.local):
-    """Each thread's own room for the kernels to work in."""
-
-    def __init__(self, packed: Packed) -> None:
-        counting, found = cells.allocate(packed)
-        self.spaces = counting, found, fits.Workspace.beside(found)
-
-
 class CountScorer(FamilyScorer):
     """The rare table that is too large for the kernels goes back to the plain scorer."""
 
@@ -48,17 +41,27 @@ class CountScorer(FamilyScorer):
         self, data: Encoded, score: CountScore, constraints: Constraints, monitor: Monitor
     ) -> None:
         super().__init__(data, score, constraints, monitor)
-        self._packed = pack(data)
+        self._size_array = np.array(data.sizes)
         self._terms = fits.Terms.of(score.formula, data.n_samples, is_whole=data.is_whole)
         self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
         self._shapes: dict[tuple[float, int], _Shape] = {}
         self._variables = fits.Variables(
-            self._packed.sizes,
-            self._packed.first_lane,
+            self._size_array,
+            first_lanes(self._size_array),
             constraints.optional,
             constraints.max_parents,
         )
-        self._of_thread = _Spaces(self._packed)
+        self._words = -(-int(self._variables.first_lane[-1]) // 32)
+        self._of_thread = threading.local()
+        self._n_rows = self._start_counting()
+
+    def _start_counting(self) -> int:
+        """Return the number of distinct rows."""
+        self._counter = Counter(self._data)
+        return self._counter.n_rows
+
+    def _count(self, families: np.ndarray) -> tuple[int, CellCounts]:
+        return self._counter.count_families(families)
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
         rows = {family: self._rows.get(family) for family in families}
@@ -84,23 +87,30 @@ class CountScorer(FamilyScorer):
         return scores
 
     def _answer(self, request: fits.Request) -> bool:
-        counting, found, summing = self._of_thread.spaces
+        """Fill in the scores, and say whether all could be counted."""
         is_complete = True
         while True:
-            done = cells.count_families.compiled(self._packed, request.families, counting, found)
+            done, found = self._count(request.families)
             is_last = done == len(request.families)
             counted = request if is_last else request.part(slice(done))
-            is_complete &= fits.score_neighbours.compiled(
-                self._terms, self._variables, counted, found, summing
+            tools = vars(self._of_thread)
+            if tools.get("found") is not found:
+                space = fits.Workspace.beside(found)
+                score = fits.score_neighbours.fixed_to(
+                    self._terms, self._variables, counted, found, space
+                )
+                tools.update(found=found, space=space, score=score)
+            is_complete &= tools["score"](
+                self._terms, self._variables, counted, found, tools["space"]
             )
             if is_last:
-                return is_complete
+                return bool(is_complete)
             request = request.part(slice(done, None))
 
     def _shape(self, child: int, parents: Parents) -> _Shape:
         q, r = shape = self._joint_size(parents), self._data.sizes[child]
         if shape not in self._shapes:
-            sizes = self._packed.sizes
+            sizes = self._size_array
             changed = np.array([q * sizes, q / sizes, np.full(self.n, q)])  # ADDED, REMOVED, KEPT
             charges = self._score.charge(changed, r, self.n_samples)
             self._shapes[shape] = _Shape(charges, self._table_cost(q * r))
@@ -152,12 +162,8 @@ class CountScorer(FamilyScorer):
         sums = np.empty(len(masks))
 
         def count(part: slice) -> None:
-            stack, found = sets.allocate(self._packed)
-            start, stop, _ = part.indices(len(masks))
-            while start < stop:
-                end = start + sets.count_sets(self._packed, masks[start:stop], stack, found)
-                fits.sum_sets(form, self._terms.logs, found, a[start:end], sums[start:end])
-                start = end
+            for done, found in self._counter.count_sets(masks[part]):
+                fits.sum_sets(form, self._terms.logs, found, a[part][done], sums[part][done])
 
         cost = len(masks) * self._set_cost()
         self.work += cost
@@ -171,7 +177,7 @@ class CountScorer(FamilyScorer):
         return self._table_cost(self._joint_size((*parents, child)))
 
     def _table_cost(self, n_cells: float) -> float:
-        rows, words = self._packed.row_bits.shape
+        rows, words = self._n_rows, self._words
         passes = min(n_cells / cells.MOST_MASKED_CELLS, 1)
         counting = rows * (1.5 + 1.5 * words) * passes
         return float(
@@ -184,4 +190,4 @@ class CountScorer(FamilyScorer):
         return n_sets * self._set_cost() + 1e-7 * count
 
     def _set_cost(self) -> float:
-        return 1e-9 * (300 + 4 * len(self._packed.weights))
+        return 1e-9 * (300 + 4 * self._n_rows)

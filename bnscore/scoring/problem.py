@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bnscore.data.encoded import Encoded
+from bnscore.data.spread import Spread
 from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import EdgesLike
 from bnscore.running.monitor import Monitor
@@ -42,8 +43,12 @@ class Problem(NamedTuple):
         """`most_families` bounds how many the job will score. A small job never loads Numba."""
         data, score, constraints = self
         is_small = most_families * family_cost(data.n_rows) <= SMALL_JOB
-        if is_small or not isinstance(score, CountScore):
+        if not isinstance(score, CountScore):
             return FamilyScorer(data, score, constraints, monitor, is_small=is_small)
-        from bnscore.scoring.count_scorer import CountScorer  # loads Numba
+        if is_small:  # a cluster's distinct rows are then few enough to fetch
+            return FamilyScorer(data.gathered(), score, constraints, monitor, is_small=True)
+        from bnscore.scoring.cluster_scorer import ClusterScorer  # these load Numba
+        from bnscore.scoring.count_scorer import CountScorer
 
-        return CountScorer(data, score, constraints, monitor)
+        kind = ClusterScorer if isinstance(data, Spread) else CountScorer
+        return kind(data, score, constraints, monitor)

@@ -1,0 +1,67 @@
+"""From a table of labels to its codes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnscore.choices import Settled
+from bnscore.data.encoded import Encoded, code_type_for
+from bnscore.data.weights import doubt_fractions, read_weights
+from bnscore.errors import BnscoreError, option
+from bnscore.names import match_name
+from bnscore.reading.frame import SourcedFrame
+from bnscore.reading.labels import column_of
+
+MOST_VARIABLES = 5_000
+MOST_STATES = 65_535
+
+
+def encode_frame(table: SourcedFrame, weights: str | None, missing: Settled) -> Encoded:
+    if weights is not None:
+        weights = match_name(weights, table.names, "weights names")
+        if missing == "drop":
+            table = table.settle_missing(missing)
+        table = table.keep_rows(read_weights(table, weights) > 0)
+    names = sorted(name for name in table.names if name != weights)
+    _check_shape(table, len(names))
+    columns = {name: column_of(values) for name, values in table.frame.items() if name != weights}
+    if any(column.has_gaps for column in columns.values()):
+        kept = {} if weights is None else {weights: table.frame[weights]}
+        labelled = {name: column.to_categorical() for name, column in columns.items()}
+        table = table.with_columns(labelled | kept).settle_missing(missing)
+        columns = {name: column_of(table.frame[name]) for name in names}
+
+    states = tuple(tuple(columns[name].labels) for name in names)
+    check_states(names, states)
+    codes = np.empty((len(names), len(table.frame)), code_type_for(states))
+    for row, name in zip(codes, names, strict=True):
+        row[:] = columns[name].codes
+    codes.flags.writeable = False
+    if weights is None:
+        return Encoded(tuple(names), states, codes, None, table.cuts)
+    row_weights = read_weights(table, weights)
+    doubt_fractions(row_weights, weights)
+    return Encoded(tuple(names), states, codes, row_weights, table.cuts)
+
+
+def check_states(names: Sequence[str], states: Sequence[Sequence[str]]) -> None:
+    for name, labels in zip(names, states, strict=True):
+        if len(labels) > MOST_STATES:
+            raise BnscoreError(
+                f"{name!r} has {len(labels):,} states; the limit is {MOST_STATES:,}. Leave "
+                f"it out with {option('drop', [name])}, or cut it with discretize() (--discretize)."
+            )
+
+
+def _check_shape(table: SourcedFrame, n_variables: int) -> None:
+    if n_variables == 0 or len(table.frame) == 0:
+        raise BnscoreError(
+            f"There are no {'rows' if n_variables else 'variables'} in {table.source}."
+        )
+    if n_variables > MOST_VARIABLES:
+        raise BnscoreError(
+            f"There are {n_variables:,} variables in {table.source}; the limit is "
+            f"{MOST_VARIABLES:,}. Choose some with {option('columns')}."
+        )
