@@ -85,7 +85,7 @@ class _Reader:
             return None
         if self._options.keep_empty_rows and "\n\n" in f"\n{piece}":  # a blank line is no row
             return None
-        table = _parse_piece(piece.encode(), layout)
+        table = _parse_piece(piece, layout)
         if table is None or any(0 <= n - first < len(table) for n in self._options.skip_lines):
             return None
         parts = [
@@ -142,13 +142,15 @@ class _Reader:
         return record.cells[:width] + [""] * (width - found)
 
 
-def _parse_piece(piece: bytes, layout: Layout) -> pa.Table | None:
-    quotes, body = b'"' in piece and piece.count(b'"'), pa.py_buffer(piece)
-    if quotes and (quotes % 2 or _has_inner_quote(body, layout.sep)):
+def _parse_piece(piece: str, layout: Layout) -> pa.Table | None:
+    # In Arrow's own memory: if one of its threads is the last to let go of Python's, while the
+    # program is ending, the process aborts.
+    whole = pa.array([piece], pa.large_string())
+    if '"' in piece and (piece.count('"') % 2 or _has_inner_quote(whole, layout.sep)):
         return None
     try:
         return pa.csv.read_csv(
-            body,
+            whole.buffers()[2],
             pa.csv.ReadOptions(column_names=[*map(str, range(layout.width))], block_size=1 << 22),
             pa.csv.ParseOptions(
                 delimiter=layout.sep, newlines_in_values=True, ignore_empty_lines=False
@@ -159,9 +161,7 @@ def _parse_piece(piece: bytes, layout: Layout) -> pa.Table | None:
         return None
 
 
-def _has_inner_quote(body: pa.Buffer, sep: str) -> bool:
+def _has_inner_quote(whole: pa.Array, sep: str) -> bool:
     """Whether a quote stands in the middle of a cell, where pyarrow would drop it in silence."""
     inside = rf'[^\x{ord(sep):02x}"\n]'
-    offsets = pa.py_buffer(np.array([0, body.size], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
     return bool(pa.compute.match_substring_regex(whole, f'{inside}"{inside}')[0].as_py())
