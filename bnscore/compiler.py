@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import sys
-import time
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, codegen, compiler, event
 
-from bnscore.running.monitor import Monitor
+from bnscore.running.monitor import off_the_clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,14 +54,32 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
 def _compiled_names(module: str) -> dict[str, object]:
     """A module's names with its helpers compiled. The module itself keeps the plain ones."""
     names = dict(vars(sys.modules[module]))
+    as_helper = numba.njit(no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **_OPTIONS)
     for name, value in names.items():
         if isinstance(value, types.FunctionType) and hasattr(value, "is_helper"):
-            names[name] = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(_within(names, value))
+            names[name] = as_helper(_within(names, value))
     return names
 
 
 def _within(names: dict[str, object], function: Callable[..., object]) -> Callable[..., object]:
     return types.FunctionType(function.__code__, names)
+
+
+class _Draft(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A helper's code, left for the kernel that it goes into to optimise.
+
+    Numba would optimise each helper, and again with each caller. If it renames this method,
+    compiling is that slow again, and no less right.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Callable[..., object]) -> object:
+        self.state.library = _Draft(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -80,18 +98,26 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 class _Stopwatch(event.Listener):  # type: ignore[misc]
-    """Keeps compiling, and loading from the cache, out of time limits."""
+    """Keeps compiling, and loading from the cache, out of time limits.
+
+    It also rests the garbage collector, which would walk the compiler's objects again and again.
+    """
 
     def __init__(self) -> None:
-        self._starts: list[float] = []
+        self._depth, self._meanwhile = 0, contextlib.ExitStack()
 
     def on_start(self, happening: Any) -> None:
-        self._starts.append(time.monotonic())
+        self._depth += 1
+        if self._depth == 1:
+            self._meanwhile.enter_context(off_the_clock())
+            if gc.isenabled():
+                gc.disable()
+                self._meanwhile.callback(gc.enable)
 
     def on_end(self, happening: Any) -> None:
-        seconds = time.monotonic() - self._starts.pop()
-        if not self._starts:
-            Monitor.seconds_compiling += seconds
+        self._depth -= 1
+        if self._depth == 0:
+            self._meanwhile.close()
 
 
 event.register("numba:compile", _Announcer())
