@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching, codegen, compiler, event
 
 from bnscore.running.monitor import off_the_clock
@@ -20,6 +21,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they need no runtime. Counting references to every array that a
 # helper is given would cost more than many a helper does, and take as long again to compile.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+_entry_points: dict[object, object] = {}
 
 
 def compile_kernel(function: Function) -> Function:
@@ -31,7 +34,16 @@ def compile_kernel(function: Function) -> Function:
 
 
 def entry_point(compiled: Function, example: tuple[object, ...]) -> Function:
-    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, example))))
+    kinds = (compiled, *map(_kind, example))
+    if kinds not in _entry_points:  # Numba's own look-up of the types is slower still
+        _entry_points[kinds] = cast(Any, compiled).compile(tuple(map(numba.typeof, example)))
+    return cast(Function, _entry_points[kinds])
+
+
+def _kind(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return (type(value), *map(_kind, value)) if isinstance(value, tuple) else type(value)
 
 
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]

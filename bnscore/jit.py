@@ -38,9 +38,11 @@ class Kernel(Generic[Arguments, Result]):
 
         return entry_point(compiled, example)
 
-    def for_job(self, *, is_small: bool) -> Callable[Arguments, Result]:
+    def for_job(self, *example: object, is_small: bool) -> Callable[Arguments, Result]:
         """A small job is over in Python before Numba would have loaded."""
-        return self.interpreted if is_small else self.compiled
+        if is_small:
+            return self.interpreted
+        return self.fixed_to(*example) if example else self.compiled
 
     def __call__(self, *arguments: Arguments.args, **none: Arguments.kwargs) -> Result:
         return self.compiled(*arguments, **none)

@@ -34,7 +34,5 @@ class SetCounts(NamedTuple):
 
 def family_matrix(families: Sequence[tuple[int, tuple[int, ...]]]) -> np.ndarray:
     """A row for each family: `NOBODY` as padding, then its parents, and last its child."""
-    if len(families) == 1:  # one move's worth, where Python's overhead counts most
-        return np.array([(*families[0][1], families[0][0])])
     width = max([len(parents) for _, parents in families])
     return np.array([(*[NOBODY] * (width - len(own)), *own, child) for child, own in families])

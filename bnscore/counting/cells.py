@@ -13,17 +13,19 @@ import numpy as np
 
 from bnscore.counting.batches import MOST_COUNTERS, NOBODY, ROUND_COUNTERS, CellCounts
 from bnscore.counting.packing import Packed
-from bnscore.counting.vectors import add_where_set, popcount
+from bnscore.counting.vectors import add_row, popcount
 from bnscore.jit import helper, kernel
 
 # Masks take a pass for each cell, and rows one for all. To measure where they cross, time
 # `python -m benchmarks speed` with other values.
 MOST_MASKED_CELLS = 6
 FULL_BYTE = 255
+SAMPLED_ROWS = 64  # enough to tell the fullest cell, where one is much fuller than the others
 
 
 class Workspace(NamedTuple):
     keys: np.ndarray  # [row]: its cell
+    listed: np.ndarray  # the rows to count
     ranks: np.ndarray  # [key]
     inside: np.ndarray  # [word]: the rows of one cell
     tally: np.ndarray  # [cell × lane]: bytes, which fill a vector best, until they would overflow
@@ -37,6 +39,7 @@ def allocate(data: Packed) -> tuple[Workspace, CellCounts]:
     earlier_cells = ROUND_COUNTERS // width
     tally = np.empty(most_cells * width + 64, np.uint8)
     space = Workspace(
+        np.empty(rows, np.uint32),
         np.empty(rows, np.uint32),
         np.empty(most_keys, np.uint32),
         np.empty(data.lane_masks.shape[1], np.uint64),
@@ -160,30 +163,50 @@ def _close_gaps(space: Workspace, cells: np.ndarray) -> int:
 
 @helper
 def _count_by_rows(data: Packed, space: Workspace, counts: np.ndarray) -> None:
+    """The fullest cell gets what the others leave, so that its rows need not be counted."""
     row_bits, weights, keys, tally = data.row_bits, data.weights, space.keys, space.tally
-    words, width = row_bits.shape[1], counts.shape[1]
+    width = counts.shape[1]
     most_tallied = FULL_BYTE if len(data.mask_shifts) else 0  # no byte holds a fraction
     for cell in range(len(counts)):
         for lane in range(width):
             counts[cell, lane] = tally[np.uint64(cell * width + lane)] = 0
+    fullest, n_listed = _guess_fullest(keys, space.ranks[: len(counts)]), np.uint64(0)
     for row in range(len(keys)):
+        space.listed[n_listed] = row
+        n_listed += np.uint64(keys[row] != fullest)
+    for row in space.listed[:n_listed]:
         cell, weight = int(keys[row]), weights[row]
         start = cell * width
         if weight > most_tallied:
-            for word in range(words):
-                add_where_set(counts, start + 32 * word, row_bits[row, word], weight)
+            add_row(counts, start, row_bits, row, weight)
             continue
         if tally[np.uint64(start)] + weight > FULL_BYTE:  # lane 0 is the fullest
             _carry(tally, counts, cell)
-        for word in range(words):
-            add_where_set(tally, start + 32 * word, row_bits[row, word], np.uint8(weight))
+        add_row(tally, start, row_bits, row, np.uint8(weight))
+    rest = counts[fullest]
+    for lane in range(len(data.lane_totals)):
+        rest[lane] = data.lane_totals[lane]
     for cell in range(len(counts)):
-        _carry(tally, counts, cell)
+        if cell != fullest:
+            _carry(tally, counts, cell)
+            for lane in range(width):
+                rest[lane] -= counts[cell, lane]
+
+
+@helper
+def _guess_fullest(keys: np.ndarray, votes: np.ndarray) -> np.uint32:
+    for cell in range(len(votes)):
+        votes[cell] = 0
+    fullest: np.uint32 = keys[0]
+    for row in range(0, len(keys), len(keys) // SAMPLED_ROWS + 1):
+        votes[keys[row]] += 1
+        fullest = keys[row] if votes[keys[row]] > votes[fullest] else fullest
+    return fullest
 
 
 @helper
 def _carry(tally: np.ndarray, counts: np.ndarray, cell: int) -> None:
-    for lane in range(counts.shape[1]):
-        place = np.uint64(cell * counts.shape[1] + lane)
-        counts[np.uint64(cell), lane] += tally[place]
-        tally[place] = 0
+    whole, part = counts[cell], tally[cell * counts.shape[1] :]
+    for lane in range(len(whole)):
+        whole[lane] += part[lane]
+        part[lane] = 0

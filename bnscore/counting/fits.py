@@ -92,21 +92,19 @@ def score_neighbours(
         for parent in family[:-1]:
             q *= 1 if parent == NOBODY else variables.sizes[parent]
             n_parents += parent != NOBODY
-        for other in range(len(scores)):
-            is_open = n_parents < variables.max_parents and variables.optional[child, other]
-            scores[other] = -charges[ADDED, other] if is_open else -np.inf
-        for parent in family[len(family) - 1 - n_parents : -1]:
-            scores[parent] = (
-                -charges[REMOVED, parent] if variables.optional[child, parent] else -np.inf
-            )
-        scores[child] = -charges[KEPT, child]
-
+        members, r = family[len(family) - 1 - n_parents :], variables.sizes[child]
         first, end = found.starts[job], found.starts[job + 1]
-        members = family[len(family) - 1 - n_parents :]
-        table = Counted(
-            members, q, variables.sizes[child], found.cells[first:end], found.counts[first:end]
-        )
+        table = Counted(members, q, r, found.cells[first:end], found.counts[first:end])
+
+        has_room, optional = n_parents < variables.max_parents, variables.optional[child]
+        for other in range(len(scores)):
+            scores[other] = -charges[ADDED, other] if has_room and optional[other] else -np.inf
+        for member in members:
+            scores[member] = -np.inf
         _add_fits_with_one_more(terms, variables, table, space, scores)
+        for member in members:
+            scores[member] = -charges[REMOVED, member] if optional[member] else -np.inf
+        scores[child] = -charges[KEPT, child]
         _add_fits_with_one_fewer(terms, variables, table, space, scores)
         for other in range(len(scores)):
             is_complete &= not math.isnan(scores[other])
@@ -143,23 +141,21 @@ def _add_up_rows(cells: np.ndarray, counts: np.ndarray, r: int, space: Workspace
 def _add_fits_with_one_more(
     terms: Terms, variables: Variables, table: Counted, space: Workspace, scores: np.ndarray
 ) -> None:
-    """The family with each other variable as one more parent."""
-    members, q, r, cells, counts = table
+    """The family with each variable as one more parent, unless its score is −∞ already."""
+    _, q, r, cells, counts = table
     rows = space.rows[: _add_up_rows(cells, counts, r, space)]
-    memo = (0.0, 0.0, 0.0)
+    memo, logs = (0.0, 0.0, 0.0), terms.logs
     for other in range(len(scores)):
-        is_member = False
-        for member in members:
-            is_member |= member == other
-        if is_member or scores[other] == -np.inf:
+        first, end = variables.first_lane[other], variables.first_lane[other + 1]
+        size = variables.sizes[other]
+        if scores[other] == -np.inf:
             continue
-        lanes, size = (
-            (variables.first_lane[other], variables.first_lane[other + 1]),
-            variables.sizes[other],
-        )
-        fit = np.nan
-        if len(cells) and lanes[1] - lanes[0] == size - 1:  # or it is too wide to have lanes
-            fit, memo = _fit(terms, (counts, rows), lanes, (q * size, r), memo)
+        if not len(cells) or end - first < size - 1:  # not counted, or too wide to have lanes
+            fit = np.nan
+        elif terms.form == LIKELIHOOD:
+            fit = _sum_m_log_m(logs, counts, first, end) - _sum_m_log_m(logs, rows, first, end)
+        else:
+            fit, memo = _fit(terms, (counts, rows), (first, end), (q * size, r), memo)
         scores[other] += fit
 
 
@@ -233,16 +229,10 @@ def _sum_terms(
     form: int, logs: np.ndarray, counts: np.ndarray, lanes: tuple[int, int], a: float
 ) -> tuple[float, int]:
     """Σ f(m, a) without its constant, and the number of nonzero m where that constant is not 0."""
+    if form == LIKELIHOOD:
+        return _sum_m_log_m(logs, counts, lanes[0], lanes[1]), 0
     total, n_terms = 0.0, 0
     first, end = np.uint64(lanes[0]), np.uint64(lanes[1])
-    if form == LIKELIHOOD:  # the usual case, with no branch on an empty cell
-        for cell in range(len(counts)):
-            rest, part = counts[cell, 0], 0.0
-            for lane in range(first, end):
-                rest -= counts[cell, lane]
-                part += counts[cell, lane] * _log(logs, counts[cell, lane])
-            total += part + rest * _log(logs, rest)
-        return total, n_terms
     for cell in range(len(counts)):
         rest = counts[cell, 0]
         for lane in range(first, end + np.uint64(1)):
@@ -255,9 +245,29 @@ def _sum_terms(
 
 
 @helper
+def _sum_m_log_m(logs: np.ndarray, counts: np.ndarray, first: int, end: int) -> float:
+    """The usual case, with no branch on an empty cell."""
+    total = 0.0
+    if end - first == 1:  # as is a variable of two states
+        for cell in range(len(counts)):
+            m = counts[cell, np.uint64(first)]
+            total += m * _log(logs, m) + (counts[cell, 0] - m) * _log(logs, counts[cell, 0] - m)
+        return total
+    for cell in range(len(counts)):
+        rest, part = counts[cell, 0], 0.0
+        if rest:
+            for lane in range(np.uint64(first), np.uint64(end)):
+                rest -= counts[cell, lane]
+                part += counts[cell, lane] * _log(logs, counts[cell, lane])
+            total += part + rest * _log(logs, rest)
+    return total
+
+
+@helper
 def _log(logs: np.ndarray, m: int) -> float:
     if np.uint64(m) < np.uint64(len(logs)):
-        return float(logs[np.uint64(m)])
+        found: float = logs[np.uint64(m)]
+        return found
     return math.log(m) if m else 0.0
 
 

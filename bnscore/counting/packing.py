@@ -17,6 +17,7 @@ from bnscore.jit import kernel
 # rows must be in an order of our own.
 MOST_DENSE_STATES = 16
 WIDEST = 256  # a variable with more states gets no lanes, and is counted the plain way
+_ROWS_PER_BLOCK = 1 << 15  # whose bits stay in the processor's cache
 
 
 class Packed(NamedTuple):
@@ -32,6 +33,13 @@ class Packed(NamedTuple):
     lane_totals: np.ndarray
 
 
+class _Kept(NamedTuple):
+    bits: np.ndarray
+    weights: np.ndarray
+    rows: np.ndarray  # where each first stood
+    seen: np.ndarray  # a hash table of their numbers, from 1
+
+
 def pack(data: Encoded, n_samples: float) -> Packed:
     """Counts of up to `n_samples` will fit the type of the weights."""
     sizes = np.array(data.sizes, np.int64)
@@ -39,23 +47,11 @@ def pack(data: Encoded, n_samples: float) -> Packed:
         data = data.distinct()
     first_lane = first_lanes(sizes)
     is_narrow = data.is_whole and n_samples < 2**32
-    codes, weights = data.codes.view(), data.row_weights.astype(np.uint32 if is_narrow else float)
-    codes.flags.writeable = False  # one array type, and so one compilation, for any data
-    bits = np.zeros((-(-first_lane[-1] // 32), len(weights)), np.uint32)
-    bits[0] = 1
-    _set_lanes(codes, first_lane, bits)
-    row_bits = np.ascontiguousarray(bits.T)
-    if sizes.max() <= MOST_DENSE_STATES:
-        _merge_repeats(row_bits, weights, np.zeros(2 << len(weights).bit_length(), np.uint32))
-    if not weights.all():
-        kept = np.flatnonzero(weights)
-        codes, weights, row_bits = codes.take(kept, 1), weights[kept], row_bits.take(kept, 0)
-        codes.flags.writeable = False
+    codes, weights, row_bits = _distinct_rows(data, first_lane, np.uint32 if is_narrow else float)
     if not is_narrow:  # masks can count only whole rows
         masks, shifts = np.empty((first_lane[-1], 0), np.uint64), np.empty(0, np.uint64)
-        return Packed(
-            sizes, first_lane, codes, weights, row_bits, masks, shifts, weights.sum(keepdims=True)
-        )
+        totals = _float_totals(codes, weights, first_lane)
+        return Packed(sizes, first_lane, codes, weights, row_bits, masks, shifts, totals)
     masks, shifts = _lane_masks(row_bits, weights)
     masks = masks[: first_lane[-1]]
     totals = (np.bitwise_count(masks) << shifts).sum(axis=1, dtype=np.uint32)
@@ -64,6 +60,40 @@ def pack(data: Encoded, n_samples: float) -> Packed:
 
 def first_lanes(sizes: np.ndarray) -> np.ndarray:
     return np.cumsum(np.append(1, np.where(sizes > WIDEST, 0, sizes - 1)))
+
+
+def _distinct_rows(data: Encoded, first_lane: np.ndarray, kind: type) -> tuple[np.ndarray, ...]:
+    """The codes, weights and bits of each distinct row. Only the room that they fill is touched."""
+    words, n_kept = -(-first_lane[-1] // 32), 0
+    are_distinct = max(data.sizes) > MOST_DENSE_STATES  # though their bits may not be
+    kept = _Kept(
+        np.empty((data.n_rows, words), np.uint32),
+        np.empty(data.n_rows, kind),
+        np.empty(data.n_rows, np.int64),
+        np.zeros(1 << (3 * data.n_rows // 2).bit_length(), np.uint32),
+    )
+    for start in range(0, data.n_rows, _ROWS_PER_BLOCK):
+        block = slice(start, start + _ROWS_PER_BLOCK)
+        codes = np.ascontiguousarray(data.codes[:, block]).view()
+        codes.flags.writeable = False  # one array type, and so one compilation, for any data
+        bits, hashes = (
+            np.zeros((words, codes.shape[1]), np.uint32),
+            np.zeros(codes.shape[1], np.uint32),
+        )
+        _set_lanes(codes, first_lane, bits, hashes)
+        weights = (
+            np.ones(len(hashes), kind) if data.weights is None else data.weights[block].astype(kind)
+        )
+        n_kept = _keep_new_rows((bits, hashes, weights), start, kept, n_kept, are_distinct)
+    codes = data.codes.view() if n_kept == data.n_rows else data.codes.take(kept.rows[:n_kept], 1)
+    codes.flags.writeable = False
+    return codes, kept.weights[:n_kept], kept.bits[:n_kept]
+
+
+def _float_totals(codes: np.ndarray, weights: np.ndarray, first_lane: np.ndarray) -> np.ndarray:
+    lanes = zip(codes, np.diff(first_lane), strict=True)
+    totals = [np.bincount(column, weights, count + 1)[1 : count + 1] for column, count in lanes]
+    return np.concatenate([weights.sum(keepdims=True), *totals])
 
 
 def _lane_masks(row_bits: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +110,12 @@ def _lane_masks(row_bits: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, 
 
 
 @kernel
-def _set_lanes(codes: np.ndarray, first_lane: np.ndarray, bits: np.ndarray) -> None:
+def _set_lanes(
+    codes: np.ndarray, first_lane: np.ndarray, bits: np.ndarray, hashes: np.ndarray
+) -> None:
+    """Fill bits[word, row], and hash each row's."""
+    for row in range(len(hashes)):
+        bits[0, row] = 1
     for variable in range(len(codes)):
         first, end = first_lane[variable], first_lane[variable + 1]
         for word in range(first // 32, (end + 31) // 32 if end > first else 0):
@@ -88,29 +123,40 @@ def _set_lanes(codes: np.ndarray, first_lane: np.ndarray, bits: np.ndarray) -> N
             for row in range(len(column)):
                 bit = np.uint32(column[row] + offset)
                 target[row] |= np.uint32((column[row] > 0) & (bit < 32)) << (bit & np.uint32(31))
+    for word in range(len(bits)):
+        for row in range(len(hashes)):
+            mixed = np.uint32(np.uint32(hashes[row] + bits[word, row]) * np.uint32(0x9E3779B1))
+            mixed = np.uint32((mixed ^ mixed >> np.uint32(15)) * np.uint32(0x85EBCA6B))
+            hashes[row] = mixed ^ mixed >> np.uint32(13)
 
 
 @kernel
-def _merge_repeats(row_bits: np.ndarray, weights: np.ndarray, seen: np.ndarray) -> None:
-    """Move the weight of each repeated row to its first copy. `seen` is an empty hash table."""
-    rows, words = row_bits.shape
-    for row in range(rows):
-        mixed = np.uint64(0)
-        for word in range(words):
-            mixed = (mixed + np.uint64(row_bits[row, word])) * np.uint64(0x9E3779B97F4A7C15)
-            mixed ^= mixed >> np.uint64(32)
-        slot = np.int64(mixed) & (len(seen) - 1)
-        while seen[slot]:
-            first_copy, differs = seen[slot] - 1, 0
-            for word in range(words):
-                differs |= row_bits[row, word] ^ row_bits[first_copy, word]
+def _keep_new_rows(
+    block: tuple[np.ndarray, np.ndarray, np.ndarray],
+    start: int,
+    kept: _Kept,
+    n_kept: int,
+    all_new: bool,
+) -> int:
+    """Append each row, or add its weight to its first copy. Return how many are kept by then."""
+    (bits, hashes, weights), seen, last_slot = block, kept.seen, len(kept.seen) - 1
+    for row in range(len(hashes)):
+        slot = np.uint64(hashes[row] & last_slot)
+        while seen[slot] and not all_new:
+            copy, differs = np.uint64(seen[slot] - 1), 0
+            for word in range(len(bits)):
+                differs |= bits[word, row] ^ kept.bits[copy, word]
             if not differs:
-                weights[first_copy] += weights[row]
-                weights[row] = 0
+                kept.weights[copy] += weights[row]
                 break
-            slot = (slot + 1) & (len(seen) - 1)
-        if weights[row]:
-            seen[slot] = row + 1
+            slot = (slot + np.uint64(1)) & np.uint64(last_slot)
+        else:
+            for word in range(len(bits)):
+                kept.bits[n_kept, word] = bits[word, row]
+            kept.weights[n_kept], kept.rows[n_kept] = weights[row], start + row
+            n_kept += 1
+            seen[slot] = n_kept
+    return n_kept
 
 
 @kernel

@@ -28,7 +28,10 @@ def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
     )
     doubt_labels(states, source, n_rows, vetted)
     counts = _doubt_counts(data, source) if data.weights is None else []
-    _doubt_numbers({name: s for name, s in states.items() if name not in counts}, source, n_rows)
+    many = min(MANY_STATES, n_rows / 2)
+    _doubt_numbers(
+        {n: s for n, s in states.items() if len(s) > many and n not in counts}, source, n_rows
+    )
     _doubt_unused_states(data)
 
 

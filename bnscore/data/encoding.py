@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.data.weights import doubt_fractions, read_weights
 from bnscore.errors import BnscoreError, option
 from bnscore.names import match_name
+from bnscore.reading.column import Column
 from bnscore.reading.frame import SourcedFrame
-from bnscore.reading.labels import column_of
+from bnscore.reading.labels import columns_of
 
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535
@@ -26,12 +28,12 @@ def encode_frame(table: SourcedFrame, weights: str | None, missing: Settled) -> 
         table = table.keep_rows(read_weights(table, weights) > 0)
     names = sorted(name for name in table.names if name != weights)
     _check_shape(table, len(names))
-    columns = {name: column_of(values) for name, values in table.frame.items() if name != weights}
+    columns = _variables(table, weights)
     if any(column.has_gaps for column in columns.values()):
         kept = {} if weights is None else {weights: table.frame[weights]}
         labelled = {name: column.to_categorical() for name, column in columns.items()}
         table = table.with_columns(labelled | kept).settle_missing(missing)
-        columns = {name: column_of(table.frame[name]) for name in names}
+        columns = _variables(table, weights)
 
     states = tuple(tuple(columns[name].labels) for name in names)
     check_states(names, states)
@@ -44,6 +46,11 @@ def encode_frame(table: SourcedFrame, weights: str | None, missing: Settled) -> 
     row_weights = read_weights(table, weights)
     doubt_fractions(row_weights, weights)
     return Encoded(tuple(names), states, codes, row_weights, table.cuts)
+
+
+def _variables(table: SourcedFrame, weights: str | None) -> dict[str, Column]:
+    chosen = table if weights is None else replace(table, frame=table.frame.drop(columns=weights))
+    return dict(zip(chosen.names, columns_of(chosen.frame), strict=True))
 
 
 def check_states(names: Sequence[str], states: Sequence[Sequence[str]]) -> None:

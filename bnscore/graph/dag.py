@@ -184,7 +184,9 @@ def _as_pairs(edges: object) -> list[Edge]:
         raise BnscoreError(f"Expected pairs of parent and child, not {shorten(edges)}.")
     pairs = []
     for edge in edges:
-        is_ordered = isinstance(edge, Iterable) and not isinstance(edge, str | Set | dict)
+        is_ordered = type(edge) is tuple or (
+            isinstance(edge, Iterable) and not isinstance(edge, str | Set | dict)
+        )
         ends = list(edge) if is_ordered else []
         if len(ends) != 2:
             raise BnscoreError(f"An edge is a pair of parent and child, not {shorten(edge)}.")

@@ -20,6 +20,7 @@ from bnscore.reading.column import Column
 from bnscore.reading.labels import (
     as_text,
     column_of,
+    columns_of,
     without_arrow,
 )
 from bnscore.reading.numbers import MARKS, parse_numbers, proven_marks
@@ -66,7 +67,7 @@ class SourcedFrame:
 
     def states(self) -> dict[str, Sequence[str]]:
         """The labels of each column."""
-        return {name: column_of(values).labels for name, values in self.frame.items()}
+        return {n: c.labels for n, c in zip(self.names, columns_of(self.frame), strict=True)}
 
     def note_empty_rows(self) -> None:
         """For a table that is answered row by row, where a gap would shift all that follows."""

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 import numpy as np
 
 from bnscore.errors import listing, option, warn
+from bnscore.journal import keeping_journal
 from bnscore.reading.frame import MISSING_STATE, SourcedFrame
 from bnscore.reading.labels import MISSING_MARKERS
 from bnscore.reading.numbers import looks_numeric, parse_number
@@ -26,13 +27,25 @@ _IDENTIFIER_NAME = re.compile(r"(.*[ _.])?id|obs|index|row|no\.?", re.IGNORECASE
 
 def doubt_labels(states: States, source: str, n_rows: float, vetted: str = "") -> str:
     """Speak of the columns that are not `vetted` already, and return what to pass as that."""
+    of_labels = {labels: _digest(labels) for labels in set(map(tuple, states.values()))}
     digests = {
-        name: str(zlib.crc32(ascii([name, *sorted({*s} - {MISSING_STATE})]).encode()))
-        for name, s in states.items()
+        n: str(zlib.crc32(n.encode(errors="replace"), of_labels[tuple(s)]))
+        for n, s in states.items()
     }
     spoken = set(vetted.split())
-    _doubt_labels({n: s for n, s in states.items() if digests[n] not in spoken}, source, n_rows)
+    if new := {name: s for name, s in states.items() if digests[name] not in spoken}:
+        # Many columns share their labels, and mostly there is nothing to say of any.
+        with keeping_journal(quietly=True) as trial:
+            _doubt_labels(
+                {f"{k}": s for k, s in enumerate(set(map(tuple, new.values())))}, source, n_rows
+            )
+        if trial.warnings:
+            _doubt_labels(new, source, n_rows)
     return " ".join(digests.values())
+
+
+def _digest(labels: Sequence[str]) -> int:
+    return zlib.crc32(ascii(sorted({*labels} - {MISSING_STATE})).encode())
 
 
 def _doubt_labels(states: States, source: str, n_rows: float) -> None:

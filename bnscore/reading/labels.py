@@ -66,10 +66,31 @@ def column_of(values: pd.Series, mark: Mark | None = None) -> Column:
         codes, distinct = pd.factorize(array)
         column = Column(codes.astype(code_type(len(distinct))), [])
         return column.relabelled(_labels(distinct, mark))
+    return _of_categorical(array, mark)
+
+
+def _of_categorical(array: pd.Categorical, mark: Mark | None) -> Column:
     column = Column(array.codes, [], is_ordered=True)  # declared categories keep their order
     return column.relabelled(_labels(array.categories.array, mark))._replace(
         is_ordered=array.ordered
     )
+
+
+def columns_of(frame: pd.DataFrame) -> list[Column]:
+    """The same for a whole frame. A Series for each column would take longer than all the rest."""
+    arrays = getattr(frame, "_iter_column_arrays", lambda: (v.array for _, v in frame.items()))
+    columns = []
+    plain_labels: dict[int, Sequence[str]] = {}  # of shared categories that need no recoding
+    for place, array in enumerate(arrays()):
+        if isinstance(array, pd.Categorical) and id(array.categories) in plain_labels:
+            columns.append(Column(array.codes, plain_labels[id(array.categories)], array.ordered))
+        elif isinstance(array, pd.Categorical):
+            columns.append(_of_categorical(array, None))
+            if len(columns[-1].labels) == len(array.categories):
+                plain_labels[id(array.categories)] = columns[-1].labels
+        else:
+            columns.append(column_of(frame.iloc[:, place]))
+    return columns
 
 
 def as_text(values: pd.Series) -> pd.Categorical:
@@ -78,7 +99,7 @@ def as_text(values: pd.Series) -> pd.Categorical:
 
 def _labels(distinct: pd.api.extensions.ExtensionArray, mark: Mark | None) -> list[str | None]:
     if isinstance(distinct, pd.arrays.ArrowStringArray):  # for which tolist is several times slower
-        return [label or None for label in pa.array(distinct).to_pylist()]
+        return [label or None for label in distinct.__arrow_array__().to_pylist()]
     is_single = distinct.dtype.kind == "f" and distinct.dtype.itemsize < 8
     values = list(np.asarray(distinct, np.float32)) if is_single else distinct.tolist()
     has_times = _have_times(values)

@@ -73,7 +73,8 @@ class Monitor:
 
     def report(self, stage: str, fraction: float | None = None) -> None:
         """Say what is being done and, if known, how much of it is done."""
-        self.check_time()
+        if self._limit < math.inf:
+            self.check_time()
         if self._shows and self.seconds > QUIET_SECONDS:
             self._bar = self._bar or _start_bar()
             (task,) = self._bar.tasks

@@ -20,9 +20,9 @@ class BoundedCache(Generic[Value]):
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
 
     def get(self, key: Hashable) -> Value | None:
-        if key in self._values:
+        if (value := self._values.get(key)) is not None:
             self._values.move_to_end(key)
-        return self._values.get(key)
+        return value
 
     def put(self, key: Hashable, value: Value) -> None:
         self._values[key] = value

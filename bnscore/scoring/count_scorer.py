@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -32,6 +32,14 @@ class _Shape(NamedTuple):
     cost: float
 
 
+class _Tools(threading.local):
+    """Each thread's own room for summing the counts that it has `found`."""
+
+    found: CellCounts | None = None
+    space: fits.Workspace
+    score: Callable[..., bool]
+
+
 class CountScorer(FamilyScorer):
     """The rare table that is too large for the kernels goes back to the plain scorer."""
 
@@ -42,6 +50,8 @@ class CountScorer(FamilyScorer):
     ) -> None:
         super().__init__(data, score, constraints, monitor)
         self._size_array = np.array(data.sizes)
+        self._factors, self._divisors = np.ones((2, 1, 3, self.n))  # of q, under each change
+        self._factors[0, fits.ADDED] = self._divisors[0, fits.REMOVED] = data.sizes
         self._terms = fits.Terms.of(score.formula, data.n_samples, is_whole=data.is_whole)
         self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
         self._shapes: dict[tuple[float, int], _Shape] = {}
@@ -52,7 +62,7 @@ class CountScorer(FamilyScorer):
             constraints.max_parents,
         )
         self._words = -(-int(self._variables.first_lane[-1]) // 32)
-        self._of_thread = threading.local()
+        self._tools = _Tools()
         self._n_rows = self._start_counting()
 
     def _start_counting(self) -> int:
@@ -64,55 +74,57 @@ class CountScorer(FamilyScorer):
         return self._counter.count_families(families)
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
+        if len(families) == 1:  # as for a move, where Python's overhead counts most
+            return [self._neighbours_of(families[0])]
         rows = {family: self._rows.get(family) for family in families}
         if new := [family for family, row in rows.items() if row is None]:
-            for family, row in zip(new, self._score_neighbours(new), strict=False):
-                rows[family] = row
-                self._rows.put(family, row)
+            charges, costs = zip(*[self._shape(*family) for family in new], strict=True)
+            request = fits.Request(
+                family_matrix(new), np.concatenate(charges), np.empty((len(new), self.n))
+            )
+            self.work += sum(costs)
+            parts = map(request.part, self._split(len(new), sum(costs)))
+            is_complete = all(self.monitor.map(self._answer, parts))
+            for family, row in zip(new, request.scores, strict=True):
+                rows[family] = self._keep(family, row, is_complete)
         return cast(list[np.ndarray], [rows[family] for family in families])
 
-    def _score_neighbours(self, families: Sequence[FamilyKey]) -> np.ndarray:
-        charges, costs = zip(*[self._shape(*family) for family in families], strict=True)
-        scores, cost = np.empty((len(families), self.n)), sum(costs)
-        request = fits.Request(family_matrix(families), np.array(charges), scores)
+    def _neighbours_of(self, family: FamilyKey) -> np.ndarray:
+        if (row := self._rows.get(family)) is not None:
+            return row
+        child, parents = family
+        (charges, cost), scores = self._shape(child, parents), np.empty((1, self.n))
         self.work += cost
-        if cost < 2 * SHORTEST_CALL:
-            is_complete = self._answer(request)
-        else:
-            parts = map(request.part, self._split(len(families), cost))
-            is_complete = all(self.monitor.map(self._answer, parts))
+        is_complete = self._answer(fits.Request(np.array([(*parents, child)]), charges, scores))
+        return self._keep(family, scores[0], is_complete)
+
+    def _keep(self, family: FamilyKey, row: np.ndarray, is_complete: bool) -> np.ndarray:
         if not is_complete:
-            for row, family in zip(scores, families, strict=True):
-                self._complete(row, *family)
-        return scores
+            self._complete(row, *family)
+        self._rows.put(family, row)
+        return row
 
     def _answer(self, request: fits.Request) -> bool:
         """Fill in the scores, and say whether all could be counted."""
-        is_complete = True
+        is_complete, tools = True, self._tools
         while True:
             done, found = self._count(request.families)
             is_last = done == len(request.families)
             counted = request if is_last else request.part(slice(done))
-            tools = vars(self._of_thread)
-            if tools.get("found") is not found:
-                space = fits.Workspace.beside(found)
-                score = fits.score_neighbours.fixed_to(
-                    self._terms, self._variables, counted, found, space
+            if tools.found is not found:
+                tools.found, tools.space = found, fits.Workspace.beside(found)
+                tools.score = fits.score_neighbours.fixed_to(
+                    self._terms, self._variables, counted, found, tools.space
                 )
-                tools.update(found=found, space=space, score=score)
-            is_complete &= tools["score"](
-                self._terms, self._variables, counted, found, tools["space"]
-            )
+            is_complete &= tools.score(self._terms, self._variables, counted, found, tools.space)
             if is_last:
-                return bool(is_complete)
+                return is_complete
             request = request.part(slice(done, None))
 
     def _shape(self, child: int, parents: Parents) -> _Shape:
         q, r = shape = self._joint_size(parents), self._data.sizes[child]
         if shape not in self._shapes:
-            sizes = self._size_array
-            changed = np.array([q * sizes, q / sizes, np.full(self.n, q)])  # ADDED, REMOVED, KEPT
-            charges = self._score.charge(changed, r, self.n_samples)
+            charges = self._score.charge(q * self._factors / self._divisors, r, self.n_samples)
             self._shapes[shape] = _Shape(charges, self._table_cost(q * r))
         return self._shapes[shape]
 

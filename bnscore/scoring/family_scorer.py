@@ -115,7 +115,7 @@ class FamilyScorer:
         return sum(self._sizes)
 
     def _joint_size(self, variables: Parents) -> float:
-        return math.prod([self._sizes[variable] for variable in variables], start=1.0)
+        return math.prod(map(self._sizes.__getitem__, variables), start=1.0)
 
     def _joint_sizes(self, masks: np.ndarray) -> np.ndarray:
         """The number of joint states of each set of variables."""

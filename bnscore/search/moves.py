@@ -36,8 +36,8 @@ class Moves:
         self._scorer = scorer
         self._least_gain = 2 * self.tolerance
         self._board = board.Board.without_edges(rows)
-        self._best_move = board.best_move.for_job(is_small=scorer.is_small)
-        self._toggle = board.toggle.for_job(is_small=scorer.is_small)
+        self._best_move = board.best_move.for_job(self._board, 0.0, 0.0, is_small=scorer.is_small)
+        self._toggle = board.toggle.for_job(self._board, 0, 0, is_small=scorer.is_small)
         for child, parents in enumerate(start):
             for parent in parents:
                 self._toggle(self._board, child, parent)
@@ -67,12 +67,11 @@ class Moves:
         self._board.bounds[move[0]] = board.STALE
 
     def make(self, move: Move) -> None:
-        toggles = self.toggles(move)
-        families = [(child, toggled(self.parents[child], parent)) for child, parent in toggles]
-        rows, gain = self._scorer.neighbours(families), 0.0
-        for (child, parent), (_, parents), row in zip(toggles, families, rows, strict=True):
-            gain += row.item(child) - self.scores[child]
-            self.parents[child], self.scores[child] = parents, row.item(child)
-            self._board.rows[child] = row
+        gain = 0.0
+        for child, parent in self.toggles(move):
+            parents = toggled(self.parents[child], parent)
+            (row,) = self._scorer.neighbours([(child, parents)])
+            gain += (score := row.item(child)) - self.scores[child]
+            self.parents[child], self.scores[child], self._board.rows[child] = parents, score, row
             self._toggle(self._board, child, parent)
         self.total += gain
