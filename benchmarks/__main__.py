@@ -6,16 +6,20 @@ import warnings
 from pathlib import Path
 
 import bnscore as bn
-from benchmarks import graphs, regression
+from benchmarks import counting, graphs, regression, rows, start
 from benchmarks.peers import Peers
 from benchmarks.tables import Tables
 
 RACES = {
+    "start": start.race,
     "speed": graphs.speed,
+    "counting": counting.race,
     "quality": graphs.quality,
     "scale": graphs.scale,
+    "rows": rows.race,
     "edges": graphs.edges,
     "regression": regression.race,
+    "tuning": graphs.tuning,
 }
 
 
@@ -28,7 +32,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="of the samples from the networks")
     parser.add_argument("--peers", nargs="*", help="race only these")
     parser.add_argument("--patience", type=float, default=120, help="seconds that a peer may take")
-    parser.add_argument("--effort", type=float, default=10, help="of the longer order search")
+    parser.add_argument("--against", metavar="REVISION", help="an earlier bnscore to race too")
+    parser.add_argument("--rows", type=int, default=10**7, help="of the largest table")
     options = parser.parse_args()
     if unknown := set(options.races) - set(RACES):
         parser.error(f"no such race: {', '.join(unknown)}")

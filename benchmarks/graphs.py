@@ -1,13 +1,10 @@
 """The races on networks: speed, quality, scale and edge probabilities."""
 
-import os
 import statistics
-import subprocess
-import sys
-import time
 
 import bnscore as bn
-from benchmarks.timing import header, row, timed
+from benchmarks import release
+from benchmarks.timing import header, row, timed, whole_command
 
 SAMPLES = [f"{name} 20,000" for name in ("insurance", "alarm", "hailfinder", "hepar2", "win95pts")]
 DENSE = ["plants", "baudio", "dna"]
@@ -54,46 +51,60 @@ def quality(tables, peers, options):
         bic = f"{max(bn.score_graph(case.frame, graph).score for graph in graphs):.1f}"
         return f"{bic} ({min(bn.shd(g, case.truth) for g in graphs)})" if case.truth else bic
 
-    longer = f"effort {options.effort:g}"
-    header(
-        "data",
-        "best peer",
-        "true graph",
-        "bnscore",
-        longer,
-        "R tabu, s",
-        "bnscore, s",
-        f"{longer}, s",
-    )
+    earlier = [options.against, "its effort 4", "mean gain, of that"] if options.against else []
+    header("data", "best peer", "true graph", "bnscore", "R tabu, s", "bnscore, s", *earlier)
     for case in tables.each(QUALITY):
-        theirs = {name: peers.run(name, case) for name in peers.names if name != "bnlearn-boot"}
+        names = (name for name in peers.names if name not in ("bnlearn-boot", "bnlearn-hc"))
+        theirs = {name: peers.run(name, case) for name in names}
         tabu = theirs.get("bnlearn-tabu")
-        runs = [timed(bn.learn_graph, case.frame, effort=effort) for effort in (1, options.effort)]
+        runs = [timed(bn.learn_graph, case.frame, seed=seed) for seed in release.SEEDS]
         row(
             case.label,
             standing(case, [found.graph for found in theirs.values() if found]),
             case.truth and f"{bn.score_graph(case.frame, case.truth).score:.1f}",
-            *(standing(case, [found.graph]) for _, found in runs),
+            standing(case, [runs[0][1].graph]),
             tabu and tabu.seconds,
-            *(seconds for seconds, _ in runs),
+            statistics.median(seconds for seconds, _ in runs),
+            *_gains([found.score for _, found in runs], case, tables, options),
         )
+
+
+def _gains(ours, case, tables, options):
+    """The earlier revision's BIC at seed 0; then the mean gains of its effort 4, and of ours."""
+    if not options.against:
+        return []
+    usual, longer = release.scores(case.path, release.checked_out(options.against, tables.scratch))
+    possible, gained = (statistics.mean(s) - statistics.mean(usual) for s in (longer, ours))
+    is_behind = any(a < b - 1e-6 for a, b in zip(ours, usual, strict=True))
+    share = f" ({gained / possible:.0%})" if possible > 0.01 else ""
+    return (
+        f"{usual[0]:.1f}",
+        f"{possible:+.1f}",
+        f"{gained:+.1f}{share}{', a seed behind' * is_behind}",
+    )
+
+
+def tuning(tables, peers, options):
+    """Tables for choosing the searches' constants, which no published race uses."""
+    header("data", "mean BIC", "seconds")
+    for case in tables.each(["pathfinder 3,000", "pathfinder 20,000", "pigs 1,000"]):
+        runs = [timed(bn.learn_graph, case.frame, seed=seed) for seed in range(11, 16)]
+        mean = statistics.mean(found.score for _, found in runs)
+        row(case.label, f"{mean:.1f}", statistics.median(seconds for seconds, _ in runs))
 
 
 def scale(tables, peers, options):
     """Whole commands, with starting Python and reading the file; and the search alone."""
-    header(
-        "data", "search", "search, s", "command, s", "peak MB", "BIC", "true graph", "PyBNesian, s"
-    )
-    searches = {"alarm 100,000": ["hc"], "alarm 1,000,000": ["hc"]}
+    header("data", "search", "search, s", "command, s", "peak MB", "BIC", "true graph")
+    searches = {"alarm 1,000,000": ["hc"]}
     searches |= {"pigs 5,000": ["hc", "auto"], "bbc": ["hc", "auto"]}
     for case in tables.each(searches):
         truth = case.truth and f"{bn.score_graph(case.frame, case.truth).score:.1f}"
-        peer = peers.run("pybnesian", case) if case.label.startswith("alarm") else None
         for search in searches[case.label]:
             seconds, found = timed(
                 bn.learn_graph, case.frame, search=search, runs=3 if search == "hc" else 1
             )
-            whole = _command("learn", case.path, "--search", search)
+            whole = whole_command("learn", case.path, "--search", search)[:2]
             row(
                 case.label,
                 search,
@@ -101,7 +112,6 @@ def scale(tables, peers, options):
                 *whole,
                 f"{found.score:.1f}",
                 truth,
-                peer and peer.seconds,
             )
 
 
@@ -110,7 +120,7 @@ def edges(tables, peers, options):
     for case in tables.each(["nltcs"]):
         row(
             "bnscore edges nltcs, exact",
-            *_command("edges", case.path, "--method", "exact"),
+            *whole_command("edges", case.path, "--method", "exact")[:2],
             None,
             None,
         )
@@ -118,24 +128,3 @@ def edges(tables, peers, options):
         ours = timed(bn.bootstrap_edges, case.frame, resamples=200, search="hc")[0]
         theirs = (found := peers.run("bnlearn-boot", case, patience=3600)) and found.seconds
         row("200 resamples of alarm 20,000", ours, None, theirs, theirs and theirs / ours)
-
-
-def _command(*arguments):
-    """Seconds and peak megabytes. A small launcher keeps our own memory out of the child's peak."""
-    launcher = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = [
-        sys.executable,
-        "-c",
-        launcher,
-        sys.executable,
-        "-m",
-        "bnscore",
-        *map(os.fspath, arguments),
-    ]
-    started = time.perf_counter()
-    peak = int(subprocess.check_output(command, stderr=subprocess.DEVNULL))
-    return time.perf_counter() - started, peak >> (20 if sys.platform == "darwin" else 10)

@@ -43,6 +43,9 @@ class Peers:
                 self._commands[f"bnlearn-{search}"] = [rscript, str(HERE / "run_peer.R"), search]
         self.names = [name for name in self._commands if wanted is None or name in wanted]
 
+    def command(self, name: str) -> list[str] | None:
+        return self._commands[name] if name in self.names else None
+
     def run(self, name: str, case: Case, patience: float | None = None) -> Outcome | None:
         """None if the peer is absent, fails, or has run out of time on a table no larger."""
         size = case.frame.size * case.frame.shape[1]

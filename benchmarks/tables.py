@@ -20,14 +20,14 @@ class Tables:
     """Without a folder, the only network is ALARM, fitted to the bundled sample."""
 
     def __init__(self, folder: Path | None, scratch: Path, seed: int) -> None:
-        self._folder, self._scratch, self._seed = folder, scratch, seed
+        self._folder, self.scratch, self._seed = folder, scratch, seed
 
     def each(self, labels: Iterable[str]) -> Iterator[Case]:
         """Those at hand. A label is a table's name, or a network's and a number of rows."""
         for label in labels:
             name, _, rows = label.partition(" ")
-            path, truth = self._scratch / f"{name}{rows}.csv", None
-            if rows and (network := self._network(name)):
+            path, truth = self.scratch / f"{name}{rows}.csv", None
+            if rows and (network := self.network(name)):
                 drawn = network.sample(int(rows.replace(",", "")), seed=self._seed)
                 frame = drawn.sample(frac=1, axis=1, random_state=self._seed)
                 truth = network.graph
@@ -42,7 +42,7 @@ class Tables:
             frame.to_csv(path, index=False)
             yield Case(label, path, bn.read_csv(path), truth)
 
-    def _network(self, name: str) -> bn.Network | None:
+    def network(self, name: str) -> bn.Network | None:
         if self._folder and (path := self._folder / f"networks/{name}.bif.gz").exists():
             return bn.read_network(path)
         if name == "alarm":

@@ -1,6 +1,8 @@
 """Clocks and Markdown rows."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -29,3 +31,24 @@ def row(*cells: object) -> None:
 def header(*names: str) -> None:
     row(*names)
     print("|---" + "|--:" * (len(names) - 1) + "|")
+
+
+def whole_command(*arguments: object) -> tuple[float, int, str]:
+    """Seconds, peak megabytes and output. A small launcher keeps our memory out of the peak."""
+    launcher = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        launcher,
+        sys.executable,
+        "-m",
+        "bnscore",
+        *map(str, arguments),
+    ]
+    seconds, printed = timed(subprocess.check_output, command, stderr=subprocess.DEVNULL, text=True)
+    output, _, peak = printed.rstrip().rpartition("\n")
+    return seconds, int(peak) >> (20 if sys.platform == "darwin" else 10), output

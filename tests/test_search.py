@@ -275,3 +275,14 @@ def test_exact_search_refuses_what_would_not_fit():
 def test_conflicts_are_named(options, message):
     with pytest.raises(bn.BnscoreError, match=message):
         bn.learn_graph(random_frame(np.random.default_rng(0), 3, 50), **options)
+
+
+def test_the_order_search_stops_once_its_restarts_agree(monkeypatch):
+    easy = random_frame(np.random.default_rng(3), 30, 3000, density=0.05)
+    found = bn.learn_graph(easy)
+    assert "restarts kept finding" in " ".join(str(found).split())
+    monkeypatch.setattr("bnscore.search.agreement.FEWEST_VOTES", math.inf)
+    longer = bn.learn_graph(easy)
+    assert longer.score == approx(found.score) and "A higher effort" in " ".join(
+        str(longer).split()
+    )

@@ -81,7 +81,7 @@ def _distinct_rows(data: Encoded, first_lane: np.ndarray, kind: type) -> tuple[n
             np.zeros(codes.shape[1], np.uint32),
         )
         _set_lanes(codes, first_lane, bits, hashes)
-        weights = (
+        weights: np.ndarray = (
             np.ones(len(hashes), kind) if data.weights is None else data.weights[block].astype(kind)
         )
         n_kept = _keep_new_rows((bits, hashes, weights), start, kept, n_kept, are_distinct)

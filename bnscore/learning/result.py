@@ -94,6 +94,8 @@ class SearchResult(GraphScore):
     def _way_on(self) -> str:
         if self.outcome.proof_work <= WORTH_PROVING:
             return f"{option('search', 'exact')} would settle that in under a minute or so."
+        if self.outcome.ending is Ending.AGREED:
+            return "But restarts kept finding the same score, so a better graph is unlikely."
         way = (
             "A higher effort" if self.outcome.ending is Ending.BUDGET_SPENT else "The search 'auto'"
         )

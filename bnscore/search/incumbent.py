@@ -23,6 +23,7 @@ class Ending(enum.Enum):
 
     PROVEN = enum.auto()
     LOCAL_OPTIMUM = enum.auto()
+    AGREED = enum.auto()  # restarts kept finding the same score
     BUDGET_SPENT = enum.auto()
     TIME_UP = enum.auto()
     INTERRUPTED = enum.auto()

@@ -88,8 +88,8 @@ def _prove(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
 
 def _anneal(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     incumbent.search = "order"
-    OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
-    return incumbent.outcome(Ending.BUDGET_SPENT)._replace(proof_work=exact.most_work(scorer))
+    ending = OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
+    return incumbent.outcome(ending)._replace(proof_work=exact.most_work(scorer))
 
 
 class Method(NamedTuple):

@@ -8,18 +8,22 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bnscore.scoring.scorer import FamilyKey, Scorer
+from bnscore.search.agreement import Agreement
 from bnscore.search.annealing import Chain, Menu
 from bnscore.search.crossing import cross, fitting_order
 from bnscore.search.growth import GrowingTable
-from bnscore.search.incumbent import Candidate, Incumbent
+from bnscore.search.incumbent import Candidate, Ending, Incumbent
 
-# Each constant trades as its comment says. To measure one again, change it and compare the mean
-# scores that `python -m benchmarks quality --seed N` gives for a few N other than the published 1.
+# Each constant trades as its comment says. To measure one again, change it and compare the scores
+# that `python -m benchmarks tuning` gives: its tables are not those of the published races.
 
 # In the scorer's units of work: the least that settles a small table, and the most that a user
 # will wait for unasked.
 BUDGET_RANGE = (0.27, 12.0)
 BUDGET_PER_CLIMB = 8  # if that is more, so that long tables and slow scores get as many rounds
+# While restarts disagree, the search goes on to a budget for each so many variables, up to so many
+# budgets. On tables of under forty variables, little was found after the first.
+VARIABLES_PER_BUDGET, MOST_BUDGETS = 20, 2.5
 WORK_PER_STEP = 7e-9  # of annealing, as timed
 
 GROWTHS_PER_ROUND = 6  # more settle one round better, and leave fewer rounds
@@ -46,6 +50,7 @@ class OrderSearch:
 
     def __init__(self, scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:
         self._budget = effort * usual_budget(scorer)
+        self._most_spent = float(np.clip(scorer.n / VARIABLES_PER_BUDGET, 1, MOST_BUDGETS))
         # The chains depend on the effort, never on the cores, so that any machine repeats a seed.
         self._n_chains = int(np.clip(2 * round(effort / 10), 2, 8))
         self._scorer = scorer
@@ -55,12 +60,12 @@ class OrderSearch:
         self._menu: Menu | None = None
         self._annealing_work = 0.0
 
-    def run(self) -> None:
+    def run(self) -> Ending:
         growth, best = self._growth, self._incumbent.best
         growth.extend(growth.around(enumerate(best.parents)) + growth.cheap_pairs(self._budget))
         bare = growth.table.scores[growth.table.starts[1:] - 1].sum()
         edge_gain = max(1.0, (best.total - bare) / max(1, sum(map(len, best.parents))))
-        homes = [best] * self._n_chains
+        homes, agreement = [best] * self._n_chains, Agreement(edge_gain)
         while True:
             heats = edge_gain * 10 ** self._random.uniform(*HEAT, len(homes))
             if self._random.random() < POLISHES:
@@ -69,9 +74,14 @@ class OrderSearch:
             ends = self._round(list(map(Chain, orders, heats, self._random.spawn(len(homes)))))
             for end in ends:
                 best = cross(best, end)
-            self._incumbent.offer("order", *best)
-            if self._spent >= 1:
-                return
+            if self._incumbent.offer("order", *best):
+                agreement.start_anew(self._spent)
+            for heat, end in zip(heats, ends, strict=True):
+                agreement.hear(heat, end.total, best.total)
+            if agreement.is_reached(self._spent):
+                return Ending.AGREED
+            if self._spent >= self._most_spent:
+                return Ending.BUDGET_SPENT
             homes = [best if self._random.random() < RETURNS_TO_BEST else end for end in ends]
 
     @property
@@ -88,7 +98,7 @@ class OrderSearch:
             if not self._growth.extend(wanted):
                 break
             ends, wanted = self._anneal(chains, lambda heat: [heat / 10, heat / 50]), []
-            if self._spent >= 1:
+            if self._spent >= self._most_spent:
                 break
         return ends
 
@@ -107,6 +117,6 @@ class OrderSearch:
             jobs = zip(chains, schedules[:, start : start + sweeps], strict=True)
             steps = monitor.map(lambda job: job[0].anneal(menu, job[1]), jobs)
             self._annealing_work += WORK_PER_STEP * sum(steps)
-            monitor.report("Order search", min(1, self._spent))
+            monitor.report("Order search", min(1, self._spent / self._most_spent))
         self._annealing_work += len(chains) * (4e-4 + 6e-6 * n)  # the Python around it
         return [table.candidate(chain.order.chosen) for chain in chains]

@@ -1,0 +1,51 @@
+"""Ten million rows: from one file, and from a folder on a cluster of two worker processes."""
+
+import json
+import os
+import signal
+import threading
+
+from benchmarks.timing import header, row, whole_command
+
+ROWS_PER_FILE = 250_000
+
+
+def race(tables, peers, options):
+    import distributed
+
+    network, whole = tables.network("alarm"), tables.scratch / "whole.csv"
+    folders = {size: tables.scratch / f"{size}" for size in (options.rows // 10, options.rows)}
+    with whole.open("w") as file:
+        for number in range(options.rows // ROWS_PER_FILE):
+            text = network.sample(ROWS_PER_FILE, seed=number).to_csv(index=False)
+            file.write(text if number == 0 else text.partition("\n")[2])
+            for size, folder in folders.items():
+                folder.mkdir(exist_ok=True)
+                if number < size // ROWS_PER_FILE:
+                    (folder / f"{number}.csv").write_text(text)
+
+    def learn(label, *arguments, expected=None):
+        seconds, peak, printed = whole_command("learn", *arguments, "--search", "hc", "--json")
+        found = json.loads(printed)
+        outcome = found["edges"], found["log_evidence"]
+        same = expected and ("yes" if outcome == expected else "NO")
+        row(label, f"{found['n_samples']:,}", seconds, peak, same)
+        return outcome, seconds
+
+    header("`bnscore learn --search hc`", "rows", "seconds", "peak MB", "the same graph and score")
+    expected, _ = learn(f"one file of {whole.stat().st_size / 1e9:.1f} GB", whole)
+    local = {
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "silence_logs": 50,
+    }
+    with distributed.LocalCluster(n_workers=2, **local) as cluster, cluster.get_client() as client:
+        few, many = (
+            (folder, "--scheduler", cluster.scheduler_address) for folder in folders.values()
+        )
+        learn("a folder, on the cluster", *few)
+        _, seconds = learn("the same", *many, expected=expected)
+        victim = min(client.run(os.getpid).values())
+        threading.Timer(0.7 * seconds, os.kill, (victim, signal.SIGKILL)).start()
+        learn("the same, with a worker killed", *many, expected=expected)
