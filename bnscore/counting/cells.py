@@ -122,18 +122,17 @@ def _group_rows(data: Packed, family: np.ndarray, space: Workspace, cells: np.nd
     """
     keys, n_keys = space.keys, 1
     cells[0] = 0
-    for row in range(len(keys)):
-        keys[row] = 0
     for member in family:
         if member == NOBODY:
             continue
         size, column = data.sizes[member], data.codes[member]
-        if n_keys * size > len(keys):
+        if n_keys > 1 and n_keys * size > len(keys):
             n_keys = _close_gaps(space, cells[:n_keys])
         if n_keys * size > MOST_COUNTERS:
             return 0
+        factor = np.uint32(size if n_keys > 1 else 0)  # which clears the last family's keys
         for row in range(len(keys)):
-            keys[row] = keys[row] * np.uint32(size) + column[row]
+            keys[row] = keys[row] * factor + column[row]
         for key in range(n_keys - 1, -1, -1):
             place = cells[key]
             for state in range(size):
