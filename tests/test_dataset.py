@@ -160,3 +160,15 @@ def test_fractional_weights(coronary):
         bn.Dataset(frame.assign(w=1000 * weights), weights="w")
     table = pd.DataFrame({"x": [1, 2, 3, 4], "w": [2.5, 0.5, 0.5, 0.5]})
     assert bn.find_cuts(table, bins=2, weights="w") == {"x": [1]}
+
+
+def test_arrays_and_arrow_tables_are_data():
+    import pyarrow
+
+    big = 2**53
+    table = pyarrow.table({"id": [big, big + 1, None, big], "b": ["x", "y", "x", "y"]})
+    with pytest.warns(bn.BnscoreWarning, match="dropped 1 of 4"):
+        data = bn.Dataset(table, missing="drop")
+    assert (data.n_samples, data.states["id"]) == (3, (str(big), str(big + 1)))
+    array = bn.Dataset(np.array([[0, 1], [1, 1], [0, 2]]))
+    assert dict(array.states) == {"0": ("0", "1"), "1": ("1", "2")}

@@ -99,9 +99,16 @@ def as_sourced(data: object, *, keep_empty_rows: bool = False) -> SourcedFrame:
         return data
     if isinstance(data, pd.DataFrame):
         return SourcedFrame.of_frame(data)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return SourcedFrame.of_frame(pd.DataFrame(data))
+    if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # of Polars or of Arrow
+        return as_sourced(data.to_pandas(integer_object_nulls=True))
     if isinstance(data, str | os.PathLike):
         return read_table(data, ReadOptions(keep_empty_rows=keep_empty_rows))
-    raise BnscoreError(f"Expected a DataFrame or the path of a file, not {type(data).__name__}.")
+    raise BnscoreError(
+        "Expected a DataFrame, a 2-D array, an Arrow table or the path of a file, not "
+        f"{type(data).__name__}."
+    )
 
 
 def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
