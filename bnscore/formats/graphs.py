@@ -86,7 +86,7 @@ def write_graph(graph: GraphLike, path: PathLike, *, format: str | None = None) 
     if isinstance(graph, Network):  # the formats that can will hold it whole
         return write_record(GraphRecord.of_network(graph), path, format)
     dag = load_dag(graph)
-    return write_record(GraphRecord(dag.nodes, dag.edges), path, format)
+    return write_record(GraphRecord(dag.nodes, dag.edges, settled=dag.settled_edges), path, format)
 
 
 def load_graph(graph: GraphLike, undirected: Undirected = "error") -> DAG | CPDAG:
@@ -113,7 +113,7 @@ def dag_of(record: GraphRecord, source: str, undirected: Undirected = "error") -
     check_choice("undirected", undirected, get_args(Undirected))
     try:
         if not record.undirected:
-            return DAG(record.edges, record.nodes)
+            return DAG(record.edges, record.nodes).as_learned(record.settled)
         if undirected == "extend":
             return CPDAG(record.edges, record.undirected, record.nodes).to_dag()
         a, b = record.undirected[0]

@@ -22,6 +22,8 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
         "nodes": list(record.nodes),
         "edges": [list(edge) for edge in record.edges],
     }
+    if record.settled is not None:
+        document["learned"] = {"settled": [list(edge) for edge in record.settled]}
     if record.tables:
         document["tables"] = {
             name: {
@@ -60,12 +62,17 @@ def parse(text: str) -> GraphRecord:
     if any(len(edge) != 2 for edge in edges):
         raise BnscoreError("Each edge must be a pair of parent and child.")
     graph = GraphRecord(_names(document.get("nodes", []), "'nodes'"), [(a, b) for a, b in edges])
+    learned = document.get("learned")
+    if isinstance(learned, dict) and isinstance(learned.get("settled"), list):
+        graph = replace(
+            graph, settled=[edge for edge in graph.edges if list(edge) in learned["settled"]]
+        )
     if "tables" not in document:
         return graph
     network = GraphRecord.of_tables(_tables(document["tables"]))
     if set(network.edges) != set(graph.edges) or not set(graph.nodes) <= set(network.nodes):
         raise BnscoreError("Its tables do not match its nodes and edges.")
-    return replace(network, cuts=checked_cuts(document.get("cuts", {})))
+    return replace(network, settled=graph.settled, cuts=checked_cuts(document.get("cuts", {})))
 
 
 def _names(value: object, what: str) -> tuple[str, ...]:

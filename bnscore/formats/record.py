@@ -35,6 +35,7 @@ class GraphRecord:
     undirected: Sequence[Edge] = ()
     tables: Mapping[str, ProbabilityTable] = field(default_factory=dict)
     cuts: Cuts = field(default_factory=dict)
+    settled: Sequence[Edge] | None = None  # as a learned `DAG` has them
     why_no_tables: str = ""  # if the file has some, of a kind that we cannot read
 
     @classmethod
@@ -55,7 +56,13 @@ class GraphRecord:
     @classmethod
     def of_network(cls, network: Network) -> GraphRecord:
         tables = network.distributions
-        return cls(list(tables), network.graph.edges, tables=tables, cuts=network.cuts)
+        return cls(
+            list(tables),
+            network.graph.edges,
+            tables=tables,
+            cuts=network.cuts,
+            settled=network.graph.settled_edges,
+        )
 
     @classmethod
     def of_arcs(cls, nodes: Sequence[str], arcs: Sequence[Edge]) -> GraphRecord:

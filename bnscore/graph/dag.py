@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     import networkx
 
 
+Names: TypeAlias = str | Iterable[str]
+
+
 class HasEdges(Protocol):
     """A graph of ours, of networkx or of pgmpy."""
 
@@ -50,6 +53,26 @@ class DAG(Drawn):
         self.topological_order()
 
     @cached_property
+    def open_edges(self) -> tuple[Edge, ...]:
+        """Of a learned graph, the edges whose direction neither the data nor the user chose."""
+        settled = self.settled_edges
+        fixed = set(self.edges) if settled is None else compelled_edges(self.edges, settled)
+        return tuple(edge for edge in self.edges if edge not in fixed)
+
+    @property
+    def settled_edges(self) -> tuple[Edge, ...] | None:
+        """Of a learned graph, the edges whose direction the constraints set; None for any other."""
+        settled: tuple[Edge, ...] | None = vars(self).get("_settled")
+        return settled
+
+    def as_learned(self, settled: Iterable[Edge] | None) -> DAG:
+        """An equal graph, with those `settled_edges`."""
+        marked = DAG.__new__(DAG)
+        own = None if settled is None else tuple(sorted(set(settled) & set(self.edges)))
+        vars(marked).update(nodes=self.nodes, edges=self.edges, _settled=own)
+        return marked
+
+    @cached_property
     def _parents(self) -> dict[str, tuple[str, ...]]:
         parents: dict[str, list[str]] = {node: [] for node in self.nodes}
         for parent, child in self.edges:
@@ -58,11 +81,55 @@ class DAG(Drawn):
 
     def parents(self, node: str) -> tuple[str, ...]:
         """The node's parents, sorted."""
+        return self._parents[self._known(node)]
+
+    def children(self, node: str) -> tuple[str, ...]:
+        """The node's children, sorted."""
+        name = self._known(node)
+        return tuple(child for parent, child in self.edges if parent == name)
+
+    def markov_blanket(self, node: str) -> tuple[str, ...]:
+        """Its parents, children and children's parents, given which no other node tells of it."""
+        heads = (self._known(node), *self.children(node))
+        return tuple(
+            sorted({v for head in heads for v in (head, *self.parents(head))} - {heads[0]})
+        )
+
+    def d_separated(self, a: Names, b: Names, given: Names = ()) -> bool:
+        """Whether the graph makes `a` independent of `b`, once `given` is known.
+
+        >>> graph = DAG("A -> C; B -> C")
+        >>> graph.d_separated("A", "B"), graph.d_separated("A", "B", given="C")
+        (True, False)
+        """
+        import networkx
+
+        sets = [set(map(self._known, as_names(names))) for names in (a, b, given)]
+        if len(set().union(*sets)) < sum(map(len, sets)):
+            raise BnscoreError("No node may be in two of a, b and given.")
+        return bool(networkx.is_d_separator(self.to_networkx(), *sets))
+
+    def adjustment_set(self, cause: str, effect: str) -> tuple[str, ...]:
+        """A minimal set that blocks every back-door path: adjusting for it gives the effect."""
+        import networkx
+
+        graph, cause, effect = self.to_networkx(), self._known(cause), self._known(effect)
+        if effect in (cause, *self.parents(cause)):
+            raise BnscoreError(
+                f"{effect!r} is {cause!r} or its parent, so no adjustment gives an effect on it."
+            )
+        candidates = set(self.nodes) - networkx.descendants(graph, cause) - {cause, effect}
+        graph.remove_edges_from((cause, child) for child in self.children(cause))
+        return tuple(
+            sorted(networkx.find_minimal_d_separator(graph, cause, effect, restricted=candidates))
+        )
+
+    def _known(self, node: str) -> str:
         if str(node) not in self._parents:
             raise BnscoreError(
                 f"The graph has no node {node!r}. {suggestion(str(node), self.nodes)}"
             )
-        return self._parents[str(node)]
+        return str(node)
 
     def topological_order(self) -> tuple[str, ...]:
         """The nodes, each after its parents."""
@@ -197,4 +264,5 @@ def _as_pairs(edges: object) -> list[Edge]:
 def over_variables(graph: DAG, variables: Collection[str], where: str = "The graph names") -> DAG:
     """The graph with the data's own spelling of each name, and a node for every variable."""
     name_of = match_names(graph.nodes, variables, where)
-    return DAG([(name_of[a], name_of[b]) for a, b in graph.edges], variables)
+    settled = graph.settled_edges and [(name_of[a], name_of[b]) for a, b in graph.settled_edges]
+    return DAG([(name_of[a], name_of[b]) for a, b in graph.edges], variables).as_learned(settled)

@@ -49,11 +49,10 @@ class SearchResult(GraphScore):
         """The best score at the start, and after each improvement."""
         return tuple(total for _, total in self.outcome.trace)
 
-    @cached_property
+    @property
     def reversible_edges(self) -> tuple[Edge, ...]:
         """The edges that point the other way in some equivalent graph within the constraints."""
-        fixed = self._constraints.fixed_edges(self.graph)
-        return tuple(edge for edge in self.graph.edges if edge not in fixed)
+        return self.graph.open_edges
 
     @cached_property
     def imposed_edges(self) -> set[Edge]:
@@ -127,4 +126,5 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
         **limits.given,
     }
     graph = graph_of(parents, data.names)
+    graph = graph.as_learned(limits.one_way(graph.edges))
     return SearchResult(graph, data, Traits.of(score), scores, outcome, limits, settings)

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from bnscore.data.bins import Cuts, cuts_behind
 from bnscore.errors import BnscoreError, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
 from bnscore.local.models import Distribution
-from bnscore.local.table import Codes
-from bnscore.names import match_name, naturally
+from bnscore.names import as_names, match_name, match_names, naturally
 from bnscore.network import inference
 from bnscore.network.for_pgmpy import to_pgmpy
+from bnscore.network.questions import Assignment, Situation
 from bnscore.network.rows import Rows
 from bnscore.reading.frame import RowsLike
+from bnscore.reading.labels import as_text
 
 MOST_SAMPLED_CELLS = 1_000_000_000
+MOST_ANSWERS = 1_000_000
+NOTHING: Assignment = MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,13 +69,7 @@ class Network(Displayed):
         """ln p(row) for each row, with its unobserved variables summed out."""
         read = Rows.read(rows, self.states, self.cuts)
         read.refuse_strange(read.strange)
-        is_whole = read.observes(self.graph.nodes)
-        whole = read.take(is_whole)
-        found = np.empty(len(is_whole))
-        found[is_whole] = sum(self._log_factor(name, whole) for name in self.graph.nodes)
-        if not is_whole.all():
-            found[~is_whole] = inference.log_joints(self.distributions, read.take(~is_whole))
-        return found
+        return inference.log_joints(self.distributions, read.codes, len(read.table.frame))
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """The distribution of `target` in each row, given its other cells that are observed."""
@@ -79,42 +77,101 @@ class Network(Displayed):
         states = self.states[target]
         read = Rows.read(rows, self.states, self.cuts, ignored=target)
         read.excuse_strange(self.graph, target)
-        touched = [target, *(child for parent, child in self.graph.edges if parent == target)]
-        blanket = {member for name in touched for member in (name, *self.graph.parents(name))}
-        is_local = read.observes(blanket - {target})
-
-        local, logs = read.take(is_local), np.empty((len(is_local), len(states)))
-        for code in range(len(states)):
-            supposed = local | {target: np.full(is_local.sum(), code)}
-            logs[is_local, code] = sum(self._log_factor(name, supposed) for name in touched)
-        if not is_local.all():
-            logs[~is_local] = inference.log_joints(self.distributions, read.take(~is_local), target)
-        if (is_impossible := ~(logs.max(axis=1) > -np.inf)).any():
-            place = read.table.row_name(int(is_impossible.argmax()))
-            raise BnscoreError(f"The network gives {place} of {read.table.source} probability 0.")
+        logs = inference.log_joints(
+            self.distributions, read.codes, len(read.table.frame), (target,)
+        )
+        read.refuse_impossible(logs.max(axis=1))
         return pd.DataFrame(
-            scipy.special.softmax(logs, axis=1),
-            read.table.frame.index,
-            pd.Index(states, name=target),
+            inference.normalised(logs), read.table.frame.index, pd.Index(states, name=target)
         )
 
-    def sample(self, n: int, *, seed: int | None = None) -> pd.DataFrame:
-        """Draw `n` independent rows."""
-        check_integer("n", n, 0, MOST_SAMPLED_CELLS // len(self.graph.nodes))
-        random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
-        codes: dict[str, np.ndarray] = {}
-        for name, distribution in self.distributions.items():
-            codes[name] = distribution.draw(n, codes, random)
+    def query(
+        self,
+        targets: str | Iterable[str],
+        *,
+        given: Assignment = NOTHING,
+        do: Assignment = NOTHING,
+        samples: int | None = None,
+        seed: int = 0,
+    ) -> pd.Series:
+        """The joint distribution of the targets, once `given` is seen and `do` is set by hand.
+
+        With `samples`, it is estimated from so many draws, for a network too dense to sum exactly.
+        `attrs["standard_error"]` then lists the error of each probability.
+
+        >>> network = bn.fit_network(bn.load_dataset("coronary"), "Smoking -> Pressure")
+        >>> network.query("Pressure", given={"Smoking": "yes"}).round(2).to_dict()
+        {'<140': 0.61, '>140': 0.39}
+        """
+        names = tuple(
+            dict.fromkeys(
+                match_names(as_names(targets), self.graph.nodes, "The targets include").values()
+            )
+        )
+        states = [self.distributions[name].states for name in names]
+        if not names or math.prod(map(len, states)) > MOST_ANSWERS:
+            raise BnscoreError(
+                f"Give one target or more, with at most {MOST_ANSWERS:,} joint states."
+            )
+        situation = self._situation(given, do, names)
+        index = pd.MultiIndex.from_product(states, names=names)
+        index = index if len(names) > 1 else index.get_level_values(0)
+        if samples is None:
+            return pd.Series(situation.joint(names), index, name="probability")
+        chances, errors = situation.estimate(
+            names, self._count(samples, "samples", 1), _random(seed)
+        )
+        answer = pd.Series(chances, index, name="probability")
+        answer.attrs["standard_error"] = errors.tolist()
+        return answer
+
+    def most_probable(self, given: Assignment = NOTHING) -> dict[str, str]:
+        """The likeliest joint state of all other variables. It need not be each one's likeliest."""
+        return self._situation(given, NOTHING, ()).likeliest()
+
+    def impute(self, rows: RowsLike) -> pd.DataFrame:
+        """The rows, with their empty cells and absent variables at their likeliest joint states."""
+        read = Rows.read(rows, self.states, self.cuts)
+        read.refuse_strange(read.strange)
+        frame = read.table.frame
+        filled, logs = inference.likeliest(self.distributions, read.codes, len(frame))
+        read.refuse_impossible(logs)
+        columns = dict(frame.items())
+        for name, states in self.states.items():
+            column, found = read.columns.get(name, name), np.array(states, object)[filled[name]]
+            if name in read.columns:  # what the user wrote stays, such as a number in a bin
+                written = np.asarray(as_text(frame[column]), object)
+                found = np.where(pd.isna(written), found, written)
+            columns[column] = pd.Categorical(found)
+        return pd.DataFrame(columns, frame.index)
+
+    def sample(
+        self,
+        n: int,
+        *,
+        given: Assignment = NOTHING,
+        do: Assignment = NOTHING,
+        seed: int | None = None,
+    ) -> pd.DataFrame:
+        """Draw `n` independent rows, exactly, once `given` is seen and `do` is set by hand."""
+        codes = self._situation(given, do, self.graph.nodes).draw(
+            self._count(n, "n", 0), _random(seed)
+        )
         return pd.DataFrame(
             {v: pd.Categorical.from_codes(codes[v], s) for v, s in self.states.items()}
         )
 
+    def _situation(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Situation:
+        situation = Situation(self.distributions, self.cuts, given, do)
+        situation.doubt_directions(self.graph, targets)
+        return situation
+
+    def _count(self, n: int, name: str, least: int) -> int:
+        return check_integer(name, n, least, MOST_SAMPLED_CELLS // len(self.graph.nodes))
+
     def to_pgmpy(self) -> Any:
         """The same network as a `pgmpy.models.DiscreteBayesianNetwork`."""
         return to_pgmpy(self.distributions)
-
-    def _log_factor(self, name: str, codes: Codes) -> np.ndarray:
-        return self.distributions[name].log_density(codes[name], codes)
 
     def summary(self) -> Summary:
         tables = self.distributions
@@ -127,3 +184,7 @@ class Network(Displayed):
         return Summary(
             title, tables=[TextTable.of("", ["variable", "states", "parents", "cells"], rows)]
         )
+
+
+def _random(seed: int | None) -> np.random.Generator:
+    return np.random.default_rng(None if seed is None else check_integer("seed", seed))

@@ -13,12 +13,13 @@ from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
 from bnscore.graph.dag import DAG
 from bnscore.names import loosely, match_name
+from bnscore.network.elimination import UNOBSERVED
+from bnscore.reading.column import Column
 from bnscore.reading.frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
-from bnscore.reading.labels import as_text, meaning
+from bnscore.reading.labels import columns_of, meaning
 from bnscore.reading.numbers import looks_numeric
 from bnscore.reading.read import as_sourced
 
-UNOBSERVED = -1
 _STRANGE = -2
 
 
@@ -35,6 +36,7 @@ class Rows(NamedTuple):
     table: SourcedFrame
     codes: dict[str, np.ndarray]  # for every variable; a strange cell is unobserved
     strange: dict[str, Strange]
+    columns: dict[str, str]  # of the variables that have one
 
     @classmethod
     def read(
@@ -44,13 +46,17 @@ class Rows(NamedTuple):
         table.note_empty_rows()
         codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
         strange = {}
-        for name, column in _match_columns(table, states, ignored).items():
-            labels = _labels(table, column, states[name], cuts.get(name))
-            found = _codes(labels.categories.tolist(), states[name])[labels.codes]
+        matched = _match_columns(table, states, ignored)
+        used = columns_of(table.frame[list(matched.values())])
+        for (name, column), cells in zip(matched.items(), used, strict=True):
+            labels = _binned(table, column, cells, states[name], cuts.get(name))
+            found = _codes(labels.labels, states[name])[labels.codes]
             codes[name] = np.maximum(found, UNOBSERVED)
             if (found == _STRANGE).any():
-                strange[name] = Strange(column, labels, states[name], found == _STRANGE)
-        return cls(table, codes, strange)
+                strange[name] = Strange(
+                    column, labels.to_categorical(), states[name], found == _STRANGE
+                )
+        return cls(table, codes, strange, matched)
 
     def refuse_strange(self, names: Iterable[str], row: int | None = None) -> None:
         for name in names:
@@ -85,15 +91,10 @@ class Rows(NamedTuple):
                 f"{target!r} in those rows, and is passed over."
             )
 
-    def observes(self, names: Iterable[str]) -> np.ndarray:
-        """Which rows have a cell for all these variables."""
-        has_all = np.ones(len(self.table.frame), bool)
-        for name in names:
-            has_all &= self.codes[name] != UNOBSERVED
-        return has_all
-
-    def take(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: column[chosen] for name, column in self.codes.items()}
+    def refuse_impossible(self, logs: np.ndarray) -> None:
+        if (is_impossible := logs == -np.inf).any():
+            place = self.table.row_name(int(is_impossible.argmax()))
+            raise BnscoreError(f"The network gives {place} of {self.table.source} probability 0.")
 
 
 def _match_columns(
@@ -117,19 +118,20 @@ def _match_columns(
     return columns
 
 
-def _labels(
-    table: SourcedFrame, column: str, states: Sequence[str], points: Sequence[float] | None
-) -> pd.Categorical:
-    """A column's labels; but where the states are bins and the cells are numbers, their bins."""
-    labels = as_text(table.frame[column])
-    found = labels.categories.tolist()
-    if points is None or not any(map(looks_numeric, found)) or not set(states).isdisjoint(found):
-        return labels
-    codes = bin_codes(table.numbers_as_written(column), points)
-    return pd.Categorical.from_codes(codes, bin_labels(points))
+def _binned(
+    table: SourcedFrame,
+    column: str,
+    cells: Column,
+    states: Sequence[str],
+    points: Sequence[float] | None,
+) -> Column:
+    """Where the states are bins and the cells are numbers, their bins."""
+    if points is None or not any(map(looks_numeric, cells.labels)) or {*states} & {*cells.labels}:
+        return cells
+    return Column(bin_codes(table.numbers_as_written(column), points), bin_labels(points))
 
 
-def _codes(labels: list[str], states: Sequence[str]) -> np.ndarray:
+def _codes(labels: Sequence[str], states: Sequence[str]) -> np.ndarray:
     """The code of each label, and last that of an empty cell."""
     code_of = {state: code for code, state in enumerate(states)}
     meanings = [meaning(state) for state in states] if not code_of.keys() >= set(labels) else []

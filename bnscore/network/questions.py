@@ -1,0 +1,141 @@
+"""One situation, of states seen and states set by hand, and what follows from it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bnscore.data.bins import Cuts
+from bnscore.errors import BnscoreError, listing, shorten, warn
+from bnscore.graph.dag import DAG
+from bnscore.local.table import ProbabilityTable, row_numbers
+from bnscore.names import match_names
+from bnscore.network import inference
+from bnscore.network.elimination import UNOBSERVED
+from bnscore.network.planning import Scope, Tables, ancestral
+from bnscore.network.rows import Rows
+
+Assignment: TypeAlias = Mapping[str, object]  # a state for each of some variables
+
+FEWEST_EFFECTIVE_SAMPLES = 100  # below this, a standard error is itself too unsure
+
+
+class Situation:
+    def __init__(self, tables: Tables, cuts: Cuts, given: Assignment, do: Assignment) -> None:
+        self.given, self.done = _codes(tables, cuts, given, "given"), _codes(tables, cuts, do, "do")
+        if both := self.given.keys() & self.done.keys():
+            raise BnscoreError(f"{listing(sorted(both))} is in both given and do. Choose one.")
+        self.tables = dict(tables)
+        for name, code in self.done.items():  # set by hand, it no longer listens to its parents
+            certain = np.eye(1, len(tables[name].states), code.item())
+            self.tables[name] = ProbabilityTable(tables[name].states, (), (), certain)
+        self._known = self.given | self.done
+
+    def joint(self, targets: Scope) -> np.ndarray:
+        """The targets' probabilities, flat, with the last target varying fastest."""
+        logs = inference.log_joints(self.tables, self._known, 1, targets).ravel()
+        self._check_possible(logs)
+        return inference.normalised(logs)
+
+    def estimate(
+        self, targets: Scope, n: int, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The same by likelihood weighting, with standard errors."""
+        codes: dict[str, np.ndarray] = {}
+        logs = np.zeros(n)
+        for name, table in ancestral(self.tables, [*targets, *self.given]).items():
+            codes[name] = (
+                self.given[name].repeat(n) if name in self.given else table.draw(n, codes, random)
+            )
+            logs += table.log_density(codes[name], codes) if name in self.given else 0
+        if logs.max() == -np.inf:
+            raise BnscoreError(
+                f"None of {n:,} samples fits {self._evidence()}, which may be impossible."
+            )
+        weights, sizes = inference.normalised(logs), [len(self.tables[v].states) for v in targets]
+        if (effective := 1 / (weights @ weights)) < FEWEST_EFFECTIVE_SAMPLES:
+            warn(
+                f"The evidence is so unlikely that the samples are worth only {effective:.0f}. The "
+                "answer and its standard error are both unreliable. Draw more."
+            )
+        cells, n_cells = row_numbers([codes[v] for v in targets], sizes, n), math.prod(sizes)
+        chances, squares = (np.bincount(cells, w, n_cells) for w in (weights, weights**2))
+        variances = squares * (1 - chances) ** 2 + (squares.sum() - squares) * chances**2
+        return chances, np.sqrt(variances.clip(0))
+
+    def likeliest(self) -> dict[str, str]:
+        filled, logs = inference.likeliest(self.tables, self._known, 1)
+        self._check_possible(logs)
+        others = sorted(filled.keys() - self._known.keys())
+        return {name: self.tables[name].states[filled[name].item()] for name in others}
+
+    def draw(self, n: int, random: np.random.Generator) -> dict[str, np.ndarray]:
+        """Exact draws. What lies below all the evidence follows from its parents alone."""
+        codes = {name: code.repeat(n) for name, code in self.given.items()}
+        if self.given:
+            above = ancestral(self.tables, self.given)
+            ((_, done),) = inference.eliminations(above, self.given, 1, keep=True)
+            self._check_possible(done.log_joint)
+            codes |= done.completion(lambda: random.random(n))
+        for name, table in self.tables.items():
+            if name not in codes:
+                codes[name] = table.draw(n, codes, random)
+        return codes
+
+    def doubt_directions(self, graph: DAG, targets: Collection[str]) -> None:
+        """An effect rests on a direction that the data left open if a path that may be causal
+        starts from the cause along such an edge (Perković et al., 2018)."""
+        ahead: dict[str, set[str]] = {node: set() for node in graph.nodes}
+        for a, b in [*graph.edges, *((b, a) for a, b in graph.open_edges)]:
+            ahead[a].add(b)
+        for edge in graph.open_edges:
+            for cause, waiting in ((edge[0], [edge[1]]), (edge[1], [edge[0]])):
+                reached = set(self.done)
+                while cause in self.done and waiting:
+                    if (node := waiting.pop()) not in reached:
+                        reached.add(node)
+                        waiting += ahead[node]
+                if not (reached - self.done.keys()).isdisjoint([*targets, *self.given]):
+                    warn(
+                        f"The graph was learned, and the data left the direction of {edge[0]!r} -> "
+                        f"{edge[1]!r} open. Equivalent graphs answer differently on setting "
+                        f"{cause!r}. Settle that direction with what you know, by tiers or a "
+                        "required edge."
+                    )
+                    return
+
+    def _check_possible(self, logs: np.ndarray) -> None:
+        if logs.max() == -np.inf:
+            raise BnscoreError(f"The network gives {self._evidence()} probability 0.")
+
+    def _evidence(self) -> str:
+        def spelled(codes: Mapping[str, np.ndarray]) -> str:
+            return ", ".join(
+                f"{v} = {self.tables[v].states[code.item()]!r}" for v, code in codes.items()
+            )
+
+        return f"the evidence {spelled(self.given)}" + f" under do({spelled(self.done)})" * bool(
+            self.done
+        )
+
+
+def _codes(tables: Tables, cuts: Cuts, states: Assignment, argument: str) -> dict[str, np.ndarray]:
+    if not isinstance(states, Mapping) or any(map(pd.api.types.is_list_like, states.values())):
+        raise BnscoreError(f"{argument} maps each variable to one state, not {shorten(states)}.")
+    if not states:
+        return {}
+    names = match_names(map(str, states), tables, f"{argument} names")
+    row = {names[str(typed)]: state for typed, state in states.items()}
+    read = Rows.read(row, {name: tables[name].states for name in row}, cuts)
+    for name, cells in read.strange.items():
+        raise BnscoreError(
+            f"{argument}: {name!r} has no state {shorten(cells.labels[0])}. Its states are "
+            f"{listing(cells.states, 12)}."
+        )
+    if empty := [name for name, code in read.codes.items() if code.item() == UNOBSERVED]:
+        raise BnscoreError(f"{argument} gives no state for {listing(empty)}.")
+    return read.codes
