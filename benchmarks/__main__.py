@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import bnscore as bn
-from benchmarks import counting, graphs, regression, rows, start
+from benchmarks import counting, graphs, inference, regression, rows, start
 from benchmarks.peers import Peers
 from benchmarks.tables import Tables
 
@@ -17,6 +17,7 @@ RACES = {
     "quality": graphs.quality,
     "scale": graphs.scale,
     "rows": rows.race,
+    "inference": inference.race,
     "edges": graphs.edges,
     "regression": regression.race,
     "tuning": graphs.tuning,
