@@ -46,7 +46,10 @@ def doubt_approximation(data: Encoded, graph: DAG, score: Score) -> None:
 def _doubt_shared_gaps(data: Encoded, graph: DAG) -> None:
     gaps = {name for name, s in zip(data.names, data.states, strict=True) if MISSING_STATE in s}
     edges = edges_naturally(edge for edge in graph.edges if gaps.issuperset(edge))
-    if resting := [f"{a} -> {b}" for a, b in edges if _rests_on_gaps(data.gathered(), graph, a, b)]:
+    if not edges:
+        return
+    rows = data.gathered()
+    if resting := [f"{a} -> {b}" for a, b in edges if _rests_on_gaps(rows, graph, a, b)]:
         warn(
             f"These edges rest on their columns being empty together: {listing(resting)}. Among "
             "the rows that have both cells, BIC finds no link. Compare with "
