@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.local.table import Codes
+from bnscore.local.table import Codes, row_numbers
 from bnscore.network.planning import Plan, Scope, Step, Tables
 
 UNOBSERVED = -1
@@ -91,11 +91,8 @@ class Elimination:
     def _table(self, name: str, scope: Scope) -> np.ndarray:
         table = self._tables[name]
         family, sizes = (*table.parents, name), (*table.parent_sizes, len(table.states))
-        places, stride = np.zeros((1,) * (len(scope) + 1), np.intp), 1
-        for member, size in zip(family[::-1], sizes[::-1], strict=True):
-            states = self._states(member, scope) if member in scope else self._codes[member]
-            places, stride = places + stride * states.astype(np.intp), stride * size
-        return np.asarray(table.probabilities.take(places))
+        codes = [self._states(v, scope) if v in scope else self._codes[v] for v in family]
+        return np.asarray(table.probabilities.take(row_numbers(codes, sizes, 1)))
 
     def _evidence(self, name: str, scope: Scope) -> np.ndarray:
         seen = self._codes.get(name, np.array([UNOBSERVED]))
