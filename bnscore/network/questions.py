@@ -89,24 +89,24 @@ class Situation:
     def doubt_directions(self, graph: DAG, targets: Collection[str]) -> None:
         """An effect rests on a direction that the data left open if a path that may be causal
         starts from the cause along such an edge (Perković et al., 2018)."""
-        ahead: dict[str, set[str]] = {node: set() for node in graph.nodes}
-        for a, b in [*graph.edges, *((b, a) for a, b in graph.open_edges)]:
-            ahead[a].add(b)
-        for edge in graph.open_edges:
-            for cause, waiting in ((edge[0], [edge[1]]), (edge[1], [edge[0]])):
-                reached = set(self.done)
-                while cause in self.done and waiting:
-                    if (node := waiting.pop()) not in reached:
-                        reached.add(node)
-                        waiting += ahead[node]
-                if not (reached - self.done.keys()).isdisjoint([*targets, *self.given]):
-                    warn(
-                        f"The graph was learned, and the data left the direction of {edge[0]!r} -> "
-                        f"{edge[1]!r} open. Equivalent graphs answer differently on setting "
-                        f"{cause!r}. Settle that direction with what you know, by tiers or a "
-                        "required edge."
-                    )
-                    return
+        if not self.done or not graph.open_edges:
+            return
+        import networkx
+
+        ahead = graph.to_networkx()
+        ahead.add_edges_from((b, a) for a, b in graph.open_edges)
+        ahead.remove_nodes_from(self.done)
+        for a, b in graph.open_edges:
+            cause, first = (a, b) if a in self.done else (b, a)
+            if cause not in self.done or first in self.done:
+                continue
+            if not {first, *networkx.descendants(ahead, first)}.isdisjoint([*targets, *self.given]):
+                warn(
+                    f"The graph was learned, and the data left the direction of {a!r} -> {b!r} "
+                    f"open. Equivalent graphs answer differently on setting {cause!r}. Settle that "
+                    "direction with what you know, by tiers or a required edge."
+                )
+                return
 
     def _check_possible(self, logs: np.ndarray) -> None:
         if logs.max() == -np.inf:
@@ -118,9 +118,8 @@ class Situation:
                 f"{v} = {self.tables[v].states[code.item()]!r}" for v, code in codes.items()
             )
 
-        return f"the evidence {spelled(self.given)}" + f" under do({spelled(self.done)})" * bool(
-            self.done
-        )
+        setting = f" under do({spelled(self.done)})" if self.done else ""
+        return f"the evidence {spelled(self.given)}{setting}"
 
 
 def _codes(tables: Tables, cuts: Cuts, states: Assignment, argument: str) -> dict[str, np.ndarray]:
