@@ -85,8 +85,7 @@ def write_graph(graph: GraphLike, path: PathLike, *, format: str | None = None) 
     """Write a graph in the format that the path's ending, or `format`, names. See `read_graph`."""
     if isinstance(graph, Network):  # the formats that can will hold it whole
         return write_record(GraphRecord.of_network(graph), path, format)
-    dag = load_dag(graph)
-    return write_record(GraphRecord(dag.nodes, dag.edges, settled=dag.settled_edges), path, format)
+    return write_record(GraphRecord.of_dag(load_dag(graph)), path, format)
 
 
 def load_graph(graph: GraphLike, undirected: Undirected = "error") -> DAG | CPDAG:

@@ -12,6 +12,7 @@ import numpy as np
 
 from bnscore.data.bins import Cuts
 from bnscore.errors import BnscoreError, listing, warn
+from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 from bnscore.local.table import ProbabilityTable
 from bnscore.network.model import Network
@@ -52,6 +53,10 @@ class GraphRecord:
     def without_tables(cls, named: Sequence[tuple[str, ListedTable]], why: str) -> GraphRecord:
         edges = [(parent, name) for name, table in named for parent in table.parents]
         return cls([name for name, _ in named], edges, why_no_tables=why)
+
+    @classmethod
+    def of_dag(cls, graph: DAG) -> GraphRecord:
+        return cls(graph.nodes, graph.edges, settled=graph.settled_edges)
 
     @classmethod
     def of_network(cls, network: Network) -> GraphRecord:

@@ -51,7 +51,7 @@ def _fields(result: object, names: str) -> Document:
 
 
 def graph_keys(graph: DAG) -> Document:
-    return graph_document(GraphRecord(graph.nodes, graph.edges, settled=graph.settled_edges))
+    return graph_document(GraphRecord.of_dag(graph))
 
 
 @functools.singledispatch
