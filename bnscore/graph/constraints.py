@@ -118,22 +118,20 @@ class Constraints:
                     f"{self.max_parents}."
                 )
 
-    def fixed_edges(self, graph: DAG) -> set[Edge]:
-        """The edges that point the same way in all equivalent graphs that keep the constraints.
+    def one_way(self, edges: Iterable[Edge]) -> set[Edge]:
+        """Those of the edges that may not be turned round.
 
         Equivalent graphs have the same largest number of parents, so `max_parents` fixes none.
         """
-        return compelled_edges(graph.edges, self.one_way(graph.edges))
-
-    def one_way(self, edges: Iterable[Edge]) -> set[Edge]:
-        """Those of the edges that may not be turned round."""
         index = {name: number for number, name in enumerate(self.names)}
         return {(a, b) for a, b in edges if not self.allowed[index[a], index[b]]}
 
     def imposed_edges(self, graph: DAG) -> set[Edge]:
         """The fixed edges that owe their direction to the constraints, and not to the data."""
         one_way = self.one_way(graph.edges)
-        return one_way and self.fixed_edges(graph) - (compelled_edges(graph.edges) - one_way)
+        if not one_way:
+            return set()
+        return compelled_edges(graph.edges, one_way) - (compelled_edges(graph.edges) - one_way)
 
 
 def parent_numbers(graph: DAG, names: Sequence[str]) -> list[Parents]:
