@@ -28,6 +28,10 @@ class Kernel(Generic[Arguments, Result]):
 
             return compile_kernel(self.interpreted)
 
+    @property
+    def is_loaded(self) -> bool:
+        return "compiled" in vars(self)
+
     def fixed_to(self, *example: object) -> Callable[Arguments, Result]:
         """The machine code for arguments of just these types, which it trusts every call to pass.
 

@@ -10,8 +10,9 @@ from naive import random_dag, random_frame, with_warnings
 from pytest import approx
 
 import bnscore as bn
+from bnscore.jit import Kernel
 from bnscore.local.table import ProbabilityTable
-from bnscore.network import inference
+from bnscore.network import answers, inference
 
 ALARM_EVIDENCE = [
     {"BP": "LOW", "CVP": "HIGH"},
@@ -109,7 +110,10 @@ def fitting(rows, states):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_random_networks_against_brute_force(seed):
+def test_random_networks_against_brute_force(seed, monkeypatch):
+    monkeypatch.setattr(inference, "CELLS_PER_CALL", 200)
+    way = "compiled" if seed % 3 else "interpreted"
+    monkeypatch.setattr(Kernel, "for_job", lambda kernel, **_: getattr(kernel, way))
     random = np.random.default_rng(seed)
     frame = random_frame(random, 7, 300)
     network = bn.fit_network(frame, random_dag(random, frame.columns, 0.45))
@@ -132,17 +136,19 @@ def test_random_networks_against_brute_force(seed):
     gappy = frame[:9].mask(random.random((9, 7)) < 0.5).assign(A=frame["A"])
     filled = network.impute(gappy)
     codes = {name: cells.cat.codes.to_numpy() for name, cells in gappy.items()}
-    ((_, done),) = inference.eliminations(network.distributions, codes, 9, keep=True)
-    posteriors = done.family_posteriors()
+    plan, logs = answers._planned(network.distributions, codes, 9)
+    by_row = np.array([plan.expect(logs, only).counts for only in np.eye(9)])
+    posteriors = dict(zip(network.distributions, np.hsplit(by_row, plan.starts[1:-1]), strict=True))
     for number, row in gappy.iterrows():
         weights = chances * fitting(rows, row.dropna().to_dict())
         assert chances[fitting(rows, filled.loc[number].to_dict())] == approx(
             weights.max(), rel=1e-10
         )
         for name in frame:
-            free = [rows[v] for v in (*network.graph.parents(name), name) if gappy[v].hasnans]
-            expected = pd.Series(weights).groupby(free).sum() / weights.sum() if free else [1]
-            assert posteriors[name][..., number].ravel() == approx(np.array(expected), abs=1e-10)
+            family = [*network.graph.parents(name), name]
+            expected = pd.Series(weights).groupby([rows[v] for v in family]).sum() / weights.sum()
+            expected *= row[family].hasnans  # a family without a gap is only counted
+            assert posteriors[name][number] == approx(expected.to_numpy(), abs=1e-10)
 
 
 def binary_network(rows_by_node):

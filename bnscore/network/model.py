@@ -17,7 +17,7 @@ from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
 from bnscore.local.models import Distribution
 from bnscore.names import as_names, match_name, match_names, naturally
-from bnscore.network import inference
+from bnscore.network import answers
 from bnscore.network.for_pgmpy import to_pgmpy
 from bnscore.network.questions import Assignment, Situation
 from bnscore.network.rows import Rows
@@ -69,7 +69,7 @@ class Network(Displayed):
         """ln p(row) for each row, with its unobserved variables summed out."""
         read = Rows.read(rows, self.states, self.cuts)
         read.refuse_strange(read.strange)
-        return inference.log_joints(self.distributions, read.codes, len(read.table.frame))
+        return answers.log_probabilities(self.distributions, read.codes, len(read.table.frame))
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """The distribution of `target` in each row, given its other cells that are observed."""
@@ -77,13 +77,10 @@ class Network(Displayed):
         states = self.states[target]
         read = Rows.read(rows, self.states, self.cuts, ignored=target)
         read.excuse_strange(self.graph, target)
-        logs = inference.log_joints(
-            self.distributions, read.codes, len(read.table.frame), (target,)
-        )
-        read.refuse_impossible(logs.max(axis=1))
-        return pd.DataFrame(
-            inference.normalised(logs), read.table.frame.index, pd.Index(states, name=target)
-        )
+        index = read.table.frame.index
+        chances, logs = answers.posteriors(self.distributions, read.codes, len(index), (target,))
+        read.refuse_impossible(logs)
+        return pd.DataFrame(chances, index, pd.Index(states, name=target))
 
     def query(
         self,
@@ -134,7 +131,7 @@ class Network(Displayed):
         read = Rows.read(rows, self.states, self.cuts)
         read.refuse_strange(read.strange)
         frame = read.table.frame
-        filled, logs = inference.likeliest(self.distributions, read.codes, len(frame))
+        filled, logs = answers.completions(self.distributions, read.codes, len(frame))
         read.refuse_impossible(logs)
         columns = dict(frame.items())
         for name, states in self.states.items():

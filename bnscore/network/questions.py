@@ -14,9 +14,8 @@ from bnscore.errors import BnscoreError, listing, shorten, warn
 from bnscore.graph.dag import DAG
 from bnscore.local.table import ProbabilityTable, row_numbers
 from bnscore.names import match_names
-from bnscore.network import inference
+from bnscore.network.answers import Scope, Tables, ancestral, completions, posteriors
 from bnscore.network.elimination import UNOBSERVED
-from bnscore.network.planning import Scope, Tables, ancestral
 from bnscore.network.rows import Rows
 
 Assignment: TypeAlias = Mapping[str, object]  # a state for each of some variables
@@ -37,9 +36,9 @@ class Situation:
 
     def joint(self, targets: Scope) -> np.ndarray:
         """The targets' probabilities, flat, with the last target varying fastest."""
-        logs = inference.log_joints(self.tables, self._known, 1, targets).ravel()
+        chances, logs = posteriors(self.tables, self._known, 1, targets)
         self._check_possible(logs)
-        return inference.normalised(logs)
+        return np.asarray(chances[0])
 
     def estimate(
         self, targets: Scope, n: int, random: np.random.Generator
@@ -56,7 +55,8 @@ class Situation:
             raise BnscoreError(
                 f"None of {n:,} samples fits {self._evidence()}, which may be impossible."
             )
-        weights, sizes = inference.normalised(logs), [len(self.tables[v].states) for v in targets]
+        weights, sizes = np.exp(logs - logs.max()), [len(self.tables[v].states) for v in targets]
+        weights /= weights.sum()
         if (effective := 1 / (weights @ weights)) < FEWEST_EFFECTIVE_SAMPLES:
             warn(
                 f"The evidence is so unlikely that the samples are worth only {effective:.0f}. The "
@@ -68,19 +68,17 @@ class Situation:
         return chances, np.sqrt(variances.clip(0))
 
     def likeliest(self) -> dict[str, str]:
-        filled, logs = inference.likeliest(self.tables, self._known, 1)
+        filled, logs = completions(self.tables, self._known, 1)
         self._check_possible(logs)
         others = sorted(filled.keys() - self._known.keys())
         return {name: self.tables[name].states[filled[name].item()] for name in others}
 
     def draw(self, n: int, random: np.random.Generator) -> dict[str, np.ndarray]:
         """Exact draws. What lies below all the evidence follows from its parents alone."""
-        codes = {name: code.repeat(n) for name, code in self.given.items()}
-        if self.given:
-            above = ancestral(self.tables, self.given)
-            ((_, done),) = inference.eliminations(above, self.given, 1, keep=True)
-            self._check_possible(done.log_joint)
-            codes |= done.completion(lambda: random.random(n))
+        codes: dict[str, np.ndarray] = {}
+        if self.given and n:
+            codes, logs = completions(ancestral(self.tables, self.given), self.given, 1, random, n)
+            self._check_possible(logs)
         for name, table in self.tables.items():
             if name not in codes:
                 codes[name] = table.draw(n, codes, random)
