@@ -66,7 +66,9 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
 def _compiled_names(module: str) -> dict[str, object]:
     """A module's names with its helpers compiled. The module itself keeps the plain ones."""
     names = dict(vars(sys.modules[module]))
-    as_helper = numba.njit(no_cpython_wrapper=True, forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS)
+    as_helper = numba.njit(
+        no_cpython_wrapper=True, forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS
+    )
     for name, value in names.items():
         if isinstance(value, types.FunctionType) and hasattr(value, "is_helper"):
             names[name] = as_helper(_within(names, value))

@@ -12,6 +12,7 @@ from scipy.special import logsumexp, softmax
 import bnscore as bn
 from bnscore.averaging.sums import DagSums
 from bnscore.graph.constraints import Constraints
+from bnscore.graph.knowledge import Knowledge
 from bnscore.running.monitor import Monitor
 from bnscore.search.parent_sets import ParentSetTable
 
@@ -120,7 +121,14 @@ def test_open_edges_count_half_each_way():
 def test_a_consensus_turns_the_edge_that_would_close_a_cycle():
     values = np.array([[0, 0.9, 0.1], [0.1, 0, 0.8], [0.6, 0.1, 0]])
     edges = bn.EdgeProbabilities(
-        "bootstrap frequency", "bic", 1, ("A", "B", "C"), values, "", {}, Constraints.build("ABC")
+        "bootstrap frequency",
+        "bic",
+        1,
+        ("A", "B", "C"),
+        values,
+        "",
+        {},
+        Constraints.build("ABC", Knowledge()),
     )
     assert edges.consensus() == bn.DAG("A -> B -> C; A -> C")
 

@@ -8,6 +8,7 @@ from naive import SCORES, random_constraints, random_frame, with_warnings
 import bnscore as bn
 from bnscore.counting.packing import pack
 from bnscore.data.dataset import encode
+from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.constraints import Constraints
 from bnscore.running.monitor import Monitor
 from bnscore.scores.registry import as_score
@@ -29,7 +30,7 @@ def table(kind, random):
 
 def twins(data, score, **constraints):
     encoded = encode(data)
-    limits = Constraints.build(encoded.names, **constraints)
+    limits = Constraints.build(encoded.names, knowledge_of(**constraints))
     return [
         kind(encoded, as_score(score), limits, Monitor(1)) for kind in (CountScorer, FamilyScorer)
     ]

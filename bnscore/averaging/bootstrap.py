@@ -11,6 +11,8 @@ from bnscore.averaging.result import EdgeProbabilities
 from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import check_integer, counted
+from bnscore.files import PathLike
+from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.journal import journalled
 from bnscore.learning.learn import run_search
@@ -37,6 +39,8 @@ def bootstrap_edges(
     required: EdgesLike = (),
     forbidden: EdgesLike = (),
     tiers: Iterable[Iterable[str]] = (),
+    allowed: EdgesLike | None = None,
+    constraints: PathLike | None = None,
     effort: float = 1.0,
     restarts: int = 0,
     scheduler: Scheduler | None = None,
@@ -60,7 +64,8 @@ def bootstrap_edges(
     """
     check_integer("resamples", resamples, 1, MOST_RESAMPLES)
     chosen, plan, encoded = as_score(score), Plan(search, seed, effort, restarts), encode(data)
-    limits = Problem.of(encoded, chosen, max_parents, required, forbidden, tiers).constraints
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    limits = Problem.of(encoded, chosen, knowledge).constraints
     job = Resampling(Problem(encoded.gathered().distinct(), chosen, limits), plan, resamples)
     halves = np.zeros((len(encoded.names),) * 2, int)
 

@@ -8,6 +8,8 @@ from bnscore.averaging.result import EdgePosterior
 from bnscore.averaging.sums import DagSums
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, option
+from bnscore.files import PathLike
+from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.journal import journalled
 from bnscore.learning.result import result_of
@@ -36,6 +38,8 @@ def edge_posterior(
     required: EdgesLike = (),
     forbidden: EdgesLike = (),
     tiers: Iterable[Iterable[str]] = (),
+    allowed: EdgesLike | None = None,
+    constraints: PathLike | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> EdgePosterior:
@@ -53,7 +57,8 @@ def edge_posterior(
             f"{chosen.name} does not estimate the evidence, so it gives no probabilities. "
             "Use 'bic', 'laplace' or 'bdeu', or bootstrap_edges (--method bootstrap)."
         )
-    problem = Problem.of(encoded, chosen, max_parents, required, forbidden, tiers)
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    problem = Problem.of(encoded, chosen, knowledge)
     limits = problem.constraints
     if encoded.n_samples > MOST_SAMPLES:
         raise BnscoreError(

@@ -45,7 +45,7 @@ def edges(
 
     Example: bnscore edges data.csv --report edges.html
     """
-    out.check([data, discrete.cuts], discrete.save_cuts, table)
+    out.check([data, discrete.cuts, *limits.inputs], discrete.save_cuts, table)
     out.check_graph_files(format)
     check_fraction("threshold", threshold)
     asks_bootstrap = resamples is not None or scheduler is not None

@@ -36,7 +36,7 @@ def learn(
 
     Example: bnscore learn data.csv -o graph.json -o graph.svg
     """
-    out.check([data, start, discrete.cuts], discrete.save_cuts)
+    out.check([data, start, discrete.cuts, *limits.inputs], discrete.save_cuts)
     out.check_graph_files(format)
     score, first = scoring.chosen(), None if start is None else graphs.load(start)
     dataset = discrete.dataset(data, file, scheduler)

@@ -80,10 +80,14 @@ class GraphOptions:
 @dataclass(frozen=True)
 class SearchOptions:
     max_parents: Annotated[int | None, Option(help="The most parents of one variable.")] = None
-    required: Annotated[Names, Option(metavar="EDGES", help="Such as 'A -> B'. Repeatable.")] = None
-    forbidden: Annotated[Names, Option(metavar="EDGES", help="Such as 'B -> A'. Repeatable.")] = (
-        None
-    )
+    required: Annotated[
+        Names, Option(metavar="EDGES", help="Such as 'A -> B' or 'Class -> *', or a file.")
+    ] = None
+    forbidden: Annotated[Names, Option(metavar="EDGES", help="Likewise. Repeatable.")] = None
+    allowed: Annotated[Names, Option(metavar="EDGES", help="The only edges to use.")] = None
+    constraints: Annotated[
+        str | None, Option(metavar="FILE", help="A file of constraints, ours or Tetrad's.")
+    ] = None
     tiers: Annotated[
         Names,
         Option(
@@ -95,6 +99,12 @@ class SearchOptions:
         bool | None,
         Option(help="A bar during long work; by default, in a terminal.", show_default=False),
     ] = None
+
+    @property
+    def inputs(self) -> list[str | None]:
+        """What may be files to read."""
+        edges = (self.required, self.forbidden, self.allowed)
+        return [self.constraints, *(text for texts in edges for text in texts or ())]
 
     def arguments(self, data: library.Dataset) -> dict[str, Any]:
         known = data.variables
@@ -108,6 +118,8 @@ class SearchOptions:
             "required": self.required or (),
             "forbidden": self.forbidden or (),
             "tiers": [split_names([tier], known) for tier in tiers],
+            "allowed": self.allowed or None,
+            "constraints": self.constraints,
             "n_jobs": self.n_jobs,
             "progress": self.progress,
         }

@@ -1,4 +1,4 @@
-"""Prior knowledge: the edges that a graph must have, and those that it may not."""
+"""`Constraints`: the edges that a graph must have, and those that it may not."""
 
 from __future__ import annotations
 
@@ -8,13 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from bnscore.errors import BnscoreError, check_integer, counted, listing
-from bnscore.graph.dag import DAG, EdgesLike, nodes_and_edges
+from bnscore.errors import BnscoreError, counted, listing
+from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import compelled_edges
-from bnscore.graph.text import Edge, is_graph_text, quote
-from bnscore.names import as_names, match_names
+from bnscore.graph.knowledge import Knowledge, Matcher
+from bnscore.graph.text import Edge, arrow
 
 Parents = tuple[int, ...]  # ascending
+
+_UNTIERED = "runs back to an earlier tier, or where the tiers allow none, but is required"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,51 +32,33 @@ class Constraints:
 
     @classmethod
     def build(
-        cls,
-        names: Sequence[str],
-        max_parents: int | None = None,
-        required: EdgesLike = (),
-        forbidden: EdgesLike = (),
-        tiers: Iterable[Iterable[str]] = (),
-        isolated: Collection[str] = (),
+        cls, names: Sequence[str], knowledge: Knowledge, isolated: Collection[str] = ()
     ) -> Constraints:
-        index = {name: number for number, name in enumerate(names)}
-        limit = len(names) - 1
-        if max_parents is not None:
-            limit = min(limit, check_integer("max_parents", max_parents))
-        needed, banned = _edges(required, index, "required"), _edges(forbidden, index, "forbidden")
-        tier = _tier_numbers(tiers, index)
-
-        allowed = ~np.eye(len(names), dtype=bool)
-        if not np.isnan(tier).all():
-            allowed &= ~(tier[None, :] > tier[:, None])
-        for name in isolated:
-            allowed[index[name], :] = allowed[:, index[name]] = False
-        for a, b in needed:
-            allowed[index[b], index[a]] = True
-            if (a, b) in banned:
-                raise BnscoreError(f"The edge {_arrow(a, b)} is both required and forbidden.")
-            if tier[index[a]] > tier[index[b]]:
-                raise BnscoreError(
-                    f"The required edge {_arrow(a, b)} runs back to an earlier tier."
-                )
-        try:
-            skeleton = DAG(list(needed), names) if needed else None
-        except BnscoreError as error:
-            raise BnscoreError(f"The required edges contradict each other. {error}") from None
-        for a, b in [*banned, *((b, a) for a, b in needed)]:
-            allowed[index[b], index[a]] = False
-
-        parents: list[Parents] = parent_numbers(skeleton, names) if skeleton else [()] * len(names)
-        given = {
-            "max_parents": max_parents,
-            "required": "; ".join(_arrow(*edge) for edge in needed) or None,
-            "forbidden": "; ".join(_arrow(*edge) for edge in banned) or None,
-            "tiers": [[n for n in names if tier[index[n]] == k] for k in np.unique(tier[tier >= 0])]
-            or None,
+        match, n = Matcher(names), len(names)
+        needed = match.edges(knowledge.required, "A required edge names")
+        bans = {
+            "is both required and forbidden": match.edges(
+                knowledge.forbidden, "A forbidden edge names"
+            )
         }
-        given = {name: value for name, value in given.items() if value is not None}
-        constraints = cls(names, allowed, parents, limit, given, isolated)
+        for tiers in knowledge.tierings:
+            bans[_UNTIERED] = match.against_tiers(tiers) | bans.get(_UNTIERED, False)
+
+        allowed = ~np.eye(n, dtype=bool) & ~needed.T
+        if knowledge.allowed is not None:
+            allowed &= match.edges(knowledge.allowed, "An allowed edge names")
+        idle = [name in isolated for name in names]
+        allowed[idle] = allowed[:, idle] = False
+        for fault, banned in bans.items():
+            allowed &= ~banned
+            for b, a in np.argwhere(needed & banned)[:1]:
+                raise BnscoreError(f"The edge {arrow(names[a], names[b])} {fault}.")
+
+        parents = [tuple(np.flatnonzero(row).tolist()) for row in needed]
+        limit = n - 1 if knowledge.max_parents is None else min(n - 1, knowledge.max_parents)
+        constraints = cls(names, allowed | needed, parents, limit, knowledge.settings(), isolated)
+        if needed.any():
+            _check_acyclic(parents, names)
         constraints._check_limit(parents, "required")
         return constraints
 
@@ -99,12 +83,12 @@ class Constraints:
             for parent in parents[child]:
                 if not self.allowed[child, parent]:
                     raise BnscoreError(
-                        f"The start graph has the edge {_arrow(self.names[parent], name)}, which "
-                        "the forbidden edges, the required edges or the tiers rule out."
+                        f"The start graph has the edge {arrow(self.names[parent], name)}, which "
+                        "the constraints rule out."
                     )
             for parent in set(self.required[child]) - set(parents[child]):
                 raise BnscoreError(
-                    f"The start graph lacks the required edge {_arrow(self.names[parent], name)}."
+                    f"The start graph lacks the required edge {arrow(self.names[parent], name)}."
                 )
         self._check_limit(parents, "start-graph")
         return parents
@@ -147,32 +131,8 @@ def graph_of(parents: Sequence[Parents], names: Sequence[str]) -> DAG:
     return DAG(edges, names)
 
 
-def _arrow(a: str, b: str) -> str:
-    return f"{quote(a)} -> {quote(b)}"
-
-
-def _edges(given: EdgesLike, index: dict[str, int], kind: str) -> dict[Edge, None]:
-    """Edges from pairs, text, a graph, or a list of texts, in the data's spelling."""
-    is_texts = isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
-    pairs: list[Edge] = []
-    for part in as_names(given) if is_texts else [given]:
-        if isinstance(part, str) and not is_graph_text(part):
-            raise BnscoreError(
-                f"Write {kind} edges as a list of pairs or as 'A -> B', not {part!r}."
-            )
-        pairs += nodes_and_edges(part)[1]
-    name_of = match_names((end for pair in pairs for end in pair), index, f"A {kind} edge names")
-    return dict.fromkeys((name_of[a], name_of[b]) for a, b in pairs)
-
-
-def _tier_numbers(tiers: Iterable[Iterable[str]], index: dict[str, int]) -> np.ndarray:
-    """The tier of each variable, or NaN, which is neither before nor after anything."""
-    if isinstance(tiers, str) or not isinstance(tiers, Iterable):
-        raise BnscoreError("tiers is a list of lists of names, such as [['A', 'B'], ['C']].")
-    numbers = np.full(len(index), np.nan)
-    for number, tier in enumerate(tiers):
-        for name in set(match_names(as_names(tier), index, "A tier names").values()):
-            if not np.isnan(numbers[index[name]]):
-                raise BnscoreError(f"{name!r} is in two tiers.")
-            numbers[index[name]] = number
-    return numbers
+def _check_acyclic(required: Sequence[Parents], names: Sequence[str]) -> None:
+    try:
+        graph_of(required, names)
+    except BnscoreError as error:
+        raise BnscoreError(f"The required edges contradict each other. {error}") from None

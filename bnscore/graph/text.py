@@ -33,12 +33,12 @@ def parse_arrows(text: str) -> tuple[list[str], list[Edge]]:
     edges: list[Edge] = []
     for names, arrows in _statements(text):
         nodes += names
-        for (left, right), arrow in zip(itertools.pairwise(names), arrows, strict=True):
-            if arrow.startswith("<") and arrow.endswith(">"):
+        for (left, right), mark in zip(itertools.pairwise(names), arrows, strict=True):
+            if mark.startswith("<") and mark.endswith(">"):
                 raise BnscoreError(
-                    f"The edge {left!r} {arrow} {right!r} has two heads. Give it one direction."
+                    f"The edge {left!r} {mark} {right!r} has two heads. Give it one direction."
                 )
-            edges.append((left, right) if arrow.endswith(">") else (right, left))
+            edges.append((left, right) if mark.endswith(">") else (right, left))
     return nodes, edges
 
 
@@ -107,3 +107,7 @@ def quote(name: str, always: bool = False) -> str:
     """A name as `parse_arrows` reads it back."""
     is_plain = not always and re.fullmatch(r"\w([\w .]*\w)?", name)
     return name if is_plain else '"' + name.replace('"', '""') + '"'
+
+
+def arrow(a: str, b: str) -> str:
+    return f"{quote(a)} -> {quote(b)}"

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.spread import Spread
+from bnscore.files import PathLike
 from bnscore.formats.graphs import GraphLike, load_dag
+from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.constraints import Parents
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.journal import journalled, record
@@ -31,6 +33,8 @@ def learn_graph(
     required: EdgesLike = (),
     forbidden: EdgesLike = (),
     tiers: Iterable[Iterable[str]] = (),
+    allowed: EdgesLike | None = None,
+    constraints: PathLike | None = None,
     start: GraphLike | None = None,
     seed: int = 0,
     effort: float = 1.0,
@@ -46,8 +50,10 @@ def learn_graph(
         search: `"auto"` is `"exact"` where that is quick, and otherwise `"order"`; neither is ever
             worse than `"hc"`. `"tabu"` goes on from where `"hc"` stops.
         max_parents: the most parents that a variable may have.
-        required, forbidden: edges, as pairs or as text.
+        required, forbidden: edges, as pairs, as text or in a file. `*` in a name is a wildcard.
         tiers: lists of names. An edge may run within a tier or to a later one.
+        allowed: the only edges that may be used, besides the required ones.
+        constraints: a file of any of these, in our format or in Tetrad's.
         start: the graph to climb from. It must keep the constraints.
         seed: of the random choices. The same seed gives the same graph.
         effort: multiplies the work of `"auto"`, `"order"` and `"tabu"`, repeatably.
@@ -61,8 +67,9 @@ def learn_graph(
     (-6717.27, True)
     """
     chosen, plan = as_score(score), Plan(search, seed, effort, restarts)
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     with Monitor(n_jobs, progress, time_limit) as monitor:
-        problem = Problem.of(encode(data), chosen, max_parents, required, forbidden, tiers)
+        problem = Problem.of(encode(data), chosen, knowledge)
         first, graph = problem.constraints.required, None
         if start is not None:
             graph = over_variables(load_dag(start), problem.data.names, "The start graph names")

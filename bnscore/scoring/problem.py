@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from bnscore.data.encoded import Encoded
 from bnscore.data.spread import Spread
 from bnscore.graph.constraints import Constraints
-from bnscore.graph.dag import EdgesLike
+from bnscore.graph.knowledge import Knowledge
 from bnscore.running.monitor import Monitor
 from bnscore.scores.base import CountScore, Score
 from bnscore.scoring.family_scorer import FamilyScorer, family_cost
@@ -25,19 +24,10 @@ class Problem(NamedTuple):
     constraints: Constraints
 
     @classmethod
-    def of(
-        cls,
-        data: Encoded,
-        score: Score,
-        max_parents: int | None,
-        required: EdgesLike,
-        forbidden: EdgesLike,
-        tiers: Iterable[Iterable[str]],
-    ) -> Problem:
+    def of(cls, data: Encoded, score: Score, knowledge: Knowledge) -> Problem:
         """A constant gets no edges: they change no score, so the prior alone would decide them."""
         constants = {name for name, size in zip(data.names, data.sizes, strict=True) if size == 1}
-        limits = Constraints.build(data.names, max_parents, required, forbidden, tiers, constants)
-        return cls(data, score, limits)
+        return cls(data, score, Constraints.build(data.names, knowledge, constants))
 
     def scorer(self, monitor: Monitor, most_families: float = math.inf) -> Scorer:
         """`most_families` bounds how many the job will score. A small job never loads Numba."""
