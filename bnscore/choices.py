@@ -7,6 +7,6 @@ Missing = Literal["error", "drop", "state", "keep"]
 Settled = Literal["error", "drop", "state"]  # what a missing cell may bring, once it is counted
 CutMethod = Literal["quantile", "width"]
 Undirected = Literal["error", "extend"]
-SearchName = Literal["auto", "hc", "tabu", "order", "exact"]
+SearchName = Literal["auto", "hc", "tabu", "order", "exact", "tree"]
 Intercept = Literal["free", "shrunk", "none"]
 Solver = Literal["global", "fixed-point", "large-n"]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.spread import Spread
+from bnscore.errors import BnscoreError
 from bnscore.files import PathLike
 from bnscore.formats.graphs import GraphLike, load_dag
 from bnscore.formats.knowledge import knowledge_of
@@ -48,7 +49,8 @@ def learn_graph(
     Args:
         score: a name, a score object, or a function from a `Family` to a float.
         search: `"auto"` is `"exact"` where that is quick, and otherwise `"order"`; neither is ever
-            worse than `"hc"`. `"tabu"` goes on from where `"hc"` stops.
+            worse than `"hc"`. `"tabu"` goes on from where `"hc"` stops. `"tree"` gives each
+            variable one parent at most, beyond its required ones.
         max_parents: the most parents that a variable may have.
         required, forbidden: edges, as pairs, as text or in a file. `*` in a name is a wildcard.
         tiers: lists of names. An edge may run within a tier or to a later one.
@@ -67,6 +69,8 @@ def learn_graph(
     (-6717.27, True)
     """
     chosen, plan = as_score(score), Plan(search, seed, effort, restarts)
+    if search == "tree" and start is not None:
+        raise BnscoreError("The search 'tree' finds the best tree outright, and takes no start.")
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     with Monitor(n_jobs, progress, time_limit) as monitor:
         problem = Problem.of(encode(data), chosen, knowledge)

@@ -31,12 +31,12 @@ class SearchResult(GraphScore):
 
     @property
     def search(self) -> str:
-        """The search that ran: `"hc"`, `"tabu"`, `"order"` or `"exact"`."""
+        """The search that ran: `"hc"`, `"tabu"`, `"order"`, `"exact"` or `"tree"`."""
         return self.outcome.search
 
     @property
     def optimal(self) -> bool:
-        """Whether it is proven that no graph within the constraints scores higher."""
+        """Whether it is proven that no graph within the constraints, or no tree, scores higher."""
         return self.outcome.ending is Ending.PROVEN
 
     @property
@@ -63,7 +63,9 @@ class SearchResult(GraphScore):
         return compare_scored(self)
 
     def summary(self) -> Summary:
-        if self.optimal:
+        if self.optimal and self.search == "tree":
+            standing = "It is proven the best tree. A graph with more parents may score higher."
+        elif self.optimal:
             standing = "It is proven best: no graph that was allowed scores higher."
         elif self.stopped:
             standing = "The search was cut short, so this is only its best graph so far."
@@ -95,9 +97,7 @@ class SearchResult(GraphScore):
             return f"{option('search', 'exact')} would settle that in under a minute or so."
         if self.outcome.ending is Ending.AGREED:
             return "But restarts kept finding the same score, so a better graph is unlikely."
-        way = (
-            "A higher effort" if self.outcome.ending is Ending.BUDGET_SPENT else "The search 'auto'"
-        )
+        way = "A higher effort" if self.search == "order" else "The search 'auto'"
         return f"{way} may find a better one."
 
     def _direction_note(self) -> str:

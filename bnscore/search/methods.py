@@ -1,4 +1,4 @@
-"""The searches that a user can name. Each climbs from the incumbent's graph first."""
+"""The searches that a user can name. All but the tree climb from the incumbent's graph first."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.local import TABU_PATIENCE, hill_climb, restart_points, tabu_search
 from bnscore.search.order import OrderSearch
 from bnscore.search.subsets import Listing, all_families
+from bnscore.search.tree import best_tree
 
 # "auto" takes a proof if, at an effort of 1, it costs no more than this work or so many climbs.
 # Both are about what the order search would spend in its place.
@@ -42,6 +43,8 @@ class Plan:
         """About how many families the search scores at most, on so many variables."""
         if self.search == "order":  # its annealing is compiled in any case
             return math.inf
+        if self.search == "tree":
+            return n * n
         moves = (self.restarts + 1) * (
             3 * n + TABU_PATIENCE * self.effort * (self.search == "tabu")
         )
@@ -69,6 +72,10 @@ def _exact(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     listing = exact.plan_or_refuse(scorer)
     _hc(scorer, incumbent, plan)
     return _prove(scorer, incumbent, listing)
+
+
+def _tree(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+    return incumbent.outcome(best_tree(scorer, incumbent))
 
 
 def _auto(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
@@ -103,4 +110,5 @@ METHODS = {
     "tabu": Method("Tabu search", _tabu),
     "order": Method("The order search", _order),
     "exact": Method("The exact search", _exact),
+    "tree": Method("The tree search", _tree),
 }
