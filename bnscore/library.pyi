@@ -23,8 +23,8 @@ from .formats.networks import network_of as network_of
 from .formats.networks import read_network as read_network
 from .graph.dag import DAG as DAG
 from .graph.text import is_graph_text as is_graph_text
-from .learning.learn import Interrupted as Interrupted
 from .learning.learn import learn_graph as learn_graph
+from .learning.runs import Interrupted as Interrupted
 from .network.model import Network as Network
 from .reading.frame import SourcedFrame as SourcedFrame
 from .reading.label_doubts import doubt_row_numbers as doubt_row_numbers

@@ -15,7 +15,7 @@ from bnscore.files import PathLike
 from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.journal import journalled
-from bnscore.learning.learn import run_search
+from bnscore.learning.runs import run_search
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor
 from bnscore.running.tasks import run_tasks

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -33,7 +33,10 @@ class PriorOptions:
         str | None,
         Option(metavar="|".join(named_priors()), help="The Dirichlet prior; by default bdeu."),
     ] = None
-    ess: Annotated[float | None, Option(help="BDeu's equivalent sample size; by default 1.")] = None
+    ess: Annotated[
+        str | None,
+        Option(metavar="NUMBER|auto", help="BDeu's equivalent sample size; by default 1."),
+    ] = None
 
     def chosen_prior(self, usual: str = "bdeu") -> Prior:
         prior = as_prior(self.prior or usual)
@@ -41,7 +44,11 @@ class PriorOptions:
             return prior
         if not isinstance(prior, SpreadPrior):
             raise BnscoreError(f"--ess belongs to a prior such as bdeu, not to {prior.name}.")
-        return replace(prior, ess=self.ess)
+        try:
+            ess: float | Literal["auto"] = "auto" if self.ess.lower() == "auto" else float(self.ess)
+        except ValueError:
+            raise BnscoreError(f"--ess is a number, or auto, not {self.ess!r}.") from None
+        return replace(prior, ess=ess)
 
 
 @dataclass(frozen=True)

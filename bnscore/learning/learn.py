@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
@@ -11,17 +11,17 @@ from bnscore.errors import BnscoreError
 from bnscore.files import PathLike
 from bnscore.formats.graphs import GraphLike, load_dag
 from bnscore.formats.knowledge import knowledge_of
-from bnscore.graph.constraints import Parents
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.journal import journalled, record
-from bnscore.learning.result import SearchResult, result_of
+from bnscore.learning.result import SearchResult
+from bnscore.learning.runs import run_search
 from bnscore.local.models import local_models
-from bnscore.running.monitor import Monitor, TimeUp
+from bnscore.running.monitor import Monitor
+from bnscore.scores.ess import doubt_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.problem import Problem
-from bnscore.search.incumbent import Ending, Incumbent
-from bnscore.search.methods import METHODS, Plan
+from bnscore.search.methods import Plan
 
 
 @journalled
@@ -79,34 +79,10 @@ def learn_graph(
             graph = over_variables(load_dag(start), problem.data.names, "The start graph names")
             first = problem.constraints.start_from(graph)
         record({"start": graph and repr(graph), "time_limit": time_limit})
+        monitor.start_clock()
         found = run_search(problem, plan, first, monitor)
     if isinstance(problem.data, Spread):  # count the result's families while the cluster is there
         local_models(problem.data, found.graph)
+    doubt_chosen_ess(chosen, found.traits.prior)
     doubt_learned(problem.data, found.graph, chosen)
     return found
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a search."""
-
-    def __init__(self, best_so_far: SearchResult) -> None:
-        self.best_so_far = best_so_far
-
-
-def run_search(
-    problem: Problem, plan: Plan, start: Sequence[Parents], monitor: Monitor, repeats: int = 1
-) -> SearchResult:
-    """`repeats` is how many such searches the job has, which may make it worth compiling."""
-    incumbent, settings = Incumbent(plan.search, start), vars(plan)
-    try:
-        scorer = problem.scorer(monitor, repeats * plan.most_families(len(start)))
-        monitor.start_clock()  # packing the rows is no part of the search
-        outcome = METHODS[plan.search].run(scorer, incumbent, plan)
-    except TimeUp:
-        outcome = incumbent.outcome(Ending.TIME_UP)
-    except KeyboardInterrupt:
-        if not incumbent.trace:
-            raise
-        outcome = incumbent.outcome(Ending.INTERRUPTED)
-        raise Interrupted(result_of(problem, outcome, settings)) from None
-    return result_of(problem, outcome, settings)

@@ -42,7 +42,7 @@ class SearchResult(GraphScore):
     @property
     def stopped(self) -> bool:
         """Whether the search was cut short."""
-        return self.outcome.ending in (Ending.TIME_UP, Ending.INTERRUPTED)
+        return self.outcome.is_cut_short
 
     @property
     def trace(self) -> tuple[float, ...]:
@@ -93,6 +93,8 @@ class SearchResult(GraphScore):
         )
 
     def _way_on(self) -> str:
+        if self.outcome.ending is Ending.TURNS_ENDED:
+            return "But the graph and its ess were chosen in turns, until neither gained."
         if self.outcome.proof_work <= WORTH_PROVING:
             return f"{option('search', 'exact')} would settle that in under a minute or so."
         if self.outcome.ending is Ending.AGREED:

@@ -61,7 +61,7 @@ def document(result: object) -> Document:
 
 @document.register
 def _graph_score(result: GraphScore) -> Document:
-    return graph_keys(result.graph) | _fields(result, f"{_EVIDENCE} families")
+    return graph_keys(result.graph) | _fields(result, f"{_EVIDENCE} ess families")
 
 
 @document.register

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -94,14 +95,27 @@ class Prior(CountScore):
 class SpreadPrior(Prior):
     """A prior that spreads `ess` imagined rows, its equivalent sample size, over each table."""
 
-    ess: float = 1.0
+    ess: float | Literal["auto"] = 1.0
 
     def __post_init__(self) -> None:
+        if isinstance(self.ess, str) and self.ess == "auto":
+            return
         object.__setattr__(self, "ess", check_positive("ess", self.ess))
-        if not ESS_RANGE[0] <= self.ess <= ESS_RANGE[1]:
+        if not ESS_RANGE[0] <= self.imagined_rows <= ESS_RANGE[1]:
             raise BnscoreError(f"ess must be from {ESS_RANGE[0]:g} to {ESS_RANGE[1]:g}.")
+
+    @property
+    def imagined_rows(self) -> float:
+        if isinstance(self.ess, str):
+            raise BnscoreError(
+                "ess='auto' is chosen for one whole graph, and this needs a number. Give the .ess "
+                "that learn_graph (bnscore learn) finds."
+            )
+        return self.ess
 
     @cached_property
     def name(self) -> str:
         stem = type(self).__name__.lower()
-        return stem if self.ess == 1 else f"{stem}(ess={self.ess:g})"
+        return (
+            stem if self.ess == 1 else f"{stem}(ess={self.ess:{'' if self.ess == 'auto' else 'g'}})"
+        )

@@ -21,7 +21,7 @@ class BDs(SpreadPrior):
 
     @property
     def cell_prior(self) -> CellPrior:
-        return CellPrior(ess=self.ess, skips_empty_rows=True)
+        return CellPrior(ess=self.imagined_rows, skips_empty_rows=True)
 
 
 NAMED = (BDs(),)

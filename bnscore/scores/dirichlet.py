@@ -12,6 +12,8 @@ from bnscore.scores.base import Prior, SpreadPrior
 class BDeu(SpreadPrior):
     """The exact evidence with a = ess / (q r): `ess` imagined rows, spread over each table.
 
+    `ess="auto"` takes the value that gives a graph its highest evidence.
+
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(BDeu(ess=10)(family), 2)
     -1256.57
@@ -21,7 +23,7 @@ class BDeu(SpreadPrior):
 
     @property
     def cell_prior(self) -> CellPrior:
-        return CellPrior(ess=self.ess)
+        return CellPrior(ess=self.imagined_rows)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.ess import spread_prior
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.user import UserScore
 
@@ -19,6 +20,8 @@ class Traits(NamedTuple):
     is_equivalent: bool
     prior: Prior  # under which the graph's tables are fitted and its exact evidence is taken
 
+    ess: float | None  # if the score has one
+
     @classmethod
     def of(cls, score: Score) -> Traits:
         if isinstance(score, Prior):
@@ -29,4 +32,5 @@ class Traits(NamedTuple):
             kind, prior = f"the score {score.name}", BDeu()
         else:
             kind, prior = score.name.upper(), BDeu()
-        return cls(score.name, kind, score.estimates_evidence, score.is_equivalent, prior)
+        ess = own.imagined_rows if (own := spread_prior(score)) else None
+        return cls(score.name, kind, score.estimates_evidence, score.is_equivalent, prior, ess)

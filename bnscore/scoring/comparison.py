@@ -26,7 +26,7 @@ from bnscore.scores.penalised import BIC
 from bnscore.scores.registry import as_prior
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
-from bnscore.scoring.graph_score import GraphScore, resolve_graph, score_dag
+from bnscore.scoring.graph_score import GraphScore, score_dag, settle
 
 METHODS = {"bic": "BIC", "laplace": "Laplace", "exact": "the exact evidence"}
 
@@ -228,17 +228,16 @@ def compare_scores(
     chosen, encoded = as_prior(prior), encode(data)
     record({"prior": chosen.name})
     if not isinstance(graph, Mapping):
-        comparison = compare_on(encoded, resolve_graph(graph, encoded, chosen), chosen)
+        comparison = compare_on(encoded, *settle(encoded, graph, chosen))
         _doubt_laplace(comparison)
         return comparison
     if not graph:
         raise BnscoreError("Give at least one graph to rank.")
     comparisons = {
-        name: compare_on(encoded, resolve_graph(one, encoded, chosen), chosen)
-        for name, one in graph.items()
+        name: compare_on(encoded, *settle(encoded, one, chosen)) for name, one in graph.items()
     }
     _doubt_laplace(max(comparisons.values(), key=lambda c: abs(c.laplace - c.exact)))
-    return _rank(comparisons, chosen)
+    return _rank(comparisons)
 
 
 def _three_scores(prior: Prior) -> dict[str, Score]:
@@ -285,11 +284,16 @@ def _gap(difference: float) -> str:
     return f"{abs(difference):,.2f} nats {'above' if difference > 0 else 'below'}"
 
 
-def _rank(comparisons: dict[Name, ScoreComparison], prior: Prior) -> ScoreRanking:
+def _rank(comparisons: dict[Name, ScoreComparison]) -> ScoreRanking:
     columns = {}
-    for method, score in _three_scores(prior).items():
+    for method in METHODS:
         models = {
-            name: GraphScore(c.graph, c.encoded, Traits.of(score), tuple(c.families[method]))
+            name: GraphScore(
+                c.graph,
+                c.encoded,
+                Traits.of(_three_scores(c.prior)[method]),
+                tuple(c.families[method]),
+            )
             for name, c in comparisons.items()
         }
         ranked = rank_models(models).table

@@ -13,6 +13,7 @@ from bnscore.local.models import local_models
 from bnscore.names import edges_naturally
 from bnscore.reading.frame import MISSING_STATE
 from bnscore.scores.base import Score
+from bnscore.scores.ess import with_best_ess
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 
@@ -32,7 +33,9 @@ def doubt_approximation(data: Encoded, graph: DAG, score: Score) -> None:
     """
     if not isinstance(score, Laplace):
         return
-    pairs = np.array([(score(m.family), score.prior(m.family)) for m in local_models(data, graph)])
+    families = [model.family for model in local_models(data, graph)]
+    laplace = with_best_ess(score, lambda prior: sum(map(prior, families)))
+    pairs = np.array([(laplace(family), laplace.prior(family)) for family in families])
     (approximate, exact), errors = pairs.sum(axis=0), np.abs(pairs[:, 0] - pairs[:, 1])
     if errors.max() >= LARGE_ERROR or approximate > max(0, exact + SMALL_ERROR):
         warn(

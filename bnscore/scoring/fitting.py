@@ -10,7 +10,7 @@ from bnscore.network.model import Network
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
-from bnscore.scoring.graph_score import resolve_graph
+from bnscore.scoring.graph_score import settle
 
 
 @journalled
@@ -21,6 +21,7 @@ def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()
     >>> network.tables["Pressure"].round(2).to_numpy().tolist()
     [[0.54, 0.46], [0.61, 0.39]]
     """
-    chosen, encoded = as_prior(prior), encode(data)
+    encoded = encode(data)
+    dag, chosen = settle(encoded, graph, as_prior(prior))
     record({"prior": chosen.name})
-    return fitted(encoded, resolve_graph(graph, encoded, chosen), chosen.cell_prior)
+    return fitted(encoded, dag, chosen.cell_prior)

@@ -20,6 +20,7 @@ from bnscore.local.models import LocalModel, local_models
 from bnscore.network.fitting import fitted
 from bnscore.reading.frame import RowsLike
 from bnscore.scores.base import Score
+from bnscore.scores.ess import AnyScore, doubt_chosen_ess, is_auto, with_best_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import doubt_approximation
@@ -50,6 +51,11 @@ class GraphScore(Evidence):
     @property
     def method(self) -> str:
         return self.traits.name
+
+    @property
+    def ess(self) -> float | None:
+        """The equivalent sample size of the score's prior, if it has one."""
+        return self.traits.ess
 
     @property
     def n_parameters(self) -> int:
@@ -119,10 +125,24 @@ def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -
     >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
     -7059.96
     """
-    chosen, encoded = as_score(score), encode(data)
-    scored = score_dag(encoded, resolve_graph(graph, encoded, chosen), chosen)
-    doubt_approximation(encoded, scored.graph, chosen)
-    return scored
+    encoded = encode(data)
+    dag, chosen = settle(encoded, graph, as_score(score))
+    doubt_approximation(encoded, dag, chosen)
+    return score_dag(encoded, dag, chosen)
+
+
+def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[DAG, AnyScore]:
+    """A user's graph as a DAG, and their score with what it leaves to that graph filled in."""
+    dag = resolve_graph(graph, data, score)
+    chosen = tuned(data, dag, score)
+    doubt_chosen_ess(score, Traits.of(chosen).prior)
+    return dag, chosen
+
+
+def tuned(data: Encoded, graph: DAG, score: AnyScore) -> AnyScore:
+    """With a number for an `ess` of "auto"."""
+    models = local_models(data, graph) if is_auto(score) else []
+    return with_best_ess(score, lambda prior: math.fsum(prior(model.family) for model in models))
 
 
 def score_dag(data: Encoded, graph: DAG, score: Score) -> GraphScore:

@@ -25,6 +25,7 @@ class Ending(enum.Enum):
     LOCAL_OPTIMUM = enum.auto()
     AGREED = enum.auto()  # restarts kept finding the same score
     BUDGET_SPENT = enum.auto()
+    TURNS_ENDED = enum.auto()  # of searching, and of fitting what the score leaves open
     TIME_UP = enum.auto()
     INTERRUPTED = enum.auto()
 
@@ -35,6 +36,10 @@ class Outcome(NamedTuple):
     best: Candidate
     trace: tuple[tuple[str, float], ...]  # each improvement, with the search that made it
     proof_work: float = math.inf  # that an exact search would take, at most
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.ending in (Ending.TIME_UP, Ending.INTERRUPTED)
 
 
 def tolerance(total: float) -> float:
