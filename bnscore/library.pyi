@@ -46,6 +46,6 @@ from .report.documents import document as document
 from .report.documents import graph_keys as graph_keys
 from .report.documents import to_json as to_json
 from .report.page import render_report as render_report
-from .scoring.comparison import compare_scores as compare_scores
 from .scoring.fitting import fit_network as fit_network
 from .scoring.graph_score import score_graph as score_graph
+from .scoring.ranking import compare_scores as compare_scores

@@ -15,9 +15,10 @@ from bnscore.network.model import Network
 from bnscore.plot import graphs, rankings, regressions, scores
 from bnscore.plot.style import Picture, house_style
 from bnscore.regression.result import RegressionFit
-from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
+from bnscore.scoring.comparison import ScoreComparison
 from bnscore.scoring.enumeration import EvidenceSpread
 from bnscore.scoring.graph_score import GraphScore
+from bnscore.scoring.ranking import ScoreRanking
 
 Painter = Callable[..., Picture]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.plot.style import LINES, SERIES, Picture, bar_chart, chart, label
-from bnscore.scoring.comparison import ScoreRanking
 from bnscore.scoring.enumeration import EvidenceSpread
+from bnscore.scoring.ranking import ScoreRanking
 
 MOST_BARS = 30
 

@@ -14,8 +14,9 @@ from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import DAG
 from bnscore.learning.result import SearchResult
 from bnscore.regression.result import RegressionFit
-from bnscore.scoring.comparison import ScoreComparison, ScoreRanking
+from bnscore.scoring.comparison import ScoreComparison
 from bnscore.scoring.graph_score import GraphScore
+from bnscore.scoring.ranking import ScoreRanking
 
 Document = dict[str, object]
 

@@ -13,8 +13,9 @@ from bnscore.evidence.display import Displayed
 from bnscore.files import PathLike, write_whole
 from bnscore.learning.result import SearchResult
 from bnscore.regression.result import RegressionFit
-from bnscore.scoring.comparison import ScoreComparison, ScoreRanking, compare_scored
+from bnscore.scoring.comparison import ScoreComparison, compare_scored
 from bnscore.scoring.graph_score import GraphScore
+from bnscore.scoring.ranking import ScoreRanking
 
 MOST_ROWS = 5_000
 LEAST_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this
