@@ -167,3 +167,17 @@ def test_weights_too_large_for_probabilities_are_refused():
     )  # all are complete graphs
     with pytest.raises(bn.BnscoreError, match="rounding"):
         bn.edge_posterior(bn.Dataset(table.assign(Freq=counts * 10**12), weights="Freq"))
+
+
+def test_a_ranking_says_when_it_rests_on_the_prior(coronary):
+    graphs = {"apart": "Smoking -> Pressure", "linked": "Smoking -> Pressure; Family -> Proteins"}
+    ranked = bn.compare_scores(coronary, graphs)
+    for ess, chances in ranked.by_ess.items():
+        scored = {k: bn.score_graph(coronary, g, score=bn.BDeu(ess)) for k, g in graphs.items()}
+        assert chances.to_dict() == pytest.approx(
+            bn.compare_models(scored).table["probability"].to_dict()
+        )
+    assert ranked.by_ess.idxmax().nunique() == 2 and ranked.depends_on_ess
+    assert "depends on the prior" in str(ranked)
+    clear = bn.compare_scores(coronary, {"apart": [], "linked": "M. Work -> P. Work"})
+    assert not clear.depends_on_ess and "order is the same" in str(clear)

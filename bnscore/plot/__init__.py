@@ -29,8 +29,13 @@ FIGURES: dict[type, dict[str, Painter]] = {
     Network: {"graph": graphs.graph},
     SearchResult: {"graph": graphs.graph, "progress": scores.progress},
     GraphScore: {"graph": graphs.graph},
-    ScoreComparison: {"errors": scores.errors, "growth": scores.growth, "graph": graphs.graph},
-    ScoreRanking: {"ranking": rankings.three_rankings},
+    ScoreComparison: {
+        "errors": scores.errors,
+        "growth": scores.growth,
+        "ess": scores.by_ess,
+        "graph": graphs.graph,
+    },
+    ScoreRanking: {"ranking": rankings.three_rankings, "ess": rankings.by_ess},
     EdgeProbabilities: {"graph": graphs.probable_edges},
     ModelComparison: {
         "ranking": rankings.ranking,

@@ -7,6 +7,7 @@ import itertools
 import numpy as np
 
 from bnscore.evidence.comparison import ModelComparison
+from bnscore.plot.scores import ess_chart
 from bnscore.plot.style import LINES, SERIES, Picture, bar_chart, chart, label
 from bnscore.scoring.enumeration import EvidenceSpread
 from bnscore.scoring.ranking import ScoreRanking
@@ -32,6 +33,15 @@ def three_rankings(result: ScoreRanking) -> Picture:
         "Graphs, best first", "posterior probability", table.index.tolist(), series
     )
     axes.set_xlim(0, 1.1)
+    return picture
+
+
+def by_ess(result: ScoreRanking) -> Picture:
+    picture, axes = ess_chart("The leading graphs under other priors", "posterior probability")
+    table = result.by_ess[: len(SERIES)]
+    lines = [axes.plot(row, **s)[0] for (_, row), s in zip(table.iterrows(), SERIES, strict=False)]
+    axes.set_ylim(-0.03, 1.03)
+    picture.legend(lines, list(map(label, table.index)), loc="outside lower center", ncols=2)
     return picture
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bnscore.learning.result import SearchResult
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
-from bnscore.scoring.comparison import ScoreComparison, compare_on
+from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison, compare_on
 from bnscore.search.methods import METHODS
 
 MOST_BARS = 20
@@ -53,6 +54,21 @@ def growth(result: ScoreComparison) -> Picture:
     axes.tick_params(which="minor", labelbottom=False)
     picture.legend(loc="outside lower center", ncols=2)
     return picture
+
+
+def by_ess(result: ScoreComparison) -> Picture:
+    picture, axes = ess_chart("BIC's error depends on the prior", "BIC − exact log evidence (nats)")
+    axes.plot(result.by_ess["bic_error"], **SERIES[0])
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    return picture
+
+
+def ess_chart(title: str, measure: str) -> tuple[Picture, Axes]:
+    picture, axes = chart(title, "BDeu's equivalent sample size", measure)
+    axes.set_xscale("log")
+    axes.set_xticks(USUAL_ESS, list(map(str, USUAL_ESS)))
+    axes.minorticks_off()
+    return picture, axes
 
 
 def progress(result: SearchResult) -> Picture:

@@ -73,14 +73,14 @@ def _search(result: SearchResult) -> Document:
 
 @document.register
 def _comparison(result: ScoreComparison) -> Document:
-    names = "bic laplace exact terms n_cells n_empty_cells verdict families"
+    names = "bic laplace exact terms n_cells n_empty_cells verdict families ess by_ess"
     return graph_keys(result.graph) | _fields(result, names)
 
 
 @document.register
 def _ranking(result: ScoreRanking) -> Document:
     each = {name: _comparison(one) for name, one in result.comparisons.items()}
-    return _fields(result, "agree table") | {"comparisons": each}
+    return _fields(result, "agree depends_on_ess table") | {"comparisons": each}
 
 
 @document.register

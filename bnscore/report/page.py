@@ -68,8 +68,9 @@ def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
     if isinstance(result, SearchResult):
         yield result, "progress"
     if isinstance(result, ScoreComparison):
-        yield from ((result, "growth"), (result, "graph"))
+        yield from ((result, "growth"), (result, "ess"), (result, "graph"))
     if isinstance(result, ScoreRanking):
+        yield result, "ess"
         yield result.comparisons[result.table.index[0]], "errors"
     if isinstance(result, ModelComparison) and isinstance(
         result.models[result.best], RegressionFit

@@ -17,6 +17,7 @@ from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
+from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
 from bnscore.scoring.graph_score import GraphScore
 
@@ -50,6 +51,11 @@ class ScoreComparison(Displayed):
         return math.fsum(self._families["exact"])
 
     @property
+    def ess(self) -> float | None:
+        """The equivalent sample size of the prior, if it has one."""
+        return Traits.of(self.prior).ess
+
+    @property
     def families(self) -> pd.DataFrame:
         """One row a variable: the three scores, two errors, and its table's empty cells."""
         return self._families.copy()
@@ -70,41 +76,47 @@ class ScoreComparison(Displayed):
         return sum(self._families["empty_cells"].tolist())
 
     @property
-    def verdict(self) -> str:
-        """A sentence on whether BIC can be trusted here."""
-        errors = self._families["bic_error"].abs()
-        gap = f"BIC is {gap_in_words(self.bic - self.exact)} the exact evidence"
-        # Errors of opposite sign cancel in the total, but not between two graphs.
-        worst = max(abs(self.bic - self.exact), errors.max())
-        if worst < SMALL_ERROR:
-            return f"BIC can be trusted here: {gap}, too little to change a conclusion."
-        culprit = (
-            f"its largest error on one variable is {errors.max():,.2f}, on {errors.idxmax()!r}"
-        )
-        if errors.max() < LARGE_ERROR:
-            return (
-                f"BIC can be trusted here for clear differences, but not for close calls: {gap}, "
-                f"and {culprit}."
-            )
-        return (
-            f"BIC cannot be trusted as the evidence here: {gap}, and {culprit}, which is enough to "
-            "reverse a strong preference between graphs. Compare graphs by the exact evidence, "
-            f"as the score 'bdeu' does. {self._leaning}"
-        )
+    def by_ess(self) -> pd.DataFrame:
+        """The exact evidence and BIC's error, under BDeu with each of the usual `ess`."""
+        exact = self._exact_by_ess.sum()
+        return pd.DataFrame({"exact": exact, "bic_error": self.bic - exact})
 
     @cached_property
+    def _exact_by_ess(self) -> pd.DataFrame:
+        """A row for each variable, and a column for each ess."""
+        values = [[BDeu(ess)(model.family) for ess in USUAL_ESS] for model in self._models]
+        return pd.DataFrame(values, self._families.index, pd.Index(USUAL_ESS, name="ess"))
+
+    @property
+    def verdict(self) -> str:
+        """A sentence on whether BIC can be trusted here."""
+        errors = self._families["bic_error"]
+        gap, trust = (
+            f"BIC is {gap_in_words(self.bic - self.exact)} the exact evidence",
+            _trust(errors),
+        )
+        culprit = (
+            f"its largest error on one variable is {errors.abs().max():,.2f}, on "
+            f"{errors.abs().idxmax()!r}"
+        )
+        verdict = {
+            "full": f"BIC can be trusted here: {gap}, too little to change a conclusion.",
+            "some": "BIC can be trusted here for clear differences, but not for close calls: "
+            f"{gap}, and {culprit}.",
+            "none": f"BIC cannot be trusted as the evidence here: {gap}, and {culprit}, which is "
+            "enough to reverse a strong preference between graphs. Compare graphs by the exact "
+            "evidence, as the score 'bdeu' does.",
+        }[trust]
+        others = {_trust(self._families["bic"] - own) for _, own in self._exact_by_ess.items()}
+        return f"{verdict} {self._leaning()}" if others != {trust} or trust == "none" else verdict
+
     def _leaning(self) -> str:
         """How much of BIC's error is the choice of a prior."""
-        errors = {
-            ess: self.bic - math.fsum(BDeu(ess)(model.family) for model in self._models)
-            for ess in USUAL_ESS
-        }
-        ends = sorted(pick(errors, key=errors.__getitem__) for pick in (min, max))
-        turns = (
-            "changes sign with" if min(errors.values()) < 0 < max(errors.values()) else "depends on"
-        )
+        errors = self.by_ess["bic_error"]
+        turns = "changes sign with" if errors.min() < 0 < errors.max() else "depends on"
+        ends = sorted([errors.idxmin(), errors.idxmax()])
         values = " and ".join(f"{errors[ess]:+,.2f} at ess={ess}" for ess in ends)
-        return f"But that rests on a prior: BIC's error {turns} it, {values}. Try several."
+        return f"But that rests on a prior: BIC's error {turns} it, {values}."
 
     def totals(self) -> TextTable:
         rows = [
@@ -126,11 +138,19 @@ class ScoreComparison(Displayed):
             [f"{self.verdict} {self.emptiness()}"],
             [
                 self.totals(),
+                TextTable.of_frame("By BDeu's equivalent sample size", self.by_ess),
                 TextTable.by_variable("By variable", self._families.drop(columns="parents")),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
             settings={"prior": self.prior.name, "graph": repr(self.graph)},
         )
+
+
+def _trust(errors: pd.Series) -> str:
+    # Errors of opposite sign cancel in the total, but not between two graphs.
+    if max(abs(errors.sum()), errors.abs().max()) < SMALL_ERROR:
+        return "full"
+    return "some" if errors.abs().max() < LARGE_ERROR else "none"
 
 
 def three_scores(prior: Prior) -> dict[str, Score]:

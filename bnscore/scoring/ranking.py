@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import overload
 
 import pandas as pd
+import scipy
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, counted, listing, warn
@@ -21,6 +23,7 @@ from bnscore.scores.registry import as_prior
 from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import (
     METHODS,
+    USUAL_ESS,
     ScoreComparison,
     compare_on,
     gap_in_words,
@@ -51,6 +54,36 @@ class ScoreRanking(Displayed):
     def agree(self) -> bool:
         """Whether all three put the graphs in one order."""
         return not self._dissenters()
+
+    @property
+    def by_ess(self) -> pd.DataFrame:
+        """Each graph's exact probability, under BDeu with each of the usual `ess`."""
+        exact = self._exact_by_ess()
+        return pd.DataFrame(scipy.special.softmax(exact, axis=0), exact.index, exact.columns)
+
+    @property
+    def depends_on_ess(self) -> bool:
+        """Whether one of the usual `ess` would put the graphs in another order."""
+        return bool(self._other_orders())
+
+    def _exact_by_ess(self) -> pd.DataFrame:
+        rows = [self._comparisons[name].by_ess["exact"] for name in self._table.index]
+        return pd.DataFrame(rows).set_axis(self._table.index)
+
+    def _other_orders(self) -> dict[float, list[Name]]:
+        orders = {}
+        for ess, exact in self._exact_by_ess().items():
+            if any(a < b and not is_tied(a, b) for a, b in itertools.pairwise(exact)):
+                orders[ess] = exact.sort_values(ascending=False, kind="stable").index.tolist()
+        return orders
+
+    def _on_the_prior(self) -> str:
+        if not (orders := self._other_orders()):
+            return (
+                f"The order is the same under BDeu with ess from {USUAL_ESS[0]} to {USUAL_ESS[-1]}."
+            )
+        ess = min(orders, key=lambda ess: orders[ess][0] == self._table.index[0])
+        return f"This depends on the prior: at ess={ess}, the order is {listing(orders[ess])}."
 
     def _dissenters(self) -> list[str]:
         exact = self._table["exact_rank"]
@@ -84,10 +117,12 @@ class ScoreRanking(Displayed):
             )
             for method, words in METHODS.items()
         ]
+        by_ess = self.by_ess.add_prefix("ess=")
+        grids.append(TextTable.of_frame("Probabilities by the exact evidence under BDeu", by_ess))
         notes = [f"{name}: {c.verdict} {c.emptiness()}" for name, c in self._comparisons.items()]
         return Summary(
             f"{counted(len(table), 'graph')}, ranked three ways",
-            [finding],
+            [finding, self._on_the_prior()],
             grids,
             notes,
             {f"graph {name!r}": repr(c.graph) for name, c in self._comparisons.items()},
