@@ -5,6 +5,8 @@ from .averaging.bootstrap import bootstrap_edges as bootstrap_edges
 from .averaging.posterior import edge_posterior as edge_posterior
 from .averaging.result import EdgePosterior as EdgePosterior
 from .averaging.result import EdgeProbabilities as EdgeProbabilities
+from .checking.explain import explain_graph as explain_graph
+from .checking.explanation import GraphExplanation as GraphExplanation
 from .data.cuts import discretize as discretize
 from .data.cuts import find_cuts as find_cuts
 from .data.dataset import Dataset as Dataset

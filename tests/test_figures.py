@@ -36,6 +36,7 @@ def results(curve):
         bn.score_graph(frame, found.graph),
         bn.compare_scores(frame, found.graph),
         bn.compare_scores(frame, {"$a$": found.graph, "<i>": []}),
+        bn.explain_graph(frame, found, against=[]),
         bn.edge_posterior(frame),
         bn.compare_models(fits),
         fits[3],

@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 from bnscore import __version__
-from bnscore.cli import compare, convert, discretize, edges, learn, predict, regress, sample, score
+from bnscore.cli import (
+    compare,
+    convert,
+    discretize,
+    edges,
+    explain,
+    learn,
+    predict,
+    regress,
+    sample,
+    score,
+)
 from bnscore.cli.command import BAD_INPUT, TERMINATED, as_command
 
 app = typer.Typer(
@@ -24,6 +35,7 @@ for function in (
     learn.learn,
     score.score,
     compare.compare,
+    explain.explain,
     edges.edges,
     predict.predict,
     sample.sample,

@@ -8,7 +8,6 @@ from bnscore import library
 from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
-from bnscore.errors import BnscoreError
 
 
 def compare(
@@ -29,10 +28,7 @@ def compare(
     Example: bnscore compare data.csv learned.json 'Smoking -> Pressure'
     """
     out.check([data, *graph, discrete.cuts], discrete.save_cuts)
-    if out.others:
-        raise BnscoreError(
-            "compare writes only figures: end -o in .svg, .png or .pdf, or use --json."
-        )
+    out.check_figures_only("compare")
     prior, named = priors.chosen_prior(), {text: graphs.load(text) for text in graph}
     wanted = named if len(graph) > 1 else named[graph[0]]
     compared = library.compare_scores(discrete.dataset(data, file, scheduler), wanted, prior=prior)

@@ -96,6 +96,12 @@ class OutputOptions:
     def check(self, inputs: Iterable[str | None], *also: str | None) -> None:
         check_outputs([*(self.output or ()), self.report, *also], inputs)
 
+    def check_figures_only(self, command: str) -> None:
+        if self.others:
+            raise BnscoreError(
+                f"{command} writes only figures: end -o in .svg, .png or .pdf, or use --json."
+            )
+
     def check_graph_files(self, format: str | None) -> None:
         for path in self.others:
             if files.suffix(path) == ".html":

@@ -104,11 +104,7 @@ def regress(
             write_csv(beside, path)
         if not out.json and not out.others:
             caption = f"\nPredictions of {name}, with {level:.0%} intervals"
-            print(
-                library.TextTable.of(
-                    caption, list(beside), beside.itertuples(index=False, name=None)
-                ).text(None)
-            )
+            print(library.TextTable.of_columns(caption, beside).text(None))
     out.save(result, figure="fit")
 
 

@@ -47,6 +47,11 @@ class TextTable:
         return cls.of(caption, header, frame.itertuples(name=None))
 
     @classmethod
+    def of_columns(cls, caption: str, frame: pd.DataFrame) -> TextTable:
+        """Without the index."""
+        return cls.of(caption, list(frame), frame.itertuples(index=False, name=None))
+
+    @classmethod
     def by_variable(cls, caption: str, frame: pd.DataFrame) -> TextTable:
         return cls.of_frame(caption, frame.loc[naturally(frame.index.tolist())])
 

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Callable
 
 from bnscore.averaging.result import EdgeProbabilities
+from bnscore.checking.explanation import GraphExplanation
 from bnscore.errors import BnscoreError, check_choice
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.evidence.predictive import Predictive
@@ -36,6 +37,7 @@ FIGURES: dict[type, dict[str, Painter]] = {
         "graph": graphs.graph,
     },
     ScoreRanking: {"ranking": rankings.three_rankings, "ess": rankings.by_ess},
+    GraphExplanation: {"graph": graphs.strengths, "moves": scores.moves},
     EdgeProbabilities: {"graph": graphs.probable_edges},
     ModelComparison: {
         "ranking": rankings.ranking,

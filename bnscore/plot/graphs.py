@@ -16,6 +16,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from bnscore.averaging.result import EdgeProbabilities
+from bnscore.checking.explanation import GraphExplanation
 from bnscore.errors import check_fraction, printable
 from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG
@@ -42,7 +43,7 @@ class Stroke(NamedTuple):
     edge: Edge
     pen: Pen
     has_head: bool = True
-    number: float | None = None  # written beside the edge, which is the thicker for it
+    label: str = ""  # written beside the edge
 
 
 FIXED = Pen("direction fixed", INK)
@@ -54,6 +55,8 @@ ONLY_THERE = Pen("only in the other", RED, (0, (4, 2)), 1.6)
 TURNED = Pen("turned, or fixed in only one", ORANGE, (0, (1, 1)), 2.2)
 CLEAR = FIXED._replace(meaning=f"direction {CLEAR_DIRECTION:.0%} sure or more")
 UNCLEAR = REVERSIBLE._replace(meaning="direction in doubt")
+EARNS = FIXED._replace(meaning="earns its place")
+COSTS = ONLY_THERE._replace(meaning="costs more than it earns")
 
 
 def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
@@ -80,10 +83,11 @@ def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Pict
     shown = table[table["adjacency"] > check_fraction("threshold", threshold)]
     imposed = result.imposed(shown)
     strokes = [
-        Stroke(
+        _weighted(
             (a, b),
             IMPOSED if (a, b) in imposed else CLEAR if direction >= CLEAR_DIRECTION else UNCLEAR,
-            number=adjacency,
+            adjacency**2,
+            f"{adjacency:.2f}",
         )
         for a, b, adjacency, direction in shown.itertuples(index=False)
     ]
@@ -91,6 +95,25 @@ def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Pict
     return _paint(
         result.matrix.index.tolist(), strokes, [CLEAR, UNCLEAR, *[IMPOSED] * bool(imposed)], title
     )
+
+
+def strengths(result: GraphExplanation) -> Picture:
+    edges = result.edges
+    weights = np.log1p(edges["loss"].clip(0, 1e300))
+    strokes = [
+        _weighted(
+            (a, b), EARNS if loss > 0 else COSTS, 2 * share, f"{loss:.{int(abs(loss) < 100)}f}"
+        )
+        for (a, b, loss), share in zip(
+            edges.to_numpy(), weights / (weights.max() or 1), strict=True
+        )
+    ]
+    title = f"Numbers: what {result.scored.method} loses without the edge"
+    return _paint(result.graph.nodes, strokes, [EARNS, COSTS], title)
+
+
+def _weighted(edge: Edge, pen: Pen, weight: float, label: str) -> Stroke:
+    return Stroke(edge, pen._replace(width=0.5 + 1.4 * weight), label=label)
 
 
 def _edges(own: DAG | CPDAG) -> list[Edge]:
@@ -122,7 +145,7 @@ def _paint(
         for name in naturally(nodes)
     }
     boxes = {name: _box(lines) for name, lines in texts.items()}
-    layout = lay_out(boxes, [s.edge for s in strokes], any(s.number is not None for s in strokes))
+    layout = lay_out(boxes, [s.edge for s in strokes], any(s.label for s in strokes))
 
     footer = 18 * bool(title) + 16 * -(-len(legend) // 2)
     width = max(layout.width, 300 * bool(footer)) + 2 * MARGIN
@@ -169,16 +192,13 @@ def _box(lines: list[str]) -> tuple[float, float]:
 
 def _paint_edge(axes: Axes, stroke: Stroke, route: Route) -> None:
     pen, (curve, tip, label_at) = stroke.pen, route
-    width = pen.width if stroke.number is None else 0.4 + 1.5 * stroke.number**2
     codes = [Path.MOVETO] + [Path.CURVE4] * (len(curve) - 1)
     line = Path(curve, codes) if stroke.has_head else Path([*curve, tip], [*codes, Path.LINETO])
-    axes.add_artist(PathPatch(line, fill=False, ec=pen.color, ls=pen.dashes, lw=width))
+    axes.add_artist(PathPatch(line, fill=False, ec=pen.color, ls=pen.dashes, lw=pen.width))
     if stroke.has_head:
         across = (tip - curve[-1])[::-1] * np.array([0.4, -0.4])
-        fill = "white" if pen in (REVERSIBLE, UNCLEAR) else pen.color
+        fill = "white" if pen.meaning in (REVERSIBLE.meaning, UNCLEAR.meaning) else pen.color
         head = [curve[-1] + across, tip, curve[-1] - across]
         axes.add_artist(Polygon(head, fc=fill, ec=pen.color, lw=0.9))
     if label_at is not None:
-        axes.text(
-            label_at[0], label_at[1], f"{stroke.number:.2f}", size=8, ha="center", va="center"
-        )
+        axes.text(label_at[0], label_at[1], stroke.label, size=8, ha="center", va="center")

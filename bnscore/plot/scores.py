@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from bnscore.checking.explanation import MOVES_SHOWN, GraphExplanation
+from bnscore.errors import BnscoreError
 from bnscore.learning.result import SearchResult
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
 from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison, compare_on
@@ -69,6 +71,17 @@ def ess_chart(title: str, measure: str) -> tuple[Picture, Axes]:
     axes.set_xticks(USUAL_ESS, list(map(str, USUAL_ESS)))
     axes.minorticks_off()
     return picture, axes
+
+
+def moves(result: GraphExplanation) -> Picture:
+    best = result.moves[:MOVES_SHOWN]
+    if best.empty:
+        raise BnscoreError("The constraints allow no change to draw.")
+    names = [f"{move} {a} → {b}" for move, a, b, _ in best.to_numpy()]
+    measure = f"gain in {result.scored.method}"
+    picture, axes = bar_chart("The best changes of one edge", measure, names, {"": best["gain"]})
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    return picture
 
 
 def progress(result: SearchResult) -> Picture:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.averaging.result import EdgePosterior, EdgeProbabilities
+from bnscore.checking.explanation import GraphExplanation
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.formats.native import FORMAT_VERSION, graph_document
 from bnscore.formats.record import GraphRecord
@@ -20,6 +21,7 @@ from bnscore.scoring.ranking import ScoreRanking
 
 Document = dict[str, object]
 
+MOST_MOVES = 10_000
 _EVIDENCE = "method log_evidence log_likelihood log_occam_factor n_parameters n_samples"
 _REASONS = {"inf": "infinite", "-inf": "minus infinity", "nan": "undefined"}
 
@@ -81,6 +83,12 @@ def _comparison(result: ScoreComparison) -> Document:
 def _ranking(result: ScoreRanking) -> Document:
     each = {name: _comparison(one) for name, one in result.comparisons.items()}
     return _fields(result, "agree depends_on_ess table") | {"comparisons": each}
+
+
+@document.register
+def _explanation(result: GraphExplanation) -> Document:
+    tables = {"strengths": result.edges, "moves": result.moves[:MOST_MOVES]}
+    return _graph_score(result.scored) | tables | {"against": result.families}
 
 
 @document.register

@@ -7,6 +7,7 @@ from importlib.resources import files as package_files
 from typing import NamedTuple
 
 from bnscore import __version__
+from bnscore.checking.explanation import GraphExplanation
 from bnscore.errors import BnscoreError, printable
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.evidence.display import Displayed
@@ -69,6 +70,8 @@ def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
         yield result, "progress"
     if isinstance(result, ScoreComparison):
         yield from ((result, "growth"), (result, "ess"), (result, "graph"))
+    if isinstance(result, GraphExplanation):
+        yield result, "moves"
     if isinstance(result, ScoreRanking):
         yield result, "ess"
         yield result.comparisons[result.table.index[0]], "errors"

@@ -19,7 +19,7 @@ from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
-from bnscore.scoring.graph_score import GraphScore
+from bnscore.scoring.graph_score import WAY_TO_EXPLAIN, GraphScore
 
 METHODS = {"bic": "BIC", "laplace": "Laplace", "exact": "the exact evidence"}
 
@@ -142,6 +142,7 @@ class ScoreComparison(Displayed):
                 TextTable.by_variable("By variable", self._families.drop(columns="parents")),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
+            [WAY_TO_EXPLAIN],
             settings={"prior": self.prior.name, "graph": repr(self.graph)},
         )
 

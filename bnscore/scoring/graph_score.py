@@ -25,6 +25,10 @@ from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import doubt_approximation
 
+WAY_TO_EXPLAIN = (
+    "explain_graph (bnscore explain) says what each edge is worth, and what would help."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GraphScore(Evidence):
@@ -110,6 +114,7 @@ class GraphScore(Evidence):
             f"A graph of {self._describe()}",
             [finding],
             [TextTable.by_variable("", self.families)],
+            [WAY_TO_EXPLAIN],
             settings={
                 "score": self.method,
                 "prior": self.traits.prior.name,

@@ -124,7 +124,10 @@ class ScoreRanking(Displayed):
             f"{counted(len(table), 'graph')}, ranked three ways",
             [finding, self._on_the_prior()],
             grids,
-            notes,
+            [
+                *notes,
+                "explain_graph with against= (bnscore explain --against) says what makes a gap.",
+            ],
             {f"graph {name!r}": repr(c.graph) for name, c in self._comparisons.items()},
         )
 

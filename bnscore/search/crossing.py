@@ -27,7 +27,7 @@ def cross(a: Candidate, b: Candidate) -> Candidate:
     if b.total > a.total - TIE:  # a tie goes to b, so that the search drifts among equivalents
         a, b = b, a
     parents, scores = list(a.parents), list(a.scores)
-    part_of = _parts(a.parents, b.parents)
+    part_of = differing_parts(a.parents, b.parents)
     for part in dict.fromkeys(part_of.values()):
         taken = set(part)
         while sum(b.scores[child] - scores[child] for child in taken) > TIE:
@@ -43,7 +43,7 @@ def cross(a: Candidate, b: Candidate) -> Candidate:
     return Candidate(tuple(parents), tuple(scores), math.fsum(scores))
 
 
-def _parts(a: Sequence[Parents], b: Sequence[Parents]) -> dict[int, frozenset[int]]:
+def differing_parts(a: Sequence[Parents], b: Sequence[Parents]) -> dict[int, frozenset[int]]:
     """Group the variables whose parents differ. A reversed edge's ends change together."""
     part_of = {child: frozenset([child]) for child in range(len(a)) if a[child] != b[child]}
     for child in part_of:

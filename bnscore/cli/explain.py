@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Option
+
+from bnscore import library
+from bnscore.cli.modelling import Graph, GraphOptions, ScoreOptions, SearchOptions
+from bnscore.cli.output import OutputOptions
+from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
+
+
+def explain(
+    data: Data,
+    graph: Graph,
+    *,
+    against: Annotated[
+        str | None, Option(metavar="GRAPH", help="Say which families make the gap to this.")
+    ] = None,
+    scoring: ScoreOptions,
+    out: OutputOptions,
+    graphs: GraphOptions,
+    limits: SearchOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+    scheduler: Scheduler = None,
+) -> None:
+    """Say what each edge is worth, and which changes would help.
+
+    Example: bnscore explain data.csv mine.txt --against learned.json -o strengths.svg
+    """
+    out.check([data, graph, against, discrete.cuts, *limits.inputs], discrete.save_cuts)
+    out.check_figures_only("explain")
+    score, dag = scoring.chosen(), graphs.load(graph)
+    rival, dataset = (
+        None if against is None else graphs.load(against),
+        discrete.dataset(data, file, scheduler),
+    )
+    why = library.explain_graph(
+        dataset, dag, score=score, against=rival, **limits.arguments(dataset)
+    )
+    out.show(why)
+    out.save(why)
