@@ -7,8 +7,8 @@ from .data.cuts import cut_table as cut_table
 from .data.cuts import find_cuts as find_cuts
 from .data.cuts import read_cuts as read_cuts
 from .data.cuts import write_cuts as write_cuts
+from .data.cutting import columns_to_cut as columns_to_cut
 from .data.dataset import Dataset as Dataset
-from .data.doubts import find_continuous as find_continuous
 from .data.partitions import Folder as Folder
 from .evidence.comparison import compare_models as compare_models
 from .evidence.display import Displayed as Displayed

@@ -172,3 +172,15 @@ def test_arrays_and_arrow_tables_are_data():
     assert (data.n_samples, data.states["id"]) == (3, (str(big), str(big + 1)))
     array = bn.Dataset(np.array([[0, 1], [1, 1], [0, 2]]))
     assert dict(array.states) == {"0": ("0", "1"), "1": ("1", "2")}
+
+
+def test_a_dataset_cuts_its_own_columns():
+    frame = pd.DataFrame(
+        {"x": np.linspace(0, 1, 60) ** 2, "y": list("ab") * 30, "n": [1, 2, 0] * 20}
+    )
+    own = bn.Dataset(frame, weights="n", discretize="auto", bins=4)
+    cut = bn.Dataset(
+        bn.discretize(frame, bn.find_cuts(frame, "x", bins=4, weights="n")), weights="n"
+    )
+    assert own.states == cut.states and len(own.states["x"]) == 4
+    assert (own.family("x", "y").counts == cut.family("x", "y").counts).all()

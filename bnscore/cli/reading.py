@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -115,7 +115,17 @@ class DiscreteOptions:
     ) -> library.Dataset:
         read = functools.partial(file.read, also=self.weights)
         if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
-            return library.Dataset(self.cut(read(path)), weights=self.weights, missing=self.missing)
+            table, wanted = self._cut_as_told(read(path))
+            dataset = library.Dataset(
+                table,
+                weights=self.weights,
+                missing=self.missing,
+                discretize=wanted,
+                bins=self.bins,
+                cut_method=self.cut_method,
+            )
+            self._note_cuts(dataset.encoded.cuts, wanted)
+            return dataset
         if self.discretize or self.cuts:
             raise BnscoreError(
                 "A table in partitions must be discrete already, so it takes no --discretize or "
@@ -127,32 +137,34 @@ class DiscreteOptions:
         )
 
     def cut(self, table: library.SourcedFrame) -> library.SourcedFrame:
+        table, wanted = self._cut_as_told(table)
+        found = library.find_cuts(
+            table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
+        )
+        table = library.cut_table(table, found)
+        self._note_cuts(table.cuts, wanted)
+        return table
+
+    def _cut_as_told(self, table: library.SourcedFrame) -> tuple[library.SourcedFrame, list[str]]:
+        """The table under the user's own cuts, and the columns whose cuts are yet to be found."""
         if self.missing == "drop":
             table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
         cuts = library.read_cuts(self.cuts) if self.cuts else {}
-        wanted = []
+        typed = []
         for text in self.discretize or ():
             name, _, points = text.rpartition("=")
             if name and text not in table.names:
                 cuts[name] = library.parse_numbers(map(str.strip, points.split(",")), ".").tolist()
-            elif text == "auto" and text not in table.names:
-                wanted += [
-                    n
-                    for n in library.find_continuous(table.states(), len(table.frame))
-                    if n != self.weights
-                ]
             else:
-                wanted += split_names([text], table.names)
-        if wanted:
-            found = library.find_cuts(
-                table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
-            )
-            cuts = found | cuts
-            for name in wanted if "auto" in (self.discretize or ()) else ():
-                points = ", ".join(f"{point:g}" for point in cuts.get(name, ()))
-                print(f"Cut {name!r} at {points}.", file=sys.stderr)
-        self._cuts_in_use = cuts
-        return library.cut_table(table, cuts) if cuts else table
+                typed += split_names([text], table.names)
+        wanted = library.columns_to_cut(table, typed, self.weights)
+        table = library.cut_table(table, cuts) if cuts else table
+        return table, [name for name in wanted if name not in table.cuts]
+
+    def _note_cuts(self, cuts: Mapping[str, Sequence[float]], found: list[str]) -> None:
+        self._cuts_in_use = {name: list(points) for name, points in cuts.items()}
+        for name in found if "auto" in (self.discretize or ()) else ():
+            print(f"Cut {name!r} at {', '.join(f'{at:g}' for at in cuts[name])}.", file=sys.stderr)
 
     def finish(self) -> None:
         if self.save_cuts:

@@ -55,7 +55,7 @@ def find_cuts(
     if columns is None:
         columns = [n for n in table.names if n != weights and _is_numeric(table.frame[n], bins)]
     names = match_names(as_names(columns), table.names, "The columns to cut include").values()
-    return {name: _cuts_of(table, name, counts, bins, method) for name in names}
+    return {name: cuts_of(table.numbers_as_written(name), counts, bins, method) for name in names}
 
 
 def discretize(frame: pd.DataFrame | PathLike, cuts: Cuts | None = None) -> pd.DataFrame:
@@ -103,10 +103,7 @@ def _is_numeric(values: pd.Series, bins: int) -> bool:
     return values.dtype.kind in "iuf" or are_numbers(column_of(values).labels)
 
 
-def _cuts_of(
-    table: SourcedFrame, name: str, counts: np.ndarray, bins: int, method: CutMethod
-) -> list[float]:
-    numbers = table.numbers_as_written(name)
+def cuts_of(numbers: np.ndarray, counts: np.ndarray, bins: int, method: CutMethod) -> list[float]:
     order = np.argsort(numbers)
     order = order[~np.isnan(numbers[order]) & (counts[order] > 0)]
     values, ends = numbers[order], counts[order].cumsum()

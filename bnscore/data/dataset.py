@@ -7,15 +7,18 @@ from typing import TypeAlias, get_args
 
 import pandas as pd
 
-from bnscore.choices import Settled
+from bnscore.choices import CutMethod, Settled
 from bnscore.data import doubts, partitions
+from bnscore.data.cuts import cut_table, find_cuts
+from bnscore.data.cutting import Cutting, columns_to_cut
 from bnscore.data.encoded import Encoded
-from bnscore.data.encoding import encode_frame
+from bnscore.data.encoding import encode_frame, rows_in_use
 from bnscore.data.family import Family
 from bnscore.errors import BnscoreError, check_choice, counted, listing
 from bnscore.files import PathLike
 from bnscore.journal import keeping_journal, record
 from bnscore.names import as_names, match_name, match_names, naturally
+from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.read import as_sourced
 from bnscore.running.cluster import Scheduler
 
@@ -28,6 +31,8 @@ class Dataset:
             categorical's declared categories are its states, whether they occur or not.
         weights: the name of a column that says how often each row was seen; fractions will do.
         missing: what a missing cell brings: an `"error"`, `"drop"` for its row, or a `"state"`.
+        discretize: columns of numbers to cut into `bins` bins by `cut_method`, as `find_cuts` does;
+            `"auto"` for all that look continuous. `cross_validate` cuts them anew in each fold.
         scheduler: a Dask client or a scheduler's address, whose workers are to keep the rows of
             a folder or a Dask DataFrame. For the latter, the default is the current client.
     """
@@ -38,18 +43,31 @@ class Dataset:
         *,
         weights: str | None = None,
         missing: Settled = "error",
+        discretize: str | Iterable[str] = (),
+        bins: int = 3,
+        cut_method: CutMethod = "quantile",
         scheduler: Scheduler | None = None,
     ) -> None:
         check_choice("missing", missing, get_args(Settled))
+        self.cutting = Cutting({}, bins, cut_method)
         with keeping_journal() as self.journal:
             if partitions.are_partitions(table) or scheduler is not None:
+                if discretize:
+                    raise BnscoreError("A table in partitions must be discrete already.")
                 self.encoded = partitions.encode_partitions(table, weights, missing, scheduler)
             else:
                 sourced = as_sourced(table)
+                if wanted := columns_to_cut(sourced, discretize, weights):
+                    sourced = self._cut(rows_in_use(sourced, weights, missing), wanted, weights)
                 self.encoded = encode_frame(sourced, weights, missing)
                 doubts.doubt_columns(self.encoded, sourced.source, sourced.vetted)
                 doubts.doubt_index(sourced)
             record({"weights": weights, "cuts": self.encoded.cuts or None})
+
+    def _cut(self, table: SourcedFrame, names: list[str], weights: str | None) -> SourcedFrame:
+        numbers, bins, method = self.cutting
+        numbers.update({name: table.numbers_as_written(name) for name in names})
+        return cut_table(table, find_cuts(table, names, bins=bins, method=method, weights=weights))
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -80,11 +98,15 @@ class Dataset:
         return f"Dataset of {rows} and {variables}: {listing(naturally(self.variables))}"
 
 
-DataLike: TypeAlias = Dataset | pd.DataFrame | PathLike
+DataLike: TypeAlias = Dataset | Encoded | pd.DataFrame | PathLike
+
+
+def as_dataset(data: DataLike) -> Dataset:
+    dataset = data if isinstance(data, Dataset) else Dataset(data)
+    record(*dataset.journal)
+    return dataset
 
 
 def encode(data: DataLike) -> Encoded:
     """The codes behind any `data` argument."""
-    dataset = data if isinstance(data, Dataset) else Dataset(data)
-    record(*dataset.journal)
-    return dataset.encoded
+    return data if isinstance(data, Encoded) else as_dataset(data).encoded

@@ -23,9 +23,7 @@ MOST_STATES = 65_535
 def encode_frame(table: SourcedFrame, weights: str | None, missing: Settled) -> Encoded:
     if weights is not None:
         weights = match_name(weights, table.names, "weights names")
-        if missing == "drop":
-            table = table.settle_missing(missing)
-        table = table.keep_rows(read_weights(table, weights) > 0)
+        table = rows_in_use(table, weights, missing)
     names = sorted(name for name in table.names if name != weights)
     _check_shape(table, len(names))
     columns = _variables(table, weights)
@@ -46,6 +44,15 @@ def encode_frame(table: SourcedFrame, weights: str | None, missing: Settled) -> 
     row_weights = read_weights(table, weights)
     doubt_fractions(row_weights, weights)
     return Encoded(tuple(names), states, codes, row_weights, table.cuts)
+
+
+def rows_in_use(table: SourcedFrame, weights: str | None, missing: Settled) -> SourcedFrame:
+    table = table.settle_missing(missing) if missing == "drop" else table
+    if weights is None:
+        return table
+    return table.keep_rows(
+        read_weights(table, match_name(weights, table.names, "weights names")) > 0
+    )
 
 
 def _variables(table: SourcedFrame, weights: str | None) -> dict[str, Column]:

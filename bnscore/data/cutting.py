@@ -1,0 +1,51 @@
+"""`Cutting`: the numbers behind a dataset's bins, kept so that some rows can be cut anew."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bnscore.choices import CutMethod
+from bnscore.data.bins import bin_codes, bin_labels
+from bnscore.data.cuts import cuts_of
+from bnscore.data.doubts import find_continuous
+from bnscore.data.encoded import Encoded, code_type_for
+from bnscore.names import as_names, match_names
+from bnscore.reading.frame import MISSING_STATE, SourcedFrame
+
+
+class Cutting(NamedTuple):
+    numbers: dict[str, np.ndarray]  # of each column that was cut, row by row
+    bins: int
+    method: CutMethod
+
+    def of_rows(self, rows: np.ndarray) -> Cutting:
+        return self._replace(numbers={name: own[rows] for name, own in self.numbers.items()})
+
+    def recut(self, data: Encoded, weights: np.ndarray) -> Encoded:
+        """All the rows, cut where they would be under these weights."""
+        states, cuts = list(data.states), dict(data.cuts)
+        codes = data.codes.astype(np.int32)
+        for name, numbers in self.numbers.items():
+            variable = data.index[name]
+            cuts[name] = cuts_of(numbers, weights, self.bins, self.method)
+            labels = bin_labels(cuts[name])
+            codes[variable] = bin_codes(numbers, cuts[name]) % (len(labels) + 1)
+            states[variable] = (*labels, *{MISSING_STATE} & {*states[variable]})
+        return replace(
+            data, states=tuple(states), codes=codes.astype(code_type_for(states)), cuts=cuts
+        )
+
+
+def columns_to_cut(
+    table: SourcedFrame, wanted: str | Iterable[str], weights: str | None
+) -> list[str]:
+    """ "auto" stands for all that look continuous, unless a column has that name."""
+    typed = as_names(wanted)
+    if "auto" in typed and "auto" not in table.names:
+        found = find_continuous(table.states(), len(table.frame))
+        typed = [name for name in (*typed, *found) if name not in ("auto", weights)]
+    return list(match_names(typed, table.names, "The columns to cut include").values())
