@@ -7,6 +7,8 @@ from .averaging.result import EdgePosterior as EdgePosterior
 from .averaging.result import EdgeProbabilities as EdgeProbabilities
 from .checking.explain import explain_graph as explain_graph
 from .checking.explanation import GraphExplanation as GraphExplanation
+from .checking.validate import cross_validate as cross_validate
+from .checking.validation import CrossValidation as CrossValidation
 from .data.cuts import discretize as discretize
 from .data.cuts import find_cuts as find_cuts
 from .data.dataset import Dataset as Dataset

@@ -3,6 +3,7 @@ from .averaging.posterior import PosteriorTooLarge as PosteriorTooLarge
 from .averaging.posterior import edge_posterior as edge_posterior
 from .averaging.result import EdgeProbabilities as EdgeProbabilities
 from .checking.explain import explain_graph as explain_graph
+from .checking.validate import cross_validate as cross_validate
 from .data.cuts import cut_table as cut_table
 from .data.cuts import find_cuts as find_cuts
 from .data.cuts import read_cuts as read_cuts

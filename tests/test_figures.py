@@ -37,6 +37,7 @@ def results(curve):
         bn.compare_scores(frame, found.graph),
         bn.compare_scores(frame, {"$a$": found.graph, "<i>": []}),
         bn.explain_graph(frame, found, against=[]),
+        bn.cross_validate(frame, {"$a$": {"search": "tree"}, "<i>": []}, folds=2),
         bn.edge_posterior(frame),
         bn.compare_models(fits),
         fits[3],

@@ -19,6 +19,7 @@ from bnscore.cli import (
     regress,
     sample,
     score,
+    validate,
 )
 from bnscore.cli.command import BAD_INPUT, TERMINATED, as_command
 
@@ -36,6 +37,7 @@ for function in (
     score.score,
     compare.compare,
     explain.explain,
+    validate.validate,
     edges.edges,
     predict.predict,
     sample.sample,

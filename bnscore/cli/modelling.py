@@ -50,6 +50,17 @@ class PriorOptions:
             raise BnscoreError(f"--ess is a number, or auto, not {self.ess!r}.") from None
         return replace(prior, ess=ess)
 
+    def applied_to(self, name: str) -> Score:
+        """The score of that name, under this prior if it takes one."""
+        score = as_score(name)
+        if isinstance(score, Laplace):
+            return Laplace(self.chosen_prior(), score.at)
+        return self.chosen_prior(score.name) if self._suits(score) else score
+
+    def _suits(self, score: Score) -> bool:
+        is_own = isinstance(score, SpreadPrior) and self.prior in (None, score.name)
+        return is_own or isinstance(score, Laplace)
+
 
 @dataclass(frozen=True)
 class ScoreOptions(PriorOptions):
@@ -58,12 +69,8 @@ class ScoreOptions(PriorOptions):
     )
 
     def chosen(self) -> Score:
-        score = as_score(self.score)
-        if isinstance(score, Laplace):
-            return Laplace(self.chosen_prior(), score.at)
-        if isinstance(score, SpreadPrior) and self.prior in (None, score.name):
-            return self.chosen_prior(score.name)
-        if self.prior is not None or self.ess is not None:
+        score = self.applied_to(self.score)
+        if not self._suits(as_score(self.score)) and (self.prior or self.ess):
             raise BnscoreError(
                 f"The score {self.score} takes no --prior or --ess. --prior goes with laplace and "
                 "laplace-map, and --ess with those and with a prior such as bdeu."

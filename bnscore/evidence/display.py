@@ -35,16 +35,22 @@ class TextTable:
     is_numeric: list[bool]
 
     @classmethod
-    def of(cls, caption: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> TextTable:
+    def of(
+        cls,
+        caption: str,
+        header: Sequence[str],
+        rows: Iterable[Sequence[object]],
+        decimals: int = 3,
+    ) -> TextTable:
         rows = list(rows)
         is_numeric = [any(_is_number(row[i]) for row in rows) for i in range(len(header))]
-        cells = [[format_cell(cell) for cell in row] for row in rows]
+        cells = [[format_cell(cell, decimals) for cell in row] for row in rows]
         return cls(caption, [format_cell(name) for name in header], cells, is_numeric)
 
     @classmethod
-    def of_frame(cls, caption: str, frame: pd.DataFrame) -> TextTable:
+    def of_frame(cls, caption: str, frame: pd.DataFrame, decimals: int = 3) -> TextTable:
         header = [str(name).replace("_", " ") for name in [frame.index.name or "", *frame.columns]]
-        return cls.of(caption, header, frame.itertuples(name=None))
+        return cls.of(caption, header, frame.itertuples(name=None), decimals)
 
     @classmethod
     def of_columns(cls, caption: str, frame: pd.DataFrame) -> TextTable:
@@ -152,22 +158,23 @@ class Drawn(Displayed):
             return super()._repr_html_()
 
 
-def format_cell(value: object) -> str:
+def format_cell(value: object, decimals: int = 3) -> str:
     if value is None:
         return ""
     if isinstance(value, tuple):  # of names or states; those with an order of their own keep it
         texts = list(map(format_cell, value))
         return ", ".join(naturally(texts) if texts == sorted(texts) else texts)
-    return format_number(value) if _is_number(value) else printable(str(value))
+    return format_number(value, decimals) if _is_number(value) else printable(str(value))
 
 
-def format_number(value: numbers.Real) -> str:
+def format_number(value: numbers.Real, decimals: int = 3) -> str:
     if isinstance(value, numbers.Integral) and abs(int(value)) < 10**12:
         return str(value)
     number = float(value)
     if math.isnan(number):
         return ""
-    return f"{number:.3f}" if number == 0 or 0.001 <= abs(number) < 1e12 else f"{number:.3g}"
+    is_plain = number == 0 or 10**-decimals <= abs(number) < 1e12
+    return f"{number:.{decimals}f}" if is_plain else f"{number:.3g}"
 
 
 def _is_number(value: object) -> TypeGuard[numbers.Real]:

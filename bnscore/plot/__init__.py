@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from bnscore.averaging.result import EdgeProbabilities
 from bnscore.checking.explanation import GraphExplanation
+from bnscore.checking.validation import CrossValidation
 from bnscore.errors import BnscoreError, check_choice
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.evidence.predictive import Predictive
@@ -38,6 +39,7 @@ FIGURES: dict[type, dict[str, Painter]] = {
     },
     ScoreRanking: {"ranking": rankings.three_rankings, "ess": rankings.by_ess},
     GraphExplanation: {"graph": graphs.strengths, "moves": scores.moves},
+    CrossValidation: {"ranking": rankings.held_out},
     EdgeProbabilities: {"graph": graphs.probable_edges},
     ModelComparison: {
         "ranking": rankings.ranking,

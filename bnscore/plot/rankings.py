@@ -6,9 +6,10 @@ import itertools
 
 import numpy as np
 
+from bnscore.checking.validation import CLEAR_LEAD, CrossValidation
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.plot.scores import ess_chart
-from bnscore.plot.style import LINES, SERIES, Picture, bar_chart, chart, label
+from bnscore.plot.style import BLUE, GREY, LINES, SERIES, Picture, bar_chart, chart, label
 from bnscore.scoring.enumeration import EvidenceSpread
 from bnscore.scoring.ranking import ScoreRanking
 
@@ -42,6 +43,18 @@ def by_ess(result: ScoreRanking) -> Picture:
     lines = [axes.plot(row, **s)[0] for (_, row), s in zip(table.iterrows(), SERIES, strict=False)]
     axes.set_ylim(-0.03, 1.03)
     picture.legend(lines, list(map(label, table.index)), loc="outside lower center", ncols=2)
+    return picture
+
+
+def held_out(result: CrossValidation) -> Picture:
+    table = result.table[:MOST_BARS]
+    measure = "held-out log-likelihood a row, less the best; bars of two standard errors"
+    picture, axes = chart("Models, best first", measure, height=1.3 + 0.3 * len(table))
+    places, reach = range(len(table)), CLEAR_LEAD * table["standard_error"]
+    axes.errorbar(table["difference"], places, xerr=reach, fmt="o", color=BLUE, capsize=3)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.set_yticks(places, list(map(label, table.index)))
+    axes.set_ylim(len(table) - 0.5, -0.5)
     return picture
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bnscore.averaging.result import EdgePosterior, EdgeProbabilities
 from bnscore.checking.explanation import GraphExplanation
+from bnscore.checking.validation import CrossValidation
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.formats.native import FORMAT_VERSION, graph_document
 from bnscore.formats.record import GraphRecord
@@ -89,6 +90,11 @@ def _ranking(result: ScoreRanking) -> Document:
 def _explanation(result: GraphExplanation) -> Document:
     tables = {"strengths": result.edges, "moves": result.moves[:MOST_MOVES]}
     return _graph_score(result.scored) | tables | {"against": result.families}
+
+
+@document.register
+def _validation(result: CrossValidation) -> Document:
+    return _fields(result, "best folds target n_samples table")
 
 
 @document.register

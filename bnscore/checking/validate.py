@@ -1,0 +1,170 @@
+"""`cross_validate`: how well graphs, and ways of learning them, predict rows held out."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bnscore.checking.folds import Folds
+from bnscore.checking.validation import CrossValidation
+from bnscore.data.dataset import DataLike, as_dataset
+from bnscore.data.encoded import Encoded
+from bnscore.errors import BnscoreError, listing, option, suggestion, warn
+from bnscore.evidence.comparison import Name
+from bnscore.formats.graphs import GraphLike
+from bnscore.graph.dag import DAG
+from bnscore.journal import journalled, keeping_journal, record
+from bnscore.learning.learn import learn_graph
+from bnscore.names import match_name
+from bnscore.network import answers
+from bnscore.network.model import Network
+from bnscore.running.cluster import Scheduler
+from bnscore.running.monitor import Monitor
+from bnscore.running.tasks import run_tasks
+from bnscore.scores.base import Prior
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.registry import as_prior
+from bnscore.scoring.fitting import fit_network
+from bnscore.scoring.graph_score import resolve_graph
+
+Options: TypeAlias = Mapping[str, Any]  # of `learn_graph`
+
+
+@journalled
+def cross_validate(
+    data: DataLike,
+    models: Mapping[Name, GraphLike | Options],
+    *,
+    folds: int = 10,
+    target: str | None = None,
+    prior: Prior | str | None = None,
+    seed: int = 0,
+    scheduler: Scheduler | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> CrossValidation:
+    """Hold out each fold of the rows in turn, and predict it from the others.
+
+    Args:
+        models: by name, each a graph, or a dict of `learn_graph`'s options to run in each fold.
+        target: a variable to predict from the rest of its row too.
+        prior: under which tables are fitted; by default a score's own, or else `BDeu()`.
+        scheduler: a Dask client, or the address of a Dask scheduler, to run on.
+
+    >>> models = {"learned": {"score": "bic"}, "mine": "Smoking -> Pressure"}
+    >>> cross_validate(bn.load_dataset("coronary"), models, folds=5).best
+    'learned'
+    """
+    if not isinstance(models, Mapping) or not models:
+        raise BnscoreError("Give the models as a mapping from name to model, with at least one.")
+    dataset = as_dataset(data)
+    encoded, chosen = dataset.encoded.gathered(), None if prior is None else as_prior(prior)
+    target = None if target is None else match_name(target, encoded.names, "target names")
+    checked = {name: _checked(name, model, encoded) for name, model in models.items()}
+    job = Trial(Folds.deal(encoded, dataset.cutting, folds, seed), checked, target, chosen)
+    record({"folds": folds, "target": target, "seed": seed, "prior": chosen and chosen.name})
+    record({f"model {name!r}": repr(model) for name, model in checked.items()})
+
+    outcomes: dict[int, FoldOutcome] = {}
+    with Monitor(n_jobs, progress) as monitor:
+        run_tasks(job, folds, outcomes.__setitem__, monitor, stage="Folds", scheduler=scheduler)
+    for message in outcomes[0].warnings:
+        warn(message)
+    table = _tabulated([outcomes[fold] for fold in range(folds)], list(models))
+    precut = sorted(encoded.cuts.keys() - dataset.cutting.numbers.keys())
+    note = (
+        f"{listing(precut)} came cut. If those cuts were found on these rows, they have seen the "
+        f"held-out ones: give the numbers to Dataset with {option('discretize')} instead."
+    )
+    return CrossValidation(folds, target, encoded.n_samples, table, [note] * bool(precut))
+
+
+def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Options:
+    if isinstance(model, dict):
+        known = list(inspect.signature(learn_graph).parameters)[1:]
+        for key in model.keys() - known:
+            raise BnscoreError(
+                f"The model {name!r} has {key!r}, which is no option of learn_graph. "
+                f"{suggestion(str(key), known)}"
+            )
+        return model
+    graph = resolve_graph(model, data, BDeu())
+    if graph.settled_edges is not None:
+        warn(
+            f"The graph {name!r} was learned. If from these rows, it has seen those held out, and "
+            "looks better than it is. To learn it anew in each fold, give a dict of options "
+            "(--score)."
+        )
+    return graph
+
+
+class FoldOutcome(NamedTuple):
+    """Sums over the held-out rows. With a leading 1, one product holds all that errors need."""
+
+    moments: np.ndarray  # [measure, a, b]: of (1, the first model's value, each one's gap to that)
+    n_edges: list[int]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """All that a worker needs."""
+
+    folds: Folds
+    models: dict[Name, DAG | Options]
+    target: str | None
+    prior: Prior | None
+
+    def __call__(self, fold: int) -> FoldOutcome:
+        trained, tested = self.folds.split(fold)
+        with keeping_journal(quietly=True) as journal:
+            networks = [self._fit(model, trained) for model in self.models.values()]
+        moments = []
+        for values in np.stack([self._measure(network, tested) for network in networks], axis=1):
+            terms = np.vstack([np.ones(tested.n_rows), values[0], values - values[0]])
+            moments.append((terms * tested.row_weights) @ terms.T)
+        n_edges = [len(network.graph.edges) for network in networks]
+        return FoldOutcome(np.array(moments), n_edges, journal.warnings)
+
+    def _fit(self, model: DAG | Options, trained: Encoded) -> Network:
+        if isinstance(model, DAG):
+            return fit_network(trained, model, prior=self.prior or BDeu())
+        found = learn_graph(trained, **{**model, "n_jobs": 1, "progress": False})
+        return fit_network(trained, found.graph, prior=self.prior or found.traits.prior)
+
+    def _measure(self, network: Network, tested: Encoded) -> np.ndarray:
+        """[measure, row]: the log-likelihood and, of a target, the log loss and accuracy."""
+        tables, n_rows = network.distributions, tested.n_rows
+        codes = dict(zip(tested.names, tested.codes.astype(np.int32), strict=True))
+        logs = answers.log_probabilities(tables, codes, n_rows)
+        if self.target is None:
+            return logs[None]
+        truth = np.arange(n_rows), codes.pop(self.target)
+        chances, of_the_rest = answers.posteriors(tables, codes, n_rows, (self.target,))
+        is_guess = chances >= chances.max(axis=1, keepdims=True) - 1e-12  # a tie shares the credit
+        return np.array([logs, of_the_rest - logs, is_guess[truth] / is_guess.sum(axis=1)])
+
+
+def _tabulated(outcomes: list[FoldOutcome], names: list[Name]) -> pd.DataFrame:
+    moments = np.sum([outcome.moments for outcome in outcomes], axis=0)
+    totals = moments[:, :1, 0]
+    gaps = moments[:, 0, 2:] / totals
+    means, order = moments[:, :1, 1] / totals + gaps, np.argsort(-gaps[0].round(12), kind="stable")
+    covariances = moments[:, 2:, 2:] / totals[..., None] - gaps[:, None] * gaps[..., None]
+    own, best = covariances.diagonal(axis1=1, axis2=2), order[0]
+    variances = (own + own[:, [best]] - 2 * covariances[:, best]).clip(0)
+    errors = np.sqrt(variances / np.maximum(totals - 1, 1))
+    columns = {
+        "log_likelihood": means[0],
+        "difference": gaps[0] - gaps[0, best],
+        "standard_error": errors[0],
+    }
+    for name, mean, error in zip(("log_loss", "accuracy"), means[1:], errors[1:], strict=False):
+        columns |= {name: mean, f"{name}_error": error}
+    columns["n_edges"] = np.mean([outcome.n_edges for outcome in outcomes], axis=0)
+    return pd.DataFrame(columns, pd.Index(names, name="model", tupleize_cols=False)).iloc[order]

@@ -1,0 +1,69 @@
+"""What `cross_validate` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from bnscore.errors import counted, listing
+from bnscore.evidence.comparison import Name
+from bnscore.evidence.display import Displayed, Summary, TextTable
+
+CLEAR_LEAD = 2.0  # standard errors
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Displayed):
+    """How well some models predict rows that they have not seen."""
+
+    folds: int
+    target: str | None
+    n_samples: float
+    _table: pd.DataFrame
+    _notes: list[str]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row a model, best first.
+
+        `log_likelihood` is the mean over held-out rows, `difference` its gap to the best model's,
+        and `standard_error` that of the gap. A target adds its `log_loss` and `accuracy`, each with
+        the error of its gap to the first row's. `n_edges` is the mean over the folds.
+        """
+        return self._table.copy()
+
+    @property
+    def best(self) -> Name:
+        """The name of the model with the highest held-out log-likelihood."""
+        return self._table.index.tolist()[0]
+
+    def summary(self) -> Summary:
+        table = self._table
+        finding = (
+            f"{self.best!r} predicts held-out rows best, with a log-likelihood of "
+            f"{table['log_likelihood'].iloc[0]:.4f} a row."
+        )
+        is_close = (-table["difference"] <= CLEAR_LEAD * table["standard_error"])[1:]
+        if is_close.any():
+            rivals = listing(is_close.index[is_close].tolist())
+            finding += (
+                f" But {rivals} cannot be told from it: the gap is within two standard errors."
+            )
+        elif len(table) > 1:
+            finding += " It leads every other by more than two standard errors."
+        grids = [
+            _grid(
+                "Whole rows", table[["log_likelihood", "difference", "standard_error", "n_edges"]]
+            )
+        ]
+        if self.target is not None:
+            caption = f"{self.target}, given the rest of its row"
+            grids.append(_grid(caption, table.filter(regex="log_loss|accuracy")))
+        note = "Each error is that of the difference from the first model, taken row by row."
+        title = f"{self.folds}-fold cross-validation on {counted(self.n_samples, 'row')}"
+        return Summary(title, [finding], grids, [note, *self._notes])
+
+
+def _grid(caption: str, table: pd.DataFrame) -> TextTable:
+    return TextTable.of_frame(caption, table, decimals=4)

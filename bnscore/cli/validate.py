@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bnscore import library
+from bnscore.cli import modelling
+from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions, SearchOptions
+from bnscore.cli.output import OutputOptions
+from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Names, split_names
+
+USUAL_SCORES = ["bic", "laplace"]
+
+
+def validate(
+    data: Data,
+    graph: Annotated[Names, Argument(metavar="[GRAPH]...", help=GRAPH_HELP)] = None,
+    *,
+    score: Annotated[
+        Names, Option(metavar="NAME", help="Learn a graph with this in each fold. Repeatable.")
+    ] = None,
+    target: Annotated[str | None, Option(help="Also give its log loss and accuracy.")] = None,
+    folds: Annotated[int, Option(help="The number of parts to hold out in turn.")] = 10,
+    seed: modelling.Seed = 0,
+    out: OutputOptions,
+    priors: PriorOptions,
+    search: modelling.Search = "auto",
+    effort: modelling.Effort = 1.0,
+    graphs: GraphOptions,
+    limits: SearchOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the folds on a Dask cluster.")
+    ] = None,
+) -> None:
+    """See how well graphs, and ways of learning, predict rows held out.
+
+    With no graph and no --score, it sets learning by bic against learning by laplace.
+
+    Example: bnscore validate data.csv mine.txt --score bic --score bdeu --target Pressure
+    """
+    out.check([data, *(graph or ()), discrete.cuts, *limits.inputs], discrete.save_cuts)
+    out.check_figures_only("validate")
+    names = split_names(score, ()) or ([] if graph else USUAL_SCORES)
+    scores = {f"learned by {name}": priors.applied_to(name) for name in names}
+    models: dict[str, Any] = {text: graphs.load(text) for text in graph or ()}
+    dataset = discrete.dataset(data, file)
+    options = {"search": search, "effort": effort, "seed": seed, **limits.arguments(dataset)}
+    checked = library.cross_validate(
+        dataset,
+        models | {name: {"score": one, **options} for name, one in scores.items()},
+        folds=folds,
+        target=target,
+        prior=priors.chosen_prior() if priors.prior or priors.ess else None,
+        seed=seed,
+        scheduler=scheduler,
+        n_jobs=limits.n_jobs,
+        progress=limits.progress,
+    )
+    out.show(checked)
+    out.save(checked)
