@@ -1,0 +1,117 @@
+"""A Bayesian network as a scikit-learn classifier."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bnscore.data.bins import bin_codes, bin_labels
+from bnscore.data.cuts import MOST_BINS, cuts_of
+from bnscore.data.dataset import Dataset
+from bnscore.errors import check_choice, check_integer
+from bnscore.journal import keeping_journal
+from bnscore.learning.learn import learn_graph
+from bnscore.scores.base import Prior
+from bnscore.scores.registry import ScoreLike
+from bnscore.scoring.fitting import fit_network
+
+MOST_LEVELS = 10  # a column of numbers with no more keeps each as a state
+_NUMBERS = ("integer", "floating", "mixed-integer-float")
+
+
+class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Predicts the class from a network over it and the inputs.
+
+    Inputs may be labels or numbers. An empty cell, or a label that `fit` never saw, is unobserved.
+
+    Args:
+        structure: `"naive"` makes the class the one parent of every input; `"tan"` adds the best
+            tree among the inputs; `"learn"` takes the best graph of any shape.
+        scoring: the score that chooses the edges.
+        prior: under which the tables are fitted.
+        bins: of equal counts, for a column of numbers with more than ten values.
+
+    Attributes:
+        network_: the fitted `Network`, in which the class is named `class`.
+    """
+
+    def __init__(
+        self,
+        structure: Literal["tan", "naive", "learn"] = "tan",
+        *,
+        scoring: ScoreLike = "bic",
+        prior: Prior | str = "k2",
+        bins: int = 5,
+    ) -> None:
+        self.structure = structure
+        self.scoring = scoring
+        self.prior = prior
+        self.bins = bins
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        check_choice("structure", self.structure, ("tan", "naive", "learn"))
+        check_integer("bins", self.bins, 2, MOST_BINS)
+        cells, y = validate_data(self, X, y, dtype=None, ensure_all_finite=False)
+        check_classification_targets(y)
+        self.classes_, classes = np.unique(y, return_inverse=True)
+        names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(cells.shape[1])])
+        self._cuts = dict(zip(names, map(self._find_cuts, cells.T), strict=True))
+        self._class = "class"
+        while self._class in self._cuts:
+            self._class += "_"
+        frame = self._states(cells)
+        frame[self._class] = pd.Categorical.from_codes(classes, list(map(str, self.classes_)))
+        with keeping_journal(quietly=True):  # its advice is on options that are not offered here
+            data = Dataset(frame, missing="state")
+        edges = [(self._class, name) for name in names]
+        if self.structure == "tan":
+            edges = [
+                *learn_graph(data, score=self.scoring, search="tree", required=edges).graph.edges
+            ]
+        elif self.structure == "learn":
+            edges = [*learn_graph(data, score=self.scoring).graph.edges]
+        self.network_ = fit_network(data, edges, prior=self.prior)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        frame = self._states(
+            validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
+        )
+        known = frame.where(frame.isin(self.network_.states))
+        return np.asarray(self.network_.predict_proba(known, self._class).to_numpy(copy=True))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def _find_cuts(self, column: np.ndarray) -> list[float] | None:
+        if pd.api.types.infer_dtype(column) not in _NUMBERS:
+            return None
+        numbers = pd.Series(column).to_numpy(float, na_value=np.nan)
+        numbers = numbers[np.isfinite(numbers)]
+        if len(levels := np.unique(numbers)) <= MOST_LEVELS:  # a new value goes to the nearest
+            return list((levels[1:] / 2 + levels[:-1] / 2).tolist())
+        return cuts_of(numbers, np.ones(len(numbers), int), self.bins, "quantile")
+
+    def _states(self, cells: np.ndarray) -> pd.DataFrame:
+        columns = {}
+        for (name, cuts), column in zip(self._cuts.items(), map(pd.Series, cells.T), strict=True):
+            if cuts is None:
+                columns[name] = column.map(str, na_action="ignore").astype(object)
+            else:
+                codes = bin_codes(column.to_numpy(float, na_value=np.nan), cuts)
+                columns[name] = pd.Categorical.from_codes(codes, bin_labels(cuts))
+        return pd.DataFrame(columns)
