@@ -37,18 +37,7 @@ def convert(
     check_outputs([output, discrete.save_cuts], [graph, against, fit.data, discrete.cuts])
     if against is not None and not is_figure(output):
         raise BnscoreError("--against draws a figure: end OUTPUT in .svg, .png or .pdf.")
-    model: library.DAG | library.Network
-    if library.is_graph_text(graph):
-        model = fit.load(graph)
-    else:
-        record = library.read_record(graph, input_format)
-        model = (
-            library.network_of(record, graph)
-            if record.tables
-            else library.dag_of(record, graph, fit.undirected)
-        )
-    if fit.data is not None:
-        model = fit.fitted(model, file, discrete)
+    model = fit.graph_or_network(graph, file, discrete, input_format)
     if is_figure(output):
         write_figure(model, output, against=None if against is None else fit.load(against))
     else:

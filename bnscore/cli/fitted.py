@@ -15,6 +15,7 @@ from bnscore.errors import BnscoreError
 Model = Annotated[
     str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")
 ]
+Rows = Annotated[str, Argument(metavar="ROWS", help="A table. Empty cells are unobserved.")]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,30 @@ class FitOptions(PriorOptions, GraphOptions):
         if library.is_graph_text(model) or self.prior is not None or self.ess is not None:
             raise BnscoreError("Give --data FILE to fit the graph's tables to.")
         return library.read_network(model)
+
+    def graph_or_network(
+        self, graph: str, file: FileOptions, discrete: DiscreteOptions, format: str | None = None
+    ) -> library.DAG | library.Network:
+        """With tables if the file has them, or if there is data to fit them to."""
+        model: library.DAG | library.Network
+        if library.is_graph_text(graph):
+            model = self.load(graph)
+        else:
+            record = library.read_record(graph, format)
+            model = (
+                library.network_of(record, graph)
+                if record.tables
+                else library.dag_of(record, graph, self.undirected)
+            )
+        if self.data is not None:
+            model = self.fitted(model, file, discrete)
+        return model
+
+    def new_rows(self, path: str, file: FileOptions) -> library.SourcedFrame:
+        """Beside --data, the options that choose lines, sheets and columns are that file's."""
+        if self.data is None:
+            return file.read(path, to_answer=True)
+        return file.read_whole(path, is_main=False, to_answer=True)
 
     def fitted(
         self, graph: library.GraphLike, file: FileOptions, discrete: DiscreteOptions

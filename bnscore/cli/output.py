@@ -13,7 +13,7 @@ from typer import Option
 
 from bnscore import files, library
 from bnscore.cli.command import spoken_warnings
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,6 +67,28 @@ def write_csv(frame: pd.DataFrame, path: str | None) -> None:
         raise BnscoreError(f"The output is CSV, so {path} would be misnamed. End it in .csv.")
     else:
         files.write_whole(path, library.frame_to_csv(frame))
+
+
+def show_table(
+    caption: str, table: pd.DataFrame, path: str | None, json: bool, **keys: object
+) -> None:
+    """A small answer: to read, unless it goes to a file or is asked for as JSON."""
+    if path:
+        write_csv(table, path)
+    if json:
+        print_json(**keys)
+    elif not path:
+        print(library.TextTable.of_columns(printable(caption), table, decimals=4).text(None))
+
+
+def write_rows(rows: pd.DataFrame, path: str | None, json: bool) -> None:
+    if path or not json:
+        write_csv(rows, path)
+    if json:
+        print_json(
+            columns=list(rows.columns),
+            rows=rows.astype(object).where(rows.notna(), None).to_numpy(),
+        )
 
 
 @dataclass(frozen=True)

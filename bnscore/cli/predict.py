@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from bnscore.cli.fitted import FitOptions, Model
+from bnscore.cli.fitted import FitOptions, Model, Rows
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, print_json, write_csv
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import counted, warn
@@ -12,7 +12,7 @@ from bnscore.errors import counted, warn
 
 def predict(
     model: Model,
-    rows: Annotated[str, Argument(metavar="ROWS", help="A table. Empty cells are unobserved.")],
+    rows: Rows,
     *,
     target: Annotated[str, Option(help="The variable to predict.")],
     output: CsvFile = None,
@@ -29,12 +29,7 @@ def predict(
 
     check_outputs([output, discrete.save_cuts], [model, rows, fit.data, discrete.cuts])
     network = fit.network(model, file, discrete)
-    table = (
-        file.read(rows, to_answer=True)
-        if fit.data is None
-        else file.read_whole(rows, is_main=False, to_answer=True)
-    )
-    chances = network.predict_proba(discrete.cut_alike(table), target)
+    chances = network.predict_proba(discrete.cut_alike(fit.new_rows(rows, file)), target)
     name, likeliest = chances.columns.name, chances.idxmax(axis=1)
     tied = int(
         (

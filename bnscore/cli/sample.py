@@ -6,14 +6,16 @@ from typer import Option
 
 from bnscore.cli.fitted import FitOptions, Model
 from bnscore.cli.modelling import Seed
-from bnscore.cli.output import AsJson, CsvFile, check_outputs, print_json, write_csv
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
 from bnscore.cli.reading import DiscreteOptions, FileOptions
+from bnscore.cli.situation import SituationOptions
 
 
 def sample(
     model: Model,
     *,
     n: Annotated[int, Option("-n", "--n", help="The number of rows.")] = 1000,
+    situation: SituationOptions,
     seed: Seed = 0,
     output: CsvFile = None,
     json: AsJson = False,
@@ -26,8 +28,7 @@ def sample(
     Example: bnscore sample network.bif -n 5000 -o rows.csv
     """
     check_outputs([output, discrete.save_cuts], [model, fit.data, discrete.cuts])
-    drawn = fit.network(model, file, discrete).sample(n, seed=seed)
-    if output or not json:
-        write_csv(drawn, output)
-    if json:
-        print_json(columns=list(drawn.columns), rows=drawn.to_numpy())
+    network = fit.network(model, file, discrete)
+    write_rows(
+        network.sample(n, seed=seed, **situation.arguments(network.graph.nodes)), output, json
+    )

@@ -53,9 +53,9 @@ class TextTable:
         return cls.of(caption, header, frame.itertuples(name=None), decimals)
 
     @classmethod
-    def of_columns(cls, caption: str, frame: pd.DataFrame) -> TextTable:
+    def of_columns(cls, caption: str, frame: pd.DataFrame, decimals: int = 3) -> TextTable:
         """Without the index."""
-        return cls.of(caption, list(frame), frame.itertuples(index=False, name=None))
+        return cls.of(caption, list(frame), frame.itertuples(index=False, name=None), decimals)
 
     @classmethod
     def by_variable(cls, caption: str, frame: pd.DataFrame) -> TextTable:

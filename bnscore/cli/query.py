@@ -1,0 +1,68 @@
+from __future__ import annotations
+
+import math
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bnscore.cli.fitted import FitOptions, Model
+from bnscore.cli.modelling import Seed
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, show_table
+from bnscore.cli.reading import DiscreteOptions, FileOptions, Names, split_names
+from bnscore.cli.situation import SituationOptions
+from bnscore.errors import BnscoreError
+
+
+def query(
+    model: Model,
+    targets: Annotated[
+        Names, Argument(metavar="[TARGET]...", help="The variables to ask of.")
+    ] = None,
+    *,
+    situation: SituationOptions,
+    most_probable: Annotated[
+        bool, Option("--most-probable", help="Give the likeliest joint state of all the rest.")
+    ] = False,
+    samples: Annotated[int | None, Option(help="Estimate from so many draws.")] = None,
+    seed: Seed = 0,
+    output: CsvFile = None,
+    json: AsJson = False,
+    fit: FitOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+) -> None:
+    """Give probabilities, once some variables are seen or set.
+
+    Example: bnscore query network.json Pressure --given Family=pos --do Smoking=no
+    """
+    import pandas as pd
+
+    check_outputs([output, discrete.save_cuts], [model, fit.data, discrete.cuts])
+    if most_probable == bool(targets) or (most_probable and (situation.do or samples)):
+        raise BnscoreError(
+            "Name the variables to ask of, or give --most-probable with --given alone."
+        )
+    network = fit.network(model, file, discrete)
+    known = situation.arguments(network.graph.nodes)
+    terms = [f"{name} = {state}" for name, state in known["given"].items()]
+    terms += [f"do({name} = {state})" for name, state in known["do"].items()]
+    condition = f" | {', '.join(terms)}" if terms else ""
+    if most_probable:
+        states = network.most_probable(known["given"])
+        both = pd.DataFrame([known["given"] | states, known["given"]])
+        joint, seen = network.log_probability(both)
+        table = pd.DataFrame(states.items(), columns=["variable", "state"])
+        chance = math.exp(joint - seen)
+        caption = f"The most probable explanation: P(all these{condition}) = {chance:.4g}"
+        show_table(caption, table, output, json, states=states, probability=chance, **known)
+        return
+    names = split_names(targets, network.graph.nodes)
+    answer = network.query(names, given=known["given"], do=known["do"], samples=samples, seed=seed)
+    table = answer.to_frame().assign(**answer.attrs).reset_index(allow_duplicates=True)
+    keys = {
+        "targets": list(answer.index.names),
+        "states": answer.index.to_frame().to_numpy(),
+        "probabilities": answer.to_numpy(),
+    }
+    caption = f"P({', '.join(answer.index.names)}{condition})"
+    show_table(caption, table, output, json, **keys, **answer.attrs, **known)

@@ -1,0 +1,100 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from bnscore import library
+from bnscore.cli.fitted import FitOptions
+from bnscore.cli.modelling import Graph
+from bnscore.cli.output import AsJson, check_outputs, print_json
+from bnscore.cli.reading import DiscreteOptions, FileOptions, Names, split_names
+from bnscore.errors import BnscoreError, listing
+from bnscore.names import match_names, naturally
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def show(
+    graph: Graph,
+    variables: Annotated[Names, Argument(metavar="[VARIABLE]...", help="By default, all.")] = None,
+    *,
+    d_separated: Annotated[
+        bool, Option("--d-separated", help="Say whether the graph makes two variables independent.")
+    ] = False,
+    given: Annotated[
+        Names, Option(metavar="NAMES", help="With --d-separated: those known.")
+    ] = None,
+    adjustment_set: Annotated[
+        bool,
+        Option(
+            "--adjustment-set", help="What to adjust for, for the first's effect on the second."
+        ),
+    ] = False,
+    json: AsJson = False,
+    fit: FitOptions,
+    file: FileOptions,
+    discrete: DiscreteOptions,
+) -> None:
+    """Print variables' tables and neighbours, or what the graph says of two of them.
+
+    Example: bnscore show network.json Pressure
+    """
+    check_outputs([discrete.save_cuts], [graph, fit.data, discrete.cuts])
+    model = fit.graph_or_network(graph, file, discrete)
+    dag = library.load_dag(model)
+
+    def matched(typed: Names) -> list[str]:
+        return list(match_names(split_names(typed, dag.nodes), dag.nodes, "You name").values())
+
+    names, known = matched(variables), matched(given)
+    if ((d_separated or adjustment_set) and len(names) != 2) or (given and not d_separated):
+        raise BnscoreError(
+            "--d-separated and --adjustment-set take two variables; --given is the first's."
+        )
+    keys: dict[str, object] = {}
+    lines = []
+    if d_separated:
+        keys["d_separated"] = is_apart = dag.d_separated(names[0], names[1], known)
+        lines.append(
+            f"{names[0]!r} and {names[1]!r} are {'' if is_apart else 'not '}d-separated, given "
+            f"{listing(known, len(known)) or 'nothing'}."
+        )
+    if adjustment_set:
+        keys["adjustment_set"] = needed = dag.adjustment_set(*names)
+        lines.append(
+            f"For the effect of {names[0]!r} on {names[1]!r}, if every edge is a cause, adjust for "
+            f"{listing(needed, len(needed)) or 'nothing'}."
+        )
+    if not keys:
+        tables = model.tables if isinstance(model, library.Network) else {}
+        shown = {
+            name: _described(dag, name, tables.get(name)) for name in names or naturally(dag.nodes)
+        }
+        keys["variables"] = {name: own for name, (own, _) in shown.items()}
+        lines = [text for _, text in shown.values()]
+    print_json(**keys) if json else print("\n\n".join(lines))
+
+
+def _described(
+    graph: library.DAG, name: str, table: pd.DataFrame | None
+) -> tuple[dict[str, object], str]:
+    near = {
+        "parents": graph.parents(name),
+        "children": graph.children(name),
+        "markov_blanket": graph.markov_blanket(name),
+    }
+    rows = [(kind.replace("_", " ").capitalize(), found or "none") for kind, found in near.items()]
+    text = library.TextTable.of("", [name, ""], rows).text(None)
+    if table is None:
+        return dict(near), text
+    parents = list(filter(None, table.index.names))
+    named = table.rename(columns=lambda state: f"P({state})").reset_index(drop=not parents)
+    keys = {
+        "parents": parents,
+        "states": list(table.columns),
+        "parent_states": named.to_numpy()[:, : len(parents)],
+        "probabilities": table.to_numpy(),
+    }
+    return near | keys, f"{text}\n\n{library.TextTable.of_columns('', named, 4).text(None)}"

@@ -1,0 +1,51 @@
+"""The options that say what was seen, and what is set by hand."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Option
+
+from bnscore.cli.reading import Names
+from bnscore.errors import BnscoreError, shorten
+from bnscore.names import loosely
+
+
+@dataclass(frozen=True)
+class SituationOptions:
+    given: Annotated[Names, Option(metavar="NAME=STATE", help="What was seen. Repeatable.")] = None
+    do: Annotated[Names, Option(metavar="NAME=STATE", help="What is set by hand. Repeatable.")] = (
+        None
+    )
+
+    def arguments(self, variables: Collection[str]) -> dict[str, dict[str, str]]:
+        known = set(map(loosely, variables))
+        return {flag: _assignment(texts or [], known, flag) for flag, texts in vars(self).items()}
+
+
+def _assignment(texts: list[str], known: set[str], flag: str) -> dict[str, str]:
+    """States may hold commas and equals signs, as `(1, 2]` and `<=5` do, so the names decide."""
+    pairs: list[tuple[str, str]] = []
+    for text in texts:
+        rest = text
+        for mark in reversed(list(re.finditer("[,;]", text))):
+            if pair := _pair(rest[mark.end() :], known):
+                pairs.append(pair)
+                rest = rest[: mark.start()]
+        name, sign, state = rest.partition("=")
+        if not sign:
+            raise BnscoreError(f"--{flag} takes NAME=STATE, not {shorten(rest)}.")
+        pairs.append(_pair(rest, known) or (name.strip(), state.strip()))
+    if len({loosely(name) for name, _ in pairs}) < len({(loosely(n), s) for n, s in pairs}):
+        raise BnscoreError(f"--{flag} gives one variable two states.")
+    return dict(sorted(pairs))
+
+
+def _pair(text: str, known: set[str]) -> tuple[str, str] | None:
+    for sign in re.finditer("=", text):
+        if loosely(name := text[: sign.start()]) in known:
+            return name.strip(), text[sign.end() :].strip()
+    return None
