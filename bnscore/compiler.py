@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import hashlib
+import inspect
 import sys
 import types
 from collections.abc import Callable
@@ -49,6 +51,11 @@ def _kind(value: object) -> object:
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
     """A cache that is damaged or cannot be written costs time, and nothing else."""
 
+    def _index_key(self, signature: object, codegen: object) -> object:
+        """Numba watches only a kernel's own file for changes."""
+        borrowed = "".join(sorted(_borrowed_sources(self._py_func.__module__)))
+        return super()._index_key(signature, codegen), hashlib.sha256(borrowed.encode()).hexdigest()
+
     def load_overload(self, signature: object, context: object) -> object:
         try:
             return super().load_overload(signature, context)
@@ -70,9 +77,20 @@ def _compiled_names(module: str) -> dict[str, object]:
         no_cpython_wrapper=True, forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS
     )
     for name, value in names.items():
-        if isinstance(value, types.FunctionType) and hasattr(value, "is_helper"):
+        if hasattr(value, "is_helper") and value.__module__ != module:
+            names[name] = _compiled_names(value.__module__)[value.__name__]
+        elif hasattr(value, "is_helper"):
             names[name] = as_helper(_within(names, value))
     return names
+
+
+def _borrowed_sources(module: str) -> set[str]:
+    """The text of each other module whose helpers this one uses."""
+    helpers = (v for v in vars(sys.modules[module]).values() if hasattr(v, "is_helper"))
+    others = {helper.__module__ for helper in helpers} - {module}
+    return {inspect.getsource(sys.modules[other]) for other in others}.union(
+        *map(_borrowed_sources, others)
+    )
 
 
 def _within(names: dict[str, object], function: Callable[..., object]) -> Callable[..., object]:

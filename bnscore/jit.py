@@ -56,6 +56,6 @@ kernel = Kernel
 
 
 def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """A function that only kernels of its own file call: the cache watches no other."""
+    """A function that only kernels call. Import it by its name, so that the cache watches it."""
     vars(function)["is_helper"] = True
     return function

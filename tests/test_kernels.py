@@ -1,5 +1,8 @@
 """The compiled counting against its plain twin."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,3 +117,15 @@ def test_a_small_job_finds_what_the_kernels_would(seed, monkeypatch):
     compiled_graphs, compiled_matrix = outcomes()
     assert graphs == compiled_graphs
     np.testing.assert_allclose(matrix, compiled_matrix, atol=1e-9)
+
+
+def test_the_cache_sees_a_change_in_a_borrowed_helper(tmp_path):
+    (tmp_path / "user.py").write_text(
+        "from bnscore.jit import kernel\nfrom lender import value\n"
+        "@kernel\ndef answer():\n    return value()\n"
+    )
+    for value in ("1", "22"):
+        lender = f"from bnscore.jit import helper\n@helper\ndef value():\n    return {value}\n"
+        (tmp_path / "lender.py").write_text(lender)
+        command = [sys.executable, "-c", "import user; print(user.answer())"]
+        assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == value
