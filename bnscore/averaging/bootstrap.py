@@ -21,6 +21,7 @@ from bnscore.running.monitor import Monitor
 from bnscore.running.tasks import run_tasks
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
+from bnscore.scoring.graph_score import fit_of
 from bnscore.scoring.problem import Problem
 from bnscore.search.methods import Plan
 
@@ -90,7 +91,7 @@ def bootstrap_edges(
         settings,
         limits,
     )
-    doubt_learned(encoded, found.consensus(), chosen)
+    doubt_learned(fit_of(encoded, found.consensus()), chosen)
     return found
 
 

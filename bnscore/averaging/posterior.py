@@ -82,7 +82,7 @@ def edge_posterior(
         table = listing.scored_by(scorer)
         sums, top = DagSums(table, monitor, is_small=scorer.is_small), best_graph(table, monitor)
     best = result_of(problem, Outcome("exact", Ending.PROVEN, top, (("exact", top.total),)), {})
-    doubt_learned(encoded, best.graph, chosen)
+    doubt_learned(best.fit, chosen)
     source = "Each number is an exact sum over all graphs."
     return EdgePosterior(
         "posterior probability",

@@ -21,7 +21,7 @@ from bnscore.journal import journalled
 from bnscore.running.monitor import Monitor
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_approximation
-from bnscore.scoring.graph_score import resolve_graph, score_dag, settle
+from bnscore.scoring.graph_score import fit_of, resolve_graph, scored, settle
 from bnscore.scoring.problem import Problem
 from bnscore.search.crossing import fitting_order
 from bnscore.search.incumbent import tolerance
@@ -58,16 +58,16 @@ def explain_graph(
     ['add', 'M. Work', 'P. Work']
     """
     encoded = encode(data)
-    dag, chosen = settle(encoded, graph, as_score(score))
+    fit, chosen = settle(encoded, graph, as_score(score))
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     limits = Problem.of(encoded, chosen, knowledge).constraints
-    scored, parents = score_dag(encoded, dag, chosen), parent_numbers(dag, encoded.names)
-    if scored.score == -np.inf:
+    own, parents = scored(fit, chosen), parent_numbers(fit.graph, encoded.names)
+    if own.score == -np.inf:
         raise BnscoreError(f"{chosen.name} rules this graph out, so no change has a finite gain.")
-    doubt_approximation(encoded, dag, chosen)
+    doubt_approximation(fit, chosen)
     is_edge = np.zeros((len(parents),) * 2, bool)
-    for child, own in enumerate(parents):
-        is_edge[child, list(own)] = True
+    for child, members in enumerate(parents):
+        is_edge[child, list(members)] = True
     _doubt_breaches(is_edge, limits)
 
     unbounded = Problem(encoded, chosen, Constraints.build(encoded.names, Knowledge()))
@@ -83,16 +83,14 @@ def explain_graph(
         """Highest first. Ties, to within rounding, go by name."""
         kinds, tails, heads = np.nonzero(is_listed.swapaxes(1, 2))
         found, names = values[kinds, heads, tails], np.array(encoded.names, object)
-        order = np.argsort(-np.rint(found / (100 * tolerance(scored.score))), kind="stable")
+        order = np.argsort(-np.rint(found / (100 * tolerance(own.score))), kind="stable")
         columns = {"move": np.array(MOVES, object)[kinds], "from": names[tails], "to": names[heads]}
         return pd.DataFrame({k: v[order] for k, v in (columns | {measure: found}).items()})
 
     edges = listed(-toggles[None], is_edge[None], "loss").drop(columns="move")
     other = None if against is None else resolve_graph(against, encoded, chosen)
-    rival = None if other is None else score_dag(encoded, other, chosen)
-    return GraphExplanation(
-        scored, rival, edges, listed(gains, is_open, "gain"), dict(limits.given)
-    )
+    rival = None if other is None else scored(fit_of(encoded, other), chosen)
+    return GraphExplanation(own, rival, edges, listed(gains, is_open, "gain"), dict(limits.given))
 
 
 def _open_moves(parents: Sequence[Parents], is_edge: np.ndarray, limits: Constraints) -> np.ndarray:

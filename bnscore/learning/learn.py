@@ -84,5 +84,5 @@ def learn_graph(
     if isinstance(problem.data, Spread):  # count the result's families while the cluster is there
         local_models(problem.data, found.graph)
     doubt_chosen_ess(chosen, found.traits.prior)
-    doubt_learned(problem.data, found.graph, chosen)
+    doubt_learned(found.fit, chosen)
     return found

@@ -13,6 +13,7 @@ from bnscore.graph.text import Edge
 from bnscore.names import edges_naturally
 from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import ScoreComparison, compare_scored
+from bnscore.scoring.graph_fit import GraphFit, Tally
 from bnscore.scoring.graph_score import GraphScore
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Outcome
@@ -129,4 +130,6 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
     }
     graph = graph_of(parents, data.names)
     graph = graph.as_learned(limits.one_way(graph.edges))
-    return SearchResult(graph, data, Traits.of(score), scores, outcome, limits, settings)
+    return SearchResult(
+        GraphFit(data, graph), Traits.of(score), Tally(scores), outcome, limits, settings
+    )

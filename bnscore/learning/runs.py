@@ -8,7 +8,7 @@ from bnscore.graph.constraints import Parents, graph_of
 from bnscore.learning.result import SearchResult, result_of
 from bnscore.running.monitor import Monitor, TimeUp, off_the_clock
 from bnscore.scores.ess import is_auto, with_ess
-from bnscore.scoring.graph_score import score_dag, tuned
+from bnscore.scoring.graph_score import fit_of
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import METHODS, Plan
@@ -65,11 +65,9 @@ def _with_best_ess(
         is_first = turn < len(FIRST_ESS)
         trial = problem._replace(score=with_ess(score, FIRST_ESS[turn]) if is_first else best_score)
         found = _search(trial, plan, start if is_first else judge.best.parents, monitor, repeats)
-        graph = graph_of(found.best.parents, data.names)
-        scored = score_dag(data, graph, own := tuned(data, graph, score))
-        is_better = judge.offer(
-            found.search, found.best.parents, scored.families["score"].tolist(), scored.score
-        )
+        fit = fit_of(data, graph_of(found.best.parents, data.names))
+        tally = fit.tally(own := fit.tuned(score))
+        is_better = judge.offer(found.search, found.best.parents, tally.families, tally.total)
         if is_better:
             judge.search, best_score = found.search, own
         if found.is_cut_short or not (is_better or is_first):

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from bnscore.data.encoded import Encoded
+from collections.abc import Mapping, Sequence
+
+from bnscore.data.bins import Cuts
 from bnscore.errors import BnscoreError, option
 from bnscore.graph.dag import DAG
 from bnscore.local.formula import CellPrior
-from bnscore.local.models import local_models
+from bnscore.local.models import LocalModel
 from bnscore.network.model import Network
 
 MOST_CELLS = 50_000_000  # in all tables together
 
 
-def fitted(data: Encoded, graph: DAG, prior: CellPrior) -> Network:
-    models = dict(zip(data.names, local_models(data, graph), strict=True))
-    if sum(model.n_cells for model in models.values()) > MOST_CELLS:
-        largest = max(models, key=lambda name: models[name].n_cells)
+def network_of_models(
+    graph: DAG, models: Sequence[LocalModel], prior: CellPrior, cuts: Cuts
+) -> Network:
+    check_cells({model.family.child: model.n_cells for model in models}, MOST_CELLS)
+    return Network(graph, {model.family.child: model.distribution(prior) for model in models}, cuts)
+
+
+def check_cells(cells: Mapping[str, int], most: int) -> None:
+    if sum(cells.values()) > most:
         raise BnscoreError(
-            f"The tables would hold more than {MOST_CELLS:,} cells, which is the limit; the "
-            f"largest is that of {largest!r}. Use a graph with fewer parents, as "
+            f"The tables would hold more than {most:,} cells, which is the limit; the largest is "
+            f"that of {max(cells, key=cells.__getitem__)!r}. Use a graph with fewer parents, as "
             f"{option('max_parents')} gives."
         )
-    distributions = {name: model.distribution(prior) for name, model in models.items()}
-    return Network(graph, distributions, data.cuts)

@@ -11,6 +11,7 @@ from bnscore.errors import BnscoreError
 from bnscore.learning.result import SearchResult
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
 from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison, compare_on
+from bnscore.scoring.graph_score import fit_of
 from bnscore.search.methods import METHODS
 
 MOST_BARS = 20
@@ -31,7 +32,7 @@ def errors(result: ScoreComparison) -> Picture:
 
 def growth(result: ScoreComparison) -> Picture:
     """The errors on ever smaller random parts of the rows, each within the one before."""
-    data, random = result.encoded.distinct(), np.random.default_rng(0)
+    data, random = result.fit.data.distinct(), np.random.default_rng(0)
     sizes = np.unique(np.geomspace(min(10, data.n_samples), data.n_samples, 14).round().astype(int))
     gaps = []
     for size in sizes[::-1]:
@@ -41,7 +42,7 @@ def growth(result: ScoreComparison) -> Picture:
             data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
         elif size < data.n_samples:
             data = data.resampled(size, random)
-        part = compare_on(data, result.graph, result.prior)
+        part = compare_on(fit_of(data, result.graph), result.prior)
         gaps.append((part.bic - part.exact, part.laplace - part.exact))
     picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")
     axes.set_xscale("log")

@@ -8,17 +8,16 @@ from functools import cached_property
 
 import pandas as pd
 
-from bnscore.data.encoded import Encoded
 from bnscore.errors import counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
-from bnscore.local.models import LocalModel, local_models
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
+from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import WAY_TO_EXPLAIN, GraphScore
 
 METHODS = {"bic": "BIC", "laplace": "Laplace", "exact": "the exact evidence"}
@@ -31,12 +30,14 @@ USUAL_ESS = (1, 2, 5, 10, 20, 50)
 class ScoreComparison(Displayed):
     """One graph under BIC, the Laplace approximation and the exact evidence."""
 
-    graph: DAG
-    encoded: Encoded
+    fit: GraphFit
     prior: Prior
     _families: pd.DataFrame
     _terms: dict[str, float]
-    _models: list[LocalModel]
+
+    @property
+    def graph(self) -> DAG:
+        return self.fit.graph
 
     @property
     def bic(self) -> float:
@@ -84,7 +85,7 @@ class ScoreComparison(Displayed):
     @cached_property
     def _exact_by_ess(self) -> pd.DataFrame:
         """A row for each variable, and a column for each ess."""
-        values = [[BDeu(ess)(model.family) for ess in USUAL_ESS] for model in self._models]
+        values = [[BDeu(ess)(model.family) for ess in USUAL_ESS] for model in self.fit.models]
         return pd.DataFrame(values, self._families.index, pd.Index(USUAL_ESS, name="ess"))
 
     @property
@@ -134,7 +135,7 @@ class ScoreComparison(Displayed):
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
         return Summary(
             f"BIC, Laplace and the exact evidence for a graph of "
-            f"{edges}, on {counted(self.encoded.n_samples, 'row')}",
+            f"{edges}, on {counted(self.fit.data.n_samples, 'row')}",
             [f"{self.verdict} {self.emptiness()}"],
             [
                 self.totals(),
@@ -160,13 +161,12 @@ def three_scores(prior: Prior) -> dict[str, Score]:
 
 def compare_scored(scored: GraphScore) -> ScoreComparison:
     """The comparison for a graph that has a score already, under that score's own prior."""
-    return compare_on(scored.encoded, scored.graph, scored.traits.prior)
+    return compare_on(scored.fit, scored.traits.prior)
 
 
-def compare_on(data: Encoded, graph: DAG, prior: Prior) -> ScoreComparison:
+def compare_on(fit: GraphFit, prior: Prior) -> ScoreComparison:
     scores, rows, terms = three_scores(prior), [], []
-    models = local_models(data, graph)
-    for model in models:
+    for model in fit.models:
         values = {method: score(model.family) for method, score in scores.items()}
         errors = {
             f"{method}_error": values[method] - values["exact"] for method in ("bic", "laplace")
@@ -174,9 +174,9 @@ def compare_on(data: Encoded, graph: DAG, prior: Prior) -> ScoreComparison:
         sizes = {"cells": model.n_cells, "empty_cells": model.n_empty_cells}
         rows.append({"parents": model.family.parents, **values, **errors, **sizes})
         terms.append(model.laplace_terms(prior.cell_prior))
-    families = pd.DataFrame(rows, pd.Index(graph.nodes, name="variable"))
+    families = pd.DataFrame(rows, pd.Index(fit.graph.nodes, name="variable"))
     totals = {key: math.fsum(term[key] for term in terms) for key in terms[0]}
-    return ScoreComparison(graph, data, prior, families, totals, models)
+    return ScoreComparison(fit, prior, families, totals)
 
 
 def gap_in_words(difference: float) -> str:

@@ -9,38 +9,36 @@ import numpy as np
 from bnscore.data.encoded import Encoded
 from bnscore.errors import listing, option, warn
 from bnscore.graph.dag import DAG
-from bnscore.local.models import local_models
 from bnscore.names import edges_naturally
 from bnscore.reading.frame import MISSING_STATE
 from bnscore.scores.base import Score
-from bnscore.scores.ess import with_best_ess
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
+from bnscore.scoring.graph_fit import GraphFit
 
 # An error of 1 nat can turn a mere mention into positive evidence; one of 3, into strong evidence.
 SMALL_ERROR, LARGE_ERROR = 1.0, 3.0
 
 
-def doubt_learned(data: Encoded, graph: DAG, score: Score) -> None:
-    doubt_approximation(data, graph, score)
-    _doubt_shared_gaps(data, graph)
+def doubt_learned(fit: GraphFit, score: Score) -> None:
+    doubt_approximation(fit, score)
+    _doubt_shared_gaps(fit.data, fit.graph)
 
 
-def doubt_approximation(data: Encoded, graph: DAG, score: Score) -> None:
+def doubt_approximation(fit: GraphFit, score: Score) -> None:
     """A search seeks out the families that an approximation overrates.
 
     BIC claims no prior to be measured by; a result's verdict says how far it is from one.
     """
     if not isinstance(score, Laplace):
         return
-    families = [model.family for model in local_models(data, graph)]
-    laplace = with_best_ess(score, lambda prior: sum(map(prior, families)))
-    pairs = np.array([(laplace(family), laplace.prior(family)) for family in families])
+    laplace = fit.tuned(score)
+    pairs = np.transpose([fit.tally(one).families for one in (laplace, laplace.prior)])
     (approximate, exact), errors = pairs.sum(axis=0), np.abs(pairs[:, 0] - pairs[:, 1])
     if errors.max() >= LARGE_ERROR or approximate > max(0, exact + SMALL_ERROR):
         warn(
             f"{score.name} scores this graph {approximate:+,.2f}, but its exact log evidence is "
-            f"{exact:+,.2f}; on {data.names[errors.argmax()]!r} alone it errs by "
+            f"{exact:+,.2f}; on {fit.data.names[errors.argmax()]!r} alone it errs by "
             f"{errors.max():,.2f}. The counts are too small for the approximation. Use the exact "
             f"evidence, which costs no more: {option('score', type(score.prior).__name__.lower())}."
         )

@@ -20,7 +20,8 @@ from bnscore.local.formula import log_gamma
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
-from bnscore.scoring.graph_score import resolve_graph, score_dag
+from bnscore.scoring.graph_fit import GraphFit
+from bnscore.scoring.graph_score import resolve_graph
 
 MOST_CELLS = 64
 MOST_TABLES = 20_000
@@ -88,6 +89,8 @@ def enumerate_evidence(
     for bars in itertools.combinations(range(rows + cells - 1), cells - 1):
         counts = np.diff([-1, *bars, rows + cells - 1]) - 1
         orders, data = log_gamma(rows + 1) - log_gamma(counts + 1).sum(), joint.reweighted(counts)
-        logs[tuple(counts.tolist())] = [orders + score_dag(data, dag, chosen).score for dag in dags]
+        logs[tuple(counts.tolist())] = [
+            orders + GraphFit(data, dag).tally(chosen).total for dag in dags
+        ]
     index = pd.Index(list(logs), name="counts", tupleize_cols=False)
     return EvidenceSpread(rows, pd.DataFrame(list(logs.values()), index, list(graphs)))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from bnscore.data.dataset import DataLike, encode
 from bnscore.formats.graphs import GraphLike
 from bnscore.journal import journalled, record
-from bnscore.network.fitting import fitted
 from bnscore.network.model import Network
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
@@ -21,7 +20,6 @@ def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()
     >>> network.tables["Pressure"].round(2).to_numpy().tolist()
     [[0.54, 0.46], [0.61, 0.39]]
     """
-    encoded = encode(data)
-    dag, chosen = settle(encoded, graph, as_prior(prior))
+    fit, chosen = settle(encode(data), graph, as_prior(prior))
     record({"prior": chosen.name})
-    return fitted(encoded, dag, chosen.cell_prior)
+    return fit.network(chosen)

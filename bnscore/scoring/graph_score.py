@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import pandas as pd
 
@@ -16,14 +14,13 @@ from bnscore.evidence.model import Evidence, Footing
 from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.journal import journalled
-from bnscore.local.models import LocalModel, local_models
-from bnscore.network.fitting import fitted
 from bnscore.reading.frame import RowsLike
 from bnscore.scores.base import Score
-from bnscore.scores.ess import AnyScore, doubt_chosen_ess, is_auto, with_best_ess
+from bnscore.scores.ess import AnyScore, doubt_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import doubt_approximation
+from bnscore.scoring.graph_fit import GraphFit, Tally
 
 WAY_TO_EXPLAIN = (
     "explain_graph (bnscore explain) says what each edge is worth, and what would help."
@@ -34,15 +31,18 @@ WAY_TO_EXPLAIN = (
 class GraphScore(Evidence):
     """A graph, with its score on some data."""
 
-    graph: DAG
-    encoded: Encoded
+    fit: GraphFit
     traits: Traits
-    _family_scores: tuple[float, ...]
+    tally: Tally
+
+    @property
+    def graph(self) -> DAG:
+        return self.fit.graph
 
     @property
     def score(self) -> float:
-        """The sum of the families' scores; higher is better."""
-        return math.fsum(self._family_scores)
+        """Higher is better."""
+        return self.tally.total
 
     @property
     def log_evidence(self) -> float:
@@ -50,7 +50,7 @@ class GraphScore(Evidence):
 
     @property
     def log_likelihood(self) -> float:
-        return math.fsum(model.log_likelihood for model in self._models)
+        return self.fit.log_likelihood
 
     @property
     def method(self) -> str:
@@ -63,36 +63,31 @@ class GraphScore(Evidence):
 
     @property
     def n_parameters(self) -> int:
-        return sum(model.n_parameters for model in self._models)
+        return sum(model.n_parameters for model in self.fit.models)
 
     @property
     def n_samples(self) -> float:
-        return self.encoded.n_samples
+        return self.fit.data.n_samples
 
     @property
     def families(self) -> pd.DataFrame:
         """One row a variable: its parents, score, log-likelihood and number of parameters."""
         columns = {
             "parents": [self.graph.parents(name) for name in self.graph.nodes],
-            "score": self._family_scores,
-            "log_likelihood": [model.log_likelihood for model in self._models],
-            "n_parameters": [model.n_parameters for model in self._models],
+            "score": self.tally.families,
+            "log_likelihood": [model.log_likelihood for model in self.fit.models],
+            "n_parameters": [model.n_parameters for model in self.fit.models],
         }
         return pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """As `Network.predict_proba`, with tables under the score's own prior, or `BDeu()`."""
-        network = fitted(self.encoded, self.graph, self.traits.prior.cell_prior)
-        return network.predict_proba(rows, target)
-
-    @cached_property
-    def _models(self) -> list[LocalModel]:
-        return local_models(self.encoded, self.graph)
+        return self.fit.network(self.traits.prior).predict_proba(rows, target)
 
     @property
     def footing(self) -> Footing:
         return Footing(
-            frozenset([self.encoded.fingerprint]), self.traits.kind, self.traits.estimates_evidence
+            frozenset([self.fit.data.fingerprint]), self.traits.kind, self.traits.estimates_evidence
         )
 
     @property
@@ -130,29 +125,25 @@ def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -
     >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
     -7059.96
     """
-    encoded = encode(data)
-    dag, chosen = settle(encoded, graph, as_score(score))
-    doubt_approximation(encoded, dag, chosen)
-    return score_dag(encoded, dag, chosen)
+    fit, chosen = settle(encode(data), graph, as_score(score))
+    doubt_approximation(fit, chosen)
+    return scored(fit, chosen)
 
 
-def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[DAG, AnyScore]:
-    """A user's graph as a DAG, and their score with what it leaves to that graph filled in."""
-    dag = resolve_graph(graph, data, score)
-    chosen = tuned(data, dag, score)
+def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[GraphFit, AnyScore]:
+    """A user's graph on the data, and their score with what it leaves to that graph filled in."""
+    fit = fit_of(data, resolve_graph(graph, data, score))
+    chosen = fit.tuned(score)
     doubt_chosen_ess(score, Traits.of(chosen).prior)
-    return dag, chosen
+    return fit, chosen
 
 
-def tuned(data: Encoded, graph: DAG, score: AnyScore) -> AnyScore:
-    """With a number for an `ess` of "auto"."""
-    models = local_models(data, graph) if is_auto(score) else []
-    return with_best_ess(score, lambda prior: math.fsum(prior(model.family) for model in models))
+def fit_of(data: Encoded, graph: DAG) -> GraphFit:
+    return GraphFit(data, graph)
 
 
-def score_dag(data: Encoded, graph: DAG, score: Score) -> GraphScore:
-    scores = tuple(score(model.family) for model in local_models(data, graph))
-    return GraphScore(graph, data, Traits.of(score), scores)
+def scored(fit: GraphFit, score: Score) -> GraphScore:
+    return GraphScore(fit, fit.traits(score), fit.tally(score))
 
 
 def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:

@@ -30,7 +30,8 @@ from bnscore.scoring.comparison import (
     three_scores,
 )
 from bnscore.scoring.doubts import LARGE_ERROR
-from bnscore.scoring.graph_score import GraphScore, score_dag, settle
+from bnscore.scoring.graph_fit import Tally
+from bnscore.scoring.graph_score import GraphScore, settle
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,14 +156,12 @@ def compare_scores(
     chosen, encoded = as_prior(prior), encode(data)
     record({"prior": chosen.name})
     if not isinstance(graph, Mapping):
-        comparison = compare_on(encoded, *settle(encoded, graph, chosen))
+        comparison = compare_on(*settle(encoded, graph, chosen))
         _doubt_laplace(comparison)
         return comparison
     if not graph:
         raise BnscoreError("Give at least one graph to rank.")
-    comparisons = {
-        name: compare_on(encoded, *settle(encoded, one, chosen)) for name, one in graph.items()
-    }
+    comparisons = {name: compare_on(*settle(encoded, one, chosen)) for name, one in graph.items()}
     _doubt_laplace(max(comparisons.values(), key=lambda c: abs(c.laplace - c.exact)))
     return _rank(comparisons)
 
@@ -173,7 +172,7 @@ def _doubt_laplace(comparison: ScoreComparison) -> None:
     if abs(gap) < LARGE_ERROR:
         return
     at_map = Laplace(comparison.prior, at="map")
-    map_gap = score_dag(comparison.encoded, comparison.graph, at_map).score - comparison.exact
+    map_gap = comparison.fit.tally(at_map).total - comparison.exact
     if abs(map_gap) < abs(gap) / 2:
         warn(
             f"Laplace at the MLE is {gap_in_words(gap)} the exact evidence, because the prior is "
@@ -187,10 +186,7 @@ def _rank(comparisons: dict[Name, ScoreComparison]) -> ScoreRanking:
     for method in METHODS:
         models = {
             name: GraphScore(
-                c.graph,
-                c.encoded,
-                Traits.of(three_scores(c.prior)[method]),
-                tuple(c.families[method]),
+                c.fit, Traits.of(three_scores(c.prior)[method]), Tally((), getattr(c, method))
             )
             for name, c in comparisons.items()
         }

@@ -1,0 +1,53 @@
+"""`GraphFit`: a graph on some data, from which its scores and its network follow."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+from bnscore.data.encoded import Encoded
+from bnscore.graph.dag import DAG
+from bnscore.local.models import LocalModel, local_models
+from bnscore.network.fitting import network_of_models
+from bnscore.network.model import Network
+from bnscore.scores.base import Prior, Score
+from bnscore.scores.ess import AnyScore, with_best_ess
+from bnscore.scores.traits import Traits
+
+
+class Tally(NamedTuple):
+    families: tuple[float, ...]
+    rest: float = 0.0  # with gaps, the part that belongs to no one family
+
+    @property
+    def total(self) -> float:
+        return math.fsum((*self.families, self.rest))
+
+
+class GraphFit:
+    """On complete rows, every score is a sum over the families."""
+
+    def __init__(self, data: Encoded, graph: DAG) -> None:
+        self.data, self.graph = data, graph
+
+    @cached_property
+    def models(self) -> list[LocalModel]:
+        return local_models(self.data, self.graph)
+
+    @property
+    def log_likelihood(self) -> float:
+        return math.fsum(model.log_likelihood for model in self.models)
+
+    def tally(self, score: Score) -> Tally:
+        return Tally(tuple(score(model.family) for model in self.models))
+
+    def traits(self, score: Score) -> Traits:
+        return Traits.of(score)
+
+    def tuned(self, score: AnyScore) -> AnyScore:
+        """With a number for an `ess` of "auto"."""
+        return with_best_ess(score, lambda prior: self.tally(prior).total)
+
+    def network(self, prior: Prior) -> Network:
+        return network_of_models(self.graph, self.models, prior.cell_prior, self.data.cuts)
