@@ -77,7 +77,8 @@ def test_tan_sees_what_naive_bayes_cannot():
     naive, tan = (bn.interop.NetworkClassifier(s, bins=4).fit(x, y) for s in ("naive", "tan"))
     assert naive.score(x, y) < 0.6 and tan.score(x, y) > 0.9
     odd = pd.DataFrame({"size": [1.0, 1.0, np.nan], "class": ["new", None, None]})
-    assert tan.predict_proba(odd) == approx(np.full((3, 2), 0.5), abs=0.1)
+    with pytest.warns(bn.BnscoreWarning, match="'class' has labels"):
+        assert tan.predict_proba(odd) == approx(np.full((3, 2), 0.5), abs=0.1)
 
 
 def test_polars_and_arrow_tables_are_data(coronary):

@@ -63,3 +63,10 @@ def test_impute_keeps_what_was_written(network, run, write):
     rows = write('id,"age, y",C\n1,3.5,\n,,v\n3,20,u\n')
     printed = run("impute n.json", rows).stdout.splitlines()
     assert printed[1] == "1,3.5,u,x" and printed[2].startswith(",") and printed[3][:6] == "3,20,u"
+
+
+def test_options_that_would_do_nothing_are_named(run):
+    run("learn coronary.csv --search tree -o g.json")
+    assert "open" in run("show g.json Family Pressure --adjustment-set").stderr
+    assert "One tier alone" in run("learn coronary.csv --tiers Family,Smoking").stderr
+    assert "add --score" in run("validate coronary.csv '' --search tree", code=2).stderr

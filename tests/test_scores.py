@@ -314,3 +314,5 @@ def test_a_search_finds_the_best_pair_of_graph_and_ess(seed):
 def test_an_ess_at_the_end_of_its_range_is_doubted():
     with pytest.warns(bn.BnscoreWarning, match="uniform"):
         bn.score_graph(pd.DataFrame({"A": list("xyxy")}), [], score=bn.BDeu("auto"))
+    with pytest.warns(bn.BnscoreWarning, match="even noise"):
+        bn.learn_graph(np.random.default_rng(0).integers(0, 2, (500, 6)), score=bn.BDeu("auto"))

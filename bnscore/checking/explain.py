@@ -83,6 +83,7 @@ def explain_graph(
         """Highest first. Ties, to within rounding, go by name."""
         kinds, tails, heads = np.nonzero(is_listed.swapaxes(1, 2))
         found, names = values[kinds, heads, tails], np.array(encoded.names, object)
+        found = np.where(np.abs(found) > tolerance(own.score), found, 0.0)
         order = np.argsort(-np.rint(found / (100 * tolerance(own.score))), kind="stable")
         columns = {"move": np.array(MOVES, object)[kinds], "from": names[tails], "to": names[heads]}
         return pd.DataFrame({k: v[order] for k, v in (columns | {measure: found}).items()})

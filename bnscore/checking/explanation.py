@@ -74,6 +74,7 @@ class GraphExplanation(Displayed):
             tables.insert(0, TextTable.of_frame("Where the two graphs differ", families))
             settings["against"] = repr(self.rival.graph)
         note = "Each number is for that one change alone. They do not add up."
+        note += " All are under the one ess." * (self.scored.ess not in (None, 1))
         title = f"Why a graph of {counted(len(self._edges), 'edge')} scores as it does"
         return Summary(title, finding, tables, [note], settings)
 

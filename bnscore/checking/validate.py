@@ -26,9 +26,9 @@ from bnscore.network.model import Network
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor
 from bnscore.running.tasks import run_tasks
-from bnscore.scores.base import Prior
+from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
-from bnscore.scores.registry import as_prior
+from bnscore.scores.registry import as_prior, named_scores
 from bnscore.scoring.fitting import fit_network
 from bnscore.scoring.graph_score import resolve_graph
 
@@ -93,12 +93,14 @@ def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Opt
                 f"{suggestion(str(key), known)}"
             )
         return model
+    if isinstance(model, Score) or (isinstance(model, str) and model.lower() in named_scores()):
+        raise BnscoreError(f"To learn {name!r} by a score, give it as {{'score': {model!r}}}.")
     graph = resolve_graph(model, data, BDeu())
     if graph.settled_edges is not None:
         warn(
             f"The graph {name!r} was learned. If from these rows, it has seen those held out, and "
-            "looks better than it is. To learn it anew in each fold, give a dict of options "
-            "(--score)."
+            "looks better than it is. To learn it anew in each fold, give its options in its "
+            "place (--score bic)."
         )
     return graph
 
@@ -157,7 +159,7 @@ def _tabulated(outcomes: list[FoldOutcome], names: list[Name]) -> pd.DataFrame:
     means, order = moments[:, :1, 1] / totals + gaps, np.argsort(-gaps[0].round(12), kind="stable")
     covariances = moments[:, 2:, 2:] / totals[..., None] - gaps[:, None] * gaps[..., None]
     own, best = covariances.diagonal(axis1=1, axis2=2), order[0]
-    variances = (own + own[:, [best]] - 2 * covariances[:, best]).clip(0)
+    variances = (own + own[:, [best]] - 2 * covariances[:, best]).round(15).clip(0)
     errors = np.sqrt(variances / np.maximum(totals - 1, 1))
     columns = {
         "log_likelihood": means[0],

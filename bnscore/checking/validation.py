@@ -60,10 +60,14 @@ class CrossValidation(Displayed):
         if self.target is not None:
             caption = f"{self.target}, given the rest of its row"
             grids.append(_grid(caption, table.filter(regex="log_loss|accuracy")))
-        note = "Each error is that of the difference from the first model, taken row by row."
+        notes = ["A gap is to the first model, and has its standard error."] * (len(table) > 1)
         title = f"{self.folds}-fold cross-validation on {counted(self.n_samples, 'row')}"
-        return Summary(title, [finding], grids, [note, *self._notes])
+        return Summary(title, [finding], grids, notes + self._notes)
 
 
 def _grid(caption: str, table: pd.DataFrame) -> TextTable:
-    return TextTable.of_frame(caption, table, decimals=4)
+    """The first model has no gap to itself."""
+    shown = table.rename(columns=lambda name: name.replace("_error", "_gap's_error"))
+    shown = shown.rename(columns={"difference": "gap", "standard_gap's_error": "gap's_error"})
+    shown.iloc[0, shown.columns.str.contains("gap")] = None
+    return TextTable.of_frame(caption, shown.dropna(axis=1, how="all"), decimals=4)

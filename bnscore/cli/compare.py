@@ -29,8 +29,8 @@ def compare(
     """
     out.check([data, *graph, discrete.cuts], discrete.save_cuts)
     out.check_figures_only("compare")
-    prior, named = priors.chosen_prior(), {text: graphs.load(text) for text in graph}
-    wanted = named if len(graph) > 1 else named[graph[0]]
+    prior, named = priors.chosen_prior(), {text or "no edges": graphs.load(text) for text in graph}
+    wanted = named if len(graph) > 1 else next(iter(named.values()))
     compared = library.compare_scores(discrete.dataset(data, file, scheduler), wanted, prior=prior)
     out.show(compared)
     out.save(compared)

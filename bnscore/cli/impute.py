@@ -17,6 +17,8 @@ def impute(
 ) -> None:
     """Fill each row's empty cells with their likeliest joint states.
 
+    A variable that has no column gets one. A cut variable is filled with its bin.
+
     Example: bnscore impute network.json gaps.csv -o filled.csv
     """
     check_outputs([output, discrete.save_cuts], [model, rows, fit.data, discrete.cuts])

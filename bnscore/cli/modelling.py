@@ -73,7 +73,7 @@ class ScoreOptions(PriorOptions):
         if not self._suits(as_score(self.score)) and (self.prior or self.ess):
             raise BnscoreError(
                 f"The score {self.score} takes no --prior or --ess. --prior goes with laplace and "
-                "laplace-map, and --ess with those and with a prior such as bdeu."
+                "laplace-map, and --ess with those and with a prior: add --score bdeu."
             )
         return score
 

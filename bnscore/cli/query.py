@@ -38,10 +38,12 @@ def query(
     import pandas as pd
 
     check_outputs([output, discrete.save_cuts], [model, fit.data, discrete.cuts])
-    if most_probable == bool(targets) or (most_probable and (situation.do or samples)):
+    if most_probable and (targets or situation.do or samples):
         raise BnscoreError(
-            "Name the variables to ask of, or give --most-probable with --given alone."
+            "--most-probable is of all variables: it takes no target, --do or --samples."
         )
+    if not most_probable and not targets:
+        raise BnscoreError("Name the variables to ask of, or give --most-probable.")
     network = fit.network(model, file, discrete)
     known = situation.arguments(network.graph.nodes)
     terms = [f"{name} = {state}" for name, state in known["given"].items()]
@@ -57,6 +59,8 @@ def query(
         show_table(caption, table, output, json, states=states, probability=chance, **known)
         return
     names = split_names(targets, network.graph.nodes)
+    for name in (name for name in names if "=" in name and name not in network.graph.nodes):
+        raise BnscoreError(f"{name!r} needs a --given or a --do of its own before it.")
     answer = network.query(names, given=known["given"], do=known["do"], samples=samples, seed=seed)
     table = answer.to_frame().assign(**answer.attrs).reset_index(allow_duplicates=True)
     keys = {

@@ -49,10 +49,10 @@ def show(
         return list(match_names(split_names(typed, dag.nodes), dag.nodes, "You name").values())
 
     names, known = matched(variables), matched(given)
-    if ((d_separated or adjustment_set) and len(names) != 2) or (given and not d_separated):
-        raise BnscoreError(
-            "--d-separated and --adjustment-set take two variables; --given is the first's."
-        )
+    if (d_separated or adjustment_set) and len(names) != 2:
+        raise BnscoreError("--d-separated and --adjustment-set take two variables.")
+    if given and not d_separated:
+        raise BnscoreError("--given goes with --d-separated. For probabilities, use bnscore query.")
     keys: dict[str, object] = {}
     lines = []
     if d_separated:

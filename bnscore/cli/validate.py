@@ -9,6 +9,7 @@ from bnscore.cli import modelling
 from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Names, split_names
+from bnscore.errors import BnscoreError
 
 USUAL_SCORES = ["bic", "laplace"]
 
@@ -43,9 +44,15 @@ def validate(
     """
     out.check([data, *(graph or ()), discrete.cuts, *limits.inputs], discrete.save_cuts)
     out.check_figures_only("validate")
+    if (
+        graph
+        and not score
+        and (search != "auto" or any([limits.tiers, limits.max_parents, *limits.inputs]))
+    ):
+        raise BnscoreError("A search and constraints are for learning: add --score, such as bic.")
     names = split_names(score, ()) or ([] if graph else USUAL_SCORES)
     scores = {f"learned by {name}": priors.applied_to(name) for name in names}
-    models: dict[str, Any] = {text: graphs.load(text) for text in graph or ()}
+    models: dict[str, Any] = {text or "no edges": graphs.load(text) for text in graph or ()}
     dataset = discrete.dataset(data, file)
     options = {"search": search, "effort": effort, "seed": seed, **limits.arguments(dataset)}
     checked = library.cross_validate(

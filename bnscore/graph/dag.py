@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from bnscore.errors import BnscoreError, counted, shorten, suggestion
+from bnscore.errors import BnscoreError, counted, shorten, suggestion, warn
 from bnscore.evidence.display import Drawn, Summary, TextTable
 from bnscore.graph.equivalence import compelled_edges, extend
-from bnscore.graph.text import Edge, parse_text, quote
+from bnscore.graph.text import Edge, arrow, parse_text, quote
 from bnscore.names import as_names, edges_naturally, match_names, naturally
 
 if TYPE_CHECKING:
@@ -116,7 +116,12 @@ class DAG(Drawn):
         graph, cause, effect = self.to_networkx(), self._known(cause), self._known(effect)
         if effect in (cause, *self.parents(cause)):
             raise BnscoreError(
-                f"{effect!r} is {cause!r} or its parent, so no adjustment gives an effect on it."
+                f"In this graph {cause!r} has no effect on {effect!r} to adjust for."
+            )
+        for edge in [edge for edge in self.open_edges if cause in edge][:1]:
+            warn(
+                f"The graph was learned, and the data left the direction of {arrow(*edge)} open. "
+                "Equivalent graphs need other adjustments. Settle it by tiers or a required edge."
             )
         candidates = set(self.nodes) - networkx.descendants(graph, cause) - {cause, effect}
         graph.remove_edges_from((cause, child) for child in self.children(cause))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.errors import BnscoreError, shorten
+from bnscore.errors import BnscoreError, shorten, warn
 from bnscore.graph.text import Edge, arrow
 from bnscore.names import loosely, match_name
 
@@ -85,6 +85,8 @@ class Matcher:
     def against_tiers(self, tiers: Sequence[Tier]) -> np.ndarray:
         """[child, parent]: the edges that the tiers rule out."""
         level = self._levels(tiers)
+        if len(tiers) == 1 and not tiers[0].is_closed:
+            warn("One tier alone rules out no edge. On the command line, put ; between tiers.")
         rise = level[:, None] - level
         is_closed = np.isin(level, [tier.number for tier in tiers if tier.is_closed])
         is_short = np.isin(level, [tier.number for tier in tiers if tier.is_short])

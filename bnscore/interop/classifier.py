@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.cuts import MOST_BINS, cuts_of
 from bnscore.data.dataset import Dataset
-from bnscore.errors import check_choice, check_integer
+from bnscore.errors import check_choice, check_integer, listing, warn
 from bnscore.journal import keeping_journal
 from bnscore.learning.learn import learn_graph
 from bnscore.scores.base import Prior
@@ -29,7 +29,7 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float")
 class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Predicts the class from a network over it and the inputs.
 
-    Inputs may be labels or numbers. An empty cell, or a label that `fit` never saw, is unobserved.
+    Inputs may be labels or numbers. An empty cell, or a label that is new, is unobserved.
 
     Args:
         structure: `"naive"` makes the class the one parent of every input; `"tan"` adds the best
@@ -91,6 +91,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
         )
         known = frame.where(frame.isin(self.network_.states))
+        if strange := frame.columns[(known.isna() & frame.notna()).any()].tolist():
+            warn(f"{listing(strange)} has labels that fit never saw. They count as unobserved.")
         return np.asarray(self.network_.predict_proba(known, self._class).to_numpy(copy=True))
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -83,6 +83,6 @@ def learn_graph(
         found = run_search(problem, plan, first, monitor)
     if isinstance(problem.data, Spread):  # count the result's families while the cluster is there
         local_models(problem.data, found.graph)
-    doubt_chosen_ess(chosen, found.traits.prior)
+    doubt_chosen_ess(chosen, found.traits.prior, found.n_samples)
     doubt_learned(found.fit, chosen)
     return found

@@ -95,7 +95,7 @@ class SearchResult(GraphScore):
 
     def _way_on(self) -> str:
         if self.outcome.ending is Ending.TURNS_ENDED:
-            return "But the graph and its ess were chosen in turns, until neither gained."
+            return "The graph and its ess were chosen in turns, until neither gained."
         if self.outcome.proof_work <= WORTH_PROVING:
             return f"{option('search', 'exact')} would settle that in under a minute or so."
         if self.outcome.ending is Ending.AGREED:

@@ -59,7 +59,7 @@ class Situation:
         weights /= weights.sum()
         if (effective := 1 / (weights @ weights)) < FEWEST_EFFECTIVE_SAMPLES:
             warn(
-                f"The evidence is so unlikely that the samples are worth only {effective:.0f}. The "
+                f"Weighted by the evidence, the samples count as only {effective:.0f}. The "
                 "answer and its standard error are both unreliable. Draw more."
             )
         cells, n_cells = row_numbers([codes[v] for v in targets], sizes, n), math.prod(sizes)

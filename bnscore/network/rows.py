@@ -110,10 +110,11 @@ def _match_columns(
         if name != ignored and (name == column or name not in table.names):
             columns[name] = column
     absent = known - {*map(loosely, table.names), loosely(ignored)}
-    if strangers and absent:  # perhaps one is a misspelling of the other
+    lacking = [name for name in states if loosely(name) in absent]
+    if strangers and lacking:  # perhaps one is a misspelling of the other
         warn(
-            f"{table.source}: the network has no variable {listing(strangers)}, so that is "
-            f"not used. {suggestion(strangers[0], states)}"
+            f"{table.source}: the network has no variable {listing(strangers)}, so that "
+            f"sways no answer. The rows have no {listing(lacking)}."
         )
     return columns
 

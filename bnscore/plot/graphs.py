@@ -56,7 +56,7 @@ TURNED = Pen("turned, or fixed in only one", ORANGE, (0, (1, 1)), 2.2)
 CLEAR = FIXED._replace(meaning=f"direction {CLEAR_DIRECTION:.0%} sure or more")
 UNCLEAR = REVERSIBLE._replace(meaning="direction in doubt")
 EARNS = FIXED._replace(meaning="earns its place")
-COSTS = ONLY_THERE._replace(meaning="costs more than it earns")
+COSTS = Pen("costs more than it earns", RED, (0, (2, 2)))
 
 
 def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:

@@ -48,8 +48,10 @@ def by_ess(result: ScoreRanking) -> Picture:
 
 def held_out(result: CrossValidation) -> Picture:
     table = result.table[:MOST_BARS]
-    measure = "held-out log-likelihood a row, less the best; bars of two standard errors"
-    picture, axes = chart("Models, best first", measure, height=1.3 + 0.3 * len(table))
+    measure = "gap to the best, with two standard errors"
+    picture, axes = chart(
+        "Held-out log-likelihood, for each row", measure, height=1.3 + 0.3 * len(table)
+    )
     places, reach = range(len(table)), CLEAR_LEAD * table["standard_error"]
     axes.errorbar(table["difference"], places, xerr=reach, fmt="o", color=BLUE, capsize=3)
     axes.axvline(0, color=GREY, linewidth=0.8)

@@ -16,6 +16,7 @@ from bnscore.scores.laplace import Laplace
 AnyScore = TypeVar("AnyScore", bound=Score)
 
 AUTO_RANGE = (1e-4, 1e6)
+HEAVY_ESS = 50  # on few rows; on many, a tenth of their number
 SCAN_POINTS = 21  # the evidence can have several peaks
 
 
@@ -53,10 +54,17 @@ def with_best_ess(score: AnyScore, exact_evidence: Callable[[Prior], float]) -> 
     return with_ess(score, math.exp(found.x))
 
 
-def doubt_chosen_ess(asked: Score, chosen: Prior) -> None:
-    if is_auto(asked) and (ess := cast(SpreadPrior, chosen).imagined_rows) in AUTO_RANGE:
-        tables = "deterministic" if ess < 1 else "uniform"
+def doubt_chosen_ess(asked: Score, chosen: Prior, n_samples: float) -> None:
+    if not is_auto(asked):
+        return
+    if (ess := cast(SpreadPrior, chosen).imagined_rows) == AUTO_RANGE[0]:
         warn(
-            f"The evidence is highest at the end of the range for ess, {ess:g}, as when the tables "
-            f"are all but {tables}. Give ess a value of your own."
+            f"The evidence is highest at the least ess that is tried, {ess:g}, as when the tables "
+            "are all but deterministic. Give ess a value of your own."
+        )
+    elif ess > min(max(HEAVY_ESS, n_samples / 10), AUTO_RANGE[1] / 2):
+        warn(
+            f"The evidence is highest at ess={ess:.4g}, as when the tables are all but uniform. "
+            "Under so heavy a prior an edge costs next to nothing, and even noise earns some. "
+            "Give ess a value of your own."
         )

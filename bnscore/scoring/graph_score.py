@@ -134,7 +134,7 @@ def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[GraphFit, 
     """A user's graph on the data, and their score with what it leaves to that graph filled in."""
     fit = fit_of(data, resolve_graph(graph, data, score))
     chosen = fit.tuned(score)
-    doubt_chosen_ess(score, Traits.of(chosen).prior)
+    doubt_chosen_ess(score, Traits.of(chosen).prior, data.n_samples)
     return fit, chosen
 
 

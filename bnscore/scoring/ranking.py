@@ -121,6 +121,9 @@ class ScoreRanking(Displayed):
         by_ess = self.by_ess.add_prefix("ess=")
         grids.append(TextTable.of_frame("Probabilities by the exact evidence under BDeu", by_ess))
         notes = [f"{name}: {c.verdict} {c.emptiness()}" for name, c in self._comparisons.items()]
+        if len({c.ess for c in self._comparisons.values()}) > 1:
+            own = "; ".join(f"{c.ess:.4g} for {name!r}" for name, c in self._comparisons.items())
+            notes.insert(0, f"Each graph has its own best ess: {own}.")
         return Summary(
             f"{counted(len(table), 'graph')}, ranked three ways",
             [finding, self._on_the_prior()],
