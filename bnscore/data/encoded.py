@@ -23,9 +23,10 @@ class Encoded:
 
     names: tuple[str, ...]
     states: tuple[tuple[str, ...], ...]
-    codes: np.ndarray  # [variable, row], of the type that `code_type_for` gives
+    codes: np.ndarray  # [variable, row], of the type that `code_type_for` gives; a gap has the size
     weights: np.ndarray | None  # positive, as `read_weights` gives them; None counts each row once
     cuts: Cuts = field(default_factory=dict)  # of the variables that were cut into bins
+    hidden: tuple[str, ...] = ()  # the variables that no row shows
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -34,6 +35,21 @@ class Encoded:
     @cached_property
     def index(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.names)}
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool((self.codes.max(axis=1, initial=0) == self.sizes).any())
+
+    @cached_property
+    def gap_counts(self) -> dict[str, float]:
+        """Of each variable with a gap, the number of observations that lack it."""
+        lacking = (self.row_weights[codes < 0].sum().item() for codes in self.signed().values())
+        return {name: count for name, count in zip(self.names, lacking, strict=True) if count}
+
+    def signed(self) -> dict[str, np.ndarray]:
+        """Each variable's codes, with −1 for a gap."""
+        columns = zip(self.names, self.codes, self.sizes, strict=True)
+        return {name: np.where(own < size, own, np.int32(-1)) for name, own, size in columns}
 
     @cached_property
     def n_samples(self) -> float:
@@ -56,7 +72,9 @@ class Encoded:
                 cells = codes.tobytes()
                 unused.append([code for code in range(size) if code not in cells])
             else:
-                unused.append(np.flatnonzero(np.bincount(codes, minlength=size) == 0).tolist())
+                unused.append(
+                    np.flatnonzero(np.bincount(codes, minlength=size)[:size] == 0).tolist()
+                )
         return unused
 
     def families(self, wanted: Iterable[tuple[int, Sequence[int]]]) -> list[Family]:
@@ -71,6 +89,8 @@ class Encoded:
                 f"than {LARGEST_TABLE:.0e} cells, which is the limit."
             )
         members = [*parents, child]
+        if self.has_gaps and any(self.names[member] in self.gap_counts for member in members):
+            raise BnscoreError(f"The family of {self.names[child]!r} has gaps, and so no counts.")
         cell_of_row = self._ranks(members)
         counts = self._tally(cell_of_row)
         cell_codes = self.codes[np.array(members)[:, None], representatives(cell_of_row)]
@@ -92,7 +112,9 @@ class Encoded:
 
     def _ranks(self, variables: Sequence[int]) -> np.ndarray:
         columns = [self.codes[variable] for variable in variables]
-        return joint_ranks(columns, [self.sizes[v] for v in variables], self.codes.shape[1])
+        return joint_ranks(
+            columns, [self.sizes[v] + self.has_gaps for v in variables], self.codes.shape[1]
+        )
 
     def distinct(self) -> Encoded:
         """Each different row once, with a weight, in an order that the given order cannot sway."""
@@ -127,7 +149,7 @@ class Encoded:
         hashes = np.zeros(self.n_rows, np.uint64)
         for name, labels, codes in zip(self.names, self.states, self.codes, strict=True):
             digests = (hashlib.sha256(ascii((name, s)).encode()).digest()[:8] for s in labels)
-            hashes += np.frombuffer(b"".join(digests), np.uint64)[codes]
+            hashes += np.frombuffer(b"".join(digests) + bytes(8), np.uint64)[codes]  # 0 for a gap
         return scrambled(hashes)  # or their sum would see only each column's own counts
 
     def of_variables(self, variables: Sequence[int]) -> Encoded:
@@ -149,7 +171,7 @@ def merged(parts: Sequence[Encoded], states: tuple[tuple[str, ...], ...]) -> Enc
 
 
 def code_type_for(states: Iterable[Sequence[str]]) -> type[np.unsignedinteger]:
-    return np.uint8 if max(map(len, states)) <= 256 else np.uint16
+    return np.uint8 if max(map(len, states)) < 256 else np.uint16
 
 
 def scrambled(words: np.ndarray) -> np.ndarray:

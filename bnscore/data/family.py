@@ -45,6 +45,17 @@ class Family:
     occupied: OccupiedCells = field(repr=False)
     labels: tuple[tuple[str, ...], ...] = field(repr=False)  # of each parent, then of the child
 
+    @classmethod
+    def of_table(
+        cls, names: Sequence[str], labels: tuple[tuple[str, ...], ...], table: np.ndarray, n: float
+    ) -> Family:
+        """From q × r counts. The child is the last of the `names`, and of their `labels`."""
+        rows, columns = np.nonzero(table)
+        seen, ranks = np.unique(rows, return_inverse=True)
+        codes = np.array(np.unravel_index(seen, [*map(len, labels[:-1]), 1])[:-1], int)
+        cells = OccupiedCells(table[rows, columns], ranks, columns, codes.reshape(-1, len(seen)))
+        return cls(names[-1], tuple(names[:-1]), table.shape[1], len(table), n, cells, labels)
+
     @cached_property
     def counts(self) -> np.ndarray:
         """A read-only array with r columns, and a row for each of `parent_states`."""

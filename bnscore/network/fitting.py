@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from bnscore.data.bins import Cuts
-from bnscore.errors import BnscoreError, option
+from bnscore.errors import option
 from bnscore.graph.dag import DAG
 from bnscore.local.formula import CellPrior
 from bnscore.local.models import LocalModel
+from bnscore.network.inference import TooLarge
 from bnscore.network.model import Network
 
 MOST_CELLS = 50_000_000  # in all tables together
@@ -23,7 +24,7 @@ def network_of_models(
 
 def check_cells(cells: Mapping[str, int], most: int) -> None:
     if sum(cells.values()) > most:
-        raise BnscoreError(
+        raise TooLarge(
             f"The tables would hold more than {most:,} cells, which is the limit; the largest is "
             f"that of {max(cells, key=cells.__getitem__)!r}. Use a graph with fewer parents, as "
             f"{option('max_parents')} gives."

@@ -33,7 +33,7 @@ PROBE = ""  # a variable that is added to ask of its parents; no other has this 
 
 
 class TooLarge(BnscoreError):
-    """Exact inference would not fit in memory."""
+    """Tables, or exact inference on them, would not fit in memory."""
 
 
 class Inference:
