@@ -47,6 +47,7 @@ from .scores.laplace import Laplace as Laplace
 from .scores.penalised import AIC as AIC
 from .scores.penalised import BIC as BIC
 from .scores.qnml import QNML as QNML
+from .scoring.compare import compare_scores as compare_scores
 from .scoring.comparison import ScoreComparison as ScoreComparison
 from .scoring.distance import shd as shd
 from .scoring.enumeration import EvidenceSpread as EvidenceSpread
@@ -55,6 +56,5 @@ from .scoring.fitting import fit_network as fit_network
 from .scoring.graph_score import GraphScore as GraphScore
 from .scoring.graph_score import score_graph as score_graph
 from .scoring.ranking import ScoreRanking as ScoreRanking
-from .scoring.ranking import compare_scores as compare_scores
 
 __version__: str

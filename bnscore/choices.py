@@ -4,7 +4,6 @@ from typing import Literal
 
 Mark = Literal[".", ","]
 Missing = Literal["error", "drop", "state", "keep"]
-Settled = Literal["error", "drop", "state"]  # what a missing cell may bring, once it is counted
 CutMethod = Literal["quantile", "width"]
 Undirected = Literal["error", "extend"]
 SearchName = Literal["auto", "hc", "tabu", "order", "exact", "tree"]

@@ -10,6 +10,7 @@ from .data.cuts import read_cuts as read_cuts
 from .data.cuts import write_cuts as write_cuts
 from .data.cutting import columns_to_cut as columns_to_cut
 from .data.dataset import Dataset as Dataset
+from .data.encoding import MOST_HIDDEN_STATES as MOST_HIDDEN_STATES
 from .data.partitions import Folder as Folder
 from .evidence.comparison import compare_models as compare_models
 from .evidence.display import Displayed as Displayed
@@ -23,10 +24,11 @@ from .formats.graphs import read_record as read_record
 from .formats.graphs import write_graph as write_graph
 from .formats.networks import network_of as network_of
 from .formats.networks import read_network as read_network
+from .gaps.information import NoCurvature as NoCurvature
 from .graph.dag import DAG as DAG
 from .graph.text import is_graph_text as is_graph_text
+from .learning.learn import Interrupted as Interrupted
 from .learning.learn import learn_graph as learn_graph
-from .learning.runs import Interrupted as Interrupted
 from .network.model import Network as Network
 from .reading.frame import SourcedFrame as SourcedFrame
 from .reading.label_doubts import doubt_row_numbers as doubt_row_numbers
@@ -48,6 +50,7 @@ from .report.documents import document as document
 from .report.documents import graph_keys as graph_keys
 from .report.documents import to_json as to_json
 from .report.page import render_report as render_report
+from .scoring.compare import compare_scores as compare_scores
 from .scoring.fitting import fit_network as fit_network
 from .scoring.graph_score import score_graph as score_graph
-from .scoring.ranking import compare_scores as compare_scores
+from .scoring.ranking import rank_comparisons as rank_comparisons

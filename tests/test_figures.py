@@ -8,7 +8,7 @@ import pytest
 from naive import AWKWARD_NAMES
 
 import bnscore as bn
-from bnscore.plot import FIGURES
+from bnscore.plot import FIGURES, scores
 
 
 def awkward_frame():
@@ -34,6 +34,9 @@ def results(curve):
         bn.fit_network(frame, found),
         found,
         bn.score_graph(frame, found.graph),
+        bn.compare_scores(
+            bn.Dataset(frame.mask(np.eye(*frame.shape) > 0), missing="keep"), found, effort=0.05
+        ),
         bn.compare_scores(frame, found.graph),
         bn.compare_scores(frame, {"$a$": found.graph, "<i>": []}),
         bn.explain_graph(frame, found, against=[]),
@@ -52,7 +55,11 @@ def test_every_result_pickles_prints_and_draws(results):
         assert "<b>y" not in result._repr_html_() and "$a_1$" not in result._repr_html_()
         for kind in kinds:
             drawn = texts(result.plot(kind))
-            assert set(AWKWARD_NAMES) <= drawn if kind in ("graph", "errors") else len(drawn) > 3
+            assert (
+                set(AWKWARD_NAMES) <= drawn
+                if kind == "graph" or kinds[kind] is scores.errors
+                else len(drawn) > 3
+            )
             assert not any("mathdefault" in text for text in drawn)
 
 

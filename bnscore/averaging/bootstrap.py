@@ -10,12 +10,14 @@ import numpy as np
 from bnscore.averaging.result import EdgeProbabilities
 from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
+from bnscore.data.gap_notes import gap_notes
 from bnscore.errors import check_integer, counted
 from bnscore.files import PathLike
 from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.journal import journalled
-from bnscore.learning.runs import run_search
+from bnscore.learning.result import learned_graph
+from bnscore.learning.runs import Run
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor
 from bnscore.running.tasks import run_tasks
@@ -23,6 +25,7 @@ from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.graph_score import fit_of
 from bnscore.scoring.problem import Problem
+from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
 
 MOST_RESAMPLES = 1_000_000
@@ -79,6 +82,7 @@ def bootstrap_edges(
         f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
         "show how stable an edge is, and are not posterior probabilities."
     )
+    source = " ".join([source, *gap_notes(encoded)])
     frequencies, method = halves / (2 * resamples), chosen.name
     settings = {"resamples": resamples, "score": method, **vars(plan), **limits.given}
     found = EdgeProbabilities(
@@ -109,8 +113,12 @@ class Resampling:
         data, score, limits = self.problem
         resampled = Problem(data.resampled(data.n_samples, random), score, limits)
         plan = replace(self.plan, seed=int(random.integers(2**32)))
-        found = run_search(resampled, plan, limits.required, Monitor(n_jobs=1), self.count)
-        index, is_open = data.index, set(found.reversible_edges)
-        edges = found.graph.edges
+        _, found = Run(plan, Monitor(n_jobs=1), self.count).outcome(
+            resampled, resampled.first_graph()
+        )
+        if found.ending is Ending.INTERRUPTED:
+            raise KeyboardInterrupt
+        graph = learned_graph(found.best.parents, limits)
+        index, edges, is_open = data.index, graph.edges, set(graph.open_edges)
         votes = [*edges, *(edge[::-1] if edge in is_open else edge for edge in edges)]
         return np.array([(index[a], index[b]) for a, b in votes], int).reshape(-1, 2)

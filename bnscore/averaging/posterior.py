@@ -57,6 +57,11 @@ def edge_posterior(
             f"{chosen.name} does not estimate the evidence, so it gives no probabilities. "
             "Use 'bic', 'laplace' or 'bdeu', or bootstrap_edges (--method bootstrap)."
         )
+    if encoded.has_gaps:
+        raise PosteriorTooLarge(
+            "The exact sum over graphs needs rows without gaps. Use bootstrap_edges "
+            "(--method bootstrap)."
+        )
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     problem = Problem.of(encoded, chosen, knowledge)
     limits = problem.constraints

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -9,24 +10,31 @@ import pandas as pd
 
 from bnscore.checking.explanation import GraphExplanation
 from bnscore.data.dataset import DataLike, encode
+from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, listing, warn
 from bnscore.files import PathLike
 from bnscore.formats.graphs import GraphLike
 from bnscore.formats.knowledge import knowledge_of
+from bnscore.gaps.information import NoCurvature
 from bnscore.graph.constraints import Constraints, Parents, parent_numbers
-from bnscore.graph.dag import EdgesLike
+from bnscore.graph.dag import DAG, EdgesLike
 from bnscore.graph.knowledge import Knowledge
 from bnscore.graph.text import arrow
 from bnscore.journal import journalled
+from bnscore.learning.runs import COPIES
+from bnscore.network.inference import TooLarge
 from bnscore.running.monitor import Monitor
+from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_approximation
+from bnscore.scoring.gappy_fit import GappyFit
 from bnscore.scoring.graph_score import fit_of, resolve_graph, scored, settle
 from bnscore.scoring.problem import Problem
 from bnscore.search.crossing import fitting_order
 from bnscore.search.incumbent import tolerance
 
-MOVES = ("add", "remove", "reverse")
+MOVES, (ADD, REMOVE, REVERSE) = ("add", "remove", "reverse"), range(3)
+MOST_REFITS = 30  # with gaps, of additions and of reversals: each takes a run of EM
 
 
 @journalled
@@ -51,7 +59,7 @@ def explain_graph(
         against: a second graph, to see which variables' parents make the gap between the two.
 
     The other arguments are those of `learn_graph`. An `ess` of "auto" is chosen for `graph`, and
-    then held.
+    then held. With gaps, only the most promising additions and reversals are listed.
 
     >>> why = explain_graph(bn.load_dataset("coronary"), "Smoking -> Pressure")
     >>> why.moves.round(1).iloc[0].tolist()[:3]
@@ -70,28 +78,59 @@ def explain_graph(
         is_edge[child, list(members)] = True
     _doubt_breaches(is_edge, limits)
 
-    unbounded = Problem(encoded, chosen, Constraints.build(encoded.names, Knowledge()))
+    is_open = _open_moves(parents, is_edge, limits)
     with Monitor(n_jobs, progress) as monitor:
-        rows = np.array(
-            unbounded.scorer(monitor, is_edge.size).neighbours(list(enumerate(parents)))
-        )
-    toggles = rows - rows.diagonal()[:, None]
-    gains = np.array([toggles, toggles, toggles + toggles.T])
-    is_open = _open_moves(parents, is_edge, limits) & np.isfinite(gains)
+        if isinstance(fit, GappyFit):
+            gains = _observed_gains(fit, chosen, is_edge, is_open, monitor)
+        else:
+            gains = _gains(encoded, chosen, parents, monitor)
+    is_open &= np.isfinite(gains)
 
     def listed(values: np.ndarray, is_listed: np.ndarray, measure: str) -> pd.DataFrame:
         """Highest first. Ties, to within rounding, go by name."""
         kinds, tails, heads = np.nonzero(is_listed.swapaxes(1, 2))
         found, names = values[kinds, heads, tails], np.array(encoded.names, object)
-        found = np.where(np.abs(found) > tolerance(own.score), found, 0.0)
+        found = np.where(np.abs(found) <= tolerance(own.score), 0.0, found)
         order = np.argsort(-np.rint(found / (100 * tolerance(own.score))), kind="stable")
         columns = {"move": np.array(MOVES, object)[kinds], "from": names[tails], "to": names[heads]}
         return pd.DataFrame({k: v[order] for k, v in (columns | {measure: found}).items()})
 
-    edges = listed(-toggles[None], is_edge[None], "loss").drop(columns="move")
+    edges = listed(-gains[[REMOVE]], is_edge[None], "loss").drop(columns="move")
     other = None if against is None else resolve_graph(against, encoded, chosen)
     rival = None if other is None else scored(fit_of(encoded, other), chosen)
     return GraphExplanation(own, rival, edges, listed(gains, is_open, "gain"), dict(limits.given))
+
+
+def _gains(data: Encoded, score: Score, parents: Sequence[Parents], monitor: Monitor) -> np.ndarray:
+    """[move, child, parent]"""
+    unbounded = Problem(data, score, Constraints.build(data.names, Knowledge()))
+    rows = np.array(
+        unbounded.scorer(monitor, len(parents) ** 2).neighbours(list(enumerate(parents)))
+    )
+    toggles = rows - rows.diagonal()[:, None]
+    return np.array([toggles, toggles, toggles + toggles.T])
+
+
+def _observed_gains(
+    fit: GappyFit, score: Score, is_edge: np.ndarray, is_open: np.ndarray, monitor: Monitor
+) -> np.ndarray:
+    """Those of every removal, and of the other moves that look best on a filled-in table."""
+    names, filled = fit.data.names, fit.em.filled(fit.peak(), COPIES, np.random.default_rng(0))
+    guesses = _gains(filled, score, parent_numbers(fit.graph, names), monitor)
+    moves = [(REMOVE, *edge) for edge in np.argwhere(is_edge)]
+    for move in (ADD, REVERSE):
+        best = np.argsort(-guesses[move][is_open[move]], kind="stable")[:MOST_REFITS]
+        moves += [(move, *edge) for edge in np.argwhere(is_open[move])[best]]
+    gains, before = np.full(is_open.shape, np.nan), fit.tally(score).total
+    for done, (move, child, parent) in enumerate(moves):
+        monitor.report("Fitting each change", done / len(moves))
+        edge = names[parent], names[child]
+        edges = set(fit.graph.edges) ^ ({edge, edge[::-1]} if move == REVERSE else {edge})
+        with contextlib.suppress(NoCurvature, TooLarge):  # such a graph has no score
+            gains[move, child, parent] = (
+                GappyFit(fit.em.data, DAG(edges, names)).tally(score).total - before
+            )
+    return gains
 
 
 def _open_moves(parents: Sequence[Parents], is_edge: np.ndarray, limits: Constraints) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from bnscore.data.gap_notes import gap_notes
 from bnscore.errors import counted, listing
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.constraints import parent_numbers
@@ -76,12 +77,13 @@ class GraphExplanation(Displayed):
         note = "Each number is for that one change alone. They do not add up."
         note += " All are under the one ess." * (self.scored.ess not in (None, 1))
         title = f"Why a graph of {counted(len(self._edges), 'edge')} scores as it does"
-        return Summary(title, finding, tables, [note], settings)
+        return Summary(title, finding, tables, [note, *gap_notes(self.scored.fit.data)], settings)
 
     def _advice(self) -> str:
         helpful = self._moves[self._moves["gain"] > tolerance(self.score)]
         if helpful.empty:
-            return "No change of one edge would raise that."
+            tried = " that was tried" * self.scored.fit.data.has_gaps
+            return f"No change of one edge{tried} would raise that."
         move, a, b, gain = helpful.iloc[0]
         return (
             f"{counted(len(helpful), 'change')} of one edge would raise that. The best is to "

@@ -14,6 +14,7 @@ from bnscore.checking.folds import Folds
 from bnscore.checking.validation import CrossValidation
 from bnscore.data.dataset import DataLike, as_dataset
 from bnscore.data.encoded import Encoded
+from bnscore.data.gap_notes import gap_notes
 from bnscore.errors import BnscoreError, listing, option, suggestion, warn
 from bnscore.evidence.comparison import Name
 from bnscore.formats.graphs import GraphLike
@@ -65,6 +66,8 @@ def cross_validate(
     dataset = as_dataset(data)
     encoded, chosen = dataset.encoded.gathered(), None if prior is None else as_prior(prior)
     target = None if target is None else match_name(target, encoded.names, "target names")
+    if target in encoded.hidden:
+        raise BnscoreError(f"No row shows {target!r}, so no guess of it can be checked.")
     checked = {name: _checked(name, model, encoded) for name, model in models.items()}
     job = Trial(Folds.deal(encoded, dataset.cutting, folds, seed), checked, target, chosen)
     record({"folds": folds, "target": target, "seed": seed, "prior": chosen and chosen.name})
@@ -81,7 +84,9 @@ def cross_validate(
         f"{listing(precut)} came cut. If those cuts were found on these rows, they have seen the "
         f"held-out ones: give the numbers to Dataset with {option('discretize')} instead."
     )
-    return CrossValidation(folds, target, encoded.n_samples, table, [note] * bool(precut))
+    return CrossValidation(
+        folds, target, encoded.n_samples, table, [note] * bool(precut) + gap_notes(encoded)
+    )
 
 
 def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Options:
@@ -129,6 +134,7 @@ class Trial:
         moments = []
         for values in np.stack([self._measure(network, tested) for network in networks], axis=1):
             terms = np.vstack([np.ones(tested.n_rows), values[0], values - values[0]])
+            terms[:, np.isnan(values[0])] = 0  # the row does not show the target
             moments.append((terms * tested.row_weights) @ terms.T)
         n_edges = [len(network.graph.edges) for network in networks]
         return FoldOutcome(np.array(moments), n_edges, journal.warnings)
@@ -142,14 +148,15 @@ class Trial:
     def _measure(self, network: Network, tested: Encoded) -> np.ndarray:
         """[measure, row]: the log-likelihood and, of a target, the log loss and accuracy."""
         tables, n_rows = network.distributions, tested.n_rows
-        codes = dict(zip(tested.names, tested.codes.astype(np.int32), strict=True))
+        codes = tested.signed()
         logs = answers.log_probabilities(tables, codes, n_rows)
         if self.target is None:
             return logs[None]
         truth = np.arange(n_rows), codes.pop(self.target)
         chances, of_the_rest = answers.posteriors(tables, codes, n_rows, (self.target,))
         is_guess = chances >= chances.max(axis=1, keepdims=True) - 1e-12  # a tie shares the credit
-        return np.array([logs, of_the_rest - logs, is_guess[truth] / is_guess.sum(axis=1)])
+        of_target = np.array([of_the_rest - logs, is_guess[truth] / is_guess.sum(axis=1)])
+        return np.vstack([logs, np.where(truth[1] < 0, np.nan, of_target)])
 
 
 def _tabulated(outcomes: list[FoldOutcome], names: list[Name]) -> pd.DataFrame:

@@ -1,13 +1,17 @@
 from __future__ import annotations
 
-from typing import Annotated
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from bnscore import library
-from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions
+from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions, Seed
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
+from bnscore.journal import journalled
 
 
 def compare(
@@ -15,6 +19,8 @@ def compare(
     graph: Annotated[list[str], Argument(metavar="GRAPH...", help=GRAPH_HELP)],
     *,
     priors: PriorOptions,
+    effort: Annotated[float, Option(help="With gaps, multiplies the sampler's work.")] = 1.0,
+    seed: Seed = 0,
     out: OutputOptions,
     graphs: GraphOptions,
     file: FileOptions,
@@ -23,14 +29,34 @@ def compare(
 ) -> None:
     """Set BIC beside Laplace and the exact evidence.
 
-    Several graphs are ranked under each of the three.
+    Several graphs, or a range in --hidden, are ranked under each. With gaps, the evidence is
+    sampled, and Cheeseman-Stutz joins them.
 
     Example: bnscore compare data.csv learned.json 'Smoking -> Pressure'
     """
     out.check([data, *graph, discrete.cuts], discrete.save_cuts)
     out.check_figures_only("compare")
     prior, named = priors.chosen_prior(), {text or "no edges": graphs.load(text) for text in graph}
-    wanted = named if len(graph) > 1 else next(iter(named.values()))
-    compared = library.compare_scores(discrete.dataset(data, file, scheduler), wanted, prior=prior)
+    datasets = discrete.datasets(data, file, scheduler)
+    run: Callable[..., Any] = functools.partial(
+        library.compare_scores, prior=prior, effort=effort, seed=seed
+    )
+    if len(datasets) == 1:
+        compared = run(datasets.popitem()[1], named if len(graph) > 1 else named.popitem()[1])
+    else:
+        compared = journalled(_ranked)(run, datasets, named)
     out.show(compared)
     out.save(compared)
+
+
+def _ranked(
+    run: Callable[..., Any], datasets: dict[str, library.Dataset], graphs: dict[str, library.DAG]
+) -> library.Displayed:
+    """Each graph, under each number of hidden states."""
+    pairs = itertools.product(datasets.items(), graphs.items())
+    return library.rank_comparisons(
+        {
+            size + f": {name}" * (len(graphs) > 1): run(data, one)
+            for (size, data), (name, one) in pairs
+        }
+    )

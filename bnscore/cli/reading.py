@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import math
 import os
+import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,8 +15,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bnscore import library
-from bnscore.choices import CutMethod, Mark, Settled
-from bnscore.errors import BnscoreError
+from bnscore.choices import CutMethod, Mark, Missing
+from bnscore.errors import BnscoreError, check_integer
 from bnscore.names import loosely
 
 Data = Annotated[
@@ -41,6 +44,17 @@ def split_names(typed: list[str] | None, known: Collection[str]) -> list[str]:
     return names
 
 
+def sizes_in(name: str, text: str, most: int) -> list[int]:
+    sizes: set[int] = set()
+    for part in text.replace(" ", "").split(","):
+        found = re.fullmatch(r"(\d{1,9})(?:(?:-|:|\.\.)(\d{1,9}))?", part)
+        if not found:
+            raise BnscoreError(f"--{name} is a whole number, or a range such as 0-9, not {text!r}.")
+        last = check_integer(name, int(found[2] or found[1]), int(found[1]), most)
+        sizes.update(range(int(found[1]), last + 1))
+    return sorted(sizes)
+
+
 @dataclass(frozen=True)
 class FileOptions:
     sep: Annotated[str | None, Option(help="The separator, if it is not found.")] = None
@@ -57,7 +71,7 @@ class FileOptions:
     drop: Annotated[Names, Option(help="The columns to leave out, with commas between.")] = None
 
     def read_whole(
-        self, path: str, *, is_main: bool = True, to_answer: bool = False
+        self, path: str, *, is_main: bool = True, to_answer: bool = False, keep_gaps: bool = False
     ) -> library.SourcedFrame:
         """A second file is laid out as the main one, but has its own lines and sheets."""
         skipped, sheet = (self.skip_lines or (), self.sheet) if is_main else ((), None)
@@ -71,14 +85,20 @@ class FileOptions:
             self.decimal,
             sheet,
             keep_empty_rows=to_answer,
+            keep_gaps=keep_gaps,
         )
         return library.read_table(path, options)
 
     def read(
-        self, path: str, also: str | None = None, *, to_answer: bool = False
+        self,
+        path: str,
+        also: str | None = None,
+        *,
+        to_answer: bool = False,
+        keep_gaps: bool = False,
     ) -> library.SourcedFrame:
         """The chosen columns, and `also` the one that another option names."""
-        table = self.read_whole(path, to_answer=to_answer)
+        table = self.read_whole(path, to_answer=to_answer, keep_gaps=keep_gaps)
         chosen = [*split_names(self.columns, table.names), *filter(None, [also])]
         return table.select(chosen if self.columns else None, split_names(self.drop, table.names))
 
@@ -86,8 +106,17 @@ class FileOptions:
 @dataclass
 class DiscreteOptions:
     missing: Annotated[
-        Settled, Option(help="A missing cell is an error, drops its row, or is a state.")
+        Missing,
+        Option(
+            help="A missing cell is an error, drops its row, is a state, or is kept as unobserved."
+        ),
     ] = "error"
+    hidden: Annotated[
+        Names,
+        Option(
+            metavar="NAME=K", help="A variable of K states that no row shows; J-K ranks a range."
+        ),
+    ] = None
     weights: Annotated[str | None, Option(help="A column that counts each row.")] = None
     discretize: Annotated[
         Names,
@@ -113,7 +142,33 @@ class DiscreteOptions:
     def dataset(
         self, path: str, file: FileOptions, scheduler: str | None = None
     ) -> library.Dataset:
-        read = functools.partial(file.read, also=self.weights)
+        dataset, *others = self.datasets(path, file, scheduler).values()
+        if others:
+            raise BnscoreError("A range in --hidden is for score and compare. Give one number.")
+        return dataset
+
+    def datasets(
+        self, path: str, file: FileOptions, scheduler: str | None
+    ) -> dict[str, library.Dataset]:
+        """One for each number of hidden states, by a name such as `Class=3`."""
+        ranges = {}
+        for text in self.hidden or ():
+            name, sign, sizes = map(str.strip, text.rpartition("="))
+            if not sign:
+                raise BnscoreError(f"--hidden takes NAME=K, such as Class=3, not {text!r}.")
+            ranges[name] = sizes_in("hidden", sizes, library.MOST_HIDDEN_STATES)
+        if math.prod(map(len, ranges.values())) > library.MOST_HIDDEN_STATES:
+            raise BnscoreError(f"--hidden can rank {library.MOST_HIDDEN_STATES} models at most.")
+        shown = self._observed(path, file, scheduler)
+        choices = (
+            dict(zip(ranges, sizes, strict=True)) for sizes in itertools.product(*ranges.values())
+        )
+        return {
+            ", ".join(f"{v}={k}" for v, k in own.items()): shown.with_hidden(own) for own in choices
+        }
+
+    def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> library.Dataset:
+        read = functools.partial(file.read, also=self.weights, keep_gaps=self.missing == "keep")
         if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
             table, wanted = self._cut_as_told(read(path))
             dataset = library.Dataset(

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import re
 from functools import partial
 from typing import Annotated, Literal
 
@@ -9,8 +8,8 @@ from typer import Option
 from bnscore import library
 from bnscore.choices import Intercept, Solver
 from bnscore.cli.output import OutputOptions, write_csv
-from bnscore.cli.reading import Data, FileOptions
-from bnscore.errors import BnscoreError, check_choice, check_integer
+from bnscore.cli.reading import Data, FileOptions, sizes_in
+from bnscore.errors import BnscoreError, check_choice
 from bnscore.names import match_name, match_names
 
 BY_DEGREE, BY_COUNT = ("legendre", "polynomial"), ("gaussian", "sigmoid")
@@ -122,19 +121,8 @@ def _bases(
         )
     if degree:
         by_degree = library.LegendreBasis if name == "legendre" else library.PolynomialBasis
-        return {k: by_degree(k) for k in _sizes("degree", degree, library.MOST_DEGREE)}
+        return {k: by_degree(k) for k in sizes_in("degree", degree, library.MOST_DEGREE)}
     if count:
         by_count = library.GaussianBasis if name == "gaussian" else library.SigmoidBasis
-        return {k: by_count(k, width=width) for k in _sizes("count", count, library.MOST_CENTRES)}
+        return {k: by_count(k, width=width) for k in sizes_in("count", count, library.MOST_CENTRES)}
     return {1: library.LinearBasis()}
-
-
-def _sizes(name: str, text: str, most: int) -> list[int]:
-    sizes: set[int] = set()
-    for part in text.replace(" ", "").split(","):
-        found = re.fullmatch(r"(\d{1,9})(?:(?:-|:|\.\.)(\d{1,9}))?", part)
-        if not found:
-            raise BnscoreError(f"--{name} is a whole number, or a range such as 0-9, not {text!r}.")
-        last = check_integer(name, int(found[2] or found[1]), int(found[1]), most)
-        sizes.update(range(int(found[1]), last + 1))
-    return sorted(sizes)

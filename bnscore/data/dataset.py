@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias, get_args
 
 import pandas as pd
 
-from bnscore.choices import CutMethod, Settled
+from bnscore.choices import CutMethod, Missing
 from bnscore.data import doubts, partitions
 from bnscore.data.cuts import cut_table, find_cuts
 from bnscore.data.cutting import Cutting, columns_to_cut
 from bnscore.data.encoded import Encoded
-from bnscore.data.encoding import encode_frame, rows_in_use
+from bnscore.data.encoding import encode_frame, rows_in_use, with_hidden
 from bnscore.data.family import Family
 from bnscore.errors import BnscoreError, check_choice, counted, listing
 from bnscore.files import PathLike
 from bnscore.journal import keeping_journal, record
 from bnscore.names import as_names, match_name, match_names, naturally
 from bnscore.reading.frame import SourcedFrame
-from bnscore.reading.read import as_sourced
+from bnscore.reading.read import ReadOptions, as_sourced
 from bnscore.running.cluster import Scheduler
 
 
@@ -30,7 +31,9 @@ class Dataset:
         table: a DataFrame, of pandas or of Dask, or the path of a file or of a folder of files. A
             categorical's declared categories are its states, whether they occur or not.
         weights: the name of a column that says how often each row was seen; fractions will do.
-        missing: what a missing cell brings: an `"error"`, `"drop"` for its row, or a `"state"`.
+        missing: what a missing cell brings: an `"error"`, `"drop"` for its row, or a `"state"`; or
+            `"keep"` it, as unobserved and missing at random.
+        hidden: variables that no row shows, each with its number of states.
         discretize: columns of numbers to cut into `bins` bins by `cut_method`, as `find_cuts` does;
             `"auto"` for all that look continuous. `cross_validate` cuts them anew in each fold.
         scheduler: a Dask client or a scheduler's address, whose workers are to keep the rows of
@@ -42,13 +45,14 @@ class Dataset:
         table: pd.DataFrame | PathLike | partitions.Folder,
         *,
         weights: str | None = None,
-        missing: Settled = "error",
+        missing: Missing = "error",
+        hidden: Mapping[str, int] | None = None,
         discretize: str | Iterable[str] = (),
         bins: int = 3,
         cut_method: CutMethod = "quantile",
         scheduler: Scheduler | None = None,
     ) -> None:
-        check_choice("missing", missing, get_args(Settled))
+        check_choice("missing", missing, get_args(Missing))
         self.cutting = Cutting({}, bins, cut_method)
         with keeping_journal() as self.journal:
             if partitions.are_partitions(table) or scheduler is not None:
@@ -56,13 +60,25 @@ class Dataset:
                     raise BnscoreError("A table in partitions must be discrete already.")
                 self.encoded = partitions.encode_partitions(table, weights, missing, scheduler)
             else:
-                sourced = as_sourced(table)
+                sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
                 if wanted := columns_to_cut(sourced, discretize, weights):
                     sourced = self._cut(rows_in_use(sourced, weights, missing), wanted, weights)
                 self.encoded = encode_frame(sourced, weights, missing)
                 doubts.doubt_columns(self.encoded, sourced.source, sourced.vetted)
                 doubts.doubt_index(sourced)
+            record({"missing": missing if missing == "keep" else None})
             record({"weights": weights, "cuts": self.encoded.cuts or None})
+        vars(self).update(vars(self.with_hidden(hidden or {})))
+
+    def with_hidden(self, hidden: Mapping[str, int]) -> Dataset:
+        """The same rows, with variables that none of them shows."""
+        other = copy.copy(self)
+        if hidden:
+            other.encoded = with_hidden(self.encoded.gathered(), hidden)
+            other.journal = self.journal._replace(
+                settings=self.journal.settings | {"hidden": str(hidden)}
+            )
+        return other
 
     def _cut(self, table: SourcedFrame, names: list[str], weights: str | None) -> SourcedFrame:
         numbers, bins, method = self.cutting
@@ -83,6 +99,11 @@ class Dataset:
     def n_samples(self) -> float:
         """The number of rows, or the sum of their weights."""
         return self.encoded.n_samples
+
+    @property
+    def gaps(self) -> dict[str, float]:
+        """For each variable that some rows do not show, their number."""
+        return dict(self.encoded.gap_counts) if self.encoded.has_gaps else {}
 
     def family(self, child: str, parents: Iterable[str] = ()) -> Family:
         """The counts of `child` given `parents`."""

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bnscore import files
-from bnscore.choices import Settled
+from bnscore.choices import Missing
 from bnscore.data import doubts
 from bnscore.data.encoded import Encoded, merged
 from bnscore.data.encoding import check_states, encode_frame
@@ -51,7 +51,7 @@ def _is_dask_frame(table: object) -> bool:
 
 
 def encode_partitions(
-    table: Any, weights: str | None, missing: Settled, scheduler: Scheduler | None
+    table: Any, weights: str | None, missing: Missing, scheduler: Scheduler | None
 ) -> Encoded:
     if missing != "error":
         raise BnscoreError(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from bnscore.errors import BnscoreError, counted, shorten, suggestion, warn
 from bnscore.evidence.display import Drawn, Summary, TextTable
 from bnscore.graph.equivalence import compelled_edges, extend
+from bnscore.graph.knowledge import Matcher
 from bnscore.graph.text import Edge, arrow, parse_text, quote
 from bnscore.names import as_names, edges_naturally, match_names, naturally
 
@@ -268,6 +269,10 @@ def _as_pairs(edges: object) -> list[Edge]:
 
 def over_variables(graph: DAG, variables: Collection[str], where: str = "The graph names") -> DAG:
     """The graph with the data's own spelling of each name, and a node for every variable."""
+    if any("*" in node and node not in variables for node in graph.nodes):
+        names = sorted(variables)
+        heads, tails = Matcher(names).edges(graph.edges, where).nonzero()
+        return DAG([(names[a], names[b]) for a, b in zip(tails, heads, strict=True)], names)
     name_of = match_names(graph.nodes, variables, where)
     settled = graph.settled_edges and [(name_of[a], name_of[b]) for a, b in graph.settled_edges]
     return DAG([(name_of[a], name_of[b]) for a, b in graph.edges], variables).as_learned(settled)

@@ -74,7 +74,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = self._states(cells)
         frame[self._class] = pd.Categorical.from_codes(classes, list(map(str, self.classes_)))
         with keeping_journal(quietly=True):  # its advice is on options that are not offered here
-            data = Dataset(frame, missing="state")
+            data = Dataset(frame, missing="keep")
         edges = [(self._class, name) for name in names]
         if self.structure == "tan":
             edges = [

@@ -13,15 +13,23 @@ from bnscore.formats.graphs import GraphLike, load_dag
 from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.journal import journalled, record
-from bnscore.learning.result import SearchResult
-from bnscore.learning.runs import run_search
+from bnscore.learning.result import SearchResult, result_of
+from bnscore.learning.runs import Run
 from bnscore.local.models import local_models
 from bnscore.running.monitor import Monitor
 from bnscore.scores.ess import doubt_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.problem import Problem
+from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a search."""
+
+    def __init__(self, best_so_far: SearchResult) -> None:
+        self.best_so_far = best_so_far
 
 
 @journalled
@@ -74,13 +82,16 @@ def learn_graph(
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     with Monitor(n_jobs, progress, time_limit) as monitor:
         problem = Problem.of(encode(data), chosen, knowledge)
-        first, graph = problem.constraints.required, None
+        first, graph = problem.first_graph(), None
         if start is not None:
             graph = over_variables(load_dag(start), problem.data.names, "The start graph names")
             first = problem.constraints.start_from(graph)
         record({"start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
-        found = run_search(problem, plan, first, monitor)
+        settled, outcome = Run(plan, monitor).outcome(problem, first)
+    found = result_of(settled, outcome, vars(plan))
+    if outcome.ending is Ending.INTERRUPTED:
+        raise Interrupted(found)
     if isinstance(problem.data, Spread):  # count the result's families while the cluster is there
         local_models(problem.data, found.graph)
     doubt_chosen_ess(chosen, found.traits.prior, found.n_samples)

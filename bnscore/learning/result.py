@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bnscore.errors import counted, option
+from bnscore.data.gap_notes import gap_notes
+from bnscore.errors import counted, option, warn
 from bnscore.evidence.display import Summary, TextTable
-from bnscore.graph.constraints import Constraints, graph_of
+from bnscore.gaps.information import NoCurvature
+from bnscore.graph.constraints import Constraints, Parents, graph_of
+from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 from bnscore.names import edges_naturally
 from bnscore.scores.traits import Traits
-from bnscore.scoring.comparison import ScoreComparison, compare_scored
-from bnscore.scoring.graph_fit import GraphFit, Tally
-from bnscore.scoring.graph_score import GraphScore
+from bnscore.scoring.comparison import ScoreComparison, compare_complete
+from bnscore.scoring.graph_fit import Tally
+from bnscore.scoring.graph_score import GraphScore, fit_of
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import METHODS
@@ -60,8 +63,9 @@ class SearchResult(GraphScore):
         return self._constraints.imposed_edges(self.graph)
 
     @cached_property
-    def comparison(self) -> ScoreComparison:
-        return compare_scored(self)
+    def comparison(self) -> ScoreComparison | None:
+        """With gaps, that takes sampling, and is left to `compare_scores`."""
+        return None if self.fit.data.has_gaps else compare_complete(self.fit, self.traits.prior)
 
     def summary(self) -> Summary:
         if self.optimal and self.search == "tree":
@@ -81,19 +85,23 @@ class SearchResult(GraphScore):
             self.imposed_edges, "imposed"
         )
         rows = [(*edge, kinds.get(edge, "fixed")) for edge in edges_naturally(self.graph.edges)]
-        tables = [TextTable.of("", ["from", "to", "direction"], rows), self.comparison.totals()]
+        tables = [TextTable.of("", ["from", "to", "direction"], rows)]
         notes = [self._direction_note()] if reversible else []
         if self.imposed_edges:
             notes.append("An imposed direction follows from the constraints, not from the data.")
-        return Summary(
-            f"Learned {self._describe()}",
-            [finding],
-            tables,
-            [*notes, self.comparison.verdict],
-            self._settings,
-        )
+        if self.comparison:
+            tables.append(self.comparison.totals())
+            notes.append(self.comparison.verdict)
+        else:
+            notes += [
+                *gap_notes(self.fit.data),
+                "compare_scores (bnscore compare) gives its evidence.",
+            ]
+        return Summary(f"Learned {self._describe()}", [finding], tables, notes, self._settings)
 
     def _way_on(self) -> str:
+        if self.fit.data.has_gaps:
+            return "It is from structural EM, and its score is that of what was observed."
         if self.outcome.ending is Ending.TURNS_ENDED:
             return "The graph and its ess were chosen in turns, until neither gained."
         if self.outcome.proof_work <= WORTH_PROVING:
@@ -116,20 +124,27 @@ class SearchResult(GraphScore):
         )
 
 
+def learned_graph(parents: Sequence[Parents], limits: Constraints) -> DAG:
+    graph = graph_of(parents, limits.names)
+    return graph.as_learned(limits.one_way(graph.edges))
+
+
 def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]) -> SearchResult:
     data, score, limits = problem
-    parents, scores, _ = outcome.best
-    if not scores:  # the time was up before even the start was scored
-        scores = tuple(score(data.family(*family)) for family in enumerate(parents))
-        outcome = outcome._replace(trace=(("hc", sum(scores)),))
+    fit = fit_of(data, learned_graph(outcome.best.parents, limits))
+    if outcome.best.scores and not data.has_gaps:
+        tally = Tally(outcome.best.scores)
+    else:  # the search has only rough scores, or had no time for any
+        try:
+            tally = fit.tally(score)
+        except NoCurvature as error:
+            warn(f"{error} The graph's score is given by Cheeseman–Stutz.")
+            tally = fit.tally(score := Traits.of(score).prior)
+        outcome = outcome._replace(trace=(*outcome.trace[:-1], (outcome.search, tally.total)))
     settings = {
         "score": score.name,
         "prior": Traits.of(score).prior.name,
         **settings,
         **limits.given,
     }
-    graph = graph_of(parents, data.names)
-    graph = graph.as_learned(limits.one_way(graph.edges))
-    return SearchResult(
-        GraphFit(data, graph), Traits.of(score), Tally(scores), outcome, limits, settings
-    )
+    return SearchResult(fit, fit.traits(score), tally, outcome, limits, settings)

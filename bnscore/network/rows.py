@@ -18,7 +18,7 @@ from bnscore.reading.column import Column
 from bnscore.reading.frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
 from bnscore.reading.labels import columns_of, meaning
 from bnscore.reading.numbers import looks_numeric
-from bnscore.reading.read import as_sourced
+from bnscore.reading.read import ReadOptions, as_sourced
 
 _STRANGE = -2
 
@@ -42,7 +42,7 @@ class Rows(NamedTuple):
     def read(
         cls, rows: RowsLike, states: Mapping[str, Sequence[str]], cuts: Cuts, ignored: str = ""
     ) -> Rows:
-        table = as_sourced(frame_of_rows(rows), keep_empty_rows=True)
+        table = as_sourced(frame_of_rows(rows), ReadOptions(keep_empty_rows=True))
         table.note_empty_rows()
         codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
         strange = {}

@@ -19,6 +19,7 @@ from bnscore.plot.style import Picture, house_style
 from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison
 from bnscore.scoring.enumeration import EvidenceSpread
+from bnscore.scoring.gappy_comparison import GappyComparison
 from bnscore.scoring.graph_score import GraphScore
 from bnscore.scoring.ranking import ScoreRanking
 
@@ -31,6 +32,12 @@ FIGURES: dict[type, dict[str, Painter]] = {
     Network: {"graph": graphs.graph},
     SearchResult: {"graph": graphs.graph, "progress": scores.progress},
     GraphScore: {"graph": graphs.graph},
+    GappyComparison: {
+        "errors": scores.total_errors,
+        "growth": scores.growth,
+        "ess": scores.by_ess,
+        "graph": graphs.graph,
+    },
     ScoreComparison: {
         "errors": scores.errors,
         "growth": scores.growth,

@@ -30,6 +30,10 @@ def ranking(result: ModelComparison) -> Picture:
 def three_rankings(result: ScoreRanking) -> Picture:
     table = result.table[:MOST_BARS]
     series = {name: table[f"{name.lower()}_probability"] for name in ("BIC", "Laplace", "exact")}
+    if "cheeseman_stutz" in table:
+        series["sampled"] = series.pop("exact")
+        series["Cheeseman–Stutz"] = table["cheeseman_stutz_probability"]
+    series = {name: values for name, values in series.items() if values.notna().any()}
     picture, axes = bar_chart(
         "Graphs, best first", "posterior probability", table.index.tolist(), series
     )

@@ -8,9 +8,13 @@ from matplotlib.ticker import MaxNLocator
 
 from bnscore.checking.explanation import MOVES_SHOWN, GraphExplanation
 from bnscore.errors import BnscoreError
+from bnscore.gaps.sampling import Sampling
+from bnscore.journal import keeping_journal
 from bnscore.learning.result import SearchResult
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
-from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison, compare_on
+from bnscore.scoring.compare import compare_on
+from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison
+from bnscore.scoring.gappy_comparison import GappyComparison
 from bnscore.scoring.graph_score import fit_of
 from bnscore.search.methods import METHODS
 
@@ -30,6 +34,17 @@ def errors(result: ScoreComparison) -> Picture:
     return picture
 
 
+def total_errors(result: GappyComparison) -> Picture:
+    """With gaps, an error belongs to no one variable."""
+    if not result.is_sure:
+        raise BnscoreError("The evidence could not be sampled well enough to draw errors against.")
+    found = {name: error for name, error in result.errors.items() if not np.isnan(error)}
+    title = f"Error against the evidence, sampled to within {result.exact_error:.2g}"
+    picture, axes = bar_chart(title, ERROR_AXIS, list(found), {"": list(found.values())})
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    return picture
+
+
 def growth(result: ScoreComparison) -> Picture:
     """The errors on ever smaller random parts of the rows, each within the one before."""
     data, random = result.fit.data.distinct(), np.random.default_rng(0)
@@ -42,8 +57,10 @@ def growth(result: ScoreComparison) -> Picture:
             data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
         elif size < data.n_samples:
             data = data.resampled(size, random)
-        part = compare_on(fit_of(data, result.graph), result.prior)
-        gaps.append((part.bic - part.exact, part.laplace - part.exact))
+        with keeping_journal(quietly=True):  # a part that is in doubt is left out of the figure
+            part = compare_on(fit_of(data, result.graph), result.prior, Sampling(effort=0.15))
+        exact = part.exact if part.is_sure else np.nan
+        gaps.append((part.bic - exact, part.laplace - exact))
     picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")
     axes.set_xscale("log")
     axes.set_yscale("symlog", linthresh=0.1)

@@ -34,6 +34,7 @@ BARS: list[dict[str, Any]] = [
     {"color": BLUE},
     {"color": ORANGE, "hatch": "////", "edgecolor": "white", "linewidth": 0},
     {"color": INK, "hatch": "....", "edgecolor": "white", "linewidth": 0},
+    {"color": GREEN, "hatch": "xxxx", "edgecolor": "white", "linewidth": 0},
 ]
 
 WIDTH = 6.4  # inches

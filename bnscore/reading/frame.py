@@ -137,8 +137,9 @@ class SourcedFrame:
             name = next(name for name, gap in gaps.items() if gap[row])
             raise BnscoreError(
                 f"{self.place(row, name)}: the cell is missing "
-                f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). Drop such "
-                f"rows with {option('missing', 'drop')}, or count missing as a state with "
+                f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). Use what "
+                f"those rows do show with {option('missing', 'keep')}, drop them with "
+                f"{option('missing', 'drop')}, or count missing as a state with "
                 f"{option('missing', 'state')}."
             )
         if incomplete.all():

@@ -78,7 +78,7 @@ def _doubt_labels(states: States, source: str, n_rows: float) -> None:
         warn(
             f"{source}: {listing(markers)} in {listing(n for n in marked if marked[n])} may mean "
             f"missing, but counts as a state. If it is missing, give {option('na', markers)} with "
-            f"{option('missing', 'drop')} or {option('missing', 'state')}."
+            f"{option('missing', 'keep')} or {option('missing', 'drop')}."
         )
     unique = {name: s for name, s in states.items() if are_mostly_unique(s, n_rows)}
     doubt_identifiers([name for name, labels in unique.items() if not are_numbers(labels)], source)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from bnscore import files
 from bnscore.choices import Mark, Missing
-from bnscore.errors import BnscoreError, check_choice, check_integer, listing, option, warn
+from bnscore.errors import BnscoreError, check_choice, check_integer, counted, listing, option, warn
 from bnscore.files import PathLike
 from bnscore.journal import keeping_journal, record
 from bnscore.names import as_names
@@ -91,9 +91,10 @@ class ReadOptions:
     decimal: Mark | None = None
     sheet: str | None = None
     keep_empty_rows: bool = False  # for rows that are answered one by one
+    keep_gaps: bool = False  # then an empty row among rows with gaps is an observation too
 
 
-def as_sourced(data: object, *, keep_empty_rows: bool = False) -> SourcedFrame:
+def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame:
     """A DataFrame or a path as a table, with its missing cells still in it."""
     if isinstance(data, SourcedFrame):
         return data
@@ -104,7 +105,7 @@ def as_sourced(data: object, *, keep_empty_rows: bool = False) -> SourcedFrame:
     if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # of Polars or of Arrow
         return as_sourced(data.to_pandas(integer_object_nulls=True))
     if isinstance(data, str | os.PathLike):
-        return read_table(data, ReadOptions(keep_empty_rows=keep_empty_rows))
+        return read_table(data, options or ReadOptions())
     raise BnscoreError(
         "Expected a DataFrame, a 2-D array, an Arrow table or the path of a file, not "
         f"{type(data).__name__}."
@@ -118,7 +119,7 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
         check_choice("decimal", options.decimal, MARKS)
     with opened_table(path) as file:
         source, (names, listed, lines, sep) = file.source, _read_raw(file, options)
-    usual = vars(ReadOptions(keep_empty_rows=options.keep_empty_rows))
+    usual = vars(ReadOptions(keep_empty_rows=options.keep_empty_rows, keep_gaps=options.keep_gaps))
     record({"file": source} | {k: v for k, v in vars(options).items() if repr(v) != repr(usual[k])})
     for place, column in enumerate(listed):  # one by one, so that the table is never held twice
         listed[place] = _clean(column, options.ignore_case)
@@ -129,6 +130,8 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     if not columns or not (len(lines) if options.keep_empty_rows else is_filled.any()):
         raise NoRows(f"{source} has no rows of data.")
     del listed
+    if options.keep_gaps:
+        is_filled |= _empty_observations(columns.values(), is_filled, source)
     if not options.keep_empty_rows and not is_filled.all():
         lines = lines[is_filled]
         for name, column in columns.items():
@@ -148,6 +151,21 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     )
 
 
+def _empty_observations(
+    columns: Iterable[Column], is_filled: np.ndarray, source: str
+) -> np.ndarray:
+    """In a table with no other empty cell, or at its ends, an empty row is only layout."""
+    is_inner = np.maximum.accumulate(is_filled) & np.maximum.accumulate(is_filled[::-1])[::-1]
+    found = is_inner & ~is_filled
+    if not found.any() or not any((c.codes[is_filled] == EMPTY).any() for c in columns):
+        return np.zeros(len(found), bool)
+    warn(
+        f"{source}: counted {counted(int(found.sum()), 'row')} with every cell empty. That "
+        f"changes only BIC's number of rows. To leave a line out, give {option('skip_lines')}."
+    )
+    return np.asarray(found)
+
+
 def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
     source, suffix, stream = file
     given = options.skip_lines
@@ -156,7 +174,11 @@ def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
         for line in (given if isinstance(given, Iterable) else [given])
     }
     as_text = TextOptions(
-        options.sep, options.header, skipped, options.keep_empty_rows, suffix != ".csv"
+        options.sep,
+        options.header,
+        skipped,
+        options.keep_empty_rows or options.keep_gaps,
+        suffix != ".csv",
     )
     if suffix in workbooks.ENDINGS:
         text = workbooks.read_sheet(stream.read(), source, options.sheet, options.decimal)

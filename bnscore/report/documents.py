@@ -17,6 +17,7 @@ from bnscore.graph.dag import DAG
 from bnscore.learning.result import SearchResult
 from bnscore.regression.result import RegressionFit
 from bnscore.scoring.comparison import ScoreComparison
+from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import GraphScore
 from bnscore.scoring.ranking import ScoreRanking
 
@@ -58,6 +59,10 @@ def graph_keys(graph: DAG) -> Document:
     return graph_document(GraphRecord.of_dag(graph))
 
 
+def _fitted(fit: GraphFit) -> Document:
+    return graph_keys(fit.graph) | {"gaps": fit.data.gap_counts if fit.data.has_gaps else {}}
+
+
 @functools.singledispatch
 def document(result: object) -> Document:
     raise NotImplementedError(type(result))
@@ -65,19 +70,20 @@ def document(result: object) -> Document:
 
 @document.register
 def _graph_score(result: GraphScore) -> Document:
-    return graph_keys(result.graph) | _fields(result, f"{_EVIDENCE} ess families")
+    return _fitted(result.fit) | _fields(result, f"{_EVIDENCE} ess families")
 
 
 @document.register
 def _search(result: SearchResult) -> Document:
     own = _fields(result, "search optimal stopped reversible_edges")
-    return _graph_score(result) | own | _fields(result.comparison, "bic laplace exact")
+    beside = _fields(result.comparison, "bic laplace exact") if result.comparison else {}
+    return _graph_score(result) | own | dict.fromkeys(["bic", "laplace", "exact"]) | beside
 
 
 @document.register
 def _comparison(result: ScoreComparison) -> Document:
     names = "bic laplace exact terms n_cells n_empty_cells verdict families ess by_ess"
-    return graph_keys(result.graph) | _fields(result, names)
+    return _fitted(result.fit) | _fields(result, f"{names} exact_error cheeseman_stutz")
 
 
 @document.register

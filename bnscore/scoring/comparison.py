@@ -18,9 +18,7 @@ from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
 from bnscore.scoring.graph_fit import GraphFit
-from bnscore.scoring.graph_score import WAY_TO_EXPLAIN, GraphScore
-
-METHODS = {"bic": "BIC", "laplace": "Laplace", "exact": "the exact evidence"}
+from bnscore.scoring.graph_score import WAY_TO_EXPLAIN
 
 # The equivalent sample sizes that users try. The verdict gives BIC's error over them.
 USUAL_ESS = (1, 2, 5, 10, 20, 50)
@@ -32,24 +30,17 @@ class ScoreComparison(Displayed):
 
     fit: GraphFit
     prior: Prior
+    bic: float
+    laplace: float
+    exact: float
+    exact_error: float  # with gaps, the evidence is sampled, and this is its standard error
+    cheeseman_stutz: float  # with no gaps, this is the exact evidence
     _families: pd.DataFrame
     _terms: dict[str, float]
 
     @property
     def graph(self) -> DAG:
         return self.fit.graph
-
-    @property
-    def bic(self) -> float:
-        return math.fsum(self._families["bic"])
-
-    @property
-    def laplace(self) -> float:
-        return math.fsum(self._families["laplace"])
-
-    @property
-    def exact(self) -> float:
-        return math.fsum(self._families["exact"])
 
     @property
     def ess(self) -> float | None:
@@ -63,7 +54,7 @@ class ScoreComparison(Displayed):
 
     @property
     def terms(self) -> dict[str, float]:
-        """The five terms that add up to `laplace`."""
+        """The terms that add up to `laplace`."""
         return dict(self._terms)
 
     @property
@@ -79,14 +70,22 @@ class ScoreComparison(Displayed):
     @property
     def by_ess(self) -> pd.DataFrame:
         """The exact evidence and BIC's error, under BDeu with each of the usual `ess`."""
-        exact = self._exact_by_ess.sum()
-        return pd.DataFrame({"exact": exact, "bic_error": self.bic - exact})
+        return pd.DataFrame({"exact": self._by_ess, "bic_error": self.bic - self._by_ess})
+
+    @cached_property
+    def _by_ess(self) -> pd.Series:
+        return self._exact_by_ess.sum()
 
     @cached_property
     def _exact_by_ess(self) -> pd.DataFrame:
         """A row for each variable, and a column for each ess."""
         values = [[BDeu(ess)(model.family) for ess in USUAL_ESS] for model in self.fit.models]
         return pd.DataFrame(values, self._families.index, pd.Index(USUAL_ESS, name="ess"))
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether `exact` can serve as the yardstick."""
+        return True
 
     @property
     def verdict(self) -> str:
@@ -155,17 +154,12 @@ def _trust(errors: pd.Series) -> str:
     return "some" if errors.abs().max() < LARGE_ERROR else "none"
 
 
-def three_scores(prior: Prior) -> dict[str, Score]:
+def _three_scores(prior: Prior) -> dict[str, Score]:
     return {"bic": BIC(), "laplace": Laplace(prior), "exact": prior}
 
 
-def compare_scored(scored: GraphScore) -> ScoreComparison:
-    """The comparison for a graph that has a score already, under that score's own prior."""
-    return compare_on(scored.fit, scored.traits.prior)
-
-
-def compare_on(fit: GraphFit, prior: Prior) -> ScoreComparison:
-    scores, rows, terms = three_scores(prior), [], []
+def compare_complete(fit: GraphFit, prior: Prior) -> ScoreComparison:
+    scores, rows, terms = _three_scores(prior), [], []
     for model in fit.models:
         values = {method: score(model.family) for method, score in scores.items()}
         errors = {
@@ -176,7 +170,8 @@ def compare_on(fit: GraphFit, prior: Prior) -> ScoreComparison:
         terms.append(model.laplace_terms(prior.cell_prior))
     families = pd.DataFrame(rows, pd.Index(fit.graph.nodes, name="variable"))
     totals = {key: math.fsum(term[key] for term in terms) for key in terms[0]}
-    return ScoreComparison(fit, prior, families, totals)
+    bic, laplace, exact = (math.fsum(families[method]) for method in scores)
+    return ScoreComparison(fit, prior, bic, laplace, exact, 0.0, exact, families, totals)
 
 
 def gap_in_words(difference: float) -> str:

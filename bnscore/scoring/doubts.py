@@ -22,7 +22,8 @@ SMALL_ERROR, LARGE_ERROR = 1.0, 3.0
 
 def doubt_learned(fit: GraphFit, score: Score) -> None:
     doubt_approximation(fit, score)
-    _doubt_shared_gaps(fit.data, fit.graph)
+    if not fit.data.has_gaps:
+        _doubt_shared_gaps(fit.data, fit.graph)
 
 
 def doubt_approximation(fit: GraphFit, score: Score) -> None:
@@ -30,7 +31,7 @@ def doubt_approximation(fit: GraphFit, score: Score) -> None:
 
     BIC claims no prior to be measured by; a result's verdict says how far it is from one.
     """
-    if not isinstance(score, Laplace):
+    if not isinstance(score, Laplace) or fit.data.has_gaps:
         return
     laplace = fit.tuned(score)
     pairs = np.transpose([fit.tally(one).families for one in (laplace, laplace.prior)])
@@ -54,7 +55,7 @@ def _doubt_shared_gaps(data: Encoded, graph: DAG) -> None:
         warn(
             f"These edges rest on their columns being empty together: {listing(resting)}. Among "
             "the rows that have both cells, BIC finds no link. Compare with "
-            f"{option('missing', 'drop')}."
+            f"{option('missing', 'keep')}."
         )
 
 

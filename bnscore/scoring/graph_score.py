@@ -8,6 +8,7 @@ import pandas as pd
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.encoded import Encoded
+from bnscore.data.gap_notes import gap_notes
 from bnscore.errors import BnscoreError, counted
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
@@ -20,6 +21,7 @@ from bnscore.scores.ess import AnyScore, doubt_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import doubt_approximation
+from bnscore.scoring.gappy_fit import GappyFit
 from bnscore.scoring.graph_fit import GraphFit, Tally
 
 WAY_TO_EXPLAIN = (
@@ -92,13 +94,24 @@ class GraphScore(Evidence):
 
     @property
     def hypothesis(self) -> object:
-        return self.graph.cpdag(), self.method
+        return (
+            self.graph.cpdag(),
+            self.method,
+            tuple(self.fit.data.sizes) if self.fit.data.hidden else (),
+        )
 
     def _describe(self) -> str:
         return (
             f"{counted(len(self.graph.edges), 'edge')} among "
             f"{counted(len(self.graph.nodes), 'variable')}, on {counted(self.n_samples, 'row')}"
         )
+
+    def _rest_note(self) -> list[str]:
+        note = (
+            "The families' numbers are those of their expected counts. The gaps add "
+            f"{self.tally.rest:.3f} to the score."
+        )
+        return [note] * self.fit.data.has_gaps
 
     def summary(self) -> Summary:
         finding = (
@@ -109,7 +122,7 @@ class GraphScore(Evidence):
             f"A graph of {self._describe()}",
             [finding],
             [TextTable.by_variable("", self.families)],
-            [WAY_TO_EXPLAIN],
+            [*gap_notes(self.fit.data), *self._rest_note(), WAY_TO_EXPLAIN],
             settings={
                 "score": self.method,
                 "prior": self.traits.prior.name,
@@ -139,7 +152,7 @@ def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[GraphFit, 
 
 
 def fit_of(data: Encoded, graph: DAG) -> GraphFit:
-    return GraphFit(data, graph)
+    return GappyFit(data, graph) if data.has_gaps else GraphFit(data, graph)
 
 
 def scored(fit: GraphFit, score: Score) -> GraphScore:

@@ -1,37 +1,34 @@
-"""`compare_scores`: one graph's comparison, or several graphs ranked three ways."""
+"""`ScoreRanking`: several graphs, ranked by each approximation and by the evidence."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+import math
 from dataclasses import dataclass
-from typing import overload
 
 import pandas as pd
 import scipy
 
-from bnscore.data.dataset import DataLike, encode
-from bnscore.errors import BnscoreError, counted, listing, warn
+from bnscore.data.gap_notes import gap_notes
+from bnscore.errors import counted, listing
 from bnscore.evidence.comparison import Name, is_tied, rank_models, warn_of_equivalents
 from bnscore.evidence.display import Displayed, Summary, TextTable
-from bnscore.formats.graphs import GraphLike
-from bnscore.journal import journalled, record
-from bnscore.scores.base import Prior
-from bnscore.scores.dirichlet import BDeu
-from bnscore.scores.laplace import Laplace
-from bnscore.scores.registry import as_prior
+from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import (
-    METHODS,
     USUAL_ESS,
     ScoreComparison,
-    compare_on,
-    gap_in_words,
-    three_scores,
 )
-from bnscore.scoring.doubts import LARGE_ERROR
 from bnscore.scoring.graph_fit import Tally
-from bnscore.scoring.graph_score import GraphScore, settle
+from bnscore.scoring.graph_score import GraphScore
+
+# The least trusted first.
+METHODS = {
+    "bic": "BIC",
+    "cheeseman_stutz": "Cheeseman–Stutz",
+    "laplace": "Laplace",
+    "exact": "the exact evidence",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +37,8 @@ class ScoreRanking(Displayed):
 
     _comparisons: dict[Name, ScoreComparison]
     _table: pd.DataFrame
+    _methods: dict[str, str]
+    _judge: str  # the most trusted method that ranks them all
 
     @property
     def comparisons(self) -> dict[Name, ScoreComparison]:
@@ -87,119 +86,96 @@ class ScoreRanking(Displayed):
         return f"This depends on the prior: at ess={ess}, the order is {listing(orders[ess])}."
 
     def _dissenters(self) -> list[str]:
-        exact = self._table["exact_rank"]
-        return [method for method in METHODS if not self._table[f"{method}_rank"].equals(exact)]
+        ranks = {method: self._table[f"{method}_rank"].dropna() for method in self._methods}
+        judged = ranks[self._judge]
+        return [m for m, own in ranks.items() if not own.rank().equals(judged[own.index].rank())]
+
+    def _finding(self) -> str:
+        table, judge = self._table, self._methods[self._judge]
+        leaders = table.index[table[f"{self._judge}_rank"] == 1].tolist()
+        chance = f"with probability {table[f'{self._judge}_probability'].iloc[0]:.3f}"
+        outcome = f"favours {leaders[0]!r}, {chance}"
+        outcome = outcome if len(leaders) == 1 else f"ties {listing(leaders)}, {chance} each"
+        finding = f"{judge[0].upper()}{judge[1:]} {outcome}."
+        if self._judge != "exact":
+            finding = f"The evidence could not be sampled well enough to rank by. {finding}"
+        elif len(table) > 1:
+            first, second = (self._comparisons[name] for name in table.index[:2])
+            if first.exact - second.exact < 2 * math.hypot(first.exact_error, second.exact_error):
+                finding += " But its lead is within the sampler's error." * (len(leaders) == 1)
+        if self.agree:
+            others = [
+                w for m, w in self._methods.items() if m != self._judge and table[f"{m}_rank"].any()
+            ]
+            verb = "rank" if len(others) > 1 else "ranks"
+            return f"{finding} {' and '.join(others)} {verb} the graphs in the same order."
+        orders = (
+            f"{self._methods[method]} puts them in the order "
+            f"{listing(table[f'{method}_rank'].dropna().sort_values(kind='stable').index.tolist())}"
+            for method in self._dissenters()
+        )
+        return f"{finding} The rankings disagree: {'; '.join(orders)}."
 
     def summary(self) -> Summary:
         table = self._table
-        leaders, chance = (
-            table.index[table["exact_rank"] == 1].tolist(),
-            table["exact_probability"].iloc[0],
-        )
-        finding = f"The exact evidence favours {leaders[0]!r}, with probability {chance:.3f}."
-        if len(leaders) > 1:
-            finding = (
-                f"The exact evidence ties {listing(leaders)}, with probability {chance:.3f} each."
-            )
-        if self.agree:
-            finding += " BIC and Laplace rank the graphs in the same order."
-        else:
-            orders = (
-                f"{METHODS[method]} puts them in the order "
-                f"{listing(table.sort_values(f'{method}_rank', kind='stable').index.tolist())}"
-                for method in self._dissenters()
-            )
-            finding += f" The rankings disagree: {'; '.join(orders)}."
         grids = [
             TextTable.of(
                 f"By {words}",
                 ["graph", "rank", "log evidence", "probability"],
                 table[[f"{method}_rank", method, f"{method}_probability"]].itertuples(name=None),
             )
-            for method, words in METHODS.items()
+            for method, words in self._methods.items()
         ]
         by_ess = self.by_ess.add_prefix("ess=")
-        grids.append(TextTable.of_frame("Probabilities by the exact evidence under BDeu", by_ess))
+        grids.append(TextTable.of_frame("Probabilities under BDeu", by_ess))
         notes = [f"{name}: {c.verdict} {c.emptiness()}" for name, c in self._comparisons.items()]
         if len({c.ess for c in self._comparisons.values()}) > 1:
             own = "; ".join(f"{c.ess:.4g} for {name!r}" for name, c in self._comparisons.items())
             notes.insert(0, f"Each graph has its own best ess: {own}.")
         return Summary(
-            f"{counted(len(table), 'graph')}, ranked three ways",
-            [finding, self._on_the_prior()],
+            f"{counted(len(table), 'graph')}, ranked {'three' if len(grids) == 4 else 'four'} ways",
+            [self._finding(), self._on_the_prior()],
             grids,
             [
                 *notes,
+                *gap_notes(next(iter(self._comparisons.values())).fit.data),
                 "explain_graph with against= (bnscore explain --against) says what makes a gap.",
             ],
             {f"graph {name!r}": repr(c.graph) for name, c in self._comparisons.items()},
         )
 
 
-@overload
-def compare_scores(
-    data: DataLike, graph: dict[Name, GraphLike], *, prior: Prior | str = ...
-) -> ScoreRanking: ...
-@overload
-def compare_scores(
-    data: DataLike, graph: GraphLike, *, prior: Prior | str = ...
-) -> ScoreComparison: ...
-@journalled
-def compare_scores(
-    data: DataLike, graph: GraphLike | Mapping[Name, GraphLike], *, prior: Prior | str = BDeu()
-) -> ScoreComparison | ScoreRanking:
-    """Set BIC and the Laplace approximation beside the exact evidence under `prior`.
-
-    Given a mapping from name to graph, rank the graphs under each of the three.
-
-    >>> both = compare_scores(bn.load_dataset("coronary"), "Smoking -> Pressure")
-    >>> round(both.bic - both.exact, 2), round(both.laplace - both.exact, 2)
-    (1.9, 0.0)
-    """
-    chosen, encoded = as_prior(prior), encode(data)
-    record({"prior": chosen.name})
-    if not isinstance(graph, Mapping):
-        comparison = compare_on(*settle(encoded, graph, chosen))
-        _doubt_laplace(comparison)
-        return comparison
-    if not graph:
-        raise BnscoreError("Give at least one graph to rank.")
-    comparisons = {name: compare_on(*settle(encoded, one, chosen)) for name, one in graph.items()}
-    _doubt_laplace(max(comparisons.values(), key=lambda c: abs(c.laplace - c.exact)))
-    return _rank(comparisons)
-
-
-def _doubt_laplace(comparison: ScoreComparison) -> None:
-    """Warn where the expansion at the MLE fails, and the one at the MAP would not."""
-    gap = comparison.laplace - comparison.exact
-    if abs(gap) < LARGE_ERROR:
-        return
-    at_map = Laplace(comparison.prior, at="map")
-    map_gap = comparison.fit.tally(at_map).total - comparison.exact
-    if abs(map_gap) < abs(gap) / 2:
-        warn(
-            f"Laplace at the MLE is {gap_in_words(gap)} the exact evidence, because the prior is "
-            f"not weak beside the counts. At the MAP it is {gap_in_words(map_gap)}: use "
-            "Laplace(prior, at='map') (--score laplace-map)."
-        )
-
-
-def _rank(comparisons: dict[Name, ScoreComparison]) -> ScoreRanking:
-    columns = {}
-    for method in METHODS:
+def rank_comparisons(comparisons: dict[Name, ScoreComparison]) -> ScoreRanking:
+    """A value that is missing, or that the sampler is unsure of, gets no rank."""
+    methods, columns = dict(METHODS), {}
+    if any(one.fit.data.has_gaps for one in comparisons.values()):
+        methods["exact"] = "the sampled evidence"
+    else:
+        del methods["cheeseman_stutz"]
+    is_sure, traits = all(one.is_sure for one in comparisons.values()), Traits.of(BIC())
+    for method in methods:
+        values = {name: getattr(one, method) for name, one in comparisons.items()}
         models = {
-            name: GraphScore(
-                c.fit, Traits.of(three_scores(c.prior)[method]), Tally((), getattr(c, method))
-            )
-            for name, c in comparisons.items()
+            name: GraphScore(comparisons[name].fit, traits, Tally((), value))
+            for name, value in values.items()
+            if not math.isnan(value) and (is_sure or method != "exact")
         }
-        ranked = rank_models(models).table
-        values = ranked["log_evidence"]
+        ranked = (
+            rank_models(models).table
+            if models
+            else pd.DataFrame(columns=["log_evidence", "probability"])
+        )
         columns[method] = values
-        columns[f"{method}_probability"] = ranked["probability"]
-        columns[f"{method}_rank"] = pd.Series(_ranks(values.tolist()), ranked.index)
-    warn_of_equivalents(models)
-    return ScoreRanking(comparisons, pd.DataFrame(columns, ranked.index.rename("graph")))
+        columns[f"{method}_probability"] = ranked["probability"].to_dict()
+        ranks = _ranks(ranked["log_evidence"].tolist())
+        columns[f"{method}_rank"] = dict(zip(ranked.index.tolist(), ranks, strict=True))
+        if len(models) == len(comparisons):
+            judge, judged, order = method, models, ranked.index.rename("graph")
+    warn_of_equivalents(judged)
+    table = {
+        key: [own.get(name, math.nan) for name in order.tolist()] for key, own in columns.items()
+    }
+    return ScoreRanking(comparisons, pd.DataFrame(table, order), methods, judge)
 
 
 def _ranks(descending: list[float]) -> list[int]:

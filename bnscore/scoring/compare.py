@@ -1,0 +1,107 @@
+"""`compare_scores`: the approximations beside the evidence, for one graph or for several."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import overload
+
+from bnscore.data.dataset import DataLike, encode
+from bnscore.errors import BnscoreError, check_integer, check_positive, warn
+from bnscore.evidence.comparison import Name
+from bnscore.formats.graphs import GraphLike
+from bnscore.gaps.sampling import Sampling
+from bnscore.journal import journalled, record
+from bnscore.scores.base import Prior
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.laplace import Laplace
+from bnscore.scores.registry import as_prior
+from bnscore.scoring.comparison import (
+    ScoreComparison,
+    compare_complete,
+    gap_in_words,
+)
+from bnscore.scoring.doubts import LARGE_ERROR
+from bnscore.scoring.gappy_comparison import compare_gappy
+from bnscore.scoring.gappy_fit import GappyFit
+from bnscore.scoring.graph_fit import GraphFit
+from bnscore.scoring.graph_score import settle
+from bnscore.scoring.ranking import ScoreRanking, rank_comparisons
+
+
+@overload
+def compare_scores(
+    data: DataLike,
+    graph: dict[Name, GraphLike],
+    *,
+    prior: Prior | str = ...,
+    effort: float = ...,
+    seed: int = ...,
+    n_jobs: int | None = ...,
+    progress: bool | None = ...,
+) -> ScoreRanking: ...
+@overload
+def compare_scores(
+    data: DataLike,
+    graph: GraphLike,
+    *,
+    prior: Prior | str = ...,
+    effort: float = ...,
+    seed: int = ...,
+    n_jobs: int | None = ...,
+    progress: bool | None = ...,
+) -> ScoreComparison: ...
+@journalled
+def compare_scores(
+    data: DataLike,
+    graph: GraphLike | Mapping[Name, GraphLike],
+    *,
+    prior: Prior | str = BDeu(),
+    effort: float = 1.0,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> ScoreComparison | ScoreRanking:
+    """Set BIC and the Laplace approximation beside the exact evidence under `prior`.
+
+    Given a mapping from name to graph, rank the graphs under each of the three. With gaps, the
+    evidence is sampled: the other arguments are the sampler's, and `effort` multiplies its work.
+
+    >>> both = compare_scores(bn.load_dataset("coronary"), "Smoking -> Pressure")
+    >>> round(both.bic - both.exact, 2), round(both.laplace - both.exact, 2)
+    (1.9, 0.0)
+    """
+    chosen, encoded = as_prior(prior), encode(data)
+    sampling = Sampling(
+        check_positive("effort", effort), check_integer("seed", seed), n_jobs, progress
+    )
+    record({"prior": chosen.name} | ({"effort": effort, "seed": seed} if encoded.has_gaps else {}))
+    graphs = graph if isinstance(graph, Mapping) else {"": graph}
+    if not graphs:
+        raise BnscoreError("Give at least one graph to rank.")
+    each = {
+        name: compare_on(*settle(encoded, one, chosen), sampling) for name, one in graphs.items()
+    }
+    if not encoded.has_gaps:
+        _doubt_laplace(max(each.values(), key=lambda c: abs(c.laplace - c.exact)))
+    return rank_comparisons(each) if graphs is graph else each[""]
+
+
+def compare_on(fit: GraphFit, prior: Prior, sampling: Sampling | None = None) -> ScoreComparison:
+    if isinstance(fit, GappyFit):
+        return compare_gappy(fit, prior, sampling or Sampling())
+    return compare_complete(fit, prior)
+
+
+def _doubt_laplace(comparison: ScoreComparison) -> None:
+    """Warn where the expansion at the MLE fails, and the one at the MAP would not."""
+    gap = comparison.laplace - comparison.exact
+    if abs(gap) < LARGE_ERROR:
+        return
+    at_map = Laplace(comparison.prior, at="map")
+    map_gap = comparison.fit.tally(at_map).total - comparison.exact
+    if abs(map_gap) < abs(gap) / 2:
+        warn(
+            f"Laplace at the MLE is {gap_in_words(gap)} the exact evidence, because the prior is "
+            f"not weak beside the counts. At the MAP it is {gap_in_words(map_gap)}: use "
+            "Laplace(prior, at='map') (--score laplace-map)."
+        )

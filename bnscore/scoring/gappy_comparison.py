@@ -1,0 +1,124 @@
+"""`GappyComparison`: BIC, Cheeseman–Stutz and Laplace, beside the evidence as it is sampled."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from bnscore.data.gap_notes import gap_notes
+from bnscore.errors import option, warn
+from bnscore.evidence.display import Summary, TextTable
+from bnscore.gaps.information import NoCurvature
+from bnscore.gaps.sampling import Estimate, NotSampled, Sampling, sampled_evidence
+from bnscore.scores.base import Prior
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.penalised import BIC
+from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison, gap_in_words
+from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
+from bnscore.scoring.gappy_fit import GappyFit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GappyComparison(ScoreComparison):
+    """A value that cannot be had is NaN, and the verdict says why."""
+
+    _sampled: Estimate
+    _doubts: list[str]
+
+    @property
+    def errors(self) -> dict[str, float]:
+        values = {"BIC": self.bic, "Cheeseman–Stutz": self.cheeseman_stutz, "Laplace": self.laplace}
+        return {name: value - self.exact for name, value in values.items()}
+
+    @property
+    def is_sure(self) -> bool:
+        return self._sampled.is_sure
+
+    @cached_property
+    def _by_ess(self) -> pd.Series:
+        bounds = {ess: self.fit.tally(BDeu(ess)).total for ess in USUAL_ESS}
+        shortfall = 0 if math.isnan(self.exact) else self.exact - self.cheeseman_stutz
+        return pd.Series(bounds).rename_axis("ess") + shortfall
+
+    @property
+    def verdict(self) -> str:
+        if not self.is_sure:
+            return " ".join(["There is no yardstick to judge BIC or Laplace by.", *self._doubts])
+        errors = {name: error for name, error in self.errors.items() if not math.isnan(error)}
+        gaps = "; ".join(f"{name} is {gap_in_words(error)} it" for name, error in errors.items())
+        size, nearest = abs(errors["BIC"]), min(errors, key=lambda name: abs(errors[name]))
+        trust = "can be trusted" if size < LARGE_ERROR else "cannot be trusted as the evidence"
+        limit = " for clear differences, but not for close calls" * (
+            SMALL_ERROR <= size < LARGE_ERROR
+        )
+        verdict = (
+            f"BIC {trust} here{limit}. The evidence is sampled to within {self.exact_error:.2g}. "
+            f"{gaps}. So {nearest} comes nearest."
+        )
+        return " ".join([verdict, *self._doubts, *[self._leaning()] * (size >= LARGE_ERROR)])
+
+    def totals(self) -> TextTable:
+        values = (self.bic, self.cheeseman_stutz, self.laplace)
+        rows = [
+            (name, value, error if self.is_sure else None)
+            for value, (name, error) in zip(values, self.errors.items(), strict=True)
+        ]
+        sampled = f"sampled, {self.prior.name}{', unsure' * (not self.is_sure)}"
+        last = (f"{sampled}, ± {self.exact_error:.2g}", self.exact, None)
+        return TextTable.of(
+            "", ["method", "log evidence", "error"], rows + [last] * (self.exact_error >= 0)
+        )
+
+    def emptiness(self) -> str:
+        return ""
+
+    def summary(self) -> Summary:
+        own = super().summary()
+        shift = (
+            "The evidence under another ess is shifted as Cheeseman–Stutz is, and not sampled anew."
+        )
+        title = own.title.replace(
+            "Laplace and the exact", "Cheeseman–Stutz, Laplace and the sampled"
+        )
+        return replace(own, title=title, notes=[*gap_notes(self.fit.data), shift, *own.notes])
+
+
+def compare_gappy(fit: GappyFit, prior: Prior, sampling: Sampling) -> GappyComparison:
+    bound, cells, doubts = fit.tally(prior), prior.cell_prior, []
+    terms = {
+        "expected_counts": math.fsum(bound.families),
+        "entropy": fit.peak(cells).entropy,
+        "symmetry": fit.symmetry(prior),
+        "lost_information": math.nan,
+    }
+    try:
+        terms["lost_information"] = fit.lost_information(prior)
+    except NoCurvature as error:
+        doubts.append(str(error))
+    try:
+        exact = sampled_evidence(fit.em, fit.em.per_cell(cells), sampling)
+    except NotSampled as error:
+        exact = Estimate(math.nan, math.nan, math.nan)
+        doubts.append(str(error))
+    if exact.error > 0 and not exact.is_sure:
+        doubts.append(
+            f"The sampler is unsure: its runs differ by {exact.spread:.1f} nats, and then the "
+            f"sampled evidence tends to be too low. Raise {option('effort')}."
+        )
+    for doubt in doubts:
+        warn(doubt)
+    data = fit.data
+    columns = {
+        "parents": [model.family.parents for model in fit.models],
+        "missing": [data.gap_counts.get(name, 0) / data.n_samples for name in data.names],
+        "cells": [model.n_cells for model in fit.models],
+        "empty_cells": [int((table == 0).sum()) for table in fit.em.tables(fit.em.known)],
+    }
+    families = pd.DataFrame(columns, pd.Index(data.names, name="variable"))
+    bic, laplace = fit.tally(BIC()).total, bound.total + terms["lost_information"]
+    return GappyComparison(
+        fit, prior, bic, laplace, *exact[:2], bound.total, families, terms, exact, doubts
+    )
