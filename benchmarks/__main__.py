@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import bnscore as bn
-from benchmarks import counting, graphs, inference, regression, rows, start
+from benchmarks import counting, gaps, graphs, inference, regression, rows, start
 from benchmarks.peers import Peers
 from benchmarks.tables import Tables
 
@@ -18,6 +18,9 @@ RACES = {
     "scale": graphs.scale,
     "rows": rows.race,
     "inference": inference.race,
+    "gaps": gaps.race,
+    "gaps-quality": gaps.quality,
+    "approximations": gaps.approximations,
     "edges": graphs.edges,
     "regression": regression.race,
     "tuning": graphs.tuning,

@@ -39,7 +39,7 @@ class Peers:
                 self._commands[name] = [python, str(HERE / "run_peer.py"), name]
         rscript = os.environ.get("RSCRIPT") or shutil.which("Rscript")
         if rscript and _succeeds(rscript, "-e", "library(bnlearn)"):
-            for search in ("hc", "tabu", "boot"):
+            for search in ("hc", "tabu", "boot", "sem"):
                 self._commands[f"bnlearn-{search}"] = [rscript, str(HERE / "run_peer.R"), search]
         self.names = [name for name in self._commands if wanted is None or name in wanted]
 

@@ -1,8 +1,8 @@
-# Rscript run_peer.R hc|tabu|boot TABLE.csv: one of bnlearn's searches under BIC.
+# Rscript run_peer.R hc|tabu|boot|sem TABLE.csv: one of bnlearn's searches under BIC.
 # Prints what run_peer.py prints.
 library(bnlearn)
 arguments <- commandArgs(trailingOnly = TRUE)
-table <- read.csv(arguments[2], colClasses = "factor", na.strings = NULL)
+table <- read.csv(arguments[2], colClasses = "factor", na.strings = "")
 names(table) <- paste0("v", seq_along(table) - 1)
 table <- Filter(function(column) nlevels(column) > 1, table)
 
@@ -10,6 +10,7 @@ started <- Sys.time()
 edges <- switch(arguments[1],
   hc = arcs(hc(table)),
   tabu = arcs(tabu(table)),
+  sem = arcs(structural.em(table, maximize = "hc", impute = "bayes-lw")),
   boot = boot.strength(table, R = 200, algorithm = "hc")[0, ]
 )
 seconds <- as.numeric(Sys.time() - started, units = "secs")

@@ -40,7 +40,8 @@ class GappyComparison(ScoreComparison):
     @cached_property
     def _by_ess(self) -> pd.Series:
         bounds = {ess: self.fit.tally(BDeu(ess)).total for ess in USUAL_ESS}
-        shortfall = 0 if math.isnan(self.exact) else self.exact - self.cheeseman_stutz
+        best = self.exact if self.is_sure else self.laplace
+        shortfall = 0 if math.isnan(best) else best - self.cheeseman_stutz
         return pd.Series(bounds).rename_axis("ess") + shortfall
 
     @property
@@ -55,8 +56,8 @@ class GappyComparison(ScoreComparison):
             SMALL_ERROR <= size < LARGE_ERROR
         )
         verdict = (
-            f"BIC {trust} here{limit}. The evidence is sampled to within {self.exact_error:.2g}. "
-            f"{gaps}. So {nearest} comes nearest."
+            f"BIC {trust} here{limit}. The evidence is sampled to within "
+            f"{max(self.exact_error, 0.001):.2g}. {gaps}. So {nearest} comes nearest."
         )
         return " ".join([verdict, *self._doubts, *[self._leaning()] * (size >= LARGE_ERROR)])
 
