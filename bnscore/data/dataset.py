@@ -13,8 +13,9 @@ from bnscore.data import doubts, partitions
 from bnscore.data.cuts import cut_table, find_cuts
 from bnscore.data.cutting import Cutting, columns_to_cut
 from bnscore.data.encoded import Encoded
-from bnscore.data.encoding import encode_frame, rows_in_use, with_hidden
-from bnscore.data.family import Family
+from bnscore.data.encoding import Roles, check_supported, encode_frame, rows_in_use, with_hidden
+from bnscore.data.kinds import continuous_columns, with_targets_filled
+from bnscore.data.moments import AnyFamily
 from bnscore.errors import BnscoreError, check_choice, counted, listing
 from bnscore.files import PathLike
 from bnscore.journal import keeping_journal, record
@@ -25,7 +26,7 @@ from bnscore.running.cluster import Scheduler
 
 
 class Dataset:
-    """Discrete data, ready to count. Make one to use a table many times, or to give it weights.
+    """A table, checked and encoded. Make one to use it many times, or to say what its columns are.
 
     Args:
         table: a DataFrame, of pandas or of Dask, or the path of a file or of a folder of files. A
@@ -33,6 +34,9 @@ class Dataset:
         weights: the name of a column that says how often each row was seen; fractions will do.
         missing: what a missing cell brings: an `"error"`, `"drop"` for its row, or a `"state"`; or
             `"keep"` it, as unobserved and missing at random.
+        continuous: the columns that are measurements; `"auto"` takes those of numbers with more
+            than ten distinct values.
+        interventions: a column that names the variables set by hand in each row, with `;` between.
         hidden: variables that no row shows, each with its number of states.
         discretize: columns of numbers to cut into `bins` bins by `cut_method`, as `find_cuts` does;
             `"auto"` for all that look continuous. `cross_validate` cuts them anew in each fold.
@@ -46,6 +50,8 @@ class Dataset:
         *,
         weights: str | None = None,
         missing: Missing = "error",
+        continuous: str | Iterable[str] = (),
+        interventions: str | None = None,
         hidden: Mapping[str, int] | None = None,
         discretize: str | Iterable[str] = (),
         bins: int = 3,
@@ -56,16 +62,24 @@ class Dataset:
         self.cutting = Cutting({}, bins, cut_method)
         with keeping_journal() as self.journal:
             if partitions.are_partitions(table) or scheduler is not None:
-                if discretize:
-                    raise BnscoreError("A table in partitions must be discrete already.")
+                if discretize or continuous or interventions is not None:
+                    raise BnscoreError(
+                        "A table in partitions must be discrete already, and observed: it takes "
+                        "neither discretize, continuous nor interventions."
+                    )
                 self.encoded = partitions.encode_partitions(table, weights, missing, scheduler)
             else:
                 sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
-                if wanted := columns_to_cut(sourced, discretize, weights):
+                roles = Roles.of(sourced, weights, interventions)
+                sourced = with_targets_filled(sourced, roles.interventions)
+                if wanted := columns_to_cut(sourced, discretize, roles.weights):
                     sourced = self._cut(rows_in_use(sourced, weights, missing), wanted, weights)
-                self.encoded = encode_frame(sourced, weights, missing)
+                measured = continuous_columns(sourced, continuous, {*roles[:2], *sourced.cuts})
+                self.encoded = encode_frame(sourced, roles._replace(continuous=measured), missing)
+                check_supported(self.encoded)
                 doubts.doubt_columns(self.encoded, sourced.source, sourced.vetted)
                 doubts.doubt_index(sourced)
+                record({"continuous": measured or None, "interventions": interventions})
             record({"missing": missing if missing == "keep" else None})
             record({"weights": weights, "cuts": self.encoded.cuts or None})
         vars(self).update(vars(self.with_hidden(hidden or {})))
@@ -75,6 +89,7 @@ class Dataset:
         other = copy.copy(self)
         if hidden:
             other.encoded = with_hidden(self.encoded.gathered(), hidden)
+            check_supported(other.encoded)
             other.journal = self.journal._replace(
                 settings=self.journal.settings | {"hidden": str(hidden)}
             )
@@ -92,8 +107,14 @@ class Dataset:
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
-        """The states of each variable."""
-        return dict(zip(self.encoded.names, self.encoded.states, strict=True))
+        """The states of each discrete variable."""
+        pairs = zip(self.encoded.names, self.encoded.states, strict=True)
+        return {name: states for name, states in pairs if name not in self.encoded.measured}
+
+    @property
+    def continuous(self) -> tuple[str, ...]:
+        """The continuous variables' names, sorted."""
+        return tuple(self.encoded.measured)
 
     @property
     def n_samples(self) -> float:
@@ -105,7 +126,7 @@ class Dataset:
         """For each variable that some rows do not show, their number."""
         return dict(self.encoded.gap_counts) if self.encoded.has_gaps else {}
 
-    def family(self, child: str, parents: Iterable[str] = ()) -> Family:
+    def family(self, child: str, parents: Iterable[str] = ()) -> AnyFamily:
         """The counts of `child` given `parents`."""
         index = self.encoded.index
         child = match_name(child, index, "The family names")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
 
 from bnscore.data.encoded import Encoded
+from bnscore.data.moments import NO_VARIANCE
 from bnscore.errors import listing, option, warn
 from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import (
@@ -26,6 +28,9 @@ def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
         dict(zip(data.names, data.states, strict=True)),
         max(data.n_samples, data.n_rows),
     )
+    if data.measured:
+        states = {name: own for name, own in states.items() if name not in data.measured}
+        _doubt_collinear(data, source)
     doubt_labels(states, source, n_rows, vetted)
     counts = _doubt_counts(data, source) if data.weights is None else []
     many = min(MANY_STATES, n_rows / 2)
@@ -52,8 +57,31 @@ def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
     if names := find_continuous(states, n_rows):
         warn(
             f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
-            f"a state. Cut such columns into bins with discretize() (--discretize auto), or leave "
-            f"them out with {option('drop')}."
+            f"a state. Take them as measurements with {option('continuous', 'auto')}, cut them "
+            "into bins with discretize() (--discretize auto), or leave them out with "
+            f"{option('drop')}."
+        )
+
+
+def _doubt_collinear(data: Encoded, source: str) -> None:
+    """With no more rows than columns, only a pair can be told from what chance gives."""
+    if data.has_gaps:
+        return
+    names, values = list(data.measured), data.measurements.standard.values
+    products = values @ values.T
+    products /= np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+    if values.shape[1] > len(names) + 1:
+        with contextlib.suppress(np.linalg.LinAlgError):
+            if np.linalg.cholesky(products).diagonal().min() ** 2 > NO_VARIANCE:
+                return
+        spreads, directions = np.linalg.eigh(products)
+        is_tied = (np.abs(directions[:, spreads < NO_VARIANCE]) > 1e-4).any(axis=1)
+    else:
+        is_tied = (products**2 > 1 - NO_VARIANCE).sum(axis=1) > 1
+    if tied := [name for name, found in zip(names, is_tied, strict=True) if found]:
+        warn(
+            f"{source}: {listing(tied, 10)} are collinear: one is an exact linear function of "
+            f"others, which no edge with noise describes. Leave one out with {option('drop')}."
         )
 
 

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.data.bins import Cuts
 from bnscore.data.family import Family, OccupiedCells, joint_ranks, representatives
+from bnscore.data.measurements import Measurements
+from bnscore.data.moments import AnyFamily
 from bnscore.errors import BnscoreError
 
 LARGEST_TABLE = 10**250  # cells; the scores of a larger one overflow a float
+
+
+class Experiments(NamedTuple):
+    targets: tuple[frozenset[str], ...]  # the variables that each sets by hand
+    of_rows: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +35,9 @@ class Encoded:
     weights: np.ndarray | None  # positive, as `read_weights` gives them; None counts each row once
     cuts: Cuts = field(default_factory=dict)  # of the variables that were cut into bins
     hidden: tuple[str, ...] = ()  # the variables that no row shows
+    # The values of the continuous variables. Each has one nameless state, so that no table grows.
+    measured: Mapping[str, np.ndarray] = field(default_factory=dict)
+    experiments: Experiments | None = None
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -77,30 +88,65 @@ class Encoded:
                 )
         return unused
 
-    def families(self, wanted: Iterable[tuple[int, Sequence[int]]]) -> list[Family]:
+    @cached_property
+    def set_by_hand(self) -> frozenset[str]:
+        """The variables that some experiment sets."""
+        return frozenset().union(*self.experiments.targets) if self.experiments else frozenset()
+
+    def is_left_alone(self, name: str) -> np.ndarray:
+        """For each row, whether the variable follows its own mechanism there."""
+        if self.experiments is None:
+            return np.ones(self.n_rows, bool)
+        targets, of_rows = self.experiments
+        return np.asarray(np.array([name not in own for own in targets])[of_rows])
+
+    def counting_for(self, child: int) -> Encoded:
+        """The codes of those rows that count toward a family."""
+        plain = replace(self, measured={}, experiments=None)
+        if self.names[child] not in self.set_by_hand:
+            return plain
+        return plain.reweighted(self.row_weights * self.is_left_alone(self.names[child]))
+
+    def families(self, wanted: Iterable[tuple[int, Sequence[int]]]) -> list[AnyFamily]:
         return [self.family(child, parents) for child, parents in wanted]
 
-    def family(self, child: int, parents: Sequence[int]) -> Family:
-        """Count a family whose parents are in ascending order."""
-        r, q = self.sizes[child], math.prod(self.sizes[parent] for parent in parents)
-        if q * r > LARGEST_TABLE:
+    def family(self, child: int, parents: Sequence[int]) -> AnyFamily:
+        """The statistics of a family whose parents are in ascending order."""
+        name, members = self.names[child], [*parents, child]
+        if math.prod(self.sizes[member] for member in members) > LARGEST_TABLE:
             raise BnscoreError(
-                f"The {len(parents):,} parents of {self.names[child]!r} give it a table of more "
-                f"than {LARGEST_TABLE:.0e} cells, which is the limit."
+                f"The {len(parents):,} parents of {name!r} give it a table of more than "
+                f"{LARGEST_TABLE:.0e} cells, which is the limit."
             )
-        members = [*parents, child]
         if self.has_gaps and any(self.names[member] in self.gap_counts for member in members):
-            raise BnscoreError(f"The family of {self.names[child]!r} has gaps, and so no counts.")
-        cell_of_row = self._ranks(members)
-        counts = self._tally(cell_of_row)
+            raise BnscoreError(f"The family of {name!r} has gaps, and so no counts.")
+        if name in self.measured:
+            return self.measurements.family(child, parents)
+        for parent in (self.names[p] for p in parents if self.names[p] in self.measured):
+            raise BnscoreError(
+                f"{parent!r} is continuous, and cannot be a parent of {name!r}: a discrete "
+                f"variable has only discrete parents. Turn the edge round, or cut {parent!r} into "
+                "bins."
+            )
+        rows = self.counting_for(child) if name in self.set_by_hand else self
+        return rows.counted_family(child, parents)
+
+    def counted_family(self, child: int, parents: Sequence[int]) -> Family:
+        members = [*parents, child]
+        r, q = self.sizes[child], math.prod(self.sizes[parent] for parent in parents)
+        cell_of_row = self.ranks(members)
         cell_codes = self.codes[np.array(members)[:, None], representatives(cell_of_row)]
-        starts_row = np.append(True, (cell_codes[:-1, 1:] != cell_codes[:-1, :-1]).any(axis=0))
-        occupied = OccupiedCells(
-            counts, np.cumsum(starts_row) - 1, cell_codes[-1], cell_codes[:-1, starts_row]
-        )
+        starts_row = np.ones(cell_codes.shape[1], bool)
+        starts_row[1:] = (cell_codes[:-1, 1:] != cell_codes[:-1, :-1]).any(axis=0)
+        rows, parent_codes = np.cumsum(starts_row) - 1, cell_codes[:-1, starts_row]
+        occupied = OccupiedCells(self._tally(cell_of_row), rows, cell_codes[-1], parent_codes)
         names = tuple(self.names[parent] for parent in parents)
         labels = tuple(self.states[member] for member in members)
         return Family(self.names[child], names, r, q, self.n_samples, occupied, labels)
+
+    @cached_property
+    def measurements(self) -> Measurements:
+        return Measurements(self.distinct())
 
     @property
     def is_whole(self) -> bool:
@@ -110,7 +156,7 @@ class Encoded:
     def _tally(self, ranks: np.ndarray) -> np.ndarray:
         return np.bincount(ranks, self.weights).astype(np.int64 if self.is_whole else float)
 
-    def _ranks(self, variables: Sequence[int]) -> np.ndarray:
+    def ranks(self, variables: Sequence[int]) -> np.ndarray:
         columns = [self.codes[variable] for variable in variables]
         return joint_ranks(
             columns, [self.sizes[v] + self.has_gaps for v in variables], self.codes.shape[1]
@@ -118,9 +164,25 @@ class Encoded:
 
     def distinct(self) -> Encoded:
         """Each different row once, with a weight, in an order that the given order cannot sway."""
-        ranks = self._ranks(range(len(self.names)))
-        weights = self._tally(ranks)
-        return replace(self, codes=self.codes.take(representatives(ranks), 1), weights=weights)
+        ranks = self.ranks([v for v, size in enumerate(self.sizes) if size > 1 or self.has_gaps])
+        for column in [*self.measured.values(), *(self.experiments or ())[1:]]:
+            if (
+                ranks.max(initial=0) + 1 < self.n_rows
+            ):  # one column of measurements mostly tells all apart
+                places = np.unique(column, return_inverse=True)[1]
+                ranks = joint_ranks([ranks, places], [self.n_rows] * 2, self.n_rows)
+        return self.take(representatives(ranks), self._tally(ranks))
+
+    def take(self, rows: np.ndarray, weights: np.ndarray) -> Encoded:
+        """Some of the rows, under new weights."""
+        tests = self.experiments
+        return replace(
+            self,
+            codes=self.codes.take(rows, 1),
+            weights=weights,
+            measured={name: values[rows] for name, values in self.measured.items()},
+            experiments=tests and tests._replace(of_rows=tests.of_rows[rows]),
+        )
 
     def gathered(self) -> Encoded:
         """The rows in this process."""
@@ -133,7 +195,7 @@ class Encoded:
     def reweighted(self, weights: np.ndarray) -> Encoded:
         """The same rows and states under new counts, of which some may be zero."""
         kept = np.flatnonzero(weights)
-        return replace(self, codes=self.codes.take(kept, 1), weights=weights[kept])
+        return self.take(kept, weights[kept])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -148,14 +210,24 @@ class Encoded:
     def row_hashes(self) -> np.ndarray:
         hashes = np.zeros(self.n_rows, np.uint64)
         for name, labels, codes in zip(self.names, self.states, self.codes, strict=True):
-            digests = (hashlib.sha256(ascii((name, s)).encode()).digest()[:8] for s in labels)
-            hashes += np.frombuffer(b"".join(digests) + bytes(8), np.uint64)[codes]  # 0 for a gap
+            hashes += np.append(_digests((name, s) for s in labels), np.uint64(0))[
+                codes
+            ]  # 0 for a gap
+        for name, values in self.measured.items():
+            hashes += scrambled((np.nan_to_num(values) + 0.0).view(np.uint64) + _digests([name]))
+        if self.experiments and self.set_by_hand:
+            hashes += _digests(map(sorted, self.experiments.targets))[self.experiments.of_rows]
         return scrambled(hashes)  # or their sum would see only each column's own counts
 
     def of_variables(self, variables: Sequence[int]) -> Encoded:
         names = tuple(self.names[variable] for variable in variables)
         states = tuple(self.states[variable] for variable in variables)
         return Encoded(names, states, self.codes[list(variables)], self.weights)
+
+
+def _digests(items: Iterable[object]) -> np.ndarray:
+    words = (hashlib.sha256(ascii(item).encode()).digest()[:8] for item in items)
+    return np.frombuffer(b"".join(words), np.uint64)
 
 
 def merged(parts: Sequence[Encoded], states: tuple[tuple[str, ...], ...]) -> Encoded:

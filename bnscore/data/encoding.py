@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.choices import Missing
 from bnscore.data.encoded import Encoded, code_type_for
+from bnscore.data.kinds import check_measurements, read_experiments, read_measurements
 from bnscore.data.weights import doubt_fractions, read_weights
 from bnscore.errors import BnscoreError, check_integer, listing, option
 from bnscore.names import loosely, match_name
@@ -19,22 +21,44 @@ from bnscore.reading.labels import columns_of
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535
 MOST_HIDDEN_STATES = 100
+_WAY_OUT = f"Use the complete rows, with {option('missing', 'drop')}."
 
 
-def encode_frame(table: SourcedFrame, weights: str | None, missing: Missing) -> Encoded:
-    if weights is not None:
-        weights = match_name(weights, table.names, "weights names")
-        table = rows_in_use(table, weights, missing)
-    names = sorted(name for name in table.names if name != weights)
+class Roles(NamedTuple):
+    """The columns that are not discrete variables, as the table spells them."""
+
+    weights: str | None = None
+    interventions: str | None = None
+    continuous: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls, table: SourcedFrame, weights: str | None, interventions: str | None = None
+    ) -> Roles:
+        def matched(typed: str | None, argument: str) -> str | None:
+            return None if typed is None else match_name(typed, table.names, f"{argument} names")
+
+        return cls(matched(weights, "weights"), matched(interventions, "interventions"))
+
+
+def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded:
+    weights, interventions, _ = roles
+    table = rows_in_use(table, weights, missing) if weights is not None else table
+    names = sorted(name for name in table.names if name not in (weights, interventions))
     _check_shape(table, len(names))
-    columns = _variables(table, weights)
+    columns, measured = _variables(table, roles)
     if missing == "keep":
         _check_seen(columns, table.source)
-    elif any(column.has_gaps for column in columns.values()):
-        kept = {} if weights is None else {weights: table.frame[weights]}
-        labelled = {name: column.to_categorical() for name, column in columns.items()}
-        table = table.with_columns(labelled | kept).settle_missing(missing)
-        columns = _variables(table, weights)
+    elif gappy := [name for name, column in columns.items() if column.has_gaps]:
+        if missing == "state" and (numeric := [name for name in gappy if name in measured]):
+            raise BnscoreError(
+                f"{listing(numeric)} is continuous, so missing cannot be a state of it. Give "
+                f"{option('missing', 'drop')}."
+            )
+        labelled = {n: c.to_categorical() for n, c in columns.items() if n not in measured}
+        table = table.with_columns(dict(table.frame.items()) | labelled).settle_missing(missing)
+        columns, measured = _variables(table, roles)
+    check_measurements(measured, table.source)
 
     states = tuple(tuple(columns[name].labels) for name in names)
     check_states(names, states)
@@ -44,11 +68,11 @@ def encode_frame(table: SourcedFrame, weights: str | None, missing: Missing) -> 
         if missing == "keep":
             row[columns[name].codes < 0] = len(columns[name].labels)
     codes.flags.writeable = False
-    if weights is None:
-        return Encoded(tuple(names), states, codes, None, table.cuts)
-    row_weights = read_weights(table, weights)
-    doubt_fractions(row_weights, weights)
-    return Encoded(tuple(names), states, codes, row_weights, table.cuts)
+    row_weights = None if weights is None else read_weights(table, weights)
+    if weights is not None and row_weights is not None:
+        doubt_fractions(row_weights, weights)
+    tests = None if interventions is None else read_experiments(table, interventions, names)
+    return Encoded(tuple(names), states, codes, row_weights, table.cuts, (), measured, tests)
 
 
 def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> SourcedFrame:
@@ -60,9 +84,29 @@ def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> S
     )
 
 
-def _variables(table: SourcedFrame, weights: str | None) -> dict[str, Column]:
-    chosen = table if weights is None else replace(table, frame=table.frame.drop(columns=weights))
-    return dict(zip(chosen.names, columns_of(chosen.frame), strict=True))
+def _variables(
+    table: SourcedFrame, roles: Roles
+) -> tuple[dict[str, Column], dict[str, np.ndarray]]:
+    measured = read_measurements(table, roles.continuous) if roles.continuous else {}
+    columns = {name: Column(-np.isnan(v).view(np.int8), [""]) for name, v in measured.items()}
+    names = [name for name in table.names if name not in columns and name not in roles[:2]]
+    if names:
+        frame = table.frame if len(names) == table.frame.shape[1] else table.frame[names]
+        columns |= zip(names, columns_of(frame), strict=True)
+    return columns, measured
+
+
+def check_supported(data: Encoded) -> None:
+    if not (data.measured or data.set_by_hand) or not data.has_gaps:
+        return
+    gaps = "Hidden variables" if data.hidden else "Gaps"
+    if data.set_by_hand:
+        raise BnscoreError(f"{gaps} and interventions are not supported together. {_WAY_OUT}")
+    if len(data.measured) < len(data.names):
+        raise BnscoreError(
+            f"{gaps} are not supported in a mixed table, of discrete and continuous variables. "
+            f"{_WAY_OUT} Or cut the continuous ones with {option('discretize')}."
+        )
 
 
 def _check_seen(columns: Mapping[str, Column], source: str) -> None:
@@ -103,7 +147,8 @@ def check_states(names: Sequence[str], states: Sequence[Sequence[str]]) -> None:
         if len(labels) > MOST_STATES:
             raise BnscoreError(
                 f"{name!r} has {len(labels):,} states; the limit is {MOST_STATES:,}. Leave "
-                f"it out with {option('drop', [name])}, or cut it with discretize() (--discretize)."
+                f"it out with {option('drop', [name])}; or, if it holds measurements, give "
+                f"{option('continuous')}, or cut it with discretize() (--discretize)."
             )
 
 

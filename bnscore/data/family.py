@@ -101,6 +101,6 @@ def _close_gaps(keys: np.ndarray, span: int) -> np.ndarray:
 
 def representatives(ranks: np.ndarray) -> np.ndarray:
     """One row for each rank."""
-    rows = np.empty(ranks.max() + 1, np.intp)
+    rows = np.empty(ranks.max(initial=-1) + 1, np.intp)
     rows[ranks] = np.arange(len(ranks))
     return rows

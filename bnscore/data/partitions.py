@@ -17,7 +17,7 @@ from bnscore import files
 from bnscore.choices import Missing
 from bnscore.data import doubts
 from bnscore.data.encoded import Encoded, merged
-from bnscore.data.encoding import check_states, encode_frame
+from bnscore.data.encoding import Roles, check_states, encode_frame
 from bnscore.data.spread import Spread
 from bnscore.errors import BnscoreError, listing, option, warn
 from bnscore.files import PathLike
@@ -137,7 +137,7 @@ def _encode_partition(
             return _Partition(None, table.source, journal)
         if any(values.hasnans for _, values in table.frame.items()):
             _refuse_gaps(table)
-        rows = encode_frame(table, weights, "error").distinct()
+        rows = encode_frame(table, Roles.of(table, weights), "error").distinct()
     if not rows.is_whole:
         raise BnscoreError(f"{table.source}: a table in partitions takes only whole weights.")
     return _Partition(rows, table.source, journal)

@@ -12,6 +12,7 @@ import numpy as np
 
 from bnscore.data.encoded import Encoded, merged
 from bnscore.data.family import Family
+from bnscore.data.moments import AnyFamily
 from bnscore.data.weights import MOST_SAMPLES
 from bnscore.errors import BnscoreError
 from bnscore.running.cluster import Scheduler, connected, results_of
@@ -104,12 +105,12 @@ class Spread(Encoded):
     def gathered(self) -> Encoded:
         return merged(self.ask(Encoded.distinct, self.shards), self.states)
 
-    def family(self, child: int, parents: Sequence[int]) -> Family:
+    def family(self, child: int, parents: Sequence[int]) -> AnyFamily:
         """For a search, which asks for too many to remember."""
         members = (*parents, child)
         return self.counted.get(members) or self._count([members])[0]
 
-    def families(self, wanted: Iterable[tuple[int, Sequence[int]]]) -> list[Family]:
+    def families(self, wanted: Iterable[tuple[int, Sequence[int]]]) -> list[AnyFamily]:
         listed = [(*parents, child) for child, parents in wanted]
         if new := [members for members in listed if members not in self.counted]:
             self.counted.update(zip(new, self._count(new), strict=True))
@@ -118,7 +119,10 @@ class Spread(Encoded):
     def _count(self, families: list[Members]) -> list[Family]:
         of_shards = self.ask(functools.partial(_tables, families), self.shards)
         tables = (merged(parts, parts[0].states) for parts in zip(*of_shards, strict=True))
-        return [table.family(len(table.names) - 1, range(len(table.names) - 1)) for table in tables]
+        return [
+            table.counted_family(len(table.names) - 1, range(len(table.names) - 1))
+            for table in tables
+        ]
 
     def ask(self, question: Callable[[Any], Result], futures: Sequence[Any]) -> list[Result]:
         """Put a question to each future's value, where that lies."""

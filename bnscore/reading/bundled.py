@@ -15,12 +15,13 @@ _FILES = {
     "coronary": "coronary.csv",
     "curve": "curve.csv",
     "longley": "longley.csv",
+    "penguins": "penguins.csv",
     "titanic": "titanic.csv",
 }
 
 
 def load_dataset(name: str) -> pd.DataFrame:
-    """Read `coronary`, `titanic`, `alarm`, its true edges `alarm-graph`, `curve` or `longley`.
+    """Read `coronary`, `titanic`, `penguins`, `alarm`, `alarm-graph`, `curve` or `longley`.
 
     >>> load_dataset("coronary").shape
     (1841, 6)
@@ -28,4 +29,4 @@ def load_dataset(name: str) -> pd.DataFrame:
     file = _FILES[check_choice("name", name, _FILES)]
     package = Path(__file__).parents[1]
     in_wheel, in_checkout = package / "datasets" / file, package.parent / "datasets" / file
-    return read_csv(in_wheel if in_wheel.exists() else in_checkout)
+    return read_csv(in_wheel if in_wheel.exists() else in_checkout, na="NA", missing="keep")

@@ -18,6 +18,8 @@ from bnscore.journal import Journal, record
 from bnscore.names import as_names, match_names
 from bnscore.reading.column import Column
 from bnscore.reading.labels import (
+    Cells,
+    arrays_of,
     as_text,
     column_of,
     columns_of,
@@ -64,6 +66,9 @@ class SourcedFrame:
     @property
     def names(self) -> list[str]:
         return list(self.frame.columns.tolist())
+
+    def arrays(self) -> Iterable[tuple[str, Cells]]:
+        return zip(self.names, arrays_of(self.frame), strict=True)
 
     def states(self) -> dict[str, Sequence[str]]:
         """The labels of each column."""
@@ -119,7 +124,7 @@ class SourcedFrame:
 
     def settle_missing(self, missing: Missing) -> SourcedFrame:
         """Refuse the missing cells, drop their rows, make them a state, or keep them."""
-        gaps = {name: gap for name, v in self.frame.items() if (gap := pd.isna(v.array)).any()}
+        gaps = {name: gap for name, cells in self.arrays() if (gap := pd.isna(cells)).any()}
         if not gaps or missing == "keep":
             return self
         record({"missing": missing})

@@ -7,6 +7,7 @@ import decimal
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from bnscore.choices import Mark
 from bnscore.errors import BnscoreError
 from bnscore.reading.column import Column, code_type
 from bnscore.reading.numbers import looks_numeric
+
+Cells: TypeAlias = "np.ndarray | pd.api.extensions.ExtensionArray"
 
 _EXCEL_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 MISSING_MARKERS = frozenset(
@@ -76,12 +79,17 @@ def _of_categorical(array: pd.Categorical, mark: Mark | None) -> Column:
     )
 
 
+def arrays_of(frame: pd.DataFrame) -> Iterable[Cells]:
+    """A Series for each column would take longer than all that we do with it."""
+    quick = getattr(frame, "_iter_column_arrays", None)
+    return list(quick() if quick else (values.array for _, values in frame.items()))
+
+
 def columns_of(frame: pd.DataFrame) -> list[Column]:
-    """The same for a whole frame. A Series for each column would take longer than all the rest."""
-    arrays = getattr(frame, "_iter_column_arrays", lambda: (v.array for _, v in frame.items()))
+    """`column_of` for a whole frame."""
     columns = []
     plain_labels: dict[int, Sequence[str]] = {}  # of shared categories that need no recoding
-    for place, array in enumerate(arrays()):
+    for place, array in enumerate(arrays_of(frame)):
         if isinstance(array, pd.Categorical) and id(array.categories) in plain_labels:
             columns.append(Column(array.codes, plain_labels[id(array.categories)], array.ordered))
         elif isinstance(array, pd.Categorical):

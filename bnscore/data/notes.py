@@ -1,14 +1,31 @@
-"""What a result says of the gaps in its data."""
+"""What a result says of its data: its kinds of variable, its experiments and its gaps."""
 
 from __future__ import annotations
 
 from bnscore.data.encoded import Encoded
 from bnscore.errors import listing
+from bnscore.names import naturally
 
 MOST_NAMED = 5
 
 
-def gap_notes(data: Encoded) -> list[str]:
+def data_notes(data: Encoded) -> list[str]:
+    notes = []
+    if data.measured:
+        names = listing(naturally(data.measured), 12)
+        notes.append(f"Continuous, and linear in their parents with normal noise: {names}.")
+    if 0 < len(data.measured) < len(data.names):
+        notes[0] += (
+            " A discrete variable has only discrete parents. So an edge between the two kinds "
+            "points to the continuous one by that rule, whichever is the cause."
+        )
+    if data.set_by_hand:
+        names = listing(naturally(data.set_by_hand), 12)
+        notes.append(f"Some rows set {names} by hand, and do not count toward that one's family.")
+    return notes + _gap_notes(data)
+
+
+def _gap_notes(data: Encoded) -> list[str]:
     if not data.has_gaps:
         return []
     notes = [f"{listing(data.hidden)} is hidden, and is summed out."] * bool(data.hidden)
