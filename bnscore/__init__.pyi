@@ -40,6 +40,7 @@ from .regression.result import RegressionFit as RegressionFit
 from .report.page import write_report as write_report
 from .scores.base import Score as Score
 from .scores.bds import BDs as BDs
+from .scores.bge import BGe as BGe
 from .scores.dirichlet import K2 as K2
 from .scores.dirichlet import BDeu as BDeu
 from .scores.dirichlet import Jeffreys as Jeffreys

@@ -39,7 +39,7 @@ class Terms(NamedTuple):
     def of(cls, formula: Formula, n_samples: float, *, is_whole: bool) -> Terms:
         logs = np.arange(min(n_samples, MOST_LOGS) + 1.0 if is_whole else 0.0)
         np.log(logs[1:], out=logs[1:])
-        return cls(formula.form, *formula.prior, logs)
+        return cls(formula.form, *formula.prior[:3], logs)
 
 
 class Variables(NamedTuple):

@@ -26,6 +26,7 @@ class CellPrior(NamedTuple):
     ess: float = 0.0
     pseudocount: float = 0.0
     skips_empty_rows: bool = False  # the imagined rows go only to parent states that occur
+    strength: float = 1.0  # of the prior on the regressions of continuous nodes, as BGe has it
 
     def per_cell(self, n_cells: Size) -> Size:
         """a, given the number of cells that share the imagined rows."""

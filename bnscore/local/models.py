@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from bnscore.data.encoded import Encoded
-from bnscore.graph.constraints import parent_numbers
-from bnscore.graph.dag import DAG
+from bnscore.data.family import Family
+from bnscore.data.moments import AnyFamily
+from bnscore.local.gaussian import LinearGaussian
+from bnscore.local.lines import Lines
 from bnscore.local.multinomial import Multinomial
 from bnscore.local.table import ProbabilityTable
 
+if TYPE_CHECKING:  # these load pandas, which `--help` does without
+    from bnscore.data.encoded import Encoded
+    from bnscore.graph.dag import DAG
+
 # One member for each kind of node.
-LocalModel: TypeAlias = Multinomial
-Distribution: TypeAlias = ProbabilityTable
+LocalModel: TypeAlias = Multinomial | LinearGaussian
+Distribution: TypeAlias = ProbabilityTable | Lines
+
+
+def local_model(family: AnyFamily) -> LocalModel:
+    return Multinomial(family) if isinstance(family, Family) else LinearGaussian(family)
 
 
 def local_models(data: Encoded, graph: DAG) -> list[LocalModel]:
     """One for each variable, in the data's order."""
-    families = enumerate(parent_numbers(graph, data.names))
-    return list(map(Multinomial, data.families(families)))
+    parents = ([data.index[parent] for parent in graph.parents(name)] for name in data.names)
+    return list(map(local_model, data.families(enumerate(parents))))

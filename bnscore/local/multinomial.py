@@ -69,4 +69,4 @@ class Multinomial:
     def _per_cell(self, prior: CellPrior) -> float:
         family = self.family
         n_rows = family.occupied.parent_codes.shape[1] if prior.skips_empty_rows else family.q
-        return prior.per_cell(float(n_rows * family.r))
+        return prior.per_cell(float(max(1, n_rows) * family.r))

@@ -19,6 +19,21 @@ class ProbabilityTable:
     parent_sizes: tuple[int, ...]
     probabilities: np.ndarray
 
+    def held_at(self, code: int) -> ProbabilityTable:
+        return ProbabilityTable(self.states, (), (), np.eye(1, len(self.states), code))
+
+    def cut_off(self) -> ProbabilityTable:
+        """For a variable that each row sets by hand: whatever its state, it has probability 1."""
+        return ProbabilityTable(self.states, (), (), np.ones((1, len(self.states))))
+
+    @property
+    def index_parents(self) -> tuple[str, ...]:
+        return self.parents
+
+    def listed(self) -> tuple[list[str], np.ndarray]:
+        """Its columns' names, and a row for each joint state of `index_parents`."""
+        return list(self.states), self.probabilities
+
     def log_density(self, values: np.ndarray, given: Codes) -> np.ndarray:
         """ln p(value | parents) in each row."""
         with np.errstate(divide="ignore"):

@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from bnscore.data.family import Family
+from bnscore.data.moments import AnyFamily
 from bnscore.errors import BnscoreError, check_positive
 from bnscore.local.formula import DIRICHLET, CellPrior, Formula
-from bnscore.local.multinomial import Multinomial
+from bnscore.local.models import local_model
 
 ESS_RANGE = (1e-12, 1e9)  # outside it, rounding swamps the differences between graphs
 
@@ -38,13 +38,14 @@ class Score(ABC):
 
     estimates_evidence = False
     is_equivalent = False
+    takes_continuous = True
 
     @cached_property
     def name(self) -> str:
         return type(self).__name__
 
     @abstractmethod
-    def __call__(self, family: Family) -> float:
+    def __call__(self, family: AnyFamily) -> float:
         """The family's score, or −∞ to rule the family out."""
 
 
@@ -69,9 +70,13 @@ class CountScore(Score):
         """What tables of q rows and r columns pay. It must not fall as q grows."""
         return np.zeros(np.shape(q))
 
-    def __call__(self, family: Family) -> float:
-        charge = self.charge(np.array(float(family.q)), family.r, family.n_samples)
-        return Multinomial(family).fit(self.formula) - float(charge)
+    def __call__(self, family: AnyFamily) -> float:
+        if not family.n_samples:  # every row sets it by hand
+            return 0.0
+        model = local_model(family)
+        r = model.n_parameters // family.q + 1  # of a table with as many parameters
+        charge = self.charge(np.array(float(family.q)), r, family.n_samples)
+        return model.fit(self.formula) - float(charge)
 
 
 class Prior(CountScore):
@@ -81,6 +86,7 @@ class Prior(CountScore):
     """
 
     estimates_evidence = True
+    takes_continuous = False
 
     @property
     @abstractmethod

@@ -18,7 +18,7 @@ class Laplace(CountScore):
     """l(θ*) − ½ ln|A| + ln p(θ*) + (d/2) ln 2π, with empty cells integrated exactly.
 
     Args:
-        prior: `BDeu(ess)`, `K2()` or `Jeffreys()`.
+        prior: `BDeu(ess)`, `K2()` or `Jeffreys()`. Beside BDeu, continuous nodes take BGe's.
         at: expand at the `"mle"`, or at the posterior's mode, `"map"`, which a strong prior needs.
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
@@ -36,6 +36,7 @@ class Laplace(CountScore):
         check_choice("at", self.at, ("mle", "map"))
         if self.keeps_its_formula():
             object.__setattr__(self, "is_equivalent", self.prior.is_equivalent)
+        object.__setattr__(self, "takes_continuous", isinstance(self.prior, BDeu))
 
     @cached_property
     def name(self) -> str:

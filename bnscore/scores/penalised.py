@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from bnscore.errors import check_positive
 from bnscore.local.formula import LIKELIHOOD, Formula
 from bnscore.scores.base import CountScore
 
@@ -15,18 +16,27 @@ from bnscore.scores.base import CountScore
 class BIC(CountScore):
     """Σ m_ijk ln(m_ijk / m_ij) − (d/2) ln m, with d = q (r − 1) parameters.
 
+    `penalty` multiplies the second term. Then it ranks graphs, but estimates no evidence.
+
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(BIC()(family), 2)
     -1258.66
     """
+
+    penalty: float = field(default=1.0, kw_only=True)
 
     name = "bic"
     formula = Formula(LIKELIHOOD)
     estimates_evidence = True
     is_equivalent = True
 
+    def __post_init__(self) -> None:
+        if check_positive("penalty", self.penalty) != 1:
+            object.__setattr__(self, "name", f"{self.name}(penalty={self.penalty:g})")
+            object.__setattr__(self, "estimates_evidence", False)
+
     def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
-        return np.asarray(0.5 * math.log(n_samples) * (q * (r - 1)))
+        return np.asarray(self.penalty * 0.5 * math.log(max(1, n_samples)) * (q * (r - 1)))
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class QNML(CountScore):
     name = "qnml"
     formula = Formula(LIKELIHOOD)
     is_equivalent = True
+    takes_continuous = False
 
     def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
         distinct = np.unique(q)

@@ -10,12 +10,12 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from bnscore import scores
-from bnscore.data.family import Family
+from bnscore.data.moments import AnyFamily
 from bnscore.errors import BnscoreError, check_choice, listing, shorten
 from bnscore.scores.base import CountScore, Prior, Score
 from bnscore.scores.user import UserScore
 
-ScoreLike: TypeAlias = str | Score | Callable[[Family], float]
+ScoreLike: TypeAlias = str | Score | Callable[[AnyFamily], float]
 
 
 @functools.cache

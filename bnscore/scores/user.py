@@ -6,7 +6,7 @@ import math
 import numbers
 from collections.abc import Callable
 
-from bnscore.data.family import Family
+from bnscore.data.moments import AnyFamily
 from bnscore.errors import BnscoreError, listing, shorten
 from bnscore.scores.base import Score
 
@@ -14,7 +14,7 @@ from bnscore.scores.base import Score
 class UserScore(Score):
     """A user's function or `Score`, with its answers checked."""
 
-    def __init__(self, function: Callable[[Family], float]) -> None:
+    def __init__(self, function: Callable[[AnyFamily], float]) -> None:
         self.function = function
         if isinstance(function, Score):
             self.name = str(function.name)
@@ -23,7 +23,7 @@ class UserScore(Score):
         else:
             self.name = getattr(function, "__name__", type(function).__name__)
 
-    def __call__(self, family: Family) -> float:
+    def __call__(self, family: AnyFamily) -> float:
         value = self.function(family)
         if not isinstance(value, numbers.Real) or not value < math.inf:
             raise BnscoreError(
