@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from bnscore.errors import BnscoreError, counted, listing
 from bnscore.graph.dag import DAG
-from bnscore.graph.equivalence import compelled_edges
+from bnscore.graph.equivalence import compelled_edges, split_by
 from bnscore.graph.knowledge import Knowledge, Matcher
 from bnscore.graph.text import Edge, arrow
 
@@ -29,11 +29,18 @@ class Constraints:
     max_parents: int
     given: Mapping[str, object]  # those arguments that were not empty, for a report
     isolated: Collection[str] = ()  # variables that have no edges but the required ones
+    experiments: Collection[Set[str]] = ()  # the variables that each sets by hand
 
     @classmethod
     def build(
-        cls, names: Sequence[str], knowledge: Knowledge, isolated: Collection[str] = ()
+        cls,
+        names: Sequence[str],
+        knowledge: Knowledge,
+        isolated: Collection[str] = (),
+        impossible: Mapping[str, np.ndarray] | None = None,
+        experiments: Collection[Set[str]] = (),
     ) -> Constraints:
+        """`impossible` has the edges that the data rules out, by the reason in words."""
         match, n = Matcher(names), len(names)
         needed = match.edges(knowledge.required, "A required edge names")
         bans = {
@@ -41,6 +48,7 @@ class Constraints:
                 knowledge.forbidden, "A forbidden edge names"
             )
         }
+        bans |= {f"is required, but {why}": edges for why, edges in (impossible or {}).items()}
         for tiers in knowledge.tierings:
             bans[_UNTIERED] = match.against_tiers(tiers) | bans.get(_UNTIERED, False)
 
@@ -56,7 +64,9 @@ class Constraints:
 
         parents = [tuple(np.flatnonzero(row).tolist()) for row in needed]
         limit = n - 1 if knowledge.max_parents is None else min(n - 1, knowledge.max_parents)
-        constraints = cls(names, allowed | needed, parents, limit, knowledge.settings(), isolated)
+        constraints = cls(
+            names, allowed | needed, parents, limit, knowledge.settings(), isolated, experiments
+        )
         if needed.any():
             _check_acyclic(parents, names)
         constraints._check_limit(parents, "required")
@@ -112,10 +122,17 @@ class Constraints:
 
     def imposed_edges(self, graph: DAG) -> set[Edge]:
         """The fixed edges that owe their direction to the constraints, and not to the data."""
-        one_way = self.one_way(graph.edges)
-        if not one_way:
+        if not (one_way := self.one_way(graph.edges)):
             return set()
-        return compelled_edges(graph.edges, one_way) - (compelled_edges(graph.edges) - one_way)
+        tested = split_by(self.experiments, graph.edges)
+        by_data = compelled_edges(graph.edges, tested)
+        return compelled_edges(graph.edges, one_way | tested) - (by_data - (one_way - tested))
+
+    def tested_edges(self, graph: DAG) -> set[Edge]:
+        """The edges whose direction the experiments settle, directly or by what follows."""
+        if not (tested := split_by(self.experiments, graph.edges)):
+            return set()
+        return compelled_edges(graph.edges, tested) - (compelled_edges(graph.edges) - tested)
 
 
 def parent_numbers(graph: DAG, names: Sequence[str]) -> list[Parents]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 
 from bnscore.errors import BnscoreError, listing
 from bnscore.graph.text import Edge
@@ -68,6 +68,11 @@ def compelled_edges(edges: Collection[Edge], known: Iterable[Edge] = ()) -> set[
                 for other in graph.open[near]:
                     waiting.add((near, other) if other in whole.children[near] else (other, near))
     return compelled
+
+
+def split_by(experiments: Collection[Set[str]], edges: Iterable[Edge]) -> set[Edge]:
+    """The edges of which some experiment sets just one end (Hauser and Bühlmann, 2012)."""
+    return {(a, b) for a, b in edges if any((a in own) != (b in own) for own in experiments)}
 
 
 def extend(directed: Collection[Edge], undirected: Collection[Edge]) -> list[Edge]:

@@ -13,6 +13,7 @@ from bnscore.graph.constraints import Constraints, Parents
 from bnscore.running.monitor import Monitor
 from bnscore.scores.base import CountScore, Score
 from bnscore.scoring.cache import BoundedCache
+from bnscore.scoring.linear import Linear
 from bnscore.scoring.scorer import FamilyKey, members, toggled
 
 _BITS_PER_LOOKUP = 12
@@ -43,6 +44,10 @@ class FamilyScorer:
         self._sizes = list(map(float, data.sizes))  # their products pass any integer type
         self._score = score
         self._families: BoundedCache[float] = BoundedCache()
+
+    @cached_property
+    def linear(self) -> Linear | None:
+        return None
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
         scores = np.full((len(families), self.n), np.nan)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -9,15 +10,21 @@ import numpy as np
 
 from bnscore.data.encoded import Encoded
 from bnscore.data.spread import Spread
+from bnscore.errors import BnscoreError
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.knowledge import Knowledge
 from bnscore.running.monitor import Monitor
 from bnscore.scores.base import CountScore, Score
 from bnscore.scoring.family_scorer import FamilyScorer, family_cost
+from bnscore.scoring.gaussian_scorer import GaussianScorer
 from bnscore.scoring.scorer import Scorer, toggled
+from bnscore.scoring.split_scorer import SplitScorer
+from bnscore.scoring.support import check_suits
 
 # The work up to which NumPy is done before Numba would have loaded, let alone compiled.
 SMALL_JOB = 0.4
+MOST_COPIED = 1_000_000_000
+UNMIXED = "would give a discrete variable a continuous parent"
 
 
 class Problem(NamedTuple):
@@ -28,8 +35,22 @@ class Problem(NamedTuple):
     @classmethod
     def of(cls, data: Encoded, score: Score, knowledge: Knowledge) -> Problem:
         """A constant gets no edges: they change no score, so the prior alone would decide them."""
-        constants = {name for name, size in zip(data.names, data.sizes, strict=True) if size == 1}
-        return cls(data, score, Constraints.build(data.names, knowledge, constants))
+        check_suits(score, data)
+        is_measured = np.array([name in data.measured for name in data.names])
+        idle = {v for v, size in zip(data.names, data.sizes, strict=True) if size == 1}
+        bans = {}
+        if data.measured:
+            bans[UNMIXED] = ~is_measured[:, None] & is_measured
+        if data.experiments:
+            is_imposed = np.array([not data.is_left_alone(name).any() for name in data.names])
+            bans["leads into a variable that every row sets by hand"] = is_imposed[:, None].repeat(
+                len(is_imposed), 1
+            )
+        targets = data.experiments.targets if data.experiments else ()
+        limits = Constraints.build(
+            data.names, knowledge, idle - data.measured.keys(), bans, targets
+        )
+        return cls(data, score, limits)
 
     def first_graph(self) -> list[Parents]:
         """The required edges. A hidden variable without a child would never gain one, so it
@@ -53,10 +74,36 @@ class Problem(NamedTuple):
         is_small = most_families * family_cost(data.n_rows) <= SMALL_JOB
         if not isinstance(score, CountScore):
             return FamilyScorer(data, score, constraints, monitor, is_small=is_small)
-        if is_small:  # a cluster's distinct rows are then few enough to fetch
-            return FamilyScorer(data.gathered(), score, constraints, monitor, is_small=True)
-        from bnscore.scoring.cluster_scorer import ClusterScorer  # these load Numba
-        from bnscore.scoring.count_scorer import CountScorer
+        if not data.measured and not data.set_by_hand:
+            return _of_counts(data, score, constraints, monitor, is_small)
+        if len(data.set_by_hand - data.measured.keys()) * data.codes.size > MOST_COPIED:
+            raise BnscoreError(
+                "Each discrete variable that is set by hand needs a copy of the table, and those "
+                f"would pass the limit of {MOST_COPIED:,} cells. Use fewer columns or rows."
+            )
+        gaussian = GaussianScorer(data, score, constraints, monitor, is_small=is_small)
+        counters: dict[str, Scorer] = {}
 
-        kind = ClusterScorer if isinstance(data, Spread) else CountScorer
-        return kind(data, score, constraints, monitor)
+        def scorer_for(child: int, name: str) -> Scorer:
+            key = name if name in data.set_by_hand else ""
+            if name not in data.measured and key not in counters:
+                rows = data.counting_for(child)
+                counters[key] = _of_counts(
+                    rows, score, constraints, monitor, is_small or not rows.n_rows
+                )
+            return gaussian if name in data.measured else counters[key]
+
+        parts = list(itertools.starmap(scorer_for, enumerate(data.names)))
+        return SplitScorer(parts) if counters else gaussian
+
+
+def _of_counts(
+    data: Encoded, score: CountScore, constraints: Constraints, monitor: Monitor, is_small: bool
+) -> Scorer:
+    if is_small:  # a cluster's distinct rows are then few enough to fetch
+        return FamilyScorer(data.gathered(), score, constraints, monitor, is_small=True)
+    from bnscore.scoring.cluster_scorer import ClusterScorer  # these load Numba
+    from bnscore.scoring.count_scorer import CountScorer
+
+    kind = ClusterScorer if isinstance(data, Spread) else CountScorer
+    return kind(data, score, constraints, monitor)

@@ -9,6 +9,7 @@ import numpy as np
 
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.running.monitor import Monitor
+from bnscore.scoring.linear import Linear
 
 FamilyKey = tuple[int, Parents]  # child, parents
 
@@ -24,8 +25,15 @@ class Scorer(Protocol):
     n_samples: float
     constraints: Constraints
     monitor: Monitor
-    work: float  # spent so far
     is_small: bool  # whether the job is over in Python before Numba would have loaded
+
+    @property
+    def work(self) -> float:
+        """Spent so far."""
+
+    @property
+    def linear(self) -> Linear | None:
+        """The scores in closed form, if they have one, for a search that is compiled whole."""
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
         """For each family, a row of the scores that it has with one parent more or fewer.

@@ -12,6 +12,7 @@ from bnscore.errors import BnscoreError, check_choice, check_integer, check_posi
 from bnscore.scoring.scorer import Scorer
 from bnscore.search import exact
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
+from bnscore.search.linear_order import search_orders
 from bnscore.search.local import TABU_PATIENCE, hill_climb, restart_points, tabu_search
 from bnscore.search.order import OrderSearch
 from bnscore.search.subsets import Listing, all_families
@@ -95,7 +96,12 @@ def _prove(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
 
 def _anneal(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     incumbent.search = "order"
-    ending = OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
+    linear, limit = scorer.linear if scorer.n > 1 else None, scorer.constraints.max_parents
+    if linear is not None:
+        ending = search_orders(scorer, linear, incumbent, plan.seed, plan.effort)
+    # A full set cannot trade one parent for another by growing and shrinking. Tables can.
+    if linear is None or max(map(len, incumbent.best.parents)) == limit < scorer.n - 1:
+        ending = OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
     return incumbent.outcome(ending)._replace(proof_work=exact.most_work(scorer))
 
 

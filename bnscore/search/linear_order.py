@@ -1,0 +1,139 @@
+"""The order search for scores in closed form: shake the best order, and let it settle again."""
+
+from __future__ import annotations
+
+import graphlib
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnscore.graph.constraints import Parents
+from bnscore.scoring.linear import Factor, Linear
+from bnscore.scoring.scorer import Scorer
+from bnscore.search import regrowth
+from bnscore.search.crossing import cross, fitting_order
+from bnscore.search.incumbent import Candidate, Ending, Incumbent
+from bnscore.search.local import hill_climb
+from bnscore.search.regrowth import TIE, Sets, State
+
+# Chosen on random networks and on magic-niab, with seeds that no published race uses.
+ROUNDS = 40  # at an effort of 1,
+MOST_WORK, WORK_PER_STEP = 30.0, 2.5e-10  # unless they would take more than this
+SHAKEN = 2.0  # times ln n: the variables that a round throws to random places
+CHAINS = 2
+MOVES_PER_CALL = 100  # Ctrl-C waits for one call
+
+
+class Walker:
+    """An order, with each variable's parents under it."""
+
+    def __init__(self, scorer: Scorer, linear: Linear, random: np.random.Generator) -> None:
+        n, limits, most = scorer.n, scorer.constraints, linear.constants.shape[1] - 2
+        self._random, self._monitor = random, scorer.monitor
+        self._sets = Sets(
+            np.empty((n + 2, most + 1), int),
+            np.zeros(n + 2, int),
+            np.empty(n + 2),
+            np.empty((n + 2, n), np.uint8),
+        )
+        order, ranks = np.empty((2, n), int)
+        most = min(most, limits.max_parents)
+        self._state = State(
+            order, ranks, np.empty(n, bool), limits.optional, most, np.empty(n), np.zeros(1, int)
+        )
+        self._tools = linear, Factor.for_scores(linear), self._sets, self._state
+        self._move = regrowth.move_each.fixed_to(*self._tools, order, np.empty(0), 0.0)
+
+    @property
+    def work(self) -> float:
+        return WORK_PER_STEP * len(self._state.order) * int(self._state.work[0])
+
+    def go_to(self, parents: Sequence[Parents], order: np.ndarray) -> None:
+        self._state.order[:], self._state.ranks[order] = order, 2 * np.arange(len(order))
+        for child, own in enumerate(parents):
+            self._sets.parents[child, : len(own)], self._sets.sizes[child] = own, len(own)
+        regrowth.start(*self._tools)
+        self._state.is_restless[:] = False
+
+    def shake(self) -> None:
+        n = len(self._state.order)
+        self._move_each(self._random.permutation(n)[: math.ceil(SHAKEN * math.log(n))], math.inf)
+
+    def descend(self, *, everyone: bool) -> Candidate:
+        """Move the restless variables to their best places, until that gains no more."""
+        state, sets, n, before = self._state, self._sets, len(self._state.order), -math.inf
+        state.is_restless[:] |= everyone
+        while (total := sets.scores[:n].sum()) > before + TIE:
+            self._move_each(self._random.permutation(np.flatnonzero(state.is_restless)), 0.0)
+            before = total
+        listed = zip(
+            sets.parents[:n, : sets.sizes.max()].tolist(), sets.sizes.tolist(), strict=False
+        )
+        parents, scores = (
+            (tuple(sorted(own[:size])) for own, size in listed),
+            sets.scores[:n].tolist(),
+        )
+        return Candidate(tuple(parents), tuple(scores), math.fsum(scores))
+
+    def _move_each(self, movers: np.ndarray, heat: float) -> None:
+        for start in range(0, len(movers), MOVES_PER_CALL):
+            part = movers[start : start + MOVES_PER_CALL]
+            self._move(*self._tools, part, self._random.random(len(part)), heat)
+            self._monitor.check_time()
+
+
+def search_orders(
+    scorer: Scorer, linear: Linear, incumbent: Incumbent, seed: int, effort: float
+) -> Ending:
+    """The closed form may only be near the real score, so a climb under that has the last word."""
+    required, monitor = scorer.constraints.required, scorer.monitor
+    walkers = [Walker(scorer, linear, own) for own in np.random.default_rng(seed).spawn(CHAINS)]
+    for walker in walkers:
+        walker.go_to(required, _explaining_order(linear.products[0], required))
+    best, *others = monitor.map(lambda walker: walker.descend(everyone=True), walkers)
+    rounds = math.ceil(effort * ROUNDS)
+
+    def one_round(walker: Walker) -> Candidate:
+        walker.go_to(best.parents, order)
+        walker.shake()
+        return walker.descend(everyone=False)
+
+    try:
+        for done in range(rounds + 1):
+            for other in others:
+                best = cross(best, other)
+            spent = max(done / rounds, sum(w.work for w in walkers) / (effort * MOST_WORK))
+            monitor.report("Order search", min(1, spent))
+            if spent >= 1:
+                break
+            order = fitting_order(best.parents)
+            others = monitor.map(one_round, walkers)
+    finally:  # if it is cut short, too
+        scores = [row[v] for v, row in enumerate(scorer.neighbours(list(enumerate(best.parents))))]
+        incumbent.offer("order", best.parents, list(map(float, scores)), math.fsum(scores))
+    hill_climb(scorer, incumbent.best.parents, incumbent)
+    return Ending.BUDGET_SPENT
+
+
+def _explaining_order(products: np.ndarray, required: Sequence[Parents]) -> np.ndarray:
+    """Next comes the variable that those before it explain best, so neighbours stay near."""
+    n, spreads = len(products), np.sqrt(products.diagonal())
+    products = products / np.outer(spreads, spreads)
+    left, rows = np.ones(n), np.zeros((n, n))
+    merits = -np.abs(products - np.eye(n)).max(axis=1)
+    waiting = graphlib.TopologicalSorter(dict(enumerate(required)))
+    waiting.prepare()
+    is_ready, order = np.zeros(n, bool), []
+    for place in range(n):
+        is_ready[list(waiting.get_ready())] = True
+        chosen = int(np.where(is_ready, merits.round(9), np.inf).argmin())
+        if left[chosen] > 1e-6:
+            rows[place] = (products[chosen] - rows[:place, chosen] @ rows[:place]) / math.sqrt(
+                left[chosen]
+            )
+        merits = left = left - rows[place] ** 2
+        is_ready[chosen] = False
+        waiting.done(chosen)
+        order.append(chosen)
+    return np.array(order)
