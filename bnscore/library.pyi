@@ -11,10 +11,12 @@ from .data.cuts import write_cuts as write_cuts
 from .data.cutting import columns_to_cut as columns_to_cut
 from .data.dataset import Dataset as Dataset
 from .data.encoding import MOST_HIDDEN_STATES as MOST_HIDDEN_STATES
+from .data.kinds import with_targets_filled as with_targets_filled
 from .data.partitions import Folder as Folder
 from .evidence.comparison import compare_models as compare_models
 from .evidence.display import Displayed as Displayed
 from .evidence.display import TextTable as TextTable
+from .evidence.predictive import Predictive as Predictive
 from .formats.csv_text import frame_to_csv as frame_to_csv
 from .formats.graphs import GraphLike as GraphLike
 from .formats.graphs import dag_of as dag_of

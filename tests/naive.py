@@ -155,3 +155,38 @@ def with_warnings(function, *arguments, **options):
         warnings.simplefilter("always")
         result = function(*arguments, **options)
     return result, [str(w.message) for w in caught if w.category.__name__ == "BnscoreWarning"]
+
+
+def random_measurements(random, n, rows, density=0.5, factors=0):
+    """Continuous columns x0, x1, …, whose lines differ by some discrete ones, f0, f1, …."""
+    frame = pd.DataFrame(
+        {f"f{k}": random.choice(list("abc"[: 2 + k % 2]), rows) for k in range(factors)},
+        range(rows),
+    )
+    for k in range(n):
+        column = random.normal(0, random.uniform(0.5, 2), rows)
+        for name in [name for name in frame if random.random() < density]:
+            values = frame[name] if name[0] == "x" else (frame[name] == "a") * 2.0
+            column = column + random.uniform(0.3, 1) * random.choice([-1, 1]) * values
+        frame[f"x{k}"] = column + random.normal()
+    return frame
+
+
+def regression_score(frame, child, parents, score, counted=None):
+    """BIC by least squares, or BGe as the Student density that its prior implies."""
+    inputs, factors = ([p for p in parents if p[0] == kind] for kind in "xf")
+    numbers = frame[[*inputs, child]]
+    z = ((numbers - numbers.mean()) / numbers.std(ddof=0)).join(frame[factors])
+    z = z if counted is None else z[counted]
+    total = -len(z) * math.log(frame[child].std(ddof=0))
+    for _, rows in z.groupby(factors) if factors else [((), z)]:
+        x, y = np.column_stack([np.ones(len(rows)), rows[inputs]]), rows[child].to_numpy()
+        if score == "bge":
+            degrees, spreads = len(inputs) + 3, np.array([1] + [2] * len(inputs))
+            shape = (np.eye(len(y)) + (x * spreads) @ x.T) / (2 * degrees)
+            total += stats.multivariate_t(shape=shape, df=degrees).logpdf(y)
+        else:
+            residuals = y - x @ np.linalg.lstsq(x, y)[0]
+            total += stats.norm(0, residuals.std()).logpdf(residuals).sum()
+    q = math.prod(frame[factor].nunique() for factor in factors)
+    return total - (score == "bic") * q * (len(inputs) + 2) * math.log(len(z)) / 2

@@ -10,7 +10,7 @@ import numpy as np
 from bnscore.averaging.result import EdgeProbabilities
 from bnscore.choices import SearchName
 from bnscore.data.dataset import DataLike, encode
-from bnscore.data.gap_notes import gap_notes
+from bnscore.data.notes import data_notes
 from bnscore.errors import check_integer, counted
 from bnscore.files import PathLike
 from bnscore.formats.knowledge import knowledge_of
@@ -82,7 +82,7 @@ def bootstrap_edges(
         f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
         "show how stable an edge is, and are not posterior probabilities."
     )
-    source = " ".join([source, *gap_notes(encoded)])
+    source = " ".join([source, *data_notes(encoded)])
     frequencies, method = halves / (2 * resamples), chosen.name
     settings = {"resamples": resamples, "score": method, **vars(plan), **limits.given}
     found = EdgeProbabilities(

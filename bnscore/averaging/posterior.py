@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from bnscore.averaging.result import EdgePosterior
 from bnscore.averaging.sums import DagSums
 from bnscore.data.dataset import DataLike, encode
+from bnscore.data.notes import data_notes
 from bnscore.errors import BnscoreError, option
 from bnscore.files import PathLike
 from bnscore.formats.knowledge import knowledge_of
@@ -88,7 +89,7 @@ def edge_posterior(
         sums, top = DagSums(table, monitor, is_small=scorer.is_small), best_graph(table, monitor)
     best = result_of(problem, Outcome("exact", Ending.PROVEN, top, (("exact", top.total),)), {})
     doubt_learned(best.fit, chosen)
-    source = "Each number is an exact sum over all graphs."
+    source = " ".join(["Each number is an exact sum over all graphs.", *data_notes(encoded)])
     return EdgePosterior(
         "posterior probability",
         best.method,

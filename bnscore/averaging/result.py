@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.averaging.sums import DagSums
-from bnscore.errors import check_fraction, check_integer, counted
+from bnscore.errors import check_fraction, check_integer, counted, option
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.constraints import Constraints, graph_of
 from bnscore.graph.dag import DAG
@@ -157,8 +157,9 @@ class EdgePosterior(EdgeProbabilities):
     def _findings(self) -> list[str]:
         best = f"The best single graph has probability {self.best_probability:.3g}."
         if self.method == "bic":
+            exact = "bge" if self.best.fit.data.measured else "bdeu"
             best += (
                 " BIC only approximates the evidence, and the exact evidence can judge a link "
-                "quite differently: check with score='bdeu' (--score bdeu)."
+                f"quite differently: check with {option('score', exact)}."
             )
         return [*super()._findings(), best]

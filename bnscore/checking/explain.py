@@ -21,15 +21,15 @@ from bnscore.graph.dag import DAG, EdgesLike
 from bnscore.graph.knowledge import Knowledge
 from bnscore.graph.text import arrow
 from bnscore.journal import journalled
-from bnscore.learning.runs import COPIES
 from bnscore.network.inference import TooLarge
 from bnscore.running.monitor import Monitor
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_approximation
-from bnscore.scoring.gappy_fit import GappyFit
+from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import fit_of, resolve_graph, scored, settle
 from bnscore.scoring.problem import Problem
+from bnscore.scoring.support import check_suits
 from bnscore.search.crossing import fitting_order
 from bnscore.search.incumbent import tolerance
 
@@ -66,7 +66,7 @@ def explain_graph(
     ['add', 'M. Work', 'P. Work']
     """
     encoded = encode(data)
-    fit, chosen = settle(encoded, graph, as_score(score))
+    fit, chosen = settle(encoded, graph, check_suits(as_score(score), encoded))
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     limits = Problem.of(encoded, chosen, knowledge).constraints
     own, parents = scored(fit, chosen), parent_numbers(fit.graph, encoded.names)
@@ -80,7 +80,7 @@ def explain_graph(
 
     is_open = _open_moves(parents, is_edge, limits)
     with Monitor(n_jobs, progress) as monitor:
-        if isinstance(fit, GappyFit):
+        if encoded.has_gaps:
             gains = _observed_gains(fit, chosen, is_edge, is_open, monitor)
         else:
             gains = _gains(encoded, chosen, parents, monitor)
@@ -112,10 +112,10 @@ def _gains(data: Encoded, score: Score, parents: Sequence[Parents], monitor: Mon
 
 
 def _observed_gains(
-    fit: GappyFit, score: Score, is_edge: np.ndarray, is_open: np.ndarray, monitor: Monitor
+    fit: GraphFit, score: Score, is_edge: np.ndarray, is_open: np.ndarray, monitor: Monitor
 ) -> np.ndarray:
     """Those of every removal, and of the other moves that look best on a filled-in table."""
-    names, filled = fit.data.names, fit.em.filled(fit.peak(), COPIES, np.random.default_rng(0))
+    names, filled = fit.data.names, fit.filled(np.random.default_rng(0))
     guesses = _gains(filled, score, parent_numbers(fit.graph, names), monitor)
     moves = [(REMOVE, *edge) for edge in np.argwhere(is_edge)]
     for move in (ADD, REVERSE):
@@ -128,7 +128,7 @@ def _observed_gains(
         edges = set(fit.graph.edges) ^ ({edge, edge[::-1]} if move == REVERSE else {edge})
         with contextlib.suppress(NoCurvature, TooLarge):  # such a graph has no score
             gains[move, child, parent] = (
-                GappyFit(fit.em.data, DAG(edges, names)).tally(score).total - before
+                fit_of(fit.data, DAG(edges, names)).tally(score).total - before
             )
     return gains
 

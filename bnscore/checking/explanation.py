@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bnscore.data.gap_notes import gap_notes
+from bnscore.data.notes import data_notes
 from bnscore.errors import counted, listing
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.constraints import parent_numbers
@@ -77,7 +77,7 @@ class GraphExplanation(Displayed):
         note = "Each number is for that one change alone. They do not add up."
         note += " All are under the one ess." * (self.scored.ess not in (None, 1))
         title = f"Why a graph of {counted(len(self._edges), 'edge')} scores as it does"
-        return Summary(title, finding, tables, [note, *gap_notes(self.scored.fit.data)], settings)
+        return Summary(title, finding, tables, [note, *data_notes(self.scored.fit.data)], settings)
 
     def _advice(self) -> str:
         helpful = self._moves[self._moves["gain"] > tolerance(self.score)]

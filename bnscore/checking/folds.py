@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Folds:
             raise BnscoreError(f"Cross-validation takes fewer than {MOST_OBSERVATIONS:,} rows.")
         check_integer("folds", count, 2, min(MOST_FOLDS, left.sum()))
         size = 1 if data.is_whole else sizes[rows]
-        distinct = replace(data, codes=data.codes[:, rows], weights=left * size)
+        distinct = data.take(rows, left * size)
         random, held = np.random.default_rng(check_integer("seed", seed)), []
         for to_go in range(count, 0, -1):
             drawn = random.multivariate_hypergeometric(left, left.sum() // to_go)

@@ -14,7 +14,7 @@ from bnscore.checking.folds import Folds
 from bnscore.checking.validation import CrossValidation
 from bnscore.data.dataset import DataLike, as_dataset
 from bnscore.data.encoded import Encoded
-from bnscore.data.gap_notes import gap_notes
+from bnscore.data.notes import data_notes
 from bnscore.errors import BnscoreError, listing, option, suggestion, warn
 from bnscore.evidence.comparison import Name
 from bnscore.formats.graphs import GraphLike
@@ -22,7 +22,7 @@ from bnscore.graph.dag import DAG
 from bnscore.journal import journalled, keeping_journal, record
 from bnscore.learning.learn import learn_graph
 from bnscore.names import match_name
-from bnscore.network import answers
+from bnscore.network import mixtures
 from bnscore.network.model import Network
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor
@@ -78,14 +78,18 @@ def cross_validate(
         run_tasks(job, folds, outcomes.__setitem__, monitor, stage="Folds", scheduler=scheduler)
     for message in outcomes[0].warnings:
         warn(message)
-    table = _tabulated([outcomes[fold] for fold in range(folds)], list(models))
+    table = _tabulated(
+        [outcomes[fold] for fold in range(folds)],
+        list(models),
+        "squared_error" if target in encoded.measured else "accuracy",
+    )
     precut = sorted(encoded.cuts.keys() - dataset.cutting.numbers.keys())
     note = (
         f"{listing(precut)} came cut. If those cuts were found on these rows, they have seen the "
         f"held-out ones: give the numbers to Dataset with {option('discretize')} instead."
     )
     return CrossValidation(
-        folds, target, encoded.n_samples, table, [note] * bool(precut) + gap_notes(encoded)
+        folds, target, encoded.n_samples, table, [note] * bool(precut) + data_notes(encoded)
     )
 
 
@@ -134,7 +138,7 @@ class Trial:
         moments = []
         for values in np.stack([self._measure(network, tested) for network in networks], axis=1):
             terms = np.vstack([np.ones(tested.n_rows), values[0], values - values[0]])
-            terms[:, np.isnan(values[0])] = 0  # the row does not show the target
+            terms[:, np.isnan(values[0])] = 0  # the row does not show the target, or sets it
             moments.append((terms * tested.row_weights) @ terms.T)
         n_edges = [len(network.graph.edges) for network in networks]
         return FoldOutcome(np.array(moments), n_edges, journal.warnings)
@@ -146,20 +150,43 @@ class Trial:
         return fit_network(trained, found.graph, prior=self.prior or found.traits.prior)
 
     def _measure(self, network: Network, tested: Encoded) -> np.ndarray:
-        """[measure, row]: the log-likelihood and, of a target, the log loss and accuracy."""
-        tables, n_rows = network.distributions, tested.n_rows
-        codes = tested.signed()
-        logs = answers.log_probabilities(tables, codes, n_rows)
+        """[measure, row]: the log-likelihood and, of a target, the log loss and one more."""
+        if not tested.experiments:
+            return self._measure_alike(network.distributions, tested)
+        found = np.empty((1 if self.target is None else 3, tested.n_rows))
+        for number in np.unique(tested.experiments.of_rows):
+            rows = np.flatnonzero(tested.experiments.of_rows == number)
+            by_hand = tested.experiments.targets[number]
+            nodes = {
+                v: own.cut_off() if v in by_hand else own
+                for v, own in network.distributions.items()
+            }
+            found[:, rows] = self._measure_alike(nodes, tested.take(rows, tested.row_weights[rows]))
+        return found
+
+    def _measure_alike(self, nodes: mixtures.Distributions, tested: Encoded) -> np.ndarray:
+        n_rows = tested.n_rows
+        cells = {**tested.signed(), **tested.measured}
+        logs = mixtures.log_probabilities(nodes, cells, n_rows)
         if self.target is None:
             return logs[None]
-        truth = np.arange(n_rows), codes.pop(self.target)
-        chances, of_the_rest = answers.posteriors(tables, codes, n_rows, (self.target,))
-        is_guess = chances >= chances.max(axis=1, keepdims=True) - 1e-12  # a tie shares the credit
-        of_target = np.array([of_the_rest - logs, is_guess[truth] / is_guess.sum(axis=1)])
-        return np.vstack([logs, np.where(truth[1] < 0, np.nan, of_target)])
+        if not tested.is_left_alone(self.target).any():
+            return np.vstack([logs, np.full((2, n_rows), np.nan)])
+        truth = cells.pop(self.target)
+        if self.target in tested.measured:
+            predicted, of_the_rest = mixtures.predictive(nodes, cells, n_rows, self.target)
+            closeness = (predicted.mean - truth) ** 2
+        else:
+            chances, of_the_rest = mixtures.posteriors(nodes, cells, n_rows, (self.target,))
+            is_guess = (
+                chances >= chances.max(axis=1, keepdims=True) - 1e-12
+            )  # a tie shares the credit
+            closeness = is_guess[np.arange(n_rows), truth] / is_guess.sum(axis=1)
+        is_asked = mixtures.is_seen(truth)
+        return np.vstack([logs, np.where(is_asked, [of_the_rest - logs, closeness], np.nan)])
 
 
-def _tabulated(outcomes: list[FoldOutcome], names: list[Name]) -> pd.DataFrame:
+def _tabulated(outcomes: list[FoldOutcome], names: list[Name], closeness: str) -> pd.DataFrame:
     moments = np.sum([outcome.moments for outcome in outcomes], axis=0)
     totals = moments[:, :1, 0]
     gaps = moments[:, 0, 2:] / totals
@@ -173,7 +200,7 @@ def _tabulated(outcomes: list[FoldOutcome], names: list[Name]) -> pd.DataFrame:
         "difference": gaps[0] - gaps[0, best],
         "standard_error": errors[0],
     }
-    for name, mean, error in zip(("log_loss", "accuracy"), means[1:], errors[1:], strict=False):
+    for name, mean, error in zip(("log_loss", closeness), means[1:], errors[1:], strict=False):
         columns |= {name: mean, f"{name}_error": error}
     columns["n_edges"] = np.mean([outcome.n_edges for outcome in outcomes], axis=0)
     return pd.DataFrame(columns, pd.Index(names, name="model", tupleize_cols=False)).iloc[order]

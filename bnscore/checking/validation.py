@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -28,8 +29,9 @@ class CrossValidation(Displayed):
         """One row a model, best first.
 
         `log_likelihood` is the mean over held-out rows, `difference` its gap to the best model's,
-        and `standard_error` that of the gap. A target adds its `log_loss` and `accuracy`, each with
-        the error of its gap to the first row's. `n_edges` is the mean over the folds.
+        and `standard_error` that of the gap. A target adds its `log_loss` and its `accuracy` or
+        `squared_error`, each with the error of its gap to the first row's. `n_edges` is the mean
+        over the folds.
         """
         return self._table.copy()
 
@@ -59,7 +61,7 @@ class CrossValidation(Displayed):
         ]
         if self.target is not None:
             caption = f"{self.target}, given the rest of its row"
-            grids.append(_grid(caption, table.filter(regex="log_loss|accuracy")))
+            grids.append(_grid(caption, table.filter(regex="log_loss|accuracy|squared")))
         notes = ["A gap is to the first model, and has its standard error."] * (len(table) > 1)
         title = f"{self.folds}-fold cross-validation on {counted(self.n_samples, 'row')}"
         return Summary(title, [finding], grids, notes + self._notes)
@@ -67,7 +69,7 @@ class CrossValidation(Displayed):
 
 def _grid(caption: str, table: pd.DataFrame) -> TextTable:
     """The first model has no gap to itself."""
-    shown = table.rename(columns=lambda name: name.replace("_error", "_gap's_error"))
+    shown = table.rename(columns=lambda name: re.sub("(?<!squared)_error$", "_gap's_error", name))
     shown = shown.rename(columns={"difference": "gap", "standard_gap's_error": "gap's_error"})
     shown.iloc[0, shown.columns.str.contains("gap")] = None
     return TextTable.of_frame(caption, shown.dropna(axis=1, how="all"), decimals=4)

@@ -16,5 +16,5 @@ def discretize(
     check_outputs([output, discrete.save_cuts], [data, discrete.cuts])
     if not discrete.discretize and not discrete.cuts:
         discrete.discretize = ["auto"]
-    table = discrete.cut(file.read(data, also=discrete.weights))
+    table = discrete.cut(file.read(data, also=[discrete.weights]))
     write_csv(table.settle_missing(discrete.missing).frame, output)

@@ -43,7 +43,7 @@ class FitOptions(PriorOptions, GraphOptions):
             record = library.read_record(graph, format)
             model = (
                 library.network_of(record, graph)
-                if record.tables
+                if record.is_fitted
                 else library.dag_of(record, graph, self.undirected)
             )
         if self.data is not None:

@@ -12,7 +12,10 @@ from bnscore.choices import SearchName, Undirected
 from bnscore.cli.reading import Names, split_names
 from bnscore.errors import BnscoreError
 from bnscore.scores.base import Prior, Score, SpreadPrior
+from bnscore.scores.bge import BGe
+from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
+from bnscore.scores.penalised import BIC
 from bnscore.scores.registry import as_prior, as_score, named_priors, named_scores
 
 GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'."
@@ -37,9 +40,16 @@ class PriorOptions:
         str | None,
         Option(metavar="NUMBER|auto", help="BDeu's equivalent sample size; by default 1."),
     ] = None
+    strength: Annotated[
+        float | None, Option(help="Of BGe's prior on continuous variables; by default 1.")
+    ] = None
 
     def chosen_prior(self, usual: str = "bdeu") -> Prior:
         prior = as_prior(self.prior or usual)
+        if self.strength is not None:
+            if not isinstance(prior, BDeu):
+                raise BnscoreError(f"--strength belongs to bge, not to {prior.name}.")
+            prior = BGe(strength=self.strength)
         if self.ess is None:
             return prior
         if not isinstance(prior, SpreadPrior):
@@ -68,12 +78,19 @@ class ScoreOptions(PriorOptions):
         "bic"
     )
 
+    penalty: Annotated[float | None, Option(help="Multiplies BIC's charge; by default 1.")] = None
+
     def chosen(self) -> Score:
         score = self.applied_to(self.score)
-        if not self._suits(as_score(self.score)) and (self.prior or self.ess):
+        if self.penalty is not None:
+            if not isinstance(score, BIC):
+                raise BnscoreError(f"--penalty belongs to bic, not to {score.name}.")
+            score = BIC(penalty=self.penalty)
+        if not self._suits(as_score(self.score)) and (self.prior or self.ess or self.strength):
             raise BnscoreError(
-                f"The score {self.score} takes no --prior or --ess. --prior goes with laplace and "
-                "laplace-map, and --ess with those and with a prior: add --score bdeu."
+                f"The score {self.score} takes no --prior or --ess, nor --strength. --prior goes "
+                "with laplace and laplace-map, and --ess with those and with a prior: add --score "
+                "bdeu."
             )
         return score
 

@@ -8,6 +8,7 @@ from bnscore.cli.fitted import FitOptions, Model, Rows
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, print_json, write_csv
 from bnscore.cli.reading import DiscreteOptions, FileOptions
 from bnscore.errors import counted, warn
+from bnscore.names import match_name
 
 
 def predict(
@@ -21,7 +22,7 @@ def predict(
     file: FileOptions,
     discrete: DiscreteOptions,
 ) -> None:
-    """Give a variable's probabilities for new rows.
+    """Give a variable's probabilities for new rows, or its mean and 95% interval.
 
     Example: bnscore predict graph.json new.csv --data data.csv --target Pressure
     """
@@ -29,7 +30,15 @@ def predict(
 
     check_outputs([output, discrete.save_cuts], [model, rows, fit.data, discrete.cuts])
     network = fit.network(model, file, discrete)
-    chances = network.predict_proba(discrete.cut_alike(fit.new_rows(rows, file)), target)
+    table = discrete.cut_alike(fit.new_rows(rows, file))
+    if (target := match_name(target, network.graph.nodes, "--target names")) in network.continuous:
+        predictions = network.predict(table, target).table()
+        if output or not json:
+            write_csv(predictions, output)
+        if json:
+            print_json(target=target, predictions=predictions)
+        return
+    chances = network.predict_proba(table, target)
     name, likeliest = chances.columns.name, chances.idxmax(axis=1)
     tied = int(
         (

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bnscore import library
 from bnscore.cli.fitted import FitOptions, Model
 from bnscore.cli.modelling import Seed
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, show_table
@@ -54,14 +55,19 @@ def query(
         both = pd.DataFrame([known["given"] | states, known["given"]])
         joint, seen = network.log_probability(both)
         table = pd.DataFrame(states.items(), columns=["variable", "state"])
-        chance = math.exp(joint - seen)
-        caption = f"The most probable explanation: P(all these{condition}) = {chance:.4g}"
+        chance, kind = math.exp(joint - seen), "density" if network.continuous else "P"
+        caption = f"The most probable explanation: {kind}(all these{condition}) = {chance:.4g}"
         show_table(caption, table, output, json, states=states, probability=chance, **known)
         return
     names = split_names(targets, network.graph.nodes)
     for name in (name for name in names if "=" in name and name not in network.graph.nodes):
         raise BnscoreError(f"{name!r} needs a --given or a --do of its own before it.")
     answer = network.query(names, given=known["given"], do=known["do"], samples=samples, seed=seed)
+    if isinstance(answer, library.Predictive):
+        table = answer.table()
+        caption = f"p({names[0]}{condition}), with its 95% interval"
+        show_table(caption, table, output, json, targets=names, **table.iloc[0], **known)
+        return
     table = answer.to_frame().assign(**answer.attrs).reset_index(allow_duplicates=True)
     keys = {
         "targets": list(answer.index.names),

@@ -8,7 +8,7 @@ import math
 import os
 import re
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -92,14 +92,14 @@ class FileOptions:
     def read(
         self,
         path: str,
-        also: str | None = None,
+        also: Iterable[str | None] = (),
         *,
         to_answer: bool = False,
         keep_gaps: bool = False,
     ) -> library.SourcedFrame:
-        """The chosen columns, and `also` the one that another option names."""
+        """The chosen columns, and `also` those that other options name."""
         table = self.read_whole(path, to_answer=to_answer, keep_gaps=keep_gaps)
-        chosen = [*split_names(self.columns, table.names), *filter(None, [also])]
+        chosen = [*split_names(self.columns, table.names), *filter(None, also)]
         return table.select(chosen if self.columns else None, split_names(self.drop, table.names))
 
 
@@ -111,6 +111,12 @@ class DiscreteOptions:
             help="A missing cell is an error, drops its row, is a state, or is kept as unobserved."
         ),
     ] = "error"
+    continuous: Annotated[
+        Names, Option(help="Columns of measurements; 'auto' for those with over ten numbers.")
+    ] = None
+    interventions: Annotated[
+        str | None, Option(metavar="COLUMN", help="It names what each row set by hand, ; between.")
+    ] = None
     hidden: Annotated[
         Names,
         Option(
@@ -168,23 +174,27 @@ class DiscreteOptions:
         }
 
     def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> library.Dataset:
-        read = functools.partial(file.read, also=self.weights, keep_gaps=self.missing == "keep")
+        read = functools.partial(
+            file.read, also=[self.weights, self.interventions], keep_gaps=self.missing == "keep"
+        )
         if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
             table, wanted = self._cut_as_told(read(path))
             dataset = library.Dataset(
                 table,
                 weights=self.weights,
                 missing=self.missing,
+                continuous=split_names(self.continuous, table.names),
+                interventions=self.interventions,
                 discretize=wanted,
                 bins=self.bins,
                 cut_method=self.cut_method,
             )
             self._note_cuts(dataset.encoded.cuts, wanted)
             return dataset
-        if self.discretize or self.cuts:
+        if self.discretize or self.cuts or self.continuous or self.interventions:
             raise BnscoreError(
-                "A table in partitions must be discrete already, so it takes no --discretize or "
-                "--cuts."
+                "A table in partitions must be discrete already, so it takes no --discretize, "
+                "--cuts, --continuous or --interventions."
             )
         folder = library.Folder(path, read)
         return library.Dataset(
@@ -202,6 +212,7 @@ class DiscreteOptions:
 
     def _cut_as_told(self, table: library.SourcedFrame) -> tuple[library.SourcedFrame, list[str]]:
         """The table under the user's own cuts, and the columns whose cuts are yet to be found."""
+        table = library.with_targets_filled(table, self.interventions)
         if self.missing == "drop":
             table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
         cuts = library.read_cuts(self.cuts) if self.cuts else {}

@@ -69,7 +69,7 @@ def regress(
     if out.others and predict is None:
         raise BnscoreError("-o takes a figure (.svg, .png, .pdf) or, with --predict, a CSV file.")
     candidates = _bases(basis, degree, count, width)
-    table = file.read(data, also=target)
+    table = file.read(data, also=[target])
     if missing == "drop":
         table = table.settle_missing("drop")
     name = match_name(target, table.names, "--target names")
@@ -92,11 +92,7 @@ def regress(
         if missing == "drop":
             new = new.settle_missing("drop")
         library.doubt_extrapolation(x, new)
-        found = result.predict(new)
-        lower, upper = found.interval(level)
-        predictions = pd.DataFrame(
-            {"mean": found.mean, "std": found.std, "lower": lower, "upper": upper}
-        )
+        predictions = result.predict(new).table(level)
         out.show(result, predictions=predictions, level=level)
         beside = pd.concat([new.frame.reset_index(drop=True), predictions], axis=1)
         for path in out.others:

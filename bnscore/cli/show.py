@@ -90,11 +90,14 @@ def _described(
     if table is None:
         return dict(near), text
     parents = list(filter(None, table.index.names))
-    named = table.rename(columns=lambda state: f"P({state})").reset_index(drop=not parents)
+    is_line = table.columns[0] == "(intercept)"
+    named = table.rename(columns=lambda c: c if is_line else f"P({c})").reset_index(
+        drop=not parents
+    )
     keys = {
-        "parents": parents,
-        "states": list(table.columns),
+        "factors" if is_line else "parents": parents,
+        "terms" if is_line else "states": list(table.columns),
         "parent_states": named.to_numpy()[:, : len(parents)],
-        "probabilities": table.to_numpy(),
+        "values" if is_line else "probabilities": table.to_numpy(),
     }
     return near | keys, f"{text}\n\n{library.TextTable.of_columns('', named, 4).text(None)}"

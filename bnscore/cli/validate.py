@@ -60,7 +60,7 @@ def validate(
         models | {name: {"score": one, **options} for name, one in scores.items()},
         folds=folds,
         target=target,
-        prior=priors.chosen_prior() if priors.prior or priors.ess else None,
+        prior=priors.chosen_prior() if priors.prior or priors.ess or priors.strength else None,
         seed=seed,
         scheduler=scheduler,
         n_jobs=limits.n_jobs,

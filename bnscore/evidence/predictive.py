@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
@@ -17,9 +18,9 @@ _BISECTIONS = 70
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictive(Displayed):
-    """The distribution of t at each input: one normal for a fit, a mixture for a comparison."""
+    """The distribution of t at each input: a normal, or a mixture of them."""
 
-    weights: np.ndarray  # components
+    weights: np.ndarray  # components, or inputs × components
     means: np.ndarray  # inputs × components
     stds: np.ndarray  # inputs × components
 
@@ -35,22 +36,25 @@ class Predictive(Displayed):
 
     @property
     def mean(self) -> np.ndarray:
-        return np.asarray(self.means @ self.weights)
+        return self._averaged(self.means)
 
     @property
     def std(self) -> np.ndarray:
         spread = (self.means - self.mean[:, None]) ** 2
-        return np.asarray(np.sqrt((self.stds**2 + spread) @ self.weights))
+        return np.asarray(np.sqrt(self._averaged(self.stds**2 + spread)))
 
     def density(self, t: ArrayLike) -> np.ndarray:
         """p(t) at each input. `t` broadcasts against the inputs, which are its last axis."""
         z, stds = self._standardise(t)
         with np.errstate(over="ignore"):
-            return np.asarray((np.exp(-0.5 * z**2) / stds) @ self.weights / np.sqrt(2 * np.pi))
+            return np.asarray(self._averaged(np.exp(-0.5 * z**2) / stds) / np.sqrt(2 * np.pi))
 
     def cdf(self, t: ArrayLike) -> np.ndarray:
         """The probability of a value up to `t`, which broadcasts as for `density`."""
-        return np.asarray(scipy.special.ndtr(self._standardise(t)[0]) @ self.weights)
+        return self._averaged(scipy.special.ndtr(self._standardise(t)[0]))
+
+    def _averaged(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray((values * self.weights).sum(axis=-1))
 
     def _standardise(self, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         stds = np.maximum(self.stds, 1e-150)  # an exact fit has no spread at its own points
@@ -71,7 +75,7 @@ class Predictive(Displayed):
     def _quantile(self, mass: float) -> np.ndarray:
         own = self.means + self.stds * scipy.special.ndtri(mass)
         low, high = own.min(axis=1), own.max(axis=1)
-        for _ in range(_BISECTIONS if len(self.weights) > 1 else 0):
+        for _ in range(_BISECTIONS if self.weights.shape[-1] > 1 else 0):
             middle = (low + high) / 2
             is_below = self.cdf(middle) < mass
             low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
@@ -81,8 +85,13 @@ class Predictive(Displayed):
         """An array of `n` rows of draws, with an independent column for each input."""
         random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
         shape = (check_integer("n", n), len(self.means))
-        chosen = np.arange(shape[1]), random.choice(len(self.weights), shape, p=self.weights)
-        return random.normal(self.means[chosen], self.stds[chosen])
+        draws, bounds = random.random(shape), np.moveaxis(self.weights.cumsum(axis=-1), -1, 0)
+        chosen = np.arange(shape[1]), sum((draws >= b for b in bounds[:-1]), np.zeros(shape, int))
+        return np.asarray(random.normal(self.means[chosen], self.stds[chosen]))
+
+    def table(self, level: float = 0.95) -> pd.DataFrame:
+        lower, upper = self.interval(level)
+        return pd.DataFrame({"mean": self.mean, "std": self.std, "lower": lower, "upper": upper})
 
     def summary(self) -> Summary:
         columns = zip(self.mean, self.std, *self.interval(), strict=True)

@@ -190,7 +190,11 @@ def format_for(path: PathLike, format: str | None, *, is_fitted: bool) -> str:
 
 
 def write_record(record: GraphRecord, path: PathLike, format: str | None = None) -> None:
-    name = format_for(path, format, is_fitted=bool(record.tables))
+    name = format_for(path, format, is_fitted=record.is_fitted)
+    if record.lines and FORMATS[name].needs_tables:
+        raise BnscoreError(
+            f"The format {name} cannot hold the continuous {listing(record.lines)}. Use json."
+        )
     chosen, labels = FORMATS[name], list(record.nodes)
     assert chosen.render is not None
     if chosen.takes_identifiers:

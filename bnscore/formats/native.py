@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +13,18 @@ import numpy as np
 from bnscore.data.cuts import checked_cuts
 from bnscore.errors import BnscoreError, shorten
 from bnscore.formats.record import Format, GraphRecord, ListedTable, check_nesting
+from bnscore.local.lines import Lines
+from bnscore.local.table import ProbabilityTable
 
 FORMAT_VERSION = 1
+WITH_CONTINUOUS = 2  # only a network with a continuous variable has this version
+_LINE_NUMBERS = ("intercepts", "slopes", "stds")
 
 
 def graph_document(record: GraphRecord) -> dict[str, object]:
     """The keys that make a JSON object a graph file. A reader passes over any others."""
     document: dict[str, object] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": WITH_CONTINUOUS if record.lines else FORMAT_VERSION,
         "nodes": list(record.nodes),
         "edges": [list(edge) for edge in record.edges],
     }
@@ -32,6 +38,12 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
                 "probabilities": table.probabilities.tolist(),
             }
             for name, table in record.tables.items()
+        }
+    if record.lines:
+        document["continuous"] = {
+            name: {"factors": own.factors, "inputs": own.inputs}
+            | {key: getattr(own, key).tolist() for key in _LINE_NUMBERS}
+            for name, own in record.lines.items()
         }
     if record.cuts:
         document["cuts"] = record.cuts
@@ -51,10 +63,13 @@ def parse(text: str) -> GraphRecord:
         raise BnscoreError(f"It is not JSON: {error}.") from None
     if not isinstance(document, dict) or not isinstance(document.get("edges"), list):
         raise BnscoreError("A graph in JSON is an object with a list of 'edges'.")
-    if (version := document.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+    if (version := document.get("format_version", FORMAT_VERSION)) not in (
+        FORMAT_VERSION,
+        WITH_CONTINUOUS,
+    ):
         raise BnscoreError(
-            f"It has format version {shorten(version)}, and this bnscore reads version "
-            f"{FORMAT_VERSION}. Upgrade bnscore."
+            f"It has format version {shorten(version)}, and this bnscore reads versions "
+            f"{FORMAT_VERSION} and {WITH_CONTINUOUS}. Upgrade bnscore."
         )
     if document.get("undirected"):
         raise BnscoreError("It lists 'undirected' edges. Give each a direction, under 'edges'.")
@@ -67,9 +82,20 @@ def parse(text: str) -> GraphRecord:
         graph = replace(
             graph, settled=[edge for edge in graph.edges if list(edge) in learned["settled"]]
         )
-    if "tables" not in document:
+    continuous = document.get("continuous") if version == WITH_CONTINUOUS else None
+    if "tables" not in document and not continuous:
         return graph
-    network = GraphRecord.of_tables(_tables(document["tables"]))
+    network = (
+        GraphRecord.of_tables(_tables(document["tables"]))
+        if "tables" in document
+        else GraphRecord([], [])
+    )
+    if continuous:
+        lines = _lines(continuous, network.tables)
+        edges_in = [(parent, name) for name, own in lines.items() for parent in own.parents]
+        network = replace(
+            network, nodes=[*network.nodes, *lines], edges=[*network.edges, *edges_in], lines=lines
+        )
     if set(network.edges) != set(graph.edges) or not set(graph.nodes) <= set(network.nodes):
         raise BnscoreError("Its tables do not match its nodes and edges.")
     return replace(network, settled=graph.settled, cuts=checked_cuts(document.get("cuts", {})))
@@ -93,6 +119,30 @@ def _tables(entries: Any) -> list[tuple[str, ListedTable]]:
         (name, ListedTable(_names(states, "'states'"), _names(parents, "'parents'"), rows))
         for name, states, parents, rows in listed
     ]
+
+
+def _lines(entries: Any, tables: Mapping[str, ProbabilityTable]) -> dict[str, Lines]:
+    lines = {}
+    try:
+        for name, entry in entries.items():
+            factors, inputs = (_names(entry[key], repr(key)) for key in ("factors", "inputs"))
+            sizes = tuple(len(tables[factor].states) for factor in factors)
+            q, numbers = math.prod(sizes), [np.array(entry[key], float) for key in _LINE_NUMBERS]
+            lines[name] = own = Lines(factors, sizes, inputs, *numbers)
+            is_whole = [part.shape for part in numbers] == [(q,), (q, len(inputs)), (q,)]
+            is_named = name not in tables and len({*inputs} & entries.keys()) + len(
+                {*factors}
+            ) == len(own.parents)
+            if not (
+                is_whole and is_named and np.isfinite(own.listed()[1]).all() and own.stds.min() > 0
+            ):
+                raise ValueError
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        raise BnscoreError(
+            "Each continuous variable needs discrete 'factors' and continuous 'inputs'; and for "
+            "each state of the factors, finite 'intercepts', 'slopes' and 'stds', the last above 0."
+        ) from None
+    return lines
 
 
 JSON = Format(parse, render, r"\{")

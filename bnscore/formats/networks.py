@@ -30,8 +30,8 @@ def write_network(network: Network, path: PathLike, *, format: str | None = None
 def network_of(record: GraphRecord, source: str) -> Network:
     if record.why_no_tables:
         raise BnscoreError(f"{source}: only its graph can be read, since {record.why_no_tables}.")
-    if not record.tables:
+    if not record.is_fitted:
         raise BnscoreError(
             f"{source} holds a graph without tables. Fit them with fit_network (--data FILE)."
         )
-    return Network(dag_of(record, source), record.tables, record.cuts)
+    return Network(dag_of(record, source), {**record.tables, **record.lines}, record.cuts)

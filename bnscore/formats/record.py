@@ -14,7 +14,9 @@ from bnscore.data.bins import Cuts
 from bnscore.errors import BnscoreError, listing, warn
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
+from bnscore.local.lines import Lines
 from bnscore.local.table import ProbabilityTable
+from bnscore.network.mixtures import split
 from bnscore.network.model import Network
 
 DEEPEST_NESTING = 50
@@ -35,6 +37,7 @@ class GraphRecord:
     edges: Sequence[Edge]
     undirected: Sequence[Edge] = ()
     tables: Mapping[str, ProbabilityTable] = field(default_factory=dict)
+    lines: Mapping[str, Lines] = field(default_factory=dict)  # of the continuous variables
     cuts: Cuts = field(default_factory=dict)
     settled: Sequence[Edge] | None = None  # as a learned `DAG` has them
     why_no_tables: str = ""  # if the file has some, of a kind that we cannot read
@@ -60,11 +63,12 @@ class GraphRecord:
 
     @classmethod
     def of_network(cls, network: Network) -> GraphRecord:
-        tables = network.distributions
+        tables, lines = split(network.distributions)
         return cls(
-            list(tables),
+            list(network.distributions),
             network.graph.edges,
             tables=tables,
+            lines=lines,
             cuts=network.cuts,
             settled=network.graph.settled_edges,
         )
@@ -89,6 +93,10 @@ class GraphRecord:
             [(names[a], names[b]) for a, b in e] for e in (self.edges, self.undirected)
         )
         return GraphRecord(list(names.values()), edges, undirected)
+
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.tables or self.lines)
 
     def lone_nodes(self) -> list[str]:
         linked = {node for edge in self.edges for node in edge}

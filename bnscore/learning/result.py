@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bnscore.data.gap_notes import gap_notes
+from bnscore.data.notes import data_notes
 from bnscore.errors import counted, option, warn
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.gaps.information import NoCurvature
 from bnscore.graph.constraints import Constraints, Parents, graph_of
 from bnscore.graph.dag import DAG
+from bnscore.graph.equivalence import split_by
 from bnscore.graph.text import Edge
 from bnscore.names import edges_naturally
 from bnscore.scores.traits import Traits
-from bnscore.scoring.comparison import ScoreComparison, compare_complete
 from bnscore.scoring.graph_fit import Tally
 from bnscore.scoring.graph_score import GraphScore, fit_of
 from bnscore.scoring.problem import Problem
@@ -63,9 +63,8 @@ class SearchResult(GraphScore):
         return self._constraints.imposed_edges(self.graph)
 
     @cached_property
-    def comparison(self) -> ScoreComparison | None:
-        """With gaps, that takes sampling, and is left to `compare_scores`."""
-        return None if self.fit.data.has_gaps else compare_complete(self.fit, self.traits.prior)
+    def tested_edges(self) -> set[Edge]:
+        return self._constraints.tested_edges(self.graph)
 
     def summary(self) -> Summary:
         if self.optimal and self.search == "tree":
@@ -84,19 +83,18 @@ class SearchResult(GraphScore):
         kinds = dict.fromkeys(reversible, "reversible") | dict.fromkeys(
             self.imposed_edges, "imposed"
         )
+        kinds |= dict.fromkeys(self.tested_edges, "settled by experiment")
         rows = [(*edge, kinds.get(edge, "fixed")) for edge in edges_naturally(self.graph.edges)]
         tables = [TextTable.of("", ["from", "to", "direction"], rows)]
         notes = [self._direction_note()] if reversible else []
         if self.imposed_edges:
             notes.append("An imposed direction follows from the constraints, not from the data.")
+        notes += data_notes(self.fit.data)
         if self.comparison:
             tables.append(self.comparison.totals())
             notes.append(self.comparison.verdict)
-        else:
-            notes += [
-                *gap_notes(self.fit.data),
-                "compare_scores (bnscore compare) gives its evidence.",
-            ]
+        elif self.fit.data.has_gaps:
+            notes.append("compare_scores (bnscore compare) gives its evidence.")
         return Summary(f"Learned {self._describe()}", [finding], tables, notes, self._settings)
 
     def _way_on(self) -> str:
@@ -126,7 +124,7 @@ class SearchResult(GraphScore):
 
 def learned_graph(parents: Sequence[Parents], limits: Constraints) -> DAG:
     graph = graph_of(parents, limits.names)
-    return graph.as_learned(limits.one_way(graph.edges))
+    return graph.as_learned(limits.one_way(graph.edges) | split_by(limits.experiments, graph.edges))
 
 
 def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]) -> SearchResult:

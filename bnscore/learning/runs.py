@@ -16,8 +16,7 @@ from bnscore.scores.base import Score
 from bnscore.scores.ess import is_auto, with_ess
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import AIC
-from bnscore.scoring.gappy_fit import GappyFit, check_takes_gaps
-from bnscore.scoring.graph_fit import GraphFit
+from bnscore.scoring.graph_score import fit_of
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import METHODS, Plan
@@ -26,8 +25,7 @@ Graph = Sequence[Parents]
 
 MOST_TURNS = 8
 FIRST_ESS = (1.0, 10.0, 100.0)  # a sparse graph bears out a small ess, and a dense one a large
-# Of structural EM. More copies of each row cost time, and leave less of the draws' noise.
-COPIES, RICH_TURNS, EFFORT_PER_TURN = 4, 3, 0.3
+RICH_TURNS, EFFORT_PER_TURN = 3, 0.3  # of structural EM
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,6 @@ class Turns:
         Filled cells echo the graph that filled them, and so hide the edges that it lacks. The first
         turns therefore fill them from a graph with too many edges, as AIC gives.
         """
-        check_takes_gaps(self.score)
         plan, is_rich = self._run.plan, not self._problem.data.hidden
         filled = self._filled(self.judge.best.parents)
         filled = self._enriched(filled) if is_rich else filled
@@ -119,17 +116,15 @@ class Turns:
 
     def _filled(self, parents: Graph) -> Encoded:
         self._run.monitor.report("Filling the gaps")
-        fit = GappyFit(
-            self._problem.data, graph_of(parents, self._problem.data.names), is_rough=True
-        )
-        return fit.em.filled(fit.peak(), COPIES, self._random)
+        fit = fit_of(self._problem.data, graph_of(parents, self._problem.data.names), is_rough=True)
+        return fit.filled(self._random)
 
     def _take(self, data: Encoded, score: Score, start: Graph, run: Run) -> bool:
         """Whether the turn found a better graph."""
         real, asked, limits = self._problem
         found = run.search(Problem(data, score, limits), start)
         graph = graph_of(found.best.parents, real.names)
-        fit = GappyFit(real, graph, is_rough=True) if real.has_gaps else GraphFit(real, graph)
+        fit = fit_of(real, graph, is_rough=True)
         own = fit.tuned(asked)
         # Laplace's own term is costly, and one graph on the way may have none.
         tally = fit.tally(own.prior if real.has_gaps and isinstance(own, Laplace) else own)

@@ -1,21 +1,24 @@
-"""What a network's tables say of some rows."""
+"""What the tables of discrete nodes say of some rows."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping
+from typing import TypeVar
 
 import numpy as np
 
+from bnscore.local.models import Distribution
 from bnscore.local.table import Codes, ProbabilityTable
 from bnscore.network.elimination import BARREN, UNOBSERVED
 from bnscore.network.inference import PROBE, Inference
 
 Tables = Mapping[str, ProbabilityTable]  # in topological order
 Scope = tuple[str, ...]
+Node = TypeVar("Node", bound=Distribution)
 
 
-def ancestral(tables: Tables, names: Collection[str]) -> Tables:
+def ancestral(tables: Mapping[str, Node], names: Collection[str]) -> dict[str, Node]:
     """Any other variable has nothing of interest below it, and sums to 1."""
     needed = set(names)
     for name in reversed(list(tables)):
@@ -23,15 +26,15 @@ def ancestral(tables: Tables, names: Collection[str]) -> Tables:
     return {name: table for name, table in tables.items() if name in needed}
 
 
-def log_probabilities(tables: Tables, codes: Codes, n_rows: int) -> np.ndarray:
-    """ln p(the observed cells), for each row. `codes` may leave out a variable."""
-    return posteriors(tables, codes, n_rows, ())[1]
-
-
 def posteriors(
     tables: Tables, codes: Codes, n_rows: int, targets: Scope
 ) -> tuple[np.ndarray, np.ndarray]:
-    """[row, joint state of the targets], the last varying fastest; and `log_probabilities`."""
+    """[row, joint state of the targets], the last varying fastest; and ln p(the observed cells).
+
+    `codes` may leave out a variable.
+    """
+    if not tables:
+        return np.ones((n_rows, 1)), np.zeros(n_rows)
     # Give the targets a child that is never seen or varied: its family's posterior is theirs.
     sizes = tuple(len(tables[name].states) for name in targets)
     probe = ProbabilityTable(("", ""), targets, sizes, np.tile([1.0, 0], (math.prod(sizes), 1)))

@@ -18,7 +18,7 @@ MOST_CELLS = 50_000_000  # in all tables together
 def network_of_models(
     graph: DAG, models: Sequence[LocalModel], prior: CellPrior, cuts: Cuts
 ) -> Network:
-    check_cells({model.family.child: model.n_cells for model in models}, MOST_CELLS)
+    check_cells({m.family.child: max(m.n_cells, m.n_parameters) for m in models}, MOST_CELLS)
     return Network(graph, {model.family.child: model.distribution(prior) for model in models}, cuts)
 
 

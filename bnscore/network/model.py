@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from bnscore.data.bins import Cuts, cuts_behind
-from bnscore.errors import BnscoreError, check_integer, counted
+from bnscore.errors import BnscoreError, check_integer, counted, listing
 from bnscore.evidence.display import Displayed, Summary, TextTable
+from bnscore.evidence.predictive import Predictive
 from bnscore.graph.dag import DAG
 from bnscore.local.models import Distribution
 from bnscore.names import as_names, match_name, match_names, naturally
-from bnscore.network import answers
+from bnscore.network import mixtures
 from bnscore.network.for_pgmpy import to_pgmpy
 from bnscore.network.questions import Assignment, Situation
 from bnscore.network.rows import Rows
@@ -48,16 +49,28 @@ class Network(Displayed):
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
-        """The states of each variable."""
+        """The states of each discrete variable."""
+        return {name: states for name, states in self._all_states.items() if states}
+
+    @property
+    def continuous(self) -> tuple[str, ...]:
+        """The continuous variables."""
+        return tuple(name for name, states in self._all_states.items() if not states)
+
+    @property
+    def _all_states(self) -> dict[str, tuple[str, ...]]:
         return {name: self.distributions[name].states for name in self.graph.nodes}
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Each variable's table: a column for each state, a row for each state of its parents."""
+        """Each variable's table: a column for each state, a row for each state of its parents.
+
+        A continuous variable's columns are its intercept, its slopes and its noise.
+        """
         known, tables = self.states, {}
         for name in self.graph.nodes:
             table = self.distributions[name]
-            states, parents, rows = table.states, table.parents, table.probabilities
+            (states, rows), parents = table.listed(), table.index_parents
             given = [known[parent] for parent in parents]
             index = pd.MultiIndex.from_product(given, names=parents) if parents else None
             if index is not None and len(parents) == 1:
@@ -67,20 +80,36 @@ class Network(Displayed):
 
     def log_probability(self, rows: RowsLike) -> np.ndarray:
         """ln p(row) for each row, with its unobserved variables summed out."""
-        read = Rows.read(rows, self.states, self.cuts)
+        read = Rows.read(rows, self._all_states, self.cuts)
         read.refuse_strange(read.strange)
-        return answers.log_probabilities(self.distributions, read.codes, len(read.table.frame))
+        return mixtures.log_probabilities(self.distributions, read.codes, len(read.table.frame))
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """The distribution of `target` in each row, given its other cells that are observed."""
         target = match_name(target, self.graph.nodes, "target names")
-        states = self.states[target]
-        read = Rows.read(rows, self.states, self.cuts, ignored=target)
-        read.excuse_strange(self.graph, target)
+        if not (states := self._all_states[target]):
+            raise BnscoreError(f"{target!r} is continuous: use predict.")
+        read = self._read_for(rows, target)
         index = read.table.frame.index
-        chances, logs = answers.posteriors(self.distributions, read.codes, len(index), (target,))
+        chances, logs = mixtures.posteriors(self.distributions, read.codes, len(index), (target,))
         read.refuse_impossible(logs)
         return pd.DataFrame(chances, index, pd.Index(states, name=target))
+
+    def predict(self, rows: RowsLike, target: str) -> Predictive:
+        """The same for a continuous `target`."""
+        if self._all_states[target := match_name(target, self.graph.nodes, "target names")]:
+            raise BnscoreError(f"{target!r} is discrete: use predict_proba.")
+        read = self._read_for(rows, target)
+        found, logs = mixtures.predictive(
+            self.distributions, read.codes, len(read.table.frame), target
+        )
+        read.refuse_impossible(logs)
+        return found
+
+    def _read_for(self, rows: RowsLike, target: str) -> Rows:
+        read = Rows.read(rows, self._all_states, self.cuts, ignored=target)
+        read.excuse_strange(self.graph, target)
+        return read
 
     def query(
         self,
@@ -90,8 +119,10 @@ class Network(Displayed):
         do: Assignment = NOTHING,
         samples: int | None = None,
         seed: int = 0,
-    ) -> pd.Series:
+    ) -> pd.Series | Predictive:
         """The joint distribution of the targets, once `given` is seen and `do` is set by hand.
+
+        A continuous target is asked of alone, and gives a `Predictive`.
 
         With `samples`, it is estimated from so many draws, for a network too dense to sum exactly.
         `attrs["standard_error"]` then lists the error of each probability.
@@ -106,6 +137,13 @@ class Network(Displayed):
             )
         )
         states = [self.distributions[name].states for name in names]
+        if not all(states):
+            if len(names) > 1 or samples is not None:
+                raise BnscoreError(
+                    "Ask of a continuous variable alone, and without samples. For a joint "
+                    "distribution, draw rows with sample."
+                )
+            return self._situation(given, do, names).measurement(names[0])
         if not names or math.prod(map(len, states)) > MOST_ANSWERS:
             raise BnscoreError(
                 f"Give one target or more, with at most {MOST_ANSWERS:,} joint states."
@@ -122,20 +160,24 @@ class Network(Displayed):
         answer.attrs["standard_error"] = errors.tolist()
         return answer
 
-    def most_probable(self, given: Assignment = NOTHING) -> dict[str, str]:
+    def most_probable(self, given: Assignment = NOTHING) -> dict[str, str | float]:
         """The likeliest joint state of all other variables. It need not be each one's likeliest."""
         return self._situation(given, NOTHING, ()).likeliest()
 
     def impute(self, rows: RowsLike) -> pd.DataFrame:
         """The rows, with their empty cells and absent variables at their likeliest joint states."""
-        read = Rows.read(rows, self.states, self.cuts)
+        read = Rows.read(rows, self._all_states, self.cuts)
         read.refuse_strange(read.strange)
         frame = read.table.frame
-        filled, logs = answers.completions(self.distributions, read.codes, len(frame))
+        filled, logs = mixtures.completions(self.distributions, read.codes, len(frame))
         read.refuse_impossible(logs)
         columns = dict(frame.items())
-        for name, states in self.states.items():
-            column, found = read.columns.get(name, name), np.array(states, object)[filled[name]]
+        for name, states in self._all_states.items():
+            column = read.columns.get(name, name)
+            if not states:
+                columns[column] = filled[name]
+                continue
+            found = np.array(states, object)[filled[name]]
             if name in read.columns:  # what the user wrote stays, such as a number in a bin
                 written = np.asarray(as_text(frame[column]), object)
                 found = np.where(pd.isna(written), found, written)
@@ -155,7 +197,10 @@ class Network(Displayed):
             self._count(n, "n", 0), _random(seed)
         )
         return pd.DataFrame(
-            {v: pd.Categorical.from_codes(codes[v], s) for v, s in self.states.items()}
+            {
+                v: pd.Categorical.from_codes(codes[v], s) if s else codes[v]
+                for v, s in self._all_states.items()
+            }
         )
 
     def _situation(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Situation:
@@ -168,12 +213,17 @@ class Network(Displayed):
 
     def to_pgmpy(self) -> Any:
         """The same network as a `pgmpy.models.DiscreteBayesianNetwork`."""
-        return to_pgmpy(self.distributions)
+        tables, lines = mixtures.split(self.distributions)
+        if lines:
+            raise BnscoreError(
+                f"pgmpy's discrete networks cannot hold the continuous {listing(lines)}."
+            )
+        return to_pgmpy(tables)
 
     def summary(self) -> Summary:
         tables = self.distributions
         rows = [
-            (v, tables[v].states, tables[v].parents, tables[v].probabilities.size)
+            (v, tables[v].states or "(continuous)", tables[v].parents, tables[v].listed()[1].size)
             for v in naturally(self.graph.nodes)
         ]
         edges = counted(len(self.graph.edges), "edge")

@@ -11,11 +11,12 @@ import pandas as pd
 
 from bnscore.data.bins import Cuts
 from bnscore.errors import BnscoreError, listing, shorten, warn
+from bnscore.evidence.predictive import Predictive
 from bnscore.graph.dag import DAG
-from bnscore.local.table import ProbabilityTable, row_numbers
+from bnscore.local.table import row_numbers
 from bnscore.names import match_names
-from bnscore.network.answers import Scope, Tables, ancestral, completions, posteriors
-from bnscore.network.elimination import UNOBSERVED
+from bnscore.network.answers import Scope, ancestral
+from bnscore.network.mixtures import Distributions, completions, is_seen, posteriors, predictive
 from bnscore.network.rows import Rows
 
 Assignment: TypeAlias = Mapping[str, object]  # a state for each of some variables
@@ -24,14 +25,15 @@ FEWEST_EFFECTIVE_SAMPLES = 100  # below this, a standard error is itself too uns
 
 
 class Situation:
-    def __init__(self, tables: Tables, cuts: Cuts, given: Assignment, do: Assignment) -> None:
+    def __init__(
+        self, tables: Distributions, cuts: Cuts, given: Assignment, do: Assignment
+    ) -> None:
         self.given, self.done = _codes(tables, cuts, given, "given"), _codes(tables, cuts, do, "do")
         if both := self.given.keys() & self.done.keys():
             raise BnscoreError(f"{listing(sorted(both))} is in both given and do. Choose one.")
         self.tables = dict(tables)
         for name, code in self.done.items():  # set by hand, it no longer listens to its parents
-            certain = np.eye(1, len(tables[name].states), code.item())
-            self.tables[name] = ProbabilityTable(tables[name].states, (), (), certain)
+            self.tables[name] = tables[name].held_at(code.item())
         self._known = self.given | self.done
 
     def joint(self, targets: Scope) -> np.ndarray:
@@ -39,6 +41,11 @@ class Situation:
         chances, logs = posteriors(self.tables, self._known, 1, targets)
         self._check_possible(logs)
         return np.asarray(chances[0])
+
+    def measurement(self, target: str) -> Predictive:
+        found, logs = predictive(self.tables, self._known, 1, target)
+        self._check_possible(logs)
+        return found
 
     def estimate(
         self, targets: Scope, n: int, random: np.random.Generator
@@ -67,17 +74,17 @@ class Situation:
         variances = squares * (1 - chances) ** 2 + (squares.sum() - squares) * chances**2
         return chances, np.sqrt(variances.clip(0))
 
-    def likeliest(self) -> dict[str, str]:
+    def likeliest(self) -> dict[str, str | float]:
         filled, logs = completions(self.tables, self._known, 1)
         self._check_possible(logs)
         others = sorted(filled.keys() - self._known.keys())
-        return {name: self.tables[name].states[filled[name].item()] for name in others}
+        return {name: self._value(name, filled[name]) for name in others}
 
     def draw(self, n: int, random: np.random.Generator) -> dict[str, np.ndarray]:
         """Exact draws. What lies below all the evidence follows from its parents alone."""
         codes: dict[str, np.ndarray] = {}
         if self.given and n:
-            codes, logs = completions(ancestral(self.tables, self.given), self.given, 1, random, n)
+            codes, logs = completions(ancestral(self.tables, self.given), self._known, 1, random, n)
             self._check_possible(logs)
         for name, table in self.tables.items():
             if name not in codes:
@@ -106,21 +113,25 @@ class Situation:
                 )
                 return
 
+    def _value(self, name: str, cell: np.ndarray) -> str | float:
+        states = self.tables[name].states
+        return states[int(cell.item())] if states else float(cell.item())
+
     def _check_possible(self, logs: np.ndarray) -> None:
         if logs.max() == -np.inf:
             raise BnscoreError(f"The network gives {self._evidence()} probability 0.")
 
     def _evidence(self) -> str:
         def spelled(codes: Mapping[str, np.ndarray]) -> str:
-            return ", ".join(
-                f"{v} = {self.tables[v].states[code.item()]!r}" for v, code in codes.items()
-            )
+            return ", ".join(f"{v} = {self._value(v, code)!r}" for v, code in codes.items())
 
         setting = f" under do({spelled(self.done)})" if self.done else ""
         return f"the evidence {spelled(self.given)}{setting}"
 
 
-def _codes(tables: Tables, cuts: Cuts, states: Assignment, argument: str) -> dict[str, np.ndarray]:
+def _codes(
+    tables: Distributions, cuts: Cuts, states: Assignment, argument: str
+) -> dict[str, np.ndarray]:
     if not isinstance(states, Mapping) or any(map(pd.api.types.is_list_like, states.values())):
         raise BnscoreError(f"{argument} maps each variable to one state, not {shorten(states)}.")
     if not states:
@@ -133,6 +144,6 @@ def _codes(tables: Tables, cuts: Cuts, states: Assignment, argument: str) -> dic
             f"{argument}: {name!r} has no state {shorten(cells.labels[0])}. Its states are "
             f"{listing(cells.states, 12)}."
         )
-    if empty := [name for name, code in read.codes.items() if code.item() == UNOBSERVED]:
+    if empty := [name for name, code in read.codes.items() if not is_seen(code).item()]:
         raise BnscoreError(f"{argument} gives no state for {listing(empty)}.")
     return read.codes

@@ -14,6 +14,7 @@ from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, w
 from bnscore.graph.dag import DAG
 from bnscore.names import loosely, match_name
 from bnscore.network.elimination import UNOBSERVED
+from bnscore.network.mixtures import is_seen
 from bnscore.reading.column import Column
 from bnscore.reading.frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
 from bnscore.reading.labels import columns_of, meaning
@@ -34,7 +35,7 @@ class Strange(NamedTuple):
 
 class Rows(NamedTuple):
     table: SourcedFrame
-    codes: dict[str, np.ndarray]  # for every variable; a strange cell is unobserved
+    codes: dict[str, np.ndarray]  # for every variable; a strange cell is a gap
     strange: dict[str, Strange]
     columns: dict[str, str]  # of the variables that have one
 
@@ -42,13 +43,18 @@ class Rows(NamedTuple):
     def read(
         cls, rows: RowsLike, states: Mapping[str, Sequence[str]], cuts: Cuts, ignored: str = ""
     ) -> Rows:
+        """A variable without states is continuous."""
         table = as_sourced(frame_of_rows(rows), ReadOptions(keep_empty_rows=True))
         table.note_empty_rows()
-        codes = {name: np.full(len(table.frame), UNOBSERVED, np.int32) for name in states}
+        gaps = {name: np.int32(UNOBSERVED) if own else np.nan for name, own in states.items()}
+        codes = {name: np.full(len(table.frame), gap) for name, gap in gaps.items()}
         strange = {}
         matched = _match_columns(table, states, ignored)
-        used = columns_of(table.frame[list(matched.values())])
-        for (name, column), cells in zip(matched.items(), used, strict=True):
+        discrete = {name: column for name, column in matched.items() if states[name]}
+        for name in matched.keys() - discrete.keys():
+            codes[name] = table.numbers(matched[name], allow_missing=True)
+        used = columns_of(table.frame[list(discrete.values())])
+        for (name, column), cells in zip(discrete.items(), used, strict=True):
             labels = _binned(table, column, cells, states[name], cuts.get(name))
             found = _codes(labels.labels, states[name])[labels.codes]
             codes[name] = np.maximum(found, UNOBSERVED)
@@ -77,10 +83,10 @@ class Rows(NamedTuple):
         rows = np.flatnonzero(np.any([s.is_strange for s in self.strange.values()], axis=0))
         is_odd = {name: cells.is_strange[rows] for name, cells in self.strange.items()}
         patterns = np.array(
-            [*(codes[rows] != UNOBSERVED for codes in self.codes.values()), *is_odd.values()]
+            [*(is_seen(codes[rows]) for codes in self.codes.values()), *is_odd.values()]
         )
         for at in sorted(np.unique(patterns, axis=1, return_index=True)[1].tolist()):
-            seen = {name for name, codes in self.codes.items() if codes[rows[at]] != UNOBSERVED}
+            seen = {name for name, codes in self.codes.items() if is_seen(codes[rows[at]])}
             odd = (name for name in is_odd if is_odd[name][at])
             relevant = (v for v in odd if not networkx.is_d_separator(network, v, target, seen))
             self.refuse_strange(relevant, int(rows[at]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from bnscore.names import naturally
 from bnscore.plot.layout import Route, check_size, lay_out
 from bnscore.plot.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, Picture
 from bnscore.scoring.distance import edge_marks
+from bnscore.scoring.graph_fit import GraphFit
 
 FONT_SIZE = 10
 MARGIN = 10  # points
@@ -49,6 +50,7 @@ class Stroke(NamedTuple):
 FIXED = Pen("direction fixed", INK)
 REVERSIBLE = Pen("reversible", BLUE, (0, (4, 2)))
 IMPOSED = Pen("direction imposed by constraints", GREEN, (0, (6, 1.5, 1, 1.5)))
+TESTED = Pen("direction settled by experiment", ORANGE, width=2.2)
 SHARED = Pen("in both", GREY, width=0.8)
 ONLY_HERE = Pen("only in this graph", BLUE, width=2.2)
 ONLY_THERE = Pen("only in the other", RED, (0, (4, 2)), 1.6)
@@ -68,14 +70,18 @@ def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
     if isinstance(result, SearchResult):  # a search knows its constraints
         pens = dict.fromkeys(result.reversible_edges, REVERSIBLE)
         pens |= dict.fromkeys(result.imposed_edges, IMPOSED)
+        pens |= dict.fromkeys(result.tested_edges, TESTED)
     else:
         fixed = set((own if isinstance(own, CPDAG) else own.cpdag()).directed)
         pens = {edge: REVERSIBLE for edge in _edges(own) if edge not in fixed}
     strokes = [
         Stroke(e, pens.get(e, FIXED), isinstance(own, DAG) or e not in pens) for e in _edges(own)
     ]
-    legend = [pen for pen in (REVERSIBLE, IMPOSED) if pen in pens.values()]
-    return _paint(own.nodes, strokes, [FIXED, *legend] if legend else [])
+    legend = [pen for pen in (REVERSIBLE, IMPOSED, TESTED) if pen in pens.values()]
+    fit = getattr(result, "fit", None)
+    measured = fit.data.measured if isinstance(fit, GraphFit) else getattr(result, "continuous", ())
+    title = "White nodes are continuous" * (0 < len(measured) < len(own.nodes))
+    return _paint(own.nodes, strokes, [FIXED, *legend] if legend or title else [], title, measured)
 
 
 def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Picture:
@@ -137,7 +143,11 @@ def _differences(own: DAG | CPDAG, other: DAG | CPDAG) -> Picture:
 
 
 def _paint(
-    nodes: Sequence[str], strokes: list[Stroke], legend: list[Pen], title: str = ""
+    nodes: Sequence[str],
+    strokes: list[Stroke],
+    legend: list[Pen],
+    title: str = "",
+    white: Collection[str] = (),
 ) -> Picture:
     check_size(len(nodes), len(strokes))
     texts = {
@@ -161,7 +171,16 @@ def _paint(
         w, h = boxes[name]
         shape = "round,pad=0,rounding_size=5"
         axes.add_artist(
-            FancyBboxPatch((x - w / 2, y - h / 2), w, h, shape, fc=PALE, ec=GREY, lw=0.8, zorder=2)
+            FancyBboxPatch(
+                (x - w / 2, y - h / 2),
+                w,
+                h,
+                shape,
+                fc="white" if name in white else PALE,
+                ec=GREY,
+                lw=0.8,
+                zorder=2,
+            )
         )
         axes.text(
             x,

@@ -54,7 +54,11 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
 
 def density(result: Predictive, *, row: int = 0) -> Picture:
     check_integer("row", row, 0, len(result.mean) - 1)
-    one = Predictive(result.weights, result.means[row : row + 1], result.stds[row : row + 1])
+    one = Predictive(
+        np.broadcast_to(result.weights, result.means.shape)[row],
+        result.means[row : row + 1],
+        result.stds[row : row + 1],
+    )
     low, high = (end[0] for end in one.interval(0.9999))
     across = np.linspace(low - (high - low) / 20, high + (high - low) / 20, 800)
     picture, axes = chart("The predictive distribution", "t", "density")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -15,6 +17,7 @@ from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_nu
 from bnscore.scoring.compare import compare_on
 from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison
 from bnscore.scoring.gappy_comparison import GappyComparison
+from bnscore.scoring.graph_fit import NoMaximum
 from bnscore.scoring.graph_score import fit_of
 from bnscore.search.methods import METHODS
 
@@ -57,10 +60,11 @@ def growth(result: ScoreComparison) -> Picture:
             data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
         elif size < data.n_samples:
             data = data.resampled(size, random)
-        with keeping_journal(quietly=True):  # a part that is in doubt is left out of the figure
+        gaps.append((np.nan, np.nan))  # a part that is in doubt, or too small, is left out
+        with keeping_journal(quietly=True), contextlib.suppress(NoMaximum):
             part = compare_on(fit_of(data, result.graph), result.prior, Sampling(effort=0.15))
-        exact = part.exact if part.is_sure else np.nan
-        gaps.append((part.bic - exact, part.laplace - exact))
+            if part.is_sure:
+                gaps[-1] = part.bic - part.exact, part.laplace - part.exact
     picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")
     axes.set_xscale("log")
     axes.set_yscale("symlog", linthresh=0.1)

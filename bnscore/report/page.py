@@ -14,7 +14,6 @@ from bnscore.evidence.display import Displayed
 from bnscore.files import PathLike, write_whole
 from bnscore.learning.result import SearchResult
 from bnscore.regression.result import RegressionFit
-from bnscore.scoring.compare import compare_on
 from bnscore.scoring.comparison import ScoreComparison
 from bnscore.scoring.graph_score import GraphScore
 from bnscore.scoring.ranking import ScoreRanking
@@ -65,12 +64,13 @@ def render_report(
 
 def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
     yield result, None
-    if isinstance(result, GraphScore) and not result.fit.data.has_gaps:  # or it would be sampled
-        yield compare_on(result.fit, result.traits.prior), "errors"
+    if isinstance(result, GraphScore) and (beside := result.comparison):
+        yield beside, "errors"
     if isinstance(result, SearchResult):
         yield result, "progress"
     if isinstance(result, ScoreComparison):
-        yield from ((result, "growth"), (result, "ess"), (result, "graph"))
+        kinds = ["growth", *["ess"] * result.has_tables, "graph"]
+        yield from ((result, kind) for kind in kinds)
     if isinstance(result, GraphExplanation):
         yield result, "moves"
     if isinstance(result, ScoreRanking):

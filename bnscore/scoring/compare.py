@@ -20,12 +20,13 @@ from bnscore.scoring.comparison import (
     compare_complete,
     gap_in_words,
 )
-from bnscore.scoring.doubts import LARGE_ERROR
+from bnscore.scoring.doubts import LARGE_ERROR, doubt_strength
 from bnscore.scoring.gappy_comparison import compare_gappy
 from bnscore.scoring.gappy_fit import GappyFit
 from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import settle
 from bnscore.scoring.ranking import ScoreRanking, rank_comparisons
+from bnscore.scoring.support import check_suits, suited
 
 
 @overload
@@ -70,7 +71,8 @@ def compare_scores(
     >>> round(both.bic - both.exact, 2), round(both.laplace - both.exact, 2)
     (1.9, 0.0)
     """
-    chosen, encoded = as_prior(prior), encode(data)
+    encoded = encode(data)
+    chosen = check_suits(suited(as_prior(prior), encoded), encoded)
     sampling = Sampling(
         check_positive("effort", effort), check_integer("seed", seed), n_jobs, progress
     )
@@ -81,6 +83,8 @@ def compare_scores(
     each = {
         name: compare_on(*settle(encoded, one, chosen), sampling) for name, one in graphs.items()
     }
+    for one in each.values():
+        doubt_strength(one.fit, one.prior)
     if not encoded.has_gaps:
         _doubt_laplace(max(each.values(), key=lambda c: abs(c.laplace - c.exact)))
     return rank_comparisons(each) if graphs is graph else each[""]
@@ -102,6 +106,6 @@ def _doubt_laplace(comparison: ScoreComparison) -> None:
     if abs(map_gap) < abs(gap) / 2:
         warn(
             f"Laplace at the MLE is {gap_in_words(gap)} the exact evidence, because the prior is "
-            f"not weak beside the counts. At the MAP it is {gap_in_words(map_gap)}: use "
+            f"not weak beside the data. At the MAP it is {gap_in_words(map_gap)}: use "
             "Laplace(prior, at='map') (--score laplace-map)."
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,13 +13,12 @@ from bnscore.errors import counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
 from bnscore.scores.base import Prior, Score
-from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.bge import BGe
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
-from bnscore.scoring.graph_fit import GraphFit
-from bnscore.scoring.graph_score import WAY_TO_EXPLAIN
+from bnscore.scoring.graph_fit import WAY_TO_EXPLAIN, GraphFit, NoMaximum
 
 # The equivalent sample sizes that users try. The verdict gives BIC's error over them.
 USUAL_ESS = (1, 2, 5, 10, 20, 50)
@@ -79,7 +79,8 @@ class ScoreComparison(Displayed):
     @cached_property
     def _exact_by_ess(self) -> pd.DataFrame:
         """A row for each variable, and a column for each ess."""
-        values = [[BDeu(ess)(model.family) for ess in USUAL_ESS] for model in self.fit.models]
+        priors = [BGe(ess, self.prior.cell_prior.strength) for ess in USUAL_ESS]
+        values = [[prior(model.family) for prior in priors] for model in self.fit.models]
         return pd.DataFrame(values, self._families.index, pd.Index(USUAL_ESS, name="ess"))
 
     @property
@@ -105,10 +106,16 @@ class ScoreComparison(Displayed):
             f"{gap}, and {culprit}.",
             "none": f"BIC cannot be trusted as the evidence here: {gap}, and {culprit}, which is "
             "enough to reverse a strong preference between graphs. Compare graphs by the exact "
-            "evidence, as the score 'bdeu' does.",
+            f"evidence, as the score {'bge' if self.fit.data.measured else 'bdeu'!r} does.",
         }[trust]
         others = {_trust(self._families["bic"] - own) for _, own in self._exact_by_ess.items()}
-        return f"{verdict} {self._leaning()}" if others != {trust} or trust == "none" else verdict
+        is_leaning = self.has_tables and (others != {trust} or trust == "none")
+        return f"{verdict} {self._leaning()}" if is_leaning else verdict
+
+    @property
+    def has_tables(self) -> bool:
+        """Whether any variable is discrete, so that cells and `ess` mean something."""
+        return len(self.fit.data.measured) < len(self.graph.nodes)
 
     def _leaning(self) -> str:
         """How much of BIC's error is the choice of a prior."""
@@ -127,7 +134,10 @@ class ScoreComparison(Displayed):
         return TextTable.of("", ["method", "log evidence", "error"], rows)
 
     def emptiness(self) -> str:
-        return f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
+        return (
+            f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
+            * self.has_tables
+        )
 
     def summary(self) -> Summary:
         edges = counted(len(self.graph.edges), "edge")
@@ -138,7 +148,10 @@ class ScoreComparison(Displayed):
             [f"{self.verdict} {self.emptiness()}"],
             [
                 self.totals(),
-                TextTable.of_frame("By BDeu's equivalent sample size", self.by_ess),
+                TextTable.of_frame(
+                    "By BDeu's equivalent sample size",
+                    self.by_ess[: None if self.has_tables else 0],
+                ),
                 TextTable.by_variable("By variable", self._families.drop(columns="parents")),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
@@ -154,14 +167,22 @@ def _trust(errors: pd.Series) -> str:
     return "some" if errors.abs().max() < LARGE_ERROR else "none"
 
 
+def comparison_beside(fit: GraphFit, prior: Prior) -> ScoreComparison | None:
+    """For a result to show unasked. With gaps it would take sampling, and BIC may have no value."""
+    with contextlib.suppress(NoMaximum):
+        return None if fit.data.has_gaps else compare_complete(fit, prior)
+    return None
+
+
 def _three_scores(prior: Prior) -> dict[str, Score]:
     return {"bic": BIC(), "laplace": Laplace(prior), "exact": prior}
 
 
 def compare_complete(fit: GraphFit, prior: Prior) -> ScoreComparison:
     scores, rows, terms = _three_scores(prior), [], []
-    for model in fit.models:
-        values = {method: score(model.family) for method, score in scores.items()}
+    tallies = [fit.tally(score).families for score in scores.values()]
+    for model, *own in zip(fit.models, *tallies, strict=True):
+        values = dict(zip(scores, own, strict=True))
         errors = {
             f"{method}_error": values[method] - values["exact"] for method in ("bic", "laplace")
         }

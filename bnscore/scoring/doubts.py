@@ -9,20 +9,22 @@ import numpy as np
 from bnscore.data.encoded import Encoded
 from bnscore.errors import listing, option, warn
 from bnscore.graph.dag import DAG
+from bnscore.local.gaussian import LinearGaussian
 from bnscore.names import edges_naturally
 from bnscore.reading.frame import MISSING_STATE
-from bnscore.scores.base import Score
+from bnscore.scores.base import Prior, Score
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scoring.graph_fit import GraphFit
 
 # An error of 1 nat can turn a mere mention into positive evidence; one of 3, into strong evidence.
 SMALL_ERROR, LARGE_ERROR = 1.0, 3.0
+COSTLY_PRIOR = 30.0  # nats; the usual prior takes so many where parents explain about 98%
 
 
 def doubt_learned(fit: GraphFit, score: Score) -> None:
     doubt_approximation(fit, score)
-    if not fit.data.has_gaps:
+    if not fit.data.has_gaps and not fit.data.measured:
         _doubt_shared_gaps(fit.data, fit.graph)
 
 
@@ -31,17 +33,35 @@ def doubt_approximation(fit: GraphFit, score: Score) -> None:
 
     BIC claims no prior to be measured by; a result's verdict says how far it is from one.
     """
+    doubt_strength(fit, score)
     if not isinstance(score, Laplace) or fit.data.has_gaps:
         return
     laplace = fit.tuned(score)
+    exact_name = type(fit.traits(laplace).prior).__name__.lower()
     pairs = np.transpose([fit.tally(one).families for one in (laplace, laplace.prior)])
     (approximate, exact), errors = pairs.sum(axis=0), np.abs(pairs[:, 0] - pairs[:, 1])
     if errors.max() >= LARGE_ERROR or approximate > max(0, exact + SMALL_ERROR):
         warn(
             f"{score.name} scores this graph {approximate:+,.2f}, but its exact log evidence is "
             f"{exact:+,.2f}; on {fit.data.names[errors.argmax()]!r} alone it errs by "
-            f"{errors.max():,.2f}. The counts are too small for the approximation. Use the exact "
-            f"evidence, which costs no more: {option('score', type(score.prior).__name__.lower())}."
+            f"{errors.max():,.2f}. The prior is too strong, or the counts too small, for the "
+            "approximation. Use the exact evidence, which costs no more: "
+            f"{option('score', exact_name)}."
+        )
+
+
+def doubt_strength(fit: GraphFit, score: Score) -> None:
+    if not fit.data.measured or not isinstance(score, Prior | Laplace):
+        return
+    prior = fit.tuned(score).formula.prior
+    costs = {
+        m.family.child: m.prior_cost(prior) for m in fit.models if isinstance(m, LinearGaussian)
+    }
+    if costs[worst := max(costs, key=costs.__getitem__)] >= COSTLY_PRIOR:
+        warn(
+            f"{worst!r} is all but fixed by its parents, which BGe's prior does not expect: that "
+            f"costs it {costs[worst]:,.0f} nats. Weaken the prior with BGe(strength=0.001) "
+            "(--strength 0.001)."
         )
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from bnscore.data.gap_notes import gap_notes
+from bnscore.data.notes import data_notes
 from bnscore.errors import option, warn
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.gaps.information import NoCurvature
@@ -84,7 +84,7 @@ class GappyComparison(ScoreComparison):
         title = own.title.replace(
             "Laplace and the exact", "Cheeseman–Stutz, Laplace and the sampled"
         )
-        return replace(own, title=title, notes=[*gap_notes(self.fit.data), shift, *own.notes])
+        return replace(own, title=title, notes=[*data_notes(self.fit.data), shift, *own.notes])
 
 
 def compare_gappy(fit: GappyFit, prior: Prior, sampling: Sampling) -> GappyComparison:

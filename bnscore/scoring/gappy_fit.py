@@ -8,27 +8,26 @@ from functools import cached_property
 import numpy as np
 
 from bnscore.data.encoded import Encoded
-from bnscore.errors import BnscoreError, option, warn
+from bnscore.errors import BnscoreError, warn
 from bnscore.gaps import em, information
 from bnscore.gaps.em import EM, NO_PRIOR, Point
 from bnscore.graph.dag import DAG
-from bnscore.local.formula import LIKELIHOOD, CellPrior
+from bnscore.local.formula import CellPrior
 from bnscore.local.models import LocalModel
 from bnscore.local.multinomial import Multinomial
 from bnscore.network.fitting import network_of_models
 from bnscore.network.model import Network
-from bnscore.scores.base import CountScore, Prior, Score
+from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.traits import Traits
 from bnscore.scoring.graph_fit import GraphFit, Tally
 
 USUAL_PRIOR = BDeu().cell_prior
+COPIES = 4  # of each row, when gaps are filled: more cost time, and leave less of the draws' noise
 
 
 class GappyFit(GraphFit):
-    """A rough fit is good to a small part of a nat, which does for choosing among graphs."""
-
     def __init__(self, data: Encoded, graph: DAG, *, is_rough: bool = False) -> None:
         super().__init__(data, graph)
         self._is_rough = is_rough
@@ -75,7 +74,6 @@ class GappyFit(GraphFit):
         return self.peak(NO_PRIOR).log_likelihood
 
     def tally(self, score: Score) -> Tally:
-        check_takes_gaps(score)
         if isinstance(score, Laplace):
             bound = self.tally(score.prior)
             return bound._replace(rest=bound.rest + self.lost_information(score.prior))
@@ -84,6 +82,9 @@ class GappyFit(GraphFit):
             return Tally(families, self.peak(score.cell_prior).entropy + self.symmetry(score))
         of_counts = math.fsum(model.log_likelihood for model in self.models)
         return super().tally(score)._replace(rest=self.log_likelihood - of_counts)
+
+    def filled(self, random: np.random.Generator) -> Encoded:
+        return self.em.filled(self.peak(), COPIES, random)
 
     def lost_information(self, prior: Prior) -> float:
         cells = prior.cell_prior
@@ -116,12 +117,3 @@ class GappyFit(GraphFit):
     def network(self, prior: Prior) -> Network:
         cells = prior.cell_prior
         return network_of_models(self.graph, self._models_at(cells), cells, self.data.cuts)
-
-
-def check_takes_gaps(score: Score) -> None:
-    is_likelihood = isinstance(score, CountScore) and score.formula.form == LIKELIHOOD
-    if not (is_likelihood or isinstance(score, Prior | Laplace)):
-        raise BnscoreError(
-            f"The score {score.name} is a function of counts, which rows with gaps do not have. "
-            f"Use a built-in score, or {option('missing', 'drop')}."
-        )

@@ -6,14 +6,27 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from bnscore.data.encoded import Encoded
+from bnscore.errors import BnscoreError
 from bnscore.graph.dag import DAG
+from bnscore.local.gaussian import LinearGaussian
 from bnscore.local.models import LocalModel, local_models
 from bnscore.network.fitting import network_of_models
 from bnscore.network.model import Network
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.ess import AnyScore, with_best_ess
 from bnscore.scores.traits import Traits
+from bnscore.scoring.support import suited
+
+WAY_TO_EXPLAIN = (
+    "explain_graph (bnscore explain) says what each edge is worth, and what would help."
+)
+
+
+class NoMaximum(BnscoreError):
+    """A regression has too few rows, or fits them exactly."""
 
 
 class Tally(NamedTuple):
@@ -40,10 +53,22 @@ class GraphFit:
         return math.fsum(model.log_likelihood for model in self.models)
 
     def tally(self, score: Score) -> Tally:
-        return Tally(tuple(score(model.family) for model in self.models))
+        scores = tuple(score(model.family) for model in self.models)
+        for model, value in zip(self.models, scores, strict=True):
+            if value == -math.inf and isinstance(model, LinearGaussian) and model.fault:
+                raise NoMaximum(
+                    f"{model.fault} So the likelihood has no maximum, and {score.name} no value. "
+                    "Give it fewer parents, or use the score 'bge'."
+                )
+        return Tally(scores)
 
     def traits(self, score: Score) -> Traits:
-        return Traits.of(score)
+        traits = Traits.of(score)
+        return traits._replace(prior=suited(traits.prior, self.data))
+
+    def filled(self, random: np.random.Generator) -> Encoded:
+        """Rows without gaps, whose statistics are about those that this graph expects."""
+        return self.data
 
     def tuned(self, score: AnyScore) -> AnyScore:
         """With a number for an `ess` of "auto"."""

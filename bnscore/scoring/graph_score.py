@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.encoded import Encoded
-from bnscore.data.gap_notes import gap_notes
+from bnscore.data.notes import data_notes
 from bnscore.errors import BnscoreError, counted
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.formats.graphs import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG, over_variables
+from bnscore.graph.equivalence import compelled_edges, split_by
 from bnscore.journal import journalled
 from bnscore.reading.frame import RowsLike
 from bnscore.scores.base import Score
 from bnscore.scores.ess import AnyScore, doubt_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.traits import Traits
+from bnscore.scoring.comparison import ScoreComparison, comparison_beside
+from bnscore.scoring.covariance_fit import CovarianceFit
 from bnscore.scoring.doubts import doubt_approximation
 from bnscore.scoring.gappy_fit import GappyFit
-from bnscore.scoring.graph_fit import GraphFit, Tally
-
-WAY_TO_EXPLAIN = (
-    "explain_graph (bnscore explain) says what each edge is worth, and what would help."
-)
+from bnscore.scoring.graph_fit import WAY_TO_EXPLAIN, GraphFit, Tally
+from bnscore.scoring.support import check_suits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +87,10 @@ class GraphScore(Evidence):
         """As `Network.predict_proba`, with tables under the score's own prior, or `BDeu()`."""
         return self.fit.network(self.traits.prior).predict_proba(rows, target)
 
+    @cached_property
+    def comparison(self) -> ScoreComparison | None:
+        return comparison_beside(self.fit, self.traits.prior)
+
     @property
     def footing(self) -> Footing:
         return Footing(
@@ -94,11 +99,10 @@ class GraphScore(Evidence):
 
     @property
     def hypothesis(self) -> object:
-        return (
-            self.graph.cpdag(),
-            self.method,
-            tuple(self.fit.data.sizes) if self.fit.data.hidden else (),
-        )
+        data, edges = self.fit.data, self.graph.edges
+        tested = split_by(data.experiments.targets, edges) if data.experiments else ()
+        directed = frozenset(compelled_edges(edges, tested))
+        return self.graph.cpdag(), directed, self.method, tuple(data.sizes) * bool(data.hidden)
 
     def _describe(self) -> str:
         return (
@@ -108,7 +112,7 @@ class GraphScore(Evidence):
 
     def _rest_note(self) -> list[str]:
         note = (
-            "The families' numbers are those of their expected counts. The gaps add "
+            "The families' numbers are those of their expected statistics. The gaps add "
             f"{self.tally.rest:.3f} to the score."
         )
         return [note] * self.fit.data.has_gaps
@@ -122,7 +126,7 @@ class GraphScore(Evidence):
             f"A graph of {self._describe()}",
             [finding],
             [TextTable.by_variable("", self.families)],
-            [*gap_notes(self.fit.data), *self._rest_note(), WAY_TO_EXPLAIN],
+            [*data_notes(self.fit.data), *self._rest_note(), WAY_TO_EXPLAIN],
             settings={
                 "score": self.method,
                 "prior": self.traits.prior.name,
@@ -138,7 +142,8 @@ def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -
     >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
     -7059.96
     """
-    fit, chosen = settle(encode(data), graph, as_score(score))
+    encoded = encode(data)
+    fit, chosen = settle(encoded, graph, check_suits(as_score(score), encoded))
     doubt_approximation(fit, chosen)
     return scored(fit, chosen)
 
@@ -151,8 +156,11 @@ def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[GraphFit, 
     return fit, chosen
 
 
-def fit_of(data: Encoded, graph: DAG) -> GraphFit:
-    return GappyFit(data, graph) if data.has_gaps else GraphFit(data, graph)
+def fit_of(data: Encoded, graph: DAG, *, is_rough: bool = False) -> GraphFit:
+    """A rough fit to gaps is good to a small part of a nat, which does to choose a graph."""
+    if not data.has_gaps:
+        return GraphFit(data, graph)
+    return (CovarianceFit if data.measured else GappyFit)(data, graph, is_rough=is_rough)
 
 
 def scored(fit: GraphFit, score: Score) -> GraphScore:
@@ -163,11 +171,12 @@ def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:
     """Any `graph` argument as a DAG over the data's variables."""
     loaded = load_graph(graph)
     if isinstance(loaded, CPDAG):
-        if loaded.undirected and not score.is_equivalent:
-            a, b = loaded.undirected[0]
+        if loaded.undirected and (data.set_by_hand or not score.is_equivalent):
+            (a, b), why = loaded.undirected[0], "interventions" if data.set_by_hand else score.name
             raise BnscoreError(
-                f"The edge {a!r} -- {b!r} has no direction, and under {score.name} the "
-                "direction matters. Pick a DAG with to_dag(), or use 'bic', 'bdeu' or 'laplace'."
+                f"The edge {a!r} -- {b!r} has no direction, and under {score.name} on these rows "
+                "the direction matters. Pick a DAG with to_dag(), or use 'bic', 'bdeu' or "
+                "'laplace'."
             )
         loaded = loaded.to_dag()
     return over_variables(loaded, data.names)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pandas as pd
 import scipy
 
-from bnscore.data.gap_notes import gap_notes
+from bnscore.data.notes import data_notes
 from bnscore.errors import counted, listing
 from bnscore.evidence.comparison import Name, is_tied, rank_models, warn_of_equivalents
 from bnscore.evidence.display import Displayed, Summary, TextTable
@@ -138,7 +138,7 @@ class ScoreRanking(Displayed):
             grids,
             [
                 *notes,
-                *gap_notes(next(iter(self._comparisons.values())).fit.data),
+                *data_notes(next(iter(self._comparisons.values())).fit.data),
                 "explain_graph with against= (bnscore explain --against) says what makes a gap.",
             ],
             {f"graph {name!r}": repr(c.graph) for name, c in self._comparisons.items()},

@@ -1,0 +1,219 @@
+"""Exact inference with continuous nodes. Once their discrete parents are fixed, they are jointly
+normal, so each row is a mixture over the states of those that it does not show."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from bnscore.evidence.predictive import Predictive
+from bnscore.local.lines import Lines
+from bnscore.local.models import Distribution
+from bnscore.local.table import Codes, ProbabilityTable
+from bnscore.network import answers
+from bnscore.network.answers import Scope, ancestral
+from bnscore.network.elimination import UNOBSERVED
+from bnscore.network.inference import TooLarge
+
+Distributions = Mapping[str, Distribution]  # in topological order
+
+MOST_COMPONENTS = 10_000
+NUMBERS_PER_BATCH = 1 << 22
+
+
+class Mixture(NamedTuple):
+    """Of some rows that have the same gaps."""
+
+    rows: np.ndarray
+    states: dict[str, np.ndarray]  # [component], of the discrete variables that vary among them
+    logs: np.ndarray  # [row, component]: ln p(its states, the row's observed cells)
+    unknown: list[str]  # the continuous variables that matter, and are not observed
+    means: np.ndarray  # [row, component, unknown]
+    roots: np.ndarray  # [row, component, unknown, unknown]: times its transpose, the covariance
+
+    @property
+    def totals(self) -> np.ndarray:
+        return np.asarray(np.logaddexp.reduce(self.logs, axis=1))
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.asarray(np.exp(self.logs - np.nan_to_num(self.totals, neginf=0)[:, None]))
+
+
+def split(nodes: Distributions) -> tuple[dict[str, ProbabilityTable], dict[str, Lines]]:
+    tables = {name: node for name, node in nodes.items() if isinstance(node, ProbabilityTable)}
+    return tables, {name: node for name, node in nodes.items() if isinstance(node, Lines)}
+
+
+def is_seen(cells: np.ndarray) -> np.ndarray:
+    """Of codes, or of measurements."""
+    return np.asarray(~np.isnan(cells) if cells.dtype.kind == "f" else cells != UNOBSERVED)
+
+
+def log_probabilities(nodes: Distributions, cells: Codes, n_rows: int) -> np.ndarray:
+    """ln p(the observed cells), for each row. `cells` may leave out a variable."""
+    return posteriors(nodes, cells, n_rows, ())[1]
+
+
+def posteriors(
+    nodes: Distributions, cells: Codes, n_rows: int, targets: Scope
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `answers.posteriors`, for discrete targets."""
+    tables, lines = split(nodes)
+    if not lines:
+        return answers.posteriors(tables, cells, n_rows, targets)
+    size = math.prod(len(tables[name].states) for name in targets)
+    chances, totals = np.empty((n_rows, size)), np.empty(n_rows)
+    for found in _mixtures(nodes, cells, n_rows, targets):  # the targets vary slowest
+        chances[found.rows] = found.weights.reshape(len(found.rows), size, -1).sum(axis=2)
+        totals[found.rows] = found.totals
+    return chances, totals
+
+
+def predictive(
+    nodes: Distributions, cells: Codes, n_rows: int, target: str
+) -> tuple[Predictive, np.ndarray]:
+    """The same for one continuous target."""
+    parts, totals = [], np.empty(n_rows)
+    for found in _mixtures(nodes, cells, n_rows, (target,)):
+        totals[found.rows] = found.totals
+        if target in found.unknown:
+            at = found.unknown.index(target)
+            own = found.means[..., at], np.linalg.norm(found.roots[..., at, :], axis=-1)
+        else:
+            own = cells[target][found.rows, None], np.zeros(1)
+        parts.append((found.rows, np.array(np.broadcast_arrays(found.weights, *own))))
+    padded = np.zeros((3, n_rows, max((own.shape[2] for _, own in parts), default=1)))
+    for rows, numbers in parts:
+        padded[1:, rows] = numbers[1:, :, :1]
+        padded[:, rows, : numbers.shape[2]] = numbers
+    return Predictive(*padded), totals
+
+
+def completions(
+    nodes: Distributions,
+    cells: Codes,
+    n_rows: int,
+    random: np.random.Generator | None = None,
+    n: int = 1,
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """As `answers.completions`. Without `random`, the likeliest component is taken at its mean.
+
+    The logs are −∞ for an impossible row.
+    """
+    tables, lines = split(nodes)
+    if not lines:
+        return answers.completions(tables, cells, n_rows, random, n)
+    gaps = {name: np.full(n_rows, np.nan if name in lines else UNOBSERVED) for name in nodes}
+    filled = {name: cells.get(name, gaps[name])[:, None].repeat(n, axis=1) for name in nodes}
+    totals = np.empty(n_rows)
+    for found in _mixtures(nodes, cells, n_rows, tuple(lines)):
+        totals[found.rows], shape = found.totals, (len(found.rows), n)
+        if random is None:
+            chosen, noise = (
+                found.logs.argmax(axis=1)[:, None],
+                np.zeros((*shape, len(found.unknown))),
+            )
+        else:
+            chosen = np.array(
+                [w.searchsorted(random.random(n) * w[-1]) for w in found.weights.cumsum(axis=1)]
+            )
+            noise = random.normal(size=(*shape, len(found.unknown)))
+        at = np.arange(len(found.rows))[:, None], chosen
+        values = found.means[at]
+        for place in range(len(found.unknown) if random else 0):
+            values += found.roots[..., place][at] * noise[..., place, None]
+        for name, states in found.states.items():
+            filled[name][found.rows] = states[chosen]
+        for place, name in enumerate(found.unknown):
+            filled[name][found.rows] = values[..., place]
+    flat = {name: own.ravel() for name, own in filled.items()}
+    return flat | (
+        answers.completions(tables, flat, n_rows * n, random)[0] if tables else {}
+    ), totals
+
+
+def _mixtures(nodes: Distributions, cells: Codes, n_rows: int, targets: Scope) -> Iterator[Mixture]:
+    tables, lines = split(nodes)
+    deciding = sorted(
+        {v for name, own in lines.items() for v in (name, *own.factors)} & cells.keys()
+    )
+    flags = np.array([np.ones(n_rows, bool), *(is_seen(cells[name]) for name in deciding)])
+    patterns, of_rows = np.unique(flags, axis=1, return_inverse=True)
+    groups = np.split(
+        np.argsort(of_rows.ravel(), kind="stable"), np.bincount(of_rows.ravel()).cumsum()
+    )
+    for pattern, alike in zip(patterns[1:].T, groups, strict=False):
+        seen = {name for name, flag in zip(deciding, pattern, strict=True) if flag}
+        needed = ancestral(lines, [*seen, *targets])
+        factors = (v for own in needed.values() for v in own.factors if v not in seen)
+        switches = tuple(dict.fromkeys([*(name for name in targets if name in tables), *factors]))
+        sizes = [len(tables[name].states) for name in switches]
+        if (count := math.prod(sizes)) > MOST_COMPONENTS:
+            raise TooLarge(
+                f"The unobserved discrete parents of continuous variables have {count:,} joint "
+                f"states; the limit is {MOST_COMPONENTS:,}. Observe more of them."
+            )
+        states = dict(zip(switches, np.indices(sizes).reshape(len(sizes), count), strict=True))
+        size = max(
+            1, NUMBERS_PER_BATCH // (count * (1 + len(needed)) * (1 + len(needed.keys() - seen)))
+        )
+        for rows in np.split(alike, range(size, len(alike), size)):
+            chances, logs = answers.posteriors(
+                tables, {v: cells[v][rows] for v in tables if v in cells}, len(rows), switches
+            )
+            known = {name: cells[name][rows, None] for name in seen} | states
+            with np.errstate(divide="ignore"):
+                yield _conditioned(needed, known, rows, states, np.log(chances) + logs[:, None])
+
+
+def _conditioned(
+    lines: Mapping[str, Lines],
+    known: Codes,
+    rows: np.ndarray,
+    states: dict[str, np.ndarray],
+    logs: np.ndarray,
+) -> Mixture:
+    """Each node's standardised residual is linear in the unknowns, which makes this least squares.
+
+    An unknown is measured from its mean given its parents, in units of its own noise.
+    """
+    unknown, values = [name for name in lines if name not in known], dict(known)
+    place, units = {name: at for at, name in enumerate(unknown)}, {}
+    residuals, slopes = [], []
+    for name, own in lines.items():
+        at = own.states_of(values)
+        if name in place:
+            values[name], units[name] = own.mean(values), own.stds[at]
+        elif own.stds.any():  # or else it was set by hand
+            logs = logs + own.log_density(values[name], values)
+        terms = {v: -own.slopes[at, k] for k, v in enumerate(own.inputs) if v in place}
+        if terms := terms | ({name: np.ones(1)} if name in place else {}):
+            residuals.append((values[name] - own.mean(values)) / own.stds[at])
+            slopes.append({place[v]: term * units[v] / own.stds[at] for v, term in terms.items()})
+    shape = np.broadcast_shapes((1, 1), *(term.shape for own in slopes for term in own.values()))
+    design, misfit = (
+        np.zeros((*shape, len(slopes), len(place))),
+        np.empty((*logs.shape, len(slopes))),
+    )
+    for row, (residual, terms_of_row) in enumerate(zip(residuals, slopes, strict=True)):
+        misfit[..., row] = residual
+        for column, term in terms_of_row.items():
+            design[..., row, column] = term
+    basis, upper = np.linalg.qr(design)
+    roots, explained = np.linalg.inv(upper), (misfit[..., None, :] @ basis)[..., 0, :]
+    log_det = np.log(np.abs(upper.diagonal(axis1=-2, axis2=-1))).sum(axis=-1)
+    origins, scales = (_stacked([of[v] for v in unknown], logs.shape) for of in (values, units))
+    means = origins - scales * (roots @ explained[..., None])[..., 0]
+    logs = logs + (explained**2).sum(axis=-1) / 2 - log_det
+    return Mixture(rows, states, logs, unknown, means, scales[..., None] * roots)
+
+
+def _stacked(columns: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    stacked = np.empty((*shape, len(columns)))
+    for at, column in enumerate(columns):
+        stacked[..., at] = column
+    return stacked

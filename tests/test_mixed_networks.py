@@ -1,0 +1,148 @@
+"""Networks with continuous nodes, against the joint normal of each discrete state."""
+
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from naive import random_measurements
+from pytest import approx
+from scipy import stats
+
+import bnscore as bn
+
+GRAPH = "f0 -> f1; f0 -> x0 -> x1 -> x3; f1 -> x1; x0 -> x2 -> x3; f1 -> x3"
+NUMBERS = ["x0", "x1", "x2", "x3"]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return random_measurements(np.random.default_rng(4), 4, 300, 0.8, factors=2)
+
+
+@pytest.fixture(scope="module")
+def network(frame):
+    return bn.fit_network(bn.Dataset(frame, continuous=NUMBERS), GRAPH)
+
+
+def components(network, given, do=None):
+    """For each pair of states: its weight with the evidence, and the means and covariances."""
+    tables, do = network.tables, do or {}
+    for f0, f1 in itertools.product("ab", "abc"):
+        states = {"f0": f0, "f1": f1}
+        weight = tables["f0"].loc[0, f0] * tables["f1"].loc[f0, f1]
+        lines = pd.DataFrame(0.0, NUMBERS, ["(intercept)", *NUMBERS, "(std)"])
+        for name in NUMBERS:
+            own = tables[name].loc[states.get(tables[name].index.name, 0)]
+            own = pd.Series({"(intercept)": do[name]}) if name in do else own
+            lines.loc[name, own.index] = own
+        spread = np.linalg.inv(np.eye(4) - lines[NUMBERS].to_numpy())
+        mean, cov = (
+            spread @ lines["(intercept)"],
+            (spread * lines["(std)"].to_numpy() ** 2) @ spread.T,
+        )
+        if seen := [k for k, name in enumerate(NUMBERS) if name in given]:
+            values, block = [given[NUMBERS[k]] for k in seen], cov[np.ix_(seen, seen)]
+            weight *= stats.multivariate_normal(mean[seen], block).pdf(values)
+            gain = cov[:, seen] @ np.linalg.inv(block)
+            mean, cov = mean + gain @ (values - mean[seen]), cov - gain @ cov[seen]
+        yield weight * all(given.get(v, s) == s for v, s in states.items()), states, mean, cov
+
+
+def test_the_fit_is_least_squares(frame, network):
+    rows = frame[frame["f1"] == "b"]
+    line = stats.linregress(rows["x0"], rows["x1"])
+    noise = (rows["x1"] - line.intercept - line.slope * rows["x0"]).std(ddof=2)
+    assert network.tables["x1"].loc["b"].tolist() == approx([line.intercept, line.slope, noise])
+
+
+@pytest.mark.parametrize(
+    ("given", "do"),
+    [({}, {}), ({"x3": 1.5}, {}), ({"x0": -1, "x3": 2, "f0": "b"}, {}), ({"x3": 0.5}, {"x2": 3.0})],
+)
+def test_queries(network, given, do):
+    weights, states, means, covs = zip(*components(network, given, do), strict=True)
+    weights = np.array(weights) / sum(weights)
+    assert network.query(["f0", "f1"], given=given, do=do).tolist() == approx(
+        weights.tolist(), abs=1e-10
+    )
+    found = network.query("x1", given=given, do=do)
+    parts = stats.norm(np.array(means)[:, 1], np.sqrt(np.array(covs)[:, 1, 1]))
+    assert [found.mean[0], found.cdf(0.3)[0]] == approx(
+        [weights @ parts.mean(), weights @ parts.cdf(0.3)]
+    )
+    drawn = network.sample(20_000, given=given, do=do, seed=0)
+    assert [drawn["x1"].mean(), drawn["x1"].std()] == approx(
+        [found.mean[0], found.std[0]], abs=0.06
+    )
+    assert (drawn["f1"] == "a").mean() == approx(weights[::3].sum(), abs=0.015)
+    assert all((drawn[name] == value).all() for name, value in (given | do).items())
+    if not do:
+        best, likeliest = weights.argmax(), network.most_probable(given)
+        assert (likeliest["f1"], likeliest["x1"]) == (states[best]["f1"], approx(means[best][1]))
+
+
+def test_rows_with_gaps(frame, network):
+    rows = frame[:25].mask(np.random.default_rng(0).random((25, 6)) < 0.4)
+    logs, predicted = network.log_probability(rows), network.predict(rows, "x2")
+    chances, filled = network.predict_proba(rows, "f1"), network.impute(rows)
+    for number, row in rows.iterrows():
+        given = row.dropna().to_dict()
+        assert logs[number] == approx(
+            np.log(sum(c[0] for c in components(network, given))), abs=1e-9
+        )
+        rest = {name: value for name, value in given.items() if name != "x2"}
+        assert predicted.std[number] == approx(network.query("x2", given=rest).std[0])
+        rest = {name: value for name, value in given.items() if name != "f1"}
+        assert chances.loc[number].tolist() == approx(network.query("f1", given=rest).tolist())
+        assert filled.loc[number].to_dict() == approx(given | network.most_probable(given))
+
+
+def test_only_our_json_holds_them(network, tmp_path, coronary):
+    bn.write_network(network, path := tmp_path / "n.json")
+    assert json.loads(path.read_text())["format_version"] == 2
+    assert all(t.equals(network.tables[v]) for v, t in bn.read_network(path).tables.items())
+    assert bn.read_graph(path) == network.graph
+    with pytest.raises(bn.BnscoreError, match="bif cannot hold the continuous"):
+        bn.write_network(network, tmp_path / "n.bif")
+    path.write_text(path.read_text().replace('"stds": [', '"stds": [-'))
+    with pytest.raises(bn.BnscoreError, match="above 0"):
+        bn.read_network(path)
+    bn.write_network(bn.fit_network(coronary, []), path)
+    assert json.loads(path.read_text())["format_version"] == 1
+
+
+def test_the_sample_of_version_2_opens():
+    network = bn.read_network(Path(__file__).parent / "samples/network-2.json")
+    found = network.query("mass", given={"sex": "male", "length": 50})
+    assert [found.mean[0], found.std[0]] == approx([300 + 80 * 50, 400])
+
+
+def test_cross_validation_of_a_measurement(frame):
+    data = bn.Dataset(frame, continuous=NUMBERS)
+    checked = bn.cross_validate(data, {"none": [], "learned": {}}, folds=4, target="x3")
+    none, spread = checked.table.loc["none"], frame["x3"].var()
+    assert none["squared_error"] == approx(spread, rel=0.03) and checked.best == "learned"
+    assert none["log_loss"] == approx(stats.norm(0, spread**0.5).entropy(), abs=0.02)
+
+
+def test_the_penguins(run):
+    line = "penguins.csv --continuous auto --na NA --missing drop"
+    said = json.loads(run(f"learn {line} --report r.html -o g.json --json").stdout)
+    links = set(map(frozenset, said["edges"]))
+    assert {frozenset(("species", "island")), frozenset(("sex", "body_mass_g"))} <= links
+    run(f"convert g.json n.json --data {line}")
+    mass = json.loads(run("query n.json body_mass_g --given species=Gentoo --json").stdout)["mean"]
+    assert mass == approx(5092, abs=30)
+    assert "(intercept)" in run("show n.json body_mass_g").stdout
+    assert run("predict n.json penguins.csv --na NA --target body_mass_g").stdout.startswith(
+        "mean,std"
+    )
+    assert "NA" not in run("impute n.json penguins.csv --na NA").stdout
+    assert "species" in run(f"explain {line} g.json").stdout + run("sample n.json -n 3").stdout
+    assert (
+        "exact, bge(strength=0.1)"
+        in run(f"compare {line} g.json --strength 0.1 --report c.html").stdout
+    )
