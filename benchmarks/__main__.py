@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import bnscore as bn
-from benchmarks import counting, gaps, graphs, inference, regression, rows, start
+from benchmarks import counting, gaps, gaussian, graphs, inference, regression, rows, start
 from benchmarks.peers import Peers
 from benchmarks.tables import Tables
 
@@ -21,6 +21,7 @@ RACES = {
     "gaps": gaps.race,
     "gaps-quality": gaps.quality,
     "approximations": gaps.approximations,
+    "gaussian": gaussian.race,
     "edges": graphs.edges,
     "regression": regression.race,
     "tuning": graphs.tuning,

@@ -15,6 +15,8 @@ HERE = Path(__file__).parent
 # Each peer's library, and the variable that names its interpreter if it needs another.
 PYTHON_PEERS = {
     "pybnesian": ("pybnesian", "PYBNESIAN_PYTHON"),
+    "pybnesian-gaussian": ("pybnesian", "PYBNESIAN_PYTHON"),
+    "flop": ("flopsearch", "FLOP_PYTHON"),
     "pyagrum": ("pyagrum", "PYAGRUM_PYTHON"),
     "pgmpy": ("pgmpy", "PGMPY_PYTHON"),
     "andrey-hc": ("andrey", "ANDREY_PYTHON"),
@@ -39,7 +41,7 @@ class Peers:
                 self._commands[name] = [python, str(HERE / "run_peer.py"), name]
         rscript = os.environ.get("RSCRIPT") or shutil.which("Rscript")
         if rscript and _succeeds(rscript, "-e", "library(bnlearn)"):
-            for search in ("hc", "tabu", "boot", "sem"):
+            for search in ("hc", "tabu", "boot", "sem", "gaussian"):
                 self._commands[f"bnlearn-{search}"] = [rscript, str(HERE / "run_peer.R"), search]
         self.names = [name for name in self._commands if wanted is None or name in wanted]
 

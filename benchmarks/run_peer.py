@@ -51,12 +51,41 @@ def andrey_search(codes, method):
     return search
 
 
-def main(name, path):
+def pybnesian_gaussian_search(table):
+    import pybnesian
+
+    kind = pybnesian.GaussianNetworkType()
+    return lambda: (pybnesian.hc(table, kind, score="bic", operators=["arcs"]).arcs(), [])
+
+
+def flop_search(table):
+    import flopsearch
+
+    def search():
+        marks = flopsearch.flop(matrix, 2.0, restarts=20)
+        pairs = [(a, b) for a, b in zip(*marks.nonzero(), strict=True)]
+        return [
+            [(f"v{a}", f"v{b}") for a, b in pairs if bool(marks[b, a]) == k] for k in (False, True)
+        ]
+
+    matrix = table.to_numpy()
+    return search
+
+
+def prepared(name, path):
+    if name in ("flop", "pybnesian-gaussian"):
+        table = pd.read_csv(path)
+        table.columns = [f"v{number}" for number in range(table.shape[1])]
+        return globals()[f"{name.replace('-', '_')}_search"](table)
     table = pd.read_csv(path, dtype="category", na_filter=False)
     columns = enumerate(column.cat.codes for _, column in table.items())
     codes = pd.DataFrame({f"v{number}": column for number, column in columns if column.any()})
     library, _, method = name.partition("-")
-    search = globals()[f"{library}_search"](codes, *filter(None, [method]))
+    return globals()[f"{library}_search"](codes, *filter(None, [method]))
+
+
+def main(name, path):
+    search = prepared(name, path)
     started = time.perf_counter()
     kinds = search()
     seconds = time.perf_counter() - started
