@@ -174,9 +174,8 @@ def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:
         if loaded.undirected and (data.set_by_hand or not score.is_equivalent):
             (a, b), why = loaded.undirected[0], "interventions" if data.set_by_hand else score.name
             raise BnscoreError(
-                f"The edge {a!r} -- {b!r} has no direction, and under {score.name} on these rows "
-                "the direction matters. Pick a DAG with to_dag(), or use 'bic', 'bdeu' or "
-                "'laplace'."
+                f"The edge {a!r} -- {b!r} has no direction, and under {why} the direction matters. "
+                "Pick a DAG with to_dag()."
             )
         loaded = loaded.to_dag()
     return over_variables(loaded, data.names)

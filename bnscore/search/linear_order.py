@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import graphlib
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -14,12 +15,14 @@ from bnscore.scoring.scorer import Scorer
 from bnscore.search import regrowth
 from bnscore.search.crossing import cross, fitting_order
 from bnscore.search.incumbent import Candidate, Ending, Incumbent
-from bnscore.search.local import hill_climb
+from bnscore.search.local import tabu_search
 from bnscore.search.regrowth import TIE, Sets, State
 
 # Chosen on random networks and on magic-niab, with seeds that no published race uses.
-ROUNDS = 40  # at an effort of 1,
-MOST_WORK, WORK_PER_STEP = 30.0, 2.5e-10  # unless they would take more than this
+# At an effort of 1, there are so many rounds; and more, where they are cheap, until they have taken
+# so much work for each pair of variables. But they never take more than the last.
+ROUNDS, WORK_PER_PAIR, MOST_WORK = 40, 2e-4, 40.0
+WORK_PER_STEP, WORK_PER_START = 2.5e-10, 3e-5  # as timed; the second is Python's, for each variable
 SHAKEN = 2.0  # times ln n: the variables that a round throws to random places
 CHAINS = 2
 MOVES_PER_CALL = 100  # Ctrl-C waits for one call
@@ -30,7 +33,7 @@ class Walker:
 
     def __init__(self, scorer: Scorer, linear: Linear, random: np.random.Generator) -> None:
         n, limits, most = scorer.n, scorer.constraints, linear.constants.shape[1] - 2
-        self._random, self._monitor = random, scorer.monitor
+        self._random, self._monitor, self._starts = random, scorer.monitor, 0
         self._sets = Sets(
             np.empty((n + 2, most + 1), int),
             np.zeros(n + 2, int),
@@ -47,13 +50,15 @@ class Walker:
 
     @property
     def work(self) -> float:
-        return WORK_PER_STEP * len(self._state.order) * int(self._state.work[0])
+        each = WORK_PER_STEP * int(self._state.work[0]) + WORK_PER_START * self._starts
+        return each * len(self._state.order)
 
     def go_to(self, parents: Sequence[Parents], order: np.ndarray) -> None:
         self._state.order[:], self._state.ranks[order] = order, 2 * np.arange(len(order))
         for child, own in enumerate(parents):
             self._sets.parents[child, : len(own)], self._sets.sizes[child] = own, len(own)
         regrowth.start(*self._tools)
+        self._starts += 1
         self._state.is_restless[:] = False
 
     def shake(self) -> None:
@@ -86,13 +91,13 @@ class Walker:
 def search_orders(
     scorer: Scorer, linear: Linear, incumbent: Incumbent, seed: int, effort: float
 ) -> Ending:
-    """The closed form may only be near the real score, so a climb under that has the last word."""
+    """The closed form may only be near the real score, so a tabu search has the last word."""
     required, monitor = scorer.constraints.required, scorer.monitor
     walkers = [Walker(scorer, linear, own) for own in np.random.default_rng(seed).spawn(CHAINS)]
     for walker in walkers:
         walker.go_to(required, _explaining_order(linear.products[0], required))
     best, *others = monitor.map(lambda walker: walker.descend(everyone=True), walkers)
-    rounds = math.ceil(effort * ROUNDS)
+    enough = WORK_PER_PAIR * math.comb(scorer.n, 2)
 
     def one_round(walker: Walker) -> Candidate:
         walker.go_to(best.parents, order)
@@ -100,10 +105,11 @@ def search_orders(
         return walker.descend(everyone=False)
 
     try:
-        for done in range(rounds + 1):
+        for done in itertools.count():
             for other in others:
                 best = cross(best, other)
-            spent = max(done / rounds, sum(w.work for w in walkers) / (effort * MOST_WORK))
+            work = sum(walker.work for walker in walkers)
+            spent = max(min(done / ROUNDS, work / enough), work / MOST_WORK) / effort
             monitor.report("Order search", min(1, spent))
             if spent >= 1:
                 break
@@ -112,7 +118,7 @@ def search_orders(
     finally:  # if it is cut short, too
         scores = [row[v] for v, row in enumerate(scorer.neighbours(list(enumerate(best.parents))))]
         incumbent.offer("order", best.parents, list(map(float, scores)), math.fsum(scores))
-    hill_climb(scorer, incumbent.best.parents, incumbent)
+    tabu_search(scorer, incumbent.best.parents, incumbent, effort)
     return Ending.BUDGET_SPENT
 
 
