@@ -18,6 +18,7 @@ from bnscore.graph.dag import EdgesLike
 from bnscore.journal import journalled
 from bnscore.learning.result import learned_graph
 from bnscore.learning.runs import Run
+from bnscore.learning.turns import solve
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor
 from bnscore.running.tasks import run_tasks
@@ -113,9 +114,8 @@ class Resampling:
         data, score, limits = self.problem
         resampled = Problem(data.resampled(data.n_samples, random), score, limits)
         plan = replace(self.plan, seed=int(random.integers(2**32)))
-        _, found = Run(plan, Monitor(n_jobs=1), self.count).outcome(
-            resampled, resampled.first_graph()
-        )
+        run = Run(plan, Monitor(n_jobs=1), self.count)
+        _, found = solve(resampled, run, resampled.first_graph())
         if found.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
         graph = learned_graph(found.best.parents, limits)

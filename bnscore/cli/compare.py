@@ -8,9 +8,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from bnscore import library
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions, Seed
 from bnscore.cli.output import OutputOptions
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
+from bnscore.cli.reading import Data, FileOptions, Scheduler
 from bnscore.journal import journalled
 
 
@@ -24,7 +25,7 @@ def compare(
     out: OutputOptions,
     graphs: GraphOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
     """Set BIC beside Laplace and the exact evidence.
@@ -34,10 +35,10 @@ def compare(
 
     Example: bnscore compare data.csv learned.json 'Smoking -> Pressure'
     """
-    out.check([data, *graph, discrete.cuts], discrete.save_cuts)
+    out.check([data, *graph, kinds.cuts], kinds.save_cuts)
     out.check_figures_only("compare")
     prior, named = priors.chosen_prior(), {text or "no edges": graphs.load(text) for text in graph}
-    datasets = discrete.datasets(data, file, scheduler)
+    datasets = kinds.datasets(data, file, scheduler)
     run: Callable[..., Any] = functools.partial(
         library.compare_scores, prior=prior, effort=effort, seed=seed
     )

@@ -5,10 +5,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bnscore import library
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions
 from bnscore.cli.modelling import Format, Graph
 from bnscore.cli.output import check_outputs, is_figure, write_figure
-from bnscore.cli.reading import DiscreteOptions, FileOptions
+from bnscore.cli.reading import FileOptions
 from bnscore.errors import BnscoreError
 
 
@@ -26,7 +27,7 @@ def convert(
     ] = None,
     fit: FitOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
 ) -> None:
     """Write a graph in another format, draw it, or fit its tables.
 
@@ -34,10 +35,10 @@ def convert(
 
     Example: bnscore convert graph.json network.xmlbif --data data.csv
     """
-    check_outputs([output, discrete.save_cuts], [graph, against, fit.data, discrete.cuts])
+    check_outputs([output, kinds.save_cuts], [graph, against, fit.data, kinds.cuts])
     if against is not None and not is_figure(output):
         raise BnscoreError("--against draws a figure: end OUTPUT in .svg, .png or .pdf.")
-    model = fit.graph_or_network(graph, file, discrete, input_format)
+    model = fit.graph_or_network(graph, file, kinds, input_format)
     if is_figure(output):
         write_figure(model, output, against=None if against is None else fit.load(against))
     else:

@@ -1,11 +1,12 @@
 from __future__ import annotations
 
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.output import CsvFile, check_outputs, write_csv
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
+from bnscore.cli.reading import Data, FileOptions
 
 
 def discretize(
-    data: Data, *, output: CsvFile = None, discrete: DiscreteOptions, file: FileOptions
+    data: Data, *, output: CsvFile = None, kinds: DatasetOptions, file: FileOptions
 ) -> None:
     """Cut continuous columns into bins, and write the table.
 
@@ -13,8 +14,8 @@ def discretize(
 
     Example: bnscore discretize data.csv --bins 4 --save-cuts cuts.json -o binned.csv
     """
-    check_outputs([output, discrete.save_cuts], [data, discrete.cuts])
-    if not discrete.discretize and not discrete.cuts:
-        discrete.discretize = ["auto"]
-    table = discrete.cut(file.read(data, also=[discrete.weights]))
-    write_csv(table.settle_missing(discrete.missing).frame, output)
+    check_outputs([output, kinds.save_cuts], [data, kinds.cuts])
+    if not kinds.discretize and not kinds.cuts:
+        kinds.discretize = ["auto"]
+    table = kinds.cut(file.read(data, also=[kinds.weights]))
+    write_csv(table.settle_missing(kinds.missing).frame, output)

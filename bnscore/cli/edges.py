@@ -6,9 +6,10 @@ from typer import Option
 
 from bnscore import library
 from bnscore.cli import modelling
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions, write_csv
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions
+from bnscore.cli.reading import Data, FileOptions
 from bnscore.errors import BnscoreError, check_fraction
 
 
@@ -35,7 +36,7 @@ def edges(
     seed: modelling.Seed = 0,
     limits: SearchOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
 ) -> None:
     """Say how sure each edge is.
 
@@ -45,13 +46,13 @@ def edges(
 
     Example: bnscore edges data.csv --report edges.html
     """
-    out.check([data, discrete.cuts, *limits.inputs], discrete.save_cuts, table)
+    out.check([data, kinds.cuts, *limits.inputs], kinds.save_cuts, table)
     out.check_graph_files(format)
     check_fraction("threshold", threshold)
     asks_bootstrap = resamples is not None or scheduler is not None
     if method == "exact" and asks_bootstrap:
         raise BnscoreError("--resamples and --scheduler are for the bootstrap, not --method exact.")
-    score, dataset = scoring.chosen(), discrete.dataset(data, file)
+    score, dataset = scoring.chosen(), kinds.dataset(data, file)
     shared = {"score": score, **limits.arguments(dataset)}
 
     found: library.EdgeProbabilities | None = None

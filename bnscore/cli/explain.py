@@ -5,9 +5,10 @@ from typing import Annotated
 from typer import Option
 
 from bnscore import library
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import Graph, GraphOptions, ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
+from bnscore.cli.reading import Data, FileOptions, Scheduler
 
 
 def explain(
@@ -22,19 +23,19 @@ def explain(
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
     """Say what each edge is worth, and which changes would help.
 
     Example: bnscore explain data.csv mine.txt --against learned.json -o strengths.svg
     """
-    out.check([data, graph, against, discrete.cuts, *limits.inputs], discrete.save_cuts)
+    out.check([data, graph, against, kinds.cuts, *limits.inputs], kinds.save_cuts)
     out.check_figures_only("explain")
     score, dag = scoring.chosen(), graphs.load(graph)
     rival, dataset = (
         None if against is None else graphs.load(against),
-        discrete.dataset(data, file, scheduler),
+        kinds.dataset(data, file, scheduler),
     )
     why = library.explain_graph(
         dataset, dag, score=score, against=rival, **limits.arguments(dataset)

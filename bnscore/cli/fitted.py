@@ -8,8 +8,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bnscore import library
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import GraphOptions, PriorOptions
-from bnscore.cli.reading import DiscreteOptions, FileOptions, Scheduler
+from bnscore.cli.reading import FileOptions, Scheduler
 from bnscore.errors import BnscoreError
 
 Model = Annotated[
@@ -25,15 +26,15 @@ class FitOptions(PriorOptions, GraphOptions):
     )
     scheduler: Scheduler = None
 
-    def network(self, model: str, file: FileOptions, discrete: DiscreteOptions) -> library.Network:
+    def network(self, model: str, file: FileOptions, kinds: DatasetOptions) -> library.Network:
         if self.data is not None:
-            return self.fitted(self.load(model), file, discrete)
+            return self.fitted(self.load(model), file, kinds)
         if library.is_graph_text(model) or self.prior is not None or self.ess is not None:
             raise BnscoreError("Give --data FILE to fit the graph's tables to.")
         return library.read_network(model)
 
     def graph_or_network(
-        self, graph: str, file: FileOptions, discrete: DiscreteOptions, format: str | None = None
+        self, graph: str, file: FileOptions, kinds: DatasetOptions, format: str | None = None
     ) -> library.DAG | library.Network:
         """With tables if the file has them, or if there is data to fit them to."""
         model: library.DAG | library.Network
@@ -47,7 +48,7 @@ class FitOptions(PriorOptions, GraphOptions):
                 else library.dag_of(record, graph, self.undirected)
             )
         if self.data is not None:
-            model = self.fitted(model, file, discrete)
+            model = self.fitted(model, file, kinds)
         return model
 
     def new_rows(self, path: str, file: FileOptions) -> library.SourcedFrame:
@@ -57,10 +58,10 @@ class FitOptions(PriorOptions, GraphOptions):
         return file.read_whole(path, is_main=False, to_answer=True)
 
     def fitted(
-        self, graph: library.GraphLike, file: FileOptions, discrete: DiscreteOptions
+        self, graph: library.GraphLike, file: FileOptions, kinds: DatasetOptions
     ) -> library.Network:
         assert self.data is not None
         prior = self.chosen_prior()
         return library.fit_network(
-            discrete.dataset(self.data, file, self.scheduler), graph, prior=prior
+            kinds.dataset(self.data, file, self.scheduler), graph, prior=prior
         )

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions, Model, Rows
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
-from bnscore.cli.reading import DiscreteOptions, FileOptions
+from bnscore.cli.reading import FileOptions
 
 
 def impute(
@@ -13,7 +14,7 @@ def impute(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
 ) -> None:
     """Fill each row's empty cells with their likeliest joint states.
 
@@ -21,6 +22,6 @@ def impute(
 
     Example: bnscore impute network.json gaps.csv -o filled.csv
     """
-    check_outputs([output, discrete.save_cuts], [model, rows, fit.data, discrete.cuts])
-    network = fit.network(model, file, discrete)
+    check_outputs([output, kinds.save_cuts], [model, rows, fit.data, kinds.cuts])
+    network = fit.network(model, file, kinds)
     write_rows(network.impute(fit.new_rows(rows, file)), output, json)

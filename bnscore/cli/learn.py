@@ -6,9 +6,10 @@ from typer import Option
 
 from bnscore import library
 from bnscore.cli import modelling
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import GraphOptions, ScoreOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
+from bnscore.cli.reading import Data, FileOptions, Scheduler
 
 
 def learn(
@@ -26,7 +27,7 @@ def learn(
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn the best graph for a table.
@@ -36,10 +37,10 @@ def learn(
 
     Example: bnscore learn data.csv -o graph.json -o graph.svg
     """
-    out.check([data, start, discrete.cuts, *limits.inputs], discrete.save_cuts)
+    out.check([data, start, kinds.cuts, *limits.inputs], kinds.save_cuts)
     out.check_graph_files(format)
     score, first = scoring.chosen(), None if start is None else graphs.load(start)
-    dataset = discrete.dataset(data, file, scheduler)
+    dataset = kinds.dataset(data, file, scheduler)
     try:
         found = library.learn_graph(
             dataset,

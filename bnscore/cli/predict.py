@@ -4,9 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions, Model, Rows
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, print_json, write_csv
-from bnscore.cli.reading import DiscreteOptions, FileOptions
+from bnscore.cli.reading import FileOptions
 from bnscore.errors import counted, warn
 from bnscore.names import match_name
 
@@ -20,7 +21,7 @@ def predict(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
 ) -> None:
     """Give a variable's probabilities for new rows, or its mean and 95% interval.
 
@@ -28,9 +29,9 @@ def predict(
     """
     import pandas as pd
 
-    check_outputs([output, discrete.save_cuts], [model, rows, fit.data, discrete.cuts])
-    network = fit.network(model, file, discrete)
-    table = discrete.cut_alike(fit.new_rows(rows, file))
+    check_outputs([output, kinds.save_cuts], [model, rows, fit.data, kinds.cuts])
+    network = fit.network(model, file, kinds)
+    table = kinds.cut_alike(fit.new_rows(rows, file))
     if (target := match_name(target, network.graph.nodes, "--target names")) in network.continuous:
         predictions = network.predict(table, target).table()
         if output or not json:

@@ -6,10 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bnscore import library
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions, Model
 from bnscore.cli.modelling import Seed
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, show_table
-from bnscore.cli.reading import DiscreteOptions, FileOptions, Names, split_names
+from bnscore.cli.reading import FileOptions, Names, split_names
 from bnscore.cli.situation import SituationOptions
 from bnscore.errors import BnscoreError
 
@@ -30,7 +31,7 @@ def query(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
 ) -> None:
     """Give probabilities, once some variables are seen or set.
 
@@ -38,14 +39,14 @@ def query(
     """
     import pandas as pd
 
-    check_outputs([output, discrete.save_cuts], [model, fit.data, discrete.cuts])
+    check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
     if most_probable and (targets or situation.do or samples):
         raise BnscoreError(
             "--most-probable is of all variables: it takes no target, --do or --samples."
         )
     if not most_probable and not targets:
         raise BnscoreError("Name the variables to ask of, or give --most-probable.")
-    network = fit.network(model, file, discrete)
+    network = fit.network(model, file, kinds)
     known = situation.arguments(network.graph.nodes)
     terms = [f"{name} = {state}" for name, state in known["given"].items()]
     terms += [f"do({name} = {state})" for name, state in known["do"].items()]

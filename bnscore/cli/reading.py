@@ -1,23 +1,17 @@
-"""The options that say how to read a table, and how to turn it into discrete data."""
+"""The options that say how to read a table."""
 
 from __future__ import annotations
 
-import functools
-import itertools
-import math
-import os
 import re
-import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Argument, Option
 
 from bnscore import library
-from bnscore.choices import CutMethod, Mark, Missing
+from bnscore.choices import Mark
 from bnscore.errors import BnscoreError, check_integer
-from bnscore.names import loosely
 
 Data = Annotated[
     str,
@@ -101,149 +95,3 @@ class FileOptions:
         table = self.read_whole(path, to_answer=to_answer, keep_gaps=keep_gaps)
         chosen = [*split_names(self.columns, table.names), *filter(None, also)]
         return table.select(chosen if self.columns else None, split_names(self.drop, table.names))
-
-
-@dataclass
-class DiscreteOptions:
-    missing: Annotated[
-        Missing,
-        Option(
-            help="A missing cell is an error, drops its row, is a state, or is kept as unobserved."
-        ),
-    ] = "error"
-    continuous: Annotated[
-        Names, Option(help="Columns of measurements; 'auto' for those with over ten numbers.")
-    ] = None
-    interventions: Annotated[
-        str | None, Option(metavar="COLUMN", help="It names what each row set by hand, ; between.")
-    ] = None
-    hidden: Annotated[
-        Names,
-        Option(
-            metavar="NAME=K", help="A variable of K states that no row shows; J-K ranks a range."
-        ),
-    ] = None
-    weights: Annotated[str | None, Option(help="A column that counts each row.")] = None
-    discretize: Annotated[
-        Names,
-        Option(
-            help="Columns to cut into bins; 'auto' for all that look continuous; or "
-            "NAME=1,2.5 for cuts of your own. Repeatable."
-        ),
-    ] = None
-    bins: Annotated[int, Option(help="The number of bins.")] = 3
-    cut_method: Annotated[CutMethod, Option(help="Bins of equal counts or equal width.")] = (
-        "quantile"
-    )
-    cuts: Annotated[
-        str | None, Option(help="Cut as a file from --save-cuts says.", metavar="FILE")
-    ] = None
-    save_cuts: Annotated[
-        str | None, Option(help="Keep the cuts, for new rows.", metavar="FILE")
-    ] = None
-
-    def __post_init__(self) -> None:
-        self._cuts_in_use: dict[str, list[float]] | None = None
-
-    def dataset(
-        self, path: str, file: FileOptions, scheduler: str | None = None
-    ) -> library.Dataset:
-        dataset, *others = self.datasets(path, file, scheduler).values()
-        if others:
-            raise BnscoreError("A range in --hidden is for score and compare. Give one number.")
-        return dataset
-
-    def datasets(
-        self, path: str, file: FileOptions, scheduler: str | None
-    ) -> dict[str, library.Dataset]:
-        """One for each number of hidden states, by a name such as `Class=3`."""
-        ranges = {}
-        for text in self.hidden or ():
-            name, sign, sizes = map(str.strip, text.rpartition("="))
-            if not sign:
-                raise BnscoreError(f"--hidden takes NAME=K, such as Class=3, not {text!r}.")
-            ranges[name] = sizes_in("hidden", sizes, library.MOST_HIDDEN_STATES)
-        if math.prod(map(len, ranges.values())) > library.MOST_HIDDEN_STATES:
-            raise BnscoreError(f"--hidden can rank {library.MOST_HIDDEN_STATES} models at most.")
-        shown = self._observed(path, file, scheduler)
-        choices = (
-            dict(zip(ranges, sizes, strict=True)) for sizes in itertools.product(*ranges.values())
-        )
-        return {
-            ", ".join(f"{v}={k}" for v, k in own.items()): shown.with_hidden(own) for own in choices
-        }
-
-    def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> library.Dataset:
-        read = functools.partial(
-            file.read, also=[self.weights, self.interventions], keep_gaps=self.missing == "keep"
-        )
-        if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
-            table, wanted = self._cut_as_told(read(path))
-            dataset = library.Dataset(
-                table,
-                weights=self.weights,
-                missing=self.missing,
-                continuous=split_names(self.continuous, table.names),
-                interventions=self.interventions,
-                discretize=wanted,
-                bins=self.bins,
-                cut_method=self.cut_method,
-            )
-            self._note_cuts(dataset.encoded.cuts, wanted)
-            return dataset
-        if self.discretize or self.cuts or self.continuous or self.interventions:
-            raise BnscoreError(
-                "A table in partitions must be discrete already, so it takes no --discretize, "
-                "--cuts, --continuous or --interventions."
-            )
-        folder = library.Folder(path, read)
-        return library.Dataset(
-            folder, weights=self.weights, missing=self.missing, scheduler=scheduler
-        )
-
-    def cut(self, table: library.SourcedFrame) -> library.SourcedFrame:
-        table, wanted = self._cut_as_told(table)
-        found = library.find_cuts(
-            table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
-        )
-        table = library.cut_table(table, found)
-        self._note_cuts(table.cuts, wanted)
-        return table
-
-    def _cut_as_told(self, table: library.SourcedFrame) -> tuple[library.SourcedFrame, list[str]]:
-        """The table under the user's own cuts, and the columns whose cuts are yet to be found."""
-        table = library.with_targets_filled(table, self.interventions)
-        if self.missing == "drop":
-            table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
-        cuts = library.read_cuts(self.cuts) if self.cuts else {}
-        typed = []
-        for text in self.discretize or ():
-            name, _, points = text.rpartition("=")
-            if name and text not in table.names:
-                cuts[name] = library.parse_numbers(map(str.strip, points.split(",")), ".").tolist()
-            else:
-                typed += split_names([text], table.names)
-        wanted = library.columns_to_cut(table, typed, self.weights)
-        table = library.cut_table(table, cuts) if cuts else table
-        return table, [name for name in wanted if name not in table.cuts]
-
-    def _note_cuts(self, cuts: Mapping[str, Sequence[float]], found: list[str]) -> None:
-        self._cuts_in_use = {name: list(points) for name, points in cuts.items()}
-        for name in found if "auto" in (self.discretize or ()) else ():
-            print(f"Cut {name!r} at {', '.join(f'{at:g}' for at in cuts[name])}.", file=sys.stderr)
-
-    def finish(self) -> None:
-        if self.save_cuts:
-            library.write_cuts(self._cuts_in_use or {}, self.save_cuts)
-
-    def cut_alike(self, table: library.SourcedFrame) -> library.SourcedFrame:
-        """Cut new rows as the training rows were, in those columns that they have."""
-        cuts = self._cuts_in_use
-        if cuts is None:
-            if self.discretize:
-                raise BnscoreError("New rows need the training rows' cuts: give --cuts, or --data.")
-            cuts = library.read_cuts(self.cuts) if self.cuts else {}
-        present = set(map(loosely, table.names))
-        return library.cut_table(
-            table, {n: cut for n, cut in cuts.items() if loosely(n) in present}
-        )

@@ -4,10 +4,11 @@ from typing import Annotated
 
 from typer import Option
 
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions, Model
 from bnscore.cli.modelling import Seed
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
-from bnscore.cli.reading import DiscreteOptions, FileOptions
+from bnscore.cli.reading import FileOptions
 from bnscore.cli.situation import SituationOptions
 
 
@@ -21,14 +22,14 @@ def sample(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
 ) -> None:
     """Draw rows from a network.
 
     Example: bnscore sample network.bif -n 5000 -o rows.csv
     """
-    check_outputs([output, discrete.save_cuts], [model, fit.data, discrete.cuts])
-    network = fit.network(model, file, discrete)
+    check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
+    network = fit.network(model, file, kinds)
     write_rows(
         network.sample(n, seed=seed, **situation.arguments(network.graph.nodes)), output, json
     )

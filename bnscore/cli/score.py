@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 from bnscore import library
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import Format, Graph, GraphOptions, ScoreOptions
 from bnscore.cli.output import OutputOptions
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Scheduler
+from bnscore.cli.reading import Data, FileOptions, Scheduler
 from bnscore.errors import warn
 
 
@@ -16,7 +17,7 @@ def score(
     format: Format = None,
     graphs: GraphOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
     """Score a graph of your own.
@@ -26,10 +27,10 @@ def score(
 
     Example: bnscore score data.csv 'Smoking -> Pressure' --score bdeu
     """
-    out.check([data, graph, discrete.cuts], discrete.save_cuts)
+    out.check([data, graph, kinds.cuts], kinds.save_cuts)
     out.check_graph_files(format)
     chosen, dag = scoring.chosen(), graphs.load(graph)
-    datasets = discrete.datasets(data, file, scheduler)
+    datasets = kinds.datasets(data, file, scheduler)
     if len(datasets) == 1:
         scored = library.score_graph(datasets.popitem()[1], dag, score=chosen)
         out.show(scored)

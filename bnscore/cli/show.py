@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from bnscore import library
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions
 from bnscore.cli.modelling import Graph
 from bnscore.cli.output import AsJson, check_outputs, print_json
-from bnscore.cli.reading import DiscreteOptions, FileOptions, Names, split_names
+from bnscore.cli.reading import FileOptions, Names, split_names
 from bnscore.errors import BnscoreError, listing
 from bnscore.names import match_names, naturally
 
@@ -35,14 +36,14 @@ def show(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
 ) -> None:
     """Print variables' tables and neighbours, or what the graph says of two of them.
 
     Example: bnscore show network.json Pressure
     """
-    check_outputs([discrete.save_cuts], [graph, fit.data, discrete.cuts])
-    model = fit.graph_or_network(graph, file, discrete)
+    check_outputs([kinds.save_cuts], [graph, fit.data, kinds.cuts])
+    model = fit.graph_or_network(graph, file, kinds)
     dag = library.load_dag(model)
 
     def matched(typed: Names) -> list[str]:

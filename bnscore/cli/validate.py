@@ -6,9 +6,10 @@ from typer import Argument, Option
 
 from bnscore import library
 from bnscore.cli import modelling
+from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
-from bnscore.cli.reading import Data, DiscreteOptions, FileOptions, Names, split_names
+from bnscore.cli.reading import Data, FileOptions, Names, split_names
 from bnscore.errors import BnscoreError
 
 USUAL_SCORES = ["bic", "laplace"]
@@ -31,7 +32,7 @@ def validate(
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
-    discrete: DiscreteOptions,
+    kinds: DatasetOptions,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the folds on a Dask cluster.")
     ] = None,
@@ -42,7 +43,7 @@ def validate(
 
     Example: bnscore validate data.csv mine.txt --score bic --score bdeu --target Pressure
     """
-    out.check([data, *(graph or ()), discrete.cuts, *limits.inputs], discrete.save_cuts)
+    out.check([data, *(graph or ()), kinds.cuts, *limits.inputs], kinds.save_cuts)
     out.check_figures_only("validate")
     if (
         graph
@@ -53,7 +54,7 @@ def validate(
     names = split_names(score, ()) or ([] if graph else USUAL_SCORES)
     scores = {f"learned by {name}": priors.applied_to(name) for name in names}
     models: dict[str, Any] = {text or "no edges": graphs.load(text) for text in graph or ()}
-    dataset = discrete.dataset(data, file)
+    dataset = kinds.dataset(data, file)
     options = {"search": search, "effort": effort, "seed": seed, **limits.arguments(dataset)}
     checked = library.cross_validate(
         dataset,

@@ -13,7 +13,8 @@ from bnscore.data import doubts, partitions
 from bnscore.data.cuts import cut_table, find_cuts
 from bnscore.data.cutting import Cutting, columns_to_cut
 from bnscore.data.encoded import Encoded
-from bnscore.data.encoding import Roles, check_supported, encode_frame, rows_in_use, with_hidden
+from bnscore.data.encoding import Roles, check_supported, encode_frame, rows_in_use
+from bnscore.data.hidden import with_hidden
 from bnscore.data.kinds import continuous_columns, with_targets_filled
 from bnscore.data.moments import AnyFamily
 from bnscore.errors import BnscoreError, check_choice, counted, listing

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +11,14 @@ from bnscore.choices import Missing
 from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.data.kinds import check_measurements, read_experiments, read_measurements
 from bnscore.data.weights import doubt_fractions, read_weights
-from bnscore.errors import BnscoreError, check_integer, listing, option
-from bnscore.names import loosely, match_name
+from bnscore.errors import BnscoreError, listing, option
+from bnscore.names import match_name
 from bnscore.reading.column import Column
 from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.labels import columns_of
 
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535
-MOST_HIDDEN_STATES = 100
 _WAY_OUT = f"Use the complete rows, with {option('missing', 'drop')}."
 
 
@@ -115,31 +113,6 @@ def _check_seen(columns: Mapping[str, Column], source: str) -> None:
             f"{source}: every cell is missing in {listing(empty)}. Leave that out with "
             f"{option('drop', empty[:5])}; {option('hidden')} adds a variable that no row shows."
         )
-
-
-def with_hidden(data: Encoded, hidden: Mapping[str, int]) -> Encoded:
-    """Each is a column of gaps, whose states are 1, 2, …."""
-    if not isinstance(hidden, Mapping):
-        raise BnscoreError("hidden maps each name to its number of states, as {'Class': 3} does.")
-    columns = dict(zip(data.names, zip(data.states, data.codes, strict=True), strict=True))
-    for name, size in hidden.items():
-        if not str(name) or loosely(str(name)) in map(loosely, columns):
-            raise BnscoreError(
-                f"The hidden variable {name!r} needs a name that no column has. To hide a column, "
-                f"leave it out with {option('drop', [name])}."
-            )
-        check_integer(f"The number of states of {name!r}", size, 1, MOST_HIDDEN_STATES)
-        columns[str(name)] = tuple(map(str, range(1, size + 1))), np.full(data.n_rows, size)
-    names = tuple(sorted(columns))
-    states, codes = zip(*map(columns.__getitem__, names), strict=True)
-    stacked = np.array(codes, code_type_for(states))
-    return replace(
-        data,
-        names=names,
-        states=states,
-        codes=stacked,
-        hidden=tuple(sorted([*data.hidden, *map(str, hidden)])),
-    )
 
 
 def check_states(names: Sequence[str], states: Sequence[Sequence[str]]) -> None:

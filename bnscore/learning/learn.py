@@ -15,6 +15,7 @@ from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.journal import journalled, record
 from bnscore.learning.result import SearchResult, result_of
 from bnscore.learning.runs import Run
+from bnscore.learning.turns import solve
 from bnscore.local.models import local_models
 from bnscore.running.monitor import Monitor
 from bnscore.scores.ess import doubt_chosen_ess
@@ -88,7 +89,7 @@ def learn_graph(
             first = problem.constraints.start_from(graph)
         record({"start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
-        settled, outcome = Run(plan, monitor).outcome(problem, first)
+        settled, outcome = solve(problem, Run(plan, monitor), first)
     found = result_of(settled, outcome, vars(plan))
     if outcome.ending is Ending.INTERRUPTED:
         raise Interrupted(found)

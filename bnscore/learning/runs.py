@@ -1,31 +1,17 @@
-"""Running a search: once, or in turns with what its score leaves open."""
+"""`Run`: one search, to its end or until it is cut short."""
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from bnscore.data.encoded import Encoded
-from bnscore.graph.constraints import Parents, graph_of
-from bnscore.network.inference import TooLarge
+from bnscore.graph.constraints import Parents
 from bnscore.running.monitor import Monitor, TimeUp, off_the_clock
-from bnscore.scores.base import Score
-from bnscore.scores.ess import is_auto, with_ess
-from bnscore.scores.laplace import Laplace
-from bnscore.scores.penalised import AIC
-from bnscore.scoring.graph_score import fit_of
 from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import METHODS, Plan
 
 Graph = Sequence[Parents]
-
-MOST_TURNS = 8
-FIRST_ESS = (1.0, 10.0, 100.0)  # a sparse graph bears out a small ess, and a dense one a large
-RICH_TURNS, EFFORT_PER_TURN = 3, 0.3  # of structural EM
 
 
 @dataclass(frozen=True)
@@ -33,22 +19,6 @@ class Run:
     plan: Plan
     monitor: Monitor
     repeats: int = 1  # how many such runs the job has, which may make it worth compiling
-
-    def outcome(self, problem: Problem, start: Graph) -> tuple[Problem, Outcome]:
-        """The problem comes back with the ess that was chosen, if one was."""
-        if not problem.data.has_gaps and not is_auto(problem.score):
-            return problem, self.search(problem, start)
-        turns = Turns(problem, replace(self, repeats=self.repeats * MOST_TURNS // 2), start)
-        try:
-            turns.fill_and_search() if problem.data.has_gaps else turns.choose_ess()
-            ending = Ending.TURNS_ENDED
-        except TimeUp:
-            ending = Ending.TIME_UP
-        except KeyboardInterrupt:
-            if not turns.judge.trace:
-                raise
-            ending = Ending.INTERRUPTED
-        return problem._replace(score=turns.score), turns.judge.outcome(ending)
 
     def search(self, problem: Problem, start: Graph) -> Outcome:
         plan, incumbent = self.plan, Incumbent(self.plan.search, start)
@@ -62,80 +32,3 @@ class Run:
             if not incumbent.trace:
                 raise
             return incumbent.outcome(Ending.INTERRUPTED)
-
-
-class Turns:
-    """Each turn searches a simpler problem. What it finds is judged by the real one."""
-
-    def __init__(self, problem: Problem, run: Run, start: Graph) -> None:
-        self._problem, self._run = problem._replace(data=problem.data.distinct()), run
-        self._random = np.random.default_rng(run.plan.seed)
-        self.judge = Incumbent(run.plan.search, start)
-        self.score = with_ess(problem.score, 1) if is_auto(problem.score) else problem.score
-
-    def choose_ess(self) -> None:
-        """Search, let the graph choose its ess, and search again, until the graph stays."""
-        (data, score, _), start = self._problem, self.judge.best.parents
-        for ess in FIRST_ESS:
-            self._take(data, with_ess(score, ess), start, self._run)
-        for _ in range(MOST_TURNS):
-            if not self._take(data, self.score, self.judge.best.parents, self._run):
-                return
-
-    def fill_and_search(self) -> None:
-        """Structural EM (Friedman, 1998).
-
-        Filled cells echo the graph that filled them, and so hide the edges that it lacks. The first
-        turns therefore fill them from a graph with too many edges, as AIC gives.
-        """
-        plan, is_rich = self._run.plan, not self._problem.data.hidden
-        filled = self._filled(self.judge.best.parents)
-        filled = self._enriched(filled) if is_rich else filled
-        for turn in range(MOST_TURNS):
-            filled = self._enriched(filled) if is_rich and turn < RICH_TURNS else filled
-            seed = int(self._random.integers(2**32))
-            run = replace(
-                self._run, plan=replace(plan, seed=seed, effort=plan.effort * EFFORT_PER_TURN)
-            )
-            if (
-                not self._take(filled, self.score, self.judge.best.parents, run)
-                and turn >= RICH_TURNS
-            ):
-                return
-            filled = self._filled(self.judge.best.parents)
-
-    def _enriched(self, filled: Encoded) -> Encoded:
-        run = replace(self._run, plan=Plan("hc"))
-        found = run.search(
-            Problem(filled, AIC(), self._problem.constraints), self.judge.best.parents
-        )
-        _raise_if_cut_short(found)
-        with contextlib.suppress(TooLarge):  # then the sparser graph's filling has to do
-            return self._filled(found.best.parents)
-        return filled
-
-    def _filled(self, parents: Graph) -> Encoded:
-        self._run.monitor.report("Filling the gaps")
-        fit = fit_of(self._problem.data, graph_of(parents, self._problem.data.names), is_rough=True)
-        return fit.filled(self._random)
-
-    def _take(self, data: Encoded, score: Score, start: Graph, run: Run) -> bool:
-        """Whether the turn found a better graph."""
-        real, asked, limits = self._problem
-        found = run.search(Problem(data, score, limits), start)
-        graph = graph_of(found.best.parents, real.names)
-        fit = fit_of(real, graph, is_rough=True)
-        own = fit.tuned(asked)
-        # Laplace's own term is costly, and one graph on the way may have none.
-        tally = fit.tally(own.prior if real.has_gaps and isinstance(own, Laplace) else own)
-        if is_better := self.judge.offer(
-            found.search, found.best.parents, tally.families, tally.total
-        ):
-            self.judge.search, self.score = found.search, own
-        _raise_if_cut_short(found)
-        return is_better
-
-
-def _raise_if_cut_short(found: Outcome) -> None:
-    if found.is_cut_short:
-        raise TimeUp if found.ending is Ending.TIME_UP else KeyboardInterrupt
