@@ -82,10 +82,8 @@ def race(tables, peers, options):
         climbers = filter(
             None, (peers.run(f"{p}-gaussian", case) for p in ("pybnesian", "bnlearn"))
         )
-        fastest, flop = (
-            min((own.seconds for own in climbers), default=None),
-            peers.run("flop", case),
-        )
+        fastest = min((own.seconds for own in climbers), default=None)
+        flop = peers.run("flop", case)
         lead = (
             flop
             and found.score - bn.score_graph(measured(case.frame), flop.graph, score=SCORE).score

@@ -11,10 +11,8 @@ SHAPES = [(1_000, 20), (100_000, 100), (200, 2_000)]
 
 def race(tables, peers, options):
     header("N × M", "BayesianRidge, s", "bnscore, s", "ratio", "our log evidence less theirs")
-    random, same_model = (
-        np.random.default_rng(options.seed),
-        {"basis": np.asarray, "intercept": "none"},
-    )
+    random = np.random.default_rng(options.seed)
+    same_model = {"basis": np.asarray, "intercept": "none"}
     for n, m in SHAPES:
         phi = random.normal(size=(n, m))
         t = phi @ random.normal(size=m) / np.sqrt(m) + random.normal(size=n)

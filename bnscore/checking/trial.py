@@ -87,9 +87,8 @@ class Trial:
             closeness = (predicted.mean - truth) ** 2
         else:
             chances, of_the_rest = mixtures.posteriors(nodes, cells, n_rows, (self.target,))
-            is_guess = (
-                chances >= chances.max(axis=1, keepdims=True) - 1e-12
-            )  # a tie shares the credit
+            # A tie shares the credit.
+            is_guess = chances >= chances.max(axis=1, keepdims=True) - 1e-12
             closeness = is_guess[np.arange(n_rows), truth] / is_guess.sum(axis=1)
         is_asked = mixtures.is_seen(truth)
         return np.vstack([logs, np.where(is_asked, [of_the_rest - logs, closeness], np.nan)])

@@ -33,10 +33,8 @@ def explain(
     out.check([data, graph, against, kinds.cuts, *limits.inputs], kinds.save_cuts)
     out.check_figures_only("explain")
     score, dag = scoring.chosen(), graphs.load(graph)
-    rival, dataset = (
-        None if against is None else graphs.load(against),
-        kinds.dataset(data, file, scheduler),
-    )
+    rival = None if against is None else graphs.load(against)
+    dataset = kinds.dataset(data, file, scheduler)
     why = library.explain_graph(
         dataset, dag, score=score, against=rival, **limits.arguments(dataset)
     )

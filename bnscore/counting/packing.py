@@ -76,10 +76,8 @@ def _distinct_rows(data: Encoded, first_lane: np.ndarray, kind: type) -> tuple[n
         block = slice(start, start + _ROWS_PER_BLOCK)
         codes = np.ascontiguousarray(data.codes[:, block]).view()
         codes.flags.writeable = False  # one array type, and so one compilation, for any data
-        bits, hashes = (
-            np.zeros((words, codes.shape[1]), np.uint32),
-            np.zeros(codes.shape[1], np.uint32),
-        )
+        bits = np.zeros((words, codes.shape[1]), np.uint32)
+        hashes = np.zeros(codes.shape[1], np.uint32)
         _set_lanes(codes, first_lane, bits, hashes)
         weights: np.ndarray = (
             np.ones(len(hashes), kind) if data.weights is None else data.weights[block].astype(kind)

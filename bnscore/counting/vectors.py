@@ -37,10 +37,8 @@ def add_row(_: Any, counters: Any, start: Any, row_bits: Any, row: Any, weight: 
         amounts = builder.shuffle_vector(amounts, amounts, ir.VectorType(ir.IntType(32), 32)(None))
         add = builder.add if isinstance(amount.type, ir.IntType) else builder.fadd
         with cgutils.for_range(builder, n_words) as loop:
-            word, place = (
-                builder.load(builder.gep(words, [loop.index])),
-                builder.gep(places, [loop.index]),
-            )
+            word = builder.load(builder.gep(words, [loop.index]))
+            place = builder.gep(places, [loop.index])
             is_set = builder.bitcast(word, ir.VectorType(ir.IntType(1), 32))
             added = builder.select(is_set, amounts, vector(None))
             builder.store(add(builder.load(place, align=1), added), place, align=1)

@@ -83,7 +83,8 @@ class Dataset:
                 record({"continuous": measured or None, "interventions": interventions})
             record({"missing": missing if missing == "keep" else None})
             record({"weights": weights, "cuts": self.encoded.cuts or None})
-        vars(self).update(vars(self.with_hidden(hidden or {})))
+        whole = self.with_hidden(hidden or {})
+        self.encoded, self.journal = whole.encoded, whole.journal
 
     def with_hidden(self, hidden: Mapping[str, int]) -> Dataset:
         """The same rows, with variables that none of them shows."""

@@ -24,10 +24,8 @@ _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight",
 
 
 def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
-    states, n_rows = (
-        dict(zip(data.names, data.states, strict=True)),
-        max(data.n_samples, data.n_rows),
-    )
+    states = dict(zip(data.names, data.states, strict=True))
+    n_rows = max(data.n_samples, data.n_rows)
     if data.measured:
         states = {name: own for name, own in states.items() if name not in data.measured}
         _doubt_collinear(data, source)

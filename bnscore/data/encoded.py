@@ -165,10 +165,10 @@ class Encoded:
     def distinct(self) -> Encoded:
         """Each different row once, with a weight, in an order that the given order cannot sway."""
         ranks = self.ranks([v for v, size in enumerate(self.sizes) if size > 1 or self.has_gaps])
-        for column in [*self.measured.values(), *(self.experiments or ())[1:]]:
-            if (
-                ranks.max(initial=0) + 1 < self.n_rows
-            ):  # one column of measurements mostly tells all apart
+        experiments = [self.experiments.of_rows] if self.experiments else []
+        for column in [*self.measured.values(), *experiments]:
+            # One column of measurements mostly tells all apart.
+            if ranks.max(initial=0) + 1 < self.n_rows:
                 places = np.unique(column, return_inverse=True)[1]
                 ranks = joint_ranks([ranks, places], [self.n_rows] * 2, self.n_rows)
         return self.take(representatives(ranks), self._tally(ranks))
@@ -210,9 +210,8 @@ class Encoded:
     def row_hashes(self) -> np.ndarray:
         hashes = np.zeros(self.n_rows, np.uint64)
         for name, labels, codes in zip(self.names, self.states, self.codes, strict=True):
-            hashes += np.append(_digests((name, s) for s in labels), np.uint64(0))[
-                codes
-            ]  # 0 for a gap
+            of_codes = np.append(_digests((name, s) for s in labels), np.uint64(0))  # 0 for a gap
+            hashes += of_codes[codes]
         for name, values in self.measured.items():
             hashes += scrambled((np.nan_to_num(values) + 0.0).view(np.uint64) + _digests([name]))
         if self.experiments and self.set_by_hand:

@@ -28,10 +28,8 @@ class Standardised(NamedTuple):
         shares = is_seen * weights / np.maximum(is_seen @ weights, 1e-300)[:, None]
         centres = (np.where(is_seen, columns, 0) * shares).sum(axis=1)
         values = np.where(is_seen, columns - centres[:, None], 0)
-        reach = (
-            np.abs(values).max(axis=1, keepdims=True).clip(1e-300)
-        )  # so that no square overflows
-        values /= reach
+        reach = np.abs(values).max(axis=1, keepdims=True).clip(1e-300)
+        values /= reach  # so that no square overflows
         rest = (values * shares).sum(axis=1, keepdims=True)  # what a far origin left by rounding
         values -= rest
         spreads = np.sqrt((values**2 * shares).sum(axis=1, keepdims=True)).clip(1e-8)

@@ -48,10 +48,8 @@ def _parse(text: str, *, is_dsc: bool) -> GraphRecord:
 
 def _states(name: str, block: Block) -> tuple[str, ...]:
     for statement in block.statements:
-        listed, size = (
-            blocks.inside(statement, "{"),
-            blocks.words(blocks.inside(statement, "[") or []),
-        )
+        listed = blocks.inside(statement, "{")
+        size = blocks.words(blocks.inside(statement, "[") or [])
         if blocks.keyword_of(statement) == "type" and listed is not None:
             count = int(size[0]) if size and re.fullmatch("[0-9]{1,9}", size[0]) else None
             states = blocks.labels(listed, count)

@@ -130,12 +130,10 @@ def _lines(entries: Any, tables: Mapping[str, ProbabilityTable]) -> dict[str, Li
             q, numbers = math.prod(sizes), [np.array(entry[key], float) for key in _LINE_NUMBERS]
             lines[name] = own = Lines(factors, sizes, inputs, *numbers)
             is_whole = [part.shape for part in numbers] == [(q,), (q, len(inputs)), (q,)]
-            is_named = name not in tables and len({*inputs} & entries.keys()) + len(
-                {*factors}
-            ) == len(own.parents)
-            if not (
-                is_whole and is_named and np.isfinite(own.listed()[1]).all() and own.stds.min() > 0
-            ):
+            known = {*inputs} & entries.keys() | {*factors}
+            if not is_whole or name in tables or len(known) < len(own.parents):
+                raise ValueError
+            if not np.isfinite(own.listed()[1]).all() or own.stds.min() <= 0:
                 raise ValueError
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise BnscoreError(

@@ -108,10 +108,8 @@ def _add_covariances(
                     if group.families[at] == group.families[given] and at != given:
                         out.clamped[cells[at]] = -math.inf
                 _posteriors(layout, steps, room, gaps, out)
-                own, weight = (
-                    out.matrix[out.places[cells[given]]],
-                    weights[row] * out.chances[given],
-                )
+                own = out.matrix[out.places[cells[given]]]
+                weight = weights[row] * out.chances[given]
                 for at in range(n_cells):
                     cell = cells[at]
                     own[out.places[cell]] += weight * (out.counts[cell] - out.chances[at])

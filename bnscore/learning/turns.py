@@ -73,22 +73,16 @@ class Turns:
         filled = self._enriched(filled) if is_rich else filled
         for turn in range(MOST_TURNS):
             filled = self._enriched(filled) if is_rich and turn < RICH_TURNS else filled
-            seed = int(self._random.integers(2**32))
-            run = replace(
-                self._run, plan=replace(plan, seed=seed, effort=plan.effort * EFFORT_PER_TURN)
-            )
-            if (
-                not self._take(filled, self.score, self.judge.best.parents, run)
-                and turn >= RICH_TURNS
-            ):
+            seed, effort = int(self._random.integers(2**32)), plan.effort * EFFORT_PER_TURN
+            run = replace(self._run, plan=replace(plan, seed=seed, effort=effort))
+            is_better = self._take(filled, self.score, self.judge.best.parents, run)
+            if not is_better and turn >= RICH_TURNS:
                 return
             filled = self._filled(self.judge.best.parents)
 
     def _enriched(self, filled: Encoded) -> Encoded:
-        run = replace(self._run, plan=Plan("hc"))
-        found = run.search(
-            Problem(filled, AIC(), self._problem.constraints), self.judge.best.parents
-        )
+        rich = Problem(filled, AIC(), self._problem.constraints)
+        found = replace(self._run, plan=Plan("hc")).search(rich, self.judge.best.parents)
         _raise_if_cut_short(found)
         with contextlib.suppress(TooLarge):  # then the sparser graph's filling has to do
             return self._filled(found.best.parents)
@@ -108,9 +102,8 @@ class Turns:
         own = fit.tuned(asked)
         # Laplace's own term is costly, and one graph on the way may have none.
         tally = fit.tally(own.prior if real.has_gaps and isinstance(own, Laplace) else own)
-        if is_better := self.judge.offer(
-            found.search, found.best.parents, tally.families, tally.total
-        ):
+        is_better = self.judge.offer(found.search, found.best.parents, tally.families, tally.total)
+        if is_better:
             self.judge.search, self.score = found.search, own
         _raise_if_cut_short(found)
         return is_better

@@ -55,10 +55,8 @@ def conditioned(
             residuals.append((values[name] - own.mean(values)) / own.stds[at])
             slopes.append({place[v]: term * units[v] / own.stds[at] for v, term in terms.items()})
     shape = np.broadcast_shapes((1, 1), *(term.shape for own in slopes for term in own.values()))
-    design, misfit = (
-        np.zeros((*shape, len(slopes), len(place))),
-        np.empty((*logs.shape, len(slopes))),
-    )
+    design = np.zeros((*shape, len(slopes), len(place)))
+    misfit = np.empty((*logs.shape, len(slopes)))
     for row, (residual, terms_of_row) in enumerate(zip(residuals, slopes, strict=True)):
         misfit[..., row] = residual
         for column, term in terms_of_row.items():

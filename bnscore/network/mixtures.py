@@ -94,10 +94,8 @@ def completions(
     for found in _mixtures(nodes, cells, n_rows, tuple(lines)):
         totals[found.rows], shape = found.totals, (len(found.rows), n)
         if random is None:
-            chosen, noise = (
-                found.logs.argmax(axis=1)[:, None],
-                np.zeros((*shape, len(found.unknown))),
-            )
+            chosen = found.logs.argmax(axis=1)[:, None]
+            noise = np.zeros((*shape, len(found.unknown)))
         else:
             chosen = np.array(
                 [w.searchsorted(random.random(n) * w[-1]) for w in found.weights.cumsum(axis=1)]
@@ -112,21 +110,19 @@ def completions(
         for place, name in enumerate(found.unknown):
             filled[name][found.rows] = values[..., place]
     flat = {name: own.ravel() for name, own in filled.items()}
-    return flat | (
-        answers.completions(tables, flat, n_rows * n, random)[0] if tables else {}
-    ), totals
+    if tables:
+        flat |= answers.completions(tables, flat, n_rows * n, random)[0]
+    return flat, totals
 
 
 def _mixtures(nodes: Distributions, cells: Codes, n_rows: int, targets: Scope) -> Iterator[Mixture]:
     tables, lines = split(nodes)
-    deciding = sorted(
-        {v for name, own in lines.items() for v in (name, *own.factors)} & cells.keys()
-    )
+    involved = {v for name, own in lines.items() for v in (name, *own.factors)}
+    deciding = sorted(involved & cells.keys())
     flags = np.array([np.ones(n_rows, bool), *(is_seen(cells[name]) for name in deciding)])
     patterns, of_rows = np.unique(flags, axis=1, return_inverse=True)
-    groups = np.split(
-        np.argsort(of_rows.ravel(), kind="stable"), np.bincount(of_rows.ravel()).cumsum()
-    )
+    of_rows = of_rows.ravel()
+    groups = np.split(np.argsort(of_rows, kind="stable"), np.bincount(of_rows).cumsum())
     for pattern, alike in zip(patterns[1:].T, groups, strict=False):
         seen = {name for name, flag in zip(deciding, pattern, strict=True) if flag}
         needed = ancestral(lines, [*seen, *targets])
@@ -139,13 +135,12 @@ def _mixtures(nodes: Distributions, cells: Codes, n_rows: int, targets: Scope) -
                 f"states; the limit is {MOST_COMPONENTS:,}. Observe more of them."
             )
         states = dict(zip(switches, np.indices(sizes).reshape(len(sizes), count), strict=True))
-        size = max(
-            1, NUMBERS_PER_BATCH // (count * (1 + len(needed)) * (1 + len(needed.keys() - seen)))
-        )
+        numbers_per_row = count * (1 + len(needed)) * (1 + len(needed.keys() - seen))
+        size = max(1, NUMBERS_PER_BATCH // numbers_per_row)
         for rows in np.split(alike, range(size, len(alike), size)):
-            chances, logs = answers.posteriors(
-                tables, {v: cells[v][rows] for v in tables if v in cells}, len(rows), switches
-            )
+            codes = {v: cells[v][rows] for v in tables if v in cells}
+            chances, totals = answers.posteriors(tables, codes, len(rows), switches)
             known = {name: cells[name][rows, None] for name in seen} | states
             with np.errstate(divide="ignore"):
-                yield conditioned(needed, known, rows, states, np.log(chances) + logs[:, None])
+                logs = np.log(chances) + totals[:, None]
+            yield conditioned(needed, known, rows, states, logs)

@@ -20,10 +20,8 @@ def ranking(result: ModelComparison) -> Picture:
     table = result.table[:MOST_BARS]
     values, measure = table["probability"], "posterior probability"
     if values.isna().any():
-        values, measure = (
-            table["log_evidence"].max() - table["log_evidence"],
-            "score below the best",
-        )
+        values = table["log_evidence"].max() - table["log_evidence"]
+        measure = "score below the best"
     return bar_chart("Models, best first", measure, table.index.tolist(), {"": values})[0]
 
 

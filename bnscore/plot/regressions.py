@@ -24,11 +24,9 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
     model = result.models[result.best] if isinstance(result, ModelComparison) else result
     if not isinstance(model, RegressionFit):
         raise BnscoreError("The figure 'fit' is for regressions.")
-    (x, names, _), t, target = (
-        model.design.inputs,
-        model.design.drawn_t,
-        label(model.design.target),
-    )
+    x, names, _ = model.design.inputs
+    t = model.design.drawn_t
+    target = label(model.design.target)
     title = "The fit" if result is model else "The models' average"
     if len(names) == 1:
         picture, axes = chart(title, label(names[0]), target)

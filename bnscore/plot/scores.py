@@ -54,9 +54,8 @@ def growth(result: ScoreComparison) -> Picture:
     sizes = np.unique(np.geomspace(min(10, data.n_samples), data.n_samples, 14).round().astype(int))
     gaps = []
     for size in sizes[::-1]:
-        if (
-            data.is_whole and data.n_samples < 10**9
-        ):  # NumPy's limit for drawing without replacement
+        # Past this, NumPy cannot draw without replacement.
+        if data.is_whole and data.n_samples < 10**9:
             data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
         elif size < data.n_samples:
             data = data.resampled(size, random)

@@ -29,10 +29,8 @@ def is_spaced(records: list[Record], text: str) -> bool:
         return False
     if len(records[top].cells) == 1 and '""' not in bare[0]:  # `date` above `2026-01-02 09:30`
         return False
-    is_quoted, is_aligned = (
-        all('""' in line for line in bare),
-        sum("  " in s for s in bare) > len(bare) / 2,
-    )
+    is_quoted = all('""' in line for line in bare)
+    is_aligned = sum("  " in s for s in bare) > len(bare) / 2
     return is_quoted or is_aligned or _are_variables([row.cells for row in rows])
 
 

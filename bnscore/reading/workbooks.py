@@ -97,10 +97,8 @@ def _stored_cells(page: Worksheet) -> list[Cell]:
 def _fill_merged_cells(page: Worksheet, rows: list[list[object]]) -> None:
     """A merged cell's value stands in all its places, unless it is a title across the table."""
     for area in page.merged_cells.ranges:
-        covered, across = (
-            rows[area.min_row - 1 : area.max_row],
-            slice(area.min_col - 1, area.max_col),
-        )
+        covered = rows[area.min_row - 1 : area.max_row]
+        across = slice(area.min_col - 1, area.max_col)
         filled = [cell for row in covered for cell in row if cell is not None]
         if covered and covered[0][across] and (len(filled) > 1 or area.min_col == area.max_col):
             value = covered[0][across][0]

@@ -92,11 +92,9 @@ def _triangle(phi: np.ndarray, phi_mean: np.ndarray, t: np.ndarray) -> np.ndarra
     for start in range(0, len(t), step):
         rows, above = slice(start, start + step), len(triangle)
         block = np.empty((above + len(t[rows]), width), order="F")
-        block[:above], block[above:, :-1], block[above:, -1] = (
-            triangle,
-            phi[rows] - phi_mean,
-            t[rows],
-        )
+        block[:above] = triangle
+        block[above:, :-1] = phi[rows] - phi_mean
+        block[above:, -1] = t[rows]
         factored = scipy.linalg.lapack.dgeqrt(min(width, 32), block, overwrite_a=True)[0]
         triangle = np.triu(factored[:width])
     return triangle

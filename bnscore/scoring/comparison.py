@@ -92,10 +92,8 @@ class ScoreComparison(Displayed):
     def verdict(self) -> str:
         """A sentence on whether BIC can be trusted here."""
         errors = self._families["bic_error"]
-        gap, trust = (
-            f"BIC is {gap_in_words(self.bic - self.exact)} the exact evidence",
-            _trust(errors),
-        )
+        gap = f"BIC is {gap_in_words(self.bic - self.exact)} the exact evidence"
+        trust = _trust(errors)
         culprit = (
             f"its largest error on one variable is {errors.abs().max():,.2f}, on "
             f"{errors.abs().idxmax()!r}"

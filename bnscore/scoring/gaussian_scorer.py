@@ -51,16 +51,10 @@ class GaussianScorer(FamilyScorer):
         constants = constants[rows_of] - m[rows_of] * np.log(stats.standard.scales)[:, None]
         constants[:, -1] = -np.inf
         if form == LIKELIHOOD:
-            return Linear(
-                moments.scatter,
-                rows_of,
-                constants,
-                powers[rows_of],
-                det_power,
-                NO_VARIANCE * float(m.max()),
-            )
-        products = regression.with_prior(moments, prior.strength)
-        return Linear(products, rows_of, constants, powers[rows_of], det_power, 0.0)
+            products, floor = moments.scatter, NO_VARIANCE * float(m.max())
+        else:
+            products, floor = regression.with_prior(moments, prior.strength), 0.0
+        return Linear(products, rows_of, constants, powers[rows_of], det_power, floor)
 
     @cached_property
     def _is_compiled(self) -> bool:
@@ -107,18 +101,15 @@ class GaussianScorer(FamilyScorer):
             factors = tuple(parent for parent in parents if parent not in columns)
             alike[factors, len(parents)][at] = [columns[v] for v in parents if v in columns]
         for (factors, _), inputs in alike.items():
-            scores[list(inputs)] = self._of_batch(
-                child, factors, np.array(list(inputs.values()), int)
-            )
+            batch = np.array(list(inputs.values()), int)
+            scores[list(inputs)] = self._of_batch(child, factors, batch)
         return scores
 
     def _of_batch(self, child: int, factors: Parents, inputs: np.ndarray) -> np.ndarray:
         """Sets with the same factors, and as many inputs: [set, place], by their columns."""
-        stats, (form, prior), q = (
-            self._data.measurements,
-            self._score.formula,
-            self._joint_size(factors),
-        )
+        stats = self._data.measurements
+        form, prior = self._score.formula
+        q = self._joint_size(factors)
         own = stats.columns[child]
         columns = np.column_stack([inputs, np.full(len(inputs), own)])
         size = max(1, int(NUMBERS_PER_BATCH / min(q, self._data.n_rows) / columns.shape[1] ** 2))
@@ -138,9 +129,8 @@ class GaussianScorer(FamilyScorer):
             self.work += self.parent_sets_cost(len(own))
             kinds, found = (own & discrete) << 6 | np.bitwise_count(own), np.empty(len(own))
             order = np.argsort(kinds, kind="stable")
-            for alike in (
-                np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1) if len(own) else ()
-            ):
+            batches = np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1)
+            for alike in filter(len, batches):
                 inputs = np.nonzero(own[alike, None] >> measured & 1)[1].reshape(len(alike), -1)
                 found[alike] = self._of_batch(child, members(int(own[alike[0]]) & discrete), inputs)
             scores.append(found)

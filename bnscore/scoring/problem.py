@@ -25,6 +25,7 @@ from bnscore.scoring.support import check_suits
 SMALL_JOB = 0.4
 MOST_COPIED = 1_000_000_000
 UNMIXED = "would give a discrete variable a continuous parent"
+IMPOSED = "leads into a variable that every row sets by hand"
 
 
 class Problem(NamedTuple):
@@ -43,9 +44,7 @@ class Problem(NamedTuple):
             bans[UNMIXED] = ~is_measured[:, None] & is_measured
         if data.experiments:
             is_imposed = np.array([not data.is_left_alone(name).any() for name in data.names])
-            bans["leads into a variable that every row sets by hand"] = is_imposed[:, None].repeat(
-                len(is_imposed), 1
-            )
+            bans[IMPOSED] = np.tile(is_imposed[:, None], len(is_imposed))
         targets = data.experiments.targets if data.experiments else ()
         limits = Constraints.build(
             data.names, knowledge, idle - data.measured.keys(), bans, targets
@@ -60,10 +59,8 @@ class Problem(NamedTuple):
         for hidden in map(data.index.__getitem__, data.hidden):
             if not any(hidden in own for own in parents) and not parents[hidden]:
                 for child in np.flatnonzero(limits.optional[:, hidden]).tolist():
-                    if (
-                        len(parents[child]) < limits.max_parents
-                        and data.names[child] not in data.hidden
-                    ):
+                    has_room = len(parents[child]) < limits.max_parents
+                    if has_room and data.names[child] not in data.hidden:
                         parents[child] = toggled(parents[child], hidden)
         return parents
 
@@ -88,9 +85,8 @@ class Problem(NamedTuple):
             key = name if name in data.set_by_hand else ""
             if name not in data.measured and key not in counters:
                 rows = data.counting_for(child)
-                counters[key] = _of_counts(
-                    rows, score, constraints, monitor, is_small or not rows.n_rows
-                )
+                is_plain = is_small or not rows.n_rows
+                counters[key] = _of_counts(rows, score, constraints, monitor, is_plain)
             return gaussian if name in data.measured else counters[key]
 
         parts = list(itertools.starmap(scorer_for, enumerate(data.names)))

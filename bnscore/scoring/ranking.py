@@ -102,7 +102,9 @@ class ScoreRanking(Displayed):
         elif len(table) > 1:
             first, second = (self._comparisons[name] for name in table.index[:2])
             if first.exact - second.exact < 2 * math.hypot(first.exact_error, second.exact_error):
-                finding += " But its lead is within the sampler's error." * (len(leaders) == 1)
+                finding += (
+                    " But its lead is within the sampler's error." if len(leaders) == 1 else ""
+                )
         if self.agree:
             others = [
                 w for m, w in self._methods.items() if m != self._judge and table[f"{m}_rank"].any()

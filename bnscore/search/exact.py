@@ -130,9 +130,7 @@ def _best_totals(best_sets: list[_BestSets], monitor: Monitor) -> np.ndarray:
             part = layer[start : start + _SUBSETS_PER_STEP]
             for sink, sets in enumerate(best_sets):
                 rest = part[(part & (1 << sink)) == 0]
-                grown, found = (
-                    rest | (1 << sink),
-                    totals[rest] + sets.merits[sets.rank_within(rest)],
-                )
+                grown = rest | (1 << sink)
+                found = totals[rest] + sets.merits[sets.rank_within(rest)]
                 totals[grown] = np.maximum(totals[grown], found)
     return totals

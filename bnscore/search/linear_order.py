@@ -18,7 +18,7 @@ from bnscore.search.incumbent import Candidate, Ending, Incumbent
 from bnscore.search.local import tabu_search
 from bnscore.search.regrowth import TIE, Sets, State
 
-# Chosen on random networks and on magic-niab, with seeds that no published race uses.
+# Chosen on random networks, magic-niab, arth150 and ecoli70, with seeds that the race lacks.
 # At an effort of 1, there are so many rounds; and more, where they are cheap, until they have taken
 # so much work for each pair of variables. But they never take more than the last.
 ROUNDS, WORK_PER_PAIR, MOST_WORK = 40, 2e-4, 40.0
@@ -75,10 +75,8 @@ class Walker:
         listed = zip(
             sets.parents[:n, : sets.sizes.max()].tolist(), sets.sizes.tolist(), strict=False
         )
-        parents, scores = (
-            (tuple(sorted(own[:size])) for own, size in listed),
-            sets.scores[:n].tolist(),
-        )
+        parents = (tuple(sorted(own[:size])) for own, size in listed)
+        scores = sets.scores[:n].tolist()
         return Candidate(tuple(parents), tuple(scores), math.fsum(scores))
 
     def _move_each(self, movers: np.ndarray, heat: float) -> None:
