@@ -266,3 +266,9 @@ def test_the_same_numbers_as_a_file_has_them(write):
         with pytest.warns(bn.BnscoreWarning, match="took 'x0', 'x1', 'x2' as continuous"):
             data = bn.Dataset(write(frame.to_csv(index=False, **options)), continuous="auto")
         assert bn.score_graph(data, "x0 -> x1; year -> x1").score == approx(expected, abs=1e-9)
+
+
+def test_a_file_that_uses_both_decimal_marks_settles_no_doubtful_number(write):
+    path = write("x;y;z\n1.063;-0,41;-0.773\n934;-0,88;0.2\n1.210;1,5;0.9\n870;2,5;0.1\n")
+    with pytest.raises(bn.BnscoreError, match=r"'1\.063' could be 1\.063 or 1063"):
+        bn.Dataset(path, continuous=["x", "y", "z"])

@@ -25,7 +25,7 @@ from bnscore.reading.labels import (
     columns_of,
     without_arrow,
 )
-from bnscore.reading.numbers import MARKS, parse_numbers, proven_marks
+from bnscore.reading.numbers import MARKS, LikelyMark, parse_numbers, proven_marks
 
 MISSING_STATE = "(missing)"
 
@@ -40,7 +40,7 @@ class SourcedFrame:
     source: str = "the data"
     lines: np.ndarray | None = None  # of each row in the file; without a file, the index serves
     decimal: Mark | None = None  # the decimal mark, as the user gave it,
-    likely_decimal: Mark | None = None  # or as the other columns or the separator suggest
+    likely_decimal: LikelyMark | None = None  # or as the other columns or the separator suggest
     vetted: str = ""  # a digest of each column whose doubtful labels have been spoken of
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of the binned columns
 
@@ -196,7 +196,7 @@ class SourcedFrame:
         differ = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
         doubtful = [code for code in differ if likely not in labels[code]]
         if not doubtful:
-            return by_point if likely == "." else by_comma
+            return by_comma if likely == "," else by_point
         row = int(np.isin(column.codes, doubtful).argmax())
         code = column.codes[row]
         raise BnscoreError(

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from bnscore.choices import Mark
 
+LikelyMark = Mark | Literal["either"]
 MARKS: tuple[Mark, ...] = get_args(Mark)
 
 

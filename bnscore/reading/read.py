@@ -25,7 +25,7 @@ from bnscore.reading.containers import TableFile, opened_table, refuse_binary
 from bnscore.reading.frame import SourcedFrame, check_distinct
 from bnscore.reading.label_doubts import doubt_labels
 from bnscore.reading.labels import clean_labels, tidy
-from bnscore.reading.numbers import MARKS, proven_marks
+from bnscore.reading.numbers import MARKS, LikelyMark, proven_marks
 from bnscore.reading.row_doubts import (
     doubt_layout,
 )
@@ -239,10 +239,12 @@ def _are_row_labels(column: Column) -> bool:
     return len(labels) == np.count_nonzero(column.codes >= 0) or all(map(str.isdigit, labels))
 
 
-def _find_decimal_mark(columns: Iterable[Column], sep: str | None) -> Mark | None:
+def _find_decimal_mark(columns: Iterable[Column], sep: str | None) -> LikelyMark | None:
     """What the file as a whole says of `1,234`, for the columns that do not say it themselves."""
     samples = (column.labels[:20] for column in columns)
     proven = proven_marks({label for sample in samples for label in sample})
     if len(proven) == 1:
         return proven.pop()
-    return "," if sep == ";" and not proven else None
+    if sep != ";":
+        return None
+    return "either" if proven else ","
