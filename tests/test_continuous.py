@@ -272,3 +272,14 @@ def test_a_file_that_uses_both_decimal_marks_settles_no_doubtful_number(write):
     path = write("x;y;z\n1.063;-0,41;-0.773\n934;-0,88;0.2\n1.210;1,5;0.9\n870;2,5;0.1\n")
     with pytest.raises(bn.BnscoreError, match=r"'1\.063' could be 1\.063 or 1063"):
         bn.Dataset(path, continuous=["x", "y", "z"])
+
+
+def test_rows_that_cannot_inform_a_line_give_no_quiet_number():
+    frame = random_measurements(np.random.default_rng(0), 2, 40)
+    sparse = measured(frame.assign(x1=frame["x1"][:2]), missing="keep")
+    with pytest.raises(bn.BnscoreError, match="'x1' shows in only 2 rows"):
+        bn.score_graph(sparse, "x0 -> x1")
+    with pytest.raises(bn.BnscoreError, match=r"outside fold \d: 'x0', 'x1' never varies"):
+        bn.cross_validate(measured(frame[:3]), {"line": "x0 -> x1"}, folds=2)
+    with pytest.warns(bn.BnscoreWarning, match="Every row sets 'x1' by hand"):
+        bn.fit_network(measured(frame.assign(set="x1"), interventions="set"), "x0 -> x1")

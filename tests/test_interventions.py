@@ -102,10 +102,9 @@ def test_a_variable_that_every_row_sets_has_no_parents(trial):
         assert (
             found.graph.edges == (("Switch", "Light"),) and found.families["score"]["Switch"] == 0
         )
-    assert "Learned" in str(found) and bn.fit_network(data, found).query("Switch").tolist() == [
-        0.5,
-        0.5,
-    ]
+    with pytest.warns(bn.BnscoreWarning, match="Every row sets 'Switch'"):
+        network = bn.fit_network(data, found)
+    assert "Learned" in str(found) and network.query("Switch").tolist() == [0.5, 0.5]
     other = bn.Dataset(trial.assign(set="x"), interventions="set", continuous="x")
     assert with_warnings(bn.fit_network, other, bn.learn_graph(other))[0].query("x").std == approx(
         1, abs=0.1

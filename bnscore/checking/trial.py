@@ -10,6 +10,7 @@ import numpy as np
 
 from bnscore.checking.folds import Folds
 from bnscore.data.encoded import Encoded
+from bnscore.data.kinds import check_measurements
 from bnscore.evidence.comparison import Name
 from bnscore.graph.dag import DAG
 from bnscore.journal import keeping_journal
@@ -42,6 +43,7 @@ class Trial:
 
     def __call__(self, fold: int) -> FoldOutcome:
         trained, tested = self.folds.split(fold)
+        check_measurements(trained.measured, f"The rows outside fold {fold + 1}")
         with keeping_journal(quietly=True) as journal:
             networks = [self._fit(model, trained) for model in self.models.values()]
         moments = []

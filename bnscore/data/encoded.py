@@ -93,6 +93,10 @@ class Encoded:
         """The variables that some experiment sets."""
         return frozenset().union(*self.experiments.targets) if self.experiments else frozenset()
 
+    @cached_property
+    def always_set(self) -> list[str]:
+        return [name for name in sorted(self.set_by_hand) if not self.is_left_alone(name).any()]
+
     def is_left_alone(self, name: str) -> np.ndarray:
         """For each row, whether the variable follows its own mechanism there."""
         if self.experiments is None:

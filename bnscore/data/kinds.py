@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ def read_measurements(table: SourcedFrame, names: Collection[str]) -> dict[str, 
     return dict(sorted(measured.items()))
 
 
-def check_measurements(measured: dict[str, np.ndarray], source: str) -> None:
+def check_measurements(measured: Mapping[str, np.ndarray], source: str) -> None:
     if constant := [n for n, v in measured.items() if not np.fmax.reduce(v) > np.fmin.reduce(v)]:
         raise BnscoreError(
             f"{source}: {listing(constant)} never varies, so no normal distribution fits it. Leave "

@@ -11,7 +11,7 @@ import numpy as np
 
 from bnscore.data.encoded import Encoded
 from bnscore.data.moments import NO_VARIANCE
-from bnscore.errors import BnscoreError, listing
+from bnscore.errors import BnscoreError, counted, listing, option
 from bnscore.graph.constraints import Parents
 from bnscore.local.formula import HALF_LOG_2PI
 
@@ -30,6 +30,7 @@ class Expected(NamedTuple):
 
 def expected_moments(data: Encoded, parents: Sequence[Parents], least_gain: float) -> Expected:
     """Under the graph's best fit. `data` has distinct rows."""
+    _check_seen_enough(data, parents)
     n = len(parents)
     found = Expected(np.zeros(n), np.eye(n), -math.inf)
     for _ in range(MOST_STEPS):
@@ -38,6 +39,16 @@ def expected_moments(data: Encoded, parents: Sequence[Parents], least_gain: floa
         if found.gain < least_gain:
             break
     return found
+
+
+def _check_seen_enough(data: Encoded, parents: Sequence[Parents]) -> None:
+    """A line can pass through all of so few values. EM nears that too slowly for us to notice."""
+    for name, own in zip(data.names, parents, strict=True):
+        if (seen := np.count_nonzero(~np.isnan(data.measured[name]))) <= len(own) + 1:
+            raise BnscoreError(
+                f"{name!r} shows in only {counted(int(seen), 'row')}, too few for a regression on "
+                f"{counted(len(own), 'parent')}. Leave it out with {option('drop', [name])}."
+            )
 
 
 def _precision(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bnscore.data.dataset import DataLike, encode
+from bnscore.errors import listing, warn
 from bnscore.formats.graphs import GraphLike
 from bnscore.journal import journalled, record
 from bnscore.network.model import Network
@@ -21,5 +22,10 @@ def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()
     [[0.54, 0.46], [0.61, 0.39]]
     """
     fit, chosen = settle(encode(data), graph, as_prior(prior))
+    if imposed := fit.data.always_set:
+        warn(
+            f"Every row sets {listing(imposed)} by hand, so the data say nothing of how that comes "
+            "about by itself. Trust only the answers that set it too."
+        )
     record({"prior": chosen.name})
     return fit.network(chosen)

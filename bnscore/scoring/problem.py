@@ -43,7 +43,7 @@ class Problem(NamedTuple):
         if data.measured:
             bans[UNMIXED] = ~is_measured[:, None] & is_measured
         if data.experiments:
-            is_imposed = np.array([not data.is_left_alone(name).any() for name in data.names])
+            is_imposed = np.isin(data.names, data.always_set)
             bans[IMPOSED] = np.tile(is_imposed[:, None], len(is_imposed))
         targets = data.experiments.targets if data.experiments else ()
         limits = Constraints.build(
