@@ -283,3 +283,11 @@ def test_rows_that_cannot_inform_a_line_give_no_quiet_number():
         bn.cross_validate(measured(frame[:3]), {"line": "x0 -> x1"}, folds=2)
     with pytest.warns(bn.BnscoreWarning, match="Every row sets 'x1' by hand"):
         bn.fit_network(measured(frame.assign(set="x1"), interventions="set"), "x0 -> x1")
+
+
+def test_explain_tells_what_the_data_rule_out_from_what_the_user_does():
+    frame = random_measurements(np.random.default_rng(0), 2, 40, factors=1)
+    why = bn.explain_graph(measured(frame), "f0 -> x0", score=lambda family: -len(family.parents))
+    assert why.edges["loss"].tolist() == [-1]
+    imposed = measured(frame.assign(set="x1"), interventions="set")
+    assert with_warnings(bn.explain_graph, imposed, "x0 -> x1")[1] == []

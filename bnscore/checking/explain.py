@@ -28,7 +28,7 @@ from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_approximation
 from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import fit_of, resolve_graph, scored, settle
-from bnscore.scoring.problem import Problem
+from bnscore.scoring.problem import Problem, unmixed
 from bnscore.scoring.support import check_suits
 from bnscore.search.crossing import fitting_order
 from bnscore.search.incumbent import tolerance
@@ -76,7 +76,7 @@ def explain_graph(
     is_edge = np.zeros((len(parents),) * 2, bool)
     for child, members in enumerate(parents):
         is_edge[child, list(members)] = True
-    _doubt_breaches(is_edge, limits)
+    _doubt_breaches(is_edge, Constraints.build(encoded.names, knowledge))
 
     is_open = _open_moves(parents, is_edge, limits)
     with Monitor(n_jobs, progress) as monitor:
@@ -103,7 +103,7 @@ def explain_graph(
 
 def _gains(data: Encoded, score: Score, parents: Sequence[Parents], monitor: Monitor) -> np.ndarray:
     """[move, child, parent]"""
-    unbounded = Problem(data, score, Constraints.build(data.names, Knowledge()))
+    unbounded = Problem(data, score, Constraints.build(data.names, Knowledge(), (), unmixed(data)))
     rows = np.array(
         unbounded.scorer(monitor, len(parents) ** 2).neighbours(list(enumerate(parents)))
     )
@@ -147,9 +147,8 @@ def _open_moves(parents: Sequence[Parents], is_edge: np.ndarray, limits: Constra
 
 
 def _doubt_breaches(is_edge: np.ndarray, limits: Constraints) -> None:
-    is_idle = np.isin(limits.names, list(limits.isolated))
     breaches = {
-        "rule out": is_edge & ~limits.allowed & ~is_idle & ~is_idle[:, None],
+        "rule out": is_edge & ~limits.allowed,
         "require": ~is_edge & limits.allowed & ~limits.optional,
     }
     for verb, found in breaches.items():

@@ -37,11 +37,8 @@ class Problem(NamedTuple):
     def of(cls, data: Encoded, score: Score, knowledge: Knowledge) -> Problem:
         """A constant gets no edges: they change no score, so the prior alone would decide them."""
         check_suits(score, data)
-        is_measured = np.array([name in data.measured for name in data.names])
         idle = {v for v, size in zip(data.names, data.sizes, strict=True) if size == 1}
-        bans = {}
-        if data.measured:
-            bans[UNMIXED] = ~is_measured[:, None] & is_measured
+        bans = unmixed(data)
         if data.experiments:
             is_imposed = np.isin(data.names, data.always_set)
             bans[IMPOSED] = np.tile(is_imposed[:, None], len(is_imposed))
@@ -91,6 +88,12 @@ class Problem(NamedTuple):
 
         parts = list(itertools.starmap(scorer_for, enumerate(data.names)))
         return SplitScorer(parts) if counters else gaussian
+
+
+def unmixed(data: Encoded) -> dict[str, np.ndarray]:
+    """The edges that have no score, by the reason in words."""
+    is_measured = np.array([name in data.measured for name in data.names])
+    return {UNMIXED: ~is_measured[:, None] & is_measured} if data.measured else {}
 
 
 def _of_counts(
