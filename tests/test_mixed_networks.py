@@ -146,3 +146,9 @@ def test_the_penguins(run):
         "exact, bge(strength=0.1)"
         in run(f"compare {line} g.json --strength 0.1 --report c.html").stdout
     )
+
+
+def test_typed_values_follow_the_decimal_mark(run, frame):
+    bn.write_network(bn.fit_network(bn.Dataset(frame, continuous=NUMBERS), GRAPH), "n.json")
+    plain = run("query n.json x3 --given x0=1.5 --do x2=1200.0 --json").stdout
+    assert run("query n.json x3 --given x0=1,500 --do x2=1.200 --decimal , --json").stdout == plain

@@ -51,7 +51,7 @@ def query(
     if not most_probable and not targets:
         raise BnscoreError("Name the variables to ask of, or give --most-probable.")
     network = fit.network(model, file, kinds)
-    known = situation.arguments(network.graph.nodes)
+    known = situation.arguments(network, file.decimal)
     if most_probable:
         caption, table, keys = _explanation(network, known["given"])
     else:

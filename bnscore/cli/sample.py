@@ -31,5 +31,5 @@ def sample(
     check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
     network = fit.network(model, file, kinds)
     write_rows(
-        network.sample(n, seed=seed, **situation.arguments(network.graph.nodes)), output, json
+        network.sample(n, seed=seed, **situation.arguments(network, file.decimal)), output, json
     )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
 
+from bnscore import library
+from bnscore.choices import Mark
 from bnscore.cli.reading import Names
 from bnscore.errors import BnscoreError, shorten
 from bnscore.names import loosely
@@ -21,9 +23,21 @@ class SituationOptions:
         None
     )
 
-    def arguments(self, variables: Collection[str]) -> dict[str, dict[str, str]]:
-        known = set(map(loosely, variables))
-        return {flag: _assignment(texts or [], known, flag) for flag, texts in vars(self).items()}
+    def arguments(self, network: library.Network, mark: Mark | None) -> dict[str, dict[str, str]]:
+        known = set(map(loosely, network.graph.nodes))
+        numeric = set(map(loosely, [*network.continuous, *network.cuts]))
+        return {
+            flag: {
+                name: _with_a_point(value, mark) if mark and loosely(name) in numeric else value
+                for name, value in _assignment(texts or [], known, flag).items()
+            }
+            for flag, texts in vars(self).items()
+        }
+
+
+def _with_a_point(text: str, mark: Mark) -> str:
+    (number,) = library.parse_numbers([text], mark).tolist()
+    return repr(number) if math.isfinite(number) else text
 
 
 def _assignment(texts: list[str], known: set[str], flag: str) -> dict[str, str]:
