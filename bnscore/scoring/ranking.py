@@ -128,19 +128,23 @@ class ScoreRanking(Displayed):
             )
             for method, words in self._methods.items()
         ]
-        by_ess = self.by_ess.add_prefix("ess=")
-        grids.append(TextTable.of_frame("Probabilities under BDeu", by_ess))
+        findings, first = [self._finding()], next(iter(self._comparisons.values()))
+        if first.has_tables:
+            findings.append(self._on_the_prior())
+            by_ess = self.by_ess.add_prefix("ess=")
+            grids.append(TextTable.of_frame("Probabilities under BDeu", by_ess))
         notes = [f"{name}: {c.verdict} {c.emptiness()}" for name, c in self._comparisons.items()]
         if len({c.ess for c in self._comparisons.values()}) > 1:
             own = "; ".join(f"{c.ess:.4g} for {name!r}" for name, c in self._comparisons.items())
             notes.insert(0, f"Each graph has its own best ess: {own}.")
         return Summary(
-            f"{counted(len(table), 'graph')}, ranked {'three' if len(grids) == 4 else 'four'} ways",
-            [self._finding(), self._on_the_prior()],
+            f"{counted(len(table), 'graph')}, ranked "
+            f"{'three' if len(self._methods) == 3 else 'four'} ways",
+            findings,
             grids,
             [
                 *notes,
-                *data_notes(next(iter(self._comparisons.values())).fit.data),
+                *data_notes(first.fit.data),
                 "explain_graph with against= (bnscore explain --against) says what makes a gap.",
             ],
             {f"graph {name!r}": repr(c.graph) for name, c in self._comparisons.items()},
