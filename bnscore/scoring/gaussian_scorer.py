@@ -38,6 +38,8 @@ class GaussianScorer(FamilyScorer):
         examples = {key: child for child, key in enumerate(keys)}
         if len(data.measured) < self.n or len(examples) * self.n**2 > MOST_PRODUCTS:
             return None
+        if max(map(len, self.constraints.required)) >= MOST_INPUTS:
+            return None
         every, stats = np.arange(self.n), data.measurements
         found = [stats.moments(child, (), every)[0] for child in examples.values()]
         if not all(len(own.counts) for own in found):
