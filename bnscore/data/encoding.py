@@ -19,7 +19,6 @@ from bnscore.reading.labels import columns_of
 
 MOST_VARIABLES = 5_000
 MOST_STATES = 65_535
-_WAY_OUT = f"Use the complete rows, with {option('missing', 'drop')}."
 
 
 class Roles(NamedTuple):
@@ -50,8 +49,9 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
     elif gappy := [name for name, column in columns.items() if column.has_gaps]:
         if missing == "state" and (numeric := [name for name in gappy if name in measured]):
             raise BnscoreError(
-                f"{listing(numeric)} is continuous, so missing cannot be a state of it. Give "
-                f"{option('missing', 'drop')}."
+                f"Missing cannot be a state of the continuous {listing(numeric)}. Give "
+                f"{option('missing', 'drop')} or, if all are continuous, "
+                f"{option('missing', 'keep')}."
             )
         labelled = {n: c.to_categorical() for n, c in columns.items() if n not in measured}
         table = table.with_columns(dict(table.frame.items()) | labelled).settle_missing(missing)
@@ -98,12 +98,19 @@ def check_supported(data: Encoded) -> None:
     if not (data.measured or data.set_by_hand) or not data.has_gaps:
         return
     gaps = "Hidden variables" if data.hidden else "Gaps"
+    cut = f"Cut the continuous ones into bins with {option('discretize')}."
+    drop = "" if data.hidden else f" Or use the complete rows, with {option('missing', 'drop')}."
     if data.set_by_hand:
-        raise BnscoreError(f"{gaps} and interventions are not supported together. {_WAY_OUT}")
-    if len(data.measured) < len(data.names):
         raise BnscoreError(
-            f"{gaps} are not supported in a mixed table, of discrete and continuous variables. "
-            f"{_WAY_OUT} Or cut the continuous ones with {option('discretize')}."
+            f"{gaps} and interventions are not supported together. Use only the rows in which "
+            f"nothing was set.{drop}"
+        )
+    if data.hidden:
+        raise BnscoreError(f"{gaps} are not supported beside continuous ones. {cut}")
+    if discrete := [name for name in data.names if name not in data.measured]:
+        raise BnscoreError(
+            f"Gaps are not supported in a mixed table: of the discrete {listing(discrete, 5)}, "
+            f"and continuous variables. {cut}{drop}"
         )
 
 

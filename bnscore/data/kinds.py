@@ -25,11 +25,15 @@ def continuous_columns(
     typed, names = as_names(wanted), table.names
     if "auto" in typed and "auto" not in names:
         found = [n for n, cells in table.arrays() if n not in others and _is_measured(cells)]
-        warn(f"{table.source}: took {listing(found, 20) or 'no column'} as continuous.")
+        none = f"no column as continuous: none has more than {MOST_LEVELS} different numbers"
+        warn(f"{table.source}: took {f'{listing(found, 20)} as continuous' if found else none}.")
         typed = [*(name for name in typed if name != "auto"), *found]
     chosen = sorted(set(match_names(typed, names, "continuous names").values()))
     if twice := [name for name in chosen if name in others]:
-        raise BnscoreError(f"{listing(twice)} has another use, and cannot be continuous too.")
+        raise BnscoreError(
+            f"{listing(twice)} cannot be continuous, and also be cut into bins or hold the weights "
+            "or interventions."
+        )
     return chosen
 
 

@@ -169,11 +169,14 @@ class SourcedFrame:
         bad = ~np.isfinite(numbers) & ~(gaps & allow_missing)
         if bad.any():
             row = int(bad.argmax())
-            cell = "an empty cell" if gaps[row] else shorten(str(values.iloc[row]))
+            text = str(values.iloc[row])
+            cell = "an empty cell" if gaps[row] else shorten(text)
+            way_out = f"If it means missing, give {option('na', [text])}."
+            if gaps[row]:
+                way_out = f"Or leave out such rows with {option('missing', 'drop')}."
             raise BnscoreError(
                 f"{self.place(row, name)}: {cell} is not a finite number. Mend it, or leave out "
-                f"the column with {option('drop', [name])}, or the row with {option('na')} and "
-                f"{option('missing', 'drop')}."
+                f"the column with {option('drop', [name])}. {way_out}"
             )
         return np.asarray(numbers)
 
