@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import bnscore as bn
-from benchmarks import counting, gaps, gaussian, graphs, inference, regression, rows, start
+from benchmarks import counting, edges, gaps, gaussian, graphs, inference, regression, rows, start
 from benchmarks.peers import Peers
 from benchmarks.tables import Tables
 
@@ -22,7 +22,8 @@ RACES = {
     "gaps-quality": gaps.quality,
     "approximations": gaps.approximations,
     "gaussian": gaussian.race,
-    "edges": graphs.edges,
+    "edges": edges.race,
+    "edges-quality": edges.quality,
     "regression": regression.race,
     "tuning": graphs.tuning,
 }

@@ -1,4 +1,4 @@
-"""The races on networks: speed, quality, scale and edge probabilities."""
+"""The races on networks: speed, quality and scale."""
 
 import statistics
 
@@ -113,18 +113,3 @@ def scale(tables, peers, options):
                 f"{found.score:.1f}",
                 truth,
             )
-
-
-def edges(tables, peers, options):
-    header("job", "bnscore, s", "peak MB", "R bnlearn, s", "ratio")
-    for case in tables.each(["nltcs"]):
-        row(
-            "bnscore edges nltcs, exact",
-            *whole_command("edges", case.path, "--method", "exact")[:2],
-            None,
-            None,
-        )
-    for case in tables.each(["alarm 20,000"]):
-        ours = timed(bn.bootstrap_edges, case.frame, resamples=200, search="hc")[0]
-        theirs = (found := peers.run("bnlearn-boot", case, patience=3600)) and found.seconds
-        row("200 resamples of alarm 20,000", ours, None, theirs, theirs and theirs / ours)

@@ -27,6 +27,7 @@ PYTHON_PEERS = {
 class Outcome(NamedTuple):
     seconds: float  # of the search alone, on data in memory
     graph: bn.DAG
+    shares: dict[frozenset[str], float]  # of a bootstrap's graphs that join two variables
 
 
 class Peers:
@@ -62,9 +63,11 @@ class Peers:
         if done.returncode:
             print(f"{name} failed on {case.label}: {done.stderr.decode()[-200:]}", file=sys.stderr)
             return None
-        seconds, *pairs = json.loads(done.stdout.splitlines()[-1])
-        directed, undirected = ([case.frame.columns[pair] for pair in kind] for kind in pairs)
-        return Outcome(seconds, bn.CPDAG(directed, undirected).to_dag())
+        seconds, *lists = json.loads(done.stdout.splitlines()[-1])
+        names = case.frame.columns
+        directed, undirected = ([names[pair] for pair in kind] for kind in lists[:2])
+        shares = {frozenset(names[pair]): share for pair, share in zip(*lists[2:], strict=True)}
+        return Outcome(seconds, bn.CPDAG(directed, undirected).to_dag(), shares)
 
 
 def _succeeds(*command: str) -> bool:

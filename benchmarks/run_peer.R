@@ -1,5 +1,5 @@
 # Rscript run_peer.R hc|tabu|boot|sem|gaussian TABLE.csv: one of bnlearn's searches under BIC.
-# Prints what run_peer.py prints.
+# Prints what run_peer.py prints; boot adds the pairs of columns, and the share of each.
 library(bnlearn)
 arguments <- commandArgs(trailingOnly = TRUE)
 is_gaussian <- arguments[1] == "gaussian"
@@ -13,8 +13,13 @@ edges <- switch(arguments[1],
   tabu = arcs(tabu(table)),
   sem = arcs(structural.em(table, maximize = "hc", impute = "bayes-lw")),
   gaussian = arcs(hc(table, score = "bic-g", k = log(nrow(table)))),
-  boot = boot.strength(table, R = 200, algorithm = "hc")[0, ]
+  boot = boot.strength(table, R = 200, algorithm = "hc")
 )
 seconds <- as.numeric(Sys.time() - started, units = "secs")
 pairs <- sprintf("[%s, %s]", substring(edges[, 1], 2), substring(edges[, 2], 2))
-cat(sprintf("[%f, [%s], []]\n", seconds, paste(pairs, collapse = ", ")))
+listed <- paste(pairs, collapse = ", ")
+if (arguments[1] == "boot") {
+  cat(sprintf("[%f, [], [], [%s], [%s]]\n", seconds, listed, paste(edges$strength, collapse = ", ")))
+} else {
+  cat(sprintf("[%f, [%s], []]\n", seconds, listed))
+}

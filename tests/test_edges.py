@@ -157,3 +157,16 @@ def test_a_pruned_table_is_never_summed():
     table = ParentSetTable.of_masks([np.array([0])], [np.array([-1.0])], is_pruned=True)
     with pytest.raises(ValueError, match="pruned"):
         DagSums(table, Monitor())
+
+
+@pytest.mark.parametrize("search", ["hc", "tabu"])
+def test_the_bootstrap_owes_nothing_to_the_names_of_the_columns(search):
+    """Whether a climb finds the collider or a triangle hangs on its first edge's direction."""
+    random = np.random.default_rng(0)
+    a, b, noise = random.integers(0, 2, (3, 2000))
+    shares = []
+    for names in ("ABC", "BCA"):
+        frame = pd.DataFrame(dict(zip(names, [a, b, a + b + noise], strict=True)))
+        matrix = bn.bootstrap_edges(frame, resamples=150, search=search, effort=0.01).matrix
+        shares.append((matrix + matrix.T).loc[names[0], names[1]])
+    assert shares[0] == approx(shares[1], abs=0.2) and max(shares) < 0.9

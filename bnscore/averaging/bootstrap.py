@@ -85,7 +85,7 @@ def bootstrap_edges(
     )
     source = " ".join([source, *data_notes(encoded)])
     frequencies, method = halves / (2 * resamples), chosen.name
-    settings = {"resamples": resamples, "score": method, **vars(plan), **limits.given}
+    settings = {"resamples": resamples, "score": method, **plan.settings(), **limits.given}
     found = EdgeProbabilities(
         "bootstrap frequency",
         method,
@@ -113,7 +113,8 @@ class Resampling:
         random = np.random.default_rng([self.plan.seed, number])
         data, score, limits = self.problem
         resampled = Problem(data.resampled(data.n_samples, random), score, limits)
-        plan = replace(self.plan, seed=int(random.integers(2**32)))
+        # An edge's first direction is a tie. Settled by name, it would repeat in every resample.
+        plan = replace(self.plan, seed=int(random.integers(2**32)), ties=random)
         run = Run(plan, Monitor(n_jobs=1), self.count)
         _, found = solve(resampled, run, resampled.first_graph())
         if found.ending is Ending.INTERRUPTED:

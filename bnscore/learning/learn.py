@@ -90,7 +90,7 @@ def learn_graph(
         record({"start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
         settled, outcome = solve(problem, Run(plan, monitor), first)
-    found = result_of(settled, outcome, vars(plan))
+    found = result_of(settled, outcome, plan.settings())
     if outcome.ending is Ending.INTERRUPTED:
         raise Interrupted(found)
     if isinstance(problem.data, Spread):  # count the result's families while the cluster is there

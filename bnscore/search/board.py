@@ -20,13 +20,15 @@ class Board(NamedTuple):
     spare: np.ndarray  # room for an order
     is_barred: np.ndarray  # [child, other]
     bounds: np.ndarray  # [child]: no legal move in its row has a higher rank
+    precedence: np.ndarray  # [child]: added to the ranks in its row; below 1, it decides only ties
 
     @classmethod
-    def without_edges(cls, rows: np.ndarray) -> Board:
+    def without_edges(cls, rows: np.ndarray, precedence: np.ndarray) -> Board:
         n = len(rows)
         is_edge, is_barred = np.zeros((2, n, n), bool)
         order, reaches = np.arange(n), np.eye(n, dtype=bool)
-        return cls(rows, is_edge, reaches, order, order.copy(), is_barred, np.full(n, STALE))
+        bounds = np.full(n, STALE)
+        return cls(rows, is_edge, reaches, order, order.copy(), is_barred, bounds, precedence)
 
 
 @kernel
@@ -48,6 +50,7 @@ def best_move(board: Board, least_gain: float, grid: float) -> tuple[int, int]:
             found = gain(board, child, other)
             if found > floor and np.rint(found / grid) > rank and is_legal(board, child, other):
                 best, rank, floor = other, np.rint(found / grid), found
+        rank += board.precedence[child]
         if rank == bound:
             return child, best
         bounds[child] = rank

@@ -10,7 +10,7 @@ import numpy as np
 from bnscore.graph.constraints import Parents
 from bnscore.scoring.scorer import Scorer
 from bnscore.search.incumbent import Incumbent
-from bnscore.search.moves import Move, Moves
+from bnscore.search.moves import Move, Moves, Ties
 
 # A longer memory crosses wider plateaus of equivalent graphs, and more patience deeper valleys;
 # both cost moves. Measure them by the scores of `search="tabu"` on the tables of the benchmarks.
@@ -19,9 +19,11 @@ TABU_PATIENCE = 100  # moves without a new best graph, at an effort of 1
 REVERSALS = 0.7  # of a restart's changes; the rest delete, which the climb more often undoes
 
 
-def hill_climb(scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent) -> None:
+def hill_climb(
+    scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent, ties: Ties = None
+) -> None:
     """Make the best move until none improves the score."""
-    _climb(Moves(scorer, start), scorer, incumbent)
+    _climb(Moves(scorer, start, ties), scorer, incumbent)
 
 
 def _climb(moves: Moves, scorer: Scorer, incumbent: Incumbent) -> None:
@@ -33,10 +35,10 @@ def _climb(moves: Moves, scorer: Scorer, incumbent: Incumbent) -> None:
 
 
 def tabu_search(
-    scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent, effort: float
+    scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent, effort: float, ties: Ties = None
 ) -> None:
     """From the top of a climb, make the best move, even downhill, that revisits no recent graph."""
-    moves = Moves(scorer, start)
+    moves = Moves(scorer, start, ties)
     _climb(moves, scorer, incumbent)
     moves.allow_losses()
     changes: frozenset[Move] = frozenset()  # a graph is known by how it differs from the top

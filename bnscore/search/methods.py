@@ -14,6 +14,7 @@ from bnscore.search import exact
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.linear_order import search_orders
 from bnscore.search.local import TABU_PATIENCE, hill_climb, restart_points, tabu_search
+from bnscore.search.moves import Ties
 from bnscore.search.order import OrderSearch
 from bnscore.search.subsets import Listing, all_families
 from bnscore.search.tree import best_tree
@@ -29,6 +30,7 @@ class Plan:
     seed: int = 0
     effort: float = 1.0
     restarts: int = 0
+    ties: Ties = None
 
     def __post_init__(self) -> None:
         check_choice("search", self.search, METHODS)
@@ -39,6 +41,9 @@ class Plan:
                 f"restarts is for the searches 'hc' and 'tabu'. To make {self.search!r} search "
                 f"longer, raise {option('effort')}."
             )
+
+    def settings(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "ties"}
 
     def most_families(self, n: int) -> float:
         """About how many families the search scores at most, on so many variables."""
@@ -54,13 +59,13 @@ class Plan:
 
 def _hc(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     for start in restart_points(scorer, incumbent, plan.restarts, plan.seed):
-        hill_climb(scorer, start, incumbent)
+        hill_climb(scorer, start, incumbent, plan.ties)
     return incumbent.outcome(Ending.LOCAL_OPTIMUM)
 
 
 def _tabu(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     for start in restart_points(scorer, incumbent, plan.restarts, plan.seed):
-        tabu_search(scorer, start, incumbent, plan.effort)
+        tabu_search(scorer, start, incumbent, plan.effort, plan.ties)
     return incumbent.outcome(Ending.LOCAL_OPTIMUM)
 
 

@@ -16,6 +16,7 @@ from bnscore.search.incumbent import tolerance
 # A move is a pair (child, other). It deletes the edge other → child if there is one, reverses the
 # edge child → other if there is one, and otherwise adds other → child.
 Move = tuple[int, int]
+Ties = np.random.Generator | None  # to draw which of two equal moves is made, and not go by name
 
 # Gains are ranked on a grid of so many tolerances, so that a tie goes to the first name whatever
 # the rounding.
@@ -23,7 +24,7 @@ TOLERANCES_PER_STEP = 100
 
 
 class Moves:
-    def __init__(self, scorer: Scorer, start: Sequence[Parents]) -> None:
+    def __init__(self, scorer: Scorer, start: Sequence[Parents], ties: Ties = None) -> None:
         rows = np.array(scorer.neighbours(list(enumerate(start))))
         self.parents = list(start)
         self.scores: list[float] = rows.diagonal().tolist()
@@ -35,7 +36,8 @@ class Moves:
         self.tolerance = tolerance(self.total)
         self._scorer = scorer
         self._least_gain = 2 * self.tolerance
-        self._board = board.Board.without_edges(rows)
+        precedence = ties.random(len(rows)) if ties else np.zeros(len(rows))
+        self._board = board.Board.without_edges(rows, precedence)
         self._best_move = board.best_move.for_job(self._board, 0.0, 0.0, is_small=scorer.is_small)
         self._toggle = board.toggle.for_job(self._board, 0, 0, is_small=scorer.is_small)
         for child, parents in enumerate(start):
