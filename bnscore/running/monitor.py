@@ -67,6 +67,15 @@ class Monitor:
     def seconds(self) -> float:
         return time.monotonic() - self.seconds_compiling - self._started
 
+    @contextlib.contextmanager
+    def limited_to(self, seconds: float) -> Iterator[None]:
+        """A time limit for just a part of the work, on the clock of the whole."""
+        before, self._limit = self._limit, min(self._limit, seconds)
+        try:
+            yield
+        finally:
+            self._limit = before
+
     def check_time(self) -> None:
         if self.seconds > self._limit:
             raise TimeUp

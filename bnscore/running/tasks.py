@@ -29,18 +29,27 @@ def run_tasks(
     count: int,
     take: Callable[[int, Result], None],
     monitor: Monitor,
-    *,
-    stage: str,
     scheduler: Scheduler | None = None,
+    *,
+    stage: str = "",
+    is_compiled: bool = False,
 ) -> None:
     """Run the tasks 0 … count − 1, and hand each number and result to `take`, in any order."""
-    results = (
-        _run_here(task, count, monitor) if scheduler is None else _run_on(scheduler, task, count)
-    )
+    if scheduler is not None:
+        results = _run_on(scheduler, task, count)
+    else:
+        results = (_run_in_threads if is_compiled else _run_here)(task, count, monitor)
     with contextlib.closing(results):  # at once, whatever is raised: that stops the workers
         for done, (number, result) in enumerate(results, 1):
             take(number, result)
-            monitor.report(stage, done / count)
+            if stage:
+                monitor.report(stage, done / count)
+
+
+def _run_in_threads(
+    task: Task[Result], count: int, monitor: Monitor
+) -> Generator[tuple[int, Result], None, None]:
+    yield from enumerate(monitor.map(task, range(count)))
 
 
 def _run_here(
