@@ -9,7 +9,7 @@ import numpy as np
 
 from bnscore.graph.constraints import Parents
 from bnscore.scoring.scorer import FamilyKey, Scorer, toggled
-from bnscore.search.parent_sets import END, ParentSetTable
+from bnscore.search.parent_sets import END, ParentSetTable, padded
 from bnscore.search.ranking import FoundSets, merged
 
 # The trades below were settled as `order` says.
@@ -20,7 +20,7 @@ SHARE_FOR_PAIRS, FEW_STATISTICS = 0.3, 3_000_000
 # that help only together, and cost time in Python.
 LEADS_KEPT = 3
 WORK_PER_SET = 2e-5  # in Python, to extend one
-_SCORES_PER_BATCH = 1 << 21  # bounds the memory of one call to the scorer
+SCORES_PER_BATCH = 1 << 21  # bounds the memory of one call to the scorer
 
 
 class GrowingTable:
@@ -84,7 +84,7 @@ class GrowingTable:
         """Extend those that are new, and say whether any was."""
         new = [family for family in dict.fromkeys(families) if family not in self._extended]
         self._extended.update(new)
-        size = _SCORES_PER_BATCH // self._scorer.n
+        size = SCORES_PER_BATCH // self._scorer.n
         for start in range(0, len(new), size):
             batch = new[start : start + size]
             found = self._sift(batch, np.array(self._scorer.neighbours(batch)))
@@ -99,9 +99,8 @@ class GrowingTable:
         jobs = np.arange(len(families))
         children = np.array([child for child, _ in families])
         lengths = np.array([len(parents) for _, parents in families])
-        bases = np.full((len(families), lengths.max() + 2), END, np.int32)
-        is_member = np.arange(bases.shape[1]) < lengths[:, None]
-        bases[is_member] = [parent for _, parents in families for parent in parents]
+        bases = padded([parents for _, parents in families], 2)
+        is_member = bases != END
         own = rows[jobs, children]
         rows[jobs, children] = rows[jobs.repeat(lengths), bases[is_member]] = -np.inf
 

@@ -32,6 +32,7 @@ GROWTHS_PER_ROUND = 6  # more settle one round better, and leave fewer rounds
 HEAT = (-1.8, 0.4)
 # Sweeps and leads of the two kinds of round. They keep counting and annealing at equal work.
 GROWING, REFINING = (5, 4), (32, 1)
+SCATTERING_SWEEPS = 40
 FREEZING = (0.3, 1e-4)  # the last temperatures, which leave a local optimum
 RETURNS_TO_BEST = 0.7  # otherwise a chain goes on from where it ended, and so may stray further
 POLISHES = 0.3  # of the rounds, a chain is only warm enough to settle the weakest edges
@@ -56,15 +57,17 @@ class OrderSearch:
         self._scorer = scorer
         self._incumbent = incumbent
         self._random = np.random.default_rng(seed)
-        self._growth = GrowingTable(scorer)
+        self.growth = GrowingTable(scorer)
         self._menu: Menu | None = None
         self._annealing_work = 0.0
+        self.edge_gain = 1.0  # the mean, in the first graph: the scale of the temperatures
 
     def run(self) -> Ending:
-        growth, best = self._growth, self._incumbent.best
+        growth, best = self.growth, self._incumbent.best
         growth.extend(growth.around(enumerate(best.parents)) + growth.cheap_pairs(self._budget))
         bare = growth.table.scores[growth.table.starts[1:] - 1].sum()
-        edge_gain = max(1.0, (best.total - bare) / max(1, sum(map(len, best.parents))))
+        n_edges = sum(map(len, best.parents))
+        self.edge_gain = edge_gain = max(1.0, (best.total - bare) / max(1, n_edges))
         homes, agreement = [best] * self._n_chains, Agreement(edge_gain)
         while True:
             heats = edge_gain * 10 ** self._random.uniform(*HEAT, len(homes))
@@ -84,18 +87,24 @@ class OrderSearch:
                 return Ending.BUDGET_SPENT
             homes = [best if self._random.random() < RETURNS_TO_BEST else end for end in ends]
 
+    def scatter(self, count: int) -> list[Candidate]:
+        """Good graphs that owe little to the best: each has cooled from a heat that melts it."""
+        order, heat = fitting_order(self._incumbent.best.parents), self.edge_gain * 10 ** HEAT[1]
+        chains = [Chain(order, heat, own) for own in self._random.spawn(count)]
+        return self._anneal(chains, lambda heat: [*np.geomspace(heat, 1, SCATTERING_SWEEPS)])
+
     @property
     def _spent(self) -> float:
-        return (self._annealing_work + self._growth.work + self._scorer.work) / self._budget
+        return (self._annealing_work + self.growth.work + self._scorer.work) / self._budget
 
     def _round(self, chains: Sequence[Chain]) -> list[Candidate]:
         """Cool each chain, then let the chains and the tables settle on each other."""
         sweeps, leads = GROWING if self._scorer.work < self._annealing_work else REFINING
         ends = self._anneal(chains, lambda heat: [*np.geomspace(heat, heat / 100, sweeps), 1])
-        wanted: list[FamilyKey] = self._growth.take_leads(leads)
+        wanted: list[FamilyKey] = self.growth.take_leads(leads)
         for _ in range(GROWTHS_PER_ROUND):
-            wanted += self._growth.around({f: None for end in ends for f in enumerate(end.parents)})
-            if not self._growth.extend(wanted):
+            wanted += self.growth.around({f: None for end in ends for f in enumerate(end.parents)})
+            if not self.growth.extend(wanted):
                 break
             ends, wanted = self._anneal(chains, lambda heat: [heat / 10, heat / 50]), []
             if self._spent >= self._most_spent:
@@ -105,7 +114,7 @@ class OrderSearch:
     def _anneal(
         self, chains: Sequence[Chain], cooling: Callable[[float], list[float]]
     ) -> list[Candidate]:
-        table, monitor, n = self._growth.table, self._scorer.monitor, self._scorer.n
+        table, monitor, n = self.growth.table, self._scorer.monitor, self._scorer.n
         if self._menu is None or self._menu.scores is not table.scores:
             self._menu = Menu.of(table)
         menu = self._menu

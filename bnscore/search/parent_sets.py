@@ -63,4 +63,16 @@ class ParentSetTable(NamedTuple):
     def _parents(self, chosen: np.ndarray) -> list[Parents]:
         if not self.lists.shape[1]:
             return list(map(members, self.masks[chosen].tolist()))
-        return [tuple(sorted(row[: row.index(END)])) for row in self.lists[chosen].tolist()]
+        return unpadded(self.lists[chosen])
+
+
+def padded(sets: Sequence[Parents], spare: int) -> np.ndarray:
+    """The sets as `lists`, with so many ENDs after the longest."""
+    lengths = np.array(list(map(len, sets)))
+    lists = np.full((len(sets), lengths.max() + spare), END, np.int32)
+    lists[np.arange(lists.shape[1]) < lengths[:, None]] = [p for parents in sets for p in parents]
+    return lists
+
+
+def unpadded(lists: np.ndarray) -> list[Parents]:
+    return [tuple(sorted(row[: row.index(END)])) for row in lists.tolist()]
