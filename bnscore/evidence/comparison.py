@@ -14,7 +14,7 @@ import scipy
 from bnscore.errors import BnscoreError, check_positive, listing, shorten, warn
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.evidence.model import Evidence
-from bnscore.evidence.predictive import Predictive
+from bnscore.evidence.predictive import Predictive, weighted_mean
 from bnscore.journal import journalled, record
 
 Name: TypeAlias = Any  # of a model: whatever key the user gives it
@@ -84,10 +84,7 @@ class ModelComparison(Displayed):
     def predict_proba(self, rows: object, target: str) -> pd.DataFrame:
         """The graphs' distributions of `target` for each row, averaged by their probabilities."""
         parts = self._weighted("predict_proba", "graphs; for regressions, use predict")
-        total, *others = (weight * model.predict_proba(rows, target) for weight, model in parts)
-        for other in others:
-            total = total.add(other, fill_value=0)
-        return total
+        return weighted_mean([(p, model.predict_proba(rows, target)) for p, model in parts])
 
     def _weighted(self, method: str, audience: str) -> list[tuple[float, Any]]:
         if not hasattr(self._models[self.best], method):

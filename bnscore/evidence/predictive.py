@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,9 +31,12 @@ class Predictive(Displayed):
 
     @classmethod
     def mixture(cls, parts: Sequence[tuple[float, Predictive]]) -> Predictive:
-        weights = np.concatenate([weight * part.weights for weight, part in parts])
+        each = [weight * part.weights for weight, part in parts]
+        inputs = np.broadcast_shapes(*(own.shape[:-1] for own in each))
+        weights = np.hstack([np.broadcast_to(own, (*inputs, own.shape[-1])) for own in each])
+        weights /= weights.sum(axis=-1, keepdims=True)
         means = np.hstack([part.means for _, part in parts])
-        return cls(weights / weights.sum(), means, np.hstack([part.stds for _, part in parts]))
+        return cls(weights, means, np.hstack([part.stds for _, part in parts]))
 
     @property
     def mean(self) -> np.ndarray:
@@ -97,3 +101,13 @@ class Predictive(Displayed):
         columns = zip(self.mean, self.std, *self.interval(), strict=True)
         grid = TextTable.of("", ["mean", "std", "2.5%", "97.5%"], columns)
         return Summary(f"Predictions at {counted(len(self.means), 'input')}", tables=[grid])
+
+
+def weighted_mean(parts: Sequence[tuple[float, Any]]) -> Any:
+    """Of models' answers: a mixture of `Predictive`s, or the sum of tables of probabilities."""
+    if isinstance(parts[0][1], Predictive):
+        return Predictive.mixture(parts)
+    total, *others = (weight * part for weight, part in parts)
+    for other in others:
+        total = total.add(other, fill_value=0)
+    return total

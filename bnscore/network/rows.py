@@ -39,12 +39,16 @@ class Rows(NamedTuple):
     strange: dict[str, Strange]
     columns: dict[str, str]  # of the variables that have one
 
+    @staticmethod
+    def table_of(rows: RowsLike) -> SourcedFrame:
+        return as_sourced(frame_of_rows(rows), ReadOptions(keep_empty_rows=True))
+
     @classmethod
     def read(
         cls, rows: RowsLike, states: Mapping[str, Sequence[str]], cuts: Cuts, ignored: str = ""
     ) -> Rows:
         """A variable without states is continuous."""
-        table = as_sourced(frame_of_rows(rows), ReadOptions(keep_empty_rows=True))
+        table = cls.table_of(rows)
         table.note_empty_rows()
         gaps = {name: np.int32(UNOBSERVED) if own else np.nan for name, own in states.items()}
         codes = {name: np.full(len(table.frame), gap) for name, gap in gaps.items()}
