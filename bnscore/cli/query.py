@@ -1,12 +1,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from bnscore import library
+from bnscore.cli.answers import distribution, spelled
 from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions, Model
 from bnscore.cli.modelling import Seed
@@ -16,9 +16,7 @@ from bnscore.cli.situation import SituationOptions
 from bnscore.errors import BnscoreError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    Answer = tuple[str, pd.DataFrame, dict[str, Any]]  # a caption, its table, and keys for JSON
+    from bnscore.cli.answers import Answer
 
 
 def query(
@@ -61,14 +59,8 @@ def query(
         answer = network.query(
             names, given=known["given"], do=known["do"], samples=samples, seed=seed
         )
-        caption, table, keys = _distribution(answer, names, _condition(**known))
+        caption, table, keys = distribution(answer, names, spelled(**known))
     show_table(caption, table, output, json, **keys, **known)
-
-
-def _condition(given: Mapping[str, object], do: Mapping[str, object]) -> str:
-    terms = [f"{name} = {state}" for name, state in given.items()]
-    terms += [f"do({name} = {state})" for name, state in do.items()]
-    return f" | {', '.join(terms)}" if terms else ""
 
 
 def _explanation(network: library.Network, given: dict[str, str]) -> Answer:
@@ -78,23 +70,7 @@ def _explanation(network: library.Network, given: dict[str, str]) -> Answer:
     joint, seen = network.log_probability(pd.DataFrame([{**given, **states}, given]))
     chance, kind = math.exp(joint - seen), "density" if network.continuous else "P"
     return (
-        f"The most probable explanation: {kind}(all these{_condition(given, {})}) = {chance:.4g}",
+        f"The most probable explanation: {kind}(all these{spelled(given, {})}) = {chance:.4g}",
         pd.DataFrame(states.items(), columns=["variable", "state"]),
         {"states": states, "probability": chance},
     )
-
-
-def _distribution(
-    answer: pd.Series | library.Predictive, names: list[str], condition: str
-) -> Answer:
-    if isinstance(answer, library.Predictive):
-        table = answer.table()
-        caption = f"p({names[0]}{condition}), with its 95% interval"
-        return caption, table, {"targets": names, **table.iloc[0]}
-    table = answer.to_frame().assign(**answer.attrs).reset_index(allow_duplicates=True)
-    keys = {
-        "targets": list(answer.index.names),
-        "states": answer.index.to_frame().to_numpy(),
-        "probabilities": answer.to_numpy(),
-    }
-    return f"P({', '.join(answer.index.names)}{condition})", table, keys | answer.attrs
