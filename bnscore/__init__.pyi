@@ -1,9 +1,9 @@
 # Each line makes one name public. It is imported when it is first used.
 
 from . import interop as interop
+from .averaging.averages import EdgePosterior as EdgePosterior
 from .averaging.bootstrap import bootstrap_edges as bootstrap_edges
 from .averaging.posterior import edge_posterior as edge_posterior
-from .averaging.result import EdgePosterior as EdgePosterior
 from .averaging.result import EdgeProbabilities as EdgeProbabilities
 from .checking.explain import explain_graph as explain_graph
 from .checking.explanation import GraphExplanation as GraphExplanation

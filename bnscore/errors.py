@@ -43,7 +43,7 @@ def option(name: str, value: object = None) -> str:
 
 
 def _is_one_word(text: str) -> bool:
-    return text.replace("-", "").replace("_", "").isalnum()
+    return text.replace("-", "").replace("_", "").replace(".", "").isalnum()
 
 
 def shorten(text: object, most: int = 60) -> str:

@@ -1,3 +1,4 @@
+from .averaging.averages import EdgePosterior as EdgePosterior
 from .averaging.bootstrap import bootstrap_edges as bootstrap_edges
 from .averaging.posterior import PosteriorTooLarge as PosteriorTooLarge
 from .averaging.posterior import edge_posterior as edge_posterior

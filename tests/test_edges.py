@@ -97,7 +97,9 @@ def test_a_flat_posterior_counts_the_dags():
 def test_the_posterior_refuses_at_once():
     frame = random_frame(np.random.default_rng(0), 21, 100)
     with pytest.raises(bn.BnscoreError, match="at most 20 variables.*bootstrap_edges"):
-        bn.edge_posterior(frame)
+        bn.edge_posterior(frame, method="exact")
+    with pytest.raises(bn.BnscoreError, match="at most 500 variables.*bootstrap_edges"):
+        bn.edge_posterior(pd.DataFrame(np.eye(2, 501, dtype=int)))
     with pytest.raises(bn.BnscoreError, match="does not estimate the evidence"):
         bn.edge_posterior(frame, score="aic")
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from bnscore.jit import helper, kernel
 
+NO_WEIGHT = -(1 << 56)  # the exponent of zero
 HALVINGS = 0.5 ** np.arange(400)  # anything smaller is nothing
 
 
@@ -40,7 +41,7 @@ class Terms(NamedTuple):
 
 
 @helper
-def _halved(times: int) -> float:
+def halved(times: int) -> float:
     return HALVINGS[np.uint64(times)] if times < len(HALVINGS) else 0.0
 
 
@@ -53,8 +54,8 @@ def sum_over_subsets(mantissas: np.ndarray, exponents: np.ndarray) -> None:
             if not low & bit:
                 high = low | bit
                 top = max(exponents[low], exponents[high])
-                mantissas[high] *= _halved(top - exponents[high])
-                mantissas[high] += mantissas[low] * _halved(top - exponents[low])
+                mantissas[high] *= halved(top - exponents[high])
+                mantissas[high] += mantissas[low] * halved(top - exponents[low])
                 exponents[high] = top
         bit *= 2
 
@@ -86,7 +87,7 @@ def _fill_terms(weights: Weights, inside: int, terms: Terms) -> int:
                 values[place] = values[t] * factor
             count *= 2
     for t in range(count):
-        values[t] *= _halved(scales[np.uint64(unions[t])] - powers[t])
+        values[t] *= halved(scales[np.uint64(unions[t])] - powers[t])
     return count
 
 

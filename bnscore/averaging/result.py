@@ -1,23 +1,19 @@
-"""How sure each edge is, by the posterior or by the bootstrap."""
+"""`EdgeProbabilities`: how sure each edge is, by the posterior or by the bootstrap."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bnscore.averaging.sums import DagSums
-from bnscore.errors import check_fraction, check_integer, counted, option
+from bnscore.errors import check_fraction, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
-from bnscore.graph.constraints import Constraints, graph_of
+from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
-from bnscore.learning.result import SearchResult
 from bnscore.names import edges_naturally
-from bnscore.scoring.scorer import members
 
 LEAST_SHOWN = 0.05
 CONFIDENT = 0.9
@@ -46,8 +42,11 @@ class EdgeProbabilities(Displayed):
     @property
     def matrix(self) -> pd.DataFrame:
         """The number for each directed edge. Rows are parents."""
+        return self._labelled(self._values)
+
+    def _labelled(self, values: np.ndarray) -> pd.DataFrame:
         labels = pd.Index(self._names)
-        return pd.DataFrame(self._values, labels.rename("from"), labels.rename("to"), copy=True)
+        return pd.DataFrame(values, labels.rename("from"), labels.rename("to"), copy=True)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -67,10 +66,19 @@ class EdgeProbabilities(Displayed):
             "adjacency": either.clip(0, 1),
             "direction": self._values[a, b] / either,
         }
+        columns |= {name: values[a, b] for name, values in self._more_columns().items()}
         order = np.lexsort((b, a, -either.round(_DIGITS)))
         table = pd.DataFrame(columns).iloc[order].reset_index(drop=True)
         table.attrs["kind"] = self.kind
         return table
+
+    def _more_columns(self) -> dict[str, np.ndarray]:
+        return {}
+
+    @property
+    def meaning(self) -> str:
+        """What to call the numbers wherever they are shown."""
+        return self.kind
 
     def consensus(self, threshold: float = 0.5) -> DAG:
         """The pairs above `threshold`, strongest first, each in its likelier direction unless
@@ -110,7 +118,9 @@ class EdgeProbabilities(Displayed):
         rows, imposed = counted(self.n_samples, "row"), self.imposed(shown)
         by_edge = {(a, b): numbers for a, b, *numbers in shown.itertuples(index=False, name=None)}
         edges = sorted(edges_naturally(by_edge), key=lambda edge: -round(by_edge[edge][0], _DIGITS))
-        lines = [(*e, by_edge[e][0], "imposed" if e in imposed else by_edge[e][1]) for e in edges]
+        for edge in imposed:
+            by_edge[edge][1] = "imposed"
+        lines = [(*edge, *by_edge[edge]) for edge in edges]
         note = (
             f"Adjacency is the {self.kind} of an edge in either direction. Direction is the share "
             "of it that points as shown; near 0.5, the data cannot tell. Pairs under "
@@ -118,48 +128,9 @@ class EdgeProbabilities(Displayed):
         )
         note += " An imposed direction is the only one that the constraints allow." * bool(imposed)
         return Summary(
-            f"The {self.kind} of each edge, under {self.method}, on {rows}",
+            f"The {self.meaning} of each edge, under {self.method}, on {rows}",
             self._findings(),
             [TextTable.of("", list(shown.columns), lines)],
             [note],
             self._settings,
         )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class EdgePosterior(EdgeProbabilities):
-    """Exact posterior probabilities, under a uniform prior over the DAGs that are allowed.
-
-    Attributes:
-        best: the most probable graph.
-    """
-
-    best: SearchResult
-    _sums: DagSums
-
-    @property
-    def log_sum(self) -> float:
-        """The log of the evidence summed over all those DAGs."""
-        return self._sums.log_total
-
-    @property
-    def best_probability(self) -> float:
-        """The posterior probability of the best DAG alone, without its equivalents."""
-        return min(1.0, math.exp(self.best.score - self.log_sum))
-
-    def sample(self, n: int, *, seed: int | None = None) -> list[DAG]:
-        """Draw `n` graphs from the posterior, exactly and independently."""
-        random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
-        drawn = list(map(tuple, self._sums.sample(check_integer("n", n), random).tolist()))
-        graphs = {masks: graph_of(list(map(members, masks)), self._names) for masks in set(drawn)}
-        return [graphs[masks] for masks in drawn]
-
-    def _findings(self) -> list[str]:
-        best = f"The best single graph has probability {self.best_probability:.3g}."
-        if self.method == "bic":
-            exact = "bge" if self.best.fit.data.measured else "bdeu"
-            best += (
-                " BIC only approximates the evidence, and the exact evidence can judge a link "
-                f"quite differently: check with {option('score', exact)}."
-            )
-        return [*super()._findings(), best]

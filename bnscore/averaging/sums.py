@@ -9,11 +9,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from bnscore.averaging import kernels
+from bnscore.averaging.kernels import NO_WEIGHT
 from bnscore.errors import BnscoreError
+from bnscore.graph.constraints import Parents
 from bnscore.running.monitor import Monitor
+from bnscore.scoring.scorer import members
 from bnscore.search.parent_sets import ParentSetTable
 
-NO_WEIGHT = -(1 << 56)  # the exponent of zero
 TERMS_PER_CALL = 1 << 23
 
 
@@ -43,18 +45,21 @@ class DagSums:
             kernels.pull_back.for_job(is_small=is_small)(
                 self._weights, start, stop, terms, self._rests, shares
             )
-        self.edges = self._edge_probabilities(sums, shares)
+        self.edges, self.ancestors = self._edges_and_paths(sums, shares)
 
-    def _edge_probabilities(self, sums: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        """[parent, child]. Given its non-descendants, a child draws its parents alone."""
-        edges = np.zeros((self._n, self._n))
-        for child in range(self._n):
-            chances = sums * shares[:, child]
+    def _edges_and_paths(self, sums: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """[parent, child] and [ancestor, descendant], from the chances of each variable's set of
+        non-descendants. Given that set, it draws its parents alone."""
+        edges, paths = both = np.zeros((2, self._n, self._n))
+        for own in range(self._n):
+            chances = sums * shares[:, own]
             sets = np.flatnonzero(chances)
-            for parent in range(self._n):
-                having = sets[sets >> parent & 1 == 1]
-                edges[parent, child] = chances[having] @ self._reaching(having, 1 << parent, child)
-        return edges.clip(0, 1)
+            for other in range(self._n):
+                is_held = sets >> other & 1 == 1
+                having = sets[is_held]
+                edges[other, own] = chances[having] @ self._reaching(having, 1 << other, own)
+                paths[own, other] = chances[sets[~is_held]].sum() * (other != own)
+        return both.clip(0, 1)
 
     def _reaching(self, inside: np.ndarray | int, part: int, child: np.ndarray | int) -> np.ndarray:
         """The share of A_child(U) whose parent sets meet a part of U."""
@@ -63,8 +68,8 @@ class DagSums:
         missing = np.ldexp(mantissas[rest], np.maximum(exponents[rest] - exponents[whole], -2000))
         return np.asarray(1 - missing / np.where(mantissas[whole] > 0, mantissas[whole], 1))
 
-    def sample(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """[draw, child] parent masks, drawn layer by layer from the roots (Talvitie et al., 2019).
+    def sample(self, count: int, random: np.random.Generator) -> list[tuple[Parents, ...]]:
+        """Graphs, drawn layer by layer from the roots (Talvitie et al., 2019).
 
         Each variable of a layer has its parents in the earlier layers, and one in the latest.
         """
@@ -92,7 +97,8 @@ class DagSums:
                         drawn[own, child] = self._draw_parents(
                             child, placed, latest, len(own), random
                         )
-        return drawn
+        sets = {mask: members(mask) for mask in np.unique(drawn).tolist()}
+        return [tuple(map(sets.__getitem__, masks)) for masks in drawn.tolist()]
 
     def _draw_parents(
         self, child: int, placed: int, latest: int, count: int, random: np.random.Generator

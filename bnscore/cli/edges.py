@@ -1,16 +1,65 @@
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from bnscore import library
+from bnscore.choices import EdgeMethod, Mark, SearchName
 from bnscore.cli import modelling
+from bnscore.cli.answers import distribution, spelled
 from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import ScoreOptions, SearchOptions
-from bnscore.cli.output import OutputOptions, write_csv
-from bnscore.cli.reading import Data, FileOptions
-from bnscore.errors import BnscoreError, check_fraction
+from bnscore.cli.output import OutputOptions, show_table, write_csv
+from bnscore.cli.reading import Data, FileOptions, Names, split_names
+from bnscore.cli.situation import SituationOptions
+from bnscore.errors import BnscoreError, check_fraction, warn
+
+if TYPE_CHECKING:
+    from bnscore.cli.answers import Answer
+
+
+@dataclass(frozen=True)
+class BootstrapOptions:
+    resamples: Annotated[int | None, Option(help="Bootstrap with so many; by default 200.")] = None
+    search: Annotated[SearchName | None, Option(help="Of each resample; by default hc.")] = None
+    restarts: Annotated[int | None, Option(help="Random restarts, for hc and tabu.")] = None
+
+
+@dataclass(frozen=True)
+class PosteriorOptions:
+    edge_prior: Annotated[
+        float | None, Option(help="The prior probability that a pair is joined, such as 0.1.")
+    ] = None
+    chains: Annotated[int | None, Option(help="Of the sampler; by default 8.")] = None
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="Stop the sampler after so long.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class AverageOptions(SituationOptions):
+    query: Annotated[
+        Names, Option(metavar="TARGET", help="Give its probabilities, averaged over graphs.")
+    ] = None
+    ancestors: Annotated[
+        str | None, Option(metavar="FILE.csv", help="Write the probability of each causal path.")
+    ] = None
+
+    def question(self, data: library.Dataset, mark: Mark | None) -> dict[str, Any] | None:
+        """Put to a graph without edges first, so that a slip shows before the long work."""
+        if not self.query:
+            if self.given or self.do:
+                raise BnscoreError("--given and --do need a --query.")
+            return None
+        network = library.fit_network(data, [])
+        asked = {
+            "targets": split_names(self.query, data.variables),
+            **self.arguments(network, mark),
+        }
+        network.query(**asked)  # type: ignore[arg-type]
+        return asked
 
 
 def edges(
@@ -23,16 +72,17 @@ def edges(
     ] = None,
     threshold: Annotated[float, Option(help="For the consensus graph that -o writes.")] = 0.5,
     method: Annotated[
-        Literal["auto", "exact", "bootstrap"], Option(help="auto is exact where it can be.")
+        Literal["auto", "exact", "mcmc", "bootstrap"],
+        Option(help="auto is exact where it can be, and then mcmc."),
     ] = "auto",
     scoring: ScoreOptions,
-    resamples: Annotated[int | None, Option(help="Bootstrap with so many; by default 200.")] = None,
+    posterior: PosteriorOptions,
+    averages: AverageOptions,
+    bootstrap: BootstrapOptions,
     scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Bootstrap on a Dask cluster.")
+        str | None, Option(metavar="ADDRESS", help="Bootstrap, or run mcmc, on a Dask cluster.")
     ] = None,
-    search: modelling.Search = "hc",
     effort: modelling.Effort = 1.0,
-    restarts: modelling.Restarts = 0,
     seed: modelling.Seed = 0,
     limits: SearchOptions,
     file: FileOptions,
@@ -40,41 +90,85 @@ def edges(
 ) -> None:
     """Say how sure each edge is.
 
-    Gives exact posterior probabilities for up to 20 variables, and bootstrap frequencies beyond
-    that, or if --resamples or --scheduler is given. --search, --effort, --restarts and --seed are
-    the bootstrap's.
+    Gives posterior probabilities: exact for up to 20 variables, and sampled beyond that. Gives
+    bootstrap frequencies for rows with gaps, for a score such as aic, or if the bootstrap's options
+    or --scheduler are given.
 
     Example: bnscore edges data.csv --report edges.html
     """
-    out.check([data, kinds.cuts, *limits.inputs], kinds.save_cuts, table)
+    out.check([data, kinds.cuts, *limits.inputs], kinds.save_cuts, table, averages.ancestors)
     out.check_graph_files(format)
     check_fraction("threshold", threshold)
-    asks_bootstrap = resamples is not None or scheduler is not None
-    if method == "exact" and asks_bootstrap:
-        raise BnscoreError("--resamples and --scheduler are for the bootstrap, not --method exact.")
     score, dataset = scoring.chosen(), kinds.dataset(data, file)
-    shared = {"score": score, **limits.arguments(dataset)}
+    question = averages.question(dataset, file.decimal)
+    shared: dict[str, Any] = {
+        "score": score,
+        "effort": effort,
+        "seed": seed,
+        "scheduler": scheduler,
+    }
+    shared |= limits.arguments(dataset)
 
     found: library.EdgeProbabilities | None = None
-    can_be_exact = score.estimates_evidence and not asks_bootstrap
-    if method == "exact" or (method == "auto" and can_be_exact):
+    if first := _first_try(method, bootstrap, scheduler, score.estimates_evidence):
         try:
-            found = library.edge_posterior(dataset, **shared)
+            found = library.edge_posterior(dataset, method=first, **_given(posterior), **shared)
         except library.PosteriorTooLarge:
-            if method == "exact":
+            if method != "auto":
                 raise
-    found = found or library.bootstrap_edges(
-        dataset,
-        resamples=200 if resamples is None else resamples,
-        scheduler=scheduler,
-        search=search,
-        effort=effort,
-        restarts=restarts,
-        seed=seed,
-        **shared,
-    )
-    consensus = found.consensus(threshold)
-    out.show(found, **library.graph_keys(consensus))
+    if found is None:
+        if own := _given(posterior) | _given(averages):
+            raise BnscoreError(
+                f"{_flags(own)}: only the posterior offers this, and these data and options call "
+                "for the bootstrap. Give --method mcmc for the posterior, or the reason against it."
+            )
+        found = library.bootstrap_edges(dataset, **_given(bootstrap), **shared)
+
+    consensus, answer = found.consensus(threshold), _answer(found, question, seed)
+    out.show(found, **library.graph_keys(consensus), **({"query": answer[2]} if answer else {}))
+    if answer and not out.json:
+        print()
+        show_table(*answer[:2], None, json=False)
     if table:
-        write_csv(found.table.assign(kind=found.kind), table)
+        write_csv(found.table.assign(kind=found.meaning), table)
+    if averages.ancestors and isinstance(found, library.EdgePosterior):
+        paths = found.ancestors.stack().rename("probability").reset_index()
+        write_csv(paths[paths["from"] != paths["to"]], averages.ancestors)
     out.save(found, consensus, format, threshold=threshold)
+
+
+def _first_try(
+    method: EdgeMethod | Literal["bootstrap"],
+    bootstrap: BootstrapOptions,
+    scheduler: str | None,
+    has_posterior: bool,
+) -> EdgeMethod | None:
+    """The posterior's method, or None for the bootstrap."""
+    asks_bootstrap = bootstrap.resamples is not None or scheduler is not None
+    if method == "exact" and asks_bootstrap:
+        raise BnscoreError("--resamples and --scheduler are not for --method exact.")
+    if method == "mcmc" and _given(bootstrap):
+        warn(f"--method mcmc has no use for the bootstrap's {_flags(_given(bootstrap))}.")
+    if method != "auto":
+        return None if method == "bootstrap" else method
+    if asks_bootstrap or not has_posterior:
+        return None
+    # --search and --restarts choose the bootstrap, but only where no exact sum is to be had.
+    return "exact" if _given(bootstrap) else "auto"
+
+
+def _given(options: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(options).items() if value is not None}
+
+
+def _flags(options: dict[str, Any]) -> str:
+    return ", ".join(f"--{name.replace('_', '-')}" for name in options)
+
+
+def _answer(found: object, question: dict[str, Any] | None, seed: int) -> Answer | None:
+    if question is None or not isinstance(found, library.EdgePosterior):
+        return None
+    known = {key: question[key] for key in ("given", "do")}
+    answer = found.query(**question, seed=seed)
+    caption, table, keys = distribution(answer, question["targets"], spelled(**known))
+    return f"{caption}, averaged over graphs", table, keys | known

@@ -31,7 +31,7 @@ class SituationOptions:
                 name: _with_a_point(value, mark) if mark and loosely(name) in numeric else value
                 for name, value in _assignment(texts or [], known, flag).items()
             }
-            for flag, texts in vars(self).items()
+            for flag, texts in {"given": self.given, "do": self.do}.items()
         }
 
 

@@ -95,9 +95,9 @@ def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Pict
             adjacency**2,
             f"{adjacency:.2f}",
         )
-        for a, b, adjacency, direction in shown.itertuples(index=False)
+        for a, b, adjacency, direction, *_ in shown.itertuples(index=False)
     ]
-    title = f"Numbers: the {result.kind} of a link, where above {threshold:g}"
+    title = f"Numbers: the {result.meaning} of a link, where above {threshold:g}"
     return _paint(
         result.matrix.index.tolist(), strokes, [CLEAR, UNCLEAR, *[IMPOSED] * bool(imposed)], title
     )

@@ -7,7 +7,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from bnscore.averaging.result import EdgePosterior, EdgeProbabilities
+from bnscore.averaging.averages import EdgePosterior
+from bnscore.averaging.result import EdgeProbabilities
 from bnscore.checking.explanation import GraphExplanation
 from bnscore.checking.validation import CrossValidation
 from bnscore.evidence.comparison import ModelComparison
@@ -105,12 +106,14 @@ def _validation(result: CrossValidation) -> Document:
 
 @document.register
 def _edges(result: EdgeProbabilities) -> Document:
-    exact = _fields(result, "log_sum best_probability") if isinstance(result, EdgePosterior) else {}
-    return (
-        _fields(result, "kind method n_samples table")
-        | {"matrix": result.matrix.to_numpy()}
-        | exact
-    )
+    return _fields(result, "kind method n_samples table") | {"matrix": result.matrix.to_numpy()}
+
+
+@document.register
+def _posterior(result: EdgePosterior) -> Document:
+    matrices = {"error": result.error.to_numpy(), "ancestors": result.ancestors.to_numpy()}
+    sums = {} if result.sampled else _fields(result, "log_sum best_probability")
+    return _edges(result) | _fields(result, "sampled converged") | matrices | sums
 
 
 @document.register

@@ -1,0 +1,197 @@
+"""The sampler against enumeration and the exact sum, and what follows from either."""
+
+import json
+import pickle
+from collections import Counter
+
+import networkx
+import numpy as np
+import pandas as pd
+import pytest
+from naive import all_dags, graph_scorer, keeps, random_constraints, random_frame
+from pytest import approx
+from scipy.special import logsumexp, softmax
+
+import bnscore as bn
+from bnscore.averaging import chains, deck, sampler
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """Stop as soon as the errors are small enough."""
+    monkeypatch.setattr(sampler, "LEAST_WORK", 0)
+
+
+def sampled(data, **options):
+    return bn.edge_posterior(data, method="mcmc", **options)
+
+
+def distance(a, b):
+    return (a - b).abs().max(axis=None)
+
+
+class Flat(bn.Score):
+    estimates_evidence = True
+
+    def __call__(self, family):
+        return 0.0
+
+
+@pytest.mark.parametrize("block_size", [1, 2, 5])
+def test_equal_scores_give_every_dag_alike(block_size, monkeypatch):
+    """Drawn by way of orders alone, the empty graph would come 24 times as often as a full one."""
+    monkeypatch.setattr(chains, "BLOCK_SIZE", block_size)
+    found = sampled(pd.DataFrame([[0] * 4, [1] * 4], columns=list("ABCD")), score=Flat())
+    drawn = Counter(frozenset(graph.edges) for graph in found.sample(200_000, seed=0))
+    assert set(drawn) == set(all_dags(tuple("ABCD"))) and len(drawn) == 543
+    assert np.array(list(drawn.values())) * 543 / 200_000 == approx(1, abs=0.45)
+    sizes = Counter(len(edges) for edges in drawn.elements())
+    for size, count in Counter(map(len, drawn)).items():
+        assert sizes[size] / 200_000 == approx(count / 543, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_against_the_exact_sum(seed, brief, monkeypatch):
+    if seed % 2:  # so that most sets are missing from most hands
+        for name in ("FOR_DRAWN", "FOR_PROMISING", "FOR_ANY"):
+            monkeypatch.setattr(deck, name, 3)
+    random = np.random.default_rng(seed)
+    frame = random_frame(random, 7, [40, 400, 4000][seed % 3])
+    options = random_constraints(random, frame.columns) if seed > 2 else {}
+    options |= {"score": ["bic", "bdeu"][seed // 2 % 2], "edge_prior": [None, 0.2, 0.9][seed % 3]}
+    found, exact = sampled(frame, **options), bn.edge_posterior(frame, **options)
+    assert found.converged and found.sampled and not exact.sampled
+    assert distance(found.matrix, exact.matrix) < 0.03
+    assert distance(found.ancestors, exact.ancestors) < 0.03
+    assert ((found.matrix - exact.matrix).abs() <= 6 * found.error + 0.005).all(axis=None)
+    limits = {key: value for key, value in options.items() if key not in ("score", "edge_prior")}
+    assert all(keeps(graph.edges, **limits) for graph in set(found.sample(200, seed=0)))
+
+
+def test_measurements_and_experiments(brief):
+    random = np.random.default_rng(0)
+    is_set, (a, b, c, d) = random.random(300) < 0.3, random.normal(size=(4, 300))
+    b = np.where(is_set, b, b + a + (group := random.integers(0, 2, 300)))
+    frame = pd.DataFrame({"A": a, "B": b, "C": c + b / 2, "D": d, "G": group})
+    frame["set"] = np.where(is_set, "B", "")
+    for dropped in ([], ["G"]):
+        data = bn.Dataset(frame.drop(columns=dropped), continuous=list("ABCD"), interventions="set")
+        found, exact = sampled(data, score="bge"), bn.edge_posterior(data, score="bge")
+        assert distance(found.matrix, exact.matrix) < 0.03 and found.matrix.loc["A", "B"] > 0.95
+    effect, drawn = found.query("C", do={"B": 2.0}), found.predict({"B": 2.0, "A": 0.0}, "C")
+    assert (effect.mean[0], drawn.mean[0]) == approx((1, 1), abs=0.25)
+
+
+def test_coronary(coronary, brief):
+    found, exact = pickle.loads(pickle.dumps(sampled(coronary))), bn.edge_posterior(coronary)
+    assert distance(found.matrix, exact.matrix) < 0.03 and not exact.error.any(axis=None)
+    assert found.best.score == approx(-6717.265, abs=1e-3)
+    assert (found.best_probability, found.log_sum) == approx((0.11, -6715.05), abs=0.15)
+    assert "standard errors up to" in str(found).replace("\n", " ") and "error" in found.table
+    again = sampled(coronary.iloc[::-1, ::-1], n_jobs=1)
+    assert again.matrix.equals(found.matrix)
+    assert not sampled(coronary, seed=1).matrix.equals(found.matrix)
+
+
+def test_chains_run_on_a_cluster(coronary, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(sampler, "MOST_WORK", 0.3)
+    monkeypatch.setattr("bnscore.averaging.convergence.MOST_ERROR", 1)
+    with distributed.Client(processes=False, dashboard_address=None) as client:
+        found = sampled(coronary, chains=2, scheduler=client)
+    assert found.matrix.equals(sampled(coronary, chains=2).matrix)
+
+
+@pytest.mark.parametrize("options", [{"effort": 0.001}, {"time_limit": 0.01}])
+def test_a_run_cut_short_is_flagged(options):
+    with pytest.warns(bn.BnscoreWarning, match="not converged.*disagree, most of all on.*--effort"):
+        found = bn.edge_posterior(bn.load_dataset("alarm"), **options)
+    assert not found.converged and found.error.max(axis=None) > 0.02
+    assert str(found).startswith("The unconverged posterior probability")
+    with pytest.warns(bn.BnscoreWarning, match="average may be far off"):
+        found.query("BP", graphs=2)
+
+
+def test_too_few_parent_sets_are_flagged(monkeypatch):
+    monkeypatch.setattr(sampler, "MOST_SETS", 0)
+    monkeypatch.setattr(sampler, "MOST_WORK", 0.5)
+    with pytest.warns(bn.BnscoreWarning, match="more likely parent sets.*--edge-prior 0.1"):
+        assert not sampled(random_frame(np.random.default_rng(0), 6, 30)).converged
+
+
+@pytest.mark.parametrize("n", [1, 2])
+def test_very_few_variables(coronary, n, brief):
+    frame = coronary.iloc[:, :n].assign(Constant="x")
+    assert distance(sampled(frame).matrix, bn.edge_posterior(frame).matrix) < 0.03
+    assert sampled(frame.iloc[:, :1]).matrix.to_numpy().tolist() == [[0]]
+
+
+@pytest.mark.parametrize("edge_prior", [None, 2 / 3, 0.1])
+def test_priors_ancestors_and_averages_against_enumeration(edge_prior):
+    frame = random_frame(np.random.default_rng(1), 4, 50, most_states=2)
+    names, p = tuple(frame.columns), edge_prior or 2 / 3
+    graphs = list(all_dags(names))
+    priors = [len(edges) * np.log(p / 2 / (1 - p)) for edges in graphs]
+    scores = np.add(list(map(graph_scorer(frame, "bdeu"), graphs)), priors)
+    (a, b, *_), found = names, bn.edge_posterior(frame, score="bdeu", edge_prior=edge_prior)
+    edges, paths, effect, seen = 0, 0, 0, 0
+    for chance, own in zip(softmax(scores), graphs, strict=True):
+        graph = bn.DAG(own, names).to_networkx()
+        edges += chance * networkx.to_numpy_array(graph, names)
+        paths += chance * networkx.to_numpy_array(networkx.transitive_closure(graph), names)
+        if edge_prior == 0.1 and chance > 1e-4:
+            network = bn.fit_network(frame, graph)
+            effect += chance * network.query(a, do={b: frame[b][0]}).to_numpy()
+            seen += chance * network.predict_proba(frame[:3], a).to_numpy()
+    assert found.matrix.to_numpy() == approx(edges) and found.ancestors.to_numpy() == approx(paths)
+    assert found.log_sum == approx(logsumexp(scores))
+    if edge_prior == 0.1:
+        answer = found.query(a, do={b: frame[b][0]}, graphs=5000)
+        assert answer.to_numpy() == approx(effect, abs=0.01)
+        assert max(answer.attrs["standard_error"]) < 0.005
+        assert found.predict_proba(frame[:3], a, graphs=5000).to_numpy() == approx(seen, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "gibbs"}, "method must be one of"),
+        ({"chains": 1}, "chains must be at least 2"),
+        ({"edge_prior": 1}, "strictly between"),
+        ({"method": "exact", "time_limit": 1}, "for the sampler"),
+        ({"method": "mcmc", "score": bn.BDeu("auto")}, "needs a number"),
+    ],
+)
+def test_refusals(coronary, options, message):
+    with pytest.raises(bn.BnscoreError, match=message):
+        bn.edge_posterior(coronary, **options)
+
+
+def test_the_command_chooses_its_method(run, monkeypatch):
+    found = json.loads(run("edges alarm.csv.gz --json --query BP --do HR=LOW").stdout)
+    assert found["kind"] == "posterior probability" and found["sampled"] and found["converged"]
+    assert np.shape(found["error"]) == np.shape(found["ancestors"]) == (37, 37)
+    assert sum(found["query"]["probabilities"]) == approx(1)
+
+    monkeypatch.setattr("bnscore.averaging.posterior.MOST_SUMMED", 2)
+    columns = "titanic.csv --weights Freq"
+    for flag in (
+        "--method bootstrap",
+        "--resamples 2",
+        "--search hc",
+        "--restarts 0",
+        "--score aic",
+    ):
+        assert "bootstrap frequency" in run(f"edges {columns} {flag}").stdout
+    assert "no use for" in run(f"edges {columns} --search hc --method mcmc").stderr
+    assert "--edge-prior" in run(f"edges {columns} --resamples 2 --edge-prior 0.1", code=2).stderr
+
+
+def test_the_command_averages(run):
+    printed = run(
+        "edges coronary.csv --query Pressure --do Smoking=yes --ancestors paths.csv"
+    ).stdout
+    assert "P(Pressure | do(Smoking = yes)), averaged over graphs" in printed
+    assert len(pd.read_csv("paths.csv")) == 30
+    assert "Pressure" in run("edges coronary.csv --query Presure", code=2).stderr
+    assert "--query" in run("edges coronary.csv --do Smoking=yes", code=2).stderr
