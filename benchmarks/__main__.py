@@ -24,6 +24,8 @@ RACES = {
     "gaussian": gaussian.race,
     "edges": edges.race,
     "edges-quality": edges.quality,
+    "edges-accuracy": edges.accuracy,
+    "calibration": edges.calibration,
     "regression": regression.race,
     "tuning": graphs.tuning,
 }
