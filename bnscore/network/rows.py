@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from bnscore.network.elimination import UNOBSERVED
 from bnscore.network.mixtures import is_seen
 from bnscore.reading.column import Column
 from bnscore.reading.frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
-from bnscore.reading.labels import columns_of, meaning
+from bnscore.reading.labels import codes_among, columns_of
 from bnscore.reading.numbers import looks_numeric
 from bnscore.reading.read import ReadOptions, as_sourced
 
@@ -144,14 +143,9 @@ def _binned(
 
 def _codes(labels: Sequence[str], states: Sequence[str]) -> np.ndarray:
     """The code of each label, and last that of an empty cell."""
-    code_of = {state: code for code, state in enumerate(states)}
-    meanings = [meaning(state) for state in states] if not code_of.keys() >= set(labels) else []
-    counts = Counter(meanings)
-    # pandas writes 1 as 1.0 in a column with a gap. That is the state 1, unless it could be two.
-    alike = {value: code for code, value in enumerate(meanings) if counts[value] == 1}
-    codes = [code_of[s] if s in code_of else alike.get(meaning(s), _STRANGE) for s in labels]
     # A network that learned missing as a state goes on taking it as one.
-    return np.array([*codes, code_of.get(MISSING_STATE, UNOBSERVED)], np.int32)
+    of_gap = states.index(MISSING_STATE) if MISSING_STATE in states else UNOBSERVED
+    return np.array([*codes_among(labels, states, _STRANGE), of_gap], np.int32)
 
 
 def _advice(label: str, states: Sequence[str]) -> str:

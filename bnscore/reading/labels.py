@@ -6,6 +6,7 @@ import datetime
 import decimal
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeAlias
 
@@ -154,6 +155,16 @@ def meaning(label: str) -> Hashable:
     if _PLAIN_NUMBER.fullmatch(label):
         return decimal.Decimal(label)
     return label.lower() if label.lower() in ("true", "false") else label.removesuffix(" 00:00:00")
+
+
+def codes_among(labels: Sequence[str], states: Sequence[str], otherwise: int) -> list[int]:
+    """Each label's place among known states."""
+    code_of = {state: code for code, state in enumerate(states)}
+    meanings = [meaning(state) for state in states] if not code_of.keys() >= set(labels) else []
+    counts = Counter(meanings)
+    # pandas writes 1 as 1.0 in a column with a gap. That is the state 1, unless it could be two.
+    alike = {value: code for code, value in enumerate(meanings) if counts[value] == 1}
+    return [code_of[s] if s in code_of else alike.get(meaning(s), otherwise) for s in labels]
 
 
 def without_arrow(frame: pd.DataFrame) -> pd.DataFrame:
