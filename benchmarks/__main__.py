@@ -27,6 +27,7 @@ RACES = {
     "edges-accuracy": edges.accuracy,
     "calibration": edges.calibration,
     "regression": regression.race,
+    "selection": regression.selection,
     "tuning": graphs.tuning,
 }
 

@@ -1,6 +1,9 @@
-"""Evidence regression against scikit-learn's BayesianRidge, on one Φ with no intercept."""
+"""Evidence regression against scikit-learn's BayesianRidge, and the selection of inputs."""
+
+import itertools
 
 import numpy as np
+from scipy.special import comb, softmax
 from sklearn.linear_model import BayesianRidge
 
 import bnscore as bn
@@ -23,3 +26,19 @@ def race(tables, peers, options):
         row(
             f"{n:,} × {m:,}", theirs, ours, theirs / ours, fit.log_evidence - at_theirs.log_evidence
         )
+
+
+def selection(tables, peers, options, n=1_000, m=15):
+    """All subsets at once, against a fit of each."""
+    random = np.random.default_rng(options.seed)
+    x = random.normal(size=(n, m))
+    t = x[:, :3] @ [1, 0.3, 0.1] + random.normal(size=n)
+    members = np.array(list(itertools.product([False, True], repeat=m)))
+
+    def loop():
+        logs = [bn.fit_regression(x[:, own], t, solver="integrate").log_evidence for own in members]
+        return softmax(logs - np.log(comb(m, members.sum(axis=1)))) @ members
+
+    (ours, found), (theirs, inclusion) = timed(bn.select_inputs, x, t, runs=3), timed(loop)
+    header("N × M", "the loop, s", "select_inputs, s", "ratio", "largest difference")
+    row(f"{n:,} × {m}", theirs, ours, theirs / ours, np.abs(found.inclusion - inclusion).max())

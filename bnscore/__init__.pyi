@@ -59,3 +59,5 @@ from .scoring.graph_score import score_graph as score_graph
 from .scoring.ranking import ScoreRanking as ScoreRanking
 
 __version__: str
+from .regression.selection import InputSelection as InputSelection
+from .regression.selection import select_inputs as select_inputs

@@ -14,6 +14,7 @@ from .data.dataset import Dataset as Dataset
 from .data.hidden import MOST_HIDDEN_STATES as MOST_HIDDEN_STATES
 from .data.kinds import with_targets_filled as with_targets_filled
 from .data.partitions import Folder as Folder
+from .evidence.comparison import ModelComparison as ModelComparison
 from .evidence.comparison import compare_models as compare_models
 from .evidence.display import Displayed as Displayed
 from .evidence.display import TextTable as TextTable
@@ -49,6 +50,9 @@ from .regression.bases import PolynomialBasis as PolynomialBasis
 from .regression.bases import SigmoidBasis as SigmoidBasis
 from .regression.fit import fit_regression as fit_regression
 from .regression.inputs import doubt_extrapolation as doubt_extrapolation
+from .regression.result import RegressionFit as RegressionFit
+from .regression.selection import InputSelection as InputSelection
+from .regression.selection import select_inputs as select_inputs
 from .report.documents import document as document
 from .report.documents import graph_keys as graph_keys
 from .report.documents import to_json as to_json

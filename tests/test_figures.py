@@ -44,6 +44,7 @@ def results(curve):
         bn.edge_posterior(frame),
         bn.compare_models(fits),
         fits[3],
+        bn.select_inputs(frame.iloc[:, 1:4], np.arange(300.0) % 7),
         fits[3].predict([0.5]),
         bn.enumerate_evidence({"a": [], "b": "A -> B"}, {"A": 2, "B": 2}, 3),
     ]

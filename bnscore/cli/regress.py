@@ -1,14 +1,14 @@
 from __future__ import annotations
 
-from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from bnscore import library
 from bnscore.choices import Intercept, Solver
+from bnscore.cli.modelling import Seed
 from bnscore.cli.output import OutputOptions, write_csv
-from bnscore.cli.reading import Data, FileOptions, sizes_in
+from bnscore.cli.reading import Data, FileOptions, Names, sizes_in, split_names
 from bnscore.errors import BnscoreError, check_choice
 from bnscore.names import match_name, match_names
 
@@ -20,6 +20,12 @@ def regress(
     data: Data,
     *,
     target: Annotated[str, Option(help="The column to explain. The others are the inputs.")],
+    factors: Annotated[
+        Names, Option(help="Columns of numbers that are labels. Text is a factor in any case.")
+    ] = None,
+    select: Annotated[
+        bool, Option("--select", help="Say which inputs matter, by ranking their subsets.")
+    ] = False,
     basis: Annotated[
         str | None,
         Option(
@@ -46,12 +52,19 @@ def regress(
     intercept: Annotated[Intercept, Option(help="The constant's prior.")] = "free",
     alpha: Annotated[float | None, Option(help="Fix the precision of the weights.")] = None,
     beta: Annotated[float | None, Option(help="Fix the precision of the noise.")] = None,
-    solver: Annotated[Solver, Option(help="How to find them.")] = "global",
+    solver: Annotated[
+        Solver | None, Option(help="How to find them, by default global; integrate sums over them.")
+    ] = None,
+    effort: Annotated[float, Option(help="Multiplies the work of --select.")] = 1.0,
+    seed: Seed = 0,
     predict: Annotated[
         str | None, Option(metavar="FILE", help="Predict for these rows; -o FILE.csv saves that.")
     ] = None,
     level: Annotated[float, Option(help="The mass of the predictions' intervals.")] = 0.95,
     out: OutputOptions,
+    figure: Annotated[
+        str | None, Option(metavar="KIND", help="What -o draws: fit, coefficients, and others.")
+    ] = None,
     missing: Annotated[
         Literal["error", "drop"], Option(help="A missing cell is an error, or drops its row.")
     ] = "error",
@@ -69,17 +82,30 @@ def regress(
     if out.others and predict is None:
         raise BnscoreError("-o takes a figure (.svg, .png, .pdf) or, with --predict, a CSV file.")
     candidates = _bases(basis, degree, count, width)
+    if select and (len(candidates) > 1 or alpha or beta or solver not in (None, "integrate")):
+        raise BnscoreError(
+            "--select sums over α and β, for one basis: it takes no range, --alpha, --beta or "
+            "other --solver."
+        )
     table = file.read(data, also=[target])
     if missing == "drop":
         table = table.settle_missing("drop")
     name = match_name(target, table.names, "--target names")
     x, t = table.select(drop=[name]), table.select([name])
     library.doubt_row_numbers(x)
-    fit = partial(
-        library.fit_regression, intercept=intercept, alpha=alpha, beta=beta, solver=solver
-    )
-    fits = {size: fit(x, t, basis=one) for size, one in candidates.items()}
-    result = library.compare_models(fits) if len(fits) > 1 else next(iter(fits.values()))
+    named = split_names(factors, x.names)
+    shared: dict[str, Any] = {"intercept": intercept, "factors": named}
+    result: library.InputSelection | library.RegressionFit | library.ModelComparison
+    if select:
+        result = library.select_inputs(
+            x, t, basis=candidates.popitem()[1], effort=effort, seed=seed, **shared
+        )
+    else:
+        shared |= {"alpha": alpha, "beta": beta, "solver": solver or "global"}
+        fits = {
+            k: library.fit_regression(x, t, basis=one, **shared) for k, one in candidates.items()
+        }
+        result = library.compare_models(fits) if len(fits) > 1 else fits.popitem()[1]
 
     if predict is None:
         out.show(result)
@@ -91,7 +117,7 @@ def regress(
         )
         if missing == "drop":
             new = new.settle_missing("drop")
-        library.doubt_extrapolation(x, new)
+        library.doubt_extrapolation(x, new, named)
         predictions = result.predict(new).table(level)
         out.show(result, predictions=predictions, level=level)
         beside = pd.concat([new.frame.reset_index(drop=True), predictions], axis=1)
@@ -100,7 +126,7 @@ def regress(
         if not out.json and not out.others:
             caption = f"\nPredictions of {name}, with {level:.0%} intervals"
             print(library.TextTable.of_columns(caption, beside).text(None))
-    out.save(result, figure="fit")
+    out.save(result, figure=figure or (None if select else "fit"))
 
 
 def _bases(

@@ -1,7 +1,8 @@
-"""`Predictive`: a mixture of normal distributions at each of several inputs."""
+"""`Predictive`: a mixture of normal or Student's t distributions at each of several inputs."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,20 +15,17 @@ from numpy.typing import ArrayLike
 from bnscore.errors import BnscoreError, check_fraction, check_integer, counted
 from bnscore.evidence.display import Displayed, Summary, TextTable
 
-_BISECTIONS = 70
+_SHARP = {"xatol": 1e-13}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictive(Displayed):
-    """The distribution of t at each input: a normal, or a mixture of them."""
+    """The distribution of t at each input: a normal, a Student's t, or a mixture of them."""
 
     weights: np.ndarray  # components, or inputs × components
     means: np.ndarray  # inputs × components
-    stds: np.ndarray  # inputs × components
-
-    @classmethod
-    def normal(cls, mean: np.ndarray, std: np.ndarray) -> Predictive:
-        return cls(np.ones(1), mean[:, None], std[:, None])
+    scales: np.ndarray  # inputs × components
+    freedom: float = math.inf  # the degrees of every component; ∞ for a normal
 
     @classmethod
     def mixture(cls, parts: Sequence[tuple[float, Predictive]]) -> Predictive:
@@ -36,7 +34,22 @@ class Predictive(Displayed):
         weights = np.hstack([np.broadcast_to(own, (*inputs, own.shape[-1])) for own in each])
         weights /= weights.sum(axis=-1, keepdims=True)
         means = np.hstack([part.means for _, part in parts])
-        return cls(weights, means, np.hstack([part.stds for _, part in parts]))
+        scales = np.hstack([part.scales for _, part in parts])
+        return cls(weights, means, scales, parts[0][1].freedom)
+
+    def at(self, inputs: np.ndarray | list[int]) -> Predictive:
+        weights = np.broadcast_to(self.weights, self.means.shape)[inputs]
+        return Predictive(weights, self.means[inputs], self.scales[inputs], self.freedom)
+
+    def merged(self) -> Predictive:
+        """One component with the same mean and variance."""
+        spread = (self.means - self.mean[:, None]) ** 2 / self._variance_per_scale
+        scales = np.sqrt(self._averaged(self.scales**2 + spread))
+        return Predictive(np.ones(1), self.mean[:, None], scales[:, None], self.freedom)
+
+    @property
+    def _variance_per_scale(self) -> float:
+        return 1 + 2 / (self.freedom - 2) if self.freedom > 2 else math.inf
 
     @property
     def mean(self) -> np.ndarray:
@@ -44,29 +57,28 @@ class Predictive(Displayed):
 
     @property
     def std(self) -> np.ndarray:
-        spread = (self.means - self.mean[:, None]) ** 2
-        return np.asarray(np.sqrt(self._averaged(self.stds**2 + spread)))
+        return np.asarray(self.merged().scales[:, 0] * math.sqrt(self._variance_per_scale))
 
     def density(self, t: ArrayLike) -> np.ndarray:
         """p(t) at each input. `t` broadcasts against the inputs, which are its last axis."""
-        z, stds = self._standardise(t)
+        z, scales = self._standardise(t)
         with np.errstate(over="ignore"):
-            return np.asarray(self._averaged(np.exp(-0.5 * z**2) / stds) / np.sqrt(2 * np.pi))
+            return self._averaged(scipy.stats.t.pdf(z, self.freedom) / scales)
 
     def cdf(self, t: ArrayLike) -> np.ndarray:
         """The probability of a value up to `t`, which broadcasts as for `density`."""
-        return self._averaged(scipy.special.ndtr(self._standardise(t)[0]))
+        return self._averaged(scipy.special.stdtr(self.freedom, self._standardise(t)[0]))
 
     def _averaged(self, values: np.ndarray) -> np.ndarray:
         return np.asarray((values * self.weights).sum(axis=-1))
 
     def _standardise(self, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        stds = np.maximum(self.stds, 1e-150)  # an exact fit has no spread at its own points
+        scales = np.maximum(self.scales, 1e-150)  # an exact fit has no spread at its own points
         try:
-            return (np.asarray(t, float)[..., None] - self.means) / stds, stds
+            return (np.asarray(t, float)[..., None] - self.means) / scales, scales
         except ValueError:
             raise BnscoreError(
-                f"t must be a number, or an array whose last axis fits the {len(stds)} inputs."
+                f"t must be a number, or an array whose last axis fits the {len(scales)} inputs."
             ) from None
 
     def interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
@@ -77,13 +89,18 @@ class Predictive(Displayed):
         return self._quantile(tail), self._quantile(1 - tail)
 
     def _quantile(self, mass: float) -> np.ndarray:
-        own = self.means + self.stds * scipy.special.ndtri(mass)
-        low, high = own.min(axis=1), own.max(axis=1)
-        for _ in range(_BISECTIONS if self.weights.shape[-1] > 1 else 0):
-            middle = (low + high) / 2
-            is_below = self.cdf(middle) < mass
-            low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-        return np.asarray((low + high) / 2)
+        """It lies among the components' own."""
+        own = self.means + self.scales * scipy.special.stdtrit(self.freedom, mass)
+        low, span = own.min(axis=1), np.ptp(own, axis=1)
+        if not span.any():
+            return np.asarray(low)
+        from scipy.optimize.elementwise import find_root
+
+        def excess(share: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+            return np.asarray(self.at(inputs).cdf(low[inputs] + share * span[inputs]) - mass)
+
+        found = find_root(excess, (-1.0, 2.0), args=(np.arange(len(low)),), tolerances=_SHARP)
+        return np.asarray(low + span * np.where(found.success, found.x, 0.5), float)
 
     def sample(self, n: int, *, seed: int | None = None) -> np.ndarray:
         """An array of `n` rows of draws, with an independent column for each input."""
@@ -91,7 +108,9 @@ class Predictive(Displayed):
         shape = (check_integer("n", n), len(self.means))
         draws, bounds = random.random(shape), np.moveaxis(self.weights.cumsum(axis=-1), -1, 0)
         chosen = np.arange(shape[1]), sum((draws >= b for b in bounds[:-1]), np.zeros(shape, int))
-        return np.asarray(random.normal(self.means[chosen], self.stds[chosen]))
+        is_normal = math.isinf(self.freedom)
+        noise = random.normal(size=shape) if is_normal else random.standard_t(self.freedom, shape)
+        return np.asarray(self.means[chosen] + self.scales[chosen] * noise)
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         lower, upper = self.interval(level)

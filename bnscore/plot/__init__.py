@@ -17,6 +17,7 @@ from bnscore.network.model import Network
 from bnscore.plot import graphs, rankings, regressions, scores
 from bnscore.plot.style import Picture, house_style
 from bnscore.regression.result import RegressionFit
+from bnscore.regression.selection import InputSelection
 from bnscore.scoring.comparison import ScoreComparison
 from bnscore.scoring.enumeration import EvidenceSpread
 from bnscore.scoring.gappy_comparison import GappyComparison
@@ -55,10 +56,12 @@ FIGURES: dict[type, dict[str, Painter]] = {
     },
     RegressionFit: {
         "fit": regressions.fit,
+        "coefficients": regressions.coefficients,
         "alpha": regressions.alpha,
         "gamma": regressions.gamma,
         "weights": regressions.weights,
     },
+    InputSelection: {"inclusion": regressions.inclusion},
     Predictive: {"density": regressions.density},
     EvidenceSpread: {"spread": rankings.spread, "bayes-factors": rankings.bayes_factors},
 }

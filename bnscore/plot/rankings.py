@@ -9,11 +9,19 @@ import numpy as np
 from bnscore.checking.validation import CLEAR_LEAD, CrossValidation
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.plot.scores import ess_chart
-from bnscore.plot.style import BLUE, GREY, LINES, SERIES, Picture, bar_chart, chart, label
+from bnscore.plot.style import (
+    BLUE,
+    GREY,
+    LINES,
+    MOST_BARS,
+    SERIES,
+    Picture,
+    bar_chart,
+    chart,
+    label,
+)
 from bnscore.scoring.enumeration import EvidenceSpread
 from bnscore.scoring.ranking import ScoreRanking
-
-MOST_BARS = 30
 
 
 def ranking(result: ModelComparison) -> Picture:

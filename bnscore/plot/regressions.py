@@ -11,9 +11,22 @@ from matplotlib.axes import Axes
 from bnscore.errors import BnscoreError, check_integer
 from bnscore.evidence.comparison import ModelComparison
 from bnscore.evidence.predictive import Predictive
-from bnscore.plot.style import BLUE, GREY, INK, LINES, Picture, chart, label
-from bnscore.regression.inputs import Inputs, InputsLike
+from bnscore.plot.style import (
+    BLUE,
+    GREY,
+    INK,
+    LINES,
+    MOST_BARS,
+    WIDTH,
+    Picture,
+    bar_chart,
+    chart,
+    label,
+)
+from bnscore.regression.inputs import InputsLike, read_target
+from bnscore.regression.posterior import Posterior
 from bnscore.regression.result import RegressionFit
+from bnscore.regression.selection import InputSelection
 from bnscore.regression.solvers import Solution
 
 MOST_LINES = 12
@@ -24,11 +37,11 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
     model = result.models[result.best] if isinstance(result, ModelComparison) else result
     if not isinstance(model, RegressionFit):
         raise BnscoreError("The figure 'fit' is for regressions.")
-    x, names, _ = model.design.inputs
+    x, names, _, levels = model.design.inputs
     t = model.design.drawn_t
     target = label(model.design.target)
     title = "The fit" if result is model else "The models' average"
-    if len(names) == 1:
+    if len(names) == 1 and not levels:
         picture, axes = chart(title, label(names[0]), target)
         across, places = np.linspace(x.min(), x.max(), 200), x[:, 0]
         predicted = result.predict(across)
@@ -38,7 +51,7 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
         axes.plot(across, predicted.mean, color=BLUE, label="predicted mean")
     else:
         picture, axes = chart(title, f"predicted {target}", f"observed {target}")
-        predicted = result.predict(x)
+        predicted = result.predict(model.design.inputs.to_frame())
         places = predicted.mean
         axes.vlines(
             places, *predicted.interval(), color=BLUE, alpha=0.2, lw=3, label="95% interval"
@@ -50,13 +63,50 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
     return picture
 
 
+def coefficients(result: RegressionFit) -> Picture:
+    """Each input has an axis of its own, since it has units of its own."""
+    design, table = result.design, result.table[-len(result.coefficient_names) :]
+    if not result.coefficient_names:
+        raise BnscoreError("This figure needs a regression with coefficients.")
+    owners = design.owners[-len(table) :]
+    clarity = (table["mean"] / (table["upper"] - table["lower"])).abs().fillna(0).to_numpy()
+    shown = np.sort(np.argsort(-clarity, kind="stable")[:MOST_BARS])
+    groups = [own for _, own in table.iloc[shown].groupby(owners[shown], sort=False)]
+    picture = Picture((WIDTH, 0.7 + 0.2 * len(shown) + 0.35 * len(groups)), layout="constrained")
+    panels = picture.subplots(len(groups), squeeze=False, height_ratios=list(map(len, groups)))[
+        :, 0
+    ]
+    for axes, own in zip(panels, groups, strict=True):
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        axes.hlines(range(len(own)), own["lower"], own["upper"], color=BLUE)
+        axes.plot(own["mean"], range(len(own)), "o", color=BLUE)
+        axes.set_yticks(range(len(own)), list(map(label, own.index)))
+        axes.set_ylim(len(own) - 0.5, -0.5)
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(left=False)
+    which = (
+        "The coefficients"
+        if len(shown) == len(table)
+        else f"The {len(shown)} clearest coefficients"
+    )
+    panels[0].set_title(f"{which}, with 95% intervals")
+    panels[-1].set_xlabel(f"change in {label(design.target)}, for one unit or at that level")
+    return picture
+
+
+def inclusion(result: InputSelection) -> Picture:
+    ranked = result.inclusion.nlargest(MOST_BARS)
+    title = "Which inputs matter" + " (not converged)" * (not result.converged)
+    picture, axes = bar_chart(
+        title, "probability of inclusion", ranked.index.tolist(), {"": ranked.round(3)}
+    )
+    axes.set_xlim(0, 1.1)
+    return picture
+
+
 def density(result: Predictive, *, row: int = 0) -> Picture:
     check_integer("row", row, 0, len(result.mean) - 1)
-    one = Predictive(
-        np.broadcast_to(result.weights, result.means.shape)[row],
-        result.means[row : row + 1],
-        result.stds[row : row + 1],
-    )
+    one = result.at([row])
     low, high = (end[0] for end in one.interval(0.9999))
     across = np.linspace(low - (high - low) / 20, high + (high - low) / 20, 800)
     picture, axes = chart("The predictive distribution", "t", "density")
@@ -74,7 +124,7 @@ def alpha(result: RegressionFit, *, test: tuple[InputsLike, InputsLike] | None =
     picture, axes = chart("The evidence against α", "ln α", "log evidence")
     axes.plot(logs, [other.log_evidence for other in fits], label="log evidence", **LINES[0])
     if test is not None:
-        x, t = result.design.inputs.read_alike(test[0]), Inputs.read(test[1], "t").values[:, 0]
+        x, (t, _) = test[0], read_target(test[1])
         errors = [np.sqrt(np.mean((other.predict(x).mean - t) ** 2)) for other in fits]
         right = axes.twinx()
         right.plot(logs, errors, label="test error", **LINES[1])
@@ -116,7 +166,8 @@ def _sweep(result: RegressionFit, reach: float) -> tuple[np.ndarray, list[Regres
         raise BnscoreError("This figure needs a regression with weights, and with noise.")
     centre = result.alpha if math.isfinite(result.alpha) else result.beta * s[0] ** 2
     logs = math.log(centre) + np.linspace(-reach, reach, 161)
-    return logs, [replace(result, _solution=Solution(math.exp(v), result.beta)) for v in logs]
+    posteriors = (Posterior.at(result.design.spectrum, math.exp(v), result.beta) for v in logs)
+    return logs, [replace(result, _solution=Solution(own)) for own in posteriors]
 
 
 def _mark_alpha(picture: Picture, axes: Axes, result: RegressionFit) -> Picture:

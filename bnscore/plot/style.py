@@ -38,7 +38,7 @@ BARS: list[dict[str, Any]] = [
 ]
 
 WIDTH = 6.4  # inches
-LONGEST_LABEL = 32
+LONGEST_LABEL, MOST_BARS = 32, 30
 MOST_PIXELS = 4_500  # along a side
 
 _WIDE_FONTS = (

@@ -155,7 +155,7 @@ class SourcedFrame:
         )
         return self.keep_rows(~incomplete)
 
-    def numbers(self, name: str, *, allow_missing: bool = False) -> np.ndarray:
+    def numbers(self, name: str, *, allow_missing: bool = False, advice: str = "") -> np.ndarray:
         """A column as finite floats, with NaN for missing cells where those are allowed."""
         values = self.frame[name]
         if values.dtype.kind in "biuf":
@@ -171,7 +171,7 @@ class SourcedFrame:
             row = int(bad.argmax())
             text = str(values.iloc[row])
             cell = "an empty cell" if gaps[row] else shorten(text)
-            way_out = f"If it means missing, give {option('na', [text])}."
+            way_out = f"If it means missing, give {option('na', [text])}. {advice}".rstrip()
             if gaps[row]:
                 way_out = f"Or leave out such rows with {option('missing', 'drop')}."
             raise BnscoreError(

@@ -10,7 +10,8 @@ from bnscore.choices import Intercept
 from bnscore.data.encoded import scrambled
 from bnscore.errors import BnscoreError, warn
 from bnscore.regression.bases import Basis
-from bnscore.regression.inputs import Inputs
+from bnscore.regression.coding import Coding
+from bnscore.regression.inputs import Inputs, InputsLike
 from bnscore.regression.spectrum import Spectrum
 
 MAGNITUDES = (1e-60, 1e60)  # the evidence takes squares of ratios of these
@@ -22,44 +23,49 @@ _CELLS_PER_BLOCK = 1 << 15
 class Design:
     """A shrunk intercept is column 0 of Φ. A free one is no column: Φ and t are centred instead."""
 
-    def __init__(self, inputs: Inputs, target: Inputs, basis: Basis, intercept: Intercept) -> None:
-        self.basis, self.intercept = basis, intercept
-        self.t, self.target = target.values[:, 0].copy(), target.names[0]
-        self.fingerprints = _fingerprints(inputs.values, self.t)
-        drawn = np.linspace(0, len(self.t) - 1, min(len(self.t), MOST_DRAWN)).astype(int)
-        self.inputs, self.drawn_t = inputs._replace(values=inputs.values[drawn]), self.t[drawn]
-        self._expansion = basis.adapt(inputs.values, inputs.names, centre=intercept != "none")
-        if len(self.t) * len(self._expansion.names or ()) > MOST_CELLS:
+    def __init__(
+        self, inputs: Inputs, t: np.ndarray, target: str, basis: Basis, intercept: Intercept
+    ) -> None:
+        self.basis, self.intercept, self.t, self.target = basis, intercept, t, target
+        self.fingerprints = _fingerprints(inputs.values, t)
+        drawn = np.linspace(0, len(t) - 1, min(len(t), MOST_DRAWN)).astype(int)
+        self.inputs, self.drawn_t = inputs._replace(values=inputs.values[drawn]), t[drawn]
+        self._first = int(intercept == "shrunk")
+        self._coding = coding = Coding(inputs, basis, centre=intercept != "none")
+        if len(t) * coding.least_width > MOST_CELLS:
             raise BnscoreError(f"Φ would have more than {MOST_CELLS:,} cells, which is the limit.")
 
         phi, is_free = self._columns(inputs.values), intercept == "free"
         _check_magnitude(phi, "basis functions")
-        _check_magnitude(self.t, "target")
-        self.spectrum = Spectrum.of(phi, self.t, centre=is_free)
-        _doubt_scales(phi, self.t, self.spectrum, is_free)
-        self._first = int(intercept == "shrunk")
-        self.names = self._expansion.names or [
-            f"φ{j + 1}" for j in range(phi.shape[1] - self._first)
-        ]
+        _check_magnitude(t, "target")
+        self.spectrum = Spectrum.of(phi, t, centre=is_free)
+        _doubt_scales(phi, t, self.spectrum, is_free)
+        self._layout = layout = coding.layout(phi.shape[1] - self._first)
+        self.names, self.notes = layout.names, coding.notes
+        self.owners = np.append(np.full(self._first, -1), layout.owners)  # each column's input
+        self.n_parameters: int = phi.shape[1] - len(layout.tied)
+        self.coefficient_squares = layout.squares()
         self._phi_mean = phi.mean(axis=0) if is_free else np.zeros(phi.shape[1])
-        self.t_mean = float(self.t.mean()) if is_free else 0.0
-        self.noise_factor = 1 + is_free / len(self.t)  # t̄ is uncertain too
+        self.at_zero = np.append(np.ones(self._first), layout.at_zero()) - self._phi_mean
+        self.t_mean = float(t.mean()) if is_free else 0.0
+        self.noise_factor = 1 + is_free / len(t)  # t̄ is uncertain too
+
+    @property
+    def settings(self) -> dict[str, object]:
+        factors = {"factors": list(self.inputs.levels)} if self.inputs.levels else {}
+        return {"basis": repr(self.basis), "intercept": self.intercept, **factors}
 
     def _columns(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):
-            phi = self._expansion.columns(x)
+            phi = self._coding.columns(x)
         return np.column_stack([np.ones(len(x)), phi]) if self.intercept == "shrunk" else phi
 
-    def centred_columns(self, x: np.ndarray) -> np.ndarray:
-        return np.asarray(self._columns(x) - self._phi_mean)
+    def new_rows(self, x: InputsLike) -> np.ndarray:
+        return np.asarray(self._columns(self.inputs.read_alike(x)) - self._phi_mean)
 
     def coefficients(self, weights: np.ndarray) -> np.ndarray:
         """Weights, along the last axis, in the user's units and without the constant's."""
-        return np.asarray(weights[..., self._first :] / self._expansion.unit)
-
-    def constant(self, weights: np.ndarray) -> float:
-        own = weights[0] if self._first else self.t_mean - self._phi_mean @ weights
-        return float(own - np.sum(self.coefficients(weights) * self._expansion.origin))
+        return self._layout.coefficients(weights[..., self._first :])
 
 
 def _fingerprints(x: np.ndarray, t: np.ndarray) -> frozenset[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import get_args
 
 import pandas as pd
@@ -10,9 +11,10 @@ import pandas as pd
 from bnscore.choices import Intercept, Solver
 from bnscore.errors import BnscoreError, check_choice, check_positive, counted, warn
 from bnscore.journal import journalled
+from bnscore.names import as_names
 from bnscore.regression.bases import BasisLike, LinearBasis, as_basis
 from bnscore.regression.design import MAGNITUDES, Design
-from bnscore.regression.inputs import Inputs, InputsLike, is_vector
+from bnscore.regression.inputs import Inputs, InputsLike, is_vector, read_target
 from bnscore.regression.result import RegressionFit
 from bnscore.regression.solvers import solve
 
@@ -27,6 +29,7 @@ def fit_regression(
     alpha: float | None = None,
     beta: float | None = None,
     solver: Solver = "global",
+    factors: Iterable[str] = (),
 ) -> RegressionFit:
     """Bayesian linear regression, with the α and β that make the data most probable.
 
@@ -37,32 +40,33 @@ def fit_regression(
         intercept: `"free"` has a flat prior, `"shrunk"` is a column like any other, or `"none"`.
         alpha, beta: the precisions of the weights and of the noise. None estimates one.
         solver: `"global"` finds the highest maximum; `"fixed-point"` re-estimates α and β in turn,
-            to a local one; `"large-n"` does so with γ = M, which suits N ≫ M.
+            to a local one; `"large-n"` does so with γ = M, which suits N ≫ M. `"integrate"`
+            sums over both instead.
+        factors: columns of numbers that are labels. A column of text is a factor in any case.
 
     >>> curve = bn.load_dataset("curve")
     >>> fit = fit_regression(curve["x"], curve["t"], basis=bn.LegendreBasis(3))
     >>> round(fit.log_evidence, 3), round(fit.gamma, 2)
     (-4.914, 2.88)
     """
-    check_choice("intercept", intercept, get_args(Intercept))
     check_choice("solver", solver, get_args(Solver))
     alpha, beta = _check_precision("alpha", alpha), _check_precision("beta", beta)
-    inputs, target = Inputs.read(x), Inputs.read(t, "t")
-    _check_rows(inputs, target, fewest=1 + (intercept == "free"))
-    _check_alignment(x, t)
-    chosen = as_basis(basis, takes_vector=is_vector(x))
-    design = Design(inputs, target, chosen, intercept)
-    settings = {
-        "basis": repr(chosen),
-        "intercept": intercept,
-        "alpha": alpha,
-        "beta": beta,
-        "solver": solver,
-    }
+    design = design_of(x, t, basis, intercept, factors)
+    settings = design.settings | {"alpha": alpha, "beta": beta, "solver": solver}
     fit = RegressionFit(design, solve(design.spectrum, alpha, beta, solver), settings)
     if math.isinf(fit.beta) or fit.shortfalls():
-        warn(f"{chosen!r}: {' '.join(fit.notes)}")
+        warn(f"{design.basis!r}: {' '.join(fit.notes)}")
     return fit
+
+
+def design_of(
+    x: InputsLike, t: InputsLike, basis: BasisLike, intercept: Intercept, factors: Iterable[str]
+) -> Design:
+    check_choice("intercept", intercept, get_args(Intercept))
+    inputs, (values, target) = Inputs.read(x, as_names(factors)), read_target(t)
+    _check_rows(len(inputs.values), len(values), fewest=1 + (intercept == "free"))
+    _check_alignment(x, t)
+    return Design(inputs, values, target, as_basis(basis, takes_vector=is_vector(x)), intercept)
 
 
 def _check_precision(name: str, value: float | None) -> float | None:
@@ -82,11 +86,8 @@ def _check_alignment(x: object, t: object) -> None:
             raise BnscoreError("x and t have the same row labels in different orders. Align them.")
 
 
-def _check_rows(inputs: Inputs, target: Inputs, fewest: int) -> None:
-    rows = len(target.values)
-    if len(target.names) != 1:
-        raise BnscoreError(f"t must be one column, not {len(target.names):,}.")
-    if len(inputs.values) != rows:
-        raise BnscoreError(f"x has {counted(len(inputs.values), 'row')}, and t has {rows:,}.")
+def _check_rows(of_inputs: int, rows: int, fewest: int) -> None:
+    if of_inputs != rows:
+        raise BnscoreError(f"x has {counted(of_inputs, 'row')}, and t has {rows:,}.")
     if rows < fewest:
         raise BnscoreError(f"The regression has {counted(rows, 'sample')}, and needs {fewest}.")

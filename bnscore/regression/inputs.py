@@ -2,77 +2,83 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnscore.errors import BnscoreError, counted, warn
+from bnscore.errors import BnscoreError, counted, option, warn
 from bnscore.names import match_names
 from bnscore.reading.frame import RowsLike, SourcedFrame, frame_of_rows
+from bnscore.reading.label_doubts import doubt_labels
+from bnscore.regression.factors import Levels, doubt_categoricals, find_levels, level_codes
 
 InputsLike: TypeAlias = ArrayLike | pd.Series | RowsLike
 
 
 class Inputs(NamedTuple):
-    values: np.ndarray  # rows × inputs
+    values: np.ndarray  # rows × inputs; a factor's are the codes of its levels
     names: list[str]
     is_named: bool  # whether the names are the user's
+    levels: Levels
 
     @classmethod
-    def read(cls, x: InputsLike, label: str = "x") -> Inputs:
-        if isinstance(x, pd.Series | pd.DataFrame):
-            is_named = isinstance(x, pd.DataFrame) or x.name is not None
-            frame = x if isinstance(x, pd.DataFrame) else x.to_frame(x.name if is_named else label)
-            x = SourcedFrame.of_frame(frame, label)
-            return cls(_numbers(x, x.names), x.names, is_named)
-        if isinstance(x, SourcedFrame):
-            return cls(_numbers(x, x.names), x.names, True)
-        try:
-            array = np.atleast_1d(
-                np.asarray(x.filled(np.nan) if isinstance(x, np.ma.MaskedArray) else x)
-            )
-        except (TypeError, ValueError):
-            raise BnscoreError(f"{label} must have the same length in every row.") from None
-        if array.ndim > 2:
-            raise BnscoreError(f"{label} must be a vector or a matrix, not of shape {array.shape}.")
-        array = array[:, None] if array.ndim == 1 else array
-        names = (
-            [label] if array.shape[1] == 1 else [f"{label}{j + 1}" for j in range(array.shape[1])]
-        )
-        if array.dtype.kind in "biuf" and np.isfinite(array).all():
-            return cls(array.astype(float, copy=False), names, False)
-        return cls(
-            _numbers(SourcedFrame(pd.DataFrame(array, columns=names), label), names), names, False
-        )
+    def read(cls, x: InputsLike, factors: Sequence[str] = ()) -> Inputs:
+        table, is_named = _as_table(x, "x")
+        if not factors and (values := _plain_numbers(table)) is not None:
+            return cls(values, table.names, is_named, {})
+        levels = find_levels(table, factors)
+        values = _values(table, table.names, list(map(levels.get, table.names)), is_first=True)
+        doubt_labels(levels, table.source, len(values), table.vetted)
+        if table is not x:
+            doubt_categoricals(table, levels)
+        return cls(values, table.names, is_named, levels)
 
-    def read_alike(self, x: InputsLike) -> np.ndarray:
+    def read_alike(self, x: Any) -> np.ndarray:
         """New rows of these inputs: by name where both have names, and otherwise by position."""
         is_one_row = isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named
         if is_one_row or isinstance(x, Mapping):
             x = frame_of_rows(x)
+        elif is_vector(x) and len(self.names) == len(x) > 1:
+            x = np.asarray(x, object)[None]  # one row of several inputs
+        columns = (table := _as_table(x, "x")[0]).names
         if self.is_named and isinstance(x, pd.DataFrame | SourcedFrame):
-            table = x if isinstance(x, SourcedFrame) else SourcedFrame.of_frame(x, "x")
-            found = match_names(self.names, table.names, f"{table.source}: the fit has the input")
-            return _numbers(table, list(found.values()))
-        values = self.read(x).values
-        if is_vector(x) and len(self.names) == len(values) > 1:
-            values = values.T  # one row of several inputs
-        if values.shape[1] != len(self.names):
+            where = f"{table.source}: the fit has the input"
+            columns = list(match_names(self.names, columns, where).values())
+        elif len(columns) != len(self.names):
             raise BnscoreError(
-                f"The fit has {counted(len(self.names), 'input')}, but x has {values.shape[1]:,}."
+                f"The fit has {counted(len(self.names), 'input')}, but x has {len(columns):,}."
             )
-        return values
+        elif not self.levels and (values := _plain_numbers(table)) is not None:
+            return values
+        return _values(table, columns, list(map(self.levels.get, self.names)), is_first=False)
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = pd.DataFrame(self.values, columns=self.names)
+        for name, levels in self.levels.items():
+            frame[name] = np.array(levels, object)[frame[name].astype(int)]
+        return frame
+
+
+def read_target(t: InputsLike) -> tuple[np.ndarray, str]:
+    """Its values, and its name."""
+    table, _ = _as_table(t, "t")
+    if len(table.names) != 1:
+        raise BnscoreError(f"t must be one column, not {len(table.names):,}.")
+    return table.numbers(table.names[0]).copy(), table.names[0]
 
 
 def is_vector(x: Any) -> bool:
-    return np.ndim(x) == 1
+    try:
+        return np.ndim(x) == 1
+    except ValueError:  # it is ragged, as reading it will say
+        return False
 
 
-def doubt_extrapolation(training: SourcedFrame, new: SourcedFrame) -> None:
-    known = Inputs.read(training)
+def doubt_extrapolation(training: SourcedFrame, new: SourcedFrame, factors: Sequence[str]) -> None:
+    known = Inputs.read(training, factors)
     values = known.read_alike(new)
     low, high = known.values.min(axis=0), known.values.max(axis=0)
     margin = (high - low) / 10
@@ -85,6 +91,44 @@ def doubt_extrapolation(training: SourcedFrame, new: SourcedFrame) -> None:
         )
 
 
-def _numbers(table: SourcedFrame, names: list[str]) -> np.ndarray:
-    columns = [table.numbers(name) for name in names]
+def _as_table(x: Any, label: str) -> tuple[SourcedFrame, bool]:
+    """Also say whether the names of its columns are the user's."""
+    if isinstance(x, SourcedFrame):
+        return x, True
+    if isinstance(x, pd.DataFrame):
+        return SourcedFrame.of_frame(x, label), True
+    if isinstance(x, pd.Series):
+        frame = x.to_frame(label if x.name is None else x.name)
+        return SourcedFrame.of_frame(frame, label), x.name is not None
+    try:
+        array = np.atleast_1d(np.asarray(x.filled(np.nan) if np.ma.isMaskedArray(x) else x))
+    except (TypeError, ValueError):
+        raise BnscoreError(f"{label} must have the same length in every row.") from None
+    if array.ndim > 2:
+        raise BnscoreError(f"{label} must be a vector or a matrix, not of shape {array.shape}.")
+    array = array[:, None] if array.ndim == 1 else array
+    names = [label] if array.shape[1] == 1 else [f"{label}{j + 1}" for j in range(array.shape[1])]
+    frame = pd.DataFrame(array, columns=pd.Index(names, object), copy=False)
+    return SourcedFrame(frame, label), False
+
+
+def _plain_numbers(table: SourcedFrame) -> np.ndarray | None:
+    """The quick way, for a table of nothing but finite numbers."""
+    if all(dtype.kind in "biuf" for dtype in set(table.frame.dtypes.tolist())):
+        values = table.frame.to_numpy(float, na_value=np.nan)
+        return values if np.isfinite(values).all() else None
+    return None
+
+
+def _values(
+    table: SourcedFrame, names: list[str], levels: list[tuple[str, ...] | None], is_first: bool
+) -> np.ndarray:
+    columns = [
+        table.numbers(
+            name, advice=f"If all are labels, give {option('factors', [name])}." * is_first
+        )
+        if own is None
+        else level_codes(table, name, own).astype(float)
+        for name, own in zip(names, levels, strict=True)
+    ]
     return np.column_stack(columns) if columns else np.empty((len(table.frame), 0))

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from bnscore.errors import BnscoreError, counted
+from bnscore.errors import counted
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.evidence.predictive import Predictive
 from bnscore.regression.design import Design
 from bnscore.regression.inputs import InputsLike
+from bnscore.regression.posterior import Posterior
 from bnscore.regression.solvers import Solution
 from bnscore.regression.spectrum import LOG_2PI
 
@@ -29,14 +29,21 @@ class RegressionFit(Evidence):
     _settings: Mapping[str, object]
 
     @property
+    def _posterior(self) -> Posterior:
+        return self._solution.posterior
+
+    @property
     def alpha(self) -> float:
-        """The precision of the prior on the weights; ∞ if the inputs explain nothing."""
-        return self._solution.alpha
+        """The precision of the prior on the weights; ∞ if the inputs explain nothing.
+
+        Where α and β are summed out, these are their values at the median of their ratio.
+        """
+        return self._posterior.typical[0]
 
     @property
     def beta(self) -> float:
         """The precision of the noise; ∞ if the fit is exact."""
-        return self._solution.beta
+        return self._posterior.typical[1]
 
     @property
     def shares(self) -> np.ndarray:
@@ -51,7 +58,13 @@ class RegressionFit(Evidence):
 
     @property
     def log_evidence(self) -> float:
-        return self.design.spectrum.log_evidence_at(self.alpha, self.beta)
+        return self._posterior.log_evidence
+
+    @property
+    def maximised_log_evidence(self) -> float:
+        """At the best of the free α and β. It pays nothing for having chosen them."""
+        best = self._solution.maxima[0] if self._solution.maxima else (self.alpha, self.beta)
+        return self.design.spectrum.log_evidence_at(*best)
 
     @property
     def log_likelihood(self) -> float:
@@ -63,16 +76,20 @@ class RegressionFit(Evidence):
     @property
     def terms(self) -> dict[str, float]:
         """Three terms that add up to the log evidence: the log-likelihood at m_N, the
-        `weight_penalty` −(α/2) m_Nᵀm_N, and the `volume` (M/2) ln α − ½ ln|A|."""
+        `weight_penalty` −(α/2) m_Nᵀm_N, and the `volume` (M/2) ln α − ½ ln|A|. Where α and β are
+        summed out, a fourth, `precisions`, is what that changes."""
         weights = self.design.spectrum.weights(self.alpha, self.beta)
         with np.errstate(divide="ignore"):
             volume = 0.5 * np.log(self.design.spectrum.shares(self.alpha, self.beta)[1]).sum()
         penalty = -0.5 * self.alpha * (weights @ weights) if weights.any() else 0.0
-        return {
+        terms = {
             "log_likelihood": self.log_likelihood,
             "weight_penalty": float(penalty),
             "volume": float(volume),
         }
+        if self._posterior.is_integrated:
+            terms["precisions"] = self.log_evidence - sum(terms.values())
+        return terms
 
     @property
     def bic(self) -> float:
@@ -84,11 +101,12 @@ class RegressionFit(Evidence):
 
     @property
     def method(self) -> str:
-        return f"regression ({self.design.intercept} intercept)".replace("none", "no")
+        kind = "integrated regression" if self._posterior.is_integrated else "regression"
+        return f"{kind} ({self.design.intercept} intercept)".replace("none", "no")
 
     @property
     def n_parameters(self) -> int:
-        return int(self.design.spectrum.directions.shape[1])
+        return self.design.n_parameters
 
     @property
     def n_samples(self) -> int:
@@ -105,16 +123,27 @@ class RegressionFit(Evidence):
 
     @property
     def intercept(self) -> float:
-        return self.design.constant(self.weights)
+        return float(self.design.t_mean + self.design.at_zero @ self.weights)
 
     @property
     def covariance(self) -> np.ndarray:
         """The posterior covariance of the `coefficients`."""
-        directions = self.design.spectrum.directions
-        covariance = directions.T * self._variances @ directions
-        if len(directions) < self.n_parameters:
-            covariance += (np.eye(self.n_parameters) - directions.T @ directions) / self.alpha
-        return self.design.coefficients(self.design.coefficients(covariance).T)
+        return self.design.coefficients(self.design.coefficients(self._posterior.covariance).T)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The intercept and the coefficients, each with its `mean`, `std`, and 95% interval."""
+        design, posterior = self.design, self._posterior
+        along = design.coefficients(design.spectrum.directions).T
+        unseen = (design.coefficient_squares - (along**2).sum(axis=1)).clip(0)
+        unseen *= along.shape[1] < self.n_parameters
+        parts = [posterior.of_parts(along, unseen).table().set_axis(design.names)]
+        if design.intercept != "none":
+            constant = posterior.of_rows(
+                design.at_zero[None], design.t_mean, design.noise_factor - 1
+            )
+            parts.insert(0, constant.table().set_axis(["(intercept)"]))
+        return pd.concat(parts).rename_axis("coefficient")
 
     @property
     def converged(self) -> bool:
@@ -133,7 +162,9 @@ class RegressionFit(Evidence):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What is unusual about the maximum."""
+        """What is unusual about the maximum or, where α and β are summed out, how it differs."""
+        if self._posterior.is_integrated:
+            return (self._cost_of_maximising(),)
         notes = []
         if math.isinf(self.alpha) and self.n_parameters:
             notes.append("The evidence is highest at α = ∞: the inputs explain nothing.")
@@ -148,12 +179,25 @@ class RegressionFit(Evidence):
             notes.append(f"The evidence has {len(heights)} local maxima: {listed}.")
         return (*notes, *self.shortfalls())
 
+    def _cost_of_maximising(self) -> str:
+        peak = Posterior.at(self.design.spectrum, *self._solution.maxima[0])
+        centre = np.zeros((1, len(self.weights)))
+        theirs, ours = (
+            np.ptp(own.of_rows(centre, 0, self.design.noise_factor).interval())
+            for own in (peak, self._posterior)
+        )
+        return (
+            f"Maximising α and β would put the log evidence at {peak.log_evidence:.3f}, a change "
+            f"of {peak.log_evidence - self.log_evidence:+.3f}, and make a typical prediction's "
+            f"interval {theirs / ours:.1%} as wide."
+        )
+
     def shortfalls(self) -> list[str]:
         solution, found = self._solution, []
         if not solution.converged:
             found.append(f"The solver did not converge in {len(solution.trace) - 1:,} iterations.")
         if solution.trace:
-            gap = self.design.spectrum.log_evidence_at(*solution.maxima[0]) - self.log_evidence
+            gap = self.maximised_log_evidence - self.log_evidence
             if gap > 0.01:
                 found.append(
                     f"The solver stopped {gap:.3f} nats below the highest evidence, which "
@@ -163,31 +207,12 @@ class RegressionFit(Evidence):
 
     def predict(self, x: InputsLike) -> Predictive:
         """The predictive distribution of t at new inputs, noise included."""
-        design, directions = self.design, self.design.spectrum.directions
-        phi = design.centred_columns(design.inputs.read_alike(x))
-        along = phi @ directions.T
-        variance = design.noise_factor / self.beta + along**2 @ self._variances
-        if len(directions) < self.n_parameters:
-            variance += ((phi - along @ directions) ** 2).sum(axis=1) / self.alpha
-        if not np.isfinite(variance).all():
-            raise BnscoreError("An input lies so far out that its prediction overflows.")
-        return Predictive.normal(design.t_mean + phi @ self.weights, np.sqrt(variance))
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        return np.asarray(
-            self.design.spectrum.weights(self.alpha, self.beta) @ self.design.spectrum.directions
-        )
+        design = self.design
+        return self._posterior.of_rows(design.new_rows(x), design.t_mean, design.noise_factor)
 
     @property
-    def _variances(self) -> np.ndarray:
-        """The posterior's variance along each direction."""
-        return np.asarray(1 / (self.alpha + self.beta * self.design.spectrum.s**2))
-
-    def _coefficient_stds(self) -> np.ndarray:
-        squares = self.design.spectrum.directions**2
-        unseen = (1 - squares.sum(axis=0)).clip(0) * (len(squares) < self.n_parameters)
-        return self.design.coefficients(np.sqrt(self._variances @ squares + unseen / self.alpha))
+    def weights(self) -> np.ndarray:
+        return self._posterior.weights
 
     def _tabulate(self, pairs: list[tuple[float, float]], index: str) -> pd.DataFrame:
         rows = [
@@ -206,10 +231,11 @@ class RegressionFit(Evidence):
     def footing(self) -> Footing:
         is_free = self.design.intercept == "free"
         kind = f"the evidence of a regression {'with' if is_free else 'without'} a free intercept"
+        kind += ", with α and β summed out" * self._posterior.is_integrated
         return Footing(self.design.fingerprints, kind)
 
     def summary(self) -> Summary:
-        design = self.design
+        design, is_integrated = self.design, self._posterior.is_integrated
         finding = (
             f"The log evidence is {self.log_evidence:.3f}. The data determines {self.gamma:.2f} of "
             f"{counted(self.n_parameters, 'weight')}, and the noise has a standard deviation of "
@@ -217,6 +243,7 @@ class RegressionFit(Evidence):
         )
         figures = {
             "log evidence": self.log_evidence,
+            **({"if α and β are maximised": self.maximised_log_evidence} if is_integrated else {}),
             "BIC": "undefined" if math.isnan(self.bic) else self.bic,
             "log-likelihood": self.log_likelihood,
             "log Occam factor": self.log_occam_factor,
@@ -224,16 +251,15 @@ class RegressionFit(Evidence):
             "beta": self.beta,
             "gamma": self.gamma,
         }
-        weights = list(zip(design.names, self.coefficients, self._coefficient_stds(), strict=True))
         rows = counted(self.n_samples, "row")
-        constant = [] if design.intercept == "none" else [("intercept", self.intercept, None)]
+        table = self.table.rename(columns={"lower": "2.5%", "upper": "97.5%"})
         return Summary(
             f"Regression of {design.target} with {design.basis!r}, on {rows}",
             [finding],
             [
                 TextTable.of("", ["quantity", "value"], figures.items()),
-                TextTable.of("", ["coefficient", "mean", "std"], [*constant, *weights]),
+                TextTable.of_frame("", table),
             ],
-            self.notes,
+            [*filter(None, [" ".join(design.notes)]), *self.notes],
             self._settings,
         )

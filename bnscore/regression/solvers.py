@@ -1,4 +1,4 @@
-"""Three ways to find the α and β that maximise the evidence."""
+"""Three ways to find the α and β that maximise the evidence, and one to do without."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import scipy
 
 from bnscore.choices import Solver
 from bnscore.errors import BnscoreError, option
+from bnscore.regression.posterior import Posterior
 from bnscore.regression.spectrum import Spectrum
 
 GRID_STEP = 0.2  # in ln(α/β); the evidence bends on a scale of 1
@@ -25,21 +26,34 @@ class NoiseFree(BnscoreError):
 
 @dataclass(frozen=True)
 class Solution:
-    alpha: float
-    beta: float
+    posterior: Posterior
     maxima: list[tuple[float, float]] = field(default_factory=list)  # (α, β), best first
     trace: list[tuple[float, float]] = field(default_factory=list)
     converged: bool = True
 
 
 def solve(spectrum: Spectrum, alpha: float | None, beta: float | None, solver: Solver) -> Solution:
+    if solver == "integrate" and (alpha or beta):
+        raise BnscoreError("The solver 'integrate' sums over both alpha and beta: fix neither.")
     if alpha is not None and beta is not None:
-        return Solution(alpha, beta)
+        return Solution(Posterior.at(spectrum, alpha, beta))
     maxima = _Profile(spectrum, alpha, beta).maxima()
+    if solver == "integrate":
+        return Solution(Posterior.integrated(spectrum), maxima)
     if solver == "global":
-        return Solution(*maxima[0], maxima)
+        return Solution(Posterior.at(spectrum, *maxima[0]), maxima)
     trace, converged = _iterate(spectrum, alpha, beta, uses_gamma=solver == "fixed-point")
-    return Solution(*trace[-1], maxima, trace, converged)
+    return Solution(Posterior.at(spectrum, *trace[-1]), maxima, trace, converged)
+
+
+def check_noisy(spectrum: Spectrum, way_out: str, alpha: float | None = None) -> None:
+    fits_exactly = spectrum.unexplained == 0 and spectrum.n_spare > 0
+    if fits_exactly or (alpha is None and spectrum.total == 0):
+        cause = "is constant" if spectrum.total == 0 else "is fitted exactly"
+        raise NoiseFree(
+            f"The target {cause}, with rows to spare, so the evidence grows without bound as the "
+            f"noise shrinks. {way_out}"
+        )
 
 
 class _Profile:
@@ -47,13 +61,8 @@ class _Profile:
 
     def __init__(self, spectrum: Spectrum, alpha: float | None, beta: float | None) -> None:
         self._spectrum, self._alpha, self._beta = spectrum, alpha, beta
-        fits_exactly = spectrum.unexplained == 0 and spectrum.n_spare > 0
-        if beta is None and (fits_exactly or (alpha is None and spectrum.total == 0)):
-            cause = "is constant" if spectrum.total == 0 else "is fitted exactly"
-            raise NoiseFree(
-                f"The target {cause}, with rows to spare, so the evidence grows without bound as "
-                f"the noise shrinks. Fix the noise precision with {option('beta')}."
-            )
+        if beta is None:
+            check_noisy(spectrum, f"Fix the noise precision with {option('beta')}.", alpha)
 
     def maxima(self) -> list[tuple[float, float]]:
         spectrum = self._spectrum

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import scipy
+
+Precision: TypeAlias = float | np.ndarray
 
 EPS = float(np.finfo(float).eps)
 LOG_2PI = math.log(2 * math.pi)
@@ -20,7 +23,7 @@ class Spectrum:
     Singular values and residuals at rounding level count as zero.
     """
 
-    n: int  # the number of observations: one fewer than the rows, with a free intercept
+    n: float  # the number of observations: one fewer than the rows, with a free intercept
     s: np.ndarray  # the nonzero singular values
     z: np.ndarray  # Uᵀt
     directions: np.ndarray  # Vᵀ
@@ -49,8 +52,19 @@ class Spectrum:
         is_exact = rank == n or residual <= noise_floor
         return cls(n, s[:rank], z, directions[:rank], 0.0 if is_exact else float(residual) ** 2)
 
+    def of_columns(self, columns: np.ndarray) -> Spectrum:
+        """That of a regression on some columns of Φ, without another look at the rows.
+
+        An s may be 0. With several rows of columns, each number and array gains a first axis.
+        """
+        part = np.moveaxis((self.s[:, None] * self.directions)[:, columns], 0, -2)
+        u, s, directions = np.linalg.svd(part, full_matrices=False)
+        z = self.z @ u
+        lost = ((self.z - (u @ z[..., None])[..., 0]) ** 2).sum(axis=-1)
+        return Spectrum(self.n, s, z, directions, self.unexplained + lost)
+
     @property
-    def n_spare(self) -> int:
+    def n_spare(self) -> float:
         """The dimensions of t that Φ cannot reach."""
         return self.n - len(self.s)
 
@@ -70,14 +84,14 @@ class Spectrum:
     def log_evidence_at(self, alpha: float, beta: float) -> float:
         return float(self.log_evidence(np.array(1 / alpha), np.array(1 / beta)))
 
-    def shares(self, alpha: float, beta: float) -> tuple[np.ndarray, np.ndarray]:
+    def shares(self, alpha: Precision, beta: Precision) -> tuple[np.ndarray, np.ndarray]:
         """λ / (λ + α) for each direction, and 1 less that: what the data and the prior decide."""
         signal = self.s**2 / alpha
         return signal / (signal + 1 / beta), 1 / beta / (signal + 1 / beta)
 
-    def weights(self, alpha: float, beta: float) -> np.ndarray:
+    def weights(self, alpha: Precision, beta: Precision) -> np.ndarray:
         """m_N, in the coordinates of `directions`."""
-        return np.asarray(self.shares(alpha, beta)[0] * self.z / self.s)
+        return np.asarray(self.z * self.s / alpha / (self.s**2 / alpha + 1 / beta))
 
     def rss(self, alpha: float, beta: float) -> float:
         """|t − Φ m_N|²."""

@@ -17,6 +17,7 @@ from bnscore.formats.record import GraphRecord
 from bnscore.graph.dag import DAG
 from bnscore.learning.result import SearchResult
 from bnscore.regression.result import RegressionFit
+from bnscore.regression.selection import InputSelection
 from bnscore.scoring.comparison import ScoreComparison
 from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import GraphScore
@@ -119,7 +120,13 @@ def _posterior(result: EdgePosterior) -> Document:
 @document.register
 def _regression(result: RegressionFit) -> Document:
     names = "alpha beta gamma bic terms intercept coefficient_names coefficients converged notes"
-    return _fields(result, f"{_EVIDENCE} {names}")
+    return _fields(result, f"{_EVIDENCE} {names} maximised_log_evidence table")
+
+
+@document.register
+def _selection(result: InputSelection) -> Document:
+    by_input = {"inclusion": result.inclusion.to_dict(), "error": result.error.to_dict()}
+    return by_input | _fields(result, "sampled converged table")
 
 
 @document.register

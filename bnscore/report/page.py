@@ -71,6 +71,8 @@ def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
     if isinstance(result, ScoreComparison):
         kinds = ["growth", *["ess"] * result.has_tables, "graph"]
         yield from ((result, kind) for kind in kinds)
+    if isinstance(result, RegressionFit):
+        yield result, "coefficients"
     if isinstance(result, GraphExplanation):
         yield result, "moves"
     if isinstance(result, ScoreRanking):
