@@ -216,3 +216,10 @@ def test_another_process_compiles_nothing_and_finds_the_same_graph():
     for seed in "12":
         printed = python(code, PYTHONHASHSEED=seed)
         assert (printed.stdout, printed.stderr) == (f"{expected}\n", "")
+
+
+def test_help_shows_the_common_options_first(run):
+    first, *topics = run("learn --help").stdout.split("\nOptions:\n")[1].split("\n\n")
+    assert all(f"--{name}" in first for name in ("score", "missing", "continuous", "na", "output"))
+    assert first.count("  --") < 12 and "<list" not in "".join(topics)
+    assert topics[0].startswith("Prior knowledge:\n") and "--tiers" in topics[0]

@@ -25,6 +25,7 @@ from bnscore.cli import (
     validate,
 )
 from bnscore.cli.command import BAD_INPUT, TERMINATED, as_command
+from bnscore.cli.help import GroupedCommand
 
 app = typer.Typer(
     help="Learn the structure of Bayesian networks, and see how strongly the data supports it.",
@@ -51,7 +52,7 @@ for function in (
     convert.convert,
     discretize.discretize,
 ):
-    app.command()(as_command(function))
+    app.command(cls=GroupedCommand)(as_command(function))
 
 
 def _show_version(wanted: bool) -> None:
