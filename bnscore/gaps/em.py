@@ -48,7 +48,8 @@ class EM:
         sizes = dict(zip(data.names, data.sizes, strict=True))
         self.shapes = [[sizes[v] for v in family] for family in self.families.values()]
         check_cells(dict(zip(data.names, map(math.prod, self.shapes), strict=True)), MOST_CELLS)
-        self.inference = Inference(self.families, sizes, data.signed(), data.n_rows, USUAL_PASSES)
+        passes = USUAL_PASSES * (RANDOM_STARTS if data.hidden else 1)
+        self.inference = Inference(self.families, sizes, data.signed(), data.n_rows, passes)
         self.widths = np.array(data.sizes).repeat([math.prod(s[:-1]) for s in self.shapes])
         self._row_starts = self.widths.cumsum() - self.widths
         self.known = np.zeros(self.inference.starts[-1])  # the counts of families without a gap
