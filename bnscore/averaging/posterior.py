@@ -143,7 +143,8 @@ def _check_within_reach(data: Encoded, score: Score) -> None:
         )
     if data.has_gaps:
         raise PosteriorTooLarge(
-            f"The posterior over graphs needs rows without gaps. Use {BOOTSTRAP}."
+            "The posterior over graphs needs rows without gaps or hidden variables. Use "
+            f"{BOOTSTRAP}."
         )
     if len(data.names) > MOST_SAMPLED:
         raise PosteriorTooLarge(

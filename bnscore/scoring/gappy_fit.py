@@ -44,7 +44,8 @@ class GappyFit(GraphFit):
         """The posterior's mode. Every climb but the usual prior's starts from that one's."""
         if prior.skips_empty_rows:
             raise BnscoreError(
-                "BDs needs to know which states occur, and gaps hide that. Use bdeu."
+                "BDs needs to know which states occur, which gaps and hidden variables obscure. "
+                "Use bdeu."
             )
         if prior not in self._peaks:
             start = (

@@ -14,8 +14,8 @@ from bnscore.scores.penalised import AIC, BIC
 def check_suits(score: AnyScore, data: Encoded) -> AnyScore:
     if data.has_gaps and not isinstance(score, CountScore):
         raise BnscoreError(
-            f"The score {score.name} needs complete rows, and these have gaps. Use 'bic', or "
-            f"{option('missing', 'drop')}."
+            f"The score {score.name} needs complete rows, without gaps or hidden variables. Use "
+            f"'bic' or, for gaps, {option('missing', 'drop')}."
         )
     if data.has_gaps and data.measured and not isinstance(score, BIC | AIC):
         raise BnscoreError(
