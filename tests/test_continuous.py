@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -291,3 +292,17 @@ def test_explain_tells_what_the_data_rule_out_from_what_the_user_does():
     assert why.edges["loss"].tolist() == [-1]
     imposed = measured(frame.assign(set="x1"), interventions="set")
     assert with_warnings(bn.explain_graph, imposed, "x0 -> x1")[1] == []
+
+
+def test_a_weaker_prior_is_advised_only_where_it_gains():
+    random = np.random.default_rng(0)
+    x, noise = random.normal(size=(2, 300))
+    data = bn.Dataset(pd.DataFrame({"x": x, "y": x + noise / 100}), continuous=["x", "y"])
+    with pytest.warns(bn.BnscoreWarning, match="'y' is all but fixed") as caught:
+        usual = bn.score_graph(data, "x -> y", score="bge").score
+    strength, gain = re.search(r"--strength (\S+)\).* by ([\d,]+)", str(caught[0].message)).groups()
+    weaker = bn.score_graph(data, "x -> y", score=bn.BGe(strength=float(strength))).score
+    assert weaker - usual == approx(int(gain.replace(",", "")), abs=0.5)
+    penguins = bn.load_dataset("penguins").dropna()[["species", "sex", "bill_depth_mm"]]
+    graph = "species -> bill_depth_mm; sex -> bill_depth_mm"
+    bn.score_graph(bn.Dataset(penguins, continuous="bill_depth_mm"), graph, score="bge")

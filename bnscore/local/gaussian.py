@@ -53,13 +53,6 @@ class LinearGaussian:
         totals = {name: float(values.sum()) for name, values in terms.items()}
         return totals | {"log_likelihood": self.log_likelihood, "boundary": 0.0}
 
-    def prior_cost(self, prior: CellPrior) -> float:
-        """The nats that are lost because the prior inflates the residual variance."""
-        moments = self.family.moments
-        own, pulled = least_squares(moments), Solved.of(with_prior(moments, prior.strength))
-        costs = moments.counts / 2 * np.log(pulled.pivots[:, -1] / own.pivots[:, -1])
-        return float(costs[own.is_sound].sum())
-
     @cached_property
     def fault(self) -> str:
         """Why least squares fails, if it does."""

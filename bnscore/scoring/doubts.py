@@ -9,6 +9,7 @@ import numpy as np
 from bnscore.data.encoded import Encoded
 from bnscore.errors import listing, option, warn
 from bnscore.graph.dag import DAG
+from bnscore.local.formula import DIRICHLET, Formula
 from bnscore.local.gaussian import LinearGaussian
 from bnscore.names import edges_naturally
 from bnscore.reading.frame import MISSING_STATE
@@ -19,7 +20,7 @@ from bnscore.scoring.graph_fit import GraphFit
 
 # An error of 1 nat can turn a mere mention into positive evidence; one of 3, into strong evidence.
 SMALL_ERROR, LARGE_ERROR = 1.0, 3.0
-COSTLY_PRIOR = 30.0  # nats; the usual prior takes so many where parents explain about 98%
+COSTLY_PRIOR, WEAKEST = 30.0, 2e-8  # nats that a weaker BGe must gain, and how weak it is tried
 
 
 def doubt_learned(fit: GraphFit, score: Score) -> None:
@@ -54,14 +55,21 @@ def doubt_strength(fit: GraphFit, score: Score) -> None:
     if not fit.data.measured or not isinstance(score, Prior | Laplace):
         return
     prior = fit.tuned(score).formula.prior
-    costs = {
-        m.family.child: m.prior_cost(prior) for m in fit.models if isinstance(m, LinearGaussian)
-    }
-    if costs[worst := max(costs, key=costs.__getitem__)] >= COSTLY_PRIOR:
+    models = [model for model in fit.models if isinstance(model, LinearGaussian)]
+
+    def evidence(strength: float) -> np.ndarray:
+        formula = Formula(DIRICHLET, prior._replace(strength=strength))
+        return np.array([model.fit(formula) for model in models])
+
+    strength = prior.strength
+    own = best = evidence(strength)
+    while strength > WEAKEST and (weaker := evidence(strength / 10)).sum() > best.sum():
+        strength, best = strength / 10, weaker
+    if (gains := best - own).sum() >= COSTLY_PRIOR:
         warn(
-            f"{worst!r} is all but fixed by its parents, which BGe's prior does not expect: that "
-            f"costs it {costs[worst]:,.0f} nats. Weaken the prior with BGe(strength=0.001) "
-            "(--strength 0.001)."
+            f"{models[gains.argmax()].family.child!r} is all but fixed by its parents, which BGe's "
+            f"prior does not expect. BGe(strength={strength:g}) (--strength {strength:g}) would "
+            f"raise the evidence by {gains.sum():,.0f} nats."
         )
 
 
