@@ -7,6 +7,7 @@ import pickle
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from naive import (
     all_dags,
@@ -73,7 +74,8 @@ def test_published_values(name, reference_data):
     assert [both.bic, both.exact, both.laplace, sum(both.terms.values())] == approx(
         [*values[2:], values[4]], abs=2e-6
     )
-    assert any("Weaken the prior" in text for text in said) == (name != "marks")
+    gain = bn.score_graph(data, graph, score=bn.BGe(strength=0.1)).score - both.exact
+    assert any("would raise the evidence" in text for text in said) == (gain > 30)
     best = {"sachs-continuous": -46827.359053}.get(name, values[2])
     for search in ("auto", "order"):
         assert bn.learn_graph(data, search=search).score == approx(best, abs=2e-6)
