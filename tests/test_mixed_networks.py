@@ -152,3 +152,11 @@ def test_typed_values_follow_the_decimal_mark(run, frame):
     bn.write_network(bn.fit_network(bn.Dataset(frame, continuous=NUMBERS), GRAPH), "n.json")
     plain = run("query n.json x3 --given x0=1.5 --do x2=1200.0 --json").stdout
     assert run("query n.json x3 --given x0=1,500 --do x2=1.200 --decimal , --json").stdout == plain
+
+
+def test_advice_on_a_mixed_table_can_be_followed(run):
+    line = "learn penguins.csv --na NA --columns species,body_mass_g,bill_depth_mm"
+    refusal = run(f"{line} --continuous auto", code=2).stderr
+    assert "--missing drop" in refusal and "keep" not in refusal and "state" not in refusal
+    said = run(f"{line} --missing drop --continuous body_mass_g --discretize auto").stderr
+    assert "Cut 'bill_depth_mm'" in said and "Cut 'body_mass_g'" not in said

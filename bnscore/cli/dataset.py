@@ -140,7 +140,8 @@ class DatasetOptions:
                 cuts[name] = library.parse_numbers(map(str.strip, points.split(",")), ".").tolist()
             else:
                 typed += split_names([text], table.names)
-        wanted = library.columns_to_cut(table, typed, self.weights)
+        others = [self.weights, *split_names(self.continuous, table.names)]
+        wanted = library.columns_to_cut(table, typed, others)
         table = library.cut_table(table, cuts) if cuts else table
         return table, [name for name in wanted if name not in table.cuts]
 

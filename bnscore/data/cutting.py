@@ -13,7 +13,7 @@ from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.cuts import cuts_of
 from bnscore.data.doubts import find_continuous
 from bnscore.data.encoded import Encoded, code_type_for
-from bnscore.names import as_names, match_names
+from bnscore.names import as_names, loosely, match_names
 from bnscore.reading.frame import MISSING_STATE, SourcedFrame
 
 
@@ -41,11 +41,12 @@ class Cutting(NamedTuple):
 
 
 def columns_to_cut(
-    table: SourcedFrame, wanted: str | Iterable[str], weights: str | None
+    table: SourcedFrame, wanted: str | Iterable[str], others: Iterable[str | None]
 ) -> list[str]:
-    """ "auto" stands for all that look continuous, unless a column has that name."""
+    """Unless a column has that name, "auto" is all that look continuous, but for `others`."""
     typed = as_names(wanted)
     if "auto" in typed and "auto" not in table.names:
         found = find_continuous(table.states(), len(table.frame))
-        typed = [name for name in (*typed, *found) if name not in ("auto", weights)]
+        taken = {loosely(name) for name in others if name}
+        typed = [n for n in typed if n != "auto"] + [n for n in found if loosely(n) not in taken]
     return list(match_names(typed, table.names, "The columns to cut include").values())

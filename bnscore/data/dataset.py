@@ -60,7 +60,7 @@ class Dataset:
         scheduler: Scheduler | None = None,
     ) -> None:
         check_choice("missing", missing, get_args(Missing))
-        self.cutting = Cutting({}, bins, cut_method)
+        self.cutting, continuous = Cutting({}, bins, cut_method), as_names(continuous)
         with keeping_journal() as self.journal:
             if partitions.are_partitions(table) or scheduler is not None:
                 if discretize or continuous or interventions is not None:
@@ -73,7 +73,7 @@ class Dataset:
                 sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
                 roles = Roles.of(sourced, weights, interventions)
                 sourced = with_targets_filled(sourced, roles.interventions)
-                if wanted := columns_to_cut(sourced, discretize, roles.weights):
+                if wanted := columns_to_cut(sourced, discretize, [weights, *continuous]):
                     sourced = self._cut(rows_in_use(sourced, weights, missing), wanted, weights)
                 measured = continuous_columns(sourced, continuous, {*roles[:2], *sourced.cuts})
                 self.encoded = encode_frame(sourced, roles._replace(continuous=measured), missing)

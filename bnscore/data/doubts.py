@@ -56,7 +56,7 @@ def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
         warn(
             f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
             f"a state. Take them as measurements with {option('continuous', 'auto')}, cut them "
-            "into bins with discretize() (--discretize auto), or leave them out with "
+            f"into bins with {option('discretize', 'auto')}, or leave them out with "
             f"{option('drop')}."
         )
 

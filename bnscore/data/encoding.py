@@ -54,7 +54,11 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
                 f"{option('missing', 'keep')}."
             )
         labelled = {n: c.to_categorical() for n, c in columns.items() if n not in measured}
-        table = table.with_columns(dict(table.frame.items()) | labelled).settle_missing(missing)
+        can_keep = interventions is None and len(measured) in (0, len(names))
+        ways: list[Missing] = ["keep", "drop"] if can_keep else ["drop"]
+        ways += ["state"] if measured.keys().isdisjoint(gappy) else []
+        table = table.with_columns(dict(table.frame.items()) | labelled)
+        table = table.settle_missing(missing, ways)
         columns, measured = _variables(table, roles)
     check_measurements(measured, table.source)
 
@@ -128,7 +132,7 @@ def check_states(names: Sequence[str], states: Sequence[Sequence[str]]) -> None:
             raise BnscoreError(
                 f"{name!r} has {len(labels):,} states; the limit is {MOST_STATES:,}. Leave "
                 f"it out with {option('drop', [name])}; or, if it holds measurements, give "
-                f"{option('continuous')}, or cut it with discretize() (--discretize)."
+                f"{option('continuous')}, or cut it with {option('discretize')}."
             )
 
 

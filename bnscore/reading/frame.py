@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -32,6 +32,12 @@ MISSING_STATE = "(missing)"
 # What reading a file found out travels with its DataFrame, in `attrs`.
 # It is one string, because pandas copies `attrs` deeply into everything that it makes of a frame.
 _ATTRS_KEY, _TRAVELLING = "bnscore", ("decimal", "likely_decimal", "vetted", "cuts")
+
+_WAYS_WITH_GAPS: dict[Missing, str] = {
+    "keep": "use what those rows do show",
+    "drop": "drop those rows",
+    "state": "count missing as a state",
+}
 
 
 @dataclass(frozen=True)
@@ -122,8 +128,13 @@ class SourcedFrame:
             columns[name] = columns[name].array.remove_categories(emptied)
         return kept.with_columns(columns)
 
-    def settle_missing(self, missing: Missing) -> SourcedFrame:
-        """Refuse the missing cells, drop their rows, make them a state, or keep them."""
+    def settle_missing(
+        self, missing: Missing, ways: Collection[Missing] = tuple(_WAYS_WITH_GAPS)
+    ) -> SourcedFrame:
+        """Refuse the missing cells, drop their rows, make them a state, or keep them.
+
+        A refusal offers those `ways` that would work.
+        """
         gaps = {name: gap for name, cells in self.arrays() if (gap := pd.isna(cells)).any()}
         if not gaps or missing == "keep":
             return self
@@ -140,12 +151,11 @@ class SourcedFrame:
                 )
             row = int(incomplete.argmax())
             name = next(name for name, gap in gaps.items() if gap[row])
+            offers = ", or ".join(f"{_WAYS_WITH_GAPS[w]} with {option('missing', w)}" for w in ways)
             raise BnscoreError(
                 f"{self.place(row, name)}: the cell is missing "
-                f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). Use what "
-                f"those rows do show with {option('missing', 'keep')}, drop them with "
-                f"{option('missing', 'drop')}, or count missing as a state with "
-                f"{option('missing', 'state')}."
+                f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). "
+                f"{offers[0].upper()}{offers[1:]}."
             )
         if incomplete.all():
             raise BnscoreError(f"Every row of {self.source} has a missing cell: {listing(gaps)}.")
