@@ -43,7 +43,7 @@ def test_the_readmes_first_command(run, tmp_path):
     assert "Laplace" in run(shlex.join(line.split())).stdout
 
 
-def test_the_readmes_figure_is_current(coronary):
+def test_the_manuals_figure_is_current(coronary):
     def labels(svg):
         return sorted(re.findall(r">([^<>]+)</text>", svg))
 
