@@ -24,8 +24,8 @@ from scipy import optimize, stats
 import bnscore as bn
 from bnscore.formats.knowledge import knowledge_of
 from bnscore.running.monitor import Monitor
+from bnscore.scorers.problem import Problem
 from bnscore.scores.registry import as_score
-from bnscore.scoring.problem import Problem
 
 # The graph; then d, the log-likelihood, BIC, BGe and Laplace.
 PUBLISHED = {

@@ -14,10 +14,10 @@ from bnscore.data.dataset import encode
 from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.constraints import Constraints
 from bnscore.running.monitor import Monitor
+from bnscore.scorers.cache import BoundedCache
+from bnscore.scorers.count_scorer import CountScorer
+from bnscore.scorers.family_scorer import FamilyScorer
 from bnscore.scores.registry import as_score
-from bnscore.scoring.cache import BoundedCache
-from bnscore.scoring.count_scorer import CountScorer
-from bnscore.scoring.family_scorer import FamilyScorer
 
 
 def table(kind, random):
@@ -113,7 +113,7 @@ def test_a_small_job_finds_what_the_kernels_would(seed, monkeypatch):
         ).matrix
 
     graphs, matrix = outcomes()
-    monkeypatch.setattr("bnscore.scoring.problem.SMALL_JOB", 0)
+    monkeypatch.setattr("bnscore.scorers.problem.SMALL_JOB", 0)
     compiled_graphs, compiled_matrix = outcomes()
     assert graphs == compiled_graphs
     np.testing.assert_allclose(matrix, compiled_matrix, atol=1e-9)

@@ -22,10 +22,10 @@ from bnscore.learning.turns import solve
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor
 from bnscore.running.tasks import run_tasks
+from bnscore.scorers.problem import Problem
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
 from bnscore.scoring.graph_score import fit_of
-from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
 

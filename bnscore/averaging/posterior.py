@@ -25,11 +25,11 @@ from bnscore.journal import journalled
 from bnscore.learning.result import result_of
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor, TimeUp
+from bnscore.scorers.problem import Problem
+from bnscore.scorers.scorer import Scorer
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
-from bnscore.scoring.problem import Problem
-from bnscore.scoring.scorer import Scorer
 from bnscore.search.exact import best_graph
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.subsets import MOST_WORK, all_families, list_parent_sets

@@ -16,7 +16,7 @@ from bnscore.averaging.widening import WideTable
 from bnscore.errors import check_integer, check_positive
 from bnscore.running.cluster import Scheduler, connected
 from bnscore.running.monitor import Monitor, TimeUp
-from bnscore.scoring.scorer import Scorer
+from bnscore.scorers.scorer import Scorer
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.linear_order import search_orders
 from bnscore.search.local import hill_climb

@@ -13,7 +13,7 @@ from bnscore.averaging.kernels import NO_WEIGHT
 from bnscore.errors import BnscoreError
 from bnscore.graph.constraints import Parents
 from bnscore.running.monitor import Monitor
-from bnscore.scoring.scorer import members
+from bnscore.scorers.scorer import members
 from bnscore.search.parent_sets import ParentSetTable
 
 TERMS_PER_CALL = 1 << 23

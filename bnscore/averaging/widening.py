@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnscore.graph.constraints import Parents
-from bnscore.scoring.scorer import FamilyKey, Scorer
+from bnscore.scorers.scorer import FamilyKey, Scorer
 from bnscore.search.growth import SCORES_PER_BATCH, GrowingTable
 from bnscore.search.parent_sets import END, padded, unpadded
 from bnscore.search.ranking import FoundSets

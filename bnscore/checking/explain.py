@@ -23,13 +23,13 @@ from bnscore.graph.text import arrow
 from bnscore.journal import journalled
 from bnscore.network.inference import TooLarge
 from bnscore.running.monitor import Monitor
+from bnscore.scorers.problem import Problem, unmixed
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scores.support import check_suits
 from bnscore.scoring.doubts import doubt_approximation
 from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import fit_of, resolve_graph, scored, settle
-from bnscore.scoring.problem import Problem, unmixed
-from bnscore.scoring.support import check_suits
 from bnscore.search.crossing import fitting_order
 from bnscore.search.incumbent import tolerance
 

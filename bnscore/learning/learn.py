@@ -18,10 +18,10 @@ from bnscore.learning.runs import Run
 from bnscore.learning.turns import solve
 from bnscore.local.models import local_models
 from bnscore.running.monitor import Monitor
+from bnscore.scorers.problem import Problem
 from bnscore.scores.ess import doubt_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
-from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
 

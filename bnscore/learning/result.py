@@ -15,10 +15,10 @@ from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import split_by
 from bnscore.graph.text import Edge
 from bnscore.names import edges_naturally
+from bnscore.scorers.problem import Problem
 from bnscore.scores.traits import Traits
 from bnscore.scoring.graph_fit import Tally
 from bnscore.scoring.graph_score import GraphScore, fit_of
-from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import METHODS
 

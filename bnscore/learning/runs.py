@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bnscore.graph.constraints import Parents
 from bnscore.running.monitor import Monitor, TimeUp, off_the_clock
-from bnscore.scoring.problem import Problem
+from bnscore.scorers.problem import Problem
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import METHODS, Plan
 

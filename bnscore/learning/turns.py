@@ -12,12 +12,12 @@ from bnscore.graph.constraints import graph_of
 from bnscore.learning.runs import Graph, Run
 from bnscore.network.inference import TooLarge
 from bnscore.running.monitor import TimeUp
+from bnscore.scorers.problem import Problem
 from bnscore.scores.base import Score
 from bnscore.scores.ess import is_auto, with_ess
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import AIC
 from bnscore.scoring.graph_score import fit_of
-from bnscore.scoring.problem import Problem
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import Plan
 

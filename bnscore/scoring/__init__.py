@@ -1,1 +1,1 @@
-"""Scores of families and of graphs, and the seam that searches ask for them."""
+"""One graph on some data: its scores, their comparison, and its network."""

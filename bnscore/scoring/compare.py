@@ -15,6 +15,7 @@ from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.registry import as_prior
+from bnscore.scores.support import check_suits, suited
 from bnscore.scoring.comparison import (
     ScoreComparison,
     compare_complete,
@@ -26,7 +27,6 @@ from bnscore.scoring.gappy_fit import GappyFit
 from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import settle
 from bnscore.scoring.ranking import ScoreRanking, rank_comparisons
-from bnscore.scoring.support import check_suits, suited
 
 
 @overload

@@ -17,8 +17,8 @@ from bnscore.network.fitting import network_of_models
 from bnscore.network.model import Network
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.ess import AnyScore, with_best_ess
+from bnscore.scores.support import suited
 from bnscore.scores.traits import Traits
-from bnscore.scoring.support import suited
 
 WAY_TO_EXPLAIN = (
     "explain_graph (bnscore explain) says what each edge is worth, and what would help."

@@ -21,13 +21,13 @@ from bnscore.reading.frame import RowsLike
 from bnscore.scores.base import Score
 from bnscore.scores.ess import AnyScore, doubt_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scores.support import check_suits
 from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import ScoreComparison, comparison_beside
 from bnscore.scoring.covariance_fit import CovarianceFit
 from bnscore.scoring.doubts import doubt_approximation
 from bnscore.scoring.gappy_fit import GappyFit
 from bnscore.scoring.graph_fit import WAY_TO_EXPLAIN, GraphFit, Tally
-from bnscore.scoring.support import check_suits
 
 
 @dataclass(frozen=True, eq=False, repr=False)

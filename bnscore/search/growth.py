@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from bnscore.graph.constraints import Parents
-from bnscore.scoring.scorer import FamilyKey, Scorer, toggled
+from bnscore.scorers.scorer import FamilyKey, Scorer, toggled
 from bnscore.search.parent_sets import END, ParentSetTable, padded
 from bnscore.search.ranking import FoundSets, merged
 

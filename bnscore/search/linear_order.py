@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnscore.graph.constraints import Parents
-from bnscore.scoring.linear import Factor, Linear
-from bnscore.scoring.scorer import Scorer
+from bnscore.scorers.linear import Factor, Linear
+from bnscore.scorers.scorer import Scorer
 from bnscore.search import regrowth
 from bnscore.search.crossing import cross, fitting_order
 from bnscore.search.incumbent import Candidate, Ending, Incumbent

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bnscore.graph.constraints import Parents
-from bnscore.scoring.scorer import Scorer
+from bnscore.scorers.scorer import Scorer
 from bnscore.search.incumbent import Incumbent
 from bnscore.search.moves import Move, Moves, Ties
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bnscore.choices import SearchName
 from bnscore.errors import BnscoreError, check_choice, check_integer, check_positive, option
-from bnscore.scoring.scorer import Scorer
+from bnscore.scorers.scorer import Scorer
 from bnscore.search import exact
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.linear_order import search_orders

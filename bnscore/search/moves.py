@@ -9,7 +9,7 @@ import numpy as np
 
 from bnscore.errors import BnscoreError
 from bnscore.graph.constraints import Parents
-from bnscore.scoring.scorer import Scorer, toggled
+from bnscore.scorers.scorer import Scorer, toggled
 from bnscore.search import board
 from bnscore.search.incumbent import tolerance
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bnscore.scoring.scorer import FamilyKey, Scorer
+from bnscore.scorers.scorer import FamilyKey, Scorer
 from bnscore.search.agreement import Agreement
 from bnscore.search.annealing import Chain, Menu
 from bnscore.search.crossing import cross, fitting_order

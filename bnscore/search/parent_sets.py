@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.graph.constraints import Parents
-from bnscore.scoring.scorer import members
+from bnscore.scorers.scorer import members
 from bnscore.search.incumbent import Candidate
 
 END = -1  # follows the last parent in a list

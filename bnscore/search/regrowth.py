@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.jit import helper, kernel
-from bnscore.scoring.linear import Factor, Linear, score_toggles
+from bnscore.scorers.linear import Factor, Linear, score_toggles
 
 TIE = 1e-6  # nats; far above rounding, so that no choice of units can sway a move
 UNWANTED, WANTED, HELD, REQUIRED = range(4)

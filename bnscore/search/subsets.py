@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.scoring.scorer import Scorer, mask_of
+from bnscore.scorers.scorer import Scorer, mask_of
 from bnscore.search.parent_sets import ParentSetTable
 
 MOST_FAMILIES = 25_000_000

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from bnscore.errors import BnscoreError
-from bnscore.scoring.scorer import Scorer, toggled
+from bnscore.scorers.scorer import Scorer, toggled
 from bnscore.search.crossing import fitting_order
 from bnscore.search.incumbent import Ending, Incumbent, tolerance
 from bnscore.search.moves import Move

@@ -14,8 +14,8 @@ from bnscore.data.spread import Spread
 from bnscore.graph.constraints import Constraints
 from bnscore.running.cluster import connected
 from bnscore.running.monitor import Monitor
+from bnscore.scorers.count_scorer import CountScorer
 from bnscore.scores.base import CountScore
-from bnscore.scoring.count_scorer import CountScorer
 
 # One round trip brings about this many counts from each shard at most, and takes about this much
 # work at most. More would save trips, but need memory here and keep a time limit waiting.

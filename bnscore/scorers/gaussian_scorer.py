@@ -13,12 +13,12 @@ from bnscore.data.moments import NO_VARIANCE, Moments
 from bnscore.graph.constraints import Parents
 from bnscore.local import regression
 from bnscore.local.formula import LAPLACE_MLE, LIKELIHOOD
+from bnscore.scorers import linear
+from bnscore.scorers.cache import BoundedCache
+from bnscore.scorers.family_scorer import FamilyScorer
+from bnscore.scorers.linear import Factor, Linear
+from bnscore.scorers.scorer import FamilyKey, mask_of, members, toggled
 from bnscore.scores.base import CountScore
-from bnscore.scoring import linear
-from bnscore.scoring.cache import BoundedCache
-from bnscore.scoring.family_scorer import FamilyScorer
-from bnscore.scoring.linear import Factor, Linear
-from bnscore.scoring.scorer import FamilyKey, mask_of, members, toggled
 
 MOST_INPUTS = 200  # for the kernels; a larger family is scored in NumPy
 MOST_PRODUCTS = 100_000_000  # for the kernels, over all the sets of rows that experiments make

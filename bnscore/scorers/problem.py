@@ -14,12 +14,12 @@ from bnscore.errors import BnscoreError
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.knowledge import Knowledge
 from bnscore.running.monitor import Monitor
+from bnscore.scorers.family_scorer import FamilyScorer, family_cost
+from bnscore.scorers.gaussian_scorer import GaussianScorer
+from bnscore.scorers.scorer import Scorer, toggled
+from bnscore.scorers.split_scorer import SplitScorer
 from bnscore.scores.base import CountScore, Score
-from bnscore.scoring.family_scorer import FamilyScorer, family_cost
-from bnscore.scoring.gaussian_scorer import GaussianScorer
-from bnscore.scoring.scorer import Scorer, toggled
-from bnscore.scoring.split_scorer import SplitScorer
-from bnscore.scoring.support import check_suits
+from bnscore.scores.support import check_suits
 
 # The work up to which NumPy is done before Numba would have loaded, let alone compiled.
 SMALL_JOB = 0.4
@@ -101,8 +101,8 @@ def _of_counts(
 ) -> Scorer:
     if is_small:  # a cluster's distinct rows are then few enough to fetch
         return FamilyScorer(data.gathered(), score, constraints, monitor, is_small=True)
-    from bnscore.scoring.cluster_scorer import ClusterScorer  # these load Numba
-    from bnscore.scoring.count_scorer import CountScorer
+    from bnscore.scorers.cluster_scorer import ClusterScorer  # these load Numba
+    from bnscore.scorers.count_scorer import CountScorer
 
     kind = ClusterScorer if isinstance(data, Spread) else CountScorer
     return kind(data, score, constraints, monitor)

@@ -16,10 +16,10 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.local.formula import OCCUPANCY
 from bnscore.running.monitor import Monitor
+from bnscore.scorers.cache import BoundedCache
+from bnscore.scorers.family_scorer import FamilyScorer
+from bnscore.scorers.scorer import FamilyKey
 from bnscore.scores.base import CountScore
-from bnscore.scoring.cache import BoundedCache
-from bnscore.scoring.family_scorer import FamilyScorer
-from bnscore.scoring.scorer import FamilyKey
 
 # The work of one call: less is not worth a thread, and more would keep Ctrl-C waiting.
 SHORTEST_CALL, LONGEST_CALL = 1e-3, 0.03

@@ -11,10 +11,10 @@ import numpy as np
 from bnscore.data.encoded import LARGEST_TABLE, Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.running.monitor import Monitor
+from bnscore.scorers.cache import BoundedCache
+from bnscore.scorers.linear import Linear
+from bnscore.scorers.scorer import FamilyKey, members, toggled
 from bnscore.scores.base import CountScore, Score
-from bnscore.scoring.cache import BoundedCache
-from bnscore.scoring.linear import Linear
-from bnscore.scoring.scorer import FamilyKey, members, toggled
 
 _BITS_PER_LOOKUP = 12
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.running.monitor import Monitor
-from bnscore.scoring.linear import Linear
+from bnscore.scorers.linear import Linear
 
 FamilyKey = tuple[int, Parents]  # child, parents
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnscore.graph.constraints import Parents
-from bnscore.scoring.scorer import FamilyKey, Scorer
+from bnscore.scorers.scorer import FamilyKey, Scorer
 
 
 class SplitScorer:

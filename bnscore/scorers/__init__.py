@@ -1,0 +1,1 @@
+"""A score bound to data: the scores of families, as searches ask for them."""
