@@ -16,7 +16,7 @@ from bnscore.files import PathLike
 from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.journal import journalled
-from bnscore.learning.result import learned_graph
+from bnscore.learning.outcomes import learned_graph
 from bnscore.learning.runs import Run
 from bnscore.learning.turns import solve
 from bnscore.running.cluster import Scheduler
@@ -25,7 +25,7 @@ from bnscore.running.tasks import run_tasks
 from bnscore.scorers.problem import Problem
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scoring.doubts import doubt_learned
-from bnscore.scoring.graph_score import fit_of
+from bnscore.scoring.settling import fit_of
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
 

@@ -22,7 +22,7 @@ from bnscore.files import PathLike
 from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.journal import journalled
-from bnscore.learning.result import result_of
+from bnscore.learning.outcomes import result_of
 from bnscore.running.cluster import Scheduler
 from bnscore.running.monitor import Monitor, TimeUp
 from bnscore.scorers.problem import Problem

@@ -29,7 +29,8 @@ from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.support import check_suits
 from bnscore.scoring.doubts import doubt_approximation
 from bnscore.scoring.graph_fit import GraphFit
-from bnscore.scoring.graph_score import fit_of, resolve_graph, scored, settle
+from bnscore.scoring.graph_score import scored
+from bnscore.scoring.settling import fit_of, resolve_graph, settle
 from bnscore.search.crossing import fitting_order
 from bnscore.search.incumbent import tolerance
 

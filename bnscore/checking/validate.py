@@ -27,7 +27,7 @@ from bnscore.running.tasks import run_tasks
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior, named_scores
-from bnscore.scoring.graph_score import resolve_graph
+from bnscore.scoring.settling import resolve_graph
 
 
 @journalled

@@ -13,7 +13,8 @@ from bnscore.formats.graphs import GraphLike, load_dag
 from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.journal import journalled, record
-from bnscore.learning.result import SearchResult, result_of
+from bnscore.learning.outcomes import result_of
+from bnscore.learning.result import SearchResult
 from bnscore.learning.runs import Run
 from bnscore.learning.turns import solve
 from bnscore.local.models import local_models

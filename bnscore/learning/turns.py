@@ -17,7 +17,7 @@ from bnscore.scores.base import Score
 from bnscore.scores.ess import is_auto, with_ess
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import AIC
-from bnscore.scoring.graph_score import fit_of
+from bnscore.scoring.settling import fit_of
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import Plan
 

@@ -18,7 +18,7 @@ from bnscore.scoring.compare import compare_on
 from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison
 from bnscore.scoring.gappy_comparison import GappyComparison
 from bnscore.scoring.graph_fit import NoMaximum
-from bnscore.scoring.graph_score import fit_of
+from bnscore.scoring.settling import fit_of
 from bnscore.search.methods import METHODS
 
 MOST_BARS = 20

@@ -25,8 +25,8 @@ from bnscore.scoring.doubts import LARGE_ERROR, doubt_strength
 from bnscore.scoring.gappy_comparison import compare_gappy
 from bnscore.scoring.gappy_fit import GappyFit
 from bnscore.scoring.graph_fit import GraphFit
-from bnscore.scoring.graph_score import settle
 from bnscore.scoring.ranking import ScoreRanking, rank_comparisons
+from bnscore.scoring.settling import settle
 
 
 @overload

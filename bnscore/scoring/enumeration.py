@@ -21,7 +21,7 @@ from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
 from bnscore.scoring.graph_fit import GraphFit
-from bnscore.scoring.graph_score import resolve_graph
+from bnscore.scoring.settling import resolve_graph
 
 MOST_CELLS = 64
 MOST_TABLES = 20_000

@@ -10,7 +10,7 @@ from bnscore.network.model import Network
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
-from bnscore.scoring.graph_score import settle
+from bnscore.scoring.settling import settle
 
 
 @journalled

@@ -8,26 +8,23 @@ from functools import cached_property
 import pandas as pd
 
 from bnscore.data.dataset import DataLike, encode
-from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
-from bnscore.errors import BnscoreError, counted
+from bnscore.errors import counted
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
-from bnscore.formats.graphs import GraphLike, load_graph
-from bnscore.graph.dag import CPDAG, DAG, over_variables
+from bnscore.formats.graphs import GraphLike
+from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import compelled_edges, split_by
 from bnscore.journal import journalled
 from bnscore.reading.frame import RowsLike
 from bnscore.scores.base import Score
-from bnscore.scores.ess import AnyScore, doubt_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.support import check_suits
 from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import ScoreComparison, comparison_beside
-from bnscore.scoring.covariance_fit import CovarianceFit
 from bnscore.scoring.doubts import doubt_approximation
-from bnscore.scoring.gappy_fit import GappyFit
 from bnscore.scoring.graph_fit import WAY_TO_EXPLAIN, GraphFit, Tally
+from bnscore.scoring.settling import settle
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,34 +145,5 @@ def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -
     return scored(fit, chosen)
 
 
-def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[GraphFit, AnyScore]:
-    """A user's graph on the data, and their score with what it leaves to that graph filled in."""
-    fit = fit_of(data, resolve_graph(graph, data, score))
-    chosen = fit.tuned(score)
-    doubt_chosen_ess(score, Traits.of(chosen).prior, data.n_samples)
-    return fit, chosen
-
-
-def fit_of(data: Encoded, graph: DAG, *, is_rough: bool = False) -> GraphFit:
-    """A rough fit to gaps is good to a small part of a nat, which does to choose a graph."""
-    if not data.has_gaps:
-        return GraphFit(data, graph)
-    return (CovarianceFit if data.measured else GappyFit)(data, graph, is_rough=is_rough)
-
-
 def scored(fit: GraphFit, score: Score) -> GraphScore:
     return GraphScore(fit, fit.traits(score), fit.tally(score))
-
-
-def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:
-    """Any `graph` argument as a DAG over the data's variables."""
-    loaded = load_graph(graph)
-    if isinstance(loaded, CPDAG):
-        if loaded.undirected and (data.set_by_hand or not score.is_equivalent):
-            (a, b), why = loaded.undirected[0], "interventions" if data.set_by_hand else score.name
-            raise BnscoreError(
-                f"The edge {a!r} -- {b!r} has no direction, and under {why} the direction matters. "
-                "Pick a DAG with to_dag()."
-            )
-        loaded = loaded.to_dag()
-    return over_variables(loaded, data.names)

@@ -1,0 +1,43 @@
+"""From what a search leaves to the graph and the result that a user gets."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from bnscore.errors import warn
+from bnscore.gaps.information import NoCurvature
+from bnscore.graph.constraints import Constraints, Parents, graph_of
+from bnscore.graph.dag import DAG
+from bnscore.graph.equivalence import split_by
+from bnscore.learning.result import SearchResult
+from bnscore.scorers.problem import Problem
+from bnscore.scores.traits import Traits
+from bnscore.scoring.graph_fit import Tally
+from bnscore.scoring.settling import fit_of
+from bnscore.search.incumbent import Outcome
+
+
+def learned_graph(parents: Sequence[Parents], limits: Constraints) -> DAG:
+    graph = graph_of(parents, limits.names)
+    return graph.as_learned(limits.one_way(graph.edges) | split_by(limits.experiments, graph.edges))
+
+
+def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]) -> SearchResult:
+    data, score, limits = problem
+    fit = fit_of(data, learned_graph(outcome.best.parents, limits))
+    if outcome.best.scores and not data.has_gaps:
+        tally = Tally(outcome.best.scores)
+    else:  # the search has only rough scores, or had no time for any
+        try:
+            tally = fit.tally(score)
+        except NoCurvature as error:
+            warn(f"{error} The graph's score is given by Cheeseman–Stutz.")
+            tally = fit.tally(score := Traits.of(score).prior)
+        outcome = outcome._replace(trace=(*outcome.trace[:-1], (outcome.search, tally.total)))
+    settings = {
+        "score": score.name,
+        "prior": Traits.of(score).prior.name,
+        **settings,
+        **limits.given,
+    }
+    return SearchResult(fit, fit.traits(score), tally, outcome, limits, settings)
