@@ -11,8 +11,8 @@ from .data.cuts import read_cuts as read_cuts
 from .data.cuts import write_cuts as write_cuts
 from .data.cutting import columns_to_cut as columns_to_cut
 from .data.dataset import Dataset as Dataset
+from .data.experiments import with_targets_filled as with_targets_filled
 from .data.hidden import MOST_HIDDEN_STATES as MOST_HIDDEN_STATES
-from .data.kinds import with_targets_filled as with_targets_filled
 from .data.partitions import Folder as Folder
 from .evidence.comparison import ModelComparison as ModelComparison
 from .evidence.comparison import compare_models as compare_models

@@ -11,8 +11,8 @@ import numpy as np
 from bnscore.choices import CutMethod
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.cuts import cuts_of
-from bnscore.data.doubts import find_continuous
 from bnscore.data.encoded import Encoded, code_type_for
+from bnscore.data.kinds import find_continuous
 from bnscore.names import as_names, loosely, match_names
 from bnscore.reading.frame import MISSING_STATE, SourcedFrame
 

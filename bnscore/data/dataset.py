@@ -14,8 +14,9 @@ from bnscore.data.cuts import cut_table, find_cuts
 from bnscore.data.cutting import Cutting, columns_to_cut
 from bnscore.data.encoded import Encoded
 from bnscore.data.encoding import Roles, check_supported, encode_frame, rows_in_use
+from bnscore.data.experiments import with_targets_filled
 from bnscore.data.hidden import with_hidden
-from bnscore.data.kinds import continuous_columns, with_targets_filled
+from bnscore.data.kinds import continuous_columns
 from bnscore.data.moments import AnyFamily
 from bnscore.errors import BnscoreError, check_choice, counted, listing
 from bnscore.files import PathLike

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
 
 import numpy as np
 
 from bnscore.data.encoded import Encoded
+from bnscore.data.kinds import are_serial_numbers, find_continuous
 from bnscore.data.moments import NO_VARIANCE
 from bnscore.errors import listing, option, warn
 from bnscore.reading.frame import SourcedFrame
 from bnscore.reading.label_doubts import (
     MANY_STATES,
     States,
-    are_mostly_unique,
-    are_numbers,
     doubt_identifiers,
     doubt_labels,
 )
@@ -38,20 +36,9 @@ def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
     _doubt_unused_states(data)
 
 
-def find_continuous(states: States, n_rows: float) -> list[str]:
-    """Columns of measurements, which make poor discrete variables."""
-    return [
-        name
-        for name, labels in states.items()
-        if (len(labels) > MANY_STATES or are_mostly_unique(labels, n_rows))
-        and are_numbers(labels)
-        and not _are_serial_numbers(labels, n_rows)
-    ]
-
-
 def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
     """Columns of numbers that would suit a regression, but not a network."""
-    doubt_identifiers([n for n, s in states.items() if _are_serial_numbers(s, n_rows)], source)
+    doubt_identifiers([n for n, s in states.items() if are_serial_numbers(s, n_rows)], source)
     if names := find_continuous(states, n_rows):
         warn(
             f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
@@ -111,14 +98,6 @@ def _doubt_counts(data: Encoded, source: str) -> list[str]:
                 )
                 found.append(name)
     return found
-
-
-def _are_serial_numbers(labels: Sequence[str], n_rows: float) -> bool:
-    if not are_mostly_unique(labels, n_rows):
-        return False
-    if not all(label.isdecimal() and len(label) < 19 for label in labels):
-        return False
-    return max(map(int, labels)) - min(map(int, labels)) < 1.2 * len(labels)
 
 
 def doubt_index(table: SourcedFrame) -> None:

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.data.bins import Cuts
+from bnscore.data.experiments import Experiments
 from bnscore.data.family import Family, OccupiedCells, joint_ranks, representatives
+from bnscore.data.hashing import digests, scrambled
 from bnscore.data.measurements import Measurements
 from bnscore.data.moments import AnyFamily
 from bnscore.errors import BnscoreError
 
 LARGEST_TABLE = 10**250  # cells; the scores of a larger one overflow a float
-
-
-class Experiments(NamedTuple):
-    targets: tuple[frozenset[str], ...]  # the variables that each sets by hand
-    of_rows: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,23 +209,18 @@ class Encoded:
     def row_hashes(self) -> np.ndarray:
         hashes = np.zeros(self.n_rows, np.uint64)
         for name, labels, codes in zip(self.names, self.states, self.codes, strict=True):
-            of_codes = np.append(_digests((name, s) for s in labels), np.uint64(0))  # 0 for a gap
+            of_codes = np.append(digests((name, s) for s in labels), np.uint64(0))  # 0 for a gap
             hashes += of_codes[codes]
         for name, values in self.measured.items():
-            hashes += scrambled((np.nan_to_num(values) + 0.0).view(np.uint64) + _digests([name]))
+            hashes += scrambled((np.nan_to_num(values) + 0.0).view(np.uint64) + digests([name]))
         if self.experiments and self.set_by_hand:
-            hashes += _digests(map(sorted, self.experiments.targets))[self.experiments.of_rows]
+            hashes += digests(map(sorted, self.experiments.targets))[self.experiments.of_rows]
         return scrambled(hashes)  # or their sum would see only each column's own counts
 
     def of_variables(self, variables: Sequence[int]) -> Encoded:
         names = tuple(self.names[variable] for variable in variables)
         states = tuple(self.states[variable] for variable in variables)
         return Encoded(names, states, self.codes[list(variables)], self.weights)
-
-
-def _digests(items: Iterable[object]) -> np.ndarray:
-    words = (hashlib.sha256(ascii(item).encode()).digest()[:8] for item in items)
-    return np.frombuffer(b"".join(words), np.uint64)
 
 
 def merged(parts: Sequence[Encoded], states: tuple[tuple[str, ...], ...]) -> Encoded:
@@ -247,10 +237,3 @@ def merged(parts: Sequence[Encoded], states: tuple[tuple[str, ...], ...]) -> Enc
 
 def code_type_for(states: Iterable[Sequence[str]]) -> type[np.unsignedinteger]:
     return np.uint8 if max(map(len, states)) < 256 else np.uint16
-
-
-def scrambled(words: np.ndarray) -> np.ndarray:
-    """64-bit words, with every bit depending on all the others."""
-    for _ in range(2):
-        words = (words ^ (words >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
-    return words

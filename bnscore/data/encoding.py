@@ -9,7 +9,8 @@ import numpy as np
 
 from bnscore.choices import Missing
 from bnscore.data.encoded import Encoded, code_type_for
-from bnscore.data.kinds import check_measurements, read_experiments, read_measurements
+from bnscore.data.experiments import read_experiments
+from bnscore.data.kinds import check_measurements, read_measurements
 from bnscore.data.weights import doubt_fractions, read_weights
 from bnscore.errors import BnscoreError, listing, option
 from bnscore.names import match_name

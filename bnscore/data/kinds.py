@@ -1,4 +1,4 @@
-"""The columns that are no discrete variables: measurements, and the targets of experiments."""
+"""Which columns are measurements, and their values."""
 
 from __future__ import annotations
 
@@ -7,15 +7,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from bnscore.data.encoded import Experiments
 from bnscore.errors import BnscoreError, listing, option, warn
-from bnscore.names import as_names, match_name, match_names
+from bnscore.names import as_names, match_names
 from bnscore.reading.frame import SourcedFrame
-from bnscore.reading.label_doubts import are_numbers
+from bnscore.reading.label_doubts import MANY_STATES, States, are_mostly_unique, are_numbers
 from bnscore.reading.labels import Cells, column_of
 
 MOST_LEVELS = 10  # to "auto", a column of numbers with no more is discrete
-_NO_TARGET = ";"
 
 
 def continuous_columns(
@@ -67,29 +65,20 @@ def check_measurements(measured: Mapping[str, np.ndarray], source: str) -> None:
         )
 
 
-def with_targets_filled(table: SourcedFrame, interventions: str | None) -> SourcedFrame:
-    """An empty cell there means that nothing was set, and is no gap."""
-    if interventions is None:
-        return table
-    name = match_name(interventions, table.names, "interventions names")
-    column = column_of(table.frame[name])
-    cells = pd.Categorical(np.array([*column.labels, _NO_TARGET], object)[column.codes])
-    return table.with_columns(dict(table.frame.items()) | {name: cells})
+def find_continuous(states: States, n_rows: float) -> list[str]:
+    """Columns of measurements, which make poor discrete variables."""
+    return [
+        name
+        for name, labels in states.items()
+        if (len(labels) > MANY_STATES or are_mostly_unique(labels, n_rows))
+        and are_numbers(labels)
+        and not are_serial_numbers(labels, n_rows)
+    ]
 
 
-def read_experiments(table: SourcedFrame, name: str, variables: Sequence[str]) -> Experiments:
-    column, listed = column_of(table.frame[name]), []
-    for code, label in enumerate(column.labels):
-        typed = (
-            [label] if label in variables else list(filter(None, map(str.strip, label.split(";"))))
-        )
-        try:
-            listed.append(frozenset(match_names(typed, variables, "it names").values()))
-        except BnscoreError as error:
-            raise BnscoreError(
-                f"{table.place(int(np.argmax(column.codes == code)), name)}: {error} Put ; between "
-                f"names. If that means that nothing was set, give {option('na', [label])}."
-            ) from None
-    targets = sorted(set(listed), key=sorted)
-    number = {own: at for at, own in enumerate(targets)}
-    return Experiments(tuple(targets), np.array([number[own] for own in listed])[column.codes])
+def are_serial_numbers(labels: Sequence[str], n_rows: float) -> bool:
+    if not are_mostly_unique(labels, n_rows):
+        return False
+    if not all(label.isdecimal() and len(label) < 19 for label in labels):
+        return False
+    return max(map(int, labels)) - min(map(int, labels)) < 1.2 * len(labels)

@@ -7,7 +7,7 @@ import hashlib
 import numpy as np
 
 from bnscore.choices import Intercept
-from bnscore.data.encoded import scrambled
+from bnscore.data.hashing import scrambled
 from bnscore.errors import BnscoreError, warn
 from bnscore.regression.bases import Basis
 from bnscore.regression.coding import Coding
