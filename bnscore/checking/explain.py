@@ -12,6 +12,7 @@ from bnscore.checking.explanation import GraphExplanation
 from bnscore.data.dataset import DataLike, encode
 from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError, listing, warn
+from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
 from bnscore.files import PathLike
 from bnscore.formats.graphs import GraphLike
 from bnscore.formats.knowledge import knowledge_of
@@ -32,7 +33,6 @@ from bnscore.scoring.graph_fit import GraphFit
 from bnscore.scoring.graph_score import scored
 from bnscore.scoring.settling import fit_of, resolve_graph, settle
 from bnscore.search.crossing import fitting_order
-from bnscore.search.incumbent import tolerance
 
 MOVES, (ADD, REMOVE, REVERSE) = ("add", "remove", "reverse"), range(3)
 MOST_REFITS = 30  # with gaps, of additions and of reversals: each takes a run of EM
@@ -92,7 +92,8 @@ def explain_graph(
         kinds, tails, heads = np.nonzero(is_listed.swapaxes(1, 2))
         found, names = values[kinds, heads, tails], np.array(encoded.names, object)
         found = np.where(np.abs(found) <= tolerance(own.score), 0.0, found)
-        order = np.argsort(-np.rint(found / (100 * tolerance(own.score))), kind="stable")
+        step = TOLERANCES_PER_STEP * tolerance(own.score)
+        order = np.argsort(-np.rint(found / step), kind="stable")
         columns = {"move": np.array(MOVES, object)[kinds], "from": names[tails], "to": names[heads]}
         return pd.DataFrame({k: v[order] for k, v in (columns | {measure: found}).items()})
 

@@ -9,12 +9,12 @@ import pandas as pd
 from bnscore.data.notes import data_notes
 from bnscore.errors import counted, listing
 from bnscore.evidence.display import Displayed, Summary, TextTable
+from bnscore.evidence.ties import tolerance
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import arrow
 from bnscore.scoring.graph_score import GraphScore
 from bnscore.search.crossing import differing_parts
-from bnscore.search.incumbent import tolerance
 
 MOVES_SHOWN = 10
 

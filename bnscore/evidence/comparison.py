@@ -15,11 +15,10 @@ from bnscore.errors import BnscoreError, check_positive, listing, shorten, warn
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.evidence.model import Evidence
 from bnscore.evidence.predictive import Predictive, weighted_mean
+from bnscore.evidence.ties import is_tied
 from bnscore.journal import journalled, record
 
 Name: TypeAlias = Any  # of a model: whatever key the user gives it
-
-TIE = 1e-9  # log evidences this close, relatively, rank by name
 
 # Kass and Raftery (1995), by the log Bayes factor from which each holds.
 _STRENGTHS = (
@@ -181,10 +180,6 @@ def rank_models(
         table["log_bayes_factor"] = factors
         table["strength"] = ["" if i == order[0] else strength(f) for i, f in enumerate(factors)]
     return ModelComparison(dict(models), table.iloc[order])
-
-
-def is_tied(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=TIE * 1e-3, abs_tol=TIE)
 
 
 def _best_first(values: np.ndarray, names: list[Name]) -> list[int]:

@@ -11,8 +11,9 @@ import scipy
 
 from bnscore.data.notes import data_notes
 from bnscore.errors import counted, listing
-from bnscore.evidence.comparison import Name, is_tied, rank_models, warn_of_equivalents
+from bnscore.evidence.comparison import Name, rank_models, warn_of_equivalents
 from bnscore.evidence.display import Displayed, Summary, TextTable
+from bnscore.evidence.ties import is_tied
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
 from bnscore.scoring.comparison import (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bnscore.search.incumbent import tolerance
+from bnscore.evidence.ties import tolerance
 
 # Each was the laxest that lost nothing beside the whole budget on `pathfinder`, and on random
 # and binned Gaussian networks. Measure them again with `python -m benchmarks tuning`.

@@ -7,9 +7,10 @@ import math
 import numpy as np
 
 from bnscore.errors import BnscoreError, option
+from bnscore.evidence.ties import tolerance
 from bnscore.running.monitor import Monitor
 from bnscore.scorers.scorer import Scorer, members
-from bnscore.search.incumbent import Candidate, tolerance
+from bnscore.search.incumbent import Candidate
 from bnscore.search.parent_sets import ParentSetTable
 from bnscore.search.subsets import MOST_FAMILIES, MOST_WORK, Listing, all_families, list_parent_sets
 

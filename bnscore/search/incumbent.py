@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bnscore.evidence.ties import tolerance
 from bnscore.graph.constraints import Parents
 
 
@@ -40,11 +41,6 @@ class Outcome(NamedTuple):
     @property
     def is_cut_short(self) -> bool:
         return self.ending in (Ending.TIME_UP, Ending.INTERRUPTED)
-
-
-def tolerance(total: float) -> float:
-    """Scores this close are tied: above rounding error, and far below any real difference."""
-    return 1e-9 + 1e-12 * abs(total)
 
 
 class Incumbent:

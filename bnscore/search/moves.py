@@ -8,19 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnscore.errors import BnscoreError
+from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
 from bnscore.graph.constraints import Parents
 from bnscore.scorers.scorer import Scorer, toggled
 from bnscore.search import board
-from bnscore.search.incumbent import tolerance
 
 # A move is a pair (child, other). It deletes the edge other → child if there is one, reverses the
 # edge child → other if there is one, and otherwise adds other → child.
 Move = tuple[int, int]
 Ties = np.random.Generator | None  # to draw which of two equal moves is made, and not go by name
-
-# Gains are ranked on a grid of so many tolerances, so that a tie goes to the first name whatever
-# the rounding.
-TOLERANCES_PER_STEP = 100
 
 
 class Moves:

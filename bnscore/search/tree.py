@@ -10,9 +10,10 @@ import math
 import numpy as np
 
 from bnscore.errors import BnscoreError
+from bnscore.evidence.ties import tolerance
 from bnscore.scorers.scorer import Scorer, toggled
 from bnscore.search.crossing import fitting_order
-from bnscore.search.incumbent import Ending, Incumbent, tolerance
+from bnscore.search.incumbent import Ending, Incumbent
 from bnscore.search.moves import Move
 
 MOST_BRANCHES = 200  # of the proof, which only required edges in odd places need
