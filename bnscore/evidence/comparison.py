@@ -15,7 +15,7 @@ from bnscore.errors import BnscoreError, check_positive, listing, shorten, warn
 from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.evidence.model import Evidence
 from bnscore.evidence.predictive import Predictive, weighted_mean
-from bnscore.evidence.ties import is_tied
+from bnscore.evidence.ties import best_first, is_tied
 from bnscore.journal import journalled, record
 
 Name: TypeAlias = Any  # of a model: whatever key the user gives it
@@ -152,18 +152,20 @@ def compare_models(
     for model in models.values():
         record(*model.journal)
     record({"model_prior": model_prior})
-    warn_of_equivalents(models)
-    return rank_models(models, model_prior)
+    warn_of_equivalents({name: model.hypothesis for name, model in models.items()})
+    return ModelComparison(dict(models), _ranked(models, model_prior))
 
 
-def rank_models(
-    models: Mapping[Name, Evidence], model_prior: Mapping[Name, float] | None = None
-) -> ModelComparison:
+def _ranked(
+    models: Mapping[Name, Evidence], model_prior: Mapping[Name, float] | None
+) -> pd.DataFrame:
     names, members = list(models), list(models.values())
     log_evidence = np.array([model.log_evidence for model in members])
     with np.errstate(divide="ignore"):
         log_posterior = log_evidence + np.log(_prior_weights(names, model_prior))
-    order = _best_first(log_posterior, names)
+    places = {name: place for place, name in enumerate(names)}
+    groups = best_first(dict(zip(names, log_posterior, strict=True)))
+    order = [places[name] for group in groups for name in group]
     table = pd.DataFrame(
         {
             "log_evidence": log_evidence,
@@ -179,19 +181,7 @@ def rank_models(
         table["probability"] = scipy.special.softmax(log_posterior)
         table["log_bayes_factor"] = factors
         table["strength"] = ["" if i == order[0] else strength(f) for i, f in enumerate(factors)]
-    return ModelComparison(dict(models), table.iloc[order])
-
-
-def _best_first(values: np.ndarray, names: list[Name]) -> list[int]:
-    def by_name(i: int) -> tuple[bool, Name]:
-        return (False, names[i]) if isinstance(names[i], int | float) else (True, str(names[i]))
-
-    ties: list[list[int]] = []
-    for i in np.argsort(-values).tolist():
-        if not ties or not is_tied(values[ties[-1][0]], values[i]):
-            ties.append([])
-        ties[-1].append(i)
-    return [i for tie in ties for i in sorted(tie, key=by_name)]
+    return table.iloc[order]
 
 
 def _check_comparable(models: Mapping[Name, Evidence]) -> None:
@@ -217,10 +207,10 @@ def _check_comparable(models: Mapping[Name, Evidence]) -> None:
             )
 
 
-def warn_of_equivalents(models: Mapping[Name, Evidence]) -> None:
+def warn_of_equivalents(hypotheses: Mapping[Name, object]) -> None:
     classes: dict[object, list[Name]] = {}
-    for name, model in models.items():
-        classes.setdefault(model.hypothesis, []).append(name)
+    for name, hypothesis in hypotheses.items():
+        classes.setdefault(hypothesis, []).append(name)
     for names in classes.values():
         if len(names) > 1:
             warn(

@@ -1,8 +1,10 @@
-"""When two scores are the same."""
+"""When two scores are the same, and the order of models that tie."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 # Gains are ranked on a grid of so many tolerances, so that a tie goes to the first name whatever
 # the rounding.
@@ -16,3 +18,17 @@ def tolerance(total: float) -> float:
 
 def is_tied(a: float, b: float) -> bool:
     return a == b or (math.isfinite(a) and abs(a - b) <= tolerance(a))
+
+
+def best_first(values: Mapping[Any, float]) -> list[list[Any]]:
+    """The keys by falling value, in groups that tie. Within one, numbers come before names."""
+    groups: list[list[Any]] = []
+    for name in sorted(values, key=values.__getitem__, reverse=True):
+        if not groups or not is_tied(values[groups[-1][0]], values[name]):
+            groups.append([])
+        groups[-1].append(name)
+    return [sorted(group, key=_by_name) for group in groups]
+
+
+def _by_name(name: object) -> tuple[bool, Any]:
+    return (False, name) if isinstance(name, int | float) else (True, str(name))

@@ -11,6 +11,7 @@ import numpy as np
 from bnscore.data.encoded import Encoded
 from bnscore.errors import BnscoreError
 from bnscore.graph.dag import DAG
+from bnscore.graph.equivalence import compelled_edges, split_by
 from bnscore.local.gaussian import LinearGaussian
 from bnscore.local.models import LocalModel, local_models
 from bnscore.network.fitting import network_of_models
@@ -51,6 +52,14 @@ class GraphFit:
     @property
     def log_likelihood(self) -> float:
         return math.fsum(model.log_likelihood for model in self.models)
+
+    @property
+    def hypothesis(self) -> object:
+        """Equal for two graphs that these data cannot tell apart."""
+        data, edges = self.data, self.graph.edges
+        tested = split_by(data.experiments.targets, edges) if data.experiments else ()
+        sizes = tuple(data.sizes) if data.hidden else ()
+        return self.graph.cpdag(), frozenset(compelled_edges(edges, tested)), sizes
 
     def tally(self, score: Score) -> Tally:
         scores = tuple(score(model.family) for model in self.models)

@@ -14,7 +14,6 @@ from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.formats.graphs import GraphLike
 from bnscore.graph.dag import DAG
-from bnscore.graph.equivalence import compelled_edges, split_by
 from bnscore.journal import journalled
 from bnscore.reading.frame import RowsLike
 from bnscore.scores.base import Score
@@ -96,10 +95,7 @@ class GraphScore(Evidence):
 
     @property
     def hypothesis(self) -> object:
-        data, edges = self.fit.data, self.graph.edges
-        tested = split_by(data.experiments.targets, edges) if data.experiments else ()
-        directed = frozenset(compelled_edges(edges, tested))
-        return self.graph.cpdag(), directed, self.method, tuple(data.sizes) * bool(data.hidden)
+        return self.fit.hypothesis, self.method
 
     def _describe(self) -> str:
         return (

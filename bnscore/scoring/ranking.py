@@ -11,17 +11,10 @@ import scipy
 
 from bnscore.data.notes import data_notes
 from bnscore.errors import counted, listing
-from bnscore.evidence.comparison import Name, rank_models, warn_of_equivalents
+from bnscore.evidence.comparison import Name, warn_of_equivalents
 from bnscore.evidence.display import Displayed, Summary, TextTable
-from bnscore.evidence.ties import is_tied
-from bnscore.scores.penalised import BIC
-from bnscore.scores.traits import Traits
-from bnscore.scoring.comparison import (
-    USUAL_ESS,
-    ScoreComparison,
-)
-from bnscore.scoring.graph_fit import Tally
-from bnscore.scoring.graph_score import GraphScore
+from bnscore.evidence.ties import best_first, is_tied
+from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison
 
 # The least trusted first.
 METHODS = {
@@ -159,35 +152,26 @@ def rank_comparisons(comparisons: dict[Name, ScoreComparison]) -> ScoreRanking:
         methods["exact"] = "the sampled evidence"
     else:
         del methods["cheeseman_stutz"]
-    is_sure, traits = all(one.is_sure for one in comparisons.values()), Traits.of(BIC())
+    is_sure = all(one.is_sure for one in comparisons.values())
     for method in methods:
-        values = {name: getattr(one, method) for name, one in comparisons.items()}
-        models = {
-            name: GraphScore(comparisons[name].fit, traits, Tally((), value))
-            for name, value in values.items()
-            if not math.isnan(value) and (is_sure or method != "exact")
-        }
-        ranked = (
-            rank_models(models).table
-            if models
-            else pd.DataFrame(columns=["log_evidence", "probability"])
-        )
-        columns[method] = values
-        columns[f"{method}_probability"] = ranked["probability"].to_dict()
-        ranks = _ranks(ranked["log_evidence"].tolist())
-        columns[f"{method}_rank"] = dict(zip(ranked.index.tolist(), ranks, strict=True))
-        if len(models) == len(comparisons):
-            judge, judged, order = method, models, ranked.index.rename("graph")
-    warn_of_equivalents(judged)
-    table = {
-        key: [own.get(name, math.nan) for name in order.tolist()] for key, own in columns.items()
-    }
-    return ScoreRanking(comparisons, pd.DataFrame(table, order), methods, judge)
+        columns[method] = values = {name: getattr(one, method) for name, one in comparisons.items()}
+        is_ranked = is_sure or method != "exact"
+        known = {k: value for k, value in values.items() if is_ranked and not math.isnan(value)}
+        ranks = _ranks(known)
+        chances = scipy.special.softmax(list(known.values())) if known else ()
+        columns[f"{method}_probability"] = dict(zip(known, chances, strict=True))
+        columns[f"{method}_rank"] = ranks
+        if len(known) == len(comparisons):
+            judge, order = method, list(ranks)
+    warn_of_equivalents({name: one.fit.hypothesis for name, one in comparisons.items()})
+    table = {key: [own.get(name, math.nan) for name in order] for key, own in columns.items()}
+    index = pd.Index(order, name="graph", tupleize_cols=False)
+    return ScoreRanking(comparisons, pd.DataFrame(table, index), methods, judge)
 
 
-def _ranks(descending: list[float]) -> list[int]:
-    """1, 2, 2, 4: tied values share a rank."""
-    ranks: list[int] = []
-    for place, value in enumerate(descending):
-        ranks.append(ranks[-1] if place and is_tied(value, descending[place - 1]) else place + 1)
+def _ranks(values: dict[Name, float]) -> dict[Name, int]:
+    """Best first: 1, 2, 2, 4, since tied values share a rank."""
+    ranks: dict[Name, int] = {}
+    for group in best_first(values):
+        ranks |= dict.fromkeys(group, len(ranks) + 1)
     return ranks
