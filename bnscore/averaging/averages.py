@@ -28,6 +28,8 @@ from bnscore.network.model import NOTHING, Network
 from bnscore.network.questions import Assignment
 from bnscore.network.rows import Rows
 from bnscore.reading.frame import RowsLike
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.support import suited
 
 Answer = TypeVar("Answer")
 
@@ -173,10 +175,11 @@ class EdgePosterior(EdgeProbabilities):
     def _findings(self) -> list[str]:
         if not self.converged:
             return [self._source]
-        more = [f"The best single graph has probability {self.best_probability:.3g}."]
-        more *= not self.sampled
+        more = []
+        if not self.sampled:
+            more.append(f"The best single graph has probability {self.best_probability:.3g}.")
         if self.method == "bic":
-            exact = "bge" if self.best.fit.data.measured else "bdeu"
+            exact = suited(BDeu(), self.best.fit.data).name
             more.append(
                 "BIC only approximates the evidence, and the exact evidence can judge a link "
                 f"quite differently: check with {option('score', exact)}."

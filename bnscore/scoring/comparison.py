@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +15,29 @@ from bnscore.evidence.display import Displayed, Summary, TextTable
 from bnscore.graph.dag import DAG
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.bge import BGe
+from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
+from bnscore.scores.support import suited
 from bnscore.scores.traits import Traits
 from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
 from bnscore.scoring.graph_fit import WAY_TO_EXPLAIN, GraphFit, NoMaximum
 
 # The equivalent sample sizes that users try. The verdict gives BIC's error over them.
 USUAL_ESS = (1, 2, 5, 10, 20, 50)
+
+
+class Trust(enum.Enum):
+    FULL = "BIC can be trusted here"
+    SOME = "BIC can be trusted here for clear differences, but not for close calls"
+    NONE = "BIC cannot be trusted as the evidence here"
+
+    @classmethod
+    def of(cls, errors: pd.Series) -> Trust:
+        # Errors of opposite sign cancel in the total, but not between two graphs.
+        if max(abs(errors.sum()), errors.abs().max()) < SMALL_ERROR:
+            return cls.FULL
+        return cls.SOME if errors.abs().max() < LARGE_ERROR else cls.NONE
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +53,8 @@ class ScoreComparison(Displayed):
     cheeseman_stutz: float  # with no gaps, this is the exact evidence
     _families: pd.DataFrame
     _terms: dict[str, float]
+
+    _METHODS = "BIC, Laplace and the exact evidence"
 
     @property
     def graph(self) -> DAG:
@@ -93,21 +111,21 @@ class ScoreComparison(Displayed):
         """A sentence on whether BIC can be trusted here."""
         errors = self._families["bic_error"]
         gap = f"BIC is {gap_in_words(self.bic - self.exact)} the exact evidence"
-        trust = _trust(errors)
+        trust = Trust.of(errors)
         culprit = (
             f"its largest error on one variable is {errors.abs().max():,.2f}, on "
             f"{errors.abs().idxmax()!r}"
         )
-        verdict = {
-            "full": f"BIC can be trusted here: {gap}, too little to change a conclusion.",
-            "some": "BIC can be trusted here for clear differences, but not for close calls: "
-            f"{gap}, and {culprit}.",
-            "none": f"BIC cannot be trusted as the evidence here: {gap}, and {culprit}, which is "
-            "enough to reverse a strong preference between graphs. Compare graphs by the exact "
-            f"evidence, as the score {'bge' if self.fit.data.measured else 'bdeu'!r} does.",
+        exact = suited(BDeu(), self.fit.data).name
+        reason = {
+            Trust.FULL: "too little to change a conclusion",
+            Trust.SOME: f"and {culprit}",
+            Trust.NONE: f"and {culprit}, which is enough to reverse a strong preference between "
+            f"graphs. Compare graphs by the exact evidence, as the score {exact!r} does",
         }[trust]
-        others = {_trust(self._families["bic"] - own) for _, own in self._exact_by_ess.items()}
-        is_leaning = self.has_tables and (others != {trust} or trust == "none")
+        verdict = f"{trust.value}: {gap}, {reason}."
+        others = {Trust.of(self._families["bic"] - own) for _, own in self._exact_by_ess.items()}
+        is_leaning = self.has_tables and (others != {trust} or trust is Trust.NONE)
         return f"{verdict} {self._leaning()}" if is_leaning else verdict
 
     @property
@@ -132,17 +150,15 @@ class ScoreComparison(Displayed):
         return TextTable.of("", ["method", "log evidence", "error"], rows)
 
     def emptiness(self) -> str:
-        return (
-            f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
-            * self.has_tables
-        )
+        if not self.has_tables:
+            return ""
+        return f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
 
     def summary(self) -> Summary:
         edges = counted(len(self.graph.edges), "edge")
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
         return Summary(
-            f"BIC, Laplace and the exact evidence for a graph of "
-            f"{edges}, on {counted(self.fit.data.n_samples, 'row')}",
+            f"{self._METHODS} for a graph of {edges}, on {counted(self.fit.data.n_samples, 'row')}",
             [f"{self.verdict} {self.emptiness()}"],
             [
                 self.totals(),
@@ -156,13 +172,6 @@ class ScoreComparison(Displayed):
             [WAY_TO_EXPLAIN],
             settings={"prior": self.prior.name, "graph": repr(self.graph)},
         )
-
-
-def _trust(errors: pd.Series) -> str:
-    # Errors of opposite sign cancel in the total, but not between two graphs.
-    if max(abs(errors.sum()), errors.abs().max()) < SMALL_ERROR:
-        return "full"
-    return "some" if errors.abs().max() < LARGE_ERROR else "none"
 
 
 def comparison_beside(fit: GraphFit, prior: Prior) -> ScoreComparison | None:

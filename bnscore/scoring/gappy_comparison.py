@@ -16,8 +16,7 @@ from bnscore.gaps.sampling import Estimate, NotSampled, Sampling, sampled_eviden
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.penalised import BIC
-from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison, gap_in_words
-from bnscore.scoring.doubts import LARGE_ERROR, SMALL_ERROR
+from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison, Trust, gap_in_words
 from bnscore.scoring.gappy_fit import GappyFit
 
 
@@ -27,6 +26,8 @@ class GappyComparison(ScoreComparison):
 
     _sampled: Estimate
     _doubts: list[str]
+
+    _METHODS = "BIC, Cheeseman–Stutz, Laplace and the sampled evidence"
 
     @property
     def errors(self) -> dict[str, float]:
@@ -50,16 +51,14 @@ class GappyComparison(ScoreComparison):
             return " ".join(["There is no yardstick to judge BIC or Laplace by.", *self._doubts])
         errors = {name: error for name, error in self.errors.items() if not math.isnan(error)}
         gaps = "; ".join(f"{name} is {gap_in_words(error)} it" for name, error in errors.items())
-        size, nearest = abs(errors["BIC"]), min(errors, key=lambda name: abs(errors[name]))
-        trust = "can be trusted" if size < LARGE_ERROR else "cannot be trusted as the evidence"
-        limit = " for clear differences, but not for close calls" * (
-            SMALL_ERROR <= size < LARGE_ERROR
-        )
+        trust = Trust.of(pd.Series([errors["BIC"]]))
+        nearest = min(errors, key=lambda name: abs(errors[name]))
         verdict = (
-            f"BIC {trust} here{limit}. The evidence is sampled to within "
-            f"{max(self.exact_error, 0.001):.2g}. {gaps}. So {nearest} comes nearest."
+            f"{trust.value}. The evidence is sampled to within {max(self.exact_error, 0.001):.2g}. "
+            f"{gaps}. So {nearest} comes nearest."
         )
-        return " ".join([verdict, *self._doubts, *[self._leaning()] * (size >= LARGE_ERROR)])
+        leaning = [self._leaning()] if trust is Trust.NONE else []
+        return " ".join([verdict, *self._doubts, *leaning])
 
     def totals(self) -> TextTable:
         values = (self.bic, self.cheeseman_stutz, self.laplace)
@@ -67,11 +66,10 @@ class GappyComparison(ScoreComparison):
             (name, value, error if self.is_sure else None)
             for value, (name, error) in zip(values, self.errors.items(), strict=True)
         ]
-        sampled = f"sampled, {self.prior.name}{', unsure' * (not self.is_sure)}"
-        last = (f"{sampled}, ± {self.exact_error:.2g}", self.exact, None)
-        return TextTable.of(
-            "", ["method", "log evidence", "error"], rows + [last] * (self.exact_error >= 0)
-        )
+        if not math.isnan(self.exact_error):
+            sampled = f"sampled, {self.prior.name}{'' if self.is_sure else ', unsure'}"
+            rows.append((f"{sampled}, ± {self.exact_error:.2g}", self.exact, None))
+        return TextTable.of("", ["method", "log evidence", "error"], rows)
 
     def emptiness(self) -> str:
         return ""
@@ -81,10 +79,7 @@ class GappyComparison(ScoreComparison):
         shift = (
             "The evidence under another ess is shifted as Cheeseman–Stutz is, and not sampled anew."
         )
-        title = own.title.replace(
-            "Laplace and the exact", "Cheeseman–Stutz, Laplace and the sampled"
-        )
-        return replace(own, title=title, notes=[*data_notes(self.fit.data), shift, *own.notes])
+        return replace(own, notes=[*data_notes(self.fit.data), shift, *own.notes])
 
 
 def compare_gappy(fit: GappyFit, prior: Prior, sampling: Sampling) -> GappyComparison:
@@ -121,5 +116,15 @@ def compare_gappy(fit: GappyFit, prior: Prior, sampling: Sampling) -> GappyCompa
     families = pd.DataFrame(columns, pd.Index(data.names, name="variable"))
     bic, laplace = fit.tally(BIC()).total, bound.total + terms["lost_information"]
     return GappyComparison(
-        fit, prior, bic, laplace, *exact[:2], bound.total, families, terms, exact, doubts
+        fit,
+        prior,
+        bic,
+        laplace,
+        exact.value,
+        exact.error,
+        bound.total,
+        families,
+        terms,
+        exact,
+        doubts,
     )
