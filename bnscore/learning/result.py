@@ -53,12 +53,14 @@ class SearchResult(GraphScore):
         return self.graph.open_edges
 
     @cached_property
-    def imposed_edges(self) -> set[Edge]:
-        return self._constraints.imposed_edges(self.graph)
-
-    @cached_property
-    def tested_edges(self) -> set[Edge]:
-        return self._constraints.tested_edges(self.graph)
+    def directions(self) -> dict[Edge, str]:
+        """What each edge's direction rests on. Of several reasons, the last here is given."""
+        return (
+            dict.fromkeys(edges_naturally(self.graph.edges), "fixed")
+            | dict.fromkeys(self.reversible_edges, "reversible")
+            | dict.fromkeys(self._constraints.imposed_edges(self.graph), "imposed")
+            | dict.fromkeys(self._constraints.tested_edges(self.graph), "settled by experiment")
+        )
 
     def summary(self) -> Summary:
         if self.optimal and self.search == "tree":
@@ -73,15 +75,10 @@ class SearchResult(GraphScore):
             f"{METHODS[self.search].title} found a graph that scores {self.score:.3f} under "
             f"{self.method}. {standing}"
         )
-        reversible = self.reversible_edges
-        kinds = dict.fromkeys(reversible, "reversible") | dict.fromkeys(
-            self.imposed_edges, "imposed"
-        )
-        kinds |= dict.fromkeys(self.tested_edges, "settled by experiment")
-        rows = [(*edge, kinds.get(edge, "fixed")) for edge in edges_naturally(self.graph.edges)]
+        rows = [(*edge, kind) for edge, kind in self.directions.items()]
         tables = [TextTable.of("", ["from", "to", "direction"], rows)]
-        notes = [self._direction_note()] if reversible else []
-        if self.imposed_edges:
+        notes = [self._direction_note()] if self.reversible_edges else []
+        if "imposed" in self.directions.values():
             notes.append("An imposed direction follows from the constraints, not from the data.")
         notes += data_notes(self.fit.data)
         if self.comparison:

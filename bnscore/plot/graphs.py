@@ -51,6 +51,12 @@ FIXED = Pen("direction fixed", INK)
 REVERSIBLE = Pen("reversible", BLUE, (0, (4, 2)))
 IMPOSED = Pen("direction imposed by constraints", GREEN, (0, (6, 1.5, 1, 1.5)))
 TESTED = Pen("direction settled by experiment", ORANGE, width=2.2)
+BY_DIRECTION = {
+    "fixed": FIXED,
+    "reversible": REVERSIBLE,
+    "imposed": IMPOSED,
+    "settled by experiment": TESTED,
+}
 SHARED = Pen("in both", GREY, width=0.8)
 ONLY_HERE = Pen("only in this graph", BLUE, width=2.2)
 ONLY_THERE = Pen("only in the other", RED, (0, (4, 2)), 1.6)
@@ -68,9 +74,7 @@ def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
         return _differences(own, load_graph(against))
     check_size(len(own.nodes), len(_edges(own)))
     if isinstance(result, SearchResult):  # a search knows its constraints
-        pens = dict.fromkeys(result.reversible_edges, REVERSIBLE)
-        pens |= dict.fromkeys(result.imposed_edges, IMPOSED)
-        pens |= dict.fromkeys(result.tested_edges, TESTED)
+        pens = {edge: BY_DIRECTION[kind] for edge, kind in result.directions.items()}
     else:
         fixed = set((own if isinstance(own, CPDAG) else own.cpdag()).directed)
         pens = {edge: REVERSIBLE for edge in _edges(own) if edge not in fixed}
