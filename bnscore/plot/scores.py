@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-import contextlib
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from bnscore.checking.explanation import MOVES_SHOWN, GraphExplanation
 from bnscore.errors import BnscoreError
-from bnscore.gaps.sampling import Sampling
-from bnscore.journal import keeping_journal
 from bnscore.learning.result import SearchResult
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
-from bnscore.scoring.compare import compare_on
+from bnscore.scoring.compare import errors_by_size
 from bnscore.scoring.comparison import USUAL_ESS, ScoreComparison
 from bnscore.scoring.gappy_comparison import GappyComparison
-from bnscore.scoring.graph_fit import NoMaximum
-from bnscore.scoring.settling import fit_of
 from bnscore.search.methods import METHODS
 
-MOST_BARS = 20
+MOST_VARIABLES = 20
 ERROR_AXIS = "approximation − exact log evidence (nats)"
 
 
 def errors(result: ScoreComparison) -> Picture:
     families = result.families
-    worst = families.sort_values("bic_error", key=abs, ascending=False, kind="stable")[:MOST_BARS]
+    worst = families.sort_values("bic_error", key=abs, ascending=False, kind="stable")[
+        :MOST_VARIABLES
+    ]
     title = "Error by variable"
     if len(worst) < len(families):
         title += f": the largest {len(worst)} of {len(families):,}"
@@ -49,28 +45,12 @@ def total_errors(result: GappyComparison) -> Picture:
 
 
 def growth(result: ScoreComparison) -> Picture:
-    """The errors on ever smaller random parts of the rows, each within the one before."""
-    data, random = result.fit.data.distinct(), np.random.default_rng(0)
-    sizes = np.unique(np.geomspace(min(10, data.n_samples), data.n_samples, 14).round().astype(int))
-    gaps = []
-    for size in sizes[::-1]:
-        # Past this, NumPy cannot draw without replacement.
-        if data.is_whole and data.n_samples < 10**9:
-            data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
-        elif size < data.n_samples:
-            data = data.resampled(size, random)
-        gaps.append((np.nan, np.nan))  # a part that is in doubt, or too small, is left out
-        with keeping_journal(quietly=True), contextlib.suppress(NoMaximum):
-            part = compare_on(fit_of(data, result.graph), result.prior, Sampling(effort=0.15))
-            if part.is_sure:
-                gaps[-1] = part.bic - part.exact, part.laplace - part.exact
+    table = errors_by_size(result)
     picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")
     axes.set_xscale("log")
     axes.set_yscale("symlog", linthresh=0.1)
-    for name, values, style in zip(
-        ("BIC", "Laplace"), np.transpose(gaps[::-1]), SERIES, strict=False
-    ):
-        axes.plot(sizes, values, label=name, **style)
+    for (name, values), style in zip(table.items(), SERIES, strict=False):
+        axes.plot(values, label=name, **style)
     axes.axhline(0, color=GREY, linewidth=0.8)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(plain_numbers())

@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from typing import overload
+
+import numpy as np
+import pandas as pd
 
 from bnscore.data.dataset import DataLike, encode
 from bnscore.errors import BnscoreError, check_integer, check_positive, warn
 from bnscore.evidence.comparison import Name
 from bnscore.formats.graphs import GraphLike
 from bnscore.gaps.sampling import Sampling
-from bnscore.journal import journalled, record
+from bnscore.journal import journalled, keeping_journal, record
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.registry import as_prior
 from bnscore.scores.support import check_suits, suited
-from bnscore.scoring.comparison import (
-    ScoreComparison,
-    compare_complete,
-    gap_in_words,
-)
+from bnscore.scoring.comparison import ScoreComparison, compare_complete, gap_in_words
 from bnscore.scoring.doubts import LARGE_ERROR, doubt_strength
 from bnscore.scoring.gappy_comparison import compare_gappy
 from bnscore.scoring.gappy_fit import GappyFit
-from bnscore.scoring.graph_fit import GraphFit
+from bnscore.scoring.graph_fit import GraphFit, NoMaximum
 from bnscore.scoring.ranking import ScoreRanking, rank_comparisons
-from bnscore.scoring.settling import settle
+from bnscore.scoring.settling import fit_of, settle
 
 
 @overload
@@ -81,7 +81,7 @@ def compare_scores(
     if not graphs:
         raise BnscoreError("Give at least one graph to rank.")
     each = {
-        name: compare_on(*settle(encoded, one, chosen), sampling) for name, one in graphs.items()
+        name: _compare_on(*settle(encoded, one, chosen), sampling) for name, one in graphs.items()
     }
     for one in each.values():
         doubt_strength(one.fit, one.prior)
@@ -90,10 +90,31 @@ def compare_scores(
     return rank_comparisons(each) if graphs is graph else each[""]
 
 
-def compare_on(fit: GraphFit, prior: Prior, sampling: Sampling | None = None) -> ScoreComparison:
+def _compare_on(fit: GraphFit, prior: Prior, sampling: Sampling) -> ScoreComparison:
     if isinstance(fit, GappyFit):
-        return compare_gappy(fit, prior, sampling or Sampling())
+        return compare_gappy(fit, prior, sampling)
     return compare_complete(fit, prior)
+
+
+def errors_by_size(whole: ScoreComparison) -> pd.DataFrame:
+    """The errors on ever smaller random parts of the rows, each within the one before.
+
+    A part that is in doubt, or too small, has NaN.
+    """
+    data, random = whole.fit.data.distinct(), np.random.default_rng(0)
+    sizes = np.unique(np.geomspace(min(10, data.n_samples), data.n_samples, 14).round().astype(int))
+    errors = pd.DataFrame(np.nan, sizes, ["BIC", "Laplace"])
+    for size in sizes[::-1]:
+        # Past this, NumPy cannot draw without replacement.
+        if data.is_whole and data.n_samples < 10**9:
+            data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
+        elif size < data.n_samples:
+            data = data.resampled(size, random)
+        with keeping_journal(quietly=True), contextlib.suppress(NoMaximum):
+            part = _compare_on(fit_of(data, whole.graph), whole.prior, Sampling(effort=0.15))
+            if part.is_sure:
+                errors.loc[size] = part.bic - part.exact, part.laplace - part.exact
+    return errors
 
 
 def _doubt_laplace(comparison: ScoreComparison) -> None:
