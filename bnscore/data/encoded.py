@@ -99,6 +99,10 @@ class Encoded:
         targets, of_rows = self.experiments
         return np.asarray(np.array([name not in own for own in targets])[of_rows])
 
+    def rows_key(self, child: int) -> int | None:
+        """Equal for children toward whose families the same rows count."""
+        return child if self.names[child] in self.set_by_hand else None
+
     def counting_for(self, child: int) -> Encoded:
         """The codes of those rows that count toward a family."""
         plain = replace(self, measured={}, experiments=None)

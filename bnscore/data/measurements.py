@@ -32,7 +32,7 @@ class Measurements:
     ) -> tuple[Moments, np.ndarray]:
         """In the rows that count for a child, by state of the factors; and those states' codes."""
         data, values, name = self._data, self.standard.values, self._data.names[child]
-        key = factors, name if name in data.set_by_hand else None
+        key = factors, data.rows_key(child)
         if key not in self._kept:
             rows = np.flatnonzero(data.is_left_alone(name))
             groups = np.unique(data.ranks(factors)[rows], return_inverse=True)[1]

@@ -34,7 +34,7 @@ class GaussianScorer(FamilyScorer):
     def linear(self) -> Linear | None:
         """Under Laplace at the MLE, this is the score at the MAP: near enough to guide a search."""
         data, (form, prior) = self._data, self._score.formula
-        keys = [name if name in data.set_by_hand else "" for name in data.names]
+        keys = list(map(data.rows_key, range(self.n)))
         examples = {key: child for child, key in enumerate(keys)}
         if len(data.measured) < self.n or len(examples) * self.n**2 > MOST_PRODUCTS:
             return None

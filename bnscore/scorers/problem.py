@@ -76,10 +76,10 @@ class Problem(NamedTuple):
                 f"would pass the limit of {MOST_COPIED:,} cells. Use fewer columns or rows."
             )
         gaussian = GaussianScorer(data, score, constraints, monitor, is_small=is_small)
-        counters: dict[str, Scorer] = {}
+        counters: dict[int | None, Scorer] = {}
 
         def scorer_for(child: int, name: str) -> Scorer:
-            key = name if name in data.set_by_hand else ""
+            key = data.rows_key(child)
             if name not in data.measured and key not in counters:
                 rows = data.counting_for(child)
                 is_plain = is_small or not rows.n_rows
