@@ -12,7 +12,7 @@ from pytest import approx
 import bnscore as bn
 from bnscore.jit import Kernel
 from bnscore.local.table import ProbabilityTable
-from bnscore.network import answers, inference
+from bnscore.network import discrete, inference
 
 ALARM_EVIDENCE = [
     {"BP": "LOW", "CVP": "HIGH"},
@@ -136,7 +136,7 @@ def test_random_networks_against_brute_force(seed, monkeypatch):
     gappy = frame[:9].mask(random.random((9, 7)) < 0.5).assign(A=frame["A"])
     filled = network.impute(gappy)
     codes = {name: cells.cat.codes.to_numpy() for name, cells in gappy.items()}
-    plan, logs = answers._planned(network.distributions, codes, 9)
+    plan, logs = discrete._planned(network.distributions, codes, 9)
     by_row = np.array([plan.expect(logs, only).counts for only in np.eye(9)])
     posteriors = dict(zip(network.distributions, np.hsplit(by_row, plan.starts[1:-1]), strict=True))
     for number, row in gappy.iterrows():

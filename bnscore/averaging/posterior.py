@@ -11,7 +11,7 @@ import numpy as np
 
 from bnscore.averaging.averages import EdgePosterior
 from bnscore.averaging.draws import Draws
-from bnscore.averaging.sampler import Sampling, sample_graphs
+from bnscore.averaging.sampler import ChainOptions, sample_graphs
 from bnscore.averaging.sums import DagSums
 from bnscore.choices import EdgeMethod
 from bnscore.data.dataset import DataLike, encode
@@ -86,7 +86,7 @@ def edge_posterior(
     check_choice("method", method, get_args(EdgeMethod))
     if method == "exact" and (time_limit is not None or scheduler is not None):
         raise BnscoreError("time_limit and scheduler are for the sampler, not for the exact sum.")
-    options, price = Sampling(effort, chains, seed, time_limit), _edge_price(edge_prior)
+    options, price = ChainOptions(effort, chains, seed, time_limit), _edge_price(edge_prior)
     chosen, encoded = as_score(score), encode(data)
     _check_within_reach(encoded, chosen)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)

@@ -37,7 +37,7 @@ MOST_SETS = 2_500_000
 
 
 @dataclass(frozen=True)
-class Sampling:
+class ChainOptions:
     """The user's options."""
 
     effort: float
@@ -61,7 +61,7 @@ class Sampling:
 
 
 def sample_graphs(
-    scorer: Scorer, edge_price: float, options: Sampling, scheduler: Scheduler | None
+    scorer: Scorer, edge_price: float, options: ChainOptions, scheduler: Scheduler | None
 ) -> tuple[Sampled, Outcome]:
     """Also return the best graph of the search that starts the chains."""
     incumbent, ending = Incumbent("order", scorer.constraints.required), Ending.TIME_UP
@@ -82,7 +82,11 @@ def sample_graphs(
 
 
 def _run(
-    scorer: Scorer, table: WideTable, chains: Chains, options: Sampling, client: Scheduler | None
+    scorer: Scorer,
+    table: WideTable,
+    chains: Chains,
+    options: ChainOptions,
+    client: Scheduler | None,
 ) -> Sampled:
     monitor, effort, searched = scorer.monitor, options.effort, scorer.work
     work, seconds_left = FIRST_ROUND * min(1, effort), math.inf

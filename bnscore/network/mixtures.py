@@ -12,9 +12,9 @@ from bnscore.evidence.predictive import Predictive
 from bnscore.local.lines import Lines
 from bnscore.local.models import Distribution
 from bnscore.local.table import Codes, ProbabilityTable
-from bnscore.network import answers
-from bnscore.network.answers import Scope, ancestral
+from bnscore.network import discrete
 from bnscore.network.conditioning import Mixture, conditioned
+from bnscore.network.discrete import Scope, ancestral
 from bnscore.network.elimination import UNOBSERVED
 from bnscore.network.inference import TooLarge
 
@@ -42,10 +42,10 @@ def log_probabilities(nodes: Distributions, cells: Codes, n_rows: int) -> np.nda
 def posteriors(
     nodes: Distributions, cells: Codes, n_rows: int, targets: Scope
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `answers.posteriors`, for discrete targets."""
+    """As `discrete.posteriors`, for discrete targets."""
     tables, lines = split(nodes)
     if not lines:
-        return answers.posteriors(tables, cells, n_rows, targets)
+        return discrete.posteriors(tables, cells, n_rows, targets)
     size = math.prod(len(tables[name].states) for name in targets)
     chances, totals = np.empty((n_rows, size)), np.empty(n_rows)
     for found in _mixtures(nodes, cells, n_rows, targets):  # the targets vary slowest
@@ -81,13 +81,13 @@ def completions(
     random: np.random.Generator | None = None,
     n: int = 1,
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """As `answers.completions`. Without `random`, the likeliest component is taken at its mean.
+    """As `discrete.completions`. Without `random`, the likeliest component is taken at its mean.
 
     The logs are −∞ for an impossible row.
     """
     tables, lines = split(nodes)
     if not lines:
-        return answers.completions(tables, cells, n_rows, random, n)
+        return discrete.completions(tables, cells, n_rows, random, n)
     gaps = {name: np.full(n_rows, np.nan if name in lines else UNOBSERVED) for name in nodes}
     filled = {name: cells.get(name, gaps[name])[:, None].repeat(n, axis=1) for name in nodes}
     totals = np.empty(n_rows)
@@ -111,7 +111,7 @@ def completions(
             filled[name][found.rows] = values[..., place]
     flat = {name: own.ravel() for name, own in filled.items()}
     if tables:
-        flat |= answers.completions(tables, flat, n_rows * n, random)[0]
+        flat |= discrete.completions(tables, flat, n_rows * n, random)[0]
     return flat, totals
 
 
@@ -139,7 +139,7 @@ def _mixtures(nodes: Distributions, cells: Codes, n_rows: int, targets: Scope) -
         size = max(1, NUMBERS_PER_BATCH // numbers_per_row)
         for rows in np.split(alike, range(size, len(alike), size)):
             codes = {v: cells[v][rows] for v in tables if v in cells}
-            chances, totals = answers.posteriors(tables, codes, len(rows), switches)
+            chances, totals = discrete.posteriors(tables, codes, len(rows), switches)
             known = {name: cells[name][rows, None] for name in seen} | states
             with np.errstate(divide="ignore"):
                 logs = np.log(chances) + totals[:, None]

@@ -15,7 +15,7 @@ from bnscore.evidence.predictive import Predictive
 from bnscore.graph.dag import DAG
 from bnscore.local.table import row_numbers
 from bnscore.names import match_names
-from bnscore.network.answers import Scope, ancestral
+from bnscore.network.discrete import Scope, ancestral
 from bnscore.network.mixtures import Distributions, completions, is_seen, posteriors, predictive
 from bnscore.network.rows import Rows
 

@@ -42,7 +42,7 @@ class Order(NamedTuple):
     chosen: np.ndarray  # [variable]: its best set among those before it
 
 
-class Moves(NamedTuple):
+class Schedule(NamedTuple):
     movers: np.ndarray
     temperatures: np.ndarray
     draws: np.ndarray  # uniform, from 0 to 1
@@ -69,18 +69,18 @@ class Chain:
         """Move every variable once at each temperature. Return the number of steps of work."""
         n = len(self.order.variables)
         movers = self.random.permuted(np.tile(np.arange(n), (len(temperatures), 1)), axis=1)
-        moves = Moves(movers.ravel(), temperatures.repeat(n), self.random.random(movers.size))
+        schedule = Schedule(movers.ravel(), temperatures.repeat(n), self.random.random(movers.size))
         prospects = Prospects(np.empty(n, int), np.empty(n, int), np.empty(n, int), np.empty(n))
-        return _anneal(menu, self.order, moves, prospects)
+        return _anneal(menu, self.order, schedule, prospects)
 
 
 @kernel
-def _anneal(menu: Menu, order: Order, moves: Moves, prospects: Prospects) -> int:
+def _anneal(menu: Menu, order: Order, schedule: Schedule, prospects: Prospects) -> int:
     n, steps = len(order.variables), 0
     for child in range(n):
         order.chosen[child] = _first_fitting(menu, order, child, menu.starts[child])
-    for move in range(len(moves.movers)):
-        mover, temperature = moves.movers[move], moves.temperatures[move]
+    for move in range(len(schedule.movers)):
+        mover, temperature = schedule.movers[move], schedule.temperatures[move]
         origin = order.positions[mover]
         for at in range(origin, n - 1):
             _place(order, order.variables[at + 1], at)
@@ -91,7 +91,7 @@ def _anneal(menu: Menu, order: Order, moves: Moves, prospects: Prospects) -> int
         floor = menu.scores[order.chosen[mover]] + totals[origin] - totals[0]
         floor -= NEGLIGIBLE * temperature
         first, own_steps = _weigh_mover(menu, order, (mover, last), floor, prospects)
-        target = first + _draw(totals[first : last + 1], temperature, moves.draws[move])
+        target = first + _draw(totals[first : last + 1], temperature, schedule.draws[move])
         steps += others_steps + own_steps + 2 * n
 
         for at in range(min(origin, target), max(origin, target)):  # those that the mover passes
