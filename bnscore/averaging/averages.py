@@ -17,7 +17,7 @@ from bnscore.averaging.draws import Draws
 from bnscore.averaging.result import EdgeProbabilities
 from bnscore.averaging.sums import DagSums
 from bnscore.errors import check_integer, option, warn
-from bnscore.evidence.predictive import Predictive, weighted_mean
+from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
 from bnscore.graph.constraints import graph_of, parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.journal import keeping_journal
@@ -92,7 +92,7 @@ class EdgePosterior(EdgeProbabilities):
 
     def sample(self, n: int, *, seed: int | None = None) -> list[DAG]:
         """Draw `n` graphs: exactly and independently or, if sampled, from among the chains' own."""
-        random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
+        random = random_from(seed)
         drawn = self._graphs.sample(check_integer("n", n), random)
         graphs = {parents: graph_of(parents, self._names) for parents in set(drawn)}
         return [graphs[parents] for parents in drawn]

@@ -90,10 +90,10 @@ def cross_validate(
 def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Options:
     if isinstance(model, dict):
         known = list(inspect.signature(learn_graph).parameters)[1:]
-        for key in model.keys() - known:
+        if unknown := [key for key in model if key not in known]:
             raise BnscoreError(
-                f"The model {name!r} has {key!r}, which is no option of learn_graph. "
-                f"{suggestion(str(key), known)}"
+                f"The model {name!r} has {unknown[0]!r}, which is no option of learn_graph. "
+                f"{suggestion(str(unknown[0]), known)}"
             )
         return model
     if isinstance(model, Score) or (isinstance(model, str) and model.lower() in named_scores()):

@@ -54,8 +54,8 @@ def query(
         caption, table, keys = _explanation(network, known["given"])
     else:
         names = split_names(targets, network.graph.nodes)
-        for name in (name for name in names if "=" in name and name not in network.graph.nodes):
-            raise BnscoreError(f"{name!r} needs a --given or a --do of its own before it.")
+        if stray := [name for name in names if "=" in name and name not in network.graph.nodes]:
+            raise BnscoreError(f"{stray[0]!r} needs a --given or a --do of its own before it.")
         answer = network.query(
             names, given=known["given"], do=known["do"], samples=samples, seed=seed
         )

@@ -76,7 +76,9 @@ class Dataset:
                 sourced = with_targets_filled(sourced, roles.interventions)
                 if wanted := columns_to_cut(sourced, discretize, [weights, *continuous]):
                     sourced = self._cut(rows_in_use(sourced, weights, missing), wanted, weights)
-                measured = continuous_columns(sourced, continuous, {*roles[:2], *sourced.cuts})
+                measured = continuous_columns(
+                    sourced, continuous, {roles.weights, roles.interventions, *sourced.cuts}
+                )
                 self.encoded = encode_frame(sourced, roles._replace(continuous=measured), missing)
                 check_supported(self.encoded)
                 doubts.doubt_columns(self.encoded, sourced.source, sourced.vetted)

@@ -125,7 +125,8 @@ class Encoded:
             raise BnscoreError(f"The family of {name!r} has gaps, and so no counts.")
         if name in self.measured:
             return self.measurements.family(child, parents)
-        for parent in (self.names[p] for p in parents if self.names[p] in self.measured):
+        if numeric := [self.names[p] for p in parents if self.names[p] in self.measured]:
+            parent = numeric[0]
             raise BnscoreError(
                 f"{parent!r} is continuous, and cannot be a parent of {name!r}: a discrete "
                 f"variable has only discrete parents. Turn the edge round, or cut {parent!r} into "

@@ -104,7 +104,7 @@ class Predictive(Displayed):
 
     def sample(self, n: int, *, seed: int | None = None) -> np.ndarray:
         """An array of `n` rows of draws, with an independent column for each input."""
-        random = np.random.default_rng(None if seed is None else check_integer("seed", seed))
+        random = random_from(seed)
         shape = (check_integer("n", n), len(self.means))
         draws, bounds = random.random(shape), np.moveaxis(self.weights.cumsum(axis=-1), -1, 0)
         chosen = np.arange(shape[1]), sum((draws >= b for b in bounds[:-1]), np.zeros(shape, int))
@@ -130,3 +130,8 @@ def weighted_mean(parts: Sequence[tuple[float, Any]]) -> Any:
     for other in others:
         total = total.add(other, fill_value=0)
     return total
+
+
+def random_from(seed: int | None) -> np.random.Generator:
+    """For draws that a user asks for: without a seed, they differ each time."""
+    return np.random.default_rng(None if seed is None else check_integer("seed", seed))

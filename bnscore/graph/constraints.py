@@ -59,7 +59,8 @@ class Constraints:
         allowed[idle] = allowed[:, idle] = False
         for fault, banned in bans.items():
             allowed &= ~banned
-            for b, a in np.argwhere(needed & banned)[:1]:
+            if (needed & banned).any():
+                b, a = np.argwhere(needed & banned)[0]
                 raise BnscoreError(f"The edge {arrow(names[a], names[b])} {fault}.")
 
         parents = [tuple(np.flatnonzero(row).tolist()) for row in needed]
@@ -96,10 +97,9 @@ class Constraints:
                         f"The start graph has the edge {arrow(self.names[parent], name)}, which "
                         "the constraints rule out."
                     )
-            for parent in set(self.required[child]) - set(parents[child]):
-                raise BnscoreError(
-                    f"The start graph lacks the required edge {arrow(self.names[parent], name)}."
-                )
+            if lacking := set(self.required[child]) - set(parents[child]):
+                edge = arrow(self.names[min(lacking)], name)
+                raise BnscoreError(f"The start graph lacks the required edge {edge}.")
         self._check_limit(parents, "start-graph")
         return parents
 

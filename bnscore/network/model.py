@@ -14,7 +14,7 @@ import pandas as pd
 from bnscore.data.bins import Cuts, cuts_behind
 from bnscore.errors import BnscoreError, check_integer, counted, listing
 from bnscore.evidence.display import Displayed, Summary, TextTable
-from bnscore.evidence.predictive import Predictive
+from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
 from bnscore.local.models import Distribution
 from bnscore.names import as_names, match_name, match_names, naturally
@@ -154,7 +154,7 @@ class Network(Displayed):
         if samples is None:
             return pd.Series(situation.joint(names), index, name="probability")
         chances, errors = situation.estimate(
-            names, self._count(samples, "samples", 1), _random(seed)
+            names, self._count(samples, "samples", 1), random_from(seed)
         )
         answer = pd.Series(chances, index, name="probability")
         answer.attrs["standard_error"] = errors.tolist()
@@ -194,7 +194,7 @@ class Network(Displayed):
     ) -> pd.DataFrame:
         """Draw `n` independent rows, exactly, once `given` is seen and `do` is set by hand."""
         codes = self._situation(given, do, self.graph.nodes).draw(
-            self._count(n, "n", 0), _random(seed)
+            self._count(n, "n", 0), random_from(seed)
         )
         return pd.DataFrame(
             {
@@ -231,7 +231,3 @@ class Network(Displayed):
         return Summary(
             title, tables=[TextTable.of("", ["variable", "states", "parents", "cells"], rows)]
         )
-
-
-def _random(seed: int | None) -> np.random.Generator:
-    return np.random.default_rng(None if seed is None else check_integer("seed", seed))

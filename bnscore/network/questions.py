@@ -139,7 +139,8 @@ def _codes(
     names = match_names(map(str, states), tables, f"{argument} names")
     row = {names[str(typed)]: state for typed, state in states.items()}
     read = Rows.read(row, {name: tables[name].states for name in row}, cuts)
-    for name, cells in read.strange.items():
+    if read.strange:
+        name, cells = next(iter(read.strange.items()))
         raise BnscoreError(
             f"{argument}: {name!r} has no state {shorten(cells.labels[0])}. Its states are "
             f"{listing(cells.states, 12)}."

@@ -68,8 +68,8 @@ class Rows(NamedTuple):
         return cls(table, codes, strange, matched)
 
     def refuse_strange(self, names: Iterable[str], row: int | None = None) -> None:
-        for name in names:
-            column, labels, states, is_strange = self.strange[name]
+        if strange := [self.strange[name] for name in names]:
+            column, labels, states, is_strange = strange[0]
             row = int(is_strange.argmax()) if row is None else row
             raise BnscoreError(
                 f"{self.table.place(row, column)}: the network has never seen the state "

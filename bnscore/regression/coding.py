@@ -72,9 +72,11 @@ class Coding:
         self._expansion = basis.adapt(self._of_numbers(inputs.values), names, centre=centre)
         self._n_levels = sum(map(len, inputs.levels.values()))
         self.least_width = len(self._expansion.names or ()) + self._n_levels
-        how = ["A level's coefficient is its distance from the mean of its factor's levels."]
-        self.notes = [f"Taken as factors: {listing(inputs.levels, 20)}.", *how * centre]
-        self.notes *= bool(inputs.levels)
+        self.notes = [f"Taken as factors: {listing(inputs.levels, 20)}."] if inputs.levels else []
+        if inputs.levels and centre:
+            self.notes.append(
+                "A level's coefficient is its distance from the mean of its factor's levels."
+            )
 
     def _of_numbers(self, x: np.ndarray) -> np.ndarray:
         return x[:, self._numbers] if self._factors else x
@@ -96,7 +98,8 @@ class Coding:
         tied = []
         for factor in self._factors:
             size = len(factor.names)
-            tied += [slice(len(names), len(names) + size)] * self._centre
+            if self._centre:
+                tied.append(slice(len(names), len(names) + size))
             names += factor.names
             owners.append(np.full(size, factor.place))
             origins.append(factor.origins)

@@ -60,7 +60,8 @@ def _is_factor(counts: pd.Series, name: str, source: str) -> bool:
 def level_codes(table: SourcedFrame, name: str, levels: Sequence[str]) -> np.ndarray:
     column = _column(table.frame[name])
     codes = np.array([*codes_among(column.labels, levels, -1), -1])[column.codes]
-    for row in np.flatnonzero(codes < 0)[:1].tolist():
+    if (codes < 0).any():
+        row = int(np.argmax(codes < 0))
         if column.codes[row] < 0:
             raise BnscoreError(
                 f"{table.place(row, name)}: the cell is empty. Mend it, or leave out such rows "

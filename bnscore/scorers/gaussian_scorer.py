@@ -48,6 +48,7 @@ class GaussianScorer(FamilyScorer):
         rows_of = np.array(list(map(list(examples).index, keys)))
         m, p = moments.counts[:, None], np.arange(min(self.n, MOST_INPUTS) + 2)
         constants, det_power, powers = regression.curve(form, m, p, prior.strength)
+        # A line with p inputs pays as a binary table with as many parameters: one of p + 2 rows.
         charges = [self._score.charge(np.array(p + 2.0), 2, count) for count in moments.counts]
         constants = np.where((form == LIKELIHOOD) & (m <= p + 1), -np.inf, constants - charges)
         constants = constants[rows_of] - m[rows_of] * np.log(stats.standard.scales)[:, None]
@@ -120,7 +121,7 @@ class GaussianScorer(FamilyScorer):
             moments, _ = stats.moments(child, factors, columns[start : start + size])
             fits.append(regression.group_scores(form, moments, prior.strength).sum(axis=-1))
         m = float(moments.counts.sum())
-        charge = self._score.charge(np.array(q), columns.shape[1] + 2, m) if m else 0
+        charge = self._score.charge_for(q, inputs.shape[1] + 2, m) if m else 0
         return np.asarray(np.concatenate(fits) - charge - m * math.log(stats.standard.scales[own]))
 
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -74,9 +74,12 @@ class CountScore(Score):
         if not family.n_samples:  # every row sets it by hand
             return 0.0
         model = local_model(family)
-        r = model.n_parameters // family.q + 1  # of a table with as many parameters
-        charge = self.charge(np.array(float(family.q)), r, family.n_samples)
-        return model.fit(self.formula) - float(charge)
+        charge = self.charge_for(family.q, model.n_parameters // family.q, family.n_samples)
+        return model.fit(self.formula) - charge
+
+    def charge_for(self, q: float, n_free: int, n_samples: float) -> float:
+        """With `n_free` parameters for each joint state, any node pays as a table with as many."""
+        return float(self.charge(np.array(float(q)), n_free + 1, n_samples))
 
 
 class Prior(CountScore):

@@ -54,7 +54,8 @@ def best_tree(scorer: Scorer, incumbent: Incumbent) -> Ending:
         except graphlib.CycleError as error:
             cycle = [(b, a) for a, b in itertools.pairwise(error.args[1]) if chosen[b] == a]
         scorer.monitor.report("Tree search")
-        waiting *= count < MOST_BRANCHES  # past that, only go on down to some tree
+        if count >= MOST_BRANCHES:  # from here, only go on down to some tree
+            waiting.clear()
         for edge in cycle:
             heapq.heappush(waiting, branch([*barred, edge]))
     scores = rows[children, chosen].tolist()
