@@ -1,4 +1,4 @@
-"""The options that say what a table's columns are, and what its gaps mean."""
+"""The options that make a `Dataset` of a table: what its columns are, and what is hidden."""
 
 from __future__ import annotations
 
@@ -6,28 +6,19 @@ import functools
 import itertools
 import math
 import os
-import sys
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
 
 from bnscore import library
-from bnscore.choices import CutMethod, Missing
+from bnscore.cli.cutting import CutOptions
 from bnscore.cli.reading import FileOptions, Names, sizes_in, split_names
 from bnscore.errors import BnscoreError
-from bnscore.names import loosely
 
 
 @dataclass
-class DatasetOptions:
-    missing: Annotated[
-        Missing,
-        Option(
-            help="A missing cell is an error, drops its row, is a state, or is kept as unobserved."
-        ),
-    ] = "error"
+class DatasetOptions(CutOptions):
     continuous: Annotated[
         Names, Option(help="Columns of measurements; 'auto' for those with over ten numbers.")
     ] = None
@@ -40,27 +31,6 @@ class DatasetOptions:
             metavar="NAME=K", help="A variable of K states that no row shows; J-K ranks a range."
         ),
     ] = None
-    weights: Annotated[str | None, Option(help="A column that counts each row.")] = None
-    discretize: Annotated[
-        Names,
-        Option(
-            help="Columns to cut into bins; 'auto' for all that look continuous; or "
-            "NAME=1,2.5 for cuts of your own. Repeatable."
-        ),
-    ] = None
-    bins: Annotated[int, Option(help="The number of bins.")] = 3
-    cut_method: Annotated[CutMethod, Option(help="Bins of equal counts or equal width.")] = (
-        "quantile"
-    )
-    cuts: Annotated[
-        str | None, Option(help="Cut as a file from --save-cuts says.", metavar="FILE")
-    ] = None
-    save_cuts: Annotated[
-        str | None, Option(help="Keep the cuts, for new rows.", metavar="FILE")
-    ] = None
-
-    def __post_init__(self) -> None:
-        self._cuts_in_use: dict[str, list[float]] | None = None
 
     def dataset(
         self, path: str, file: FileOptions, scheduler: str | None = None
@@ -95,12 +65,14 @@ class DatasetOptions:
             file.read, also=[self.weights, self.interventions], keep_gaps=self.missing == "keep"
         )
         if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
-            table, wanted = self._cut_as_told(read(path))
+            table = library.with_targets_filled(read(path), self.interventions)
+            measured = split_names(self.continuous, table.names)
+            table, wanted = self._cut_as_told(table, measured)
             dataset = library.Dataset(
                 table,
                 weights=self.weights,
                 missing=self.missing,
-                continuous=split_names(self.continuous, table.names),
+                continuous=measured,
                 interventions=self.interventions,
                 discretize=wanted,
                 bins=self.bins,
@@ -116,52 +88,4 @@ class DatasetOptions:
         folder = library.Folder(path, read)
         return library.Dataset(
             folder, weights=self.weights, missing=self.missing, scheduler=scheduler
-        )
-
-    def cut(self, table: library.SourcedFrame) -> library.SourcedFrame:
-        table, wanted = self._cut_as_told(table)
-        found = library.find_cuts(
-            table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
-        )
-        table = library.cut_table(table, found)
-        self._note_cuts(table.cuts, wanted)
-        return table
-
-    def _cut_as_told(self, table: library.SourcedFrame) -> tuple[library.SourcedFrame, list[str]]:
-        """The table under the user's own cuts, and the columns whose cuts are yet to be found."""
-        table = library.with_targets_filled(table, self.interventions)
-        if self.missing == "drop":
-            table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
-        cuts = library.read_cuts(self.cuts) if self.cuts else {}
-        typed = []
-        for text in self.discretize or ():
-            name, _, points = text.rpartition("=")
-            if name and text not in table.names:
-                cuts[name] = library.parse_numbers(map(str.strip, points.split(",")), ".").tolist()
-            else:
-                typed += split_names([text], table.names)
-        others = [self.weights, *split_names(self.continuous, table.names)]
-        wanted = library.columns_to_cut(table, typed, others)
-        table = library.cut_table(table, cuts) if cuts else table
-        return table, [name for name in wanted if name not in table.cuts]
-
-    def _note_cuts(self, cuts: Mapping[str, Sequence[float]], found: list[str]) -> None:
-        self._cuts_in_use = {name: list(points) for name, points in cuts.items()}
-        for name in found if "auto" in (self.discretize or ()) else ():
-            print(f"Cut {name!r} at {', '.join(f'{at:g}' for at in cuts[name])}.", file=sys.stderr)
-
-    def finish(self) -> None:
-        if self.save_cuts:
-            library.write_cuts(self._cuts_in_use or {}, self.save_cuts)
-
-    def cut_alike(self, table: library.SourcedFrame) -> library.SourcedFrame:
-        """Cut new rows as the training rows were, in those columns that they have."""
-        cuts = self._cuts_in_use
-        if cuts is None:
-            if self.discretize:
-                raise BnscoreError("New rows need the training rows' cuts: give --cuts, or --data.")
-            cuts = library.read_cuts(self.cuts) if self.cuts else {}
-        present = set(map(loosely, table.names))
-        return library.cut_table(
-            table, {n: cut for n, cut in cuts.items() if loosely(n) in present}
         )

@@ -92,7 +92,8 @@ def _variables(
 ) -> tuple[dict[str, Column], dict[str, np.ndarray]]:
     measured = read_measurements(table, roles.continuous) if roles.continuous else {}
     columns = {name: Column(-np.isnan(v).view(np.int8), [""]) for name, v in measured.items()}
-    names = [name for name in table.names if name not in columns and name not in roles[:2]]
+    others = (roles.weights, roles.interventions)
+    names = [name for name in table.names if name not in columns and name not in others]
     if names:
         frame = table.frame if len(names) == table.frame.shape[1] else table.frame[names]
         columns |= zip(names, columns_of(frame), strict=True)
