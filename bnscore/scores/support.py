@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from bnscore.data.encoded import Encoded
+from typing import TYPE_CHECKING
+
 from bnscore.errors import BnscoreError, listing, option
 from bnscore.scores.base import CountScore, Prior
 from bnscore.scores.bge import BGe
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.ess import AnyScore
 from bnscore.scores.penalised import AIC, BIC
+
+if TYPE_CHECKING:  # --help imports every module here, and must not wait for pandas
+    from bnscore.data.encoded import Encoded
 
 
 def check_suits(score: AnyScore, data: Encoded) -> AnyScore:
