@@ -70,3 +70,21 @@ def test_options_that_would_do_nothing_are_named(run):
     assert "open" in run("show g.json Family Pressure --adjustment-set").stderr
     assert "One tier alone" in run("learn coronary.csv --tiers Family,Smoking").stderr
     assert "add --score" in run("validate coronary.csv '' --search tree", code=2).stderr
+
+
+def test_options_for_a_table_do_nothing_without_one(run, tmp_path):
+    run("convert 'x -> t' n.json --data curve.csv --discretize x,t --save-cuts cuts.json")
+    saved = (tmp_path / "cuts.json").read_text()
+    said = run("sample n.json -n 1 --save-cuts cuts.json --strength 2").stderr
+    assert "no use for --save-cuts, --strength" in said
+    assert (tmp_path / "cuts.json").read_text() == saved
+    assert "no use for --ess" in run("show n.json --ess 5").stderr
+    assert not run("predict n.json curve.csv --target t --cuts cuts.json").stderr.count("no use")
+    assert "add --score" in run("validate coronary.csv '[Family]' --max-parents 0", code=2).stderr
+
+
+def test_a_report_holds_the_answer_that_was_asked_for(run, tmp_path):
+    run("edges coronary.csv --query Pressure --do Smoking=yes --report e.html")
+    assert "P(Pressure | do(Smoking = yes)), averaged" in (tmp_path / "e.html").read_text()
+    run("regress curve.csv --target t --predict curve.csv --report r.html --json")
+    assert "Predictions of t, with 95% intervals" in (tmp_path / "r.html").read_text()

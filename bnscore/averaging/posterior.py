@@ -143,8 +143,8 @@ def _check_within_reach(data: Encoded, score: Score) -> None:
         )
     if data.has_gaps:
         raise PosteriorTooLarge(
-            "The posterior over graphs needs rows without gaps or hidden variables. Use "
-            f"{BOOTSTRAP}."
+            "The posterior over graphs needs rows without gaps or hidden variables. Use the "
+            f"complete rows, with {option('missing', 'drop')}, or {BOOTSTRAP}."
         )
     if len(data.names) > MOST_SAMPLED:
         raise PosteriorTooLarge(

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bnscore import library
+from bnscore.errors import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    Answer = tuple[str, pd.DataFrame, dict[str, Any]]
+
+class Answer(NamedTuple):
+    caption: str
+    table: pd.DataFrame
+    keys: dict[str, Any]
+
+    def text_table(self) -> library.TextTable:
+        return library.TextTable.of_columns(printable(self.caption), self.table, decimals=4)
 
 
 def spelled(given: Mapping[str, object], do: Mapping[str, object]) -> str:
@@ -25,11 +33,11 @@ def distribution(
     if isinstance(answer, library.Predictive):
         table = answer.table()
         caption = f"p({names[0]}{condition}), with its 95% interval"
-        return caption, table, {"targets": names, **table.iloc[0]}
+        return Answer(caption, table, {"targets": names, **table.iloc[0]})
     table = answer.to_frame().assign(**answer.attrs).reset_index(allow_duplicates=True)
     keys = {
         "targets": list(answer.index.names),
         "states": answer.index.to_frame().to_numpy(),
         "probabilities": answer.to_numpy(),
     }
-    return f"P({', '.join(answer.index.names)}{condition})", table, keys | answer.attrs
+    return Answer(f"P({', '.join(answer.index.names)}{condition})", table, keys | answer.attrs)

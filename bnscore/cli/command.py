@@ -7,7 +7,7 @@ import inspect
 import sys
 import typing
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import typer
@@ -45,6 +45,16 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     vars(command)["__signature__"] = inspect.Signature(flat)
     command.__annotations__ = {p.name: p.annotation for p in flat}
     return command
+
+
+def given(group: Any) -> dict[str, Any]:
+    """Those options of a group that are not at their defaults."""
+    values = ((field, getattr(group, field.name)) for field in dataclasses.fields(group))
+    return {field.name: value for field, value in values if value != field.default}
+
+
+def flags(names: Iterable[str]) -> str:
+    return ", ".join(f"--{name.replace('_', '-')}" for name in names)
 
 
 def _options_of(group: type) -> list[inspect.Parameter]:

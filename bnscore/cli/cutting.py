@@ -79,8 +79,8 @@ class CutOptions:
             print(f"Cut {name!r} at {', '.join(f'{at:g}' for at in cuts[name])}.", file=sys.stderr)
 
     def finish(self) -> None:
-        if self.save_cuts:
-            library.write_cuts(self._cuts_in_use or {}, self.save_cuts)
+        if self.save_cuts and self._cuts_in_use is not None:
+            library.write_cuts(self._cuts_in_use, self.save_cuts)
 
     def cut_alike(self, table: library.SourcedFrame) -> library.SourcedFrame:
         """Cut new rows as the training rows were, in those columns that they have."""

@@ -1,23 +1,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from bnscore import library
 from bnscore.choices import EdgeMethod, Mark, SearchName
 from bnscore.cli import modelling
-from bnscore.cli.answers import distribution, spelled
+from bnscore.cli.answers import Answer, distribution, spelled
+from bnscore.cli.command import flags, given
 from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import ScoreOptions, SearchOptions
-from bnscore.cli.output import OutputOptions, show_table, write_csv
+from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.reading import Data, FileOptions, Names, split_names
 from bnscore.cli.situation import SituationOptions
 from bnscore.errors import BnscoreError, check_fraction, warn
-
-if TYPE_CHECKING:
-    from bnscore.cli.answers import Answer
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,8 @@ class PosteriorOptions:
     ] = None
     chains: Annotated[int | None, Option(help="Of the sampler; by default 8.")] = None
     time_limit: Annotated[
-        float | None, Option(metavar="SECONDS", help="Stop the sampler after so long.")
+        float | None,
+        Option(metavar="SECONDS", help="Stop the sampler after so long; runs then differ."),
     ] = None
 
 
@@ -110,31 +109,37 @@ def edges(
     shared |= limits.arguments(dataset)
 
     found: library.EdgeProbabilities | None = None
+    own = given(posterior) | given(averages)
     if first := _first_try(method, bootstrap, scheduler, score.estimates_evidence):
         try:
-            found = library.edge_posterior(dataset, method=first, **_given(posterior), **shared)
-        except library.PosteriorTooLarge:
+            found = library.edge_posterior(dataset, method=first, **given(posterior), **shared)
+        except library.PosteriorTooLarge as error:
             if method != "auto":
                 raise
+            if own:
+                raise BnscoreError(f"{error} But the bootstrap takes no {flags(own)}.") from None
     if found is None:
-        if own := _given(posterior) | _given(averages):
+        if own:
             raise BnscoreError(
-                f"{_flags(own)}: only the posterior offers this, and these data and options call "
-                "for the bootstrap. Give --method mcmc for the posterior, or the reason against it."
+                f"These options call for the bootstrap, which takes no {flags(own)}. For the "
+                "posterior, give --method mcmc, and a score such as bic or bdeu."
             )
-        found = library.bootstrap_edges(dataset, **_given(bootstrap), **shared)
+        found = library.bootstrap_edges(dataset, **given(bootstrap), **shared)
+    elif method != "auto" and given(bootstrap):
+        warn(f"--method {method} has no use for the bootstrap's {flags(given(bootstrap))}.")
 
     consensus, answer = found.consensus(threshold), _answer(found, question, seed)
-    out.show(found, **library.graph_keys(consensus), **({"query": answer[2]} if answer else {}))
+    out.show(found, **library.graph_keys(consensus), **({"query": answer.keys} if answer else {}))
     if answer and not out.json:
         print()
-        show_table(*answer[:2], None, json=False)
+        print(answer.text_table().text(None))
     if table:
         write_csv(found.table.assign(kind=found.meaning), table)
     if averages.ancestors and isinstance(found, library.EdgePosterior):
         paths = found.ancestors.stack().rename("probability").reset_index()
         write_csv(paths[paths["from"] != paths["to"]], averages.ancestors)
-    out.save(found, consensus, format, threshold=threshold)
+    answers = [answer.text_table()] if answer else []
+    out.save(found, consensus, format, answers=answers, threshold=threshold)
 
 
 def _first_try(
@@ -147,22 +152,12 @@ def _first_try(
     asks_bootstrap = bootstrap.resamples is not None or scheduler is not None
     if method == "exact" and asks_bootstrap:
         raise BnscoreError("--resamples and --scheduler are not for --method exact.")
-    if method == "mcmc" and _given(bootstrap):
-        warn(f"--method mcmc has no use for the bootstrap's {_flags(_given(bootstrap))}.")
     if method != "auto":
         return None if method == "bootstrap" else method
     if asks_bootstrap or not has_posterior:
         return None
     # --search and --restarts choose the bootstrap, but only where no exact sum is to be had.
-    return "exact" if _given(bootstrap) else "auto"
-
-
-def _given(options: object) -> dict[str, Any]:
-    return {name: value for name, value in vars(options).items() if value is not None}
-
-
-def _flags(options: dict[str, Any]) -> str:
-    return ", ".join(f"--{name.replace('_', '-')}" for name in options)
+    return "exact" if given(bootstrap) else "auto"
 
 
 def _answer(found: object, question: dict[str, Any] | None, seed: int) -> Answer | None:
@@ -171,4 +166,4 @@ def _answer(found: object, question: dict[str, Any] | None, seed: int) -> Answer
     known = {key: question[key] for key in ("given", "do")}
     answer = found.query(**question, seed=seed)
     caption, table, keys = distribution(answer, question["targets"], spelled(**known))
-    return f"{caption}, averaged over graphs", table, keys | known
+    return Answer(f"{caption}, averaged over graphs", table, keys | known)

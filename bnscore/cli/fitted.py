@@ -8,10 +8,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bnscore import library
+from bnscore.cli.command import flags, given
 from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import GraphOptions, PriorOptions
 from bnscore.cli.reading import FileOptions, Scheduler
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, warn
 
 Model = Annotated[
     str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")
@@ -26,12 +27,19 @@ class FitOptions(PriorOptions, GraphOptions):
     )
     scheduler: Scheduler = None
 
-    def network(self, model: str, file: FileOptions, kinds: DatasetOptions) -> library.Network:
+    def network(
+        self, model: str, file: FileOptions, kinds: DatasetOptions, *, cuts_rows: bool = False
+    ) -> library.Network:
         if self.data is not None:
             return self.fitted(self.load(model), file, kinds)
         if library.is_graph_text(model) or self.prior is not None or self.ess is not None:
             raise BnscoreError("Give --data FILE to fit the graph's tables to.")
+        self._doubt_unused(kinds, used={"cuts"} if cuts_rows else set())
         return library.read_network(model)
+
+    def _doubt_unused(self, kinds: DatasetOptions, used: set[str]) -> None:
+        if unused := (given(self) | given(kinds)).keys() - {"undirected", *used}:
+            warn(f"Without --data, there is no use for {flags(sorted(unused))}.")
 
     def graph_or_network(
         self, graph: str, file: FileOptions, kinds: DatasetOptions, format: str | None = None
@@ -48,7 +56,8 @@ class FitOptions(PriorOptions, GraphOptions):
                 else library.dag_of(record, graph, self.undirected)
             )
         if self.data is not None:
-            model = self.fitted(model, file, kinds)
+            return self.fitted(model, file, kinds)
+        self._doubt_unused(kinds, used=set())
         return model
 
     def new_rows(self, path: str, file: FileOptions) -> library.SourcedFrame:

@@ -44,6 +44,10 @@ class PriorOptions:
         float | None, Option(help="Of BGe's prior on continuous variables; by default 1.")
     ] = None
 
+    @property
+    def has_prior(self) -> bool:
+        return (self.prior, self.ess, self.strength) != (None, None, None)
+
     def chosen_prior(self, usual: str = "bdeu") -> Prior:
         prior = as_prior(self.prior or usual)
         if self.strength is not None:
@@ -86,7 +90,7 @@ class ScoreOptions(PriorOptions):
             if not isinstance(score, BIC):
                 raise BnscoreError(f"--penalty belongs to bic, not to {score.name}.")
             score = BIC(penalty=self.penalty)
-        if not self._suits(as_score(self.score)) and (self.prior or self.ess or self.strength):
+        if not self._suits(as_score(self.score)) and self.has_prior:
             raise BnscoreError(
                 f"The score {self.score} takes no --prior or --ess, nor --strength. --prior goes "
                 "with laplace and laplace-map, and --ess with those and with a prior: add --score "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +13,7 @@ from typer import Option
 
 from bnscore import files, library
 from bnscore.cli.command import spoken_warnings
-from bnscore.errors import BnscoreError, printable
+from bnscore.errors import BnscoreError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,26 +69,17 @@ def write_csv(frame: pd.DataFrame, path: str | None) -> None:
         files.write_whole(path, library.frame_to_csv(frame))
 
 
-def show_table(
-    caption: str, table: pd.DataFrame, path: str | None, json: bool, **keys: object
-) -> None:
-    """A small answer: to read, unless it goes to a file or is asked for as JSON."""
-    if path:
+def write_table(table: pd.DataFrame, path: str | None, json: bool, /, **keys: object) -> None:
+    """As CSV, unless JSON is to have standard output to itself."""
+    if path or not json:
         write_csv(table, path)
     if json:
         print_json(**keys)
-    elif not path:
-        print(library.TextTable.of_columns(printable(caption), table, decimals=4).text(None))
 
 
 def write_rows(rows: pd.DataFrame, path: str | None, json: bool) -> None:
-    if path or not json:
-        write_csv(rows, path)
-    if json:
-        print_json(
-            columns=list(rows.columns),
-            rows=rows.astype(object).where(rows.notna(), None).to_numpy(),
-        )
+    cells = rows.astype(object).where(rows.notna(), None).to_numpy() if json else None
+    write_table(rows, path, json, columns=list(rows.columns), rows=cells)
 
 
 @dataclass(frozen=True)
@@ -139,6 +130,7 @@ class OutputOptions:
         graph: library.GraphLike | None = None,
         format: str | None = None,
         figure: str | None = None,
+        answers: Sequence[library.TextTable] = (),
         **options: object,
     ) -> None:
         if graph is not None:
@@ -146,6 +138,7 @@ class OutputOptions:
                 library.write_graph(graph, path, format=format)
         if self.report:
             command = {"command": shlex.join(["bnscore", *sys.argv[1:]])}
-            files.write_whole(self.report, library.render_report(result, spoken_warnings, command))
+            page = library.render_report(result, spoken_warnings, command, answers)
+            files.write_whole(self.report, page)
         for path in self.figures:
             write_figure(result, path, figure, **options)

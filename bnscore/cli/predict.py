@@ -6,7 +6,7 @@ from typer import Option
 
 from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions, Model, Rows
-from bnscore.cli.output import AsJson, CsvFile, check_outputs, print_json, write_csv
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
 from bnscore.cli.reading import FileOptions
 from bnscore.errors import counted, warn
 from bnscore.names import match_name
@@ -30,29 +30,24 @@ def predict(
     import pandas as pd
 
     check_outputs([output, kinds.save_cuts], [model, rows, fit.data, kinds.cuts])
-    network = fit.network(model, file, kinds)
+    network = fit.network(model, file, kinds, cuts_rows=True)
     table = kinds.cut_alike(fit.new_rows(rows, file))
     if (target := match_name(target, network.graph.nodes, "--target names")) in network.continuous:
         predictions = network.predict(table, target).table()
-        if output or not json:
-            write_csv(predictions, output)
-        if json:
-            print_json(target=target, predictions=predictions)
+        write_table(predictions, output, json, target=target, predictions=predictions)
         return
     chances = network.predict_proba(table, target)
-    name, likeliest = chances.columns.name, chances.idxmax(axis=1)
-    tied = int(
-        (
-            (chances.max(axis=1).to_numpy()[:, None] - chances.to_numpy() < 1e-12).sum(axis=1) > 1
-        ).sum()
-    )
-    if tied:
+    likeliest, values = chances.idxmax(axis=1), chances.to_numpy()
+    n_likeliest = (values.max(axis=1, keepdims=True) - values < 1e-12).sum(axis=1)
+    if tied := int((n_likeliest > 1).sum()):
         warn(f"In {counted(tied, 'row')}, several states tie as the likeliest; the first is named.")
-    if output or not json:
-        named = chances.rename(columns=lambda state: f"P({name}={state})")
-        write_csv(pd.concat([likeliest.rename(name), named], axis=1), output)
-    if json:
-        states, probabilities = list(chances.columns), chances.to_numpy()
-        print_json(
-            target=name, states=states, predictions=list(likeliest), probabilities=probabilities
-        )
+    named = chances.rename(columns=lambda state: f"P({target}={state})")
+    write_table(
+        pd.concat([likeliest.rename(target), named], axis=1),
+        output,
+        json,
+        target=target,
+        states=list(chances.columns),
+        predictions=list(likeliest),
+        probabilities=values,
+    )

@@ -1,22 +1,19 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from bnscore import library
-from bnscore.cli.answers import distribution, spelled
+from bnscore.cli.answers import Answer, distribution, spelled
 from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.fitted import FitOptions, Model
 from bnscore.cli.modelling import Seed
-from bnscore.cli.output import AsJson, CsvFile, check_outputs, show_table
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
 from bnscore.cli.reading import FileOptions, Names, split_names
 from bnscore.cli.situation import SituationOptions
 from bnscore.errors import BnscoreError
-
-if TYPE_CHECKING:
-    from bnscore.cli.answers import Answer
 
 
 def query(
@@ -51,16 +48,19 @@ def query(
     network = fit.network(model, file, kinds)
     known = situation.arguments(network, file.decimal)
     if most_probable:
-        caption, table, keys = _explanation(network, known["given"])
+        answer = _explanation(network, known["given"])
     else:
         names = split_names(targets, network.graph.nodes)
         if stray := [name for name in names if "=" in name and name not in network.graph.nodes]:
             raise BnscoreError(f"{stray[0]!r} needs a --given or a --do of its own before it.")
-        answer = network.query(
+        found = network.query(
             names, given=known["given"], do=known["do"], samples=samples, seed=seed
         )
-        caption, table, keys = distribution(answer, names, spelled(**known))
-    show_table(caption, table, output, json, **keys, **known)
+        answer = distribution(found, names, spelled(**known))
+    if output or json:
+        write_table(answer.table, output, json, **answer.keys, **known)
+    else:
+        print(answer.text_table().text(None))
 
 
 def _explanation(network: library.Network, given: dict[str, str]) -> Answer:
@@ -69,7 +69,7 @@ def _explanation(network: library.Network, given: dict[str, str]) -> Answer:
     states = network.most_probable(given)
     joint, seen = network.log_probability(pd.DataFrame([{**given, **states}, given]))
     chance, kind = math.exp(joint - seen), "density" if network.continuous else "P"
-    return (
+    return Answer(
         f"The most probable explanation: {kind}(all these{spelled(given, {})}) = {chance:.4g}",
         pd.DataFrame(states.items(), columns=["variable", "state"]),
         {"states": states, "probability": chance},

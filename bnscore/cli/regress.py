@@ -107,6 +107,7 @@ def regress(
         }
         result = library.compare_models(fits) if len(fits) > 1 else fits.popitem()[1]
 
+    answers = []
     if predict is None:
         out.show(result)
     else:
@@ -123,10 +124,13 @@ def regress(
         beside = pd.concat([new.frame.reset_index(drop=True), predictions], axis=1)
         for path in out.others:
             write_csv(beside, path)
-        if not out.json and not out.others:
-            caption = f"\nPredictions of {name}, with {level:.0%} intervals"
-            print(library.TextTable.of_columns(caption, beside).text(None))
-    out.save(result, figure=figure or (None if select else "fit"))
+        is_printed = not out.json and not out.others
+        if is_printed or out.report:
+            caption = f"Predictions of {name}, with {level:.0%} intervals"
+            answers.append(library.TextTable.of_columns(caption, beside))
+        if is_printed:
+            print(f"\n{answers[0].text(None)}")
+    out.save(result, figure=figure or (None if select else "fit"), answers=answers)
 
 
 def _bases(

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from bnscore import library
 from bnscore.cli import modelling
+from bnscore.cli.command import given
 from bnscore.cli.dataset import DatasetOptions
 from bnscore.cli.modelling import GRAPH_HELP, GraphOptions, PriorOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
@@ -45,11 +46,8 @@ def validate(
     """
     out.check([data, *(graph or ()), kinds.cuts, *limits.inputs], kinds.save_cuts)
     out.check_figures_only("validate")
-    if (
-        graph
-        and not score
-        and (search != "auto" or any([limits.tiers, limits.max_parents, *limits.inputs]))
-    ):
+    has_limits = given(limits).keys() - {"n_jobs", "progress"}
+    if graph and not score and (search != "auto" or has_limits):
         raise BnscoreError("A search and constraints are for learning: add --score, such as bic.")
     names = split_names(score, ()) or ([] if graph else USUAL_SCORES)
     scores = {f"learned by {name}": priors.applied_to(name) for name in names}
@@ -61,7 +59,7 @@ def validate(
         models | {name: {"score": one, **options} for name, one in scores.items()},
         folds=folds,
         target=target,
-        prior=priors.chosen_prior() if priors.prior or priors.ess or priors.strength else None,
+        prior=priors.chosen_prior() if priors.has_prior else None,
         seed=seed,
         scheduler=scheduler,
         n_jobs=limits.n_jobs,

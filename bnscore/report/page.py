@@ -10,7 +10,7 @@ from bnscore import __version__
 from bnscore.checking.explanation import GraphExplanation
 from bnscore.errors import BnscoreError, printable
 from bnscore.evidence.comparison import ModelComparison
-from bnscore.evidence.display import Displayed
+from bnscore.evidence.display import Displayed, TextTable
 from bnscore.files import PathLike, write_whole
 from bnscore.learning.result import SearchResult
 from bnscore.regression.result import RegressionFit
@@ -38,8 +38,12 @@ def write_report(result: object, path: PathLike) -> None:
 
 
 def render_report(
-    result: Displayed, warnings: Sequence[str] = (), settings: Mapping[str, object] | None = None
+    result: Displayed,
+    warnings: Sequence[str] = (),
+    settings: Mapping[str, object] | None = None,
+    answers: Sequence[TextTable] = (),
 ) -> str:
+    """`answers` are to what a command asked of the result, and come before its own tables."""
     import jinja2
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -51,7 +55,7 @@ def render_report(
     return template.render(
         summary=summary,
         figures=[_figure(owner, kind) for owner, kind in _figures_of(result)],
-        tables=[table.html(MOST_ROWS) for table in summary.tables if table.rows],
+        tables=[table.html(MOST_ROWS) for table in (*answers, *summary.tables) if table.rows],
         warnings=list(dict.fromkeys([*warnings, *result.journal.warnings])),
         settings={
             "bnscore": __version__,
