@@ -160,3 +160,10 @@ def test_advice_on_a_mixed_table_can_be_followed(run):
     assert "--missing drop" in refusal and "keep" not in refusal and "state" not in refusal
     said = run(f"{line} --missing drop --continuous body_mass_g --discretize auto").stderr
     assert "Cut 'bill_depth_mm'" in said and "Cut 'body_mass_g'" not in said
+
+
+def test_a_report_on_measurements_alone_says_nothing_of_bdeu(tmp_path):
+    data = bn.Dataset(bn.load_dataset("longley")[["GNP", "UNEMP"]], continuous=["GNP", "UNEMP"])
+    assert bn.learn_graph(data).summary().settings["prior"] == "bge"
+    bn.write_report(bn.compare_scores(data, {"a": [], "b": "GNP -> UNEMP"}), tmp_path / "r.html")
+    assert "equivalent sample size" not in (tmp_path / "r.html").read_text()

@@ -32,11 +32,12 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
             tally = fit.tally(score)
         except NoCurvature as error:
             warn(f"{error} The graph's score is given by Cheeseman–Stutz.")
-            tally = fit.tally(score := Traits.of(score).prior)
+            score = Traits.of(score).prior  # on expected counts, that is Cheeseman–Stutz
+            tally = fit.tally(score)
         outcome = outcome._replace(trace=(*outcome.trace[:-1], (outcome.search, tally.total)))
     settings = {
         "score": score.name,
-        "prior": Traits.of(score).prior.name,
+        "prior": fit.traits(score).prior.name,
         **settings,
         **limits.given,
     }

@@ -88,7 +88,9 @@ class Network(Displayed):
         """The distribution of `target` in each row, given its other cells that are observed."""
         target = match_name(target, self.graph.nodes, "target names")
         if not (states := self._all_states[target]):
-            raise BnscoreError(f"{target!r} is continuous: use predict.")
+            raise BnscoreError(
+                f"{target!r} is continuous: use predict, as of fit_network's result."
+            )
         read = self._read_for(rows, target)
         index = read.table.frame.index
         chances, logs = mixtures.posteriors(self.distributions, read.codes, len(index), (target,))

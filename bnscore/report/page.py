@@ -73,14 +73,16 @@ def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
     if isinstance(result, SearchResult):
         yield result, "progress"
     if isinstance(result, ScoreComparison):
-        kinds = ["growth", *["ess"] * result.has_tables, "graph"]
-        yield from ((result, kind) for kind in kinds)
+        yield result, "growth"
+    if isinstance(result, ScoreComparison | ScoreRanking) and result.has_tables:
+        yield result, "ess"
+    if isinstance(result, ScoreComparison):
+        yield result, "graph"
     if isinstance(result, RegressionFit):
         yield result, "coefficients"
     if isinstance(result, GraphExplanation):
         yield result, "moves"
     if isinstance(result, ScoreRanking):
-        yield result, "ess"
         yield result.comparisons[result.table.index[0]], "errors"
     if isinstance(result, ModelComparison) and isinstance(
         result.models[result.best], RegressionFit

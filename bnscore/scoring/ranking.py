@@ -60,6 +60,10 @@ class ScoreRanking(Displayed):
         """Whether one of the usual `ess` would put the graphs in another order."""
         return bool(self._other_orders())
 
+    @property
+    def has_tables(self) -> bool:
+        return any(one.has_tables for one in self._comparisons.values())
+
     def _exact_by_ess(self) -> pd.DataFrame:
         rows = [self._comparisons[name].by_ess["exact"] for name in self._table.index]
         return pd.DataFrame(rows).set_axis(self._table.index)
@@ -123,7 +127,7 @@ class ScoreRanking(Displayed):
             for method, words in self._methods.items()
         ]
         findings, first = [self._finding()], next(iter(self._comparisons.values()))
-        if first.has_tables:
+        if self.has_tables:
             findings.append(self._on_the_prior())
             by_ess = self.by_ess.add_prefix("ess=")
             grids.append(TextTable.of_frame("Probabilities under BDeu", by_ess))
