@@ -293,7 +293,8 @@ def test_explain_tells_what_the_data_rule_out_from_what_the_user_does():
     why = bn.explain_graph(measured(frame), "f0 -> x0", score=lambda family: -len(family.parents))
     assert why.edges["loss"].tolist() == [-1]
     imposed = measured(frame.assign(set="x1"), interventions="set")
-    assert with_warnings(bn.explain_graph, imposed, "x0 -> x1")[1] == []
+    (said,) = with_warnings(bn.explain_graph, imposed, "x0 -> x1")[1]  # and none of a breach
+    assert said.startswith("No edge can show an effect of 'x1' on 'f0'")
 
 
 def test_a_weaker_prior_is_advised_only_where_it_gains():

@@ -106,9 +106,8 @@ def test_a_variable_that_every_row_sets_has_no_parents(trial):
         network = bn.fit_network(data, found)
     assert "Learned" in str(found) and network.query("Switch").tolist() == [0.5, 0.5]
     other = bn.Dataset(trial.assign(set="x"), interventions="set", continuous="x")
-    assert with_warnings(bn.fit_network, other, bn.learn_graph(other))[0].query("x").std == approx(
-        1, abs=0.1
-    )
+    found = with_warnings(bn.learn_graph, other)[0]
+    assert with_warnings(bn.fit_network, other, found)[0].query("x").std == approx(1, abs=0.1)
 
 
 def test_faults_are_named(trial):

@@ -167,3 +167,19 @@ def test_a_report_on_measurements_alone_says_nothing_of_bdeu(tmp_path):
     assert bn.learn_graph(data).summary().settings["prior"] == "bge"
     bn.write_report(bn.compare_scores(data, {"a": [], "b": "GNP -> UNEMP"}), tmp_path / "r.html")
     assert "equivalent sample size" not in (tmp_path / "r.html").read_text()
+
+
+def test_a_dose_that_cures_is_not_passed_over_in_silence():
+    random = np.random.default_rng(0)
+    dose = random.uniform(0, 10, 400)
+    trial = pd.DataFrame({"dose": dose, "cured": random.uniform(0, 10, 400) < dose, "set": "dose"})
+    observed = bn.Dataset(trial.drop(columns="set"), continuous="dose")
+    randomised = bn.Dataset(trial, continuous="dose", interventions="set")
+    for data, tiers in [(observed, [["dose"], ["cured"]]), (randomised, [])]:
+        with pytest.warns(bn.BnscoreWarning, match="'dose' on 'cured'.*--discretize dose"):
+            assert not bn.learn_graph(data, tiers=tiers).graph.edges
+    network = bn.fit_network(observed, bn.learn_graph(observed, tiers=[["cured"], ["dose"]]))
+    with pytest.warns(bn.BnscoreWarning, match="Setting 'dose' cannot move 'cured'"):
+        network.query("cured", do={"dose": 9})
+    cut = bn.Dataset(trial, discretize="dose", interventions="set")
+    assert bn.learn_graph(cut).graph.edges == (("dose", "cured"),)

@@ -19,6 +19,8 @@ def data_notes(data: Encoded) -> list[str]:
             " A discrete variable has only discrete parents. So an edge between the two kinds "
             "points to the continuous one by that rule, whichever is the cause."
         )
+        if causes := naturally(data.set_by_hand & data.measured.keys()):
+            notes[0] += f" To see what {listing(causes)} does to one, cut it into bins."
     if data.set_by_hand:
         names = listing(naturally(data.set_by_hand), 12)
         notes.append(f"Some rows set {names} by hand, and do not count toward that one's family.")

@@ -207,6 +207,7 @@ class Network(Displayed):
 
     def _situation(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Situation:
         situation = Situation(self.distributions, self.cuts, given, do)
+        situation.doubt_kinds(targets)
         situation.doubt_directions(self.graph, targets)
         return situation
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.data.bins import Cuts
-from bnscore.errors import BnscoreError, listing, shorten, warn
+from bnscore.errors import BnscoreError, listing, option, shorten, warn
 from bnscore.evidence.predictive import Predictive
 from bnscore.graph.dag import DAG
 from bnscore.local.table import row_numbers
@@ -90,6 +90,17 @@ class Situation:
             if name not in codes:
                 codes[name] = table.draw(n, codes, random)
         return codes
+
+    def doubt_kinds(self, targets: Collection[str]) -> None:
+        if not all(self.tables[name].states for name in self.given):
+            return  # what is set then changes what those measurements tell
+        causes = [name for name in self.done if not self.tables[name].states]
+        if causes and (effects := [name for name in targets if self.tables[name].states]):
+            warn(
+                f"Setting {listing(causes)} cannot move {listing(effects)}, whatever the data "
+                "shows, since a discrete variable has no continuous parent. To ask that, fit with "
+                f"{option('discretize', causes[:5])}."
+            )
 
     def doubt_directions(self, graph: DAG, targets: Collection[str]) -> None:
         """An effect rests on a direction that the data left open if a path that may be causal

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnscore.data.encoded import Encoded
 from bnscore.data.spread import Spread
-from bnscore.errors import BnscoreError
+from bnscore.errors import BnscoreError, listing, option, warn
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.knowledge import Knowledge
 from bnscore.running.monitor import Monitor
@@ -46,6 +46,8 @@ class Problem(NamedTuple):
         limits = Constraints.build(
             data.names, knowledge, idle - data.measured.keys(), bans, targets
         )
+        if UNMIXED in bans:
+            _doubt_lost_pairs(data, knowledge, bans[UNMIXED] & ~limits.allowed.T)
         return cls(data, score, limits)
 
     def first_graph(self) -> list[Parents]:
@@ -94,6 +96,25 @@ def unmixed(data: Encoded) -> dict[str, np.ndarray]:
     """The edges that have no score, by the reason in words."""
     is_measured = np.array([name in data.measured for name in data.names])
     return {UNMIXED: ~is_measured[:, None] & is_measured} if data.measured else {}
+
+
+def _doubt_lost_pairs(data: Encoded, knowledge: Knowledge, has_no_way: np.ndarray) -> None:
+    """A measurement that comes before a discrete variable cannot be linked to it either way."""
+    if not has_no_way.any():
+        return
+    is_open = [
+        size > 1 and v not in data.always_set
+        for v, size in zip(data.names, data.sizes, strict=True)
+    ]
+    is_lost = has_no_way & Constraints.build(data.names, knowledge).allowed
+    if is_lost[is_open].any():
+        effects = list(itertools.compress(data.names, is_lost.any(axis=1) & is_open))
+        causes = list(itertools.compress(data.names, is_lost[is_open].any(axis=0)))
+        warn(
+            f"No edge can show an effect of {listing(causes)} on {listing(effects)}: a discrete "
+            "variable has no continuous parent, and the constraints or experiments rule out the "
+            f"other direction. To look for one, give {option('discretize', causes[:5])}."
+        )
 
 
 def _of_counts(
