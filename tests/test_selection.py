@@ -248,7 +248,8 @@ def test_the_score_of_a_node_is_its_regression():
     assert families["score"]["rain"] == approx(integrated(frame[[]], frame["rain"]).log_evidence)
     with pytest.raises(bn.BnscoreError, match="no discrete parent.*'soil'"):
         bn.learn_graph(data, score="regression")
-    found = bn.learn_graph(data, score="regression", forbidden="soil -> *")
+    with pytest.warns(bn.BnscoreWarning, match="No edge can show an effect"):
+        found = bn.learn_graph(data, score="regression", forbidden="soil -> *")
     assert list(map(set, found.graph.edges)) == [{"rain", "crop"}]
 
 
