@@ -181,3 +181,40 @@ def test_a_ranking_says_when_it_rests_on_the_prior(coronary):
     assert "depends on the prior" in str(ranked)
     clear = bn.compare_scores(coronary, {"apart": [], "linked": "M. Work -> P. Work"})
     assert not clear.depends_on_ess and "order is the same" in str(clear)
+
+
+@pytest.mark.parametrize("code", ["-999", "-999.0", "999"])
+def test_a_number_that_stands_for_missing_is_named(run, write, code):
+    random = np.random.default_rng(0)
+    age = random.integers(0, 100, 200)
+    table = pd.DataFrame({"age": age.astype(str), "price": 90 - age / 2 + random.normal(size=200)})
+    assert "99" in set(table["age"])
+    write(table.to_csv(index=False), "clean.csv")
+    table.loc[:3, "age"] = code
+    write(table.to_csv(index=False), "coded.csv")
+    for line in (
+        "regress {} --target price",
+        "learn {} --continuous auto",
+        "learn {} --discretize auto",
+    ):
+        assert "far from" not in run(line.format("clean.csv")).stderr
+        said = run(line.format("coded.csv")).stderr
+        assert f"'{code.removesuffix('.0')}' in 'age' lies far from" in said
+        assert (
+            "dropped 4 of 200"
+            in run(f"{line.format('coded.csv')} --na {code} --missing drop").stderr
+        )
+
+
+def test_a_column_of_targets_is_recognised(run, write):
+    write("A,B,set\n0,1,\n1,1,B\n1,0,A;B\n0,0,\n")
+    assert "--interventions set" in run("learn table.csv", code=2).stderr
+    assert not run("learn table.csv --interventions set").stderr
+
+
+def test_advice_on_measurements_can_be_followed(run):
+    assert "--continuous t --continuous x" in run("learn curve.csv").stderr
+    assert "--drop Obs" in run("learn longley.csv --continuous auto --search hc").stderr
+    assert "holds labels" in run("regress coronary.csv --target Smoking", code=2).stderr
+    with pytest.raises(bn.BnscoreError, match="not its name"):
+        bn.fit_regression(bn.load_dataset("curve"), "t")

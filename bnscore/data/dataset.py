@@ -103,6 +103,7 @@ class Dataset:
     def _cut(self, table: SourcedFrame, names: list[str], weights: str | None) -> SourcedFrame:
         numbers, bins, method = self.cutting
         numbers.update({name: table.numbers_as_written(name) for name in names})
+        doubts.doubt_stand_ins(numbers, table.source)
         return cut_table(table, find_cuts(table, names, bins=bins, method=method, weights=weights))
 
     @property

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from bnscore.data.encoded import Encoded
-from bnscore.data.kinds import are_serial_numbers, find_continuous
+from bnscore.data.kinds import MOST_LEVELS, are_serial_numbers, find_continuous
 from bnscore.data.moments import NO_VARIANCE
 from bnscore.errors import listing, option, warn
 from bnscore.reading.frame import SourcedFrame
@@ -19,6 +20,7 @@ from bnscore.reading.label_doubts import (
 )
 
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
+_STAND_INS = frozenset(sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10))
 
 
 def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
@@ -26,6 +28,7 @@ def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
     n_rows = max(data.n_samples, data.n_rows)
     if data.measured:
         states = {name: own for name, own in states.items() if name not in data.measured}
+        doubt_stand_ins(data.measured, source)
         _doubt_collinear(data, source)
     doubt_labels(states, source, n_rows, vetted)
     counts = _doubt_counts(data, source) if data.weights is None else []
@@ -40,11 +43,28 @@ def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
     """Columns of numbers that would suit a regression, but not a network."""
     doubt_identifiers([n for n, s in states.items() if are_serial_numbers(s, n_rows)], source)
     if names := find_continuous(states, n_rows):
+        way = "auto" if all(len(states[name]) > MOST_LEVELS for name in names) else names[:10]
         warn(
             f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
-            f"a state. Take them as measurements with {option('continuous', 'auto')}, cut them "
+            f"a state. Take them as measurements with {option('continuous', way)}, cut them "
             f"into bins with {option('discretize', 'auto')}, or leave them out with "
             f"{option('drop')}."
+        )
+
+
+def doubt_stand_ins(columns: Mapping[str, np.ndarray], source: str) -> None:
+    """Such as −999 for "not asked": all nines, and further from the rest than those spread."""
+    found = {}
+    for name, values in columns.items():
+        for end in {np.fmin.reduce(values), np.fmax.reduce(values)} & _STAND_INS:
+            rest = np.unique(values[np.isfinite(values) & (values != end)])
+            if len(rest) > 2 and np.abs(rest - end).min() > 2 * np.ptp(rest):
+                found[name] = f"{end:.0f}"
+    if codes := sorted(set(found.values())):
+        warn(
+            f"{source}: {listing(codes)} in {listing(found)} lies far from all other values, and "
+            f"counts as a number. If it means missing, give {option('na', codes)}, spelled as in "
+            "the cells."
         )
 
 
@@ -107,3 +127,14 @@ def doubt_index(table: SourcedFrame) -> None:
             f"The levels of the index, {listing(levels)}, are not used as variables. If they are "
             "variables, as after groupby, call reset_index() first."
         )
+
+
+def doubt_targets(states: States, names: Collection[str], source: str) -> None:
+    """Of columns with empty cells, which are an error unless they mean that nothing was set."""
+    for name, labels in states.items():
+        named = {part.strip() for label in labels for part in label.split(";")}
+        if named and named <= set(names) - {name}:
+            warn(
+                f"{source}: the cells of {name!r} name other columns. If they say what each row "
+                f"set by hand, give {option('interventions', name)}."
+            )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.choices import Missing
+from bnscore.data.doubts import doubt_targets
 from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.data.experiments import read_experiments
 from bnscore.data.kinds import check_measurements, read_measurements
@@ -54,6 +55,8 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
                 f"{option('missing', 'drop')} or, if all are continuous, "
                 f"{option('missing', 'keep')}."
             )
+        if missing == "error" and interventions is None:
+            doubt_targets({name: columns[name].labels for name in gappy}, names, table.source)
         labelled = {n: c.to_categorical() for n, c in columns.items() if n not in measured}
         can_keep = interventions is None and len(measured) in (0, len(names))
         ways: list[Missing] = ["keep", "drop"] if can_keep else ["drop"]

@@ -10,7 +10,13 @@ import pandas as pd
 from bnscore.errors import BnscoreError, listing, option, warn
 from bnscore.names import as_names, match_names
 from bnscore.reading.frame import SourcedFrame
-from bnscore.reading.label_doubts import MANY_STATES, States, are_mostly_unique, are_numbers
+from bnscore.reading.label_doubts import (
+    MANY_STATES,
+    States,
+    are_mostly_unique,
+    are_numbers,
+    doubt_row_numbers,
+)
 from bnscore.reading.labels import Cells, column_of
 
 MOST_LEVELS = 10  # to "auto", a column of numbers with no more is discrete
@@ -25,6 +31,7 @@ def continuous_columns(
         found = [n for n, cells in table.arrays() if n not in others and _is_measured(cells)]
         none = f"no column as continuous: none has more than {MOST_LEVELS} different numbers"
         warn(f"{table.source}: took {f'{listing(found, 20)} as continuous' if found else none}.")
+        doubt_row_numbers(table, found)
         typed = [*(name for name in typed if name != "auto"), *found]
     chosen = sorted(set(match_names(typed, names, "continuous names").values()))
     if twice := [name for name in chosen if name in others]:

@@ -6,14 +6,14 @@ import functools
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from bnscore.errors import listing, option, warn
 from bnscore.journal import keeping_journal
 from bnscore.reading.frame import MISSING_STATE, SourcedFrame
-from bnscore.reading.labels import MISSING_MARKERS
+from bnscore.reading.labels import MISSING_MARKERS, column_of
 from bnscore.reading.numbers import looks_numeric, parse_number
 
 States = Mapping[str, Sequence[str]]
@@ -77,8 +77,8 @@ def _doubt_labels(states: States, source: str, n_rows: float) -> None:
     if markers := sorted({marker for found in marked.values() for marker in found}):
         warn(
             f"{source}: {listing(markers)} in {listing(n for n in marked if marked[n])} may mean "
-            f"missing, but counts as a state. If it is missing, give {option('na', markers)} with "
-            f"{option('missing', 'keep')} or {option('missing', 'drop')}."
+            f"missing, but counts as a state. If it is missing, give {option('na', markers)}, and "
+            f"say what to do about it with {option('missing')}."
         )
     unique = {name: s for name, s in states.items() if are_mostly_unique(s, n_rows)}
     doubt_identifiers([name for name, labels in unique.items() if not are_numbers(labels)], source)
@@ -92,9 +92,10 @@ def doubt_identifiers(names: list[str], source: str) -> None:
         )
 
 
-def doubt_row_numbers(inputs: SourcedFrame) -> None:
-    """In a regression, serial numbers may be years; only their name gives identifiers away."""
-    named = {n: s for n, s in inputs.states().items() if _IDENTIFIER_NAME.fullmatch(n)}
+def doubt_row_numbers(inputs: SourcedFrame, names: Iterable[str] | None = None) -> None:
+    """Among measurements, serial numbers may be years; only their name gives identifiers away."""
+    suspects = filter(_IDENTIFIER_NAME.fullmatch, inputs.names if names is None else names)
+    named = {name: column_of(inputs.frame[name]).labels for name in suspects}
     unique = [name for name, s in named.items() if are_mostly_unique(s, len(inputs.frame))]
     doubt_identifiers(unique, inputs.source)
 

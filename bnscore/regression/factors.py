@@ -38,6 +38,12 @@ def _column(values: pd.Series) -> Column:
     return column.relabelled(tidy(label) or None for label in column.labels)
 
 
+def is_text(values: pd.Series) -> bool:
+    """Whether there are words, and not a digit among them."""
+    words = [label for label in _column(values).labels if label.lower() not in MISSING_MARKERS]
+    return len(words) > 1 and not any(map(str.isdigit, "".join(words)))
+
+
 def _is_factor(counts: pd.Series, name: str, source: str) -> bool:
     """Numbers with a few words among them are no factor: reading them will name the first."""
     counts = counts[[label.lower() not in MISSING_MARKERS for label in counts.index]]

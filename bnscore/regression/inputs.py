@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnscore.errors import BnscoreError, counted, option, warn
+from bnscore.errors import BnscoreError, counted, option, shorten, warn
 from bnscore.names import match_names
 from bnscore.reading.frame import RowsLike, SourcedFrame, frame_of_rows
 from bnscore.reading.label_doubts import doubt_labels
-from bnscore.regression.factors import Levels, doubt_categoricals, find_levels, level_codes
+from bnscore.regression.factors import Levels, doubt_categoricals, find_levels, is_text, level_codes
 
 InputsLike: TypeAlias = ArrayLike | pd.Series | RowsLike
 
@@ -39,7 +39,8 @@ class Inputs(NamedTuple):
     def read_alike(self, x: Any) -> np.ndarray:
         """New rows of these inputs: by name where both have names, and otherwise by position."""
         is_one_row = isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named
-        if is_one_row or isinstance(x, Mapping):
+        are_records = isinstance(x, list) and any(isinstance(row, Mapping) for row in x[:1])
+        if is_one_row or are_records or isinstance(x, Mapping):
             x = frame_of_rows(x)
         elif is_vector(x) and len(self.names) == len(x) > 1:
             x = np.asarray(x, object)[None]  # one row of several inputs
@@ -64,10 +65,18 @@ class Inputs(NamedTuple):
 
 def read_target(t: InputsLike) -> tuple[np.ndarray, str]:
     """Its values, and its name."""
+    if isinstance(t, str):
+        raise BnscoreError(f"t is the target's values, not its name: give table[{shorten(t)}].")
     table, _ = _as_table(t, "t")
     if len(table.names) != 1:
         raise BnscoreError(f"t must be one column, not {len(table.names):,}.")
-    return table.numbers(table.names[0]).copy(), table.names[0]
+    (name,) = table.names
+    if table.frame[name].dtype.kind not in "biuf" and is_text(table.frame[name]):
+        raise BnscoreError(
+            f"The target {name!r} holds labels, and a regression needs numbers. For a label's "
+            "probabilities, learn a network (bnscore learn), and use its predict_proba."
+        )
+    return table.numbers(name).copy(), name
 
 
 def is_vector(x: Any) -> bool:
