@@ -43,9 +43,9 @@ class Sampled(NamedTuple):
         )
         return (
             f"{verdict} {draws.chains} chains drew {draws.chains * draws.sweeps:,} graphs from "
-            f"{self.n_sets:,} parent sets, with no limit of their own on size. In at least "
-            f"{1 - self.unopened.max():.0%} of a variable's draws, every set with one parent more "
-            f"or fewer was among them, unless it scores {self.margin:.0f} nats lower."
+            f"{self.n_sets:,} parent sets, found as they were needed. For "
+            f"{1 - self.unopened.max():.0%} or more of each variable's draws, the sets with one "
+            f"parent more or fewer were on offer too, down to {self.margin:.0f} nats lower."
         )
 
     def _faults(self) -> list[str]:

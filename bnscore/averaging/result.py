@@ -126,7 +126,10 @@ class EdgeProbabilities(Displayed):
             "of it that points as shown; near 0.5, the data cannot tell. Pairs under "
             f"{LEAST_SHOWN} are not listed."
         )
-        note += " An imposed direction is the only one that the constraints allow." * bool(imposed)
+        if imposed:
+            note += " An imposed direction is the only one that the constraints allow."
+        if "error" in table:
+            note += " Error is the standard error of the adjacency, not of the direction."
         return Summary(
             f"The {self.meaning} of each edge, under {self.method}, on {rows}",
             self._findings(),
