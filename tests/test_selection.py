@@ -8,6 +8,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from naive import with_warnings
 from pytest import approx
 from scipy import integrate, linalg, stats
 from scipy.special import logsumexp, softmax
@@ -193,7 +194,7 @@ def test_selection_is_a_loop_over_the_subsets(options):
     fits = {own: integrated(x[list(own)], t, **options) for own in chosen}
     priors = [1 / math.comb(5, len(own)) for own in chosen]
     chances = softmax([fit.log_evidence for fit in fits.values()] + np.log(priors))
-    found = bn.select_inputs(x, t, **options)
+    found = with_warnings(bn.select_inputs, x, t, **options)[0]
     assert found.inclusion.to_numpy() == approx(chances @ [[v in own for v in x] for own in chosen])
     for inputs, log_evidence, _ in found.table.to_numpy():
         assert log_evidence == approx(fits[inputs].log_evidence, abs=1e-7)
@@ -262,3 +263,26 @@ def test_the_command(run):
     assert found["inclusion"]["sex"] > 0.99 and len(found["predictions"]) == 333
     run(f"{line} --figure coefficients -o coefficients.svg")
     assert "takes no range" in run(f"{line} --select --degree 1-3", code=2).stderr
+
+
+def test_a_constant_is_not_said_to_matter():
+    x, t = plots()
+    x = x.drop(columns="wind").assign(site="north", depth=3)
+    with pytest.warns(bn.BnscoreWarning, match="'site', 'depth' never varies"):
+        found = bn.select_inputs(x, t)
+    assert found.inclusion["site"] > 0.5 and "2 of 4 inputs matter" in str(found)
+    assert found.predict(x[:2].to_dict("records")).mean == approx(found.predict(x[:2]).mean)
+
+
+def test_a_weak_signal_never_looks_certain():
+    random, kinds = np.random.default_rng(0), set()
+    for slope in np.geomspace(0.01, 1, 30):
+        x = random.normal(size=(200, 3))
+        t = slope * x[:, 0] + random.normal(size=200)
+        fit = bn.fit_regression(x, t)
+        own, due = (one.table["upper"] - one.table["lower"] for one in (fit, integrated(x, t)))
+        is_flagged = "as wide as they should be" in " ".join(str(fit).split())
+        assert own.min() > 0 and is_flagged == ((own / due).min() < 0.9)
+        assert fit.table["mean"].tolist()[1:] == approx(fit.coefficients)
+        kinds.add((math.isinf(fit.alpha), is_flagged))
+    assert len(kinds) == 3

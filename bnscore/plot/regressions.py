@@ -89,7 +89,8 @@ def coefficients(result: RegressionFit) -> Picture:
         if len(shown) == len(table)
         else f"The {len(shown)} clearest coefficients"
     )
-    panels[0].set_title(f"{which}, with 95% intervals")
+    is_narrow = result.doubt_on_intervals and np.isfinite(result.alpha)
+    panels[0].set_title(f"{which}, with 95% intervals{' that are too narrow' if is_narrow else ''}")
     panels[-1].set_xlabel(f"change in {label(design.target)}, for one unit or at that level")
     return picture
 

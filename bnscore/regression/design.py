@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 
 import numpy as np
 
@@ -27,7 +28,10 @@ class Design:
         self, inputs: Inputs, t: np.ndarray, target: str, basis: Basis, intercept: Intercept
     ) -> None:
         self.basis, self.intercept, self.t, self.target = basis, intercept, t, target
-        self.fingerprints = _fingerprints(inputs.values, t)
+        varies = (inputs.values != inputs.values[0]).any(axis=0)
+        is_idle = ~varies & (intercept != "none")  # without an intercept, a constant serves as one
+        self.constants = list(itertools.compress(inputs.names, is_idle))
+        self.fingerprints = _fingerprints(inputs.values, t, varies)
         drawn = np.linspace(0, len(t) - 1, min(len(t), MOST_DRAWN)).astype(int)
         self.inputs, self.drawn_t = inputs._replace(values=inputs.values[drawn]), t[drawn]
         self._first = int(intercept == "shrunk")
@@ -68,18 +72,17 @@ class Design:
         return self._layout.coefficients(weights[..., self._first :])
 
 
-def _fingerprints(x: np.ndarray, t: np.ndarray) -> frozenset[str]:
+def _fingerprints(x: np.ndarray, t: np.ndarray, varies: np.ndarray) -> frozenset[str]:
     """One of the target in its order, and one of each input's pairs with it, in any order.
 
     So two fits share one if their rows were shuffled whole, but not if the target alone was.
     """
     t = t + 0.0  # without a sign on zero
     keys, sums = scrambled(t.view(np.uint64)), np.zeros(x.shape[1], np.uint64)
-    varies, step = np.zeros(x.shape[1], bool), _CELLS_PER_BLOCK // max(1, x.shape[1]) + 1
+    step = _CELLS_PER_BLOCK // max(1, x.shape[1]) + 1
     for start in range(0, len(t), step):
         bits = x[start : start + step].view(np.uint64)
         sums += np.einsum("i,ij->j", keys[start : start + step], bits ^ (bits >> np.uint64(32)))
-        varies |= (x[start : start + step] != x[0]).any(axis=0)
     in_order = hashlib.sha256(t.tobytes()).hexdigest()
     return frozenset([in_order, *(f"{keys.sum()} {pairs}" for pairs in sums[varies].tolist())])
 

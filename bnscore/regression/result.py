@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from bnscore.errors import counted
+from bnscore.errors import counted, option
 from bnscore.evidence.display import Summary, TextTable
 from bnscore.evidence.model import Evidence, Footing
 from bnscore.evidence.predictive import Predictive
@@ -18,6 +19,8 @@ from bnscore.regression.inputs import InputsLike
 from bnscore.regression.posterior import Posterior
 from bnscore.regression.solvers import Solution
 from bnscore.regression.spectrum import LOG_2PI
+
+NARROW = 0.9  # of its due width; a 95% interval then covers about 92% of the time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,8 +135,41 @@ class RegressionFit(Evidence):
 
     @property
     def table(self) -> pd.DataFrame:
-        """The intercept and the coefficients, each with its `mean`, `std`, and 95% interval."""
-        design, posterior = self.design, self._posterior
+        """The intercept and the coefficients, each with its `mean`, `std`, and 95% interval.
+
+        At α = ∞ they would have no spread at all, and so take that with α and β summed out.
+        """
+        own = self._table_under(self._posterior)
+        if math.isinf(self.alpha) and self._summed_table is not None:
+            return self._summed_table.assign(mean=own["mean"])
+        return own
+
+    @cached_property
+    def _summed_table(self) -> pd.DataFrame | None:
+        """For a fit that maximised both α and β, the table if it had summed over them."""
+        is_fixed = self._settings["alpha"] or self._settings["beta"]
+        if is_fixed or self._posterior.is_integrated or not len(self.design.spectrum.s):
+            return None
+        return self._table_under(Posterior.integrated(self.design.spectrum))
+
+    @property
+    def doubt_on_intervals(self) -> str:
+        """Empty, unless taking α and β as known makes much difference to them."""
+        if (summed := self._summed_table) is None:
+            return ""
+        if math.isinf(self.alpha):
+            return f"The intervals are those of {option('solver', 'integrate')}."
+        own = self.table
+        share = ((own["upper"] - own["lower"]) / (summed["upper"] - summed["lower"])).min()
+        if not share < NARROW:
+            return ""
+        return (
+            f"The intervals take α and β as known, and so are as little as {share:.0%} as wide as "
+            f"they should be. Use {option('solver', 'integrate')}."
+        )
+
+    def _table_under(self, posterior: Posterior) -> pd.DataFrame:
+        design = self.design
         along = design.coefficients(design.spectrum.directions).T
         unseen = (design.coefficient_squares - (along**2).sum(axis=1)).clip(0)
         unseen *= along.shape[1] < self.n_parameters
@@ -260,6 +296,6 @@ class RegressionFit(Evidence):
                 TextTable.of("", ["quantity", "value"], figures.items()),
                 TextTable.of_frame("", table),
             ],
-            [*filter(None, [" ".join(design.notes)]), *self.notes],
+            list(filter(None, [" ".join(design.notes), *self.notes, self.doubt_on_intervals])),
             self._settings,
         )

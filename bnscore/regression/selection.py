@@ -112,7 +112,7 @@ class InputSelection(Displayed):
 
     def summary(self) -> Summary:
         ranked = self.inclusion.sort_values(ascending=False, kind="stable")
-        likely = ranked.index[ranked > 0.5]
+        likely = ranked.index[ranked > 0.5].difference(self.design.constants, sort=False)
         finding = (
             f"More likely than not, {len(likely):,} of {counted(len(ranked), 'input')} "
             f"{'matters' if len(likely) == 1 else 'matter'}: {listing(likely, 12)}."
@@ -171,6 +171,11 @@ def select_inputs(
     if not design.inputs.names or len(design.owners) > MOST_COLUMNS:
         raise BnscoreError(
             f"select_inputs takes one input or more, with at most {MOST_COLUMNS:,} columns of Φ."
+        )
+    if constant := design.constants:
+        warn(
+            f"{listing(constant)} never varies, so the data says nothing of its inclusion. Leave "
+            f"it out with {option('drop', constant[:5])}."
         )
     check_noisy(design.spectrum, "Leave out any input that was computed from it.")
     with Monitor(n_jobs, progress) as monitor:
