@@ -20,7 +20,7 @@ from bnscore.reading.label_doubts import (
 )
 
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
-_STAND_INS = frozenset(sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10))
+STAND_INS = frozenset(sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10))
 
 
 def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
@@ -56,7 +56,7 @@ def doubt_stand_ins(columns: Mapping[str, np.ndarray], source: str) -> None:
     """Such as −999 for "not asked": all nines, and further from the rest than those spread."""
     found = {}
     for name, values in columns.items():
-        for end in {np.fmin.reduce(values), np.fmax.reduce(values)} & _STAND_INS:
+        for end in {np.fmin.reduce(values), np.fmax.reduce(values)} & STAND_INS:
             rest = np.unique(values[np.isfinite(values) & (values != end)])
             if len(rest) > 2 and np.abs(rest - end).min() > 2 * np.ptp(rest):
                 found[name] = f"{end:.0f}"

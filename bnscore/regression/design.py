@@ -8,6 +8,7 @@ import itertools
 import numpy as np
 
 from bnscore.choices import Intercept
+from bnscore.data.doubts import STAND_INS, doubt_stand_ins
 from bnscore.data.hashing import scrambled
 from bnscore.errors import BnscoreError, warn
 from bnscore.regression.bases import Basis
@@ -28,7 +29,11 @@ class Design:
         self, inputs: Inputs, t: np.ndarray, target: str, basis: Basis, intercept: Intercept
     ) -> None:
         self.basis, self.intercept, self.t, self.target = basis, intercept, t, target
-        varies = (inputs.values != inputs.values[0]).any(axis=0)
+        lows, highs = inputs.values.min(axis=0), inputs.values.max(axis=0)
+        columns = zip(inputs.names, inputs.values.T, lows.tolist(), highs.tolist(), strict=True)
+        suspects = {name: own for name, own, *ends in columns if STAND_INS.intersection(ends)}
+        doubt_stand_ins(suspects | {target: t}, "The regression")
+        varies = lows < highs
         is_idle = ~varies & (intercept != "none")  # without an intercept, a constant serves as one
         self.constants = list(itertools.compress(inputs.names, is_idle))
         self.fingerprints = _fingerprints(inputs.values, t, varies)

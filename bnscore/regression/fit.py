@@ -9,7 +9,6 @@ from typing import get_args
 import pandas as pd
 
 from bnscore.choices import Intercept, Solver
-from bnscore.data.doubts import doubt_stand_ins
 from bnscore.errors import BnscoreError, check_choice, check_positive, counted, warn
 from bnscore.journal import journalled
 from bnscore.names import as_names
@@ -67,8 +66,6 @@ def design_of(
     inputs, (values, target) = Inputs.read(x, as_names(factors)), read_target(t)
     _check_rows(len(inputs.values), len(values), fewest=1 + (intercept == "free"))
     _check_alignment(x, t)
-    doubt_stand_ins(dict(zip(inputs.names, inputs.values.T, strict=True)), "The inputs")
-    doubt_stand_ins({target: values}, "The target")
     return Design(inputs, values, target, as_basis(basis, takes_vector=is_vector(x)), intercept)
 
 

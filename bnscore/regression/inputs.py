@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,9 @@ class Inputs(NamedTuple):
 
     @classmethod
     def read(cls, x: InputsLike, factors: Sequence[str] = ()) -> Inputs:
+        if not factors and _is_plain_array(x):
+            matrix = x[:, None] if x.ndim == 1 else x
+            return cls(matrix, _numbered("x", matrix.shape[1]), False, {})
         table, is_named = _as_table(x, "x")
         if not factors and (values := _plain_numbers(table)) is not None:
             return cls(values, table.names, is_named, {})
@@ -67,6 +70,8 @@ def read_target(t: InputsLike) -> tuple[np.ndarray, str]:
     """Its values, and its name."""
     if isinstance(t, str):
         raise BnscoreError(f"t is the target's values, not its name: give table[{shorten(t)}].")
+    if _is_plain_array(t) and t.ndim == 1:
+        return t.copy(), "t"
     table, _ = _as_table(t, "t")
     if len(table.names) != 1:
         raise BnscoreError(f"t must be one column, not {len(table.names):,}.")
@@ -116,9 +121,19 @@ def _as_table(x: Any, label: str) -> tuple[SourcedFrame, bool]:
     if array.ndim > 2:
         raise BnscoreError(f"{label} must be a vector or a matrix, not of shape {array.shape}.")
     array = array[:, None] if array.ndim == 1 else array
-    names = [label] if array.shape[1] == 1 else [f"{label}{j + 1}" for j in range(array.shape[1])]
+    names = _numbered(label, array.shape[1])
     frame = pd.DataFrame(array, columns=pd.Index(names, object), copy=False)
     return SourcedFrame(frame, label), False
+
+
+def _numbered(label: str, count: int) -> list[str]:
+    return [label] if count == 1 else [f"{label}{j + 1}" for j in range(count)]
+
+
+def _is_plain_array(x: object) -> TypeGuard[np.ndarray]:
+    """Finite floats need no table, which would take a third of a small fit's time."""
+    is_floats = type(x) is np.ndarray and x.dtype == float and x.ndim in (1, 2)
+    return is_floats and bool(np.isfinite(np.asarray(x)).all())
 
 
 def _plain_numbers(table: SourcedFrame) -> np.ndarray | None:
