@@ -206,6 +206,16 @@ def test_a_number_that_stands_for_missing_is_named(run, write, code):
         )
 
 
+@pytest.mark.parametrize("cell", ["-1.0", "-1,00", "-1.000e+00", "−1"])
+def test_a_missing_code_in_another_spelling_is_named(write, cell):
+    path = write(f"visits;dose\n-1;2\n3;{cell}\n4;1\n")
+    frame, said = with_warnings(bn.read_csv, path, na="-1", missing="keep")
+    assert frame.isna().sum().tolist() == [1, 0]
+    assert len(said) == 1 and f"kept {cell!r} in 'dose'" in said[0] and f"[{cell!r}]" in said[0]
+    frame, said = with_warnings(bn.read_csv, path, na=["-1", cell], missing="keep")
+    assert frame.isna().sum().tolist() == [1, 1] and not said
+
+
 def test_a_column_of_targets_is_recognised(run, write):
     write("A,B,set\n0,1,\n1,1,B\n1,0,A;B\n0,0,\n")
     assert "--interventions set" in run("learn table.csv", code=2).stderr

@@ -84,6 +84,20 @@ def _doubt_labels(states: States, source: str, n_rows: float) -> None:
     doubt_identifiers([name for name, labels in unique.items() if not are_numbers(labels)], source)
 
 
+def doubt_respelled_markers(states: States, markers: Iterable[str], source: str) -> None:
+    """`-1.0` may be the marker `-1` as pandas saves it, or a true measurement."""
+    numbers = {_as_number(marker) for marker in markers if looks_numeric(marker)}
+    if not numbers:
+        return
+    alike = {n: [s for s in labels if _as_number(s) in numbers] for n, labels in states.items()}
+    if spellings := sorted({label for found in alike.values() for label in found}):
+        warn(
+            f"{source}: kept {listing(spellings)} in {listing(n for n in alike if alike[n])}, "
+            "since a missing value is known by its spelling. If it is missing too, add "
+            f"{option('na', spellings)}."
+        )
+
+
 def doubt_identifiers(names: list[str], source: str) -> None:
     if names:
         warn(

@@ -23,12 +23,10 @@ from bnscore.reading.cells import TextOptions
 from bnscore.reading.column import EMPTY, Column, RawTable
 from bnscore.reading.containers import TableFile, opened_table, refuse_binary
 from bnscore.reading.frame import SourcedFrame, check_distinct
-from bnscore.reading.label_doubts import doubt_labels
+from bnscore.reading.label_doubts import doubt_labels, doubt_respelled_markers
 from bnscore.reading.labels import clean_labels, tidy
 from bnscore.reading.numbers import MARKS, LikelyMark, proven_marks
-from bnscore.reading.row_doubts import (
-    doubt_layout,
-)
+from bnscore.reading.row_doubts import doubt_layout
 
 HEAD_LINES = 300
 
@@ -145,6 +143,7 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     }:
         for name, column in columns.items():
             columns[name] = column.relabelled(None if s in markers else s for s in column.labels)
+        doubt_respelled_markers({name: c.labels for name, c in columns.items()}, markers, source)
     frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
     return SourcedFrame(
         frame, source, lines, options.decimal, _find_decimal_mark(columns.values(), sep)
