@@ -25,12 +25,16 @@ def find_levels(table: SourcedFrame, named: Iterable[str]) -> Levels:
     chosen = match_names(named, table.names, "factors names").values()
     levels = {}
     for name, values in table.frame.items():
-        if name in chosen or values.dtype.kind not in "biuf":
+        if name in chosen or not _are_all_numbers(values):
             column = _column(values)
             counts = pd.Series(column.counts(), list(column.labels)).loc[lambda own: own > 0]
             if name in chosen or _is_factor(counts, name, table.source):
                 levels[name] = tuple(naturally(counts.index))
     return levels
+
+
+def _are_all_numbers(values: pd.Series) -> bool:
+    return values.dtype.kind in "biuf" or all(map(looks_numeric, column_of(values).labels))
 
 
 def _column(values: pd.Series) -> Column:

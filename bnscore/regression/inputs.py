@@ -76,12 +76,15 @@ def read_target(t: InputsLike) -> tuple[np.ndarray, str]:
     if len(table.names) != 1:
         raise BnscoreError(f"t must be one column, not {len(table.names):,}.")
     (name,) = table.names
-    if table.frame[name].dtype.kind not in "biuf" and is_text(table.frame[name]):
-        raise BnscoreError(
-            f"The target {name!r} holds labels, and a regression needs numbers. For a label's "
-            "probabilities, learn a network (bnscore learn), and use its predict_proba."
-        )
-    return table.numbers(name).copy(), name
+    try:
+        return table.numbers(name).copy(), name
+    except BnscoreError:
+        if table.frame[name].dtype.kind in "biuf" or not is_text(table.frame[name]):
+            raise
+    raise BnscoreError(
+        f"The target {name!r} holds labels, and a regression needs numbers. For a label's "
+        "probabilities, learn a network (bnscore learn), and use its predict_proba."
+    )
 
 
 def is_vector(x: Any) -> bool:
