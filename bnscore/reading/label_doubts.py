@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-
-import numpy as np
 
 from bnscore.errors import listing, option, warn
 from bnscore.journal import keeping_journal
@@ -139,10 +138,9 @@ def _date_spellings(labels: Sequence[str]) -> set[tuple[str | None, ...]]:
 
 @functools.lru_cache(maxsize=1 << 12)
 def _as_number(label: str) -> Hashable:
-    if not looks_numeric(label):
-        return label
+    """The number that a label spells, or else the label."""
     number = parse_number(label, ".")
-    number = parse_number(label, ",") if np.isnan(number) else number
+    number = parse_number(label, ",") if math.isnan(number) else number
     return number if abs(number) < 1e15 else label  # a long code is more than a float holds
 
 
