@@ -139,10 +139,13 @@ class RegressionFit(Evidence):
 
         At α = ∞ they would have no spread at all, and so take that with α and β summed out.
         """
-        own = self._table_under(self._posterior)
         if math.isinf(self.alpha) and self._summed_table is not None:
-            return self._summed_table.assign(mean=own["mean"])
-        return own
+            return self._summed_table.assign(mean=self._own_table["mean"].copy())
+        return self._own_table.copy()
+
+    @cached_property
+    def _own_table(self) -> pd.DataFrame:
+        return self._table_under(self._posterior)
 
     @cached_property
     def _summed_table(self) -> pd.DataFrame | None:
@@ -159,7 +162,7 @@ class RegressionFit(Evidence):
             return ""
         if math.isinf(self.alpha):
             return f"The intervals are those of {option('solver', 'integrate')}."
-        own = self.table
+        own = self._own_table
         share = ((own["upper"] - own["lower"]) / (summed["upper"] - summed["lower"])).min()
         if not share < NARROW:
             return ""
