@@ -43,13 +43,9 @@ class Predictive(Displayed):
 
     def merged(self) -> Predictive:
         """One component with the same mean and variance."""
-        spread = (self.means - self.mean[:, None]) ** 2 / self._variance_per_scale
+        spread = (self.means - self.mean[:, None]) ** 2 / t_variance(self.freedom)
         scales = np.sqrt(self._averaged(self.scales**2 + spread))
         return Predictive(np.ones(1), self.mean[:, None], scales[:, None], self.freedom)
-
-    @property
-    def _variance_per_scale(self) -> float:
-        return 1 + 2 / (self.freedom - 2) if self.freedom > 2 else math.inf
 
     @property
     def mean(self) -> np.ndarray:
@@ -57,7 +53,7 @@ class Predictive(Displayed):
 
     @property
     def std(self) -> np.ndarray:
-        return np.asarray(self.merged().scales[:, 0] * math.sqrt(self._variance_per_scale))
+        return np.asarray(self.merged().scales[:, 0] * math.sqrt(t_variance(self.freedom)))
 
     def density(self, t: ArrayLike) -> np.ndarray:
         """p(t) at each input. `t` broadcasts against the inputs, which are its last axis."""
@@ -120,6 +116,11 @@ class Predictive(Displayed):
         columns = zip(self.mean, self.std, *self.interval(), strict=True)
         grid = TextTable.of("", ["mean", "std", "2.5%", "97.5%"], columns)
         return Summary(f"Predictions at {counted(len(self.means), 'input')}", tables=[grid])
+
+
+def t_variance(freedom: float) -> float:
+    """Of Student's t with a scale of 1."""
+    return 1 + 2 / (freedom - 2) if freedom > 2 else math.inf
 
 
 def weighted_mean(parts: Sequence[tuple[float, Any]]) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from bnscore.errors import BnscoreError
-from bnscore.evidence.predictive import Predictive
+from bnscore.evidence.predictive import Predictive, t_variance
 from bnscore.regression.integral import Integral
 from bnscore.regression.spectrum import Spectrum
 
@@ -62,7 +62,7 @@ class Posterior:
         """Of the weights."""
         directions, width = self.spectrum.directions, self.spectrum.directions.shape[1]
         offsets = self._means - self.chances @ self._means
-        widening = 1 + 2 / (self.freedom - 2) if self.freedom > 2 else math.inf
+        widening = t_variance(self.freedom)
         along = np.diag(widening * (self.chances @ self._variances))
         along += offsets.T * self.chances @ offsets
         found = directions.T @ along @ directions
