@@ -37,6 +37,8 @@ from .regression.bases import PolynomialBasis as PolynomialBasis
 from .regression.bases import SigmoidBasis as SigmoidBasis
 from .regression.fit import fit_regression as fit_regression
 from .regression.result import RegressionFit as RegressionFit
+from .regression.selection import InputSelection as InputSelection
+from .regression.selection import select_inputs as select_inputs
 from .report.page import write_report as write_report
 from .scores.base import Score as Score
 from .scores.bds import BDs as BDs
@@ -59,5 +61,3 @@ from .scoring.graph_score import score_graph as score_graph
 from .scoring.ranking import ScoreRanking as ScoreRanking
 
 __version__: str
-from .regression.selection import InputSelection as InputSelection
-from .regression.selection import select_inputs as select_inputs
