@@ -11,7 +11,7 @@ from naive import random_frame, with_warnings
 from pytest import approx
 
 import bnscore as bn
-from bnscore.scorers import cluster_scorer
+from bnscore.nodes.table import cluster_scorer
 
 distributed = pytest.importorskip("distributed")
 dask_frames = pytest.importorskip("dask.dataframe")

@@ -22,9 +22,9 @@ from pytest import approx
 from scipy import optimize, stats
 
 import bnscore as bn
-from bnscore.formats.knowledge import knowledge_of
-from bnscore.running.monitor import Monitor
-from bnscore.scorers.problem import Problem
+from bnscore.core.running.monitor import Monitor
+from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.learning.problem import Problem
 from bnscore.scores.registry import as_score
 
 # The graph; then d, the log-likelihood, BIC, BGe and Laplace.

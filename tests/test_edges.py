@@ -10,10 +10,10 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bnscore as bn
-from bnscore.averaging.sums import DagSums
+from bnscore.averaging.exact.dag_sums import DagSums
+from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import Constraints
 from bnscore.graph.knowledge import Knowledge
-from bnscore.running.monitor import Monitor
 from bnscore.search.parent_sets import ParentSetTable
 
 ORDER = ["Smoking", "M. Work", "P. Work", "Pressure", "Proteins", "Family"]
@@ -138,7 +138,7 @@ def test_a_consensus_turns_the_edge_that_would_close_a_cycle():
 def test_a_seed_repeats_wherever_the_bootstrap_runs(coronary, monkeypatch):
     expected = bn.bootstrap_edges(coronary, resamples=12, n_jobs=1).matrix
     assert not bn.bootstrap_edges(coronary, resamples=12, seed=1).matrix.equals(expected)
-    monkeypatch.setattr("bnscore.running.tasks.WORTH_PROCESSES", 0)
+    monkeypatch.setattr("bnscore.core.running.tasks.WORTH_PROCESSES", 0)
     assert bn.bootstrap_edges(coronary.iloc[::-1, ::-1], resamples=12, n_jobs=2).matrix.equals(
         expected
     )

@@ -8,7 +8,7 @@ import pytest
 from naive import AWKWARD_NAMES
 
 import bnscore as bn
-from bnscore.plot import FIGURES, scores
+from bnscore.plot import FIGURES, score_figures
 
 
 def awkward_frame():
@@ -58,7 +58,7 @@ def test_every_result_pickles_prints_and_draws(results):
             drawn = texts(result.plot(kind))
             assert (
                 set(AWKWARD_NAMES) <= drawn
-                if kind == "graph" or kinds[kind] is scores.errors
+                if kind == "graph" or kinds[kind] is score_figures.errors
                 else len(drawn) > 3
             )
             assert not any("mathdefault" in text for text in drawn)

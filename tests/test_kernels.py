@@ -9,14 +9,14 @@ import pytest
 from naive import SCORES, random_constraints, random_frame, with_warnings
 
 import bnscore as bn
-from bnscore.counting.packing import pack
-from bnscore.data.dataset import encode
-from bnscore.formats.knowledge import knowledge_of
+from bnscore.batches.cache import BoundedCache
+from bnscore.batches.plain_scorer import FamilyScorer
+from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import Constraints
-from bnscore.running.monitor import Monitor
-from bnscore.scorers.cache import BoundedCache
-from bnscore.scorers.count_scorer import CountScorer
-from bnscore.scorers.family_scorer import FamilyScorer
+from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.nodes.table.count_scorer import CountScorer
+from bnscore.nodes.table.counting.packing import pack
+from bnscore.preparing.dataset import encode
 from bnscore.scores.registry import as_score
 
 
@@ -113,7 +113,7 @@ def test_a_small_job_finds_what_the_kernels_would(seed, monkeypatch):
         ).matrix
 
     graphs, matrix = outcomes()
-    monkeypatch.setattr("bnscore.scorers.problem.SMALL_JOB", 0)
+    monkeypatch.setattr("bnscore.learning.problem.SMALL_JOB", 0)
     compiled_graphs, compiled_matrix = outcomes()
     assert graphs == compiled_graphs
     np.testing.assert_allclose(matrix, compiled_matrix, atol=1e-9)
@@ -121,11 +121,11 @@ def test_a_small_job_finds_what_the_kernels_would(seed, monkeypatch):
 
 def test_the_cache_sees_a_change_in_a_borrowed_helper(tmp_path):
     (tmp_path / "user.py").write_text(
-        "from bnscore.jit import kernel\nfrom lender import value\n"
+        "from bnscore.core.jit import kernel\nfrom lender import value\n"
         "@kernel\ndef answer():\n    return value()\n"
     )
     for value in ("1", "22"):
-        lender = f"from bnscore.jit import helper\n@helper\ndef value():\n    return {value}\n"
+        lender = f"from bnscore.core.jit import helper\n@helper\ndef value():\n    return {value}\n"
         (tmp_path / "lender.py").write_text(lender)
         command = [sys.executable, "-c", "import user; print(user.answer())"]
         assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == value

@@ -9,8 +9,8 @@ from naive import all_dags, graph_scorer, random_frame
 from pytest import approx
 
 import bnscore as bn
-from bnscore.formats.knowledge import knowledge_of
 from bnscore.graph.constraints import Constraints
+from bnscore.io.graphs.constraint_files import knowledge_of
 
 NAMES = ["Age", "M. Work", "Sex", "gene_1", "gene_2", "y*"]
 EVERY = set(itertools.permutations(NAMES, 2))

@@ -10,9 +10,9 @@ from naive import random_dag, random_frame, with_warnings
 from pytest import approx
 
 import bnscore as bn
-from bnscore.jit import Kernel
-from bnscore.local.table import ProbabilityTable
-from bnscore.network import discrete, inference
+from bnscore.core.jit import Kernel
+from bnscore.inference import elimination_engine, elimination_plan
+from bnscore.nodes.table.probability_table import ProbabilityTable
 
 ALARM_EVIDENCE = [
     {"BP": "LOW", "CVP": "HIGH"},
@@ -111,7 +111,7 @@ def fitting(rows, states):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_random_networks_against_brute_force(seed, monkeypatch):
-    monkeypatch.setattr(inference, "CELLS_PER_CALL", 200)
+    monkeypatch.setattr(elimination_plan, "CELLS_PER_CALL", 200)
     way = "compiled" if seed % 3 else "interpreted"
     monkeypatch.setattr(Kernel, "for_job", lambda kernel, **_: getattr(kernel, way))
     random = np.random.default_rng(seed)
@@ -136,7 +136,7 @@ def test_random_networks_against_brute_force(seed, monkeypatch):
     gappy = frame[:9].mask(random.random((9, 7)) < 0.5).assign(A=frame["A"])
     filled = network.impute(gappy)
     codes = {name: cells.cat.codes.to_numpy() for name, cells in gappy.items()}
-    plan, logs = discrete._planned(network.distributions, codes, 9)
+    plan, logs = elimination_engine._planned(network.distributions, codes, 9)
     by_row = np.array([plan.expect(logs, only).counts for only in np.eye(9)])
     posteriors = dict(zip(network.distributions, np.hsplit(by_row, plan.starts[1:-1]), strict=True))
     for number, row in gappy.iterrows():

@@ -73,9 +73,9 @@ def test_the_same_table_with_a_notice(write, content, notice):
 
 
 def test_a_file_in_many_pieces(write, monkeypatch):
-    monkeypatch.setattr("bnscore.reading.cells.CHARACTERS_PER_PIECE", 20)
-    monkeypatch.setattr("bnscore.reading.read.HEAD_LINES", 8)
-    monkeypatch.setattr("bnscore.reading.cells._CELLS_PER_BATCH", 7)
+    monkeypatch.setattr("bnscore.io.tables.delimited_text.CHARACTERS_PER_PIECE", 20)
+    monkeypatch.setattr("bnscore.io.tables.read_csv.HEAD_LINES", 8)
+    monkeypatch.setattr("bnscore.io.tables.delimited_text._CELLS_PER_BATCH", 7)
     for content in SAME.values():
         assert cells(bn.read_csv(write(content))) == TABLE
     with pytest.raises(bn.BnscoreError, match="line 12, column 'cough'"):
@@ -217,7 +217,7 @@ def test_missing_cells(write):
     ],
 )
 def test_numbers_are_never_guessed(write, content, expected):
-    from bnscore.reading.read import as_sourced
+    from bnscore.io.tables.read_csv import as_sourced
 
     table = as_sourced(write(content))
     if isinstance(expected, str):

@@ -13,7 +13,7 @@ from pytest import approx
 from scipy.special import logsumexp, softmax
 
 import bnscore as bn
-from bnscore.averaging import chains, deck, sampler
+from bnscore.averaging.mcmc import chains, parent_set_proposals, sampler
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_equal_scores_give_every_dag_alike(block_size, monkeypatch):
 def test_against_the_exact_sum(seed, brief, monkeypatch):
     if seed % 2:  # so that most sets are missing from most hands
         for name in ("FOR_DRAWN", "FOR_PROMISING", "FOR_ANY"):
-            monkeypatch.setattr(deck, name, 3)
+            monkeypatch.setattr(parent_set_proposals, name, 3)
     random = np.random.default_rng(seed)
     frame = random_frame(random, 7, [40, 400, 4000][seed % 3])
     options = random_constraints(random, frame.columns) if seed > 2 else {}
@@ -96,7 +96,7 @@ def test_coronary(coronary, brief):
 def test_chains_run_on_a_cluster(coronary, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr(sampler, "MOST_WORK", 0.3)
-    monkeypatch.setattr("bnscore.averaging.convergence.MOST_ERROR", 1)
+    monkeypatch.setattr("bnscore.averaging.mcmc.convergence.MOST_ERROR", 1)
     with distributed.Client(processes=False, dashboard_address=None) as client:
         found = sampled(coronary, chains=2, scheduler=client)
     assert found.matrix.equals(sampled(coronary, chains=2).matrix)
@@ -173,7 +173,7 @@ def test_the_command_chooses_its_method(run, monkeypatch):
     assert np.shape(found["error"]) == np.shape(found["ancestors"]) == (37, 37)
     assert sum(found["query"]["probabilities"]) == approx(1)
 
-    monkeypatch.setattr("bnscore.averaging.posterior.MOST_SUMMED", 2)
+    monkeypatch.setattr("bnscore.averaging.edge_posterior.MOST_SUMMED", 2)
     columns = "titanic.csv --weights Freq"
     for flag in (
         "--method bootstrap",

@@ -21,9 +21,9 @@ from naive import (
 from pytest import approx
 
 import bnscore as bn
-from bnscore.search.annealing import Chain, Menu
+from bnscore.search.order.annealing import Chain, Menu
+from bnscore.search.order.ranked_sets import FoundSets, merged
 from bnscore.search.parent_sets import END, ParentSetTable
-from bnscore.search.ranking import FoundSets, merged
 
 LOCAL_SEARCHES = ["hc", "tabu"]
 SEARCHES = [*LOCAL_SEARCHES, "order", "exact"]
@@ -281,7 +281,7 @@ def test_the_order_search_stops_once_its_restarts_agree(monkeypatch):
     easy = random_frame(np.random.default_rng(3), 30, 3000, density=0.05)
     found = bn.learn_graph(easy)
     assert "restarts kept finding" in " ".join(str(found).split())
-    monkeypatch.setattr("bnscore.search.agreement.FEWEST_VOTES", math.inf)
+    monkeypatch.setattr("bnscore.search.order.agreement.FEWEST_VOTES", math.inf)
     longer = bn.learn_graph(easy)
     assert longer.score == approx(found.score) and "A higher effort" in " ".join(
         str(longer).split()

@@ -14,7 +14,7 @@ from scipy import integrate, linalg, stats
 from scipy.special import logsumexp, softmax
 
 import bnscore as bn
-from bnscore.regression import subsets
+from bnscore.regression import input_subsets
 
 
 @pytest.fixture(scope="module")
@@ -210,7 +210,7 @@ def test_sampled_subsets_agree_with_all_of_them(monkeypatch):
     x[:, 1] = x[:, 0] + 0.05 * x[:, 1]
     t = x[:, :4] @ [1, 0, 0.5, 0.3] + random.normal(size=40)
     exact = bn.select_inputs(x, t)
-    monkeypatch.setattr(subsets, "QUICK_WORK", 0)
+    monkeypatch.setattr(input_subsets, "QUICK_WORK", 0)
     found = bn.select_inputs(x, t, effort=0.25)
     assert found.sampled and found.converged
     assert ((found.inclusion - exact.inclusion).abs() < 4 * found.error + 1e-3).all()

@@ -16,7 +16,7 @@ import pytest
 from naive import random_frame
 
 import bnscore as bn
-from bnscore.running.monitor import Monitor
+from bnscore.core.running.monitor import Monitor
 
 psutil = pytest.importorskip("psutil")
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
@@ -115,9 +115,9 @@ def test_threads_keep_their_order_and_pass_on_errors():
 
 
 def bootstrap_on_two_cores():
-    import bnscore.running.tasks
+    import bnscore.core.running.tasks
 
-    bnscore.running.tasks.WORTH_PROCESSES = 0
+    bnscore.core.running.tasks.WORTH_PROCESSES = 0
     return bn.bootstrap_edges(bn.load_dataset("coronary"), resamples=6, n_jobs=2).matrix
 
 
@@ -129,7 +129,7 @@ def test_a_bootstrap_runs_inside_a_users_pool(coronary):
 
 def test_a_cluster_may_start_empty_and_may_not_be_closed(coronary, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("bnscore.running.cluster.PATIENCE", 0.2)
+    monkeypatch.setattr("bnscore.core.running.cluster.PATIENCE", 0.2)
     expected = bn.bootstrap_edges(coronary, resamples=6).matrix
     with distributed.LocalCluster(n_workers=0, **LOCAL) as cluster, cluster.get_client() as client:
         threading.Timer(1.5, cluster.adapt, kwargs={"maximum": 1, "interval": "100ms"}).start()
@@ -158,8 +158,8 @@ def test_a_full_disk_or_output_is_one_line(line):
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
     from numba.core import caching, config
 
-    from bnscore.averaging.kernels import sum_over_subsets
-    from bnscore.compiler import compile_kernel
+    from bnscore.averaging.exact.sum_kernels import sum_over_subsets
+    from bnscore.core.numba_backend import compile_kernel
 
     def run_afresh():
         compiled, weights = compile_kernel(sum_over_subsets.interpreted), np.ones(4)

@@ -7,7 +7,7 @@ from naive import all_dags, graph_scorer, keeps, random_constraints, random_fram
 from pytest import approx
 
 import bnscore as bn
-from bnscore.search import tree
+from bnscore.search.exact import tree
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -65,7 +65,7 @@ def test_order_weights_and_workers_change_nothing(coronary, monkeypatch):
     counted = bn.Dataset(coronary.value_counts().reset_index(), weights="count")
     assert bn.cross_validate(counted, models, folds=4).table.equals(expected)
     assert not bn.cross_validate(counted, models, folds=4, seed=1).table.equals(expected)
-    monkeypatch.setattr("bnscore.running.tasks.WORTH_PROCESSES", 0)
+    monkeypatch.setattr("bnscore.core.running.tasks.WORTH_PROCESSES", 0)
     shuffled = coronary.sample(frac=1, random_state=0).iloc[:, ::-1]
     assert bn.cross_validate(shuffled, models, folds=4, n_jobs=2).table.equals(expected)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnscore.data.cutting import Cutting
+from bnscore.core.errors import BnscoreError, check_integer
 from bnscore.data.encoded import Encoded
-from bnscore.errors import BnscoreError, check_integer
+from bnscore.preparing.recutting import Cutting
 
 MOST_FOLDS = 1_000
 MOST_OBSERVATIONS = 10**9  # NumPy's limit for drawing without replacement

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from bnscore import __version__
-from bnscore.cli import (
+from bnscore.cli.commands import (
     compare,
     convert,
     discretize,
@@ -24,8 +24,8 @@ from bnscore.cli import (
     show,
     validate,
 )
-from bnscore.cli.command import BAD_INPUT, TERMINATED, as_command
 from bnscore.cli.help import GroupedCommand
+from bnscore.cli.wrapper import BAD_INPUT, TERMINATED, as_command
 
 app = typer.Typer(
     help="Learn the structure of Bayesian networks, and see how strongly the data supports it.",

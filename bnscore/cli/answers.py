@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bnscore import library
-from bnscore.errors import printable
+from bnscore import lazy
+from bnscore.core.errors import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,8 +17,8 @@ class Answer(NamedTuple):
     table: pd.DataFrame
     keys: dict[str, Any]
 
-    def text_table(self) -> library.TextTable:
-        return library.TextTable.of_columns(printable(self.caption), self.table, decimals=4)
+    def text_table(self) -> lazy.TextTable:
+        return lazy.TextTable.of_columns(printable(self.caption), self.table, decimals=4)
 
 
 def spelled(given: Mapping[str, object], do: Mapping[str, object]) -> str:
@@ -27,10 +27,8 @@ def spelled(given: Mapping[str, object], do: Mapping[str, object]) -> str:
     return f" | {', '.join(terms)}" if terms else ""
 
 
-def distribution(
-    answer: pd.Series | library.Predictive, names: list[str], condition: str
-) -> Answer:
-    if isinstance(answer, library.Predictive):
+def distribution(answer: pd.Series | lazy.Predictive, names: list[str], condition: str) -> Answer:
+    if isinstance(answer, lazy.Predictive):
         table = answer.table()
         caption = f"p({names[0]}{condition}), with its 95% interval"
         return Answer(caption, table, {"targets": names, **table.iloc[0]})

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from bnscore import files, library
-from bnscore.cli.command import spoken_warnings
-from bnscore.errors import BnscoreError
+from bnscore import lazy
+from bnscore.cli.wrapper import spoken_warnings
+from bnscore.core import files
+from bnscore.core.errors import BnscoreError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +46,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
 
 
 def print_json(**keys: object) -> None:
-    print(library.to_json(**keys, warnings=spoken_warnings), flush=True)
+    print(lazy.to_json(**keys, warnings=spoken_warnings), flush=True)
 
 
 def is_figure(path: str) -> bool:
@@ -53,7 +54,7 @@ def is_figure(path: str) -> bool:
 
 
 def write_figure(
-    result: library.Displayed, path: str, kind: str | None = None, **options: object
+    result: lazy.Displayed, path: str, kind: str | None = None, **options: object
 ) -> None:
     files.write_whole(path, result.plot(kind, **options).render(files.suffix(path)[1:]))
 
@@ -61,12 +62,12 @@ def write_figure(
 def write_csv(frame: pd.DataFrame, path: str | None) -> None:
     if path is None or path == "-":
         sys.stdout.flush()
-        sys.stdout.buffer.write(library.frame_to_csv(frame).encode())
+        sys.stdout.buffer.write(lazy.frame_to_csv(frame).encode())
         sys.stdout.buffer.flush()
     elif files.suffix(path) in (".xlsx", ".parquet"):
         raise BnscoreError(f"The output is CSV, so {path} would be misnamed. End it in .csv.")
     else:
-        files.write_whole(path, library.frame_to_csv(frame))
+        files.write_whole(path, lazy.frame_to_csv(frame))
 
 
 def write_table(table: pd.DataFrame, path: str | None, json: bool, /, **keys: object) -> None:
@@ -119,26 +120,26 @@ class OutputOptions:
         for path in self.others:
             if files.suffix(path) == ".html":
                 raise BnscoreError(f"For a page, give --report {path}.")
-            library.format_for(path, format, is_fitted=False)
+            lazy.format_for(path, format, is_fitted=False)
 
-    def show(self, result: library.Displayed, **more: object) -> None:
-        print_json(**library.document(result) | more) if self.json else print(result, flush=True)
+    def show(self, result: lazy.Displayed, **more: object) -> None:
+        print_json(**lazy.document(result) | more) if self.json else print(result, flush=True)
 
     def save(
         self,
-        result: library.Displayed,
-        graph: library.GraphLike | None = None,
+        result: lazy.Displayed,
+        graph: lazy.GraphLike | None = None,
         format: str | None = None,
         figure: str | None = None,
-        answers: Sequence[library.TextTable] = (),
+        answers: Sequence[lazy.TextTable] = (),
         **options: object,
     ) -> None:
         if graph is not None:
             for path in self.others:
-                library.write_graph(graph, path, format=format)
+                lazy.write_graph(graph, path, format=format)
         if self.report:
             command = {"command": shlex.join(["bnscore", *sys.argv[1:]])}
-            page = library.render_report(result, spoken_warnings, command, answers)
+            page = lazy.render_report(result, spoken_warnings, command, answers)
             files.write_whole(self.report, page)
         for path in self.figures:
             write_figure(result, path, figure, **options)

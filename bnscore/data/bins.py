@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from bnscore.reading.frame import MISSING_STATE
+from bnscore.io.tables.sourced_frame import MISSING_STATE
 
 Cuts = Mapping[str, Sequence[float]]
 

@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
+from bnscore.core.errors import BnscoreError
 from bnscore.data.bins import Cuts
 from bnscore.data.experiments import Experiments
 from bnscore.data.family import Family, OccupiedCells, joint_ranks, representatives
-from bnscore.data.hashing import digests, scrambled
-from bnscore.data.measurements import Measurements
+from bnscore.data.fingerprints import digests, scrambled
+from bnscore.data.moment_cache import Measurements
 from bnscore.data.moments import AnyFamily
-from bnscore.errors import BnscoreError
 
 LARGEST_TABLE = 10**250  # cells; the scores of a larger one overflow a float
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnscore.errors import BnscoreError, option
-from bnscore.names import match_name, match_names
-from bnscore.reading.frame import SourcedFrame
-from bnscore.reading.labels import column_of
+from bnscore.core.errors import BnscoreError, option
+from bnscore.core.names import match_name, match_names
+from bnscore.io.tables.labels import column_of
+from bnscore.io.tables.sourced_frame import SourcedFrame
 
 _NO_TARGET = ";"
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.errors import BnscoreError
+from bnscore.core.errors import BnscoreError
 
 MOST_DENSE_COUNTS = 100_000_000
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
+from bnscore.core.errors import BnscoreError
 from bnscore.data.family import Family
-from bnscore.errors import BnscoreError
 
 # A variance below this, in standard units, is rounding: the variable is fixed by the others.
 NO_VARIANCE = 1e-10

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from bnscore.core.errors import listing
+from bnscore.core.names import naturally
 from bnscore.data.encoded import Encoded
-from bnscore.errors import listing
-from bnscore.names import naturally
 
 MOST_NAMED = 5
 

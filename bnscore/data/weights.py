@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from bnscore.errors import BnscoreError, counted, warn
-from bnscore.reading.frame import SourcedFrame
+from bnscore.core.errors import BnscoreError, counted, warn
+from bnscore.io.tables.sourced_frame import SourcedFrame
 
 MOST_SAMPLES = 2**53  # the last whole number that a float holds exactly
 

@@ -12,8 +12,8 @@ import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
-from bnscore.errors import BnscoreError, check_fraction, check_integer, counted
-from bnscore.evidence.display import Displayed, Summary, TextTable
+from bnscore.core.display import Displayed, Summary, TextTable
+from bnscore.core.errors import BnscoreError, check_fraction, check_integer, counted
 
 _SHARP = {"xatol": 1e-13}
 

@@ -6,7 +6,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Set
 
-from bnscore.errors import BnscoreError, listing
+from bnscore.core.errors import BnscoreError, listing
 from bnscore.graph.text import Edge
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.errors import BnscoreError, shorten, warn
+from bnscore.core.errors import BnscoreError, shorten, warn
+from bnscore.core.names import loosely, match_name
 from bnscore.graph.text import Edge, arrow
-from bnscore.names import loosely, match_name
 
 
 class Tier(NamedTuple):

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from bnscore.errors import BnscoreError, shorten
+from bnscore.core.errors import BnscoreError, shorten
 
 Edge = tuple[str, str]
 

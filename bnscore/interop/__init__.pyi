@@ -1,4 +1,4 @@
 from .classifier import NetworkClassifier as NetworkClassifier
-from .for_pgmpy import PgmpyScore as PgmpyScore
-from .for_pgmpy import from_pgmpy as from_pgmpy
+from .pgmpy_adapters import PgmpyScore as PgmpyScore
+from .pgmpy_adapters import from_pgmpy as from_pgmpy
 from .regressor import EvidenceRegressor as EvidenceRegressor

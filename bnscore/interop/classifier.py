@@ -12,15 +12,15 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bnscore.core.errors import check_choice, check_integer, listing, warn
+from bnscore.core.provenance import keeping_journal
 from bnscore.data.bins import bin_codes, bin_labels
-from bnscore.data.cuts import MOST_BINS, cuts_of
-from bnscore.data.dataset import Dataset
-from bnscore.errors import check_choice, check_integer, listing, warn
-from bnscore.journal import keeping_journal
-from bnscore.learning.learn import learn_graph
+from bnscore.fitting.fit_network import fit_network
+from bnscore.learning.learn_graph import learn_graph
+from bnscore.preparing.dataset import Dataset
+from bnscore.preparing.find_cuts import MOST_BINS, cuts_of
 from bnscore.scores.base import Prior
 from bnscore.scores.registry import ScoreLike
-from bnscore.scoring.fitting import fit_network
 
 MOST_LEVELS = 10  # a column of numbers with no more keeps each as a state
 _NUMBERS = ("integer", "floating", "mixed-integer-float")

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bnscore.choices import Intercept, Solver
-from bnscore.errors import warn
+from bnscore.core.choices import Intercept, Solver
+from bnscore.core.errors import warn
 from bnscore.regression.bases import BasisLike, LinearBasis
-from bnscore.regression.fit import fit_regression
+from bnscore.regression.fit_regression import fit_regression
 from bnscore.regression.solvers import NoiseFree
 
 ROUNDING_NOISE = 1e-12  # as a fraction of the largest target

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from bnscore.errors import warn
-from bnscore.gaps.information import NoCurvature
+from bnscore.core.errors import warn
+from bnscore.fitting.graph_fit import Tally
+from bnscore.fitting.resolve import fit_of
 from bnscore.graph.constraints import Constraints, Parents, graph_of
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import split_by
-from bnscore.learning.result import SearchResult
-from bnscore.scorers.problem import Problem
+from bnscore.learning.problem import Problem
+from bnscore.learning.search_result import SearchResult
+from bnscore.missing.lost_information import NoCurvature
 from bnscore.scores.traits import Traits
-from bnscore.scoring.graph_fit import Tally
-from bnscore.scoring.settling import fit_of
 from bnscore.search.incumbent import Outcome
 
 

@@ -5,65 +5,68 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 
-from bnscore.averaging.result import EdgeProbabilities
-from bnscore.checking.explanation import GraphExplanation
-from bnscore.checking.validation import CrossValidation
-from bnscore.errors import BnscoreError, check_choice
-from bnscore.evidence.comparison import ModelComparison
+from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.checking.explain_result import GraphExplanation
+from bnscore.checking.held_out_result import CrossValidation
+from bnscore.core.errors import BnscoreError, check_choice
+from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
+from bnscore.fitting.enumerate_evidence import EvidenceSpread
+from bnscore.fitting.sampled_comparison import GappyComparison
+from bnscore.fitting.score_comparison import ScoreComparison
+from bnscore.fitting.score_graph import GraphScore
+from bnscore.fitting.score_ranking import ScoreRanking
 from bnscore.graph.dag import CPDAG, DAG
-from bnscore.learning.result import SearchResult
-from bnscore.network.model import Network
-from bnscore.plot import graphs, rankings, regressions, scores
+from bnscore.inference.network import Network
+from bnscore.learning.search_result import SearchResult
+from bnscore.plot import graph_figures, ranking_figures, regression_figures, score_figures
 from bnscore.plot.style import Picture, house_style
-from bnscore.regression.result import RegressionFit
-from bnscore.regression.selection import InputSelection
-from bnscore.scoring.comparison import ScoreComparison
-from bnscore.scoring.enumeration import EvidenceSpread
-from bnscore.scoring.gappy_comparison import GappyComparison
-from bnscore.scoring.graph_score import GraphScore
-from bnscore.scoring.ranking import ScoreRanking
+from bnscore.regression.regression_result import RegressionFit
+from bnscore.regression.select_inputs import InputSelection
 
 Painter = Callable[..., Picture]
 
 # The figures of each kind of result, the usual one first. A subclass stands before its base.
 FIGURES: dict[type, dict[str, Painter]] = {
-    DAG: {"graph": graphs.graph},
-    CPDAG: {"graph": graphs.graph},
-    Network: {"graph": graphs.graph},
-    SearchResult: {"graph": graphs.graph, "progress": scores.progress},
-    GraphScore: {"graph": graphs.graph},
+    DAG: {"graph": graph_figures.graph},
+    CPDAG: {"graph": graph_figures.graph},
+    Network: {"graph": graph_figures.graph},
+    SearchResult: {"graph": graph_figures.graph, "progress": score_figures.progress},
+    GraphScore: {"graph": graph_figures.graph},
     GappyComparison: {
-        "errors": scores.total_errors,
-        "growth": scores.growth,
-        "ess": scores.by_ess,
-        "graph": graphs.graph,
+        "errors": score_figures.total_errors,
+        "growth": score_figures.growth,
+        "ess": score_figures.by_ess,
+        "graph": graph_figures.graph,
     },
     ScoreComparison: {
-        "errors": scores.errors,
-        "growth": scores.growth,
-        "ess": scores.by_ess,
-        "graph": graphs.graph,
+        "errors": score_figures.errors,
+        "growth": score_figures.growth,
+        "ess": score_figures.by_ess,
+        "graph": graph_figures.graph,
     },
-    ScoreRanking: {"ranking": rankings.three_rankings, "ess": rankings.by_ess},
-    GraphExplanation: {"graph": graphs.strengths, "moves": scores.moves},
-    CrossValidation: {"ranking": rankings.held_out},
-    EdgeProbabilities: {"graph": graphs.probable_edges},
+    ScoreRanking: {"ranking": ranking_figures.three_rankings, "ess": ranking_figures.by_ess},
+    GraphExplanation: {"graph": graph_figures.strengths, "moves": score_figures.moves},
+    CrossValidation: {"ranking": ranking_figures.held_out},
+    EdgeProbabilities: {"graph": graph_figures.probable_edges},
     ModelComparison: {
-        "ranking": rankings.ranking,
-        "evidence": rankings.evidence,
-        "fit": regressions.fit,
+        "ranking": ranking_figures.ranking,
+        "evidence": ranking_figures.evidence,
+        "fit": regression_figures.fit,
     },
     RegressionFit: {
-        "fit": regressions.fit,
-        "coefficients": regressions.coefficients,
-        "alpha": regressions.alpha,
-        "gamma": regressions.gamma,
-        "weights": regressions.weights,
+        "fit": regression_figures.fit,
+        "coefficients": regression_figures.coefficients,
+        "alpha": regression_figures.alpha,
+        "gamma": regression_figures.gamma,
+        "weights": regression_figures.weights,
     },
-    InputSelection: {"inclusion": regressions.inclusion},
-    Predictive: {"density": regressions.density},
-    EvidenceSpread: {"spread": rankings.spread, "bayes-factors": rankings.bayes_factors},
+    InputSelection: {"inclusion": regression_figures.inclusion},
+    Predictive: {"density": regression_figures.density},
+    EvidenceSpread: {
+        "spread": ranking_figures.spread,
+        "bayes-factors": ranking_figures.bayes_factors,
+    },
 }
 
 

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 from numpy.typing import ArrayLike
 
-from bnscore.errors import printable, warn
+from bnscore.core.errors import printable, warn
 
 # From Okabe and Ito's palette for colour-blind readers.
 INK, GREY, PALE = "#1f2933", "#7b8794", "#eef3f8"

@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from bnscore.errors import BnscoreError, check_integer, check_positive, shorten
+from bnscore.core.errors import BnscoreError, check_integer, check_positive, shorten
 
 MOST_DEGREE = 100
 MOST_CENTRES = 10_000

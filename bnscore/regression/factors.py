@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from bnscore.errors import BnscoreError, listing, option, shorten, suggestion, warn
-from bnscore.names import match_names, naturally
-from bnscore.reading.column import Column
-from bnscore.reading.frame import SourcedFrame
-from bnscore.reading.labels import MISSING_MARKERS, codes_among, column_of, tidy
-from bnscore.reading.numbers import looks_numeric
+from bnscore.core.errors import BnscoreError, listing, option, shorten, suggestion, warn
+from bnscore.core.names import match_names, naturally
+from bnscore.io.tables.column import Column
+from bnscore.io.tables.labels import MISSING_MARKERS, codes_among, column_of, tidy
+from bnscore.io.tables.numbers import looks_numeric
+from bnscore.io.tables.sourced_frame import SourcedFrame
 
 Levels = dict[str, tuple[str, ...]]  # of each factor
 

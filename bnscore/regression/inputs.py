@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnscore.errors import BnscoreError, counted, option, shorten, warn
-from bnscore.names import match_names
-from bnscore.reading.frame import RowsLike, SourcedFrame, frame_of_rows
-from bnscore.reading.label_doubts import doubt_labels
+from bnscore.core.errors import BnscoreError, counted, option, shorten, warn
+from bnscore.core.names import match_names
+from bnscore.io.tables.label_warnings import doubt_labels
+from bnscore.io.tables.sourced_frame import RowsLike, SourcedFrame, frame_of_rows
 from bnscore.regression.factors import Levels, doubt_categoricals, find_levels, is_text, level_codes
 
 InputsLike: TypeAlias = ArrayLike | pd.Series | RowsLike

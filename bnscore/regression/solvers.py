@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy
 
-from bnscore.choices import Solver
-from bnscore.errors import BnscoreError, option
-from bnscore.regression.posterior import Posterior
+from bnscore.core.choices import Solver
+from bnscore.core.errors import BnscoreError, option
 from bnscore.regression.spectrum import Spectrum
+from bnscore.regression.weight_posterior import Posterior
 
 GRID_STEP = 0.2  # in ln(α/β); the evidence bends on a scale of 1
 GRID_MARGIN = 30.0  # this far beyond the data's own scales, it has reached its limit

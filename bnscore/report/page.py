@@ -7,16 +7,16 @@ from importlib.resources import files as package_files
 from typing import NamedTuple
 
 from bnscore import __version__
-from bnscore.checking.explanation import GraphExplanation
-from bnscore.errors import BnscoreError, printable
-from bnscore.evidence.comparison import ModelComparison
-from bnscore.evidence.display import Displayed, TextTable
-from bnscore.files import PathLike, write_whole
-from bnscore.learning.result import SearchResult
-from bnscore.regression.result import RegressionFit
-from bnscore.scoring.comparison import ScoreComparison
-from bnscore.scoring.graph_score import GraphScore
-from bnscore.scoring.ranking import ScoreRanking
+from bnscore.checking.explain_result import GraphExplanation
+from bnscore.core.display import Displayed, TextTable
+from bnscore.core.errors import BnscoreError, printable
+from bnscore.core.files import PathLike, write_whole
+from bnscore.evidence.compare_models import ModelComparison
+from bnscore.fitting.score_comparison import ScoreComparison
+from bnscore.fitting.score_graph import GraphScore
+from bnscore.fitting.score_ranking import ScoreRanking
+from bnscore.learning.search_result import SearchResult
+from bnscore.regression.regression_result import RegressionFit
 
 MOST_ROWS = 5_000
 LEAST_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this

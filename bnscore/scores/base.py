@@ -9,10 +9,10 @@ from typing import Literal
 
 import numpy as np
 
+from bnscore.core.errors import BnscoreError, check_positive
 from bnscore.data.moments import AnyFamily
-from bnscore.errors import BnscoreError, check_positive
-from bnscore.local.formula import DIRICHLET, CellPrior, Formula
-from bnscore.local.models import local_model
+from bnscore.nodes.criterion import DIRICHLET, CellPrior, Formula
+from bnscore.nodes.model import local_model
 
 ESS_RANGE = (1e-12, 1e9)  # outside it, rounding swamps the differences between graphs
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from bnscore.local.formula import CellPrior
+from bnscore.nodes.criterion import CellPrior
 from bnscore.scores.base import SpreadPrior
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from bnscore.errors import check_positive
-from bnscore.local.formula import CellPrior
+from bnscore.core.errors import check_positive
+from bnscore.nodes.criterion import CellPrior
 from bnscore.scores.dirichlet import BDeu
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from bnscore.errors import warn
+from bnscore.core.errors import warn
 from bnscore.scores.base import Prior, Score, SpreadPrior
 from bnscore.scores.laplace import Laplace
 

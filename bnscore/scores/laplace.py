@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from bnscore.errors import check_choice
-from bnscore.local.formula import LAPLACE_MAP, LAPLACE_MLE, Formula
+from bnscore.core.errors import check_choice
+from bnscore.nodes.criterion import LAPLACE_MAP, LAPLACE_MLE, Formula
 from bnscore.scores.base import CountScore, Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bnscore.errors import check_positive
-from bnscore.local.formula import LIKELIHOOD, Formula
+from bnscore.core.errors import check_positive
+from bnscore.nodes.criterion import LIKELIHOOD, Formula
 from bnscore.scores.base import CountScore
 
 

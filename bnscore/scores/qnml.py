@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnscore.local.formula import HALF_LOG_2PI, LIKELIHOOD, Formula
+from bnscore.nodes.criterion import HALF_LOG_2PI, LIKELIHOOD, Formula
 from bnscore.scores.base import CountScore
 
 MOST_TERMS = 1 << 16  # past this, the expansion is within 1e-4 of the sum, and far quicker

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from bnscore import scores
+from bnscore.core.errors import BnscoreError, check_choice, listing, shorten
 from bnscore.data.moments import AnyFamily
-from bnscore.errors import BnscoreError, check_choice, listing, shorten
 from bnscore.scores.base import CountScore, Prior, Score
 from bnscore.scores.user import UserScore
 

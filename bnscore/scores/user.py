@@ -6,8 +6,8 @@ import math
 import numbers
 from collections.abc import Callable
 
+from bnscore.core.errors import BnscoreError, listing, shorten
 from bnscore.data.moments import AnyFamily
-from bnscore.errors import BnscoreError, listing, shorten
 from bnscore.scores.base import Score
 
 

@@ -7,17 +7,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bnscore.choices import SearchName
-from bnscore.errors import BnscoreError, check_choice, check_integer, check_positive, option
-from bnscore.scorers.scorer import Scorer
-from bnscore.search import exact
+from bnscore.batches.scorer import Scorer
+from bnscore.core.choices import SearchName
+from bnscore.core.errors import BnscoreError, check_choice, check_integer, check_positive, option
+from bnscore.search.exact import dynamic_programming
+from bnscore.search.exact.listing import Listing, all_families
+from bnscore.search.exact.tree import best_tree
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
-from bnscore.search.linear_order import search_orders
-from bnscore.search.local import TABU_PATIENCE, hill_climb, restart_points, tabu_search
-from bnscore.search.moves import Ties
-from bnscore.search.order import OrderSearch
-from bnscore.search.subsets import Listing, all_families
-from bnscore.search.tree import best_tree
+from bnscore.search.local.hill_climbing import (
+    TABU_PATIENCE,
+    hill_climb,
+    restart_points,
+    tabu_search,
+)
+from bnscore.search.local.moves import Ties
+from bnscore.search.order.closed_form_search import search_orders
+from bnscore.search.order.order_search import OrderSearch
 
 # "auto" takes a proof if, at an effort of 1, it costs no more than this work or so many climbs.
 # Both are about what the order search would spend in its place.
@@ -75,7 +80,7 @@ def _order(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
 
 
 def _exact(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
-    listing = exact.plan_or_refuse(scorer)
+    listing = dynamic_programming.plan_or_refuse(scorer)
     _hc(scorer, incumbent, plan)
     return _prove(scorer, incumbent, listing)
 
@@ -88,14 +93,18 @@ def _auto(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     incumbent.search = "hc"
     _hc(scorer, incumbent, plan)
     quick = max(QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS * scorer.work)
-    if listing := exact.plan_exact(scorer, math.inf if scorer.is_small else plan.effort * quick):
+    if listing := dynamic_programming.plan_exact(
+        scorer, math.inf if scorer.is_small else plan.effort * quick
+    ):
         return _prove(scorer, incumbent, listing)
     return _anneal(scorer, incumbent, plan)
 
 
 def _prove(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
     incumbent.search = "exact"
-    incumbent.offer("exact", *exact.best_graph(listing.scored_by(scorer), scorer.monitor))
+    incumbent.offer(
+        "exact", *dynamic_programming.best_graph(listing.scored_by(scorer), scorer.monitor)
+    )
     return incumbent.outcome(Ending.PROVEN)
 
 
@@ -107,7 +116,7 @@ def _anneal(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     # A full set cannot trade one parent for another by growing and shrinking. Tables can.
     if linear is None or max(map(len, incumbent.best.parents)) == limit < scorer.n - 1:
         ending = OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
-    return incumbent.outcome(ending)._replace(proof_work=exact.most_work(scorer))
+    return incumbent.outcome(ending)._replace(proof_work=dynamic_programming.most_work(scorer))
 
 
 class Method(NamedTuple):

@@ -1,0 +1,125 @@
+"""`bootstrap_edges`: how often each edge is learned from resampled data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.core.choices import SearchName
+from bnscore.core.errors import check_integer, counted
+from bnscore.core.files import PathLike
+from bnscore.core.provenance import journalled
+from bnscore.core.running.cluster import Scheduler
+from bnscore.core.running.monitor import Monitor
+from bnscore.core.running.tasks import run_tasks
+from bnscore.data.notes import data_notes
+from bnscore.fitting.fit_warnings import doubt_learned
+from bnscore.fitting.resolve import fit_of
+from bnscore.graph.dag import EdgesLike
+from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.learning.outcomes import learned_graph
+from bnscore.learning.problem import Problem
+from bnscore.learning.search_run import Run
+from bnscore.learning.structural_em import solve
+from bnscore.preparing.dataset import DataLike, encode
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.search.incumbent import Ending
+from bnscore.search.methods import Plan
+
+MOST_RESAMPLES = 1_000_000
+
+
+@journalled
+def bootstrap_edges(
+    data: DataLike,
+    *,
+    resamples: int = 200,
+    seed: int = 0,
+    score: ScoreLike = "bic",
+    search: SearchName = "hc",
+    max_parents: int | None = None,
+    required: EdgesLike = (),
+    forbidden: EdgesLike = (),
+    tiers: Iterable[Iterable[str]] = (),
+    allowed: EdgesLike | None = None,
+    constraints: PathLike | None = None,
+    effort: float = 1.0,
+    restarts: int = 0,
+    scheduler: Scheduler | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> EdgeProbabilities:
+    """Learn a graph from each of many resamples of the rows, and count its edges.
+
+    An edge whose direction its equivalence class leaves open counts half each way. The result
+    depends on `seed`, and not on the cores or machines that do the work.
+
+    Args:
+        resamples: how many graphs to learn.
+        scheduler: a Dask client, or the address of a Dask scheduler, to run on.
+
+    The other arguments are those of `learn_graph`, for each resample.
+
+    >>> edges = bootstrap_edges(bn.load_dataset("coronary"), resamples=50)
+    >>> float(edges.table["adjacency"].max())
+    1.0
+    """
+    check_integer("resamples", resamples, 1, MOST_RESAMPLES)
+    chosen, plan, encoded = as_score(score), Plan(search, seed, effort, restarts), encode(data)
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    limits = Problem.of(encoded, chosen, knowledge).constraints
+    job = Resampling(Problem(encoded.gathered().distinct(), chosen, limits), plan, resamples)
+    halves = np.zeros((len(encoded.names),) * 2, int)
+
+    def count_votes(_: int, votes: np.ndarray) -> None:
+        np.add.at(halves, tuple(votes.T), 1)
+
+    with Monitor(n_jobs, progress) as monitor:
+        run_tasks(job, resamples, count_votes, monitor, stage="Resampling", scheduler=scheduler)
+    source = (
+        f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
+        "show how stable an edge is, and are not posterior probabilities."
+    )
+    source = " ".join([source, *data_notes(encoded)])
+    frequencies, method = halves / (2 * resamples), chosen.name
+    settings = {"resamples": resamples, "score": method, **plan.settings(), **limits.given}
+    found = EdgeProbabilities(
+        "bootstrap frequency",
+        method,
+        encoded.n_samples,
+        encoded.names,
+        frequencies,
+        source,
+        settings,
+        limits,
+    )
+    doubt_learned(fit_of(encoded, found.consensus()), chosen)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """All that a worker needs. Resample k has random numbers of its own, wherever it runs."""
+
+    problem: Problem  # on the distinct rows, whose order owes nothing to the user's
+    plan: Plan
+    count: int
+
+    def __call__(self, number: int) -> np.ndarray:
+        """Pairs of parent and child, each worth half a vote."""
+        random = np.random.default_rng([self.plan.seed, number])
+        data, score, limits = self.problem
+        resampled = Problem(data.resampled(data.n_samples, random), score, limits)
+        # An edge's first direction is a tie. Settled by name, it would repeat in every resample.
+        plan = replace(self.plan, seed=int(random.integers(2**32)), ties=random)
+        run = Run(plan, Monitor(n_jobs=1), self.count)
+        _, found = solve(resampled, run, resampled.first_graph())
+        if found.ending is Ending.INTERRUPTED:
+            raise KeyboardInterrupt
+        graph = learned_graph(found.best.parents, limits)
+        index, edges, is_open = data.index, graph.edges, set(graph.open_edges)
+        votes = [*edges, *(edge[::-1] if edge in is_open else edge for edge in edges)]
+        return np.array([(index[a], index[b]) for a, b in votes], int).reshape(-1, 2)

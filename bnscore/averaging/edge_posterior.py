@@ -1,0 +1,178 @@
+"""`edge_posterior`: check the arguments, and sum over all graphs or sample them."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterable
+from typing import get_args
+
+import numpy as np
+
+from bnscore.averaging.exact.dag_sums import DagSums
+from bnscore.averaging.mcmc.drawn_graphs import Draws
+from bnscore.averaging.mcmc.sampler import ChainOptions, sample_graphs
+from bnscore.averaging.posterior_result import EdgePosterior
+from bnscore.batches.scorer import Scorer
+from bnscore.core.choices import EdgeMethod
+from bnscore.core.errors import BnscoreError, check_choice, check_fraction, option, warn
+from bnscore.core.files import PathLike
+from bnscore.core.provenance import journalled
+from bnscore.core.running.cluster import Scheduler
+from bnscore.core.running.monitor import Monitor, TimeUp
+from bnscore.data.encoded import Encoded
+from bnscore.data.notes import data_notes
+from bnscore.fitting.fit_warnings import doubt_learned
+from bnscore.graph.dag import EdgesLike
+from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.learning.outcomes import result_of
+from bnscore.learning.problem import Problem
+from bnscore.preparing.dataset import DataLike, encode
+from bnscore.scores.base import Score
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.search.exact.dynamic_programming import best_graph
+from bnscore.search.exact.listing import MOST_WORK, all_families, list_parent_sets
+from bnscore.search.incumbent import Ending, Outcome
+
+MOST_SUMMED, MOST_SAMPLED = 20, 500  # variables
+MOST_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
+BOOTSTRAP = "bootstrap_edges (--method bootstrap)"
+
+
+class PosteriorTooLarge(BnscoreError):
+    """The method is out of reach, and the bootstrap is not."""
+
+
+@journalled
+def edge_posterior(
+    data: DataLike,
+    *,
+    score: ScoreLike = "bic",
+    method: EdgeMethod = "auto",
+    edge_prior: float | None = None,
+    max_parents: int | None = None,
+    required: EdgesLike = (),
+    forbidden: EdgesLike = (),
+    tiers: Iterable[Iterable[str]] = (),
+    allowed: EdgesLike | None = None,
+    constraints: PathLike | None = None,
+    effort: float = 1.0,
+    chains: int = 8,
+    seed: int = 0,
+    time_limit: float | None = None,
+    scheduler: Scheduler | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> EdgePosterior:
+    """The posterior probability of each edge, over all DAGs that keep the constraints.
+
+    Args:
+        score: it must estimate the evidence.
+        method: `"exact"` sums over the graphs of up to 20 variables, and `"mcmc"` samples them.
+            `"auto"` is exact where it can be.
+        edge_prior: the prior probability that a pair is joined, before cycles are ruled out. By
+            default all DAGs are equally likely, which is what 2/3 gives.
+        effort: multiplies the sampler's work. Four times as much halves its errors.
+        chains: how many independent runs of the sampler there are. Their spread gives the errors.
+        time_limit: seconds after which the sampler stops with what it has.
+        scheduler: a Dask client, or the address of a Dask scheduler, to run the chains on.
+
+    The other arguments are those of `learn_graph`.
+
+    >>> edges = edge_posterior(bn.load_dataset("coronary"))
+    >>> round(edges.best_probability, 2), round(float(edges.matrix.loc["M. Work", "Family"]), 2)
+    (0.11, 0.84)
+    """
+    check_choice("method", method, get_args(EdgeMethod))
+    if method == "exact" and (time_limit is not None or scheduler is not None):
+        raise BnscoreError("time_limit and scheduler are for the sampler, not for the exact sum.")
+    options, price = ChainOptions(effort, chains, seed, time_limit), _edge_price(edge_prior)
+    chosen, encoded = as_score(score), encode(data)
+    _check_within_reach(encoded, chosen)
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    problem = Problem.of(encoded, chosen, knowledge)
+    settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
+
+    graphs: DagSums | Draws | None = None
+    source, converged = "Each number is an exact sum over all graphs.", True
+    with Monitor(n_jobs, progress) as monitor:
+        scorer = problem.scorer(monitor, all_families(len(encoded.names)))
+        if method != "mcmc":
+            passed_over = (TimeUp, PosteriorTooLarge) if method == "auto" else ()
+            with contextlib.suppress(*passed_over), monitor.limited_to(options.half_time(monitor)):
+                graphs, outcome = _sum_graphs(scorer, price)
+        if graphs is None:
+            sampled, outcome = sample_graphs(scorer, price, options, scheduler)
+            graphs, source, converged = sampled.draws, sampled.account(), sampled.converged
+            settings |= {"method": "mcmc", **vars(options)}
+    if not converged:
+        warn(source)
+    best = result_of(problem, outcome, {})
+    doubt_learned(best.fit, chosen)
+    priors = [f"Each pair's prior probability of an edge is {edge_prior}."] * bool(edge_prior)
+    return EdgePosterior(
+        "posterior probability",
+        best.method,
+        best.n_samples,
+        encoded.names,
+        graphs.edges,
+        " ".join([source, *priors, *data_notes(encoded)]),
+        {name: value for name, value in settings.items() if value is not None},
+        problem.constraints,
+        best,
+        converged,
+        graphs,
+        price,
+    )
+
+
+def _edge_price(edge_prior: float | None) -> float:
+    """A pair has no edge with probability 1 − p, and each direction with p/2."""
+    if edge_prior is None:
+        return 0.0
+    if not 0 < check_fraction("edge_prior", edge_prior) < 1:
+        raise BnscoreError("edge_prior must lie strictly between 0 and 1.")
+    return math.log(2 * (1 - edge_prior)) - math.log(edge_prior)
+
+
+def _check_within_reach(data: Encoded, score: Score) -> None:
+    if not score.estimates_evidence:
+        raise BnscoreError(
+            f"{score.name} does not estimate the evidence, so it gives no probabilities. "
+            f"Use 'bic', 'laplace' or 'bdeu', or {BOOTSTRAP}."
+        )
+    if data.has_gaps:
+        raise PosteriorTooLarge(
+            "The posterior over graphs needs rows without gaps or hidden variables. Use the "
+            f"complete rows, with {option('missing', 'drop')}, or {BOOTSTRAP}."
+        )
+    if len(data.names) > MOST_SAMPLED:
+        raise PosteriorTooLarge(
+            f"The posterior over graphs takes at most {MOST_SAMPLED} variables, and here are "
+            f"{len(data.names):,}. Use {BOOTSTRAP}."
+        )
+    if data.n_samples > MOST_SAMPLES:
+        raise BnscoreError(
+            f"The weights add up to {data.n_samples:.3g}. Past {MOST_SAMPLES:.0e}, rounding in "
+            "the scores would show in the probabilities. Scale the weights down, or use "
+            "learn_graph."
+        )
+
+
+def _sum_graphs(scorer: Scorer, edge_price: float) -> tuple[DagSums, Outcome]:
+    ways_out = f"{option('method', 'mcmc')}, or {BOOTSTRAP}"
+    if scorer.n > MOST_SUMMED:
+        raise PosteriorTooLarge(
+            f"Exact edge probabilities take at most {MOST_SUMMED} variables, and here are "
+            f"{scorer.n:,}. Use {ways_out}."
+        )
+    if (listing := list_parent_sets(scorer, MOST_WORK, prune=False)) is None:
+        raise PosteriorTooLarge(
+            f"Scoring every parent set would take more than an hour. Set {option('max_parents')}, "
+            f"or use {ways_out}."
+        )
+    table = listing.scored_by(scorer)
+    priced = table._replace(scores=table.scores - edge_price * np.bitwise_count(table.masks))
+    sums = DagSums(priced, scorer.monitor, is_small=scorer.is_small)
+    top = best_graph(table, scorer.monitor)
+    return sums, Outcome("exact", Ending.PROVEN, top, (("exact", top.total),))

@@ -1,0 +1,1 @@
+"""The posterior over graphs as an exact sum."""

@@ -1,0 +1,1 @@
+"""The posterior over graphs by Markov chain Monte Carlo. Start reading at `sampler`."""

@@ -1,0 +1,187 @@
+"""`EdgePosterior`: the posterior over graphs, summed or sampled, and averages over it."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.averaging.exact.dag_sums import DagSums
+from bnscore.averaging.mcmc.drawn_graphs import Draws
+from bnscore.core.errors import check_integer, option, warn
+from bnscore.core.provenance import keeping_journal
+from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
+from bnscore.graph.constraints import graph_of, parent_numbers
+from bnscore.graph.dag import DAG
+from bnscore.inference.assembly import network_of_models
+from bnscore.inference.network import NOTHING, Network
+from bnscore.inference.new_rows import Rows
+from bnscore.inference.queries import Assignment
+from bnscore.io.tables.sourced_frame import RowsLike
+from bnscore.learning.search_result import SearchResult
+from bnscore.nodes.model import local_model
+from bnscore.scores.dirichlet import BDeu
+from bnscore.support import suited
+
+Answer = TypeVar("Answer")
+
+USUAL_GRAPHS = 400  # for an average: the error of a probability is then 0.025 at the very most
+MOST_GRAPHS = 10_000_000
+LEAST_SHARE_OF_BEST = 0.01  # of the draws, for an estimate of the whole sum
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EdgePosterior(EdgeProbabilities):
+    """Posterior probabilities, over the DAGs that are allowed.
+
+    Attributes:
+        best: the graph with the highest score; if `sampled`, the highest that a search found.
+        converged: false if the numbers are sampled, and not to be trusted.
+    """
+
+    best: SearchResult
+    converged: bool
+    _graphs: DagSums | Draws
+    _edge_price: float  # what each edge takes from a graph's log prior
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the numbers are estimates, by MCMC."""
+        return isinstance(self._graphs, Draws)
+
+    @property
+    def error(self) -> pd.DataFrame:
+        """The standard error of each number in `matrix`: 0, unless it is sampled."""
+        graphs = self._graphs
+        return self._labelled(graphs.errors if isinstance(graphs, Draws) else 0 * self._values)
+
+    @property
+    def ancestors(self) -> pd.DataFrame:
+        """The probability of a directed path from each row's variable to each column's."""
+        return self._labelled(self._graphs.ancestors)
+
+    @property
+    def log_sum(self) -> float:
+        """The log of the evidence summed over the DAGs, each times its odds against the empty one.
+
+        If sampled, it follows from `best_probability`, and is NaN where that is too small to count.
+        """
+        if isinstance(self._graphs, DagSums):
+            return self._graphs.log_total
+        share = self.best_probability
+        return self._log_best - math.log(share) if share >= LEAST_SHARE_OF_BEST else math.nan
+
+    @property
+    def best_probability(self) -> float:
+        """That of the best DAG alone, without its equivalents; if sampled, its share of draws."""
+        if isinstance(self._graphs, Draws):
+            return self._graphs.share_of(parent_numbers(self.best.graph, self._names))
+        return min(1.0, math.exp(self._log_best - self.log_sum))
+
+    @property
+    def _log_best(self) -> float:
+        return self.best.score - self._edge_price * len(self.best.graph.edges)
+
+    def sample(self, n: int, *, seed: int | None = None) -> list[DAG]:
+        """Draw `n` graphs: exactly and independently or, if sampled, from among the chains' own."""
+        random = random_from(seed)
+        drawn = self._graphs.sample(check_integer("n", n), random)
+        graphs = {parents: graph_of(parents, self._names) for parents in set(drawn)}
+        return [graphs[parents] for parents in drawn]
+
+    def query(
+        self,
+        targets: str | Iterable[str],
+        *,
+        given: Assignment = NOTHING,
+        do: Assignment = NOTHING,
+        graphs: int = USUAL_GRAPHS,
+        seed: int = 0,
+    ) -> pd.Series | Predictive:
+        """As `Network.query`, averaged over so many graphs from the posterior.
+
+        `attrs["spread"]` has each probability's standard deviation over the graphs, which is doubt
+        about the graph, and `attrs["standard_error"]` the error that comes of drawing only some.
+
+        >>> edges = bn.edge_posterior(bn.load_dataset("coronary"))
+        >>> edges.query("Pressure", do={"Smoking": "yes"}).round(2).to_dict()
+        {'<140': 0.59, '>140': 0.41}
+        """
+        names = targets if isinstance(targets, str) else list(targets)
+        parts = self._answers(lambda own: own.query(names, given=given, do=do), graphs, seed)
+        mean = weighted_mean(parts)
+        if isinstance(mean, pd.Series):
+            spread = np.sqrt(weighted_mean([(share, (own - mean) ** 2) for share, own in parts]))
+            mean.attrs = {
+                "spread": spread.tolist(),
+                "standard_error": (spread / math.sqrt(graphs)).tolist(),
+            }
+        return mean
+
+    def predict_proba(
+        self, rows: RowsLike, target: str, *, graphs: int = USUAL_GRAPHS, seed: int = 0
+    ) -> pd.DataFrame:
+        """As `Network.predict_proba`, averaged likewise."""
+        rows = Rows.table_of(rows)
+        return weighted_mean(
+            self._answers(lambda own: own.predict_proba(rows, target), graphs, seed)
+        )
+
+    def predict(
+        self, rows: RowsLike, target: str, *, graphs: int = USUAL_GRAPHS, seed: int = 0
+    ) -> Predictive:
+        """The same for a continuous `target`."""
+        rows = Rows.table_of(rows)
+        return Predictive.mixture(
+            self._answers(lambda own: own.predict(rows, target), graphs, seed)
+        )
+
+    def _answers(
+        self, ask: Callable[[Network], Answer], count: int, seed: int
+    ) -> list[tuple[float, Answer]]:
+        """Each distinct graph's share of the draws, and its answer."""
+        drawn = Counter(self.sample(check_integer("graphs", count, 1, MOST_GRAPHS), seed=seed))
+        data, prior = self.best.fit.data, self.best.traits.prior.cell_prior
+        model = functools.cache(lambda *family: local_model(data.family(*family)))
+
+        def answer(graph: DAG) -> Answer:
+            models = list(map(model, itertools.count(), parent_numbers(graph, data.names)))
+            return ask(network_of_models(graph, models, prior, data.cuts))
+
+        with keeping_journal(quietly=True) as said:
+            parts = [(times / count, answer(graph)) for graph, times in drawn.items()]
+        doubt = ["The sampler has not converged, so this average may be far off."]
+        for message in said.warnings + doubt * (not self.converged):
+            warn(message)
+        return parts
+
+    @property
+    def meaning(self) -> str:
+        if not self.sampled:
+            return self.kind
+        return f"{'estimated' if self.converged else 'unconverged'} {self.kind}"
+
+    def _more_columns(self) -> dict[str, np.ndarray]:
+        return {"error": self._graphs.pair_errors} if isinstance(self._graphs, Draws) else {}
+
+    def _findings(self) -> list[str]:
+        if not self.converged:
+            return [self._source]
+        more = []
+        if not self.sampled:
+            more.append(f"The best single graph has probability {self.best_probability:.3g}.")
+        if self.method == "bic":
+            exact = suited(BDeu(), self.best.fit.data).name
+            more.append(
+                "BIC only approximates the evidence, and the exact evidence can judge a link "
+                f"quite differently: check with {option('score', exact)}."
+            )
+        return [*super()._findings(), *filter(None, [" ".join(more)])]

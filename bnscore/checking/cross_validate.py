@@ -1,0 +1,128 @@
+"""`cross_validate`: how well graphs, and ways of learning them, predict rows held out."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from bnscore.checking.fold_evaluation import FoldOutcome, Options, Trial
+from bnscore.checking.folds import Folds
+from bnscore.checking.held_out_result import CrossValidation
+from bnscore.core.errors import BnscoreError, listing, option, suggestion, warn
+from bnscore.core.names import match_name
+from bnscore.core.provenance import journalled, record
+from bnscore.core.running.cluster import Scheduler
+from bnscore.core.running.monitor import Monitor
+from bnscore.core.running.tasks import run_tasks
+from bnscore.data.encoded import Encoded
+from bnscore.data.notes import data_notes
+from bnscore.evidence.compare_models import Name
+from bnscore.fitting.resolve import resolve_graph
+from bnscore.graph.dag import DAG
+from bnscore.io.graphs.graph_files import GraphLike
+from bnscore.learning.learn_graph import learn_graph
+from bnscore.preparing.dataset import DataLike, as_dataset
+from bnscore.scores.base import Prior, Score
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.registry import as_prior, named_scores
+
+
+@journalled
+def cross_validate(
+    data: DataLike,
+    models: Mapping[Name, GraphLike | Options],
+    *,
+    folds: int = 10,
+    target: str | None = None,
+    prior: Prior | str | None = None,
+    seed: int = 0,
+    scheduler: Scheduler | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> CrossValidation:
+    """Hold out each fold of the rows in turn, and predict it from the others.
+
+    Args:
+        models: by name, each a graph, or a dict of `learn_graph`'s options to run in each fold.
+        target: a variable to predict from the rest of its row too.
+        prior: under which tables are fitted; by default a score's own, or else `BDeu()`.
+        scheduler: a Dask client, or the address of a Dask scheduler, to run on.
+
+    >>> models = {"learned": {"score": "bic"}, "mine": "Smoking -> Pressure"}
+    >>> cross_validate(bn.load_dataset("coronary"), models, folds=5).best
+    'learned'
+    """
+    if not isinstance(models, Mapping) or not models:
+        raise BnscoreError("Give the models as a mapping from name to model, with at least one.")
+    dataset = as_dataset(data)
+    encoded, chosen = dataset.encoded.gathered(), None if prior is None else as_prior(prior)
+    target = None if target is None else match_name(target, encoded.names, "target names")
+    if target in encoded.hidden:
+        raise BnscoreError(f"No row shows {target!r}, so no guess of it can be checked.")
+    checked = {name: _checked(name, model, encoded) for name, model in models.items()}
+    job = Trial(Folds.deal(encoded, dataset.cutting, folds, seed), checked, target, chosen)
+    record({"folds": folds, "target": target, "seed": seed, "prior": chosen and chosen.name})
+    record({f"model {name!r}": repr(model) for name, model in checked.items()})
+
+    outcomes: dict[int, FoldOutcome] = {}
+    with Monitor(n_jobs, progress) as monitor:
+        run_tasks(job, folds, outcomes.__setitem__, monitor, stage="Folds", scheduler=scheduler)
+    for message in outcomes[0].warnings:
+        warn(message)
+    table = _tabulated(
+        [outcomes[fold] for fold in range(folds)],
+        list(models),
+        "squared_error" if target in encoded.measured else "accuracy",
+    )
+    precut = sorted(encoded.cuts.keys() - dataset.cutting.numbers.keys())
+    note = (
+        f"{listing(precut)} came cut. If those cuts were found on these rows, they have seen the "
+        f"held-out ones: give the numbers to Dataset with {option('discretize')} instead."
+    )
+    return CrossValidation(
+        folds, target, encoded.n_samples, table, [note] * bool(precut) + data_notes(encoded)
+    )
+
+
+def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Options:
+    if isinstance(model, dict):
+        known = list(inspect.signature(learn_graph).parameters)[1:]
+        if unknown := [key for key in model if key not in known]:
+            raise BnscoreError(
+                f"The model {name!r} has {unknown[0]!r}, which is no option of learn_graph. "
+                f"{suggestion(str(unknown[0]), known)}"
+            )
+        return model
+    if isinstance(model, Score) or (isinstance(model, str) and model.lower() in named_scores()):
+        raise BnscoreError(f"To learn {name!r} by a score, give it as {{'score': {model!r}}}.")
+    graph = resolve_graph(model, data, BDeu())
+    if graph.settled_edges is not None:
+        warn(
+            f"The graph {name!r} was learned. If from these rows, it has seen those held out, and "
+            "looks better than it is. To learn it anew in each fold, give its options in its "
+            "place (--score bic)."
+        )
+    return graph
+
+
+def _tabulated(outcomes: list[FoldOutcome], names: list[Name], closeness: str) -> pd.DataFrame:
+    moments = np.sum([outcome.moments for outcome in outcomes], axis=0)
+    totals = moments[:, :1, 0]
+    gaps = moments[:, 0, 2:] / totals
+    means, order = moments[:, :1, 1] / totals + gaps, np.argsort(-gaps[0].round(12), kind="stable")
+    covariances = moments[:, 2:, 2:] / totals[..., None] - gaps[:, None] * gaps[..., None]
+    own, best = covariances.diagonal(axis1=1, axis2=2), order[0]
+    variances = (own + own[:, [best]] - 2 * covariances[:, best]).round(15).clip(0)
+    errors = np.sqrt(variances / np.maximum(totals - 1, 1))
+    columns = {
+        "log_likelihood": means[0],
+        "difference": gaps[0] - gaps[0, best],
+        "standard_error": errors[0],
+    }
+    for name, mean, error in zip(("log_loss", closeness), means[1:], errors[1:], strict=False):
+        columns |= {name: mean, f"{name}_error": error}
+    columns["n_edges"] = np.mean([outcome.n_edges for outcome in outcomes], axis=0)
+    return pd.DataFrame(columns, pd.Index(names, name="model", tupleize_cols=False)).iloc[order]

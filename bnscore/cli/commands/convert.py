@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bnscore import lazy
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import FileOptions
+from bnscore.cli.options.fit_options import FitOptions
+from bnscore.cli.options.model_options import Format, Graph
+from bnscore.cli.output import check_outputs, is_figure, write_figure
+from bnscore.core.errors import BnscoreError
+
+
+def convert(
+    graph: Graph,
+    output: Annotated[str, Argument(metavar="OUTPUT", help="A graph file, or a figure.")],
+    *,
+    format: Format = None,
+    input_format: Annotated[
+        str | None,
+        Option(help="That of the file to read, such as dot, dagitty, tetrad or adjacency."),
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="GRAPH", help="Draw the differences from this.")
+    ] = None,
+    fit: FitOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+) -> None:
+    """Write a graph in another format, draw it, or fit its tables.
+
+    Figures are .svg, .png and .pdf. Fitted networks go to json, bif, xmlbif, xdsl or net.
+
+    Example: bnscore convert graph.json network.xmlbif --data data.csv
+    """
+    check_outputs([output, kinds.save_cuts], [graph, against, fit.data, kinds.cuts])
+    if against is not None and not is_figure(output):
+        raise BnscoreError("--against draws a figure: end OUTPUT in .svg, .png or .pdf.")
+    model = fit.graph_or_network(graph, file, kinds, input_format)
+    if is_figure(output):
+        write_figure(model, output, against=None if against is None else fit.load(against))
+    else:
+        lazy.write_graph(model, output, format=format)

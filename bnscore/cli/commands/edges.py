@@ -1,0 +1,169 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from bnscore import lazy
+from bnscore.cli.answers import Answer, distribution, spelled
+from bnscore.cli.options import model_options
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import Data, FileOptions, Names, split_names
+from bnscore.cli.options.model_options import ScoreOptions, SearchOptions
+from bnscore.cli.options.query_options import SituationOptions
+from bnscore.cli.output import OutputOptions, write_csv
+from bnscore.cli.wrapper import flags, given
+from bnscore.core.choices import EdgeMethod, Mark, SearchName
+from bnscore.core.errors import BnscoreError, check_fraction, warn
+
+
+@dataclass(frozen=True)
+class BootstrapOptions:
+    resamples: Annotated[int | None, Option(help="Bootstrap with so many; by default 200.")] = None
+    search: Annotated[SearchName | None, Option(help="Of each resample; by default hc.")] = None
+    restarts: Annotated[int | None, Option(help="Random restarts, for hc and tabu.")] = None
+
+
+@dataclass(frozen=True)
+class PosteriorOptions:
+    edge_prior: Annotated[
+        float | None, Option(help="The prior probability that a pair is joined, such as 0.1.")
+    ] = None
+    chains: Annotated[int | None, Option(help="Of the sampler; by default 8.")] = None
+    time_limit: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Stop the sampler after so long; runs then differ."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class AverageOptions(SituationOptions):
+    query: Annotated[
+        Names, Option(metavar="TARGET", help="Give its probabilities, averaged over graphs.")
+    ] = None
+    ancestors: Annotated[
+        str | None, Option(metavar="FILE.csv", help="Write the probability of each causal path.")
+    ] = None
+
+    def question(self, data: lazy.Dataset, mark: Mark | None) -> dict[str, Any] | None:
+        """Put to a graph without edges first, so that a slip shows before the long work."""
+        if not self.query:
+            if self.given or self.do:
+                raise BnscoreError("--given and --do need a --query.")
+            return None
+        network = lazy.fit_network(data, [])
+        asked = {
+            "targets": split_names(self.query, data.variables),
+            **self.arguments(network, mark),
+        }
+        network.query(**asked)  # type: ignore[arg-type]
+        return asked
+
+
+def edges(
+    data: Data,
+    *,
+    out: OutputOptions,
+    format: model_options.Format = None,
+    table: Annotated[
+        str | None, Option(metavar="FILE.csv", help="Write the table of edges.")
+    ] = None,
+    threshold: Annotated[float, Option(help="For the consensus graph that -o writes.")] = 0.5,
+    method: Annotated[
+        Literal["auto", "exact", "mcmc", "bootstrap"],
+        Option(help="auto is exact where it can be, and then mcmc."),
+    ] = "auto",
+    scoring: ScoreOptions,
+    posterior: PosteriorOptions,
+    averages: AverageOptions,
+    bootstrap: BootstrapOptions,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Bootstrap, or run mcmc, on a Dask cluster.")
+    ] = None,
+    effort: model_options.Effort = 1.0,
+    seed: model_options.Seed = 0,
+    limits: SearchOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+) -> None:
+    """Say how sure each edge is.
+
+    Gives posterior probabilities: exact for up to 20 variables, and sampled beyond that. Gives
+    bootstrap frequencies for rows with gaps, for a score such as aic, or if the bootstrap's options
+    or --scheduler are given.
+
+    Example: bnscore edges data.csv --report edges.html
+    """
+    out.check([data, kinds.cuts, *limits.inputs], kinds.save_cuts, table, averages.ancestors)
+    out.check_graph_files(format)
+    check_fraction("threshold", threshold)
+    score, dataset = scoring.chosen(), kinds.dataset(data, file)
+    question = averages.question(dataset, file.decimal)
+    shared: dict[str, Any] = {
+        "score": score,
+        "effort": effort,
+        "seed": seed,
+        "scheduler": scheduler,
+    }
+    shared |= limits.arguments(dataset)
+
+    found: lazy.EdgeProbabilities | None = None
+    own = given(posterior) | given(averages)
+    if first := _first_try(method, bootstrap, scheduler, score.estimates_evidence):
+        try:
+            found = lazy.edge_posterior(dataset, method=first, **given(posterior), **shared)
+        except lazy.PosteriorTooLarge as error:
+            if method != "auto":
+                raise
+            if own:
+                raise BnscoreError(f"{error} But the bootstrap takes no {flags(own)}.") from None
+    if found is None:
+        if own:
+            raise BnscoreError(
+                f"These options call for the bootstrap, which takes no {flags(own)}. For the "
+                "posterior, give --method mcmc, and a score such as bic or bdeu."
+            )
+        found = lazy.bootstrap_edges(dataset, **given(bootstrap), **shared)
+    elif method != "auto" and given(bootstrap):
+        warn(f"--method {method} has no use for the bootstrap's {flags(given(bootstrap))}.")
+
+    consensus, answer = found.consensus(threshold), _answer(found, question, seed)
+    out.show(found, **lazy.graph_keys(consensus), **({"query": answer.keys} if answer else {}))
+    if answer and not out.json:
+        print()
+        print(answer.text_table().text(None))
+    if table:
+        write_csv(found.table.assign(kind=found.meaning), table)
+    if averages.ancestors and isinstance(found, lazy.EdgePosterior):
+        paths = found.ancestors.stack().rename("probability").reset_index()
+        write_csv(paths[paths["from"] != paths["to"]], averages.ancestors)
+    answers = [answer.text_table()] if answer else []
+    out.save(found, consensus, format, answers=answers, threshold=threshold)
+
+
+def _first_try(
+    method: EdgeMethod | Literal["bootstrap"],
+    bootstrap: BootstrapOptions,
+    scheduler: str | None,
+    has_posterior: bool,
+) -> EdgeMethod | None:
+    """The posterior's method, or None for the bootstrap."""
+    asks_bootstrap = bootstrap.resamples is not None or scheduler is not None
+    if method == "exact" and asks_bootstrap:
+        raise BnscoreError("--resamples and --scheduler are not for --method exact.")
+    if method != "auto":
+        return None if method == "bootstrap" else method
+    if asks_bootstrap or not has_posterior:
+        return None
+    # --search and --restarts choose the bootstrap, but only where no exact sum is to be had.
+    return "exact" if given(bootstrap) else "auto"
+
+
+def _answer(found: object, question: dict[str, Any] | None, seed: int) -> Answer | None:
+    if question is None or not isinstance(found, lazy.EdgePosterior):
+        return None
+    known = {key: question[key] for key in ("given", "do")}
+    answer = found.query(**question, seed=seed)
+    caption, table, keys = distribution(answer, question["targets"], spelled(**known))
+    return Answer(f"{caption}, averaged over graphs", table, keys | known)

@@ -1,0 +1,40 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Option
+
+from bnscore import lazy
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
+from bnscore.cli.options.model_options import Graph, GraphOptions, ScoreOptions, SearchOptions
+from bnscore.cli.output import OutputOptions
+
+
+def explain(
+    data: Data,
+    graph: Graph,
+    *,
+    against: Annotated[
+        str | None, Option(metavar="GRAPH", help="Say which families make the gap to this.")
+    ] = None,
+    scoring: ScoreOptions,
+    out: OutputOptions,
+    graphs: GraphOptions,
+    limits: SearchOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+    scheduler: Scheduler = None,
+) -> None:
+    """Say what each edge is worth, and which changes would help.
+
+    Example: bnscore explain data.csv mine.txt --against learned.json -o strengths.svg
+    """
+    out.check([data, graph, against, kinds.cuts, *limits.inputs], kinds.save_cuts)
+    out.check_figures_only("explain")
+    score, dag = scoring.chosen(), graphs.load(graph)
+    rival = None if against is None else graphs.load(against)
+    dataset = kinds.dataset(data, file, scheduler)
+    why = lazy.explain_graph(dataset, dag, score=score, against=rival, **limits.arguments(dataset))
+    out.show(why)
+    out.save(why)

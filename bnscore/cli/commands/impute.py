@@ -1,0 +1,27 @@
+from __future__ import annotations
+
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import FileOptions
+from bnscore.cli.options.fit_options import FitOptions, Model, Rows
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
+
+
+def impute(
+    model: Model,
+    rows: Rows,
+    *,
+    output: CsvFile = None,
+    json: AsJson = False,
+    fit: FitOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+) -> None:
+    """Fill each row's empty cells with their likeliest joint states.
+
+    A variable that has no column gets one. A cut variable is filled with its bin.
+
+    Example: bnscore impute network.json gaps.csv -o filled.csv
+    """
+    check_outputs([output, kinds.save_cuts], [model, rows, fit.data, kinds.cuts])
+    network = fit.network(model, file, kinds)
+    write_rows(network.impute(fit.new_rows(rows, file)), output, json)

@@ -1,0 +1,76 @@
+from __future__ import annotations
+
+import math
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bnscore import lazy
+from bnscore.cli.answers import Answer, distribution, spelled
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import FileOptions, Names, split_names
+from bnscore.cli.options.fit_options import FitOptions, Model
+from bnscore.cli.options.model_options import Seed
+from bnscore.cli.options.query_options import SituationOptions
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
+from bnscore.core.errors import BnscoreError
+
+
+def query(
+    model: Model,
+    targets: Annotated[
+        Names, Argument(metavar="[TARGET]...", help="The variables to ask of.")
+    ] = None,
+    *,
+    situation: SituationOptions,
+    most_probable: Annotated[
+        bool, Option("--most-probable", help="Give the likeliest joint state of all the rest.")
+    ] = False,
+    samples: Annotated[int | None, Option(help="Estimate from so many draws.")] = None,
+    seed: Seed = 0,
+    output: CsvFile = None,
+    json: AsJson = False,
+    fit: FitOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+) -> None:
+    """Give probabilities, once some variables are seen or set.
+
+    Example: bnscore query network.json Pressure --given Family=pos --do Smoking=no
+    """
+    check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
+    if most_probable and (targets or situation.do or samples):
+        raise BnscoreError(
+            "--most-probable is of all variables: it takes no target, --do or --samples."
+        )
+    if not most_probable and not targets:
+        raise BnscoreError("Name the variables to ask of, or give --most-probable.")
+    network = fit.network(model, file, kinds)
+    known = situation.arguments(network, file.decimal)
+    if most_probable:
+        answer = _explanation(network, known["given"])
+    else:
+        names = split_names(targets, network.graph.nodes)
+        if stray := [name for name in names if "=" in name and name not in network.graph.nodes]:
+            raise BnscoreError(f"{stray[0]!r} needs a --given or a --do of its own before it.")
+        found = network.query(
+            names, given=known["given"], do=known["do"], samples=samples, seed=seed
+        )
+        answer = distribution(found, names, spelled(**known))
+    if output or json:
+        write_table(answer.table, output, json, **answer.keys, **known)
+    else:
+        print(answer.text_table().text(None))
+
+
+def _explanation(network: lazy.Network, given: dict[str, str]) -> Answer:
+    import pandas as pd
+
+    states = network.most_probable(given)
+    joint, seen = network.log_probability(pd.DataFrame([{**given, **states}, given]))
+    chance, kind = math.exp(joint - seen), "density" if network.continuous else "P"
+    return Answer(
+        f"The most probable explanation: {kind}(all these{spelled(given, {})}) = {chance:.4g}",
+        pd.DataFrame(states.items(), columns=["variable", "state"]),
+        {"states": states, "probability": chance},
+    )

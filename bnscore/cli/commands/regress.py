@@ -1,0 +1,152 @@
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from bnscore import lazy
+from bnscore.cli.options.file_options import Data, FileOptions, Names, sizes_in, split_names
+from bnscore.cli.options.model_options import Seed
+from bnscore.cli.output import OutputOptions, write_csv
+from bnscore.core.choices import Intercept, Solver
+from bnscore.core.errors import BnscoreError, check_choice
+from bnscore.core.names import match_name, match_names
+
+BY_DEGREE, BY_COUNT = ("legendre", "polynomial"), ("gaussian", "sigmoid")
+BASES = ("linear", *BY_DEGREE, *BY_COUNT)
+
+
+def regress(
+    data: Data,
+    *,
+    target: Annotated[str, Option(help="The column to explain. The others are the inputs.")],
+    factors: Annotated[
+        Names, Option(help="Columns of numbers that are labels. Text is a factor in any case.")
+    ] = None,
+    select: Annotated[
+        bool, Option("--select", help="Say which inputs matter, by ranking their subsets.")
+    ] = False,
+    basis: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"One of {', '.join(BASES)}; by default linear, or legendre "
+            "with --degree, or gaussian with --count.",
+        ),
+    ] = None,
+    degree: Annotated[
+        str | None,
+        Option(
+            "--degree",
+            "--degrees",
+            metavar="K|J-K",
+            help="A degree, or a range such as 0-9 to rank by evidence.",
+        ),
+    ] = None,
+    count: Annotated[
+        str | None, Option(metavar="K|J-K", help="The number of bumps or steps, or a range.")
+    ] = None,
+    width: Annotated[
+        float | None, Option(help="Their width, as a fraction of the input's range.")
+    ] = None,
+    intercept: Annotated[Intercept, Option(help="The constant's prior.")] = "free",
+    alpha: Annotated[float | None, Option(help="Fix the precision of the weights.")] = None,
+    beta: Annotated[float | None, Option(help="Fix the precision of the noise.")] = None,
+    solver: Annotated[
+        Solver | None, Option(help="How to find them, by default global; integrate sums over them.")
+    ] = None,
+    effort: Annotated[float, Option(help="Multiplies the work of --select.")] = 1.0,
+    seed: Seed = 0,
+    predict: Annotated[
+        str | None, Option(metavar="FILE", help="Predict for these rows; -o FILE.csv saves that.")
+    ] = None,
+    level: Annotated[float, Option(help="The mass of the predictions' intervals.")] = 0.95,
+    out: OutputOptions,
+    figure: Annotated[
+        str | None, Option(metavar="KIND", help="What -o draws: fit, coefficients, and others.")
+    ] = None,
+    missing: Annotated[
+        Literal["error", "drop"], Option(help="A missing cell is an error, or drops its row.")
+    ] = "error",
+    file: FileOptions,
+) -> None:
+    """Fit a Bayesian linear regression by its evidence.
+
+    A range of models is ranked, and predicts by their average.
+
+    Example: bnscore regress curve.csv --target t --degree 0-9 --predict new.csv
+    """
+    import pandas as pd
+
+    out.check([data, predict])
+    if out.others and predict is None:
+        raise BnscoreError("-o takes a figure (.svg, .png, .pdf) or, with --predict, a CSV file.")
+    candidates = _bases(basis, degree, count, width)
+    if select and (len(candidates) > 1 or alpha or beta or solver not in (None, "integrate")):
+        raise BnscoreError(
+            "--select sums over α and β, for one basis: it takes no range, --alpha, --beta or "
+            "other --solver."
+        )
+    table = file.read(data, also=[target])
+    if missing == "drop":
+        table = table.settle_missing("drop")
+    name = match_name(target, table.names, "--target names")
+    x, t = table.select(drop=[name]), table.select([name])
+    lazy.doubt_row_numbers(x)
+    named = split_names(factors, x.names)
+    shared: dict[str, Any] = {"intercept": intercept, "factors": named}
+    result: lazy.InputSelection | lazy.RegressionFit | lazy.ModelComparison
+    if select:
+        result = lazy.select_inputs(
+            x, t, basis=candidates.popitem()[1], effort=effort, seed=seed, **shared
+        )
+    else:
+        shared |= {"alpha": alpha, "beta": beta, "solver": solver or "global"}
+        fits = {k: lazy.fit_regression(x, t, basis=one, **shared) for k, one in candidates.items()}
+        result = lazy.compare_models(fits) if len(fits) > 1 else fits.popitem()[1]
+
+    answers = []
+    if predict is None:
+        out.show(result)
+    else:
+        new = file.read_whole(predict, is_main=False)
+        new.note_empty_rows()
+        new = new.select(
+            match_names(x.names, new.names, f"{predict}: the fit has the input").values()
+        )
+        if missing == "drop":
+            new = new.settle_missing("drop")
+        lazy.doubt_extrapolation(x, new, named)
+        predictions = result.predict(new).table(level)
+        out.show(result, predictions=predictions, level=level)
+        beside = pd.concat([new.frame.reset_index(drop=True), predictions], axis=1)
+        for path in out.others:
+            write_csv(beside, path)
+        is_printed = not out.json and not out.others
+        if is_printed or out.report:
+            caption = f"Predictions of {name}, with {level:.0%} intervals"
+            answers.append(lazy.TextTable.of_columns(caption, beside))
+        if is_printed:
+            print(f"\n{answers[0].text(None)}")
+    out.save(result, figure=figure or (None if select else "fit"), answers=answers)
+
+
+def _bases(
+    basis: str | None, degree: str | None, count: str | None, width: float | None
+) -> dict[int, lazy.Basis]:
+    usual = "legendre" if degree else "gaussian" if count else "linear"
+    name = check_choice("basis", basis or usual, BASES)
+    if (name in BY_DEGREE, name in BY_COUNT) != (bool(degree), bool(count)) or (
+        width is not None and not count
+    ):
+        raise BnscoreError(
+            "legendre and polynomial need --degree; gaussian and sigmoid need --count, and take "
+            "--width; linear takes none of these."
+        )
+    if degree:
+        by_degree = lazy.LegendreBasis if name == "legendre" else lazy.PolynomialBasis
+        return {k: by_degree(k) for k in sizes_in("degree", degree, lazy.MOST_DEGREE)}
+    if count:
+        by_count = lazy.GaussianBasis if name == "gaussian" else lazy.SigmoidBasis
+        return {k: by_count(k, width=width) for k in sizes_in("count", count, lazy.MOST_CENTRES)}
+    return {1: lazy.LinearBasis()}

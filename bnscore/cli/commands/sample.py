@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from typing import Annotated
+
+from typer import Option
+
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import FileOptions
+from bnscore.cli.options.fit_options import FitOptions, Model
+from bnscore.cli.options.model_options import Seed
+from bnscore.cli.options.query_options import SituationOptions
+from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
+
+
+def sample(
+    model: Model,
+    *,
+    n: Annotated[int, Option("-n", "--n", help="The number of rows.")] = 1000,
+    situation: SituationOptions,
+    seed: Seed = 0,
+    output: CsvFile = None,
+    json: AsJson = False,
+    fit: FitOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+) -> None:
+    """Draw rows from a network.
+
+    Example: bnscore sample network.bif -n 5000 -o rows.csv
+    """
+    check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
+    network = fit.network(model, file, kinds)
+    write_rows(
+        network.sample(n, seed=seed, **situation.arguments(network, file.decimal)), output, json
+    )

@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+from bnscore import lazy
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
+from bnscore.cli.options.model_options import Format, Graph, GraphOptions, ScoreOptions
+from bnscore.cli.output import OutputOptions
+from bnscore.core.errors import warn
+
+
+def score(
+    data: Data,
+    graph: Graph,
+    *,
+    scoring: ScoreOptions,
+    out: OutputOptions,
+    format: Format = None,
+    graphs: GraphOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+    scheduler: Scheduler = None,
+) -> None:
+    """Score a graph of your own.
+
+    A column that the graph does not name is a node without edges. With --hidden Class=1-6 and
+    the graph 'Class -> *', it ranks the numbers of latent classes.
+
+    Example: bnscore score data.csv 'Smoking -> Pressure' --score bdeu
+    """
+    out.check([data, graph, kinds.cuts], kinds.save_cuts)
+    out.check_graph_files(format)
+    chosen, dag = scoring.chosen(), graphs.load(graph)
+    datasets = kinds.datasets(data, file, scheduler)
+    if len(datasets) == 1:
+        scored = lazy.score_graph(datasets.popitem()[1], dag, score=chosen)
+        out.show(scored)
+        out.save(scored, scored.graph, format)
+        return
+    models = {}
+    for name, dataset in datasets.items():
+        try:
+            models[name] = lazy.score_graph(dataset, dag, score=chosen)
+        except lazy.NoCurvature as error:
+            warn(f"{name} is left out. {error}")
+    ranked = lazy.compare_models(models)
+    out.show(ranked)
+    out.save(ranked, models[ranked.best].graph, format)

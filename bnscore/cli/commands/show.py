@@ -1,0 +1,104 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from bnscore import lazy
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import FileOptions, Names, split_names
+from bnscore.cli.options.fit_options import FitOptions
+from bnscore.cli.options.model_options import Graph
+from bnscore.cli.output import AsJson, check_outputs, print_json
+from bnscore.core.errors import BnscoreError, listing
+from bnscore.core.names import match_names, naturally
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def show(
+    graph: Graph,
+    variables: Annotated[Names, Argument(metavar="[VARIABLE]...", help="By default, all.")] = None,
+    *,
+    d_separated: Annotated[
+        bool, Option("--d-separated", help="Say whether the graph makes two variables independent.")
+    ] = False,
+    given: Annotated[
+        Names, Option(metavar="NAMES", help="With --d-separated: those known.")
+    ] = None,
+    adjustment_set: Annotated[
+        bool,
+        Option(
+            "--adjustment-set", help="What to adjust for, for the first's effect on the second."
+        ),
+    ] = False,
+    json: AsJson = False,
+    fit: FitOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+) -> None:
+    """Print variables' tables and neighbours, or what the graph says of two of them.
+
+    Example: bnscore show network.json Pressure
+    """
+    check_outputs([kinds.save_cuts], [graph, fit.data, kinds.cuts])
+    model = fit.graph_or_network(graph, file, kinds)
+    dag = lazy.load_dag(model)
+
+    def matched(typed: Names) -> list[str]:
+        return list(match_names(split_names(typed, dag.nodes), dag.nodes, "You name").values())
+
+    names, known = matched(variables), matched(given)
+    if (d_separated or adjustment_set) and len(names) != 2:
+        raise BnscoreError("--d-separated and --adjustment-set take two variables.")
+    if given and not d_separated:
+        raise BnscoreError("--given goes with --d-separated. For probabilities, use bnscore query.")
+    keys: dict[str, object] = {}
+    lines = []
+    if d_separated:
+        keys["d_separated"] = is_apart = dag.d_separated(names[0], names[1], known)
+        lines.append(
+            f"{names[0]!r} and {names[1]!r} are {'' if is_apart else 'not '}d-separated, given "
+            f"{listing(known, len(known)) or 'nothing'}."
+        )
+    if adjustment_set:
+        keys["adjustment_set"] = needed = dag.adjustment_set(*names)
+        lines.append(
+            f"For the effect of {names[0]!r} on {names[1]!r}, if every edge is a cause, adjust for "
+            f"{listing(needed, len(needed)) or 'nothing'}."
+        )
+    if not keys:
+        tables = model.tables if isinstance(model, lazy.Network) else {}
+        shown = {
+            name: _described(dag, name, tables.get(name)) for name in names or naturally(dag.nodes)
+        }
+        keys["variables"] = {name: own for name, (own, _) in shown.items()}
+        lines = [text for _, text in shown.values()]
+    print_json(**keys) if json else print("\n\n".join(lines))
+
+
+def _described(
+    graph: lazy.DAG, name: str, table: pd.DataFrame | None
+) -> tuple[dict[str, object], str]:
+    near = {
+        "parents": graph.parents(name),
+        "children": graph.children(name),
+        "markov_blanket": graph.markov_blanket(name),
+    }
+    rows = [(kind.replace("_", " ").capitalize(), found or "none") for kind, found in near.items()]
+    text = lazy.TextTable.of("", [name, ""], rows).text(None)
+    if table is None:
+        return dict(near), text
+    parents = list(filter(None, table.index.names))
+    is_line = table.columns[0] == "(intercept)"
+    named = table.rename(columns=lambda c: c if is_line else f"P({c})").reset_index(
+        drop=not parents
+    )
+    keys = {
+        "factors" if is_line else "parents": parents,
+        "terms" if is_line else "states": list(table.columns),
+        "parent_states": named.to_numpy()[:, : len(parents)],
+        "values" if is_line else "probabilities": table.to_numpy(),
+    }
+    return near | keys, f"{text}\n\n{lazy.TextTable.of_columns('', named, 4).text(None)}"

@@ -1,0 +1,69 @@
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from bnscore import lazy
+from bnscore.cli.options import model_options
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import Data, FileOptions, Names, split_names
+from bnscore.cli.options.model_options import GRAPH_HELP, GraphOptions, PriorOptions, SearchOptions
+from bnscore.cli.output import OutputOptions
+from bnscore.cli.wrapper import given
+from bnscore.core.errors import BnscoreError
+
+USUAL_SCORES = ["bic", "laplace"]
+
+
+def validate(
+    data: Data,
+    graph: Annotated[Names, Argument(metavar="[GRAPH]...", help=GRAPH_HELP)] = None,
+    *,
+    score: Annotated[
+        Names, Option(metavar="NAME", help="Learn a graph with this in each fold. Repeatable.")
+    ] = None,
+    target: Annotated[str | None, Option(help="Also give its log loss and accuracy.")] = None,
+    folds: Annotated[int, Option(help="The number of parts to hold out in turn.")] = 10,
+    seed: model_options.Seed = 0,
+    out: OutputOptions,
+    priors: PriorOptions,
+    search: model_options.Search = "auto",
+    effort: model_options.Effort = 1.0,
+    graphs: GraphOptions,
+    limits: SearchOptions,
+    file: FileOptions,
+    kinds: DatasetOptions,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the folds on a Dask cluster.")
+    ] = None,
+) -> None:
+    """See how well graphs, and ways of learning, predict rows held out.
+
+    With no graph and no --score, it sets learning by bic against learning by laplace.
+
+    Example: bnscore validate data.csv mine.txt --score bic --score bdeu --target Pressure
+    """
+    out.check([data, *(graph or ()), kinds.cuts, *limits.inputs], kinds.save_cuts)
+    out.check_figures_only("validate")
+    has_limits = given(limits).keys() - {"n_jobs", "progress"}
+    if graph and not score and (search != "auto" or has_limits):
+        raise BnscoreError("A search and constraints are for learning: add --score, such as bic.")
+    names = split_names(score, ()) or ([] if graph else USUAL_SCORES)
+    scores = {f"learned by {name}": priors.applied_to(name) for name in names}
+    models: dict[str, Any] = {text or "no edges": graphs.load(text) for text in graph or ()}
+    dataset = kinds.dataset(data, file)
+    options = {"search": search, "effort": effort, "seed": seed, **limits.arguments(dataset)}
+    checked = lazy.cross_validate(
+        dataset,
+        models | {name: {"score": one, **options} for name, one in scores.items()},
+        folds=folds,
+        target=target,
+        prior=priors.chosen_prior() if priors.has_prior else None,
+        seed=seed,
+        scheduler=scheduler,
+        n_jobs=limits.n_jobs,
+        progress=limits.progress,
+    )
+    out.show(checked)
+    out.save(checked)

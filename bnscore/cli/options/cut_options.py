@@ -1,0 +1,93 @@
+"""The options that cut columns of numbers into bins, and say which rows count for that."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Option
+
+from bnscore import lazy
+from bnscore.cli.options.file_options import Names, split_names
+from bnscore.core.choices import CutMethod, Missing
+from bnscore.core.errors import BnscoreError
+from bnscore.core.names import loosely
+
+
+@dataclass
+class CutOptions:
+    missing: Annotated[
+        Missing,
+        Option(
+            help="A missing cell is an error, drops its row, is a state, or is kept as unobserved."
+        ),
+    ] = "error"
+    weights: Annotated[str | None, Option(help="A column that counts each row.")] = None
+    discretize: Annotated[
+        Names,
+        Option(
+            help="Columns to cut into bins; 'auto' for all that look continuous; or "
+            "NAME=1,2.5 for cuts of your own. Repeatable."
+        ),
+    ] = None
+    bins: Annotated[int, Option(help="The number of bins.")] = 3
+    cut_method: Annotated[CutMethod, Option(help="Bins of equal counts or equal width.")] = (
+        "quantile"
+    )
+    cuts: Annotated[
+        str | None, Option(help="Cut as a file from --save-cuts says.", metavar="FILE")
+    ] = None
+    save_cuts: Annotated[
+        str | None, Option(help="Keep the cuts, for new rows.", metavar="FILE")
+    ] = None
+
+    def __post_init__(self) -> None:
+        self._cuts_in_use: dict[str, list[float]] | None = None
+
+    def cut(self, table: lazy.SourcedFrame) -> lazy.SourcedFrame:
+        table, wanted = self._cut_as_told(table)
+        found = lazy.find_cuts(
+            table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
+        )
+        table = lazy.cut_table(table, found)
+        self._note_cuts(table.cuts, wanted)
+        return table
+
+    def _cut_as_told(
+        self, table: lazy.SourcedFrame, measured: Sequence[str] = ()
+    ) -> tuple[lazy.SourcedFrame, list[str]]:
+        """The table under the user's own cuts, and the columns whose cuts are yet to be found."""
+        if self.missing == "drop":
+            table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
+        cuts = lazy.read_cuts(self.cuts) if self.cuts else {}
+        typed = []
+        for text in self.discretize or ():
+            name, _, points = text.rpartition("=")
+            if name and text not in table.names:
+                cuts[name] = lazy.parse_numbers(map(str.strip, points.split(",")), ".").tolist()
+            else:
+                typed += split_names([text], table.names)
+        wanted = lazy.columns_to_cut(table, typed, [self.weights, *measured])
+        table = lazy.cut_table(table, cuts) if cuts else table
+        return table, [name for name in wanted if name not in table.cuts]
+
+    def _note_cuts(self, cuts: Mapping[str, Sequence[float]], found: list[str]) -> None:
+        self._cuts_in_use = {name: list(points) for name, points in cuts.items()}
+        for name in found if "auto" in (self.discretize or ()) else ():
+            print(f"Cut {name!r} at {', '.join(f'{at:g}' for at in cuts[name])}.", file=sys.stderr)
+
+    def finish(self) -> None:
+        if self.save_cuts and self._cuts_in_use is not None:
+            lazy.write_cuts(self._cuts_in_use, self.save_cuts)
+
+    def cut_alike(self, table: lazy.SourcedFrame) -> lazy.SourcedFrame:
+        """Cut new rows as the training rows were, in those columns that they have."""
+        cuts = self._cuts_in_use
+        if cuts is None:
+            if self.discretize:
+                raise BnscoreError("New rows need the training rows' cuts: give --cuts, or --data.")
+            cuts = lazy.read_cuts(self.cuts) if self.cuts else {}
+        present = set(map(loosely, table.names))
+        return lazy.cut_table(table, {n: cut for n, cut in cuts.items() if loosely(n) in present})

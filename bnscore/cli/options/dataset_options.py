@@ -1,0 +1,87 @@
+"""The options that make a `Dataset` of a table: what its columns are, and what is hidden."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import os
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Option
+
+from bnscore import lazy
+from bnscore.cli.options.cut_options import CutOptions
+from bnscore.cli.options.file_options import FileOptions, Names, sizes_in, split_names
+from bnscore.core.errors import BnscoreError
+
+
+@dataclass
+class DatasetOptions(CutOptions):
+    continuous: Annotated[
+        Names, Option(help="Columns of measurements; 'auto' for those with over ten numbers.")
+    ] = None
+    interventions: Annotated[
+        str | None, Option(metavar="COLUMN", help="It names what each row set by hand, ; between.")
+    ] = None
+    hidden: Annotated[
+        Names,
+        Option(
+            metavar="NAME=K", help="A variable of K states that no row shows; J-K ranks a range."
+        ),
+    ] = None
+
+    def dataset(self, path: str, file: FileOptions, scheduler: str | None = None) -> lazy.Dataset:
+        dataset, *others = self.datasets(path, file, scheduler).values()
+        if others:
+            raise BnscoreError("A range in --hidden is for score and compare. Give one number.")
+        return dataset
+
+    def datasets(
+        self, path: str, file: FileOptions, scheduler: str | None
+    ) -> dict[str, lazy.Dataset]:
+        """One for each number of hidden states, by a name such as `Class=3`."""
+        ranges = {}
+        for text in self.hidden or ():
+            name, sign, sizes = map(str.strip, text.rpartition("="))
+            if not sign:
+                raise BnscoreError(f"--hidden takes NAME=K, such as Class=3, not {text!r}.")
+            ranges[name] = sizes_in("hidden", sizes, lazy.MOST_HIDDEN_STATES)
+        if math.prod(map(len, ranges.values())) > lazy.MOST_HIDDEN_STATES:
+            raise BnscoreError(f"--hidden can rank {lazy.MOST_HIDDEN_STATES} models at most.")
+        shown = self._observed(path, file, scheduler)
+        choices = (
+            dict(zip(ranges, sizes, strict=True)) for sizes in itertools.product(*ranges.values())
+        )
+        return {
+            ", ".join(f"{v}={k}" for v, k in own.items()): shown.with_hidden(own) for own in choices
+        }
+
+    def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> lazy.Dataset:
+        read = functools.partial(
+            file.read, also=[self.weights, self.interventions], keep_gaps=self.missing == "keep"
+        )
+        if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
+            table = lazy.with_targets_filled(read(path), self.interventions)
+            measured = split_names(self.continuous, table.names)
+            table, wanted = self._cut_as_told(table, measured)
+            dataset = lazy.Dataset(
+                table,
+                weights=self.weights,
+                missing=self.missing,
+                continuous=measured,
+                interventions=self.interventions,
+                discretize=wanted,
+                bins=self.bins,
+                cut_method=self.cut_method,
+            )
+            self._note_cuts(dataset.encoded.cuts, wanted)
+            return dataset
+        if self.discretize or self.cuts or self.continuous or self.interventions:
+            raise BnscoreError(
+                "A table in partitions must be discrete already, so it takes no --discretize, "
+                "--cuts, --continuous or --interventions."
+            )
+        folder = lazy.Folder(path, read)
+        return lazy.Dataset(folder, weights=self.weights, missing=self.missing, scheduler=scheduler)

@@ -1,0 +1,97 @@
+"""The options that say how to read a table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bnscore import lazy
+from bnscore.core.choices import Mark
+from bnscore.core.errors import BnscoreError, check_integer
+
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA",
+        help="CSV, Excel, Parquet, Stata, SPSS or ARFF; in a .gz or .zip too; a folder; or -.",
+    ),
+]
+Names = list[str] | None
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="A Dask cluster, whose workers keep the rows of a folder."),
+]
+
+
+def split_names(typed: list[str] | None, known: Collection[str]) -> list[str]:
+    """A repeated option's names. Each may be a list with commas, unless it is itself a name."""
+    names: list[str] = []
+    for text in typed or ():
+        cells = (
+            cell for record in lazy.split_records(text, ",", repr(text)) for cell in record.cells
+        )
+        names += [text] if text in known else filter(None, map(str.strip, cells))
+    return names
+
+
+def sizes_in(name: str, text: str, most: int) -> list[int]:
+    sizes: set[int] = set()
+    for part in text.replace(" ", "").split(","):
+        found = re.fullmatch(r"(\d{1,9})(?:(?:-|:|\.\.)(\d{1,9}))?", part)
+        if not found:
+            raise BnscoreError(f"--{name} is a whole number, or a range such as 0-9, not {text!r}.")
+        last = check_integer(name, int(found[2] or found[1]), int(found[1]), most)
+        sizes.update(range(int(found[1]), last + 1))
+    return sorted(sizes)
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    sep: Annotated[str | None, Option(help="The separator, if it is not found.")] = None
+    encoding: Annotated[str, Option(help="Such as cp1252, utf-16 or gbk.")] = "utf-8"
+    header: Annotated[bool, Option(help="Without a header, the columns are V1, V2, ...")] = True
+    skip_lines: Annotated[list[int] | None, Option(help="A line to leave out. Repeatable.")] = None
+    sheet: Annotated[str | None, Option(help="The sheet of an Excel file.")] = None
+    na: Annotated[Names, Option(help="A label that means missing. Repeatable.")] = None
+    ignore_case: Annotated[bool, Option("--ignore-case", help="Put states in lower case.")] = False
+    decimal: Annotated[Mark | None, Option(help="The decimal mark, where 1,234 is in doubt.")] = (
+        None
+    )
+    columns: Annotated[Names, Option(help="The columns to use, with commas between.")] = None
+    drop: Annotated[Names, Option(help="The columns to leave out, with commas between.")] = None
+
+    def read_whole(
+        self, path: str, *, is_main: bool = True, to_answer: bool = False, keep_gaps: bool = False
+    ) -> lazy.SourcedFrame:
+        """A second file is laid out as the main one, but has its own lines and sheets."""
+        skipped, sheet = (self.skip_lines or (), self.sheet) if is_main else ((), None)
+        options = lazy.ReadOptions(
+            self.sep,
+            self.encoding,
+            self.header,
+            self.na or (),
+            self.ignore_case,
+            skipped,
+            self.decimal,
+            sheet,
+            keep_empty_rows=to_answer,
+            keep_gaps=keep_gaps,
+        )
+        return lazy.read_table(path, options)
+
+    def read(
+        self,
+        path: str,
+        also: Iterable[str | None] = (),
+        *,
+        to_answer: bool = False,
+        keep_gaps: bool = False,
+    ) -> lazy.SourcedFrame:
+        """The chosen columns, and `also` those that other options name."""
+        table = self.read_whole(path, to_answer=to_answer, keep_gaps=keep_gaps)
+        chosen = [*split_names(self.columns, table.names), *filter(None, also)]
+        return table.select(chosen if self.columns else None, split_names(self.drop, table.names))

@@ -1,0 +1,74 @@
+"""The options by which a command gets a fitted network."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bnscore import lazy
+from bnscore.cli.options.dataset_options import DatasetOptions
+from bnscore.cli.options.file_options import FileOptions, Scheduler
+from bnscore.cli.options.model_options import GraphOptions, PriorOptions
+from bnscore.cli.wrapper import flags, given
+from bnscore.core.errors import BnscoreError, warn
+
+Model = Annotated[
+    str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")
+]
+Rows = Annotated[str, Argument(metavar="ROWS", help="A table. Empty cells are unobserved.")]
+
+
+@dataclass(frozen=True)
+class FitOptions(PriorOptions, GraphOptions):
+    data: Annotated[str | None, Option(metavar="FILE", help="Fit the graph's tables to this.")] = (
+        None
+    )
+    scheduler: Scheduler = None
+
+    def network(
+        self, model: str, file: FileOptions, kinds: DatasetOptions, *, cuts_rows: bool = False
+    ) -> lazy.Network:
+        if self.data is not None:
+            return self.fitted(self.load(model), file, kinds)
+        if lazy.is_graph_text(model) or self.prior is not None or self.ess is not None:
+            raise BnscoreError("Give --data FILE to fit the graph's tables to.")
+        self._doubt_unused(kinds, used={"cuts"} if cuts_rows else set())
+        return lazy.read_network(model)
+
+    def _doubt_unused(self, kinds: DatasetOptions, used: set[str]) -> None:
+        if unused := (given(self) | given(kinds)).keys() - {"undirected", *used}:
+            warn(f"Without --data, there is no use for {flags(sorted(unused))}.")
+
+    def graph_or_network(
+        self, graph: str, file: FileOptions, kinds: DatasetOptions, format: str | None = None
+    ) -> lazy.DAG | lazy.Network:
+        """With tables if the file has them, or if there is data to fit them to."""
+        model: lazy.DAG | lazy.Network
+        if lazy.is_graph_text(graph):
+            model = self.load(graph)
+        else:
+            record = lazy.read_record(graph, format)
+            model = (
+                lazy.network_of(record, graph)
+                if record.is_fitted
+                else lazy.dag_of(record, graph, self.undirected)
+            )
+        if self.data is not None:
+            return self.fitted(model, file, kinds)
+        self._doubt_unused(kinds, used=set())
+        return model
+
+    def new_rows(self, path: str, file: FileOptions) -> lazy.SourcedFrame:
+        """Beside --data, the options that choose lines, sheets and columns are that file's."""
+        if self.data is None:
+            return file.read(path, to_answer=True)
+        return file.read_whole(path, is_main=False, to_answer=True)
+
+    def fitted(
+        self, graph: lazy.GraphLike, file: FileOptions, kinds: DatasetOptions
+    ) -> lazy.Network:
+        assert self.data is not None
+        prior = self.chosen_prior()
+        return lazy.fit_network(kinds.dataset(self.data, file, self.scheduler), graph, prior=prior)

@@ -1,0 +1,160 @@
+"""The options that choose a score, a prior, constraints and graphs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from bnscore import lazy
+from bnscore.cli.options.file_options import Names, split_names
+from bnscore.core.choices import SearchName, Undirected
+from bnscore.core.errors import BnscoreError
+from bnscore.scores.base import Prior, Score, SpreadPrior
+from bnscore.scores.bge import BGe
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.laplace import Laplace
+from bnscore.scores.penalised import BIC
+from bnscore.scores.registry import as_prior, as_score, named_priors, named_scores
+
+GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'."
+
+Graph = Annotated[str, Argument(metavar="GRAPH", help=GRAPH_HELP)]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Effort = Annotated[float, Option(help="Multiplies the work of a search, repeatably.")]
+Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
+Search = Annotated[SearchName, Option(help="The search.")]
+Format = Annotated[
+    str | None, Option(help="The format of the graph file to write, if its ending does not tell.")
+]
+
+
+@dataclass(frozen=True)
+class PriorOptions:
+    prior: Annotated[
+        str | None,
+        Option(metavar="|".join(named_priors()), help="The Dirichlet prior; by default bdeu."),
+    ] = None
+    ess: Annotated[
+        str | None,
+        Option(metavar="NUMBER|auto", help="BDeu's equivalent sample size; by default 1."),
+    ] = None
+    strength: Annotated[
+        float | None, Option(help="Of BGe's prior on continuous variables; by default 1.")
+    ] = None
+
+    @property
+    def has_prior(self) -> bool:
+        return (self.prior, self.ess, self.strength) != (None, None, None)
+
+    def chosen_prior(self, usual: str = "bdeu") -> Prior:
+        prior = as_prior(self.prior or usual)
+        if self.strength is not None:
+            if not isinstance(prior, BDeu):
+                raise BnscoreError(f"--strength belongs to bge, not to {prior.name}.")
+            prior = BGe(strength=self.strength)
+        if self.ess is None:
+            return prior
+        if not isinstance(prior, SpreadPrior):
+            raise BnscoreError(f"--ess belongs to a prior such as bdeu, not to {prior.name}.")
+        try:
+            ess: float | Literal["auto"] = "auto" if self.ess.lower() == "auto" else float(self.ess)
+        except ValueError:
+            raise BnscoreError(f"--ess is a number, or auto, not {self.ess!r}.") from None
+        return replace(prior, ess=ess)
+
+    def applied_to(self, name: str) -> Score:
+        """The score of that name, under this prior if it takes one."""
+        score = as_score(name)
+        if isinstance(score, Laplace):
+            return Laplace(self.chosen_prior(), score.at)
+        return self.chosen_prior(score.name) if self._suits(score) else score
+
+    def _suits(self, score: Score) -> bool:
+        is_own = isinstance(score, SpreadPrior) and self.prior in (None, score.name)
+        return is_own or isinstance(score, Laplace)
+
+
+@dataclass(frozen=True)
+class ScoreOptions(PriorOptions):
+    score: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(named_scores())}.")] = (
+        "bic"
+    )
+
+    penalty: Annotated[float | None, Option(help="Multiplies BIC's charge; by default 1.")] = None
+
+    def chosen(self) -> Score:
+        score = self.applied_to(self.score)
+        if self.penalty is not None:
+            if not isinstance(score, BIC):
+                raise BnscoreError(f"--penalty belongs to bic, not to {score.name}.")
+            score = BIC(penalty=self.penalty)
+        if not self._suits(as_score(self.score)) and self.has_prior:
+            raise BnscoreError(
+                f"The score {self.score} takes no --prior or --ess, nor --strength. --prior goes "
+                "with laplace and laplace-map, and --ess with those and with a prior: add --score "
+                "bdeu."
+            )
+        return score
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    undirected: Annotated[
+        Undirected,
+        Option(
+            help="An undirected edge in a graph file is an error, or is given a direction.",
+        ),
+    ] = "error"
+
+    def load(self, graph: str) -> lazy.DAG:
+        return lazy.load_dag(graph, self.undirected)
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    max_parents: Annotated[int | None, Option(help="The most parents of one variable.")] = None
+    required: Annotated[
+        Names, Option(metavar="EDGES", help="Such as 'A -> B' or 'Class -> *', or a file.")
+    ] = None
+    forbidden: Annotated[Names, Option(metavar="EDGES", help="Likewise. Repeatable.")] = None
+    allowed: Annotated[Names, Option(metavar="EDGES", help="The only edges to use.")] = None
+    constraints: Annotated[
+        str | None, Option(metavar="FILE", help="A file of constraints, ours or Tetrad's.")
+    ] = None
+    tiers: Annotated[
+        Names,
+        Option(
+            metavar="TIERS", help="Such as 'A,B; C; D,E'. No edge runs back to an earlier tier."
+        ),
+    ] = None
+    n_jobs: Annotated[int | None, Option(help="The number of cores; by default all.")] = None
+    progress: Annotated[
+        bool | None,
+        Option(help="A bar during long work; by default, in a terminal.", show_default=False),
+    ] = None
+
+    @property
+    def inputs(self) -> list[str | None]:
+        """What may be files to read."""
+        edges = (self.required, self.forbidden, self.allowed)
+        return [self.constraints, *(text for texts in edges for text in texts or ())]
+
+    def arguments(self, data: lazy.Dataset) -> dict[str, Any]:
+        known = data.variables
+        tiers = [
+            tier
+            for text in self.tiers or ()
+            for tier in ([text] if text in known else text.split(";"))
+        ]
+        return {
+            "max_parents": self.max_parents,
+            "required": self.required or (),
+            "forbidden": self.forbidden or (),
+            "tiers": [split_names([tier], known) for tier in tiers],
+            "allowed": self.allowed or None,
+            "constraints": self.constraints,
+            "n_jobs": self.n_jobs,
+            "progress": self.progress,
+        }

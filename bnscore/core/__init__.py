@@ -1,0 +1,1 @@
+"""What every layer needs: messages, names, provenance, display, compiling and long work."""

@@ -1,0 +1,185 @@
+"""One description of a result, from which its text, its notebook view and its report are made."""
+
+from __future__ import annotations
+
+import html
+import math
+import numbers
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeGuard
+
+import pandas as pd
+from rich.cells import cell_len
+
+from bnscore.core.errors import BnscoreError, printable
+from bnscore.core.names import naturally
+from bnscore.core.provenance import Journal
+
+if TYPE_CHECKING:
+    from bnscore.plot.style import Picture
+
+LINE_WIDTH = 96
+ROWS_AT_A_GLANCE = 60
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A table whose cells are already text."""
+
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+    is_numeric: list[bool]
+
+    @classmethod
+    def of(
+        cls,
+        caption: str,
+        header: Sequence[str],
+        rows: Iterable[Sequence[object]],
+        decimals: int = 3,
+    ) -> TextTable:
+        rows = list(rows)
+        is_numeric = [any(_is_number(row[i]) for row in rows) for i in range(len(header))]
+        cells = [[format_cell(cell, decimals) for cell in row] for row in rows]
+        return cls(caption, [format_cell(name) for name in header], cells, is_numeric)
+
+    @classmethod
+    def of_frame(cls, caption: str, frame: pd.DataFrame, decimals: int = 3) -> TextTable:
+        header = [str(name).replace("_", " ") for name in [frame.index.name or "", *frame.columns]]
+        return cls.of(caption, header, frame.itertuples(name=None), decimals)
+
+    @classmethod
+    def of_columns(cls, caption: str, frame: pd.DataFrame, decimals: int = 3) -> TextTable:
+        """Without the index."""
+        return cls.of(caption, list(frame), frame.itertuples(index=False, name=None), decimals)
+
+    @classmethod
+    def by_variable(cls, caption: str, frame: pd.DataFrame) -> TextTable:
+        return cls.of_frame(caption, frame.loc[naturally(frame.index.tolist())])
+
+    def text(self, most_rows: int | None) -> str:
+        shown = [self.header, *self.rows[:most_rows]]
+        widths = [max(cell_len(row[i]) for row in shown) for i in range(len(self.header))]
+        lines = [self._line(row, widths) for row in shown]
+        lines.insert(1, self._line(["-" * width for width in widths], widths))
+        return "\n".join(filter(None, [self.caption, *lines, self._rest(most_rows)]))
+
+    def _line(self, row: list[str], widths: list[int]) -> str:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = zip(row, gaps, self.is_numeric, strict=True)
+        return "  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip()
+
+    def html(self, most_rows: int | None) -> str:
+        def line(tag: str, row: list[str]) -> str:
+            cells = (
+                f'<{tag} style="text-align:{"right" if right else "left"}">{_escape(cell)}</{tag}>'
+                for cell, right in zip(row, self.is_numeric, strict=True)
+            )
+            return f"<tr>{''.join(cells)}</tr>"
+
+        caption = " ".join(filter(None, [self.caption, self._rest(most_rows)]))
+        body = "".join(line("td", row) for row in self.rows[:most_rows])
+        return (
+            f"<table><caption>{_escape(caption)}</caption>"
+            f"<thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>"
+        )
+
+    def _rest(self, most_rows: int | None) -> str:
+        hidden = len(self.rows) - len(self.rows[:most_rows])
+        return f"({hidden:,} more rows are not shown)" if hidden else ""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A title, the finding in plain words, tables, and notes on how to read them."""
+
+    title: str
+    finding: Sequence[str] = ()
+    tables: Sequence[TextTable] = ()
+    notes: Sequence[str] = ()
+    settings: Mapping[str, object] = field(default_factory=dict)  # the options that repeat it
+
+    def text(self, most_rows: int | None = None) -> str:
+        def wrap(paragraph: str) -> str:
+            return textwrap.fill(printable(paragraph), LINE_WIDTH, break_on_hyphens=False)
+
+        tables = (table.text(most_rows) for table in self.tables if table.rows)
+        return "\n\n".join(
+            [wrap(self.title), *map(wrap, self.finding), *tables, *map(wrap, self.notes)]
+        )
+
+    def html(self, most_rows: int | None = None) -> str:
+        def paragraphs(texts: Sequence[str]) -> str:
+            return "".join(f"<p>{_escape(text)}</p>" for text in texts)
+
+        tables = "".join(table.html(most_rows) for table in self.tables if table.rows)
+        # These classes keep a notebook from reading $a_1$ as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_escape(self.title)}</b></p>'
+            f"{paragraphs(self.finding)}{tables}{paragraphs(self.notes)}</div>"
+        )
+
+
+class Displayed(ABC):
+    """A result that prints as tables, shows in a notebook, and draws itself."""
+
+    journal = Journal({}, [])
+
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    def __str__(self) -> str:
+        return self.summary().text()
+
+    def __repr__(self) -> str:
+        return self.summary().text(ROWS_AT_A_GLANCE)
+
+    def _repr_html_(self) -> str | None:
+        return self.summary().html(ROWS_AT_A_GLANCE)
+
+    def plot(self, kind: str | None = None, **options: object) -> Picture:
+        """Draw the result as a Matplotlib figure. `kind` chooses among its figures."""
+        from bnscore.plot import draw
+
+        return draw(self, kind, **options)
+
+
+class Drawn(Displayed):
+    """A result that a notebook shows as a picture, unless it is too large to draw."""
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return self.plot()._repr_html_()
+        except BnscoreError:
+            return super()._repr_html_()
+
+
+def format_cell(value: object, decimals: int = 3) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, tuple):  # of names or states; those with an order of their own keep it
+        texts = list(map(format_cell, value))
+        return ", ".join(naturally(texts) if texts == sorted(texts) else texts)
+    return format_number(value, decimals) if _is_number(value) else printable(str(value))
+
+
+def format_number(value: numbers.Real, decimals: int = 3) -> str:
+    if isinstance(value, numbers.Integral) and abs(int(value)) < 10**12:
+        return str(value)
+    number = float(value)
+    if math.isnan(number):
+        return ""
+    is_plain = number == 0 or 10**-decimals <= abs(number) < 1e12
+    return f"{number:.{decimals}f}" if is_plain else f"{number:.3g}"
+
+
+def _is_number(value: object) -> TypeGuard[numbers.Real]:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _escape(text: str) -> str:
+    return html.escape(printable(text)).replace("$", "<span>$</span>")

@@ -1,0 +1,124 @@
+"""Long work: its progress bar, its time limit, and its threads."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from bnscore.core.errors import check_integer, check_positive
+from bnscore.core.running.threads import Helpers, Item, Result
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+QUIET_SECONDS = 1.0  # work that ends sooner shows no bar
+
+
+class TimeUp(Exception):
+    """Unwinds a search whose time limit has passed."""
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """None and −1 mean every core that this process may use."""
+    if n_jobs is not None and n_jobs != -1:
+        return check_integer("n_jobs", n_jobs, 1)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Monitor:
+    """Watches over one piece of long work, as a context manager."""
+
+    seconds_compiling: ClassVar[float] = 0.0  # in this process; no time limit counts them
+
+    def __init__(
+        self,
+        n_jobs: int | None = None,
+        progress: bool | None = False,
+        time_limit: float | None = None,
+    ) -> None:
+        self.threads = count_threads(n_jobs)
+        self._limit = math.inf if time_limit is None else check_positive("time_limit", time_limit)
+        self._shows = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+        self.start_clock()
+        self._helpers: Helpers | None = None
+        self._bar: Progress | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._helpers:
+            self._helpers.dismiss()
+        if self._bar:
+            self._bar.stop()
+
+    def start_clock(self) -> None:
+        self._started = time.monotonic() - self.seconds_compiling
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.seconds_compiling - self._started
+
+    @contextlib.contextmanager
+    def limited_to(self, seconds: float) -> Iterator[None]:
+        """A time limit for just a part of the work, on the clock of the whole."""
+        before, self._limit = self._limit, min(self._limit, seconds)
+        try:
+            yield
+        finally:
+            self._limit = before
+
+    def check_time(self) -> None:
+        if self.seconds > self._limit:
+            raise TimeUp
+
+    def report(self, stage: str, fraction: float | None = None) -> None:
+        """Say what is being done and, if known, how much of it is done."""
+        if self._limit < math.inf:
+            self.check_time()
+        if self._shows and self.seconds > QUIET_SECONDS:
+            self._bar = self._bar or _start_bar()
+            (task,) = self._bar.tasks
+            task.total = None if fraction is None else 1
+            self._bar.update(task.id, description=stage, completed=fraction or 0)
+
+    def map(
+        self, work: Callable[[Item], Result], items: Iterable[Item], stage: str = ""
+    ) -> list[Result]:
+        """Do work that releases the interpreter's lock on all threads, and report it as `stage`."""
+        listed = list(items)
+
+        def between(done: int) -> None:
+            self.report(stage, done / len(listed)) if stage else self.check_time()
+
+        self._helpers = self._helpers or Helpers(self.threads - 1)
+        return self._helpers.map(work, listed, between)
+
+
+def _start_bar() -> Progress:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task("")
+    bar.start()
+    return bar
+
+
+@contextlib.contextmanager
+def off_the_clock() -> Iterator[None]:
+    """Keeps loading and compiling out of time limits."""
+    started, before = time.monotonic(), Monitor.seconds_compiling
+    try:
+        yield
+    finally:
+        Monitor.seconds_compiling = before + time.monotonic() - started

@@ -1,0 +1,145 @@
+"""The runner: independent, numbered tasks on this machine's cores or on a Dask cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from typing import TypeVar
+
+from bnscore.core.errors import BnscoreError, option
+from bnscore.core.running.cluster import Scheduler, connected, share_with_workers, wait_for
+from bnscore.core.running.monitor import Monitor
+
+Result = TypeVar("Result")
+Task = Callable[[int], Result]
+
+WORTH_PROCESSES = 4.0  # seconds of work; starting one, with Numba in it, takes about half that
+MOST_CLUSTER_TASKS = 1_000
+
+
+def run_tasks(
+    task: Task[Result],
+    count: int,
+    take: Callable[[int, Result], None],
+    monitor: Monitor,
+    scheduler: Scheduler | None = None,
+    *,
+    stage: str = "",
+    is_compiled: bool = False,
+) -> None:
+    """Run the tasks 0 … count − 1, and hand each number and result to `take`, in any order."""
+    if scheduler is not None:
+        results = _run_on(scheduler, task, count)
+    else:
+        results = (_run_in_threads if is_compiled else _run_here)(task, count, monitor)
+    with contextlib.closing(results):  # at once, whatever is raised: that stops the workers
+        for done, (number, result) in enumerate(results, 1):
+            take(number, result)
+            if stage:
+                monitor.report(stage, done / count)
+
+
+def _run_in_threads(
+    task: Task[Result], count: int, monitor: Monitor
+) -> Generator[tuple[int, Result], None, None]:
+    yield from enumerate(monitor.map(task, range(count)))
+
+
+def _run_here(
+    task: Task[Result], count: int, monitor: Monitor
+) -> Generator[tuple[int, Result], None, None]:
+    """Tasks spend too long in Python to share one interpreter, so the cores get processes."""
+    # A worker of the user's own pool may have no children.
+    can_spread = monitor.threads > 1 and not multiprocessing.current_process().daemon
+    for number in range(count):
+        started = time.monotonic()
+        yield number, task(number)
+        # The first run loads or compiles the kernels: it says nothing of the others' time.
+        work_left = (time.monotonic() - started) * (count - number - 1)
+        if number and can_spread and work_left > WORTH_PROCESSES:
+            yield from _run_in_processes(task, range(number + 1, count), monitor.threads)
+            return
+
+
+def _run_in_processes(
+    task: Task[Result], numbers: range, processes: int
+) -> Iterator[tuple[int, Result]]:
+    import joblib
+    from joblib.externals.loky import BrokenProcessPool
+
+    calls = (joblib.delayed(_run_as_worker)(task, number, os.getpid()) for number in numbers)
+    pool = joblib.Parallel(processes, "loky", return_as="generator_unordered", max_nbytes=None)
+    with _deaf_children():
+        results = pool(calls)
+    try:
+        for result in results:  # noqa: UP028 (`yield from` would close it before the `finally`)
+            yield result
+    except BrokenProcessPool:
+        raise BnscoreError(
+            f"A worker process died, perhaps for want of memory. Lower {option('n_jobs')}."
+        ) from None
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that unfinished tasks are cancelled
+            results.close()
+
+
+@contextlib.contextmanager
+def _deaf_children() -> Iterator[None]:
+    """A terminal sends Ctrl-C to every process, and only the parent should answer it."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing.resource_tracker import ensure_running
+
+    from joblib.externals.loky.backend import resource_tracker
+
+    ensure_running()  # starting these would lift the mask
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _run_as_worker(task: Task[Result], number: int, parent: int) -> tuple[int, Result]:
+    if os.getpid() != parent:  # joblib runs the task in place where it cannot start a process
+        _die_with(parent)
+    return number, task(number)
+
+
+@functools.cache
+def _die_with(parent: int) -> None:
+    """A parent that is killed outright cannot stop its workers."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _run_on(
+    scheduler: Scheduler, task: Task[Result], count: int
+) -> Generator[tuple[int, Result], None, None]:
+    """The scheduler keeps the task and its data, so that workers may come and go."""
+    with connected(scheduler) as client:
+        shared = share_with_workers(client, task)
+        n_shares = min(count, MOST_CLUSTER_TASKS)
+        shares = [range(first, count, n_shares) for first in range(n_shares)]
+        futures = [client.submit(_run_share, shared, share, pure=False) for share in shares]
+        for _, results in wait_for(client, futures):
+            yield from results
+
+
+def _run_share(task: Task[Result], numbers: range) -> list[tuple[int, Result]]:
+    return [(number, task(number)) for number in numbers]

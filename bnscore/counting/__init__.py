@@ -1,1 +1,0 @@
-"""Compiled counting, and the compiled sums over counts. Importing `cells` loads Numba."""

@@ -1,0 +1,238 @@
+"""`compare_models`: posterior probabilities, Bayes factors and averaged predictions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from bnscore.core.display import Displayed, Summary, TextTable
+from bnscore.core.errors import BnscoreError, check_positive, listing, shorten, warn
+from bnscore.core.provenance import journalled, record
+from bnscore.evidence.predictive import Predictive, weighted_mean
+from bnscore.evidence.scored_model import Evidence
+from bnscore.evidence.ties import best_first, is_tied
+
+Name: TypeAlias = Any  # of a model: whatever key the user gives it
+
+# Kass and Raftery (1995), by the log Bayes factor from which each holds.
+_STRENGTHS = (
+    (5.0, "very strong"),
+    (3.0, "strong"),
+    (1.0, "positive"),
+    (0.0, "barely worth a mention"),
+)
+
+
+def strength(log_bayes_factor: float) -> str:
+    """The usual words for the weight of a Bayes factor."""
+    return next(words for least, words in _STRENGTHS if abs(log_bayes_factor) >= least)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelComparison(Displayed):
+    """Models of the same data, ranked by their posterior probability."""
+
+    _models: dict[Name, Evidence]  # in the order given
+    _table: pd.DataFrame
+
+    @property
+    def models(self) -> dict[Name, Evidence]:
+        """The models by name, in the order given."""
+        return dict(self._models)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row a model, best first. The Bayes factor is that of the best model against it."""
+        return self._table.copy()
+
+    @property
+    def best(self) -> Name:
+        """The name of the most probable model."""
+        return self._table.index.tolist()[0]
+
+    @property
+    def leaders(self) -> list[Name]:
+        """The best model, and those that tie with it."""
+        values, chances = self._table["log_evidence"], self._table["probability"].fillna(0)
+        return [
+            name
+            for name, value, chance in zip(values.index.tolist(), values, chances, strict=True)
+            if is_tied(value, values.iloc[0])
+            and math.isclose(chance, chances.iloc[0], rel_tol=1e-3)
+        ]
+
+    def log_bayes_factor(self, a: Hashable, b: Hashable) -> float:
+        """ln p(D|a) − ln p(D|b): above 0 where the data favours `a`."""
+        for name in (a, b):
+            if name not in list(self._models):
+                raise BnscoreError(f"No model is named {name!r}. They are {listing(self._models)}.")
+        self._check_evidence()
+        return self._models[a].log_evidence - self._models[b].log_evidence
+
+    def predict(self, x: object) -> Predictive:
+        """The mixture of the regressions' predictive distributions, by their probabilities."""
+        parts = self._weighted("predict", "regressions; for graphs, use predict_proba")
+        return Predictive.mixture([(weight, model.predict(x)) for weight, model in parts])
+
+    def predict_proba(self, rows: object, target: str) -> pd.DataFrame:
+        """The graphs' distributions of `target` for each row, averaged by their probabilities."""
+        parts = self._weighted("predict_proba", "graphs; for regressions, use predict")
+        return weighted_mean([(p, model.predict_proba(rows, target)) for p, model in parts])
+
+    def _weighted(self, method: str, audience: str) -> list[tuple[float, Any]]:
+        if not hasattr(self._models[self.best], method):
+            raise BnscoreError(f"{method} is for {audience}.")
+        self._check_evidence()
+        return [(p, self._models[name]) for name, p in self._table["probability"].items() if p > 0]
+
+    def _check_evidence(self) -> None:
+        if not (best := self._models[self.best]).footing.gives_probabilities:
+            raise BnscoreError(
+                f"{best.method} does not estimate the evidence, so it gives no Bayes factors, and "
+                "no weights to average by. Score the graphs with 'bdeu', 'laplace' or 'bic'."
+            )
+
+    def summary(self) -> Summary:
+        table, best = self._table, self._models[self.best]
+        probability = table["probability"].iloc[0]
+        if len(self.leaders) > 1:
+            finding = f"The models {listing(self.leaders)} tie for the best."
+            finding += (
+                "" if math.isnan(probability) else f" Each has probability {probability:.3f}."
+            )
+        elif math.isnan(probability):
+            finding = f"{self.best!r} scores highest. {best.method} gives no probabilities."
+        else:
+            finding = f"The best model is {self.best!r}, with probability {probability:.3f}."
+            if len(table) > 1:
+                runner_up = table.index.tolist()[1]
+                factor = self.log_bayes_factor(self.best, runner_up)
+                finding += (
+                    f" The evidence {'for' if factor >= 0 else 'against'} it, beside "
+                    f"{runner_up!r}, is {strength(factor)} (log Bayes factor {factor:.2f})."
+                )
+        grid = TextTable.of_frame("", table.dropna(axis=1, how="all"))
+        own = best.summary()
+        details = [
+            replace(t, caption=t.caption or f"The best model, {self.best!r}")
+            for t in own.tables[:1]
+        ]
+        notes = [
+            f"{name!r}: {note}"
+            for name, model in self._models.items()
+            for note in getattr(model, "notes", ())
+        ]
+        settings = {
+            f"model {name!r}": ", ".join(f"{k}={v}" for k, v in model.summary().settings.items())
+            for name, model in self._models.items()
+        }
+        title = f"Models ranked by {best.footing.kind}"
+        return Summary(title, [finding], [grid, *details], notes, settings)
+
+
+@journalled
+def compare_models(
+    models: Mapping[Name, Evidence], *, model_prior: Mapping[Name, float] | None = None
+) -> ModelComparison:
+    """Rank scored graphs, or fitted regressions, by p(M|D) ∝ p(M) p(D|M).
+
+    Args:
+        models: results of `score_graph`, `learn_graph` or `fit_regression`, by name.
+        model_prior: a weight from 0 up for each name; they need not add up to 1. Equal by default.
+    """
+    if not isinstance(models, Mapping) or not models:
+        raise BnscoreError("Give the models as a mapping from name to model, with at least one.")
+    _check_comparable(models)
+    for model in models.values():
+        record(*model.journal)
+    record({"model_prior": model_prior})
+    warn_of_equivalents({name: model.hypothesis for name, model in models.items()})
+    return ModelComparison(dict(models), _ranked(models, model_prior))
+
+
+def _ranked(
+    models: Mapping[Name, Evidence], model_prior: Mapping[Name, float] | None
+) -> pd.DataFrame:
+    names, members = list(models), list(models.values())
+    log_evidence = np.array([model.log_evidence for model in members])
+    with np.errstate(divide="ignore"):
+        log_posterior = log_evidence + np.log(_prior_weights(names, model_prior))
+    places = {name: place for place, name in enumerate(names)}
+    groups = best_first(dict(zip(names, log_posterior, strict=True)))
+    order = [places[name] for group in groups for name in group]
+    table = pd.DataFrame(
+        {
+            "log_evidence": log_evidence,
+            "probability": np.nan,
+            "log_bayes_factor": np.nan,
+            "strength": None,
+            "n_parameters": [model.n_parameters for model in members],
+        },
+        index=pd.Index(names, name="model", tupleize_cols=False),
+    )
+    if members[0].footing.gives_probabilities:
+        factors = log_evidence[order[0]] - log_evidence
+        table["probability"] = scipy.special.softmax(log_posterior)
+        table["log_bayes_factor"] = factors
+        table["strength"] = ["" if i == order[0] else strength(f) for i, f in enumerate(factors)]
+    return table.iloc[order]
+
+
+def _check_comparable(models: Mapping[Name, Evidence]) -> None:
+    for name, model in models.items():
+        if not isinstance(model, Evidence):
+            raise BnscoreError(
+                f"The model {name!r} is a {type(model).__name__}. Give a result of score_graph, "
+                "learn_graph or fit_regression."
+            )
+        if not math.isfinite(model.log_evidence):
+            raise BnscoreError(f"The model {name!r} has a log evidence of {model.log_evidence}.")
+    (first, reference), *others = ((name, model.footing) for name, model in models.items())
+    for name, footing in others:
+        if footing.kind != reference.kind:
+            raise BnscoreError(
+                f"Cannot compare {first!r} ({reference.kind}) with {name!r} ({footing.kind}): "
+                "the methods differ, so the gap would say nothing of the models. Use one for all."
+            )
+        if footing.data.isdisjoint(reference.data):
+            raise BnscoreError(
+                f"Cannot compare {first!r} with {name!r}: they explain different data. Use the "
+                "same rows, in the same order, and the same variables or target, for all."
+            )
+
+
+def warn_of_equivalents(hypotheses: Mapping[Name, object]) -> None:
+    classes: dict[object, list[Name]] = {}
+    for name, hypothesis in hypotheses.items():
+        classes.setdefault(hypothesis, []).append(name)
+    for names in classes.values():
+        if len(names) > 1:
+            warn(
+                f"The models {listing(names)} are equivalent: no data can tell them apart, and "
+                "together they count one hypothesis more than once. Keep one of them."
+            )
+
+
+def _prior_weights(names: list[Name], model_prior: Mapping[Name, float] | None) -> np.ndarray:
+    if model_prior is None:
+        return np.ones(len(names))
+    if not isinstance(model_prior, Mapping) or set(model_prior) != set(names):
+        raise BnscoreError(
+            f"model_prior must map each of {listing(names)} to a weight, "
+            f"not {shorten(model_prior)}."
+        )
+    weights = [
+        0.0
+        if model_prior[name] == 0
+        else check_positive(f"The prior of {name!r}", model_prior[name])
+        for name in names
+    ]
+    if not any(weights):
+        raise BnscoreError("model_prior gives every model the weight 0.")
+    return np.array(weights)

@@ -1,0 +1,24 @@
+"""How far two graphs are from each other."""
+
+from __future__ import annotations
+
+from bnscore.graph.dag import CPDAG
+from bnscore.io.graphs.graph_files import GraphLike, load_graph
+
+
+def shd(a: GraphLike, b: GraphLike) -> int:
+    """The structural Hamming distance: the pairs of nodes on which two graphs' CPDAGs differ.
+
+    >>> shd("A -> B -> C", "C -> B -> A"), shd("A -> B -> C", "A -> B; C -> B")
+    (0, 2)
+    """
+    first, second = edge_marks(a), edge_marks(b)
+    return sum(first.get(pair) != second.get(pair) for pair in first.keys() | second.keys())
+
+
+def edge_marks(graph: GraphLike) -> dict[frozenset[str], str]:
+    """The head of each edge of the graph's CPDAG, or "" where it has none."""
+    loaded = load_graph(graph)
+    cpdag = loaded if isinstance(loaded, CPDAG) else loaded.cpdag()
+    heads = {frozenset(edge): edge[1] for edge in cpdag.directed}
+    return heads | {frozenset(edge): "" for edge in cpdag.undirected}

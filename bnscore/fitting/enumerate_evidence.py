@@ -1,0 +1,96 @@
+"""`enumerate_evidence`: how small graphs spread their evidence over every possible data set."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bnscore.core.display import Displayed, Summary, TextTable
+from bnscore.core.errors import BnscoreError, check_integer, counted
+from bnscore.core.provenance import journalled, record
+from bnscore.data.encoded import Encoded
+from bnscore.evidence.compare_models import Name
+from bnscore.fitting.graph_fit import GraphFit
+from bnscore.fitting.resolve import resolve_graph
+from bnscore.io.graphs.graph_files import GraphLike
+from bnscore.nodes.criterion import log_gamma
+from bnscore.scores.base import Prior
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.registry import as_prior
+
+MOST_CELLS = 64
+MOST_TABLES = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EvidenceSpread(Displayed):
+    """Each graph's evidence as a distribution over all data sets of one size."""
+
+    n_samples: int
+    _table: pd.DataFrame
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A column for each graph, which sums to 1, and a row for each table of joint counts:
+        the probability of all the data sets that have those counts."""
+        return np.exp(self._table)
+
+    @property
+    def expected_log_bayes_factors(self) -> pd.DataFrame:
+        """The mean of ln p(D|row) − ln p(D|column), over data from the row's graph."""
+        logs = self._table.to_numpy()
+        expected = [np.exp(own) @ (own[:, None] - logs) for own in logs.T]
+        return pd.DataFrame(expected, self._table.columns.rename("true graph"), self._table.columns)
+
+    def summary(self) -> Summary:
+        grid = TextTable.of_frame("Expected log Bayes factors", self.expected_log_bayes_factors)
+        return Summary(
+            f"The evidence over all data sets of {counted(self.n_samples, 'row')}", tables=[grid]
+        )
+
+
+@journalled
+def enumerate_evidence(
+    graphs: Mapping[Name, GraphLike],
+    sizes: Mapping[str, int],
+    n_samples: int,
+    *,
+    prior: Prior | str = BDeu(),
+) -> EvidenceSpread:
+    """The exact evidence of each graph on every data set, for variables with `sizes` states.
+
+    >>> spread = enumerate_evidence({"apart": [], "linked": "A -> B"}, {"A": 2, "B": 2}, 4)
+    >>> spread.table.sum().round(9).tolist()
+    [1.0, 1.0]
+    """
+    if not (isinstance(graphs, Mapping) and isinstance(sizes, Mapping) and graphs and sizes):
+        raise BnscoreError(
+            "Give graphs and sizes as mappings by name, each with at least one entry."
+        )
+    chosen, by_name = as_prior(prior), {str(name): size for name, size in sizes.items()}
+    names = tuple(sorted(by_name))
+    shape = [check_integer(f"The size of {name!r}", by_name[name], 1) for name in names]
+    cells, rows = math.prod(shape), check_integer("n_samples", n_samples, 1, MOST_TABLES)
+    if cells > MOST_CELLS or math.comb(rows + cells - 1, rows) > MOST_TABLES:
+        raise BnscoreError(
+            f"The limits are {MOST_CELLS} joint states and {MOST_TABLES:,} tables of counts. Use "
+            "fewer variables, states or rows."
+        )
+    codes = np.array(list(itertools.product(*map(range, shape))), np.uint16).T
+    joint = Encoded(names, tuple(tuple(map(str, range(size))) for size in shape), codes, None)
+    dags = [resolve_graph(graph, joint, chosen) for graph in graphs.values()]
+    record({"prior": chosen.name, "sizes": by_name, "graphs": dict(zip(graphs, dags, strict=True))})
+    logs = {}
+    for bars in itertools.combinations(range(rows + cells - 1), cells - 1):
+        counts = np.diff([-1, *bars, rows + cells - 1]) - 1
+        orders, data = log_gamma(rows + 1) - log_gamma(counts + 1).sum(), joint.reweighted(counts)
+        logs[tuple(counts.tolist())] = [
+            orders + GraphFit(data, dag).tally(chosen).total for dag in dags
+        ]
+    index = pd.Index(list(logs), name="counts", tupleize_cols=False)
+    return EvidenceSpread(rows, pd.DataFrame(list(logs.values()), index, list(graphs)))

@@ -1,0 +1,31 @@
+"""`fit_network`: a graph's distributions under a score's prior."""
+
+from __future__ import annotations
+
+from bnscore.core.errors import listing, warn
+from bnscore.core.provenance import journalled, record
+from bnscore.fitting.resolve import settle
+from bnscore.inference.network import Network
+from bnscore.io.graphs.graph_files import GraphLike
+from bnscore.preparing.dataset import DataLike, encode
+from bnscore.scores.base import Prior
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.registry import as_prior
+
+
+@journalled
+def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()) -> Network:
+    """Fit a graph's tables. Each probability is its posterior mean, (m_ijk + a) / (m_ij + r a).
+
+    >>> network = fit_network(bn.load_dataset("coronary"), "Smoking -> Pressure")
+    >>> network.tables["Pressure"].round(2).to_numpy().tolist()
+    [[0.54, 0.46], [0.61, 0.39]]
+    """
+    fit, chosen = settle(encode(data), graph, as_prior(prior))
+    if imposed := fit.data.always_set:
+        warn(
+            f"Every row sets {listing(imposed)} by hand, so the data say nothing of how that comes "
+            "about by itself. Trust only the answers that set it too."
+        )
+    record({"prior": chosen.name})
+    return fit.network(chosen)

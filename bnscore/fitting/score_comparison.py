@@ -1,0 +1,206 @@
+"""`ScoreComparison`: BIC beside the Laplace approximation beside the exact evidence."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from bnscore.core.display import Displayed, Summary, TextTable
+from bnscore.core.errors import counted
+from bnscore.fitting.fit_warnings import LARGE_ERROR, SMALL_ERROR
+from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, NoMaximum
+from bnscore.graph.dag import DAG
+from bnscore.scores.base import Prior, Score
+from bnscore.scores.bge import BGe
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.laplace import Laplace
+from bnscore.scores.penalised import BIC
+from bnscore.scores.traits import Traits
+from bnscore.support import suited
+
+# The equivalent sample sizes that users try. The verdict gives BIC's error over them.
+USUAL_ESS = (1, 2, 5, 10, 20, 50)
+
+
+class Trust(enum.Enum):
+    FULL = "BIC can be trusted here"
+    SOME = "BIC can be trusted here for clear differences, but not for close calls"
+    NONE = "BIC cannot be trusted as the evidence here"
+
+    @classmethod
+    def of(cls, errors: pd.Series) -> Trust:
+        # Errors of opposite sign cancel in the total, but not between two graphs.
+        if max(abs(errors.sum()), errors.abs().max()) < SMALL_ERROR:
+            return cls.FULL
+        return cls.SOME if errors.abs().max() < LARGE_ERROR else cls.NONE
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScoreComparison(Displayed):
+    """One graph under BIC, the Laplace approximation and the exact evidence."""
+
+    fit: GraphFit
+    prior: Prior
+    bic: float
+    laplace: float
+    exact: float
+    exact_error: float  # with gaps, the evidence is sampled, and this is its standard error
+    cheeseman_stutz: float  # with no gaps, this is the exact evidence
+    _families: pd.DataFrame
+    _terms: dict[str, float]
+
+    _METHODS = "BIC, Laplace and the exact evidence"
+
+    @property
+    def graph(self) -> DAG:
+        return self.fit.graph
+
+    @property
+    def ess(self) -> float | None:
+        """The equivalent sample size of the prior, if it has one."""
+        return Traits.of(self.prior).ess
+
+    @property
+    def families(self) -> pd.DataFrame:
+        """One row a variable: the three scores, two errors, and its table's empty cells."""
+        return self._families.copy()
+
+    @property
+    def terms(self) -> dict[str, float]:
+        """The terms that add up to `laplace`."""
+        return dict(self._terms)
+
+    @property
+    def n_cells(self) -> int:
+        """The number of cells in all the graph's tables."""
+        return sum(self._families["cells"].tolist())
+
+    @property
+    def n_empty_cells(self) -> int:
+        """The number of those cells in which no row falls."""
+        return sum(self._families["empty_cells"].tolist())
+
+    @property
+    def by_ess(self) -> pd.DataFrame:
+        """The exact evidence and BIC's error, under BDeu with each of the usual `ess`."""
+        return pd.DataFrame({"exact": self._by_ess, "bic_error": self.bic - self._by_ess})
+
+    @cached_property
+    def _by_ess(self) -> pd.Series:
+        return self._exact_by_ess.sum()
+
+    @cached_property
+    def _exact_by_ess(self) -> pd.DataFrame:
+        """A row for each variable, and a column for each ess."""
+        priors = [BGe(ess, self.prior.cell_prior.strength) for ess in USUAL_ESS]
+        values = [[prior(model.family) for prior in priors] for model in self.fit.models]
+        return pd.DataFrame(values, self._families.index, pd.Index(USUAL_ESS, name="ess"))
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether `exact` can serve as the yardstick."""
+        return True
+
+    @property
+    def verdict(self) -> str:
+        """A sentence on whether BIC can be trusted here."""
+        errors = self._families["bic_error"]
+        gap = f"BIC is {gap_in_words(self.bic - self.exact)} the exact evidence"
+        trust = Trust.of(errors)
+        culprit = (
+            f"its largest error on one variable is {errors.abs().max():,.2f}, on "
+            f"{errors.abs().idxmax()!r}"
+        )
+        exact = suited(BDeu(), self.fit.data).name
+        reason = {
+            Trust.FULL: "too little to change a conclusion",
+            Trust.SOME: f"and {culprit}",
+            Trust.NONE: f"and {culprit}, which is enough to reverse a strong preference between "
+            f"graphs. Compare graphs by the exact evidence, as the score {exact!r} does",
+        }[trust]
+        verdict = f"{trust.value}: {gap}, {reason}."
+        others = {Trust.of(self._families["bic"] - own) for _, own in self._exact_by_ess.items()}
+        is_leaning = self.has_tables and (others != {trust} or trust is Trust.NONE)
+        return f"{verdict} {self._leaning()}" if is_leaning else verdict
+
+    @property
+    def has_tables(self) -> bool:
+        """Whether any variable is discrete, so that cells and `ess` mean something."""
+        return len(self.fit.data.measured) < len(self.graph.nodes)
+
+    def _leaning(self) -> str:
+        """How much of BIC's error is the choice of a prior."""
+        errors = self.by_ess["bic_error"]
+        turns = "changes sign with" if errors.min() < 0 < errors.max() else "depends on"
+        ends = sorted([errors.idxmin(), errors.idxmax()])
+        values = " and ".join(f"{errors[ess]:+,.2f} at ess={ess}" for ess in ends)
+        return f"But that rests on a prior: BIC's error {turns} it, {values}."
+
+    def totals(self) -> TextTable:
+        rows = [
+            ("BIC", self.bic, self.bic - self.exact),
+            ("Laplace", self.laplace, self.laplace - self.exact),
+            (f"exact, {self.prior.name}", self.exact, None),
+        ]
+        return TextTable.of("", ["method", "log evidence", "error"], rows)
+
+    def emptiness(self) -> str:
+        if not self.has_tables:
+            return ""
+        return f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
+
+    def summary(self) -> Summary:
+        edges = counted(len(self.graph.edges), "edge")
+        terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
+        return Summary(
+            f"{self._METHODS} for a graph of {edges}, on {counted(self.fit.data.n_samples, 'row')}",
+            [f"{self.verdict} {self.emptiness()}"],
+            [
+                self.totals(),
+                TextTable.of_frame(
+                    "By BDeu's equivalent sample size",
+                    self.by_ess[: None if self.has_tables else 0],
+                ),
+                TextTable.by_variable("By variable", self._families.drop(columns="parents")),
+                TextTable.of("The terms of Laplace", ["term", "value"], terms),
+            ],
+            [WAY_TO_EXPLAIN],
+            settings={"prior": self.prior.name, "graph": repr(self.graph)},
+        )
+
+
+def comparison_beside(fit: GraphFit, prior: Prior) -> ScoreComparison | None:
+    """For a result to show unasked. With gaps it would take sampling, and BIC may have no value."""
+    with contextlib.suppress(NoMaximum):
+        return None if fit.data.has_gaps else compare_complete(fit, prior)
+    return None
+
+
+def _three_scores(prior: Prior) -> dict[str, Score]:
+    return {"bic": BIC(), "laplace": Laplace(prior), "exact": prior}
+
+
+def compare_complete(fit: GraphFit, prior: Prior) -> ScoreComparison:
+    scores, rows, terms = _three_scores(prior), [], []
+    tallies = [fit.tally(score).families for score in scores.values()]
+    for model, *own in zip(fit.models, *tallies, strict=True):
+        values = dict(zip(scores, own, strict=True))
+        errors = {
+            f"{method}_error": values[method] - values["exact"] for method in ("bic", "laplace")
+        }
+        sizes = {"cells": model.n_cells, "empty_cells": model.n_empty_cells}
+        rows.append({"parents": model.family.parents, **values, **errors, **sizes})
+        terms.append(model.laplace_terms(prior.cell_prior))
+    families = pd.DataFrame(rows, pd.Index(fit.graph.nodes, name="variable"))
+    totals = {key: math.fsum(term[key] for term in terms) for key in terms[0]}
+    bic, laplace, exact = (math.fsum(families[method]) for method in scores)
+    return ScoreComparison(fit, prior, bic, laplace, exact, 0.0, exact, families, totals)
+
+
+def gap_in_words(difference: float) -> str:
+    return f"{abs(difference):,.2f} nats {'above' if difference > 0 else 'below'}"

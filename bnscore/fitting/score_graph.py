@@ -1,0 +1,145 @@
+"""`score_graph` and its result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from bnscore.core.display import Summary, TextTable
+from bnscore.core.errors import counted
+from bnscore.core.provenance import journalled
+from bnscore.data.notes import data_notes
+from bnscore.evidence.scored_model import Evidence, Footing
+from bnscore.fitting.fit_warnings import doubt_approximation
+from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, Tally
+from bnscore.fitting.resolve import settle
+from bnscore.fitting.score_comparison import ScoreComparison, comparison_beside
+from bnscore.graph.dag import DAG
+from bnscore.io.graphs.graph_files import GraphLike
+from bnscore.io.tables.sourced_frame import RowsLike
+from bnscore.preparing.dataset import DataLike, encode
+from bnscore.scores.base import Score
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scores.traits import Traits
+from bnscore.support import check_suits
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GraphScore(Evidence):
+    """A graph, with its score on some data."""
+
+    fit: GraphFit
+    traits: Traits
+    tally: Tally
+
+    @property
+    def graph(self) -> DAG:
+        return self.fit.graph
+
+    @property
+    def score(self) -> float:
+        """Higher is better."""
+        return self.tally.total
+
+    @property
+    def log_evidence(self) -> float:
+        return self.score
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.fit.log_likelihood
+
+    @property
+    def method(self) -> str:
+        return self.traits.name
+
+    @property
+    def ess(self) -> float | None:
+        """The equivalent sample size of the score's prior, if it has one."""
+        return self.traits.ess
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(model.n_parameters for model in self.fit.models)
+
+    @property
+    def n_samples(self) -> float:
+        return self.fit.data.n_samples
+
+    @property
+    def families(self) -> pd.DataFrame:
+        """One row a variable: its parents, score, log-likelihood and number of parameters."""
+        columns = {
+            "parents": [self.graph.parents(name) for name in self.graph.nodes],
+            "score": self.tally.families,
+            "log_likelihood": [model.log_likelihood for model in self.fit.models],
+            "n_parameters": [model.n_parameters for model in self.fit.models],
+        }
+        return pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))
+
+    def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
+        """As `Network.predict_proba`, with tables under the score's own prior, or `BDeu()`."""
+        return self.fit.network(self.traits.prior).predict_proba(rows, target)
+
+    @cached_property
+    def comparison(self) -> ScoreComparison | None:
+        return comparison_beside(self.fit, self.traits.prior)
+
+    @property
+    def footing(self) -> Footing:
+        return Footing(
+            frozenset([self.fit.data.fingerprint]), self.traits.kind, self.traits.estimates_evidence
+        )
+
+    @property
+    def hypothesis(self) -> object:
+        return self.fit.hypothesis, self.method
+
+    def _describe(self) -> str:
+        return (
+            f"{counted(len(self.graph.edges), 'edge')} among "
+            f"{counted(len(self.graph.nodes), 'variable')}, on {counted(self.n_samples, 'row')}"
+        )
+
+    def _rest_note(self) -> list[str]:
+        note = (
+            "The families' numbers are those of their expected statistics. The gaps add "
+            f"{self.tally.rest:.3f} to the score."
+        )
+        return [note] * self.fit.data.has_gaps
+
+    def summary(self) -> Summary:
+        finding = (
+            f"The graph scores {self.score:.3f} under {self.method}: a log-likelihood of "
+            f"{self.log_likelihood:.3f}, with {counted(self.n_parameters, 'parameter')}."
+        )
+        return Summary(
+            f"A graph of {self._describe()}",
+            [finding],
+            [TextTable.by_variable("", self.families)],
+            [*data_notes(self.fit.data), *self._rest_note(), WAY_TO_EXPLAIN],
+            settings={
+                "score": self.method,
+                "prior": self.traits.prior.name,
+                "graph": repr(self.graph),
+            },
+        )
+
+
+@journalled
+def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -> GraphScore:
+    """Score a graph of your own. A column that it does not name is a node without edges.
+
+    >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
+    -7059.96
+    """
+    encoded = encode(data)
+    fit, chosen = settle(encoded, graph, check_suits(as_score(score), encoded))
+    doubt_approximation(fit, chosen)
+    return scored(fit, chosen)
+
+
+def scored(fit: GraphFit, score: Score) -> GraphScore:
+    return GraphScore(fit, fit.traits(score), fit.tally(score))

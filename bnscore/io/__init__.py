@@ -1,0 +1,1 @@
+"""Files: tables in `tables/`, and graphs and networks in `graphs/`."""

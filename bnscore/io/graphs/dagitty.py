@@ -1,0 +1,117 @@
+"""dagitty's graph language."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import deque
+
+from bnscore.core.errors import BnscoreError, shorten
+from bnscore.graph.text import Edge
+from bnscore.io.graphs.graph_record import (
+    Format,
+    GraphRecord,
+    check_nesting,
+    note_hidden,
+    two_headed,
+)
+
+MOST_EDGES = 1_000_000  # {a b …} -> {c d …} multiplies
+
+_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+_ARROW = r"<->|@-@|<-@|@->|--@|@--|->|<-|--"
+_NAME = re.compile(rf"{_QUOTED}|[\w.]+", re.DOTALL)
+_TOKEN = re.compile(rf'{_NAME.pattern}|\[(?:{_QUOTED}|[^\[\]"]++)*+\]|{_ARROW}|[^\s;,]', re.DOTALL)
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.tokens = deque(_TOKEN.findall(text))
+        self.edges: list[Edge] = []
+        self.undirected: list[Edge] = []
+        self.hidden: list[str] = []
+
+    def peek(self) -> str:
+        return self.tokens[0] if self.tokens else ""
+
+    def take(self) -> str:
+        if not self.tokens:
+            raise BnscoreError("It ends before its last brace is closed.")
+        return str(self.tokens.popleft())
+
+    def group(self) -> list[str]:
+        """Read up to a closing brace, and return the nodes inside."""
+        nodes: list[str] = []
+        while self.peek() != "}":
+            if self.peek() == "graph" and len(self.tokens) > 1 and self.tokens[1].startswith("["):
+                self.take(), self.take()  # properties of the whole graph
+                continue
+            left = self.operand(is_alone=True)
+            if self.peek() == "=":  # a property of the graph, such as its bounding box
+                self.take(), self.take()
+                continue
+            nodes += left
+            while re.fullmatch(_ARROW, self.peek()):
+                arrow, right = self.take(), self.operand()
+                self.connect(left, arrow, right)
+                nodes += (left := right)
+        self.take()
+        return nodes
+
+    def operand(self, *, is_alone: bool = False) -> list[str]:
+        token = self.take()
+        if token == "{":
+            nodes = self.group()
+        elif _NAME.fullmatch(token):
+            nodes = [re.sub(r'\\(["\\])', r"\1", token[1:-1]) if token[0] == '"' else token]
+        else:
+            raise BnscoreError(f"It has {shorten(token)} where a name should be.")
+        if self.peek().startswith("[") and self.peek() != "[":
+            marks = re.findall(r"\w+", re.sub(_QUOTED, "", self.take()))
+            self.hidden += nodes if is_alone and {"latent", "unobserved"} & {*marks} else []
+        return nodes
+
+    def connect(self, left: list[str], arrow: str, right: list[str]) -> None:
+        if len(self.edges) + len(self.undirected) + len(left) * len(right) > MOST_EDGES:
+            raise BnscoreError(f"It has more edges than the limit, {MOST_EDGES:,}.")
+        for a, b in itertools.product(left, right):
+            if arrow not in ("->", "<-", "--"):
+                raise two_headed(a, arrow, b)
+            (self.undirected if arrow == "--" else self.edges).append(
+                (b, a) if arrow == "<-" else (a, b)
+            )
+
+
+def parse(text: str) -> GraphRecord:
+    check_nesting(text)
+    parser = _Parser(text)
+    if parser.take().lower() not in ("dag", "pdag", "mag", "pag"):
+        raise BnscoreError("A dagitty graph starts with 'dag {'.")
+    if parser.peek() != "{":
+        parser.take()  # the graph's own name
+    if parser.take() != "{":
+        raise BnscoreError("A dagitty graph starts with 'dag {'.")
+    nodes = parser.group()
+    if parser.tokens:
+        raise BnscoreError(f"It goes on after its last brace, with {shorten(parser.peek())}.")
+    note_hidden(parser.hidden)
+    return GraphRecord(nodes, parser.edges, parser.undirected)
+
+
+def _quote(name: str) -> str:
+    return (
+        name
+        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name != "graph"
+        else '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
+    )
+
+
+def render(record: GraphRecord) -> str:
+    lines = [
+        *map(_quote, record.lone_nodes()),
+        *(f"{_quote(a)} -> {_quote(b)}" for a, b in record.edges),
+    ]
+    return "\n".join(["dag {", *lines, "}\n"])
+
+
+DAGITTY = Format(parse, render, r"(p?dag|[mp]ag)( \w+)?\s*\{", str.isprintable, "printable names")

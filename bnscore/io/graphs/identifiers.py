@@ -1,0 +1,54 @@
+"""Our own labels, of bins and of missing cells, in the formats whose states are identifiers.
+
+`(-1.5, 2]` is written as `bin_m1p5_to_2`, with every digit of its cuts, and is read back as it was.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bnscore.data.bins import bin_labels
+from bnscore.io.graphs.graph_record import GraphRecord
+from bnscore.io.tables.sourced_frame import MISSING_STATE
+
+_MISSING = "bnscore_missing"
+_NUMBER = re.compile(r"(?<=_)m?\d+(?:p\d+)?(?:em?\d{1,3})?(?=_|\Z)")
+
+
+def with_identifiers(record: GraphRecord) -> GraphRecord:
+    spelled = {name: _identifiers(points) for name, points in record.cuts.items()}
+    return _respelled(record, spelled, {MISSING_STATE: _MISSING})
+
+
+def with_labels(record: GraphRecord) -> GraphRecord:
+    spelled, cuts = {}, {}
+    for name, table in record.tables.items():
+        ends = (end for state in table.states for end in _NUMBER.findall(state))
+        points = sorted({float(end.replace("m", "-").replace("p", ".")) for end in ends})
+        labels = {word: label for label, word in _identifiers(points).items()}
+        if points and set(table.states) <= {*labels, _MISSING}:
+            spelled[name], cuts[name] = labels, points
+    return replace(_respelled(record, spelled, {_MISSING: MISSING_STATE}), cuts=cuts)
+
+
+def _identifiers(points: Sequence[float]) -> dict[str, str]:
+    if not points:
+        return {}
+    digits = (repr(point).removesuffix(".0").replace("+", "") for point in points)
+    ends = [text.replace("-", "m").replace(".", "p") for text in digits]
+    between = (f"bin_{a}_to_{b}" for a, b in itertools.pairwise(ends))
+    words = [f"bin_upto_{ends[0]}", *between, f"bin_above_{ends[-1]}"]
+    return dict(zip(bin_labels(points), words, strict=True))
+
+
+def _respelled(
+    record: GraphRecord, by_node: Mapping[str, dict[str, str]], for_all: dict[str, str]
+) -> GraphRecord:
+    tables = {}
+    for name, table in record.tables.items():
+        spelling = by_node.get(name, {}) | for_all
+        tables[name] = replace(table, states=tuple(spelling.get(s, s) for s in table.states))
+    return replace(record, tables=tables)

@@ -1,0 +1,101 @@
+"""Graphs as lines of text: our arrows, bnlearn's model strings, and Tetrad's lists."""
+
+from __future__ import annotations
+
+import re
+
+from bnscore.core.errors import BnscoreError, listing, shorten, warn
+from bnscore.graph.dag import DAG
+from bnscore.graph.text import is_graph_text, parse_arrows, parse_model_string, quote
+from bnscore.io.graphs.graph_record import Format, GraphRecord, note_hidden, two_headed
+
+_TETRAD_EDGE = re.compile(r"(?:\d+\.\s+)?(\S+)\s+([<o-]-[>o-])\s+(\S+)(?:\s.*)?")
+
+
+def _parse_arrows(text: str) -> GraphRecord:
+    record = GraphRecord(*parse_arrows(text))
+    if not record.edges and '"' not in text and any(" " in node for node in record.nodes):
+        warn(f"No edge is written as 'A -> B', so these are lone nodes: {listing(record.nodes)}.")
+    return record
+
+
+def is_arrow_text(text: str) -> bool:
+    """Whether it has arrows or one name a line, and nothing of another language outside quotes."""
+    bare = re.sub(r'"[^"]*+"|(?:^|\s)#(?: .*)?$', "", text, flags=re.MULTILINE)
+    if re.search(r"[{}]|\[\w+ ?=|\A\s*(graph|flowchart) (TD|TB|BT|LR|RL)\b|\A\s*<[?!\w]", bare):
+        return False
+    return is_graph_text(bare) or all(
+        re.fullmatch(r"\s*[\w.-]*\s*", n) for n in re.split("[;\n]", bare)
+    )
+
+
+def _render_arrows(record: GraphRecord) -> str:
+    lines = [f"{quote(a)} -> {quote(b)}" for a, b in record.edges]
+    return "\n".join([*lines, *(quote(node, always=True) for node in record.lone_nodes())]) + "\n"
+
+
+def _render_model_string(record: GraphRecord) -> str:
+    graph = DAG(record.edges, record.nodes)
+    given = {node: ":".join(graph.parents(node)) for node in graph.topological_order()}
+    return "".join(f"[{node}|{p}]" if p else f"[{node}]" for node, p in given.items()) + "\n"
+
+
+def _parse_tetrad(text: str) -> GraphRecord:
+    sections: dict[str, list[str]] = {}
+    lines: list[str] = []
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        if line.endswith(":") and " " in line and not _TETRAD_EDGE.fullmatch(line):
+            lines = sections.setdefault(line.lower(), [])
+        else:
+            lines.append(line)
+    if not {"graph nodes:", "graph edges:"} <= set(sections):
+        raise BnscoreError("A Tetrad graph needs the lines 'Graph Nodes:' and 'Graph Edges:'.")
+    nodes = re.findall(r"[^;,\s]+", " ".join(sections["graph nodes:"]))
+    hidden = [node[1:-1] for node in nodes if node[0] + node[-1] == "()"]
+    nodes = list(map(_unbracketed, nodes))
+    note_hidden(hidden)
+    edges, undirected = [], []
+    for line in sections["graph edges:"]:
+        found = _TETRAD_EDGE.fullmatch(line)
+        if not found:
+            raise BnscoreError(f"Cannot read the edge {shorten(line)}; write it as '1. A --> B'.")
+        a, mark, b = map(_unbracketed, found.groups())
+        if mark == "---":
+            undirected.append((a, b))
+        elif mark in ("-->", "<--"):
+            edges.append((a, b) if mark == "-->" else (b, a))
+        else:
+            raise two_headed(a, mark, b)
+    return GraphRecord(nodes, edges, undirected)
+
+
+def _unbracketed(node: str) -> str:
+    return node[1:-1] if node[0] + node[-1] == "()" else node
+
+
+def _render_tetrad(record: GraphRecord) -> str:
+    edges = "".join(f"{number}. {a} --> {b}\n" for number, (a, b) in enumerate(record.edges, 1))
+    return f"Graph Nodes:\n{';'.join(record.nodes)}\n\nGraph Edges:\n{edges}"
+
+
+ARROWS = Format(
+    _parse_arrows,
+    _render_arrows,
+    "",
+    str.isprintable,
+    "printable names",
+)
+MODEL_STRING = Format(
+    lambda text: GraphRecord(*parse_model_string(text.strip())),
+    _render_model_string,
+    r"\[",
+    lambda name: name.isprintable() and name == name.strip() and set(name).isdisjoint("[]|:"),
+    "printable names without [ ] | : or a space at either end",
+)
+TETRAD = Format(
+    _parse_tetrad,
+    _render_tetrad,
+    "graph nodes:",
+    lambda name: name.isprintable() and set(name).isdisjoint(" ;,()"),
+    "printable names without spaces or ; , ( )",
+)

@@ -1,0 +1,86 @@
+"""GeNIe's XDSL.
+
+In GeNIe's files, as in pgmpy's, a table's last parent varies fastest. In pyAgrum's (2.3 to 3.3, at
+least) the first does. pyAgrum signs its files, so they can be told apart on reading; on writing,
+the user chooses.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from xml.etree.ElementTree import Element, SubElement
+
+from bnscore.core.errors import BnscoreError, option, warn
+from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
+from bnscore.io.graphs.markup import opening, parse_xml, render_numbers, render_xml
+
+_SIGNED_BY_PYAGRUM = re.compile(r'app="aGrUM|created by pyAgrum')
+
+
+def _parse(text: str, *, for_pyagrum: bool) -> GraphRecord:
+    step = -1 if for_pyagrum or _SIGNED_BY_PYAGRUM.search(text) else 1
+    root, tables, noisy = parse_xml(text), [], []
+    if root.find("dynamic/*") is not None or root.find("nodes/*[@dynamic]") is not None:
+        raise BnscoreError(
+            "It is a dynamic network, with time slices. Unroll it in GeNIe, and save the result."
+        )
+    for node in root.iterfind("nodes/*"):
+        name, states = node.get("id", ""), tuple(s.get("id", "") for s in node.iterfind("state"))
+        numbers: list[str] | list[bool] = node.findtext("probabilities", "").split()
+        if node.tag == "deterministic":
+            outcomes = node.findtext("resultingstates", "").split()
+            numbers = [a == b for a in outcomes for b in states]
+        elif node.tag in ("noisymax", "noisyadder"):
+            noisy.append(f"{name!r} is a {node.tag} node; make it a general chance node in GeNIe")
+        elif node.tag != "cpt":
+            raise BnscoreError(f"{name!r} is a {node.tag} node. Make it a chance node in GeNIe.")
+        parents = tuple(node.findtext("parents", "").split()[::step])
+        tables.append((name, ListedTable(states, parents, parse_probabilities(name, numbers))))
+    return GraphRecord.without_tables(tables, noisy[0]) if noisy else GraphRecord.of_tables(tables)
+
+
+def _render(record: GraphRecord, *, for_pyagrum: bool) -> str:
+    if not for_pyagrum and any(len(table.parents) > 1 for table in record.tables.values()):
+        warn(
+            "GeNIe and pgmpy read this XDSL right, but pyAgrum permutes its tables of two parents "
+            f"or more. For pyAgrum, write xmlbif, or give {option('format', 'xdsl-pyagrum')}."
+        )
+    root = Element("smile", version="1.0", id="network")
+    nodes = SubElement(root, "nodes")
+    drawing = SubElement(SubElement(root, "extensions"), "genie", version="1.0", name="network")
+    drawing.set("app", "aGrUM order, by bnscore" if for_pyagrum else "bnscore")
+    depths: dict[str, int] = {}
+    for name, table in record.tables.items():
+        node = SubElement(nodes, "cpt", id=name)
+        for state in table.states:
+            SubElement(node, "state", id=state)
+        if table.parents:
+            SubElement(node, "parents").text = " ".join(table.parents[:: -1 if for_pyagrum else 1])
+        SubElement(node, "probabilities").text = render_numbers(table)
+
+        depth = max((depths[parent] + 1 for parent in table.parents), default=0)
+        x, y = 20 + 140 * list(depths.values()).count(depth), 20 + 100 * depth
+        depths[name] = depth
+        shape = SubElement(drawing, "node", id=name)
+        SubElement(shape, "name").text = name
+        SubElement(shape, "interior", color="e5f6f7")
+        SubElement(shape, "outline", color="000080")
+        SubElement(shape, "font", color="000000", name="Arial", size="8")
+        SubElement(shape, "position").text = f"{x} {y} {x + 110} {y + 45}"
+    return render_xml(root)
+
+
+def _format(*, for_pyagrum: bool) -> Format:
+    return Format(
+        partial(_parse, for_pyagrum=for_pyagrum),
+        partial(_render, for_pyagrum=for_pyagrum),
+        opening("smile"),
+        re.compile(r"\w+").fullmatch,
+        "names and states of letters, digits and _",
+        needs_tables=True,
+        takes_identifiers=True,
+    )
+
+
+XDSL, XDSL_FOR_PYAGRUM = _format(for_pyagrum=False), _format(for_pyagrum=True)

@@ -1,0 +1,77 @@
+"""XMLBIF 0.3, and the tags that version 0.2 had in its place."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from xml.etree.ElementTree import Element, SubElement
+
+from bnscore.core.errors import BnscoreError, listing
+from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
+from bnscore.io.graphs.markup import opening, parse_xml, render_numbers, render_xml
+from bnscore.preparing.find_cuts import checked_cuts
+
+_CUTS = "cuts = "  # starts the property that holds a binned variable's cuts
+
+
+def _parse(text: str) -> GraphRecord:
+    root = parse_xml(text)
+    for element in root.iter():  # tools differ in their letter case
+        element.tag = element.tag.rpartition("}")[2].upper()
+    if len(list(root.iter("NETWORK"))) != 1:
+        raise BnscoreError("An XMLBIF file needs exactly one NETWORK.")
+    states, cuts = {}, {}
+    for variable in root.iter("VARIABLE"):
+        name = "".join(_texts(variable, "NAME"))
+        if (kind := variable.get("TYPE", "nature").lower()) in ("decision", "utility"):
+            raise BnscoreError(f"{name!r} is a {kind} node. Only chance nodes can be read.")
+        if name in states:
+            raise BnscoreError(f"It declares {name!r} twice.")
+        states[name] = tuple(_texts(variable, "OUTCOME") or _texts(variable, "VALUE"))
+        for note in _texts(variable, "PROPERTY"):
+            if note.startswith(_CUTS):
+                cuts[name] = note.removeprefix(_CUTS).split()
+    tables = []
+    for definition in [*root.iter("DEFINITION"), *root.iter("PROBABILITY")]:
+        name, parents = "".join(_texts(definition, "FOR")), tuple(_texts(definition, "GIVEN"))
+        if name not in states:
+            raise BnscoreError(f"A table is for {name!r}, which is not declared.")
+        numbers = parse_probabilities(
+            name, " ".join(_texts(definition, "TABLE")).replace(",", " ").split()
+        )
+        tables.append((name, ListedTable(states[name], parents, numbers)))
+    if bare := states.keys() - dict(tables):
+        raise BnscoreError(f"There is no table for {listing(sorted(bare))}.")
+    if root.find(".//PROBABILITY") is not None:  # whose order of cells tools do not agree on
+        return GraphRecord.without_tables(tables, "it is older than XMLBIF 0.3")
+    return replace(GraphRecord.of_tables(tables), cuts=checked_cuts(cuts))
+
+
+def _texts(element: Element, tag: str) -> list[str]:
+    """Spaces at the ends are layout only where a line break is among them."""
+    texts = (child.text or "" for child in element.iterfind(tag))
+    return [text.strip() if "\n" in text else text for text in texts]
+
+
+def _render(record: GraphRecord) -> str:
+    root = Element("BIF", VERSION="0.3")
+    network = SubElement(root, "NETWORK")
+    SubElement(network, "NAME").text = "network"
+    for name, table in record.tables.items():
+        variable = SubElement(network, "VARIABLE", TYPE="nature")
+        SubElement(variable, "NAME").text = name
+        for state in table.states:
+            SubElement(variable, "OUTCOME").text = state
+        if record.cuts.get(name):
+            SubElement(variable, "PROPERTY").text = _CUTS + " ".join(map(repr, record.cuts[name]))
+    for name, table in record.tables.items():
+        definition = SubElement(network, "DEFINITION")
+        SubElement(definition, "FOR").text = name
+        for parent in table.parents:
+            SubElement(definition, "GIVEN").text = parent
+        SubElement(definition, "TABLE").text = render_numbers(table)
+    return render_xml(root)
+
+
+XMLBIF = Format(
+    _parse, _render, opening("BIF"), str.isprintable, "printable names", needs_tables=True
+)

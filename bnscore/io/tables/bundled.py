@@ -1,0 +1,32 @@
+"""The small tables that come with the package."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pandas as pd
+
+from bnscore.core.errors import check_choice
+from bnscore.io.tables.read_csv import read_csv
+
+_FILES = {
+    "alarm": "alarm.csv.gz",
+    "alarm-graph": "alarm-graph.csv",
+    "coronary": "coronary.csv",
+    "curve": "curve.csv",
+    "longley": "longley.csv",
+    "penguins": "penguins.csv",
+    "titanic": "titanic.csv",
+}
+
+
+def load_dataset(name: str) -> pd.DataFrame:
+    """Read `coronary`, `titanic`, `penguins`, `alarm`, `alarm-graph`, `curve` or `longley`.
+
+    >>> load_dataset("coronary").shape
+    (1841, 6)
+    """
+    file = _FILES[check_choice("name", name, _FILES)]
+    package = Path(__file__).parents[2]
+    in_wheel, in_checkout = package / "datasets" / file, package.parent / "datasets" / file
+    return read_csv(in_wheel if in_wheel.exists() else in_checkout, na="NA", missing="keep")

@@ -1,0 +1,54 @@
+"""Reading text as numbers, with a decimal point or a decimal comma, never by a silent guess."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+import numpy as np
+
+from bnscore.core.choices import Mark
+
+LikelyMark = Mark | Literal["either"]
+MARKS: tuple[Mark, ...] = get_args(Mark)
+
+
+def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{grouping} '’\u202f]\d{{3}})+"
+    return re.compile(
+        rf"[+\-−]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?", re.ASCII
+    )
+
+
+_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_TO_PYTHON = {
+    ".": str.maketrans("−", "-", ", '’\u202f"),
+    ",": str.maketrans("−,", "-.", ". '’\u202f"),
+}
+
+
+def parse_number(label: str, mark: Mark) -> float:
+    """The number that `label` spells with this decimal mark, or NaN."""
+    if not _PATTERNS[mark].fullmatch(label):
+        return math.nan
+    return float(label.translate(_TO_PYTHON[mark]))
+
+
+def parse_numbers(labels: Iterable[str], mark: Mark) -> np.ndarray:
+    return np.array([parse_number(label, mark) for label in labels], float)
+
+
+def looks_numeric(label: str) -> bool:
+    return bool(_PATTERNS["."].fullmatch(label) or _PATTERNS[","].fullmatch(label))
+
+
+def proven_marks(labels: Iterable[str]) -> set[Mark]:
+    """The decimal marks that some label can only be read with: `0,5` proves a comma."""
+    marks = set()
+    for label in labels:
+        readable = [mark for mark in MARKS if mark in label and _PATTERNS[mark].fullmatch(label)]
+        if readable and not all(pattern.fullmatch(label) for pattern in _PATTERNS.values()):
+            marks.update(readable)
+    return marks

@@ -1,0 +1,259 @@
+"""`read_csv`: from a file as its owner saved it to a table of categories."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from bnscore.core import files
+from bnscore.core.choices import Mark, Missing
+from bnscore.core.errors import (
+    BnscoreError,
+    check_choice,
+    check_integer,
+    counted,
+    listing,
+    option,
+    warn,
+)
+from bnscore.core.files import PathLike
+from bnscore.core.names import as_names
+from bnscore.core.provenance import keeping_journal, record
+from bnscore.io.tables import delimited_text, typed_files, workbooks
+from bnscore.io.tables.column import EMPTY, Column, RawTable
+from bnscore.io.tables.containers import TableFile, opened_table, refuse_binary
+from bnscore.io.tables.delimited_text import TextOptions
+from bnscore.io.tables.label_warnings import doubt_labels, doubt_respelled_markers
+from bnscore.io.tables.labels import clean_labels, tidy
+from bnscore.io.tables.numbers import MARKS, LikelyMark, proven_marks
+from bnscore.io.tables.row_warnings import doubt_layout
+from bnscore.io.tables.sourced_frame import SourcedFrame, check_distinct
+
+HEAD_LINES = 300
+
+
+class NoRows(BnscoreError):
+    """A file has a header at most."""
+
+
+def read_csv(
+    path: PathLike,
+    *,
+    sep: str | None = None,
+    encoding: str = "utf-8",
+    header: bool = True,
+    na: Iterable[str] = (),
+    columns: Iterable[str] | None = None,
+    drop: Iterable[str] = (),
+    missing: Missing = "error",
+    ignore_case: bool = False,
+    skip_lines: Iterable[int] = (),
+    decimal: Mark | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read a table into a DataFrame of categoricals whose labels are text.
+
+    Args:
+        path: delimited text; an Excel, Parquet, Stata, SPSS or ARFF file; any of those as a `.gz`,
+            or alone in a `.zip`; or `"-"` for standard input.
+        sep: the separator. Commas, semicolons, tabs and bars are found without it, and outside
+            a `.csv` file, spaces.
+        encoding: the text's encoding.
+        header: whether the first row names the columns. If not, they are V1, V2, ….
+        na: labels that mean missing, besides the empty cell.
+        columns, drop: the columns to keep, and to leave out.
+        missing: what a missing cell brings: an `"error"`, `"drop"` for its row, a `"state"` of its
+            own, or `"keep"` for NaN.
+        ignore_case: put all states in lower case.
+        skip_lines: lines to leave out, counted from 1.
+        decimal: `"."` or `","`, where a column read as numbers is ambiguous, as `1,234` is.
+        sheet: the sheet of an Excel file; by default the first that is visible.
+    """
+    check_choice("missing", missing, get_args(Missing))
+    options = ReadOptions(sep, encoding, header, na, ignore_case, skip_lines, decimal, sheet)
+    with keeping_journal() as journal:
+        table = read_table(path, options).select(columns, drop).settle_missing(missing)
+        vetted = doubt_labels(table.states(), table.source, len(table.frame))
+    return replace(table, vetted=vetted).to_frame(journal).reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Those arguments of `read_csv` that turn a file into cells."""
+
+    sep: str | None = None
+    encoding: str = "utf-8"
+    header: bool = True
+    na: Iterable[str] = ()
+    ignore_case: bool = False
+    skip_lines: Iterable[int] = ()
+    decimal: Mark | None = None
+    sheet: str | None = None
+    keep_empty_rows: bool = False  # for rows that are answered one by one
+    keep_gaps: bool = False  # then an empty row among rows with gaps is an observation too
+
+
+def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame:
+    """A DataFrame or a path as a table, with its missing cells still in it."""
+    if isinstance(data, SourcedFrame):
+        return data
+    if isinstance(data, pd.DataFrame):
+        return SourcedFrame.of_frame(data)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return SourcedFrame.of_frame(pd.DataFrame(data))
+    if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # of Polars or of Arrow
+        return as_sourced(data.to_pandas(integer_object_nulls=True))
+    if isinstance(data, str | os.PathLike):
+        return read_table(data, options or ReadOptions())
+    raise BnscoreError(
+        "Expected a DataFrame, a 2-D array, an Arrow table or the path of a file, not "
+        f"{type(data).__name__}."
+    )
+
+
+def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
+    if not isinstance(options.header, bool):  # to pandas, header=0 means the first row
+        raise BnscoreError(f"header must be True or False, not {options.header!r}.")
+    if options.decimal is not None:
+        check_choice("decimal", options.decimal, MARKS)
+    with opened_table(path) as file:
+        source, (names, listed, lines, sep) = file.source, _read_raw(file, options)
+    usual = vars(ReadOptions(keep_empty_rows=options.keep_empty_rows, keep_gaps=options.keep_gaps))
+    record({"file": source} | {k: v for k, v in vars(options).items() if repr(v) != repr(usual[k])})
+    for place, column in enumerate(listed):  # one by one, so that the table is never held twice
+        listed[place] = _clean(column, options.ignore_case)
+    columns = _name_columns(names, listed, source)
+    is_filled = np.zeros(len(lines), bool)
+    for column in columns.values():
+        is_filled |= column.codes != EMPTY
+    if not columns or not (len(lines) if options.keep_empty_rows else is_filled.any()):
+        raise NoRows(f"{source} has no rows of data.")
+    del listed
+    if options.keep_gaps:
+        is_filled |= _empty_observations(columns.values(), is_filled, source)
+    if not options.keep_empty_rows and not is_filled.all():
+        lines = lines[is_filled]
+        for name, column in columns.items():
+            columns[name] = column._replace(codes=column.codes[is_filled])
+    if sep is not None:
+        doubt_layout(
+            columns, lines, source, has_header=options.header, has_sep=options.sep is not None
+        )
+    if markers := {
+        tidy(na).lower() if options.ignore_case else tidy(na) for na in as_names(options.na)
+    }:
+        for name, column in columns.items():
+            columns[name] = column.relabelled(None if s in markers else s for s in column.labels)
+        doubt_respelled_markers({name: c.labels for name, c in columns.items()}, markers, source)
+    frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
+    return SourcedFrame(
+        frame, source, lines, options.decimal, _find_decimal_mark(columns.values(), sep)
+    )
+
+
+def _empty_observations(
+    columns: Iterable[Column], is_filled: np.ndarray, source: str
+) -> np.ndarray:
+    """In a table with no other empty cell, or at its ends, an empty row is only layout."""
+    is_inner = np.maximum.accumulate(is_filled) & np.maximum.accumulate(is_filled[::-1])[::-1]
+    found = is_inner & ~is_filled
+    if not found.any() or not any((c.codes[is_filled] == EMPTY).any() for c in columns):
+        return np.zeros(len(found), bool)
+    warn(
+        f"{source}: counted {counted(int(found.sum()), 'row')} with every cell empty. That "
+        f"changes only BIC's number of rows. To leave a line out, give {option('skip_lines')}."
+    )
+    return np.asarray(found)
+
+
+def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
+    source, suffix, stream = file
+    given = options.skip_lines
+    skipped = {
+        check_integer("a line in skip_lines", line, 1)
+        for line in (given if isinstance(given, Iterable) else [given])
+    }
+    as_text = TextOptions(
+        options.sep,
+        options.header,
+        skipped,
+        options.keep_empty_rows or options.keep_gaps,
+        suffix != ".csv",
+    )
+    if suffix in workbooks.ENDINGS:
+        text = workbooks.read_sheet(stream.read(), source, options.sheet, options.decimal)
+        return delimited_text.read_delimited(iter([text]), source, as_text._replace(sep=","))
+    if options.sheet is not None:
+        raise BnscoreError(f"{source} is no Excel workbook, so it has no sheet to choose.")
+    if suffix in typed_files.READERS:
+        return typed_files.read_typed(stream.read(), source, suffix, skipped, options.decimal)
+    refuse_binary(file)
+    remedy = (
+        f"Give its encoding with {option('encoding')}, such as cp1252, utf-16 or gbk, "
+        "or save it as UTF-8."
+    )
+    pieces = files.text_pieces(
+        stream, source, options.encoding, remedy, delimited_text.CHARACTERS_PER_PIECE
+    )
+    with contextlib.closing(pieces):
+        head = "".join(_first_lines(pieces))
+        if suffix == ".arff" or typed_files.ARFF_OPENING.match(head):
+            return typed_files.read_arff(head + "".join(pieces), source, skipped, options.decimal)
+        return delimited_text.read_delimited(itertools.chain([head], pieces), source, as_text)
+
+
+def _first_lines(pieces: Iterator[str]) -> Iterator[str]:
+    """Enough pieces to find the layout from."""
+    n_lines = 0
+    for piece in pieces:
+        yield piece
+        if (n_lines := n_lines + piece.count("\n")) >= HEAD_LINES:
+            return
+
+
+def _clean(column: Column, ignore_case: bool) -> Column:
+    labels = clean_labels(column.labels)
+    if ignore_case:
+        labels = [label.lower() for label in labels]
+    return column.relabelled(label or None for label in labels)
+
+
+def _name_columns(names: list[str] | None, columns: list[Column], source: str) -> dict[str, Column]:
+    """Pair names with columns, without empty margins and row labels."""
+    if names is None:
+        filled = [index for index, column in enumerate(columns) if len(column.labels)]
+        kept = columns[filled[0] : filled[-1] + 1] if filled else []
+        return {f"V{number}": column for number, column in enumerate(kept, 1)}
+    pairs = [(n, c) for n, c in zip(names, columns, strict=True) if n or len(c.labels)]
+    if len(pairs) > 1 and pairs[0][0] in ("", "Unnamed: 0") and _are_row_labels(pairs[0][1]):
+        warn(f"{source}: left out the first column, which has no name and holds row labels.")
+        del pairs[0]
+    names = [name or f"V{number}" for number, (name, _) in enumerate(pairs, 1)]
+    no_header = f"If the file has no header, give {option('header', False)}."
+    check_distinct(names, source, f" {no_header}")
+    if made_up := [new for new, (old, _) in zip(names, pairs, strict=True) if not old]:
+        warn(f"{source}: called the columns without a name {listing(made_up)}. {no_header}")
+    return {name: column for name, (_, column) in zip(names, pairs, strict=True)}
+
+
+def _are_row_labels(column: Column) -> bool:
+    labels = column.labels
+    return len(labels) == np.count_nonzero(column.codes >= 0) or all(map(str.isdigit, labels))
+
+
+def _find_decimal_mark(columns: Iterable[Column], sep: str | None) -> LikelyMark | None:
+    """What the file as a whole says of `1,234`, for the columns that do not say it themselves."""
+    samples = (column.labels[:20] for column in columns)
+    proven = proven_marks({label for sample in samples for label in sample})
+    if len(proven) == 1:
+        return proven.pop()
+    if sep != ";":
+        return None
+    return "either" if proven else ","

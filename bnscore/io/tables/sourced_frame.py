@@ -1,0 +1,257 @@
+"""A DataFrame that remembers where its rows came from, so that an error can name the place."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bnscore.core.choices import Mark, Missing
+from bnscore.core.errors import BnscoreError, counted, listing, option, shorten, warn
+from bnscore.core.files import PathLike
+from bnscore.core.names import as_names, match_names
+from bnscore.core.provenance import Journal, record
+from bnscore.io.tables.column import Column
+from bnscore.io.tables.labels import (
+    Cells,
+    arrays_of,
+    as_text,
+    column_of,
+    columns_of,
+    without_arrow,
+)
+from bnscore.io.tables.numbers import MARKS, LikelyMark, parse_numbers, proven_marks
+
+MISSING_STATE = "(missing)"
+
+# What reading a file found out travels with its DataFrame, in `attrs`.
+# It is one string, because pandas copies `attrs` deeply into everything that it makes of a frame.
+_ATTRS_KEY, _TRAVELLING = "bnscore", ("decimal", "likely_decimal", "vetted", "cuts")
+
+_WAYS_WITH_GAPS: dict[Missing, str] = {
+    "keep": "use what those rows do show",
+    "drop": "drop those rows",
+    "state": "count missing as a state",
+}
+
+
+@dataclass(frozen=True)
+class SourcedFrame:
+    frame: pd.DataFrame  # its column names are distinct strings
+    source: str = "the data"
+    lines: np.ndarray | None = None  # of each row in the file; without a file, the index serves
+    decimal: Mark | None = None  # the decimal mark, as the user gave it,
+    likely_decimal: LikelyMark | None = None  # or as the other columns or the separator suggest
+    vetted: str = ""  # a digest of each column whose doubtful labels have been spoken of
+    cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of the binned columns
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, source: str = "the data") -> SourcedFrame:
+        names = [str(name) for name in frame.columns.tolist()]
+        check_distinct(names, source)
+        known = json.loads(frame.attrs.get(_ATTRS_KEY, "{}"))
+        record(*known.pop("journal", ({}, [])))
+        frame = without_arrow(frame).set_axis(pd.Index(names, dtype=object), axis=1)
+        frame.attrs = {}  # pandas would copy them into every column that it hands out
+        return cls(frame, source, **known)
+
+    def to_frame(self, journal: Journal) -> pd.DataFrame:
+        frame = self.frame.copy(deep=False)
+        frame.attrs = {
+            _ATTRS_KEY: json.dumps(
+                {"journal": journal} | {name: getattr(self, name) for name in _TRAVELLING}
+            )
+        }
+        return frame
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns.tolist())
+
+    def arrays(self) -> Iterable[tuple[str, Cells]]:
+        return zip(self.names, arrays_of(self.frame), strict=True)
+
+    def states(self) -> dict[str, Sequence[str]]:
+        """The labels of each column."""
+        return {n: c.labels for n, c in zip(self.names, columns_of(self.frame), strict=True)}
+
+    def note_empty_rows(self) -> None:
+        """For a table that is answered row by row, where a gap would shift all that follows."""
+        if self.lines is not None and (gaps := np.flatnonzero(np.diff(self.lines) > 1)).size:
+            warn(
+                f"{self.source}: a blank or skipped line gets no answer, so from "
+                f"{self.row_name(gaps[0] + 1)} on, the answers are not level with the file's lines."
+            )
+
+    def row_name(self, row: int) -> str:
+        if self.lines is None:
+            return f"row {self.frame.index[row : row + 1].tolist()[0]!r}"
+        return f"line {self.lines[row]}"
+
+    def place(self, row: int, name: str) -> str:
+        return f"{self.source}, {self.row_name(row)}, column {name!r}"
+
+    def with_columns(self, columns: Mapping[str, pd.Series | pd.Categorical]) -> SourcedFrame:
+        return replace(self, frame=pd.DataFrame(columns, index=self.frame.index, copy=False))
+
+    def select(
+        self, columns: Iterable[str] | None = None, drop: Iterable[str] = ()
+    ) -> SourcedFrame:
+        chosen = self.names
+        if columns is not None:
+            chosen = list(match_names(as_names(columns), chosen, "columns names").values())
+        dropped = set(match_names(as_names(drop), self.names, "drop names").values())
+        kept = [name for name in dict.fromkeys(chosen) if name not in dropped]
+        if not kept:
+            raise BnscoreError(f"No column of {self.source} is left.")
+        record({"columns": columns and kept, "drop": sorted(dropped) or None})
+        return self if kept == self.names else replace(self, frame=self.frame[kept])
+
+    def keep_rows(self, keep: np.ndarray) -> SourcedFrame:
+        """The chosen rows, without the states that only the others held."""
+        if keep.all():
+            return self
+        lines = None if self.lines is None else self.lines[keep]
+        kept = replace(self, frame=self.frame[keep], lines=lines)
+        columns = dict(kept.frame.items())
+        for name, values in self.frame.select_dtypes("category").items():
+            before, after = (
+                Column(v.array.codes, values.array.categories).counts()
+                for v in (values, columns[name])
+            )
+            emptied = values.array.categories[(before > 0) & (after == 0)]
+            columns[name] = columns[name].array.remove_categories(emptied)
+        return kept.with_columns(columns)
+
+    def settle_missing(
+        self, missing: Missing, ways: Collection[Missing] = tuple(_WAYS_WITH_GAPS)
+    ) -> SourcedFrame:
+        """Refuse the missing cells, drop their rows, make them a state, or keep them.
+
+        A refusal offers those `ways` that would work.
+        """
+        gaps = {name: gap for name, cells in self.arrays() if (gap := pd.isna(cells)).any()}
+        if not gaps or missing == "keep":
+            return self
+        record({"missing": missing})
+        if missing == "state":
+            filled = {name: _fill(column_of(self.frame[name])) for name in gaps}
+            return self.with_columns(dict(self.frame.items()) | filled)
+        incomplete = np.logical_or.reduce(list(gaps.values()))
+        if missing == "error":
+            if empty := [name for name, gap in gaps.items() if gap.all()]:
+                raise BnscoreError(
+                    f"{self.source}: every cell is missing in {listing(empty)}. Leave that out "
+                    f"with {option('drop', empty[:5])}."
+                )
+            row = int(incomplete.argmax())
+            name = next(name for name, gap in gaps.items() if gap[row])
+            offers = ", or ".join(f"{_WAYS_WITH_GAPS[w]} with {option('missing', w)}" for w in ways)
+            raise BnscoreError(
+                f"{self.place(row, name)}: the cell is missing "
+                f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). "
+                f"{offers[0].upper()}{offers[1:]}."
+            )
+        if incomplete.all():
+            raise BnscoreError(f"Every row of {self.source} has a missing cell: {listing(gaps)}.")
+        warn(
+            f"{self.source}: dropped {incomplete.sum():,} of {counted(len(incomplete), 'row')} "
+            f"for missing cells in {listing(gaps)}."
+        )
+        return self.keep_rows(~incomplete)
+
+    def numbers(self, name: str, *, allow_missing: bool = False, advice: str = "") -> np.ndarray:
+        """A column as finite floats, with NaN for missing cells where those are allowed."""
+        values = self.frame[name]
+        if values.dtype.kind in "biuf":
+            numbers = values.to_numpy(float, na_value=np.nan)
+            gaps = np.isnan(numbers)
+        else:
+            column = column_of(values, self.decimal or _mark_of_texts(values))
+            labels = [label.strip() for label in column.labels]
+            numbers = np.append(self._parse(labels, column, name), np.nan)[column.codes]
+            gaps = column.codes < 0
+        bad = ~np.isfinite(numbers) & ~(gaps & allow_missing)
+        if bad.any():
+            row = int(bad.argmax())
+            text = str(values.iloc[row])
+            cell = "an empty cell" if gaps[row] else shorten(text)
+            way_out = f"If it means missing, give {option('na', [text])}. {advice}".rstrip()
+            if gaps[row]:
+                way_out = f"Or leave out such rows with {option('missing', 'drop')}."
+            raise BnscoreError(
+                f"{self.place(row, name)}: {cell} is not a finite number. Mend it, or leave out "
+                f"the column with {option('drop', [name])}. {way_out}"
+            )
+        return np.asarray(numbers)
+
+    def numbers_as_written(self, name: str) -> np.ndarray:
+        """The same with gaps, and with single precision read as it prints: 0.1, not 0.100000001."""
+        values = self.frame[name]
+        is_single = values.dtype.kind == "f" and values.dtype.itemsize < 8
+        table = self.with_columns({name: as_text(values)}) if is_single else self
+        return replace(table, decimal="." if is_single else self.decimal).numbers(
+            name, allow_missing=True
+        )
+
+    def _parse(self, labels: list[str], column: Column, name: str) -> np.ndarray:
+        if self.decimal:
+            return parse_numbers(labels, self.decimal)
+        if proven := proven_marks(labels):
+            return parse_numbers(labels, "." if "." in proven else ",")
+        by_point, by_comma = (parse_numbers(labels, mark) for mark in MARKS)
+        likely = self.likely_decimal or "."
+        differ = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
+        doubtful = [code for code in differ if likely not in labels[code]]
+        if not doubtful:
+            return by_comma if likely == "," else by_point
+        row = int(np.isin(column.codes, doubtful).argmax())
+        code = column.codes[row]
+        raise BnscoreError(
+            f"{self.place(row, name)}: {labels[code]!r} could be {by_point[code]:g} or "
+            f"{by_comma[code]:g}. Give the decimal mark with {option('decimal')}."
+        )
+
+
+# A DataFrame, a path, a mapping from name to one cell or to a column, or a list of mappings.
+RowsLike: TypeAlias = (
+    pd.DataFrame | SourcedFrame | PathLike | Mapping[str, object] | Sequence[Mapping[str, object]]
+)
+
+
+def frame_of_rows(rows: RowsLike) -> RowsLike:
+    """A mapping from name to one cell or to a column, or a list of mappings, as a DataFrame."""
+    if isinstance(rows, pd.Series):  # one row
+        rows = rows.to_dict()
+    if isinstance(rows, Mapping) and not any(map(pd.api.types.is_list_like, rows.values())):
+        rows = [rows]
+    try:
+        return pd.DataFrame(rows) if isinstance(rows, Mapping | list) else rows
+    except ValueError as error:
+        raise BnscoreError(f"Cannot make a table of these rows: {error}.") from None
+
+
+def check_distinct(names: list[str], source: str, remedy: str = "") -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise BnscoreError(
+            f"{source}: more than one column is named {listing(repeated)}. "
+            f"Give each its own name.{remedy}"
+        )
+
+
+def _mark_of_texts(values: pd.Series) -> Mark | None:
+    """Where text such as 2,5 stands among true numbers, those must be spelled with a comma too."""
+    texts = {cell for cell in values if isinstance(cell, str)} if values.dtype == object else ()
+    return "," if proven_marks(texts) == {","} else None
+
+
+def _fill(column: Column) -> pd.Categorical:
+    labels = [*column.labels, MISSING_STATE]
+    codes = np.where(column.codes < 0, len(labels) - 1, column.codes.astype(np.intp))
+    filled = Column(codes, labels, is_ordered=True).relabelled(labels)
+    return filled._replace(is_ordered=False).to_categorical()

@@ -1,0 +1,95 @@
+"""Files whose cells have types: Parquet, Stata, SPSS and ARFF, each through its library."""
+
+from __future__ import annotations
+
+import io
+import re
+import tempfile
+import warnings
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bnscore.core.choices import Mark
+from bnscore.core.errors import BnscoreError
+from bnscore.io.tables.column import RawTable
+from bnscore.io.tables.delimited_text import check_width
+from bnscore.io.tables.labels import column_of, tidy, without_arrow
+
+ARFF_OPENING = re.compile(r"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
+_ARFF_DATE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.I | re.M)
+
+
+def _read_parquet(content: bytes) -> pd.DataFrame:
+    frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
+    # A named index is a variable, as groupby leaves it; an unnamed one only numbers the rows.
+    named = [n for n in frame.index.names if n is not None and n not in frame.columns]
+    return frame.reset_index(named) if named else frame
+
+
+def _read_stata(content: bytes) -> pd.DataFrame:
+    with warnings.catch_warnings(action="ignore"):  # of how it decodes old files
+        return pd.read_stata(io.BytesIO(content))
+
+
+def _read_spss(content: bytes) -> pd.DataFrame:
+    try:
+        import pyreadstat
+    except ImportError:
+        raise BnscoreError("it needs pyreadstat. Install bnscore with its extra 'spss'") from None
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "table.sav")).write_bytes(content)
+        return pyreadstat.read_sav(
+            str(path), apply_value_formats=True, formats_as_ordered_category=True
+        )[0]
+
+
+READERS: dict[str, tuple[str, Callable[[bytes], pd.DataFrame]]] = {
+    ".parquet": ("Parquet", _read_parquet),
+    ".pq": ("Parquet", _read_parquet),
+    ".dta": ("a Stata file", _read_stata),
+    ".sav": ("an SPSS file", _read_spss),
+    ".zsav": ("an SPSS file", _read_spss),
+}
+
+
+def read_typed(
+    content: bytes, source: str, suffix: str, skip_lines: Collection[int], mark: Mark | None
+) -> RawTable:
+    """Rows are counted as a spreadsheet would show them: the names are line 1."""
+    kind, read = READERS[suffix]
+    try:
+        frame = read(content)
+    except MemoryError:
+        raise
+    except Exception as error:  # these libraries pass on whatever a damaged file leads to
+        raise BnscoreError(f"Cannot read {source} as {kind}: {error}") from None
+    if 1 in skip_lines:
+        raise BnscoreError(f"{source}: line 1 holds the columns' names, and cannot be left out.")
+    table = raw_table(frame, source, np.arange(2, len(frame) + 2), mark)
+    if (keep := ~np.isin(table.lines, list(skip_lines))).all():
+        return table
+    return RawTable(table.names, [column.take(keep) for column in table.columns], table.lines[keep])
+
+
+def read_arff(text: str, source: str, skip_lines: Collection[int], mark: Mark | None) -> RawTable:
+    import arff
+
+    lines = ["" if n in skip_lines else line.strip() for n, line in enumerate(text.split("\n"), 1)]
+    spaced = (re.sub(r"^(@\w+)\s+", r"\1 ", line) for line in lines)  # it takes no tab there
+    try:
+        found = arff.loads(_ARFF_DATE.sub(r"\1string", "\n".join(spaced)))
+    except (arff.ArffException, IndexError, ValueError) as error:
+        raise BnscoreError(f"Cannot read {source} as ARFF: {error}") from None
+    start = next(n for n, line in enumerate(lines, 1) if line.lower().startswith("@data"))
+    numbers = [n for n, line in enumerate(lines, 1) if n > start and line and line[0] != "%"]
+    frame = pd.DataFrame(found["data"], columns=[name for name, _ in found["attributes"]])
+    return raw_table(frame, source, np.array(numbers, int), mark)
+
+
+def raw_table(frame: pd.DataFrame, source: str, lines: np.ndarray, mark: Mark | None) -> RawTable:
+    check_width(frame.shape[1], source)
+    columns = [column_of(values, mark) for _, values in without_arrow(frame).items()]
+    return RawTable([tidy(str(name)) for name in frame.columns], columns, lines)

@@ -1,0 +1,101 @@
+"""`learn_graph`: check the arguments, choose a search, and run it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from bnscore.core.choices import SearchName
+from bnscore.core.errors import BnscoreError
+from bnscore.core.files import PathLike
+from bnscore.core.provenance import journalled, record
+from bnscore.core.running.monitor import Monitor
+from bnscore.data.distributed_table import Spread
+from bnscore.fitting.fit_warnings import doubt_learned
+from bnscore.graph.dag import EdgesLike, over_variables
+from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.io.graphs.graph_files import GraphLike, load_dag
+from bnscore.learning.outcomes import result_of
+from bnscore.learning.problem import Problem
+from bnscore.learning.search_result import SearchResult
+from bnscore.learning.search_run import Run
+from bnscore.learning.structural_em import solve
+from bnscore.nodes.model import local_models
+from bnscore.preparing.dataset import DataLike, encode
+from bnscore.scores.ess import doubt_chosen_ess
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.search.incumbent import Ending
+from bnscore.search.methods import Plan
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a search."""
+
+    def __init__(self, best_so_far: SearchResult) -> None:
+        self.best_so_far = best_so_far
+
+
+@journalled
+def learn_graph(
+    data: DataLike,
+    *,
+    score: ScoreLike = "bic",
+    search: SearchName = "auto",
+    max_parents: int | None = None,
+    required: EdgesLike = (),
+    forbidden: EdgesLike = (),
+    tiers: Iterable[Iterable[str]] = (),
+    allowed: EdgesLike | None = None,
+    constraints: PathLike | None = None,
+    start: GraphLike | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
+    restarts: int = 0,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> SearchResult:
+    """Search for the graph with the highest score.
+
+    Args:
+        score: a name, a score object, or a function from a `Family` to a float.
+        search: `"auto"` is `"exact"` where that is quick, and otherwise `"order"`; neither is ever
+            worse than `"hc"`. `"tabu"` goes on from where `"hc"` stops. `"tree"` gives each
+            variable one parent at most, beyond its required ones.
+        max_parents: the most parents that a variable may have.
+        required, forbidden: edges, as pairs, as text or in a file. `*` in a name is a wildcard.
+        tiers: lists of names. An edge may run within a tier or to a later one.
+        allowed: the only edges that may be used, besides the required ones.
+        constraints: a file of any of these, in our format or in Tetrad's.
+        start: the graph to climb from. It must keep the constraints.
+        seed: of the random choices. The same seed gives the same graph.
+        effort: multiplies the work of `"auto"`, `"order"` and `"tabu"`, repeatably.
+        restarts: of `"hc"` or `"tabu"`, each from random changes to the best graph so far.
+        time_limit: seconds of searching after which to stop with the best graph so far.
+        n_jobs: the number of threads; by default, one for each core.
+        progress: whether to show a bar during long work; by default, in a terminal.
+
+    >>> found = learn_graph(bn.load_dataset("coronary"))
+    >>> round(found.score, 2), found.optimal
+    (-6717.27, True)
+    """
+    chosen, plan = as_score(score), Plan(search, seed, effort, restarts)
+    if search == "tree" and start is not None:
+        raise BnscoreError("The search 'tree' finds the best tree outright, and takes no start.")
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    with Monitor(n_jobs, progress, time_limit) as monitor:
+        problem = Problem.of(encode(data), chosen, knowledge)
+        first, graph = problem.first_graph(), None
+        if start is not None:
+            graph = over_variables(load_dag(start), problem.data.names, "The start graph names")
+            first = problem.constraints.start_from(graph)
+        record({"start": graph and repr(graph), "time_limit": time_limit})
+        monitor.start_clock()
+        settled, outcome = solve(problem, Run(plan, monitor), first)
+    found = result_of(settled, outcome, plan.settings())
+    if outcome.ending is Ending.INTERRUPTED:
+        raise Interrupted(found)
+    if isinstance(problem.data, Spread):  # count the result's families while the cluster is there
+        local_models(problem.data, found.graph)
+    doubt_chosen_ess(chosen, found.traits.prior, found.n_samples)
+    doubt_learned(found.fit, chosen)
+    return found

@@ -1,0 +1,34 @@
+"""`Run`: one search, to its end or until it is cut short."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bnscore.core.running.monitor import Monitor, TimeUp, off_the_clock
+from bnscore.graph.constraints import Parents
+from bnscore.learning.problem import Problem
+from bnscore.search.incumbent import Ending, Incumbent, Outcome
+from bnscore.search.methods import METHODS, Plan
+
+Graph = Sequence[Parents]
+
+
+@dataclass(frozen=True)
+class Run:
+    plan: Plan
+    monitor: Monitor
+    repeats: int = 1  # how many such runs the job has, which may make it worth compiling
+
+    def search(self, problem: Problem, start: Graph) -> Outcome:
+        plan, incumbent = self.plan, Incumbent(self.plan.search, start)
+        try:
+            with off_the_clock():  # packing the rows is no part of the search
+                scorer = problem.scorer(self.monitor, self.repeats * plan.most_families(len(start)))
+            return METHODS[plan.search].run(scorer, incumbent, plan)
+        except TimeUp:
+            return incumbent.outcome(Ending.TIME_UP)
+        except KeyboardInterrupt:
+            if not incumbent.trace:
+                raise
+            return incumbent.outcome(Ending.INTERRUPTED)

@@ -1,0 +1,1 @@
+"""Compiled counting, and sums over the counts. Importing `family_counts` loads Numba."""

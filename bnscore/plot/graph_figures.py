@@ -1,0 +1,227 @@
+"""Pictures of graphs: one graph, two graphs' differences, and edges with their probabilities."""
+
+from __future__ import annotations
+
+import textwrap
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
+from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
+
+from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.checking.explain_result import GraphExplanation
+from bnscore.core.errors import check_fraction, printable
+from bnscore.core.names import naturally
+from bnscore.fitting.distance import edge_marks
+from bnscore.fitting.graph_fit import GraphFit
+from bnscore.graph.dag import CPDAG, DAG
+from bnscore.graph.text import Edge
+from bnscore.io.graphs.graph_files import GraphLike, load_graph
+from bnscore.learning.search_result import SearchResult
+from bnscore.plot.graph_layout import Route, check_size, lay_out
+from bnscore.plot.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, Picture
+
+FONT_SIZE = 10
+MARGIN = 10  # points
+CLEAR_DIRECTION = 0.8
+
+
+class Pen(NamedTuple):
+    meaning: str
+    color: str
+    dashes: Any = "-"
+    width: float = 1.2
+
+
+class Stroke(NamedTuple):
+    edge: Edge
+    pen: Pen
+    has_head: bool = True
+    label: str = ""  # written beside the edge
+
+
+FIXED = Pen("direction fixed", INK)
+REVERSIBLE = Pen("reversible", BLUE, (0, (4, 2)))
+IMPOSED = Pen("direction imposed by constraints", GREEN, (0, (6, 1.5, 1, 1.5)))
+TESTED = Pen("direction settled by experiment", ORANGE, width=2.2)
+BY_DIRECTION = {
+    "fixed": FIXED,
+    "reversible": REVERSIBLE,
+    "imposed": IMPOSED,
+    "settled by experiment": TESTED,
+}
+SHARED = Pen("in both", GREY, width=0.8)
+ONLY_HERE = Pen("only in this graph", BLUE, width=2.2)
+ONLY_THERE = Pen("only in the other", RED, (0, (4, 2)), 1.6)
+TURNED = Pen("turned, or fixed in only one", ORANGE, (0, (1, 1)), 2.2)
+CLEAR = FIXED._replace(meaning=f"direction {CLEAR_DIRECTION:.0%} sure or more")
+UNCLEAR = REVERSIBLE._replace(meaning="direction in doubt")
+EARNS = FIXED._replace(meaning="earns its place")
+COSTS = Pen("costs more than it earns", RED, (0, (2, 2)))
+
+
+def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
+    """With `against`, the differences from another graph, as `shd` counts them."""
+    own = load_graph(result)
+    if against is not None:
+        return _differences(own, load_graph(against))
+    check_size(len(own.nodes), len(_edges(own)))
+    if isinstance(result, SearchResult):  # a search knows its constraints
+        pens = {edge: BY_DIRECTION[kind] for edge, kind in result.directions.items()}
+    else:
+        fixed = set((own if isinstance(own, CPDAG) else own.cpdag()).directed)
+        pens = {edge: REVERSIBLE for edge in _edges(own) if edge not in fixed}
+    strokes = [
+        Stroke(e, pens.get(e, FIXED), isinstance(own, DAG) or e not in pens) for e in _edges(own)
+    ]
+    legend = [pen for pen in (REVERSIBLE, IMPOSED, TESTED) if pen in pens.values()]
+    fit = getattr(result, "fit", None)
+    measured = fit.data.measured if isinstance(fit, GraphFit) else getattr(result, "continuous", ())
+    title = "White nodes are continuous" * (0 < len(measured) < len(own.nodes))
+    return _paint(own.nodes, strokes, [FIXED, *legend] if legend or title else [], title, measured)
+
+
+def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Picture:
+    table = result.table
+    shown = table[table["adjacency"] > check_fraction("threshold", threshold)]
+    imposed = result.imposed(shown)
+    strokes = [
+        _weighted(
+            (a, b),
+            IMPOSED if (a, b) in imposed else CLEAR if direction >= CLEAR_DIRECTION else UNCLEAR,
+            adjacency**2,
+            f"{adjacency:.2f}",
+        )
+        for a, b, adjacency, direction, *_ in shown.itertuples(index=False)
+    ]
+    title = f"Numbers: the {result.meaning} of a link, where above {threshold:g}"
+    return _paint(
+        result.matrix.index.tolist(), strokes, [CLEAR, UNCLEAR, *[IMPOSED] * bool(imposed)], title
+    )
+
+
+def strengths(result: GraphExplanation) -> Picture:
+    edges = result.edges
+    weights = np.log1p(edges["loss"].clip(0, 1e300))
+    strokes = [
+        _weighted(
+            (a, b), EARNS if loss > 0 else COSTS, 2 * share, f"{loss:.{int(abs(loss) < 100)}f}"
+        )
+        for (a, b, loss), share in zip(
+            edges.to_numpy(), weights / (weights.max() or 1), strict=True
+        )
+    ]
+    title = f"Numbers: what {result.scored.method} loses without the edge"
+    return _paint(result.graph.nodes, strokes, [EARNS, COSTS], title)
+
+
+def _weighted(edge: Edge, pen: Pen, weight: float, label: str) -> Stroke:
+    return Stroke(edge, pen._replace(width=0.5 + 1.4 * weight), label=label)
+
+
+def _edges(own: DAG | CPDAG) -> list[Edge]:
+    return list(own.edges) if isinstance(own, DAG) else [*own.directed, *own.undirected]
+
+
+def _differences(own: DAG | CPDAG, other: DAG | CPDAG) -> Picture:
+    here, there = edge_marks(own), edge_marks(other)
+    strokes = []
+    for edge in _edges(own):
+        pair = frozenset(edge)
+        pen = ONLY_HERE if pair not in there else SHARED if here[pair] == there[pair] else TURNED
+        strokes.append(Stroke(edge, pen, bool(here[pair])))
+    lacking = (edge for edge in _edges(other) if frozenset(edge) not in here)
+    strokes += [Stroke(edge, ONLY_THERE, bool(there[frozenset(edge)])) for edge in lacking]
+    title = f"{sum(stroke.pen != SHARED for stroke in strokes)} of {len(strokes)} edges differ"
+    title += " between the equivalence classes"
+    return _paint(
+        sorted({*own.nodes, *other.nodes}), strokes, [SHARED, ONLY_HERE, ONLY_THERE, TURNED], title
+    )
+
+
+def _paint(
+    nodes: Sequence[str],
+    strokes: list[Stroke],
+    legend: list[Pen],
+    title: str = "",
+    white: Collection[str] = (),
+) -> Picture:
+    check_size(len(nodes), len(strokes))
+    texts = {
+        name: textwrap.wrap(printable(name), 24, max_lines=4, placeholder="…") or [""]
+        for name in naturally(nodes)
+    }
+    boxes = {name: _box(lines) for name, lines in texts.items()}
+    layout = lay_out(boxes, [s.edge for s in strokes], any(s.label for s in strokes))
+
+    footer = 18 * bool(title) + 16 * -(-len(legend) // 2)
+    width = max(layout.width, 300 * bool(footer)) + 2 * MARGIN
+    height = layout.top - layout.bottom + footer + 2 * MARGIN
+    picture = Picture((width / 72, height / 72))
+    axes = picture.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    left, bottom = (layout.width - width) / 2, layout.bottom - footer - MARGIN
+    axes.set(xlim=(left, left + width), ylim=(bottom, bottom + height))
+    for stroke, route in zip(strokes, layout.routes, strict=True):
+        _paint_edge(axes, stroke, route)
+    for name, (x, y) in layout.centres.items():
+        w, h = boxes[name]
+        shape = "round,pad=0,rounding_size=5"
+        axes.add_artist(
+            FancyBboxPatch(
+                (x - w / 2, y - h / 2),
+                w,
+                h,
+                shape,
+                fc="white" if name in white else PALE,
+                ec=GREY,
+                lw=0.8,
+                zorder=2,
+            )
+        )
+        axes.text(
+            x,
+            y,
+            "\n".join(texts[name]),
+            size=FONT_SIZE,
+            ha="center",
+            va="center_baseline" if len(texts[name]) == 1 else "center",
+        )
+    if legend:
+        keys = [
+            Line2D([], [], color=p.color, ls=p.dashes, lw=p.width, label=p.meaning) for p in legend
+        ]
+        picture.legend(
+            handles=keys, loc="lower center", ncols=2, title=title, fontsize=8, title_fontsize=8
+        )
+    return picture
+
+
+def _box(lines: list[str]) -> tuple[float, float]:
+    font = FontProperties(size=FONT_SIZE)
+    with warnings.catch_warnings(action="ignore"):  # a missing glyph is reported on saving
+        width = max(
+            text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines
+        )
+    return max(26, width + 14), 10 + 1.25 * FONT_SIZE * len(lines)
+
+
+def _paint_edge(axes: Axes, stroke: Stroke, route: Route) -> None:
+    pen, (curve, tip, label_at) = stroke.pen, route
+    codes = [Path.MOVETO] + [Path.CURVE4] * (len(curve) - 1)
+    line = Path(curve, codes) if stroke.has_head else Path([*curve, tip], [*codes, Path.LINETO])
+    axes.add_artist(PathPatch(line, fill=False, ec=pen.color, ls=pen.dashes, lw=pen.width))
+    if stroke.has_head:
+        across = (tip - curve[-1])[::-1] * np.array([0.4, -0.4])
+        fill = "white" if pen.meaning in (REVERSIBLE.meaning, UNCLEAR.meaning) else pen.color
+        head = [curve[-1] + across, tip, curve[-1] - across]
+        axes.add_artist(Polygon(head, fc=fill, ec=pen.color, lw=0.9))
+    if label_at is not None:
+        axes.text(label_at[0], label_at[1], stroke.label, size=8, ha="center", va="center")

@@ -1,0 +1,140 @@
+"""Warnings about columns that encode without error, but make poor variables."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from bnscore.core.errors import listing, option, warn
+from bnscore.data.encoded import Encoded
+from bnscore.data.moments import NO_VARIANCE
+from bnscore.io.tables.label_warnings import (
+    MANY_STATES,
+    States,
+    doubt_identifiers,
+    doubt_labels,
+)
+from bnscore.io.tables.sourced_frame import SourcedFrame
+from bnscore.preparing.column_kinds import MOST_LEVELS, are_serial_numbers, find_continuous
+
+_COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
+STAND_INS = frozenset(sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10))
+
+
+def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
+    states = dict(zip(data.names, data.states, strict=True))
+    n_rows = max(data.n_samples, data.n_rows)
+    if data.measured:
+        states = {name: own for name, own in states.items() if name not in data.measured}
+        doubt_stand_ins(data.measured, source)
+        _doubt_collinear(data, source)
+    doubt_labels(states, source, n_rows, vetted)
+    counts = _doubt_counts(data, source) if data.weights is None else []
+    many = min(MANY_STATES, n_rows / 2)
+    _doubt_numbers(
+        {n: s for n, s in states.items() if len(s) > many and n not in counts}, source, n_rows
+    )
+    _doubt_unused_states(data)
+
+
+def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
+    """Columns of numbers that would suit a regression, but not a network."""
+    doubt_identifiers([n for n, s in states.items() if are_serial_numbers(s, n_rows)], source)
+    if names := find_continuous(states, n_rows):
+        way = "auto" if all(len(states[name]) > MOST_LEVELS for name in names) else names[:10]
+        warn(
+            f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
+            f"a state. Take them as measurements with {option('continuous', way)}, cut them "
+            f"into bins with {option('discretize', 'auto')}, or leave them out with "
+            f"{option('drop')}."
+        )
+
+
+def doubt_stand_ins(columns: Mapping[str, np.ndarray], source: str) -> None:
+    """Such as −999 for "not asked": all nines, and further from the rest than those spread."""
+    found = {}
+    for name, values in columns.items():
+        for end in {np.fmin.reduce(values), np.fmax.reduce(values)} & STAND_INS:
+            rest = np.unique(values[np.isfinite(values) & (values != end)])
+            if len(rest) > 2 and np.abs(rest - end).min() > 2 * np.ptp(rest):
+                found[name] = f"{end:.0f}"
+    if codes := sorted(set(found.values())):
+        warn(
+            f"{source}: {listing(codes)} in {listing(found)} lies far from all other values, and "
+            f"counts as a number. If it means missing, give {option('na', codes)}, spelled as in "
+            "the cells."
+        )
+
+
+def _doubt_collinear(data: Encoded, source: str) -> None:
+    """With no more rows than columns, only a pair can be told from what chance gives."""
+    if data.has_gaps:
+        return
+    names, values = list(data.measured), data.measurements.standard.values
+    products = values @ values.T
+    products /= np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+    if values.shape[1] > len(names) + 1:
+        with contextlib.suppress(np.linalg.LinAlgError):
+            if np.linalg.cholesky(products).diagonal().min() ** 2 > NO_VARIANCE:
+                return
+        spreads, directions = np.linalg.eigh(products)
+        is_tied = (np.abs(directions[:, spreads < NO_VARIANCE]) > 1e-4).any(axis=1)
+    else:
+        is_tied = (products**2 > 1 - NO_VARIANCE).sum(axis=1) > 1
+    if tied := [name for name, found in zip(names, is_tied, strict=True) if found]:
+        warn(
+            f"{source}: {listing(tied, 10)} are collinear: one is an exact linear function of "
+            f"others, which no edge with noise describes. Leave one out with {option('drop')}."
+        )
+
+
+def _doubt_unused_states(data: Encoded) -> None:
+    unused = {
+        name: listing([labels[code] for code in absent], 3)
+        for name, labels, absent in zip(data.names, data.states, data.unused_states(), strict=True)
+        if absent
+    }
+    if unused:
+        examples = "; ".join(f"{labels} in {name!r}" for name, labels in list(unused.items())[:3])
+        warn(
+            f"Some declared categories never occur, and still count as states: {examples}"
+            f"{'; and more' if len(unused) > 3 else ''}. pandas' remove_unused_categories() "
+            "leaves them out."
+        )
+
+
+def _doubt_counts(data: Encoded, source: str) -> list[str]:
+    """The columns that are named like a count, beside rows that never repeat."""
+    found = []
+    for number, name in enumerate(data.names):
+        if name.lower() in _COUNT_NAMES and all(map(str.isdigit, data.states[number])):
+            others = np.delete(data.codes, number, axis=0)
+            if len(others) and np.unique(others, axis=1).shape == others.shape:
+                warn(
+                    f"{source}: {name!r} looks like a count of each row, but is used as a "
+                    f"variable. If it is a count, give {option('weights', name)}."
+                )
+                found.append(name)
+    return found
+
+
+def doubt_index(table: SourcedFrame) -> None:
+    levels = table.frame.index.names
+    if len(levels) > 1 and None not in levels and not set(map(str, levels)) & set(table.names):
+        warn(
+            f"The levels of the index, {listing(levels)}, are not used as variables. If they are "
+            "variables, as after groupby, call reset_index() first."
+        )
+
+
+def doubt_targets(states: States, names: Collection[str], source: str) -> None:
+    """Of columns with empty cells, which are an error unless they mean that nothing was set."""
+    for name, labels in states.items():
+        named = {part.strip() for label in labels for part in label.split(";")}
+        if named and named <= set(names) - {name}:
+            warn(
+                f"{source}: the cells of {name!r} name other columns. If they say what each row "
+                f"set by hand, give {option('interventions', name)}."
+            )

@@ -1,0 +1,196 @@
+"""A table that comes in partitions: a folder of files, or a Dask DataFrame.
+
+Each partition is read and encoded alone, by a worker if there is a cluster. Only its states and
+its warnings come back.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from bnscore.core import files
+from bnscore.core.choices import Missing
+from bnscore.core.errors import BnscoreError, listing, option, warn
+from bnscore.core.files import PathLike
+from bnscore.core.provenance import Journal, keeping_journal, record
+from bnscore.core.running.cluster import Scheduler, connect, connected, results_of
+from bnscore.data.distributed_table import Spread
+from bnscore.data.encoded import Encoded, merged
+from bnscore.io.tables.read_csv import NoRows, as_sourced
+from bnscore.io.tables.sourced_frame import SourcedFrame
+from bnscore.preparing import column_warnings
+from bnscore.preparing.encode_frame import Roles, check_states, encode_frame
+
+TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".pq")
+MOST_WARNINGS = 5  # the partitions of one table mostly repeat each other's
+
+
+class Folder(NamedTuple):
+    path: PathLike  # of a folder, or of one file
+    read: Callable[[str], SourcedFrame] = as_sourced
+
+
+class _Partition(NamedTuple):
+    rows: Encoded | None  # its distinct ones, if it has any
+    source: str
+    journal: Journal
+
+
+def are_partitions(table: object) -> bool:
+    is_folder = isinstance(table, str | os.PathLike) and os.path.isdir(files.as_path(table))  # noqa: PTH112
+    return is_folder or isinstance(table, Folder) or _is_dask_frame(table)
+
+
+def _is_dask_frame(table: object) -> bool:
+    return hasattr(type(table), "to_delayed") and hasattr(table, "columns")
+
+
+def encode_partitions(
+    table: Any, weights: str | None, missing: Missing, scheduler: Scheduler | None
+) -> Encoded:
+    if missing != "error":
+        raise BnscoreError(
+            f"A table in partitions must be complete, so it takes no {option('missing', missing)}. "
+            "Drop or fill the empty cells first."
+        )
+    read: Callable[[Any], SourcedFrame]
+    if _is_dask_frame(table):
+        pieces, read, source = table.to_delayed(), as_sourced, "the data"
+        scheduler = scheduler or _current_client()
+    else:
+        folder = table if isinstance(table, Folder) else Folder(table)
+        pieces, read, source = _files_of(folder.path), folder.read, str(folder.path)
+    encode = functools.partial(_encode_partition, read=read, weights=weights)
+    if scheduler is None:
+        parts = [encode(p if isinstance(p, str) else p.compute()) for p in pieces]
+        _, states, filled = _agree([_outline(part) for part in parts], source)
+        data = _merge(states, *(parts[at] for at in filled))
+    else:
+        data = _spread(connect(scheduler), pieces, encode, source)
+    record({"file": source})
+    column_warnings.doubt_columns(data, source)
+    return data
+
+
+def _current_client() -> Scheduler | None:
+    try:
+        import distributed
+
+        return distributed.get_client()
+    except (ImportError, ValueError):
+        return None
+
+
+def _files_of(path: PathLike) -> list[str]:
+    if isinstance(path, pd.DataFrame):
+        raise BnscoreError("scheduler is for a folder or a Dask DataFrame, not for one of pandas.")
+    folder = files.as_path(path).absolute()  # a worker may have started elsewhere
+    if not folder.is_dir():
+        return [str(folder)]
+    # Spark and Dask leave notes such as _SUCCESS beside the partitions.
+    inside = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "_")))
+    if nested := [p.name for p in inside if p.is_dir()]:
+        raise BnscoreError(
+            f"{path} holds folders: {listing(nested, 3)}. Put the files in one folder, or read "
+            "them with dask.dataframe and pass that."
+        )
+    tables = [str(p) for p in inside if files.suffix(p) in TABLE_ENDINGS]
+    if not tables:
+        raise BnscoreError(f"The folder {path} holds no CSV or Parquet file.")
+    if others := [p.name for p in inside if files.suffix(p) not in TABLE_ENDINGS]:
+        warn(f"{path}: left out {listing(others, 3)}, since only CSV and Parquet files are read.")
+    return tables
+
+
+def _spread(
+    client: Scheduler, pieces: Sequence[Any], encode: Callable[[Any], _Partition], source: str
+) -> Spread:
+    from dask.delayed import delayed
+
+    with connected(client):
+        parts = client.compute([delayed(encode, pure=False)(piece) for piece in pieces])
+        outlines = results_of(client, [client.submit(_outline, part) for part in parts])
+        names, states, filled = _agree(outlines, source)
+        sizes = {at: outlines[at].n_rows for at in filled}
+        groups = Spread.plan_shards(sizes, sum(client.nthreads().values()))
+        merge = functools.partial(_merge, states)
+        shards = [
+            client.submit(merge, *(parts[at] for at in group), pure=False) for group in groups
+        ]
+        return Spread.of(names, states, client, shards)
+
+
+def _encode_partition(
+    piece: str | pd.DataFrame, read: Callable[[Any], SourcedFrame], weights: str | None
+) -> _Partition:
+    with keeping_journal(quietly=True) as journal:
+        try:
+            table = read(piece)
+        except NoRows:
+            return _Partition(None, str(piece), journal)
+        if not len(table.frame):
+            return _Partition(None, table.source, journal)
+        if any(values.hasnans for _, values in table.frame.items()):
+            _refuse_gaps(table)
+        rows = encode_frame(table, Roles.of(table, weights), "error").distinct()
+    if not rows.is_whole:
+        raise BnscoreError(f"{table.source}: a table in partitions takes only whole weights.")
+    return _Partition(rows, table.source, journal)
+
+
+def _refuse_gaps(table: SourcedFrame) -> None:
+    is_empty = table.frame.isna().to_numpy()
+    row, column = divmod(int(is_empty.argmax()), is_empty.shape[1])
+    raise BnscoreError(
+        f"{table.place(row, table.names[column])}: the cell is missing, and a table in partitions "
+        "must be complete. Drop or fill the empty cells first."
+    )
+
+
+class _Outline(NamedTuple):
+    names: tuple[str, ...]
+    states: tuple[tuple[str, ...], ...]
+    n_rows: int
+    source: str
+    journal: Journal
+
+
+def _outline(part: _Partition) -> _Outline:
+    rows, source, journal = part
+    if rows is None:
+        return _Outline((), (), 0, source, journal)
+    return _Outline(rows.names, rows.states, rows.n_rows, source, journal)
+
+
+def _agree(
+    outlines: Sequence[_Outline], source: str
+) -> tuple[tuple[str, ...], tuple[tuple[str, ...], ...], list[int]]:
+    """The variables and states of the whole table, and the partitions that have rows."""
+    said = dict.fromkeys(message for outline in outlines for message in outline.journal.warnings)
+    for message in list(said)[:MOST_WARNINGS]:
+        warn(message)
+    filled = [at for at, outline in enumerate(outlines) if outline.n_rows]
+    if not filled:
+        raise BnscoreError(f"There are no rows in {source}.")
+    first = outlines[filled[0]]
+    record(first.journal.settings)
+    for other in (outlines[at] for at in filled):
+        if differing := set(other.names) ^ set(first.names):
+            raise BnscoreError(
+                f"{first.source} and {other.source} differ in the columns "
+                f"{listing(sorted(differing))}."
+            )
+    states = []
+    for own in zip(*(outlines[at].states for at in filled), strict=True):
+        states.append(own[0] if len(set(own)) == 1 else tuple(sorted(set().union(*own))))
+    check_states(first.names, states)
+    return first.names, tuple(states), filled
+
+
+def _merge(states: tuple[tuple[str, ...], ...], *parts: _Partition) -> Encoded:
+    return merged([part.rows for part in parts if part.rows], states)

@@ -1,0 +1,52 @@
+"""`Cutting`: the numbers behind a dataset's bins, kept so that some rows can be cut anew."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bnscore.core.choices import CutMethod
+from bnscore.core.names import as_names, loosely, match_names
+from bnscore.data.bins import bin_codes, bin_labels
+from bnscore.data.encoded import Encoded, code_type_for
+from bnscore.io.tables.sourced_frame import MISSING_STATE, SourcedFrame
+from bnscore.preparing.column_kinds import find_continuous
+from bnscore.preparing.find_cuts import cuts_of
+
+
+class Cutting(NamedTuple):
+    numbers: dict[str, np.ndarray]  # of each column that was cut, row by row
+    bins: int
+    method: CutMethod
+
+    def of_rows(self, rows: np.ndarray) -> Cutting:
+        return self._replace(numbers={name: own[rows] for name, own in self.numbers.items()})
+
+    def recut(self, data: Encoded, weights: np.ndarray) -> Encoded:
+        """All the rows, cut where they would be under these weights."""
+        states, cuts = list(data.states), dict(data.cuts)
+        codes = data.codes.astype(np.int32)
+        for name, numbers in self.numbers.items():
+            variable = data.index[name]
+            cuts[name] = cuts_of(numbers, weights, self.bins, self.method)
+            labels = bin_labels(cuts[name])
+            codes[variable] = bin_codes(numbers, cuts[name]) % (len(labels) + 1)
+            states[variable] = (*labels, *{MISSING_STATE} & {*states[variable]})
+        return replace(
+            data, states=tuple(states), codes=codes.astype(code_type_for(states)), cuts=cuts
+        )
+
+
+def columns_to_cut(
+    table: SourcedFrame, wanted: str | Iterable[str], others: Iterable[str | None]
+) -> list[str]:
+    """Unless a column has that name, "auto" is all that look continuous, but for `others`."""
+    typed = as_names(wanted)
+    if "auto" in typed and "auto" not in table.names:
+        found = find_continuous(table.states(), len(table.frame))
+        taken = {loosely(name) for name in others if name}
+        typed = [n for n in typed if n != "auto"] + [n for n in found if loosely(n) not in taken]
+    return list(match_names(typed, table.names, "The columns to cut include").values())

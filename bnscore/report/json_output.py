@@ -1,0 +1,135 @@
+"""Results as the objects that `--json` prints. Their keys are public."""
+
+import functools
+import json
+import math
+
+import numpy as np
+import pandas as pd
+
+from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.averaging.posterior_result import EdgePosterior
+from bnscore.checking.explain_result import GraphExplanation
+from bnscore.checking.held_out_result import CrossValidation
+from bnscore.evidence.compare_models import ModelComparison
+from bnscore.fitting.graph_fit import GraphFit
+from bnscore.fitting.score_comparison import ScoreComparison
+from bnscore.fitting.score_graph import GraphScore
+from bnscore.fitting.score_ranking import ScoreRanking
+from bnscore.graph.dag import DAG
+from bnscore.io.graphs.graph_record import GraphRecord
+from bnscore.io.graphs.json_format import FORMAT_VERSION, graph_document
+from bnscore.learning.search_result import SearchResult
+from bnscore.regression.regression_result import RegressionFit
+from bnscore.regression.select_inputs import InputSelection
+
+Document = dict[str, object]
+
+MOST_MOVES = 10_000
+_EVIDENCE = "method log_evidence log_likelihood log_occam_factor n_parameters n_samples"
+_REASONS = {"inf": "infinite", "-inf": "minus infinity", "nan": "undefined"}
+
+
+def to_json(**keys: object) -> str:
+    whole = {"format_version": FORMAT_VERSION, **keys}
+    return json.dumps(_strict(whole), allow_nan=False)
+
+
+def _strict(value: object) -> object:
+    """Plain values, with a number that is not finite as null beside a key that says why."""
+    if isinstance(value, pd.DataFrame):
+        value = value.reset_index(drop=value.index.name is None).to_dict("records")
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    strict: Document = {}
+    for key, item in value.items():
+        strict[key] = item = _strict(item)
+        if isinstance(item, float) and not math.isfinite(item):
+            strict |= {key: None, f"{key}_is": _REASONS[str(item)]}
+    return strict
+
+
+def _fields(result: object, names: str) -> Document:
+    return {name: getattr(result, name) for name in names.split()}
+
+
+def graph_keys(graph: DAG) -> Document:
+    return graph_document(GraphRecord.of_dag(graph))
+
+
+def _fitted(fit: GraphFit) -> Document:
+    return graph_keys(fit.graph) | {"gaps": fit.data.gap_counts if fit.data.has_gaps else {}}
+
+
+@functools.singledispatch
+def document(result: object) -> Document:
+    raise NotImplementedError(type(result))
+
+
+@document.register
+def _graph_score(result: GraphScore) -> Document:
+    return _fitted(result.fit) | _fields(result, f"{_EVIDENCE} ess families")
+
+
+@document.register
+def _search(result: SearchResult) -> Document:
+    own = _fields(result, "search optimal stopped reversible_edges")
+    beside = _fields(result.comparison, "bic laplace exact") if result.comparison else {}
+    return _graph_score(result) | own | dict.fromkeys(["bic", "laplace", "exact"]) | beside
+
+
+@document.register
+def _comparison(result: ScoreComparison) -> Document:
+    names = "bic laplace exact terms n_cells n_empty_cells verdict families ess by_ess"
+    return _fitted(result.fit) | _fields(result, f"{names} exact_error cheeseman_stutz")
+
+
+@document.register
+def _ranking(result: ScoreRanking) -> Document:
+    each = {name: _comparison(one) for name, one in result.comparisons.items()}
+    return _fields(result, "agree depends_on_ess table") | {"comparisons": each}
+
+
+@document.register
+def _explanation(result: GraphExplanation) -> Document:
+    tables = {"strengths": result.edges, "moves": result.moves[:MOST_MOVES]}
+    return _graph_score(result.scored) | tables | {"against": result.families}
+
+
+@document.register
+def _validation(result: CrossValidation) -> Document:
+    return _fields(result, "best folds target n_samples table")
+
+
+@document.register
+def _edges(result: EdgeProbabilities) -> Document:
+    return _fields(result, "kind method n_samples table") | {"matrix": result.matrix.to_numpy()}
+
+
+@document.register
+def _posterior(result: EdgePosterior) -> Document:
+    matrices = {"error": result.error.to_numpy(), "ancestors": result.ancestors.to_numpy()}
+    sums = {} if result.sampled else _fields(result, "log_sum best_probability")
+    return _edges(result) | _fields(result, "sampled converged") | matrices | sums
+
+
+@document.register
+def _regression(result: RegressionFit) -> Document:
+    names = "alpha beta gamma bic terms intercept coefficient_names coefficients converged notes"
+    return _fields(result, f"{_EVIDENCE} {names} maximised_log_evidence table")
+
+
+@document.register
+def _selection(result: InputSelection) -> Document:
+    by_input = {"inclusion": result.inclusion.to_dict(), "error": result.error.to_dict()}
+    return by_input | _fields(result, "sampled converged table")
+
+
+@document.register
+def _models(result: ModelComparison) -> Document:
+    each = {str(name): document(model) for name, model in result.models.items()}
+    return _fields(result, "best table") | {"models": each}

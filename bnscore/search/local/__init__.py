@@ -1,0 +1,1 @@
+"""Searches that change one edge at a time."""

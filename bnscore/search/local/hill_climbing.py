@@ -1,0 +1,87 @@
+"""Searches that move one edge at a time: hill-climbing, tabu search, and random restarts."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bnscore.batches.scorer import Scorer
+from bnscore.graph.constraints import Parents
+from bnscore.search.incumbent import Incumbent
+from bnscore.search.local.moves import Move, Moves, Ties
+
+# A longer memory crosses wider plateaus of equivalent graphs, and more patience deeper valleys;
+# both cost moves. Measure them by the scores of `search="tabu"` on the tables of the benchmarks.
+TABU_MEMORY = 100  # graphs
+TABU_PATIENCE = 100  # moves without a new best graph, at an effort of 1
+REVERSALS = 0.7  # of a restart's changes; the rest delete, which the climb more often undoes
+
+
+def hill_climb(
+    scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent, ties: Ties = None
+) -> None:
+    """Make the best move until none improves the score."""
+    _climb(Moves(scorer, start, ties), scorer, incumbent)
+
+
+def _climb(moves: Moves, scorer: Scorer, incumbent: Incumbent) -> None:
+    incumbent.offer("hc", moves.parents, moves.scores, moves.total)
+    while move := moves.best():
+        moves.make(move)
+        incumbent.offer("hc", moves.parents, moves.scores, moves.total)
+        scorer.monitor.report("Hill-climbing")
+
+
+def tabu_search(
+    scorer: Scorer, start: Sequence[Parents], incumbent: Incumbent, effort: float, ties: Ties = None
+) -> None:
+    """From the top of a climb, make the best move, even downhill, that revisits no recent graph."""
+    moves = Moves(scorer, start, ties)
+    _climb(moves, scorer, incumbent)
+    moves.allow_losses()
+    changes: frozenset[Move] = frozenset()  # a graph is known by how it differs from the top
+    recent = deque([changes], TABU_MEMORY)
+    peak, idle = moves.total, 0
+    # A new peak is always followed to its top, however little the patience.
+    while idle < max(1, TABU_PATIENCE * effort):
+        barred = []
+        while (move := moves.best()) and changes.symmetric_difference(
+            moves.toggles(move)
+        ) in recent:
+            moves.set_barred(move, True)
+            barred.append(move)
+        if move is None:
+            return
+        changes = changes.symmetric_difference(moves.toggles(move))
+        recent.append(changes)
+        moves.make(move)
+        for other in barred:
+            moves.set_barred(other, False)
+        peak, idle = (moves.total, 0) if moves.total > peak + moves.tolerance else (peak, idle + 1)
+        incumbent.offer("tabu", moves.parents, moves.scores, moves.total)
+        scorer.monitor.report("Tabu search")
+
+
+def restart_points(
+    scorer: Scorer, incumbent: Incumbent, restarts: int, seed: int
+) -> Iterator[Sequence[Parents]]:
+    """The incumbent's graph, and then random changes to whichever is the best by that time."""
+    yield incumbent.best.parents
+    random = np.random.default_rng(seed)
+    for _ in range(restarts):
+        yield _shaken(Moves(scorer, incumbent.best.parents), random)
+
+
+def _shaken(moves: Moves, random: np.random.Generator) -> list[Parents]:
+    """Delete or reverse some edges. The climb would undo a random addition at once."""
+    edges = [(parent, child) for child, parents in enumerate(moves.parents) for parent in parents]
+    count = random.integers(1, len(edges) // 2 + 2)
+    for index in random.permutation(len(edges))[:count]:
+        parent, child = edges[index]
+        reversal, deletion = (parent, child), (child, parent)
+        move = reversal if random.random() < REVERSALS and moves.is_allowed(reversal) else deletion
+        if moves.is_allowed(move):
+            moves.make(move)
+    return moves.parents

@@ -1,0 +1,79 @@
+"""A DAG, with the gain of every single move from it kept up to date."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnscore.batches.scorer import Scorer, toggled
+from bnscore.core.errors import BnscoreError
+from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
+from bnscore.graph.constraints import Parents
+from bnscore.search.local import move_kernels
+
+# A move is a pair (child, other). It deletes the edge other → child if there is one, reverses the
+# edge child → other if there is one, and otherwise adds other → child.
+Move = tuple[int, int]
+Ties = np.random.Generator | None  # to draw which of two equal moves is made, and not go by name
+
+
+class Moves:
+    def __init__(self, scorer: Scorer, start: Sequence[Parents], ties: Ties = None) -> None:
+        rows = np.array(scorer.neighbours(list(enumerate(start))))
+        self.parents = list(start)
+        self.scores: list[float] = rows.diagonal().tolist()
+        self.total = math.fsum(self.scores)
+        if not math.isfinite(self.total):
+            raise BnscoreError(
+                "The score rules out the graph that the search starts from. Give another start."
+            )
+        self.tolerance = tolerance(self.total)
+        self._scorer = scorer
+        self._least_gain = 2 * self.tolerance
+        precedence = ties.random(len(rows)) if ties else np.zeros(len(rows))
+        self._board = move_kernels.Board.without_edges(rows, precedence)
+        self._best_move = move_kernels.best_move.for_job(
+            self._board, 0.0, 0.0, is_small=scorer.is_small
+        )
+        self._toggle = move_kernels.toggle.for_job(self._board, 0, 0, is_small=scorer.is_small)
+        for child, parents in enumerate(start):
+            for parent in parents:
+                self._toggle(self._board, child, parent)
+
+    def best(self) -> Move | None:
+        """The legal move that gains most, if any gains."""
+        move = self._best_move(self._board, self._least_gain, TOLERANCES_PER_STEP * self.tolerance)
+        return move if move[0] >= 0 else None
+
+    def allow_losses(self) -> None:
+        """From now on, `best` may offer a move downhill."""
+        self._least_gain = -math.inf
+        self._board.bounds[:] = move_kernels.STALE
+
+    def is_allowed(self, move: Move) -> bool:
+        """Whether the move keeps the constraints, and the graph acyclic."""
+        return move_kernels.gain(self._board, *move) > -math.inf and move_kernels.is_legal(
+            self._board, *move
+        )
+
+    def toggles(self, move: Move) -> list[Move]:
+        """The pairs of child and parent that the move switches off or on, in that order."""
+        child, other = move
+        return [(other, child), move] if child in self.parents[other] else [move]
+
+    def set_barred(self, move: Move, is_barred: bool) -> None:
+        """`best` passes over a barred move."""
+        self._board.is_barred[move] = is_barred
+        self._board.bounds[move[0]] = move_kernels.STALE
+
+    def make(self, move: Move) -> None:
+        gain = 0.0
+        for child, parent in self.toggles(move):
+            parents = toggled(self.parents[child], parent)
+            (row,) = self._scorer.neighbours([(child, parents)])
+            gain += (score := row.item(child)) - self.scores[child]
+            self.parents[child], self.scores[child], self._board.rows[child] = parents, score, row
+            self._toggle(self._board, child, parent)
+        self.total += gain
