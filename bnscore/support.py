@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bnscore.core.errors import BnscoreError, listing, option
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing, option
 from bnscore.scores.base import CountScore, Prior
 from bnscore.scores.bge import BGe
 from bnscore.scores.dirichlet import BDeu

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.core.arguments import check_integer
 from bnscore.core.choices import SearchName
-from bnscore.core.errors import check_integer, counted
 from bnscore.core.files import PathLike
+from bnscore.core.phrases import counted
 from bnscore.core.provenance import journalled
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor

@@ -14,9 +14,11 @@ from bnscore.averaging.mcmc.drawn_graphs import Draws
 from bnscore.averaging.mcmc.sampler import ChainOptions, sample_graphs
 from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.batches.scorer import Scorer
+from bnscore.core.arguments import check_choice, check_fraction
 from bnscore.core.choices import EdgeMethod
-from bnscore.core.errors import BnscoreError, check_choice, check_fraction, option, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
+from bnscore.core.phrases import option
 from bnscore.core.provenance import journalled
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor, TimeUp

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bnscore.core.arguments import check_fraction
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import check_fraction, counted
 from bnscore.core.names import edges_naturally
+from bnscore.core.phrases import counted
 from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge

@@ -16,7 +16,9 @@ import pandas as pd
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.averaging.exact.dag_sums import DagSums
 from bnscore.averaging.mcmc.drawn_graphs import Draws
-from bnscore.core.errors import check_integer, option, warn
+from bnscore.core.arguments import check_integer
+from bnscore.core.errors import warn
+from bnscore.core.phrases import option
 from bnscore.core.provenance import keeping_journal
 from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
 from bnscore.graph.constraints import graph_of, parent_numbers

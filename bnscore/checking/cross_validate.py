@@ -11,8 +11,9 @@ import pandas as pd
 from bnscore.checking.fold_evaluation import FoldOutcome, Options, Trial
 from bnscore.checking.folds import Folds
 from bnscore.checking.held_out_result import CrossValidation
-from bnscore.core.errors import BnscoreError, listing, option, suggestion, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_name
+from bnscore.core.phrases import listing, option, suggestion
 from bnscore.core.provenance import journalled, record
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor

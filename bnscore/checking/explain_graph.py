@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bnscore.checking.explain_result import GraphExplanation
-from bnscore.core.errors import BnscoreError, listing, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
+from bnscore.core.phrases import listing
 from bnscore.core.provenance import journalled
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import counted, listing
+from bnscore.core.phrases import counted, listing
 from bnscore.data.notes import data_notes
 from bnscore.evidence.ties import tolerance
 from bnscore.fitting.score_graph import GraphScore

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, check_integer
+from bnscore.core.arguments import check_integer
+from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
 from bnscore.preparing.recutting import Cutting
 

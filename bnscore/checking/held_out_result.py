@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import counted, listing
+from bnscore.core.phrases import counted, listing
 from bnscore.evidence.compare_models import Name
 
 CLEAR_LEAD = 2.0  # standard errors

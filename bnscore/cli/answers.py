@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bnscore import lazy
-from bnscore.core.errors import printable
+from bnscore.core.phrases import printable
 
 if TYPE_CHECKING:
     import pandas as pd

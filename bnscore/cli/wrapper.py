@@ -12,7 +12,8 @@ from typing import Any
 
 import typer
 
-from bnscore.core.errors import BnscoreError, BnscoreWarning, printable
+from bnscore.core.errors import BnscoreError, BnscoreWarning
+from bnscore.core.phrases import printable
 
 BAD_INPUT, INTERRUPTED, TERMINATED = 2, 130, 143
 

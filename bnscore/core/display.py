@@ -14,8 +14,9 @@ from typing import TYPE_CHECKING, TypeGuard
 import pandas as pd
 from rich.cells import cell_len
 
-from bnscore.core.errors import BnscoreError, printable
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import naturally
+from bnscore.core.phrases import printable
 from bnscore.core.provenance import Journal
 
 if TYPE_CHECKING:

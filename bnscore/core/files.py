@@ -14,7 +14,8 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from bnscore.core.errors import BnscoreError, shorten
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import shorten
 
 PathLike = str | os.PathLike[str]
 STANDARD_INPUT = "-"

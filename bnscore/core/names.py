@@ -7,7 +7,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
-from bnscore.core.errors import BnscoreError, listing, shorten, suggestion
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing, shorten, suggestion
 
 _RUNS = re.compile(r"([^0-9]*)([0-9]*)")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")

@@ -12,8 +12,9 @@ import numpy as np
 from bnscore.core.errors import BnscoreError
 from bnscore.data.bins import Cuts
 from bnscore.data.experiments import Experiments
-from bnscore.data.family import Family, OccupiedCells, joint_ranks, representatives
+from bnscore.data.family import Family
 from bnscore.data.fingerprints import digests, scrambled
+from bnscore.data.joint_states import OccupiedCells, joint_ranks, representatives
 from bnscore.data.moment_cache import Measurements
 from bnscore.data.moments import AnyFamily
 

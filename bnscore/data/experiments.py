@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnscore.core.errors import BnscoreError, option
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_name, match_names
+from bnscore.core.phrases import option
 from bnscore.io.tables.labels import column_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 

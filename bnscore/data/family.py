@@ -5,26 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.core.errors import BnscoreError
+from bnscore.data.joint_states import OccupiedCells
 
 MOST_DENSE_COUNTS = 100_000_000
-
-
-class OccupiedCells(NamedTuple):
-    """The cells of a family's table in which some row falls, by row and then by column."""
-
-    counts: np.ndarray
-    rows: np.ndarray  # numbered among the rows that are occupied
-    columns: np.ndarray
-    parent_codes: np.ndarray  # [parent, occupied row]
-
-    @property
-    def row_counts(self) -> np.ndarray:
-        return np.bincount(self.rows, self.counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,29 +65,3 @@ class Family:
             tuple(labels[code] for labels, code in zip(self.labels[:-1], codes, strict=True))
             for codes in self.occupied.parent_codes.T.tolist()
         )
-
-
-def joint_ranks(codes: Sequence[np.ndarray], sizes: Sequence[int], n_rows: int) -> np.ndarray:
-    """Number each row by its joint state: 0, 1, … in lexicographic order, without gaps."""
-    keys, span = np.zeros(n_rows, np.int64), 1
-    for column, size in zip(codes, sizes, strict=True):
-        if span * size >= 2**62:
-            keys, span = _close_gaps(keys, span), n_rows
-        keys = keys * size + column
-        span *= size
-    return _close_gaps(keys, span)
-
-
-def _close_gaps(keys: np.ndarray, span: int) -> np.ndarray:
-    if span > 4 * len(keys):
-        return np.unique(keys, return_inverse=True)[1]
-    is_used = np.zeros(span, bool)
-    is_used[keys] = True
-    return np.asarray((np.cumsum(is_used) - 1)[keys])
-
-
-def representatives(ranks: np.ndarray) -> np.ndarray:
-    """One row for each rank."""
-    rows = np.empty(ranks.max(initial=-1) + 1, np.intp)
-    rows[ranks] = np.arange(len(ranks))
-    return rows

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bnscore.data.family import representatives
+from bnscore.data.joint_states import representatives
 from bnscore.data.moments import MeasuredFamily, Moments, Standardised
 
 if TYPE_CHECKING:

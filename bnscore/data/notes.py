@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from bnscore.core.errors import listing
 from bnscore.core.names import naturally
+from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 
 MOST_NAMED = 5

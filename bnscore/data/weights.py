@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, counted, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import counted
 from bnscore.io.tables.sourced_frame import SourcedFrame
 
 MOST_SAMPLES = 2**53  # the last whole number that a float holds exactly

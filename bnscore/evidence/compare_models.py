@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from bnscore.core.arguments import check_positive
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import BnscoreError, check_positive, listing, shorten, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import listing, shorten
 from bnscore.core.provenance import journalled, record
 from bnscore.evidence.predictive import Predictive, weighted_mean
 from bnscore.evidence.scored_model import Evidence

@@ -12,8 +12,10 @@ import pandas as pd
 import scipy
 from numpy.typing import ArrayLike
 
+from bnscore.core.arguments import check_fraction, check_integer
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import BnscoreError, check_fraction, check_integer, counted
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import counted
 
 _SHARP = {"xatol": 1e-13}
 

@@ -9,7 +9,8 @@ from typing import overload
 import numpy as np
 import pandas as pd
 
-from bnscore.core.errors import BnscoreError, check_integer, check_positive, warn
+from bnscore.core.arguments import check_integer, check_positive
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.provenance import journalled, keeping_journal, record
 from bnscore.evidence.compare_models import Name
 from bnscore.fitting.em_fit import GappyFit

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bnscore.core.arguments import check_integer
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import BnscoreError, check_integer, counted
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import counted
 from bnscore.core.provenance import journalled, record
 from bnscore.data.encoded import Encoded
 from bnscore.evidence.compare_models import Name

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from bnscore.core.errors import listing, warn
+from bnscore.core.errors import warn
+from bnscore.core.phrases import listing
 from bnscore.core.provenance import journalled, record
 from bnscore.fitting.resolve import settle
 from bnscore.inference.network import Network

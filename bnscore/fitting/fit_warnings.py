@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnscore.core.errors import listing, option, warn
+from bnscore.core.errors import warn
 from bnscore.core.names import edges_naturally
+from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.graph.dag import DAG

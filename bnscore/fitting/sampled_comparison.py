@@ -9,7 +9,8 @@ from functools import cached_property
 import pandas as pd
 
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.errors import option, warn
+from bnscore.core.errors import warn
+from bnscore.core.phrases import option
 from bnscore.data.notes import data_notes
 from bnscore.fitting.em_fit import GappyFit
 from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison, Trust, gap_in_words

@@ -11,7 +11,7 @@ from functools import cached_property
 import pandas as pd
 
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import counted
+from bnscore.core.phrases import counted
 from bnscore.fitting.fit_warnings import LARGE_ERROR, SMALL_ERROR
 from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, NoMaximum
 from bnscore.graph.dag import DAG

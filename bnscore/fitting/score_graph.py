@@ -8,7 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.errors import counted
+from bnscore.core.phrases import counted
 from bnscore.core.provenance import journalled
 from bnscore.data.notes import data_notes
 from bnscore.evidence.scored_model import Evidence, Footing

@@ -10,7 +10,7 @@ import pandas as pd
 import scipy
 
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import counted, listing
+from bnscore.core.phrases import counted, listing
 from bnscore.data.notes import data_notes
 from bnscore.evidence.compare_models import Name, warn_of_equivalents
 from bnscore.evidence.ties import best_first, is_tied

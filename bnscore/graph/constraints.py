@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, counted, listing
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import counted, listing
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import compelled_edges, split_by
 from bnscore.graph.knowledge import Knowledge, Matcher

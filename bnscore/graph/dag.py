@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from bnscore.core.display import Drawn, Summary, TextTable
-from bnscore.core.errors import BnscoreError, counted, shorten, suggestion, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import as_names, edges_naturally, match_names, naturally
+from bnscore.core.phrases import counted, shorten, suggestion
 from bnscore.graph.equivalence import compelled_edges, extend
 from bnscore.graph.knowledge import Matcher
 from bnscore.graph.text import Edge, arrow, parse_text, quote

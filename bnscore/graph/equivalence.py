@@ -6,7 +6,8 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Set
 
-from bnscore.core.errors import BnscoreError, listing
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing
 from bnscore.graph.text import Edge
 
 

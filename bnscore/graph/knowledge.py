@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, shorten, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, match_name
+from bnscore.core.phrases import shorten
 from bnscore.graph.text import Edge, arrow
 
 

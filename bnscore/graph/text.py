@@ -6,7 +6,8 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from bnscore.core.errors import BnscoreError, shorten
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import shorten
 
 Edge = tuple[str, str]
 

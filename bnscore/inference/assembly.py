@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from bnscore.core.errors import option
+from bnscore.core.phrases import option
 from bnscore.data.bins import Cuts
 from bnscore.graph.dag import DAG
 from bnscore.inference.elimination_plan import TooLarge

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, option
+from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import Kernel
+from bnscore.core.phrases import option
+from bnscore.data.joint_states import row_numbers
 from bnscore.inference import elimination_kernels
 from bnscore.inference.elimination_kernels import (
     MOST_CELLS,
@@ -21,7 +23,7 @@ from bnscore.inference.elimination_kernels import (
     Steps,
 )
 from bnscore.inference.elimination_order import elimination_order
-from bnscore.nodes.table.probability_table import Codes, row_numbers
+from bnscore.nodes.table.probability_table import Codes
 
 # Work is in cells, and a step costs as much as so many besides its own.
 CELLS_PER_STEP = 15

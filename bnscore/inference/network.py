@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnscore.core.arguments import check_integer
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import BnscoreError, check_integer, counted, listing
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import as_names, match_name, match_names, naturally
+from bnscore.core.phrases import counted, listing
 from bnscore.data.bins import Cuts, cuts_behind
 from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG

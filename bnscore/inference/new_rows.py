@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnscore.core.errors import BnscoreError, listing, option, shorten, suggestion, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, match_name
+from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.graph.dag import DAG
 from bnscore.inference.conditional_normal_engine import is_seen

@@ -9,9 +9,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnscore.core.errors import BnscoreError, listing, option, shorten, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_names
+from bnscore.core.phrases import listing, option, shorten
 from bnscore.data.bins import Cuts
+from bnscore.data.joint_states import row_numbers
 from bnscore.evidence.predictive import Predictive
 from bnscore.graph.dag import DAG
 from bnscore.inference.conditional_normal_engine import (
@@ -23,7 +25,6 @@ from bnscore.inference.conditional_normal_engine import (
 )
 from bnscore.inference.elimination_engine import Scope, ancestral
 from bnscore.inference.new_rows import Rows
-from bnscore.nodes.table.probability_table import row_numbers
 
 Assignment: TypeAlias = Mapping[str, object]  # a state for each of some variables
 

@@ -12,7 +12,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bnscore.core.errors import check_choice, check_integer, listing, warn
+from bnscore.core.arguments import check_choice, check_integer
+from bnscore.core.errors import warn
+from bnscore.core.phrases import listing
 from bnscore.core.provenance import keeping_journal
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.fitting.fit_network import fit_network

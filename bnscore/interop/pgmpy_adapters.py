@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from pgmpy.structure_score import BaseStructureScore
 
-from bnscore.core.errors import BnscoreError, listing
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing
 from bnscore.inference.network import Network
 from bnscore.io.graphs.graph_record import GraphRecord, ListedTable
 from bnscore.io.graphs.network_files import network_of

@@ -11,7 +11,8 @@ import numpy as np
 from bnscore.batches.combined_scorer import SplitScorer
 from bnscore.batches.plain_scorer import FamilyScorer, family_cost
 from bnscore.batches.scorer import Scorer, toggled
-from bnscore.core.errors import BnscoreError, listing, option, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import listing, option
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.distributed_table import Spread
 from bnscore.data.encoded import Encoded

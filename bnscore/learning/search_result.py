@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.errors import counted, option
 from bnscore.core.names import edges_naturally
+from bnscore.core.phrases import counted, option
 from bnscore.data.notes import data_notes
 from bnscore.fitting.score_graph import GraphScore
 from bnscore.graph.constraints import Constraints

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, counted, listing, option
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import counted, listing, option
 from bnscore.data.encoded import Encoded
 from bnscore.data.moments import NO_VARIANCE
 from bnscore.graph.constraints import Parents

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, option
+from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import helper, kernel
+from bnscore.core.phrases import option
 from bnscore.core.running.monitor import Monitor
 from bnscore.inference.elimination_kernels import (
     NONE,

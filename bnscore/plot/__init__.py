@@ -8,7 +8,8 @@ from collections.abc import Callable
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.checking.held_out_result import CrossValidation
-from bnscore.core.errors import BnscoreError, check_choice
+from bnscore.core.arguments import check_choice
+from bnscore.core.errors import BnscoreError
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
 from bnscore.fitting.enumerate_evidence import EvidenceSpread

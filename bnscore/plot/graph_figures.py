@@ -17,8 +17,9 @@ from matplotlib.textpath import text_to_path
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.checking.explain_result import GraphExplanation
-from bnscore.core.errors import check_fraction, printable
+from bnscore.core.arguments import check_fraction
 from bnscore.core.names import naturally
+from bnscore.core.phrases import printable
 from bnscore.fitting.distance import edge_marks
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.graph.dag import CPDAG, DAG

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.axes import Axes
 
-from bnscore.core.errors import BnscoreError, check_integer
+from bnscore.core.arguments import check_integer
+from bnscore.core.errors import BnscoreError
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
 from bnscore.plot.style import (

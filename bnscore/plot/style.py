@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 from numpy.typing import ArrayLike
 
-from bnscore.core.errors import printable, warn
+from bnscore.core.errors import warn
+from bnscore.core.phrases import printable
 
 # From Okabe and Ito's palette for colour-blind readers.
 INK, GREY, PALE = "#1f2933", "#7b8794", "#eef3f8"

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from bnscore.core.errors import BnscoreError, listing, option, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import as_names, match_names
+from bnscore.core.phrases import listing, option
 from bnscore.io.tables.label_warnings import (
     MANY_STATES,
     States,

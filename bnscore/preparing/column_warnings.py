@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import numpy as np
 
-from bnscore.core.errors import listing, option, warn
+from bnscore.core.errors import warn
+from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
 from bnscore.data.moments import NO_VARIANCE
 from bnscore.io.tables.label_warnings import (
@@ -16,11 +17,11 @@ from bnscore.io.tables.label_warnings import (
     doubt_identifiers,
     doubt_labels,
 )
+from bnscore.io.tables.missing_codes import doubt_stand_ins
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing.column_kinds import MOST_LEVELS, are_serial_numbers, find_continuous
 
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
-STAND_INS = frozenset(sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10))
 
 
 def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
@@ -49,22 +50,6 @@ def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
             f"a state. Take them as measurements with {option('continuous', way)}, cut them "
             f"into bins with {option('discretize', 'auto')}, or leave them out with "
             f"{option('drop')}."
-        )
-
-
-def doubt_stand_ins(columns: Mapping[str, np.ndarray], source: str) -> None:
-    """Such as −999 for "not asked": all nines, and further from the rest than those spread."""
-    found = {}
-    for name, values in columns.items():
-        for end in {np.fmin.reduce(values), np.fmax.reduce(values)} & STAND_INS:
-            rest = np.unique(values[np.isfinite(values) & (values != end)])
-            if len(rest) > 2 and np.abs(rest - end).min() > 2 * np.ptp(rest):
-                found[name] = f"{end:.0f}"
-    if codes := sorted(set(found.values())):
-        warn(
-            f"{source}: {listing(codes)} in {listing(found)} lies far from all other values, and "
-            f"counts as a number. If it means missing, give {option('na', codes)}, spelled as in "
-            "the cells."
         )
 
 

@@ -8,15 +8,18 @@ from typing import TypeAlias, get_args
 
 import pandas as pd
 
+from bnscore.core.arguments import check_choice
 from bnscore.core.choices import CutMethod, Missing
-from bnscore.core.errors import BnscoreError, check_choice, counted, listing
+from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_name, match_names, naturally
+from bnscore.core.phrases import counted, listing
 from bnscore.core.provenance import keeping_journal, record
 from bnscore.core.running.cluster import Scheduler
 from bnscore.data.encoded import Encoded
 from bnscore.data.experiments import with_targets_filled
 from bnscore.data.moments import AnyFamily
+from bnscore.io.tables.missing_codes import doubt_stand_ins
 from bnscore.io.tables.read_csv import ReadOptions, as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing import column_warnings, partitions
@@ -103,7 +106,7 @@ class Dataset:
     def _cut(self, table: SourcedFrame, names: list[str], weights: str | None) -> SourcedFrame:
         numbers, bins, method = self.cutting
         numbers.update({name: table.numbers_as_written(name) for name in names})
-        column_warnings.doubt_stand_ins(numbers, table.source)
+        doubt_stand_ins(numbers, table.source)
         return cut_table(table, find_cuts(table, names, bins=bins, method=method, weights=weights))
 
     @property

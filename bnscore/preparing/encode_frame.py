@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.choices import Missing
-from bnscore.core.errors import BnscoreError, listing, option
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_name
+from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.data.experiments import read_experiments
 from bnscore.data.weights import doubt_fractions, read_weights

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core import files
+from bnscore.core.arguments import check_choice, check_integer
 from bnscore.core.choices import CutMethod
-from bnscore.core.errors import BnscoreError, check_choice, check_integer, shorten
+from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_name, match_names
+from bnscore.core.phrases import shorten
 from bnscore.core.provenance import keeping_journal
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.weights import read_weights

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, check_integer, option
+from bnscore.core.arguments import check_integer
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import loosely
+from bnscore.core.phrases import option
 from bnscore.data.encoded import Encoded, code_type_for
 
 MOST_HIDDEN_STATES = 100

@@ -15,8 +15,9 @@ import pandas as pd
 
 from bnscore.core import files
 from bnscore.core.choices import Missing
-from bnscore.core.errors import BnscoreError, listing, option, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
+from bnscore.core.phrases import listing, option
 from bnscore.core.provenance import Journal, keeping_journal, record
 from bnscore.core.running.cluster import Scheduler, connect, connected, results_of
 from bnscore.data.distributed_table import Spread

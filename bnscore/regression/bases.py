@@ -13,7 +13,9 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from bnscore.core.errors import BnscoreError, check_integer, check_positive, shorten
+from bnscore.core.arguments import check_integer, check_positive
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import shorten
 
 MOST_DEGREE = 100
 MOST_CENTRES = 10_000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.errors import listing
+from bnscore.core.phrases import listing
 from bnscore.regression.bases import Basis
 from bnscore.regression.inputs import Inputs
 

@@ -10,7 +10,7 @@ import numpy as np
 from bnscore.core.choices import Intercept
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.data.fingerprints import scrambled
-from bnscore.preparing.column_warnings import STAND_INS, doubt_stand_ins
+from bnscore.io.tables.missing_codes import STAND_INS, doubt_stand_ins
 from bnscore.regression.bases import Basis
 from bnscore.regression.coding import Coding
 from bnscore.regression.inputs import Inputs, InputsLike

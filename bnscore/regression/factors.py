@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from bnscore.core.errors import BnscoreError, listing, option, shorten, suggestion, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_names, naturally
+from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import MISSING_MARKERS, codes_among, column_of, tidy
 from bnscore.io.tables.numbers import looks_numeric

@@ -8,9 +8,11 @@ from typing import get_args
 
 import pandas as pd
 
+from bnscore.core.arguments import check_choice, check_positive
 from bnscore.core.choices import Intercept, Solver
-from bnscore.core.errors import BnscoreError, check_choice, check_positive, counted, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import as_names
+from bnscore.core.phrases import counted
 from bnscore.core.provenance import journalled
 from bnscore.regression.bases import BasisLike, LinearBasis, as_basis
 from bnscore.regression.design import MAGNITUDES, Design

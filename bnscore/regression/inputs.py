@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnscore.core.errors import BnscoreError, counted, option, shorten, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_names
+from bnscore.core.phrases import counted, option, shorten
 from bnscore.io.tables.label_warnings import doubt_labels
 from bnscore.io.tables.sourced_frame import RowsLike, SourcedFrame, frame_of_rows
 from bnscore.regression.factors import Levels, doubt_categoricals, find_levels, is_text, level_codes

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.errors import counted, option
+from bnscore.core.phrases import counted, option
 from bnscore.evidence.predictive import Predictive
 from bnscore.evidence.scored_model import Evidence, Footing
 from bnscore.regression.design import Design

@@ -9,17 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bnscore.core.arguments import check_integer, check_positive
 from bnscore.core.choices import Intercept
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import (
-    BnscoreError,
-    check_integer,
-    check_positive,
-    counted,
-    listing,
-    option,
-    warn,
-)
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import counted, listing, option
 from bnscore.core.provenance import journalled
 from bnscore.core.running.monitor import Monitor
 from bnscore.evidence.predictive import Predictive

@@ -9,7 +9,8 @@ import numpy as np
 import scipy
 
 from bnscore.core.choices import Solver
-from bnscore.core.errors import BnscoreError, option
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import option
 from bnscore.regression.spectrum import Spectrum
 from bnscore.regression.weight_posterior import Posterior
 

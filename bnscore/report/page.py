@@ -9,8 +9,9 @@ from typing import NamedTuple
 from bnscore import __version__
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.core.display import Displayed, TextTable
-from bnscore.core.errors import BnscoreError, printable
+from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike, write_whole
+from bnscore.core.phrases import printable
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.fitting.score_comparison import ScoreComparison
 from bnscore.fitting.score_graph import GraphScore

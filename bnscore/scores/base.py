@@ -9,7 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, check_positive
+from bnscore.core.arguments import check_positive
+from bnscore.core.errors import BnscoreError
 from bnscore.data.moments import AnyFamily
 from bnscore.nodes.criterion import DIRICHLET, CellPrior, Formula
 from bnscore.nodes.model import local_model

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from bnscore.core.errors import check_positive
+from bnscore.core.arguments import check_positive
 from bnscore.nodes.criterion import CellPrior
 from bnscore.scores.dirichlet import BDeu
 

@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, listing, option
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing, option
 from bnscore.data.moments import NO_VARIANCE, AnyFamily, MeasuredFamily
 from bnscore.scores.base import Score
 from bnscore.scores.dirichlet import BDeu

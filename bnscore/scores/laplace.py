@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from bnscore.core.errors import check_choice
+from bnscore.core.arguments import check_choice
 from bnscore.nodes.criterion import LAPLACE_MAP, LAPLACE_MLE, Formula
 from bnscore.scores.base import CountScore, Prior
 from bnscore.scores.dirichlet import BDeu

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bnscore.core.errors import check_positive
+from bnscore.core.arguments import check_positive
 from bnscore.nodes.criterion import LIKELIHOOD, Formula
 from bnscore.scores.base import CountScore
 

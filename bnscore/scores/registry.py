@@ -10,7 +10,9 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from bnscore import scores
-from bnscore.core.errors import BnscoreError, check_choice, listing, shorten
+from bnscore.core.arguments import check_choice
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing, shorten
 from bnscore.data.moments import AnyFamily
 from bnscore.scores.base import CountScore, Prior, Score
 from bnscore.scores.user import UserScore

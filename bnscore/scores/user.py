@@ -6,7 +6,8 @@ import math
 import numbers
 from collections.abc import Callable
 
-from bnscore.core.errors import BnscoreError, listing, shorten
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing, shorten
 from bnscore.data.moments import AnyFamily
 from bnscore.scores.base import Score
 

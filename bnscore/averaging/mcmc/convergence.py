@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.averaging.mcmc.drawn_graphs import Draws
-from bnscore.core.errors import option, shorten
+from bnscore.core.phrases import option, shorten
 
 MOST_ERROR = 0.02
 FEWEST_SWEEPS = 100  # in fewer, the chains may agree by luck

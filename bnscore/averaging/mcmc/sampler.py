@@ -14,7 +14,7 @@ from bnscore.averaging.mcmc.convergence import Sampled
 from bnscore.averaging.mcmc.drawn_graphs import Draws
 from bnscore.averaging.mcmc.wide_table import WideTable
 from bnscore.batches.scorer import Scorer
-from bnscore.core.errors import check_integer, check_positive
+from bnscore.core.arguments import check_integer, check_positive
 from bnscore.core.running.cluster import Scheduler, connected
 from bnscore.core.running.monitor import Monitor, TimeUp
 from bnscore.search.incumbent import Ending, Incumbent, Outcome

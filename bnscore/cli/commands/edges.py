@@ -14,8 +14,9 @@ from bnscore.cli.options.model_options import ScoreOptions, SearchOptions
 from bnscore.cli.options.query_options import SituationOptions
 from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.wrapper import flags, given
+from bnscore.core.arguments import check_fraction
 from bnscore.core.choices import EdgeMethod, Mark, SearchName
-from bnscore.core.errors import BnscoreError, check_fraction, warn
+from bnscore.core.errors import BnscoreError, warn
 
 
 @dataclass(frozen=True)

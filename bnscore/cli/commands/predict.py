@@ -8,8 +8,9 @@ from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions
 from bnscore.cli.options.fit_options import FitOptions, Model, Rows
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
-from bnscore.core.errors import counted, warn
+from bnscore.core.errors import warn
 from bnscore.core.names import match_name
+from bnscore.core.phrases import counted
 
 
 def predict(

@@ -8,8 +8,9 @@ from bnscore import lazy
 from bnscore.cli.options.file_options import Data, FileOptions, Names, sizes_in, split_names
 from bnscore.cli.options.model_options import Seed
 from bnscore.cli.output import OutputOptions, write_csv
+from bnscore.core.arguments import check_choice
 from bnscore.core.choices import Intercept, Solver
-from bnscore.core.errors import BnscoreError, check_choice
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_name, match_names
 
 BY_DEGREE, BY_COUNT = ("legendre", "polynomial"), ("gaussian", "sigmoid")

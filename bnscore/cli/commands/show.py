@@ -10,8 +10,9 @@ from bnscore.cli.options.file_options import FileOptions, Names, split_names
 from bnscore.cli.options.fit_options import FitOptions
 from bnscore.cli.options.model_options import Graph
 from bnscore.cli.output import AsJson, check_outputs, print_json
-from bnscore.core.errors import BnscoreError, listing
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_names, naturally
+from bnscore.core.phrases import listing
 
 if TYPE_CHECKING:
     import pandas as pd

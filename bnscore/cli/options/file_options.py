@@ -10,8 +10,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from bnscore import lazy
+from bnscore.core.arguments import check_integer
 from bnscore.core.choices import Mark
-from bnscore.core.errors import BnscoreError, check_integer
+from bnscore.core.errors import BnscoreError
 
 Data = Annotated[
     str,

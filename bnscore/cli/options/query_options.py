@@ -12,8 +12,9 @@ from typer import Option
 from bnscore import lazy
 from bnscore.cli.options.file_options import Names
 from bnscore.core.choices import Mark
-from bnscore.core.errors import BnscoreError, shorten
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import loosely
+from bnscore.core.phrases import shorten
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from bnscore.core.errors import check_integer, check_positive
+from bnscore.core.arguments import check_integer, check_positive
 from bnscore.core.running.threads import Helpers, Item, Result
 
 if TYPE_CHECKING:

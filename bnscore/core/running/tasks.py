@@ -13,7 +13,8 @@ import warnings
 from collections.abc import Callable, Generator, Iterator
 from typing import TypeVar
 
-from bnscore.core.errors import BnscoreError, option
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import option
 from bnscore.core.running.cluster import Scheduler, connected, share_with_workers, wait_for
 from bnscore.core.running.monitor import Monitor
 

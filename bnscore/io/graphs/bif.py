@@ -11,7 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, listing
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing
 from bnscore.inference.assembly import MOST_CELLS
 from bnscore.io.graphs import block_grammar
 from bnscore.io.graphs.block_grammar import Block, Item

@@ -7,7 +7,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from bnscore.core.errors import BnscoreError, shorten
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import shorten
 from bnscore.io.graphs.graph_record import check_nesting
 
 C_COMMENT = r"//[^\n]*|/\*(?s:.*?)\*/"

@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bnscore.core import files
-from bnscore.core.errors import BnscoreError, check_integer, shorten
+from bnscore.core.arguments import check_integer
+from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names
+from bnscore.core.phrases import shorten
 from bnscore.core.provenance import record
 from bnscore.graph.dag import EdgesLike, nodes_and_edges
 from bnscore.graph.knowledge import Knowledge, Tier

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from bnscore.core.errors import BnscoreError, listing, shorten, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import listing, shorten
 from bnscore.graph.text import Edge
 from bnscore.io.graphs.graph_record import Format, GraphRecord
 from bnscore.io.tables.labels import clean_labels

@@ -6,7 +6,8 @@ import itertools
 import re
 from collections import deque
 
-from bnscore.core.errors import BnscoreError, shorten
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import shorten
 from bnscore.graph.text import Edge
 from bnscore.io.graphs.graph_record import (
     Format,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import html
 import re
 
-from bnscore.core.errors import BnscoreError, listing, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import listing
 from bnscore.graph.text import Edge
 from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting, two_headed
 

@@ -7,9 +7,11 @@ import re
 from typing import Protocol, TypeAlias, cast, get_args
 
 from bnscore.core import files
+from bnscore.core.arguments import check_choice
 from bnscore.core.choices import Undirected
-from bnscore.core.errors import BnscoreError, check_choice, listing, option
+from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
+from bnscore.core.phrases import listing, option
 from bnscore.graph.dag import CPDAG, DAG, EdgesLike, as_cpdag
 from bnscore.graph.text import is_graph_text
 from bnscore.inference.network import Network

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, listing, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import listing
 from bnscore.data.bins import Cuts
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge

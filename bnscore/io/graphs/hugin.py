@@ -6,7 +6,8 @@ import re
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, listing
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing
 from bnscore.io.graphs import block_grammar
 from bnscore.io.graphs.block_grammar import Block, Item
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, shorten
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import shorten
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, check_nesting
 from bnscore.nodes.gaussian.conditional_gaussian import Lines
 from bnscore.nodes.table.probability_table import ProbabilityTable

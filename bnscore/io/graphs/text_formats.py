@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from bnscore.core.errors import BnscoreError, listing, shorten, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import listing, shorten
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import is_graph_text, parse_arrows, parse_model_string, quote
 from bnscore.io.graphs.graph_record import Format, GraphRecord, note_hidden, two_headed

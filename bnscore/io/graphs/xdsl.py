@@ -11,7 +11,8 @@ import re
 from functools import partial
 from xml.etree.ElementTree import Element, SubElement
 
-from bnscore.core.errors import BnscoreError, option, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import option
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
 from bnscore.io.graphs.markup import opening, parse_xml, render_numbers, render_xml
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
-from bnscore.core.errors import BnscoreError, listing
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
 from bnscore.io.graphs.markup import opening, parse_xml, render_numbers, render_xml
 from bnscore.preparing.find_cuts import checked_cuts

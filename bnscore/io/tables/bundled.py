@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bnscore.core.errors import check_choice
+from bnscore.core.arguments import check_choice
 from bnscore.io.tables.read_csv import read_csv
 
 _FILES = {

@@ -10,8 +10,9 @@ from pathlib import PurePosixPath
 from typing import BinaryIO, NamedTuple, cast
 
 from bnscore.core import files
-from bnscore.core.errors import BnscoreError, listing
+from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
+from bnscore.core.phrases import listing
 
 _SAVE, _UNPACK = "Save it as CSV.", "Unpack it."
 _FROM_R = "In R, save the table with write.csv()."

@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
-from bnscore.core.errors import BnscoreError, counted, option
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import counted, option
 from bnscore.io.tables.column import GrowingColumn, RawTable
 from bnscore.io.tables.labels import clean_labels
 from bnscore.io.tables.records import OpenQuote, Record, split_records

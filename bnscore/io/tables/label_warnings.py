@@ -9,7 +9,8 @@ import unicodedata
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
-from bnscore.core.errors import listing, option, warn
+from bnscore.core.errors import warn
+from bnscore.core.phrases import listing, option
 from bnscore.core.provenance import keeping_journal
 from bnscore.io.tables.labels import MISSING_MARKERS, column_of
 from bnscore.io.tables.numbers import looks_numeric, parse_number

@@ -13,18 +13,12 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core import files
+from bnscore.core.arguments import check_choice, check_integer
 from bnscore.core.choices import Mark, Missing
-from bnscore.core.errors import (
-    BnscoreError,
-    check_choice,
-    check_integer,
-    counted,
-    listing,
-    option,
-    warn,
-)
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names
+from bnscore.core.phrases import counted, listing, option
 from bnscore.core.provenance import keeping_journal, record
 from bnscore.io.tables import delimited_text, typed_files, workbooks
 from bnscore.io.tables.column import EMPTY, Column, RawTable

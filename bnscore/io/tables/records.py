@@ -10,7 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bnscore.core.errors import BnscoreError, option
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import option
 
 
 class Record(NamedTuple):

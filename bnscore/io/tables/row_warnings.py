@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from bnscore.core.errors import listing, option, warn
+from bnscore.core.errors import warn
+from bnscore.core.phrases import listing, option
 from bnscore.io.tables.column import EMPTY, Column
 from bnscore.io.tables.label_warnings import FEWEST_ROWS
 from bnscore.io.tables.numbers import looks_numeric

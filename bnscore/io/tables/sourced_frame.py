@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.choices import Mark, Missing
-from bnscore.core.errors import BnscoreError, counted, listing, option, shorten, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_names
+from bnscore.core.phrases import counted, listing, option, shorten
 from bnscore.core.provenance import Journal, record
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import (

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bnscore.core.errors import BnscoreError, listing, option, shorten, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import listing, option, shorten
 from bnscore.io.tables.numbers import looks_numeric
 from bnscore.io.tables.records import Record, end_of_line, split_records
 from bnscore.io.tables.spaces import is_spaced

@@ -10,7 +10,8 @@ import warnings
 from typing import TYPE_CHECKING
 
 from bnscore.core.choices import Mark
-from bnscore.core.errors import BnscoreError, listing, option, suggestion, warn
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import listing, option, suggestion
 from bnscore.io.tables.labels import label_of
 from bnscore.io.tables.numbers import proven_marks
 

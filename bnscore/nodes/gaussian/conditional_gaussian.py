@@ -7,8 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from bnscore.data.joint_states import row_numbers
 from bnscore.nodes.criterion import HALF_LOG_2PI
-from bnscore.nodes.table.probability_table import Codes, row_numbers
+from bnscore.nodes.table.probability_table import Codes
 
 
 @dataclass(frozen=True, eq=False)

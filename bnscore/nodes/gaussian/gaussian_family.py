@@ -8,13 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from bnscore.core.errors import counted, listing, warn
+from bnscore.core.errors import warn
+from bnscore.core.phrases import counted, listing
+from bnscore.data.joint_states import row_numbers
 from bnscore.data.moments import MeasuredFamily
 from bnscore.nodes.criterion import LIKELIHOOD, CellPrior, Formula
 from bnscore.nodes.gaussian import gaussian_scores
 from bnscore.nodes.gaussian.conditional_gaussian import Lines
 from bnscore.nodes.gaussian.gaussian_scores import Solved, least_squares, with_prior
-from bnscore.nodes.table.probability_table import row_numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bnscore.data.family import Family
+from bnscore.data.joint_states import row_numbers
 from bnscore.nodes.criterion import (
     HALF_LOG_2PI,
     LIKELIHOOD,
@@ -16,7 +17,7 @@ from bnscore.nodes.criterion import (
     log_gamma,
     sum_terms,
 )
-from bnscore.nodes.table.probability_table import ProbabilityTable, row_numbers
+from bnscore.nodes.table.probability_table import ProbabilityTable
 
 
 @dataclass(frozen=True, eq=False)

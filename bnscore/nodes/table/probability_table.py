@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+
+from bnscore.data.joint_states import row_numbers
 
 Codes = Mapping[str, np.ndarray]  # the state of each variable in each of some rows
 
@@ -49,13 +51,3 @@ class ProbabilityTable:
 
     def _rows(self, given: Codes, n: int) -> np.ndarray:
         return row_numbers([given[parent] for parent in self.parents], self.parent_sizes, n)
-
-
-def row_numbers(
-    codes: Sequence[np.ndarray] | np.ndarray, sizes: Sequence[int], n: int
-) -> np.ndarray:
-    """The place of each of `n` joint states in a table whose last variable varies fastest."""
-    numbers = np.zeros(n, np.int64)
-    for column, size in zip(codes, sizes, strict=True):
-        numbers = numbers * size + column
-    return numbers
