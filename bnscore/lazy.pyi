@@ -26,7 +26,7 @@ from .io.graphs.graph_files import read_record as read_record
 from .io.graphs.graph_files import write_graph as write_graph
 from .io.graphs.network_files import network_of as network_of
 from .io.graphs.network_files import read_network as read_network
-from .io.tables.label_warnings import doubt_row_numbers as doubt_row_numbers
+from .io.tables.label_warnings import warn_of_row_numbers as warn_of_row_numbers
 from .io.tables.numbers import parse_numbers as parse_numbers
 from .io.tables.read_csv import ReadOptions as ReadOptions
 from .io.tables.read_csv import read_table as read_table
@@ -41,11 +41,11 @@ from .preparing.find_cuts import cut_table as cut_table
 from .preparing.find_cuts import find_cuts as find_cuts
 from .preparing.find_cuts import read_cuts as read_cuts
 from .preparing.find_cuts import write_cuts as write_cuts
-from .preparing.hidden import MOST_HIDDEN_STATES as MOST_HIDDEN_STATES
+from .preparing.hidden import MAX_HIDDEN_STATES as MAX_HIDDEN_STATES
 from .preparing.partitions import Folder as Folder
 from .preparing.recutting import columns_to_cut as columns_to_cut
-from .regression.bases import MOST_CENTRES as MOST_CENTRES
-from .regression.bases import MOST_DEGREE as MOST_DEGREE
+from .regression.bases import MAX_CENTRES as MAX_CENTRES
+from .regression.bases import MAX_DEGREE as MAX_DEGREE
 from .regression.bases import Basis as Basis
 from .regression.bases import GaussianBasis as GaussianBasis
 from .regression.bases import LegendreBasis as LegendreBasis
@@ -53,7 +53,7 @@ from .regression.bases import LinearBasis as LinearBasis
 from .regression.bases import PolynomialBasis as PolynomialBasis
 from .regression.bases import SigmoidBasis as SigmoidBasis
 from .regression.fit_regression import fit_regression as fit_regression
-from .regression.inputs import doubt_extrapolation as doubt_extrapolation
+from .regression.inputs import warn_of_extrapolation as warn_of_extrapolation
 from .regression.regression_result import RegressionFit as RegressionFit
 from .regression.select_inputs import InputSelection as InputSelection
 from .regression.select_inputs import select_inputs as select_inputs

@@ -253,7 +253,7 @@ def test_no_confident_number_where_there_is_none(coronary, monkeypatch):
         and ranked.table["exact_rank"].isna().all()
     )
     assert "could not be sampled well enough" in str(ranked)
-    monkeypatch.setattr(table_steps, "MOST_PASSES", 3)
+    monkeypatch.setattr(table_steps, "MAX_PASSES", 3)
     with pytest.warns(bn.BnscoreWarning, match="EM has not converged"):
         bn.fit_network(four, "H -> *")
 

@@ -10,7 +10,7 @@ from naive import SCORES, random_constraints, random_frame, with_warnings
 
 import bnscore as bn
 from bnscore.batches.cache import BoundedCache
-from bnscore.batches.plain_scorer import FamilyScorer
+from bnscore.batches.plain_scorer import PlainScorer
 from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import Constraints
 from bnscore.io.graphs.constraint_files import knowledge_of
@@ -35,7 +35,7 @@ def twins(data, score, **constraints):
     encoded = encode(data)
     limits = Constraints.build(encoded.names, knowledge_of(**constraints))
     return [
-        kind(encoded, as_score(score), limits, Monitor(1)) for kind in (CountScorer, FamilyScorer)
+        kind(encoded, as_score(score), limits, Monitor(1)) for kind in (CountScorer, PlainScorer)
     ]
 
 

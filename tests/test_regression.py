@@ -154,7 +154,7 @@ def test_solvers_agree_on_plenty_of_rows():
 
 
 def test_no_convergence_is_reported(curve, monkeypatch):
-    monkeypatch.setattr("bnscore.regression.solvers.MOST_ITERATIONS", 2)
+    monkeypatch.setattr("bnscore.regression.solvers.MAX_ITERATIONS", 2)
     with pytest.warns(bn.BnscoreWarning, match="did not converge"):
         assert not bn.fit_regression(*curve, solver="fixed-point").converged
 

@@ -19,7 +19,7 @@ from bnscore.averaging.mcmc import chains, parent_set_proposals, sampler
 @pytest.fixture
 def brief(monkeypatch):
     """Stop as soon as the errors are small enough."""
-    monkeypatch.setattr(sampler, "LEAST_WORK", 0)
+    monkeypatch.setattr(sampler, "MIN_WORK", 0)
 
 
 def sampled(data, **options):
@@ -95,8 +95,8 @@ def test_coronary(coronary, brief):
 
 def test_chains_run_on_a_cluster(coronary, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(sampler, "MOST_WORK", 0.3)
-    monkeypatch.setattr("bnscore.averaging.mcmc.convergence.MOST_ERROR", 1)
+    monkeypatch.setattr(sampler, "MAX_WORK", 0.3)
+    monkeypatch.setattr("bnscore.averaging.mcmc.convergence.MAX_ERROR", 1)
     with distributed.Client(processes=False, dashboard_address=None) as client:
         found = sampled(coronary, chains=2, scheduler=client)
     assert found.matrix.equals(sampled(coronary, chains=2).matrix)
@@ -113,8 +113,8 @@ def test_a_run_cut_short_is_flagged(options):
 
 
 def test_too_few_parent_sets_are_flagged(monkeypatch):
-    monkeypatch.setattr(sampler, "MOST_SETS", 0)
-    monkeypatch.setattr(sampler, "MOST_WORK", 0.5)
+    monkeypatch.setattr(sampler, "MAX_SETS", 0)
+    monkeypatch.setattr(sampler, "MAX_WORK", 0.5)
     with pytest.warns(bn.BnscoreWarning, match="more likely parent sets.*--edge-prior 0.1"):
         assert not sampled(random_frame(np.random.default_rng(0), 6, 30)).converged
 
@@ -173,7 +173,7 @@ def test_the_command_chooses_its_method(run, monkeypatch):
     assert np.shape(found["error"]) == np.shape(found["ancestors"]) == (37, 37)
     assert sum(found["query"]["probabilities"]) == approx(1)
 
-    monkeypatch.setattr("bnscore.averaging.edge_posterior.MOST_SUMMED", 2)
+    monkeypatch.setattr("bnscore.averaging.edge_posterior.MAX_SUMMED", 2)
     columns = "titanic.csv --weights Freq"
     for flag in (
         "--method bootstrap",

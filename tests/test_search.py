@@ -21,7 +21,7 @@ from naive import (
 from pytest import approx
 
 import bnscore as bn
-from bnscore.search.order.annealing import Chain, Menu
+from bnscore.search.order.annealing import Chain, IndexedSets
 from bnscore.search.order.ranked_sets import FoundSets, merged
 from bnscore.search.parent_sets import END, ParentSetTable
 
@@ -131,7 +131,7 @@ def test_annealing_leaves_each_variable_its_best_fitting_set():
 
     chain = Chain(np.arange(n), 1.0, random)
     for temperature in (5, 1, 0.1):
-        chain.anneal(Menu.of(tables), np.full(3, float(temperature)))
+        chain.anneal(IndexedSets.of(tables), np.full(3, float(temperature)))
         for place, child in enumerate(chain.order.variables):
             fitting = [
                 x
@@ -281,7 +281,7 @@ def test_the_order_search_stops_once_its_restarts_agree(monkeypatch):
     easy = random_frame(np.random.default_rng(3), 30, 3000, density=0.05)
     found = bn.learn_graph(easy)
     assert "restarts kept finding" in " ".join(str(found).split())
-    monkeypatch.setattr("bnscore.search.order.agreement.FEWEST_VOTES", math.inf)
+    monkeypatch.setattr("bnscore.search.order.agreement.MIN_VOTES", math.inf)
     longer = bn.learn_graph(easy)
     assert longer.score == approx(found.score) and "A higher effort" in " ".join(
         str(longer).split()

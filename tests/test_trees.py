@@ -49,7 +49,7 @@ def test_tan_is_the_spanning_tree_of_what_the_class_leaves(coronary):
 
 
 def test_a_proof_cut_short_says_so(coronary, monkeypatch):
-    monkeypatch.setattr(tree, "MOST_BRANCHES", 0)
+    monkeypatch.setattr(tree, "MAX_BRANCHES", 0)
     found = bn.learn_graph(
         coronary,
         search="tree",

@@ -12,12 +12,12 @@ from bnscore.core.arguments import check_integer
 from bnscore.core.choices import SearchName
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import counted
-from bnscore.core.provenance import journalled
+from bnscore.core.provenance import with_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
 from bnscore.data.notes import data_notes
-from bnscore.fitting.fit_warnings import doubt_learned
+from bnscore.fitting.fit_warnings import warn_of_learned_graph
 from bnscore.fitting.resolve import fit_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.io.graphs.constraint_files import knowledge_of
@@ -30,10 +30,10 @@ from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
 
-MOST_RESAMPLES = 1_000_000
+MAX_RESAMPLES = 1_000_000
 
 
-@journalled
+@with_provenance
 def bootstrap_edges(
     data: DataLike,
     *,
@@ -68,7 +68,7 @@ def bootstrap_edges(
     >>> float(edges.table["adjacency"].max())
     1.0
     """
-    check_integer("resamples", resamples, 1, MOST_RESAMPLES)
+    check_integer("resamples", resamples, 1, MAX_RESAMPLES)
     chosen, plan, encoded = as_score(score), Plan(search, seed, effort, restarts), encode(data)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     limits = Problem.of(encoded, chosen, knowledge).constraints
@@ -97,7 +97,7 @@ def bootstrap_edges(
         settings,
         limits,
     )
-    doubt_learned(fit_of(encoded, found.consensus()), chosen)
+    warn_of_learned_graph(fit_of(encoded, found.consensus()), chosen)
     return found
 
 

@@ -19,12 +19,12 @@ from bnscore.core.choices import EdgeMethod
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import option
-from bnscore.core.provenance import journalled
+from bnscore.core.provenance import with_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor, TimeUp
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
-from bnscore.fitting.fit_warnings import doubt_learned
+from bnscore.fitting.fit_warnings import warn_of_learned_graph
 from bnscore.graph.dag import EdgesLike
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.learning.outcomes import result_of
@@ -33,11 +33,11 @@ from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.search.exact.dynamic_programming import best_graph
-from bnscore.search.exact.listing import MOST_WORK, all_families, list_parent_sets
+from bnscore.search.exact.listing import MAX_WORK, all_families, list_parent_sets
 from bnscore.search.incumbent import Ending, Outcome
 
-MOST_SUMMED, MOST_SAMPLED = 20, 500  # variables
-MOST_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
+MAX_SUMMED, MAX_SAMPLED = 20, 500  # variables
+MAX_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
 BOOTSTRAP = "bootstrap_edges (--method bootstrap)"
 
 
@@ -45,7 +45,7 @@ class PosteriorTooLarge(BnscoreError):
     """The method is out of reach, and the bootstrap is not."""
 
 
-@journalled
+@with_provenance
 def edge_posterior(
     data: DataLike,
     *,
@@ -110,7 +110,7 @@ def edge_posterior(
     if not converged:
         warn(source)
     best = result_of(problem, outcome, {})
-    doubt_learned(best.fit, chosen)
+    warn_of_learned_graph(best.fit, chosen)
     priors = [f"Each pair's prior probability of an edge is {edge_prior}."] * bool(edge_prior)
     return EdgePosterior(
         "posterior probability",
@@ -148,14 +148,14 @@ def _check_within_reach(data: Encoded, score: Score) -> None:
             "The posterior over graphs needs rows without gaps or hidden variables. Use the "
             f"complete rows, with {option('missing', 'drop')}, or {BOOTSTRAP}."
         )
-    if len(data.names) > MOST_SAMPLED:
+    if len(data.names) > MAX_SAMPLED:
         raise PosteriorTooLarge(
-            f"The posterior over graphs takes at most {MOST_SAMPLED} variables, and here are "
+            f"The posterior over graphs takes at most {MAX_SAMPLED} variables, and here are "
             f"{len(data.names):,}. Use {BOOTSTRAP}."
         )
-    if data.n_samples > MOST_SAMPLES:
+    if data.n_samples > MAX_SAMPLES:
         raise BnscoreError(
-            f"The weights add up to {data.n_samples:.3g}. Past {MOST_SAMPLES:.0e}, rounding in "
+            f"The weights add up to {data.n_samples:.3g}. Past {MAX_SAMPLES:.0e}, rounding in "
             "the scores would show in the probabilities. Scale the weights down, or use "
             "learn_graph."
         )
@@ -163,12 +163,12 @@ def _check_within_reach(data: Encoded, score: Score) -> None:
 
 def _sum_graphs(scorer: Scorer, edge_price: float) -> tuple[DagSums, Outcome]:
     ways_out = f"{option('method', 'mcmc')}, or {BOOTSTRAP}"
-    if scorer.n > MOST_SUMMED:
+    if scorer.n > MAX_SUMMED:
         raise PosteriorTooLarge(
-            f"Exact edge probabilities take at most {MOST_SUMMED} variables, and here are "
+            f"Exact edge probabilities take at most {MAX_SUMMED} variables, and here are "
             f"{scorer.n:,}. Use {ways_out}."
         )
-    if (listing := list_parent_sets(scorer, MOST_WORK, prune=False)) is None:
+    if (listing := list_parent_sets(scorer, MAX_WORK, prune=False)) is None:
         raise PosteriorTooLarge(
             f"Scoring every parent set would take more than an hour. Set {option('max_parents')}, "
             f"or use {ways_out}."

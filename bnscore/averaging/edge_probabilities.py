@@ -16,7 +16,7 @@ from bnscore.graph.constraints import Constraints
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 
-LEAST_SHOWN = 0.05
+MIN_SHOWN = 0.05
 CONFIDENT = 0.9
 _DIGITS = 9  # numbers that agree so far are tied, and go by name
 
@@ -115,7 +115,7 @@ class EdgeProbabilities(Displayed):
 
     def summary(self) -> Summary:
         table = self.table
-        shown = table[table["adjacency"] >= LEAST_SHOWN]
+        shown = table[table["adjacency"] >= MIN_SHOWN]
         rows, imposed = counted(self.n_samples, "row"), self.imposed(shown)
         by_edge = {(a, b): numbers for a, b, *numbers in shown.itertuples(index=False, name=None)}
         edges = sorted(edges_naturally(by_edge), key=lambda edge: -round(by_edge[edge][0], _DIGITS))
@@ -125,7 +125,7 @@ class EdgeProbabilities(Displayed):
         note = (
             f"Adjacency is the {self.kind} of an edge in either direction. Direction is the share "
             "of it that points as shown; near 0.5, the data cannot tell. Pairs under "
-            f"{LEAST_SHOWN} are not listed."
+            f"{MIN_SHOWN} are not listed."
         )
         if imposed:
             note += " An imposed direction is the only one that the constraints allow."

@@ -19,7 +19,7 @@ from bnscore.averaging.mcmc.drawn_graphs import Draws
 from bnscore.core.arguments import check_integer
 from bnscore.core.errors import warn
 from bnscore.core.phrases import option
-from bnscore.core.provenance import keeping_journal
+from bnscore.core.provenance import recording_provenance
 from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
 from bnscore.graph.constraints import graph_of, parent_numbers
 from bnscore.graph.dag import DAG
@@ -36,8 +36,8 @@ from bnscore.support import suited
 Answer = TypeVar("Answer")
 
 USUAL_GRAPHS = 400  # for an average: the error of a probability is then 0.025 at the very most
-MOST_GRAPHS = 10_000_000
-LEAST_SHARE_OF_BEST = 0.01  # of the draws, for an estimate of the whole sum
+MAX_GRAPHS = 10_000_000
+MIN_SHARE_OF_BEST = 0.01  # of the draws, for an estimate of the whole sum
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +79,7 @@ class EdgePosterior(EdgeProbabilities):
         if isinstance(self._graphs, DagSums):
             return self._graphs.log_total
         share = self.best_probability
-        return self._log_best - math.log(share) if share >= LEAST_SHARE_OF_BEST else math.nan
+        return self._log_best - math.log(share) if share >= MIN_SHARE_OF_BEST else math.nan
 
     @property
     def best_probability(self) -> float:
@@ -150,7 +150,7 @@ class EdgePosterior(EdgeProbabilities):
         self, ask: Callable[[Network], Answer], count: int, seed: int
     ) -> list[tuple[float, Answer]]:
         """Each distinct graph's share of the draws, and its answer."""
-        drawn = Counter(self.sample(check_integer("graphs", count, 1, MOST_GRAPHS), seed=seed))
+        drawn = Counter(self.sample(check_integer("graphs", count, 1, MAX_GRAPHS), seed=seed))
         data, prior = self.best.fit.data, self.best.traits.prior.cell_prior
         model = functools.cache(lambda *family: local_model(data.family(*family)))
 
@@ -158,7 +158,7 @@ class EdgePosterior(EdgeProbabilities):
             models = list(map(model, itertools.count(), parent_numbers(graph, data.names)))
             return ask(network_of_models(graph, models, prior, data.cuts))
 
-        with keeping_journal(quietly=True) as said:
+        with recording_provenance(quietly=True) as said:
             parts = [(times / count, answer(graph)) for graph, times in drawn.items()]
         doubt = ["The sampler has not converged, so this average may be far off."]
         for message in said.warnings + doubt * (not self.converged):

@@ -10,7 +10,7 @@ import numpy as np
 from bnscore.core.jit import helper, kernel
 
 
-class Linear(NamedTuple):
+class ClosedForm(NamedTuple):
     """With p parents, a child scores constants[child, p] − det_power × ln|the parents' products|
     − powers[child, p] × ln(its residual)."""
 
@@ -32,7 +32,7 @@ class Factor(NamedTuple):
     scores: np.ndarray  # [variable]: the family's, with that one added or taken away
 
     @classmethod
-    def for_scores(cls, linear: Linear) -> Factor:
+    def for_scores(cls, linear: ClosedForm) -> Factor:
         n, most = linear.constants.shape
         variances, covariances, scores = np.empty((3, n))
         return cls(np.empty((most, n)), variances, covariances, np.empty(most), scores)
@@ -40,14 +40,14 @@ class Factor(NamedTuple):
 
 @kernel
 def neighbours(
-    linear: Linear, factor: Factor, child: int, parents: np.ndarray, is_open: np.ndarray
+    linear: ClosedForm, factor: Factor, child: int, parents: np.ndarray, is_open: np.ndarray
 ) -> None:
     score_toggles(linear, factor, child, parents, is_open, False)
 
 
 @helper
 def score_toggles(
-    linear: Linear,
+    linear: ClosedForm,
     factor: Factor,
     child: int,
     parents: np.ndarray,
@@ -84,13 +84,13 @@ def score_toggles(
 
 
 @helper
-def _score(linear: Linear, child: int, p: int, log_det: float, residual: float) -> float:
+def _score(linear: ClosedForm, child: int, p: int, log_det: float, residual: float) -> float:
     fit = linear.det_power * log_det + linear.powers[child, p] * math.log(residual)
     return float(linear.constants[child, p] - fit)
 
 
 @helper
-def _eliminate(linear: Linear, factor: Factor, child: int, parents: np.ndarray) -> float:
+def _eliminate(linear: ClosedForm, factor: Factor, child: int, parents: np.ndarray) -> float:
     """Grow the factor one parent at a time. Return ln|their products|, or −∞ for none."""
     products, log_det = linear.products[linear.rows_of[child]], 0.0
     variances, covariances, n = factor.variances, factor.covariances, len(products)

@@ -10,8 +10,8 @@ from bnscore.batches.scorer import FamilyKey, Scorer
 from bnscore.graph.constraints import Parents
 
 
-class SplitScorer:
-    linear = None
+class CombinedScorer:
+    closed_form = None
 
     def __init__(self, of_children: Sequence[Scorer]) -> None:
         self._of, first = of_children, of_children[0]

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from bnscore.batches.cache import BoundedCache
-from bnscore.batches.closed_form import Linear
+from bnscore.batches.closed_form import ClosedForm
 from bnscore.batches.scorer import FamilyKey, members, toggled
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import LARGEST_TABLE, Encoded
@@ -24,7 +24,7 @@ def family_cost(n_rows: float) -> float:
     return 1e-4 + 3e-8 * n_rows
 
 
-class FamilyScorer:
+class PlainScorer:
     def __init__(
         self,
         data: Encoded,
@@ -46,7 +46,7 @@ class FamilyScorer:
         self._families: BoundedCache[float] = BoundedCache()
 
     @cached_property
-    def linear(self) -> Linear | None:
+    def closed_form(self) -> ClosedForm | None:
         return None
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:

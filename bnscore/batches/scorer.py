@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from bnscore.batches.closed_form import Linear
+from bnscore.batches.closed_form import ClosedForm
 from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import Constraints, Parents
 
@@ -32,7 +32,7 @@ class Scorer(Protocol):
         """Spent so far."""
 
     @property
-    def linear(self) -> Linear | None:
+    def closed_form(self) -> ClosedForm | None:
         """The scores in closed form, if they have one, for a search that is compiled whole."""
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bnscore.checking.fold_evaluation import FoldOutcome, Options, Trial
+from bnscore.checking.fold_evaluation import FoldEvaluation, FoldOutcome, Options
 from bnscore.checking.folds import Folds
 from bnscore.checking.held_out_result import CrossValidation
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_name
 from bnscore.core.phrases import listing, option, suggestion
-from bnscore.core.provenance import journalled, record
+from bnscore.core.provenance import record, with_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
@@ -31,7 +31,7 @@ from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior, named_scores
 
 
-@journalled
+@with_provenance
 def cross_validate(
     data: DataLike,
     models: Mapping[Name, GraphLike | Options],
@@ -64,7 +64,7 @@ def cross_validate(
     if target in encoded.hidden:
         raise BnscoreError(f"No row shows {target!r}, so no guess of it can be checked.")
     checked = {name: _checked(name, model, encoded) for name, model in models.items()}
-    job = Trial(Folds.deal(encoded, dataset.cutting, folds, seed), checked, target, chosen)
+    job = FoldEvaluation(Folds.deal(encoded, dataset.cutting, folds, seed), checked, target, chosen)
     record({"folds": folds, "target": target, "seed": seed, "prior": chosen and chosen.name})
     record({f"model {name!r}": repr(model) for name, model in checked.items()})
 

@@ -12,11 +12,11 @@ from bnscore.checking.explain_result import GraphExplanation
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import listing
-from bnscore.core.provenance import journalled
+from bnscore.core.provenance import with_provenance
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
-from bnscore.fitting.fit_warnings import doubt_approximation
+from bnscore.fitting.fit_warnings import warn_of_approximation
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.resolve import fit_of, resolve_graph, settle
 from bnscore.fitting.score_graph import scored
@@ -32,14 +32,14 @@ from bnscore.missing.lost_information import NoCurvature
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
-from bnscore.search.crossover import fitting_order
+from bnscore.search.crossover import topological_order
 from bnscore.support import check_suits
 
 MOVES, (ADD, REMOVE, REVERSE) = ("add", "remove", "reverse"), range(3)
-MOST_REFITS = 30  # with gaps, of additions and of reversals: each takes a run of EM
+MAX_REFITS = 30  # with gaps, of additions and of reversals: each takes a run of EM
 
 
-@journalled
+@with_provenance
 def explain_graph(
     data: DataLike,
     graph: GraphLike,
@@ -74,11 +74,11 @@ def explain_graph(
     own, parents = scored(fit, chosen), parent_numbers(fit.graph, encoded.names)
     if own.score == -np.inf:
         raise BnscoreError(f"{chosen.name} rules this graph out, so no change has a finite gain.")
-    doubt_approximation(fit, chosen)
+    warn_of_approximation(fit, chosen)
     is_edge = np.zeros((len(parents),) * 2, bool)
     for child, members in enumerate(parents):
         is_edge[child, list(members)] = True
-    _doubt_breaches(is_edge, Constraints.build(encoded.names, knowledge))
+    _warn_of_breaches(is_edge, Constraints.build(encoded.names, knowledge))
 
     is_open = _open_moves(parents, is_edge, limits)
     with Monitor(n_jobs, progress) as monitor:
@@ -122,7 +122,7 @@ def _observed_gains(
     guesses = _gains(filled, score, parent_numbers(fit.graph, names), monitor)
     moves = [(REMOVE, *edge) for edge in np.argwhere(is_edge)]
     for move in (ADD, REVERSE):
-        best = np.argsort(-guesses[move][is_open[move]], kind="stable")[:MOST_REFITS]
+        best = np.argsort(-guesses[move][is_open[move]], kind="stable")[:MAX_REFITS]
         moves += [(move, *edge) for edge in np.argwhere(is_open[move])[best]]
     gains, before = np.full(is_open.shape, np.nan), fit.tally(score).total
     for done, (move, child, parent) in enumerate(moves):
@@ -139,7 +139,7 @@ def _observed_gains(
 def _open_moves(parents: Sequence[Parents], is_edge: np.ndarray, limits: Constraints) -> np.ndarray:
     """[move, child, parent]: those that close no cycle, and break no further constraint."""
     is_above, is_far_above = np.zeros((2, *is_edge.shape), bool)
-    for child in fitting_order(parents):
+    for child in topological_order(parents):
         is_far_above[child] = is_above[list(parents[child])].any(axis=0)
         is_above[child] = is_far_above[child] | is_edge[child]
     can_gain = limits.allowed & (is_edge.sum(axis=1) < limits.max_parents)[:, None]
@@ -149,7 +149,7 @@ def _open_moves(parents: Sequence[Parents], is_edge: np.ndarray, limits: Constra
     )
 
 
-def _doubt_breaches(is_edge: np.ndarray, limits: Constraints) -> None:
+def _warn_of_breaches(is_edge: np.ndarray, limits: Constraints) -> None:
     breaches = {
         "rule out": is_edge & ~limits.allowed,
         "require": ~is_edge & limits.allowed & ~limits.optional,

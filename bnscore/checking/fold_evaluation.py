@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bnscore.checking.folds import Folds
-from bnscore.core.provenance import keeping_journal
+from bnscore.core.provenance import recording_provenance
 from bnscore.data.encoded import Encoded
 from bnscore.evidence.compare_models import Name
 from bnscore.fitting.fit_network import fit_network
@@ -33,7 +33,7 @@ class FoldOutcome(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class FoldEvaluation:
     """All that a worker needs."""
 
     folds: Folds
@@ -44,7 +44,7 @@ class Trial:
     def __call__(self, fold: int) -> FoldOutcome:
         trained, tested = self.folds.split(fold)
         check_measurements(trained.measured, f"The rows outside fold {fold + 1}")
-        with keeping_journal(quietly=True) as journal:
+        with recording_provenance(quietly=True) as provenance:
             networks = [self._fit(model, trained) for model in self.models.values()]
         moments = []
         for values in np.stack([self._measure(network, tested) for network in networks], axis=1):
@@ -52,7 +52,7 @@ class Trial:
             terms[:, np.isnan(values[0])] = 0  # the row does not show the target, or sets it
             moments.append((terms * tested.row_weights) @ terms.T)
         n_edges = [len(network.graph.edges) for network in networks]
-        return FoldOutcome(np.array(moments), n_edges, journal.warnings)
+        return FoldOutcome(np.array(moments), n_edges, provenance.warnings)
 
     def _fit(self, model: DAG | Options, trained: Encoded) -> Network:
         if isinstance(model, DAG):

@@ -11,8 +11,8 @@ from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
 from bnscore.preparing.recutting import Cutting
 
-MOST_FOLDS = 1_000
-MOST_OBSERVATIONS = 10**9  # NumPy's limit for drawing without replacement
+MAX_FOLDS = 1_000
+MAX_OBSERVATIONS = 10**9  # NumPy's limit for drawing without replacement
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +31,9 @@ class Folds:
         ]
         _, rows, kinds = np.unique(traits, axis=1, return_index=True, return_inverse=True)
         left = np.bincount(kinds.ravel(), data.weights if data.is_whole else None).astype(int)
-        if left.sum() >= MOST_OBSERVATIONS:
-            raise BnscoreError(f"Cross-validation takes fewer than {MOST_OBSERVATIONS:,} rows.")
-        check_integer("folds", count, 2, min(MOST_FOLDS, left.sum()))
+        if left.sum() >= MAX_OBSERVATIONS:
+            raise BnscoreError(f"Cross-validation takes fewer than {MAX_OBSERVATIONS:,} rows.")
+        check_integer("folds", count, 2, min(MAX_FOLDS, left.sum()))
         size = 1 if data.is_whole else sizes[rows]
         distinct = data.take(rows, left * size)
         random, held = np.random.default_rng(check_integer("seed", seed)), []

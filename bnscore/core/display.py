@@ -17,7 +17,7 @@ from rich.cells import cell_len
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import naturally
 from bnscore.core.phrases import printable
-from bnscore.core.provenance import Journal
+from bnscore.core.provenance import Provenance
 
 if TYPE_CHECKING:
     from bnscore.plot.style import Picture
@@ -128,7 +128,7 @@ class Summary:
 class Displayed(ABC):
     """A result that prints as tables, shows in a notebook, and draws itself."""
 
-    journal = Journal({}, [])
+    provenance = Provenance({}, [])
 
     @abstractmethod
     def summary(self) -> Summary: ...

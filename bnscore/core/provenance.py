@@ -12,46 +12,46 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class Journal(NamedTuple):
+class Provenance(NamedTuple):
     settings: dict[str, str]
     warnings: list[str]
 
 
-_open: ContextVar[tuple[Journal, ...]] = ContextVar("journals", default=())
+_open: ContextVar[tuple[Provenance, ...]] = ContextVar("provenances", default=())
 is_quiet = ContextVar("is_quiet", default=False)
 
 
 @contextlib.contextmanager
-def keeping_journal(*, quietly: bool = False) -> Iterator[Journal]:
-    """What is recorded inside goes into this journal, and into any that were open before.
+def recording_provenance(*, quietly: bool = False) -> Iterator[Provenance]:
+    """What is recorded inside goes into this record, and into any that were open before.
 
     `quietly`, it goes only here, and warnings are not issued: they are for the keeper to pass on.
     """
-    journal = Journal({}, [])
-    before = _open.set((journal,) if quietly else (*_open.get(), journal))
+    provenance = Provenance({}, [])
+    before = _open.set((provenance,) if quietly else (*_open.get(), provenance))
     was_quiet = is_quiet.set(quietly or is_quiet.get())
     try:
-        yield journal
+        yield provenance
     finally:
         _open.reset(before)
         is_quiet.reset(was_quiet)
 
 
 def record(settings: Mapping[str, object], warnings: Iterable[str] = ()) -> None:
-    """`record(*journal)` carries an input's journal over to what is made of it."""
-    for journal in _open.get():
-        journal.settings.update({key: str(v) for key, v in settings.items() if v is not None})
-        journal.warnings.extend(said for said in warnings if said not in journal.warnings)
+    """`record(*provenance)` carries an input's provenance over to what is made of it."""
+    for provenance in _open.get():
+        provenance.settings.update({key: str(v) for key, v in settings.items() if v is not None})
+        provenance.warnings.extend(said for said in warnings if said not in provenance.warnings)
 
 
-def journalled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Give the function's result the `journal` of its making."""
+def with_provenance(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Give the function's result the `provenance` of its making."""
 
     @functools.wraps(function)
     def keeping(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        with keeping_journal() as journal:
+        with recording_provenance() as provenance:
             result = function(*arguments, **options)
-        vars(result)["journal"] = journal
+        vars(result)["provenance"] = provenance
         return result
 
     return keeping

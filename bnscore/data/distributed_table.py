@@ -1,4 +1,4 @@
-"""`Spread`: encoded rows that stay on a cluster's workers, which send back counts."""
+"""`DistributedTable`: encoded rows that stay on a cluster's workers, which send back counts."""
 
 from __future__ import annotations
 
@@ -15,17 +15,17 @@ from bnscore.core.running.cluster import Scheduler, connected, results_of
 from bnscore.data.encoded import Encoded, merged
 from bnscore.data.family import Family
 from bnscore.data.moments import AnyFamily
-from bnscore.data.weights import MOST_SAMPLES
+from bnscore.data.weights import MAX_SAMPLES
 
 Result = TypeVar("Result")
 Members = tuple[int, ...]  # a family's parents, and then its child
 
 # A larger shard needs more of one worker's memory, and more shards take more tasks for each count.
-MOST_SHARD_ROWS = 2_000_000
+MAX_SHARD_ROWS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Spread(Encoded):
+class DistributedTable(Encoded):
     """It has no rows of its own. It remembers the families that it has counted, so that a result
     still prints and predicts once the cluster is gone, or after pickling."""
 
@@ -40,7 +40,7 @@ class Spread(Encoded):
     @staticmethod
     def plan_shards(sizes: Mapping[int, int], n_threads: int) -> list[list[int]]:
         """Deal out partitions of these sizes, the largest first, each to the lightest shard."""
-        count = min(len(sizes), max(1, n_threads, sum(sizes.values()) // MOST_SHARD_ROWS))
+        count = min(len(sizes), max(1, n_threads, sum(sizes.values()) // MAX_SHARD_ROWS))
         groups: list[list[int]] = [[] for _ in range(count)]
         loads = np.zeros(count, int)
         for part in sorted(sizes, key=sizes.__getitem__, reverse=True):
@@ -55,7 +55,7 @@ class Spread(Encoded):
         states: tuple[tuple[str, ...], ...],
         client: Scheduler,
         shards: Sequence[Any],
-    ) -> Spread:
+    ) -> DistributedTable:
         hashes = [client.submit(Encoded.row_hashes, shard) for shard in shards]
         jobs = [
             client.submit(_count_distinct, *hashes),
@@ -63,8 +63,8 @@ class Spread(Encoded):
         ]
         n_distinct, *of_shards = results_of(client, jobs)
         totals, checksums, unused = zip(*of_shards, strict=True)
-        if sum(totals) > MOST_SAMPLES:
-            raise BnscoreError(f"The weights add up to more than {MOST_SAMPLES:,}.")
+        if sum(totals) > MAX_SAMPLES:
+            raise BnscoreError(f"The weights add up to more than {MAX_SAMPLES:,}.")
         return cls(
             names,
             states,

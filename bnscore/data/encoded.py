@@ -15,7 +15,7 @@ from bnscore.data.experiments import Experiments
 from bnscore.data.family import Family
 from bnscore.data.fingerprints import digests, scrambled
 from bnscore.data.joint_states import OccupiedCells, joint_ranks, representatives
-from bnscore.data.moment_cache import Measurements
+from bnscore.data.moment_cache import MomentCache
 from bnscore.data.moments import AnyFamily
 
 LARGEST_TABLE = 10**250  # cells; the scores of a larger one overflow a float
@@ -150,8 +150,8 @@ class Encoded:
         return Family(self.names[child], names, r, q, self.n_samples, occupied, labels)
 
     @cached_property
-    def measurements(self) -> Measurements:
-        return Measurements(self.distinct())
+    def measurements(self) -> MomentCache:
+        return MomentCache(self.distinct())
 
     @property
     def is_whole(self) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from bnscore.core.errors import BnscoreError
 from bnscore.data.joint_states import OccupiedCells
 
-MOST_DENSE_COUNTS = 100_000_000
+MAX_DENSE_COUNTS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +48,10 @@ class Family:
         """A read-only array with r columns, and a row for each of `parent_states`."""
         cells = self.occupied
         shape = (cells.parent_codes.shape[1], self.r)
-        if shape[0] * shape[1] > MOST_DENSE_COUNTS:
+        if shape[0] * shape[1] > MAX_DENSE_COUNTS:
             raise BnscoreError(
                 f"The counts of {self.child!r} would fill {shape[0]:,} × {shape[1]:,} cells; "
-                f"the limit is {MOST_DENSE_COUNTS:,}."
+                f"the limit is {MAX_DENSE_COUNTS:,}."
             )
         counts = np.zeros(shape, cells.counts.dtype)
         counts[cells.rows, cells.columns] = cells.counts

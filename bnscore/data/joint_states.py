@@ -26,13 +26,13 @@ def joint_ranks(codes: Sequence[np.ndarray], sizes: Sequence[int], n_rows: int) 
     keys, span = np.zeros(n_rows, np.int64), 1
     for column, size in zip(codes, sizes, strict=True):
         if span * size >= 2**62:
-            keys, span = _close_gaps(keys, span), n_rows
+            keys, span = _renumbered(keys, span), n_rows
         keys = keys * size + column
         span *= size
-    return _close_gaps(keys, span)
+    return _renumbered(keys, span)
 
 
-def _close_gaps(keys: np.ndarray, span: int) -> np.ndarray:
+def _renumbered(keys: np.ndarray, span: int) -> np.ndarray:
     if span > 4 * len(keys):
         return np.unique(keys, return_inverse=True)[1]
     is_used = np.zeros(span, bool)

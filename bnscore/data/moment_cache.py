@@ -1,4 +1,4 @@
-"""`Measurements`: the moments of a table's continuous variables, within its discrete ones."""
+"""`MomentCache`: the moments of a table's continuous variables, within its discrete ones."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from bnscore.data.moments import MeasuredFamily, Moments, Standardised
 if TYPE_CHECKING:
     from bnscore.data.encoded import Encoded
 
-MOST_KEPT = 30_000_000  # numbers, in all the moments that are remembered
+MAX_KEPT = 30_000_000  # numbers, in all the moments that are remembered
 FEW_NUMBERS = 200_000  # the moments of all variables in all groups are then found at once
 
 
-class Measurements:
+class MomentCache:
     def __init__(self, data: Encoded) -> None:
         """`data` has distinct rows, so that their given order cannot sway the rounding."""
         self._data, self._weights = data, data.row_weights.astype(float)
@@ -42,7 +42,7 @@ class Measurements:
                 needed, places = np.unique(columns, return_inverse=True)
                 found = Moments.of(values[needed][:, rows], self._weights[rows], groups)
                 return found.of_variables(places.reshape(columns.shape)), codes
-            if (n_kept := self._n_kept + size) > MOST_KEPT:
+            if (n_kept := self._n_kept + size) > MAX_KEPT:
                 self._kept, n_kept = {}, size
             found = Moments.of(values.take(rows, axis=1), self._weights[rows], groups)
             self._kept[key], self._n_kept = (found, codes), n_kept

@@ -10,7 +10,7 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import counted
 from bnscore.io.tables.sourced_frame import SourcedFrame
 
-MOST_SAMPLES = 2**53  # the last whole number that a float holds exactly
+MAX_SAMPLES = 2**53  # the last whole number that a float holds exactly
 
 
 def read_weights(table: SourcedFrame, name: str) -> np.ndarray:
@@ -21,15 +21,15 @@ def read_weights(table: SourcedFrame, name: str) -> np.ndarray:
         raise BnscoreError(
             f"{table.place(row, name)}: a weight is a number from 0 up, not {weights[row]:g}."
         )
-    if weights.max(initial=0) > MOST_SAMPLES or weights.sum() > MOST_SAMPLES:
-        raise BnscoreError(f"The weights in {name!r} add up to more than {MOST_SAMPLES:,}.")
+    if weights.max(initial=0) > MAX_SAMPLES or weights.sum() > MAX_SAMPLES:
+        raise BnscoreError(f"The weights in {name!r} add up to more than {MAX_SAMPLES:,}.")
     if (weights == np.round(weights)).all():
         return weights.astype(np.int64)
     step = 2 * math.ulp(math.fsum(weights))  # whole multiples of this lose nothing when added
     return np.where(weights > 0, np.maximum(np.round(weights / step), 1) * step, 0)
 
 
-def doubt_fractions(weights: np.ndarray, name: str) -> None:
+def warn_of_fractions(weights: np.ndarray, name: str) -> None:
     """Fractions suggest a survey, whose weights often add up to a population, or to 1."""
     total, rescale = weights.sum(), "If they are survey weights, divide them by their mean."
     if weights.dtype.kind == "f" and total < 2:

@@ -15,7 +15,7 @@ from bnscore.core.arguments import check_positive
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing, shorten
-from bnscore.core.provenance import journalled, record
+from bnscore.core.provenance import record, with_provenance
 from bnscore.evidence.predictive import Predictive, weighted_mean
 from bnscore.evidence.scored_model import Evidence
 from bnscore.evidence.ties import best_first, is_tied
@@ -138,7 +138,7 @@ class ModelComparison(Displayed):
         return Summary(title, [finding], [grid, *details], notes, settings)
 
 
-@journalled
+@with_provenance
 def compare_models(
     models: Mapping[Name, Evidence], *, model_prior: Mapping[Name, float] | None = None
 ) -> ModelComparison:
@@ -152,7 +152,7 @@ def compare_models(
         raise BnscoreError("Give the models as a mapping from name to model, with at least one.")
     _check_comparable(models)
     for model in models.values():
-        record(*model.journal)
+        record(*model.provenance)
     record({"model_prior": model_prior})
     warn_of_equivalents({name: model.hypothesis for name, model in models.items()})
     return ModelComparison(dict(models), _ranked(models, model_prior))

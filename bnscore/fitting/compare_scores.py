@@ -11,13 +11,13 @@ import pandas as pd
 
 from bnscore.core.arguments import check_integer, check_positive
 from bnscore.core.errors import BnscoreError, warn
-from bnscore.core.provenance import journalled, keeping_journal, record
+from bnscore.core.provenance import record, recording_provenance, with_provenance
 from bnscore.evidence.compare_models import Name
-from bnscore.fitting.em_fit import GappyFit
-from bnscore.fitting.fit_warnings import LARGE_ERROR, doubt_strength
+from bnscore.fitting.em_fit import EMFit
+from bnscore.fitting.fit_warnings import LARGE_ERROR, warn_of_strength
 from bnscore.fitting.graph_fit import GraphFit, NoMaximum
 from bnscore.fitting.resolve import fit_of, settle
-from bnscore.fitting.sampled_comparison import compare_gappy
+from bnscore.fitting.sampled_comparison import compare_with_gaps
 from bnscore.fitting.score_comparison import ScoreComparison, compare_complete, gap_in_words
 from bnscore.fitting.score_ranking import ScoreRanking, rank_comparisons
 from bnscore.io.graphs.graph_files import GraphLike
@@ -52,7 +52,7 @@ def compare_scores(
     n_jobs: int | None = ...,
     progress: bool | None = ...,
 ) -> ScoreComparison: ...
-@journalled
+@with_provenance
 def compare_scores(
     data: DataLike,
     graph: GraphLike | Mapping[Name, GraphLike],
@@ -85,15 +85,15 @@ def compare_scores(
         name: _compare_on(*settle(encoded, one, chosen), sampling) for name, one in graphs.items()
     }
     for one in each.values():
-        doubt_strength(one.fit, one.prior)
+        warn_of_strength(one.fit, one.prior)
     if not encoded.has_gaps:
-        _doubt_laplace(max(each.values(), key=lambda c: abs(c.laplace - c.exact)))
+        _warn_of_laplace(max(each.values(), key=lambda c: abs(c.laplace - c.exact)))
     return rank_comparisons(each) if graphs is graph else each[""]
 
 
 def _compare_on(fit: GraphFit, prior: Prior, sampling: Sampling) -> ScoreComparison:
-    if isinstance(fit, GappyFit):
-        return compare_gappy(fit, prior, sampling)
+    if isinstance(fit, EMFit):
+        return compare_with_gaps(fit, prior, sampling)
     return compare_complete(fit, prior)
 
 
@@ -111,14 +111,14 @@ def errors_by_size(whole: ScoreComparison) -> pd.DataFrame:
             data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
         elif size < data.n_samples:
             data = data.resampled(size, random)
-        with keeping_journal(quietly=True), contextlib.suppress(NoMaximum):
+        with recording_provenance(quietly=True), contextlib.suppress(NoMaximum):
             part = _compare_on(fit_of(data, whole.graph), whole.prior, Sampling(effort=0.15))
             if part.is_sure:
                 errors.loc[size] = part.bic - part.exact, part.laplace - part.exact
     return errors
 
 
-def _doubt_laplace(comparison: ScoreComparison) -> None:
+def _warn_of_laplace(comparison: ScoreComparison) -> None:
     """Warn where the expansion at the MLE fails, and the one at the MAP would not."""
     gap = comparison.laplace - comparison.exact
     if abs(gap) < LARGE_ERROR:

@@ -11,7 +11,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.fitting.graph_fit import GraphFit, Tally
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
-from bnscore.missing.gaussian_steps import MOST_STEPS, Expected, expected_moments, rows_with
+from bnscore.missing.gaussian_steps import MAX_STEPS, Expected, expected_moments, rows_with
 from bnscore.nodes.model import LocalModel, local_models
 from bnscore.scores.base import Score
 
@@ -29,8 +29,7 @@ class CovarianceFit(GraphFit):
         found = expected_moments(data, parents, ROUGH if self._is_rough else FINE)
         if found.gain > 1e-5 and not self._is_rough:
             warn(
-                f"EM has not converged in {MOST_STEPS:,} steps, so the fit and its score may be "
-                "off."
+                f"EM has not converged in {MAX_STEPS:,} steps, so the fit and its score may be off."
             )
         return found, rows_with(data, found)
 

@@ -1,4 +1,4 @@
-"""`GappyFit`: a graph on rows with gaps, where every score is that of what was observed."""
+"""`EMFit`: a graph on rows with gaps, where every score is that of what was observed."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ USUAL_PRIOR = BDeu().cell_prior
 COPIES = 4  # of each row, when gaps are filled: more cost time, and leave less of the draws' noise
 
 
-class GappyFit(GraphFit):
+class EMFit(GraphFit):
     def __init__(self, data: Encoded, graph: DAG, *, is_rough: bool = False) -> None:
         super().__init__(data, graph)
         self._is_rough = is_rough
@@ -57,7 +57,7 @@ class GappyFit(GraphFit):
             )
             if found.step > table_steps.UNSETTLED and not self._is_rough:
                 warn(
-                    f"EM has not converged in {table_steps.MOST_PASSES:,} steps, so tables and "
+                    f"EM has not converged in {table_steps.MAX_PASSES:,} steps, so tables and "
                     "scores may be off. The rows say little of some table: use fewer parents or "
                     "hidden states."
                 )

@@ -14,7 +14,7 @@ from bnscore.core.arguments import check_integer
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import counted
-from bnscore.core.provenance import journalled, record
+from bnscore.core.provenance import record, with_provenance
 from bnscore.data.encoded import Encoded
 from bnscore.evidence.compare_models import Name
 from bnscore.fitting.graph_fit import GraphFit
@@ -25,8 +25,8 @@ from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
 
-MOST_CELLS = 64
-MOST_TABLES = 20_000
+MAX_CELLS = 64
+MAX_TABLES = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +56,7 @@ class EvidenceSpread(Displayed):
         )
 
 
-@journalled
+@with_provenance
 def enumerate_evidence(
     graphs: Mapping[Name, GraphLike],
     sizes: Mapping[str, int],
@@ -77,10 +77,10 @@ def enumerate_evidence(
     chosen, by_name = as_prior(prior), {str(name): size for name, size in sizes.items()}
     names = tuple(sorted(by_name))
     shape = [check_integer(f"The size of {name!r}", by_name[name], 1) for name in names]
-    cells, rows = math.prod(shape), check_integer("n_samples", n_samples, 1, MOST_TABLES)
-    if cells > MOST_CELLS or math.comb(rows + cells - 1, rows) > MOST_TABLES:
+    cells, rows = math.prod(shape), check_integer("n_samples", n_samples, 1, MAX_TABLES)
+    if cells > MAX_CELLS or math.comb(rows + cells - 1, rows) > MAX_TABLES:
         raise BnscoreError(
-            f"The limits are {MOST_CELLS} joint states and {MOST_TABLES:,} tables of counts. Use "
+            f"The limits are {MAX_CELLS} joint states and {MAX_TABLES:,} tables of counts. Use "
             "fewer variables, states or rows."
         )
     codes = np.array(list(itertools.product(*map(range, shape))), np.uint16).T

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing
-from bnscore.core.provenance import journalled, record
+from bnscore.core.provenance import record, with_provenance
 from bnscore.fitting.resolve import settle
 from bnscore.inference.network import Network
 from bnscore.io.graphs.graph_files import GraphLike
@@ -14,7 +14,7 @@ from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
 
 
-@journalled
+@with_provenance
 def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()) -> Network:
     """Fit a graph's tables. Each probability is its posterior mean, (m_ijk + a) / (m_ij + r a).
 

@@ -24,18 +24,18 @@ SMALL_ERROR, LARGE_ERROR = 1.0, 3.0
 COSTLY_PRIOR, WEAKEST = 30.0, 2e-8  # nats that a weaker BGe must gain, and how weak it is tried
 
 
-def doubt_learned(fit: GraphFit, score: Score) -> None:
-    doubt_approximation(fit, score)
+def warn_of_learned_graph(fit: GraphFit, score: Score) -> None:
+    warn_of_approximation(fit, score)
     if not fit.data.has_gaps and not fit.data.measured:
-        _doubt_shared_gaps(fit.data, fit.graph)
+        _warn_of_shared_gaps(fit.data, fit.graph)
 
 
-def doubt_approximation(fit: GraphFit, score: Score) -> None:
+def warn_of_approximation(fit: GraphFit, score: Score) -> None:
     """A search seeks out the families that an approximation overrates.
 
     BIC claims no prior to be measured by; a result's verdict says how far it is from one.
     """
-    doubt_strength(fit, score)
+    warn_of_strength(fit, score)
     if not isinstance(score, Laplace) or fit.data.has_gaps:
         return
     laplace = fit.tuned(score)
@@ -52,7 +52,7 @@ def doubt_approximation(fit: GraphFit, score: Score) -> None:
         )
 
 
-def doubt_strength(fit: GraphFit, score: Score) -> None:
+def warn_of_strength(fit: GraphFit, score: Score) -> None:
     if not fit.data.measured or not isinstance(score, Prior | Laplace):
         return
     prior = fit.tuned(score).formula.prior
@@ -74,7 +74,7 @@ def doubt_strength(fit: GraphFit, score: Score) -> None:
         )
 
 
-def _doubt_shared_gaps(data: Encoded, graph: DAG) -> None:
+def _warn_of_shared_gaps(data: Encoded, graph: DAG) -> None:
     gaps = {name for name, s in zip(data.names, data.states, strict=True) if MISSING_STATE in s}
     edges = edges_naturally(edge for edge in graph.edges if gaps.issuperset(edge))
     if not edges:

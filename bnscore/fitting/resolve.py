@@ -5,12 +5,12 @@ from __future__ import annotations
 from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
 from bnscore.fitting.covariance_fit import CovarianceFit
-from bnscore.fitting.em_fit import GappyFit
+from bnscore.fitting.em_fit import EMFit
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.io.graphs.graph_files import GraphLike, load_graph
 from bnscore.scores.base import Score
-from bnscore.scores.ess import AnyScore, doubt_chosen_ess
+from bnscore.scores.ess import AnyScore, warn_of_chosen_ess
 from bnscore.scores.traits import Traits
 
 
@@ -18,7 +18,7 @@ def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[GraphFit, 
     """A user's graph on the data, and their score with what it leaves to that graph filled in."""
     fit = fit_of(data, resolve_graph(graph, data, score))
     chosen = fit.tuned(score)
-    doubt_chosen_ess(score, Traits.of(chosen).prior, data.n_samples)
+    warn_of_chosen_ess(score, Traits.of(chosen).prior, data.n_samples)
     return fit, chosen
 
 
@@ -26,7 +26,7 @@ def fit_of(data: Encoded, graph: DAG, *, is_rough: bool = False) -> GraphFit:
     """A rough fit to gaps is good to a small part of a nat, which does to choose a graph."""
     if not data.has_gaps:
         return GraphFit(data, graph)
-    return (CovarianceFit if data.measured else GappyFit)(data, graph, is_rough=is_rough)
+    return (CovarianceFit if data.measured else EMFit)(data, graph, is_rough=is_rough)
 
 
 def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:

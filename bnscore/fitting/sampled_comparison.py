@@ -1,4 +1,4 @@
-"""`GappyComparison`: BIC, Cheeseman–Stutz and Laplace, beside the evidence as it is sampled."""
+"""`SampledComparison`: BIC, Cheeseman–Stutz and Laplace, beside the evidence as it is sampled."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from bnscore.core.display import Summary, TextTable
 from bnscore.core.errors import warn
 from bnscore.core.phrases import option
 from bnscore.data.notes import data_notes
-from bnscore.fitting.em_fit import GappyFit
+from bnscore.fitting.em_fit import EMFit
 from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison, Trust, gap_in_words
 from bnscore.missing.lost_information import NoCurvature
 from bnscore.missing.sampled_evidence import Estimate, NotSampled, Sampling, sampled_evidence
@@ -22,7 +22,7 @@ from bnscore.scores.penalised import BIC
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GappyComparison(ScoreComparison):
+class SampledComparison(ScoreComparison):
     """A value that cannot be had is NaN, and the verdict says why."""
 
     _sampled: Estimate
@@ -83,7 +83,7 @@ class GappyComparison(ScoreComparison):
         return replace(own, notes=[*data_notes(self.fit.data), shift, *own.notes])
 
 
-def compare_gappy(fit: GappyFit, prior: Prior, sampling: Sampling) -> GappyComparison:
+def compare_with_gaps(fit: EMFit, prior: Prior, sampling: Sampling) -> SampledComparison:
     bound, cells, doubts = fit.tally(prior), prior.cell_prior, []
     terms = {
         "expected_counts": math.fsum(bound.families),
@@ -116,7 +116,7 @@ def compare_gappy(fit: GappyFit, prior: Prior, sampling: Sampling) -> GappyCompa
     }
     families = pd.DataFrame(columns, pd.Index(data.names, name="variable"))
     bic, laplace = fit.tally(BIC()).total, bound.total + terms["lost_information"]
-    return GappyComparison(
+    return SampledComparison(
         fit,
         prior,
         bic,

@@ -9,10 +9,10 @@ import pandas as pd
 
 from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted
-from bnscore.core.provenance import journalled
+from bnscore.core.provenance import with_provenance
 from bnscore.data.notes import data_notes
 from bnscore.evidence.scored_model import Evidence, Footing
-from bnscore.fitting.fit_warnings import doubt_approximation
+from bnscore.fitting.fit_warnings import warn_of_approximation
 from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, Tally
 from bnscore.fitting.resolve import settle
 from bnscore.fitting.score_comparison import ScoreComparison, comparison_beside
@@ -128,7 +128,7 @@ class GraphScore(Evidence):
         )
 
 
-@journalled
+@with_provenance
 def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -> GraphScore:
     """Score a graph of your own. A column that it does not name is a node without edges.
 
@@ -137,7 +137,7 @@ def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -
     """
     encoded = encode(data)
     fit, chosen = settle(encoded, graph, check_suits(as_score(score), encoded))
-    doubt_approximation(fit, chosen)
+    warn_of_approximation(fit, chosen)
     return scored(fit, chosen)
 
 

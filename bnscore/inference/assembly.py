@@ -12,13 +12,13 @@ from bnscore.inference.network import Network
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.model import LocalModel
 
-MOST_CELLS = 50_000_000  # in all tables together
+MAX_CELLS = 50_000_000  # in all tables together
 
 
 def network_of_models(
     graph: DAG, models: Sequence[LocalModel], prior: CellPrior, cuts: Cuts
 ) -> Network:
-    check_cells({m.family.child: max(m.n_cells, m.n_parameters) for m in models}, MOST_CELLS)
+    check_cells({m.family.child: max(m.n_cells, m.n_parameters) for m in models}, MAX_CELLS)
     return Network(graph, {model.family.child: model.distribution(prior) for model in models}, cuts)
 
 

@@ -14,19 +14,23 @@ from bnscore.inference.elimination_engine import Scope, ancestral
 from bnscore.inference.elimination_kernels import UNOBSERVED
 from bnscore.inference.elimination_plan import TooLarge
 from bnscore.inference.gaussian_conditioning import Mixture, conditioned
-from bnscore.nodes.gaussian.conditional_gaussian import Lines
+from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.model import Distribution
 from bnscore.nodes.table.probability_table import Codes, ProbabilityTable
 
 Distributions = Mapping[str, Distribution]  # in topological order
 
-MOST_COMPONENTS = 10_000
+MAX_COMPONENTS = 10_000
 NUMBERS_PER_BATCH = 1 << 22
 
 
-def split(nodes: Distributions) -> tuple[dict[str, ProbabilityTable], dict[str, Lines]]:
+def split(
+    nodes: Distributions,
+) -> tuple[dict[str, ProbabilityTable], dict[str, ConditionalGaussian]]:
     tables = {name: node for name, node in nodes.items() if isinstance(node, ProbabilityTable)}
-    return tables, {name: node for name, node in nodes.items() if isinstance(node, Lines)}
+    return tables, {
+        name: node for name, node in nodes.items() if isinstance(node, ConditionalGaussian)
+    }
 
 
 def is_seen(cells: np.ndarray) -> np.ndarray:
@@ -129,10 +133,10 @@ def _mixtures(nodes: Distributions, cells: Codes, n_rows: int, targets: Scope) -
         factors = (v for own in needed.values() for v in own.factors if v not in seen)
         switches = tuple(dict.fromkeys([*(name for name in targets if name in tables), *factors]))
         sizes = [len(tables[name].states) for name in switches]
-        if (count := math.prod(sizes)) > MOST_COMPONENTS:
+        if (count := math.prod(sizes)) > MAX_COMPONENTS:
             raise TooLarge(
                 f"The unobserved discrete parents of continuous variables have {count:,} joint "
-                f"states; the limit is {MOST_COMPONENTS:,}. Observe more of them."
+                f"states; the limit is {MAX_COMPONENTS:,}. Observe more of them."
             )
         states = dict(zip(switches, np.indices(sizes).reshape(len(sizes), count), strict=True))
         numbers_per_row = count * (1 + len(needed)) * (1 + len(needed.keys() - seen))

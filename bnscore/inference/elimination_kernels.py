@@ -17,11 +17,11 @@ from bnscore.core.jit import helper, kernel
 
 UNOBSERVED = NONE = -1
 BARREN = -2  # unobserved, as is all below it: its table sums to 1, and is left out
-MOST_CELLS = 1 << 25  # in all the steps of one row; they then take about 500 MB
-MOST_AXES = 30
+MAX_CELLS = 1 << 25  # in all the steps of one row; they then take about 500 MB
+MAX_AXES = 30
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     """Where each family's table lies in one vector of cells."""
 
     sizes: np.ndarray
@@ -45,12 +45,12 @@ class Steps(NamedTuple):
 
     @classmethod
     def for_variables(cls, n: int) -> Steps:
-        axes, strides = np.empty((2, 2 * n, MOST_AXES + 1), int)
+        axes, strides = np.empty((2, 2 * n, MAX_AXES + 1), int)
         gaps, first, following, bases, lengths = np.empty((5, 2 * n), int)
         return cls(gaps, first, following, bases, axes, strides, lengths)
 
 
-class Room(NamedTuple):
+class Workspace(NamedTuple):
     values: np.ndarray  # for each step: its sum, then its variable's distribution given the rest
     places: np.ndarray  # of each of a step's cells, within one of its factors
 
@@ -62,7 +62,9 @@ class Expectations(NamedTuple):
 
 
 @kernel
-def measure(layout: Layout, steps: Steps, room: Room, rows: np.ndarray, needs: np.ndarray) -> None:
+def measure(
+    layout: TableLayout, steps: Steps, room: Workspace, rows: np.ndarray, needs: np.ndarray
+) -> None:
     """The room that each row needs, or NONE if it is too much."""
     for row in range(len(rows)):
         _, needs[row] = arrange(layout, steps, rows[row])
@@ -70,7 +72,12 @@ def measure(layout: Layout, steps: Steps, room: Room, rows: np.ndarray, needs: n
 
 @kernel
 def expect(
-    layout: Layout, steps: Steps, room: Room, logs: np.ndarray, rows: np.ndarray, out: Expectations
+    layout: TableLayout,
+    steps: Steps,
+    room: Workspace,
+    logs: np.ndarray,
+    rows: np.ndarray,
+    out: Expectations,
 ) -> None:
     """Every family's posterior, by one pass forward and one back."""
     for row in range(len(rows)):
@@ -81,9 +88,9 @@ def expect(
 
 @kernel
 def probe(
-    layout: Layout,
+    layout: TableLayout,
     steps: Steps,
-    room: Room,
+    room: Workspace,
     logs: np.ndarray,
     rows: np.ndarray,
     out: Expectations,
@@ -105,9 +112,9 @@ def probe(
 
 @kernel
 def complete(
-    layout: Layout,
+    layout: TableLayout,
     steps: Steps,
-    room: Room,
+    room: Workspace,
     logs: np.ndarray,
     copies: np.ndarray,
     draws: np.ndarray,
@@ -126,7 +133,12 @@ def complete(
 
 @helper
 def pass_forward(
-    layout: Layout, steps: Steps, room: Room, logs: np.ndarray, row: np.ndarray, maximise: bool
+    layout: TableLayout,
+    steps: Steps,
+    room: Workspace,
+    logs: np.ndarray,
+    row: np.ndarray,
+    maximise: bool,
 ) -> tuple[int, float]:
     """Take all of a row's steps. Return their number, and ln p of its families with a gap."""
     n_gaps, total = arrange(layout, steps, row)[0], 0.0
@@ -136,7 +148,7 @@ def pass_forward(
 
 
 @helper
-def arrange(layout: Layout, steps: Steps, row: np.ndarray) -> tuple[int, int]:
+def arrange(layout: TableLayout, steps: Steps, row: np.ndarray) -> tuple[int, int]:
     """Plan a row's steps. Return their number, and the room that they need or else NONE."""
     n, n_gaps, used, n_cells = len(row), 0, 0, 0
     for variable in range(n):
@@ -152,20 +164,20 @@ def arrange(layout: Layout, steps: Steps, row: np.ndarray) -> tuple[int, int]:
             if steps.axes[family, 0] == gap and not _hand_over(steps, n, family):
                 return n_gaps, NONE
         sent, length, place = n + gap, 1, 0
-        while steps.axes[sent, place] != NONE and length <= MOST_CELLS:
+        while steps.axes[sent, place] != NONE and length <= MAX_CELLS:
             steps.strides[sent, place] = length
             length *= layout.sizes[steps.axes[sent, place]]
             place += 1
         steps.bases[sent], steps.lengths[gap] = used, length
         used += length * (1 + layout.sizes[gap])
         n_cells += length * layout.sizes[gap]
-        if n_cells > MOST_CELLS or (place and not _hand_over(steps, n, sent)):
+        if n_cells > MAX_CELLS or (place and not _hand_over(steps, n, sent)):
             return n_gaps, NONE
     return n_gaps, used
 
 
 @helper
-def _restrict(layout: Layout, steps: Steps, row: np.ndarray, family: int) -> None:
+def _restrict(layout: TableLayout, steps: Steps, row: np.ndarray, family: int) -> None:
     """Make a factor of the cells of a family's table that fit the row."""
     base, place, width = layout.starts[family], 0, 0
     while layout.members[family, place] != NONE:
@@ -191,7 +203,7 @@ def _hand_over(steps: Steps, n: int, factor: int) -> bool:
         while axes[at] != NONE and axes[at] < new:
             at += 1
         if axes[at] != new:
-            while new != NONE and at < MOST_AXES:
+            while new != NONE and at < MAX_AXES:
                 axes[at], new = new, axes[at]
                 at += 1
             if new != NONE:
@@ -202,7 +214,7 @@ def _hand_over(steps: Steps, n: int, factor: int) -> bool:
 
 
 @helper
-def locate(layout: Layout, steps: Steps, room: Room, gap: int, factor: int) -> None:
+def locate(layout: TableLayout, steps: Steps, room: Workspace, gap: int, factor: int) -> None:
     """Find each of a step's cells in a factor. The step's own variable varies fastest."""
     places, sent = room.places, len(layout.sizes) + gap
     places[0], known, axis, place, own = steps.bases[factor], 1, gap, 0, 0
@@ -216,7 +228,9 @@ def locate(layout: Layout, steps: Steps, room: Room, gap: int, factor: int) -> N
 
 
 @helper
-def _parts(layout: Layout, steps: Steps, room: Room, gap: int) -> tuple[np.ndarray, np.ndarray]:
+def _parts(
+    layout: TableLayout, steps: Steps, room: Workspace, gap: int
+) -> tuple[np.ndarray, np.ndarray]:
     """A step's sum and its table."""
     start, length = steps.bases[len(layout.sizes) + gap], steps.lengths[gap]
     own = room.values[start : start + length * (1 + layout.sizes[gap])]
@@ -224,14 +238,14 @@ def _parts(layout: Layout, steps: Steps, room: Room, gap: int) -> tuple[np.ndarr
 
 
 @helper
-def is_last(layout: Layout, steps: Steps, gap: int) -> bool:
+def is_last(layout: TableLayout, steps: Steps, gap: int) -> bool:
     """Whether a step ends a group of gaps, which is independent of the row's others."""
     return bool(steps.axes[len(layout.sizes) + gap, 0] == NONE)
 
 
 @helper
 def sum_out(
-    layout: Layout, steps: Steps, room: Room, logs: np.ndarray, gap: int, maximise: bool
+    layout: TableLayout, steps: Steps, room: Workspace, logs: np.ndarray, gap: int, maximise: bool
 ) -> float:
     """Take one step. The last of a group returns the group's log probability, and others 0."""
     sums, table = _parts(layout, steps, room, gap)
@@ -267,7 +281,7 @@ def _normalise(logs: np.ndarray, maximise: bool) -> float:
 
 @helper
 def pass_back(
-    layout: Layout, steps: Steps, room: Room, counts: np.ndarray, gap: int, weight: float
+    layout: TableLayout, steps: Steps, room: Workspace, counts: np.ndarray, gap: int, weight: float
 ) -> None:
     """After the later steps: add a step's posterior to its families, and send it to its sums."""
     n, r = len(layout.sizes), layout.sizes[gap]
@@ -290,7 +304,7 @@ def pass_back(
 
 @helper
 def choose(
-    layout: Layout, steps: Steps, room: Room, row: np.ndarray, gap: int, draw: float
+    layout: TableLayout, steps: Steps, room: Workspace, row: np.ndarray, gap: int, draw: float
 ) -> None:
     """Fill a gap by a uniform draw, given the later gaps."""
     sent, r, rest, place = len(layout.sizes) + gap, layout.sizes[gap], 0, 0

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.inference.elimination_kernels import MOST_AXES, MOST_CELLS
+from bnscore.inference.elimination_kernels import MAX_AXES, MAX_CELLS
 
 # Each further order takes about as long to find as this many cells take to sum, for each variable.
-CELLS_PER_TRY, MOST_TRIES = 100_000, 8
+CELLS_PER_TRY, MAX_TRIES = 100_000, 8
 
 
 class Order(NamedTuple):
@@ -27,7 +27,7 @@ def elimination_order(
     """`sizes` has, for each variable with a gap, the mean number of states open to a row."""
     scopes = [sizes.keys() & family for family in families]
     best = _greedy_order(scopes, sizes, 0)
-    for attempt in range(1, MOST_TRIES):
+    for attempt in range(1, MAX_TRIES):
         if best.n_cells * n_rows > CELLS_PER_TRY * len(sizes) * attempt:
             best = min(best, _greedy_order(scopes, sizes, attempt), key=lambda found: found.n_cells)
     return best
@@ -43,7 +43,7 @@ def _greedy_order(scopes: list[set[str]], sizes: Mapping[str, float], attempt: i
     noise = dict(zip(sorted(sizes), (1 + draws / 2).tolist(), strict=True))
 
     def cost(name: str) -> tuple[float, float, str]:
-        if len(near[name]) > MOST_AXES:
+        if len(near[name]) > MAX_AXES:
             return math.inf, len(near[name]), name
         others = sorted(near[name])  # so that the hash seed cannot sway the rounding
         pairs = itertools.combinations(others, 2)
@@ -58,7 +58,7 @@ def _greedy_order(scopes: list[set[str]], sizes: Mapping[str, float], attempt: i
         if costs.get(name) != entry:
             continue
         if joined == math.inf:  # a row with few gaps may still fit, in any order
-            return Order(order + sorted(costs, key=costs.__getitem__), n_cells + MOST_CELLS)
+            return Order(order + sorted(costs, key=costs.__getitem__), n_cells + MAX_CELLS)
         order.append(name)
         n_cells += cells
         del costs[name]

@@ -14,13 +14,13 @@ from bnscore.core.phrases import option
 from bnscore.data.joint_states import row_numbers
 from bnscore.inference import elimination_kernels
 from bnscore.inference.elimination_kernels import (
-    MOST_CELLS,
+    MAX_CELLS,
     NONE,
     UNOBSERVED,
     Expectations,
-    Layout,
-    Room,
     Steps,
+    TableLayout,
+    Workspace,
 )
 from bnscore.inference.elimination_order import elimination_order
 from bnscore.nodes.table.probability_table import Codes
@@ -76,7 +76,7 @@ class Inference:
         self.rows = np.stack([self._codes[name] for name in self._order], 1, dtype=np.int32)
         self._measure()
 
-    def _lay_out(self) -> Layout:
+    def _lay_out(self) -> TableLayout:
         number = {name: at for at, name in enumerate(self._order)}
         width = max(map(len, self._families.values())) + 1
         members, strides = np.full((2, len(number), width), NONE)
@@ -88,7 +88,7 @@ class Inference:
             starts[number[name]], (members[own], strides[own]) = start, zip(*pairs, strict=True)
         holders, places = np.nonzero(members != NONE)
         held = members[holders, places]
-        return Layout(
+        return TableLayout(
             np.array([self._sizes[name] for name in self._order]),
             starts,
             members,
@@ -99,18 +99,21 @@ class Inference:
 
     def _measure(self) -> None:
         """Work out the memory before any is taken."""
-        self.needs, self.room = np.zeros(self.n_rows, int), Room(np.empty(0), np.empty(0, np.int32))
+        self.needs, self.room = (
+            np.zeros(self.n_rows, int),
+            Workspace(np.empty(0), np.empty(0, np.int32)),
+        )
         for part in self.parts():
             self.run(elimination_kernels.measure, self.rows[part], self.needs[part])
             if (self.needs[part] == NONE).any():
                 raise TooLarge(
-                    f"Exact inference here needs tables of more than {MOST_CELLS:,} cells, which "
+                    f"Exact inference here needs tables of more than {MAX_CELLS:,} cells, which "
                     "is the limit. A query can sample instead, with its standard error: "
                     f"{option('samples', 100_000)}. Or observe more variables, or learn the graph "
                     "with fewer parents."
                 )
         most = self.needs.max(initial=0)
-        self.room = Room(np.empty(most), np.empty(most, np.int32))
+        self.room = Workspace(np.empty(most), np.empty(most, np.int32))
 
     def run(self, kernel: Kernel[..., None], *arguments: object) -> None:
         chosen = kernel.for_job(is_small=self._is_small and not kernel.is_loaded)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.nodes.gaussian.conditional_gaussian import Lines
+from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.table.probability_table import Codes
 
 
@@ -31,7 +31,7 @@ class Mixture(NamedTuple):
 
 
 def conditioned(
-    lines: Mapping[str, Lines],
+    lines: Mapping[str, ConditionalGaussian],
     known: Codes,
     rows: np.ndarray,
     states: dict[str, np.ndarray],

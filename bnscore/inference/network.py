@@ -22,13 +22,13 @@ from bnscore.graph.dag import DAG
 from bnscore.inference import conditional_normal_engine
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.pgmpy_export import to_pgmpy
-from bnscore.inference.queries import Assignment, Situation
+from bnscore.inference.queries import Assignment, Query
 from bnscore.io.tables.labels import as_text
 from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.nodes.model import Distribution
 
-MOST_SAMPLED_CELLS = 1_000_000_000
-MOST_ANSWERS = 1_000_000
+MAX_SAMPLED_CELLS = 1_000_000_000
+MAX_ANSWERS = 1_000_000
 NOTHING: Assignment = MappingProxyType({})
 
 
@@ -152,9 +152,9 @@ class Network(Displayed):
                     "distribution, draw rows with sample."
                 )
             return self._situation(given, do, names).measurement(names[0])
-        if not names or math.prod(map(len, states)) > MOST_ANSWERS:
+        if not names or math.prod(map(len, states)) > MAX_ANSWERS:
             raise BnscoreError(
-                f"Give one target or more, with at most {MOST_ANSWERS:,} joint states."
+                f"Give one target or more, with at most {MAX_ANSWERS:,} joint states."
             )
         situation = self._situation(given, do, names)
         index = pd.MultiIndex.from_product(states, names=names)
@@ -213,14 +213,14 @@ class Network(Displayed):
             }
         )
 
-    def _situation(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Situation:
-        situation = Situation(self.distributions, self.cuts, given, do)
-        situation.doubt_kinds(targets)
-        situation.doubt_directions(self.graph, targets)
+    def _situation(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Query:
+        situation = Query(self.distributions, self.cuts, given, do)
+        situation.warn_of_kinds(targets)
+        situation.warn_of_directions(self.graph, targets)
         return situation
 
     def _count(self, n: int, name: str, least: int) -> int:
-        return check_integer(name, n, least, MOST_SAMPLED_CELLS // len(self.graph.nodes))
+        return check_integer(name, n, least, MAX_SAMPLED_CELLS // len(self.graph.nodes))
 
     def to_pgmpy(self) -> Any:
         """The same network as a `pgmpy.models.DiscreteBayesianNetwork`."""

@@ -28,10 +28,10 @@ from bnscore.inference.new_rows import Rows
 
 Assignment: TypeAlias = Mapping[str, object]  # a state for each of some variables
 
-FEWEST_EFFECTIVE_SAMPLES = 100  # below this, a standard error is itself too unsure
+MIN_EFFECTIVE_SAMPLES = 100  # below this, a standard error is itself too unsure
 
 
-class Situation:
+class Query:
     def __init__(
         self, tables: Distributions, cuts: Cuts, given: Assignment, do: Assignment
     ) -> None:
@@ -71,7 +71,7 @@ class Situation:
             )
         weights, sizes = np.exp(logs - logs.max()), [len(self.tables[v].states) for v in targets]
         weights /= weights.sum()
-        if (effective := 1 / (weights @ weights)) < FEWEST_EFFECTIVE_SAMPLES:
+        if (effective := 1 / (weights @ weights)) < MIN_EFFECTIVE_SAMPLES:
             warn(
                 f"Weighted by the evidence, the samples count as only {effective:.0f}. The "
                 "answer and its standard error are both unreliable. Draw more."
@@ -98,7 +98,7 @@ class Situation:
                 codes[name] = table.draw(n, codes, random)
         return codes
 
-    def doubt_kinds(self, targets: Collection[str]) -> None:
+    def warn_of_kinds(self, targets: Collection[str]) -> None:
         if not all(self.tables[name].states for name in self.given):
             return  # what is set then changes what those measurements tell
         causes = [name for name in self.done if not self.tables[name].states]
@@ -109,7 +109,7 @@ class Situation:
                 f"{option('discretize', causes[:5])}."
             )
 
-    def doubt_directions(self, graph: DAG, targets: Collection[str]) -> None:
+    def warn_of_directions(self, graph: DAG, targets: Collection[str]) -> None:
         """An effect rests on a direction that the data left open if a path that may be causal
         starts from the cause along such an edge (Perković et al., 2018)."""
         if not self.done or not graph.open_edges:

@@ -15,16 +15,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bnscore.core.arguments import check_choice, check_integer
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing
-from bnscore.core.provenance import keeping_journal
+from bnscore.core.provenance import recording_provenance
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.fitting.fit_network import fit_network
 from bnscore.learning.learn_graph import learn_graph
 from bnscore.preparing.dataset import Dataset
-from bnscore.preparing.find_cuts import MOST_BINS, cuts_of
+from bnscore.preparing.find_cuts import MAX_BINS, cuts_of
 from bnscore.scores.base import Prior
 from bnscore.scores.registry import ScoreLike
 
-MOST_LEVELS = 10  # a column of numbers with no more keeps each as a state
+MAX_LEVELS = 10  # a column of numbers with no more keeps each as a state
 _NUMBERS = ("integer", "floating", "mixed-integer-float")
 
 
@@ -64,7 +64,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_choice("structure", self.structure, ("tan", "naive", "learn"))
-        check_integer("bins", self.bins, 2, MOST_BINS)
+        check_integer("bins", self.bins, 2, MAX_BINS)
         cells, y = validate_data(self, X, y, dtype=None, ensure_all_finite=False)
         check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
@@ -75,7 +75,9 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._class += "_"
         frame = self._states(cells)
         frame[self._class] = pd.Categorical.from_codes(classes, list(map(str, self.classes_)))
-        with keeping_journal(quietly=True):  # its advice is on options that are not offered here
+        with recording_provenance(
+            quietly=True
+        ):  # its advice is on options that are not offered here
             data = Dataset(frame, missing="keep")
         edges = [(self._class, name) for name in names]
         if self.structure == "tan":
@@ -106,7 +108,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return None
         numbers = pd.Series(column).to_numpy(float, na_value=np.nan)
         numbers = numbers[np.isfinite(numbers)]
-        if len(levels := np.unique(numbers)) <= MOST_LEVELS:  # a new value goes to the nearest
+        if len(levels := np.unique(numbers)) <= MAX_LEVELS:  # a new value goes to the nearest
             return list((levels[1:] / 2 + levels[:-1] / 2).tolist())
         return cuts_of(numbers, np.ones(len(numbers), int), self.bins, "quantile")
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from bnscore.core.choices import SearchName
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
-from bnscore.core.provenance import journalled, record
+from bnscore.core.provenance import record, with_provenance
 from bnscore.core.running.monitor import Monitor
-from bnscore.data.distributed_table import Spread
-from bnscore.fitting.fit_warnings import doubt_learned
+from bnscore.data.distributed_table import DistributedTable
+from bnscore.fitting.fit_warnings import warn_of_learned_graph
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.io.graphs.graph_files import GraphLike, load_dag
@@ -21,7 +21,7 @@ from bnscore.learning.search_run import Run
 from bnscore.learning.structural_em import solve
 from bnscore.nodes.model import local_models
 from bnscore.preparing.dataset import DataLike, encode
-from bnscore.scores.ess import doubt_chosen_ess
+from bnscore.scores.ess import warn_of_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
@@ -34,7 +34,7 @@ class Interrupted(KeyboardInterrupt):
         self.best_so_far = best_so_far
 
 
-@journalled
+@with_provenance
 def learn_graph(
     data: DataLike,
     *,
@@ -94,8 +94,10 @@ def learn_graph(
     found = result_of(settled, outcome, plan.settings())
     if outcome.ending is Ending.INTERRUPTED:
         raise Interrupted(found)
-    if isinstance(problem.data, Spread):  # count the result's families while the cluster is there
+    if isinstance(
+        problem.data, DistributedTable
+    ):  # count the result's families while the cluster is there
         local_models(problem.data, found.graph)
-    doubt_chosen_ess(chosen, found.traits.prior, found.n_samples)
-    doubt_learned(found.fit, chosen)
+    warn_of_chosen_ess(chosen, found.traits.prior, found.n_samples)
+    warn_of_learned_graph(found.fit, chosen)
     return found

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.batches.combined_scorer import SplitScorer
-from bnscore.batches.plain_scorer import FamilyScorer, family_cost
+from bnscore.batches.combined_scorer import CombinedScorer
+from bnscore.batches.plain_scorer import PlainScorer, family_cost
 from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing, option
 from bnscore.core.running.monitor import Monitor
-from bnscore.data.distributed_table import Spread
+from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.knowledge import Knowledge
@@ -24,7 +24,7 @@ from bnscore.support import check_suits
 
 # The work up to which NumPy is done before Numba would have loaded, let alone compiled.
 SMALL_JOB = 0.4
-MOST_COPIED = 1_000_000_000
+MAX_COPIED = 1_000_000_000
 UNMIXED = "would give a discrete variable a continuous parent"
 IMPOSED = "leads into a variable that every row sets by hand"
 
@@ -48,7 +48,7 @@ class Problem(NamedTuple):
             data.names, knowledge, idle - data.measured.keys(), bans, targets
         )
         if UNMIXED in bans:
-            _doubt_lost_pairs(data, knowledge, bans[UNMIXED] & ~limits.allowed.T)
+            _warn_of_lost_pairs(data, knowledge, bans[UNMIXED] & ~limits.allowed.T)
         return cls(data, score, limits)
 
     def first_graph(self) -> list[Parents]:
@@ -70,13 +70,13 @@ class Problem(NamedTuple):
         assert not data.has_gaps, "no score of rows with gaps is a sum over families"
         is_small = most_families * family_cost(data.n_rows) <= SMALL_JOB
         if not isinstance(score, CountScore):
-            return FamilyScorer(data, score, constraints, monitor, is_small=is_small)
+            return PlainScorer(data, score, constraints, monitor, is_small=is_small)
         if not data.measured and not data.set_by_hand:
             return _of_counts(data, score, constraints, monitor, is_small)
-        if len(data.set_by_hand - data.measured.keys()) * data.codes.size > MOST_COPIED:
+        if len(data.set_by_hand - data.measured.keys()) * data.codes.size > MAX_COPIED:
             raise BnscoreError(
                 "Each discrete variable that is set by hand needs a copy of the table, and those "
-                f"would pass the limit of {MOST_COPIED:,} cells. Use fewer columns or rows."
+                f"would pass the limit of {MAX_COPIED:,} cells. Use fewer columns or rows."
             )
         gaussian = GaussianScorer(data, score, constraints, monitor, is_small=is_small)
         counters: dict[int | None, Scorer] = {}
@@ -90,7 +90,7 @@ class Problem(NamedTuple):
             return gaussian if name in data.measured else counters[key]
 
         parts = list(itertools.starmap(scorer_for, enumerate(data.names)))
-        return SplitScorer(parts) if counters else gaussian
+        return CombinedScorer(parts) if counters else gaussian
 
 
 def unmixed(data: Encoded) -> dict[str, np.ndarray]:
@@ -99,7 +99,7 @@ def unmixed(data: Encoded) -> dict[str, np.ndarray]:
     return {UNMIXED: ~is_measured[:, None] & is_measured} if data.measured else {}
 
 
-def _doubt_lost_pairs(data: Encoded, knowledge: Knowledge, has_no_way: np.ndarray) -> None:
+def _warn_of_lost_pairs(data: Encoded, knowledge: Knowledge, has_no_way: np.ndarray) -> None:
     """A measurement that comes before a discrete variable cannot be linked to it either way."""
     if not has_no_way.any():
         return
@@ -122,9 +122,9 @@ def _of_counts(
     data: Encoded, score: CountScore, constraints: Constraints, monitor: Monitor, is_small: bool
 ) -> Scorer:
     if is_small:  # a cluster's distinct rows are then few enough to fetch
-        return FamilyScorer(data.gathered(), score, constraints, monitor, is_small=True)
+        return PlainScorer(data.gathered(), score, constraints, monitor, is_small=True)
     from bnscore.nodes.table.cluster_scorer import ClusterScorer  # these load Numba
     from bnscore.nodes.table.count_scorer import CountScorer
 
-    kind = ClusterScorer if isinstance(data, Spread) else CountScorer
+    kind = ClusterScorer if isinstance(data, DistributedTable) else CountScorer
     return kind(data, score, constraints, monitor)

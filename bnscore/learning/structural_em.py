@@ -21,7 +21,7 @@ from bnscore.scores.penalised import AIC
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import Plan
 
-MOST_TURNS = 8
+MAX_TURNS = 8
 FIRST_ESS = (1.0, 10.0, 100.0)  # a sparse graph bears out a small ess, and a dense one a large
 RICH_TURNS, EFFORT_PER_TURN = 3, 0.3  # of structural EM
 
@@ -30,7 +30,7 @@ def solve(problem: Problem, run: Run, start: Graph) -> tuple[Problem, Outcome]:
     """The problem comes back with the ess that was chosen, if one was."""
     if not problem.data.has_gaps and not is_auto(problem.score):
         return problem, run.search(problem, start)
-    turns = Turns(problem, replace(run, repeats=run.repeats * MOST_TURNS // 2), start)
+    turns = StructuralEM(problem, replace(run, repeats=run.repeats * MAX_TURNS // 2), start)
     take_turns = turns.fill_and_search if problem.data.has_gaps else turns.choose_ess
     try:
         take_turns()
@@ -44,7 +44,7 @@ def solve(problem: Problem, run: Run, start: Graph) -> tuple[Problem, Outcome]:
     return problem._replace(score=turns.score), turns.judge.outcome(ending)
 
 
-class Turns:
+class StructuralEM:
     """Each turn searches a simpler problem. What it finds is judged by the real one."""
 
     def __init__(self, problem: Problem, run: Run, start: Graph) -> None:
@@ -58,7 +58,7 @@ class Turns:
         (data, score, _), start = self._problem, self.judge.best.parents
         for ess in FIRST_ESS:
             self._take(data, with_ess(score, ess), start, self._run)
-        for _ in range(MOST_TURNS):
+        for _ in range(MAX_TURNS):
             if not self._take(data, self.score, self.judge.best.parents, self._run):
                 return
 
@@ -71,7 +71,7 @@ class Turns:
         plan, is_rich = self._run.plan, not self._problem.data.hidden
         filled = self._filled(self.judge.best.parents)
         filled = self._enriched(filled) if is_rich else filled
-        for turn in range(MOST_TURNS):
+        for turn in range(MAX_TURNS):
             filled = self._enriched(filled) if is_rich and turn < RICH_TURNS else filled
             seed, effort = int(self._random.integers(2**32)), plan.effort * EFFORT_PER_TURN
             run = replace(self._run, plan=replace(plan, seed=seed, effort=effort))

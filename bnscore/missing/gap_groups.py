@@ -9,9 +9,9 @@ import numpy as np
 from bnscore.core.jit import helper
 from bnscore.inference.elimination_kernels import (
     NONE,
-    Layout,
-    Room,
     Steps,
+    TableLayout,
+    Workspace,
     is_last,
     locate,
     sum_out,
@@ -32,7 +32,7 @@ class Group(NamedTuple):
 
 
 @helper
-def find_ends(layout: Layout, steps: Steps, group: Group, n_gaps: int) -> None:
+def find_ends(layout: TableLayout, steps: Steps, group: Group, n_gaps: int) -> None:
     for at in range(n_gaps - 1, -1, -1):
         gap = steps.gaps[at]
         receiver = steps.axes[len(layout.sizes) + gap, 0]
@@ -40,7 +40,9 @@ def find_ends(layout: Layout, steps: Steps, group: Group, n_gaps: int) -> None:
 
 
 @helper
-def gather(layout: Layout, steps: Steps, room: Room, group: Group, last: int) -> tuple[int, int]:
+def gather(
+    layout: TableLayout, steps: Steps, room: Workspace, group: Group, last: int
+) -> tuple[int, int]:
     """List the gaps and the cells of the group that step number `last` ends. Count both."""
     n_gaps = n_cells = 0
     for gap in steps.gaps[: last + 1]:
@@ -63,7 +65,7 @@ def gather(layout: Layout, steps: Steps, room: Room, group: Group, last: int) ->
 
 @helper
 def sum_group(
-    layout: Layout, steps: Steps, room: Room, logs: np.ndarray, gaps: np.ndarray
+    layout: TableLayout, steps: Steps, room: Workspace, logs: np.ndarray, gaps: np.ndarray
 ) -> float:
     total = 0.0
     for gap in gaps:

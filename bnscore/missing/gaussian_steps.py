@@ -16,7 +16,7 @@ from bnscore.data.moments import NO_VARIANCE
 from bnscore.graph.constraints import Parents
 from bnscore.nodes.criterion import HALF_LOG_2PI
 
-MOST_STEPS = 2_000
+MAX_STEPS = 2_000
 NUMBERS_PER_BATCH = 1 << 22
 
 
@@ -34,7 +34,7 @@ def expected_moments(data: Encoded, parents: Sequence[Parents], least_gain: floa
     _check_seen_enough(data, parents)
     n = len(parents)
     found = Expected(np.zeros(n), np.eye(n), -math.inf)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         after = _expect(data, found.means, *_precision(found.covariances, parents, data.names))
         found = after._replace(gain=after.log_likelihood - found.log_likelihood)
         if found.gain < least_gain:

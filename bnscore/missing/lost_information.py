@@ -10,11 +10,18 @@ import scipy
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import helper, kernel
-from bnscore.inference.elimination_kernels import Layout, Room, Steps, arrange, is_last, pass_back
+from bnscore.inference.elimination_kernels import (
+    Steps,
+    TableLayout,
+    Workspace,
+    arrange,
+    is_last,
+    pass_back,
+)
 from bnscore.missing.gap_groups import Group, find_ends, gather, sum_group
 from bnscore.missing.table_steps import EM, Point
 
-MOST_CELLS = 5_000  # that gaps can fall in; their matrix takes 200 MB, and some seconds
+MAX_CELLS = 5_000  # that gaps can fall in; their matrix takes 200 MB, and some seconds
 NEGLIGIBLE = 1e-10  # a cell's posterior, below which its covariances are too
 # A direction is not identified if nearly all its information is lost, though it had much, and what
 # is left is worth no more than a few observations beyond the prior's.
@@ -37,10 +44,10 @@ def lost_information(em: EM, peak: Point, a: np.ndarray) -> float:
     """−½ ln det(I − J), where J is the share of the information that is lost."""
     row_of = np.arange(len(em.widths)).repeat(em.widths)
     cells = np.flatnonzero((em.row_sums(peak.counts - em.known) > NEGLIGIBLE)[row_of])
-    if len(cells) > MOST_CELLS:
+    if len(cells) > MAX_CELLS:
         raise NoCurvature(
             f"Gaps fall in {len(cells):,} cells of the tables, and Laplace's limit is "
-            f"{MOST_CELLS:,}."
+            f"{MAX_CELLS:,}."
         )
     if not len(cells):
         return 0.0
@@ -80,9 +87,9 @@ def _covariances(em: EM, logs: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 @kernel
 def _add_covariances(
-    layout: Layout,
+    layout: TableLayout,
     steps: Steps,
-    room: Room,
+    room: Workspace,
     group: Group,
     logs: np.ndarray,
     rows: np.ndarray,
@@ -118,7 +125,7 @@ def _add_covariances(
 
 @helper
 def _posteriors(
-    layout: Layout, steps: Steps, room: Room, gaps: np.ndarray, out: Covariances
+    layout: TableLayout, steps: Steps, room: Workspace, gaps: np.ndarray, out: Covariances
 ) -> None:
     sum_group(layout, steps, room, out.clamped, gaps)
     for at in range(len(gaps) - 1, -1, -1):

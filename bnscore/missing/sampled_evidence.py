@@ -19,9 +19,9 @@ from bnscore.core.running.monitor import Monitor
 from bnscore.inference.elimination_kernels import (
     NONE,
     UNOBSERVED,
-    Layout,
-    Room,
     Steps,
+    TableLayout,
+    Workspace,
     arrange,
     choose,
     is_last,
@@ -34,7 +34,7 @@ from bnscore.nodes.criterion import log_gamma
 RUNS = (8, 32)  # more give a surer error, and are made where the budget is not spent on particles
 BUDGET = 4e8  # cells, in all runs together at an effort of 1: some seconds
 PARTICLES = (20, 1_000)  # the second times the effort
-MOST_WORK, MOST_PARTICLE_CELLS = 10 * BUDGET, 20_000_000
+MAX_WORK, MAX_PARTICLE_CELLS = 10 * BUDGET, 20_000_000
 UNSURE = 1.0  # nats between the runs, from which on their mean is too low
 
 
@@ -77,11 +77,11 @@ def sampled_evidence(em: EM, a: np.ndarray, sampling: Sampling) -> Estimate:
     n_gaps = np.count_nonzero(plan.rows == UNOBSERVED, axis=1)
     costs = plan.needs + CELLS_PER_STEP * n_gaps
     work = RUNS[0] * float(costs @ data.row_weights.astype(float))
-    if work * PARTICLES[0] > effort * MOST_WORK:
+    if work * PARTICLES[0] > effort * MAX_WORK:
         raise NotSampled(
             f"Sampling the evidence would take long. Raise {option('effort')} to wait."
         )
-    most = min(effort * BUDGET / max(work, 1), effort * PARTICLES[1], MOST_PARTICLE_CELLS / len(a))
+    most = min(effort * BUDGET / max(work, 1), effort * PARTICLES[1], MAX_PARTICLE_CELLS / len(a))
     count = max(PARTICLES[0], int(most))
     n_runs = int(np.clip(RUNS[0] * effort * BUDGET / max(work * count, 1), *RUNS))
     start = np.append(em.known + a, em.row_sums(em.known + a))
@@ -98,7 +98,7 @@ def sampled_evidence(em: EM, a: np.ndarray, sampling: Sampling) -> Estimate:
         particles = Particles(counts, total_of, *own, np.empty(len(a)), np.empty(n, np.int32))
         tools = (
             Steps.for_variables(n),
-            Room(*map(np.empty_like, plan.room)),
+            Workspace(*map(np.empty_like, plan.room)),
             Group.with_room(n, len(a)),
         )
         calls = costs[rows].cumsum() * count // CELLS_PER_CALL
@@ -116,9 +116,9 @@ def sampled_evidence(em: EM, a: np.ndarray, sampling: Sampling) -> Estimate:
 
 @kernel
 def _impute(
-    layout: Layout,
+    layout: TableLayout,
     steps: Steps,
-    room: Room,
+    room: Workspace,
     group: Group,
     rows: np.ndarray,
     particles: Particles,
@@ -152,7 +152,7 @@ def _impute(
 
 @helper
 def _count(
-    layout: Layout, steps: Steps, particles: Particles, counts: np.ndarray, gap: int
+    layout: TableLayout, steps: Steps, particles: Particles, counts: np.ndarray, gap: int
 ) -> None:
     """Add the cells of the families that this gap, with the later ones, has filled."""
     factor = steps.first[gap]

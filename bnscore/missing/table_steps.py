@@ -15,8 +15,8 @@ from bnscore.inference.assembly import check_cells
 from bnscore.inference.elimination_plan import Inference
 from bnscore.nodes.criterion import CellPrior
 
-MOST_CELLS = 5_000_000
-MOST_PASSES = 1_500
+MAX_CELLS = 5_000_000
+MAX_PASSES = 1_500
 USUAL_PASSES = 30
 # A step is Σ count × (change in ln θ)², which is about twice the nats that it gains.
 FINE, ROUGH, UNSETTLED = 1e-11, 1e-2, 1e-5
@@ -47,7 +47,7 @@ class EM:
         self.families = {name: (*graph.parents(name), name) for name in data.names}
         sizes = dict(zip(data.names, data.sizes, strict=True))
         self.shapes = [[sizes[v] for v in family] for family in self.families.values()]
-        check_cells(dict(zip(data.names, map(math.prod, self.shapes), strict=True)), MOST_CELLS)
+        check_cells(dict(zip(data.names, map(math.prod, self.shapes), strict=True)), MAX_CELLS)
         passes = USUAL_PASSES * (RANDOM_STARTS if data.hidden else 1)
         self.inference = Inference(self.families, sizes, data.signed(), data.n_rows, passes)
         self.widths = np.array(data.sizes).repeat([math.prod(s[:-1]) for s in self.shapes])
@@ -104,7 +104,7 @@ class EM:
 
     def _climb(self, point: Point, a: np.ndarray, least_step: float) -> Point:
         """After each two steps, leap on along their curve (Varadhan and Roland, 2008)."""
-        for _ in range(MOST_PASSES // 3):
+        for _ in range(MAX_PASSES // 3):
             first = self._step(point, a)
             if first.step < least_step:
                 return first

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from bnscore.data.family import Family
 from bnscore.data.moments import AnyFamily
-from bnscore.nodes.gaussian.conditional_gaussian import Lines
+from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_family import LinearGaussian
 from bnscore.nodes.table.multinomial import Multinomial
 from bnscore.nodes.table.probability_table import ProbabilityTable
@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # these load pandas, which `--help` does without
 
 # One member for each kind of node.
 LocalModel: TypeAlias = Multinomial | LinearGaussian
-Distribution: TypeAlias = ProbabilityTable | Lines
+Distribution: TypeAlias = ProbabilityTable | ConditionalGaussian
 
 
 def local_model(family: AnyFamily) -> LocalModel:

@@ -13,7 +13,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
 from bnscore.fitting.enumerate_evidence import EvidenceSpread
-from bnscore.fitting.sampled_comparison import GappyComparison
+from bnscore.fitting.sampled_comparison import SampledComparison
 from bnscore.fitting.score_comparison import ScoreComparison
 from bnscore.fitting.score_graph import GraphScore
 from bnscore.fitting.score_ranking import ScoreRanking
@@ -34,7 +34,7 @@ FIGURES: dict[type, dict[str, Painter]] = {
     Network: {"graph": graph_figures.graph},
     SearchResult: {"graph": graph_figures.graph, "progress": score_figures.progress},
     GraphScore: {"graph": graph_figures.graph},
-    GappyComparison: {
+    SampledComparison: {
         "errors": score_figures.total_errors,
         "growth": score_figures.growth,
         "ess": score_figures.by_ess,

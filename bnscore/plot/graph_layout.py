@@ -14,8 +14,8 @@ import pygraphviz
 from bnscore.core.errors import BnscoreError
 from bnscore.graph.text import Edge
 
-MOST_NODES, MOST_EDGES = 500, 1_000
-MOST_LAYER_CROSSINGS = 4_000  # past this, a layered layout is too slow, and springs take over;
+MAX_NODES, MAX_EDGES = 500, 1_000
+MAX_LAYER_CROSSINGS = 4_000  # past this, a layered layout is too slow, and springs take over;
 WIDEST_LAYER = 60  # past this, it is a thin strip
 ARROW_SIZE = 0.7
 GAP = 8
@@ -40,10 +40,10 @@ class Layout(NamedTuple):
 
 
 def check_size(n_nodes: int, n_edges: int) -> None:
-    if n_nodes > MOST_NODES or n_edges > MOST_EDGES:
+    if n_nodes > MAX_NODES or n_edges > MAX_EDGES:
         raise BnscoreError(
             f"A graph of {n_nodes:,} nodes and {n_edges:,} edges is too large to draw; the limits "
-            f"are {MOST_NODES:,} and {MOST_EDGES:,}. Write it as GraphML for a graph viewer."
+            f"are {MAX_NODES:,} and {MAX_EDGES:,}. Write it as GraphML for a graph viewer."
         )
 
 
@@ -111,4 +111,4 @@ def _suits_layers(edges: Sequence[Edge], labelled: bool) -> bool:
             layer[node] = min(layer[child] for child in acyclic[node]) - 1
     crossings = sum(abs(layer[a] - layer[b]) for a, b in edges) * (1 + labelled)
     widest = max(Counter(layer.values()).values())
-    return crossings <= MOST_LAYER_CROSSINGS and widest <= WIDEST_LAYER
+    return crossings <= MAX_LAYER_CROSSINGS and widest <= WIDEST_LAYER

@@ -15,7 +15,7 @@ from bnscore.plot.style import (
     BLUE,
     GREY,
     LINES,
-    MOST_BARS,
+    MAX_BARS,
     SERIES,
     Picture,
     bar_chart,
@@ -25,7 +25,7 @@ from bnscore.plot.style import (
 
 
 def ranking(result: ModelComparison) -> Picture:
-    table = result.table[:MOST_BARS]
+    table = result.table[:MAX_BARS]
     values, measure = table["probability"], "posterior probability"
     if values.isna().any():
         values = table["log_evidence"].max() - table["log_evidence"]
@@ -34,7 +34,7 @@ def ranking(result: ModelComparison) -> Picture:
 
 
 def three_rankings(result: ScoreRanking) -> Picture:
-    table = result.table[:MOST_BARS]
+    table = result.table[:MAX_BARS]
     series = {name: table[f"{name.lower()}_probability"] for name in ("BIC", "Laplace", "exact")}
     if "cheeseman_stutz" in table:
         series["sampled"] = series.pop("exact")
@@ -57,7 +57,7 @@ def by_ess(result: ScoreRanking) -> Picture:
 
 
 def held_out(result: CrossValidation) -> Picture:
-    table = result.table[:MOST_BARS]
+    table = result.table[:MAX_BARS]
     measure = "gap to the best, with two standard errors"
     picture, axes = chart(
         "Held-out log-likelihood, for each row", measure, height=1.3 + 0.3 * len(table)
@@ -78,7 +78,7 @@ def evidence(result: ModelComparison) -> Picture:
     for best in map(names.index, result.leaders):
         axes.annotate("best", (best, values[best]), (0, 6), textcoords="offset points", ha="center")
     axes.margins(y=0.1)
-    step, labels = len(names) // MOST_BARS + 1, list(map(label, names))
+    step, labels = len(names) // MAX_BARS + 1, list(map(label, names))
     is_crowded = sum(map(len, labels[::step])) > 60
     axes.set_xticks(range(0, len(names), step), labels[::step], rotation=90 * is_crowded)
     return picture
@@ -104,7 +104,7 @@ def spread(result: EvidenceSpread) -> Picture:
 
 def bayes_factors(result: EvidenceSpread) -> Picture:
     factors = result.expected_log_bayes_factors
-    pairs = list(itertools.permutations(range(len(factors)), 2))[:MOST_BARS]
+    pairs = list(itertools.permutations(range(len(factors)), 2))[:MAX_BARS]
     names = [f"{factors.index[true]} over {factors.index[other]}" for true, other in pairs]
     values = {"": [factors.iat[pair] for pair in pairs]}
     title = "On average, the evidence favours the true model"

@@ -17,7 +17,7 @@ from bnscore.plot.style import (
     GREY,
     INK,
     LINES,
-    MOST_BARS,
+    MAX_BARS,
     WIDTH,
     Picture,
     bar_chart,
@@ -30,7 +30,7 @@ from bnscore.regression.select_inputs import InputSelection
 from bnscore.regression.solvers import Solution
 from bnscore.regression.weight_posterior import Posterior
 
-MOST_LINES = 12
+MAX_LINES = 12
 
 
 def fit(result: RegressionFit | ModelComparison) -> Picture:
@@ -71,7 +71,7 @@ def coefficients(result: RegressionFit) -> Picture:
         raise BnscoreError("This figure needs a regression with coefficients.")
     owners = design.owners[-len(table) :]
     clarity = (table["mean"] / (table["upper"] - table["lower"])).abs().fillna(0).to_numpy()
-    shown = np.sort(np.argsort(-clarity, kind="stable")[:MOST_BARS])
+    shown = np.sort(np.argsort(-clarity, kind="stable")[:MAX_BARS])
     groups = [own for _, own in table.iloc[shown].groupby(owners[shown], sort=False)]
     picture = Picture((WIDTH, 0.7 + 0.2 * len(shown) + 0.35 * len(groups)), layout="constrained")
     panels = picture.subplots(len(groups), squeeze=False, height_ratios=list(map(len, groups)))[
@@ -90,14 +90,14 @@ def coefficients(result: RegressionFit) -> Picture:
         if len(shown) == len(table)
         else f"The {len(shown)} clearest coefficients"
     )
-    is_narrow = result.doubt_on_intervals and np.isfinite(result.alpha)
+    is_narrow = result.caveat_on_intervals and np.isfinite(result.alpha)
     panels[0].set_title(f"{which}, with 95% intervals{' that are too narrow' if is_narrow else ''}")
     panels[-1].set_xlabel(f"change in {label(design.target)}, for one unit or at that level")
     return picture
 
 
 def inclusion(result: InputSelection) -> Picture:
-    ranked = result.inclusion.nlargest(MOST_BARS)
+    ranked = result.inclusion.nlargest(MAX_BARS)
     title = "Which inputs matter" + " (not converged)" * (not result.converged)
     picture, axes = bar_chart(
         title, "probability of inclusion", ranked.index.tolist(), {"": ranked.round(3)}
@@ -150,7 +150,7 @@ def weights(result: RegressionFit) -> Picture:
     gammas = np.array([other.gamma for other in fits])
     paths = np.array([other.weights for other in fits])[:, -len(result.coefficient_names) :]
     picture, axes = chart("The weights as the data takes over from the prior", "γ", "weight")
-    shown = np.sort(np.argsort(-np.abs(paths).max(axis=0))[:MOST_LINES]).tolist()
+    shown = np.sort(np.argsort(-np.abs(paths).max(axis=0))[:MAX_LINES]).tolist()
     lines = []
     for k, j in enumerate(shown):
         lines += axes.plot(gammas, paths[:, j], markevery=0.15, **LINES[k % 4])

@@ -9,20 +9,20 @@ from matplotlib.ticker import MaxNLocator
 from bnscore.checking.explain_result import MOVES_SHOWN, GraphExplanation
 from bnscore.core.errors import BnscoreError
 from bnscore.fitting.compare_scores import errors_by_size
-from bnscore.fitting.sampled_comparison import GappyComparison
+from bnscore.fitting.sampled_comparison import SampledComparison
 from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison
 from bnscore.learning.search_result import SearchResult
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
 from bnscore.search.methods import METHODS
 
-MOST_VARIABLES = 20
+MAX_VARIABLES = 20
 ERROR_AXIS = "approximation − exact log evidence (nats)"
 
 
 def errors(result: ScoreComparison) -> Picture:
     families = result.families
     worst = families.sort_values("bic_error", key=abs, ascending=False, kind="stable")[
-        :MOST_VARIABLES
+        :MAX_VARIABLES
     ]
     title = "Error by variable"
     if len(worst) < len(families):
@@ -33,7 +33,7 @@ def errors(result: ScoreComparison) -> Picture:
     return picture
 
 
-def total_errors(result: GappyComparison) -> Picture:
+def total_errors(result: SampledComparison) -> Picture:
     """With gaps, an error belongs to no one variable."""
     if not result.is_sure:
         raise BnscoreError("The evidence could not be sampled well enough to draw errors against.")

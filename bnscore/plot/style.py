@@ -39,8 +39,8 @@ BARS: list[dict[str, Any]] = [
 ]
 
 WIDTH = 6.4  # inches
-LONGEST_LABEL, MOST_BARS = 32, 30
-MOST_PIXELS = 4_500  # along a side
+LONGEST_LABEL, MAX_BARS = 32, 30
+MAX_PIXELS = 4_500  # along a side
 
 _WIDE_FONTS = (
     "Noto Sans CJK SC",
@@ -88,7 +88,7 @@ class Picture(Figure):
     """A figure that keeps the house style when it is saved, and shows without pyplot."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        options.setdefault("dpi", min(200, MOST_PIXELS / max(self.get_size_inches())))
+        options.setdefault("dpi", min(200, MAX_PIXELS / max(self.get_size_inches())))
         with house_style():
             super().savefig(*arguments, **options)
 

@@ -15,12 +15,12 @@ from bnscore.io.tables.label_warnings import (
     States,
     are_mostly_unique,
     are_numbers,
-    doubt_row_numbers,
+    warn_of_row_numbers,
 )
 from bnscore.io.tables.labels import Cells, column_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 
-MOST_LEVELS = 10  # to "auto", a column of numbers with no more is discrete
+MAX_LEVELS = 10  # to "auto", a column of numbers with no more is discrete
 
 
 def continuous_columns(
@@ -30,9 +30,9 @@ def continuous_columns(
     typed, names = as_names(wanted), table.names
     if "auto" in typed and "auto" not in names:
         found = [n for n, cells in table.arrays() if n not in others and _is_measured(cells)]
-        none = f"no column as continuous: none has more than {MOST_LEVELS} different numbers"
+        none = f"no column as continuous: none has more than {MAX_LEVELS} different numbers"
         warn(f"{table.source}: took {f'{listing(found, 20)} as continuous' if found else none}.")
-        doubt_row_numbers(table, found)
+        warn_of_row_numbers(table, found)
         typed = [*(name for name in typed if name != "auto"), *found]
     chosen = sorted(set(match_names(typed, names, "continuous names").values()))
     if twice := [name for name in chosen if name in others]:
@@ -46,9 +46,9 @@ def continuous_columns(
 def _is_measured(cells: Cells) -> bool:
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
         parts = (np.unique(part) for part in (cells[:100], cells))
-        return any(np.count_nonzero(distinct == distinct) > MOST_LEVELS for distinct in parts)
+        return any(np.count_nonzero(distinct == distinct) > MAX_LEVELS for distinct in parts)
     labels = column_of(pd.Series(cells)).labels
-    return len(labels) > MOST_LEVELS and are_numbers(labels)
+    return len(labels) > MAX_LEVELS and are_numbers(labels)
 
 
 def read_measurements(table: SourcedFrame, names: Collection[str]) -> dict[str, np.ndarray]:

@@ -14,37 +14,37 @@ from bnscore.data.moments import NO_VARIANCE
 from bnscore.io.tables.label_warnings import (
     MANY_STATES,
     States,
-    doubt_identifiers,
-    doubt_labels,
+    warn_of_identifiers,
+    warn_of_labels,
 )
-from bnscore.io.tables.missing_codes import doubt_stand_ins
+from bnscore.io.tables.missing_codes import warn_of_missing_codes
 from bnscore.io.tables.sourced_frame import SourcedFrame
-from bnscore.preparing.column_kinds import MOST_LEVELS, are_serial_numbers, find_continuous
+from bnscore.preparing.column_kinds import MAX_LEVELS, are_serial_numbers, find_continuous
 
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
 
 
-def doubt_columns(data: Encoded, source: str, vetted: str = "") -> None:
+def warn_of_columns(data: Encoded, source: str, vetted: str = "") -> None:
     states = dict(zip(data.names, data.states, strict=True))
     n_rows = max(data.n_samples, data.n_rows)
     if data.measured:
         states = {name: own for name, own in states.items() if name not in data.measured}
-        doubt_stand_ins(data.measured, source)
-        _doubt_collinear(data, source)
-    doubt_labels(states, source, n_rows, vetted)
-    counts = _doubt_counts(data, source) if data.weights is None else []
+        warn_of_missing_codes(data.measured, source)
+        _warn_of_collinear(data, source)
+    warn_of_labels(states, source, n_rows, vetted)
+    counts = _warn_of_counts(data, source) if data.weights is None else []
     many = min(MANY_STATES, n_rows / 2)
-    _doubt_numbers(
+    _warn_of_numbers(
         {n: s for n, s in states.items() if len(s) > many and n not in counts}, source, n_rows
     )
-    _doubt_unused_states(data)
+    _warn_of_unused_states(data)
 
 
-def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
+def _warn_of_numbers(states: States, source: str, n_rows: float) -> None:
     """Columns of numbers that would suit a regression, but not a network."""
-    doubt_identifiers([n for n, s in states.items() if are_serial_numbers(s, n_rows)], source)
+    warn_of_identifiers([n for n, s in states.items() if are_serial_numbers(s, n_rows)], source)
     if names := find_continuous(states, n_rows):
-        way = "auto" if all(len(states[name]) > MOST_LEVELS for name in names) else names[:10]
+        way = "auto" if all(len(states[name]) > MAX_LEVELS for name in names) else names[:10]
         warn(
             f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
             f"a state. Take them as measurements with {option('continuous', way)}, cut them "
@@ -53,7 +53,7 @@ def _doubt_numbers(states: States, source: str, n_rows: float) -> None:
         )
 
 
-def _doubt_collinear(data: Encoded, source: str) -> None:
+def _warn_of_collinear(data: Encoded, source: str) -> None:
     """With no more rows than columns, only a pair can be told from what chance gives."""
     if data.has_gaps:
         return
@@ -75,7 +75,7 @@ def _doubt_collinear(data: Encoded, source: str) -> None:
         )
 
 
-def _doubt_unused_states(data: Encoded) -> None:
+def _warn_of_unused_states(data: Encoded) -> None:
     unused = {
         name: listing([labels[code] for code in absent], 3)
         for name, labels, absent in zip(data.names, data.states, data.unused_states(), strict=True)
@@ -90,7 +90,7 @@ def _doubt_unused_states(data: Encoded) -> None:
         )
 
 
-def _doubt_counts(data: Encoded, source: str) -> list[str]:
+def _warn_of_counts(data: Encoded, source: str) -> list[str]:
     """The columns that are named like a count, beside rows that never repeat."""
     found = []
     for number, name in enumerate(data.names):
@@ -105,7 +105,7 @@ def _doubt_counts(data: Encoded, source: str) -> list[str]:
     return found
 
 
-def doubt_index(table: SourcedFrame) -> None:
+def warn_of_index(table: SourcedFrame) -> None:
     levels = table.frame.index.names
     if len(levels) > 1 and None not in levels and not set(map(str, levels)) & set(table.names):
         warn(
@@ -114,7 +114,7 @@ def doubt_index(table: SourcedFrame) -> None:
         )
 
 
-def doubt_targets(states: States, names: Collection[str], source: str) -> None:
+def warn_of_targets(states: States, names: Collection[str], source: str) -> None:
     """Of columns with empty cells, which are an error unless they mean that nothing was set."""
     for name, labels in states.items():
         named = {part.strip() for label in labels for part in label.split(";")}

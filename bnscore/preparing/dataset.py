@@ -14,12 +14,12 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_name, match_names, naturally
 from bnscore.core.phrases import counted, listing
-from bnscore.core.provenance import keeping_journal, record
+from bnscore.core.provenance import record, recording_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.data.encoded import Encoded
 from bnscore.data.experiments import with_targets_filled
 from bnscore.data.moments import AnyFamily
-from bnscore.io.tables.missing_codes import doubt_stand_ins
+from bnscore.io.tables.missing_codes import warn_of_missing_codes
 from bnscore.io.tables.read_csv import ReadOptions, as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing import column_warnings, partitions
@@ -65,7 +65,7 @@ class Dataset:
     ) -> None:
         check_choice("missing", missing, get_args(Missing))
         self.cutting, continuous = Cutting({}, bins, cut_method), as_names(continuous)
-        with keeping_journal() as self.journal:
+        with recording_provenance() as self.provenance:
             if partitions.are_partitions(table) or scheduler is not None:
                 if discretize or continuous or interventions is not None:
                     raise BnscoreError(
@@ -84,13 +84,13 @@ class Dataset:
                 )
                 self.encoded = encode_frame(sourced, roles._replace(continuous=measured), missing)
                 check_supported(self.encoded)
-                column_warnings.doubt_columns(self.encoded, sourced.source, sourced.vetted)
-                column_warnings.doubt_index(sourced)
+                column_warnings.warn_of_columns(self.encoded, sourced.source, sourced.vetted)
+                column_warnings.warn_of_index(sourced)
                 record({"continuous": measured or None, "interventions": interventions})
             record({"missing": missing if missing == "keep" else None})
             record({"weights": weights, "cuts": self.encoded.cuts or None})
         whole = self.with_hidden(hidden or {})
-        self.encoded, self.journal = whole.encoded, whole.journal
+        self.encoded, self.provenance = whole.encoded, whole.provenance
 
     def with_hidden(self, hidden: Mapping[str, int]) -> Dataset:
         """The same rows, with variables that none of them shows."""
@@ -98,15 +98,15 @@ class Dataset:
         if hidden:
             other.encoded = with_hidden(self.encoded.gathered(), hidden)
             check_supported(other.encoded)
-            other.journal = self.journal._replace(
-                settings=self.journal.settings | {"hidden": str(hidden)}
+            other.provenance = self.provenance._replace(
+                settings=self.provenance.settings | {"hidden": str(hidden)}
             )
         return other
 
     def _cut(self, table: SourcedFrame, names: list[str], weights: str | None) -> SourcedFrame:
         numbers, bins, method = self.cutting
         numbers.update({name: table.numbers_as_written(name) for name in names})
-        doubt_stand_ins(numbers, table.source)
+        warn_of_missing_codes(numbers, table.source)
         return cut_table(table, find_cuts(table, names, bins=bins, method=method, weights=weights))
 
     @property
@@ -154,7 +154,7 @@ DataLike: TypeAlias = Dataset | Encoded | pd.DataFrame | PathLike
 
 def as_dataset(data: DataLike) -> Dataset:
     dataset = data if isinstance(data, Dataset) else Dataset(data)
-    record(*dataset.journal)
+    record(*dataset.provenance)
     return dataset
 
 

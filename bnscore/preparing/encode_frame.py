@@ -13,15 +13,15 @@ from bnscore.core.names import match_name
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.data.experiments import read_experiments
-from bnscore.data.weights import doubt_fractions, read_weights
+from bnscore.data.weights import read_weights, warn_of_fractions
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import columns_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing.column_kinds import check_measurements, read_measurements
-from bnscore.preparing.column_warnings import doubt_targets
+from bnscore.preparing.column_warnings import warn_of_targets
 
-MOST_VARIABLES = 5_000
-MOST_STATES = 65_535
+MAX_VARIABLES = 5_000
+MAX_STATES = 65_535
 
 
 class Roles(NamedTuple):
@@ -57,7 +57,7 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
                 f"{option('missing', 'keep')}."
             )
         if missing == "error" and interventions is None:
-            doubt_targets({name: columns[name].labels for name in gappy}, names, table.source)
+            warn_of_targets({name: columns[name].labels for name in gappy}, names, table.source)
         labelled = {n: c.to_categorical() for n, c in columns.items() if n not in measured}
         can_keep = interventions is None and len(measured) in (0, len(names))
         ways: list[Missing] = ["keep", "drop"] if can_keep else ["drop"]
@@ -77,7 +77,7 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
     codes.flags.writeable = False
     row_weights = None if weights is None else read_weights(table, weights)
     if weights is not None and row_weights is not None:
-        doubt_fractions(row_weights, weights)
+        warn_of_fractions(row_weights, weights)
     tests = None if interventions is None else read_experiments(table, interventions, names)
     return Encoded(tuple(names), states, codes, row_weights, table.cuts, (), measured, tests)
 
@@ -134,9 +134,9 @@ def _check_seen(columns: Mapping[str, Column], source: str) -> None:
 
 def check_states(names: Sequence[str], states: Sequence[Sequence[str]]) -> None:
     for name, labels in zip(names, states, strict=True):
-        if len(labels) > MOST_STATES:
+        if len(labels) > MAX_STATES:
             raise BnscoreError(
-                f"{name!r} has {len(labels):,} states; the limit is {MOST_STATES:,}. Leave "
+                f"{name!r} has {len(labels):,} states; the limit is {MAX_STATES:,}. Leave "
                 f"it out with {option('drop', [name])}; or, if it holds measurements, give "
                 f"{option('continuous')}, or cut it with {option('discretize')}."
             )
@@ -147,8 +147,8 @@ def _check_shape(table: SourcedFrame, n_variables: int) -> None:
         raise BnscoreError(
             f"There are no {'rows' if n_variables else 'variables'} in {table.source}."
         )
-    if n_variables > MOST_VARIABLES:
+    if n_variables > MAX_VARIABLES:
         raise BnscoreError(
             f"There are {n_variables:,} variables in {table.source}; the limit is "
-            f"{MOST_VARIABLES:,}. Choose some with {option('columns')}."
+            f"{MAX_VARIABLES:,}. Choose some with {option('columns')}."
         )

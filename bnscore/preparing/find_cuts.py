@@ -17,7 +17,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_name, match_names
 from bnscore.core.phrases import shorten
-from bnscore.core.provenance import keeping_journal
+from bnscore.core.provenance import recording_provenance
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.weights import read_weights
 from bnscore.io.tables.label_warnings import are_numbers
@@ -25,7 +25,7 @@ from bnscore.io.tables.labels import column_of
 from bnscore.io.tables.read_csv import as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
 
-MOST_BINS = 1_000
+MAX_BINS = 1_000
 FORMAT_VERSION = 1
 
 
@@ -48,7 +48,7 @@ def find_cuts(
     {'age': [40.0]}
     """
     table = as_sourced(frame)
-    check_integer("bins", bins, 2, MOST_BINS)
+    check_integer("bins", bins, 2, MAX_BINS)
     check_choice("method", method, get_args(CutMethod))
     counts = np.ones(len(table.frame), int)
     if weights is not None:
@@ -68,9 +68,9 @@ def discretize(frame: pd.DataFrame | PathLike, cuts: Cuts | None = None) -> pd.D
     >>> discretize(pd.DataFrame({"age": [20, 40, 60]}), {"age": [20, 50]})["age"].tolist()
     ['<=20', '(20, 50]', '>50']
     """
-    with keeping_journal() as journal:
+    with recording_provenance() as provenance:
         table = as_sourced(frame)
-    return cut_table(table, find_cuts(table) if cuts is None else cuts).to_frame(journal)
+    return cut_table(table, find_cuts(table) if cuts is None else cuts).to_frame(provenance)
 
 
 def cut_table(table: SourcedFrame, cuts: Cuts) -> SourcedFrame:
@@ -133,10 +133,10 @@ def checked_cuts(cuts: object) -> dict[str, list[float]]:
             points = np.array(given, float, ndmin=1)
         except (OverflowError, TypeError, ValueError):
             points = np.array([np.nan])
-        is_list = points.ndim == 1 and len(points) < MOST_BINS and np.isfinite(points).all()
+        is_list = points.ndim == 1 and len(points) < MAX_BINS and np.isfinite(points).all()
         if not is_list or (np.diff(points) <= 0).any():
             raise BnscoreError(
-                f"The cuts of {name!r} must be fewer than {MOST_BINS:,} finite numbers in "
+                f"The cuts of {name!r} must be fewer than {MAX_BINS:,} finite numbers in "
                 f"ascending order, not {shorten(given)}."
             )
         checked[str(name)] = points.tolist()

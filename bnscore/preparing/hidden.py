@@ -13,7 +13,7 @@ from bnscore.core.names import loosely
 from bnscore.core.phrases import option
 from bnscore.data.encoded import Encoded, code_type_for
 
-MOST_HIDDEN_STATES = 100
+MAX_HIDDEN_STATES = 100
 
 
 def with_hidden(data: Encoded, hidden: Mapping[str, int]) -> Encoded:
@@ -27,7 +27,7 @@ def with_hidden(data: Encoded, hidden: Mapping[str, int]) -> Encoded:
                 f"The hidden variable {name!r} needs a name that no column has. To hide a column, "
                 f"leave it out with {option('drop', [name])}."
             )
-        check_integer(f"The number of states of {name!r}", size, 1, MOST_HIDDEN_STATES)
+        check_integer(f"The number of states of {name!r}", size, 1, MAX_HIDDEN_STATES)
         columns[str(name)] = tuple(map(str, range(1, size + 1))), np.full(data.n_rows, size)
     names = tuple(sorted(columns))
     states, codes = zip(*map(columns.__getitem__, names), strict=True)

@@ -18,9 +18,9 @@ from bnscore.core.choices import Missing
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import listing, option
-from bnscore.core.provenance import Journal, keeping_journal, record
+from bnscore.core.provenance import Provenance, record, recording_provenance
 from bnscore.core.running.cluster import Scheduler, connect, connected, results_of
-from bnscore.data.distributed_table import Spread
+from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded, merged
 from bnscore.io.tables.read_csv import NoRows, as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
@@ -28,7 +28,7 @@ from bnscore.preparing import column_warnings
 from bnscore.preparing.encode_frame import Roles, check_states, encode_frame
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".pq")
-MOST_WARNINGS = 5  # the partitions of one table mostly repeat each other's
+MAX_WARNINGS = 5  # the partitions of one table mostly repeat each other's
 
 
 class Folder(NamedTuple):
@@ -39,7 +39,7 @@ class Folder(NamedTuple):
 class _Partition(NamedTuple):
     rows: Encoded | None  # its distinct ones, if it has any
     source: str
-    journal: Journal
+    provenance: Provenance
 
 
 def are_partitions(table: object) -> bool:
@@ -74,7 +74,7 @@ def encode_partitions(
     else:
         data = _spread(connect(scheduler), pieces, encode, source)
     record({"file": source})
-    column_warnings.doubt_columns(data, source)
+    column_warnings.warn_of_columns(data, source)
     return data
 
 
@@ -110,7 +110,7 @@ def _files_of(path: PathLike) -> list[str]:
 
 def _spread(
     client: Scheduler, pieces: Sequence[Any], encode: Callable[[Any], _Partition], source: str
-) -> Spread:
+) -> DistributedTable:
     from dask.delayed import delayed
 
     with connected(client):
@@ -118,30 +118,30 @@ def _spread(
         outlines = results_of(client, [client.submit(_outline, part) for part in parts])
         names, states, filled = _agree(outlines, source)
         sizes = {at: outlines[at].n_rows for at in filled}
-        groups = Spread.plan_shards(sizes, sum(client.nthreads().values()))
+        groups = DistributedTable.plan_shards(sizes, sum(client.nthreads().values()))
         merge = functools.partial(_merge, states)
         shards = [
             client.submit(merge, *(parts[at] for at in group), pure=False) for group in groups
         ]
-        return Spread.of(names, states, client, shards)
+        return DistributedTable.of(names, states, client, shards)
 
 
 def _encode_partition(
     piece: str | pd.DataFrame, read: Callable[[Any], SourcedFrame], weights: str | None
 ) -> _Partition:
-    with keeping_journal(quietly=True) as journal:
+    with recording_provenance(quietly=True) as provenance:
         try:
             table = read(piece)
         except NoRows:
-            return _Partition(None, str(piece), journal)
+            return _Partition(None, str(piece), provenance)
         if not len(table.frame):
-            return _Partition(None, table.source, journal)
+            return _Partition(None, table.source, provenance)
         if any(values.hasnans for _, values in table.frame.items()):
             _refuse_gaps(table)
         rows = encode_frame(table, Roles.of(table, weights), "error").distinct()
     if not rows.is_whole:
         raise BnscoreError(f"{table.source}: a table in partitions takes only whole weights.")
-    return _Partition(rows, table.source, journal)
+    return _Partition(rows, table.source, provenance)
 
 
 def _refuse_gaps(table: SourcedFrame) -> None:
@@ -158,28 +158,28 @@ class _Outline(NamedTuple):
     states: tuple[tuple[str, ...], ...]
     n_rows: int
     source: str
-    journal: Journal
+    provenance: Provenance
 
 
 def _outline(part: _Partition) -> _Outline:
-    rows, source, journal = part
+    rows, source, provenance = part
     if rows is None:
-        return _Outline((), (), 0, source, journal)
-    return _Outline(rows.names, rows.states, rows.n_rows, source, journal)
+        return _Outline((), (), 0, source, provenance)
+    return _Outline(rows.names, rows.states, rows.n_rows, source, provenance)
 
 
 def _agree(
     outlines: Sequence[_Outline], source: str
 ) -> tuple[tuple[str, ...], tuple[tuple[str, ...], ...], list[int]]:
     """The variables and states of the whole table, and the partitions that have rows."""
-    said = dict.fromkeys(message for outline in outlines for message in outline.journal.warnings)
-    for message in list(said)[:MOST_WARNINGS]:
+    said = dict.fromkeys(message for outline in outlines for message in outline.provenance.warnings)
+    for message in list(said)[:MAX_WARNINGS]:
         warn(message)
     filled = [at for at, outline in enumerate(outlines) if outline.n_rows]
     if not filled:
         raise BnscoreError(f"There are no rows in {source}.")
     first = outlines[filled[0]]
-    record(first.journal.settings)
+    record(first.provenance.settings)
     for other in (outlines[at] for at in filled):
         if differing := set(other.names) ^ set(first.names):
             raise BnscoreError(

@@ -17,8 +17,8 @@ from bnscore.core.arguments import check_integer, check_positive
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import shorten
 
-MOST_DEGREE = 100
-MOST_CENTRES = 10_000
+MAX_DEGREE = 100
+MAX_CENTRES = 10_000
 
 
 class Expansion(NamedTuple):
@@ -61,7 +61,7 @@ class _PowerBasis(Basis):
     degree: int
 
     def __post_init__(self) -> None:
-        check_integer("degree", self.degree, 0, MOST_DEGREE)
+        check_integer("degree", self.degree, 0, MAX_DEGREE)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class _LocalBasis(Basis):
     width: float | None = None
 
     def __post_init__(self) -> None:
-        check_integer("count", self.count, 1, MOST_CENTRES)
+        check_integer("count", self.count, 1, MAX_CENTRES)
         if self.width is not None:
             check_positive("width", self.width)
 

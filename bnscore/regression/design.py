@@ -10,15 +10,15 @@ import numpy as np
 from bnscore.core.choices import Intercept
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.data.fingerprints import scrambled
-from bnscore.io.tables.missing_codes import STAND_INS, doubt_stand_ins
+from bnscore.io.tables.missing_codes import MISSING_CODES, warn_of_missing_codes
 from bnscore.regression.bases import Basis
 from bnscore.regression.coding import Coding
 from bnscore.regression.inputs import Inputs, InputsLike
 from bnscore.regression.spectrum import Spectrum
 
 MAGNITUDES = (1e-60, 1e60)  # the evidence takes squares of ratios of these
-MOST_DRAWN = 2_000  # training rows that a fit keeps for its figure
-MOST_CELLS = 500_000_000
+MAX_DRAWN = 2_000  # training rows that a fit keeps for its figure
+MAX_CELLS = 500_000_000
 _CELLS_PER_BLOCK = 1 << 15
 
 
@@ -31,24 +31,24 @@ class Design:
         self.basis, self.intercept, self.t, self.target = basis, intercept, t, target
         lows, highs = inputs.values.min(axis=0), inputs.values.max(axis=0)
         columns = zip(inputs.names, inputs.values.T, lows.tolist(), highs.tolist(), strict=True)
-        suspects = {name: own for name, own, *ends in columns if STAND_INS.intersection(ends)}
-        doubt_stand_ins(suspects | {target: t}, "The regression")
+        suspects = {name: own for name, own, *ends in columns if MISSING_CODES.intersection(ends)}
+        warn_of_missing_codes(suspects | {target: t}, "The regression")
         varies = lows < highs
         is_idle = ~varies & (intercept != "none")  # without an intercept, a constant serves as one
         self.constants = list(itertools.compress(inputs.names, is_idle))
         self.fingerprints = _fingerprints(inputs.values, t, varies)
-        drawn = np.linspace(0, len(t) - 1, min(len(t), MOST_DRAWN)).astype(int)
+        drawn = np.linspace(0, len(t) - 1, min(len(t), MAX_DRAWN)).astype(int)
         self.inputs, self.drawn_t = inputs._replace(values=inputs.values[drawn]), t[drawn]
         self._first = int(intercept == "shrunk")
         self._coding = coding = Coding(inputs, basis, centre=intercept != "none")
-        if len(t) * coding.least_width > MOST_CELLS:
-            raise BnscoreError(f"Φ would have more than {MOST_CELLS:,} cells, which is the limit.")
+        if len(t) * coding.least_width > MAX_CELLS:
+            raise BnscoreError(f"Φ would have more than {MAX_CELLS:,} cells, which is the limit.")
 
         phi, is_free = self._columns(inputs.values), intercept == "free"
         _check_magnitude(phi, "basis functions")
         _check_magnitude(t, "target")
         self.spectrum = Spectrum.of(phi, t, centre=is_free)
-        _doubt_scales(phi, t, self.spectrum, is_free)
+        _warn_of_scales(phi, t, self.spectrum, is_free)
         self._layout = layout = coding.layout(phi.shape[1] - self._first)
         self.names, self.notes = layout.names, coding.notes
         self.owners = np.append(np.full(self._first, -1), layout.owners)  # each column's input
@@ -92,7 +92,7 @@ def _fingerprints(x: np.ndarray, t: np.ndarray, varies: np.ndarray) -> frozenset
     return frozenset([in_order, *(f"{keys.sum()} {pairs}" for pairs in sums[varies].tolist())])
 
 
-def _doubt_scales(phi: np.ndarray, t: np.ndarray, spectrum: Spectrum, is_free: bool) -> None:
+def _warn_of_scales(phi: np.ndarray, t: np.ndarray, spectrum: Spectrum, is_free: bool) -> None:
     """Beside much larger columns, a real direction of Φ can sink below rounding error."""
     if len(spectrum.s) == min(spectrum.n, phi.shape[1]):
         return

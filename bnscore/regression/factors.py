@@ -86,7 +86,7 @@ def level_codes(table: SourcedFrame, name: str, levels: Sequence[str]) -> np.nda
     return np.asarray(codes)
 
 
-def doubt_categoricals(table: SourcedFrame, levels: Levels) -> None:
+def warn_of_categoricals(table: SourcedFrame, levels: Levels) -> None:
     """`read_csv` makes every column a categorical of text. Any other is the user's own doing."""
     own = [
         name

@@ -13,7 +13,7 @@ from bnscore.core.choices import Intercept, Solver
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import as_names
 from bnscore.core.phrases import counted
-from bnscore.core.provenance import journalled
+from bnscore.core.provenance import with_provenance
 from bnscore.regression.bases import BasisLike, LinearBasis, as_basis
 from bnscore.regression.design import MAGNITUDES, Design
 from bnscore.regression.inputs import Inputs, InputsLike, is_vector, read_target
@@ -21,7 +21,7 @@ from bnscore.regression.regression_result import RegressionFit
 from bnscore.regression.solvers import solve
 
 
-@journalled
+@with_provenance
 def fit_regression(
     x: InputsLike,
     t: InputsLike,

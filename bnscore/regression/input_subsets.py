@@ -15,9 +15,9 @@ from bnscore.regression.integral import Integral
 
 NUMBERS_PER_BATCH = 1 << 17  # few enough to stay in the processor's cache
 GRID_POINTS = 200  # about, in one integral
-QUICK_WORK, MOST_WORK = 4.0, 20.0  # estimated seconds: to list all subsets, and to sample them
+QUICK_WORK, MAX_WORK = 4.0, 20.0  # estimated seconds: to list all subsets, and to sample them
 CHAINS, FULLEST_START, LEAPS = 32, 50, 4
-FEWEST_SWEEPS, WARM_UP = 12, 0.25
+MIN_SWEEPS, WARM_UP = 12, 0.25
 AIMED_ERROR = 0.0075
 
 
@@ -82,15 +82,15 @@ class Subsets:
         states = self._of_sizes(np.linspace(0, min(self._n, FULLEST_START), CHAINS).round(), random)
         drawn, chances = [], []
         while True:
-            chances.append(self._sweep(states, random, MOST_WORK * effort))
+            chances.append(self._sweep(states, random, MAX_WORK * effort))
             for _ in range(LEAPS):
                 self._leap(states, random)
             drawn.append(states.copy())
             first = int(WARM_UP * len(drawn))
             by_chain = np.mean(chances[first:], axis=0)
             errors = by_chain.std(axis=0, ddof=1) / math.sqrt(CHAINS)
-            is_precise = len(drawn) >= FEWEST_SWEEPS and errors.max() <= AIMED_ERROR / effort**0.5
-            if is_precise or self._work >= MOST_WORK * effort:
+            is_precise = len(drawn) >= MIN_SWEEPS and errors.max() <= AIMED_ERROR / effort**0.5
+            if is_precise or self._work >= MAX_WORK * effort:
                 break
         kept = np.concatenate(drawn[first:])
         counts = Counter(own.tobytes() for own in kept)

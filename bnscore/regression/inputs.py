@@ -12,9 +12,15 @@ from numpy.typing import ArrayLike
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_names
 from bnscore.core.phrases import counted, option, shorten
-from bnscore.io.tables.label_warnings import doubt_labels
+from bnscore.io.tables.label_warnings import warn_of_labels
 from bnscore.io.tables.sourced_frame import RowsLike, SourcedFrame, frame_of_rows
-from bnscore.regression.factors import Levels, doubt_categoricals, find_levels, is_text, level_codes
+from bnscore.regression.factors import (
+    Levels,
+    find_levels,
+    is_text,
+    level_codes,
+    warn_of_categoricals,
+)
 
 InputsLike: TypeAlias = ArrayLike | pd.Series | RowsLike
 
@@ -35,9 +41,9 @@ class Inputs(NamedTuple):
             return cls(values, table.names, is_named, {})
         levels = find_levels(table, factors)
         values = _values(table, table.names, list(map(levels.get, table.names)), is_first=True)
-        doubt_labels(levels, table.source, len(values), table.vetted)
+        warn_of_labels(levels, table.source, len(values), table.vetted)
         if table is not x:
-            doubt_categoricals(table, levels)
+            warn_of_categoricals(table, levels)
         return cls(values, table.names, is_named, levels)
 
     def read_alike(self, x: Any) -> np.ndarray:
@@ -95,7 +101,9 @@ def is_vector(x: Any) -> bool:
         return False
 
 
-def doubt_extrapolation(training: SourcedFrame, new: SourcedFrame, factors: Sequence[str]) -> None:
+def warn_of_extrapolation(
+    training: SourcedFrame, new: SourcedFrame, factors: Sequence[str]
+) -> None:
     known = Inputs.read(training, factors)
     values = known.read_alike(new)
     low, high = known.values.min(axis=0), known.values.max(axis=0)

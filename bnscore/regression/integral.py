@@ -17,7 +17,7 @@ import numpy as np
 from bnscore.regression.spectrum import Spectrum
 
 TAIL = 20.0  # in ln g, past the data's own scales; the integrand falls by e for each
-LEAST_SQUARE = 1e-30  # beside the largest of its kind, a smaller one is rounding
+MIN_SQUARE = 1e-30  # beside the largest of its kind, a smaller one is rounding
 
 
 class Integral(NamedTuple):
@@ -36,7 +36,7 @@ class Integral(NamedTuple):
         ratios = np.exp(grid)
         widths = 1 + np.multiply.outer(s2, ratios)
         misfits = (z2[..., None, :] @ (1 / widths))[..., 0, :] + np.expand_dims(unexplained, -1)
-        misfits = np.maximum(misfits, LEAST_SQUARE * total[..., None])
+        misfits = np.maximum(misfits, MIN_SQUARE * total[..., None])
         volumes = np.log(widths).sum(axis=-2)
         priors = math.log(step) + grid - 2 * np.log1p(ratios)
         constant = math.lgamma(n / 2) - n / 2 * math.log(math.pi)
@@ -51,7 +51,7 @@ class Integral(NamedTuple):
 def _grid(n: float, s2: np.ndarray, least_unexplained: float, step: float) -> np.ndarray:
     """From where the prior has all the say, to where even the weakest direction is fitted."""
     largest = s2.max(initial=0)
-    least = s2.min(initial=math.inf, where=s2 > LEAST_SQUARE * largest)
-    fitted = n / least / max(least_unexplained, LEAST_SQUARE)
+    least = s2.min(initial=math.inf, where=s2 > MIN_SQUARE * largest)
+    fitted = n / least / max(least_unexplained, MIN_SQUARE)
     first, last = -math.log1p(largest) - TAIL, math.log1p(fitted) + TAIL
     return step * np.arange(math.floor(first / step), last / step)

@@ -156,7 +156,7 @@ class RegressionFit(Evidence):
         return self._table_under(Posterior.integrated(self.design.spectrum))
 
     @property
-    def doubt_on_intervals(self) -> str:
+    def caveat_on_intervals(self) -> str:
         """Empty, unless taking α and β as known makes much difference to them."""
         if (summed := self._summed_table) is None:
             return ""
@@ -299,6 +299,6 @@ class RegressionFit(Evidence):
                 TextTable.of("", ["quantity", "value"], figures.items()),
                 TextTable.of_frame("", table),
             ],
-            list(filter(None, [" ".join(design.notes), *self.notes, self.doubt_on_intervals])),
+            list(filter(None, [" ".join(design.notes), *self.notes, self.caveat_on_intervals])),
             self._settings,
         )

@@ -14,21 +14,21 @@ from bnscore.core.choices import Intercept
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import counted, listing, option
-from bnscore.core.provenance import journalled
+from bnscore.core.provenance import with_provenance
 from bnscore.core.running.monitor import Monitor
 from bnscore.evidence.predictive import Predictive
 from bnscore.regression.bases import Basis, LinearBasis
 from bnscore.regression.design import Design
 from bnscore.regression.fit_regression import design_of
-from bnscore.regression.input_subsets import CHAINS, FEWEST_SWEEPS, Subsets, Weighed, columns_used
+from bnscore.regression.input_subsets import CHAINS, MIN_SWEEPS, Subsets, Weighed, columns_used
 from bnscore.regression.inputs import InputsLike
 from bnscore.regression.solvers import check_noisy
 from bnscore.regression.weight_posterior import Posterior
 
-MOST_COLUMNS = 1_000
-MOST_ERROR = 0.025
-MOST_LISTED, MOST_SHOWN = 1_000, 10  # subsets
-LEAST_AVERAGED = 5e-4  # less probable subsets are represented by some of their number
+MAX_COLUMNS = 1_000
+MAX_ERROR = 0.025
+MAX_LISTED, MAX_SHOWN = 1_000, 10  # subsets
+MIN_AVERAGED = 5e-4  # less probable subsets are represented by some of their number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,13 +62,13 @@ class InputSelection(Displayed):
     @property
     def converged(self) -> bool:
         """False if the numbers are sampled, and not to be trusted."""
-        is_short = 0 < self._weighed.n_draws < CHAINS * FEWEST_SWEEPS / 2
-        return not is_short and bool(self._weighed.errors.max() <= MOST_ERROR)
+        is_short = 0 < self._weighed.n_draws < CHAINS * MIN_SWEEPS / 2
+        return not is_short and bool(self._weighed.errors.max() <= MAX_ERROR)
 
     @property
     def table(self) -> pd.DataFrame:
         """The most probable subsets, best first. If sampled, a probability is a share of draws."""
-        members, logs, chances = (part[:MOST_LISTED] for part in self._weighed[:3])
+        members, logs, chances = (part[:MAX_LISTED] for part in self._weighed[:3])
         inputs = [tuple(itertools.compress(self.design.inputs.names, own)) for own in members]
         return pd.DataFrame({"inputs": inputs, "log_evidence": logs, "probability": chances})
 
@@ -76,10 +76,10 @@ class InputSelection(Displayed):
         """The subsets' predictive distributions, averaged by their probabilities."""
         design, chances = self.design, self._weighed.chances
         phi, parts = design.new_rows(x), []
-        if len(chances) > 1 / LEAST_AVERAGED:
-            is_rare = chances < LEAST_AVERAGED
-            drawn = np.diff(np.round(np.cumsum(chances * is_rare) / LEAST_AVERAGED), prepend=0)
-            chances = np.where(is_rare, drawn * LEAST_AVERAGED, chances)
+        if len(chances) > 1 / MIN_AVERAGED:
+            is_rare = chances < MIN_AVERAGED
+            drawn = np.diff(np.round(np.cumsum(chances * is_rare) / MIN_AVERAGED), prepend=0)
+            chances = np.where(is_rare, drawn * MIN_AVERAGED, chances)
         kept = np.flatnonzero(chances > 1e-12)
         for chance, is_used in zip(
             chances[kept], columns_used(design, self._weighed.members[kept]), strict=True
@@ -114,7 +114,7 @@ class InputSelection(Displayed):
             else "No single input is more likely than not to matter."
         )
         inputs = ranked.to_frame().assign(**({"error": self.error} if self.sampled else {}))
-        best = [(names or "(none)", *rest) for names, *rest in self.table[:MOST_SHOWN].to_numpy()]
+        best = [(names or "(none)", *rest) for names, *rest in self.table[:MAX_SHOWN].to_numpy()]
         note = (
             "Inputs that stand in for each other share their probability, so each may look weak "
             "though one is needed. Beforehand, every number of inputs is equally likely."
@@ -131,7 +131,7 @@ class InputSelection(Displayed):
         )
 
 
-@journalled
+@with_provenance
 def select_inputs(
     x: InputsLike,
     t: InputsLike,
@@ -162,9 +162,9 @@ def select_inputs(
         )
     settings = {"effort": check_positive("effort", effort), "seed": check_integer("seed", seed)}
     design = design_of(x, t, basis, intercept, factors)
-    if not design.inputs.names or len(design.owners) > MOST_COLUMNS:
+    if not design.inputs.names or len(design.owners) > MAX_COLUMNS:
         raise BnscoreError(
-            f"select_inputs takes one input or more, with at most {MOST_COLUMNS:,} columns of Φ."
+            f"select_inputs takes one input or more, with at most {MAX_COLUMNS:,} columns of Φ."
         )
     if constant := design.constants:
         warn(

@@ -17,7 +17,7 @@ from bnscore.regression.weight_posterior import Posterior
 GRID_STEP = 0.2  # in ln(α/β); the evidence bends on a scale of 1
 GRID_MARGIN = 30.0  # this far beyond the data's own scales, it has reached its limit
 FLAT = 1e-10  # nats
-MOST_ITERATIONS = 5_000
+MAX_ITERATIONS = 5_000
 CONVERGED = 1e-10  # the relative change in α and β
 
 
@@ -161,7 +161,7 @@ def _iterate(
     beta = fixed_beta or (n / spectrum.total if spectrum.total else 1.0)
     alpha = fixed_alpha or (1e-3 * beta * float(s @ s) / len(s) if len(s) else math.inf)
     trace = [(alpha, beta)]
-    for _ in range(MOST_ITERATIONS):
+    for _ in range(MAX_ITERATIONS):
         shares, rest = spectrum.shares(alpha, beta)
         size, rss = float((spectrum.weights(alpha, beta) ** 2).sum()), spectrum.rss(alpha, beta)
         used, left = float(spectrum.directions.shape[1]), float(n)

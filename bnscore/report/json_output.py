@@ -25,7 +25,7 @@ from bnscore.regression.select_inputs import InputSelection
 
 Document = dict[str, object]
 
-MOST_MOVES = 10_000
+MAX_MOVES = 10_000
 _EVIDENCE = "method log_evidence log_likelihood log_occam_factor n_parameters n_samples"
 _REASONS = {"inf": "infinite", "-inf": "minus infinity", "nan": "undefined"}
 
@@ -96,7 +96,7 @@ def _ranking(result: ScoreRanking) -> Document:
 
 @document.register
 def _explanation(result: GraphExplanation) -> Document:
-    tables = {"strengths": result.edges, "moves": result.moves[:MOST_MOVES]}
+    tables = {"strengths": result.edges, "moves": result.moves[:MAX_MOVES]}
     return _graph_score(result.scored) | tables | {"against": result.families}
 
 

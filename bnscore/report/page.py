@@ -19,8 +19,8 @@ from bnscore.fitting.score_ranking import ScoreRanking
 from bnscore.learning.search_result import SearchResult
 from bnscore.regression.regression_result import RegressionFit
 
-MOST_ROWS = 5_000
-LEAST_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this
+MAX_ROWS = 5_000
+MIN_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this
 
 
 class PageFigure(NamedTuple):
@@ -56,12 +56,12 @@ def render_report(
     return template.render(
         summary=summary,
         figures=[_figure(owner, kind) for owner, kind in _figures_of(result)],
-        tables=[table.html(MOST_ROWS) for table in (*answers, *summary.tables) if table.rows],
-        warnings=list(dict.fromkeys([*warnings, *result.journal.warnings])),
+        tables=[table.html(MAX_ROWS) for table in (*answers, *summary.tables) if table.rows],
+        warnings=list(dict.fromkeys([*warnings, *result.provenance.warnings])),
         settings={
             "bnscore": __version__,
             **(settings or {}),
-            **result.journal.settings,
+            **result.provenance.settings,
             **summary.settings,
         },
     )
@@ -97,4 +97,4 @@ def _figure(result: Displayed, kind: str | None) -> PageFigure:
     except BnscoreError as error:
         return PageFigure("", 0, str(error))
     svg = picture.render("svg").decode()
-    return PageFigure(svg[svg.index("<svg") :], round(picture.get_figwidth() * 96 * LEAST_ZOOM))
+    return PageFigure(svg[svg.index("<svg") :], round(picture.get_figwidth() * 96 * MIN_ZOOM))

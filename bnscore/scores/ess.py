@@ -54,7 +54,7 @@ def with_best_ess(score: AnyScore, exact_evidence: Callable[[Prior], float]) -> 
     return with_ess(score, math.exp(found.x))
 
 
-def doubt_chosen_ess(asked: Score, chosen: Prior, n_samples: float) -> None:
+def warn_of_chosen_ess(asked: Score, chosen: Prior, n_samples: float) -> None:
     if not is_auto(asked):
         return
     if (ess := cast(SpreadPrior, chosen).imagined_rows) == AUTO_RANGE[0]:

@@ -11,7 +11,7 @@ import numpy as np
 from bnscore.nodes.criterion import HALF_LOG_2PI, LIKELIHOOD, Formula
 from bnscore.scores.base import CountScore
 
-MOST_TERMS = 1 << 16  # past this, the expansion is within 1e-4 of the sum, and far quicker
+MAX_TERMS = 1 << 16  # past this, the expansion is within 1e-4 of the sum, and far quicker
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def regret(n: float, k: float) -> float:
         return 0.0
     peak = 2 * n / (1 + math.sqrt(1 + 4 * n / k))
     n_terms = min(n, peak + 7 * math.sqrt(n) + 20)
-    if n_terms > MOST_TERMS:
+    if n_terms > MAX_TERMS:
         return _expanded_regret(n, k)
     h = np.arange(n_terms)
     logs = np.log((1 - h / n) * (k - 1 + h) / (h + 1)).cumsum()

@@ -15,7 +15,7 @@ from bnscore.search.incumbent import Candidate
 TIE = 1e-7
 
 
-def fitting_order(parents: Sequence[Parents]) -> np.ndarray:
+def topological_order(parents: Sequence[Parents]) -> np.ndarray:
     return np.array(list(graphlib.TopologicalSorter(dict(enumerate(parents))).static_order()))
 
 
@@ -33,7 +33,7 @@ def cross(a: Candidate, b: Candidate) -> Candidate:
         while sum(b.scores[child] - scores[child] for child in taken) > TIE:
             blend = [b.parents[v] if v in taken else own for v, own in enumerate(parents)]
             try:
-                fitting_order(blend)
+                topological_order(blend)
             except graphlib.CycleError as error:  # b has no cycle, so it lacks one of these edges
                 edges = itertools.pairwise(error.args[1])
                 taken.update(part_of[next(v for u, v in edges if u not in b.parents[v])])

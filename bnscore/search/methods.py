@@ -112,7 +112,7 @@ def _prove(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
 
 def _anneal(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     incumbent.search = "order"
-    linear, limit = scorer.linear if scorer.n > 1 else None, scorer.constraints.max_parents
+    linear, limit = scorer.closed_form if scorer.n > 1 else None, scorer.constraints.max_parents
     if linear is not None:
         ending = search_orders(scorer, linear, incumbent, plan.seed, plan.effort)
     # A full set cannot trade one parent for another by growing and shrinking. Tables can.

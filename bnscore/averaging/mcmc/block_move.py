@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.averaging.exact.sum_kernels import NO_WEIGHT, halved
-from bnscore.averaging.mcmc.parent_set_proposals import Deck
+from bnscore.averaging.mcmc.parent_set_proposals import ParentSetProposals
 from bnscore.core.jit import helper
 from bnscore.search.parent_sets import END
 
@@ -42,7 +42,7 @@ class Room(NamedTuple):
     spare: np.ndarray
 
     @classmethod
-    def allocate(cls, deck: Deck, size: int) -> Room:
+    def allocate(cls, deck: ParentSetProposals, size: int) -> Room:
         n, by_set, by_reach = len(deck.strides), (size, deck.largest_hand), (1 << size, size)
         return cls(
             np.zeros(n + 1, int),
@@ -68,7 +68,7 @@ def draws_per_move(size: int) -> int:
 
 @helper
 def redraw(
-    deck: Deck,
+    deck: ParentSetProposals,
     chosen: np.ndarray,
     order: np.ndarray,
     block: np.ndarray,
@@ -101,7 +101,7 @@ def redraw(
 
 
 @helper
-def _reach(deck: Deck, index: int | np.uint64, reaches: np.ndarray) -> int:
+def _reach(deck: ParentSetProposals, index: int | np.uint64, reaches: np.ndarray) -> int:
     """Unsigned indices spare a test for wrapping."""
     row, place, reach = np.uint64(index), np.uint64(0), 0
     while deck.lists[row, place] != END:
@@ -112,7 +112,13 @@ def _reach(deck: Deck, index: int | np.uint64, reaches: np.ndarray) -> int:
 
 @helper
 def _deal(
-    deck: Deck, child: int, current: int, member: int, beta: float, draw: float, room: Room
+    deck: ParentSetProposals,
+    child: int,
+    current: int,
+    member: int,
+    beta: float,
+    draw: float,
+    room: Room,
 ) -> int:
     """Weigh a hand of the child's sets that holds its current one, and sum them by reach."""
     stride, start, end = deck.strides[child], deck.starts[child], deck.starts[child + 1]

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnscore.averaging.mcmc.drawn_graphs import edge_shares
-from bnscore.averaging.mcmc.parent_set_proposals import Deck
+from bnscore.averaging.mcmc.parent_set_proposals import ParentSetProposals
 from bnscore.averaging.mcmc.tempering import Copies, Ladder, Round, Stretch
 from bnscore.averaging.mcmc.wide_table import WideTable
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
 from bnscore.graph.constraints import Parents
-from bnscore.search.crossover import fitting_order
+from bnscore.search.crossover import topological_order
 
 # Chosen on hailfinder, barley, win95pts and some columns of plants, baudio and mushroom.
 BLOCK_SIZE = 5  # a move's time doubles with each member
@@ -45,7 +45,7 @@ class Chains:
         self._heats = np.maximum(2, edge_gain * np.array(HOTTEST))
         self._betas = np.geomspace(1, 1 / self._heats[0], FIRST_RUNGS)
         chosen, orders = map(
-            np.array, ([*map(table.take_in, starts)], [*map(fitting_order, starts)])
+            np.array, ([*map(table.take_in, starts)], [*map(topological_order, starts)])
         )
         rungs = np.arange(count * FIRST_RUNGS).reshape(count, -1) % len(starts)
         self._copies = list(map(Copies(chosen, orders).on_rungs, rungs))
@@ -61,7 +61,10 @@ class Chains:
         ladder = Ladder.of(self._betas, self._n / self._size)
         n_moves = len(self._copies) * len(ladder.turns)
         sweeps = 2 * math.ceil(work / (2 * n_moves * self._move_work))
-        deck, seed = Deck.of(table.sets, table.merits, use), (self._seed, self._n_rounds)
+        deck, seed = (
+            ParentSetProposals.of(table.sets, table.merits, use),
+            (self._seed, self._n_rounds),
+        )
         job = Round(deck, ladder, self._blocks(), self._copies, sweeps, seed)
         found: dict[int, Stretch] = {}
         run_tasks(job, len(self._copies), found.__setitem__, monitor, scheduler, is_compiled=True)

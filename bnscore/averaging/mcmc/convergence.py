@@ -10,9 +10,9 @@ import numpy as np
 from bnscore.averaging.mcmc.drawn_graphs import Draws
 from bnscore.core.phrases import option, shorten
 
-MOST_ERROR = 0.02
-FEWEST_SWEEPS = 100  # in fewer, the chains may agree by luck
-MOST_UNOPENED = 0.15  # against exact sums, the largest bias was about a fifth of this share
+MAX_ERROR = 0.02
+MIN_SWEEPS = 100  # in fewer, the chains may agree by luck
+MAX_UNOPENED = 0.15  # against exact sums, the largest bias was about a fifth of this share
 PAIRS_NAMED = 3
 
 
@@ -50,19 +50,19 @@ class Sampled(NamedTuple):
 
     def _faults(self) -> list[str]:
         faults, errors = [], self.errors
-        if errors.max() > MOST_ERROR:
+        if errors.max() > MAX_ERROR:
             worst = np.argsort(-errors, axis=None, kind="stable")[:PAIRS_NAMED]
             pairs = [
                 f"{shorten(self.names[a])} – {shorten(self.names[b])} (±{errors[a, b]:.2f})"
                 for a, b in zip(*np.unravel_index(worst, errors.shape), strict=True)
-                if errors[a, b] > MOST_ERROR
+                if errors[a, b] > MAX_ERROR
             ]
             faults.append(f"The chains disagree, most of all on {', '.join(pairs)}.")
-        if self.draws.sweeps < FEWEST_SWEEPS:
+        if self.draws.sweeps < MIN_SWEEPS:
             faults.append("The chains are too short to judge.")
         if faults:
             faults.append(f"Raise {option('effort')}, and any time limit, or add constraints.")
-        if self.unopened.max() > MOST_UNOPENED:
+        if self.unopened.max() > MAX_UNOPENED:
             faults.append(
                 f"{shorten(self.names[int(self.unopened.argmax())])} has more likely parent sets "
                 "than were scored, so weak edges come out too low. A prior against them, such as "

@@ -11,7 +11,7 @@ import numpy as np
 from bnscore.graph.constraints import Parents
 from bnscore.search.parent_sets import END, unpadded
 
-MOST_KEPT = 1_000_000  # parent sets, over all the graphs that a result keeps
+MAX_KEPT = 1_000_000  # parent sets, over all the graphs that a result keeps
 BYTES_PER_BATCH = 1 << 22
 
 
@@ -36,7 +36,7 @@ class Draws:
         self.edges = each.mean(axis=0)
         self.errors = _standard_error(each)
         self.pair_errors = _standard_error(each + each.transpose(0, 2, 1))
-        kept = graphs[:, :: math.ceil(graphs.size / MOST_KEPT)].reshape(-1, n)
+        kept = graphs[:, :: math.ceil(graphs.size / MAX_KEPT)].reshape(-1, n)
         is_used = np.bincount(kept.ravel()) > 0
         self._lists = lists[np.flatnonzero(is_used)]
         self._graphs = (np.cumsum(is_used, dtype=np.int32) - 1)[kept]

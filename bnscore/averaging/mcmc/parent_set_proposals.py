@@ -1,4 +1,4 @@
-"""`Deck`: parent sets laid out for the sampler, so that a move weighs only a hand of them.
+"""Parent sets laid out for the sampler, so that a move weighs only a hand of them.
 
 Most sets are seldom drawn. A child's sets fill a row of slots, each with more copies the likelier
 it looks, and a hand is every so-manyth slot. With its weight divided by its copies, each set is
@@ -18,7 +18,7 @@ from bnscore.search.order.ranked_sets import FoundSets
 FOR_DRAWN, FOR_PROMISING, FOR_ANY = 200, 64, 32
 
 
-class Deck(NamedTuple):
+class ParentSetProposals(NamedTuple):
     """At the inverse temperature β, a set in a hand has the log weight β merit + charge.
 
     A set's merit is the score of its best subset. So heat forgives the loss of a real parent, as
@@ -35,7 +35,7 @@ class Deck(NamedTuple):
     strides: np.ndarray  # [child]
 
     @classmethod
-    def of(cls, sets: FoundSets, merits: np.ndarray, use: np.ndarray) -> Deck:
+    def of(cls, sets: FoundSets, merits: np.ndarray, use: np.ndarray) -> ParentSetProposals:
         """`use` is the share of the copies' graphs that each set has been in."""
         children, scores, lists = sets
         promise = np.exp(scores - merits)

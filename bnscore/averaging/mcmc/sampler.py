@@ -22,10 +22,10 @@ from bnscore.search.local.hill_climbing import hill_climb
 from bnscore.search.order.closed_form_search import search_orders
 from bnscore.search.order.order_search import OrderSearch
 
-MOST_CHAINS = 64
+MAX_CHAINS = 64
 # In the scorer's units of work. Rounds start short, while the sampler has much to learn.
 FIRST_ROUND, ROUND_GROWTH, LONGEST_ROUND = 0.08, 1.25, 3.0
-LEAST_WORK, MOST_WORK = 1.0, 60.0
+MIN_WORK, MAX_WORK = 1.0, 60.0
 WORK_PER_OPENING, WORK_PER_NEW_SET = 2e-5, 2e-6  # as timed
 WARM_UP = 0.3  # the share of the sweeps that is not counted
 
@@ -33,7 +33,7 @@ WARM_UP = 0.3  # the share of the sweeps that is not counted
 # largest estimate is more often too high by chance.
 AIMED_ERROR = (20, 30), (0.007, 0.015)
 AIMED_UNOPENED = 0.02  # the share of any one variable's draws
-MOST_SETS = 2_500_000
+MAX_SETS = 2_500_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class ChainOptions:
 
     def __post_init__(self) -> None:
         check_positive("effort", self.effort)
-        check_integer("chains", self.chains, 2, MOST_CHAINS)
+        check_integer("chains", self.chains, 2, MAX_CHAINS)
         check_integer("seed", self.seed)
         if self.time_limit is not None:
             check_positive("time_limit", self.time_limit)
@@ -70,8 +70,8 @@ def sample_graphs(
     # One chain starts from the best graph. If the others never find its peak, they disagree.
     others = []
     with contextlib.suppress(TimeUp), scorer.monitor.limited_to(options.half_time(scorer.monitor)):
-        if scorer.linear is not None and scorer.n > 1:
-            search_orders(scorer, scorer.linear, incumbent, options.seed, options.effort)
+        if scorer.closed_form is not None and scorer.n > 1:
+            search_orders(scorer, scorer.closed_form, incumbent, options.seed, options.effort)
         ending = search.run()
         others = search.scatter(options.chains * FIRST_RUNGS - 1)
     starts = [start.parents for start in (incumbent.best, *others)]
@@ -106,10 +106,10 @@ def _run(
         spent = (chains.work + scorer.work - searched + upkeep) / effort
         is_precise = found.converged and found.errors.max() <= aim
         seconds_left = options.seconds_left(monitor)
-        if spent >= MOST_WORK or seconds_left <= 0 or (is_precise and spent >= LEAST_WORK):
+        if spent >= MAX_WORK or seconds_left <= 0 or (is_precise and spent >= MIN_WORK):
             return found
-        monitor.report("Sampling graphs", spent / MOST_WORK)
-        if spent < MOST_WORK / 2:  # a set that came later would lack the time to get its share
+        monitor.report("Sampling graphs", spent / MAX_WORK)
+        if spent < MAX_WORK / 2:  # a set that came later would lack the time to get its share
             is_narrow = is_closed.mean(axis=(0, 1)) > AIMED_UNOPENED
             _widen(table, latest[is_closed & is_narrow], scorer, work)
         work = min(LONGEST_ROUND, work * ROUND_GROWTH)
@@ -118,9 +118,7 @@ def _run(
 def _widen(table: WideTable, drawn: np.ndarray, scorer: Scorer, work: float) -> None:
     """Open the sets that were drawn most often, for a few times the work of a round."""
     closed, counts = np.unique(drawn, return_counts=True)
-    closed = closed[np.argsort(-counts, kind="stable")][
-        : max(0, MOST_SETS - len(table)) // scorer.n
-    ]
+    closed = closed[np.argsort(-counts, kind="stable")][: max(0, MAX_SETS - len(table)) // scorer.n]
     costs = itertools.starmap(scorer.neighbours_cost, table.families(closed))
     spent = np.cumsum([cost + WORK_PER_OPENING + WORK_PER_NEW_SET * scorer.n / 2 for cost in costs])
     table.open(closed[spent <= 2 * work + spent[: scorer.n].max(initial=0)])

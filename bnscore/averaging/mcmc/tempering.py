@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.averaging.mcmc.block_move import Room, draws_per_move, redraw
-from bnscore.averaging.mcmc.parent_set_proposals import Deck
+from bnscore.averaging.mcmc.parent_set_proposals import ParentSetProposals
 from bnscore.core.jit import helper, kernel
 
 MOVES_PER_CALL = 2000  # Ctrl-C waits for one call
 REFUSED_SWAPS = 0.5  # the share that the ladder aims at, between any two rungs
-MOST_RUNGS = 32
+MAX_RUNGS = 32
 
 
 class Ladder(NamedTuple):
@@ -31,7 +31,7 @@ class Ladder(NamedTuple):
         """Betas whose swaps would be refused equally often (Syed et al., 2022), stretched to end
         at a temperature; and the old rung that is nearest to each."""
         barrier, rungs = np.cumsum([0, *(refusals + 1e-3)]), np.arange(len(self.betas))
-        count = min(MOST_RUNGS, 1 + math.ceil(barrier[-1] / REFUSED_SWAPS))
+        count = min(MAX_RUNGS, 1 + math.ceil(barrier[-1] / REFUSED_SWAPS))
         places = np.interp(np.linspace(0, barrier[-1], count), barrier, rungs)
         heights = np.interp(places, rungs, np.log(self.betas) / np.log(self.betas[-1]))
         return hottest**-heights, places.round().astype(int)
@@ -67,7 +67,7 @@ class Luck(NamedTuple):
 class Round:
     """All that a worker needs to take any one chain so many sweeps further."""
 
-    deck: Deck
+    deck: ParentSetProposals
     ladder: Ladder
     blocks: np.ndarray  # [block, member]: those to choose from
     chains: list[Copies]
@@ -97,7 +97,9 @@ class Round:
 
 
 @kernel
-def _sweep(deck: Deck, ladder: Ladder, luck: Luck, room: Room, done: Stretch, start: int) -> None:
+def _sweep(
+    deck: ParentSetProposals, ladder: Ladder, luck: Luck, room: Room, done: Stretch, start: int
+) -> None:
     chosen, orders = done.copies
     for sweep in range(len(luck.blocks)):
         for move, rung in enumerate(ladder.turns):
@@ -119,7 +121,9 @@ def _sweep(deck: Deck, ladder: Ladder, luck: Luck, room: Room, done: Stretch, st
 
 
 @helper
-def _offer_swap(deck: Deck, copies: Copies, cold: int, gap: float, draw: float) -> float:
+def _offer_swap(
+    deck: ParentSetProposals, copies: Copies, cold: int, gap: float, draw: float
+) -> float:
     """Return the chance that it had."""
     (chosen, orders), hot, gain = copies, cold + 1, 0.0
     for v in range(chosen.shape[1]):

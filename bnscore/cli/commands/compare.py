@@ -12,7 +12,7 @@ from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import GRAPH_HELP, GraphOptions, PriorOptions, Seed
 from bnscore.cli.output import OutputOptions
-from bnscore.core.provenance import journalled
+from bnscore.core.provenance import with_provenance
 
 
 def compare(
@@ -45,7 +45,7 @@ def compare(
     if len(datasets) == 1:
         compared = run(datasets.popitem()[1], named if len(graph) > 1 else named.popitem()[1])
     else:
-        compared = journalled(_ranked)(run, datasets, named)
+        compared = with_provenance(_ranked)(run, datasets, named)
     out.show(compared)
     out.save(compared)
 

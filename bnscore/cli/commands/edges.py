@@ -11,7 +11,7 @@ from bnscore.cli.options import model_options
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Names, split_names
 from bnscore.cli.options.model_options import ScoreOptions, SearchOptions
-from bnscore.cli.options.query_options import SituationOptions
+from bnscore.cli.options.query_options import QueryOptions
 from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.wrapper import flags, given
 from bnscore.core.arguments import check_fraction
@@ -39,7 +39,7 @@ class PosteriorOptions:
 
 
 @dataclass(frozen=True)
-class AverageOptions(SituationOptions):
+class AverageOptions(QueryOptions):
     query: Annotated[
         Names, Option(metavar="TARGET", help="Give its probabilities, averaged over graphs.")
     ] = None

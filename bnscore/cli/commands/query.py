@@ -11,7 +11,7 @@ from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions, Names, split_names
 from bnscore.cli.options.fit_options import FitOptions, Model
 from bnscore.cli.options.model_options import Seed
-from bnscore.cli.options.query_options import SituationOptions
+from bnscore.cli.options.query_options import QueryOptions
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
 from bnscore.core.errors import BnscoreError
 
@@ -22,7 +22,7 @@ def query(
         Names, Argument(metavar="[TARGET]...", help="The variables to ask of.")
     ] = None,
     *,
-    situation: SituationOptions,
+    situation: QueryOptions,
     most_probable: Annotated[
         bool, Option("--most-probable", help="Give the likeliest joint state of all the rest.")
     ] = False,

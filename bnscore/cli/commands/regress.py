@@ -93,7 +93,7 @@ def regress(
         table = table.settle_missing("drop")
     name = match_name(target, table.names, "--target names")
     x, t = table.select(drop=[name]), table.select([name])
-    lazy.doubt_row_numbers(x)
+    lazy.warn_of_row_numbers(x)
     named = split_names(factors, x.names)
     shared: dict[str, Any] = {"intercept": intercept, "factors": named}
     result: lazy.InputSelection | lazy.RegressionFit | lazy.ModelComparison
@@ -117,7 +117,7 @@ def regress(
         )
         if missing == "drop":
             new = new.settle_missing("drop")
-        lazy.doubt_extrapolation(x, new, named)
+        lazy.warn_of_extrapolation(x, new, named)
         predictions = result.predict(new).table(level)
         out.show(result, predictions=predictions, level=level)
         beside = pd.concat([new.frame.reset_index(drop=True), predictions], axis=1)
@@ -146,8 +146,8 @@ def _bases(
         )
     if degree:
         by_degree = lazy.LegendreBasis if name == "legendre" else lazy.PolynomialBasis
-        return {k: by_degree(k) for k in sizes_in("degree", degree, lazy.MOST_DEGREE)}
+        return {k: by_degree(k) for k in sizes_in("degree", degree, lazy.MAX_DEGREE)}
     if count:
         by_count = lazy.GaussianBasis if name == "gaussian" else lazy.SigmoidBasis
-        return {k: by_count(k, width=width) for k in sizes_in("count", count, lazy.MOST_CENTRES)}
+        return {k: by_count(k, width=width) for k in sizes_in("count", count, lazy.MAX_CENTRES)}
     return {1: lazy.LinearBasis()}

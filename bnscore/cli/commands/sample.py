@@ -8,7 +8,7 @@ from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions
 from bnscore.cli.options.fit_options import FitOptions, Model
 from bnscore.cli.options.model_options import Seed
-from bnscore.cli.options.query_options import SituationOptions
+from bnscore.cli.options.query_options import QueryOptions
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
 
 
@@ -16,7 +16,7 @@ def sample(
     model: Model,
     *,
     n: Annotated[int, Option("-n", "--n", help="The number of rows.")] = 1000,
-    situation: SituationOptions,
+    situation: QueryOptions,
     seed: Seed = 0,
     output: CsvFile = None,
     json: AsJson = False,

@@ -47,9 +47,9 @@ class DatasetOptions(CutOptions):
             name, sign, sizes = map(str.strip, text.rpartition("="))
             if not sign:
                 raise BnscoreError(f"--hidden takes NAME=K, such as Class=3, not {text!r}.")
-            ranges[name] = sizes_in("hidden", sizes, lazy.MOST_HIDDEN_STATES)
-        if math.prod(map(len, ranges.values())) > lazy.MOST_HIDDEN_STATES:
-            raise BnscoreError(f"--hidden can rank {lazy.MOST_HIDDEN_STATES} models at most.")
+            ranges[name] = sizes_in("hidden", sizes, lazy.MAX_HIDDEN_STATES)
+        if math.prod(map(len, ranges.values())) > lazy.MAX_HIDDEN_STATES:
+            raise BnscoreError(f"--hidden can rank {lazy.MAX_HIDDEN_STATES} models at most.")
         shown = self._observed(path, file, scheduler)
         choices = (
             dict(zip(ranges, sizes, strict=True)) for sizes in itertools.product(*ranges.values())

@@ -34,10 +34,10 @@ class FitOptions(PriorOptions, GraphOptions):
             return self.fitted(self.load(model), file, kinds)
         if lazy.is_graph_text(model) or self.prior is not None or self.ess is not None:
             raise BnscoreError("Give --data FILE to fit the graph's tables to.")
-        self._doubt_unused(kinds, used={"cuts"} if cuts_rows else set())
+        self._warn_of_unused(kinds, used={"cuts"} if cuts_rows else set())
         return lazy.read_network(model)
 
-    def _doubt_unused(self, kinds: DatasetOptions, used: set[str]) -> None:
+    def _warn_of_unused(self, kinds: DatasetOptions, used: set[str]) -> None:
         if unused := (given(self) | given(kinds)).keys() - {"undirected", *used}:
             warn(f"Without --data, there is no use for {flags(sorted(unused))}.")
 
@@ -57,7 +57,7 @@ class FitOptions(PriorOptions, GraphOptions):
             )
         if self.data is not None:
             return self.fitted(model, file, kinds)
-        self._doubt_unused(kinds, used=set())
+        self._warn_of_unused(kinds, used=set())
         return model
 
     def new_rows(self, path: str, file: FileOptions) -> lazy.SourcedFrame:

@@ -18,7 +18,7 @@ from bnscore.core.phrases import shorten
 
 
 @dataclass(frozen=True)
-class SituationOptions:
+class QueryOptions:
     given: Annotated[Names, Option(metavar="NAME=STATE", help="What was seen. Repeatable.")] = None
     do: Annotated[Names, Option(metavar="NAME=STATE", help="What is set by hand. Repeatable.")] = (
         None

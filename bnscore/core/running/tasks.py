@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 Task = Callable[[int], Result]
 
 WORTH_PROCESSES = 4.0  # seconds of work; starting one, with Numba in it, takes about half that
-MOST_CLUSTER_TASKS = 1_000
+MAX_CLUSTER_TASKS = 1_000
 
 
 def run_tasks(
@@ -135,7 +135,7 @@ def _run_on(
     """The scheduler keeps the task and its data, so that workers may come and go."""
     with connected(scheduler) as client:
         shared = share_with_workers(client, task)
-        n_shares = min(count, MOST_CLUSTER_TASKS)
+        n_shares = min(count, MAX_CLUSTER_TASKS)
         shares = [range(first, count, n_shares) for first in range(n_shares)]
         futures = [client.submit(_run_share, shared, share, pure=False) for share in shares]
         for _, results in wait_for(client, futures):

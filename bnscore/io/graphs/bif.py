@@ -13,7 +13,7 @@ import numpy as np
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
-from bnscore.inference.assembly import MOST_CELLS
+from bnscore.inference.assembly import MAX_CELLS
 from bnscore.io.graphs import block_grammar
 from bnscore.io.graphs.block_grammar import Block, Item
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
@@ -34,12 +34,12 @@ def _parse(text: str, *, is_dsc: bool) -> GraphRecord:
     states = {name: _states(name, block) for name, block in declared}
     if len(states) < len(declared):
         raise BnscoreError("It declares a variable twice.")
-    tables, odd, room = [], [], MOST_CELLS
+    tables, odd, room = [], [], MAX_CELLS
     for block in (block for block in found if block.keyword == "probability"):
         child, *parents = block_grammar.family_of(block, states)
         room -= math.prod(len(states[name]) for name in (child, *parents))
         if room < 0:  # a default row could stand for any number of them
-            raise BnscoreError(f"Its tables have more cells than the limit, {MOST_CELLS:,}.")
+            raise BnscoreError(f"Its tables have more cells than the limit, {MAX_CELLS:,}.")
         if "function" in map(block_grammar.keyword_of, block.statements):
             odd.append(child)
         numbers = np.empty(0) if odd else _probabilities(child, parents, block, states, is_dsc)

@@ -19,7 +19,7 @@ from bnscore.graph.knowledge import Knowledge, Tier
 from bnscore.graph.text import Edge, is_graph_text
 from bnscore.io.graphs.graph_files import read_record
 
-Lines = list[tuple[int, str]]  # those that say something, with their numbers
+ConditionalGaussian = list[tuple[int, str]]  # those that say something, with their numbers
 
 _SECTION = re.compile(
     "/knowledge|addtemporal|tierstructure|forbiddirect|requiredirect|forbiddengroup|requiredgroup"
@@ -88,7 +88,7 @@ def _names(text: str, pattern: str) -> list[str]:
     return list(filter(None, names))
 
 
-def _parse_statements(lines: Lines, source: str) -> Knowledge:
+def _parse_statements(lines: ConditionalGaussian, source: str) -> Knowledge:
     edges: dict[str, list[Edge]] = {"required": [], "forbidden": [], "allowed": []}
     tiers, limit = list[Tier](), None
     for number, line in lines:
@@ -111,7 +111,7 @@ def _parse_statements(lines: Lines, source: str) -> Knowledge:
     return Knowledge(limit, required, forbidden, allowed or None, [tiers] if tiers else [])
 
 
-def _parse_tetrad(lines: Lines, source: str) -> Knowledge:
+def _parse_tetrad(lines: ConditionalGaussian, source: str) -> Knowledge:
     pattern = _LIST if re.match(r"/knowledge.*comma", lines[0][1].lower()) else _WORDS
     edges: dict[str, list[Edge]] = {"f": [], "r": []}
     tierings: dict[str, list[Tier]] = {}

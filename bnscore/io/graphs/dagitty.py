@@ -17,7 +17,7 @@ from bnscore.io.graphs.graph_record import (
     two_headed,
 )
 
-MOST_EDGES = 1_000_000  # {a b …} -> {c d …} multiplies
+MAX_EDGES = 1_000_000  # {a b …} -> {c d …} multiplies
 
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 _ARROW = r"<->|@-@|<-@|@->|--@|@--|->|<-|--"
@@ -73,8 +73,8 @@ class _Parser:
         return nodes
 
     def connect(self, left: list[str], arrow: str, right: list[str]) -> None:
-        if len(self.edges) + len(self.undirected) + len(left) * len(right) > MOST_EDGES:
-            raise BnscoreError(f"It has more edges than the limit, {MOST_EDGES:,}.")
+        if len(self.edges) + len(self.undirected) + len(left) * len(right) > MAX_EDGES:
+            raise BnscoreError(f"It has more edges than the limit, {MAX_EDGES:,}.")
         for a, b in itertools.product(left, right):
             if arrow not in ("->", "<-", "--"):
                 raise two_headed(a, arrow, b)

@@ -17,7 +17,7 @@ from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 from bnscore.inference.conditional_normal_engine import split
 from bnscore.inference.network import Network
-from bnscore.nodes.gaussian.conditional_gaussian import Lines
+from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.table.probability_table import ProbabilityTable
 
 DEEPEST_NESTING = 50
@@ -38,7 +38,9 @@ class GraphRecord:
     edges: Sequence[Edge]
     undirected: Sequence[Edge] = ()
     tables: Mapping[str, ProbabilityTable] = field(default_factory=dict)
-    lines: Mapping[str, Lines] = field(default_factory=dict)  # of the continuous variables
+    lines: Mapping[str, ConditionalGaussian] = field(
+        default_factory=dict
+    )  # of the continuous variables
     cuts: Cuts = field(default_factory=dict)
     settled: Sequence[Edge] | None = None  # as a learned `DAG` has them
     why_no_tables: str = ""  # if the file has some, of a kind that we cannot read

@@ -13,7 +13,7 @@ import numpy as np
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import shorten
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, check_nesting
-from bnscore.nodes.gaussian.conditional_gaussian import Lines
+from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.table.probability_table import ProbabilityTable
 from bnscore.preparing.find_cuts import checked_cuts
 
@@ -122,14 +122,14 @@ def _tables(entries: Any) -> list[tuple[str, ListedTable]]:
     ]
 
 
-def _lines(entries: Any, tables: Mapping[str, ProbabilityTable]) -> dict[str, Lines]:
+def _lines(entries: Any, tables: Mapping[str, ProbabilityTable]) -> dict[str, ConditionalGaussian]:
     lines = {}
     try:
         for name, entry in entries.items():
             factors, inputs = (_names(entry[key], repr(key)) for key in ("factors", "inputs"))
             sizes = tuple(len(tables[factor].states) for factor in factors)
             q, numbers = math.prod(sizes), [np.array(entry[key], float) for key in _LINE_NUMBERS]
-            lines[name] = own = Lines(factors, sizes, inputs, *numbers)
+            lines[name] = own = ConditionalGaussian(factors, sizes, inputs, *numbers)
             is_whole = [part.shape for part in numbers] == [(q,), (q, len(inputs)), (q,)]
             known = {*inputs} & entries.keys() | {*factors}
             if not is_whole or name in tables or len(known) < len(own.parents):

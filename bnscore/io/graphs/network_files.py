@@ -5,13 +5,13 @@ from __future__ import annotations
 from bnscore.core import files
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
-from bnscore.core.provenance import journalled
+from bnscore.core.provenance import with_provenance
 from bnscore.inference.network import Network
 from bnscore.io.graphs.graph_files import dag_of, read_record, write_record
 from bnscore.io.graphs.graph_record import GraphRecord
 
 
-@journalled
+@with_provenance
 def read_network(path: PathLike, *, format: str | None = None) -> Network:
     """Read a fitted network from our JSON, BIF, XMLBIF, XDSL, NET or DSC."""
     return network_of(read_record(path, format), files.describe(path))

@@ -22,7 +22,7 @@ from bnscore.io.tables.labels import clean_labels
 from bnscore.io.tables.records import OpenQuote, Record, split_records
 from bnscore.io.tables.table_layout import Layout, find_layout
 
-MOST_COLUMNS = 20_000
+MAX_COLUMNS = 20_000
 CHARACTERS_PER_PIECE = 1 << 24
 LONGEST_RECORD = 1 << 22  # characters; past this, a quote that is still open never closes
 
@@ -60,8 +60,8 @@ def read_delimited(pieces: Iterator[str], source: str, options: TextOptions) -> 
 
 
 def check_width(width: int, source: str) -> None:
-    if width > MOST_COLUMNS:
-        raise BnscoreError(f"{source} has {width:,} columns; the limit is {MOST_COLUMNS:,}.")
+    if width > MAX_COLUMNS:
+        raise BnscoreError(f"{source} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
 
 
 class _Reader:

@@ -11,21 +11,21 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
-from bnscore.core.provenance import keeping_journal
+from bnscore.core.provenance import recording_provenance
 from bnscore.io.tables.labels import MISSING_MARKERS, column_of
 from bnscore.io.tables.numbers import looks_numeric, parse_number
 from bnscore.io.tables.sourced_frame import MISSING_STATE, SourcedFrame
 
 States = Mapping[str, Sequence[str]]
 
-FEWEST_ROWS = 8  # below this, anything may be unique
+MIN_ROWS = 8  # below this, anything may be unique
 MANY_STATES = 20
 
 _DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{4}")
 _IDENTIFIER_NAME = re.compile(r"(.*[ _.])?id|obs|index|row|no\.?", re.IGNORECASE)
 
 
-def doubt_labels(states: States, source: str, n_rows: float, vetted: str = "") -> str:
+def warn_of_labels(states: States, source: str, n_rows: float, vetted: str = "") -> str:
     """Speak of the columns that are not `vetted` already, and return what to pass as that."""
     of_labels = {labels: _digest(labels) for labels in set(map(tuple, states.values()))}
     digests = {
@@ -35,12 +35,12 @@ def doubt_labels(states: States, source: str, n_rows: float, vetted: str = "") -
     spoken = set(vetted.split())
     if new := {name: s for name, s in states.items() if digests[name] not in spoken}:
         # Many columns share their labels, and mostly there is nothing to say of any.
-        with keeping_journal(quietly=True) as trial:
-            _doubt_labels(
+        with recording_provenance(quietly=True) as trial:
+            _warn_of_labels(
                 {f"{k}": s for k, s in enumerate(set(map(tuple, new.values())))}, source, n_rows
             )
         if trial.warnings:
-            _doubt_labels(new, source, n_rows)
+            _warn_of_labels(new, source, n_rows)
     return " ".join(digests.values())
 
 
@@ -48,7 +48,7 @@ def _digest(labels: Sequence[str]) -> int:
     return zlib.crc32(ascii(sorted({*labels} - {MISSING_STATE})).encode())
 
 
-def _doubt_labels(states: States, source: str, n_rows: float) -> None:
+def _warn_of_labels(states: States, source: str, n_rows: float) -> None:
     """States that may be one state twice, a gap, or the name of a row."""
     if twins := _find_twins(states, str.casefold):
         warn(
@@ -81,10 +81,12 @@ def _doubt_labels(states: States, source: str, n_rows: float) -> None:
             f"say what to do about it with {option('missing')}."
         )
     unique = {name: s for name, s in states.items() if are_mostly_unique(s, n_rows)}
-    doubt_identifiers([name for name, labels in unique.items() if not are_numbers(labels)], source)
+    warn_of_identifiers(
+        [name for name, labels in unique.items() if not are_numbers(labels)], source
+    )
 
 
-def doubt_respelled_markers(states: States, markers: Iterable[str], source: str) -> None:
+def warn_of_respelled_markers(states: States, markers: Iterable[str], source: str) -> None:
     """`-1.0` may be the marker `-1` as pandas saves it, or a true measurement."""
     numbers = {_as_number(marker) for marker in markers if looks_numeric(marker)}
     if not numbers:
@@ -98,7 +100,7 @@ def doubt_respelled_markers(states: States, markers: Iterable[str], source: str)
         )
 
 
-def doubt_identifiers(names: list[str], source: str) -> None:
+def warn_of_identifiers(names: list[str], source: str) -> None:
     if names:
         warn(
             f"{source}: nearly every row has its own value in {listing(names)}, as identifiers "
@@ -106,12 +108,12 @@ def doubt_identifiers(names: list[str], source: str) -> None:
         )
 
 
-def doubt_row_numbers(inputs: SourcedFrame, names: Iterable[str] | None = None) -> None:
+def warn_of_row_numbers(inputs: SourcedFrame, names: Iterable[str] | None = None) -> None:
     """Among measurements, serial numbers may be years; only their name gives identifiers away."""
     suspects = filter(_IDENTIFIER_NAME.fullmatch, inputs.names if names is None else names)
     named = {name: column_of(inputs.frame[name]).labels for name in suspects}
     unique = [name for name, s in named.items() if are_mostly_unique(s, len(inputs.frame))]
-    doubt_identifiers(unique, inputs.source)
+    warn_of_identifiers(unique, inputs.source)
 
 
 def _find_twins(states: States, key: Callable[[str], Hashable]) -> str:
@@ -146,7 +148,7 @@ def _as_number(label: str) -> Hashable:
 
 
 def are_mostly_unique(labels: Sequence[str], n_rows: float) -> bool:
-    return n_rows >= FEWEST_ROWS and len(labels) >= 0.9 * n_rows
+    return n_rows >= MIN_ROWS and len(labels) >= 0.9 * n_rows
 
 
 def are_numbers(labels: Sequence[str]) -> bool:

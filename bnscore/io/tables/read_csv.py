@@ -19,15 +19,15 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names
 from bnscore.core.phrases import counted, listing, option
-from bnscore.core.provenance import keeping_journal, record
+from bnscore.core.provenance import record, recording_provenance
 from bnscore.io.tables import delimited_text, typed_files, workbooks
 from bnscore.io.tables.column import EMPTY, Column, RawTable
 from bnscore.io.tables.containers import TableFile, opened_table, refuse_binary
 from bnscore.io.tables.delimited_text import TextOptions
-from bnscore.io.tables.label_warnings import doubt_labels, doubt_respelled_markers
+from bnscore.io.tables.label_warnings import warn_of_labels, warn_of_respelled_markers
 from bnscore.io.tables.labels import clean_labels, tidy
 from bnscore.io.tables.numbers import MARKS, LikelyMark, proven_marks
-from bnscore.io.tables.row_warnings import doubt_layout
+from bnscore.io.tables.row_warnings import warn_of_layout
 from bnscore.io.tables.sourced_frame import SourcedFrame, check_distinct
 
 HEAD_LINES = 300
@@ -72,10 +72,10 @@ def read_csv(
     """
     check_choice("missing", missing, get_args(Missing))
     options = ReadOptions(sep, encoding, header, na, ignore_case, skip_lines, decimal, sheet)
-    with keeping_journal() as journal:
+    with recording_provenance() as provenance:
         table = read_table(path, options).select(columns, drop).settle_missing(missing)
-        vetted = doubt_labels(table.states(), table.source, len(table.frame))
-    return replace(table, vetted=vetted).to_frame(journal).reset_index(drop=True)
+        vetted = warn_of_labels(table.states(), table.source, len(table.frame))
+    return replace(table, vetted=vetted).to_frame(provenance).reset_index(drop=True)
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
         for name, column in columns.items():
             columns[name] = column._replace(codes=column.codes[is_filled])
     if sep is not None:
-        doubt_layout(
+        warn_of_layout(
             columns, lines, source, has_header=options.header, has_sep=options.sep is not None
         )
     if markers := {
@@ -145,7 +145,7 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     }:
         for name, column in columns.items():
             columns[name] = column.relabelled(None if s in markers else s for s in column.labels)
-        doubt_respelled_markers({name: c.labels for name, c in columns.items()}, markers, source)
+        warn_of_respelled_markers({name: c.labels for name, c in columns.items()}, markers, source)
     frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
     return SourcedFrame(
         frame, source, lines, options.decimal, _find_decimal_mark(columns.values(), sep)

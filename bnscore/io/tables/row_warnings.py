@@ -10,7 +10,7 @@ import numpy as np
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
 from bnscore.io.tables.column import EMPTY, Column
-from bnscore.io.tables.label_warnings import FEWEST_ROWS
+from bnscore.io.tables.label_warnings import MIN_ROWS
 from bnscore.io.tables.numbers import looks_numeric
 
 Columns = Mapping[str, Column]
@@ -18,15 +18,15 @@ Columns = Mapping[str, Column]
 _SUMMARY_WORD = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 
 
-def doubt_layout(
+def warn_of_layout(
     columns: Columns, lines: np.ndarray, source: str, *, has_header: bool, has_sep: bool
 ) -> None:
-    _doubt_line_breaks(columns, lines, source)
+    _warn_of_line_breaks(columns, lines, source)
     if not has_sep:
-        _doubt_single_column(columns, source)
-    if has_header and _doubt_header(columns, lines, source):
+        _warn_of_single_column(columns, source)
+    if has_header and _warn_of_header(columns, lines, source):
         return
-    for row in (0, len(lines) - 1) if len(lines) >= FEWEST_ROWS else ():
+    for row in (0, len(lines) - 1) if len(lines) >= MIN_ROWS else ():
         if _stands_apart(columns.values(), row):
             cells = (c.labels[c.codes[row]] for c in columns.values() if c.codes[row] != EMPTY)
             warn(
@@ -36,7 +36,7 @@ def doubt_layout(
             )
 
 
-def _doubt_header(columns: Columns, lines: np.ndarray, source: str) -> bool:
+def _warn_of_header(columns: Columns, lines: np.ndarray, source: str) -> bool:
     """Speak of a header that is data or that comes again, and say whether it comes again."""
     own_cells = [c.codes == c.labels.index(name) for name, c in columns.items() if name in c.labels]
     is_among_states = len(own_cells) > len(columns) / 2
@@ -75,7 +75,7 @@ def _stands_apart(columns: Iterable[Column], row: int) -> bool:
     return bool(sum(alone) >= max(2, 0.75 * len(alone)) and gaps < sum(alone))
 
 
-def _doubt_line_breaks(columns: Columns, lines: np.ndarray, source: str) -> None:
+def _warn_of_line_breaks(columns: Columns, lines: np.ndarray, source: str) -> None:
     for name, column in columns.items():
         broken = [code for code, label in enumerate(column.labels) if "\n" in label]
         if broken and (is_broken := np.isin(column.codes, broken)).any():
@@ -87,7 +87,7 @@ def _doubt_line_breaks(columns: Columns, lines: np.ndarray, source: str) -> None
             return
 
 
-def _doubt_single_column(columns: Columns, source: str) -> None:
+def _warn_of_single_column(columns: Columns, source: str) -> None:
     (name, column), *others = columns.items()
     marks = [
         mark

@@ -16,7 +16,7 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_names
 from bnscore.core.phrases import counted, listing, option, shorten
-from bnscore.core.provenance import Journal, record
+from bnscore.core.provenance import Provenance, record
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import (
     Cells,
@@ -56,16 +56,16 @@ class SourcedFrame:
         names = [str(name) for name in frame.columns.tolist()]
         check_distinct(names, source)
         known = json.loads(frame.attrs.get(_ATTRS_KEY, "{}"))
-        record(*known.pop("journal", ({}, [])))
+        record(*known.pop("provenance", ({}, [])))
         frame = without_arrow(frame).set_axis(pd.Index(names, dtype=object), axis=1)
         frame.attrs = {}  # pandas would copy them into every column that it hands out
         return cls(frame, source, **known)
 
-    def to_frame(self, journal: Journal) -> pd.DataFrame:
+    def to_frame(self, provenance: Provenance) -> pd.DataFrame:
         frame = self.frame.copy(deep=False)
         frame.attrs = {
             _ATTRS_KEY: json.dumps(
-                {"journal": journal} | {name: getattr(self, name) for name in _TRAVELLING}
+                {"provenance": provenance} | {name: getattr(self, name) for name in _TRAVELLING}
             )
         }
         return frame

@@ -13,7 +13,7 @@ from bnscore.nodes.table.probability_table import Codes
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
+class ConditionalGaussian:
     """A line through the `inputs`, with normal noise, for each joint state of the `factors`."""
 
     factors: tuple[str, ...]
@@ -25,10 +25,10 @@ class Lines:
 
     states: ClassVar[tuple[str, ...]] = ()
 
-    def held_at(self, value: float) -> Lines:
-        return Lines((), (), (), np.array([value]), np.empty((1, 0)), np.zeros(1))
+    def held_at(self, value: float) -> ConditionalGaussian:
+        return ConditionalGaussian((), (), (), np.array([value]), np.empty((1, 0)), np.zeros(1))
 
-    def cut_off(self) -> Lines:
+    def cut_off(self) -> ConditionalGaussian:
         """For a variable that each row sets by hand: whatever its value, it adds no density."""
         return self.held_at(0)
 

@@ -14,7 +14,7 @@ from bnscore.data.joint_states import row_numbers
 from bnscore.data.moments import MeasuredFamily
 from bnscore.nodes.criterion import LIKELIHOOD, CellPrior, Formula
 from bnscore.nodes.gaussian import gaussian_scores
-from bnscore.nodes.gaussian.conditional_gaussian import Lines
+from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_scores import Solved, least_squares, with_prior
 
 
@@ -74,7 +74,7 @@ class LinearGaussian:
         members = listing([*family.inputs, family.child], 12)
         return f"{where} is an exact linear relation among {members}."
 
-    def distribution(self, prior: CellPrior) -> Lines:
+    def distribution(self, prior: CellPrior) -> ConditionalGaussian:
         """Least squares, with the unbiased variance. The prior steps in only where that fails."""
         family, (counts, means, _) = self.family, self.family.moments
         if self.fault:
@@ -96,4 +96,6 @@ class LinearGaussian:
         table *= family.scales[-1]
         slopes = table[:, 1:-1] / family.scales[:-1]
         intercepts = family.centres[-1] + table[:, 0] - slopes @ family.centres[:-1]
-        return Lines(family.factors, sizes, family.inputs, intercepts, slopes, table[:, -1])
+        return ConditionalGaussian(
+            family.factors, sizes, family.inputs, intercepts, slopes, table[:, -1]
+        )

@@ -11,8 +11,8 @@ import numpy as np
 
 from bnscore.batches import closed_form
 from bnscore.batches.cache import BoundedCache
-from bnscore.batches.closed_form import Factor, Linear
-from bnscore.batches.plain_scorer import FamilyScorer
+from bnscore.batches.closed_form import ClosedForm, Factor
+from bnscore.batches.plain_scorer import PlainScorer
 from bnscore.batches.scorer import FamilyKey, mask_of, members, toggled
 from bnscore.data.moments import NO_VARIANCE, Moments
 from bnscore.graph.constraints import Parents
@@ -20,25 +20,25 @@ from bnscore.nodes.criterion import LAPLACE_MLE, LIKELIHOOD
 from bnscore.nodes.gaussian import gaussian_scores
 from bnscore.scores.base import CountScore
 
-MOST_INPUTS = 200  # for the kernels; a larger family is scored in NumPy
-MOST_PRODUCTS = 100_000_000  # for the kernels, over all the sets of rows that experiments make
+MAX_INPUTS = 200  # for the kernels; a larger family is scored in NumPy
+MAX_PRODUCTS = 100_000_000  # for the kernels, over all the sets of rows that experiments make
 NUMBERS_PER_BATCH = 1 << 20
 # Work, as timed: of a call of the kernel, of a batch in NumPy, and of one set in a batch.
 PER_CALL, PER_BATCH, PER_SET = 1e-5, 1.5e-4, 2e-6
 
 
-class GaussianScorer(FamilyScorer):
+class GaussianScorer(PlainScorer):
     _score: CountScore
 
     @cached_property
-    def linear(self) -> Linear | None:
+    def closed_form(self) -> ClosedForm | None:
         """Under Laplace at the MLE, this is the score at the MAP: near enough to guide a search."""
         data, (form, prior) = self._data, self._score.formula
         keys = list(map(data.rows_key, range(self.n)))
         examples = {key: child for child, key in enumerate(keys)}
-        if len(data.measured) < self.n or len(examples) * self.n**2 > MOST_PRODUCTS:
+        if len(data.measured) < self.n or len(examples) * self.n**2 > MAX_PRODUCTS:
             return None
-        if max(map(len, self.constraints.required)) >= MOST_INPUTS:
+        if max(map(len, self.constraints.required)) >= MAX_INPUTS:
             return None
         every, stats = np.arange(self.n), data.measurements
         found = [stats.moments(child, (), every)[0] for child in examples.values()]
@@ -46,7 +46,7 @@ class GaussianScorer(FamilyScorer):
             return None
         moments = Moments(*map(np.concatenate, zip(*found, strict=True)))
         rows_of = np.array(list(map(list(examples).index, keys)))
-        m, p = moments.counts[:, None], np.arange(min(self.n, MOST_INPUTS) + 2)
+        m, p = moments.counts[:, None], np.arange(min(self.n, MAX_INPUTS) + 2)
         constants, det_power, powers = gaussian_scores.curve(form, m, p, prior.strength)
         # A line with p inputs pays as a binary table with as many parameters: one of p + 2 rows.
         charges = [self._score.charge(np.array(p + 2.0), 2, count) for count in moments.counts]
@@ -57,12 +57,12 @@ class GaussianScorer(FamilyScorer):
             products, floor = moments.scatter, NO_VARIANCE * float(m.max())
         else:
             products, floor = gaussian_scores.with_prior(moments, prior.strength), 0.0
-        return Linear(products, rows_of, constants, powers[rows_of], det_power, floor)
+        return ClosedForm(products, rows_of, constants, powers[rows_of], det_power, floor)
 
     @cached_property
     def _is_compiled(self) -> bool:
         is_exact = self._score.formula.form != LAPLACE_MLE
-        return is_exact and not self.is_small and self.linear is not None
+        return is_exact and not self.is_small and self.closed_form is not None
 
     @cached_property
     def _rows(self) -> BoundedCache[np.ndarray]:
@@ -70,9 +70,9 @@ class GaussianScorer(FamilyScorer):
 
     @cached_property
     def _kernel(self) -> tuple[Callable[..., None], Factor]:
-        assert self.linear is not None
-        factor = Factor.for_scores(self.linear)
-        example = self.linear, factor, 0, np.empty(0, int), self.constraints.optional[0]
+        assert self.closed_form is not None
+        factor = Factor.for_scores(self.closed_form)
+        example = self.closed_form, factor, 0, np.empty(0, int), self.constraints.optional[0]
         return closed_form.neighbours.fixed_to(*example), factor
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
@@ -85,9 +85,9 @@ class GaussianScorer(FamilyScorer):
         is_open = self.constraints.optional[child]
         if len(parents) >= self.constraints.max_parents:
             is_open = is_open & np.isin(np.arange(self.n), parents)
-        if self._is_compiled and len(parents) < MOST_INPUTS:
+        if self._is_compiled and len(parents) < MAX_INPUTS:
             score, factor = self._kernel
-            score(self.linear, factor, child, np.array(parents, int), is_open)
+            score(self.closed_form, factor, child, np.array(parents, int), is_open)
             row = factor.scores.copy()
         else:
             self.monitor.check_time()

@@ -9,7 +9,7 @@ import numpy as np
 
 from bnscore.core.running.cluster import connected
 from bnscore.core.running.monitor import Monitor
-from bnscore.data.distributed_table import Spread
+from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded, merged
 from bnscore.graph.constraints import Constraints
 from bnscore.nodes.table.count_scorer import CountScorer
@@ -23,7 +23,7 @@ COUNTS_PER_TRIP, WORK_PER_TRIP = 1 << 20, 1.0
 
 
 class ClusterScorer(CountScorer):
-    _data: Spread
+    _data: DistributedTable
 
     def _start_counting(self) -> int:
         data = self._data

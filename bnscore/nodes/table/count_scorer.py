@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from bnscore.batches.cache import BoundedCache
-from bnscore.batches.plain_scorer import FamilyScorer
+from bnscore.batches.plain_scorer import PlainScorer
 from bnscore.batches.scorer import FamilyKey
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
@@ -40,7 +40,7 @@ class _Tools(threading.local):
     score: Callable[..., bool]
 
 
-class CountScorer(FamilyScorer):
+class CountScorer(PlainScorer):
     """The rare table that is too large for the kernels goes back to the plain scorer."""
 
     _score: CountScore
@@ -192,7 +192,7 @@ class CountScorer(FamilyScorer):
 
     def _table_cost(self, n_cells: float) -> float:
         rows, words = self._n_rows, self._words
-        passes = min(n_cells / family_counts.MOST_MASKED_CELLS, 1)
+        passes = min(n_cells / family_counts.MAX_MASKED_CELLS, 1)
         counting = rows * (1.5 + 1.5 * words) * passes
         return float(
             1e-9 * (8_000 + counting + 5 * min(n_cells, rows) ** 0.88 * (32 * words + self.n))

@@ -12,8 +12,8 @@ from bnscore.core.phrases import option
 from bnscore.core.running.monitor import Monitor
 from bnscore.evidence.ties import tolerance
 from bnscore.search.exact.listing import (
-    MOST_FAMILIES,
-    MOST_WORK,
+    MAX_FAMILIES,
+    MAX_WORK,
     Listing,
     all_families,
     list_parent_sets,
@@ -21,14 +21,14 @@ from bnscore.search.exact.listing import (
 from bnscore.search.incumbent import Candidate
 from bnscore.search.parent_sets import ParentSetTable
 
-MOST_VARIABLES = 25
+MAX_VARIABLES = 25
 WORK_PER_ENTRY = 5e-8  # of the n × 2 ** (n − 1) in the tables, as timed
 _SUBSETS_PER_STEP = 1 << 15  # few enough that their arrays stay in the processor's cache
 
 
 def plan_exact(scorer: Scorer, budget: float) -> Listing | None:
     """The parent sets that an exact search has to score, if it takes no more than `budget`."""
-    if scorer.n > MOST_VARIABLES:
+    if scorer.n > MAX_VARIABLES:
         return None
     left = budget - _solving_work(scorer.n)
     return list_parent_sets(scorer, left, prune=True) if left > 0 else None
@@ -36,7 +36,7 @@ def plan_exact(scorer: Scorer, budget: float) -> Listing | None:
 
 def most_work(scorer: Scorer) -> float:
     """What an exact search would take if it could prune nothing; ∞ if it would refuse."""
-    if scorer.n > MOST_VARIABLES:
+    if scorer.n > MAX_VARIABLES:
         return math.inf
     limits = scorer.constraints
     n_sets = sum(
@@ -45,7 +45,7 @@ def most_work(scorer: Scorer) -> float:
         for size in range(limits.max_parents - len(required) + 1)
     )
     work = _solving_work(scorer.n) + scorer.parent_sets_cost(n_sets)
-    return work if n_sets <= MOST_FAMILIES else math.inf
+    return work if n_sets <= MAX_FAMILIES else math.inf
 
 
 def _solving_work(n: int) -> float:
@@ -53,16 +53,16 @@ def _solving_work(n: int) -> float:
 
 
 def plan_or_refuse(scorer: Scorer) -> Listing:
-    if listing := plan_exact(scorer, MOST_WORK):
+    if listing := plan_exact(scorer, MAX_WORK):
         return listing
     order_search = option("search", "order")
-    if scorer.n > MOST_VARIABLES:
+    if scorer.n > MAX_VARIABLES:
         raise BnscoreError(
-            f"An exact search takes at most {MOST_VARIABLES} variables, whatever max_parents is, "
+            f"An exact search takes at most {MAX_VARIABLES} variables, whatever max_parents is, "
             f"and here are {scorer.n:,}. Use {order_search}."
         )
     raise BnscoreError(
-        f"An exact search would score more than {MOST_FAMILIES:,} parent sets, or take more than "
+        f"An exact search would score more than {MAX_FAMILIES:,} parent sets, or take more than "
         f"an hour. Set or lower {option('max_parents')}, or use {order_search}."
     )
 

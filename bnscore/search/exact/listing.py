@@ -10,8 +10,8 @@ import numpy as np
 from bnscore.batches.scorer import Scorer, mask_of
 from bnscore.search.parent_sets import ParentSetTable
 
-MOST_FAMILIES = 25_000_000
-MOST_WORK = 3600.0  # estimated seconds
+MAX_FAMILIES = 25_000_000
+MAX_WORK = 3600.0  # estimated seconds
 
 
 class Listing(NamedTuple):
@@ -44,7 +44,7 @@ def list_parent_sets(scorer: Scorer, most_work: float, *, prune: bool) -> Listin
             if prune:
                 larger = larger[scorer.ceilings(child, larger) > bare_score]
             so_far = count + len(masks) + len(larger)
-            if so_far > MOST_FAMILIES or scorer.parent_sets_cost(so_far) > most_work:
+            if so_far > MAX_FAMILIES or scorer.parent_sets_cost(so_far) > most_work:
                 return None
             masks = np.append(masks, larger)
         listed.append(masks)

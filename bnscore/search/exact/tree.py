@@ -12,11 +12,11 @@ import numpy as np
 from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.errors import BnscoreError
 from bnscore.evidence.ties import tolerance
-from bnscore.search.crossover import fitting_order
+from bnscore.search.crossover import topological_order
 from bnscore.search.incumbent import Ending, Incumbent
 from bnscore.search.local.moves import Move
 
-MOST_BRANCHES = 200  # of the proof, which only required edges in odd places need
+MAX_BRANCHES = 200  # of the proof, which only required edges in odd places need
 
 
 def best_tree(scorer: Scorer, incumbent: Incumbent) -> Ending:
@@ -49,18 +49,18 @@ def best_tree(scorer: Scorer, incumbent: Incumbent) -> Ending:
             own if chosen[v] == v else toggled(own, chosen[v]) for v, own in enumerate(required)
         ]
         try:
-            fitting_order(parents)
+            topological_order(parents)
             break
         except graphlib.CycleError as error:
             cycle = [(b, a) for a, b in itertools.pairwise(error.args[1]) if chosen[b] == a]
         scorer.monitor.report("Tree search")
-        if count >= MOST_BRANCHES:  # from here, only go on down to some tree
+        if count >= MAX_BRANCHES:  # from here, only go on down to some tree
             waiting.clear()
         for edge in cycle:
             heapq.heappush(waiting, branch([*barred, edge]))
     scores = rows[children, chosen].tolist()
     incumbent.offer("tree", parents, scores, math.fsum(scores))
-    return Ending.PROVEN if count <= MOST_BRANCHES else Ending.BUDGET_SPENT
+    return Ending.PROVEN if count <= MAX_BRANCHES else Ending.BUDGET_SPENT
 
 
 def best_branching(merits: np.ndarray) -> list[int]:

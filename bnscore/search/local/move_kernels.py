@@ -12,7 +12,7 @@ from bnscore.core.jit import helper, kernel
 STALE = math.inf
 
 
-class Board(NamedTuple):
+class MoveGains(NamedTuple):
     rows: np.ndarray  # [child, other]: as `Scorer.neighbours` gives them
     is_edge: np.ndarray  # [parent, child]
     reaches: np.ndarray  # [node, itself or a descendant]
@@ -23,7 +23,7 @@ class Board(NamedTuple):
     precedence: np.ndarray  # [child]: added to the ranks in its row; below 1, it decides only ties
 
     @classmethod
-    def without_edges(cls, rows: np.ndarray, precedence: np.ndarray) -> Board:
+    def without_edges(cls, rows: np.ndarray, precedence: np.ndarray) -> MoveGains:
         n = len(rows)
         is_edge, is_barred = np.zeros((2, n, n), bool)
         order, reaches = np.arange(n), np.eye(n, dtype=bool)
@@ -32,7 +32,7 @@ class Board(NamedTuple):
 
 
 @kernel
-def best_move(board: Board, least_gain: float, grid: float) -> tuple[int, int]:
+def best_move(board: MoveGains, least_gain: float, grid: float) -> tuple[int, int]:
     """The legal move of the highest rank, or (−1, −1). A rank is a gain in whole steps of `grid`.
 
     Only the row with the highest bound is looked at, until a bound proves true.
@@ -57,7 +57,7 @@ def best_move(board: Board, least_gain: float, grid: float) -> tuple[int, int]:
 
 
 @helper
-def gain(board: Board, child: int, other: int) -> float:
+def gain(board: MoveGains, child: int, other: int) -> float:
     rows = board.rows
     found: float = rows[child, other] - rows[child, child]
     if board.is_edge[child, other]:
@@ -66,7 +66,7 @@ def gain(board: Board, child: int, other: int) -> float:
 
 
 @helper
-def is_legal(board: Board, child: int, other: int) -> bool:
+def is_legal(board: MoveGains, child: int, other: int) -> bool:
     """Whether other → child closes no cycle, once any edge child → other is taken away."""
     if board.is_barred[child, other]:
         return False
@@ -79,7 +79,7 @@ def is_legal(board: Board, child: int, other: int) -> bool:
 
 
 @kernel
-def toggle(board: Board, child: int, parent: int) -> None:
+def toggle(board: MoveGains, child: int, parent: int) -> None:
     """Add or delete an edge. The child's row must be its new one."""
     board.is_edge[parent, child] = not board.is_edge[parent, child]
     for node in range(len(board.order)):  # a parent's row holds the reversal of its edge
@@ -95,7 +95,7 @@ def toggle(board: Board, child: int, parent: int) -> None:
 
 
 @helper
-def _put_last(board: Board, node: int) -> None:
+def _put_last(board: MoveGains, node: int) -> None:
     """Move a node and its descendants to the end of the order."""
     order, n_kept, n_moved = board.order, 0, 0
     for at in range(len(order)):
@@ -108,7 +108,7 @@ def _put_last(board: Board, node: int) -> None:
 
 
 @helper
-def _retrace_ancestors(board: Board, lowest: int) -> None:
+def _retrace_ancestors(board: MoveGains, lowest: int) -> None:
     """Find anew what a node and its ancestors reach, children first. It may free their moves."""
     n = len(board.order)
     for at in range(n - 1, -1, -1):

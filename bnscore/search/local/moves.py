@@ -33,7 +33,7 @@ class Moves:
         self._scorer = scorer
         self._least_gain = 2 * self.tolerance
         precedence = ties.random(len(rows)) if ties else np.zeros(len(rows))
-        self._board = move_kernels.Board.without_edges(rows, precedence)
+        self._board = move_kernels.MoveGains.without_edges(rows, precedence)
         self._best_move = move_kernels.best_move.for_job(
             self._board, 0.0, 0.0, is_small=scorer.is_small
         )

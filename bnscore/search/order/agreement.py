@@ -7,9 +7,9 @@ from bnscore.evidence.ties import tolerance
 # Each was the laxest that lost nothing beside the whole budget on `pathfinder`, and on random
 # and binned Gaussian networks. Measure them again with `python -m benchmarks tuning`.
 FRESH_HEAT = 0.1  # times the mean gain of an edge; a chain that hot forgets where it started
-FEWEST_VOTES = 6
-LEAST_SHARE = 0.5  # of the fresh chains; on a hard table, a few agree on a graph that is not best
-LEAST_SPENT = 0.25  # of the budget, so that the table of parent sets has had time to grow
+MIN_VOTES = 6
+MIN_SHARE = 0.5  # of the fresh chains; on a hard table, a few agree on a graph that is not best
+MIN_SPENT = 0.25  # of the budget, so that the table of parent sets has had time to grow
 PATIENCE = 2.0  # times the work that it took to find the best graph
 
 
@@ -22,7 +22,7 @@ class Agreement:
 
     def start_anew(self, spent: float) -> None:
         self._restarts = self._votes = 0
-        self._soonest = max(LEAST_SPENT, PATIENCE * spent)
+        self._soonest = max(MIN_SPENT, PATIENCE * spent)
 
     def hear(self, heat: float, total: float, best_total: float) -> None:
         if heat >= self._fresh_heat:
@@ -30,5 +30,5 @@ class Agreement:
             self._votes += total >= best_total - tolerance(best_total)
 
     def is_reached(self, spent: float) -> bool:
-        needed = max(FEWEST_VOTES, LEAST_SHARE * self._restarts)
+        needed = max(MIN_VOTES, MIN_SHARE * self._restarts)
         return spent >= self._soonest and self._votes >= needed

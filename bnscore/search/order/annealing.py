@@ -18,7 +18,7 @@ from bnscore.search.parent_sets import END, ParentSetTable
 NEGLIGIBLE = 16.0  # temperatures below the best, a position is never drawn
 
 
-class Menu(NamedTuple):
+class IndexedSets(NamedTuple):
     """A ranked table, with the sets that hold each parent: by parent, by child, best first."""
 
     starts: np.ndarray
@@ -28,7 +28,7 @@ class Menu(NamedTuple):
     holder_starts: np.ndarray  # [parent * n + child], and then their number
 
     @classmethod
-    def of(cls, table: ParentSetTable) -> Menu:
+    def of(cls, table: ParentSetTable) -> IndexedSets:
         holders = np.empty(np.count_nonzero(table.lists != END), np.int32)
         holder_starts = np.zeros(table.n**2 + 1, np.int32)
         menu = cls(table.starts, table.scores, table.lists, holders, holder_starts)
@@ -65,7 +65,7 @@ class Chain:
         self.order = Order(order.copy(), np.argsort(order), np.empty(len(order), int))
         self.random = random
 
-    def anneal(self, menu: Menu, temperatures: np.ndarray) -> int:
+    def anneal(self, menu: IndexedSets, temperatures: np.ndarray) -> int:
         """Move every variable once at each temperature. Return the number of steps of work."""
         n = len(self.order.variables)
         movers = self.random.permuted(np.tile(np.arange(n), (len(temperatures), 1)), axis=1)
@@ -75,7 +75,7 @@ class Chain:
 
 
 @kernel
-def _anneal(menu: Menu, order: Order, schedule: Schedule, prospects: Prospects) -> int:
+def _anneal(menu: IndexedSets, order: Order, schedule: Schedule, prospects: Prospects) -> int:
     n, steps = len(order.variables), 0
     for child in range(n):
         order.chosen[child] = _first_fitting(menu, order, child, menu.starts[child])
@@ -106,7 +106,7 @@ def _anneal(menu: Menu, order: Order, schedule: Schedule, prospects: Prospects) 
 
 @helper
 def _weigh_others(
-    menu: Menu, order: Order, mover: int, origin: int, prospects: Prospects
+    menu: IndexedSets, order: Order, mover: int, origin: int, prospects: Prospects
 ) -> tuple[int, int]:
     """Total, at each position, what the variables from there on gain by following the mover.
 
@@ -140,7 +140,11 @@ def _weigh_others(
 
 @helper
 def _weigh_mover(
-    menu: Menu, order: Order, mover_and_last: tuple[int, int], floor: float, prospects: Prospects
+    menu: IndexedSets,
+    order: Order,
+    mover_and_last: tuple[int, int],
+    floor: float,
+    prospects: Prospects,
 ) -> tuple[int, int]:
     """Add the mover's own best set to the totals, from the last position back.
 
@@ -177,7 +181,7 @@ def _draw(totals: np.ndarray, temperature: float, draw: float) -> int:
 
 
 @helper
-def _first_fitting(menu: Menu, order: Order, child: int, index: int) -> int:
+def _first_fitting(menu: IndexedSets, order: Order, child: int, index: int) -> int:
     """The child's best set, from `index` on, that stands before it; or the end of its sets."""
     while index < menu.starts[child + 1] and not _fits(menu, order, index, order.positions[child]):
         index += 1
@@ -185,7 +189,7 @@ def _first_fitting(menu: Menu, order: Order, child: int, index: int) -> int:
 
 
 @helper
-def _fits(menu: Menu, order: Order, index: int, before: int) -> bool:
+def _fits(menu: IndexedSets, order: Order, index: int, before: int) -> bool:
     """Whether all of a set stand before a position. Unsigned indices spare a test for wrapping."""
     row, place = np.uint64(index), np.uint64(0)
     while menu.lists[row, place] != END:
@@ -201,7 +205,7 @@ def _place(order: Order, variable: int, at: int) -> None:
 
 
 @kernel
-def _list_holders(menu: Menu) -> None:
+def _list_holders(menu: IndexedSets) -> None:
     """A counting sort: count each group, find where it ends, and fill it from the back."""
     n, ends = len(menu.starts) - 1, menu.holder_starts
     for child in range(n):

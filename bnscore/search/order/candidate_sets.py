@@ -19,7 +19,7 @@ SHARE_FOR_PAIRS, FEW_STATISTICS = 0.3, 3_000_000
 # Extensions of one set that may be extended in turn, though they gain nothing. More find parents
 # that help only together, and cost time in Python.
 LEADS_KEPT = 3
-LEAST_GAIN = 1e-7  # of an extension that is kept; less is rounding
+MIN_GAIN = 1e-7  # of an extension that is kept; less is rounding
 WORK_PER_SET = 2e-5  # in Python, to extend one
 SCORES_PER_BATCH = 1 << 21  # bounds the memory of one call to the scorer
 
@@ -115,7 +115,7 @@ class GrowingTable:
                     heapq.heappush(self._leads[child], (-score, base, parent))
             rest[jobs, best] = -np.inf
 
-        job, parent = np.nonzero(rows > own[:, None] + LEAST_GAIN)
+        job, parent = np.nonzero(rows > own[:, None] + MIN_GAIN)
         extensions = bases[job]
         extensions[np.arange(len(job)), lengths[job]] = parent
         is_scored = own > -np.inf

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnscore.batches.closed_form import Factor, Linear
+from bnscore.batches.closed_form import ClosedForm, Factor
 from bnscore.batches.scorer import Scorer
 from bnscore.graph.constraints import Parents
-from bnscore.search.crossover import cross, fitting_order
+from bnscore.search.crossover import cross, topological_order
 from bnscore.search.incumbent import Candidate, Ending, Incumbent
 from bnscore.search.local.hill_climbing import tabu_search
 from bnscore.search.order import grow_shrink
@@ -21,7 +21,7 @@ from bnscore.search.order.grow_shrink import TIE, Sets, State
 # Chosen on random networks, magic-niab, arth150 and ecoli70, with seeds that the race lacks.
 # At an effort of 1, there are so many rounds; and more, where they are cheap, until they have taken
 # so much work for each pair of variables. But they never take more than the last.
-ROUNDS, WORK_PER_PAIR, MOST_WORK = 40, 2e-4, 40.0
+ROUNDS, WORK_PER_PAIR, MAX_WORK = 40, 2e-4, 40.0
 WORK_PER_STEP, WORK_PER_START = 2.5e-10, 3e-5  # as timed; the second is Python's, for each variable
 SHAKEN = 2.0  # times ln n: the variables that a round throws to random places
 CHAINS = 2
@@ -31,7 +31,7 @@ MOVES_PER_CALL = 100  # Ctrl-C waits for one call
 class Walker:
     """An order, with each variable's parents under it."""
 
-    def __init__(self, scorer: Scorer, linear: Linear, random: np.random.Generator) -> None:
+    def __init__(self, scorer: Scorer, linear: ClosedForm, random: np.random.Generator) -> None:
         n, limits, most = scorer.n, scorer.constraints, linear.constants.shape[1] - 2
         self._random, self._monitor, self._starts = random, scorer.monitor, 0
         self._sets = Sets(
@@ -87,7 +87,7 @@ class Walker:
 
 
 def search_orders(
-    scorer: Scorer, linear: Linear, incumbent: Incumbent, seed: int, effort: float
+    scorer: Scorer, linear: ClosedForm, incumbent: Incumbent, seed: int, effort: float
 ) -> Ending:
     """The closed form may only be near the real score, so a tabu search has the last word."""
     required, monitor = scorer.constraints.required, scorer.monitor
@@ -107,11 +107,11 @@ def search_orders(
             for other in others:
                 best = cross(best, other)
             work = sum(walker.work for walker in walkers)
-            spent = max(min(done / ROUNDS, work / enough), work / MOST_WORK) / effort
+            spent = max(min(done / ROUNDS, work / enough), work / MAX_WORK) / effort
             monitor.report("Order search", min(1, spent))
             if spent >= 1:
                 break
-            order = fitting_order(best.parents)
+            order = topological_order(best.parents)
             others = monitor.map(one_round, walkers)
     finally:  # if it is cut short, too
         scores = [row[v] for v, row in enumerate(scorer.neighbours(list(enumerate(best.parents))))]

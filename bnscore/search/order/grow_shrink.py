@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.batches.closed_form import Factor, Linear, score_toggles
+from bnscore.batches.closed_form import ClosedForm, Factor, score_toggles
 from bnscore.core.jit import helper, kernel
 
 TIE = 1e-6  # nats; far above rounding, so that no choice of units can sway a move
@@ -39,7 +39,7 @@ class State(NamedTuple):
 
 
 @kernel
-def start(linear: Linear, factor: Factor, sets: Sets, state: State) -> None:
+def start(linear: ClosedForm, factor: Factor, sets: Sets, state: State) -> None:
     """Settle every variable, from parents that come before it."""
     for child in range(len(state.order)):
         _settle(linear, factor, sets, state, child, child)
@@ -47,7 +47,7 @@ def start(linear: Linear, factor: Factor, sets: Sets, state: State) -> None:
 
 @kernel
 def move_each(
-    linear: Linear,
+    linear: ClosedForm,
     factor: Factor,
     sets: Sets,
     state: State,
@@ -76,7 +76,13 @@ def move_each(
 
 @helper
 def _walk(
-    linear: Linear, factor: Factor, sets: Sets, state: State, mover: int, goal: int, is_real: bool
+    linear: ClosedForm,
+    factor: Factor,
+    sets: Sets,
+    state: State,
+    mover: int,
+    goal: int,
+    is_real: bool,
 ) -> int:
     """Take the mover toward a place, on trial or for real. Return how far it may go."""
     n, origin = len(state.order), state.ranks[mover] // 2
@@ -101,7 +107,7 @@ def _walk(
 
 @helper
 def _toggle(
-    linear: Linear,
+    linear: ClosedForm,
     factor: Factor,
     sets: Sets,
     state: State,
@@ -143,7 +149,7 @@ def _flip(sets: Sets, slot: int, parent: int) -> None:
 
 @helper
 def _settle(
-    linear: Linear, factor: Factor, sets: Sets, state: State, child: int, slot: int
+    linear: ClosedForm, factor: Factor, sets: Sets, state: State, child: int, slot: int
 ) -> None:
     """Make the best change of one parent, among those before the child, until none gains."""
     scores, stances, is_open = factor.scores, sets.stances[slot], state.is_open[child]

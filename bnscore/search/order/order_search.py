@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bnscore.batches.scorer import FamilyKey, Scorer
-from bnscore.search.crossover import cross, fitting_order
+from bnscore.search.crossover import cross, topological_order
 from bnscore.search.incumbent import Candidate, Ending, Incumbent
 from bnscore.search.order.agreement import Agreement
-from bnscore.search.order.annealing import Chain, Menu
+from bnscore.search.order.annealing import Chain, IndexedSets
 from bnscore.search.order.candidate_sets import GrowingTable
 
 # Each constant trades as its comment says. To measure one again, change it and compare the scores
@@ -23,7 +23,7 @@ BUDGET_RANGE = (0.27, 12.0)
 BUDGET_PER_CLIMB = 8  # if that is more, so that long tables and slow scores get as many rounds
 # While restarts disagree, the search goes on to a budget for each so many variables, up to so many
 # budgets. On tables of under forty variables, little was found after the first.
-VARIABLES_PER_BUDGET, MOST_BUDGETS = 20, 2.5
+VARIABLES_PER_BUDGET, MAX_BUDGETS = 20, 2.5
 WORK_PER_STEP = 7e-9  # of annealing, as timed
 
 GROWTHS_PER_ROUND = 6  # more settle one round better, and leave fewer rounds
@@ -51,14 +51,14 @@ class OrderSearch:
 
     def __init__(self, scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:
         self._budget = effort * usual_budget(scorer)
-        self._most_spent = float(np.clip(scorer.n / VARIABLES_PER_BUDGET, 1, MOST_BUDGETS))
+        self._most_spent = float(np.clip(scorer.n / VARIABLES_PER_BUDGET, 1, MAX_BUDGETS))
         # The chains depend on the effort, never on the cores, so that any machine repeats a seed.
         self._n_chains = int(np.clip(2 * round(effort / 10), 2, 8))
         self._scorer = scorer
         self._incumbent = incumbent
         self._random = np.random.default_rng(seed)
         self.growth = GrowingTable(scorer)
-        self._menu: Menu | None = None
+        self._menu: IndexedSets | None = None
         self._annealing_work = 0.0
         self.edge_gain = 1.0  # the mean, in the first graph: the scale of the temperatures
 
@@ -73,7 +73,7 @@ class OrderSearch:
             heats = edge_gain * 10 ** self._random.uniform(*HEAT, len(homes))
             if self._random.random() < POLISHES:
                 homes[0], heats[0] = best, POLISHING_HEAT
-            orders = (fitting_order(home.parents) for home in homes)
+            orders = (topological_order(home.parents) for home in homes)
             ends = self._round(list(map(Chain, orders, heats, self._random.spawn(len(homes)))))
             for end in ends:
                 best = cross(best, end)
@@ -89,7 +89,10 @@ class OrderSearch:
 
     def scatter(self, count: int) -> list[Candidate]:
         """Good graphs that owe little to the best: each has cooled from a heat that melts it."""
-        order, heat = fitting_order(self._incumbent.best.parents), self.edge_gain * 10 ** HEAT[1]
+        order, heat = (
+            topological_order(self._incumbent.best.parents),
+            self.edge_gain * 10 ** HEAT[1],
+        )
         chains = [Chain(order, heat, own) for own in self._random.spawn(count)]
         return self._anneal(chains, lambda heat: [*np.geomspace(heat, 1, SCATTERING_SWEEPS)])
 
@@ -116,7 +119,7 @@ class OrderSearch:
     ) -> list[Candidate]:
         table, monitor, n = self.growth.table, self._scorer.monitor, self._scorer.n
         if self._menu is None or self._menu.scores is not table.scores:
-            self._menu = Menu.of(table)
+            self._menu = IndexedSets.of(table)
         menu = self._menu
         schedules = np.array(
             [[*np.maximum(cooling(c.heat), FREEZING[0]), *FREEZING] for c in chains]

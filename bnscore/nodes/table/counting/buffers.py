@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 NOBODY = -1
-MOST_COUNTERS = 1 << 25  # of one table; a larger one is left to NumPy, which stores no empty cell
+MAX_COUNTERS = 1 << 25  # of one table; a larger one is left to NumPy, which stores no empty cell
 # Counts are handed over in rounds of about this many. More would leave the processor's cache, and
 # fewer would spend the time in Python.
 ROUND_COUNTERS = 1 << 16

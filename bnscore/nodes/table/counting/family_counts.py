@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel
-from bnscore.nodes.table.counting.buffers import MOST_COUNTERS, NOBODY, ROUND_COUNTERS, CellCounts
+from bnscore.nodes.table.counting.buffers import MAX_COUNTERS, NOBODY, ROUND_COUNTERS, CellCounts
 from bnscore.nodes.table.counting.intrinsics import add_row, popcount
 from bnscore.nodes.table.counting.packing import Packed
 
 # Masks take a pass for each cell, and rows one for all. To measure where they cross, time
 # `python -m benchmarks speed` with other values.
-MOST_MASKED_CELLS = 6
+MAX_MASKED_CELLS = 6
 FULL_BYTE = 255
 SAMPLED_ROWS = 64  # enough to tell the fullest cell, where one is much fuller than the others
 
@@ -34,8 +34,8 @@ class Workspace(NamedTuple):
 def allocate(data: Packed) -> tuple[Workspace, CellCounts]:
     """Room for the largest family. Memory that no family reaches is never touched."""
     rows, width = len(data.weights), 32 * data.row_bits.shape[1]
-    most_keys = max(MOST_MASKED_CELLS, min(MOST_COUNTERS, rows * int(data.sizes.max())))
-    most_cells = max(MOST_MASKED_CELLS, min(MOST_COUNTERS // width, rows))
+    most_keys = max(MAX_MASKED_CELLS, min(MAX_COUNTERS, rows * int(data.sizes.max())))
+    most_cells = max(MAX_MASKED_CELLS, min(MAX_COUNTERS // width, rows))
     earlier_cells = ROUND_COUNTERS // width
     tally = np.empty(most_cells * width + 64, np.uint8)
     space = Workspace(
@@ -64,14 +64,14 @@ def count_families(data: Packed, families: np.ndarray, space: Workspace, found: 
         table_size = 1.0
         for member in family:
             table_size *= 1 if member == NOBODY else data.sizes[member]
-        if table_size <= MOST_MASKED_CELLS and len(data.mask_shifts):
+        if table_size <= MAX_MASKED_CELLS and len(data.mask_shifts):
             for cell in range(int(table_size)):
                 cells[cell] = cell
             _count_by_masks(data, family, space.inside, counts[: int(table_size)])
             used += int(table_size)
         elif table_size <= 2.0**62:
             n_cells = _group_rows(data, family, space, cells)
-            if 0 < n_cells * width <= MOST_COUNTERS:
+            if 0 < n_cells * width <= MAX_COUNTERS:
                 _count_by_rows(data, space, counts[:n_cells])
                 used += n_cells
         found.starts[job + 1] = used
@@ -127,8 +127,8 @@ def _group_rows(data: Packed, family: np.ndarray, space: Workspace, cells: np.nd
             continue
         size, column = data.sizes[member], data.codes[member]
         if n_keys > 1 and n_keys * size > len(keys):
-            n_keys = _close_gaps(space, cells[:n_keys])
-        if n_keys * size > MOST_COUNTERS:
+            n_keys = _renumbered(space, cells[:n_keys])
+        if n_keys * size > MAX_COUNTERS:
             return 0
         factor = np.uint32(size if n_keys > 1 else 0)  # which clears the last family's keys
         for row in range(len(keys)):
@@ -140,11 +140,11 @@ def _group_rows(data: Packed, family: np.ndarray, space: Workspace, cells: np.nd
         n_keys *= size
     # Clearing and reading a cell's counters costs about as much as this many rows do.
     rows_per_cell = 8 * data.row_bits.shape[1]
-    return _close_gaps(space, cells[:n_keys]) if n_keys * rows_per_cell > len(keys) else n_keys
+    return _renumbered(space, cells[:n_keys]) if n_keys * rows_per_cell > len(keys) else n_keys
 
 
 @helper
-def _close_gaps(space: Workspace, cells: np.ndarray) -> int:
+def _renumbered(space: Workspace, cells: np.ndarray) -> int:
     """Renumber the keys to leave out those that no row has. Return how many remain."""
     keys, ranks = space.keys, space.ranks
     for key in range(len(cells)):

@@ -15,7 +15,7 @@ from bnscore.data.encoded import Encoded
 
 # With more states than this, sets are counted in the order in which rows show their cells, so the
 # rows must be in an order of our own.
-MOST_DENSE_STATES = 16
+MAX_DENSE_STATES = 16
 WIDEST = 256  # a variable with more states gets no lanes, and is counted the plain way
 _ROWS_PER_BLOCK = 1 << 15  # whose bits stay in the processor's cache
 
@@ -43,7 +43,7 @@ class _Kept(NamedTuple):
 def pack(data: Encoded, n_samples: float) -> Packed:
     """Counts of up to `n_samples` will fit the type of the weights."""
     sizes = np.array(data.sizes, np.int64)
-    if sizes.max() > MOST_DENSE_STATES:  # this also merges the rows that no bits tell apart
+    if sizes.max() > MAX_DENSE_STATES:  # this also merges the rows that no bits tell apart
         data = data.distinct()
     first_lane = first_lanes(sizes)
     is_narrow = data.is_whole and n_samples < 2**32
@@ -65,7 +65,7 @@ def first_lanes(sizes: np.ndarray) -> np.ndarray:
 def _distinct_rows(data: Encoded, first_lane: np.ndarray, kind: type) -> tuple[np.ndarray, ...]:
     """The codes, weights and bits of each distinct row. Only the room that they fill is touched."""
     words, n_kept = -(-first_lane[-1] // 32), 0
-    are_distinct = max(data.sizes) > MOST_DENSE_STATES  # though their bits may not be
+    are_distinct = max(data.sizes) > MAX_DENSE_STATES  # though their bits may not be
     kept = _Kept(
         np.empty((data.n_rows, words), np.uint32),
         np.empty(data.n_rows, kind),

@@ -23,7 +23,7 @@ from bnscore.nodes.criterion import (
 from bnscore.nodes.table.counting.buffers import NOBODY, CellCounts, SetCounts
 
 ADDED, REMOVED, KEPT = range(3)
-MOST_LOGS = 1 << 16  # counts above this are too few to be worth a look-up
+MAX_LOGS = 1 << 16  # counts above this are too few to be worth a look-up
 
 
 class Terms(NamedTuple):
@@ -37,7 +37,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, formula: Formula, n_samples: float, *, is_whole: bool) -> Terms:
-        logs = np.arange(min(n_samples, MOST_LOGS) + 1.0 if is_whole else 0.0)
+        logs = np.arange(min(n_samples, MAX_LOGS) + 1.0 if is_whole else 0.0)
         np.log(logs[1:], out=logs[1:])
         return cls(formula.form, *formula.prior[:3], logs)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bnscore.core.jit import helper, kernel
 from bnscore.nodes.table.counting.buffers import ROUND_COUNTERS, SetCounts
-from bnscore.nodes.table.counting.packing import MOST_DENSE_STATES, Packed
+from bnscore.nodes.table.counting.packing import MAX_DENSE_STATES, Packed
 
 
 class Stack(NamedTuple):
@@ -26,7 +26,7 @@ class Stack(NamedTuple):
 
 def allocate(data: Packed) -> tuple[Stack, SetCounts]:
     n, rows = data.codes.shape
-    slots = np.empty(rows * MOST_DENSE_STATES, data.weights.dtype)
+    slots = np.empty(rows * MAX_DENSE_STATES, data.weights.dtype)
     stack = Stack(
         np.zeros(n + 1, np.int64),
         np.ones(n + 1, np.int64),
