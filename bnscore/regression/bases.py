@@ -1,4 +1,4 @@
-"""Bases: each makes the columns of Φ from the inputs, without the constant."""
+"""The bases of a regression. Each turns the inputs into the columns of Φ, without the constant."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MAX_CENTRES = 10_000
 
 
 class Expansion(NamedTuple):
-    """A basis once it has seen the training inputs."""
+    """A basis that has been adapted to the training inputs, and can make Φ for any rows."""
 
     columns: Callable[[np.ndarray], np.ndarray]
     names: list[str] | None  # of the columns; None to number them
@@ -32,9 +32,15 @@ class Expansion(NamedTuple):
 
 
 class Basis(ABC):
+    """A family of basis functions, before it has seen any data."""
+
     @abstractmethod
     def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
-        """`centre` is false for a model without an intercept, whose origin means something."""
+        """Fit the functions' locations and scales to the training inputs.
+
+        `centre` is false for a model without an intercept, where moving the origin would change
+        the model.
+        """
 
 
 BasisLike: TypeAlias = Basis | Callable[[np.ndarray], ArrayLike]
@@ -45,14 +51,14 @@ class LinearBasis(Basis):
     """The inputs themselves, standardised. Coefficients come back in the inputs' own units."""
 
     def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
-        is_constant = _are_constant(x)
         origin = x.mean(axis=0) if centre else np.zeros(x.shape[1])
         largest = np.maximum(x.max(axis=0) - origin, origin - x.min(axis=0))
-        is_void = is_constant if centre else largest == 0
+        # A column with no information gets an infinite unit, which makes it all zeros.
+        is_uninformative = _are_constant(x) if centre else largest == 0
         scaled = x - origin
-        scaled /= np.where(is_void, np.inf, largest)  # so that no square overflows
+        scaled /= np.where(is_uninformative, np.inf, largest)  # so that no square overflows
         spread = largest * np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / len(x))
-        unit = np.where(is_void, np.inf, spread)
+        unit = np.where(is_uninformative, np.inf, spread)
         return Expansion(partial(_rescale, origin, unit), list(names), origin, unit)
 
 
@@ -95,20 +101,25 @@ class _LocalBasis(Basis):
 
     @staticmethod
     @abstractmethod
-    def _shape(distance: np.ndarray) -> np.ndarray: ...
+    def _shape(distance: np.ndarray) -> np.ndarray:
+        """One basis function, of the distance from its centre in widths."""
 
     def adapt(self, x: np.ndarray, names: Sequence[str], *, centre: bool) -> Expansion:
         centres = np.linspace(0, 1, self.count) if self.count > 1 else np.array([0.5])
         width = self.width or 1 / max(2, self.count - 1)
         labels = [f"{name} #{k}" for name in names for k in range(1, self.count + 1)]
-        return Expansion(partial(_local, self._shape, centres, width, *_ranges(x)), labels)
+        low, span = _ranges(x)
+        columns = partial(
+            _local, shape=self._shape, centres=centres, width=width, low=low, span=span
+        )
+        return Expansion(columns, labels)
 
 
 @dataclass(frozen=True)
 class GaussianBasis(_LocalBasis):
     """`count` bumps exp(−(x − μ)² / 2s²) whose centres μ span the range of each input.
 
-    `width` is s as a fraction of that range; by default, the gap between two centres.
+    `width` is s as a fraction of that range; by default, the distance between two centres.
     """
 
     @staticmethod
@@ -143,11 +154,11 @@ class UserBasis(Basis):
         return Expansion(self._columns, None)
 
     def _columns(self, x: np.ndarray) -> np.ndarray:
-        made = self.function((x[:, 0] if self.takes_vector else x).copy())
+        returned = self.function((x[:, 0] if self.takes_vector else x).copy())
         try:
-            columns = np.asarray(made, float)
+            columns = np.asarray(returned, float)
         except (TypeError, ValueError):
-            raise BnscoreError(f"{self!r} returned {shorten(made)}, not numbers.") from None
+            raise BnscoreError(f"{self!r} returned {shorten(returned)}, not numbers.") from None
         if columns.ndim not in (1, 2) or len(columns) != len(x):
             raise BnscoreError(
                 f"{self!r} returned the shape {columns.shape}. It must have {len(x):,} rows, one "
@@ -171,12 +182,17 @@ def as_basis(basis: object, *, takes_vector: bool) -> Basis:
 
 
 def _are_constant(x: np.ndarray) -> np.ndarray:
-    low, high = x.min(axis=0), x.max(axis=0)
+    """Whether each column varies by no more than rounding error."""
+    low = x.min(axis=0)
+    high = x.max(axis=0)
     return np.asarray(high - low <= 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high)))
 
 
 def _ranges(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The least value and the range of each input. A constant one maps to 0 for ever."""
+    """The minimum and the range of each input.
+
+    A constant input gets an infinite range, so that new values of it also map to 0.
+    """
     return x.min(axis=0), np.where(_are_constant(x), np.inf, np.ptp(x, axis=0))
 
 
@@ -185,6 +201,7 @@ def _rescale(origin: np.ndarray, unit: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def _side_by_side(blocks: np.ndarray) -> np.ndarray:
+    """Flatten [row, input, function] to [row, column], keeping each input's columns together."""
     rows, inputs, per_input = blocks.shape
     return blocks.reshape(rows, inputs * per_input)
 
@@ -199,11 +216,13 @@ def _powers(degree: int, x: np.ndarray) -> np.ndarray:
 
 
 def _local(
+    x: np.ndarray,
+    *,
     shape: Callable[[np.ndarray], np.ndarray],
     centres: np.ndarray,
     width: float,
     low: np.ndarray,
     span: np.ndarray,
-    x: np.ndarray,
 ) -> np.ndarray:
-    return _side_by_side(shape((_rescale(low, span, x)[..., None] - centres) / width))
+    distances = (_rescale(low, span, x)[..., None] - centres) / width
+    return _side_by_side(shape(distances))

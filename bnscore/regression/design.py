@@ -1,4 +1,7 @@
-"""The design matrix Φ: a basis, the training data that it adapts to, and the kind of intercept."""
+"""Builds the design matrix Φ from the training data, checks it, and keeps what a fit needs of it.
+
+A fit holds the SVD of Φ and a few rows to plot, and not Φ itself, which may be large.
+"""
 
 from __future__ import annotations
 
@@ -16,48 +19,64 @@ from bnscore.regression.coding import Coding
 from bnscore.regression.inputs import Inputs, InputsLike
 from bnscore.regression.spectrum import Spectrum
 
-MAGNITUDES = (1e-60, 1e60)  # the evidence takes squares of ratios of these
-MAX_DRAWN = 2_000  # training rows that a fit keeps for its figure
+# The evidence takes squares of ratios of values, which overflow outside this range.
+MIN_MAGNITUDE = 1e-60
+MAX_MAGNITUDE = 1e60
+MAX_PLOTTED = 2_000  # training rows that a fit keeps for its figure
 MAX_CELLS = 500_000_000
 _CELLS_PER_BLOCK = 1 << 15
 
 
 class Design:
-    """A shrunk intercept is column 0 of Φ. A free one is no column: Φ and t are centred instead."""
+    """The training data of a regression, under a basis and a kind of intercept.
+
+    A shrunk intercept is column 0 of Φ. A free one has no column: Φ and t are centred instead.
+    """
 
     def __init__(
-        self, inputs: Inputs, t: np.ndarray, target: str, basis: Basis, intercept: Intercept
+        self, inputs: Inputs, t: np.ndarray, *, target: str, basis: Basis, intercept: Intercept
     ) -> None:
-        self.basis, self.intercept, self.t, self.target = basis, intercept, t, target
-        lows, highs = inputs.values.min(axis=0), inputs.values.max(axis=0)
-        columns = zip(inputs.names, inputs.values.T, lows.tolist(), highs.tolist(), strict=True)
-        suspects = {name: own for name, own, *ends in columns if MISSING_CODES.intersection(ends)}
-        warn_of_missing_codes(suspects | {target: t}, "The regression")
-        varies = lows < highs
-        is_idle = ~varies & (intercept != "none")  # without an intercept, a constant serves as one
-        self.constants = list(itertools.compress(inputs.names, is_idle))
-        self.fingerprints = _fingerprints(inputs.values, t, varies)
-        drawn = np.linspace(0, len(t) - 1, min(len(t), MAX_DRAWN)).astype(int)
-        self.inputs, self.drawn_t = inputs._replace(values=inputs.values[drawn]), t[drawn]
-        self._first = int(intercept == "shrunk")
-        self._coding = coding = Coding(inputs, basis, centre=intercept != "none")
-        if len(t) * coding.least_width > MAX_CELLS:
-            raise BnscoreError(f"Φ would have more than {MAX_CELLS:,} cells, which is the limit.")
+        self.t = t
+        self.target = target
+        self.basis = basis
+        self.intercept = intercept
+        is_free = intercept == "free"
 
-        phi, is_free = self._columns(inputs.values), intercept == "free"
-        _check_magnitude(phi, "basis functions")
+        lows = inputs.values.min(axis=0)
+        highs = inputs.values.max(axis=0)
+        warn_of_missing_codes(_suspect_inputs(inputs, lows, highs) | {target: t}, "The regression")
+        varies = lows < highs
+        # Without an intercept, a constant input serves as one.
+        is_useless = ~varies & (intercept != "none")
+        self.constants = list(itertools.compress(inputs.names, is_useless))
+        self.fingerprints = _fingerprints(inputs.values, t, varies)
+
+        plotted = np.linspace(0, len(t) - 1, min(len(t), MAX_PLOTTED)).astype(int)
+        self.inputs = inputs._replace(values=inputs.values[plotted])
+        self.plotted_t = t[plotted]
+
+        self._coding = Coding(inputs, basis, centre=intercept != "none")
+        self.notes = self._coding.notes
+        phi = self._checked_columns(inputs.values)
         _check_magnitude(t, "target")
         self.spectrum = Spectrum.of(phi, t, centre=is_free)
         _warn_of_scales(phi, t, self.spectrum, is_free)
-        self._layout = layout = coding.layout(phi.shape[1] - self._first)
-        self.names, self.notes = layout.names, coding.notes
-        self.owners = np.append(np.full(self._first, -1), layout.owners)  # each column's input
-        self.n_parameters: int = phi.shape[1] - len(layout.tied)
-        self.coefficient_squares = layout.squares()
+
+        self._n_intercept_columns = 1 if intercept == "shrunk" else 0
+        self._layout = self._coding.layout(phi.shape[1] - self._n_intercept_columns)
+        self.names = self._layout.names
+        # The input that each column of Φ is made from, or −1.
+        self.owners = np.append(np.full(self._n_intercept_columns, -1), self._layout.owners)
+        self.n_parameters: int = phi.shape[1] - len(self._layout.centred_factors)
+        self.squared_norms = self._layout.squared_norms()
+
         self._phi_mean = phi.mean(axis=0) if is_free else np.zeros(phi.shape[1])
-        self.at_zero = np.append(np.ones(self._first), layout.at_zero()) - self._phi_mean
         self.t_mean = float(t.mean()) if is_free else 0.0
-        self.noise_factor = 1 + is_free / len(t)  # t̄ is uncertain too
+        # The row of Φ whose prediction is the intercept.
+        at_zero = np.append(np.ones(self._n_intercept_columns), self._layout.at_zero())
+        self.at_zero = at_zero - self._phi_mean
+        # The noise variance of a prediction, in units of 1/β. The estimate t̄ adds 1/N to it.
+        self.noise_factor = 1 + 1 / len(t) if is_free else 1.0
 
     @property
     def settings(self) -> dict[str, object]:
@@ -69,21 +88,41 @@ class Design:
             phi = self._coding.columns(x)
         return np.column_stack([np.ones(len(x)), phi]) if self.intercept == "shrunk" else phi
 
+    def _checked_columns(self, x: np.ndarray) -> np.ndarray:
+        if len(x) * self._coding.min_width > MAX_CELLS:
+            raise BnscoreError(f"Φ would have more than {MAX_CELLS:,} cells, which is the limit.")
+        phi = self._columns(x)
+        _check_magnitude(phi, "basis functions")
+        return phi
+
     def new_rows(self, x: InputsLike) -> np.ndarray:
+        """The rows of Φ for new inputs, centred as the training rows were."""
         return np.asarray(self._columns(self.inputs.read_alike(x)) - self._phi_mean)
 
     def coefficients(self, weights: np.ndarray) -> np.ndarray:
-        """Weights, along the last axis, in the user's units and without the constant's."""
-        return self._layout.coefficients(weights[..., self._first :])
+        """Put the weights along the last axis in the user's units, and drop the intercept's."""
+        return self._layout.coefficients(weights[..., self._n_intercept_columns :])
+
+
+def _suspect_inputs(inputs: Inputs, lows: np.ndarray, highs: np.ndarray) -> dict[str, np.ndarray]:
+    """The inputs whose minimum or maximum is a usual code for a missing value."""
+    columns = zip(inputs.names, inputs.values.T, lows.tolist(), highs.tolist(), strict=True)
+    return {
+        name: values
+        for name, values, low, high in columns
+        if low in MISSING_CODES or high in MISSING_CODES
+    }
 
 
 def _fingerprints(x: np.ndarray, t: np.ndarray, varies: np.ndarray) -> frozenset[str]:
-    """One of the target in its order, and one of each input's pairs with it, in any order.
+    """Hashes that tell whether two fits are of the same data: if so, they share at least one.
 
-    So two fits share one if their rows were shuffled whole, but not if the target alone was.
+    One hash is of the target in its order. Each varying input adds a hash of its (x, t) pairs in
+    any order. So shuffling whole rows keeps a hash, and shuffling the target alone keeps none.
     """
-    t = t + 0.0  # without a sign on zero
-    keys, sums = scrambled(t.view(np.uint64)), np.zeros(x.shape[1], np.uint64)
+    t = t + 0.0  # turns −0.0 into 0.0
+    keys = scrambled(t.view(np.uint64))
+    sums = np.zeros(x.shape[1], np.uint64)
     step = _CELLS_PER_BLOCK // max(1, x.shape[1]) + 1
     for start in range(0, len(t), step):
         bits = x[start : start + step].view(np.uint64)
@@ -93,25 +132,25 @@ def _fingerprints(x: np.ndarray, t: np.ndarray, varies: np.ndarray) -> frozenset
 
 
 def _warn_of_scales(phi: np.ndarray, t: np.ndarray, spectrum: Spectrum, is_free: bool) -> None:
-    """Beside much larger columns, a real direction of Φ can sink below rounding error."""
+    """Warn if Φ has lost rank only because some columns are far larger than others."""
     if len(spectrum.s) == min(spectrum.n, phi.shape[1]):
         return
     sizes = np.abs(phi).max(axis=0)
     sizes[sizes == 0] = sizes.max() or 1
     if sizes.max() > 1e4 * sizes.min():
-        lost = len(Spectrum.of(phi / sizes, t, centre=is_free).s) - len(spectrum.s)
-        if lost > 0:
+        n_lost = len(Spectrum.of(phi / sizes, t, centre=is_free).s) - len(spectrum.s)
+        if n_lost > 0:
             warn(
-                f"The basis functions differ so much in size that rounding hides {lost} or more of "
-                "their directions, so the evidence and BIC are unreliable. Rescale the inputs, or "
-                "use LegendreBasis or LinearBasis."
+                f"The basis functions differ so much in size that rounding hides {n_lost} or more "
+                "of their directions, so the evidence and BIC are unreliable. Rescale the inputs, "
+                "or use LegendreBasis or LinearBasis."
             )
 
 
 def _check_magnitude(values: np.ndarray, what: str) -> None:
     largest = max(values.max(initial=0), -values.min(initial=0))
-    if largest != 0 and not MAGNITUDES[0] <= largest <= MAGNITUDES[1]:
+    if largest != 0 and not MIN_MAGNITUDE <= largest <= MAX_MAGNITUDE:
         raise BnscoreError(
             f"The largest value of the {what} is {largest:.3g}; it must be finite, and between "
-            f"{MAGNITUDES[0]:g} and {MAGNITUDES[1]:g} in size. Change the units."
+            f"{MIN_MAGNITUDE:g} and {MAX_MAGNITUDE:g} in size. Change the units."
         )

@@ -1,4 +1,7 @@
-"""Which of a regression's inputs are factors, and the levels in their cells."""
+"""Decides which of a regression's inputs are factors, and codes their cells as levels.
+
+A column of text is usually a factor, but may be numbers with a typing error, or identifiers.
+"""
 
 from __future__ import annotations
 
@@ -23,13 +26,15 @@ _AMOUNT = re.compile(r"\W*\d|[A-Z]{3} ?\d+[.,]\d")  # how 12 kg, $5, (3.2), EUR 
 
 
 def find_levels(table: SourcedFrame, named: Iterable[str]) -> Levels:
-    chosen = match_names(named, table.names, "factors names").values()
+    """The levels of each factor: the `named` columns, and those that hold labels."""
+    declared = match_names(named, table.names, "factors names").values()
     levels = {}
     for name, values in table.frame.items():
-        if name in chosen or not _are_all_numbers(values):
-            column = _column(values)
-            counts = pd.Series(column.counts(), list(column.labels)).loc[lambda own: own > 0]
-            if name in chosen or _is_factor(counts, name, table.source):
+        if name in declared or not _are_all_numbers(values):
+            column = _tidy_column(values)
+            counts = pd.Series(column.counts(), list(column.labels))
+            counts = counts[counts > 0]
+            if name in declared or _is_factor(counts, name, table.source):
                 levels[name] = tuple(naturally(counts.index))
     return levels
 
@@ -38,27 +43,32 @@ def _are_all_numbers(values: pd.Series) -> bool:
     return values.dtype.kind in "biuf" or all(map(looks_numeric, column_of(values).labels))
 
 
-def _column(values: pd.Series) -> Column:
+def _tidy_column(values: pd.Series) -> Column:
     column = column_of(values)
     return column.relabelled(tidy(label) or None for label in column.labels)
 
 
 def is_text(values: pd.Series) -> bool:
-    """Whether there are words, and not a digit among them."""
-    words = [label for label in _column(values).labels if label.lower() not in MISSING_MARKERS]
+    """Whether the column has several different words, and no digit in any of them."""
+    words = [label for label in _tidy_column(values).labels if label.lower() not in MISSING_MARKERS]
     return len(words) > 1 and not any(map(str.isdigit, "".join(words)))
 
 
 def _is_factor(counts: pd.Series, name: str, source: str) -> bool:
-    """Numbers with a few words among them are no factor: reading them will name the first."""
+    """Whether a column with these counts of labels is a factor.
+
+    A column that is mostly numbers is not: reading it as numbers will report its first word.
+    """
     counts = counts[[label.lower() not in MISSING_MARKERS for label in counts.index]]
     is_number = np.array(list(map(looks_numeric, counts.index)), bool)
     if is_number.sum() > len(counts) / 2 or counts[is_number].sum() >= counts.sum() / 2:
         return False
     # Any two of these suggest identifiers, or measurements that came with their units.
-    is_varied, are_many = len(counts) > max(2, counts.sum() / 2), len(counts) > FEW_LEVELS
-    are_amounts = sum(bool(_AMOUNT.match(label)) for label in counts.index) > len(counts) / 2
-    if np.count_nonzero([is_varied, are_many, are_amounts]) >= 2:
+    rarely_repeat = len(counts) > max(2, counts.sum() / 2)
+    are_many = len(counts) > FEW_LEVELS
+    amounts = [label for label in counts.index if _AMOUNT.match(label)]
+    are_amounts = len(amounts) > len(counts) / 2
+    if np.count_nonzero([rarely_repeat, are_many, are_amounts]) >= 2:
         raise BnscoreError(
             f"{source}: {name!r} has {len(counts):,} different labels, such as "
             f"{listing(counts.index[:2])}, which are not plain numbers. Write them as numbers, "
@@ -69,7 +79,9 @@ def _is_factor(counts: pd.Series, name: str, source: str) -> bool:
 
 
 def level_codes(table: SourcedFrame, name: str, levels: Sequence[str]) -> np.ndarray:
-    column = _column(table.frame[name])
+    """Each cell's index among the `levels`. An empty cell or an unknown label is an error."""
+    column = _tidy_column(table.frame[name])
+    # An empty cell has the code −1, and so picks the −1 at the end.
     codes = np.array([*codes_among(column.labels, levels, -1), -1])[column.codes]
     if (codes < 0).any():
         row = int(np.argmax(codes < 0))
@@ -87,15 +99,19 @@ def level_codes(table: SourcedFrame, name: str, levels: Sequence[str]) -> np.nda
 
 
 def warn_of_categoricals(table: SourcedFrame, levels: Levels) -> None:
-    """`read_csv` makes every column a categorical of text. Any other is the user's own doing."""
-    own = [
+    """Warn of categorical columns that are taken as numbers.
+
+    `read_csv` makes every column a categorical of text, so its columns say nothing of the user's
+    intent, and are passed over.
+    """
+    numeric = [
         name
         for name, values in table.frame.select_dtypes("category").items()
         if name not in levels
         and not (table.vetted and values.cat.categories.inferred_type == "string")
     ]
-    if own:
+    if numeric:
         warn(
-            f"The categories of {listing(own)} are all numbers, and are taken as numbers. For a "
-            f"level each, give {option('factors', own[:5])}."
+            f"The categories of {listing(numeric)} are all numbers, and are taken as numbers. For "
+            f"a level each, give {option('factors', numeric[:5])}."
         )

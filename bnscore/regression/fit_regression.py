@@ -15,7 +15,7 @@ from bnscore.core.names import as_names
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import with_provenance
 from bnscore.regression.bases import BasisLike, LinearBasis, as_basis
-from bnscore.regression.design import MAGNITUDES, Design
+from bnscore.regression.design import MAX_MAGNITUDE, MIN_MAGNITUDE, Design
 from bnscore.regression.inputs import Inputs, InputsLike, is_vector, read_target
 from bnscore.regression.regression_result import RegressionFit
 from bnscore.regression.solvers import solve
@@ -52,8 +52,9 @@ def fit_regression(
     (-4.914, 2.88)
     """
     check_choice("solver", solver, get_args(Solver))
-    alpha, beta = _check_precision("alpha", alpha), _check_precision("beta", beta)
-    design = design_of(x, t, basis, intercept, factors)
+    alpha = _check_precision("alpha", alpha)
+    beta = _check_precision("beta", beta)
+    design = design_of(x, t, basis=basis, intercept=intercept, factors=factors)
     settings = design.settings | {"alpha": alpha, "beta": beta, "solver": solver}
     fit = RegressionFit(design, solve(design.spectrum, alpha, beta, solver), settings)
     if math.isinf(fit.beta) or fit.shortfalls():
@@ -62,22 +63,26 @@ def fit_regression(
 
 
 def design_of(
-    x: InputsLike, t: InputsLike, basis: BasisLike, intercept: Intercept, factors: Iterable[str]
+    x: InputsLike, t: InputsLike, *, basis: BasisLike, intercept: Intercept, factors: Iterable[str]
 ) -> Design:
+    """Read and check the user's inputs and target, and build their design matrix."""
     check_choice("intercept", intercept, get_args(Intercept))
-    inputs, (values, target) = Inputs.read(x, as_names(factors)), read_target(t)
-    _check_rows(len(inputs.values), len(values), fewest=1 + (intercept == "free"))
+    inputs = Inputs.read(x, as_names(factors))
+    values, target = read_target(t)
+    _check_rows(len(inputs.values), len(values), min_rows=2 if intercept == "free" else 1)
     _check_alignment(x, t)
-    return Design(inputs, values, target, as_basis(basis, takes_vector=is_vector(x)), intercept)
+    basis = as_basis(basis, takes_vector=is_vector(x))
+    return Design(inputs, values, target=target, basis=basis, intercept=intercept)
 
 
 def _check_precision(name: str, value: float | None) -> float | None:
-    if (
-        value is not None
-        and not MAGNITUDES[0] ** 2 <= check_positive(name, value) <= MAGNITUDES[1] ** 2
-    ):
-        raise BnscoreError(f"{name} must be from {MAGNITUDES[0] ** 2:g} to {MAGNITUDES[1] ** 2:g}.")
-    return None if value is None else float(value)
+    if value is None:
+        return None
+    low = MIN_MAGNITUDE**2
+    high = MAX_MAGNITUDE**2
+    if not low <= check_positive(name, value) <= high:
+        raise BnscoreError(f"{name} must be from {low:g} to {high:g}.")
+    return float(value)
 
 
 def _check_alignment(x: object, t: object) -> None:
@@ -88,8 +93,8 @@ def _check_alignment(x: object, t: object) -> None:
             raise BnscoreError("x and t have the same row labels in different orders. Align them.")
 
 
-def _check_rows(of_inputs: int, rows: int, fewest: int) -> None:
-    if of_inputs != rows:
-        raise BnscoreError(f"x has {counted(of_inputs, 'row')}, and t has {rows:,}.")
-    if rows < fewest:
-        raise BnscoreError(f"The regression has {counted(rows, 'sample')}, and needs {fewest}.")
+def _check_rows(x_rows: int, t_rows: int, min_rows: int) -> None:
+    if x_rows != t_rows:
+        raise BnscoreError(f"x has {counted(x_rows, 'row')}, and t has {t_rows:,}.")
+    if t_rows < min_rows:
+        raise BnscoreError(f"The regression has {counted(t_rows, 'sample')}, and needs {min_rows}.")

@@ -1,4 +1,4 @@
-"""A regression's inputs and target, from arrays, lists or DataFrames, as checked numbers."""
+"""Reads a regression's inputs and target from arrays, lists or DataFrames, as checked numbers."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ InputsLike: TypeAlias = ArrayLike | pd.Series | RowsLike
 
 
 class Inputs(NamedTuple):
+    """The inputs of a regression as one matrix, with their names and the levels of the factors."""
+
     values: np.ndarray  # rows × inputs; a factor's are the codes of its levels
     names: list[str]
     is_named: bool  # whether the names are the user's
@@ -35,26 +37,23 @@ class Inputs(NamedTuple):
     def read(cls, x: InputsLike, factors: Sequence[str] = ()) -> Inputs:
         if not factors and _is_plain_array(x):
             matrix = x[:, None] if x.ndim == 1 else x
-            return cls(matrix, _numbered("x", matrix.shape[1]), False, {})
+            return cls(matrix, _numbered("x", matrix.shape[1]), is_named=False, levels={})
         table, is_named = _as_table(x, "x")
-        if not factors and (values := _plain_numbers(table)) is not None:
-            return cls(values, table.names, is_named, {})
+        values = None if factors else _plain_numbers(table)
+        if values is not None:
+            return cls(values, table.names, is_named, levels={})
         levels = find_levels(table, factors)
-        values = _values(table, table.names, list(map(levels.get, table.names)), is_first=True)
+        values = _values(table, table.names, list(map(levels.get, table.names)), is_training=True)
         warn_of_labels(levels, table.source, len(values), table.vetted)
         if table is not x:
             warn_of_categoricals(table, levels)
         return cls(values, table.names, is_named, levels)
 
     def read_alike(self, x: Any) -> np.ndarray:
-        """New rows of these inputs: by name where both have names, and otherwise by position."""
-        is_one_row = isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named
-        are_records = isinstance(x, list) and any(isinstance(row, Mapping) for row in x[:1])
-        if is_one_row or are_records or isinstance(x, Mapping):
-            x = frame_of_rows(x)
-        elif is_vector(x) and len(self.names) == len(x) > 1:
-            x = np.asarray(x, object)[None]  # one row of several inputs
-        columns = (table := _as_table(x, "x")[0]).names
+        """Read new rows of these inputs: by name where both have names, and else by position."""
+        x = self._as_rows(x)
+        table, _ = _as_table(x, "x")
+        columns = table.names
         if self.is_named and isinstance(x, pd.DataFrame | SourcedFrame):
             where = f"{table.source}: the fit has the input"
             columns = list(match_names(self.names, columns, where).values())
@@ -62,9 +61,21 @@ class Inputs(NamedTuple):
             raise BnscoreError(
                 f"The fit has {counted(len(self.names), 'input')}, but x has {len(columns):,}."
             )
-        elif not self.levels and (values := _plain_numbers(table)) is not None:
-            return values
-        return _values(table, columns, list(map(self.levels.get, self.names)), is_first=False)
+        elif not self.levels:
+            values = _plain_numbers(table)
+            if values is not None:
+                return values
+        return _values(table, columns, list(map(self.levels.get, self.names)), is_training=False)
+
+    def _as_rows(self, x: Any) -> Any:
+        """Turn records, or one row of several inputs, into a table. Leave all else as it is."""
+        is_one_row = isinstance(x, pd.Series) and len(self.names) > 1 and self.is_named
+        are_records = isinstance(x, list) and any(isinstance(row, Mapping) for row in x[:1])
+        if is_one_row or are_records or isinstance(x, Mapping):
+            return frame_of_rows(x)
+        if is_vector(x) and len(self.names) == len(x) > 1:
+            return np.asarray(x, object)[None]
+        return x
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame(self.values, columns=self.names)
@@ -74,7 +85,7 @@ class Inputs(NamedTuple):
 
 
 def read_target(t: InputsLike) -> tuple[np.ndarray, str]:
-    """Its values, and its name."""
+    """The target's values, and its name."""
     if isinstance(t, str):
         raise BnscoreError(f"t is the target's values, not its name: give table[{shorten(t)}].")
     if _is_plain_array(t) and t.ndim == 1:
@@ -104,9 +115,11 @@ def is_vector(x: Any) -> bool:
 def warn_of_extrapolation(
     training: SourcedFrame, new: SourcedFrame, factors: Sequence[str]
 ) -> None:
+    """Warn of a new value that lies outside the training range by over a tenth of that range."""
     known = Inputs.read(training, factors)
     values = known.read_alike(new)
-    low, high = known.values.min(axis=0), known.values.max(axis=0)
+    low = known.values.min(axis=0)
+    high = known.values.max(axis=0)
     margin = (high - low) / 10
     is_outside = (values < low - margin) | (values > high + margin)
     if is_outside.any():
@@ -118,7 +131,7 @@ def warn_of_extrapolation(
 
 
 def _as_table(x: Any, label: str) -> tuple[SourcedFrame, bool]:
-    """Also say whether the names of its columns are the user's."""
+    """`x` as a table, and whether the names of its columns are the user's."""
     if isinstance(x, SourcedFrame):
         return x, True
     if isinstance(x, pd.DataFrame):
@@ -143,13 +156,16 @@ def _numbered(label: str, count: int) -> list[str]:
 
 
 def _is_plain_array(x: object) -> TypeGuard[np.ndarray]:
-    """Finite floats need no table, which would take a third of a small fit's time."""
+    """Whether `x` is an array of finite floats, which can be used as it is.
+
+    Making a table of it would take a third of a small fit's time.
+    """
     is_floats = type(x) is np.ndarray and x.dtype == float and x.ndim in (1, 2)
     return is_floats and bool(np.isfinite(np.asarray(x)).all())
 
 
 def _plain_numbers(table: SourcedFrame) -> np.ndarray | None:
-    """The quick way, for a table of nothing but finite numbers."""
+    """The table as a matrix if it holds only finite numbers, and otherwise None."""
     if all(dtype.kind in "biuf" for dtype in set(table.frame.dtypes.tolist())):
         values = table.frame.to_numpy(float, na_value=np.nan)
         return values if np.isfinite(values).all() else None
@@ -157,14 +173,14 @@ def _plain_numbers(table: SourcedFrame) -> np.ndarray | None:
 
 
 def _values(
-    table: SourcedFrame, names: list[str], levels: list[tuple[str, ...] | None], is_first: bool
+    table: SourcedFrame, names: list[str], levels: list[tuple[str, ...] | None], is_training: bool
 ) -> np.ndarray:
-    columns = [
-        table.numbers(
-            name, advice=f"If all are labels, give {option('factors', [name])}." * is_first
-        )
-        if own is None
-        else level_codes(table, name, own).astype(float)
-        for name, own in zip(names, levels, strict=True)
-    ]
+    """Read the named columns one by one. `levels` has None for each that is not a factor."""
+    columns = []
+    for name, factor_levels in zip(names, levels, strict=True):
+        if factor_levels is None:
+            advice = f"If all are labels, give {option('factors', [name])}." if is_training else ""
+            columns.append(table.numbers(name, advice=advice))
+        else:
+            columns.append(level_codes(table, name, factor_levels).astype(float))
     return np.column_stack(columns) if columns else np.empty((len(table.frame), 0))

@@ -20,12 +20,13 @@ from bnscore.regression.solvers import Solution
 from bnscore.regression.spectrum import LOG_2PI
 from bnscore.regression.weight_posterior import Posterior
 
-NARROW = 0.9  # of its due width; a 95% interval then covers about 92% of the time
+# An interval below this fraction of its proper width gets a caveat: 95% then covers about 92%.
+NARROW = 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionFit(Evidence):
-    """t = Φw + noise of precision β, under the prior w ~ N(0, I/α)."""
+    """The fit of t = Φw + noise of precision β, under the prior w ~ N(0, I/α)."""
 
     design: Design
     _solution: Solution
@@ -51,8 +52,8 @@ class RegressionFit(Evidence):
     @property
     def shares(self) -> np.ndarray:
         """λ / (λ + α) for each of the M directions in weight space, largest first."""
-        found = self.design.spectrum.shares(self.alpha, self.beta)[0]
-        return np.pad(found, (0, self.n_parameters - len(found)))
+        data_shares, _ = self.design.spectrum.shares(self.alpha, self.beta)
+        return np.pad(data_shares, (0, self.n_parameters - len(data_shares)))
 
     @property
     def gamma(self) -> float:
@@ -65,7 +66,7 @@ class RegressionFit(Evidence):
 
     @property
     def maximised_log_evidence(self) -> float:
-        """At the best of the free α and β. It pays nothing for having chosen them."""
+        """The log evidence at the best values of the free α and β, with no penalty for them."""
         best = self._solution.maxima[0] if self._solution.maxima else (self.alpha, self.beta)
         return self.design.spectrum.log_evidence_at(*best)
 
@@ -78,12 +79,15 @@ class RegressionFit(Evidence):
 
     @property
     def terms(self) -> dict[str, float]:
-        """Three terms that add up to the log evidence: the log-likelihood at m_N, the
-        `weight_penalty` −(α/2) m_Nᵀm_N, and the `volume` (M/2) ln α − ½ ln|A|. Where α and β are
-        summed out, a fourth, `precisions`, is what that changes."""
+        """Terms that add up to the log evidence.
+
+        They are the `log_likelihood` at m_N, the `weight_penalty` −(α/2) m_Nᵀm_N, and the `volume`
+        (M/2) ln α − ½ ln|A|. Where α and β are summed out, `precisions` is the difference.
+        """
         weights = self.design.spectrum.weights(self.alpha, self.beta)
+        _, prior_shares = self.design.spectrum.shares(self.alpha, self.beta)
         with np.errstate(divide="ignore"):
-            volume = 0.5 * np.log(self.design.spectrum.shares(self.alpha, self.beta)[1]).sum()
+            volume = 0.5 * np.log(prior_shares).sum()
         penalty = -0.5 * self.alpha * (weights @ weights) if weights.any() else 0.0
         terms = {
             "log_likelihood": self.log_likelihood,
@@ -97,7 +101,8 @@ class RegressionFit(Evidence):
     @property
     def bic(self) -> float:
         """The least-squares log-likelihood less (M/2) ln N; NaN for an exact fit."""
-        n, rss = self.design.spectrum.n, self.design.spectrum.unexplained
+        n = self.design.spectrum.n
+        rss = self.design.spectrum.unexplained
         if rss == 0:
             return math.nan
         return -0.5 * (n * (1 + LOG_2PI + math.log(rss / n)) + self.n_parameters * math.log(n))
@@ -105,7 +110,8 @@ class RegressionFit(Evidence):
     @property
     def method(self) -> str:
         kind = "integrated regression" if self._posterior.is_integrated else "regression"
-        return f"{kind} ({self.design.intercept} intercept)".replace("none", "no")
+        intercept = "no" if self.design.intercept == "none" else self.design.intercept
+        return f"{kind} ({intercept} intercept)"
 
     @property
     def n_parameters(self) -> int:
@@ -137,19 +143,19 @@ class RegressionFit(Evidence):
     def table(self) -> pd.DataFrame:
         """The intercept and the coefficients, each with its `mean`, `std`, and 95% interval.
 
-        At α = ∞ they would have no spread at all, and so take that with α and β summed out.
+        At α = ∞ the posterior has no spread, so the spread is that with α and β summed out.
         """
-        if math.isinf(self.alpha) and self._summed_table is not None:
-            return self._summed_table.assign(mean=self._own_table["mean"].copy())
-        return self._own_table.copy()
+        if math.isinf(self.alpha) and self._integrated_table is not None:
+            return self._integrated_table.assign(mean=self._fitted_table["mean"].copy())
+        return self._fitted_table.copy()
 
     @cached_property
-    def _own_table(self) -> pd.DataFrame:
+    def _fitted_table(self) -> pd.DataFrame:
         return self._table_under(self._posterior)
 
     @cached_property
-    def _summed_table(self) -> pd.DataFrame | None:
-        """For a fit that maximised both α and β, the table if it had summed over them."""
+    def _integrated_table(self) -> pd.DataFrame | None:
+        """The table with α and β summed out; None unless this fit maximised over both."""
         is_fixed = self._settings["alpha"] or self._settings["beta"]
         if is_fixed or self._posterior.is_integrated or not len(self.design.spectrum.s):
             return None
@@ -157,31 +163,35 @@ class RegressionFit(Evidence):
 
     @property
     def caveat_on_intervals(self) -> str:
-        """Empty, unless taking α and β as known makes much difference to them."""
-        if (summed := self._summed_table) is None:
+        """A caveat if taking α and β as known changes the intervals much; otherwise empty."""
+        integrated = self._integrated_table
+        if integrated is None:
             return ""
         if math.isinf(self.alpha):
             return f"The intervals are those of {option('solver', 'integrate')}."
-        own = self._own_table
-        share = ((own["upper"] - own["lower"]) / (summed["upper"] - summed["lower"])).min()
-        if not share < NARROW:
-            return ""
-        return (
-            f"The intervals take α and β as known, and so are as little as {share:.0%} as wide as "
-            f"they should be. Use {option('solver', 'integrate')}."
-        )
+        ratio = (_interval_widths(self._fitted_table) / _interval_widths(integrated)).min()
+        if ratio < NARROW:
+            return (
+                f"The intervals take α and β as known, and so are as little as {ratio:.0%} as wide "
+                f"as they should be. Use {option('solver', 'integrate')}."
+            )
+        return ""
 
     def _table_under(self, posterior: Posterior) -> pd.DataFrame:
         design = self.design
-        along = design.coefficients(design.spectrum.directions).T
-        unseen = (design.coefficient_squares - (along**2).sum(axis=1)).clip(0)
-        unseen *= along.shape[1] < self.n_parameters
-        parts = [posterior.of_parts(along, unseen).table().set_axis(design.names)]
+        # Each coefficient is cᵀw. Split c into its parts inside and outside the row space of Φ.
+        projections = design.coefficients(design.spectrum.directions).T
+        if projections.shape[1] < self.n_parameters:
+            null_squares = (design.squared_norms - (projections**2).sum(axis=1)).clip(0)
+        else:
+            null_squares = np.zeros(len(projections))
+        coefficients = posterior.of_projections(projections, null_squares)
+        parts = [coefficients.table().set_axis(design.names)]
         if design.intercept != "none":
-            constant = posterior.of_rows(
-                design.at_zero[None], design.t_mean, design.noise_factor - 1
+            intercept = posterior.of_rows(
+                design.at_zero[None], offset=design.t_mean, noise_factor=design.noise_factor - 1
             )
-            parts.insert(0, constant.table().set_axis(["(intercept)"]))
+            parts.insert(0, intercept.table().set_axis(["(intercept)"]))
         return pd.concat(parts).rename_axis("coefficient")
 
     @property
@@ -220,29 +230,34 @@ class RegressionFit(Evidence):
 
     def _cost_of_maximising(self) -> str:
         peak = Posterior.at(self.design.spectrum, *self._solution.maxima[0])
-        centre = np.zeros((1, len(self.weights)))
-        theirs, ours = (
-            np.ptp(own.of_rows(centre, 0, self.design.noise_factor).interval())
-            for own in (peak, self._posterior)
-        )
+        ratio = self._typical_width(peak) / self._typical_width(self._posterior)
         return (
             f"Maximising α and β would put the log evidence at {peak.log_evidence:.3f}, a change "
             f"of {peak.log_evidence - self.log_evidence:+.3f}, and make a typical prediction's "
-            f"interval {theirs / ours:.1%} as wide."
+            f"interval {ratio:.1%} as wide."
         )
 
+    def _typical_width(self, posterior: Posterior) -> np.float64:
+        """The width of the predictive interval for a row of Φ that is all zeros."""
+        centre = np.zeros((1, len(self.weights)))
+        predictive = posterior.of_rows(centre, offset=0, noise_factor=self.design.noise_factor)
+        return np.float64(np.ptp(predictive.interval()))
+
     def shortfalls(self) -> list[str]:
-        solution, found = self._solution, []
+        """A sentence for each way in which an iterative solver missed the highest evidence."""
+        solution = self._solution
+        messages = []
         if not solution.converged:
-            found.append(f"The solver did not converge in {len(solution.trace) - 1:,} iterations.")
+            n_iterations = len(solution.trace) - 1
+            messages.append(f"The solver did not converge in {n_iterations:,} iterations.")
         if solution.trace:
-            gap = self.maximised_log_evidence - self.log_evidence
-            if gap > 0.01:
-                found.append(
-                    f"The solver stopped {gap:.3f} nats below the highest evidence, which "
+            shortfall = self.maximised_log_evidence - self.log_evidence
+            if shortfall > 0.01:
+                messages.append(
+                    f"The solver stopped {shortfall:.3f} nats below the highest evidence, which "
                     "solver='global' (--solver global) finds."
                 )
-        return found
+        return messages
 
     def predict(self, x: InputsLike) -> Predictive:
         """The predictive distribution of t at new inputs, noise included."""
@@ -254,35 +269,33 @@ class RegressionFit(Evidence):
         return self._posterior.weights
 
     def _tabulate(self, pairs: list[tuple[float, float]], index: str) -> pd.DataFrame:
-        rows = [
-            (
-                *pair,
-                self.design.spectrum.shares(*pair)[0].sum(),
-                self.design.spectrum.log_evidence_at(*pair),
-            )
-            for pair in pairs
-        ]
-        return pd.DataFrame(rows, columns=["alpha", "beta", "gamma", "log_evidence"]).rename_axis(
-            index
-        )
+        spectrum = self.design.spectrum
+        rows = []
+        for alpha, beta in pairs:
+            data_shares, _ = spectrum.shares(alpha, beta)
+            rows.append((alpha, beta, data_shares.sum(), spectrum.log_evidence_at(alpha, beta)))
+        table = pd.DataFrame(rows, columns=["alpha", "beta", "gamma", "log_evidence"])
+        return table.rename_axis(index)
 
     @property
     def footing(self) -> Footing:
         is_free = self.design.intercept == "free"
         kind = f"the evidence of a regression {'with' if is_free else 'without'} a free intercept"
-        kind += ", with α and β summed out" * self._posterior.is_integrated
+        if self._posterior.is_integrated:
+            kind += ", with α and β summed out"
         return Footing(self.design.fingerprints, kind)
 
     def summary(self) -> Summary:
-        design, is_integrated = self.design, self._posterior.is_integrated
+        design = self.design
         finding = (
             f"The log evidence is {self.log_evidence:.3f}. The data determines {self.gamma:.2f} of "
             f"{counted(self.n_parameters, 'weight')}, and the noise has a standard deviation of "
             f"{self.beta**-0.5:.4g}."
         )
-        figures = {
-            "log evidence": self.log_evidence,
-            **({"if α and β are maximised": self.maximised_log_evidence} if is_integrated else {}),
+        quantities: dict[str, object] = {"log evidence": self.log_evidence}
+        if self._posterior.is_integrated:
+            quantities["if α and β are maximised"] = self.maximised_log_evidence
+        quantities |= {
             "BIC": "undefined" if math.isnan(self.bic) else self.bic,
             "log-likelihood": self.log_likelihood,
             "log Occam factor": self.log_occam_factor,
@@ -292,13 +305,18 @@ class RegressionFit(Evidence):
         }
         rows = counted(self.n_samples, "row")
         table = self.table.rename(columns={"lower": "2.5%", "upper": "97.5%"})
+        notes = [" ".join(design.notes), *self.notes, self.caveat_on_intervals]
         return Summary(
-            f"Regression of {design.target} with {design.basis!r}, on {rows}",
-            [finding],
-            [
-                TextTable.of("", ["quantity", "value"], figures.items()),
+            title=f"Regression of {design.target} with {design.basis!r}, on {rows}",
+            finding=[finding],
+            tables=[
+                TextTable.of("", ["quantity", "value"], quantities.items()),
                 TextTable.of_frame("", table),
             ],
-            list(filter(None, [" ".join(design.notes), *self.notes, self.caveat_on_intervals])),
-            self._settings,
+            notes=[note for note in notes if note],
+            settings=self._settings,
         )
+
+
+def _interval_widths(table: pd.DataFrame) -> pd.Series:
+    return table["upper"] - table["lower"]

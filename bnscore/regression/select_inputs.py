@@ -1,4 +1,4 @@
-"""`select_inputs`: which inputs matter, by the evidence of their subsets."""
+"""`select_inputs` and its result: which inputs matter, judged by the evidence of their subsets."""
 
 from __future__ import annotations
 
@@ -20,15 +20,22 @@ from bnscore.evidence.predictive import Predictive
 from bnscore.regression.bases import Basis, LinearBasis
 from bnscore.regression.design import Design
 from bnscore.regression.fit_regression import design_of
-from bnscore.regression.input_subsets import CHAINS, MIN_SWEEPS, Subsets, Weighed, columns_used
+from bnscore.regression.input_subsets import (
+    CHAINS,
+    MIN_SWEEPS,
+    SubsetPosterior,
+    Subsets,
+    columns_used,
+)
 from bnscore.regression.inputs import InputsLike
 from bnscore.regression.solvers import check_noisy
 from bnscore.regression.weight_posterior import Posterior
 
 MAX_COLUMNS = 1_000
-MAX_ERROR = 0.025
-MAX_LISTED, MAX_SHOWN = 1_000, 10  # subsets
-MIN_AVERAGED = 5e-4  # less probable subsets are represented by some of their number
+MAX_ERROR = 0.025  # with a larger standard error, the sampling has not converged
+MAX_LISTED = 1_000  # subsets in `.table`
+MAX_SHOWN = 10  # subsets in the summary
+MIN_AVERAGED = 5e-4  # a prediction uses only a sample of the subsets that are less probable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,18 +43,18 @@ class InputSelection(Displayed):
     """The posterior over the subsets of a regression's inputs."""
 
     design: Design
-    _weighed: Weighed
+    _posterior: SubsetPosterior
     _settings: Mapping[str, object]
 
     @property
     def inclusion(self) -> pd.Series:
         """The probability that each input belongs in the model."""
-        return self._by_input(self._weighed.inclusion, "inclusion")
+        return self._by_input(self._posterior.inclusion, "inclusion")
 
     @property
     def error(self) -> pd.Series:
-        """The standard error of each of those: 0, unless they are `sampled`."""
-        return self._by_input(self._weighed.errors, "error")
+        """The standard error of each probability of `inclusion`: 0, unless they are `sampled`."""
+        return self._by_input(self._posterior.errors, "error")
 
     def _by_input(self, values: np.ndarray, name: str) -> pd.Series:
         return pd.Series(
@@ -57,46 +64,52 @@ class InputSelection(Displayed):
     @property
     def sampled(self) -> bool:
         """Whether the subsets were too many to list."""
-        return bool(self._weighed.n_draws)
+        return bool(self._posterior.n_draws)
 
     @property
     def converged(self) -> bool:
         """False if the numbers are sampled, and not to be trusted."""
-        is_short = 0 < self._weighed.n_draws < CHAINS * MIN_SWEEPS / 2
-        return not is_short and bool(self._weighed.errors.max() <= MAX_ERROR)
+        is_short = 0 < self._posterior.n_draws < CHAINS * MIN_SWEEPS / 2
+        return not is_short and bool(self._posterior.errors.max() <= MAX_ERROR)
 
     @property
     def table(self) -> pd.DataFrame:
         """The most probable subsets, best first. If sampled, a probability is a share of draws."""
-        members, logs, chances = (part[:MAX_LISTED] for part in self._weighed[:3])
-        inputs = [tuple(itertools.compress(self.design.inputs.names, own)) for own in members]
-        return pd.DataFrame({"inputs": inputs, "log_evidence": logs, "probability": chances})
+        names = self.design.inputs.names
+        members = self._posterior.members[:MAX_LISTED]
+        return pd.DataFrame(
+            {
+                "inputs": [tuple(itertools.compress(names, subset)) for subset in members],
+                "log_evidence": self._posterior.log_evidence[:MAX_LISTED],
+                "probability": self._posterior.probabilities[:MAX_LISTED],
+            }
+        )
 
     def predict(self, x: InputsLike) -> Predictive:
         """The subsets' predictive distributions, averaged by their probabilities."""
-        design, chances = self.design, self._weighed.chances
-        phi, parts = design.new_rows(x), []
-        if len(chances) > 1 / MIN_AVERAGED:
-            is_rare = chances < MIN_AVERAGED
-            drawn = np.diff(np.round(np.cumsum(chances * is_rare) / MIN_AVERAGED), prepend=0)
-            chances = np.where(is_rare, drawn * MIN_AVERAGED, chances)
-        kept = np.flatnonzero(chances > 1e-12)
-        for chance, is_used in zip(
-            chances[kept], columns_used(design, self._weighed.members[kept]), strict=True
-        ):
-            own = Posterior.integrated(design.spectrum.of_columns(np.flatnonzero(is_used)))
-            found = own.of_rows(phi[:, is_used], design.t_mean, design.noise_factor)
-            # Its mixture over α and β is all but one t, unless the rows are few.
-            parts.append((chance, found if chance > 0.01 and own.freedom < 100 else found.merged()))
-        return Predictive.mixture(parts)
+        design = self.design
+        phi = design.new_rows(x)
+        probabilities = _resample_rare(self._posterior.probabilities)
+        kept = np.flatnonzero(probabilities > 1e-12)
+        columns_by_subset = columns_used(design, self._posterior.members[kept])
+        components = []
+        for probability, is_used in zip(probabilities[kept], columns_by_subset, strict=True):
+            weights = Posterior.integrated(design.spectrum.of_columns(np.flatnonzero(is_used)))
+            predictive = weights.of_rows(phi[:, is_used], design.t_mean, design.noise_factor)
+            # With many rows, the mixture over α and β is close to a single Student's t.
+            if probability <= 0.01 or weights.freedom >= 100:
+                predictive = predictive.merged()
+            components.append((probability, predictive))
+        return Predictive.mixture(components)
 
     def account(self) -> str:
+        """A sentence on how the posterior was computed, and whether it can be trusted."""
         if not self.sampled:
             return f"All {2 ** len(self.inclusion):,} subsets were weighed."
         if self.converged:
             return (
-                f"The subsets were sampled, {self._weighed.n_draws:,} times, with standard errors "
-                f"up to {self.error.max():.3f}."
+                f"The subsets were sampled, {self._posterior.n_draws:,} times, with standard "
+                f"errors up to {self.error.max():.3f}."
             )
         return (
             "The sampling of subsets has not converged: do not trust its numbers. It is least sure "
@@ -106,29 +119,50 @@ class InputSelection(Displayed):
 
     def summary(self) -> Summary:
         ranked = self.inclusion.sort_values(ascending=False, kind="stable")
-        likely = ranked.index[ranked > 0.5].difference(self.design.constants, sort=False)
-        finding = (
-            f"More likely than not, {len(likely):,} of {counted(len(ranked), 'input')} "
-            f"{'matters' if len(likely) == 1 else 'matter'}: {listing(likely, 12)}."
-            if len(likely)
-            else "No single input is more likely than not to matter."
-        )
-        inputs = ranked.to_frame().assign(**({"error": self.error} if self.sampled else {}))
+        finding = self.account()
+        if self.converged:
+            finding = f"{self._likely_inputs(ranked)} {finding}"
+        inputs = ranked.to_frame()
+        if self.sampled:
+            inputs["error"] = self.error
         best = [(names or "(none)", *rest) for names, *rest in self.table[:MAX_SHOWN].to_numpy()]
         note = (
             "Inputs that stand in for each other share their probability, so each may look weak "
             "though one is needed. Beforehand, every number of inputs is equally likely."
         )
+        rows = counted(len(self.design.t), "row")
         return Summary(
-            f"Which inputs explain {self.design.target}, on {counted(len(self.design.t), 'row')}",
-            [f"{finding} {self.account()}" if self.converged else self.account()],
-            [
+            title=f"Which inputs explain {self.design.target}, on {rows}",
+            finding=[finding],
+            tables=[
                 TextTable.of_frame("", inputs),
                 TextTable.of("The best subsets", ["inputs", "log evidence", "probability"], best),
             ],
-            [note, *self.design.notes[:1]],
-            self._settings,
+            notes=[note, *self.design.notes[:1]],
+            settings=self._settings,
         )
+
+    def _likely_inputs(self, ranked: pd.Series) -> str:
+        likely = ranked.index[ranked > 0.5].difference(self.design.constants, sort=False)
+        if not len(likely):
+            return "No single input is more likely than not to matter."
+        return (
+            f"More likely than not, {len(likely):,} of {counted(len(ranked), 'input')} "
+            f"{'matters' if len(likely) == 1 else 'matter'}: {listing(likely, 12)}."
+        )
+
+
+def _resample_rare(probabilities: np.ndarray) -> np.ndarray:
+    """Thin out the improbable subsets by systematic resampling, if there are very many.
+
+    Each one that is drawn gets the weight `MIN_AVERAGED`, and the others get 0.
+    """
+    if len(probabilities) <= 1 / MIN_AVERAGED:
+        return probabilities
+    is_rare = probabilities < MIN_AVERAGED
+    cumulative = np.cumsum(np.where(is_rare, probabilities, 0))
+    n_draws = np.diff(np.round(cumulative / MIN_AVERAGED), prepend=0)
+    return np.where(is_rare, n_draws * MIN_AVERAGED, probabilities)
 
 
 @with_provenance
@@ -151,8 +185,8 @@ def select_inputs(
     sampled. `effort` multiplies the work of either.
 
     >>> longley = bn.load_dataset("longley")
-    >>> found = select_inputs(longley.drop(columns=["Obs", "TOTEMP"]), longley["TOTEMP"])
-    >>> round(float(found.inclusion["UNEMP"]), 3)
+    >>> selection = select_inputs(longley.drop(columns=["Obs", "TOTEMP"]), longley["TOTEMP"])
+    >>> round(float(selection.inclusion["UNEMP"]), 3)
     0.956
     """
     if not isinstance(basis, Basis):
@@ -161,20 +195,20 @@ def select_inputs(
             "the columns of your own the inputs."
         )
     settings = {"effort": check_positive("effort", effort), "seed": check_integer("seed", seed)}
-    design = design_of(x, t, basis, intercept, factors)
+    design = design_of(x, t, basis=basis, intercept=intercept, factors=factors)
     if not design.inputs.names or len(design.owners) > MAX_COLUMNS:
         raise BnscoreError(
             f"select_inputs takes one input or more, with at most {MAX_COLUMNS:,} columns of Φ."
         )
-    if constant := design.constants:
+    if design.constants:
         warn(
-            f"{listing(constant)} never varies, so the data says nothing of its inclusion. Leave "
-            f"it out with {option('drop', constant[:5])}."
+            f"{listing(design.constants)} never varies, so the data says nothing of its "
+            f"inclusion. Leave it out with {option('drop', design.constants[:5])}."
         )
     check_noisy(design.spectrum, "Leave out any input that was computed from it.")
     with Monitor(n_jobs, progress) as monitor:
-        weighed = Subsets(design, monitor).weigh(effort, seed)
-    found = InputSelection(design, weighed, design.settings | settings)
-    if not found.converged:
-        warn(found.account())
-    return found
+        posterior = Subsets(design, monitor).posterior(effort, seed)
+    selection = InputSelection(design, posterior, design.settings | settings)
+    if not selection.converged:
+        warn(selection.account())
+    return selection

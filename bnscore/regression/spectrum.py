@@ -1,4 +1,4 @@
-"""One SVD of Φ, from which the evidence at any α and β takes a few sums."""
+"""Takes one SVD, Φ = U diag(s) Vᵀ, after which the evidence at any α and β is a few sums."""
 
 from __future__ import annotations
 
@@ -18,9 +18,10 @@ _CELLS_PER_BLOCK = 1 << 19
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Along direction i, t is normal with the variance 1/β + s_i²/α; across all, with 1/β.
+    """A regression's data in the coordinates of its SVD.
 
-    Singular values and residuals at rounding level count as zero.
+    Along column i of U, t is normal with the variance 1/β + s_i²/α. Orthogonal to all of them, its
+    variance is 1/β. Singular values and residuals at the level of rounding error count as zero.
     """
 
     n: float  # the number of observations: one fewer than the rows, with a free intercept
@@ -31,41 +32,44 @@ class Spectrum:
 
     @classmethod
     def of(cls, phi: np.ndarray, t: np.ndarray, *, centre: bool) -> Spectrum:
-        rows, m = phi.shape
-        # Centring leaves errors on the scale of what it takes away.
-        phi_mean, t_mean = (phi.mean(axis=0), t.mean()) if centre else (np.zeros(m), 0.0)
-        phi_offset, t_size = math.sqrt(rows) * scipy.linalg.norm(phi_mean), scipy.linalg.norm(t)
-        if rows > m + 1:
-            reduced = _triangle(phi, phi_mean, t - t_mean)
-            u, s, directions = _svd(reduced[:, :m])
-            target = reduced[:, m]
-        else:  # the transpose is tall, which LAPACK is faster at
-            v, s, ut = _svd((phi - phi_mean).T)
-            u, directions, target = ut.T, v.T, t - t_mean
-        slack, n = 4 * EPS * math.sqrt(max(rows, m)), rows - centre
-        rank = min(n, np.count_nonzero(s > slack * s.max(initial=0) + 4 * EPS * phi_offset))
+        rows, width = phi.shape
+        n = rows - 1 if centre else rows
+        phi_mean = phi.mean(axis=0) if centre else np.zeros(width)
+        t_mean = t.mean() if centre else 0.0
+        u, s, directions, target = _decompose(phi, phi_mean, t - t_mean)
+
+        # The SVD's error is relative to the centred data, and centring's to what it subtracts.
+        tolerance = 4 * EPS * math.sqrt(max(rows, width))
+        subtracted_norm = math.sqrt(rows) * scipy.linalg.norm(phi_mean)
+        s_floor = tolerance * s.max(initial=0) + 4 * EPS * subtracted_norm
+        noise_floor = 4 * tolerance * scipy.linalg.norm(target) + 4 * EPS * scipy.linalg.norm(t)
+
+        rank = min(n, np.count_nonzero(s > s_floor))
         z = u[:, :rank].T @ target
         residual = scipy.linalg.norm(target - u[:, :rank] @ z)
-        noise_floor = 4 * slack * scipy.linalg.norm(target) + 4 * EPS * t_size
         if scipy.linalg.norm(target) <= noise_floor:
             z[:] = 0
         is_exact = rank == n or residual <= noise_floor
-        return cls(n, s[:rank], z, directions[:rank], 0.0 if is_exact else float(residual) ** 2)
+        unexplained = 0.0 if is_exact else float(residual) ** 2
+        return cls(n=n, s=s[:rank], z=z, directions=directions[:rank], unexplained=unexplained)
 
     def of_columns(self, columns: np.ndarray) -> Spectrum:
-        """That of a regression on some columns of Φ, without another look at the rows.
+        """The spectrum of a regression on some columns of Φ, computed without the rows of data.
 
-        An s may be 0. With several rows of columns, each number and array gains a first axis.
+        A singular value may then be 0. If `columns` is a matrix, each row is one regression,
+        and the result's arrays gain a first axis.
         """
         part = np.moveaxis((self.s[:, None] * self.directions)[:, columns], 0, -2)
         u, s, directions = np.linalg.svd(part, full_matrices=False)
         z = self.z @ u
         lost = ((self.z - (u @ z[..., None])[..., 0]) ** 2).sum(axis=-1)
-        return Spectrum(self.n, s, z, directions, self.unexplained + lost)
+        return Spectrum(
+            n=self.n, s=s, z=z, directions=directions, unexplained=self.unexplained + lost
+        )
 
     @property
     def n_spare(self) -> float:
-        """The dimensions of t that Φ cannot reach."""
+        """The number of dimensions of t outside the span of Φ: the residual degrees of freedom."""
         return self.n - len(self.s)
 
     @property
@@ -85,17 +89,34 @@ class Spectrum:
         return float(self.log_evidence(np.array(1 / alpha), np.array(1 / beta)))
 
     def shares(self, alpha: Precision, beta: Precision) -> tuple[np.ndarray, np.ndarray]:
-        """λ / (λ + α) for each direction, and 1 less that: what the data and the prior decide."""
+        """The data's share λ / (λ + α) and the prior's share α / (λ + α) in each direction.
+
+        Here λ = β s² is an eigenvalue of βΦᵀΦ.
+        """
         signal = self.s**2 / alpha
         return signal / (signal + 1 / beta), 1 / beta / (signal + 1 / beta)
 
     def weights(self, alpha: Precision, beta: Precision) -> np.ndarray:
-        """m_N, in the coordinates of `directions`."""
+        """The posterior mean m_N, in the coordinates of `directions`."""
         return np.asarray(self.z * self.s / alpha / (self.s**2 / alpha + 1 / beta))
 
     def rss(self, alpha: float, beta: float) -> float:
-        """|t − Φ m_N|²."""
-        return float(((self.shares(alpha, beta)[1] * self.z) ** 2).sum() + self.unexplained)
+        """The residual sum of squares, |t − Φ m_N|²."""
+        _, prior_shares = self.shares(alpha, beta)
+        return float(((prior_shares * self.z) ** 2).sum() + self.unexplained)
+
+
+def _decompose(
+    phi: np.ndarray, phi_mean: np.ndarray, t: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """U, s and Vᵀ of the centred Φ, and t in the same coordinates as the rows of U."""
+    rows, width = phi.shape
+    if rows > width + 1:  # a QR decomposition first leaves only a small matrix for the SVD
+        reduced = _triangle(phi, phi_mean, t)
+        u, s, vt = _svd(reduced[:, :width])
+        return u, s, vt, reduced[:, width]
+    v, s, ut = _svd((phi - phi_mean).T)  # the transpose is tall, which LAPACK is faster at
+    return ut.T, s, v.T, t
 
 
 def _triangle(phi: np.ndarray, phi_mean: np.ndarray, t: np.ndarray) -> np.ndarray:
@@ -104,7 +125,8 @@ def _triangle(phi: np.ndarray, phi_mean: np.ndarray, t: np.ndarray) -> np.ndarra
     step = max(4 * width, _CELLS_PER_BLOCK // width)
     triangle = np.empty((0, width))
     for start in range(0, len(t), step):
-        rows, above = slice(start, start + step), len(triangle)
+        rows = slice(start, start + step)
+        above = len(triangle)  # the rows so far are replaced by their R, on top of the new ones
         block = np.empty((above + len(t[rows]), width), order="F")
         block[:above] = triangle
         block[above:, :-1] = phi[rows] - phi_mean

@@ -1,4 +1,4 @@
-"""`Posterior`: what is known of the weights and the noise, and so of any sum of weights."""
+"""The posterior of a regression's weights, which gives its coefficients and its predictions."""
 
 from __future__ import annotations
 
@@ -14,33 +14,47 @@ from bnscore.evidence.predictive import Predictive, t_variance
 from bnscore.regression.integral import Integral
 from bnscore.regression.spectrum import Spectrum
 
-NEGLIGIBLE = 1e-14  # a part of the posterior
+NEGLIGIBLE = 1e-14  # a component with less probability is dropped
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """A mixture over values of α and β. Where they are maximised, it has just one."""
+    """A mixture with a component for each (α, β). Where they are maximised, it has just one."""
 
     spectrum: Spectrum
     log_evidence: float
-    chances: np.ndarray
+    probabilities: np.ndarray
     alphas: np.ndarray
     betas: np.ndarray
-    freedom: float  # of Student's t, which is what summing β out leaves
+    freedom: float  # degrees of freedom: summing β out leaves Student's t; ∞ for a normal
 
     @classmethod
     def at(cls, spectrum: Spectrum, alpha: float, beta: float) -> Posterior:
-        height = spectrum.log_evidence_at(alpha, beta)
-        return cls(spectrum, height, np.ones(1), np.array([alpha]), np.array([beta]), math.inf)
+        """The normal posterior, with α and β taken as known."""
+        return cls(
+            spectrum=spectrum,
+            log_evidence=spectrum.log_evidence_at(alpha, beta),
+            probabilities=np.ones(1),
+            alphas=np.array([alpha]),
+            betas=np.array([beta]),
+            freedom=math.inf,
+        )
 
     @classmethod
     def integrated(cls, spectrum: Spectrum) -> Posterior:
-        n, integral = spectrum.n, Integral.of(spectrum)
-        chances = scipy.special.softmax(integral.logs)
-        kept = chances > NEGLIGIBLE
-        betas = n / integral.misfits[kept]
-        alphas = betas / integral.ratios[kept]
-        return cls(spectrum, float(integral.log_evidence), chances[kept], alphas, betas, n)
+        """The posterior with α and β summed out: a Student's t for each β/α on a grid."""
+        integral = Integral.of(spectrum)
+        probabilities = scipy.special.softmax(integral.log_terms)
+        kept = probabilities > NEGLIGIBLE
+        betas = spectrum.n / integral.misfits[kept]
+        return cls(
+            spectrum=spectrum,
+            log_evidence=float(integral.log_evidence),
+            probabilities=probabilities[kept],
+            alphas=betas / integral.ratios[kept],
+            betas=betas,
+            freedom=spectrum.n,
+        )
 
     @property
     def is_integrated(self) -> bool:
@@ -49,52 +63,63 @@ class Posterior:
     @property
     def typical(self) -> tuple[float, float]:
         """α and β at the median of their ratio."""
-        middle = np.cumsum(self.chances).searchsorted(0.5)
+        middle = np.cumsum(self.probabilities).searchsorted(0.5)
         return float(self.alphas[middle]), float(self.betas[middle])
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Their mean."""
-        return np.asarray(self.chances @ self._means @ self.spectrum.directions)
+        """The posterior mean of the weights."""
+        return np.asarray(self.probabilities @ self._means @ self.spectrum.directions)
 
     @property
     def covariance(self) -> np.ndarray:
-        """Of the weights."""
-        directions, width = self.spectrum.directions, self.spectrum.directions.shape[1]
-        offsets = self._means - self.chances @ self._means
-        widening = t_variance(self.freedom)
-        along = np.diag(widening * (self.chances @ self._variances))
-        along += offsets.T * self.chances @ offsets
-        found = directions.T @ along @ directions
-        if len(directions) < width:
-            unseen = np.eye(width) - directions.T @ directions
-            found += unseen * widening * (self.chances @ (1 / self.alphas))
-        return np.asarray(found)
-
-    def of_rows(self, phi: np.ndarray, offset: float, noise: float) -> Predictive:
-        """offset + φᵀw for each row φ, with so many times the noise's variance."""
+        """The weights' covariance: the mean of the components', plus that of their means."""
         directions = self.spectrum.directions
-        along, unseen = phi @ directions.T, np.zeros(len(phi))
-        if len(directions) < phi.shape[1]:
-            unseen = ((phi - along @ directions) ** 2).sum(axis=1)
-        return self.of_parts(along, unseen, offset, noise)
+        rank, width = directions.shape
+        offsets = self._means - self.probabilities @ self._means
+        widening = t_variance(self.freedom)
+        rotated = np.diag(widening * (self.probabilities @ self._variances))
+        rotated += (offsets.T * self.probabilities) @ offsets
+        covariance = directions.T @ rotated @ directions
+        if rank < width:  # in the null space of Φ, the weights keep their prior variance
+            null_projector = np.eye(width) - directions.T @ directions
+            covariance += null_projector * widening * (self.probabilities @ (1 / self.alphas))
+        return np.asarray(covariance)
 
-    def of_parts(
-        self, along: np.ndarray, unseen: np.ndarray, offset: float = 0, noise: float = 0
+    def of_rows(self, phi: np.ndarray, offset: float, noise_factor: float) -> Predictive:
+        """The distribution of offset + φᵀw + ε for each row φ, where Var ε = noise_factor / β."""
+        directions = self.spectrum.directions
+        projections = phi @ directions.T
+        if len(directions) < phi.shape[1]:
+            null_squares = ((phi - projections @ directions) ** 2).sum(axis=1)
+        else:
+            null_squares = np.zeros(len(phi))
+        return self.of_projections(projections, null_squares, offset, noise_factor)
+
+    def of_projections(
+        self,
+        projections: np.ndarray,
+        null_squares: np.ndarray,
+        offset: float = 0,
+        noise_factor: float = 0,
     ) -> Predictive:
-        """The same, from each row's parts along the directions, and its square across them."""
-        variances = noise / self.betas + along**2 @ self._variances.T
-        variances += unseen[:, None] / self.alphas
+        """The same as `of_rows`, from p = Vᵀφ and the squared length of φ in Φ's null space.
+
+        A component's variance is noise_factor / β + Σ_i p_i² / (α + β s_i²) + null_square / α.
+        """
+        variances = noise_factor / self.betas + projections**2 @ self._variances.T
+        variances += null_squares[:, None] / self.alphas
         if not np.isfinite(variances).all():
             raise BnscoreError("An input lies so far out that its prediction overflows.")
-        means = offset + along @ self._means.T
-        return Predictive(self.chances, means, np.sqrt(variances), self.freedom)
+        means = offset + projections @ self._means.T
+        return Predictive(self.probabilities, means, np.sqrt(variances), self.freedom)
 
     @cached_property
     def _means(self) -> np.ndarray:
-        """[component, direction]"""
+        """The weights' means, as [component, direction]."""
         return self.spectrum.weights(self.alphas[:, None], self.betas[:, None])
 
     @cached_property
     def _variances(self) -> np.ndarray:
+        """The weights' variances 1 / (α + β s²), as [component, direction]."""
         return np.asarray(1 / (self.alphas[:, None] + self.betas[:, None] * self.spectrum.s**2))
