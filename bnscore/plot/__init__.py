@@ -1,4 +1,7 @@
-"""Figures of results. Importing this loads Matplotlib, so results do so only to draw."""
+"""Lists the figures of each kind of result, and draws the one that `.plot()` asks for.
+
+Importing this package loads Matplotlib, so a result imports it only when it draws.
+"""
 
 from __future__ import annotations
 
@@ -72,10 +75,11 @@ FIGURES: dict[type, dict[str, Painter]] = {
 
 
 def draw(result: object, kind: str | None = None, **options: object) -> Picture:
-    painters = next(found for owner, found in FIGURES.items() if isinstance(result, owner))
-    painter = painters[
-        next(iter(painters)) if kind is None else check_choice("kind", kind, painters)
-    ]
+    result_type = next(listed for listed in FIGURES if isinstance(result, listed))
+    painters = FIGURES[result_type]
+    if kind is None:
+        kind = next(iter(painters))
+    painter = painters[check_choice("kind", kind, painters)]
     try:
         inspect.signature(painter).bind(result, **options)
     except TypeError as error:

@@ -25,15 +25,20 @@ from bnscore.plot.style import (
 
 
 def ranking(result: ModelComparison) -> Picture:
+    """Each model's probability or, where the scores give none, its distance from the best."""
     table = result.table[:MAX_BARS]
-    values, measure = table["probability"], "posterior probability"
-    if values.isna().any():
+    if table["probability"].isna().any():
         values = table["log_evidence"].max() - table["log_evidence"]
         measure = "score below the best"
-    return bar_chart("Models, best first", measure, table.index.tolist(), {"": values})[0]
+    else:
+        values = table["probability"]
+        measure = "posterior probability"
+    picture, _ = bar_chart("Models, best first", measure, table.index.tolist(), {"": values})
+    return picture
 
 
 def three_rankings(result: ScoreRanking) -> Picture:
+    """Each graph's probability under BIC, Laplace and the exact evidence."""
     table = result.table[:MAX_BARS]
     series = {name: table[f"{name.lower()}_probability"] for name in ("BIC", "Laplace", "exact")}
     if "cheeseman_stutz" in table:
@@ -48,47 +53,59 @@ def three_rankings(result: ScoreRanking) -> Picture:
 
 
 def by_ess(result: ScoreRanking) -> Picture:
+    """The best graphs' probabilities against BDeu's equivalent sample size."""
     picture, axes = ess_chart("The leading graphs under other priors", "posterior probability")
     table = result.by_ess[: len(SERIES)]
-    lines = [axes.plot(row, **s)[0] for (_, row), s in zip(table.iterrows(), SERIES, strict=False)]
+    lines = []
+    for (_, row), style in zip(table.iterrows(), SERIES, strict=False):
+        lines += axes.plot(row, **style)
     axes.set_ylim(-0.03, 1.03)
     picture.legend(lines, list(map(label, table.index)), loc="outside lower center", ncols=2)
     return picture
 
 
 def held_out(result: CrossValidation) -> Picture:
+    """Each model's held-out log-likelihood, as a difference from the best one's."""
     table = result.table[:MAX_BARS]
     measure = "gap to the best, with two standard errors"
     picture, axes = chart(
         "Held-out log-likelihood, for each row", measure, height=1.3 + 0.3 * len(table)
     )
-    places, reach = range(len(table)), CLEAR_LEAD * table["standard_error"]
-    axes.errorbar(table["difference"], places, xerr=reach, fmt="o", color=BLUE, capsize=3)
+    positions = range(len(table))
+    margins = CLEAR_LEAD * table["standard_error"]
+    axes.errorbar(table["difference"], positions, xerr=margins, fmt="o", color=BLUE, capsize=3)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.set_yticks(places, list(map(label, table.index)))
+    axes.set_yticks(positions, list(map(label, table.index)))
     axes.set_ylim(len(table) - 0.5, -0.5)
     return picture
 
 
 def evidence(result: ModelComparison) -> Picture:
-    """The models in the order given, such as by degree."""
-    names, values = list(result.models), [model.log_evidence for model in result.models.values()]
+    """The log evidence of the models in the order given, such as by degree."""
+    names = list(result.models)
+    values = [model.log_evidence for model in result.models.values()]
     picture, axes = chart("The evidence for each model", "model", "log evidence")
     axes.plot(values, **SERIES[0])
     for best in map(names.index, result.leaders):
         axes.annotate("best", (best, values[best]), (0, 6), textcoords="offset points", ha="center")
     axes.margins(y=0.1)
-    step, labels = len(names) // MAX_BARS + 1, list(map(label, names))
-    is_crowded = sum(map(len, labels[::step])) > 60
-    axes.set_xticks(range(0, len(names), step), labels[::step], rotation=90 * is_crowded)
+    step = len(names) // MAX_BARS + 1
+    labels = list(map(label, names[::step]))
+    is_crowded = sum(map(len, labels)) > 60
+    axes.set_xticks(range(0, len(names), step), labels, rotation=90 if is_crowded else 0)
     return picture
 
 
 def spread(result: EvidenceSpread) -> Picture:
-    """Data sets run from those that the first model favours most over the last, to the reverse."""
+    """Each model's cumulative evidence over all possible data sets.
+
+    They are sorted by the Bayes factor of the first model over the last, the largest first.
+    """
     table = result.table
-    order = np.argsort(-(table.iloc[:, 0] / table.iloc[:, -1]).to_numpy().round(9), kind="stable")
-    first, last = label(table.columns[0]), label(table.columns[-1])
+    ratios = (table.iloc[:, 0] / table.iloc[:, -1]).to_numpy()
+    order = np.argsort(-ratios.round(9), kind="stable")
+    first = label(table.columns[0])
+    last = label(table.columns[-1])
     picture, axes = chart(
         "Each model has the same evidence to spread",
         f"all tables of counts, from those that favour “{first}” to those that favour “{last}”",
@@ -103,11 +120,12 @@ def spread(result: EvidenceSpread) -> Picture:
 
 
 def bayes_factors(result: EvidenceSpread) -> Picture:
+    """The expected log Bayes factor of each model over each other, when the first is true."""
     factors = result.expected_log_bayes_factors
     pairs = list(itertools.permutations(range(len(factors)), 2))[:MAX_BARS]
     names = [f"{factors.index[true]} over {factors.index[other]}" for true, other in pairs]
     values = {"": [factors.iat[pair] for pair in pairs]}
     title = "On average, the evidence favours the true model"
-    return bar_chart(
-        title, "expected log Bayes factor of the true model over another", names, values
-    )[0]
+    measure = "expected log Bayes factor of the true model over another"
+    picture, _ = bar_chart(title, measure, names, values)
+    return picture

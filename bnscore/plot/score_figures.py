@@ -20,10 +20,10 @@ ERROR_AXIS = "approximation − exact log evidence (nats)"
 
 
 def errors(result: ScoreComparison) -> Picture:
+    """The errors of BIC and Laplace, for the variables where BIC's is largest."""
     families = result.families
-    worst = families.sort_values("bic_error", key=abs, ascending=False, kind="stable")[
-        :MAX_VARIABLES
-    ]
+    ranked = families.sort_values("bic_error", key=abs, ascending=False, kind="stable")
+    worst = ranked[:MAX_VARIABLES]
     title = "Error by variable"
     if len(worst) < len(families):
         title += f": the largest {len(worst)} of {len(families):,}"
@@ -34,17 +34,18 @@ def errors(result: ScoreComparison) -> Picture:
 
 
 def total_errors(result: SampledComparison) -> Picture:
-    """With gaps, an error belongs to no one variable."""
+    """The errors for the whole graph. With gaps, they do not split by variable."""
     if not result.is_sure:
         raise BnscoreError("The evidence could not be sampled well enough to draw errors against.")
-    found = {name: error for name, error in result.errors.items() if not np.isnan(error)}
+    totals = {name: error for name, error in result.errors.items() if not np.isnan(error)}
     title = f"Error against the evidence, sampled to within {result.exact_error:.2g}"
-    picture, axes = bar_chart(title, ERROR_AXIS, list(found), {"": list(found.values())})
+    picture, axes = bar_chart(title, ERROR_AXIS, list(totals), {"": list(totals.values())})
     axes.axvline(0, color=GREY, linewidth=0.8)
     return picture
 
 
 def growth(result: ScoreComparison) -> Picture:
+    """The approximations' errors against the number of rows."""
     table = errors_by_size(result)
     picture, axes = chart("Error as the rows grow", "rows", "approximation − exact (nats)")
     axes.set_xscale("log")
@@ -60,6 +61,7 @@ def growth(result: ScoreComparison) -> Picture:
 
 
 def by_ess(result: ScoreComparison) -> Picture:
+    """BIC's error against BDeu's equivalent sample size."""
     picture, axes = ess_chart("BIC's error depends on the prior", "BIC − exact log evidence (nats)")
     axes.plot(result.by_ess["bic_error"], **SERIES[0])
     axes.axhline(0, color=GREY, linewidth=0.8)
@@ -75,6 +77,7 @@ def ess_chart(title: str, measure: str) -> tuple[Picture, Axes]:
 
 
 def moves(result: GraphExplanation) -> Picture:
+    """The gain in score from the best changes of one edge."""
     best = result.moves[:MOVES_SHOWN]
     if best.empty:
         raise BnscoreError("The constraints allow no change to draw.")
@@ -86,16 +89,23 @@ def moves(result: GraphExplanation) -> Picture:
 
 
 def progress(result: SearchResult) -> Picture:
+    """How far below its final score the search was after each improvement."""
     picture, axes = chart(
         "The search's progress", "improvements", f"nats below the final {result.method} score"
     )
-    gaps = result.trace[-1] - np.array(result.trace)
+    shortfalls = result.trace[-1] - np.array(result.trace)
     searches = np.array([search for search, _ in result.outcome.trace])
-    axes.plot(gaps, color=GREY, linewidth=0.8)
+    axes.plot(shortfalls, color=GREY, linewidth=0.8)
     for search, style in zip(dict.fromkeys(searches), SERIES, strict=False):
         steps = np.flatnonzero(searches == search)
-        shape, color, name = style["marker"], style["color"], METHODS[search].title
-        axes.plot(steps, gaps[steps], shape, color=color, label=name, clip_on=False)
+        axes.plot(
+            steps,
+            shortfalls[steps],
+            style["marker"],
+            color=style["color"],
+            label=METHODS[search].title,
+            clip_on=False,
+        )
     axes.set_yscale("symlog", linthresh=1)
     axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(plain_numbers())

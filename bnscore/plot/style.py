@@ -1,4 +1,7 @@
-"""One look for every figure. Line style or shape carries each meaning; colour repeats it."""
+"""The colours, fonts and basic charts that give every figure one look.
+
+Line style or shape carries each meaning, and colour only repeats it.
+"""
 
 from __future__ import annotations
 
@@ -20,9 +23,13 @@ from numpy.typing import ArrayLike
 from bnscore.core.errors import warn
 from bnscore.core.phrases import printable
 
+INK = "#1f2933"
+GREY = "#7b8794"
+PALE = "#eef3f8"
 # From Okabe and Ito's palette for colour-blind readers.
-INK, GREY, PALE = "#1f2933", "#7b8794", "#eef3f8"
-BLUE, ORANGE, GREEN = "#0072b2", "#e69f00", "#009e73"
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
 RED = "#d55e00"
 SERIES: list[dict[str, Any]] = [
     {"color": BLUE, "linestyle": "-", "marker": "o"},
@@ -39,10 +46,11 @@ BARS: list[dict[str, Any]] = [
 ]
 
 WIDTH = 6.4  # inches
-LONGEST_LABEL, MAX_BARS = 32, 30
+MAX_LABEL_LENGTH = 32  # characters
+MAX_BARS = 30
 MAX_PIXELS = 4_500  # along a side
 
-_WIDE_FONTS = (
+_CJK_FONTS = (
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
     "PingFang SC",
@@ -58,7 +66,7 @@ _NO_METADATA = {
 @functools.cache
 def _fonts() -> list[str]:
     installed = font_manager.get_font_names()
-    return ["DejaVu Sans", *(name for name in _WIDE_FONTS if name in installed), "sans-serif"]
+    return ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed), "sans-serif"]
 
 
 def house_style() -> AbstractContextManager[None]:
@@ -78,10 +86,12 @@ def house_style() -> AbstractContextManager[None]:
         "axes.titleweight": "bold",
         "axes.formatter.useoffset": False,
         "axes.formatter.limits": (-5, 9),
+        "text.color": INK,
+        "axes.labelcolor": INK,
         "legend.frameon": False,
         "lines.markersize": 4,
     }
-    return matplotlib.rc_context(settings | dict.fromkeys(["text.color", "axes.labelcolor"], INK))
+    return matplotlib.rc_context(settings)
 
 
 class Picture(Figure):
@@ -123,8 +133,8 @@ def bar_chart(
     picture, axes = chart(title, x, height=1.3 + len(names) * (0.1 + 0.11 * len(series)))
     thickness = 0.8 / len(series)
     for number, (name, values) in enumerate(series.items()):
-        places = [row - 0.4 + thickness * (number + 0.5) for row in range(len(names))]
-        bars = axes.barh(places, values, thickness, label=name, **BARS[number])
+        positions = [row - 0.4 + thickness * (number + 0.5) for row in range(len(names))]
+        bars = axes.barh(positions, values, thickness, label=name, **BARS[number])
         axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=9 if len(series) == 1 else 7)
     axes.set_yticks(range(len(names)), list(map(label, names)))
     axes.margins(x=0.12)
@@ -135,10 +145,11 @@ def bar_chart(
 
 
 def plain_numbers() -> FuncFormatter:
-    """For logarithmic axes, whose own labels are mathtext."""
+    """A formatter for logarithmic axes, whose default labels need mathtext, which is turned off."""
     return FuncFormatter(lambda value, _: f"{value:,.10g}".replace("-", "−"))
 
 
 def label(name: object) -> str:
+    """A name as printable text, cut short if it is long."""
     text = printable(str(name))
-    return text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…"
+    return text if len(text) <= MAX_LABEL_LENGTH else f"{text[: MAX_LABEL_LENGTH - 1]}…"
