@@ -1,1 +1,1 @@
-"""A result as one self-contained page, or as JSON."""
+"""Writes a result as one self-contained page, or as JSON."""

@@ -1,4 +1,4 @@
-"""Results as the objects that `--json` prints. Their keys are public."""
+"""Turns results into the objects that `--json` prints. Their keys are public."""
 
 import functools
 import json
@@ -26,7 +26,7 @@ from bnscore.regression.select_inputs import InputSelection
 Document = dict[str, object]
 
 MAX_MOVES = 10_000
-_EVIDENCE = "method log_evidence log_likelihood log_occam_factor n_parameters n_samples"
+_EVIDENCE_FIELDS = "method log_evidence log_likelihood log_occam_factor n_parameters n_samples"
 _REASONS = {"inf": "infinite", "-inf": "minus infinity", "nan": "undefined"}
 
 
@@ -36,7 +36,10 @@ def to_json(**keys: object) -> str:
 
 
 def _strict(value: object) -> object:
-    """Plain values, with a number that is not finite as null beside a key that says why."""
+    """Convert to the types of strict JSON.
+
+    In a dict, a number that is not finite becomes null, beside a key `NAME_is` that says why.
+    """
     if isinstance(value, pd.DataFrame):
         value = value.reset_index(drop=value.index.name is None).to_dict("records")
     if isinstance(value, np.ndarray | np.generic):
@@ -47,13 +50,17 @@ def _strict(value: object) -> object:
         return value
     strict: Document = {}
     for key, item in value.items():
-        strict[key] = item = _strict(item)
-        if isinstance(item, float) and not math.isfinite(item):
-            strict |= {key: None, f"{key}_is": _REASONS[str(item)]}
+        plain = _strict(item)
+        if isinstance(plain, float) and not math.isfinite(plain):
+            strict[key] = None
+            strict[f"{key}_is"] = _REASONS[str(plain)]
+        else:
+            strict[key] = plain
     return strict
 
 
 def _fields(result: object, names: str) -> Document:
+    """The result's attributes of these names, which are separated by spaces."""
     return {name: getattr(result, name) for name in names.split()}
 
 
@@ -67,19 +74,23 @@ def _fitted(fit: GraphFit) -> Document:
 
 @functools.singledispatch
 def document(result: object) -> Document:
+    """The keys of a result's JSON. Each kind of result registers a function below."""
     raise NotImplementedError(type(result))
 
 
 @document.register
 def _graph_score(result: GraphScore) -> Document:
-    return _fitted(result.fit) | _fields(result, f"{_EVIDENCE} ess families")
+    return _fitted(result.fit) | _fields(result, f"{_EVIDENCE_FIELDS} ess families")
 
 
 @document.register
 def _search(result: SearchResult) -> Document:
-    own = _fields(result, "search optimal stopped reversible_edges")
-    beside = _fields(result.comparison, "bic laplace exact") if result.comparison else {}
-    return _graph_score(result) | own | dict.fromkeys(["bic", "laplace", "exact"]) | beside
+    search = _fields(result, "search optimal stopped reversible_edges")
+    if result.comparison:
+        scores = _fields(result.comparison, "bic laplace exact")
+    else:
+        scores = {"bic": None, "laplace": None, "exact": None}
+    return _graph_score(result) | search | scores
 
 
 @document.register
@@ -90,8 +101,8 @@ def _comparison(result: ScoreComparison) -> Document:
 
 @document.register
 def _ranking(result: ScoreRanking) -> Document:
-    each = {name: _comparison(one) for name, one in result.comparisons.items()}
-    return _fields(result, "agree depends_on_ess table") | {"comparisons": each}
+    comparisons = {name: _comparison(compared) for name, compared in result.comparisons.items()}
+    return _fields(result, "agree depends_on_ess table") | {"comparisons": comparisons}
 
 
 @document.register
@@ -120,7 +131,7 @@ def _posterior(result: EdgePosterior) -> Document:
 @document.register
 def _regression(result: RegressionFit) -> Document:
     names = "alpha beta gamma bic terms intercept coefficient_names coefficients converged notes"
-    return _fields(result, f"{_EVIDENCE} {names} maximised_log_evidence table")
+    return _fields(result, f"{_EVIDENCE_FIELDS} {names} maximised_log_evidence table")
 
 
 @document.register
@@ -131,5 +142,5 @@ def _selection(result: InputSelection) -> Document:
 
 @document.register
 def _models(result: ModelComparison) -> Document:
-    each = {str(name): document(model) for name, model in result.models.items()}
-    return _fields(result, "best table") | {"models": each}
+    models = {str(name): document(model) for name, model in result.models.items()}
+    return _fields(result, "best table") | {"models": models}

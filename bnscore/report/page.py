@@ -21,11 +21,12 @@ from bnscore.regression.regression_result import RegressionFit
 
 MAX_ROWS = 5_000
 MIN_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this
+PIXELS_PER_INCH = 96  # in CSS
 
 
 class PageFigure(NamedTuple):
     svg: str
-    least_width: int  # pixels
+    min_width: int  # pixels
     problem: str = ""  # why there is no figure
 
 
@@ -44,7 +45,7 @@ def render_report(
     settings: Mapping[str, object] | None = None,
     answers: Sequence[TextTable] = (),
 ) -> str:
-    """`answers` are to what a command asked of the result, and come before its own tables."""
+    """The report's HTML. `answers` are tables that a command adds before the result's own."""
     import jinja2
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -68,9 +69,10 @@ def render_report(
 
 
 def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
+    """The figures of a report, each as the result to plot and the kind; None is its default."""
     yield result, None
-    if isinstance(result, GraphScore) and (beside := result.comparison):
-        yield beside, "errors"
+    if isinstance(result, GraphScore) and result.comparison:
+        yield result.comparison, "errors"
     if isinstance(result, SearchResult):
         yield result, "progress"
     if isinstance(result, ScoreComparison):
@@ -85,16 +87,20 @@ def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
         yield result, "moves"
     if isinstance(result, ScoreRanking):
         yield result.comparisons[result.table.index[0]], "errors"
-    if isinstance(result, ModelComparison) and isinstance(
-        result.models[result.best], RegressionFit
-    ):
-        yield from ((result, "evidence"), (result, "fit"))
+    if isinstance(result, ModelComparison):
+        best = result.models[result.best]
+        if isinstance(best, RegressionFit):
+            yield result, "evidence"
+            yield result, "fit"
 
 
 def _figure(result: Displayed, kind: str | None) -> PageFigure:
     try:
         picture = result.plot(kind)
     except BnscoreError as error:
-        return PageFigure("", 0, str(error))
+        return PageFigure(svg="", min_width=0, problem=str(error))
     svg = picture.render("svg").decode()
-    return PageFigure(svg[svg.index("<svg") :], round(picture.get_figwidth() * 96 * MIN_ZOOM))
+    return PageFigure(
+        svg=svg[svg.index("<svg") :],  # without the XML prologue
+        min_width=round(picture.get_figwidth() * PIXELS_PER_INCH * MIN_ZOOM),
+    )
