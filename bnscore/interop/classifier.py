@@ -1,4 +1,4 @@
-"""A Bayesian network as a scikit-learn classifier."""
+"""Wraps a Bayesian network as a scikit-learn classifier, for pipelines and cross-validation."""
 
 from __future__ import annotations
 
@@ -59,7 +59,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -70,49 +71,54 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, classes = np.unique(y, return_inverse=True)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(cells.shape[1])])
         self._cuts = dict(zip(names, map(self._find_cuts, cells.T), strict=True))
-        self._class = "class"
-        while self._class in self._cuts:
-            self._class += "_"
+        self._class_name = "class"
+        while self._class_name in self._cuts:
+            self._class_name += "_"
         frame = self._states(cells)
-        frame[self._class] = pd.Categorical.from_codes(classes, list(map(str, self.classes_)))
-        with recording_provenance(
-            quietly=True
-        ):  # its advice is on options that are not offered here
+        frame[self._class_name] = pd.Categorical.from_codes(classes, list(map(str, self.classes_)))
+        # The warnings of Dataset advise options that this class does not offer.
+        with recording_provenance(quietly=True):
             data = Dataset(frame, missing="keep")
-        edges = [(self._class, name) for name in names]
-        if self.structure == "tan":
-            edges = [
-                *learn_graph(data, score=self.scoring, search="tree", required=edges).graph.edges
-            ]
-        elif self.structure == "learn":
-            edges = [*learn_graph(data, score=self.scoring).graph.edges]
-        self.network_ = fit_network(data, edges, prior=self.prior)
+        self.network_ = fit_network(data, self._choose_edges(data), prior=self.prior)
         return self
+
+    def _choose_edges(self, data: Dataset) -> list[tuple[str, str]]:
+        if self.structure == "learn":
+            return list(learn_graph(data, score=self.scoring).graph.edges)
+        naive_edges = [(self._class_name, name) for name in self._cuts]
+        if self.structure == "naive":
+            return naive_edges
+        tree = learn_graph(data, score=self.scoring, search="tree", required=naive_edges)
+        return list(tree.graph.edges)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        frame = self._states(
-            validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
-        )
+        cells = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
+        frame = self._states(cells)
         known = frame.where(frame.isin(self.network_.states))
-        if strange := frame.columns[(known.isna() & frame.notna()).any()].tolist():
-            warn(f"{listing(strange)} has labels that fit never saw. They count as unobserved.")
-        return np.asarray(self.network_.predict_proba(known, self._class).to_numpy(copy=True))
+        is_new_label = known.isna() & frame.notna()
+        affected = frame.columns[is_new_label.any()].tolist()
+        if affected:
+            warn(f"{listing(affected)} has labels that fit never saw. They count as unobserved.")
+        return np.asarray(self.network_.predict_proba(known, self._class_name).to_numpy(copy=True))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
     def _find_cuts(self, column: np.ndarray) -> list[float] | None:
+        """The cut points for a column of numbers; None for a column of labels."""
         if pd.api.types.infer_dtype(column) not in _NUMBERS:
             return None
         numbers = pd.Series(column).to_numpy(float, na_value=np.nan)
         numbers = numbers[np.isfinite(numbers)]
-        if len(levels := np.unique(numbers)) <= MAX_LEVELS:  # a new value goes to the nearest
+        levels = np.unique(numbers)
+        if len(levels) <= MAX_LEVELS:  # cut halfway, so that a new value joins the nearest level
             return list((levels[1:] / 2 + levels[:-1] / 2).tolist())
         return cuts_of(numbers, np.ones(len(numbers), int), self.bins, "quantile")
 
     def _states(self, cells: np.ndarray) -> pd.DataFrame:
+        """The cells as the network's states: labels as text, and numbers as their bins."""
         columns = {}
         for (name, cuts), column in zip(self._cuts.items(), map(pd.Series, cells.T), strict=True):
             if cuts is None:

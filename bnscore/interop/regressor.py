@@ -1,4 +1,4 @@
-"""Evidence regression as a scikit-learn estimator."""
+"""Wraps `fit_regression` as a scikit-learn estimator, for pipelines and cross-validation."""
 
 from __future__ import annotations
 
@@ -47,12 +47,16 @@ class EvidenceRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         options = self.get_params(deep=False) | {"basis": self.basis or LinearBasis()}
         try:
             fit = fit_regression(X, y, **options)
-        except NoiseFree:  # a pipeline or a cross-validation should outlive one such fold
+        except NoiseFree:  # one such fold should not stop a whole cross-validation
             warn("The target is fitted exactly, so the noise is set at the level of rounding.")
             noise = ROUNDING_NOISE * (np.abs(y).max() or 1.0)
             fit = fit_regression(X, y, **options | {"beta": noise**-2})
-        self.fit_, self.coef_, self.intercept_ = fit, fit.coefficients, fit.intercept
-        self.alpha_, self.beta_, self.log_evidence_ = fit.alpha, fit.beta, fit.log_evidence
+        self.fit_ = fit
+        self.coef_ = fit.coefficients
+        self.intercept_ = fit.intercept
+        self.alpha_ = fit.alpha
+        self.beta_ = fit.beta
+        self.log_evidence_ = fit.log_evidence
         return self
 
     def predict(
