@@ -1,4 +1,4 @@
-"""The command line: one small module a command."""
+"""The `bnscore` program: registers the commands, each a module of `commands/`, and runs one."""
 
 import os
 import signal
@@ -79,8 +79,8 @@ def main() -> None:
             app(prog_name="bnscore")
         finally:
             sys.stdout.flush()
-    except OSError as error:  # of the machine, such as a full disk, and not of one file of ours
-        # Python would try again on its way out, and complain again.
+    except OSError as error:  # such as a full disk or a closed pipe
+        # Python flushes standard output again at exit, which would repeat the error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             place = error.filename or "the output"

@@ -1,4 +1,4 @@
-"""The answer to a query, as a caption, a table and keys for JSON."""
+"""Formats the answer to a query, as a caption, a table and keys for JSON."""
 
 from __future__ import annotations
 
@@ -22,12 +22,14 @@ class Answer(NamedTuple):
 
 
 def spelled(given: Mapping[str, object], do: Mapping[str, object]) -> str:
+    """The condition of a probability as text, such as ` | A = x, do(B = y)`; empty if none."""
     terms = [f"{name} = {state}" for name, state in given.items()]
     terms += [f"do({name} = {state})" for name, state in do.items()]
     return f" | {', '.join(terms)}" if terms else ""
 
 
 def distribution(answer: pd.Series | lazy.Predictive, names: list[str], condition: str) -> Answer:
+    """The answer for a continuous target's distribution, or for discrete targets' joint one."""
     if isinstance(answer, lazy.Predictive):
         table = answer.table()
         caption = f"p({names[0]}{condition}), with its 95% interval"

@@ -1,4 +1,4 @@
-"""`--help`: a command's own options and the common ones first, and then the rest by topic."""
+"""Lays out `--help`: a command's own options and the common ones first, then the rest by topic."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-FIRST, ARGUMENTS = "Options", "Arguments"
+ARGUMENTS = "Arguments"
+GENERAL = "Options"  # the heading of those that have no topic
 TOPICS = {
     "Prior knowledge": "tiers required forbidden allowed constraints max_parents",
     "Priors and penalties": "prior ess strength penalty alpha beta intercept",
@@ -25,18 +26,20 @@ _PLACEHOLDERS = {"str": "TEXT", "int": "N", "float": "NUMBER"}
 
 class GroupedCommand(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {t: [] for t in (ARGUMENTS, FIRST, *TOPICS)}
+        headings = (ARGUMENTS, GENERAL, *TOPICS)
+        sections: dict[str, list[tuple[str, str]]] = {heading: [] for heading in headings}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
+                usage, description = record
                 is_option = parameter.param_type_name == "option"
-                topic = _TOPIC_OF.get(parameter.name or "", FIRST) if is_option else ARGUMENTS
-                sections[topic].append((_plainly(record[0]), record[1]))
+                topic = _TOPIC_OF.get(parameter.name or "", GENERAL) if is_option else ARGUMENTS
+                sections[topic].append((_with_placeholders(usage), description))
         for topic, records in sections.items():
             if records:
                 with formatter.section(topic):
                     formatter.write_dl(records)
 
 
-def _plainly(usage: str) -> str:
-    """Typer names Python's types, as in `--drop <list[str]>`."""
-    return re.sub(r"<(?:list\[)?(str|int|float)]?>", lambda found: _PLACEHOLDERS[found[1]], usage)
+def _with_placeholders(usage: str) -> str:
+    """Replace the Python types that Typer prints: `--drop <list[str]>` becomes `--drop TEXT`."""
+    return re.sub(r"<(?:list\[)?(str|int|float)]?>", lambda match: _PLACEHOLDERS[match[1]], usage)

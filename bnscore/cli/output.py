@@ -1,4 +1,4 @@
-"""Where a command's result goes: the terminal, JSON, figures, graph files, CSV and reports."""
+"""Sends a command's result to the terminal, or to JSON, figures, graph files, CSV and reports."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from bnscore import lazy
-from bnscore.cli.wrapper import spoken_warnings
+from bnscore.cli.wrapper import printed_warnings
 from bnscore.core import files
 from bnscore.core.errors import BnscoreError
 
@@ -26,6 +26,7 @@ CsvFile = Annotated[
     str | None,
     Option("--output", "-o", metavar="FILE", help="Write CSV here, not to standard output."),
 ]
+ReportFile = Annotated[str | None, Option(metavar="FILE.html", help="Write a one-file report.")]
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
@@ -46,7 +47,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
 
 
 def print_json(**keys: object) -> None:
-    print(lazy.to_json(**keys, warnings=spoken_warnings), flush=True)
+    print(lazy.to_json(**keys, warnings=printed_warnings), flush=True)
 
 
 def is_figure(path: str) -> bool:
@@ -71,7 +72,10 @@ def write_csv(frame: pd.DataFrame, path: str | None) -> None:
 
 
 def write_table(table: pd.DataFrame, path: str | None, json: bool, /, **keys: object) -> None:
-    """As CSV, unless JSON is to have standard output to itself."""
+    """Write the table as CSV, and print the `keys` if `json` is set.
+
+    With `json` and no path there is no CSV, since both would go to standard output.
+    """
     if path or not json:
         write_csv(table, path)
     if json:
@@ -85,6 +89,8 @@ def write_rows(rows: pd.DataFrame, path: str | None, json: bool) -> None:
 
 @dataclass(frozen=True)
 class OutputOptions:
+    """The options -o, --report and --json, with the checks and the writing that they call for."""
+
     output: Annotated[
         list[str] | None,
         Option(
@@ -94,9 +100,7 @@ class OutputOptions:
             help="Write a figure (.svg .png .pdf), or the result, by its ending. Repeatable.",
         ),
     ] = None
-    report: Annotated[str | None, Option(metavar="FILE.html", help="Write a one-file report.")] = (
-        None
-    )
+    report: ReportFile = None
     json: AsJson = False
 
     @property
@@ -105,9 +109,11 @@ class OutputOptions:
 
     @property
     def others(self) -> list[str]:
+        """The paths given to -o that are not figures."""
         return [path for path in self.output or () if not is_figure(path)]
 
     def check(self, inputs: Iterable[str | None], *also: str | None) -> None:
+        """Check the paths of -o and --report, and `also` those of the command's other outputs."""
         check_outputs([*(self.output or ()), self.report, *also], inputs)
 
     def check_figures_only(self, command: str) -> None:
@@ -122,8 +128,12 @@ class OutputOptions:
                 raise BnscoreError(f"For a page, give --report {path}.")
             lazy.format_for(path, format, is_fitted=False)
 
-    def show(self, result: lazy.Displayed, **more: object) -> None:
-        print_json(**lazy.document(result) | more) if self.json else print(result, flush=True)
+    def show(self, result: lazy.Displayed, **extra_keys: object) -> None:
+        """Print the result, as text or as JSON."""
+        if self.json:
+            print_json(**lazy.document(result) | extra_keys)
+        else:
+            print(result, flush=True)
 
     def save(
         self,
@@ -134,12 +144,15 @@ class OutputOptions:
         answers: Sequence[lazy.TextTable] = (),
         **options: object,
     ) -> None:
+        """Write the graph files, the report and the figures. `options` go to the figures."""
         if graph is not None:
             for path in self.others:
                 lazy.write_graph(graph, path, format=format)
         if self.report:
             command = {"command": shlex.join(["bnscore", *sys.argv[1:]])}
-            page = lazy.render_report(result, spoken_warnings, command, answers)
+            page = lazy.render_report(
+                result, warnings=printed_warnings, settings=command, answers=answers
+            )
             files.write_whole(self.report, page)
         for path in self.figures:
             write_figure(result, path, figure, **options)

@@ -1,4 +1,4 @@
-"""What all commands share: groups of options, warnings on standard error, and exit codes."""
+"""Wraps a function as a command, with shared groups of options, warnings and exit codes."""
 
 import contextlib
 import dataclasses
@@ -15,22 +15,29 @@ import typer
 from bnscore.core.errors import BnscoreError, BnscoreWarning
 from bnscore.core.phrases import printable
 
-BAD_INPUT, INTERRUPTED, TERMINATED = 2, 130, 143
+# Exit codes.
+BAD_INPUT = 2
+INTERRUPTED = 130
+TERMINATED = 143
 
-spoken_warnings: list[str] = []  # of the command that is running, for its JSON and its report
+printed_warnings: list[str] = []  # of the command that is running, for its JSON and its report
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spread each dataclass argument into one option a field, so that commands can share them."""
-    parameters = inspect.signature(function, eval_str=True).parameters.values()
-    groups: dict[str, Any] = {
-        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
-    }
-    flat = [
-        member.replace(kind=member.KEYWORD_ONLY)
-        for p in parameters
-        for member in (_options_of(p.annotation) if p.name in groups else [p])
-    ]
+    """Make a command of a function whose arguments may be dataclasses of options.
+
+    Typer sees one option for each field, and the function gets the dataclass. So commands can
+    share groups of options.
+    """
+    groups: dict[str, Any] = {}
+    options: list[inspect.Parameter] = []
+    for parameter in inspect.signature(function, eval_str=True).parameters.values():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[parameter.name] = parameter.annotation
+            options += _options_of(groups[parameter.name])
+        else:
+            options.append(parameter)
+    options = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
 
     @functools.wraps(function)
     def command(**values: Any) -> None:
@@ -39,12 +46,12 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             values[name] = group(**fields)
         with _reporting_to_the_user():
             function(**values)
-            for name in groups:  # what a group writes waits until all else has gone well
+            for name in groups:  # a group writes its own files only once the command has succeeded
                 if hasattr(values[name], "finish"):
                     values[name].finish()
 
-    vars(command)["__signature__"] = inspect.Signature(flat)
-    command.__annotations__ = {p.name: p.annotation for p in flat}
+    vars(command)["__signature__"] = inspect.Signature(options)
+    command.__annotations__ = {option.name: option.annotation for option in options}
     return command
 
 
@@ -55,22 +62,23 @@ def given(group: Any) -> dict[str, Any]:
 
 
 def flags(names: Iterable[str]) -> str:
+    """The names as they are typed, such as `--time-limit, --seed`."""
     return ", ".join(f"--{name.replace('_', '-')}" for name in names)
 
 
 def _options_of(group: type) -> list[inspect.Parameter]:
     hints = typing.get_type_hints(group, include_extras=True)
-    return [
-        p.replace(annotation=hints[name]) for name, p in inspect.signature(group).parameters.items()
-    ]
+    parameters = inspect.signature(group).parameters.values()
+    return [parameter.replace(annotation=hints[parameter.name]) for parameter in parameters]
 
 
 @contextlib.contextmanager
 def _reporting_to_the_user() -> Iterator[None]:
-    spoken_warnings.clear()
+    """Print each warning once, and turn an error or Ctrl-C into a message and an exit code."""
+    printed_warnings.clear()
     with warnings.catch_warnings():
         warnings.simplefilter("always", BnscoreWarning)
-        warnings.showwarning = _speak
+        warnings.showwarning = _print_warning
         try:
             yield
         except (BnscoreError, MemoryError) as error:
@@ -81,7 +89,7 @@ def _reporting_to_the_user() -> Iterator[None]:
             raise typer.Exit(INTERRUPTED) from None
 
 
-def _speak(message: Warning | str, *_: object, **__: object) -> None:
-    if str(message) not in spoken_warnings:
-        spoken_warnings.append(str(message))
+def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
+    if str(message) not in printed_warnings:
+        printed_warnings.append(str(message))
         print(f"warning: {printable(str(message))}", file=sys.stderr)

@@ -1,7 +1,8 @@
+"""`bnscore compare`: set BIC beside Laplace and the exact evidence, for one graph or several."""
+
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -37,27 +38,30 @@ def compare(
     """
     out.check([data, *graph, kinds.cuts], kinds.save_cuts)
     out.check_figures_only("compare")
-    prior, named = priors.chosen_prior(), {text or "no edges": graphs.load(text) for text in graph}
+    prior = priors.chosen_prior()
+    dags = {text or "no edges": graphs.load(text) for text in graph}
     datasets = kinds.datasets(data, file, scheduler)
-    run: Callable[..., Any] = functools.partial(
+    compare_scores: Callable[..., Any] = functools.partial(
         lazy.compare_scores, prior=prior, effort=effort, seed=seed
     )
     if len(datasets) == 1:
-        compared = run(datasets.popitem()[1], named if len(graph) > 1 else named.popitem()[1])
+        (dataset,) = datasets.values()
+        compared = compare_scores(dataset, dags if len(graph) > 1 else next(iter(dags.values())))
     else:
-        compared = with_provenance(_ranked)(run, datasets, named)
+        compared = with_provenance(_ranked)(compare_scores, datasets, dags)
     out.show(compared)
     out.save(compared)
 
 
 def _ranked(
-    run: Callable[..., Any], datasets: dict[str, lazy.Dataset], graphs: dict[str, lazy.DAG]
+    compare_scores: Callable[..., Any],
+    datasets: dict[str, lazy.Dataset],
+    graphs: dict[str, lazy.DAG],
 ) -> lazy.Displayed:
-    """Each graph, under each number of hidden states."""
-    pairs = itertools.product(datasets.items(), graphs.items())
-    return lazy.rank_comparisons(
-        {
-            size + f": {name}" * (len(graphs) > 1): run(data, one)
-            for (size, data), (name, one) in pairs
-        }
-    )
+    """Rank every graph under every number of hidden states."""
+    comparisons = {}
+    for hidden_sizes, dataset in datasets.items():
+        for graph_name, dag in graphs.items():
+            name = f"{hidden_sizes}: {graph_name}" if len(graphs) > 1 else hidden_sizes
+            comparisons[name] = compare_scores(dataset, dag)
+    return lazy.rank_comparisons(comparisons)

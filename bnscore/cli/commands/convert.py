@@ -1,3 +1,5 @@
+"""`bnscore convert`: write a graph in another format, draw it, or fit its tables."""
+
 from __future__ import annotations
 
 from typing import Annotated

@@ -1,3 +1,5 @@
+"""`bnscore discretize`: cut a table's continuous columns into bins."""
+
 from __future__ import annotations
 
 from bnscore.cli.options.cut_options import CutOptions

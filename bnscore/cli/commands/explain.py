@@ -1,3 +1,5 @@
+"""`bnscore explain`: say what each edge of a graph is worth, and which changes would help."""
+
 from __future__ import annotations
 
 from typing import Annotated
@@ -32,9 +34,12 @@ def explain(
     """
     out.check([data, graph, against, kinds.cuts, *limits.inputs], kinds.save_cuts)
     out.check_figures_only("explain")
-    score, dag = scoring.chosen(), graphs.load(graph)
+    score = scoring.chosen()
+    dag = graphs.load(graph)
     rival = None if against is None else graphs.load(against)
     dataset = kinds.dataset(data, file, scheduler)
-    why = lazy.explain_graph(dataset, dag, score=score, against=rival, **limits.arguments(dataset))
-    out.show(why)
-    out.save(why)
+    explanation = lazy.explain_graph(
+        dataset, dag, score=score, against=rival, **limits.arguments(dataset)
+    )
+    out.show(explanation)
+    out.save(explanation)

@@ -1,3 +1,5 @@
+"""`bnscore impute`: fill a table's missing cells from a network."""
+
 from __future__ import annotations
 
 from bnscore.cli.options.dataset_options import DatasetOptions

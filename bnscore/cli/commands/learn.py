@@ -1,3 +1,5 @@
+"""`bnscore learn`: search for the best graph for a table."""
+
 from __future__ import annotations
 
 from typing import Annotated
@@ -39,14 +41,15 @@ def learn(
     """
     out.check([data, start, kinds.cuts, *limits.inputs], kinds.save_cuts)
     out.check_graph_files(format)
-    score, first = scoring.chosen(), None if start is None else graphs.load(start)
+    score = scoring.chosen()
+    start_graph = None if start is None else graphs.load(start)
     dataset = kinds.dataset(data, file, scheduler)
     try:
-        found = lazy.learn_graph(
+        result = lazy.learn_graph(
             dataset,
             score=score,
             search=search,
-            start=first,
+            start=start_graph,
             seed=seed,
             effort=effort,
             restarts=restarts,
@@ -56,5 +59,5 @@ def learn(
     except lazy.Interrupted as interrupt:
         out.show(interrupt.best_so_far)
         raise
-    out.show(found)
-    out.save(found, found.graph, format)
+    out.show(result)
+    out.save(result, result.graph, format)

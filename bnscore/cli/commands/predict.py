@@ -1,6 +1,8 @@
+"""`bnscore predict`: predict one variable of a network for new rows."""
+
 from __future__ import annotations
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -11,6 +13,9 @@ from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
 from bnscore.core.errors import warn
 from bnscore.core.names import match_name
 from bnscore.core.phrases import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def predict(
@@ -28,27 +33,36 @@ def predict(
 
     Example: bnscore predict graph.json new.csv --data data.csv --target Pressure
     """
-    import pandas as pd
-
     check_outputs([output, kinds.save_cuts], [model, rows, fit.data, kinds.cuts])
     network = fit.network(model, file, kinds, cuts_rows=True)
     table = kinds.cut_alike(fit.new_rows(rows, file))
-    if (target := match_name(target, network.graph.nodes, "--target names")) in network.continuous:
+    target = match_name(target, network.graph.nodes, "--target names")
+    if target in network.continuous:
         predictions = network.predict(table, target).table()
         write_table(predictions, output, json, target=target, predictions=predictions)
-        return
-    chances = network.predict_proba(table, target)
-    likeliest, values = chances.idxmax(axis=1), chances.to_numpy()
-    n_likeliest = (values.max(axis=1, keepdims=True) - values < 1e-12).sum(axis=1)
-    if tied := int((n_likeliest > 1).sum()):
+    else:
+        _write_probabilities(network.predict_proba(table, target), target, output, json)
+
+
+def _write_probabilities(
+    probabilities: pd.DataFrame, target: str, output: str | None, json: bool
+) -> None:
+    """Write each row's likeliest state, and then the probability of every state."""
+    import pandas as pd
+
+    likeliest = probabilities.idxmax(axis=1)
+    values = probabilities.to_numpy()
+    is_likeliest = values.max(axis=1, keepdims=True) - values < 1e-12
+    tied = int((is_likeliest.sum(axis=1) > 1).sum())
+    if tied:
         warn(f"In {counted(tied, 'row')}, several states tie as the likeliest; the first is named.")
-    named = chances.rename(columns=lambda state: f"P({target}={state})")
+    named = probabilities.rename(columns=lambda state: f"P({target}={state})")
     write_table(
         pd.concat([likeliest.rename(target), named], axis=1),
         output,
         json,
         target=target,
-        states=list(chances.columns),
+        states=list(probabilities.columns),
         predictions=list(likeliest),
         probabilities=values,
     )

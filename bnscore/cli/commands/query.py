@@ -1,3 +1,5 @@
+"""`bnscore query`: ask a network for probabilities, given observations or interventions."""
+
 from __future__ import annotations
 
 import math
@@ -22,7 +24,7 @@ def query(
         Names, Argument(metavar="[TARGET]...", help="The variables to ask of.")
     ] = None,
     *,
-    situation: QueryOptions,
+    conditions: QueryOptions,
     most_probable: Annotated[
         bool, Option("--most-probable", help="Give the likeliest joint state of all the rest.")
     ] = False,
@@ -39,24 +41,25 @@ def query(
     Example: bnscore query network.json Pressure --given Family=pos --do Smoking=no
     """
     check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
-    if most_probable and (targets or situation.do or samples):
+    if most_probable and (targets or conditions.do or samples):
         raise BnscoreError(
             "--most-probable is of all variables: it takes no target, --do or --samples."
         )
     if not most_probable and not targets:
         raise BnscoreError("Name the variables to ask of, or give --most-probable.")
     network = fit.network(model, file, kinds)
-    known = situation.arguments(network, file.decimal)
+    known = conditions.arguments(network, file.decimal)
     if most_probable:
         answer = _explanation(network, known["given"])
     else:
         names = split_names(targets, network.graph.nodes)
-        if stray := [name for name in names if "=" in name and name not in network.graph.nodes]:
+        stray = [name for name in names if "=" in name and name not in network.graph.nodes]
+        if stray:
             raise BnscoreError(f"{stray[0]!r} needs a --given or a --do of its own before it.")
-        found = network.query(
+        result = network.query(
             names, given=known["given"], do=known["do"], samples=samples, seed=seed
         )
-        answer = distribution(found, names, spelled(**known))
+        answer = distribution(result, names, spelled(**known))
     if output or json:
         write_table(answer.table, output, json, **answer.keys, **known)
     else:
@@ -64,13 +67,15 @@ def query(
 
 
 def _explanation(network: lazy.Network, given: dict[str, str]) -> Answer:
+    """The most probable joint state of all other variables, with its probability or density."""
     import pandas as pd
 
     states = network.most_probable(given)
-    joint, seen = network.log_probability(pd.DataFrame([{**given, **states}, given]))
-    chance, kind = math.exp(joint - seen), "density" if network.continuous else "P"
+    log_joint, log_given = network.log_probability(pd.DataFrame([{**given, **states}, given]))
+    probability = math.exp(log_joint - log_given)
+    kind = "density" if network.continuous else "P"
     return Answer(
-        f"The most probable explanation: {kind}(all these{spelled(given, {})}) = {chance:.4g}",
+        f"The most probable explanation: {kind}(all these{spelled(given, {})}) = {probability:.4g}",
         pd.DataFrame(states.items(), columns=["variable", "state"]),
-        {"states": states, "probability": chance},
+        {"states": states, "probability": probability},
     )

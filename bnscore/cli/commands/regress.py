@@ -1,6 +1,8 @@
+"""`bnscore regress`: fit a Bayesian linear regression, rank its bases, or select its inputs."""
+
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -13,7 +15,11 @@ from bnscore.core.choices import Intercept, Solver
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_name, match_names
 
-BY_DEGREE, BY_COUNT = ("legendre", "polynomial"), ("gaussian", "sigmoid")
+if TYPE_CHECKING:
+    import pandas as pd
+
+BY_DEGREE = ("legendre", "polynomial")
+BY_COUNT = ("gaussian", "sigmoid")
 BASES = ("linear", *BY_DEGREE, *BY_COUNT)
 
 
@@ -77,8 +83,6 @@ def regress(
 
     Example: bnscore regress curve.csv --target t --degree 0-9 --predict new.csv
     """
-    import pandas as pd
-
     out.check([data, predict])
     if out.others and predict is None:
         raise BnscoreError("-o takes a figure (.svg, .png, .pdf) or, with --predict, a CSV file.")
@@ -91,55 +95,49 @@ def regress(
     table = file.read(data, also=[target])
     if missing == "drop":
         table = table.settle_missing("drop")
-    name = match_name(target, table.names, "--target names")
-    x, t = table.select(drop=[name]), table.select([name])
+    target = match_name(target, table.names, "--target names")
+    x = table.select(drop=[target])
+    t = table.select([target])
     lazy.warn_of_row_numbers(x)
-    named = split_names(factors, x.names)
-    shared: dict[str, Any] = {"intercept": intercept, "factors": named}
+    factor_names = split_names(factors, x.names)
+
+    shared: dict[str, Any] = {"intercept": intercept, "factors": factor_names}
     result: lazy.InputSelection | lazy.RegressionFit | lazy.ModelComparison
     if select:
-        result = lazy.select_inputs(
-            x, t, basis=candidates.popitem()[1], effort=effort, seed=seed, **shared
-        )
+        (only_basis,) = candidates.values()
+        result = lazy.select_inputs(x, t, basis=only_basis, effort=effort, seed=seed, **shared)
     else:
         shared |= {"alpha": alpha, "beta": beta, "solver": solver or "global"}
-        fits = {k: lazy.fit_regression(x, t, basis=one, **shared) for k, one in candidates.items()}
-        result = lazy.compare_models(fits) if len(fits) > 1 else fits.popitem()[1]
+        result = _fit_each(x, t, candidates, shared)
 
     answers = []
     if predict is None:
         out.show(result)
     else:
-        new = file.read_whole(predict, is_main=False)
-        new.note_empty_rows()
-        new = new.select(
-            match_names(x.names, new.names, f"{predict}: the fit has the input").values()
-        )
-        if missing == "drop":
-            new = new.settle_missing("drop")
-        lazy.warn_of_extrapolation(x, new, named)
+        new = _read_new_rows(predict, file, x.names, drop_missing=missing == "drop")
+        lazy.warn_of_extrapolation(x, new, factor_names)
         predictions = result.predict(new).table(level)
         out.show(result, predictions=predictions, level=level)
-        beside = pd.concat([new.frame.reset_index(drop=True), predictions], axis=1)
-        for path in out.others:
-            write_csv(beside, path)
-        is_printed = not out.json and not out.others
-        if is_printed or out.report:
-            caption = f"Predictions of {name}, with {level:.0%} intervals"
-            answers.append(lazy.TextTable.of_columns(caption, beside))
-        if is_printed:
-            print(f"\n{answers[0].text(None)}")
+        caption = f"Predictions of {target}, with {level:.0%} intervals"
+        answers = _write_predictions(new, predictions, caption, out)
     out.save(result, figure=figure or (None if select else "fit"), answers=answers)
 
 
 def _bases(
     basis: str | None, degree: str | None, count: str | None, width: float | None
 ) -> dict[int, lazy.Basis]:
-    usual = "legendre" if degree else "gaussian" if count else "linear"
-    name = check_choice("basis", basis or usual, BASES)
-    if (name in BY_DEGREE, name in BY_COUNT) != (bool(degree), bool(count)) or (
-        width is not None and not count
-    ):
+    """The bases that the options ask for, by their degree or their count."""
+    if degree:
+        default = "legendre"
+    elif count:
+        default = "gaussian"
+    else:
+        default = "linear"
+    name = check_choice("basis", basis or default, BASES)
+    degree_fits = bool(degree) == (name in BY_DEGREE)
+    count_fits = bool(count) == (name in BY_COUNT)
+    width_fits = width is None or name in BY_COUNT
+    if not (degree_fits and count_fits and width_fits):
         raise BnscoreError(
             "legendre and polynomial need --degree; gaussian and sigmoid need --count, and take "
             "--width; linear takes none of these."
@@ -151,3 +149,48 @@ def _bases(
         by_count = lazy.GaussianBasis if name == "gaussian" else lazy.SigmoidBasis
         return {k: by_count(k, width=width) for k in sizes_in("count", count, lazy.MAX_CENTRES)}
     return {1: lazy.LinearBasis()}
+
+
+def _fit_each(
+    x: lazy.SourcedFrame,
+    t: lazy.SourcedFrame,
+    bases: dict[int, lazy.Basis],
+    options: dict[str, Any],
+) -> lazy.RegressionFit | lazy.ModelComparison:
+    """The fit of a single basis, or the ranking of several."""
+    fits = {
+        size: lazy.fit_regression(x, t, basis=basis, **options) for size, basis in bases.items()
+    }
+    if len(fits) > 1:
+        return lazy.compare_models(fits)
+    (fit,) = fits.values()
+    return fit
+
+
+def _read_new_rows(
+    path: str, file: FileOptions, inputs: list[str], *, drop_missing: bool
+) -> lazy.SourcedFrame:
+    """Read the columns of the fit's `inputs` from the file of --predict."""
+    rows = file.read_whole(path, is_main=False)
+    rows.note_empty_rows()
+    columns = match_names(inputs, rows.names, f"{path}: the fit has the input")
+    rows = rows.select(columns.values())
+    return rows.settle_missing("drop") if drop_missing else rows
+
+
+def _write_predictions(
+    rows: lazy.SourcedFrame, predictions: pd.DataFrame, caption: str, out: OutputOptions
+) -> list[lazy.TextTable]:
+    """Save or print the predictions beside their rows. Return the tables for a report."""
+    import pandas as pd
+
+    combined = pd.concat([rows.frame.reset_index(drop=True), predictions], axis=1)
+    for path in out.others:
+        write_csv(combined, path)
+    is_printed = not out.json and not out.others
+    if not is_printed and not out.report:
+        return []
+    table = lazy.TextTable.of_columns(caption, combined)
+    if is_printed:
+        print(f"\n{table.text(None)}")
+    return [table]

@@ -1,3 +1,5 @@
+"""`bnscore sample`: draw rows from a network."""
+
 from __future__ import annotations
 
 from typing import Annotated
@@ -16,7 +18,7 @@ def sample(
     model: Model,
     *,
     n: Annotated[int, Option("-n", "--n", help="The number of rows.")] = 1000,
-    situation: QueryOptions,
+    conditions: QueryOptions,
     seed: Seed = 0,
     output: CsvFile = None,
     json: AsJson = False,
@@ -30,6 +32,5 @@ def sample(
     """
     check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
     network = fit.network(model, file, kinds)
-    write_rows(
-        network.sample(n, seed=seed, **situation.arguments(network, file.decimal)), output, json
-    )
+    rows = network.sample(n, seed=seed, **conditions.arguments(network, file.decimal))
+    write_rows(rows, output, json)

@@ -1,3 +1,5 @@
+"""`bnscore score`: score a given graph, or rank its numbers of hidden states."""
+
 from __future__ import annotations
 
 from bnscore import lazy
@@ -29,17 +31,19 @@ def score(
     """
     out.check([data, graph, kinds.cuts], kinds.save_cuts)
     out.check_graph_files(format)
-    chosen, dag = scoring.chosen(), graphs.load(graph)
+    chosen_score = scoring.chosen()
+    dag = graphs.load(graph)
     datasets = kinds.datasets(data, file, scheduler)
     if len(datasets) == 1:
-        scored = lazy.score_graph(datasets.popitem()[1], dag, score=chosen)
+        (dataset,) = datasets.values()
+        scored = lazy.score_graph(dataset, dag, score=chosen_score)
         out.show(scored)
         out.save(scored, scored.graph, format)
         return
     models = {}
     for name, dataset in datasets.items():
         try:
-            models[name] = lazy.score_graph(dataset, dag, score=chosen)
+            models[name] = lazy.score_graph(dataset, dag, score=chosen_score)
         except lazy.NoCurvature as error:
             warn(f"{name} is left out. {error}")
     ranked = lazy.compare_models(models)

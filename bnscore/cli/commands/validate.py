@@ -1,3 +1,5 @@
+"""`bnscore validate`: cross-validate graphs, and ways of learning them."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any
@@ -13,7 +15,7 @@ from bnscore.cli.output import OutputOptions
 from bnscore.cli.wrapper import given
 from bnscore.core.errors import BnscoreError
 
-USUAL_SCORES = ["bic", "laplace"]
+DEFAULT_SCORES = ["bic", "laplace"]
 
 
 def validate(
@@ -49,14 +51,15 @@ def validate(
     has_limits = given(limits).keys() - {"n_jobs", "progress"}
     if graph and not score and (search != "auto" or has_limits):
         raise BnscoreError("A search and constraints are for learning: add --score, such as bic.")
-    names = split_names(score, ()) or ([] if graph else USUAL_SCORES)
+    names = split_names(score, ()) or ([] if graph else DEFAULT_SCORES)
     scores = {f"learned by {name}": priors.applied_to(name) for name in names}
     models: dict[str, Any] = {text or "no edges": graphs.load(text) for text in graph or ()}
     dataset = kinds.dataset(data, file)
     options = {"search": search, "effort": effort, "seed": seed, **limits.arguments(dataset)}
-    checked = lazy.cross_validate(
+    learners = {name: {"score": chosen, **options} for name, chosen in scores.items()}
+    result = lazy.cross_validate(
         dataset,
-        models | {name: {"score": one, **options} for name, one in scores.items()},
+        models | learners,
         folds=folds,
         target=target,
         prior=priors.chosen_prior() if priors.has_prior else None,
@@ -65,5 +68,5 @@ def validate(
         n_jobs=limits.n_jobs,
         progress=limits.progress,
     )
-    out.show(checked)
-    out.save(checked)
+    out.show(result)
+    out.save(result)

@@ -47,11 +47,12 @@ class CutOptions:
         self._cuts_in_use: dict[str, list[float]] | None = None
 
     def cut(self, table: lazy.SourcedFrame) -> lazy.SourcedFrame:
+        """Cut the table's columns into bins, at the user's cut points or at ones found from it."""
         table, wanted = self._cut_as_told(table)
-        found = lazy.find_cuts(
+        cuts = lazy.find_cuts(
             table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
         )
-        table = lazy.cut_table(table, found)
+        table = lazy.cut_table(table, cuts)
         self._note_cuts(table.cuts, wanted)
         return table
 
@@ -62,23 +63,27 @@ class CutOptions:
         if self.missing == "drop":
             table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
         cuts = lazy.read_cuts(self.cuts) if self.cuts else {}
-        typed = []
+        named = []
         for text in self.discretize or ():
             name, _, points = text.rpartition("=")
             if name and text not in table.names:
                 cuts[name] = lazy.parse_numbers(map(str.strip, points.split(",")), ".").tolist()
             else:
-                typed += split_names([text], table.names)
-        wanted = lazy.columns_to_cut(table, typed, [self.weights, *measured])
+                named += split_names([text], table.names)
+        wanted = lazy.columns_to_cut(table, named, [self.weights, *measured])
         table = lazy.cut_table(table, cuts) if cuts else table
         return table, [name for name in wanted if name not in table.cuts]
 
-    def _note_cuts(self, cuts: Mapping[str, Sequence[float]], found: list[str]) -> None:
+    def _note_cuts(self, cuts: Mapping[str, Sequence[float]], estimated: list[str]) -> None:
+        """Remember the cuts. Under `--discretize auto`, print those of the `estimated` columns."""
         self._cuts_in_use = {name: list(points) for name, points in cuts.items()}
-        for name in found if "auto" in (self.discretize or ()) else ():
-            print(f"Cut {name!r} at {', '.join(f'{at:g}' for at in cuts[name])}.", file=sys.stderr)
+        if "auto" in (self.discretize or ()):
+            for name in estimated:
+                points = ", ".join(f"{point:g}" for point in cuts[name])
+                print(f"Cut {name!r} at {points}.", file=sys.stderr)
 
     def finish(self) -> None:
+        """Write the file of --save-cuts. `as_command` calls this once the command has succeeded."""
         if self.save_cuts and self._cuts_in_use is not None:
             lazy.write_cuts(self._cuts_in_use, self.save_cuts)
 
@@ -90,4 +95,5 @@ class CutOptions:
                 raise BnscoreError("New rows need the training rows' cuts: give --cuts, or --data.")
             cuts = lazy.read_cuts(self.cuts) if self.cuts else {}
         present = set(map(loosely, table.names))
-        return lazy.cut_table(table, {n: cut for n, cut in cuts.items() if loosely(n) in present})
+        applicable = {name: points for name, points in cuts.items() if loosely(name) in present}
+        return lazy.cut_table(table, applicable)

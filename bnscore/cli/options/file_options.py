@@ -32,21 +32,25 @@ def split_names(typed: list[str] | None, known: Collection[str]) -> list[str]:
     """A repeated option's names. Each may be a list with commas, unless it is itself a name."""
     names: list[str] = []
     for text in typed or ():
-        cells = (
-            cell for record in lazy.split_records(text, ",", repr(text)) for cell in record.cells
-        )
-        names += [text] if text in known else filter(None, map(str.strip, cells))
+        records = lazy.split_records(text, ",", repr(text))
+        if text in known:
+            names.append(text)
+        else:
+            cells = [cell.strip() for record in records for cell in record.cells]
+            names += [cell for cell in cells if cell]
     return names
 
 
-def sizes_in(name: str, text: str, most: int) -> list[int]:
+def sizes_in(name: str, text: str, max_size: int) -> list[int]:
+    """The whole numbers that the option `name` lists, as in `3`, `0-9` or `1,4..6`."""
     sizes: set[int] = set()
     for part in text.replace(" ", "").split(","):
-        found = re.fullmatch(r"(\d{1,9})(?:(?:-|:|\.\.)(\d{1,9}))?", part)
-        if not found:
+        match = re.fullmatch(r"(\d{1,9})(?:(?:-|:|\.\.)(\d{1,9}))?", part)
+        if not match:
             raise BnscoreError(f"--{name} is a whole number, or a range such as 0-9, not {text!r}.")
-        last = check_integer(name, int(found[2] or found[1]), int(found[1]), most)
-        sizes.update(range(int(found[1]), last + 1))
+        first = int(match[1])
+        last = check_integer(name, int(match[2] or first), first, max_size)
+        sizes.update(range(first, last + 1))
     return sorted(sizes)
 
 
@@ -68,17 +72,19 @@ class FileOptions:
     def read_whole(
         self, path: str, *, is_main: bool = True, to_answer: bool = False, keep_gaps: bool = False
     ) -> lazy.SourcedFrame:
-        """A second file is laid out as the main one, but has its own lines and sheets."""
-        skipped, sheet = (self.skip_lines or (), self.sheet) if is_main else ((), None)
+        """Read all of a file's columns. --skip-lines and --sheet apply only to the main file.
+
+        `to_answer` keeps empty rows, for a command that gives one answer for each row.
+        """
         options = lazy.ReadOptions(
-            self.sep,
-            self.encoding,
-            self.header,
-            self.na or (),
-            self.ignore_case,
-            skipped,
-            self.decimal,
-            sheet,
+            sep=self.sep,
+            encoding=self.encoding,
+            header=self.header,
+            na=self.na or (),
+            ignore_case=self.ignore_case,
+            skip_lines=(self.skip_lines or ()) if is_main else (),
+            decimal=self.decimal,
+            sheet=self.sheet if is_main else None,
             keep_empty_rows=to_answer,
             keep_gaps=keep_gaps,
         )
@@ -92,7 +98,7 @@ class FileOptions:
         to_answer: bool = False,
         keep_gaps: bool = False,
     ) -> lazy.SourcedFrame:
-        """The chosen columns, and `also` those that other options name."""
+        """Read the chosen columns, and `also` those that other options name."""
         table = self.read_whole(path, to_answer=to_answer, keep_gaps=keep_gaps)
         chosen = [*split_names(self.columns, table.names), *filter(None, also)]
         return table.select(chosen if self.columns else None, split_names(self.drop, table.names))

@@ -30,6 +30,10 @@ class FitOptions(PriorOptions, GraphOptions):
     def network(
         self, model: str, file: FileOptions, kinds: DatasetOptions, *, cuts_rows: bool = False
     ) -> lazy.Network:
+        """Fit the graph to --data, or else read a fitted network.
+
+        `cuts_rows` says that the command applies --cuts to new rows, even without --data.
+        """
         if self.data is not None:
             return self.fitted(self.load(model), file, kinds)
         if lazy.is_graph_text(model) or self.prior is not None or self.ess is not None:
@@ -38,30 +42,33 @@ class FitOptions(PriorOptions, GraphOptions):
         return lazy.read_network(model)
 
     def _warn_of_unused(self, kinds: DatasetOptions, used: set[str]) -> None:
-        if unused := (given(self) | given(kinds)).keys() - {"undirected", *used}:
+        unused = (given(self) | given(kinds)).keys() - {"undirected", *used}
+        if unused:
             warn(f"Without --data, there is no use for {flags(sorted(unused))}.")
 
     def graph_or_network(
         self, graph: str, file: FileOptions, kinds: DatasetOptions, format: str | None = None
     ) -> lazy.DAG | lazy.Network:
-        """With tables if the file has them, or if there is data to fit them to."""
+        """A network if the file has tables or there is --data to fit; otherwise the bare graph."""
         model: lazy.DAG | lazy.Network
         if lazy.is_graph_text(graph):
             model = self.load(graph)
         else:
             record = lazy.read_record(graph, format)
-            model = (
-                lazy.network_of(record, graph)
-                if record.is_fitted
-                else lazy.dag_of(record, graph, self.undirected)
-            )
+            if record.is_fitted:
+                model = lazy.network_of(record, graph)
+            else:
+                model = lazy.dag_of(record, graph, self.undirected)
         if self.data is not None:
             return self.fitted(model, file, kinds)
         self._warn_of_unused(kinds, used=set())
         return model
 
     def new_rows(self, path: str, file: FileOptions) -> lazy.SourcedFrame:
-        """Beside --data, the options that choose lines, sheets and columns are that file's."""
+        """Read the rows to answer.
+
+        With --data, the options that choose lines, sheets and columns apply to that file instead.
+        """
         if self.data is None:
             return file.read(path, to_answer=True)
         return file.read_whole(path, is_main=False, to_answer=True)

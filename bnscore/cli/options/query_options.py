@@ -1,4 +1,4 @@
-"""The options that say what was seen, and what is set by hand."""
+"""Parses --given and --do: the observations and the interventions of a query."""
 
 from __future__ import annotations
 
@@ -25,42 +25,57 @@ class QueryOptions:
     )
 
     def arguments(self, network: lazy.Network, mark: Mark | None) -> dict[str, dict[str, str]]:
-        known = set(map(loosely, network.graph.nodes))
+        """The keywords `given` and `do` of a query. `mark` is the user's decimal mark."""
+        variables = set(map(loosely, network.graph.nodes))
         numeric = set(map(loosely, [*network.continuous, *network.cuts]))
-        return {
-            flag: {
-                name: _with_a_point(value, mark) if mark and loosely(name) in numeric else value
-                for name, value in _assignment(texts or [], known, flag).items()
-            }
-            for flag, texts in {"given": self.given, "do": self.do}.items()
-        }
+        arguments = {}
+        for flag, texts in {"given": self.given, "do": self.do}.items():
+            states = _assignment(texts or [], variables, flag)
+            for name in states:
+                if mark and loosely(name) in numeric:
+                    states[name] = _with_decimal_point(states[name], mark)
+            arguments[flag] = states
+        return arguments
 
 
-def _with_a_point(text: str, mark: Mark) -> str:
+def _with_decimal_point(text: str, mark: Mark) -> str:
     (number,) = lazy.parse_numbers([text], mark).tolist()
     return repr(number) if math.isfinite(number) else text
 
 
-def _assignment(texts: list[str], known: set[str], flag: str) -> dict[str, str]:
-    """States may hold commas and equals signs, as `(1, 2]` and `<=5` do, so the names decide."""
-    pairs: list[tuple[str, str]] = []
-    for text in texts:
-        rest = text
-        for mark in reversed(list(re.finditer("[,;]", text))):
-            if pair := _pair(rest[mark.end() :], known):
-                pairs.append(pair)
-                rest = rest[: mark.start()]
-        name, sign, state = rest.partition("=")
-        if not sign:
-            raise BnscoreError(f"--{flag} takes NAME=STATE, not {shorten(rest)}.")
-        pairs.append(_pair(rest, known) or (name.strip(), state.strip()))
-    if len({loosely(name) for name, _ in pairs}) < len({(loosely(n), s) for n, s in pairs}):
+def _assignment(texts: list[str], variables: set[str], flag: str) -> dict[str, str]:
+    """The state of each variable that the texts of one option name."""
+    pairs = [pair for text in texts for pair in _split_pairs(text, variables, flag)]
+    distinct_names = {loosely(name) for name, _ in pairs}
+    distinct_pairs = {(loosely(name), state) for name, state in pairs}
+    if len(distinct_names) < len(distinct_pairs):
         raise BnscoreError(f"--{flag} gives one variable two states.")
     return dict(sorted(pairs))
 
 
-def _pair(text: str, known: set[str]) -> tuple[str, str] | None:
+def _split_pairs(text: str, variables: set[str], flag: str) -> list[tuple[str, str]]:
+    """Split text such as `A=x, B=y` into (name, state) pairs, from the right.
+
+    States may hold commas and equals signs, as `(1, 2]` and `<=5` do. So a comma or semicolon
+    separates pairs only where a variable's name and `=` follow it.
+    """
+    pairs = []
+    rest = text
+    for separator in reversed(list(re.finditer("[,;]", text))):
+        if pair := _pair(rest[separator.end() :], variables):
+            pairs.append(pair)
+            rest = rest[: separator.start()]
+    name, sign, state = rest.partition("=")
+    if not sign:
+        raise BnscoreError(f"--{flag} takes NAME=STATE, not {shorten(rest)}.")
+    pairs.append(_pair(rest, variables) or (name.strip(), state.strip()))
+    return pairs
+
+
+def _pair(text: str, variables: set[str]) -> tuple[str, str] | None:
+    """Split at the first `=` that follows a variable's name; None if there is no such sign."""
     for sign in re.finditer("=", text):
-        if loosely(name := text[: sign.start()]) in known:
+        name = text[: sign.start()]
+        if loosely(name) in variables:
             return name.strip(), text[sign.end() :].strip()
     return None
