@@ -17,7 +17,7 @@ def parsed(result):
     return json.loads(result.stdout, parse_constant=pytest.fail)
 
 
-def python(code, **environment):
+def run_python(code, **environment):
     command = [sys.executable, "-c", code]
     return subprocess.run(
         command, capture_output=True, text=True, env=os.environ | environment, check=True
@@ -202,7 +202,7 @@ def test_help_and_small_jobs_load_no_heavy_library(run, lines, loaded):
         "matplotlib",
         "sklearn",
     }
-    printed = python(
+    printed = run_python(
         f"import sys; from bnscore.cli import app\n"
         f"for line in {lines}: app(line.split(), standalone_mode=False)\n"
         f"print(sorted({heavy | ({'scipy'} if not loaded else set())} & set(sys.modules)))"
@@ -214,7 +214,7 @@ def test_another_process_compiles_nothing_and_finds_the_same_graph():
     code = "from bnscore import *; print(learn_graph(load_dataset('alarm'), effort=0.1).graph)"
     expected = bn.learn_graph(bn.load_dataset("alarm"), effort=0.1).graph
     for seed in "12":
-        printed = python(code, PYTHONHASHSEED=seed)
+        printed = run_python(code, PYTHONHASHSEED=seed)
         assert (printed.stdout, printed.stderr) == (f"{expected}\n", "")
 
 

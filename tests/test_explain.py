@@ -58,7 +58,7 @@ def test_a_graph_that_breaks_the_constraints_is_shown_the_way_back(coronary):
     assert {("remove", "Smoking", "Pressure"), ("add", "Family", "Proteins")} <= listed
 
 
-def test_the_command(run, tmp_path):
+def test_explain(run, tmp_path):
     line = "explain coronary.csv 'Smoking -> Pressure' --against 'Family -> Smoking'"
     said = json.loads(run(f"{line} --json -o why.svg --report why.html").stdout)
     assert said["moves"][0]["to"] == "P. Work" and len(said["against"]) == 2

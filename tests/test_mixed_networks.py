@@ -13,18 +13,18 @@ from scipy import stats
 
 import bnscore as bn
 
-GRAPH = "f0 -> f1; f0 -> x0 -> x1 -> x3; f1 -> x1; x0 -> x2 -> x3; f1 -> x3"
-NUMBERS = ["x0", "x1", "x2", "x3"]
+MIXED_GRAPH = "f0 -> f1; f0 -> x0 -> x1 -> x3; f1 -> x1; x0 -> x2 -> x3; f1 -> x3"
+MEASUREMENTS = ["x0", "x1", "x2", "x3"]
 
 
 @pytest.fixture(scope="module")
-def frame():
+def mixed_frame():
     return random_measurements(np.random.default_rng(4), 4, 300, 0.8, factors=2)
 
 
 @pytest.fixture(scope="module")
-def network(frame):
-    return bn.fit_network(bn.Dataset(frame, continuous=NUMBERS), GRAPH)
+def mixed_network(mixed_frame):
+    return bn.fit_network(bn.Dataset(mixed_frame, continuous=MEASUREMENTS), MIXED_GRAPH)
 
 
 def components(network, given, do=None):
@@ -33,80 +33,84 @@ def components(network, given, do=None):
     for f0, f1 in itertools.product("ab", "abc"):
         states = {"f0": f0, "f1": f1}
         weight = tables["f0"].loc[0, f0] * tables["f1"].loc[f0, f1]
-        lines = pd.DataFrame(0.0, NUMBERS, ["(intercept)", *NUMBERS, "(std)"])
-        for name in NUMBERS:
+        lines = pd.DataFrame(0.0, MEASUREMENTS, ["(intercept)", *MEASUREMENTS, "(std)"])
+        for name in MEASUREMENTS:
             own = tables[name].loc[states.get(tables[name].index.name, 0)]
             own = pd.Series({"(intercept)": do[name]}) if name in do else own
             lines.loc[name, own.index] = own
-        spread = np.linalg.inv(np.eye(4) - lines[NUMBERS].to_numpy())
+        spread = np.linalg.inv(np.eye(4) - lines[MEASUREMENTS].to_numpy())
         mean, cov = (
             spread @ lines["(intercept)"],
             (spread * lines["(std)"].to_numpy() ** 2) @ spread.T,
         )
-        if seen := [k for k, name in enumerate(NUMBERS) if name in given]:
-            values, block = [given[NUMBERS[k]] for k in seen], cov[np.ix_(seen, seen)]
+        if seen := [k for k, name in enumerate(MEASUREMENTS) if name in given]:
+            values, block = [given[MEASUREMENTS[k]] for k in seen], cov[np.ix_(seen, seen)]
             weight *= stats.multivariate_normal(mean[seen], block).pdf(values)
             gain = cov[:, seen] @ np.linalg.inv(block)
             mean, cov = mean + gain @ (values - mean[seen]), cov - gain @ cov[seen]
         yield weight * all(given.get(v, s) == s for v, s in states.items()), states, mean, cov
 
 
-def test_the_fit_is_least_squares(frame, network):
-    rows = frame[frame["f1"] == "b"]
+def test_the_fit_is_least_squares(mixed_frame, mixed_network):
+    rows = mixed_frame[mixed_frame["f1"] == "b"]
     line = stats.linregress(rows["x0"], rows["x1"])
     noise = (rows["x1"] - line.intercept - line.slope * rows["x0"]).std(ddof=2)
-    assert network.tables["x1"].loc["b"].tolist() == approx([line.intercept, line.slope, noise])
+    assert mixed_network.tables["x1"].loc["b"].tolist() == approx(
+        [line.intercept, line.slope, noise]
+    )
 
 
 @pytest.mark.parametrize(
     ("given", "do"),
     [({}, {}), ({"x3": 1.5}, {}), ({"x0": -1, "x3": 2, "f0": "b"}, {}), ({"x3": 0.5}, {"x2": 3.0})],
 )
-def test_queries(network, given, do):
-    weights, states, means, covs = zip(*components(network, given, do), strict=True)
+def test_queries(mixed_network, given, do):
+    weights, states, means, covs = zip(*components(mixed_network, given, do), strict=True)
     weights = np.array(weights) / sum(weights)
-    assert network.query(["f0", "f1"], given=given, do=do).tolist() == approx(
+    assert mixed_network.query(["f0", "f1"], given=given, do=do).tolist() == approx(
         weights.tolist(), abs=1e-10
     )
-    found = network.query("x1", given=given, do=do)
+    found = mixed_network.query("x1", given=given, do=do)
     parts = stats.norm(np.array(means)[:, 1], np.sqrt(np.array(covs)[:, 1, 1]))
     assert [found.mean[0], found.cdf(0.3)[0]] == approx(
         [weights @ parts.mean(), weights @ parts.cdf(0.3)]
     )
-    drawn = network.sample(20_000, given=given, do=do, seed=0)
+    drawn = mixed_network.sample(20_000, given=given, do=do, seed=0)
     assert [drawn["x1"].mean(), drawn["x1"].std()] == approx(
         [found.mean[0], found.std[0]], abs=0.06
     )
     assert (drawn["f1"] == "a").mean() == approx(weights[::3].sum(), abs=0.015)
     assert all((drawn[name] == value).all() for name, value in (given | do).items())
     if not do:
-        best, likeliest = weights.argmax(), network.most_probable(given)
+        best, likeliest = weights.argmax(), mixed_network.most_probable(given)
         assert (likeliest["f1"], likeliest["x1"]) == (states[best]["f1"], approx(means[best][1]))
 
 
-def test_rows_with_gaps(frame, network):
-    rows = frame[:25].mask(np.random.default_rng(0).random((25, 6)) < 0.4)
-    logs, predicted = network.log_probability(rows), network.predict(rows, "x2")
-    chances, filled = network.predict_proba(rows, "f1"), network.impute(rows)
+def test_rows_with_gaps(mixed_frame, mixed_network):
+    rows = mixed_frame[:25].mask(np.random.default_rng(0).random((25, 6)) < 0.4)
+    logs, predicted = mixed_network.log_probability(rows), mixed_network.predict(rows, "x2")
+    chances, filled = mixed_network.predict_proba(rows, "f1"), mixed_network.impute(rows)
     for number, row in rows.iterrows():
         given = row.dropna().to_dict()
         assert logs[number] == approx(
-            np.log(sum(c[0] for c in components(network, given))), abs=1e-9
+            np.log(sum(c[0] for c in components(mixed_network, given))), abs=1e-9
         )
         rest = {name: value for name, value in given.items() if name != "x2"}
-        assert predicted.std[number] == approx(network.query("x2", given=rest).std[0])
+        assert predicted.std[number] == approx(mixed_network.query("x2", given=rest).std[0])
         rest = {name: value for name, value in given.items() if name != "f1"}
-        assert chances.loc[number].tolist() == approx(network.query("f1", given=rest).tolist())
-        assert filled.loc[number].to_dict() == approx(given | network.most_probable(given))
+        assert chances.loc[number].tolist() == approx(
+            mixed_network.query("f1", given=rest).tolist()
+        )
+        assert filled.loc[number].to_dict() == approx(given | mixed_network.most_probable(given))
 
 
-def test_only_our_json_holds_them(network, tmp_path, coronary):
-    bn.write_network(network, path := tmp_path / "n.json")
+def test_only_our_json_holds_them(mixed_network, tmp_path, coronary):
+    bn.write_network(mixed_network, path := tmp_path / "n.json")
     assert json.loads(path.read_text())["format_version"] == 2
-    assert all(t.equals(network.tables[v]) for v, t in bn.read_network(path).tables.items())
-    assert bn.read_graph(path) == network.graph
+    assert all(t.equals(mixed_network.tables[v]) for v, t in bn.read_network(path).tables.items())
+    assert bn.read_graph(path) == mixed_network.graph
     with pytest.raises(bn.BnscoreError, match="bif cannot hold the continuous"):
-        bn.write_network(network, tmp_path / "n.bif")
+        bn.write_network(mixed_network, tmp_path / "n.bif")
     path.write_text(path.read_text().replace('"stds": [', '"stds": [-'))
     with pytest.raises(bn.BnscoreError, match="above 0"):
         bn.read_network(path)
@@ -120,10 +124,10 @@ def test_the_sample_of_version_2_opens():
     assert [found.mean[0], found.std[0]] == approx([300 + 80 * 50, 400])
 
 
-def test_cross_validation_of_a_measurement(frame):
-    data = bn.Dataset(frame, continuous=NUMBERS)
+def test_cross_validation_of_a_measurement(mixed_frame):
+    data = bn.Dataset(mixed_frame, continuous=MEASUREMENTS)
     checked = bn.cross_validate(data, {"none": [], "learned": {}}, folds=4, target="x3")
-    none, spread = checked.table.loc["none"], frame["x3"].var()
+    none, spread = checked.table.loc["none"], mixed_frame["x3"].var()
     assert none["squared_error"] == approx(spread, rel=0.03) and checked.best == "learned"
     assert none["log_loss"] == approx(stats.norm(0, spread**0.5).entropy(), abs=0.02)
 
@@ -148,8 +152,10 @@ def test_the_penguins(run):
     )
 
 
-def test_typed_values_follow_the_decimal_mark(run, frame):
-    bn.write_network(bn.fit_network(bn.Dataset(frame, continuous=NUMBERS), GRAPH), "n.json")
+def test_typed_values_follow_the_decimal_mark(run, mixed_frame):
+    bn.write_network(
+        bn.fit_network(bn.Dataset(mixed_frame, continuous=MEASUREMENTS), MIXED_GRAPH), "n.json"
+    )
     plain = run("query n.json x3 --given x0=1.5 --do x2=1200.0 --json").stdout
     assert run("query n.json x3 --given x0=1,500 --do x2=1.200 --decimal , --json").stdout == plain
 

@@ -11,7 +11,7 @@ import bnscore as bn
 
 
 @pytest.fixture(scope="module")
-def problem():
+def discrete_fit():
     frame = random_frame(np.random.default_rng(2), 5, 300)
     return frame, bn.fit_network(frame, "A -> C; B -> C -> D; B -> E", prior=bn.BDeu(4))
 
@@ -21,12 +21,12 @@ def joint(network):
     return rows, np.exp(network.log_probability(rows))
 
 
-def test_tables_and_predictions_agree_with_pgmpy(problem):
+def test_tables_and_predictions_agree_with_pgmpy(discrete_fit):
     from pgmpy.inference import VariableElimination
     from pgmpy.models import DiscreteBayesianNetwork
     from pgmpy.parameter_estimator import DiscreteBayesianEstimator
 
-    frame, network = problem
+    frame, network = discrete_fit
     estimator = DiscreteBayesianEstimator(prior_type="BDeu", equivalent_sample_size=4)
     peer = DiscreteBayesianNetwork(network.graph.edges).fit(frame, estimator=estimator)
     for name, table in network.tables.items():
@@ -39,8 +39,8 @@ def test_tables_and_predictions_agree_with_pgmpy(problem):
         )
 
 
-def test_unobserved_variables_are_summed_out(problem):
-    frame, network = problem
+def test_unobserved_variables_are_summed_out(discrete_fit):
+    frame, network = discrete_fit
     everything, chances = joint(network)
     rows = frame[:12].mask(np.random.default_rng(0).random((12, 5)) < 0.4).drop(columns="A")
     logs, predicted = network.log_probability(rows), network.predict_proba(rows, "B")
@@ -69,8 +69,8 @@ def test_predicting_row_after_row_gives_the_evidence():
     assert total == approx(bn.score_graph(frame, graph, score="bdeu").score, rel=1e-12)
 
 
-def test_samples_follow_the_joint_distribution(problem):
-    network = pickle.loads(pickle.dumps(problem[1]))
+def test_samples_follow_the_joint_distribution(discrete_fit):
+    network = pickle.loads(pickle.dumps(discrete_fit[1]))
     everything, chances = joint(network)
     drawn = network.sample(100_000, seed=0)
     shares = drawn.value_counts(normalize=True).reindex(
@@ -93,8 +93,8 @@ def test_graphs_are_averaged_by_their_probability(coronary):
     pd.testing.assert_frame_equal(compared.predict_proba(coronary, "Pressure"), expected)
 
 
-def test_strange_rows(problem):
-    network = problem[1]
+def test_strange_rows(discrete_fit):
+    network = discrete_fit[1]
     with pytest.raises(
         bn.BnscoreError, match="column 'A': the network has never seen the state 's9'"
     ):
@@ -122,8 +122,8 @@ def test_hundreds_of_observations_do_not_underflow():
     assert network.log_probability(row) == approx(without.log_probability(row))
 
 
-def test_an_empty_row_gets_an_answer_and_a_blank_line_a_notice(problem, write):
-    network = problem[1]
+def test_an_empty_row_gets_an_answer_and_a_blank_line_a_notice(discrete_fit, write):
+    network = discrete_fit[1]
     found = network.predict_proba(write("A,B\ns0,s0\n,\ns1,s1\n,\n\n"), "C")
     assert len(found) == 4
     assert found.loc[1].tolist() == approx(network.predict_proba({"A": None}, "C").loc[0].tolist())
@@ -162,8 +162,8 @@ def test_a_state_as_another_program_spells_it(states, cell, state):
         )
 
 
-def test_an_unseen_state_matters_only_where_it_could(problem):
-    network = problem[1]  # A -> C <- B -> E; C -> D
+def test_an_unseen_state_matters_only_where_it_could(discrete_fit):
+    network = discrete_fit[1]  # A -> C <- B -> E; C -> D
     with pytest.warns(bn.BnscoreWarning, match="'new' in 'A'.*cannot affect 'D'"):
         found = network.predict_proba({"A": "new", "C": "s0"}, "D")
     assert found.equals(network.predict_proba({"C": "s0"}, "D"))

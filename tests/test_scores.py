@@ -26,7 +26,7 @@ CORONARY = (
 )
 # On coronary, ALARM, the tiny table, and that with a state to spare. The first four scores and
 # BDs agree with R bnlearn 5.1; the rest come from a separate, slow implementation.
-PUBLISHED = {
+PUBLISHED_SCORES = {
     "bic": (-6749.044187, -220761.687713, -13.523146, -17.682029),
     "aic": (-6710.417737, -218149.585077, -13.205379, -17.205379),
     "bdeu": (-6754.786226, -219652.102658, -12.881762, -14.646691),
@@ -47,7 +47,7 @@ def tiny():
 @pytest.mark.parametrize("score", SCORES)
 def test_coronary(coronary, score):
     scored = bn.score_graph(coronary, CORONARY, score=score)
-    assert scored.score == approx(PUBLISHED[score][0], abs=1e-6)
+    assert scored.score == approx(PUBLISHED_SCORES[score][0], abs=1e-6)
     assert scored.log_likelihood == approx(-6696.417737, abs=1e-6)
     assert (scored.n_parameters, scored.n_samples, scored.method) == (14, 1841, score)
 
@@ -64,7 +64,7 @@ def test_alarm(reference_data):
     graph = reference_data / "graphs/alarm-bnlearn-hc.csv"
     for score in SCORES:
         scored = bn.score_graph(data, graph, score=score)
-        assert scored.score == approx(PUBLISHED[score][1], abs=1e-6)
+        assert scored.score == approx(PUBLISHED_SCORES[score][1], abs=1e-6)
     assert (scored.n_parameters, scored.log_likelihood) == (661, approx(-217488.585077, abs=1e-6))
     assert "cannot be trusted" in bn.compare_scores(data, graph).verdict
     with pytest.warns(bn.BnscoreWarning, match="68.67 nats above.*laplace-map"):
@@ -75,11 +75,11 @@ def test_alarm(reference_data):
 def test_zero_counts_and_a_state_that_never_occurs(score):
     frame = tiny()
     family = bn.score_graph(frame, "A -> C; B -> C", score=score).families.loc["C"]
-    assert (family.score, family.n_parameters) == (approx(PUBLISHED[score][2], abs=1e-6), 8)
+    assert (family.score, family.n_parameters) == (approx(PUBLISHED_SCORES[score][2], abs=1e-6), 8)
     frame["C"] = frame["C"].cat.add_categories("w")
     with pytest.warns(bn.BnscoreWarning, match="'w' in 'C'"):
         family = bn.score_graph(frame, "A -> C; B -> C", score=score).families.loc["C"]
-    assert (family.score, family.n_parameters) == (approx(PUBLISHED[score][3], abs=1e-6), 12)
+    assert (family.score, family.n_parameters) == (approx(PUBLISHED_SCORES[score][3], abs=1e-6), 12)
     assert family.log_likelihood == approx(-5.205379, abs=1e-6)
 
 
@@ -189,7 +189,7 @@ def test_a_users_function(coronary):
 
 def test_a_class_is_scored_only_where_its_graphs_agree(coronary):
     cpdag = bn.DAG(CORONARY).cpdag()
-    assert bn.score_graph(coronary, cpdag).score == approx(PUBLISHED["bic"][0], abs=1e-6)
+    assert bn.score_graph(coronary, cpdag).score == approx(PUBLISHED_SCORES["bic"][0], abs=1e-6)
     with pytest.raises(bn.BnscoreError, match="under k2 the direction matters"):
         bn.score_graph(coronary, cpdag, score="k2")
 

@@ -254,7 +254,7 @@ def test_the_score_of_a_node_is_its_regression():
     assert list(map(set, found.graph.edges)) == [{"rain", "crop"}]
 
 
-def test_the_command(run):
+def test_regress_with_factors_and_selection(run):
     line = "regress penguins.csv --target body_mass_g --na NA --missing drop --factors year"
     fit = json.loads(run(f"{line} --solver integrate --json --report fit.html").stdout)
     assert "year = 2008" in [row["coefficient"] for row in fit["table"]]

@@ -101,7 +101,7 @@ def test_leaks_and_faults_are_named(coronary):
             bn.cross_validate(coronary, models, **options)
 
 
-def test_the_command(run):
+def test_validate(run):
     line = "validate titanic.csv 'Sex -> Survived' --score bic --weights Freq --target survived"
     said = json.loads(run(f"{line} --folds 3 --json -o held.svg --report held.html").stdout)
     assert said["best"] == "learned by bic"
