@@ -1,13 +1,20 @@
+"""The fixtures that tests in several files share."""
+
 import os
 import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import bnscore as bn
 from bnscore.cli import app
+
+from support.naive import random_frame, random_measurements
+from support.paths import DATASETS
+from support.tables import MEASUREMENTS, MIXED_GRAPH
 
 
 @pytest.fixture(scope="session")
@@ -43,7 +50,7 @@ def write(tmp_path):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run a command in a scratch folder that holds the bundled tables."""
-    for path in (Path(__file__).parents[1] / "datasets").iterdir():
+    for path in DATASETS.iterdir():
         shutil.copy(path, tmp_path)
     monkeypatch.chdir(tmp_path)
 
@@ -55,3 +62,25 @@ def run(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture(scope="module")
+def mixed_frame():
+    return random_measurements(np.random.default_rng(4), 4, 300, 0.8, factors=2)
+
+
+@pytest.fixture(scope="module")
+def mixed_network(mixed_frame):
+    return bn.fit_network(bn.Dataset(mixed_frame, continuous=MEASUREMENTS), MIXED_GRAPH)
+
+
+@pytest.fixture(scope="module")
+def discrete_fit():
+    frame = random_frame(np.random.default_rng(2), 5, 300)
+    return frame, bn.fit_network(frame, "A -> C; B -> C -> D; B -> E", prior=bn.BDeu(4))
+
+
+@pytest.fixture(scope="module")
+def longley():
+    table = bn.load_dataset("longley")
+    return table.drop(columns=["Obs", "TOTEMP"]), table["TOTEMP"]

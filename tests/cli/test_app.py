@@ -1,0 +1,84 @@
+"""What all commands share: help, exit codes, options without effect and start-up time."""
+
+import pytest
+
+from support.output import run_python
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("learn missing.csv", "Cannot read missing.csv"),
+        ("learn coronary.csv -o ./coronary.csv", "is an input too"),
+        ("learn coronary.csv --report nowhere/r.html", "folder"),
+        ("learn coronary.csv -o graph.bif", "fit_network"),
+        ("learn coronary.csv -o graph.what", "Cannot tell"),
+        ("learn coronary.csv --ess 5", "takes no --prior or --ess"),
+        ("learn coronary.csv --drop Smokin", "Did you mean 'Smoking'"),
+        ("score coronary.csv graph.json", "no file 'graph.json'"),
+        ("sample alarm-graph.csv", "--data"),
+        ("regress curve.csv --target t --degree 9-2", "at least 9"),
+    ],
+)
+def test_bad_input_exits_with_2(run, line, message):
+    result = run(line, code=2)
+    assert message in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize(
+    ("lines", "loaded"),
+    [
+        (["--help", "learn --help"], []),
+        (
+            [
+                "learn coronary.csv",
+                "learn coronary.csv --search tabu",
+                "edges coronary.csv",
+                "compare coronary.csv [Family]",
+            ],
+            ["pandas", "pyarrow"],
+        ),
+    ],
+)
+def test_help_and_small_jobs_load_no_heavy_library(run, lines, loaded):
+    heavy = {
+        "pandas",
+        "pyarrow",
+        "scipy.special",
+        "scipy.linalg",
+        "numba",
+        "pgmpy",
+        "matplotlib",
+        "sklearn",
+    }
+    printed = run_python(
+        f"import sys; from bnscore.cli import app\n"
+        f"for line in {lines}: app(line.split(), standalone_mode=False)\n"
+        f"print(sorted({heavy | ({'scipy'} if not loaded else set())} & set(sys.modules)))"
+    )
+    assert printed.stdout.endswith(f"{loaded}\n")
+
+
+def test_help_shows_the_common_options_first(run):
+    first, *topics = run("learn --help").stdout.split("\nOptions:\n")[1].split("\n\n")
+    assert all(f"--{name}" in first for name in ("score", "missing", "continuous", "na", "output"))
+    assert first.count("  --") < 12 and "<list" not in "".join(topics)
+    assert topics[0].startswith("Prior knowledge:\n") and "--tiers" in topics[0]
+
+
+def test_options_that_would_do_nothing_are_named(run):
+    run("learn coronary.csv --search tree -o g.json")
+    assert "open" in run("show g.json Family Pressure --adjustment-set").stderr
+    assert "One tier alone" in run("learn coronary.csv --tiers Family,Smoking").stderr
+    assert "add --score" in run("validate coronary.csv '' --search tree", code=2).stderr
+
+
+def test_options_for_a_table_do_nothing_without_one(run, tmp_path):
+    run("convert 'x -> t' n.json --data curve.csv --discretize x,t --save-cuts cuts.json")
+    saved = (tmp_path / "cuts.json").read_text()
+    said = run("sample n.json -n 1 --save-cuts cuts.json --strength 2").stderr
+    assert "no use for --save-cuts, --strength" in said
+    assert (tmp_path / "cuts.json").read_text() == saved
+    assert "no use for --ess" in run("show n.json --ess 5").stderr
+    assert not run("predict n.json curve.csv --target t --cuts cuts.json").stderr.count("no use")
+    assert "add --score" in run("validate coronary.csv '[Family]' --max-parents 0", code=2).stderr

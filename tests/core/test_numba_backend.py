@@ -1,0 +1,57 @@
+"""The cache of compiled kernels: when it is used, and when it is renewed."""
+
+import subprocess
+import sys
+
+import numpy as np
+
+import bnscore as bn
+
+from support.output import run_python
+
+
+def test_the_cache_sees_a_change_in_a_borrowed_helper(tmp_path):
+    (tmp_path / "user.py").write_text(
+        "from bnscore.core.jit import kernel\nfrom lender import value\n"
+        "@kernel\ndef answer():\n    return value()\n"
+    )
+    for value in ("1", "22"):
+        lender = f"from bnscore.core.jit import helper\n@helper\ndef value():\n    return {value}\n"
+        (tmp_path / "lender.py").write_text(lender)
+        command = [sys.executable, "-c", "import user; print(user.answer())"]
+        assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == value
+
+
+def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
+    from numba.core import caching, config
+
+    from bnscore.averaging.exact.sum_kernels import sum_over_subsets
+    from bnscore.core.numba_backend import compile_kernel
+
+    def run_afresh():
+        compiled, weights = compile_kernel(sum_over_subsets.interpreted), np.ones(4)
+        compiled(weights, np.zeros(4, int))
+        assert weights.tolist() == [1, 2, 2, 4]
+        return bool(compiled.stats.cache_hits)
+
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    assert not run_afresh()
+    for ending in ("nbi", "nbc"):
+        for path in tmp_path.rglob(f"*.{ending}"):
+            path.write_bytes(path.read_bytes()[:40])
+        assert not run_afresh() and run_afresh()
+
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path / "other"))
+    monkeypatch.setattr(caching.IndexDataCacheFile, "save", fail)
+    assert not run_afresh()
+
+
+def test_another_process_compiles_nothing_and_finds_the_same_graph():
+    code = "from bnscore import *; print(learn_graph(load_dataset('alarm'), effort=0.1).graph)"
+    expected = bn.learn_graph(bn.load_dataset("alarm"), effort=0.1).graph
+    for seed in "12":
+        printed = run_python(code, PYTHONHASHSEED=seed)
+        assert (printed.stdout, printed.stderr) == (f"{expected}\n", "")

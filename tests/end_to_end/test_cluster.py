@@ -1,0 +1,133 @@
+"""Rows in partitions, here or on a cluster's workers, give what one table in one process gives."""
+
+import json
+import os
+import pickle
+import signal
+import threading
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import bnscore as bn
+from bnscore.nodes.table import cluster_scorer
+
+from support.naive import random_frame, with_warnings
+
+distributed = pytest.importorskip("distributed")
+dask_frames = pytest.importorskip("dask.dataframe")
+
+# Sorted, so that each partition lacks some states.
+FRAME = (
+    random_frame(np.random.default_rng(1), 28, 3000, density=0.12).astype(str).sort_values("V003")
+)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "parts").mkdir()
+    FRAME[:1000].to_csv(folder / "a.csv", index=False)
+    FRAME[1000:1200].iloc[:, ::-1].to_csv(folder / "b.csv.gz", index=False, sep=";")
+    FRAME[1200:].to_parquet(folder / "c.parquet")
+    FRAME[:0].to_csv(folder / "empty.csv", index=False)
+    (folder / "_SUCCESS").touch()
+    return folder
+
+
+def spread(frame, client, **options):
+    return bn.Dataset(dask_frames.from_pandas(frame, 5, sort=False), scheduler=client, **options)
+
+
+def test_partitions_without_a_cluster(folder):
+    expected = bn.learn_graph(FRAME, search="hc")
+    for parts in (folder, dask_frames.from_pandas(FRAME, 3)):
+        found = bn.learn_graph(parts, search="hc")
+        assert (found.graph, found.score) == (expected.graph, expected.score)
+
+
+def test_on_a_cluster(client, folder, run):
+    data = bn.Dataset(folder, scheduler=client)
+    assert (data.states, data.n_samples) == (bn.Dataset(FRAME).states, 3000)
+    found, expected = (bn.learn_graph(d, effort=0.3) for d in (data, FRAME))
+    assert (found.graph, found.trace, found.search) == (expected.graph, expected.trace, "order")
+    assert str(pickle.loads(pickle.dumps(found))) == str(expected)
+    assert bn.compare_models({1: found, 2: bn.score_graph(FRAME, [])}).best == 1
+    assert str(bn.compare_scores(data, found.graph)) == str(bn.compare_scores(FRAME, found.graph))
+    there, here = (bn.fit_network(d, found.graph).tables for d in (data, FRAME))
+    assert all(table.equals(here[name]) for name, table in there.items())
+    printed = run("score parts V001->V002 --json --scheduler", client.scheduler.address).stdout
+    assert json.loads(printed)["log_evidence"] == approx(bn.score_graph(FRAME, "V001->V002").score)
+
+    narrow = FRAME.iloc[:, :11].assign(n=np.arange(3000) * 10**4)
+    for frame in (narrow, narrow.iloc[:, 7:]):
+        both = spread(frame, client, weights="n"), bn.Dataset(frame, weights="n")
+        found, expected = (bn.learn_graph(d, score="bdeu") for d in both)
+        assert (found.graph, found.score, found.optimal) == (expected.graph, expected.score, True)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="kills a process")
+def test_a_worker_may_die_on_the_way(client, monkeypatch):
+    data, trips, add_up = spread(FRAME, client), [], cluster_scorer._added_up
+
+    def add_up_and_kill(*arguments):
+        trips.append(None)
+        if len(trips) == 5:
+            os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+        return add_up(*arguments)
+
+    monkeypatch.setattr(cluster_scorer, "_added_up", add_up_and_kill)
+    found, expected = (bn.learn_graph(d, search="hc") for d in (data, FRAME))
+    assert len(trips) > 5 and (found.graph, found.score) == (expected.graph, expected.score)
+
+
+def test_what_partitions_cannot_do_is_refused_by_name(folder, run):
+    assert "--discretize" in run("learn parts --discretize auto", code=2).stderr
+    assert "must be complete" in run("learn parts --missing drop", code=2).stderr
+    for content, message in {
+        FRAME[:9].drop(columns="V007").to_csv(index=False): "differ in the columns 'V007'",
+        FRAME[:9]
+        .assign(V007=[*"aaaa", "", *"aaaa"])
+        .to_csv(index=False): "d.csv, line 6, column 'V007'",
+    }.items():
+        (folder / "d.csv").write_text(content)
+        with pytest.raises(bn.BnscoreError, match=message):
+            bn.Dataset(folder)
+    (folder / "d.csv").write_text("Title\n" + FRAME[:99].assign(V007="S0").to_csv(index=False))
+    said = " ".join(with_warnings(bn.Dataset, folder)[1])
+    assert "left out the title" in said and "letter case" in said
+
+
+LOCAL = {
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "processes": False,
+    "protocol": "tcp",
+}
+
+
+def test_a_cluster_may_start_empty_and_may_not_be_closed(coronary, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("bnscore.core.running.cluster.PATIENCE", 0.2)
+    expected = bn.bootstrap_edges(coronary, resamples=6).matrix
+    with distributed.LocalCluster(n_workers=0, **LOCAL) as cluster, cluster.get_client() as client:
+        threading.Timer(1.5, cluster.adapt, kwargs={"maximum": 1, "interval": "100ms"}).start()
+        with pytest.warns(bn.BnscoreWarning, match="no workers"):
+            assert bn.bootstrap_edges(coronary, resamples=6, scheduler=client).matrix.equals(
+                expected
+            )
+        threading.Timer(1, client.close).start()
+        for _ in ("during the run", "before it"):
+            with pytest.raises(bn.BnscoreError, match="client is closed"):
+                bn.bootstrap_edges(coronary, resamples=3000, scheduler=client)

@@ -1,0 +1,82 @@
+"""Every example runs, and says what the page says that it does."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import runpy
+import shlex
+import shutil
+
+import pytest
+
+import bnscore as bn
+
+from support.paths import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_pages(page, run, tmp_path):
+    shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
+    commands = "".join(blocks(page, "console"))
+    for line, quoted in re.findall(r"^\$ bnscore (.*)\n((?:[^$].*\n)*)", commands, re.MULTILINE):
+        printed = " ".join(run(line).output.split())
+        assert all(" ".join(part.split()) in printed for part in quoted.split("...")), printed
+    session = doctest.DocTestParser().get_doctest(
+        "".join(blocks(page, "pycon")), {}, page.name, None, 0
+    )
+    assert not doctest.DocTestRunner(optionflags=FLAGS).run(session).failed
+    for link in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / link).exists()
+
+
+def test_the_readmes_first_command(run, tmp_path):
+    shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
+    line = blocks(PAGES[0], "sh")[0].rpartition("bin/bnscore")[2]
+    assert "Laplace" in run(shlex.join(line.split())).stdout
+
+
+def test_the_manuals_figure_is_current(coronary):
+    def labels(svg):
+        return sorted(re.findall(r">([^<>]+)</text>", svg))
+
+    drawn = bn.edge_posterior(coronary).plot().render("svg").decode()
+    assert labels((ROOT / "docs/coronary.svg").read_text("utf-8")) == labels(drawn)
+
+
+def test_docstrings():
+    modules = [
+        importlib.import_module(m.name) for m in pkgutil.walk_packages(bn.__path__, "bnscore.")
+    ]
+    outcomes = [
+        doctest.testmod(module, extraglobs={"bn": bn}, optionflags=FLAGS) for module in modules
+    ]
+    assert sum(outcome.attempted for outcome in outcomes) > 20
+    assert not any(outcome.failed for outcome in outcomes)
+
+
+def test_the_api_page_names_everything_public():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    assert [name for name in [*bn.__all__, *bn.interop.__all__] if f"`{name}" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("script", "says", "figures"),
+    [
+        ("first_graph", "favours 'learned'", 0),
+        ("alarm", "edges from the truth", 5),
+        ("evidence_regression", "degree 4, 0.22 ahead of 3", 7),
+        ("occam", "Expected log Bayes factors", 2),
+    ],
+)
+def test_examples(script, says, figures, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / f"examples/{script}.py"))
+    assert says in capsys.readouterr().out and len(list(tmp_path.glob("figures/*"))) == figures

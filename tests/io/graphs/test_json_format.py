@@ -1,0 +1,36 @@
+"""Our own JSON: what each version holds, and that older files still open."""
+
+import json
+
+import pytest
+from pytest import approx
+
+import bnscore as bn
+
+from support.paths import SAMPLES
+
+
+def test_files_of_format_version_1_still_open():
+    assert bn.read_graph(SAMPLES / "graph-1.json") == bn.DAG("Rain -> Wet; Sun")
+    network = bn.read_network(SAMPLES / "network-1.json")
+    assert network.tables["Wet"].loc["yes"].to_dict() == {"dry": 0.1, "wet": 0.9}
+
+
+def test_only_our_json_holds_them(mixed_network, tmp_path, coronary):
+    bn.write_network(mixed_network, path := tmp_path / "n.json")
+    assert json.loads(path.read_text())["format_version"] == 2
+    assert all(t.equals(mixed_network.tables[v]) for v, t in bn.read_network(path).tables.items())
+    assert bn.read_graph(path) == mixed_network.graph
+    with pytest.raises(bn.BnscoreError, match="bif cannot hold the continuous"):
+        bn.write_network(mixed_network, tmp_path / "n.bif")
+    path.write_text(path.read_text().replace('"stds": [', '"stds": [-'))
+    with pytest.raises(bn.BnscoreError, match="above 0"):
+        bn.read_network(path)
+    bn.write_network(bn.fit_network(coronary, []), path)
+    assert json.loads(path.read_text())["format_version"] == 1
+
+
+def test_the_sample_of_version_2_opens():
+    network = bn.read_network(SAMPLES / "network-2.json")
+    found = network.query("mass", given={"sex": "male", "length": 50})
+    assert [found.mean[0], found.std[0]] == approx([300 + 80 * 50, 400])

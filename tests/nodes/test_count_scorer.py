@@ -1,0 +1,109 @@
+"""The compiled counting against its plain twin."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnscore as bn
+from bnscore.batches.plain_scorer import PlainScorer
+from bnscore.core.running.monitor import Monitor
+from bnscore.graph.constraints import Constraints
+from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.nodes.table.count_scorer import CountScorer
+from bnscore.nodes.table.counting.packing import pack
+from bnscore.preparing.dataset import encode
+from bnscore.scores.registry import as_score
+
+from support.naive import SCORES, random_constraints, random_frame, with_warnings
+
+
+def table(kind, random):
+    frame = random_frame(random, 7, 400, most_states=5)
+    if kind == "weighted":
+        return bn.Dataset(frame.assign(n=random.integers(1, 10**6, 400)), weights="n")
+    if kind == "fractional":
+        return bn.Dataset(frame.assign(n=random.gamma(1, size=400)), weights="n")
+    if kind == "odd":  # a constant, a column that spans words, and one too wide for lanes
+        frame = frame.assign(B="x", C=random.integers(0, 70, 400), D=np.arange(400) % 300)
+    return with_warnings(bn.Dataset, frame)[0]
+
+
+def twins(data, score, **constraints):
+    encoded = encode(data)
+    limits = Constraints.build(encoded.names, knowledge_of(**constraints))
+    return [
+        kind(encoded, as_score(score), limits, Monitor(1)) for kind in (CountScorer, PlainScorer)
+    ]
+
+
+@pytest.mark.parametrize("kind", ["plain", "weighted", "fractional", "odd"])
+@pytest.mark.parametrize("score", [*SCORES, bn.Laplace(bn.K2()), bn.BDeu(50)])
+def test_neighbours_and_parent_sets(kind, score):
+    random = np.random.default_rng(0)
+    data = table(kind, random)
+    fast, plain = twins(data, score)
+    picks = (random.permutation(7).tolist() for _ in range(14))
+    families = [(pick[0], tuple(sorted(pick[1 : 1 + k % 7]))) for k, pick in enumerate(picks)]
+    np.testing.assert_allclose(fast.neighbours(families), plain.neighbours(families), 1e-11, 1e-9)
+    masks = [
+        np.array([m for m in range(child, 128, 5) if not m >> child & 1]) for child in range(7)
+    ]
+    for ours, expected in zip(fast.parent_sets(masks), plain.parent_sets(masks), strict=True):
+        np.testing.assert_allclose(ours, expected, 1e-11, 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_constraints_bar_the_same_neighbours(seed):
+    random = np.random.default_rng(seed)
+    data = table("plain", random)
+    fast, plain = twins(data, "bic", **random_constraints(random, data.variables))
+    families = list(enumerate(fast.constraints.required))
+    np.testing.assert_allclose(fast.neighbours(families), plain.neighbours(families), 1e-11)
+
+
+def test_a_table_past_64_bits_falls_back():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (30, 72)))
+    fast, plain = twins(frame, "bdeu")
+    family = [(71, tuple(range(70)))]
+    np.testing.assert_allclose(fast.neighbours(family), plain.neighbours(family), 1e-11)
+
+
+def test_packed_bits_count_each_pair_of_states():
+    data = encode(table("weighted", np.random.default_rng(1)))
+    packed = pack(data, data.n_samples)
+    lanes = [np.ones(400, int)]
+    lanes += [
+        codes == state
+        for codes, r in zip(data.codes, data.sizes, strict=True)
+        for state in range(1, r)
+    ]
+    expected = np.array(lanes) * data.weights @ np.transpose(lanes)
+    shared = np.bitwise_count(packed.lane_masks[:, None] & packed.lane_masks) << packed.mask_shifts
+    assert (shared.sum(axis=2) == expected).all()
+    rows = np.unpackbits(
+        packed.row_bits.view(np.uint8), axis=1, count=len(lanes), bitorder="little"
+    )
+    assert (rows.T * packed.weights.astype(int) @ rows == expected).all()
+    assert len(rows) == len(np.unique(data.codes.T, axis=0))
+
+
+@pytest.mark.parametrize("seed", range(len(SCORES)))
+def test_a_small_job_finds_what_the_kernels_would(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    frame = random_frame(random, 6, 300)
+    options = {
+        "score": SCORES[seed],
+        **(random_constraints(random, frame.columns) if seed % 2 else {}),
+    }
+
+    def outcomes():
+        found = [bn.learn_graph(frame, search=s, **options) for s in ("auto", "hc", "tabu")]
+        return [f.graph for f in found], bn.edge_posterior(
+            frame, **options | {"score": "bic"}
+        ).matrix
+
+    graphs, matrix = outcomes()
+    monkeypatch.setattr("bnscore.learning.problem.SMALL_JOB", 0)
+    compiled_graphs, compiled_matrix = outcomes()
+    assert graphs == compiled_graphs
+    np.testing.assert_allclose(matrix, compiled_matrix, atol=1e-9)

@@ -1,0 +1,46 @@
+"""Small tables that tests in several files use, and short ways to prepare or fit them."""
+
+import numpy as np
+import pandas as pd
+
+import bnscore as bn
+
+from support.naive import AWKWARD_NAMES
+
+
+def measured(frame, **options):
+    return bn.Dataset(frame, continuous=[name for name in frame if name[0] == "x"], **options)
+
+
+def awkward_frame():
+    flips = np.random.default_rng(0).random((300, len(AWKWARD_NAMES))) < 0.15
+    return pd.DataFrame(np.where(flips.cumsum(axis=1) % 2, "<=5", "(5, 9]"), columns=AWKWARD_NAMES)
+
+
+def punched(frame, share, seed=1):
+    return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
+
+
+def kept(frame, **options):
+    return bn.Dataset(frame, missing="keep", **options)
+
+
+MIXED_GRAPH = "f0 -> f1; f0 -> x0 -> x1 -> x3; f1 -> x1; x0 -> x2 -> x3; f1 -> x3"
+MEASUREMENTS = ["x0", "x1", "x2", "x3"]
+
+
+def tiny():
+    rows = ["aux", "aux", "auy", "avy", "avz", "buz", "buz", "bux"]
+    return pd.DataFrame(map(list, rows), columns=list("ABC")).astype("category")
+
+
+def plots(seed=0, n=60):
+    """Two numbers, and a factor of which one level stands out."""
+    random = np.random.default_rng(seed)
+    x = pd.DataFrame({"rain": random.normal(50, 10, n), "wind": random.normal(size=n)})
+    x["soil"] = random.choice(["clay", "loam", "sand"], n, p=[0.5, 0.3, 0.2])
+    return x, 3 + 0.2 * x["rain"] + 4 * (x["soil"] == "sand") + random.normal(size=n)
+
+
+def integrated(x, t, **options):
+    return bn.fit_regression(x, t, solver="integrate", **options)
