@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import linalg, special, stats
 
 SCORES = ["bic", "aic", "bdeu", "k2", "jeffreys", "laplace", "laplace-map", "bds", "qnml"]
 AWKWARD_NAMES = [
@@ -173,7 +173,7 @@ def random_measurements(random, n, rows, density=0.5, factors=0):
 
 
 def regression_score(frame, child, parents, score, counted=None):
-    """BIC by least squares, or BGe as the Student density that its prior implies."""
+    """BIC or AIC by least squares, or BGe as the Student density that its prior implies."""
     inputs, factors = ([p for p in parents if p[0] == kind] for kind in "xf")
     numbers = frame[[*inputs, child]]
     z = ((numbers - numbers.mean()) / numbers.std(ddof=0)).join(frame[factors])
@@ -189,4 +189,23 @@ def regression_score(frame, child, parents, score, counted=None):
             residuals = y - x @ np.linalg.lstsq(x, y)[0]
             total += stats.norm(0, residuals.std()).logpdf(residuals).sum()
     q = math.prod(frame[factor].nunique() for factor in factors)
-    return total - (score == "bic") * q * (len(inputs) + 2) * math.log(len(z)) / 2
+    penalty = {"bic": math.log(len(z)) / 2, "aic": 1, "bge": 0}[score]
+    return total - penalty * q * (len(inputs) + 2)
+
+
+def integrated_regression_score(frame, child, parents):
+    """The density of the child's contrasts, over ln β in closed form and over ln g on a grid.
+
+    The contrasts are normal with covariance (I + g ΦΦᵀ) / β, where Φ holds the contrasts of the
+    standardised parents. The prior of ln β is flat, and that of ln g is logistic.
+    """
+    contrasts = linalg.helmert(len(frame))
+    inputs = frame[list(parents)].to_numpy()
+    phi = contrasts @ (inputs / inputs.std(axis=0))
+    squares, axes = np.linalg.eigh(phi @ phi.T)
+    log_g, step = np.linspace(-25, 25, 401, retstep=True)
+    variances = 1 + np.outer(np.exp(log_g), np.where(squares > 1e-9, squares, 0))
+    misfit = ((axes.T @ contrasts @ frame[child].to_numpy()) ** 2 / variances).sum(axis=1)
+    half = len(contrasts) / 2
+    logs = math.lgamma(half) - half * np.log(math.pi * misfit) - np.log(variances).sum(axis=1) / 2
+    return special.logsumexp(logs + stats.logistic.logpdf(log_g)) + math.log(step)
