@@ -87,17 +87,30 @@ def test_any_name_survives_a_graph_file_or_is_refused(tmp_path, format):
     assert kept > 100
 
 
+# Beside plain words, the names that each format must hold, and may not refuse.
+NAMES_HELD = {
+    "json": [*AWKWARD_NAMES, *PIECES],
+    "bif": ["<1.5", "a=b+c", "x-variable", "A->B", "1", "node"],
+    "xmlbif": [*AWKWARD_NAMES, *(piece for piece in PIECES if piece not in "\t\n")],
+    "xdsl": ["年龄", "é", "1", "node", "table"],
+    "net": ["table", "variable", "probability"],
+}
+
+
 @pytest.mark.parametrize("format", NETWORK_FORMATS)
 def test_any_name_survives_a_network_file_or_is_refused(tmp_path, format, network):
     with_warnings(bn.write_network, network, path := tmp_path / f"network.{format}")
     assert_same(network, bn.read_network(path))
     random = np.random.default_rng(0)
     names = ["<1.5", "a=b+c", "x-variable", *PIECES, *random_names(random, 60)]
+    kept = set()
     for name in [*AWKWARD_NAMES, *names]:
         frame = pd.DataFrame({name: [name, "y", "y"], "child": ["y", "y", name], "root": name})
         fitted, _ = with_warnings(bn.fit_network, frame, [("root", name), (name, "child")])
         if back := survives(bn.write_network, bn.read_network, fitted, path, format, [name]):
             assert_same(fitted, back)
+            kept.add(name)
+    assert kept >= {"a", "B", "_", "from", "to", "NA", *NAMES_HELD[format]}
 
 
 @pytest.mark.parametrize("format", sorted({*GRAPH_FORMATS, *NETWORK_FORMATS}))

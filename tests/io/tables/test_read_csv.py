@@ -291,12 +291,14 @@ def test_house_votes(reference_data):
 )
 def test_spaces_separate_except_in_a_csv_file(write, content):
     assert cells(with_warnings(bn.read_csv, write(content, "table.txt"))[0]) == TABLE
-    try:
-        frame, said = with_warnings(bn.read_csv, write(content, "table.csv"))
-    except bn.BnscoreError as error:
-        assert "--sep ' '" in str(error)
+    path = write(content, "table.csv")
+    if '"' in content:  # as one cell, such a line has text after its closing quote
+        with pytest.raises(bn.BnscoreError, match="line 1: cell 1 opens a quote.*--sep ' '"):
+            bn.read_csv(path)
     else:
-        assert frame.shape[1] == 1 and said
+        frame, warnings = with_warnings(bn.read_csv, path)
+        assert frame.shape[1] == 1
+        assert "read as one column" in warnings[0] and "--sep ' '" in warnings[0]
 
 
 @pytest.mark.parametrize(
