@@ -5,12 +5,40 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from pytest import approx
 
 import bnscore as bn
-from bnscore.plot import FIGURES, score_figures
+from bnscore.plot import FIGURES
 
 from support.naive import AWKWARD_NAMES
 from support.tables import awkward_frame
+
+# What each figure other than a graph must name: its axes, and the things that it sets side by side.
+LABELS = {
+    ("SearchResult", "progress"): {"Hill-climbing", "improvements"},
+    ("SampledComparison", "errors"): {"BIC", "Cheeseman–Stutz", "Laplace"},
+    ("SampledComparison", "growth"): {"BIC", "Laplace", "rows"},
+    ("SampledComparison", "ess"): {"BDeu's equivalent sample size"},
+    ("ScoreComparison", "errors"): {"BIC", "Laplace", *AWKWARD_NAMES},
+    ("ScoreComparison", "growth"): {"BIC", "Laplace", "rows"},
+    ("ScoreComparison", "ess"): {"BDeu's equivalent sample size"},
+    ("ScoreRanking", "ranking"): {"$a$", "<i>", "BIC", "Laplace", "exact"},
+    ("ScoreRanking", "ess"): {"$a$", "<i>", "BDeu's equivalent sample size"},
+    ("GraphExplanation", "moves"): {"gain in bic"},
+    ("CrossValidation", "ranking"): {"$a$", "<i>"},
+    ("ModelComparison", "ranking"): {"1", "3", "posterior probability"},
+    ("ModelComparison", "evidence"): {"best", "log evidence", "model"},
+    ("ModelComparison", "fit"): {"x", "t", "observed", "predicted mean", "95% interval"},
+    ("RegressionFit", "fit"): {"x", "t", "observed", "predicted mean", "95% interval"},
+    ("RegressionFit", "coefficients"): {"P1(x)", "P2(x)", "P3(x)"},
+    ("RegressionFit", "alpha"): {"ln α", "log evidence", "this fit"},
+    ("RegressionFit", "gamma"): {"ln α", "γ", "2αE_W", "this fit"},
+    ("RegressionFit", "weights"): {"P1(x)", "P2(x)", "P3(x)", "γ", "this fit"},
+    ("InputSelection", "inclusion"): {*AWKWARD_NAMES[1:4], "probability of inclusion"},
+    ("Predictive", "density"): {"t", "density", "mean"},
+    ("EvidenceSpread", "spread"): {"a", "b", "evidence so far"},
+    ("EvidenceSpread", "bayes-factors"): {"a over b", "b over a"},
+}
 
 
 def texts(figure):
@@ -53,12 +81,35 @@ def test_every_result_pickles_prints_and_draws(results):
         assert "<b>y" not in result._repr_html_() and "$a_1$" not in result._repr_html_()
         for kind in kinds:
             drawn = texts(result.plot(kind))
-            assert (
-                set(AWKWARD_NAMES) <= drawn
-                if kind == "graph" or kinds[kind] is score_figures.errors
-                else len(drawn) > 3
-            )
+            needed = set(AWKWARD_NAMES) if kind == "graph" else LABELS[owner.__name__, kind]
+            assert needed <= drawn and len(drawn) > 3, (owner, kind)
             assert not any("mathdefault" in text for text in drawn)
+
+
+def test_bars_and_lines_show_the_results_numbers(results, curve):
+    by_class = {type(result).__name__: result for result in results}
+
+    def bars(name, kind):
+        (axes,) = by_class[name].plot(kind).axes
+        return sorted(bar.get_width() for bar in axes.patches)
+
+    def points(name, kind, label):
+        (axes,) = by_class[name].plot(kind).axes
+        (line,) = (line for line in axes.lines if line.get_label() == label)
+        return line.get_data()
+
+    probabilities = by_class["ModelComparison"].table["probability"]
+    assert bars("ModelComparison", "ranking") == approx(sorted(probabilities))
+    inclusion = by_class["InputSelection"].inclusion
+    assert bars("InputSelection", "inclusion") == approx(sorted(inclusion), abs=5e-4)
+    gains = by_class["GraphExplanation"].moves["gain"]
+    assert bars("GraphExplanation", "moves") == approx(sorted(gains)[-10:])
+    errors = by_class["ScoreComparison"].families[["bic_error", "laplace_error"]]
+    assert bars("ScoreComparison", "errors") == approx(sorted(errors.to_numpy().ravel()))
+    for name in ("RegressionFit", "ModelComparison"):
+        assert np.array(points(name, "fit", "observed")) == approx(np.array(curve))
+        x, means = points(name, "fit", "predicted mean")
+        assert means == approx(by_class[name].predict(x).mean)
 
 
 def test_differences_are_those_that_shd_counts():
