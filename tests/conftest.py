@@ -39,6 +39,8 @@ def reference_data():
 
 @pytest.fixture
 def write(tmp_path):
+    """Save text or bytes in a scratch folder, and return the path."""
+
     def write(content, name="table.csv"):
         path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
@@ -66,6 +68,7 @@ def run(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def mixed_frame():
+    """The factors f0 and f1, and the measurements x0 to x3."""
     return random_measurements(np.random.default_rng(4), 4, 300, 0.8, factors=2)
 
 
@@ -76,6 +79,7 @@ def mixed_network(mixed_frame):
 
 @pytest.fixture(scope="module")
 def discrete_fit():
+    """A table of five discrete variables, and a network fitted to it."""
     frame = random_frame(np.random.default_rng(2), 5, 300)
     return frame, bn.fit_network(frame, "A -> C; B -> C -> D; B -> E", prior=bn.BDeu(4))
 

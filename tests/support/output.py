@@ -9,10 +9,12 @@ import pytest
 
 
 def printed(result):
+    """A result's text, on one line."""
     return " ".join(str(result).split())
 
 
 def parsed(result):
+    """The JSON that a command printed, which may hold no NaN or Infinity."""
     return json.loads(result.stdout, parse_constant=pytest.fail)
 
 

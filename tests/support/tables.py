@@ -9,19 +9,23 @@ from support.naive import AWKWARD_NAMES
 
 
 def measured(frame, **options):
+    """A dataset whose columns x0, x1, … are continuous."""
     return bn.Dataset(frame, continuous=[name for name in frame if name[0] == "x"], **options)
 
 
 def awkward_frame():
+    """A chain of binary variables, whose names and states need escaping."""
     flips = np.random.default_rng(0).random((300, len(AWKWARD_NAMES))) < 0.15
     return pd.DataFrame(np.where(flips.cumsum(axis=1) % 2, "<=5", "(5, 9]"), columns=AWKWARD_NAMES)
 
 
 def punched(frame, share, seed=1):
+    """The table with about that share of its cells made missing, at random."""
     return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
 
 
 def kept(frame, **options):
+    """A dataset that keeps its rows with gaps."""
     return bn.Dataset(frame, missing="keep", **options)
 
 
@@ -30,6 +34,7 @@ MEASUREMENTS = ["x0", "x1", "x2", "x3"]
 
 
 def tiny():
+    """Eight rows of A, B and C, in which one state of A and B together never occurs."""
     rows = ["aux", "aux", "auy", "avy", "avz", "buz", "buz", "bux"]
     return pd.DataFrame(map(list, rows), columns=list("ABC")).astype("category")
 
@@ -43,4 +48,5 @@ def plots(seed=0, n=60):
 
 
 def integrated(x, t, **options):
+    """A regression with α and β summed out."""
     return bn.fit_regression(x, t, solver="integrate", **options)
