@@ -49,7 +49,6 @@ def test_leaving_one_out_against_a_loop():
         assert found["difference"] == approx(gaps[:, 0].mean())
 
 
-@pytest.mark.filterwarnings("ignore:Some declared categories")
 def test_shuffled_labels_are_guessed_at_chance():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.integers(0, 2, (1000, 13))).rename(columns={12: "y"})
@@ -62,7 +61,6 @@ def test_shuffled_labels_are_guessed_at_chance():
     assert table["accuracy"].tolist() == approx([0.5, 0.5], abs=0.04)
 
 
-@pytest.mark.filterwarnings("ignore:Some declared categories")
 def test_order_weights_and_workers_change_nothing(coronary, monkeypatch):
     models = {"learned": {"search": "hc"}, "mine": "Smoking -> Pressure"}
     expected = bn.cross_validate(coronary, models, folds=4).table
@@ -74,7 +72,6 @@ def test_order_weights_and_workers_change_nothing(coronary, monkeypatch):
     assert bn.cross_validate(shuffled, models, folds=4, n_jobs=2).table.equals(expected)
 
 
-@pytest.mark.filterwarnings("ignore:Some declared categories")
 @pytest.mark.parametrize("weight", [1, 0.75])
 def test_cuts_come_from_the_training_rows_alone(weight):
     x = np.random.default_rng(1).exponential(size=40).round(6)
@@ -91,7 +88,6 @@ def test_cuts_come_from_the_training_rows_alone(weight):
     assert sorted(seen) == list(range(40))
 
 
-@pytest.mark.filterwarnings("ignore:Some declared categories")
 def test_leaks_and_faults_are_named(coronary):
     with pytest.warns(bn.BnscoreWarning, match="has seen those held out"):
         bn.cross_validate(coronary, {"best": bn.learn_graph(coronary)}, folds=2)

@@ -27,7 +27,6 @@ def test_explain(run, tmp_path):
     assert "bnscore explain" in run("score coronary.csv 'Smoking -> Pressure'").stdout
 
 
-@pytest.mark.filterwarnings("ignore:Some declared categories")
 def test_validate(run):
     line = "validate titanic.csv 'Sex -> Survived' --score bic --weights Freq --target survived"
     said = json.loads(run(f"{line} --folds 3 --json -o held.svg --report held.html").stdout)

@@ -57,7 +57,6 @@ def test_the_penguins(run):
     )
 
 
-@pytest.mark.filterwarnings("ignore:Some declared categories")
 def test_latent_classes_in_one_command(run, write):
     random = np.random.default_rng(0)
     chances = np.array([[0.9] * 6, [0.1] * 6, [0.9, 0.1] * 3])[random.integers(3, size=300)]
@@ -78,7 +77,6 @@ def test_latent_classes_in_one_command(run, write):
     assert run(f"learn {path} --hidden Class=3").stdout.count("\nClass ") >= 5
 
 
-@pytest.mark.filterwarnings("ignore:Some declared categories")
 def test_the_commands_take_gaps(run, write, coronary):
     frame = punched(coronary[::4], 0.1)
     line = f"{write(frame.to_csv(index=False))} --missing keep"
