@@ -16,12 +16,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
-def check_integer(name: str, value: object, least: int = 0, most: float = math.inf) -> int:
+def check_integer(name: str, value: object, minimum: int = 0, maximum: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise BnscoreError(f"{name} must be a whole number, not {shorten(value)}.")
-    if not least <= int(value) <= most:
-        bounds = f"at least {least:,}" if int(value) < least else f"at most {most:,}"
-        raise BnscoreError(f"{name} must be {bounds}, not {value}.")
+    if int(value) < minimum:
+        raise BnscoreError(f"{name} must be at least {minimum:,}, not {value}.")
+    if int(value) > maximum:
+        raise BnscoreError(f"{name} must be at most {maximum:,}, not {value}.")
     return int(value)
 
 

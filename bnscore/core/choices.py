@@ -1,4 +1,4 @@
-"""The options that take one of a few words. They stand apart so that `--help` loads no more."""
+"""The options that take one of a few words. They are here so that `--help` imports little else."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""One description of a result, from which its text, its notebook view and its report are made."""
+"""How results are shown. One `Summary` gives a result's text, notebook view and report."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from bnscore.plot.style import Picture
 
 LINE_WIDTH = 96
-ROWS_AT_A_GLANCE = 60
+MAX_ROWS_IN_REPR = 60
 
 
 @dataclass(frozen=True)
@@ -50,47 +50,51 @@ class TextTable:
 
     @classmethod
     def of_frame(cls, caption: str, frame: pd.DataFrame, decimals: int = 3) -> TextTable:
+        """A table of the frame's index and columns."""
         header = [str(name).replace("_", " ") for name in [frame.index.name or "", *frame.columns]]
         return cls.of(caption, header, frame.itertuples(name=None), decimals)
 
     @classmethod
     def of_columns(cls, caption: str, frame: pd.DataFrame, decimals: int = 3) -> TextTable:
-        """Without the index."""
+        """A table of the frame's columns, without its index."""
         return cls.of(caption, list(frame), frame.itertuples(index=False, name=None), decimals)
 
     @classmethod
     def by_variable(cls, caption: str, frame: pd.DataFrame) -> TextTable:
+        """A table of a frame that is indexed by variable, in the natural order of the names."""
         return cls.of_frame(caption, frame.loc[naturally(frame.index.tolist())])
 
-    def text(self, most_rows: int | None) -> str:
-        shown = [self.header, *self.rows[:most_rows]]
+    def text(self, max_rows: int | None) -> str:
+        shown = [self.header, *self.rows[:max_rows]]
         widths = [max(cell_len(row[i]) for row in shown) for i in range(len(self.header))]
         lines = [self._line(row, widths) for row in shown]
         lines.insert(1, self._line(["-" * width for width in widths], widths))
-        return "\n".join(filter(None, [self.caption, *lines, self._rest(most_rows)]))
+        return "\n".join(filter(None, [self.caption, *lines, self._hidden_rows_note(max_rows)]))
 
     def _line(self, row: list[str], widths: list[int]) -> str:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        cells = zip(row, gaps, self.is_numeric, strict=True)
-        return "  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip()
+        cells = []
+        for cell, width, is_numeric in zip(row, widths, self.is_numeric, strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if is_numeric else cell + padding)
+        return "  ".join(cells).rstrip()
 
-    def html(self, most_rows: int | None) -> str:
+    def html(self, max_rows: int | None) -> str:
         def line(tag: str, row: list[str]) -> str:
-            cells = (
-                f'<{tag} style="text-align:{"right" if right else "left"}">{_escape(cell)}</{tag}>'
-                for cell, right in zip(row, self.is_numeric, strict=True)
-            )
+            cells = []
+            for cell, is_numeric in zip(row, self.is_numeric, strict=True):
+                alignment = "right" if is_numeric else "left"
+                cells.append(f'<{tag} style="text-align:{alignment}">{_escape(cell)}</{tag}>')
             return f"<tr>{''.join(cells)}</tr>"
 
-        caption = " ".join(filter(None, [self.caption, self._rest(most_rows)]))
-        body = "".join(line("td", row) for row in self.rows[:most_rows])
+        caption = " ".join(filter(None, [self.caption, self._hidden_rows_note(max_rows)]))
+        body = "".join(line("td", row) for row in self.rows[:max_rows])
         return (
             f"<table><caption>{_escape(caption)}</caption>"
             f"<thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>"
         )
 
-    def _rest(self, most_rows: int | None) -> str:
-        hidden = len(self.rows) - len(self.rows[:most_rows])
+    def _hidden_rows_note(self, max_rows: int | None) -> str:
+        hidden = len(self.rows) - len(self.rows[:max_rows])
         return f"({hidden:,} more rows are not shown)" if hidden else ""
 
 
@@ -104,20 +108,20 @@ class Summary:
     notes: Sequence[str] = ()
     settings: Mapping[str, object] = field(default_factory=dict)  # the options that repeat it
 
-    def text(self, most_rows: int | None = None) -> str:
+    def text(self, max_rows: int | None = None) -> str:
         def wrap(paragraph: str) -> str:
             return textwrap.fill(printable(paragraph), LINE_WIDTH, break_on_hyphens=False)
 
-        tables = (table.text(most_rows) for table in self.tables if table.rows)
+        tables = (table.text(max_rows) for table in self.tables if table.rows)
         return "\n\n".join(
             [wrap(self.title), *map(wrap, self.finding), *tables, *map(wrap, self.notes)]
         )
 
-    def html(self, most_rows: int | None = None) -> str:
+    def html(self, max_rows: int | None = None) -> str:
         def paragraphs(texts: Sequence[str]) -> str:
             return "".join(f"<p>{_escape(text)}</p>" for text in texts)
 
-        tables = "".join(table.html(most_rows) for table in self.tables if table.rows)
+        tables = "".join(table.html(max_rows) for table in self.tables if table.rows)
         # These classes keep a notebook from reading $a_1$ as mathematics.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_escape(self.title)}</b></p>'
@@ -137,10 +141,10 @@ class Displayed(ABC):
         return self.summary().text()
 
     def __repr__(self) -> str:
-        return self.summary().text(ROWS_AT_A_GLANCE)
+        return self.summary().text(MAX_ROWS_IN_REPR)
 
     def _repr_html_(self) -> str | None:
-        return self.summary().html(ROWS_AT_A_GLANCE)
+        return self.summary().html(MAX_ROWS_IN_REPR)
 
     def plot(self, kind: str | None = None, **options: object) -> Picture:
         """Draw the result as a Matplotlib figure. `kind` chooses among its figures."""
@@ -162,7 +166,8 @@ class Drawn(Displayed):
 def format_cell(value: object, decimals: int = 3) -> str:
     if value is None:
         return ""
-    if isinstance(value, tuple):  # of names or states; those with an order of their own keep it
+    if isinstance(value, tuple):
+        # Alphabetical names or states are put in natural order. Any other order is deliberate.
         texts = list(map(format_cell, value))
         return ", ".join(naturally(texts) if texts == sorted(texts) else texts)
     return format_number(value, decimals) if _is_number(value) else printable(str(value))

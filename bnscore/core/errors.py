@@ -13,14 +13,16 @@ class BnscoreError(ValueError):
 
 
 class BnscoreWarning(UserWarning):
-    """A doubt about the input or a result. The message names the remedy."""
+    """The input or a result may not be what the user expects. The message names the remedy."""
 
 
 def warn(message: str) -> None:
     """Issue a `BnscoreWarning` that points at the caller's line, not at ours."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "bnscore":
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     record({}, [message])
     if not is_quiet.get():
         warnings.warn(message, BnscoreWarning, stacklevel=level)

@@ -1,4 +1,4 @@
-"""Whole files in and out."""
+"""Reading and writing files, gzipped or not, with errors that name the file."""
 
 from __future__ import annotations
 
@@ -48,7 +48,8 @@ def opened(path: PathLike) -> Iterator[BinaryIO]:
         if str(path) == STANDARD_INPUT:
             yield sys.stdin.buffer
             return
-        with (gzip.open if is_gzipped(path) else open)(as_path(path), "rb") as stream:
+        open_file = gzip.open if is_gzipped(path) else open
+        with open_file(as_path(path), "rb") as stream:
             yield cast(BinaryIO, stream)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
@@ -63,18 +64,18 @@ def read_bytes(path: PathLike) -> bytes:
 def text_pieces(
     stream: BinaryIO, source: str, encoding: str, remedy: str, size: int = -1
 ) -> Generator[str, None, None]:
-    """Whole lines, about `size` characters at a time, with plain line ends and no BOM."""
+    """Yield whole lines, about `size` characters at a time, with plain line ends and no BOM."""
     try:
         text = io.TextIOWrapper(stream, encoding)
     except (LookupError, TypeError):
         raise BnscoreError(f"There is no encoding {encoding!r}. {remedy}") from None
     try:
-        piece = text.read(size).removeprefix("\ufeff")
-        while piece := piece + text.readline():
+        piece = text.read(size).removeprefix("\ufeff") + text.readline()
+        while piece:
             if "\0" in piece:
                 raise UnicodeError
             yield piece
-            piece = text.read(size)
+            piece = text.read(size) + text.readline()
     except UnicodeError:
         raise BnscoreError(f"{source} is not {encoding} text. {remedy}") from None
     finally:
@@ -102,14 +103,14 @@ def write_whole(path: PathLike, content: str | bytes) -> None:
 
 
 def _replace(target: Path, payload: bytes) -> None:
-    draft = target.with_name(f".bnscore-{secrets.token_hex(6)}.tmp")
+    temporary = target.with_name(f".bnscore-{secrets.token_hex(6)}.tmp")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.write(payload)
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

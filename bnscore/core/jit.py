@@ -1,6 +1,7 @@
-"""The marks of all compiled code. Numba is not loaded until a kernel is run compiled.
+"""`@kernel` and `@helper`, the decorators of all compiled code.
 
 Kernels and helpers are module-level functions of arrays and numbers, and allocate nothing.
+Numba is slow to import, so it is not loaded until a kernel is run compiled.
 """
 
 from __future__ import annotations
@@ -33,9 +34,10 @@ class Kernel(Generic[Arguments, Result]):
         return "compiled" in vars(self)
 
     def fixed_to(self, *example: object) -> Callable[Arguments, Result]:
-        """The machine code for arguments of just these types, which it trusts every call to pass.
+        """The machine code for arguments of the same types as `example`.
 
-        Looking up the types of tuples of arrays takes longer than many a call.
+        It does not check the types, which for tuples of arrays takes longer than many calls do.
+        So every call must pass exactly these types.
         """
         compiled = self.compiled
         from bnscore.core.numba_backend import entry_point
@@ -43,13 +45,16 @@ class Kernel(Generic[Arguments, Result]):
         return entry_point(compiled, example)
 
     def for_job(self, *example: object, is_small: bool) -> Callable[Arguments, Result]:
-        """A small job is over in Python before Numba would have loaded."""
+        """The plain Python function for a small job, and the compiled one for any other.
+
+        A small job ends in less time than Numba takes to load.
+        """
         if is_small:
             return self.interpreted
         return self.fixed_to(*example) if example else self.compiled
 
-    def __call__(self, *arguments: Arguments.args, **none: Arguments.kwargs) -> Result:
-        return self.compiled(*arguments, **none)
+    def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        return self.compiled(*arguments, **keywords)
 
 
 kernel = Kernel

@@ -33,22 +33,24 @@ def match_names(typed: Iterable[str], known: Collection[str], where: str) -> dic
     """
     exact = set(known)
     matches = {name: name for name in typed}
-    if inexact := [name for name in matches if name not in exact]:
-        alike: dict[str, list[str]] = {}
-        for name in known:
-            alike.setdefault(loosely(name), []).append(name)
-        for name in inexact:
-            found = alike.get(loosely(name), [])
-            if not found:
-                raise BnscoreError(
-                    f"{where} {shorten(name)}, which is not a column. {suggestion(name, known)}"
-                )
-            if len(found) > 1:
-                raise BnscoreError(
-                    f"{where} {shorten(name)}, which could be any of {listing(found)}. "
-                    "Spell it exactly."
-                )
-            matches[name] = found[0]
+    inexact = [name for name in matches if name not in exact]
+    if not inexact:
+        return matches
+    by_loose_name: dict[str, list[str]] = {}
+    for name in known:
+        by_loose_name.setdefault(loosely(name), []).append(name)
+    for name in inexact:
+        candidates = by_loose_name.get(loosely(name), [])
+        if not candidates:
+            raise BnscoreError(
+                f"{where} {shorten(name)}, which is not a column. {suggestion(name, known)}"
+            )
+        if len(candidates) > 1:
+            raise BnscoreError(
+                f"{where} {shorten(name)}, which could be any of {listing(candidates)}. "
+                "Spell it exactly."
+            )
+        matches[name] = candidates[0]
     return matches
 
 
@@ -57,11 +59,13 @@ def match_name(typed: object, known: Collection[str], where: str) -> str:
 
 
 def natural_key(name: str) -> tuple[float, list[tuple[str, int, str]], str]:
-    """Sorts as people do: V2 before V10, 9 before 10, and −2 before −1."""
-    runs = [
-        (text, len(digits.lstrip("0")), digits.lstrip("0")) for text, digits in _RUNS.findall(name)
-    ]
-    return float(name) if _NUMBER.fullmatch(name) else math.inf, runs, name
+    """A key that sorts as people do: V2 before V10, 9 before 10, and −2 before −1."""
+    value = float(name) if _NUMBER.fullmatch(name) else math.inf
+    runs = []
+    for text, digits in _RUNS.findall(name):
+        significant = digits.lstrip("0")
+        runs.append((text, len(significant), significant))  # more digits make a larger number
+    return value, runs, name
 
 
 def naturally(names: Iterable[str]) -> list[str]:

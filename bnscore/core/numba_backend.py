@@ -20,46 +20,50 @@ from bnscore.core.running.monitor import off_the_clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels allocate nothing, so they need no runtime. Counting references to every array that a
-# helper is given would cost more than many a helper does, and take as long again to compile.
+# Kernels allocate nothing, so Numba's runtime (NRT) is off. Its counting of references to arrays
+# would take longer than many helpers do, and would double the time to compile.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 _entry_points: dict[object, object] = {}
 
 
 def compile_kernel(function: Function) -> Function:
-    twin = _within(_compiled_names(function.__module__), function)
-    compiled = numba.njit(**_OPTIONS)(twin)
+    rebound = _with_globals(_compiled_globals(function.__module__), function)
+    compiled = numba.njit(**_OPTIONS)(rebound)
     with contextlib.suppress(OSError, RuntimeError):  # no folder is writable, not even the user's
-        compiled._cache = _ForgivingCache(twin)  # noqa: SLF001 (as `cache=True` sets Numba's own)
+        compiled._cache = _ForgivingCache(rebound)  # noqa: SLF001 (as `cache=True` sets Numba's own)
     return cast(Function, compiled)
 
 
 def entry_point(compiled: Function, example: tuple[object, ...]) -> Function:
-    kinds = (compiled, *map(_kind, example))
-    if kinds not in _entry_points:  # Numba's own look-up of the types is slower still
-        _entry_points[kinds] = cast(Any, compiled).compile(tuple(map(numba.typeof, example)))
-    return cast(Function, _entry_points[kinds])
+    """The machine code of a kernel for the types of `example`, without Numba's dispatcher."""
+    key = (compiled, *map(_type_key, example))
+    if key not in _entry_points:  # Numba's own look-up of the types is slower still
+        _entry_points[key] = cast(Any, compiled).compile(tuple(map(numba.typeof, example)))
+    return cast(Function, _entry_points[key])
 
 
-def _kind(value: object) -> object:
+def _type_key(value: object) -> object:
+    """A key that is equal for values of one Numba type."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
-    return (type(value), *map(_kind, value)) if isinstance(value, tuple) else type(value)
+    if isinstance(value, tuple):
+        return (type(value), *map(_type_key, value))
+    return type(value)
 
 
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
-    """A cache that is damaged or cannot be written costs time, and nothing else."""
+    """Numba's cache on disk, except that one which is damaged or read-only raises no error."""
 
     def _index_key(self, signature: object, codegen: object) -> object:
-        """Numba watches only a kernel's own file for changes."""
-        borrowed = "".join(sorted(_borrowed_sources(self._py_func.__module__)))
-        return super()._index_key(signature, codegen), hashlib.sha256(borrowed.encode()).hexdigest()
+        """Add the imported helpers' source to the key: Numba watches only the kernel's file."""
+        sources = "".join(sorted(_imported_helper_sources(self._py_func.__module__)))
+        return super()._index_key(signature, codegen), hashlib.sha256(sources.encode()).hexdigest()
 
     def load_overload(self, signature: object, context: object) -> object:
         try:
             return super().load_overload(signature, context)
-        except Exception:  # unpickling raises all kinds
+        except Exception:  # unpickling raises many kinds of error
             with contextlib.suppress(OSError):
                 self.flush()
             return None
@@ -70,38 +74,44 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
 
 
 @functools.cache
-def _compiled_names(module: str) -> dict[str, object]:
-    """A module's names with its helpers compiled. The module itself keeps the plain ones."""
+def _compiled_globals(module: str) -> dict[str, object]:
+    """A copy of a module's globals, with its helpers compiled. The module keeps the plain ones."""
     names = dict(vars(sys.modules[module]))
     as_helper = numba.njit(
         no_cpython_wrapper=True, forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS
     )
     for name, value in names.items():
-        if hasattr(value, "is_helper") and value.__module__ != module:
-            names[name] = _compiled_names(value.__module__)[value.__name__]
-        elif hasattr(value, "is_helper"):
-            names[name] = as_helper(_within(names, value))
+        if not hasattr(value, "is_helper"):
+            continue
+        if value.__module__ == module:
+            names[name] = as_helper(_with_globals(names, value))
+        else:
+            names[name] = _compiled_globals(value.__module__)[value.__name__]
     return names
 
 
-def _borrowed_sources(module: str) -> set[str]:
-    """The text of each other module whose helpers this one uses."""
-    helpers = (v for v in vars(sys.modules[module]).values() if hasattr(v, "is_helper"))
-    others = {helper.__module__ for helper in helpers} - {module}
-    return {inspect.getsource(sys.modules[other]) for other in others}.union(
-        *map(_borrowed_sources, others)
-    )
+def _imported_helper_sources(module: str) -> set[str]:
+    """The source of each other module whose helpers this one uses, directly or not."""
+    helpers = (value for value in vars(sys.modules[module]).values() if hasattr(value, "is_helper"))
+    sources = set()
+    for other in {helper.__module__ for helper in helpers} - {module}:
+        sources.add(inspect.getsource(sys.modules[other]))
+        sources |= _imported_helper_sources(other)
+    return sources
 
 
-def _within(names: dict[str, object], function: Callable[..., object]) -> Callable[..., object]:
+def _with_globals(
+    names: dict[str, object], function: Callable[..., object]
+) -> Callable[..., object]:
+    """A copy of the function that looks up its global names in `names`."""
     return types.FunctionType(function.__code__, names)
 
 
-class _Draft(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """A helper's code, left for the kernel that it goes into to optimise.
+class _UnoptimisedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A helper's code, which is optimised only as part of the kernel that inlines it.
 
-    Numba would optimise each helper, and again with each caller. If it renames this method,
-    compiling is that slow again, and no less right.
+    Numba would optimise each helper alone, and again in each caller. If a later Numba renames
+    this method, compiling gets slower but stays correct.
     """
 
     def _optimize_final_module(self) -> None:
@@ -110,47 +120,50 @@ class _Draft(codegen.JITCodeLibrary):  # type: ignore[misc]
 
 class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Callable[..., object]) -> object:
-        self.state.library = _Draft(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _UnoptimisedLibrary(
+            self.state.targetctx.codegen(), function.__qualname__
+        )
         return super().compile_extra(function)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _CompilingNotice(event.Listener):  # type: ignore[misc]
     """Explains the wait, once. A kernel that comes from the cache raises no such event."""
 
-    has_spoken = False
+    has_printed = False
 
-    def on_start(self, happening: Any) -> None:
-        is_ours = happening.data["dispatcher"].py_func.__module__.startswith("bnscore.")
-        if is_ours and not self.has_spoken:
-            self.has_spoken = True
+    def on_start(self, numba_event: Any) -> None:
+        is_ours = numba_event.data["dispatcher"].py_func.__module__.startswith("bnscore.")
+        if is_ours and not self.has_printed:
+            self.has_printed = True
             print("bnscore: compiling what this job needs; later runs reuse it.", file=sys.stderr)
 
-    def on_end(self, happening: Any) -> None:
+    def on_end(self, numba_event: Any) -> None:
         pass
 
 
-class _Stopwatch(event.Listener):  # type: ignore[misc]
+class _ClockPauser(event.Listener):  # type: ignore[misc]
     """Keeps compiling, and loading from the cache, out of time limits.
 
-    It also rests the garbage collector, which would walk the compiler's objects again and again.
+    It also stops the garbage collector, which would walk the compiler's objects again and again.
     """
 
     def __init__(self) -> None:
-        self._depth, self._meanwhile = 0, contextlib.ExitStack()
+        self._depth = 0  # the compiler's lock is re-entrant
+        self._pauses = contextlib.ExitStack()
 
-    def on_start(self, happening: Any) -> None:
+    def on_start(self, numba_event: Any) -> None:
         self._depth += 1
         if self._depth == 1:
-            self._meanwhile.enter_context(off_the_clock())
+            self._pauses.enter_context(off_the_clock())
             if gc.isenabled():
                 gc.disable()
-                self._meanwhile.callback(gc.enable)
+                self._pauses.callback(gc.enable)
 
-    def on_end(self, happening: Any) -> None:
+    def on_end(self, numba_event: Any) -> None:
         self._depth -= 1
         if self._depth == 0:
-            self._meanwhile.close()
+            self._pauses.close()
 
 
-event.register("numba:compile", _Announcer())
-event.register("numba:compiler_lock", _Stopwatch())
+event.register("numba:compile", _CompilingNotice())
+event.register("numba:compiler_lock", _ClockPauser())

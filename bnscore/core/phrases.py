@@ -7,37 +7,41 @@ from collections.abc import Collection, Iterable
 
 
 def option(name: str, value: object = None) -> str:
-    """Spell an option for both of its audiences: `missing='drop' (--missing drop)`."""
+    """Spell an option for Python and for the command line: `missing='drop' (--missing drop)`."""
     flag = name.replace("_", "-")
     if value is None:
         return f"{name}= (--{flag})"
-    if isinstance(value, bool):
-        return f"{name}={value} (--{'' if value else 'no-'}{flag})"
+    if value is True:
+        return f"{name}=True (--{flag})"
+    if value is False:
+        return f"{name}=False (--no-{flag})"
     items = value if isinstance(value, list) else [value]
     words = (str(item) if _is_one_word(str(item)) else repr(item) for item in items)
-    return f"{name}={value!r} ({' '.join(f'--{flag} {word}' for word in words)})"
+    flags = " ".join(f"--{flag} {word}" for word in words)
+    return f"{name}={value!r} ({flags})"
 
 
 def _is_one_word(text: str) -> bool:
     return text.replace("-", "").replace("_", "").replace(".", "").isalnum()
 
 
-def shorten(text: object, most: int = 60) -> str:
+def shorten(text: object, max_length: int = 60) -> str:
     """Quote a user's text, cut short enough for a message."""
     quoted = repr(text)
-    return quoted if len(quoted) <= most else f"{quoted[: most - 1]}…"
+    return quoted if len(quoted) <= max_length else f"{quoted[: max_length - 1]}…"
 
 
-def listing(items: Iterable[object], most: int = 6) -> str:
+def listing(items: Iterable[object], max_items: int = 6) -> str:
     """Quote the first few items, and count the rest."""
     items = list(items)
-    shown = ", ".join(map(shorten, items[:most]))
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+    shown = ", ".join(map(shorten, items[:max_items]))
+    return shown if len(items) <= max_items else f"{shown} and {len(items) - max_items:,} more"
 
 
 def counted(count: float, noun: str) -> str:
-    """`1 row`, `2,000 rows`."""
-    return f"{round(count, 2):,} {noun}{'' if count == 1 else 's'}"
+    """A count with its noun: `1 row`, `2,000 rows`."""
+    ending = "" if count == 1 else "s"
+    return f"{round(count, 2):,} {noun}{ending}"
 
 
 def suggestion(name: str, known: Collection[str]) -> str:
@@ -50,9 +54,7 @@ def suggestion(name: str, known: Collection[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """Text in which no character can move a terminal's cursor."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    )
+    """The text with its control characters escaped, so that none can move a terminal's cursor."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

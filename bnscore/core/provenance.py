@@ -17,41 +17,50 @@ class Provenance(NamedTuple):
     warnings: list[str]
 
 
-_open: ContextVar[tuple[Provenance, ...]] = ContextVar("provenances", default=())
+_active: ContextVar[tuple[Provenance, ...]] = ContextVar("provenances", default=())
 is_quiet = ContextVar("is_quiet", default=False)
 
 
 @contextlib.contextmanager
 def recording_provenance(*, quietly: bool = False) -> Iterator[Provenance]:
-    """What is recorded inside goes into this record, and into any that were open before.
+    """Collect the settings and warnings of the block. Enclosing recordings get them too.
 
-    `quietly`, it goes only here, and warnings are not issued: they are for the keeper to pass on.
+    With `quietly`, enclosing recordings get nothing and no warning is issued. The caller then
+    decides what to pass on.
     """
     provenance = Provenance({}, [])
-    before = _open.set((provenance,) if quietly else (*_open.get(), provenance))
-    was_quiet = is_quiet.set(quietly or is_quiet.get())
+    enclosing = () if quietly else _active.get()
+    active_token = _active.set((*enclosing, provenance))
+    quiet_token = is_quiet.set(quietly or is_quiet.get())
     try:
         yield provenance
     finally:
-        _open.reset(before)
-        is_quiet.reset(was_quiet)
+        _active.reset(active_token)
+        is_quiet.reset(quiet_token)
 
 
 def record(settings: Mapping[str, object], warnings: Iterable[str] = ()) -> None:
-    """`record(*provenance)` carries an input's provenance over to what is made of it."""
-    for provenance in _open.get():
-        provenance.settings.update({key: str(v) for key, v in settings.items() if v is not None})
-        provenance.warnings.extend(said for said in warnings if said not in provenance.warnings)
+    """Add settings and warnings to every active recording.
+
+    `record(*provenance)` carries an input's provenance over to the result that is made from it.
+    """
+    for provenance in _active.get():
+        for name, value in settings.items():
+            if value is not None:
+                provenance.settings[name] = str(value)
+        for warning in warnings:
+            if warning not in provenance.warnings:
+                provenance.warnings.append(warning)
 
 
 def with_provenance(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Give the function's result the `provenance` of its making."""
+    """Set `provenance` on the function's result, to what was recorded during the call."""
 
     @functools.wraps(function)
-    def keeping(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+    def wrapper(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         with recording_provenance() as provenance:
             result = function(*arguments, **options)
         vars(result)["provenance"] = provenance
         return result
 
-    return keeping
+    return wrapper

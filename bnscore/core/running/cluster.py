@@ -35,7 +35,7 @@ def connect(scheduler: Scheduler) -> Client:
 
 @contextlib.contextmanager
 def connected(scheduler: Scheduler) -> Iterator[Client]:
-    """A client whose troubles become our errors. It is closed afterwards, unless it was given."""
+    """Yield a client, and turn its failures into our errors. A user's client is left open."""
     client = connect(scheduler)
     import distributed
 
@@ -49,7 +49,7 @@ def connected(scheduler: Scheduler) -> Iterator[Client]:
         except (CancelledError, distributed.comm.CommClosedError):
             raise _closed() from None
         except Exception:
-            if client.status != "running":  # Dask has no one error for that
+            if client.status != "running":  # Dask raises various errors for a closed client
                 raise _closed() from None
             raise
 
@@ -59,7 +59,7 @@ def _closed() -> BnscoreError:
 
 
 def share_with_workers(client: Client, value: object) -> Future:
-    """Unlike `scatter`, this needs no worker yet, and outlasts the loss of them all."""
+    """Put a value on the cluster. Unlike `scatter`, this works while there is no worker."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(_unchanged, value, pure=False)
@@ -70,10 +70,11 @@ def _unchanged(value: Value) -> Value:
 
 
 def wait_for(client: Client, futures: Sequence[Future]) -> Iterator[tuple[Future, Any]]:
-    """Results as they come. With no worker, say so and wait: a cluster may grow on demand."""
+    """Yield results as they come. With no worker, warn and wait: a cluster may grow on demand."""
     import distributed
 
-    waiting, has_spoken = set(futures), False
+    waiting = set(futures)
+    has_warned = False
     try:
         while waiting:
             try:
@@ -82,8 +83,8 @@ def wait_for(client: Client, futures: Sequence[Future]) -> Iterator[tuple[Future
             except TimeoutError:
                 if client.status != "running":
                     raise _closed() from None
-                if not has_spoken and not client.nthreads():
-                    has_spoken = True
+                if not has_warned and not client.nthreads():
+                    has_warned = True
                     warn("The Dask cluster has no workers. Waiting for one; Ctrl-C gives up.")
             else:
                 ended = list(done)

@@ -1,4 +1,4 @@
-"""Long work: its progress bar, its time limit, and its threads."""
+"""`Monitor`: the progress bar, the time limit and the threads of a long computation."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from bnscore.core.arguments import check_integer, check_positive
-from bnscore.core.running.threads import Helpers, Item, Result
+from bnscore.core.running.threads import Item, Result, ThreadPool
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -25,7 +25,7 @@ class TimeUp(Exception):
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """None and −1 mean every core that this process may use."""
+    """The number of threads for `n_jobs`. None and −1 mean every core that this process may use."""
     if n_jobs is not None and n_jobs != -1:
         return check_integer("n_jobs", n_jobs, 1)
     if hasattr(os, "sched_getaffinity"):
@@ -34,7 +34,7 @@ def count_threads(n_jobs: int | None) -> int:
 
 
 class Monitor:
-    """Watches over one piece of long work, as a context manager."""
+    """A context manager that times one computation, shows its progress, and owns its threads."""
 
     seconds_compiling: ClassVar[float] = 0.0  # in this process; no time limit counts them
 
@@ -46,17 +46,19 @@ class Monitor:
     ) -> None:
         self.threads = count_threads(n_jobs)
         self._limit = math.inf if time_limit is None else check_positive("time_limit", time_limit)
-        self._shows = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+        if progress is None:
+            progress = bool(sys.stderr and sys.stderr.isatty())
+        self._shows_progress = progress
         self.start_clock()
-        self._helpers: Helpers | None = None
+        self._pool: ThreadPool | None = None
         self._bar: Progress | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._helpers:
-            self._helpers.dismiss()
+        if self._pool:
+            self._pool.shut_down()
         if self._bar:
             self._bar.stop()
 
@@ -69,8 +71,9 @@ class Monitor:
 
     @contextlib.contextmanager
     def limited_to(self, seconds: float) -> Iterator[None]:
-        """A time limit for just a part of the work, on the clock of the whole."""
-        before, self._limit = self._limit, min(self._limit, seconds)
+        """Lower the time limit within the block. `seconds` count from the start of the clock."""
+        before = self._limit
+        self._limit = min(before, seconds)
         try:
             yield
         finally:
@@ -84,7 +87,7 @@ class Monitor:
         """Say what is being done and, if known, how much of it is done."""
         if self._limit < math.inf:
             self.check_time()
-        if self._shows and self.seconds > QUIET_SECONDS:
+        if self._shows_progress and self.seconds > QUIET_SECONDS:
             self._bar = self._bar or _start_bar()
             (task,) = self._bar.tasks
             task.total = None if fraction is None else 1
@@ -96,11 +99,14 @@ class Monitor:
         """Do work that releases the interpreter's lock on all threads, and report it as `stage`."""
         listed = list(items)
 
-        def between(done: int) -> None:
-            self.report(stage, done / len(listed)) if stage else self.check_time()
+        def on_progress(done: int) -> None:
+            if stage:
+                self.report(stage, done / len(listed))
+            else:
+                self.check_time()
 
-        self._helpers = self._helpers or Helpers(self.threads - 1)
-        return self._helpers.map(work, listed, between)
+        self._pool = self._pool or ThreadPool(self.threads - 1)
+        return self._pool.map(work, listed, on_progress)
 
 
 def _start_bar() -> Progress:
@@ -116,8 +122,9 @@ def _start_bar() -> Progress:
 
 @contextlib.contextmanager
 def off_the_clock() -> Iterator[None]:
-    """Keeps loading and compiling out of time limits."""
-    started, before = time.monotonic(), Monitor.seconds_compiling
+    """Keep the block's time, spent on loading or compiling, out of every time limit."""
+    started = time.monotonic()
+    before = Monitor.seconds_compiling
     try:
         yield
     finally:

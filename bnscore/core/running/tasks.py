@@ -1,4 +1,4 @@
-"""The runner: independent, numbered tasks on this machine's cores or on a Dask cluster."""
+"""Running independent, numbered tasks on threads, on processes or on a Dask cluster."""
 
 from __future__ import annotations
 
@@ -28,21 +28,23 @@ MAX_CLUSTER_TASKS = 1_000
 def run_tasks(
     task: Task[Result],
     count: int,
-    take: Callable[[int, Result], None],
+    on_result: Callable[[int, Result], None],
     monitor: Monitor,
     scheduler: Scheduler | None = None,
     *,
     stage: str = "",
     is_compiled: bool = False,
 ) -> None:
-    """Run the tasks 0 … count − 1, and hand each number and result to `take`, in any order."""
+    """Run tasks 0 … count − 1, and pass each number and result to `on_result`, in any order."""
     if scheduler is not None:
-        results = _run_on(scheduler, task, count)
+        results = _run_on_cluster(scheduler, task, count)
+    elif is_compiled:
+        results = _run_in_threads(task, count, monitor)
     else:
-        results = (_run_in_threads if is_compiled else _run_here)(task, count, monitor)
-    with contextlib.closing(results):  # at once, whatever is raised: that stops the workers
+        results = _run_locally(task, count, monitor)
+    with contextlib.closing(results):  # on any error, closing stops the workers at once
         for done, (number, result) in enumerate(results, 1):
-            take(number, result)
+            on_result(number, result)
             if stage:
                 monitor.report(stage, done / count)
 
@@ -53,18 +55,21 @@ def _run_in_threads(
     yield from enumerate(monitor.map(task, range(count)))
 
 
-def _run_here(
+def _run_locally(
     task: Task[Result], count: int, monitor: Monitor
 ) -> Generator[tuple[int, Result], None, None]:
-    """Tasks spend too long in Python to share one interpreter, so the cores get processes."""
+    """Run the tasks here, and move to processes once enough work is left to pay for them.
+
+    Threads would not help, since these tasks spend most of their time in Python.
+    """
     # A worker of the user's own pool may have no children.
-    can_spread = monitor.threads > 1 and not multiprocessing.current_process().daemon
+    can_use_processes = monitor.threads > 1 and not multiprocessing.current_process().daemon
     for number in range(count):
         started = time.monotonic()
         yield number, task(number)
         # The first run loads or compiles the kernels: it says nothing of the others' time.
-        work_left = (time.monotonic() - started) * (count - number - 1)
-        if number and can_spread and work_left > WORTH_PROCESSES:
+        seconds_left = (time.monotonic() - started) * (count - number - 1)
+        if number > 0 and can_use_processes and seconds_left > WORTH_PROCESSES:
             yield from _run_in_processes(task, range(number + 1, count), monitor.threads)
             return
 
@@ -77,7 +82,7 @@ def _run_in_processes(
 
     calls = (joblib.delayed(_run_as_worker)(task, number, os.getpid()) for number in numbers)
     pool = joblib.Parallel(processes, "loky", return_as="generator_unordered", max_nbytes=None)
-    with _deaf_children():
+    with _children_ignoring_ctrl_c():
         results = pool(calls)
     try:
         for result in results:  # noqa: UP028 (`yield from` would close it before the `finally`)
@@ -92,8 +97,8 @@ def _run_in_processes(
 
 
 @contextlib.contextmanager
-def _deaf_children() -> Iterator[None]:
-    """A terminal sends Ctrl-C to every process, and only the parent should answer it."""
+def _children_ignoring_ctrl_c() -> Iterator[None]:
+    """Block Ctrl-C in processes that start here. A terminal sends it to all, not just to us."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -112,13 +117,13 @@ def _deaf_children() -> Iterator[None]:
 
 def _run_as_worker(task: Task[Result], number: int, parent: int) -> tuple[int, Result]:
     if os.getpid() != parent:  # joblib runs the task in place where it cannot start a process
-        _die_with(parent)
+        _exit_with_parent(parent)
     return number, task(number)
 
 
 @functools.cache
-def _die_with(parent: int) -> None:
-    """A parent that is killed outright cannot stop its workers."""
+def _exit_with_parent(parent: int) -> None:
+    """End this worker when its parent is gone, since a killed parent cannot stop its workers."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -129,18 +134,18 @@ def _die_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _run_on(
+def _run_on_cluster(
     scheduler: Scheduler, task: Task[Result], count: int
 ) -> Generator[tuple[int, Result], None, None]:
     """The scheduler keeps the task and its data, so that workers may come and go."""
     with connected(scheduler) as client:
         shared = share_with_workers(client, task)
-        n_shares = min(count, MAX_CLUSTER_TASKS)
-        shares = [range(first, count, n_shares) for first in range(n_shares)]
-        futures = [client.submit(_run_share, shared, share, pure=False) for share in shares]
+        n_batches = min(count, MAX_CLUSTER_TASKS)
+        batches = [range(first, count, n_batches) for first in range(n_batches)]
+        futures = [client.submit(_run_batch, shared, batch, pure=False) for batch in batches]
         for _, results in wait_for(client, futures):
             yield from results
 
 
-def _run_share(task: Task[Result], numbers: range) -> list[tuple[int, Result]]:
+def _run_batch(task: Task[Result], numbers: range) -> list[tuple[int, Result]]:
     return [(number, task(number)) for number in numbers]

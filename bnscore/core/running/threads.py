@@ -1,4 +1,4 @@
-"""Threads that help the calling one with work that releases the interpreter's lock.
+"""A pool of threads, for work that releases the interpreter's lock.
 
 The standard library's pool takes its locks in Python code. Ctrl-C at the wrong moment leaves one
 of them held, and the program then hangs on exit. `SimpleQueue` is safe from that.
@@ -14,53 +14,62 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-PARTING_SECONDS = 0.3  # a helper may be compiling, and is then left behind
+SHUTDOWN_SECONDS = 0.3  # a thread that takes longer may be compiling, and is not waited for
 
 
-class Helpers:
+class ThreadPool:
+    """Threads that work alongside the calling thread."""
+
     def __init__(self, count: int) -> None:
-        self._errands: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()  # None ends a thread
         self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(count)]
         for thread in self._threads:
             thread.start()
 
     def map(
-        self, work: Callable[[Item], Result], items: Sequence[Item], between: Callable[[int], None]
+        self,
+        work: Callable[[Item], Result],
+        items: Sequence[Item],
+        on_progress: Callable[[int], None],
     ) -> list[Result]:
-        """`between` hears how many items are done, on this thread, and may raise to end it all."""
-        results: dict[int, Result] = {}
-        waiting = list(enumerate(items))
-        shared, endings = iter(waiting), SimpleQueue[BaseException | None]()
+        """Apply `work` to each item, and return the results in order.
 
-        def help_out() -> None:
+        The calling thread passes `on_progress` the number of items done. It may raise to stop.
+        """
+        results: dict[int, Result] = {}
+        numbered = list(enumerate(items))
+        remaining = iter(numbered)  # shared by all threads
+        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+        def work_on_remaining() -> None:
             try:
-                for number, item in shared:
+                for number, item in remaining:
                     results[number] = work(item)
             except BaseException as error:
-                endings.put(error)
+                outcomes.put(error)
             else:
-                endings.put(None)
+                outcomes.put(None)
 
-        called = min(len(self._threads), len(items) - 1)
+        n_threads = min(len(self._threads), len(items) - 1)
         try:
-            for _ in range(called):
-                self._errands.put(help_out)
-            for number, item in shared:
+            for _ in range(n_threads):
+                self._jobs.put(work_on_remaining)
+            for number, item in remaining:
                 results[number] = work(item)
-                between(len(results))
-            for _ in range(called):
-                if error := endings.get():
+                on_progress(len(results))
+            for _ in range(n_threads):
+                if error := outcomes.get():
                     raise error
         finally:
-            waiting.clear()
+            numbered.clear()  # after an error, this stops the other threads
         return [results[number] for number in range(len(items))]
 
-    def dismiss(self) -> None:
+    def shut_down(self) -> None:
         for _ in self._threads:
-            self._errands.put(None)
+            self._jobs.put(None)
         for thread in self._threads:
-            thread.join(PARTING_SECONDS / len(self._threads))
+            thread.join(SHUTDOWN_SECONDS / len(self._threads))
 
     def _serve(self) -> None:
-        while errand := self._errands.get():
-            errand()
+        while job := self._jobs.get():
+            job()
