@@ -1,1 +1,1 @@
-"""What all models share: their evidence, its comparison, and how results show themselves."""
+"""What all models share: their evidence, its comparison, and their predictive distributions."""

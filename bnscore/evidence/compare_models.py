@@ -20,9 +20,9 @@ from bnscore.evidence.predictive import Predictive, weighted_mean
 from bnscore.evidence.scored_model import Evidence
 from bnscore.evidence.ties import best_first, is_tied
 
-Name: TypeAlias = Any  # of a model: whatever key the user gives it
+Name: TypeAlias = Any  # whatever key the user gives a model
 
-# Kass and Raftery (1995), by the log Bayes factor from which each holds.
+# The scale of Kass and Raftery (1995): the smallest log Bayes factor for each description.
 _STRENGTHS = (
     (5.0, "very strong"),
     (3.0, "strong"),
@@ -33,7 +33,7 @@ _STRENGTHS = (
 
 def strength(log_bayes_factor: float) -> str:
     """The usual words for the weight of a Bayes factor."""
-    return next(words for least, words in _STRENGTHS if abs(log_bayes_factor) >= least)
+    return next(words for threshold, words in _STRENGTHS if abs(log_bayes_factor) >= threshold)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,12 +61,16 @@ class ModelComparison(Displayed):
     @property
     def leaders(self) -> list[Name]:
         """The best model, and those that tie with it."""
-        values, chances = self._table["log_evidence"], self._table["probability"].fillna(0)
+        names = self._table.index.tolist()
+        log_evidences = self._table["log_evidence"].tolist()
+        probabilities = self._table["probability"].fillna(0).tolist()
         return [
             name
-            for name, value, chance in zip(values.index.tolist(), values, chances, strict=True)
-            if is_tied(value, values.iloc[0])
-            and math.isclose(chance, chances.iloc[0], rel_tol=1e-3)
+            for name, log_evidence, probability in zip(
+                names, log_evidences, probabilities, strict=True
+            )
+            if is_tied(log_evidence, log_evidences[0])
+            and math.isclose(probability, probabilities[0], rel_tol=1e-3)
         ]
 
     def log_bayes_factor(self, a: Hashable, b: Hashable) -> float:
@@ -88,42 +92,26 @@ class ModelComparison(Displayed):
         return weighted_mean([(p, model.predict_proba(rows, target)) for p, model in parts])
 
     def _weighted(self, method: str, audience: str) -> list[tuple[float, Any]]:
+        """Each model of positive probability, with that probability. They must have `method`."""
         if not hasattr(self._models[self.best], method):
             raise BnscoreError(f"{method} is for {audience}.")
         self._check_evidence()
         return [(p, self._models[name]) for name, p in self._table["probability"].items() if p > 0]
 
     def _check_evidence(self) -> None:
-        if not (best := self._models[self.best]).footing.gives_probabilities:
+        best = self._models[self.best]
+        if not best.footing.gives_probabilities:
             raise BnscoreError(
                 f"{best.method} does not estimate the evidence, so it gives no Bayes factors, and "
                 "no weights to average by. Score the graphs with 'bdeu', 'laplace' or 'bic'."
             )
 
     def summary(self) -> Summary:
-        table, best = self._table, self._models[self.best]
-        probability = table["probability"].iloc[0]
-        if len(self.leaders) > 1:
-            finding = f"The models {listing(self.leaders)} tie for the best."
-            finding += (
-                "" if math.isnan(probability) else f" Each has probability {probability:.3f}."
-            )
-        elif math.isnan(probability):
-            finding = f"{self.best!r} scores highest. {best.method} gives no probabilities."
-        else:
-            finding = f"The best model is {self.best!r}, with probability {probability:.3f}."
-            if len(table) > 1:
-                runner_up = table.index.tolist()[1]
-                factor = self.log_bayes_factor(self.best, runner_up)
-                finding += (
-                    f" The evidence {'for' if factor >= 0 else 'against'} it, beside "
-                    f"{runner_up!r}, is {strength(factor)} (log Bayes factor {factor:.2f})."
-                )
-        grid = TextTable.of_frame("", table.dropna(axis=1, how="all"))
-        own = best.summary()
+        best = self._models[self.best]
+        ranking = TextTable.of_frame("", self._table.dropna(axis=1, how="all"))
         details = [
-            replace(t, caption=t.caption or f"The best model, {self.best!r}")
-            for t in own.tables[:1]
+            replace(table, caption=table.caption or f"The best model, {self.best!r}")
+            for table in best.summary().tables[:1]
         ]
         notes = [
             f"{name!r}: {note}"
@@ -134,8 +122,34 @@ class ModelComparison(Displayed):
             f"model {name!r}": ", ".join(f"{k}={v}" for k, v in model.summary().settings.items())
             for name, model in self._models.items()
         }
-        title = f"Models ranked by {best.footing.kind}"
-        return Summary(title, [finding], [grid, *details], notes, settings)
+        return Summary(
+            title=f"Models ranked by {best.footing.kind}",
+            finding=[self._finding()],
+            tables=[ranking, *details],
+            notes=notes,
+            settings=settings,
+        )
+
+    def _finding(self) -> str:
+        probability = self._table["probability"].iloc[0]
+        if len(self.leaders) > 1:
+            tie = f"The models {listing(self.leaders)} tie for the best."
+            if math.isnan(probability):
+                return tie
+            return f"{tie} Each has probability {probability:.3f}."
+        if math.isnan(probability):
+            method = self._models[self.best].method
+            return f"{self.best!r} scores highest. {method} gives no probabilities."
+        winner = f"The best model is {self.best!r}, with probability {probability:.3f}."
+        if len(self._table) == 1:
+            return winner
+        runner_up = self._table.index.tolist()[1]
+        factor = self.log_bayes_factor(self.best, runner_up)
+        side = "for" if factor >= 0 else "against"
+        return (
+            f"{winner} The evidence {side} it, beside {runner_up!r}, is {strength(factor)} "
+            f"(log Bayes factor {factor:.2f})."
+        )
 
 
 @with_provenance
@@ -161,7 +175,8 @@ def compare_models(
 def _ranked(
     models: Mapping[Name, Evidence], model_prior: Mapping[Name, float] | None
 ) -> pd.DataFrame:
-    names, members = list(models), list(models.values())
+    names = list(models)
+    members = list(models.values())
     log_evidence = np.array([model.log_evidence for model in members])
     with np.errstate(divide="ignore"):
         log_posterior = log_evidence + np.log(_prior_weights(names, model_prior))
@@ -229,12 +244,10 @@ def _prior_weights(names: list[Name], model_prior: Mapping[Name, float] | None) 
             f"model_prior must map each of {listing(names)} to a weight, "
             f"not {shorten(model_prior)}."
         )
-    weights = [
-        0.0
-        if model_prior[name] == 0
-        else check_positive(f"The prior of {name!r}", model_prior[name])
-        for name in names
-    ]
+    weights = []
+    for name in names:
+        weight = model_prior[name]
+        weights.append(0.0 if weight == 0 else check_positive(f"The prior of {name!r}", weight))
     if not any(weights):
         raise BnscoreError("model_prior gives every model the weight 0.")
     return np.array(weights)

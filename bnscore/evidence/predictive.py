@@ -17,7 +17,7 @@ from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import counted
 
-_SHARP = {"xatol": 1e-13}
+_ROOT_TOLERANCES = {"xatol": 1e-13}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,24 +27,29 @@ class Predictive(Displayed):
     weights: np.ndarray  # components, or inputs × components
     means: np.ndarray  # inputs × components
     scales: np.ndarray  # inputs × components
-    freedom: float = math.inf  # the degrees of every component; ∞ for a normal
+    freedom: float = math.inf  # the degrees of freedom of every component; ∞ for a normal
 
     @classmethod
     def mixture(cls, parts: Sequence[tuple[float, Predictive]]) -> Predictive:
-        each = [weight * part.weights for weight, part in parts]
-        inputs = np.broadcast_shapes(*(own.shape[:-1] for own in each))
-        weights = np.hstack([np.broadcast_to(own, (*inputs, own.shape[-1])) for own in each])
+        """The mixture of distributions at the same inputs, each given with its weight."""
+        part_weights = [weight * part.weights for weight, part in parts]
+        input_shape = np.broadcast_shapes(*(w.shape[:-1] for w in part_weights))
+        weights = np.hstack([np.broadcast_to(w, (*input_shape, w.shape[-1])) for w in part_weights])
         weights /= weights.sum(axis=-1, keepdims=True)
         means = np.hstack([part.means for _, part in parts])
         scales = np.hstack([part.scales for _, part in parts])
         return cls(weights, means, scales, parts[0][1].freedom)
 
     def at(self, inputs: np.ndarray | list[int]) -> Predictive:
+        """The distributions at the inputs with these indices."""
         weights = np.broadcast_to(self.weights, self.means.shape)[inputs]
         return Predictive(weights, self.means[inputs], self.scales[inputs], self.freedom)
 
     def merged(self) -> Predictive:
-        """One component with the same mean and variance."""
+        """A single component with the mixture's mean μ and variance.
+
+        Its squared scale is Σₖ wₖ (sₖ² + (μₖ − μ)² / v), where v is `t_variance`.
+        """
         spread = (self.means - self.mean[:, None]) ** 2 / t_variance(self.freedom)
         scales = np.sqrt(self._averaged(self.scales**2 + spread))
         return Predictive(np.ones(1), self.mean[:, None], scales[:, None], self.freedom)
@@ -87,28 +92,40 @@ class Predictive(Displayed):
         return self._quantile(tail), self._quantile(1 - tail)
 
     def _quantile(self, mass: float) -> np.ndarray:
-        """It lies among the components' own."""
-        own = self.means + self.scales * scipy.special.stdtrit(self.freedom, mass)
-        low, span = own.min(axis=1), np.ptp(own, axis=1)
+        """Solve cdf(t) = mass. The root lies between the components' quantiles."""
+        quantiles = self.means + self.scales * scipy.special.stdtrit(self.freedom, mass)
+        low = quantiles.min(axis=1)
+        span = np.ptp(quantiles, axis=1)
         if not span.any():
             return np.asarray(low)
         from scipy.optimize.elementwise import find_root
 
-        def excess(share: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-            return np.asarray(self.at(inputs).cdf(low[inputs] + share * span[inputs]) - mass)
+        def excess(fraction: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+            return np.asarray(self.at(inputs).cdf(low[inputs] + fraction * span[inputs]) - mass)
 
-        found = find_root(excess, (-1.0, 2.0), args=(np.arange(len(low)),), tolerances=_SHARP)
-        return np.asarray(low + span * np.where(found.success, found.x, 0.5), float)
+        all_inputs = np.arange(len(low))
+        root = find_root(excess, (-1.0, 2.0), args=(all_inputs,), tolerances=_ROOT_TOLERANCES)
+        return np.asarray(low + span * np.where(root.success, root.x, 0.5), float)
 
     def sample(self, n: int, *, seed: int | None = None) -> np.ndarray:
         """An array of `n` rows of draws, with an independent column for each input."""
         random = random_from(seed)
         shape = (check_integer("n", n), len(self.means))
-        draws, bounds = random.random(shape), np.moveaxis(self.weights.cumsum(axis=-1), -1, 0)
-        chosen = np.arange(shape[1]), sum((draws >= b for b in bounds[:-1]), np.zeros(shape, int))
-        is_normal = math.isinf(self.freedom)
-        noise = random.normal(size=shape) if is_normal else random.standard_t(self.freedom, shape)
-        return np.asarray(self.means[chosen] + self.scales[chosen] * noise)
+        components = self._choose_components(random.random(shape))
+        if math.isinf(self.freedom):
+            noise = random.normal(size=shape)
+        else:
+            noise = random.standard_t(self.freedom, shape)
+        inputs = np.arange(len(self.means))
+        return np.asarray(self.means[inputs, components] + self.scales[inputs, components] * noise)
+
+    def _choose_components(self, uniforms: np.ndarray) -> np.ndarray:
+        """For each uniform draw, the number of cumulative weights that it reaches."""
+        cumulative = self.weights.cumsum(axis=-1)
+        components = np.zeros(uniforms.shape, int)
+        for k in range(cumulative.shape[-1] - 1):
+            components += np.where(uniforms >= cumulative[..., k], 1, 0)
+        return components
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         lower, upper = self.interval(level)
@@ -121,12 +138,12 @@ class Predictive(Displayed):
 
 
 def t_variance(freedom: float) -> float:
-    """Of Student's t with a scale of 1."""
+    """The variance of Student's t with a scale of 1."""
     return 1 + 2 / (freedom - 2) if freedom > 2 else math.inf
 
 
 def weighted_mean(parts: Sequence[tuple[float, Any]]) -> Any:
-    """Of models' answers: a mixture of `Predictive`s, or the sum of tables of probabilities."""
+    """Average models' answers: a mixture of `Predictive`s, or a sum of tables of probabilities."""
     if isinstance(parts[0][1], Predictive):
         return Predictive.mixture(parts)
     total, *others = (weight * part for weight, part in parts)
@@ -136,5 +153,5 @@ def weighted_mean(parts: Sequence[tuple[float, Any]]) -> Any:
 
 
 def random_from(seed: int | None) -> np.random.Generator:
-    """For draws that a user asks for: without a seed, they differ each time."""
+    """The generator for draws that a user asks for. Without a seed, they differ each time."""
     return np.random.default_rng(None if seed is None else check_integer("seed", seed))

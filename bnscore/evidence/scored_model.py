@@ -9,10 +9,10 @@ from bnscore.core.display import Displayed
 
 
 class Footing(NamedTuple):
-    """Models compare when they are of one kind, and share a fingerprint of their data."""
+    """What decides whether two models compare: the same kind, and a fingerprint in common."""
 
-    data: frozenset[str]
-    kind: str  # of evidence, in words
+    data: frozenset[str]  # fingerprints of the data
+    kind: str  # the kind of evidence, in words
     gives_probabilities: bool = True
 
 
@@ -31,7 +31,7 @@ class Evidence(Displayed):
 
     @property
     def log_occam_factor(self) -> float:
-        """What the model pays for its freedom: the log evidence less the log-likelihood."""
+        """The penalty for the model's complexity: the log evidence less the log-likelihood."""
         return self.log_evidence - self.log_likelihood
 
     @property
@@ -55,5 +55,5 @@ class Evidence(Displayed):
 
     @property
     def hypothesis(self) -> object:
-        """Equal for two models that are one hypothesis."""
+        """A key that is equal for two models that no data can tell apart."""
         return id(self)

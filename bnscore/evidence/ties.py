@@ -6,13 +6,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-# Gains are ranked on a grid of so many tolerances, so that a tie goes to the first name whatever
-# the rounding.
+# Gains in score are rounded to a grid before they are ranked, so that rounding error cannot break
+# a tie. A step of the grid is this many tolerances.
 TOLERANCES_PER_STEP = 100
 
 
 def tolerance(total: float) -> float:
-    """Scores this close are tied: above rounding error, and far below any real difference."""
+    """The largest difference that is a tie: above rounding error, and far below a real one."""
     return 1e-9 + 1e-12 * abs(total)
 
 
@@ -30,5 +30,7 @@ def best_first(values: Mapping[Any, float]) -> list[list[Any]]:
     return [sorted(group, key=_by_name) for group in groups]
 
 
-def _by_name(name: object) -> tuple[bool, Any]:
-    return (False, name) if isinstance(name, int | float) else (True, str(name))
+def _by_name(name: object) -> tuple[int, Any]:
+    if isinstance(name, int | float):
+        return 0, name
+    return 1, str(name)
