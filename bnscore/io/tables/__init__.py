@@ -1,1 +1,1 @@
-"""From a file as its owner saved it to a DataFrame, with what is doubtful in it."""
+"""Reading a table's file into a DataFrame, with warnings of what may have been misread."""

@@ -28,5 +28,6 @@ def load_dataset(name: str) -> pd.DataFrame:
     """
     file = _FILES[check_choice("name", name, _FILES)]
     package = Path(__file__).parents[2]
-    in_wheel, in_checkout = package / "datasets" / file, package.parent / "datasets" / file
+    in_wheel = package / "datasets" / file
+    in_checkout = package.parent / "datasets" / file
     return read_csv(in_wheel if in_wheel.exists() else in_checkout, na="NA", missing="keep")

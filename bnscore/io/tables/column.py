@@ -1,4 +1,4 @@
-"""A column of text while it is being read. pandas would take longer over each than we do."""
+"""`Column`: cells of text as codes and labels. It is a lighter, faster `pandas.Categorical`."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-EMPTY = -1
+EMPTY = -1  # the code of a missing cell
 
 
 class Column(NamedTuple):
-    codes: np.ndarray  # of the smallest signed type that holds them
+    codes: np.ndarray  # each cell's index in `labels`, in the smallest signed type that fits
     labels: Sequence[str]
-    is_ordered: bool = False  # whether the order of the labels is the owner's own
+    is_ordered: bool = False  # whether the user chose the order of the labels
 
     @property
     def has_gaps(self) -> bool:
@@ -29,8 +29,10 @@ class Column(NamedTuple):
         if states == labels:
             return self._replace(labels=states)
         code_of: dict[str | None, int] = {state: code for code, state in enumerate(states)}
-        codes = np.array([*(code_of.get(s, EMPTY) for s in labels), EMPTY], code_type(len(states)))
-        return Column(codes[self.codes], states, self.is_ordered)
+        new_codes = [code_of.get(label, EMPTY) for label in labels]
+        new_codes.append(EMPTY)  # the code −1 indexes this last entry
+        recode = np.array(new_codes, code_type(len(states)))
+        return Column(recode[self.codes], states, self.is_ordered)
 
     def counts(self) -> np.ndarray:
         """How many cells hold each label."""
@@ -54,18 +56,21 @@ class RawTable(NamedTuple):
 
     names: list[str] | None  # None without a header; a name may be empty
     columns: list[Column]
-    lines: np.ndarray  # on which each row starts
-    sep: str | None = None  # None for a file whose layout cannot be in doubt
+    lines: np.ndarray  # the line on which each row starts
+    sep: str | None = None  # None for a typed file, whose layout is not guessed
 
 
 class GrowingColumn:
+    """A column that is built up as the pieces of a file are read."""
+
     def __init__(self) -> None:
         self._code_of: dict[str, int] = {}
         self._codes = np.empty(0, np.int8)
 
     def extend(self, labels: Iterable[str], indices: np.ndarray) -> None:
         """Add the cells `labels[indices]`."""
-        code_of, start = self._code_of, len(self._codes)
+        code_of = self._code_of
+        start = len(self._codes)
         codes = [code_of.setdefault(label, len(code_of)) for label in labels]
         self._codes = self._codes.astype(code_type(len(code_of)), copy=False)
         self._codes.resize(start + len(indices), refcheck=False)  # in place, never held twice
@@ -76,14 +81,22 @@ class GrowingColumn:
 
 
 def code_type(n_labels: int) -> type[np.signedinteger]:
-    return np.int8 if n_labels < 127 else np.int16 if n_labels < 32_767 else np.int32
+    if n_labels < 127:
+        return np.int8
+    if n_labels < 32_767:
+        return np.int16
+    return np.int32
 
 
 def _dtype(labels: tuple[str, ...], is_ordered: bool) -> pd.CategoricalDtype:
-    make = _shared_dtype if len(labels) < 100 else _shared_dtype.__wrapped__
-    return make(labels, is_ordered)
+    """A categorical type. Small ones are cached, since many columns have the same labels."""
+    if len(labels) < 100:
+        return _cached_dtype(labels, is_ordered)
+    return _new_dtype(labels, is_ordered)
 
 
-@functools.lru_cache(maxsize=256)
-def _shared_dtype(labels: tuple[str, ...], is_ordered: bool) -> pd.CategoricalDtype:
+def _new_dtype(labels: tuple[str, ...], is_ordered: bool) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(labels, dtype=str), is_ordered)
+
+
+_cached_dtype = functools.lru_cache(maxsize=256)(_new_dtype)

@@ -14,8 +14,11 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import listing
 
-_SAVE, _UNPACK = "Save it as CSV.", "Unpack it."
+_SAVE = "Save it as CSV."
+_UNPACK = "Unpack it."
 _FROM_R = "In R, save the table with write.csv()."
+
+# Files that cannot be read, by their ending or first bytes: what each is, and the remedy.
 _BY_ENDING = {
     (".xls", ".xlsb", ".ods", ".numbers"): ("a spreadsheet", "Save it as .xlsx or as CSV."),
     (".rds", ".rda", ".rdata"): ("an R data file", _FROM_R),
@@ -54,11 +57,13 @@ class TableFile(NamedTuple):
 @contextlib.contextmanager
 def opened_table(path: PathLike) -> Iterator[TableFile]:
     with contextlib.ExitStack() as stack:
-        source, suffix = files.describe(path), files.suffix(path)
+        source = files.describe(path)
+        suffix = files.suffix(path)
         stream = stack.enter_context(files.opened(path))
         if suffix == ".zip":
             name, stream = stack.enter_context(_only_member(stream, source))
-            source, suffix = f"{source} ({name})", PurePosixPath(name.lower()).suffix
+            source = f"{source} ({name})"
+            suffix = PurePosixPath(name.lower()).suffix
         for endings, (kind, remedy) in _BY_ENDING.items():
             if suffix in endings:
                 raise BnscoreError(f"Cannot read {source}, which is {kind}. {remedy}")
@@ -68,7 +73,7 @@ def opened_table(path: PathLike) -> Iterator[TableFile]:
 
 
 def refuse_binary(file: TableFile) -> None:
-    """Or a file that is no text at all would be blamed on its encoding."""
+    """Refuse a known binary format by name. Otherwise the error would blame its encoding."""
     start = file.stream.peek(16)
     for signatures, (kind, remedy) in _BY_SIGNATURE.items():
         # A header may begin as a signature does, but holds no zero byte.
@@ -86,7 +91,7 @@ def _only_member(stream: BinaryIO, source: str) -> Iterator[tuple[str, BinaryIO]
                 f"{source} must hold one table, and holds {listing(names) or 'none'}. {_UNPACK}"
             )
         member = archive.open(names[0])
-    except (zipfile.BadZipFile, RuntimeError) as error:  # the second, if it is locked
+    except (zipfile.BadZipFile, RuntimeError) as error:  # RuntimeError: it has a password
         raise BnscoreError(f"Cannot read {source} as a zip: {error}.") from None
     try:
         with member:
@@ -97,5 +102,5 @@ def _only_member(stream: BinaryIO, source: str) -> Iterator[tuple[str, BinaryIO]
 
 def _may_be_a_table(name: str) -> bool:
     path = PurePosixPath(name.lower())
-    is_aside = path.name.startswith((".", "readme", "licen")) or "__macosx" in path.parts
-    return not name.endswith("/") and not is_aside
+    is_auxiliary = path.name.startswith((".", "readme", "licen")) or "__macosx" in path.parts
+    return not name.endswith("/") and not is_auxiliary

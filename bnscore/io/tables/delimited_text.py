@@ -1,7 +1,7 @@
 """Reading delimited text into columns, a piece at a time, so that the text is never held whole.
 
-pyarrow reads a regular piece at speed. At any sign of trouble, which it may not notice itself, the
-piece is read again record by record, which mends what is harmless and names the line of the rest.
+pyarrow reads a regular piece quickly, but accepts some faults in silence. So a piece with any sign
+of trouble is read again record by record, which mends harmless faults and names the line of others.
 """
 
 from __future__ import annotations
@@ -20,11 +20,11 @@ from bnscore.core.phrases import counted, option
 from bnscore.io.tables.column import GrowingColumn, RawTable
 from bnscore.io.tables.labels import clean_labels
 from bnscore.io.tables.records import OpenQuote, Record, split_records
-from bnscore.io.tables.table_layout import Layout, find_layout
+from bnscore.io.tables.table_layout import TableLayout, find_layout
 
 MAX_COLUMNS = 20_000
 CHARACTERS_PER_PIECE = 1 << 24
-LONGEST_RECORD = 1 << 22  # characters; past this, a quote that is still open never closes
+MAX_RECORD_LENGTH = 1 << 22  # in characters; a quote that stays open longer is an error
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 _CELLS_PER_BATCH = 1_000_000
@@ -39,21 +39,22 @@ class TextOptions(NamedTuple):
 
 
 def read_delimited(pieces: Iterator[str], source: str, options: TextOptions) -> RawTable:
-    """The layout is found from the first piece."""
-    head = next(pieces, "")
+    """Read the pieces of a text as one table. The layout is found from the first piece."""
+    unread = next(pieces, "")
     layout = find_layout(
-        head,
+        unread,
         source,
-        options.sep,
-        options.header,
-        options.skip_lines,
+        sep=options.sep,
+        header=options.header,
+        skip_lines=options.skip_lines,
         may_be_spaced=options.may_be_spaced,
     )
     check_width(layout.width, source)
-    reader, head = _Reader(layout, source, options), head[layout.start :]
+    reader = _Reader(layout, source, options)
+    unread = unread[layout.start :]
     for following in pieces:
-        head = reader.read(head, is_last=False) + following
-    reader.read(head, is_last=True)
+        unread = reader.read(unread, is_last=False) + following
+    reader.read(unread, is_last=True)
     names = None if layout.names is None else clean_labels(layout.names)
     lines = np.concatenate([np.empty(0, np.uint32), *reader.lines])
     return RawTable(names, [column.finish() for column in reader.columns], lines, layout.sep)
@@ -65,44 +66,54 @@ def check_width(width: int, source: str) -> None:
 
 
 class _Reader:
-    def __init__(self, layout: Layout, source: str, options: TextOptions) -> None:
+    def __init__(self, layout: TableLayout, source: str, options: TextOptions) -> None:
         self.columns = [GrowingColumn() for _ in range(layout.width)]
         self.lines: list[np.ndarray] = []
-        self._layout, self._source, self._options = layout, source, options
+        self._layout = layout
+        self._source = source
+        self._options = options
         self._line = layout.line
 
     def read(self, piece: str, *, is_last: bool) -> str:
-        """Take in a piece, and return what is left of it: a record that the next piece ends."""
-        if (n_rows := self._read_regular(piece)) is not None:
+        """Read a piece. Return the start of any record that only the next piece completes."""
+        n_rows = self._read_with_arrow(piece)
+        if n_rows is not None:
             self._line += n_rows
             return ""
         end = self._read_by_record(piece, is_last)
         self._line += piece.count("\n", 0, end)
         return piece[end:]
 
-    def _read_regular(self, piece: str) -> int | None:
-        layout, first = self._layout, self._line
+    def _read_with_arrow(self, piece: str) -> int | None:
+        """Read a regular piece, and return its number of rows. For any other, return None."""
+        layout = self._layout
         if layout.sep == " " or not layout.sep.isascii() or not piece:
             return None
         if self._options.keep_empty_rows and "\n\n" in f"\n{piece}":  # a blank line is no row
             return None
         table = _parse_piece(piece, layout)
-        if table is None or any(0 <= n - first < len(table) for n in self._options.skip_lines):
+        if table is None:
             return None
-        parts = [
-            [(c.dictionary.to_pylist(), c.indices.to_numpy()) for c in column.chunks]
+        end_line = self._line + len(table)
+        if any(self._line <= line < end_line for line in self._options.skip_lines):
+            return None
+        chunks_by_column = [
+            [(chunk.dictionary.to_pylist(), chunk.indices.to_numpy()) for chunk in column.chunks]
             for column in table.columns
         ]
-        labels = "".join(label for part in parts for labels, _ in part for label in labels)
-        if '"' in labels or "\n" in labels:
+        all_labels = "".join(
+            label for chunks in chunks_by_column for labels, _ in chunks for label in labels
+        )
+        if '"' in all_labels or "\n" in all_labels:
             return None
-        for column, part in zip(self.columns, parts, strict=True):
-            for chunk in part:
-                column.extend(*chunk)
-        self.lines.append(np.arange(first, first + len(table), dtype=np.uint32))
+        for column, chunks in zip(self.columns, chunks_by_column, strict=True):
+            for labels, indices in chunks:
+                column.extend(labels, indices)
+        self.lines.append(np.arange(self._line, end_line, dtype=np.uint32))
         return len(table)
 
     def _read_by_record(self, piece: str, is_last: bool) -> int:
+        """Read a piece the slow way, and return the offset up to which it was read."""
         end = len(piece)
 
         def records() -> Iterator[Record]:
@@ -112,19 +123,19 @@ class _Reader:
                     piece,
                     self._layout.sep,
                     self._source,
-                    0,
-                    self._line,
+                    line=self._line,
                     keep_empty=self._options.keep_empty_rows,
                 )
             except OpenQuote as error:
-                if is_last or len(piece) - error.start > LONGEST_RECORD:
+                if is_last or len(piece) - error.start > MAX_RECORD_LENGTH:
                     raise
                 end = error.start
 
         kept = (
             (r.line, self._cells(r)) for r in records() if r.line not in self._options.skip_lines
         )
-        while batch := list(itertools.islice(kept, _CELLS_PER_BATCH // len(self.columns) + 1)):
+        rows_per_batch = _CELLS_PER_BATCH // len(self.columns) + 1
+        while batch := list(itertools.islice(kept, rows_per_batch)):
             lines, rows = zip(*batch, strict=True)
             self.lines.append(np.array(lines, np.uint32))
             for column, cells in zip(self.columns, zip(*rows, strict=True), strict=True):
@@ -133,21 +144,24 @@ class _Reader:
         return end
 
     def _cells(self, record: Record) -> list[str]:
-        found, width, needed = len(record.cells), self._layout.width, self._layout.needed_width
-        if record.filled_width and (found < needed or record.filled_width > width):
+        """The record's cells, padded or cut to the table's width. Only empty ones may be cut."""
+        n_cells = len(record.cells)
+        width = self._layout.width
+        needed = self._layout.needed_width
+        if record.filled_width and (n_cells < needed or record.filled_width > width):
             raise BnscoreError(
-                f"{self._source}, line {record.line}: {counted(found, 'cell')} where the table has "
-                f"{needed}. Mend the line, or leave it out with "
+                f"{self._source}, line {record.line}: {counted(n_cells, 'cell')} where the table "
+                f"has {needed}. Mend the line, or leave it out with "
                 f"{option('skip_lines', [record.line])}."
             )
-        return record.cells[:width] + [""] * (width - found)
+        return record.cells[:width] + [""] * (width - n_cells)
 
 
-def _parse_piece(piece: str, layout: Layout) -> pa.Table | None:
-    # In Arrow's own memory: if one of its threads is the last to let go of Python's, while the
-    # program is ending, the process aborts.
+def _parse_piece(piece: str, layout: TableLayout) -> pa.Table | None:
+    # Copy the text into Arrow's memory. If an Arrow thread frees a Python buffer while the
+    # interpreter is exiting, the process aborts.
     whole = pa.array([piece], pa.large_string())
-    if '"' in piece and (piece.count('"') % 2 or _has_inner_quote(whole, layout.sep)):
+    if '"' in piece and (piece.count('"') % 2 == 1 or _has_inner_quote(whole, layout.sep)):
         return None
     try:
         return pa.csv.read_csv(

@@ -26,22 +26,33 @@ _IDENTIFIER_NAME = re.compile(r"(.*[ _.])?id|obs|index|row|no\.?", re.IGNORECASE
 
 
 def warn_of_labels(states: States, source: str, n_rows: float, vetted: str = "") -> str:
-    """Speak of the columns that are not `vetted` already, and return what to pass as that."""
-    of_labels = {labels: _digest(labels) for labels in set(map(tuple, states.values()))}
-    digests = {
-        n: str(zlib.crc32(n.encode(errors="replace"), of_labels[tuple(s)]))
-        for n, s in states.items()
-    }
-    spoken = set(vetted.split())
-    if new := {name: s for name, s in states.items() if digests[name] not in spoken}:
-        # Many columns share their labels, and mostly there is nothing to say of any.
-        with recording_provenance(quietly=True) as trial:
-            _warn_of_labels(
-                {f"{k}": s for k, s in enumerate(set(map(tuple, new.values())))}, source, n_rows
-            )
-        if trial.warnings:
-            _warn_of_labels(new, source, n_rows)
+    """Warn of suspect labels, and return a digest of each column.
+
+    To skip the columns that an earlier call has checked, pass its result as `vetted`.
+    """
+    digests = _column_digests(states)
+    checked = set(vetted.split())
+    unchecked = {name: labels for name, labels in states.items() if digests[name] not in checked}
+    if unchecked and _has_suspect_labels(unchecked, source, n_rows):
+        _warn_of_labels(unchecked, source, n_rows)
     return " ".join(digests.values())
+
+
+def _column_digests(states: States) -> dict[str, str]:
+    """A checksum of each column's name and labels."""
+    by_labels = {labels: _digest(labels) for labels in set(map(tuple, states.values()))}
+    return {
+        name: str(zlib.crc32(name.encode(errors="replace"), by_labels[tuple(labels)]))
+        for name, labels in states.items()
+    }
+
+
+def _has_suspect_labels(states: States, source: str, n_rows: float) -> bool:
+    """Check each distinct list of labels once, silently. Many columns share theirs."""
+    distinct = {str(i): labels for i, labels in enumerate(set(map(tuple, states.values())))}
+    with recording_provenance(quietly=True) as provenance:
+        _warn_of_labels(distinct, source, n_rows)
+    return bool(provenance.warnings)
 
 
 def _digest(labels: Sequence[str]) -> int:
@@ -49,16 +60,27 @@ def _digest(labels: Sequence[str]) -> int:
 
 
 def _warn_of_labels(states: States, source: str, n_rows: float) -> None:
-    """States that may be one state twice, a gap, or the name of a row."""
-    if twins := _find_twins(states, str.casefold):
+    _warn_of_variant_spellings(states, source)
+    _warn_of_missing_markers(states, source)
+    identifiers = [
+        name
+        for name, labels in states.items()
+        if are_mostly_unique(labels, n_rows) and not are_numbers(labels)
+    ]
+    warn_of_identifiers(identifiers, source)
+
+
+def _warn_of_variant_spellings(states: States, source: str) -> None:
+    """Warn of states that may be one state, spelled in two ways."""
+    if variants := _list_variants(states, str.casefold):
         warn(
-            f"{source}: some states differ only in letter case: {twins}. They count as different "
-            f"states; {option('ignore_case', True)} merges them on reading."
+            f"{source}: some states differ only in letter case: {variants}. They count as "
+            f"different states; {option('ignore_case', True)} merges them on reading."
         )
-    if twins := _find_twins(states, _bare_spelling):
+    if variants := _list_variants(states, _bare_spelling):
         warn(
-            f"{source}: some states differ only in spaces, a full stop or Unicode form: {twins}. "
-            "They count as different states; spell them alike if they are one."
+            f"{source}: some states differ only in spaces, a full stop or Unicode form: "
+            f"{variants}. They count as different states; spell them alike if they are one."
         )
     if names := [name for name, labels in states.items() if len(_date_spellings(labels)) > 1]:
         warn(
@@ -66,33 +88,32 @@ def _warn_of_labels(states: States, source: str, n_rows: float) -> None:
             "count as two states. Spell them alike."
         )
     few_states = {name: labels for name, labels in states.items() if len(labels) <= 5 * MANY_STATES}
-    if twins := _find_twins(few_states, _as_number):
+    if variants := _list_variants(few_states, _as_number):
         warn(
-            f"{source}: some states differ only in how a number is written: {twins}. They count "
-            "as different states; write them alike if they are one."
+            f"{source}: some states differ only in how a number is written: {variants}. They "
+            "count as different states; write them alike if they are one."
         )
+
+
+def _warn_of_missing_markers(states: States, source: str) -> None:
     marked = {
         name: [s for s in labels if s.lower() in MISSING_MARKERS] for name, labels in states.items()
     }
-    if markers := sorted({marker for found in marked.values() for marker in found}):
+    if markers := sorted({label for labels in marked.values() for label in labels}):
         warn(
             f"{source}: {listing(markers)} in {listing(n for n in marked if marked[n])} may mean "
             f"missing, but counts as a state. If it is missing, give {option('na', markers)}, and "
             f"say what to do about it with {option('missing')}."
         )
-    unique = {name: s for name, s in states.items() if are_mostly_unique(s, n_rows)}
-    warn_of_identifiers(
-        [name for name, labels in unique.items() if not are_numbers(labels)], source
-    )
 
 
 def warn_of_respelled_markers(states: States, markers: Iterable[str], source: str) -> None:
-    """`-1.0` may be the marker `-1` as pandas saves it, or a true measurement."""
+    """Warn of a label such as `-1.0` beside the marker `-1`. It may be missing, or measured."""
     numbers = {_as_number(marker) for marker in markers if looks_numeric(marker)}
     if not numbers:
         return
     alike = {n: [s for s in labels if _as_number(s) in numbers] for n, labels in states.items()}
-    if spellings := sorted({label for found in alike.values() for label in found}):
+    if spellings := sorted({label for labels in alike.values() for label in labels}):
         warn(
             f"{source}: kept {listing(spellings)} in {listing(n for n in alike if alike[n])}, "
             "since a missing value is known by its spelling. If it is missing too, add "
@@ -109,42 +130,51 @@ def warn_of_identifiers(names: list[str], source: str) -> None:
 
 
 def warn_of_row_numbers(inputs: SourcedFrame, names: Iterable[str] | None = None) -> None:
-    """Among measurements, serial numbers may be years; only their name gives identifiers away."""
+    """Warn of numeric columns that are named as identifiers, and differ in nearly every row.
+
+    The values alone cannot tell, since serial numbers may as well be years.
+    """
     suspects = filter(_IDENTIFIER_NAME.fullmatch, inputs.names if names is None else names)
     named = {name: column_of(inputs.frame[name]).labels for name in suspects}
     unique = [name for name, s in named.items() if are_mostly_unique(s, len(inputs.frame))]
     warn_of_identifiers(unique, inputs.source)
 
 
-def _find_twins(states: States, key: Callable[[str], Hashable]) -> str:
-    found = []
+def _list_variants(states: States, key: Callable[[str], Hashable]) -> str:
+    """A phrase that lists the labels that share their `key` with another, or "" if none do."""
+    phrases = []
     for name, labels in states.items():
         keys = list(map(key, labels))
         if len(set(keys)) < len(keys):
             groups: dict[Hashable, list[str]] = {}
             for label, shared in zip(labels, keys, strict=True):
                 groups.setdefault(shared, []).append(label)
-            twins = [label for group in groups.values() if len(group) > 1 for label in group]
-            found.append(f"{listing(twins)} in {name!r}")
-    return "; ".join(found[:3]) + (f"; and in {len(found) - 3} more columns" if found[3:] else "")
+            variants = [label for group in groups.values() if len(group) > 1 for label in group]
+            phrases.append(f"{listing(variants)} in {name!r}")
+    if len(phrases) > 3:
+        phrases[3:] = [f"and in {len(phrases) - 3} more columns"]
+    return "; ".join(phrases)
 
 
 @functools.lru_cache(maxsize=1 << 12)
 def _bare_spelling(label: str) -> str:
+    """The label without spaces, a full stop after a last letter, or variants of Unicode."""
     bare = "".join(unicodedata.normalize("NFKC", label).replace("\u200b", "").split())
     return bare[:-1] if bare.endswith(".") and bare[-2:-1].isalpha() else bare
 
 
 def _date_spellings(labels: Sequence[str]) -> set[tuple[str | None, ...]]:
-    return {found.groups() for found in map(_DATE.fullmatch, labels) if found}
+    """The distinct ways of writing a date, by the separator and the place of the year."""
+    return {match.groups() for match in map(_DATE.fullmatch, labels) if match}
 
 
 @functools.lru_cache(maxsize=1 << 12)
 def _as_number(label: str) -> Hashable:
     """The number that a label spells, or else the label."""
     number = parse_number(label, ".")
-    number = parse_number(label, ",") if math.isnan(number) else number
-    return number if abs(number) < 1e15 else label  # a long code is more than a float holds
+    if math.isnan(number):
+        number = parse_number(label, ",")
+    return number if abs(number) < 1e15 else label  # a float would lose digits of a long code
 
 
 def are_mostly_unique(labels: Sequence[str], n_rows: float) -> bool:
@@ -152,5 +182,7 @@ def are_mostly_unique(labels: Sequence[str], n_rows: float) -> bool:
 
 
 def are_numbers(labels: Sequence[str]) -> bool:
+    """Whether most labels are numbers, judged from at most 100 of them."""
     sample = labels[:: len(labels) // 100 + 1]
-    return sum(map(looks_numeric, sample)) >= 0.8 * len(sample)
+    n_numeric = sum(1 for label in sample if looks_numeric(label))
+    return n_numeric >= 0.8 * len(sample)

@@ -58,38 +58,40 @@ def shield(label: str) -> str:
 
 
 def unshield(cell: str) -> str:
+    """Remove the apostrophe that `shield` added, if any."""
     return cell[1:] if cell.startswith("'") and shield(cell[1:]) == cell else cell
 
 
 def column_of(values: pd.Series, mark: Mark | None = None) -> Column:
     """Any column of a DataFrame as text, as a CSV file of it would read."""
     array = values.array
-    if not isinstance(array, pd.Categorical):
-        if values.dtype in (object, np.float16):  # pandas merges True with 1, and has no halves
-            array = _labelled(values.to_numpy(), values.isna().to_numpy(), mark, values.name)
-        codes, distinct = pd.factorize(array)
-        column = Column(codes.astype(code_type(len(distinct))), [])
-        return column.relabelled(_labels(distinct, mark))
-    return _of_categorical(array, mark)
+    if isinstance(array, pd.Categorical):
+        return _of_categorical(array, mark)
+    if values.dtype in (object, np.float16):  # factorize merges True with 1, and refuses float16
+        array = _cell_labels(values.to_numpy(), values.isna().to_numpy(), mark, values.name)
+    codes, distinct = pd.factorize(array)
+    column = Column(codes.astype(code_type(len(distinct))), [])
+    return column.relabelled(_labels(distinct, mark))
 
 
 def _of_categorical(array: pd.Categorical, mark: Mark | None) -> Column:
     column = Column(array.codes, [], is_ordered=True)  # declared categories keep their order
-    return column.relabelled(_labels(array.categories.array, mark))._replace(
-        is_ordered=array.ordered
-    )
+    column = column.relabelled(_labels(array.categories.array, mark))
+    return column._replace(is_ordered=array.ordered)
 
 
 def arrays_of(frame: pd.DataFrame) -> Iterable[Cells]:
-    """A Series for each column would take longer than all that we do with it."""
-    quick = getattr(frame, "_iter_column_arrays", None)
-    return list(quick() if quick else (values.array for _, values in frame.items()))
+    """Each column's array. Where pandas allows, this skips the slow making of a Series for each."""
+    iterate_arrays = getattr(frame, "_iter_column_arrays", None)
+    if iterate_arrays:
+        return list(iterate_arrays())
+    return [values.array for _, values in frame.items()]
 
 
 def columns_of(frame: pd.DataFrame) -> list[Column]:
     """`column_of` for a whole frame."""
     columns = []
-    plain_labels: dict[int, Sequence[str]] = {}  # of shared categories that need no recoding
+    plain_labels: dict[int, Sequence[str]] = {}  # by the id of categories that need no recoding
     for place, array in enumerate(arrays_of(frame)):
         if isinstance(array, pd.Categorical) and id(array.categories) in plain_labels:
             columns.append(Column(array.codes, plain_labels[id(array.categories)], array.ordered))
@@ -107,17 +109,19 @@ def as_text(values: pd.Series) -> pd.Categorical:
 
 
 def _labels(distinct: pd.api.extensions.ExtensionArray, mark: Mark | None) -> list[str | None]:
+    """The label of each distinct value, or None for an empty one."""
     if isinstance(distinct, pd.arrays.ArrowStringArray):  # for which tolist is several times slower
         return [label or None for label in distinct.__arrow_array__().to_pylist()]
-    is_single = distinct.dtype.kind == "f" and distinct.dtype.itemsize < 8
-    values = list(np.asarray(distinct, np.float32)) if is_single else distinct.tolist()
+    is_single_precision = distinct.dtype.kind == "f" and distinct.dtype.itemsize < 8
+    values = list(np.asarray(distinct, np.float32)) if is_single_precision else distinct.tolist()
     has_times = _have_times(values)
     return [label_of(value, mark, has_times=has_times) or None for value in values]
 
 
-def _labelled(
+def _cell_labels(
     cells: np.ndarray, is_empty: np.ndarray, mark: Mark | None, name: object
 ) -> np.ndarray:
+    """The label of each cell of a column of mixed types, or None for an empty one."""
     if pd.api.types.infer_dtype(cells) == "string":
         return cells
     filled = cells[~is_empty]
@@ -125,7 +129,8 @@ def _labelled(
         raise BnscoreError(
             f"The cells of {name!r} hold lists. Give each cell one value, or drop it."
         )
-    labels, has_times = np.full(len(cells), None), _have_times(filled)
+    has_times = _have_times(filled)
+    labels = np.full(len(cells), None)
     labels[~is_empty] = [label_of(cell, mark, has_times=has_times) for cell in filled]
     return labels
 
@@ -136,7 +141,7 @@ def _have_times(values: Iterable[object]) -> bool:
 
 
 def label_of(value: object, mark: Mark | None = None, *, has_times: bool = False) -> str:
-    """`has_times` says whether the value's column holds more than whole days."""
+    """A value as text. `has_times` says whether its column holds more than whole days."""
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
@@ -151,29 +156,38 @@ def label_of(value: object, mark: Mark | None = None, *, has_times: bool = False
 
 
 def meaning(label: str) -> Hashable:
-    """Equal for the spellings of one number, truth value or day that programs save."""
+    """A key that is equal for the ways that programs spell one number, truth value or day."""
     if _PLAIN_NUMBER.fullmatch(label):
         return decimal.Decimal(label)
-    return label.lower() if label.lower() in ("true", "false") else label.removesuffix(" 00:00:00")
+    if label.lower() in ("true", "false"):
+        return label.lower()
+    return label.removesuffix(" 00:00:00")
 
 
 def codes_among(labels: Sequence[str], states: Sequence[str], otherwise: int) -> list[int]:
-    """Each label's place among known states."""
+    """Each label's index among the known states, or `otherwise` if it is none of them."""
     code_of = {state: code for code, state in enumerate(states)}
-    meanings = [meaning(state) for state in states] if not code_of.keys() >= set(labels) else []
+    if code_of.keys() >= set(labels):
+        return [code_of[label] for label in labels]
+    # pandas writes 1 as 1.0 in a column with a gap. So a label also matches by its meaning,
+    # if exactly one state has that meaning.
+    meanings = [meaning(state) for state in states]
     counts = Counter(meanings)
-    # pandas writes 1 as 1.0 in a column with a gap. That is the state 1, unless it could be two.
-    alike = {value: code for code, value in enumerate(meanings) if counts[value] == 1}
-    return [code_of[s] if s in code_of else alike.get(meaning(s), otherwise) for s in labels]
+    by_meaning = {value: code for code, value in enumerate(meanings) if counts[value] == 1}
+    return [
+        code_of[label] if label in code_of else by_meaning.get(meaning(label), otherwise)
+        for label in labels
+    ]
 
 
 def without_arrow(frame: pd.DataFrame) -> pd.DataFrame:
-    """pandas lacks many of its operations on Arrow-backed columns, so they become ordinary ones."""
-    backed = [
-        at for at, dtype in enumerate(frame.dtypes.tolist()) if isinstance(dtype, pd.ArrowDtype)
-    ]
-    frame = frame.copy(deep=False) if backed else frame
-    for at in backed:
-        cells = pa.array(frame.iloc[:, at].array).to_pandas(integer_object_nulls=True)
-        frame.isetitem(at, cells.set_axis(frame.index))
+    """The frame with ordinary columns for Arrow-backed ones, on which pandas can do less."""
+    dtypes = frame.dtypes.tolist()
+    positions = [i for i, dtype in enumerate(dtypes) if isinstance(dtype, pd.ArrowDtype)]
+    if not positions:
+        return frame
+    frame = frame.copy(deep=False)
+    for position in positions:
+        cells = pa.array(frame.iloc[:, position].array).to_pandas(integer_object_nulls=True)
+        frame.isetitem(position, cells.set_axis(frame.index))
     return frame

@@ -13,16 +13,19 @@ MISSING_CODES = frozenset(sign * (10**digits - 1) for sign in (-1, 1) for digits
 
 
 def warn_of_missing_codes(columns: Mapping[str, np.ndarray], source: str) -> None:
-    """Such as −999 for "not asked": all nines, and further from the rest than those spread."""
-    found = {}
+    """Warn of a minimum or maximum that is all nines, and lies far from the other values.
+
+    Far means more than twice their range.
+    """
+    suspects = {}
     for name, values in columns.items():
-        for end in {np.fmin.reduce(values), np.fmax.reduce(values)} & MISSING_CODES:
-            rest = np.unique(values[np.isfinite(values) & (values != end)])
-            if len(rest) > 2 and np.abs(rest - end).min() > 2 * np.ptp(rest):
-                found[name] = f"{end:.0f}"
-    if codes := sorted(set(found.values())):
+        for extreme in {np.fmin.reduce(values), np.fmax.reduce(values)} & MISSING_CODES:
+            rest = np.unique(values[np.isfinite(values) & (values != extreme)])
+            if len(rest) > 2 and np.abs(rest - extreme).min() > 2 * np.ptp(rest):
+                suspects[name] = f"{extreme:.0f}"
+    if codes := sorted(set(suspects.values())):
         warn(
-            f"{source}: {listing(codes)} in {listing(found)} lies far from all other values, and "
-            f"counts as a number. If it means missing, give {option('na', codes)}, spelled as in "
-            "the cells."
+            f"{source}: {listing(codes)} in {listing(suspects)} lies far from all other values, "
+            f"and counts as a number. If it means missing, give {option('na', codes)}, spelled as "
+            "in the cells."
         )

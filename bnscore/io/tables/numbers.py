@@ -16,6 +16,7 @@ MARKS: tuple[Mark, ...] = get_args(Mark)
 
 
 def _number_pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    # The whole part is plain digits, or groups of three as in 1,234,567.
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{grouping} '’\u202f]\d{{3}})+"
     return re.compile(
         rf"[+\-−]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?", re.ASCII

@@ -1,4 +1,4 @@
-"""`read_csv`: from a file as its owner saved it to a table of categories."""
+"""`read_csv`: reading a file of any supported kind into a table of categories."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ HEAD_LINES = 300
 
 
 class NoRows(BnscoreError):
-    """A file has a header at most."""
+    """The file has no rows of data."""
 
 
 def read_csv(
@@ -71,7 +71,16 @@ def read_csv(
         sheet: the sheet of an Excel file; by default the first that is visible.
     """
     check_choice("missing", missing, get_args(Missing))
-    options = ReadOptions(sep, encoding, header, na, ignore_case, skip_lines, decimal, sheet)
+    options = ReadOptions(
+        sep=sep,
+        encoding=encoding,
+        header=header,
+        na=na,
+        ignore_case=ignore_case,
+        skip_lines=skip_lines,
+        decimal=decimal,
+        sheet=sheet,
+    )
     with recording_provenance() as provenance:
         table = read_table(path, options).select(columns, drop).settle_missing(missing)
         vetted = warn_of_labels(table.states(), table.source, len(table.frame))
@@ -91,7 +100,7 @@ class ReadOptions:
     decimal: Mark | None = None
     sheet: str | None = None
     keep_empty_rows: bool = False  # for rows that are answered one by one
-    keep_gaps: bool = False  # then an empty row among rows with gaps is an observation too
+    keep_gaps: bool = False  # count an empty row as an observation, if other rows have gaps
 
 
 def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame:
@@ -102,7 +111,7 @@ def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame
         return SourcedFrame.of_frame(data)
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return SourcedFrame.of_frame(pd.DataFrame(data))
-    if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # of Polars or of Arrow
+    if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # a Polars or Arrow table
         return as_sourced(data.to_pandas(integer_object_nulls=True))
     if isinstance(data, str | os.PathLike):
         return read_table(data, options or ReadOptions())
@@ -113,77 +122,112 @@ def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame
 
 
 def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
+    """Read a file as a table, with its missing cells still in it."""
     if not isinstance(options.header, bool):  # to pandas, header=0 means the first row
         raise BnscoreError(f"header must be True or False, not {options.header!r}.")
     if options.decimal is not None:
         check_choice("decimal", options.decimal, MARKS)
     with opened_table(path) as file:
-        source, (names, listed, lines, sep) = file.source, _read_raw(file, options)
-    usual = vars(ReadOptions(keep_empty_rows=options.keep_empty_rows, keep_gaps=options.keep_gaps))
-    record({"file": source} | {k: v for k, v in vars(options).items() if repr(v) != repr(usual[k])})
-    for place, column in enumerate(listed):  # one by one, so that the table is never held twice
-        listed[place] = _clean(column, options.ignore_case)
-    columns = _name_columns(names, listed, source)
-    is_filled = np.zeros(len(lines), bool)
-    for column in columns.values():
-        is_filled |= column.codes != EMPTY
-    if not columns or not (len(lines) if options.keep_empty_rows else is_filled.any()):
-        raise NoRows(f"{source} has no rows of data.")
-    del listed
-    if options.keep_gaps:
-        is_filled |= _empty_observations(columns.values(), is_filled, source)
-    if not options.keep_empty_rows and not is_filled.all():
-        lines = lines[is_filled]
+        names, unnamed, lines, sep = _read_raw(file, options)
+    source = file.source
+    record({"file": source} | _changed_options(options))
+
+    # Each step replaces the columns one by one, so that the table is never held twice.
+    for position, column in enumerate(unnamed):
+        unnamed[position] = _clean(column, options.ignore_case)
+    columns = _name_columns(names, unnamed, source)
+    del unnamed
+    keep = _rows_to_keep(columns, len(lines), source, options)
+    if not keep.all():
+        lines = lines[keep]
         for name, column in columns.items():
-            columns[name] = column._replace(codes=column.codes[is_filled])
+            columns[name] = column._replace(codes=column.codes[keep])
     if sep is not None:
         warn_of_layout(
             columns, lines, source, has_header=options.header, has_sep=options.sep is not None
         )
-    if markers := {
-        tidy(na).lower() if options.ignore_case else tidy(na) for na in as_names(options.na)
-    }:
-        for name, column in columns.items():
-            columns[name] = column.relabelled(None if s in markers else s for s in column.labels)
-        warn_of_respelled_markers({name: c.labels for name, c in columns.items()}, markers, source)
+    _mark_missing(columns, source, options)
+
     frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
     return SourcedFrame(
-        frame, source, lines, options.decimal, _find_decimal_mark(columns.values(), sep)
+        frame=frame,
+        source=source,
+        lines=lines,
+        decimal=options.decimal,
+        likely_decimal=_find_decimal_mark(columns.values(), sep),
     )
+
+
+def _changed_options(options: ReadOptions) -> dict[str, object]:
+    """The user's options that differ from their defaults, for a report."""
+    defaults = ReadOptions(keep_empty_rows=options.keep_empty_rows, keep_gaps=options.keep_gaps)
+    return {
+        name: value
+        for name, value in vars(options).items()
+        if repr(value) != repr(getattr(defaults, name))
+    }
+
+
+def _rows_to_keep(
+    columns: dict[str, Column], n_rows: int, source: str, options: ReadOptions
+) -> np.ndarray:
+    """Which rows are observations. An empty one is not, unless the options say so."""
+    is_filled = np.zeros(n_rows, bool)
+    for column in columns.values():
+        is_filled |= column.codes != EMPTY
+    has_rows = n_rows > 0 if options.keep_empty_rows else is_filled.any()
+    if not columns or not has_rows:
+        raise NoRows(f"{source} has no rows of data.")
+    if options.keep_gaps:
+        is_filled |= _empty_observations(columns.values(), is_filled, source)
+    return np.ones(n_rows, bool) if options.keep_empty_rows else is_filled
+
+
+def _mark_missing(columns: dict[str, Column], source: str, options: ReadOptions) -> None:
+    """Empty the cells that hold one of the `na` labels, in place."""
+    markers = {tidy(label) for label in as_names(options.na)}
+    if not markers:
+        return
+    if options.ignore_case:
+        markers = {marker.lower() for marker in markers}
+    for name, column in columns.items():
+        columns[name] = column.relabelled(None if s in markers else s for s in column.labels)
+    warn_of_respelled_markers({name: c.labels for name, c in columns.items()}, markers, source)
 
 
 def _empty_observations(
     columns: Iterable[Column], is_filled: np.ndarray, source: str
 ) -> np.ndarray:
-    """In a table with no other empty cell, or at its ends, an empty row is only layout."""
-    is_inner = np.maximum.accumulate(is_filled) & np.maximum.accumulate(is_filled[::-1])[::-1]
-    found = is_inner & ~is_filled
-    if not found.any() or not any((c.codes[is_filled] == EMPTY).any() for c in columns):
-        return np.zeros(len(found), bool)
+    """Which empty rows are observations with every cell missing.
+
+    At either end of the table, or in a table with no other gap, an empty row is only spacing.
+    """
+    is_after_first = np.maximum.accumulate(is_filled)
+    is_before_last = np.maximum.accumulate(is_filled[::-1])[::-1]
+    is_counted = is_after_first & is_before_last & ~is_filled
+    if not is_counted.any() or not any((c.codes[is_filled] == EMPTY).any() for c in columns):
+        return np.zeros(len(is_filled), bool)
     warn(
-        f"{source}: counted {counted(int(found.sum()), 'row')} with every cell empty. That "
+        f"{source}: counted {counted(int(is_counted.sum()), 'row')} with every cell empty. That "
         f"changes only BIC's number of rows. To leave a line out, give {option('skip_lines')}."
     )
-    return np.asarray(found)
+    return np.asarray(is_counted)
 
 
 def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
+    """Read the cells with the reader for this kind of file."""
     source, suffix, stream = file
-    given = options.skip_lines
-    skipped = {
-        check_integer("a line in skip_lines", line, 1)
-        for line in (given if isinstance(given, Iterable) else [given])
-    }
-    as_text = TextOptions(
-        options.sep,
-        options.header,
-        skipped,
-        options.keep_empty_rows or options.keep_gaps,
-        suffix != ".csv",
+    skipped = _checked_lines(options.skip_lines)
+    text_options = TextOptions(
+        sep=options.sep,
+        header=options.header,
+        skip_lines=skipped,
+        keep_empty_rows=options.keep_empty_rows or options.keep_gaps,
+        may_be_spaced=suffix != ".csv",
     )
     if suffix in workbooks.ENDINGS:
         text = workbooks.read_sheet(stream.read(), source, options.sheet, options.decimal)
-        return delimited_text.read_delimited(iter([text]), source, as_text._replace(sep=","))
+        return delimited_text.read_delimited(iter([text]), source, text_options._replace(sep=","))
     if options.sheet is not None:
         raise BnscoreError(f"{source} is no Excel workbook, so it has no sheet to choose.")
     if suffix in typed_files.READERS:
@@ -194,21 +238,27 @@ def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
         "or save it as UTF-8."
     )
     pieces = files.text_pieces(
-        stream, source, options.encoding, remedy, delimited_text.CHARACTERS_PER_PIECE
+        stream, source, options.encoding, remedy, size=delimited_text.CHARACTERS_PER_PIECE
     )
     with contextlib.closing(pieces):
-        head = "".join(_first_lines(pieces))
+        head = "".join(_first_pieces(pieces))
         if suffix == ".arff" or typed_files.ARFF_OPENING.match(head):
             return typed_files.read_arff(head + "".join(pieces), source, skipped, options.decimal)
-        return delimited_text.read_delimited(itertools.chain([head], pieces), source, as_text)
+        return delimited_text.read_delimited(itertools.chain([head], pieces), source, text_options)
 
 
-def _first_lines(pieces: Iterator[str]) -> Iterator[str]:
-    """Enough pieces to find the layout from."""
+def _checked_lines(skip_lines: Iterable[int] | int) -> set[int]:
+    lines = skip_lines if isinstance(skip_lines, Iterable) else [skip_lines]
+    return {check_integer("a line in skip_lines", line, minimum=1) for line in lines}
+
+
+def _first_pieces(pieces: Iterator[str]) -> Iterator[str]:
+    """Yield enough pieces to find the layout from."""
     n_lines = 0
     for piece in pieces:
         yield piece
-        if (n_lines := n_lines + piece.count("\n")) >= HEAD_LINES:
+        n_lines += piece.count("\n")
+        if n_lines >= HEAD_LINES:
             return
 
 
@@ -243,7 +293,7 @@ def _are_row_labels(column: Column) -> bool:
 
 
 def _find_decimal_mark(columns: Iterable[Column], sep: str | None) -> LikelyMark | None:
-    """What the file as a whole says of `1,234`, for the columns that do not say it themselves."""
+    """The decimal mark that the file as a whole suggests, for a column of cells like `1,234`."""
     samples = (column.labels[:20] for column in columns)
     proven = proven_marks({label for sample in samples for label in sample})
     if len(proven) == 1:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import option
 
+_QUOTED_THEN_SPACED = re.compile(r'"[^"\n]*" +[^\s,;|]')
+
 
 class Record(NamedTuple):
     line: int
@@ -29,9 +31,11 @@ class Record(NamedTuple):
 
 
 class OpenQuote(BnscoreError):
+    """A quote is not closed at the end of its cell."""
+
     def __init__(self, message: str, start: int = 0) -> None:
         super().__init__(message)
-        self.start = start  # the offset of its record
+        self.start = start  # the offset of the record that holds the quote
 
 
 def split_records(
@@ -61,6 +65,7 @@ def end_of_line(text: str, start: int) -> int:
 
 
 def _cell_pattern(sep: str) -> re.Pattern[str]:
+    """The pattern of one cell and its ending. The group `more` matches if another cell follows."""
     padding = "[ ]*" if sep == "\t" else "[ \t]*"
     mark = re.escape(sep)
     ending = r"[ ]*(?:\n|\Z)|(?P<more>[ ]+)" if sep == " " else rf"\n|\Z|(?P<more>{mark})"
@@ -71,17 +76,19 @@ def _cell_pattern(sep: str) -> re.Pattern[str]:
 def _split_quoted(
     text: str, start: int, cell: re.Pattern[str], place: str
 ) -> tuple[list[str], int]:
+    """The cells of a record that holds quotes, and the offset just past it."""
     cells: list[str] = []
     end = start
-    while found := cell.match(text, end):
-        quoted, end = found["quoted"], found.end()
-        cells.append(found["bare"] if quoted is None else quoted.replace('""', '"'))
-        if not found["more"]:
+    while match := cell.match(text, end):
+        quoted = match["quoted"]
+        cells.append(match["bare"] if quoted is None else quoted.replace('""', '"'))
+        end = match.end()
+        if not match["more"]:
             return cells, end
-    is_spaced = re.compile(r'"[^"\n]*" +[^\s,;|]').match(text, end)
-    raise OpenQuote(
+    message = (
         f"{place}: cell {len(cells) + 1} opens a quote that is not closed at the cell's end. "
         'Close it or remove it; inside quotes, write a quote twice ("").'
-        + (f" If spaces separate the cells, give {option('sep', ' ')}." if is_spaced else ""),
-        start,
     )
+    if _QUOTED_THEN_SPACED.match(text, end):
+        message += f" If spaces separate the cells, give {option('sep', ' ')}."
+    raise OpenQuote(message, start)

@@ -21,12 +21,17 @@ _SUMMARY_WORD = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECA
 def warn_of_layout(
     columns: Columns, lines: np.ndarray, source: str, *, has_header: bool, has_sep: bool
 ) -> None:
+    """Warn of signs that the separator, the header, or the first or last row was misread."""
     _warn_of_line_breaks(columns, lines, source)
     if not has_sep:
         _warn_of_single_column(columns, source)
-    if has_header and _warn_of_header(columns, lines, source):
-        return
-    for row in (0, len(lines) - 1) if len(lines) >= MIN_ROWS else ():
+    is_header_repeated = has_header and _warn_of_header(columns, lines, source)
+    if not is_header_repeated and len(lines) >= MIN_ROWS:
+        _warn_of_end_rows(columns, lines, source)
+
+
+def _warn_of_end_rows(columns: Columns, lines: np.ndarray, source: str) -> None:
+    for row in (0, len(lines) - 1):
         if _stands_apart(columns.values(), row):
             cells = (c.labels[c.codes[row]] for c in columns.values() if c.codes[row] != EMPTY)
             warn(
@@ -37,20 +42,26 @@ def warn_of_layout(
 
 
 def _warn_of_header(columns: Columns, lines: np.ndarray, source: str) -> bool:
-    """Speak of a header that is data or that comes again, and say whether it comes again."""
-    own_cells = [c.codes == c.labels.index(name) for name, c in columns.items() if name in c.labels]
-    is_among_states = len(own_cells) > len(columns) / 2
+    """Warn of a header that looks like data, or is repeated. Return whether it is repeated."""
+    # For each column whose name is among its labels, the cells that hold that name.
+    holds_name = [
+        column.codes == column.labels.index(name)
+        for name, column in columns.items()
+        if name in column.labels
+    ]
+    is_among_states = len(holds_name) > len(columns) / 2
     if is_among_states:
-        repeats = np.logical_and.reduce(own_cells)
-        if all(cells.sum() == repeats.sum() for cells in own_cells):
-            found = lines[repeats].tolist()
+        is_repeat = np.logical_and.reduce(holds_name)
+        if all(cells.sum() == is_repeat.sum() for cells in holds_name):
+            repeats = lines[is_repeat].tolist()
             warn(
-                f"{source}, line {found[0]} repeats the header. Leave it out with "
-                f"{option('skip_lines', found[:5])}, or, if the first line is data, give "
+                f"{source}, line {repeats[0]} repeats the header. Leave it out with "
+                f"{option('skip_lines', repeats[:5])}, or, if the first line is data, give "
                 f"{option('header', False)}."
             )
             return True
-    if is_among_states or (all(map(looks_numeric, columns)) and not all(map(str.isdigit, columns))):
+    is_measured = all(map(looks_numeric, columns)) and not all(map(str.isdigit, columns))
+    if is_among_states or is_measured:
         warn(
             f"{source}: the header ({listing(columns, 3)}) looks like a row of data. "
             f"If the file has no header, give {option('header', False)}."
@@ -60,25 +71,34 @@ def _warn_of_header(columns: Columns, lines: np.ndarray, source: str) -> bool:
 
 def _stands_apart(columns: Iterable[Column], row: int) -> bool:
     """Whether the row's cells occur nowhere else, in columns whose cells otherwise repeat."""
-    alone, gaps = [], 0
+    n_repeating_columns = 0
+    unique_codes = []
     for column in columns:
-        code, n_rows = column.codes[row], len(column.codes)
+        code = column.codes[row]
         label = column.labels[code] if code != EMPTY else ""
-        is_alone = np.count_nonzero(column.codes == code) == 1
-        if is_alone and row > 0 and _SUMMARY_WORD.match(label):
+        is_unique = np.count_nonzero(column.codes == code) == 1
+        if is_unique and row > 0 and _SUMMARY_WORD.match(label):
             return True
-        if len(column.labels) <= n_rows / 2:
-            # Among measurements, many a number stands alone.
-            is_usual = is_alone and looks_numeric(label) and (column.counts() == 1).sum() > 2
-            alone.append(is_alone and not is_usual)
-            gaps += is_alone and code == EMPTY
-    return bool(sum(alone) >= max(2, 0.75 * len(alone)) and gaps < sum(alone))
+        if len(column.labels) <= len(column.codes) / 2:
+            n_repeating_columns += 1
+            if is_unique and not _is_rare_measurement(label, column):
+                unique_codes.append(code)
+    has_enough = len(unique_codes) >= max(2, 0.75 * n_repeating_columns)
+    return has_enough and any(code != EMPTY for code in unique_codes)
+
+
+def _is_rare_measurement(label: str, column: Column) -> bool:
+    """Whether the label is a number, in a column where several values occur only once."""
+    return looks_numeric(label) and bool(np.count_nonzero(column.counts() == 1) > 2)
 
 
 def _warn_of_line_breaks(columns: Columns, lines: np.ndarray, source: str) -> None:
     for name, column in columns.items():
         broken = [code for code, label in enumerate(column.labels) if "\n" in label]
-        if broken and (is_broken := np.isin(column.codes, broken)).any():
+        if not broken:
+            continue
+        is_broken = np.isin(column.codes, broken)
+        if is_broken.any():
             warn(
                 f"{source}, line {lines[is_broken.argmax()]}, column {name!r}: the cell holds a "
                 "line break. If two stray quotes have swallowed the rows between them, remove the "
@@ -88,11 +108,13 @@ def _warn_of_line_breaks(columns: Columns, lines: np.ndarray, source: str) -> No
 
 
 def _warn_of_single_column(columns: Columns, source: str) -> None:
-    (name, column), *others = columns.items()
-    marks = [
-        mark
-        for mark in " :"
-        if all(label.count(mark) > (mark not in name) for label in column.labels[:100])
-    ]
-    if marks and not others:
-        warn(f"{source} was read as one column. If it has more, give {option('sep', marks[0])}.")
+    """Warn of a lone column whose cells all hold what may be a separator."""
+    if len(columns) > 1:
+        return
+    name, column = next(iter(columns.items()))
+    for sep in (" ", ":"):
+        # One space or colon in a cell is common. It counts only if the header has one too.
+        min_count = 1 if sep in name else 2
+        if all(label.count(sep) >= min_count for label in column.labels[:100]):
+            warn(f"{source} was read as one column. If it has more, give {option('sep', sep)}.")
+            return

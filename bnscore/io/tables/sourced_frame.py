@@ -30,11 +30,12 @@ from bnscore.io.tables.numbers import MARKS, LikelyMark, parse_numbers, proven_m
 
 MISSING_STATE = "(missing)"
 
-# What reading a file found out travels with its DataFrame, in `attrs`.
-# It is one string, because pandas copies `attrs` deeply into everything that it makes of a frame.
-_ATTRS_KEY, _TRAVELLING = "bnscore", ("decimal", "likely_decimal", "vetted", "cuts")
+# These fields stay with a plain DataFrame, in its `attrs`. They are stored as one JSON string,
+# because pandas makes a deep copy of `attrs` for everything that it derives from a frame.
+_ATTRS_KEY = "bnscore"
+_FIELDS_IN_ATTRS = ("decimal", "likely_decimal", "vetted", "cuts")
 
-_WAYS_WITH_GAPS: dict[Missing, str] = {
+_MISSING_REMEDIES: dict[Missing, str] = {
     "keep": "use what those rows do show",
     "drop": "drop those rows",
     "state": "count missing as a state",
@@ -45,10 +46,10 @@ _WAYS_WITH_GAPS: dict[Missing, str] = {
 class SourcedFrame:
     frame: pd.DataFrame  # its column names are distinct strings
     source: str = "the data"
-    lines: np.ndarray | None = None  # of each row in the file; without a file, the index serves
-    decimal: Mark | None = None  # the decimal mark, as the user gave it,
-    likely_decimal: LikelyMark | None = None  # or as the other columns or the separator suggest
-    vetted: str = ""  # a digest of each column whose doubtful labels have been spoken of
+    lines: np.ndarray | None = None  # each row's line in the file, if there is a file
+    decimal: Mark | None = None  # the decimal mark, if the user gave it
+    likely_decimal: LikelyMark | None = None  # the mark that the file as a whole suggests
+    vetted: str = ""  # a digest of each column whose labels have been checked
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of the binned columns
 
     @classmethod
@@ -63,11 +64,8 @@ class SourcedFrame:
 
     def to_frame(self, provenance: Provenance) -> pd.DataFrame:
         frame = self.frame.copy(deep=False)
-        frame.attrs = {
-            _ATTRS_KEY: json.dumps(
-                {"provenance": provenance} | {name: getattr(self, name) for name in _TRAVELLING}
-            )
-        }
+        fields = {name: getattr(self, name) for name in _FIELDS_IN_ATTRS}
+        frame.attrs = {_ATTRS_KEY: json.dumps({"provenance": provenance} | fields)}
         return frame
 
     @property
@@ -82,11 +80,15 @@ class SourcedFrame:
         return {n: c.labels for n, c in zip(self.names, columns_of(self.frame), strict=True)}
 
     def note_empty_rows(self) -> None:
-        """For a table that is answered row by row, where a gap would shift all that follows."""
-        if self.lines is not None and (gaps := np.flatnonzero(np.diff(self.lines) > 1)).size:
+        """Warn if answers given row by row will not line up with the lines of the file."""
+        if self.lines is None:
+            return
+        jumps = np.flatnonzero(np.diff(self.lines) > 1)
+        if jumps.size:
             warn(
                 f"{self.source}: a blank or skipped line gets no answer, so from "
-                f"{self.row_name(gaps[0] + 1)} on, the answers are not level with the file's lines."
+                f"{self.row_name(jumps[0] + 1)} on, the answers are not level with the file's "
+                "lines."
             )
 
     def row_name(self, row: int) -> str:
@@ -121,43 +123,30 @@ class SourcedFrame:
         kept = replace(self, frame=self.frame[keep], lines=lines)
         columns = dict(kept.frame.items())
         for name, values in self.frame.select_dtypes("category").items():
-            before, after = (
-                Column(v.array.codes, values.array.categories).counts()
-                for v in (values, columns[name])
-            )
-            emptied = values.array.categories[(before > 0) & (after == 0)]
+            categories = values.array.categories
+            before = Column(values.array.codes, categories).counts()
+            after = Column(columns[name].array.codes, categories).counts()
+            emptied = categories[(before > 0) & (after == 0)]
             columns[name] = columns[name].array.remove_categories(emptied)
         return kept.with_columns(columns)
 
     def settle_missing(
-        self, missing: Missing, ways: Collection[Missing] = tuple(_WAYS_WITH_GAPS)
+        self, missing: Missing, ways: Collection[Missing] = tuple(_MISSING_REMEDIES)
     ) -> SourcedFrame:
         """Refuse the missing cells, drop their rows, make them a state, or keep them.
 
-        A refusal offers those `ways` that would work.
+        A refusal suggests the values of `missing` that are in `ways`.
         """
-        gaps = {name: gap for name, cells in self.arrays() if (gap := pd.isna(cells)).any()}
+        gaps = self._gaps()
         if not gaps or missing == "keep":
             return self
         record({"missing": missing})
         if missing == "state":
-            filled = {name: _fill(column_of(self.frame[name])) for name in gaps}
+            filled = {name: _with_missing_state(column_of(self.frame[name])) for name in gaps}
             return self.with_columns(dict(self.frame.items()) | filled)
         incomplete = np.logical_or.reduce(list(gaps.values()))
         if missing == "error":
-            if empty := [name for name, gap in gaps.items() if gap.all()]:
-                raise BnscoreError(
-                    f"{self.source}: every cell is missing in {listing(empty)}. Leave that out "
-                    f"with {option('drop', empty[:5])}."
-                )
-            row = int(incomplete.argmax())
-            name = next(name for name, gap in gaps.items() if gap[row])
-            offers = ", or ".join(f"{_WAYS_WITH_GAPS[w]} with {option('missing', w)}" for w in ways)
-            raise BnscoreError(
-                f"{self.place(row, name)}: the cell is missing "
-                f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). "
-                f"{offers[0].upper()}{offers[1:]}."
-            )
+            raise self._missing_cell_error(gaps, incomplete, ways)
         if incomplete.all():
             raise BnscoreError(f"Every row of {self.source} has a missing cell: {listing(gaps)}.")
         warn(
@@ -165,6 +154,32 @@ class SourcedFrame:
             f"for missing cells in {listing(gaps)}."
         )
         return self.keep_rows(~incomplete)
+
+    def _gaps(self) -> dict[str, np.ndarray]:
+        """Which cells are missing, for each column that has any."""
+        gaps = {}
+        for name, cells in self.arrays():
+            is_missing = pd.isna(cells)
+            if is_missing.any():
+                gaps[name] = is_missing
+        return gaps
+
+    def _missing_cell_error(
+        self, gaps: dict[str, np.ndarray], incomplete: np.ndarray, ways: Collection[Missing]
+    ) -> BnscoreError:
+        if empty := [name for name, is_missing in gaps.items() if is_missing.all()]:
+            return BnscoreError(
+                f"{self.source}: every cell is missing in {listing(empty)}. Leave that out "
+                f"with {option('drop', empty[:5])}."
+            )
+        row = int(incomplete.argmax())
+        name = next(name for name, is_missing in gaps.items() if is_missing[row])
+        offers = ", or ".join(f"{_MISSING_REMEDIES[w]} with {option('missing', w)}" for w in ways)
+        return BnscoreError(
+            f"{self.place(row, name)}: the cell is missing "
+            f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). "
+            f"{offers[0].upper()}{offers[1:]}."
+        )
 
     def numbers(self, name: str, *, allow_missing: bool = False, advice: str = "") -> np.ndarray:
         """A column as finite floats, with NaN for missing cells where those are allowed."""
@@ -177,14 +192,18 @@ class SourcedFrame:
             labels = [label.strip() for label in column.labels]
             numbers = np.append(self._parse(labels, column, name), np.nan)[column.codes]
             gaps = column.codes < 0
-        bad = ~np.isfinite(numbers) & ~(gaps & allow_missing)
+        bad = ~np.isfinite(numbers)
+        if allow_missing:
+            bad &= ~gaps
         if bad.any():
             row = int(bad.argmax())
-            text = str(values.iloc[row])
-            cell = "an empty cell" if gaps[row] else shorten(text)
-            way_out = f"If it means missing, give {option('na', [text])}. {advice}".rstrip()
             if gaps[row]:
+                cell = "an empty cell"
                 way_out = f"Or leave out such rows with {option('missing', 'drop')}."
+            else:
+                text = str(values.iloc[row])
+                cell = shorten(text)
+                way_out = f"If it means missing, give {option('na', [text])}. {advice}".rstrip()
             raise BnscoreError(
                 f"{self.place(row, name)}: {cell} is not a finite number. Mend it, or leave out "
                 f"the column with {option('drop', [name])}. {way_out}"
@@ -192,26 +211,30 @@ class SourcedFrame:
         return np.asarray(numbers)
 
     def numbers_as_written(self, name: str) -> np.ndarray:
-        """The same with gaps, and with single precision read as it prints: 0.1, not 0.100000001."""
+        """A column as floats, with NaN for missing cells.
+
+        Single precision is read as it prints: 0.1, and not 0.100000001.
+        """
         values = self.frame[name]
-        is_single = values.dtype.kind == "f" and values.dtype.itemsize < 8
-        table = self.with_columns({name: as_text(values)}) if is_single else self
-        return replace(table, decimal="." if is_single else self.decimal).numbers(
-            name, allow_missing=True
-        )
+        table = self
+        if values.dtype.kind == "f" and values.dtype.itemsize < 8:
+            table = replace(self.with_columns({name: as_text(values)}), decimal=".")
+        return table.numbers(name, allow_missing=True)
 
     def _parse(self, labels: list[str], column: Column, name: str) -> np.ndarray:
+        """The number that each label spells. Refuse one whose decimal mark would be a guess."""
         if self.decimal:
             return parse_numbers(labels, self.decimal)
         if proven := proven_marks(labels):
             return parse_numbers(labels, "." if "." in proven else ",")
         by_point, by_comma = (parse_numbers(labels, mark) for mark in MARKS)
         likely = self.likely_decimal or "."
+        # Unlike !=, this is false where either reading is NaN.
         differ = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
-        doubtful = [code for code in differ if likely not in labels[code]]
-        if not doubtful:
+        ambiguous = [code for code in differ if likely not in labels[code]]
+        if not ambiguous:
             return by_comma if likely == "," else by_point
-        row = int(np.isin(column.codes, doubtful).argmax())
+        row = int(np.isin(column.codes, ambiguous).argmax())
         code = column.codes[row]
         raise BnscoreError(
             f"{self.place(row, name)}: {labels[code]!r} could be {by_point[code]:g} or "
@@ -246,12 +269,14 @@ def check_distinct(names: list[str], source: str, remedy: str = "") -> None:
 
 
 def _mark_of_texts(values: pd.Series) -> Mark | None:
-    """Where text such as 2,5 stands among true numbers, those must be spelled with a comma too."""
-    texts = {cell for cell in values if isinstance(cell, str)} if values.dtype == object else ()
+    """A comma, if the column mixes numbers with text such as 2,5; otherwise None."""
+    if values.dtype != object:
+        return None
+    texts = {cell for cell in values if isinstance(cell, str)}
     return "," if proven_marks(texts) == {","} else None
 
 
-def _fill(column: Column) -> pd.Categorical:
+def _with_missing_state(column: Column) -> pd.Categorical:
     labels = [*column.labels, MISSING_STATE]
     codes = np.where(column.codes < 0, len(labels) - 1, column.codes.astype(np.intp))
     filled = Column(codes, labels, is_ordered=True).relabelled(labels)

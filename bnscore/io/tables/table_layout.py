@@ -16,20 +16,20 @@ from bnscore.io.tables.spaces import is_spaced
 SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"  # for a file of one column
 SAMPLED_RECORDS = 200
-LONGEST_TITLE = 30  # lines
+MAX_TITLE_LINES = 30
 
 _EXCEL_SEPARATOR = re.compile(r'\s*"?sep=([^\n])"?[,;\t ]*\n', re.IGNORECASE)
 _COMMA_OUTSIDE_A_NUMBER = re.compile(r"(?<!\d),|,(?!\d)")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     sep: str
     names: list[str] | None  # None without a header; a name may be empty
     width: int
     needed_width: int  # without the columns that only trailing separators make
-    start: int  # the offset of the first row,
-    line: int  # and its line
+    start: int  # the first row's offset in the text
+    line: int  # the first row's line
 
 
 def find_layout(
@@ -40,35 +40,62 @@ def find_layout(
     skip_lines: Collection[int] = (),
     *,
     may_be_spaced: bool = False,
-) -> Layout:
+) -> TableLayout:
+    """Find the layout from the first records of the text."""
     start = 0
     if declared := _EXCEL_SEPARATOR.match(text):
-        sep, start = sep or declared[1], declared.end()
-    if (
-        sep is None
-        and may_be_spaced
-        and is_spaced(_sample_or_none(text, " ", source, skip_lines), text)
-    ):
+        sep = sep or declared[1]
+        start = declared.end()
+    if sep is not None:
+        sep = _check_separator(sep)
+    elif may_be_spaced and is_spaced(_sample_or_empty(text, " ", source, skip_lines), text):
         sep = " "
-    sep = _check_separator(sep) if sep is not None else _find_separator(text, source, skip_lines)
+    else:
+        sep = _find_separator(text, source, skip_lines)
     records = _sample(text, sep, source, start, skip_lines)
     if not records:
         raise BnscoreError(f"{source} is empty.")
-    if titles := _count_titles(records, header):
+    n_titles = _count_titles(records, header)
+    if n_titles:
         first = records[0]
         warn(
             f"{source}: left out the title above the table, from line {first.line} "
             f"({shorten(sep.join(first.cells[: first.filled_width]))}). "
-            f"The table starts on line {records[titles].line}."
+            f"The table starts on line {records[n_titles].line}."
         )
-    top, *rows = records[titles:]
-    if not header:
-        start = _start_of_line(text, top.line)
-        filled = max(record.filled_width for record in [top, *rows])
-        return Layout(sep, None, len(top.cells), min(filled, len(top.cells)), start, top.line)
-    names = ["", *top.cells] if _has_unnamed_row_labels(top, rows) else top.cells
-    needed = top.filled_width + len(names) - len(top.cells)
-    return Layout(sep, names, len(names), needed, top.end, text.count("\n", 0, top.end) + 1)
+    if header:
+        return _layout_with_header(text, sep, records[n_titles:])
+    return _layout_without_header(text, sep, records[n_titles:])
+
+
+def _layout_with_header(text: str, sep: str, records: list[Record]) -> TableLayout:
+    header, *rows = records
+    names = header.cells
+    needed_width = header.filled_width
+    if _has_unnamed_row_labels(header, rows):
+        names = ["", *names]
+        needed_width += 1
+    return TableLayout(
+        sep=sep,
+        names=names,
+        width=len(names),
+        needed_width=needed_width,
+        start=header.end,
+        line=text.count("\n", 0, header.end) + 1,
+    )
+
+
+def _layout_without_header(text: str, sep: str, rows: list[Record]) -> TableLayout:
+    first = rows[0]
+    filled_width = max(row.filled_width for row in rows)
+    return TableLayout(
+        sep=sep,
+        names=None,
+        width=len(first.cells),
+        needed_width=min(filled_width, len(first.cells)),
+        start=_start_of_line(text, first.line),
+        line=first.line,
+    )
 
 
 def _start_of_line(text: str, line: int) -> int:
@@ -88,7 +115,7 @@ def _check_separator(sep: str) -> str:
 def _sample(
     text: str, sep: str, source: str, start: int, skip_lines: Collection[int]
 ) -> list[Record]:
-    """The first records, up to any broken one: reading the rows reports that in its turn."""
+    """The first records, up to any broken one, which is reported when the rows are read."""
     records: list[Record] = []
     try:
         for record in split_records(text, sep, source, start, text.count("\n", 0, start) + 1):
@@ -102,7 +129,7 @@ def _sample(
     return records
 
 
-def _sample_or_none(text: str, sep: str, source: str, skip_lines: Collection[int]) -> list[Record]:
+def _sample_or_empty(text: str, sep: str, source: str, skip_lines: Collection[int]) -> list[Record]:
     try:
         return _sample(text, sep, source, 0, skip_lines)
     except BnscoreError:
@@ -111,14 +138,16 @@ def _sample_or_none(text: str, sep: str, source: str, skip_lines: Collection[int
 
 def _find_separator(text: str, source: str, skip_lines: Collection[int]) -> str:
     """The separator that cuts most of the first records into one number of cells."""
-    samples = {sep: _sample_or_none(text, sep, source, skip_lines) for sep in SEPARATORS}
+    samples = {sep: _sample_or_empty(text, sep, source, skip_lines) for sep in SEPARATORS}
     votes = {sep: _count_regular(records) for sep, records in samples.items()}
-    most = max(votes.values())
-    leaders = [sep for sep in SEPARATORS if votes[sep] == most]
-    if most == 0 or _is_one_column(samples[leaders[0]]):
+    max_votes = max(votes.values())
+    leaders = [sep for sep in SEPARATORS if votes[sep] == max_votes]
+    if max_votes == 0 or _is_one_column(samples[leaders[0]]):
         return NO_SEPARATOR
-    if len(leaders) == 1 or "\t" in leaders:
-        return "\t" if "\t" in leaders else leaders[0]
+    if "\t" in leaders:
+        return "\t"
+    if len(leaders) == 1:
+        return leaders[0]
     if leaders == [",", ";"]:
         cells = (cell for record in samples[";"][1:] for cell in record.cells)
         if not any(map(_COMMA_OUTSIDE_A_NUMBER.search, cells)):
@@ -129,14 +158,15 @@ def _find_separator(text: str, source: str, skip_lines: Collection[int]) -> str:
 
 
 def _count_regular(records: list[Record]) -> int:
+    """How many records have the most common number of cells, among those with several."""
     widths = Counter(len(record.cells) for record in records if len(record.cells) > 1)
     return max(widths.values(), default=0)
 
 
 def _is_one_column(records: list[Record]) -> bool:
-    """Whether the separator is only in the odd cell, as in a list of names."""
-    whole = sum(len(record.cells) == 1 for record in records)
-    return len(records[0].cells) == len(records[-1].cells) == 1 and whole > len(records) / 2
+    """Whether the separator occurs in only a few cells, as a comma does in a list of names."""
+    n_unsplit = sum(1 for record in records if len(record.cells) == 1)
+    return len(records[0].cells) == len(records[-1].cells) == 1 and n_unsplit > len(records) / 2
 
 
 def _count_titles(records: list[Record], header: bool) -> int:
@@ -144,10 +174,10 @@ def _count_titles(records: list[Record], header: bool) -> int:
     width = Counter(record.filled_width for record in records[::-1]).most_common(1)[0][0]
     if width < 2:
         return 0
-    for count, record in enumerate(records[:-1][:LONGEST_TITLE]):
-        filled = sum(bool(cell.strip()) for cell in record.cells)
-        if header and record.filled_width >= width and filled > 1:
-            # Above it, several cells may as well be a short header as a title with a comma in it.
+    for count, record in enumerate(records[:-1][:MAX_TITLE_LINES]):
+        n_filled = sum(1 for cell in record.cells if cell.strip())
+        if header and record.filled_width >= width and n_filled > 1:
+            # A line of several cells above this one may be a short header, and not a title.
             lone_cells = all(title.filled_width == 1 for title in records[:count])
             return count if lone_cells or _looks_like_header(record, records[count + 1 :]) else 0
         if not header and record.filled_width > 1:
@@ -166,7 +196,7 @@ def _looks_like_header(record: Record, rows: list[Record]) -> bool:
 
 
 def _has_unnamed_row_labels(top: Record, rows: list[Record]) -> bool:
-    """R's `write.table` starts each row, but not the header, with a label."""
+    """Whether each row, but not the header, starts with a label, as from R's `write.table`."""
     return (
         len(rows) > 1
         and all(len(row.cells) == len(top.cells) + 1 for row in rows)

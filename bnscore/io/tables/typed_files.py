@@ -30,7 +30,7 @@ def _read_parquet(content: bytes) -> pd.DataFrame:
 
 
 def _read_stata(content: bytes) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore"):  # of how it decodes old files
+    with warnings.catch_warnings(action="ignore"):  # pandas warns of old files' encodings
         return pd.read_stata(io.BytesIO(content))
 
 
@@ -40,7 +40,8 @@ def _read_spss(content: bytes) -> pd.DataFrame:
     except ImportError:
         raise BnscoreError("it needs pyreadstat. Install bnscore with its extra 'spss'") from None
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "table.sav")).write_bytes(content)
+        path = Path(folder, "table.sav")
+        path.write_bytes(content)
         return pyreadstat.read_sav(
             str(path), apply_value_formats=True, formats_as_ordered_category=True
         )[0]
@@ -58,7 +59,7 @@ READERS: dict[str, tuple[str, Callable[[bytes], pd.DataFrame]]] = {
 def read_typed(
     content: bytes, source: str, suffix: str, skip_lines: Collection[int], mark: Mark | None
 ) -> RawTable:
-    """Rows are counted as a spreadsheet would show them: the names are line 1."""
+    """Read a file by its ending. Lines are numbered as in a spreadsheet: the names are line 1."""
     kind, read = READERS[suffix]
     try:
         frame = read(content)
@@ -69,7 +70,8 @@ def read_typed(
     if 1 in skip_lines:
         raise BnscoreError(f"{source}: line 1 holds the columns' names, and cannot be left out.")
     table = raw_table(frame, source, np.arange(2, len(frame) + 2), mark)
-    if (keep := ~np.isin(table.lines, list(skip_lines))).all():
+    keep = ~np.isin(table.lines, list(skip_lines))
+    if keep.all():
         return table
     return RawTable(table.names, [column.take(keep) for column in table.columns], table.lines[keep])
 
@@ -78,15 +80,16 @@ def read_arff(text: str, source: str, skip_lines: Collection[int], mark: Mark | 
     import arff
 
     lines = ["" if n in skip_lines else line.strip() for n, line in enumerate(text.split("\n"), 1)]
-    spaced = (re.sub(r"^(@\w+)\s+", r"\1 ", line) for line in lines)  # it takes no tab there
+    # The library takes no tab after a keyword, and no attribute of type date.
+    spaced = (re.sub(r"^(@\w+)\s+", r"\1 ", line) for line in lines)
     try:
-        found = arff.loads(_ARFF_DATE.sub(r"\1string", "\n".join(spaced)))
+        parsed = arff.loads(_ARFF_DATE.sub(r"\1string", "\n".join(spaced)))
     except (arff.ArffException, IndexError, ValueError) as error:
         raise BnscoreError(f"Cannot read {source} as ARFF: {error}") from None
     start = next(n for n, line in enumerate(lines, 1) if line.lower().startswith("@data"))
-    numbers = [n for n, line in enumerate(lines, 1) if n > start and line and line[0] != "%"]
-    frame = pd.DataFrame(found["data"], columns=[name for name, _ in found["attributes"]])
-    return raw_table(frame, source, np.array(numbers, int), mark)
+    row_lines = [n for n, line in enumerate(lines, 1) if n > start and line and line[0] != "%"]
+    frame = pd.DataFrame(parsed["data"], columns=[name for name, _ in parsed["attributes"]])
+    return raw_table(frame, source, np.array(row_lines, int), mark)
 
 
 def raw_table(frame: pd.DataFrame, source: str, lines: np.ndarray, mark: Mark | None) -> RawTable:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnscore.io.tables.labels import shield
 
-_NEEDS_QUOTES = frozenset(',;|\t"\r\n')  # every separator, so that none is ever in doubt
+_NEEDS_QUOTES = frozenset(',;|\t"\r\n')  # with every separator that reading may guess
 
 
 def csv_cell(label: str) -> str:
