@@ -17,7 +17,7 @@ from bnscore.graph.text import Edge, arrow
 
 Parents = tuple[int, ...]  # ascending
 
-_UNTIERED = "runs back to an earlier tier, or where the tiers allow none, but is required"
+_AGAINST_TIERS = "runs back to an earlier tier, or where the tiers allow none, but is required"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Constraints:
 
     names: Sequence[str]
     allowed: np.ndarray  # [child, parent]
-    required: list[Parents]  # of each child
+    required: list[Parents]  # each child's required parents
     max_parents: int
     given: Mapping[str, object]  # those arguments that were not empty, for a report
     isolated: Collection[str] = ()  # variables that have no edges but the required ones
@@ -41,37 +41,42 @@ class Constraints:
         impossible: Mapping[str, np.ndarray] | None = None,
         experiments: Collection[Set[str]] = (),
     ) -> Constraints:
-        """`impossible` has the edges that the data rules out, by the reason in words."""
-        match, n = Matcher(names), len(names)
-        needed = match.edges(knowledge.required, "A required edge names")
-        bans = {
-            "is both required and forbidden": match.edges(
-                knowledge.forbidden, "A forbidden edge names"
-            )
-        }
-        bans |= {f"is required, but {why}": edges for why, edges in (impossible or {}).items()}
-        for tiers in knowledge.tierings:
-            bans[_UNTIERED] = match.against_tiers(tiers) | bans.get(_UNTIERED, False)
+        """Match the user's knowledge to the variables, and refuse any contradiction in it.
 
-        allowed = ~np.eye(n, dtype=bool) & ~needed.T
+        `impossible` maps a reason, in words, to the edges that the data rules out for it.
+        """
+        matcher = Matcher(names)
+        is_required = matcher.edges(knowledge.required, "A required edge names")
+        bans = _bans(matcher, knowledge, impossible or {})
+
+        allowed = ~np.eye(len(names), dtype=bool) & ~is_required.T
         if knowledge.allowed is not None:
-            allowed &= match.edges(knowledge.allowed, "An allowed edge names")
-        idle = [name in isolated for name in names]
-        allowed[idle] = allowed[:, idle] = False
-        for fault, banned in bans.items():
-            allowed &= ~banned
-            if (needed & banned).any():
-                b, a = np.argwhere(needed & banned)[0]
-                raise BnscoreError(f"The edge {arrow(names[a], names[b])} {fault}.")
+            allowed &= matcher.edges(knowledge.allowed, "An allowed edge names")
+        is_isolated = [name in isolated for name in names]
+        allowed[is_isolated] = False
+        allowed[:, is_isolated] = False
+        for fault, is_banned in bans.items():
+            allowed &= ~is_banned
+            if (is_required & is_banned).any():
+                child, parent = np.argwhere(is_required & is_banned)[0]
+                raise BnscoreError(f"The edge {arrow(names[parent], names[child])} {fault}.")
 
-        parents = [tuple(np.flatnonzero(row).tolist()) for row in needed]
-        limit = n - 1 if knowledge.max_parents is None else min(n - 1, knowledge.max_parents)
+        required = [tuple(np.flatnonzero(row).tolist()) for row in is_required]
+        max_parents = len(names) - 1
+        if knowledge.max_parents is not None:
+            max_parents = min(max_parents, knowledge.max_parents)
         constraints = cls(
-            names, allowed | needed, parents, limit, knowledge.settings(), isolated, experiments
+            names=names,
+            allowed=allowed | is_required,
+            required=required,
+            max_parents=max_parents,
+            given=knowledge.settings(),
+            isolated=isolated,
+            experiments=experiments,
         )
-        if needed.any():
-            _check_acyclic(parents, names)
-        constraints._check_limit(parents, "required")
+        if is_required.any():
+            _check_acyclic(required, names)
+        constraints._check_limit(required, "required")
         return constraints
 
     @cached_property
@@ -87,11 +92,7 @@ class Constraints:
         """The parents in a start graph, which must keep every constraint."""
         parents = parent_numbers(graph, self.names)
         for child, name in enumerate(self.names):
-            is_idle = [
-                name in self.isolated or self.names[p] in self.isolated for p in parents[child]
-            ]
-            kept = zip(parents[child], is_idle, strict=True)
-            parents[child] = tuple(p for p, idle in kept if not idle or p in self.required[child])
+            parents[child] = tuple(p for p in parents[child] if not self._is_dropped(p, child))
             for parent in parents[child]:
                 if not self.allowed[child, parent]:
                     raise BnscoreError(
@@ -103,6 +104,11 @@ class Constraints:
                 raise BnscoreError(f"The start graph lacks the required edge {edge}.")
         self._check_limit(parents, "start-graph")
         return parents
+
+    def _is_dropped(self, parent: int, child: int) -> bool:
+        """Whether a start graph loses this edge, because one of its ends is isolated."""
+        is_isolated = self.names[parent] in self.isolated or self.names[child] in self.isolated
+        return is_isolated and parent not in self.required[child]
 
     def _check_limit(self, parents: list[Parents], kind: str) -> None:
         for name, numbers in zip(self.names, parents, strict=True):
@@ -123,15 +129,18 @@ class Constraints:
 
     def imposed_edges(self, graph: DAG) -> set[Edge]:
         """The fixed edges that owe their direction to the constraints, and not to the data."""
-        if not (one_way := self.one_way(graph.edges)):
+        one_way = self.one_way(graph.edges)
+        if not one_way:
             return set()
         tested = split_by(self.experiments, graph.edges)
-        by_data = compelled_edges(graph.edges, tested)
-        return compelled_edges(graph.edges, one_way | tested) - (by_data - (one_way - tested))
+        fixed = compelled_edges(graph.edges, one_way | tested)
+        fixed_by_data = compelled_edges(graph.edges, tested) - (one_way - tested)
+        return fixed - fixed_by_data
 
     def tested_edges(self, graph: DAG) -> set[Edge]:
         """The edges whose direction the experiments settle, directly or by what follows."""
-        if not (tested := split_by(self.experiments, graph.edges)):
+        tested = split_by(self.experiments, graph.edges)
+        if not tested:
             return set()
         return compelled_edges(graph.edges, tested) - (compelled_edges(graph.edges) - tested)
 
@@ -147,6 +156,20 @@ def graph_of(parents: Sequence[Parents], names: Sequence[str]) -> DAG:
         (names[p], name) for name, numbers in zip(names, parents, strict=True) for p in numbers
     ]
     return DAG(edges, names)
+
+
+def _bans(
+    matcher: Matcher, knowledge: Knowledge, impossible: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Matrices of banned edges, each under the words that refuse a required edge among them."""
+    forbidden = matcher.edges(knowledge.forbidden, "A forbidden edge names")
+    bans = {"is both required and forbidden": forbidden}
+    for reason, edges in impossible.items():
+        bans[f"is required, but {reason}"] = edges
+    if knowledge.tierings:
+        against_each = [matcher.against_tiers(tiers) for tiers in knowledge.tierings]
+        bans[_AGAINST_TIERS] = np.logical_or.reduce(against_each)
+    return bans
 
 
 def _check_acyclic(required: Sequence[Parents], names: Sequence[str]) -> None:

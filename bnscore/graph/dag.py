@@ -51,27 +51,28 @@ class DAG(Drawn):
 
     def __init__(self, edges: EdgesLike = (), nodes: Iterable[str] = ()) -> None:
         named, pairs = nodes_and_edges(edges)
-        _fill(self, [*named, *as_names(nodes)], edges=pairs)
-        self.topological_order()
+        _set_fields(self, [*named, *as_names(nodes)], edges=pairs)
+        self.topological_order()  # refuses a cycle
 
     @cached_property
     def open_edges(self) -> tuple[Edge, ...]:
-        """Of a learned graph, the edges whose direction neither the data nor the user chose."""
+        """The edges of a learned graph whose direction neither the data nor the user chose."""
         settled = self.settled_edges
         fixed = set(self.edges) if settled is None else compelled_edges(self.edges, settled)
         return tuple(edge for edge in self.edges if edge not in fixed)
 
     @property
     def settled_edges(self) -> tuple[Edge, ...] | None:
-        """Of a learned graph, the edges whose direction the constraints set; None for any other."""
+        """The edges whose direction the constraints set, or None if the graph was not learned."""
         settled: tuple[Edge, ...] | None = vars(self).get("_settled")
         return settled
 
     def as_learned(self, settled: Iterable[Edge] | None) -> DAG:
         """An equal graph, with those `settled_edges`."""
         marked = DAG.__new__(DAG)
-        own = None if settled is None else tuple(sorted(set(settled) & set(self.edges)))
-        vars(marked).update(nodes=self.nodes, edges=self.edges, _settled=own)
+        if settled is not None:
+            settled = tuple(sorted(set(settled) & set(self.edges)))
+        vars(marked).update(nodes=self.nodes, edges=self.edges, _settled=settled)
         return marked
 
     @cached_property
@@ -79,7 +80,7 @@ class DAG(Drawn):
         parents: dict[str, list[str]] = {node: [] for node in self.nodes}
         for parent, child in self.edges:
             parents[child].append(parent)
-        return {node: tuple(found) for node, found in parents.items()}
+        return {node: tuple(names) for node, names in parents.items()}
 
     def parents(self, node: str) -> tuple[str, ...]:
         """The node's parents, sorted."""
@@ -92,10 +93,11 @@ class DAG(Drawn):
 
     def markov_blanket(self, node: str) -> tuple[str, ...]:
         """Its parents, children and children's parents, given which no other node tells of it."""
-        heads = (self._known(node), *self.children(node))
-        return tuple(
-            sorted({v for head in heads for v in (head, *self.parents(head))} - {heads[0]})
-        )
+        name = self._known(node)
+        blanket = set(self.parents(name))
+        for child in self.children(name):
+            blanket |= {child, *self.parents(child)}
+        return tuple(sorted(blanket - {name}))
 
     def d_separated(self, a: Names, b: Names, given: Names = ()) -> bool:
         """Whether the graph makes `a` independent of `b`, once `given` is known.
@@ -115,16 +117,19 @@ class DAG(Drawn):
         """A minimal set that blocks every back-door path: adjusting for it gives the effect."""
         import networkx
 
-        graph, cause, effect = self.to_networkx(), self._known(cause), self._known(effect)
+        cause = self._known(cause)
+        effect = self._known(effect)
         if effect in (cause, *self.parents(cause)):
             raise BnscoreError(
                 f"In this graph {cause!r} has no effect on {effect!r} to adjust for."
             )
-        for edge in [edge for edge in self.open_edges if cause in edge][:1]:
+        edge = next((edge for edge in self.open_edges if cause in edge), None)
+        if edge is not None:
             warn(
                 f"The graph was learned, and the data left the direction of {arrow(*edge)} open. "
                 "Equivalent graphs need other adjustments. Settle it by tiers or a required edge."
             )
+        graph = self.to_networkx()
         candidates = set(self.nodes) - networkx.descendants(graph, cause) - {cause, effect}
         graph.remove_edges_from((cause, child) for child in self.children(cause))
         return tuple(
@@ -186,7 +191,7 @@ class CPDAG(Drawn):
         self, directed: Iterable[Edge], undirected: Iterable[Edge], nodes: Iterable[str] = ()
     ) -> None:
         either_way = [(min(pair), max(pair)) for pair in _as_pairs(undirected)]
-        _fill(self, as_names(nodes), directed=_as_pairs(directed), undirected=either_way)
+        _set_fields(self, as_names(nodes), directed=_as_pairs(directed), undirected=either_way)
 
     def to_dag(self) -> DAG:
         """One DAG of the class, always the same one."""
@@ -200,7 +205,8 @@ class CPDAG(Drawn):
 EdgesLike: TypeAlias = str | Iterable[Iterable[Hashable]] | HasEdges | CPDAG
 
 
-def _fill(graph: DAG | CPDAG, nodes: list[str], **edge_lists: list[Edge]) -> None:
+def _set_fields(graph: DAG | CPDAG, nodes: list[str], **edge_lists: list[Edge]) -> None:
+    """Give a frozen graph its sorted edges and nodes. Each end of an edge becomes a node."""
     for field, edges in edge_lists.items():
         object.__setattr__(graph, field, tuple(sorted(set(edges))))
         nodes += [node for edge in edges for node in edge]
@@ -270,10 +276,13 @@ def _as_pairs(edges: object) -> list[Edge]:
 
 def over_variables(graph: DAG, variables: Collection[str], where: str = "The graph names") -> DAG:
     """The graph with the data's own spelling of each name, and a node for every variable."""
-    if any("*" in node and node not in variables for node in graph.nodes):
+    has_wildcards = any("*" in node and node not in variables for node in graph.nodes)
+    if has_wildcards:
         names = sorted(variables)
-        heads, tails = Matcher(names).edges(graph.edges, where).nonzero()
-        return DAG([(names[a], names[b]) for a, b in zip(tails, heads, strict=True)], names)
+        children, parents = Matcher(names).edges(graph.edges, where).nonzero()
+        return DAG([(names[a], names[b]) for a, b in zip(parents, children, strict=True)], names)
     name_of = match_names(graph.nodes, variables, where)
-    settled = graph.settled_edges and [(name_of[a], name_of[b]) for a, b in graph.settled_edges]
-    return DAG([(name_of[a], name_of[b]) for a, b in graph.edges], variables).as_learned(settled)
+    renamed = DAG([(name_of[a], name_of[b]) for a, b in graph.edges], variables)
+    if graph.settled_edges is None:
+        return renamed.as_learned(None)
+    return renamed.as_learned((name_of[a], name_of[b]) for a, b in graph.settled_edges)

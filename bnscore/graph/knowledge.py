@@ -19,7 +19,7 @@ class Tier(NamedTuple):
     number: int
     names: Sequence[str]
     is_closed: bool = False  # no edge runs within it
-    is_short: bool = False  # no edge from it passes over the next
+    reaches_only_next: bool = False  # no edge from it skips the next tier
 
 
 class Knowledge(NamedTuple):
@@ -27,84 +27,110 @@ class Knowledge(NamedTuple):
     required: Sequence[Edge] = ()
     forbidden: Sequence[Edge] = ()
     allowed: Sequence[Edge] | None = None
-    tierings: Sequence[Sequence[Tier]] = ()  # each an order of its own
+    tierings: Sequence[Sequence[Tier]] = ()  # independent orderings, which all apply
 
     def joined(self, other: Knowledge) -> Knowledge:
-        """All that either says."""
-        limits = [own.max_parents for own in (self, other) if own.max_parents is not None]
-        lists = [own.allowed for own in (self, other) if own.allowed is not None]
+        """The constraints of both together."""
+        limits = [limit for limit in (self.max_parents, other.max_parents) if limit is not None]
+        if self.allowed is None and other.allowed is None:
+            allowed = None
+        else:
+            allowed = [*(self.allowed or ()), *(other.allowed or ())]
         return Knowledge(
-            min(limits, default=None),
-            [*self.required, *other.required],
-            [*self.forbidden, *other.forbidden],
-            [edge for edges in lists for edge in edges] if lists else None,
-            [*self.tierings, *other.tierings],
+            max_parents=min(limits, default=None),
+            required=[*self.required, *other.required],
+            forbidden=[*self.forbidden, *other.forbidden],
+            allowed=allowed,
+            tierings=[*self.tierings, *other.tierings],
         )
 
     def settings(self) -> dict[str, object]:
-        """What was said, for a report."""
-        said: dict[str, object] = {"max_parents": self.max_parents}
+        """The constraints that were given, for a report."""
+        settings: dict[str, object] = {}
+        if self.max_parents is not None:
+            settings["max_parents"] = self.max_parents
         for kind in ("required", "forbidden", "allowed"):
-            said[kind] = "; ".join(arrow(*edge) for edge in getattr(self, kind) or ()) or None
-        for number, tiers in enumerate(self.tierings):
-            said["tiers" + f" {number + 1}" * bool(number)] = [list(t.names) for t in tiers]
-        return {name: value for name, value in said.items() if value is not None}
+            if edges := getattr(self, kind):
+                settings[kind] = "; ".join(arrow(*edge) for edge in edges)
+        for number, tiers in enumerate(self.tierings, 1):
+            key = "tiers" if number == 1 else f"tiers {number}"
+            settings[key] = [list(tier.names) for tier in tiers]
+        return settings
 
 
 class Matcher:
-    """Finds the variables that a user's words stand for."""
+    """Finds the variables that a user's names and wildcard patterns stand for."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._names, self._index = names, {name: at for at, name in enumerate(names)}
+        self._names = names
+        self._index = {name: number for number, name in enumerate(names)}
 
     def _is_pattern(self, text: str) -> bool:
-        """A column's own name comes first, even with a star in it."""
+        """Whether the text has a star, and is not simply the name of a column."""
         return "*" in text and loosely(text) not in map(loosely, self._names)
 
     def variables(self, text: str, where: str) -> list[int]:
+        """The numbers of the variables that a name or a pattern stands for."""
         if text in self._index:
             return [self._index[text]]
         if not self._is_pattern(text):
             return [self._index[match_name(text, self._names, where)]]
-        *parts, last = map(re.escape, loosely(text).split("*"))
-        pattern = re.compile(f"{parts[0]}{''.join(f'(?>.*?{p})' for p in parts[1:])}.*{last}")
-        if found := [at for at, v in enumerate(self._names) if pattern.fullmatch(loosely(v))]:
-            return found
-        raise BnscoreError(f"{where} {shorten(text)}, which no column fits.")
+        pattern = _compile_wildcards(loosely(text))
+        matches = [i for i, name in enumerate(self._names) if pattern.fullmatch(loosely(name))]
+        if not matches:
+            raise BnscoreError(f"{where} {shorten(text)}, which no column fits.")
+        return matches
 
     def edges(self, edges: Iterable[Edge], where: str) -> np.ndarray:
-        """[child, parent]. A wildcard never joins a variable to itself."""
-        matrix = np.zeros((len(self._names),) * 2, bool)
+        """The edges as a matrix [child, parent]. A wildcard never joins a variable to itself."""
+        n = len(self._names)
+        matrix = np.zeros((n, n), bool)
         for a, b in edges:
-            parents, children = self.variables(a, where), self.variables(b, where)
-            loops = matrix.diagonal().copy() if self._is_pattern(a) or self._is_pattern(b) else None
-            matrix[np.ix_(children, parents)] = True
-            if loops is not None:
-                np.fill_diagonal(matrix, loops)
+            parents = self.variables(a, where)
+            children = self.variables(b, where)
+            if self._is_pattern(a) or self._is_pattern(b):
+                diagonal = matrix.diagonal().copy()
+                matrix[np.ix_(children, parents)] = True
+                np.fill_diagonal(matrix, diagonal)
+            else:
+                matrix[np.ix_(children, parents)] = True
         return matrix
 
     def against_tiers(self, tiers: Sequence[Tier]) -> np.ndarray:
-        """[child, parent]: the edges that the tiers rule out."""
-        level = self._levels(tiers)
+        """The edges that the tiers rule out, as a matrix [child, parent]."""
+        tier_of = self._tier_numbers(tiers)
         if len(tiers) == 1 and not tiers[0].is_closed:
             warn("One tier alone rules out no edge. On the command line, put ; between tiers.")
-        rise = level[:, None] - level
-        is_closed = np.isin(level, [tier.number for tier in tiers if tier.is_closed])
-        is_short = np.isin(level, [tier.number for tier in tiers if tier.is_short])
-        return np.asarray((rise < 0) | (rise == 0) & is_closed | (rise > 1) & is_short)
+        step = tier_of[:, None] - tier_of  # the child's tier less the parent's
+        is_closed = np.isin(tier_of, [tier.number for tier in tiers if tier.is_closed])
+        only_next = np.isin(tier_of, [tier.number for tier in tiers if tier.reaches_only_next])
+        return np.asarray((step < 0) | ((step == 0) & is_closed) | ((step > 1) & only_next))
 
-    def _levels(self, tiers: Sequence[Tier]) -> np.ndarray:
-        """Each variable's tier, or NaN. Its name beats a pattern, and a pattern a shorter one."""
-        claims = [
+    def _tier_numbers(self, tiers: Sequence[Tier]) -> np.ndarray:
+        """Each variable's tier, or NaN if it has none.
+
+        Where several tiers match a variable, its exact name wins, and then the longest pattern.
+        """
+        matches = [
             (len(text) if self._is_pattern(text) else math.inf, variable, tier.number)
             for tier in tiers
             for text in tier.names
             for variable in self.variables(text, "A tier names")
         ]
-        levels, strengths = np.full((2, len(self._names)), np.nan)
-        for strength, variable, number in sorted(claims, reverse=True):
-            if np.isnan(levels[variable]):
-                levels[variable], strengths[variable] = number, strength
-            elif strengths[variable] == strength and levels[variable] != number:
+        tier_of = np.full(len(self._names), np.nan)
+        priority_of = np.full(len(self._names), np.nan)
+        for priority, variable, number in sorted(matches, reverse=True):
+            if np.isnan(tier_of[variable]):
+                tier_of[variable] = number
+                priority_of[variable] = priority
+            elif priority_of[variable] == priority and tier_of[variable] != number:
                 raise BnscoreError(f"{self._names[variable]!r} is in two tiers.")
-        return np.asarray(levels)
+        return tier_of
+
+
+def _compile_wildcards(text: str) -> re.Pattern[str]:
+    """A regular expression in which each star of the text matches anything."""
+    first, *middle, last = map(re.escape, text.split("*"))
+    # Atomic groups keep a pattern of many stars from backtracking for exponential time.
+    between = "".join(f"(?>.*?{part})" for part in middle)
+    return re.compile(f"{first}{between}.*{last}")

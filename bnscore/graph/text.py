@@ -11,6 +11,7 @@ from bnscore.core.phrases import shorten
 
 Edge = tuple[str, str]
 
+# After any spaces: the end of a statement (with any comment), an arrow, or a quoted or bare name.
 _TOKEN = re.compile(
     r"[^\S\n]*+(?:(?P<end>[;\n]|#(?: [^\n]*)?(?:\n|\Z))"
     r'|(?P<arrow><-+>|<-+|-+>)|"(?P<quoted>(?:[^"]++|"")*+)"'
@@ -44,17 +45,19 @@ def parse_arrows(text: str) -> tuple[list[str], list[Edge]]:
 
 
 def _statements(text: str) -> Iterable[tuple[list[str], list[str]]]:
+    """Yield each chain, such as `A -> B <- C`, as its names and the arrows between them."""
     names: list[str] = []
     arrows: list[str] = []
-    position, previous = 0, None
+    position = 0
+    previous_kind = None
     while True:
         token = _TOKEN.match(text, position)
         wants_name = len(names) == len(arrows)
-        kind = token.lastgroup or "end" if token else None
+        kind = (token.lastgroup or "end") if token else None  # no group matches the text's end
         if token and kind in ("quoted", "bare") and wants_name:
             names.append(_name(token))
         elif token and kind == "arrow" and not wants_name:
-            if arrows and "," in names[-1] and previous == "bare":
+            if arrows and "," in names[-1] and previous_kind == "bare":
                 raise BnscoreError(
                     f"Is {shorten(names[-1])} one name? Put ; between edges, and double quotes "
                     "round a name with a comma."
@@ -65,13 +68,15 @@ def _statements(text: str) -> Iterable[tuple[list[str], list[str]]]:
                 yield names, arrows
             if token.end() == len(text):
                 return
-            names, arrows = [], []
+            names = []
+            arrows = []
         else:
             raise BnscoreError(
                 f"Cannot read the graph after {shorten(text[:position][-30:])}: write edges as "
                 "'A -> B; B -> C', with double quotes round a name that holds ; or an arrow."
             )
-        position, previous = token.end(), kind
+        position = token.end()
+        previous_kind = kind
 
 
 def _name(token: re.Match[str]) -> str:
@@ -95,7 +100,8 @@ def parse_model_string(text: str) -> tuple[list[str], list[Edge]]:
                 f"Cannot read the model string at {shorten(text[position:], 30)}: "
                 "write it as [A][C][B|A:C]."
             )
-        child, position = block[1].strip(), block.end()
+        child = block[1].strip()
+        position = block.end()
         if child in nodes:
             raise BnscoreError(f"The model string has two blocks for {child!r}.")
         nodes[child] = None

@@ -19,13 +19,15 @@ from bnscore.graph.knowledge import Knowledge, Tier
 from bnscore.graph.text import Edge, is_graph_text
 from bnscore.io.graphs.graph_files import read_record
 
-ConditionalGaussian = list[tuple[int, str]]  # those that say something, with their numbers
+NumberedLines = list[tuple[int, str]]  # without blank lines and comments
 
 _SECTION = re.compile(
     "/knowledge|addtemporal|tierstructure|forbiddirect|requiredirect|forbiddengroup|requiredgroup"
 )
 _STATEMENT = re.compile(r"(closed[ _-]tier|tier|required|forbidden|allowed|max[ _-]parents)\s*[:=]")
-_WORDS, _LIST = r'"([^"]*)"|([^\s"]+)', r'\s*"([^"]*)"|([^,]+)'
+# A quoted or a bare name, in a list that spaces separate and in one that commas do.
+_SPACED_NAME = r'"([^"]*)"|([^\s"]+)'
+_LISTED_NAME = r'\s*"([^"]*)"|([^,]+)'
 
 
 def knowledge_of(
@@ -36,22 +38,22 @@ def knowledge_of(
     allowed: EdgesLike | PathLike | None = None,
     constraints: PathLike | None = None,
 ) -> Knowledge:
-    """From the arguments of `learn_graph`."""
+    """The knowledge in the constraint arguments of `learn_graph`."""
     if isinstance(tiers, str) or not isinstance(tiers, Iterable):
         raise BnscoreError("tiers is a list of lists of names, such as [['A', 'B'], ['C']].")
     listed = [Tier(number, as_names(tier)) for number, tier in enumerate(tiers)]
     typed = Knowledge(
-        None if max_parents is None else check_integer("max_parents", max_parents),
-        _edges(required, "required"),
-        _edges(forbidden, "forbidden"),
-        None if allowed is None else _edges(allowed, "allowed"),
-        [listed] if listed else [],
+        max_parents=None if max_parents is None else check_integer("max_parents", max_parents),
+        required=_edges(required, "required"),
+        forbidden=_edges(forbidden, "forbidden"),
+        allowed=None if allowed is None else _edges(allowed, "allowed"),
+        tierings=[listed] if listed else [],
     )
     return typed if constraints is None else typed.joined(read_knowledge(constraints))
 
 
 def _edges(given: EdgesLike | PathLike, kind: str) -> list[Edge]:
-    """From pairs, text, a graph, a file, or a list of texts and files. Cycles do no harm."""
+    """The edges in pairs, text, a graph, a file, or a list of texts and files. They may cycle."""
     if isinstance(given, list | tuple) and all(isinstance(item, str) for item in given):
         return [edge for item in as_names(given) for edge in _edges(item, kind)]
     if not isinstance(given, str | os.PathLike) or is_graph_text(str(given)):
@@ -61,8 +63,8 @@ def _edges(given: EdgesLike | PathLike, kind: str) -> list[Edge]:
             f"Write {kind} edges as a list of pairs or as 'A -> B', or name a file of them, not "
             f"{shorten(str(given))}."
         )
-    found = read_record(given)
-    return [*found.edges, *found.undirected, *(edge[::-1] for edge in found.undirected)]
+    graph = read_record(given)
+    return [*graph.edges, *graph.undirected, *((b, a) for a, b in graph.undirected)]
 
 
 def read_knowledge(path: PathLike) -> Knowledge:
@@ -70,13 +72,13 @@ def read_knowledge(path: PathLike) -> Knowledge:
     record({"constraints": source})
     text = files.decode(files.read_bytes(path), source, "utf-8", "Save it as UTF-8.")
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
-    lines = [(at, line) for at, line in numbered if line and not line.startswith(("#", "//"))]
+    lines = [(n, line) for n, line in numbered if line and not line.startswith(("#", "//"))]
     is_tetrad = bool(lines) and _SECTION.match(lines[0][1].lower())
     return _parse_tetrad(lines, source) if is_tetrad else _parse_statements(lines, source)
 
 
 @contextlib.contextmanager
-def _at(source: str, number: int) -> Iterator[None]:
+def _errors_at(source: str, number: int) -> Iterator[None]:
     try:
         yield
     except BnscoreError as error:
@@ -88,58 +90,84 @@ def _names(text: str, pattern: str) -> list[str]:
     return list(filter(None, names))
 
 
-def _parse_statements(lines: ConditionalGaussian, source: str) -> Knowledge:
+def _parse_statements(lines: NumberedLines, source: str) -> Knowledge:
+    """Read our own format, whose lines are such as `required: A -> B`."""
     edges: dict[str, list[Edge]] = {"required": [], "forbidden": [], "allowed": []}
-    tiers, limit = list[Tier](), None
+    tiers: list[Tier] = []
+    max_parents = None
     for number, line in lines:
-        with _at(source, number):
-            if not (found := _STATEMENT.match(line.lower())):
-                raise BnscoreError(
-                    "Start each line with 'required:', 'forbidden:', 'allowed:', 'tier:', "
-                    f"'closed tier:' or 'max_parents:', not {shorten(line)}."
-                )
-            kind, rest = found[1], line[found.end() :].partition(" # ")[0].strip()
+        with _errors_at(source, number):
+            kind, rest = _split_statement(line)
             if kind.endswith("tier"):
-                tiers.append(Tier(len(tiers), _names(rest, _LIST), kind != "tier"))
+                tiers.append(Tier(len(tiers), _names(rest, _LISTED_NAME), is_closed=kind != "tier"))
             elif kind.startswith("max"):
-                limit = check_integer("max_parents", int(rest) if rest.isdecimal() else rest)
+                max_parents = check_integer("max_parents", int(rest) if rest.isdecimal() else rest)
             elif is_graph_text(rest):
                 edges[kind] += _edges(rest, kind)
             else:
                 raise BnscoreError(f"Write edges as 'A -> B; C -> B', not {shorten(rest)}.")
-    required, forbidden, allowed = edges.values()
-    return Knowledge(limit, required, forbidden, allowed or None, [tiers] if tiers else [])
+    return Knowledge(
+        max_parents=max_parents,
+        required=edges["required"],
+        forbidden=edges["forbidden"],
+        allowed=edges["allowed"] or None,
+        tierings=[tiers] if tiers else [],
+    )
 
 
-def _parse_tetrad(lines: ConditionalGaussian, source: str) -> Knowledge:
-    pattern = _LIST if re.match(r"/knowledge.*comma", lines[0][1].lower()) else _WORDS
-    edges: dict[str, list[Edge]] = {"f": [], "r": []}
+def _split_statement(line: str) -> tuple[str, str]:
+    """A line's keyword, and what follows it up to any comment."""
+    match = _STATEMENT.match(line.lower())
+    if not match:
+        raise BnscoreError(
+            "Start each line with 'required:', 'forbidden:', 'allowed:', 'tier:', "
+            f"'closed tier:' or 'max_parents:', not {shorten(line)}."
+        )
+    return match[1], line[match.end() :].partition(" # ")[0].strip()
+
+
+def _parse_tetrad(lines: NumberedLines, source: str) -> Knowledge:
+    """Read Tetrad's format, in which a section's heading says what its lines mean."""
+    uses_commas = re.match(r"/knowledge.*comma", lines[0][1].lower())
+    pattern = _LISTED_NAME if uses_commas else _SPACED_NAME
+    required: list[Edge] = []
+    forbidden: list[Edge] = []
     tierings: dict[str, list[Tier]] = {}
-    section, waiting = "", iter(lines)
-    for number, line in waiting:
-        with _at(source, number):
+    section = ""
+    remaining = iter(lines)
+    for number, line in remaining:
+        edges = required if section.startswith("require") else forbidden
+        names = _names(line, pattern)
+        with _errors_at(source, number):
             if _SECTION.fullmatch(line.lower().split()[0]):
                 section = line.lower()
             elif section.startswith(("addtemporal", "tierstructure")):
                 tierings.setdefault(section, []).append(_tetrad_tier(line, pattern))
             elif section.endswith("group"):  # a line of parents, and a line of their children
-                _, heads = next(waiting, (0, "addtemporal"))
-                if _SECTION.match(heads.lower()):
-                    raise BnscoreError("A group needs a second line, with the edges' heads.")
-                pairs = ((a, b) for a in _names(line, pattern) for b in _names(heads, pattern))
-                edges[section[0]] += [(a, b) for a, b in pairs if a != b or "*" in a]
-            elif section.endswith("direct") and len(ends := _names(line, pattern)) == 2:
-                edges[section[0]].append((ends[0], ends[1]))
+                children = _group_children(remaining, pattern)
+                edges += [(a, b) for a in names for b in children if a != b or "*" in a]
+            elif section.endswith("direct") and len(names) == 2:
+                edges.append((names[0], names[1]))
             else:
                 raise BnscoreError(
                     f"Expected a section such as addtemporal or, under forbiddirect and "
                     f"requiredirect, two names; not {shorten(line)}. Quote a name with a space."
                 )
-    return Knowledge(None, edges["r"], edges["f"], None, list(tierings.values()))
+    return Knowledge(required=required, forbidden=forbidden, tierings=list(tierings.values()))
+
+
+def _group_children(remaining: Iterator[tuple[int, str]], pattern: str) -> list[str]:
+    """Consume the second line of a group."""
+    _, line = next(remaining, (0, ""))
+    if not line or _SECTION.match(line.lower()):
+        raise BnscoreError("A group needs a second line, with the edges' heads.")
+    return _names(line, pattern)
 
 
 def _tetrad_tier(line: str, pattern: str) -> Tier:
-    if not (found := re.match(r"([0-9]{1,9})([*-]*)(\s|$)", line)):
+    match = re.match(r"([0-9]{1,9})([*-]*)(\s|$)", line)
+    if not match:
         raise BnscoreError(f"A tier starts with its number, as in '1* A B', not {shorten(line)}.")
-    names = _names(line[found.end() :], pattern)
-    return Tier(int(found[1]), names, "*" in found[2], "-" in found[2])
+    names = _names(line[match.end() :], pattern)
+    flags = match[2]
+    return Tier(int(match[1]), names, is_closed="*" in flags, reaches_only_next="-" in flags)
