@@ -25,30 +25,43 @@ _KEYWORDS = re.compile(r"variable|probability|network|property|table|default")
 
 def _parse(text: str, *, is_dsc: bool) -> GraphRecord:
     declaring = "node" if is_dsc else "variable"
-    found = list(
+    blocks = list(
         block_grammar.parse_blocks(text, block_grammar.C_COMMENT, (declaring, "probability"))
     )
-    declared = [
-        (" ".join(block_grammar.words(b.header)), b) for b in found if b.keyword == declaring
-    ]
-    states = {name: _states(name, block) for name, block in declared}
-    if len(states) < len(declared):
-        raise BnscoreError("It declares a variable twice.")
-    tables, odd, room = [], [], MAX_CELLS
-    for block in (block for block in found if block.keyword == "probability"):
+    states = _declared_states([block for block in blocks if block.keyword == declaring])
+    tables = []
+    with_function = []
+    n_cells = 0
+    for block in blocks:
+        if block.keyword != "probability":
+            continue
         child, *parents = block_grammar.family_of(block, states)
-        room -= math.prod(len(states[name]) for name in (child, *parents))
-        if room < 0:  # a default row could stand for any number of them
+        n_cells += math.prod(len(states[name]) for name in (child, *parents))
+        if n_cells > MAX_CELLS:  # with a default row, even a short file can have that many
             raise BnscoreError(f"Its tables have more cells than the limit, {MAX_CELLS:,}.")
         if "function" in map(block_grammar.keyword_of, block.statements):
-            odd.append(child)
-        numbers = np.empty(0) if odd else _probabilities(child, parents, block, states, is_dsc)
+            with_function.append(child)
+        if with_function:  # only the graph will be kept
+            numbers = np.empty(0)
+        else:
+            numbers = _probabilities(child, parents, block, states, is_dsc=is_dsc)
         tables.append((child, ListedTable(states[child], tuple(parents), numbers)))
-    if bare := states.keys() - dict(tables):
-        raise BnscoreError(f"There is no table for {listing(sorted(bare))}.")
-    if odd:
-        return GraphRecord.without_tables(tables, f"{listing(odd)} has a function, not a table")
+    if without_table := states.keys() - dict(tables):
+        raise BnscoreError(f"There is no table for {listing(sorted(without_table))}.")
+    if with_function:
+        reason = f"{listing(with_function)} has a function, not a table"
+        return GraphRecord.without_tables(tables, reason)
     return GraphRecord.of_tables(tables)
+
+
+def _declared_states(declarations: list[Block]) -> States:
+    states = {}
+    for block in declarations:
+        name = " ".join(block_grammar.words(block.header))
+        states[name] = _states(name, block)
+    if len(states) < len(declarations):
+        raise BnscoreError("It declares a variable twice.")
+    return states
 
 
 def _states(name: str, block: Block) -> tuple[str, ...]:
@@ -67,54 +80,71 @@ def _states(name: str, block: Block) -> tuple[str, ...]:
 
 
 def _probabilities(
-    child: str, parents: list[str], block: Block, states: States, is_dsc: bool
+    child: str, parents: list[str], block: Block, states: States, *, is_dsc: bool
 ) -> np.ndarray:
-    given = [states[parent] for parent in parents]
-    keys = [list(map(str, range(len(own)))) for own in given] if is_dsc else given
-    places = [{key: place for place, key in enumerate(own)} for own in keys]
-    rows = np.full((math.prod(map(len, given)), len(states[child])), np.nan)
+    """The child's table, from statements that give all of it, one row, or a default row."""
+    parent_codes = [_codes(states[parent], by_number=is_dsc) for parent in parents]
+    n_rows = math.prod(len(states[parent]) for parent in parents)
+    n_states = len(states[child])
+    rows = np.full((n_rows, n_states), np.nan)
     default: np.ndarray | float = np.nan
     for statement in block.statements:
-        keyword, key = block_grammar.keyword_of(statement), block_grammar.inside(statement[:1], "(")
-        is_named = keyword in ("table", "default")
-        listed = (
-            " ".join(block_grammar.words(statement[key is not None :])).replace(":", " ").split()
-        )
-        numbers = parse_probabilities(child, listed[is_named:])
-        is_whole = key is None and keyword != "default"
-        if len(numbers) != (needed := rows.size if is_whole else rows.shape[1]):
+        keyword = block_grammar.keyword_of(statement)
+        key = block_grammar.inside(statement[:1], "(")  # the parents' states, for one row
+        numbers = _numbers(child, statement if key is None else statement[1:], keyword)
+        is_whole_table = key is None and keyword != "default"
+        needed = rows.size if is_whole_table else n_states
+        if len(numbers) != needed:
             raise BnscoreError(
                 f"The table of {child!r} has {len(numbers):,} numbers for {needed:,} cells."
             )
         if key is not None:
-            rows[_row_number(child, key, places)] = numbers
+            rows[_row_number(child, key, parent_codes)] = numbers
         elif keyword == "default":
             default = numbers
+        elif is_dsc:
+            rows[:] = numbers.reshape(n_rows, n_states)
         else:  # unlike everywhere else, BIF lets the child vary slowest here
-            rows[:] = numbers.reshape(rows.shape) if is_dsc else numbers.reshape(rows.shape[::-1]).T
+            rows[:] = numbers.reshape(n_states, n_rows).T
     rows = np.where(np.isnan(rows), default, rows)
     if np.isnan(rows).any():
         raise BnscoreError(f"The table of {child!r} lacks a row, and has no default.")
     return rows
 
 
-def _row_number(child: str, key: list[Item], places: Sequence[Mapping[str, int]]) -> int:
-    labels, number = block_grammar.labels(key, len(places)), 0
-    if len(labels) != len(places) or any(
-        s not in own for s, own in zip(labels, places, strict=True)
+def _codes(states: Sequence[str], *, by_number: bool) -> dict[str, int]:
+    """Each state's code, under what a row's key calls it: in DSC its number, in BIF its name."""
+    if by_number:
+        return {str(code): code for code in range(len(states))}
+    return {state: code for code, state in enumerate(states)}
+
+
+def _numbers(child: str, items: list[Item], keyword: str) -> np.ndarray:
+    words = " ".join(block_grammar.words(items)).replace(":", " ").split()
+    if keyword in ("table", "default"):
+        words = words[1:]
+    return parse_probabilities(child, words)
+
+
+def _row_number(child: str, key: list[Item], parent_codes: Sequence[Mapping[str, int]]) -> int:
+    """The row for these states of the parents, of which the last varies fastest."""
+    labels = block_grammar.labels(key, len(parent_codes))
+    if len(labels) != len(parent_codes) or any(
+        label not in codes for label, codes in zip(labels, parent_codes, strict=True)
     ):
         raise BnscoreError(
             f"The table of {child!r} has a row for no state of its parents: {listing(labels)}."
         )
-    for label, own in zip(labels, places, strict=True):
-        number = number * len(own) + own[label]
+    number = 0
+    for label, codes in zip(labels, parent_codes, strict=True):
+        number = number * len(codes) + codes[label]
     return number
 
 
 def _render(record: GraphRecord) -> str:
     spellings = Counter(node.lower() for node in record.nodes)
-    if twins := [node for node in record.nodes if spellings[node.lower()] > 1]:
-        raise BnscoreError(f"The format bif cannot tell {listing(twins)} apart. Use xmlbif.")
+    if ambiguous := [node for node in record.nodes if spellings[node.lower()] > 1]:
+        raise BnscoreError(f"The format bif cannot tell {listing(ambiguous)} apart. Use xmlbif.")
     lines = ["network unknown {", "}"]
     for name, table in record.tables.items():
         listed = f"[ {len(table.states)} ] {{ {', '.join(table.states)} }}"
@@ -130,13 +160,24 @@ def _render(record: GraphRecord) -> str:
     return "\n".join([*lines, ""])
 
 
+def _holds_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[\w.+<>=-]+", name, re.ASCII)) and not _KEYWORDS.fullmatch(name)
+
+
 BIF = Format(
-    partial(_parse, is_dsc=False),
-    _render,
-    r"network\b[^\n>]{0,200}\s*\{",
-    lambda name: re.fullmatch(r"[\w.+<>=-]+", name, re.ASCII) and not _KEYWORDS.fullmatch(name),
-    "names and states of ASCII letters, digits and _ . + - < > =, other than its own keywords",
+    parse=partial(_parse, is_dsc=False),
+    render=_render,
+    opening=r"network\b[^\n>]{0,200}\s*\{",
+    holds_name=_holds_name,
+    name_rule=(
+        "names and states of ASCII letters, digits and _ . + - < > =, other than its own keywords"
+    ),
     needs_tables=True,
     takes_identifiers=True,
 )
-DSC = Format(partial(_parse, is_dsc=True), None, r"belief\s+network\b", needs_tables=True)
+DSC = Format(
+    parse=partial(_parse, is_dsc=True),
+    render=None,
+    opening=r"belief\s+network\b",
+    needs_tables=True,
+)

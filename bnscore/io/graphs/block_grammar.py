@@ -34,30 +34,31 @@ class Block(NamedTuple):
 
 
 def parse_blocks(text: str, comment: str, keywords: Collection[str]) -> Iterator[Block]:
-    """The blocks that have one of the keywords. What comes before it in a header is passed over."""
+    """Yield the blocks whose header has one of the keywords. Words before it are ignored."""
+    header: list[Item] = []
+    for item in _parse_items(text, comment):
+        if isinstance(item, str):
+            header += item.split()
+        elif isinstance(item, Bracket) and item.kind == "{":
+            for position, word in enumerate(header):
+                if isinstance(word, str) and word.lower() in keywords:
+                    yield Block(word.lower(), header[position + 1 :], _statements(item.items))
+                    break
+            header = []
+        else:
+            header.append(item)
+
+
+def _parse_items(text: str, comment: str) -> list[Item]:
     import pyparsing
 
     check_nesting(text)
     try:
-        items = list(_grammar(comment).parse_string(text, parse_all=True))
+        return list(_grammar(comment).parse_string(text, parse_all=True))
     except pyparsing.ParseBaseException as error:
         raise BnscoreError(f"A bracket or a quote on line {error.lineno} has no partner.") from None
     except RecursionError:
         raise BnscoreError("Its brackets nest deeper than we can read.") from None
-    header: list[Item] = []
-    for item in items:
-        if not (isinstance(item, Bracket) and item.kind == "{"):
-            header += item.split() if isinstance(item, str) else [item]
-            continue
-        if found := [
-            at
-            for at, word in enumerate(header)
-            if isinstance(word, str) and word.lower() in keywords
-        ]:
-            yield Block(
-                str(header[found[0]]).lower(), header[found[0] + 1 :], _statements(item.items)
-            )
-        header = []
 
 
 @functools.cache
@@ -66,17 +67,17 @@ def _grammar(comment: str) -> Any:
 
     item = Forward()
     bare = Regex(rf'(?:(?!{comment})[^;"()\[\]{{}}])++')
-    quoted = Regex(_QUOTED).set_parse_action(lambda found: [Quoted(_unquoted(found[0]))])
+    quoted = Regex(_QUOTED).set_parse_action(lambda tokens: [Quoted(_unquoted(tokens[0]))])
     # A property of BIF is free text, in which brackets need not pair up.
     free_text = Suppress(Regex(rf"property\s(?![^;\n]*\{{\s*\n)(?:{_QUOTED}|[^;])*+;"))
-    brackets = [
+    parentheses, square_brackets, braces = [
         (Literal(opening) - ZeroOrMore(item) - Suppress(closing)).set_parse_action(
-            lambda found: [Bracket(found[0], list(found[1:]))]
+            lambda tokens: [Bracket(tokens[0], list(tokens[1:]))]
         )
         for opening, closing in ("()", "[]", "{}")
     ]
     start = Literal(";") | Suppress(Regex(comment)) | free_text
-    item <<= start | bare | brackets[0] | quoted | brackets[1] | brackets[2]
+    item <<= start | bare | parentheses | quoted | square_brackets | braces
     return ZeroOrMore(item)
 
 
@@ -87,7 +88,10 @@ def _unquoted(text: str) -> str:
 def _statements(items: list[Item]) -> list[list[Item]]:
     statements: list[list[Item]] = [[]]
     for item in items:
-        statements.append([]) if item == ";" else statements[-1].append(item)
+        if item == ";":
+            statements.append([])
+        else:
+            statements[-1].append(item)
     return list(filter(None, statements))
 
 
@@ -103,17 +107,17 @@ def inside(items: Sequence[Item], kind: str) -> list[Item] | None:
 
 def phrases(items: Sequence[Item]) -> list[list[str]]:
     """The words between the commas and bars of a list, from brackets of any depth."""
-    found: list[list[str]] = [[]]
+    groups: list[list[str]] = [[]]
     for item in items:
         if isinstance(item, Bracket):
-            found[-1] += words(item.items)
+            groups[-1] += words(item.items)
         elif isinstance(item, Quoted):
-            found[-1].append(item.text)
+            groups[-1].append(item.text)
         else:
             first, *others = (part.split() for part in item.replace("|", ",").split(","))
-            found[-1] += first
-            found += others
-    return list(filter(None, found))
+            groups[-1] += first
+            groups += others
+    return list(filter(None, groups))
 
 
 def words(items: Sequence[Item]) -> list[str]:
@@ -121,9 +125,12 @@ def words(items: Sequence[Item]) -> list[str]:
 
 
 def labels(items: Sequence[Item], count: int | None) -> list[str]:
-    """A list of so many labels. Some tools write one with spaces in it, and no quotes."""
-    found = phrases(items)
-    return [" ".join(phrase) for phrase in found] if len(found) == count else words(items)
+    """The labels in a list that should hold `count` of them.
+
+    Some tools write a label with spaces in it and no quotes; others put only spaces between labels.
+    """
+    groups = phrases(items)
+    return [" ".join(phrase) for phrase in groups] if len(groups) == count else words(items)
 
 
 def family_of(block: Block, known: Collection[str]) -> list[str]:
@@ -131,8 +138,10 @@ def family_of(block: Block, known: Collection[str]) -> list[str]:
     names = []
     for phrase in phrases(inside(block.header, "(") or []):
         while phrase:
+            # A name may hold spaces, so take the longest run of words that is a known name.
             ends = (end for end in range(len(phrase), 0, -1) if " ".join(phrase[:end]) in known)
-            if (end := next(ends, None)) is None:
+            end = next(ends, None)
+            if end is None:
                 raise BnscoreError(f"A table names {shorten(phrase[0])}, which is not declared.")
             names.append(" ".join(phrase[:end]))
             phrase = phrase[end:]

@@ -27,15 +27,8 @@ _ENTRIES = {
 
 
 def parse(text: str) -> GraphRecord:
-    """Either kind, as the header tells."""
-    layout = find_layout(text, "the table", None, header=True)
-    header, rows = clean_labels(layout.names or []), []
-    for line, _, cells in split_records(text, layout.sep, "the table", layout.start, layout.line):
-        labels = clean_labels(cells)
-        if any(labels[layout.width :]):
-            raise BnscoreError(f"Line {line} has more cells than the header.")
-        rows.append((line, (labels + [""] * layout.width)[: layout.needed_width]))
-    header = header[: layout.needed_width]
+    """Read an edge list or a matrix, whichever the header shows it to be."""
+    header, rows = _read_rows(text)
     lowered = [name.lower() for name in header]
     is_matrix = header[:1] == [""] and [row[0] for _, row in rows] == header[1:]
     for tail, head in _EDGE_HEADERS:
@@ -46,34 +39,48 @@ def parse(text: str) -> GraphRecord:
     return _parse_matrix(header, rows)
 
 
+def _read_rows(text: str) -> tuple[list[str], Rows]:
+    """The header and the rows, all of one width."""
+    layout = find_layout(text, "the table", sep=None, header=True)
+    header = clean_labels(layout.names or [])
+    rows = []
+    for line, _, cells in split_records(text, layout.sep, "the table", layout.start, layout.line):
+        labels = clean_labels(cells)
+        if any(labels[layout.width :]):
+            raise BnscoreError(f"Line {line} has more cells than the header.")
+        padded = labels + [""] * layout.width
+        rows.append((line, padded[: layout.needed_width]))
+    return header[: layout.needed_width], rows
+
+
 def _parse_edges(rows: Rows, tail: int, head: int) -> GraphRecord:
     arcs: list[Edge] = []
     nodes: list[str] = []
-    halves: list[int] = []
+    incomplete: list[int] = []
     for line, row in rows:
         ends = row[tail], row[head]
         if not all(ends):
-            halves.append(line)
+            incomplete.append(line)
             nodes += filter(None, ends)
             continue
         arcs.append(ends)
         remarks = (cell.lower() for place, cell in enumerate(row) if place not in (tail, head))
         if not _NO_DIRECTION.isdisjoint(remarks):
             arcs.append(ends[::-1])
-    if halves:
-        warn(f"These lines of the edge list lack one end, and add no edge: {listing(halves)}.")
+    if incomplete:
+        warn(f"These lines of the edge list lack one end, and add no edge: {listing(incomplete)}.")
     return GraphRecord.of_arcs(nodes, arcs)
 
 
 def _parse_matrix(header: list[str], rows: Rows) -> GraphRecord:
-    margin = len(header) - len(rows)  # 1 if the rows have labels
-    names = header[margin:]
-    if margin not in (0, 1) or not rows or len(set(names)) < len(names):
+    n_label_columns = len(header) - len(rows)  # 1 if the rows have labels
+    names = header[n_label_columns:]
+    if n_label_columns not in (0, 1) or not rows or len(set(names)) < len(names):
         raise BnscoreError(
             "It is neither a list of edges under the header 'from,to', nor a square matrix under "
             f"a header of distinct names. Its header is {listing(header)}."
         )
-    parents = [row[0] for _, row in rows] if margin else names
+    parents = [row[0] for _, row in rows] if n_label_columns else names
     if sorted(parents) != sorted(names):
         if header[0] or not all(map(str.isdigit, parents)):
             raise BnscoreError(
@@ -83,7 +90,7 @@ def _parse_matrix(header: list[str], rows: Rows) -> GraphRecord:
         parents = names  # the rows are only numbered
     arcs = []
     for parent, (line, row) in zip(parents, rows, strict=True):
-        for child, cell in zip(names, row[margin:], strict=True):
+        for child, cell in zip(names, row[n_label_columns:], strict=True):
             if cell.lower() not in _ENTRIES:
                 raise BnscoreError(
                     f"Line {line} has {shorten(cell)} where a matrix has 0 or 1. A list of edges "
@@ -104,7 +111,7 @@ def render_matrix(record: GraphRecord) -> str:
     if not record.nodes:
         raise BnscoreError("An adjacency matrix needs at least one node.")
     edges = set(record.edges)
-    rows = ([a, *("01"[(a, b) in edges] for b in record.nodes)] for a in record.nodes)
+    rows = ([a, *("1" if (a, b) in edges else "0" for b in record.nodes)] for a in record.nodes)
     return rows_to_csv([["", *record.nodes], *rows])
 
 
@@ -119,6 +126,10 @@ def _holds_name(name: str) -> bool:
 
 _RULE = "printable names, in composed Unicode, without spaces or single quotes at the ends"
 EDGES = Format(
-    parse, render_edges, r"(?![^\n]*(->|<-))[^\n]*[,\t]|\"?from\"?[;|]", _holds_name, _RULE
+    parse=parse,
+    render=render_edges,
+    opening=r"(?![^\n]*(->|<-))[^\n]*[,\t]|\"?from\"?[;|]",
+    holds_name=_holds_name,
+    name_rule=_RULE,
 )
-ADJACENCY = Format(parse, render_matrix, "", _holds_name, _RULE)
+ADJACENCY = Format(parse=parse, render=render_matrix, holds_name=_holds_name, name_rule=_RULE)

@@ -1,4 +1,4 @@
-"""dagitty's graph language."""
+"""Reading and writing dagitty's graph language: `dag { A -> B; {A B} -> C }`."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from bnscore.io.graphs.graph_record import (
     two_headed,
 )
 
-MAX_EDGES = 1_000_000  # {a b …} -> {c d …} multiplies
+MAX_EDGES = 1_000_000  # {a b …} -> {c d …} makes an edge of every pair
 
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 _ARROW = r"<->|@-@|<-@|@->|--@|@--|->|<-|--"
@@ -40,26 +40,33 @@ class _Parser:
             raise BnscoreError("It ends before its last brace is closed.")
         return str(self.tokens.popleft())
 
+    def skip(self, count: int) -> None:
+        for _ in range(count):
+            self.take()
+
     def group(self) -> list[str]:
         """Read up to a closing brace, and return the nodes inside."""
         nodes: list[str] = []
         while self.peek() != "}":
             if self.peek() == "graph" and len(self.tokens) > 1 and self.tokens[1].startswith("["):
-                self.take(), self.take()  # properties of the whole graph
+                self.skip(2)  # properties of the whole graph
                 continue
-            left = self.operand(is_alone=True)
+            left = self.operand(starts_statement=True)
             if self.peek() == "=":  # a property of the graph, such as its bounding box
-                self.take(), self.take()
+                self.skip(2)
                 continue
             nodes += left
             while re.fullmatch(_ARROW, self.peek()):
-                arrow, right = self.take(), self.operand()
+                arrow = self.take()
+                right = self.operand()
                 self.connect(left, arrow, right)
-                nodes += (left := right)
+                nodes += right
+                left = right
         self.take()
         return nodes
 
-    def operand(self, *, is_alone: bool = False) -> list[str]:
+    def operand(self, *, starts_statement: bool = False) -> list[str]:
+        """Read a name or a group, with any attributes in brackets, and return its nodes."""
         token = self.take()
         if token == "{":
             nodes = self.group()
@@ -69,18 +76,23 @@ class _Parser:
             raise BnscoreError(f"It has {shorten(token)} where a name should be.")
         if self.peek().startswith("[") and self.peek() != "[":
             marks = re.findall(r"\w+", re.sub(_QUOTED, "", self.take()))
-            self.hidden += nodes if is_alone and {"latent", "unobserved"} & {*marks} else []
+            # After an arrow, the attributes are the edge's.
+            if starts_statement and ("latent" in marks or "unobserved" in marks):
+                self.hidden += nodes
         return nodes
 
     def connect(self, left: list[str], arrow: str, right: list[str]) -> None:
         if len(self.edges) + len(self.undirected) + len(left) * len(right) > MAX_EDGES:
             raise BnscoreError(f"It has more edges than the limit, {MAX_EDGES:,}.")
         for a, b in itertools.product(left, right):
-            if arrow not in ("->", "<-", "--"):
+            if arrow == "->":
+                self.edges.append((a, b))
+            elif arrow == "<-":
+                self.edges.append((b, a))
+            elif arrow == "--":
+                self.undirected.append((a, b))
+            else:
                 raise two_headed(a, arrow, b)
-            (self.undirected if arrow == "--" else self.edges).append(
-                (b, a) if arrow == "<-" else (a, b)
-            )
 
 
 def parse(text: str) -> GraphRecord:
@@ -100,11 +112,9 @@ def parse(text: str) -> GraphRecord:
 
 
 def _quote(name: str) -> str:
-    return (
-        name
-        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name != "graph"
-        else '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
-    )
+    if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name != "graph":
+        return name
+    return '"' + re.sub(r'(["\\])', r"\\\1", name) + '"'
 
 
 def render(record: GraphRecord) -> str:
@@ -115,4 +125,10 @@ def render(record: GraphRecord) -> str:
     return "\n".join(["dag {", *lines, "}\n"])
 
 
-DAGITTY = Format(parse, render, r"(p?dag|[mp]ag)( \w+)?\s*\{", str.isprintable, "printable names")
+DAGITTY = Format(
+    parse=parse,
+    render=render,
+    opening=r"(p?dag|[mp]ag)( \w+)?\s*\{",
+    holds_name=str.isprintable,
+    name_rule="printable names",
+)

@@ -22,20 +22,28 @@ def _parse(text: str) -> GraphRecord:
     undirected: list[Edge] = []
     for graph in root.iterfind(".//{*}graph"):
         for edge in graph.iterfind("{*}edge"):
-            a, b = edge.get("source", ""), edge.get("target", "")
+            a = edge.get("source", "")
+            b = edge.get("target", "")
             if a in groups or b in groups:
                 raise BnscoreError(
                     f"An edge from {a!r} to {b!r} ends on a group. Join it to a node."
                 )
-            at_a, at_b = _heads(edge, graph.get("edgedefault") == "directed")
-            if at_a and at_b:
+            points_to_a, points_to_b = _heads(edge, graph.get("edgedefault") == "directed")
+            if points_to_a and points_to_b:
                 raise two_headed(labels.get(a) or a, "<->", labels.get(b) or b)
-            (edges if at_a or at_b else undirected).append((b, a) if at_a else (a, b))
-            labels |= {end: "" for end in (a, b) if end not in labels}
+            if points_to_a:
+                edges.append((b, a))
+            elif points_to_b:
+                edges.append((a, b))
+            else:
+                undirected.append((a, b))
+            labels.setdefault(a, "")
+            labels.setdefault(b, "")
     return GraphRecord(list(labels), edges, undirected).relabelled(labels)
 
 
 def _label(node: Element, key_names: dict[str | None, str]) -> str:
+    """The node's name or label in its data, or else the text that yEd draws on it."""
     data = {key_names.get(d.get("key")): d.text or "" for d in node.iterfind("{*}data")}
     drawn = [label.text or "" for label in node.iterfind(".//{*}NodeLabel")]
     drawn += [
@@ -48,7 +56,8 @@ def _label(node: Element, key_names: dict[str | None, str]) -> str:
 
 def _heads(edge: Element, is_directed: bool) -> tuple[bool, bool]:
     """Whether the edge has a head at its source, and at its target. What yEd draws comes first."""
-    if (arrows := edge.find(".//{*}Arrows")) is not None:
+    arrows = edge.find(".//{*}Arrows")
+    if arrows is not None:
         return arrows.get("source", "none") != "none", arrows.get("target", "none") != "none"
     return False, edge.get("directed", str(is_directed)).lower() in ("true", "1")
 
@@ -64,4 +73,10 @@ def _render(record: GraphRecord) -> str:
     )
 
 
-GRAPHML = Format(_parse, _render, opening("graphml"), str.isprintable, "printable names")
+GRAPHML = Format(
+    parse=_parse,
+    render=_render,
+    opening=opening("graphml"),
+    holds_name=str.isprintable,
+    name_rule="printable names",
+)

@@ -1,4 +1,4 @@
-"""Hugin's NET language."""
+"""Reading and writing Hugin's NET language, for networks of discrete chance nodes."""
 
 from __future__ import annotations
 
@@ -17,9 +17,24 @@ _KEYWORDS = ("net", "node", "potential", *_OTHER_NODES)
 
 
 def _parse(text: str) -> GraphRecord:
-    found = list(block_grammar.parse_blocks(text, r"%[^\n]*", _KEYWORDS))
+    blocks = list(block_grammar.parse_blocks(text, r"%[^\n]*", _KEYWORDS))
+    states = _declared_states(blocks)
+    tables = []
+    for block in blocks:
+        if block.keyword == "potential":
+            child, *parents = block_grammar.family_of(block, states)
+            numbers = parse_probabilities(child, block_grammar.words(_attribute(block, "data")))
+            tables.append((child, ListedTable(states[child], tuple(parents), numbers)))
+    for name in sorted(states.keys() - dict(tables)):
+        tables.append((name, ListedTable(states[name], (), np.empty(0))))
+    if empty := [name for name, table in tables if not table.probabilities.size]:
+        return GraphRecord.without_tables(tables, f"no numbers are listed for {listing(empty)}")
+    return GraphRecord.of_tables(tables)
+
+
+def _declared_states(blocks: list[Block]) -> dict[str, tuple[str, ...]]:
     states = {}
-    for block in found:
+    for block in blocks:
         name = " ".join(block_grammar.words(block.header))
         if block.keyword in _OTHER_NODES:
             raise BnscoreError(
@@ -32,16 +47,7 @@ def _parse(text: str) -> GraphRecord:
             states[name] = _states(block)
     if not states:
         raise BnscoreError("It declares no node in Hugin's NET language. Pajek's .net is not read.")
-    tables = []
-    for block in (block for block in found if block.keyword == "potential"):
-        child, *parents = block_grammar.family_of(block, states)
-        numbers = parse_probabilities(child, block_grammar.words(_attribute(block, "data")))
-        tables.append((child, ListedTable(states[child], tuple(parents), numbers)))
-    alone = states.keys() - dict(tables)
-    tables += [(name, ListedTable(states[name], (), np.empty(0))) for name in sorted(alone)]
-    if bare := [name for name, table in tables if not table.probabilities.size]:
-        return GraphRecord.without_tables(tables, f"no numbers are listed for {listing(bare)}")
-    return GraphRecord.of_tables(tables)
+    return states
 
 
 def _attribute(block: Block, name: str) -> list[Item]:
@@ -50,42 +56,43 @@ def _attribute(block: Block, name: str) -> list[Item]:
 
 
 def _states(block: Block) -> tuple[str, ...]:
-    """A numbered node has empty labels, and its numbers apart."""
-    labels, values = (
-        block_grammar.words(_attribute(block, key)) for key in ("states", "state_values")
-    )
-    return tuple(values if len(values) == len(labels) and not any(labels) else labels)
+    """The node's labels. A numbered node leaves them empty, and lists `state_values`."""
+    labels = block_grammar.words(_attribute(block, "states"))
+    values = block_grammar.words(_attribute(block, "state_values"))
+    is_numbered = len(values) == len(labels) and not any(labels)
+    return tuple(values if is_numbered else labels)
+
+
+def _is_node_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)) and name.lower() not in _KEYWORDS
 
 
 def _render(record: GraphRecord) -> str:
-    if odd := [
-        n
-        for n in record.nodes
-        if not re.fullmatch(r"[A-Za-z_]\w*", n, re.ASCII) or n.lower() in _KEYWORDS
-    ]:
+    if invalid := [name for name in record.nodes if not _is_node_name(name)]:
         raise BnscoreError(
-            f"The format net cannot hold {listing(odd)}: a node's name is ASCII letters, digits "
-            "and _, with no digit first, and no keyword. Rename them, or use json or xmlbif."
+            f"The format net cannot hold {listing(invalid)}: a node's name is ASCII letters, "
+            "digits and _, with no digit first, and no keyword. Rename them, or use json or xmlbif."
         )
     lines = ["net", "{", "}"]
     for name, table in record.tables.items():
         states = " ".join(f'"{state}"' for state in table.states)
         lines += [f"node {name}", "{", f"  states = ( {states} );", "}"]
     for name, table in record.tables.items():
+        # One level of parentheses for each variable, with the child innermost.
         parts = list(map(repr, table.probabilities.ravel().tolist()))
         for size in reversed([*table.parent_sizes, len(table.states)]):
-            parts = [f"({' '.join(parts[at : at + size])})" for at in range(0, len(parts), size)]
+            parts = [f"({' '.join(parts[i : i + size])})" for i in range(0, len(parts), size)]
         given = f" | {' '.join(table.parents)}" if table.parents else ""
         lines += [f"potential ( {name}{given} )", "{", f"  data = {parts[0]};", "}"]
     return "\n".join([*lines, ""])
 
 
 NET = Format(
-    _parse,
-    _render,
-    r"net\s*\{",
-    lambda label: label.isprintable() and set(label).isdisjoint('"\\'),
-    "printable states without a double quote or a backslash",
+    parse=_parse,
+    render=_render,
+    opening=r"net\s*\{",
+    holds_name=lambda label: label.isprintable() and set(label).isdisjoint('"\\'),
+    name_rule="printable states without a double quote or a backslash",
     needs_tables=True,
     takes_identifiers=True,
 )

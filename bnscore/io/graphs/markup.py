@@ -1,4 +1,4 @@
-"""The XML beneath GraphML, XMLBIF and XDSL."""
+"""Reading and writing the XML of GraphML, XMLBIF and XDSL, within safe limits."""
 
 from __future__ import annotations
 

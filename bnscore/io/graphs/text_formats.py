@@ -10,6 +10,11 @@ from bnscore.graph.dag import DAG
 from bnscore.graph.text import is_graph_text, parse_arrows, parse_model_string, quote
 from bnscore.io.graphs.graph_record import Format, GraphRecord, note_hidden, two_headed
 
+_QUOTED_OR_COMMENT = re.compile(r'"[^"]*+"|(?:^|\s)#(?: .*)?$', re.MULTILINE)
+# Signs of DOT, dagitty, Mermaid or XML.
+_OTHER_LANGUAGE = re.compile(
+    r"[{}]|\[\w+ ?=|\A\s*(graph|flowchart) (TD|TB|BT|LR|RL)\b|\A\s*<[?!\w]"
+)
 _TETRAD_EDGE = re.compile(r"(?:\d+\.\s+)?(\S+)\s+([<o-]-[>o-])\s+(\S+)(?:\s.*)?")
 
 
@@ -22,12 +27,12 @@ def _parse_arrows(text: str) -> GraphRecord:
 
 def is_arrow_text(text: str) -> bool:
     """Whether it has arrows or one name a line, and nothing of another language outside quotes."""
-    bare = re.sub(r'"[^"]*+"|(?:^|\s)#(?: .*)?$', "", text, flags=re.MULTILINE)
-    if re.search(r"[{}]|\[\w+ ?=|\A\s*(graph|flowchart) (TD|TB|BT|LR|RL)\b|\A\s*<[?!\w]", bare):
+    bare = _QUOTED_OR_COMMENT.sub("", text)
+    if _OTHER_LANGUAGE.search(bare):
         return False
-    return is_graph_text(bare) or all(
-        re.fullmatch(r"\s*[\w.-]*\s*", n) for n in re.split("[;\n]", bare)
-    )
+    if is_graph_text(bare):
+        return True
+    return all(re.fullmatch(r"\s*[\w.-]*\s*", statement) for statement in re.split("[;\n]", bare))
 
 
 def _render_arrows(record: GraphRecord) -> str:
@@ -41,7 +46,8 @@ def _render_model_string(record: GraphRecord) -> str:
     return "".join(f"[{node}|{p}]" if p else f"[{node}]" for node, p in given.items()) + "\n"
 
 
-def _parse_tetrad(text: str) -> GraphRecord:
+def _tetrad_sections(text: str) -> dict[str, list[str]]:
+    """The lines under each heading, by the heading in lower case."""
     sections: dict[str, list[str]] = {}
     lines: list[str] = []
     for line in filter(None, map(str.strip, text.split("\n"))):
@@ -49,29 +55,42 @@ def _parse_tetrad(text: str) -> GraphRecord:
             lines = sections.setdefault(line.lower(), [])
         else:
             lines.append(line)
+    return sections
+
+
+def _parse_tetrad(text: str) -> GraphRecord:
+    sections = _tetrad_sections(text)
     if not {"graph nodes:", "graph edges:"} <= set(sections):
         raise BnscoreError("A Tetrad graph needs the lines 'Graph Nodes:' and 'Graph Edges:'.")
     nodes = re.findall(r"[^;,\s]+", " ".join(sections["graph nodes:"]))
-    hidden = [node[1:-1] for node in nodes if node[0] + node[-1] == "()"]
+    hidden = [_unbracketed(node) for node in nodes if _is_bracketed(node)]
     nodes = list(map(_unbracketed, nodes))
     note_hidden(hidden)
-    edges, undirected = [], []
+    edges = []
+    undirected = []
     for line in sections["graph edges:"]:
-        found = _TETRAD_EDGE.fullmatch(line)
-        if not found:
+        match = _TETRAD_EDGE.fullmatch(line)
+        if not match:
             raise BnscoreError(f"Cannot read the edge {shorten(line)}; write it as '1. A --> B'.")
-        a, mark, b = map(_unbracketed, found.groups())
+        a, mark, b = map(_unbracketed, match.groups())
         if mark == "---":
             undirected.append((a, b))
-        elif mark in ("-->", "<--"):
-            edges.append((a, b) if mark == "-->" else (b, a))
+        elif mark == "-->":
+            edges.append((a, b))
+        elif mark == "<--":
+            edges.append((b, a))
         else:
             raise two_headed(a, mark, b)
     return GraphRecord(nodes, edges, undirected)
 
 
+def _is_bracketed(node: str) -> bool:
+    """Tetrad writes a hidden variable in parentheses."""
+    return node.startswith("(") and node.endswith(")")
+
+
 def _unbracketed(node: str) -> str:
-    return node[1:-1] if node[0] + node[-1] == "()" else node
+    return node[1:-1] if _is_bracketed(node) else node
 
 
 def _render_tetrad(record: GraphRecord) -> str:
@@ -80,23 +99,24 @@ def _render_tetrad(record: GraphRecord) -> str:
 
 
 ARROWS = Format(
-    _parse_arrows,
-    _render_arrows,
-    "",
-    str.isprintable,
-    "printable names",
+    parse=_parse_arrows,
+    render=_render_arrows,
+    holds_name=str.isprintable,
+    name_rule="printable names",
 )
 MODEL_STRING = Format(
-    lambda text: GraphRecord(*parse_model_string(text.strip())),
-    _render_model_string,
-    r"\[",
-    lambda name: name.isprintable() and name == name.strip() and set(name).isdisjoint("[]|:"),
-    "printable names without [ ] | : or a space at either end",
+    parse=lambda text: GraphRecord(*parse_model_string(text.strip())),
+    render=_render_model_string,
+    opening=r"\[",
+    holds_name=lambda name: (
+        name.isprintable() and name == name.strip() and set(name).isdisjoint("[]|:")
+    ),
+    name_rule="printable names without [ ] | : or a space at either end",
 )
 TETRAD = Format(
-    _parse_tetrad,
-    _render_tetrad,
-    "graph nodes:",
-    lambda name: name.isprintable() and set(name).isdisjoint(" ;,()"),
-    "printable names without spaces or ; , ( )",
+    parse=_parse_tetrad,
+    render=_render_tetrad,
+    opening="graph nodes:",
+    holds_name=lambda name: name.isprintable() and set(name).isdisjoint(" ;,()"),
+    name_rule="printable names without spaces or ; , ( )",
 )

@@ -20,23 +20,28 @@ _SIGNED_BY_PYAGRUM = re.compile(r'app="aGrUM|created by pyAgrum')
 
 
 def _parse(text: str, *, for_pyagrum: bool) -> GraphRecord:
-    step = -1 if for_pyagrum or _SIGNED_BY_PYAGRUM.search(text) else 1
-    root, tables, noisy = parse_xml(text), [], []
+    is_reversed = for_pyagrum or bool(_SIGNED_BY_PYAGRUM.search(text))
+    root = parse_xml(text)
     if root.find("dynamic/*") is not None or root.find("nodes/*[@dynamic]") is not None:
         raise BnscoreError(
             "It is a dynamic network, with time slices. Unroll it in GeNIe, and save the result."
         )
+    tables = []
+    noisy = []
     for node in root.iterfind("nodes/*"):
-        name, states = node.get("id", ""), tuple(s.get("id", "") for s in node.iterfind("state"))
+        name = node.get("id", "")
+        states = tuple(state.get("id", "") for state in node.iterfind("state"))
         numbers: list[str] | list[bool] = node.findtext("probabilities", "").split()
         if node.tag == "deterministic":
             outcomes = node.findtext("resultingstates", "").split()
-            numbers = [a == b for a in outcomes for b in states]
+            numbers = [outcome == state for outcome in outcomes for state in states]
         elif node.tag in ("noisymax", "noisyadder"):
             noisy.append(f"{name!r} is a {node.tag} node; make it a general chance node in GeNIe")
         elif node.tag != "cpt":
             raise BnscoreError(f"{name!r} is a {node.tag} node. Make it a chance node in GeNIe.")
-        parents = tuple(node.findtext("parents", "").split()[::step])
+        parents = tuple(node.findtext("parents", "").split())
+        if is_reversed:
+            parents = parents[::-1]
         tables.append((name, ListedTable(states, parents, parse_probabilities(name, numbers))))
     return GraphRecord.without_tables(tables, noisy[0]) if noisy else GraphRecord.of_tables(tables)
 
@@ -49,19 +54,27 @@ def _render(record: GraphRecord, *, for_pyagrum: bool) -> str:
         )
     root = Element("smile", version="1.0", id="network")
     nodes = SubElement(root, "nodes")
-    drawing = SubElement(SubElement(root, "extensions"), "genie", version="1.0", name="network")
-    drawing.set("app", "aGrUM order, by bnscore" if for_pyagrum else "bnscore")
-    depths: dict[str, int] = {}
     for name, table in record.tables.items():
         node = SubElement(nodes, "cpt", id=name)
         for state in table.states:
             SubElement(node, "state", id=state)
         if table.parents:
-            SubElement(node, "parents").text = " ".join(table.parents[:: -1 if for_pyagrum else 1])
+            parents = table.parents[::-1] if for_pyagrum else table.parents
+            SubElement(node, "parents").text = " ".join(parents)
         SubElement(node, "probabilities").text = render_numbers(table)
+    drawing = SubElement(SubElement(root, "extensions"), "genie", version="1.0", name="network")
+    drawing.set("app", "aGrUM order, by bnscore" if for_pyagrum else "bnscore")
+    _draw_nodes(drawing, record)
+    return render_xml(root)
 
+
+def _draw_nodes(drawing: Element, record: GraphRecord) -> None:
+    """Give each node a box for GeNIe to show, one row below its lowest parent."""
+    depths: dict[str, int] = {}
+    for name, table in record.tables.items():
         depth = max((depths[parent] + 1 for parent in table.parents), default=0)
-        x, y = 20 + 140 * list(depths.values()).count(depth), 20 + 100 * depth
+        x = 20 + 140 * list(depths.values()).count(depth)
+        y = 20 + 100 * depth
         depths[name] = depth
         shape = SubElement(drawing, "node", id=name)
         SubElement(shape, "name").text = name
@@ -69,19 +82,19 @@ def _render(record: GraphRecord, *, for_pyagrum: bool) -> str:
         SubElement(shape, "outline", color="000080")
         SubElement(shape, "font", color="000000", name="Arial", size="8")
         SubElement(shape, "position").text = f"{x} {y} {x + 110} {y + 45}"
-    return render_xml(root)
 
 
 def _format(*, for_pyagrum: bool) -> Format:
     return Format(
-        partial(_parse, for_pyagrum=for_pyagrum),
-        partial(_render, for_pyagrum=for_pyagrum),
-        opening("smile"),
-        re.compile(r"\w+").fullmatch,
-        "names and states of letters, digits and _",
+        parse=partial(_parse, for_pyagrum=for_pyagrum),
+        render=partial(_render, for_pyagrum=for_pyagrum),
+        opening=opening("smile"),
+        holds_name=re.compile(r"\w+").fullmatch,
+        name_rule="names and states of letters, digits and _",
         needs_tables=True,
         takes_identifiers=True,
     )
 
 
-XDSL, XDSL_FOR_PYAGRUM = _format(for_pyagrum=False), _format(for_pyagrum=True)
+XDSL = _format(for_pyagrum=False)
+XDSL_FOR_PYAGRUM = _format(for_pyagrum=True)

@@ -20,10 +20,23 @@ def _parse(text: str) -> GraphRecord:
         element.tag = element.tag.rpartition("}")[2].upper()
     if len(list(root.iter("NETWORK"))) != 1:
         raise BnscoreError("An XMLBIF file needs exactly one NETWORK.")
-    states, cuts = {}, {}
+    states, cuts = _read_variables(root)
+    tables = _read_tables(root, states)
+    if without_table := states.keys() - dict(tables):
+        raise BnscoreError(f"There is no table for {listing(sorted(without_table))}.")
+    if root.find(".//PROBABILITY") is not None:  # tools disagree on its order of cells
+        return GraphRecord.without_tables(tables, "it is older than XMLBIF 0.3")
+    return replace(GraphRecord.of_tables(tables), cuts=checked_cuts(cuts))
+
+
+def _read_variables(root: Element) -> tuple[dict[str, tuple[str, ...]], dict[str, list[str]]]:
+    """Each variable's states, and the cuts of those that are binned."""
+    states = {}
+    cuts = {}
     for variable in root.iter("VARIABLE"):
         name = "".join(_texts(variable, "NAME"))
-        if (kind := variable.get("TYPE", "nature").lower()) in ("decision", "utility"):
+        kind = variable.get("TYPE", "nature").lower()
+        if kind in ("decision", "utility"):
             raise BnscoreError(f"{name!r} is a {kind} node. Only chance nodes can be read.")
         if name in states:
             raise BnscoreError(f"It declares {name!r} twice.")
@@ -31,24 +44,25 @@ def _parse(text: str) -> GraphRecord:
         for note in _texts(variable, "PROPERTY"):
             if note.startswith(_CUTS):
                 cuts[name] = note.removeprefix(_CUTS).split()
+    return states, cuts
+
+
+def _read_tables(
+    root: Element, states: dict[str, tuple[str, ...]]
+) -> list[tuple[str, ListedTable]]:
     tables = []
     for definition in [*root.iter("DEFINITION"), *root.iter("PROBABILITY")]:
-        name, parents = "".join(_texts(definition, "FOR")), tuple(_texts(definition, "GIVEN"))
+        name = "".join(_texts(definition, "FOR"))
         if name not in states:
             raise BnscoreError(f"A table is for {name!r}, which is not declared.")
-        numbers = parse_probabilities(
-            name, " ".join(_texts(definition, "TABLE")).replace(",", " ").split()
-        )
-        tables.append((name, ListedTable(states[name], parents, numbers)))
-    if bare := states.keys() - dict(tables):
-        raise BnscoreError(f"There is no table for {listing(sorted(bare))}.")
-    if root.find(".//PROBABILITY") is not None:  # whose order of cells tools do not agree on
-        return GraphRecord.without_tables(tables, "it is older than XMLBIF 0.3")
-    return replace(GraphRecord.of_tables(tables), cuts=checked_cuts(cuts))
+        parents = tuple(_texts(definition, "GIVEN"))
+        words = " ".join(_texts(definition, "TABLE")).replace(",", " ").split()
+        tables.append((name, ListedTable(states[name], parents, parse_probabilities(name, words))))
+    return tables
 
 
 def _texts(element: Element, tag: str) -> list[str]:
-    """Spaces at the ends are layout only where a line break is among them."""
+    """The text of each child with this tag. It is stripped only if it holds a line break."""
     texts = (child.text or "" for child in element.iterfind(tag))
     return [text.strip() if "\n" in text else text for text in texts]
 
@@ -74,5 +88,10 @@ def _render(record: GraphRecord) -> str:
 
 
 XMLBIF = Format(
-    _parse, _render, opening("BIF"), str.isprintable, "printable names", needs_tables=True
+    parse=_parse,
+    render=_render,
+    opening=opening("BIF"),
+    holds_name=str.isprintable,
+    name_rule="printable names",
+    needs_tables=True,
 )
