@@ -1,1 +1,1 @@
-"""Searches: each takes a scorer to an outcome, and knows nothing of the data or the score."""
+"""The searches for the best graph. Each sees only a `Scorer`, never the data or the score."""

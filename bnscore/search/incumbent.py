@@ -1,4 +1,4 @@
-"""The best graph that a search has met so far, and what it leaves when it ends."""
+"""The best graph that a search has met so far, and the outcome that it returns when it ends."""
 
 from __future__ import annotations
 
@@ -26,17 +26,19 @@ class Ending(enum.Enum):
     LOCAL_OPTIMUM = enum.auto()
     AGREED = enum.auto()  # restarts kept finding the same score
     BUDGET_SPENT = enum.auto()
-    TURNS_ENDED = enum.auto()  # of searching, and of fitting what the score leaves open
+    TURNS_ENDED = enum.auto()  # the alternation of searching and fitting (EM, or an ess) ended
     TIME_UP = enum.auto()
     INTERRUPTED = enum.auto()
 
 
 class Outcome(NamedTuple):
+    """What a search returns."""
+
     search: str
     ending: Ending
     best: Candidate
     trace: tuple[tuple[str, float], ...]  # each improvement, with the search that made it
-    proof_work: float = math.inf  # that an exact search would take, at most
+    proof_work: float = math.inf  # an upper bound on the work of an exact search
 
     @property
     def is_cut_short(self) -> bool:
@@ -44,17 +46,17 @@ class Outcome(NamedTuple):
 
 
 class Incumbent:
-    """Searches offer their graphs here, so that one is at hand whenever they are cut short."""
+    """Searches offer their graphs here, so that there is a result whenever they are cut short."""
 
     def __init__(self, search: str, start: Sequence[Parents]) -> None:
-        self.search = search  # that is running; one that hands over to another says so here
+        self.search = search  # the one now running; a search that passes to another updates this
         self.best = Candidate(tuple(start), (), -math.inf)  # not scored yet
         self.trace: list[tuple[str, float]] = []
 
     def offer(
         self, search: str, parents: Sequence[Parents], scores: Sequence[float], total: float
     ) -> bool:
-        """Keep the graph if it is better, and say so."""
+        """Keep the graph if it is better by more than rounding, and return whether it is."""
         if not total - tolerance(total) > self.best.total:
             return False
         self.best = Candidate(tuple(parents), tuple(scores), total)

@@ -1,4 +1,7 @@
-"""The searches that a user can name. All but the tree climb from the incumbent's graph first."""
+"""The searches that a user can name, and their options.
+
+All but the tree search begin by hill-climbing from the incumbent's graph.
+"""
 
 from __future__ import annotations
 
@@ -26,13 +29,16 @@ from bnscore.search.local.moves import Ties
 from bnscore.search.order.closed_form_search import search_orders
 from bnscore.search.order.order_search import OrderSearch
 
-# "auto" takes a proof if, at an effort of 1, it costs no more than this work or so many climbs.
+# At an effort of 1, "auto" runs the exact search if its cost is within either of these limits.
 # Both are about what the order search would spend in its place.
-QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS = 0.3, 8
+QUICK_EXACT_WORK = 0.3  # in the scorer's units
+QUICK_EXACT_CLIMBS = 8  # times the work of the first hill-climb
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Which search to run, and its options."""
+
     search: SearchName
     seed: int = 0
     effort: float = 1.0
@@ -50,18 +56,20 @@ class Plan:
             )
 
     def settings(self) -> dict[str, object]:
+        """The options that a result records."""
         return {name: value for name, value in vars(self).items() if name != "ties"}
 
     def most_families(self, n: int) -> float:
-        """About how many families the search scores at most, on so many variables."""
+        """A rough upper bound on the number of families that the search scores, on n variables."""
         if self.search == "order":  # its annealing is compiled in any case
             return math.inf
         if self.search == "tree":
             return n * n
-        moves = (self.restarts + 1) * (
-            3 * n + TABU_PATIENCE * self.effort * (self.search == "tabu")
-        )
-        return min(all_families(n), n * (n + moves) if self.search in ("hc", "tabu") else math.inf)
+        if self.search not in ("hc", "tabu"):
+            return all_families(n)
+        tabu_moves = TABU_PATIENCE * self.effort if self.search == "tabu" else 0
+        moves = (self.restarts + 1) * (3 * n + tabu_moves)
+        return min(all_families(n), n * (n + moves))
 
 
 def _hc(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
@@ -72,19 +80,19 @@ def _hc(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
 
 def _tabu(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     for start in restart_points(scorer, incumbent, plan.restarts, plan.seed):
-        tabu_search(scorer, start, incumbent, plan.effort, plan.ties)
+        tabu_search(scorer, start, incumbent, effort=plan.effort, ties=plan.ties)
     return incumbent.outcome(Ending.LOCAL_OPTIMUM)
 
 
 def _order(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     _hc(scorer, incumbent, plan)
-    return _anneal(scorer, incumbent, plan)
+    return _search_over_orders(scorer, incumbent, plan)
 
 
 def _exact(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     listing = dynamic_programming.plan_or_refuse(scorer)
     _hc(scorer, incumbent, plan)
-    return _prove(scorer, incumbent, listing)
+    return _solve_exactly(scorer, incumbent, listing)
 
 
 def _tree(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
@@ -94,31 +102,37 @@ def _tree(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
 def _auto(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     incumbent.search = "hc"
     _hc(scorer, incumbent, plan)
-    quick = max(QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS * scorer.work)
-    if listing := dynamic_programming.plan_exact(
-        scorer, math.inf if scorer.is_small else plan.effort * quick
-    ):
-        return _prove(scorer, incumbent, listing)
-    return _anneal(scorer, incumbent, plan)
+    if scorer.is_small:
+        budget = math.inf
+    else:
+        budget = plan.effort * max(QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS * scorer.work)
+    if listing := dynamic_programming.plan_exact(scorer, budget):
+        return _solve_exactly(scorer, incumbent, listing)
+    return _search_over_orders(scorer, incumbent, plan)
 
 
-def _prove(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
+def _solve_exactly(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
     incumbent.search = "exact"
-    incumbent.offer(
-        "exact", *dynamic_programming.best_graph(listing.scored_by(scorer), scorer.monitor)
-    )
+    best = dynamic_programming.best_graph(listing.scored_by(scorer), scorer.monitor)
+    incumbent.offer("exact", *best)
     return incumbent.outcome(Ending.PROVEN)
 
 
-def _anneal(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+def _search_over_orders(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     incumbent.search = "order"
-    linear, limit = scorer.closed_form if scorer.n > 1 else None, scorer.constraints.max_parents
-    if linear is not None:
-        ending = search_orders(scorer, linear, incumbent, plan.seed, plan.effort)
-    # A full set cannot trade one parent for another by growing and shrinking. Tables can.
-    if linear is None or max(map(len, incumbent.best.parents)) == limit < scorer.n - 1:
-        ending = OrderSearch(scorer, incumbent, plan.seed, plan.effort).run()
-    return incumbent.outcome(ending)._replace(proof_work=dynamic_programming.most_work(scorer))
+    closed_form = scorer.closed_form if scorer.n > 1 else None
+    if closed_form is not None:
+        ending = search_orders(scorer, closed_form, incumbent, seed=plan.seed, effort=plan.effort)
+    # Growing and shrinking cannot trade one parent of a full set for another. `OrderSearch` can.
+    if closed_form is None or _has_full_parent_set(scorer, incumbent):
+        ending = OrderSearch(scorer, incumbent, seed=plan.seed, effort=plan.effort).run()
+    return incumbent.outcome(ending)._replace(proof_work=dynamic_programming.unpruned_work(scorer))
+
+
+def _has_full_parent_set(scorer: Scorer, incumbent: Incumbent) -> bool:
+    """Whether `max_parents` keeps some variable of the best graph from taking another parent."""
+    limit = scorer.constraints.max_parents
+    return limit < scorer.n - 1 and max(map(len, incumbent.best.parents)) == limit
 
 
 class Method(NamedTuple):

@@ -1,4 +1,7 @@
-"""`ParentSetTable`: what stands between scoring and solving."""
+"""`ParentSetTable`: scored parent sets, from which the order search and exact methods build graphs.
+
+With the table, those methods need no further scoring.
+"""
 
 from __future__ import annotations
 
@@ -22,9 +25,9 @@ class ParentSetTable(NamedTuple):
     any number it is a quick first test of subsets, and `lists` spells the parents out.
     """
 
-    starts: np.ndarray  # of each child's sets, and then their number
-    scores: np.ndarray
-    masks: np.ndarray
+    starts: np.ndarray  # [child]: the index of its first set; the last entry is the number of sets
+    scores: np.ndarray  # [set]
+    masks: np.ndarray  # [set]
     lists: np.ndarray  # [set, place], with an END in every row; no columns where masks suffice
     is_pruned: bool  # sets that cannot be in the best graph may be absent: wrong for sums
 
@@ -32,15 +35,26 @@ class ParentSetTable(NamedTuple):
     def of_masks(
         cls, masks: Sequence[np.ndarray], scores: Sequence[np.ndarray], *, is_pruned: bool
     ) -> ParentSetTable:
+        """A table without lists, from each child's masks and scores."""
         starts = np.cumsum([0, *map(len, masks)])
-        no_lists = np.empty((starts[-1], 0), np.int32)
-        return cls(starts, np.concatenate(scores), np.concatenate(masks), no_lists, is_pruned)
+        return cls(
+            starts=starts,
+            scores=np.concatenate(scores),
+            masks=np.concatenate(masks),
+            lists=np.empty((starts[-1], 0), np.int32),
+            is_pruned=is_pruned,
+        )
 
     @classmethod
     def with_room(cls, n: int, n_sets: int = 0, width: int = 1) -> ParentSetTable:
-        """A pruned table with lists, and no set in it yet."""
-        lists = np.full((n_sets, width), END, np.int32)
-        return cls(np.zeros(n + 1, int), np.empty(n_sets), np.empty(n_sets, int), lists, True)
+        """An empty pruned table with lists, whose arrays can hold `n_sets` sets."""
+        return cls(
+            starts=np.zeros(n + 1, int),
+            scores=np.empty(n_sets),
+            masks=np.empty(n_sets, int),
+            lists=np.full((n_sets, width), END, np.int32),
+            is_pruned=True,
+        )
 
     @property
     def n(self) -> int:
@@ -48,11 +62,11 @@ class ParentSetTable(NamedTuple):
 
     def of_child(self, child: int) -> tuple[np.ndarray, np.ndarray]:
         """The masks and the scores of one child's sets."""
-        own = slice(self.starts[child], self.starts[child + 1])
-        return self.masks[own], self.scores[own]
+        indices = slice(self.starts[child], self.starts[child + 1])
+        return self.masks[indices], self.scores[indices]
 
     def best_scores(self) -> np.ndarray:
-        """The highest of each child."""
+        """Each child's highest score."""
         return np.maximum.reduceat(self.scores, self.starts[:-1])
 
     def candidate(self, chosen: np.ndarray) -> Candidate:
@@ -67,12 +81,14 @@ class ParentSetTable(NamedTuple):
 
 
 def padded(sets: Sequence[Parents], spare: int) -> np.ndarray:
-    """The sets as `lists`, with so many ENDs after the longest."""
+    """The sets as a table's `lists`, with `spare` ENDs after the longest."""
     lengths = np.array(list(map(len, sets)))
     lists = np.full((len(sets), lengths.max() + spare), END, np.int32)
-    lists[np.arange(lists.shape[1]) < lengths[:, None]] = [p for parents in sets for p in parents]
+    is_filled = np.arange(lists.shape[1]) < lengths[:, None]
+    lists[is_filled] = [parent for parents in sets for parent in parents]
     return lists
 
 
 def unpadded(lists: np.ndarray) -> list[Parents]:
+    """The sets in a table's `lists`, as sorted tuples."""
     return [tuple(sorted(row[: row.index(END)])) for row in lists.tolist()]

@@ -66,16 +66,18 @@ def sample_graphs(
     """Also return the best graph of the search that starts the chains."""
     incumbent, ending = Incumbent("order", scorer.constraints.required), Ending.TIME_UP
     hill_climb(scorer, incumbent.best.parents, incumbent)
-    search = OrderSearch(scorer, incumbent, options.seed, options.effort)
+    search = OrderSearch(scorer, incumbent, seed=options.seed, effort=options.effort)
     # One chain starts from the best graph. If the others never find its peak, they disagree.
     others = []
     with contextlib.suppress(TimeUp), scorer.monitor.limited_to(options.half_time(scorer.monitor)):
         if scorer.closed_form is not None and scorer.n > 1:
-            search_orders(scorer, scorer.closed_form, incumbent, options.seed, options.effort)
+            search_orders(
+                scorer, scorer.closed_form, incumbent, seed=options.seed, effort=options.effort
+            )
         ending = search.run()
-        others = search.scatter(options.chains * FIRST_RUNGS - 1)
+        others = search.dispersed_graphs(options.chains * FIRST_RUNGS - 1)
     starts = [start.parents for start in (incumbent.best, *others)]
-    table = WideTable(scorer, search.growth, edge_price)
+    table = WideTable(scorer, search.growing_table, edge_price)
     chains = Chains(table, starts, search.edge_gain, options.chains, options.seed)
     with contextlib.nullcontext() if scheduler is None else connected(scheduler) as client:
         return _run(scorer, table, chains, options, client), incumbent.outcome(ending)

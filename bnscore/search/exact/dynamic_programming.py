@@ -1,4 +1,12 @@
-"""The best DAG, by dynamic programming over subsets (Silander and Myllymäki, 2006)."""
+"""The best DAG, by dynamic programming over subsets (Silander and Myllymäki, 2006).
+
+Every DAG has a sink. So with best_j(U) the score of j's best parent set within U, the best DAG on
+the variables S scores
+
+    total(S) = max over j in S of total(S − j) + best_j(S − j)
+
+Sets of variables are bit masks.
+"""
 
 from __future__ import annotations
 
@@ -30,11 +38,11 @@ def plan_exact(scorer: Scorer, budget: float) -> Listing | None:
     """The parent sets that an exact search has to score, if it takes no more than `budget`."""
     if scorer.n > MAX_VARIABLES:
         return None
-    left = budget - _solving_work(scorer.n)
-    return list_parent_sets(scorer, left, prune=True) if left > 0 else None
+    scoring_budget = budget - _solving_work(scorer.n)
+    return list_parent_sets(scorer, scoring_budget, prune=True) if scoring_budget > 0 else None
 
 
-def most_work(scorer: Scorer) -> float:
+def unpruned_work(scorer: Scorer) -> float:
     """What an exact search would take if it could prune nothing; ∞ if it would refuse."""
     if scorer.n > MAX_VARIABLES:
         return math.inf
@@ -53,6 +61,7 @@ def _solving_work(n: int) -> float:
 
 
 def plan_or_refuse(scorer: Scorer) -> Listing:
+    """The parent sets for an exact search that the user asked for, or an error with advice."""
     if listing := plan_exact(scorer, MAX_WORK):
         return listing
     order_search = option("search", "order")
@@ -68,36 +77,52 @@ def plan_or_refuse(scorer: Scorer) -> Listing:
 
 
 class _BestSets:
-    """One child's best parent set within each subset of the other variables."""
+    """One child's best parent set within each subset of the other variables.
 
-    def __init__(self, table: ParentSetTable, child: int, edge_cost: float) -> None:
+    The sets are ranked, best first, and each subset stores the rank of its best set. A last rank,
+    whose score is −∞, is for the subsets that hold no allowed set.
+    """
+
+    def __init__(self, table: ParentSetTable, child: int, edge_penalty: float) -> None:
         masks, scores = table.of_child(child)
-        # A token cost on each edge keeps out those that change the score by rounding alone.
-        merits = scores - edge_cost * np.bitwise_count(masks)
-        useful = np.flatnonzero(merits >= merits[0])  # the first set is a subset of all
-        ranked = useful[np.argsort(-merits[useful], kind="stable")]
-        self.indices = table.starts[child] + ranked
-        self.merits = np.append(merits[ranked], -math.inf)
+        # A tiny penalty on each edge keeps out those that change the score by rounding alone.
+        penalised = scores - edge_penalty * np.bitwise_count(masks)
+        useful = np.flatnonzero(penalised >= penalised[0])  # the first set is a subset of all
+        ranked = useful[np.argsort(-penalised[useful], kind="stable")]
+        self.indices = table.starts[child] + ranked  # [rank]: the set's index in the table
+        self.scores = np.append(penalised[ranked], -math.inf)  # [rank]
         self._child = child
-        self._ranks = np.full(2 ** (table.n - 1), len(ranked), np.min_scalar_type(len(ranked)))
-        self._ranks[self._among_others(masks[ranked])] = np.arange(len(ranked))
-        for bit in range(table.n - 1):
-            # The middle axis is that bit: a subset with it is at least as good as without.
-            pairs = self._ranks.reshape(-1, 2, 2**bit)
-            # NumPy is slow along a short last axis, so the low bits go column by column.
-            for part in pairs.transpose(2, 0, 1) if bit < 4 else [pairs]:
-                np.minimum(part[:, 0], part[:, 1], out=part[:, 1])
-        # Most sets lose to a subset. Without them, a byte or two holds each rank.
-        is_kept = np.append(self.rank_within(masks[ranked]) == np.arange(len(ranked)), True)
-        new_ranks = np.cumsum(is_kept) - 1
-        self._ranks = new_ranks.astype(np.min_scalar_type(new_ranks[-1]))[self._ranks]
-        self.indices, self.merits = self.indices[is_kept[:-1]], self.merits[is_kept]
+        self._ranks = self._best_ranks(masks[ranked], n_others=table.n - 1)
+        self._drop_dominated(masks[ranked])
 
     def rank_within(self, subsets: np.ndarray | int) -> np.ndarray:
-        return self._ranks.take(self._among_others(subsets))
+        return self._ranks.take(self._without_child(subsets))
 
-    def _among_others(self, masks: np.ndarray | int) -> np.ndarray:
-        """Take the child's own bit out of each mask, and close the gap."""
+    def _best_ranks(self, ranked_masks: np.ndarray, n_others: int) -> np.ndarray:
+        """For each subset, the lowest rank among the sets within it."""
+        n_sets = len(ranked_masks)
+        ranks = np.full(2**n_others, n_sets, np.min_scalar_type(n_sets))
+        ranks[self._without_child(ranked_masks)] = np.arange(n_sets)
+        for bit in range(n_others):
+            # The middle axis is that bit: a subset with it is at least as good as without.
+            pairs = ranks.reshape(-1, 2, 2**bit)
+            # NumPy is slow along a short last axis, so the low bits go column by column.
+            parts = pairs.transpose(2, 0, 1) if bit < 4 else [pairs]
+            for part in parts:
+                np.minimum(part[:, 0], part[:, 1], out=part[:, 1])
+        return ranks
+
+    def _drop_dominated(self, ranked_masks: np.ndarray) -> None:
+        """Drop the sets that lose to a subset. Most do, and a byte or two then holds each rank."""
+        beats_subsets = self.rank_within(ranked_masks) == np.arange(len(ranked_masks))
+        is_kept = np.append(beats_subsets, True)
+        new_ranks = np.cumsum(is_kept) - 1
+        self._ranks = new_ranks.astype(np.min_scalar_type(new_ranks[-1]))[self._ranks]
+        self.indices = self.indices[beats_subsets]
+        self.scores = self.scores[is_kept]
+
+    def _without_child(self, masks: np.ndarray | int) -> np.ndarray:
+        """Take the child's bit out of each mask, and shift the higher bits down."""
         below = masks & ((1 << self._child) - 1)
         above = masks >> (self._child + 1)
         return np.asarray((above << self._child) | below)
@@ -110,23 +135,26 @@ def best_graph(table: ParentSetTable, monitor: Monitor) -> Candidate:
     best_sets = []
     for child in range(n):
         monitor.report("Finding the best parents", child / n)
-        best_sets.append(_BestSets(table, child, slack))
+        best_sets.append(_BestSets(table, child, edge_penalty=slack))
     totals = _best_totals(best_sets, monitor)
 
-    chosen, left = np.empty(n, int), (1 << n) - 1
-    while left:  # take off a sink of the best graph: among ties, the last by name
-        for sink in reversed(members(left)):
-            rank, rest = best_sets[sink].rank_within(left), left ^ (1 << sink)
-            if totals[rest] + best_sets[sink].merits[rank] >= totals[left] - slack / 2:
+    chosen = np.empty(n, int)
+    remaining = (1 << n) - 1
+    while remaining:  # take off a sink of the best graph: among ties, the last by name
+        for sink in reversed(members(remaining)):
+            rank = best_sets[sink].rank_within(remaining)
+            rest = remaining ^ (1 << sink)
+            if totals[rest] + best_sets[sink].scores[rank] >= totals[remaining] - slack / 2:
                 break
-        chosen[sink], left = best_sets[sink].indices[rank], rest
+        chosen[sink] = best_sets[sink].indices[rank]
+        remaining = rest
     return table.candidate(chosen)
 
 
 def _best_totals(best_sets: list[_BestSets], monitor: Monitor) -> np.ndarray:
     """The score of the best DAG on each subset, from those on the subsets one smaller."""
     n = len(best_sets)
-    sizes = np.zeros(1, np.uint8)
+    sizes = np.zeros(1, np.uint8)  # [subset]
     for _ in range(n):
         sizes = np.append(sizes, sizes + 1)
     totals = np.full(1 << n, -math.inf)
@@ -135,10 +163,10 @@ def _best_totals(best_sets: list[_BestSets], monitor: Monitor) -> np.ndarray:
         layer = np.flatnonzero(sizes == size)
         for start in range(0, len(layer), _SUBSETS_PER_STEP):
             monitor.report("Finding the best order", size / n)
-            part = layer[start : start + _SUBSETS_PER_STEP]
+            subsets = layer[start : start + _SUBSETS_PER_STEP]
             for sink, sets in enumerate(best_sets):
-                rest = part[(part & (1 << sink)) == 0]
-                grown = rest | (1 << sink)
-                found = totals[rest] + sets.merits[sets.rank_within(rest)]
-                totals[grown] = np.maximum(totals[grown], found)
+                rest = subsets[(subsets & (1 << sink)) == 0]
+                with_sink = rest | (1 << sink)
+                new_totals = totals[rest] + sets.scores[sets.rank_within(rest)]
+                totals[with_sink] = np.maximum(totals[with_sink], new_totals)
     return totals

@@ -1,4 +1,4 @@
-"""Every parent set of every variable, for the methods that visit all subsets of the variables."""
+"""Lists every parent set of every variable, for the exact search and the exact posterior."""
 
 from __future__ import annotations
 
@@ -26,27 +26,30 @@ class Listing(NamedTuple):
 
 
 def all_families(n: int) -> float:
+    """The number of families on n variables, or ∞ where a float would overflow."""
     return n * 2.0 ** (n - 1) if n < 1000 else math.inf
 
 
-def list_parent_sets(scorer: Scorer, most_work: float, *, prune: bool) -> Listing | None:
+def list_parent_sets(scorer: Scorer, max_work: float, *, prune: bool) -> Listing | None:
     """The sets that keep the constraints, or None if scoring them would be too much work.
 
-    Pruning leaves out those whose ceiling is no higher than the required parents' own score.
+    Pruning leaves out a set if neither it nor a superset can beat the required parents alone.
     """
-    limits, listed, count = scorer.constraints, [], 0
+    limits = scorer.constraints
+    listed = []
+    n_listed = 0
     for child, required in enumerate(limits.required):
-        bare_score = scorer.neighbours([(child, required)])[0][child] if prune else None
+        required_score = scorer.neighbours([(child, required)])[0][child] if prune else None
         masks = np.array([mask_of(required)])
         for parent in np.flatnonzero(limits.optional[child]).tolist():
-            with_room = masks[np.bitwise_count(masks) < limits.max_parents]
-            larger = with_room | (1 << parent)
+            extendable = masks[np.bitwise_count(masks) < limits.max_parents]
+            larger = extendable | (1 << parent)
             if prune:
-                larger = larger[scorer.ceilings(child, larger) > bare_score]
-            so_far = count + len(masks) + len(larger)
-            if so_far > MAX_FAMILIES or scorer.parent_sets_cost(so_far) > most_work:
+                larger = larger[scorer.ceilings(child, larger) > required_score]
+            so_far = n_listed + len(masks) + len(larger)
+            if so_far > MAX_FAMILIES or scorer.parent_sets_cost(so_far) > max_work:
                 return None
             masks = np.append(masks, larger)
         listed.append(masks)
-        count += len(masks)
+        n_listed += len(masks)
     return Listing(listed, prune)

@@ -1,104 +1,142 @@
-"""The best graph in which each variable has one parent at most, beyond its required ones."""
+"""The best graph in which each variable has one parent at most, beyond its required ones.
+
+That is Chow and Liu's tree or, with a class required as a parent of all, the tree of TAN. It is a
+maximum branching: a directed forest of the largest weight.
+"""
 
 from __future__ import annotations
 
-import graphlib
 import heapq
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.errors import BnscoreError
 from bnscore.evidence.ties import tolerance
-from bnscore.search.crossover import topological_order
+from bnscore.search.crossover import find_cycle
 from bnscore.search.incumbent import Ending, Incumbent
-from bnscore.search.local.moves import Move
 
-MAX_BRANCHES = 200  # of the proof, which only required edges in odd places need
+MAX_BRANCHES = 200  # of the branch and bound, which only unusual required edges need
+
+_Edges = list[tuple[int, int]]  # child, parent
+
+
+class _Branching(NamedTuple):
+    """The best branching that avoids some edges. These sort best first."""
+
+    negative_weight: float
+    chosen: list[int]  # [child]: its parent, or itself for none
+    barred: _Edges
+
+    @classmethod
+    def avoiding(cls, barred: _Edges, weights: np.ndarray) -> _Branching:
+        allowed = weights.copy()
+        for edge in barred:
+            allowed[edge] = -math.inf
+        chosen = best_branching(allowed)
+        return cls(-weights[np.arange(len(weights)), chosen].sum(), chosen, barred)
 
 
 def best_tree(scorer: Scorer, incumbent: Incumbent) -> Ending:
-    """Chow and Liu's tree or, with a class required as every parent, the tree of TAN.
+    """Offer the best tree to the incumbent.
 
-    The best branching may close a cycle with required edges. One of its own edges on that cycle
-    must then go, and each is tried, the most promising first.
+    The best branching may close a cycle with the required edges. One of the branching's edges on
+    that cycle must then go, and a best-first branch and bound tries each.
     """
     required = scorer.constraints.required
     rows = np.array(scorer.neighbours(list(enumerate(required))))
-    bare = rows.diagonal().tolist()
-    if not math.isfinite(total := math.fsum(bare)):
+    required_scores = rows.diagonal().tolist()
+    required_total = math.fsum(required_scores)
+    if not math.isfinite(required_total):
         raise BnscoreError("The score rules out the graph of the required edges alone.")
-    incumbent.offer("tree", required, bare, total)
-    # A token gain for having no parent keeps out idle edges, and puts a root at the first name.
-    merits = rows + np.diag(tolerance(total) * np.linspace(2, 1, scorer.n))
-    children = np.arange(scorer.n)
+    incumbent.offer("tree", required, required_scores, required_total)
+    # A tiny bonus for having no parent keeps out useless edges, and puts a root at the first name.
+    weights = rows + np.diag(tolerance(required_total) * np.linspace(2, 1, scorer.n))
 
-    def branch(barred: list[Move]) -> tuple[float, list[int], list[Move]]:
-        left = merits.copy()
-        for edge in barred:
-            left[edge] = -math.inf
-        chosen = best_branching(left)
-        return -merits[children, chosen].sum(), chosen, barred
-
-    waiting = [branch([])]
-    for count in itertools.count():
-        _, chosen, barred = heapq.heappop(waiting)
+    queue = [_Branching.avoiding([], weights)]
+    for n_branches in itertools.count():
+        _, chosen, barred = heapq.heappop(queue)
         parents = [
-            own if chosen[v] == v else toggled(own, chosen[v]) for v, own in enumerate(required)
+            required[child] if parent == child else toggled(required[child], parent)
+            for child, parent in enumerate(chosen)
         ]
-        try:
-            topological_order(parents)
+        cycle = find_cycle(parents)
+        if not cycle:
             break
-        except graphlib.CycleError as error:
-            cycle = [(b, a) for a, b in itertools.pairwise(error.args[1]) if chosen[b] == a]
         scorer.monitor.report("Tree search")
-        if count >= MAX_BRANCHES:  # from here, only go on down to some tree
-            waiting.clear()
-        for edge in cycle:
-            heapq.heappush(waiting, branch([*barred, edge]))
-    scores = rows[children, chosen].tolist()
+        if n_branches >= MAX_BRANCHES:  # give up the proof, and only descend to some tree
+            queue.clear()
+        for parent, child in cycle:
+            if chosen[child] == parent:
+                heapq.heappush(queue, _Branching.avoiding([*barred, (child, parent)], weights))
+    scores = rows[np.arange(scorer.n), chosen].tolist()
     incumbent.offer("tree", parents, scores, math.fsum(scores))
-    return Ending.PROVEN if count <= MAX_BRANCHES else Ending.BUDGET_SPENT
+    return Ending.PROVEN if n_branches <= MAX_BRANCHES else Ending.BUDGET_SPENT
 
 
-def best_branching(merits: np.ndarray) -> list[int]:
-    """Each child's parent, or itself for none, in the forest whose [child, parent] sum most.
+def best_branching(weights: np.ndarray) -> list[int]:
+    """Each child's parent, or itself for none, in the forest with the largest total weight.
 
-    Chu, Liu and Edmonds's method on a full matrix, in n² steps. networkx's copies the graph for
-    every cycle that it merges.
+    `weights` is [child, parent], and its diagonal is the weight of having no parent. This is Chu,
+    Liu and Edmonds's method on a full matrix, in n² steps. networkx's copies the graph for every
+    cycle that it contracts.
     """
-    n = len(merits)
-    sources = np.arange(n + 1)  # the last is a root above all
-    # For each node, plain or merged: the best edge from each source, and the variable at its head.
-    offers = {v: (np.append(merits[v], merits[v, v]), np.full(n + 1, v)) for v in range(n)}
-    node_of, waiting = sources.copy(), list(range(n))
-    node_of[n] = -1
+    n = len(weights)
+    entering, merged_into = _contract_cycles(weights)
+    parents = list(range(n))
+    displaced = set()
+    for node in sorted(entering, reverse=True):  # outer cycles first
+        if node not in displaced:
+            source, head = entering[node]
+            parents[head] = source if source < n else head
+            # An edge into a cycle displaces the cycle's edge into the same node, at every level.
+            inner = head
+            while inner != node:
+                displaced.add(inner)
+                inner = merged_into[inner]
+    return parents
+
+
+def _contract_cycles(weights: np.ndarray) -> tuple[dict[int, tuple[int, int]], dict[int, int]]:
+    """Give each node its best entering edge, and contract each cycle that forms into a new node.
+
+    The nodes are the n variables, and then the cycles. An edge is (source, head), both variables;
+    the source n is a root above all, and stands for having no parent. Return each node's entering
+    edge, and the node that it was merged into.
+    """
+    n = len(weights)
+    sources = np.arange(n + 1)
+    # For each node: the weight of the best edge from each source, and the variable at its head.
+    edges_into = {v: (np.append(weights[v], weights[v, v]), np.full(n + 1, v)) for v in range(n)}
+    node_of = np.append(np.arange(n), -1)  # [source]: the outermost node that holds it
     entering: dict[int, tuple[int, int]] = {}
     merged_into: dict[int, int] = {}
     new_nodes = itertools.count(n)
+    waiting = list(range(n))
     while waiting:
-        gains, heads = offers[node := waiting.pop()]
+        node = waiting.pop()
+        gains, heads = edges_into[node]
         gains[node_of == node] = -math.inf
         source = int(gains.argmax())
-        gains -= gains[source]
-        entering[node], cycle = (source, int(heads[source])), [node]
-        while (above := int(node_of[entering[cycle[-1]][0]])) in entering and above != node:
-            cycle.append(above)
-        if above == node:
-            gains, heads = map(np.array, zip(*map(offers.pop, cycle), strict=True))
-            best, new = (gains.argmax(axis=0), sources), next(new_nodes)
-            offers[new], node_of[np.isin(node_of, cycle)] = (gains[best], heads[best]), new
-            merged_into |= dict.fromkeys(cycle, new)
-            waiting.append(new)
+        gains -= gains[source]  # from now on, relative to the edge that another would displace
+        entering[node] = (source, int(heads[source]))
 
-    parents, entered = list(range(n)), set()
-    for node in sorted(entering, reverse=True):  # an edge into a cycle displaces one of its own
-        if node not in entered:
-            source, inner = entering[node]
-            parents[inner] = source if source < n else inner
-            while inner != node:
-                entered.add(inner)
-                inner = merged_into[inner]
-    return parents
+        path = [node]
+        above = int(node_of[source])
+        while above in entering and above != node:
+            path.append(above)
+            above = int(node_of[entering[above][0]])
+        if above == node:  # the path is a cycle
+            merged = next(new_nodes)
+            inner_edges = [edges_into.pop(inner) for inner in path]
+            all_gains = np.array([gains for gains, _ in inner_edges])
+            all_heads = np.array([heads for _, heads in inner_edges])
+            best = all_gains.argmax(axis=0)
+            edges_into[merged] = (all_gains[best, sources], all_heads[best, sources])
+            node_of[np.isin(node_of, path)] = merged
+            merged_into |= dict.fromkeys(path, merged)
+            waiting.append(merged)
+    return entering, merged_into

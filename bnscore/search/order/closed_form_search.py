@@ -1,7 +1,12 @@
-"""The order search for scores in closed form: shake the best order, and let it settle again."""
+"""The order search for scores in closed form, which is an iterated local search.
+
+Each round perturbs an order of the best graph, climbs to a local optimum by the moves of
+`grow_shrink`, and merges the result into the best graph by crossover.
+"""
 
 from __future__ import annotations
 
+import functools
 import graphlib
 import itertools
 import math
@@ -16,128 +21,167 @@ from bnscore.search.crossover import cross, topological_order
 from bnscore.search.incumbent import Candidate, Ending, Incumbent
 from bnscore.search.local.hill_climbing import tabu_search
 from bnscore.search.order import grow_shrink
-from bnscore.search.order.grow_shrink import TIE, Sets, State
+from bnscore.search.order.grow_shrink import TIE, OrderState, SetSlots
 
-# Chosen on random networks, magic-niab, arth150 and ecoli70, with seeds that the race lacks.
-# At an effort of 1, there are so many rounds; and more, where they are cheap, until they have taken
-# so much work for each pair of variables. But they never take more than the last.
-ROUNDS, WORK_PER_PAIR, MAX_WORK = 40, 2e-4, 40.0
-WORK_PER_STEP, WORK_PER_START = 2.5e-10, 3e-5  # as timed; the second is Python's, for each variable
-SHAKEN = 2.0  # times ln n: the variables that a round throws to random places
-CHAINS = 2
+# Chosen on random networks, magic-niab, arth150 and ecoli70, with seeds that no benchmark uses.
+# At an effort of 1, the search stops once it has reached both minimums, or else the maximum.
+MIN_ROUNDS = 40
+MIN_WORK_PER_PAIR = 2e-4  # for each pair of variables; this gives more rounds where they are cheap
+MAX_WORK = 40.0
+PERTURBED = 2.0  # times ln n: how many variables a round moves to random positions
+N_CLIMBERS = 2
+
+# Work for each variable, as timed.
+WORK_PER_STEP = 2.5e-10  # of the kernels
+WORK_PER_START = 3e-5  # of the Python around one climb
 MOVES_PER_CALL = 100  # Ctrl-C waits for one call
 
 
-class Walker:
-    """An order, with each variable's parents under it."""
+class OrderClimber:
+    """A local search over orders. It holds one order, and each variable's parents under it."""
 
-    def __init__(self, scorer: Scorer, linear: ClosedForm, random: np.random.Generator) -> None:
-        n, limits, most = scorer.n, scorer.constraints, linear.constants.shape[1] - 2
-        self._random, self._monitor, self._starts = random, scorer.monitor, 0
-        self._sets = Sets(
-            np.empty((n + 2, most + 1), int),
-            np.zeros(n + 2, int),
-            np.empty(n + 2),
-            np.empty((n + 2, n), np.uint8),
+    def __init__(
+        self, scorer: Scorer, closed_form: ClosedForm, random: np.random.Generator
+    ) -> None:
+        self._n = scorer.n
+        self._random = random
+        self._monitor = scorer.monitor
+        self._n_starts = 0
+        max_size = closed_form.constants.shape[1] - 2  # the last column is for too many parents
+        limits = scorer.constraints
+        self._sets = SetSlots.allocate(scorer.n, max_size)
+        self._state = OrderState.allocate(limits.optional, min(max_size, limits.max_parents))
+        self._arguments = (closed_form, Factor.for_scores(closed_form), self._sets, self._state)
+        self._move_kernel = grow_shrink.move_each.fixed_to(
+            *self._arguments, np.empty(0, int), np.empty(0), 0.0
         )
-        order, ranks = np.empty((2, n), int)
-        most = min(most, limits.max_parents)
-        self._state = State(
-            order, ranks, np.empty(n, bool), limits.optional, most, np.empty(n), np.zeros(1, int)
-        )
-        self._tools = linear, Factor.for_scores(linear), self._sets, self._state
-        self._move = grow_shrink.move_each.fixed_to(*self._tools, order, np.empty(0), 0.0)
 
     @property
     def work(self) -> float:
-        each = WORK_PER_STEP * int(self._state.work[0]) + WORK_PER_START * self._starts
-        return each * len(self._state.order)
+        per_variable = WORK_PER_STEP * int(self._state.steps[0]) + WORK_PER_START * self._n_starts
+        return per_variable * self._n
 
-    def go_to(self, parents: Sequence[Parents], order: np.ndarray) -> None:
-        self._state.order[:], self._state.ranks[order] = order, 2 * np.arange(len(order))
-        for child, own in enumerate(parents):
-            self._sets.parents[child, : len(own)], self._sets.sizes[child] = own, len(own)
-        grow_shrink.start(*self._tools)
-        self._starts += 1
-        self._state.is_restless[:] = False
+    def start_from(self, graph: Sequence[Parents], order: np.ndarray) -> None:
+        """Take a graph and a topological order of it, and optimise each parent set under that."""
+        self._state.order[:] = order
+        self._state.ranks[order] = 2 * np.arange(self._n)
+        for child, parents in enumerate(graph):
+            self._sets.parents[child, : len(parents)] = parents
+            self._sets.sizes[child] = len(parents)
+        grow_shrink.optimise_all(*self._arguments)
+        self._n_starts += 1
 
-    def shake(self) -> None:
-        n = len(self._state.order)
-        self._move_each(self._random.permutation(n)[: math.ceil(SHAKEN * math.log(n))], math.inf)
+    def climb_all(self) -> Candidate:
+        """Climb to a local optimum, trying every variable."""
+        self._state.needs_move[:] = True
+        return self._climb()
 
-    def descend(self, *, everyone: bool) -> Candidate:
-        """Move the restless variables to their best places, until that gains no more."""
-        state, sets, n, before = self._state, self._sets, len(self._state.order), -math.inf
-        state.is_restless[:] |= everyone
-        while (total := sets.scores[:n].sum()) > before + TIE:
-            self._move_each(self._random.permutation(np.flatnonzero(state.is_restless)), 0.0)
-            before = total
-        listed = zip(
-            sets.parents[:n, : sets.sizes.max()].tolist(), sets.sizes.tolist(), strict=False
-        )
-        parents = (tuple(sorted(own[:size])) for own, size in listed)
-        scores = sets.scores[:n].tolist()
-        return Candidate(tuple(parents), tuple(scores), math.fsum(scores))
+    def perturb_and_climb(self, graph: Sequence[Parents], order: np.ndarray) -> Candidate:
+        """From a graph, move a few variables at random, and climb with those that are affected."""
+        self.start_from(graph, order)
+        self._state.needs_move[:] = False
+        count = math.ceil(PERTURBED * math.log(self._n))
+        self._move_each(self._random.permutation(self._n)[:count], temperature=math.inf)
+        return self._climb()
 
-    def _move_each(self, movers: np.ndarray, heat: float) -> None:
+    def _climb(self) -> Candidate:
+        """Move each variable that needs it to its best position, until that gains no more."""
+        scores = self._sets.scores[: self._n]  # a view, which the kernel updates
+        previous_total = -math.inf
+        while scores.sum() > previous_total + TIE:
+            previous_total = scores.sum()
+            movers = self._random.permutation(np.flatnonzero(self._state.needs_move))
+            self._move_each(movers, temperature=0.0)
+        return self._graph()
+
+    def _graph(self) -> Candidate:
+        sizes = self._sets.sizes[: self._n].tolist()
+        rows = self._sets.parents[: self._n, : max(sizes)].tolist()
+        parents = tuple(tuple(sorted(row[:size])) for row, size in zip(rows, sizes, strict=True))
+        scores = self._sets.scores[: self._n].tolist()
+        return Candidate(parents, tuple(scores), math.fsum(scores))
+
+    def _move_each(self, movers: np.ndarray, temperature: float) -> None:
         for start in range(0, len(movers), MOVES_PER_CALL):
-            part = movers[start : start + MOVES_PER_CALL]
-            self._move(*self._tools, part, self._random.random(len(part)), heat)
+            batch = movers[start : start + MOVES_PER_CALL]
+            self._move_kernel(*self._arguments, batch, self._random.random(len(batch)), temperature)
             self._monitor.check_time()
 
 
 def search_orders(
-    scorer: Scorer, linear: ClosedForm, incumbent: Incumbent, seed: int, effort: float
+    scorer: Scorer, closed_form: ClosedForm, incumbent: Incumbent, *, seed: int, effort: float
 ) -> Ending:
-    """The closed form may only be near the real score, so a tabu search has the last word."""
-    required, monitor = scorer.constraints.required, scorer.monitor
-    walkers = [Walker(scorer, linear, own) for own in np.random.default_rng(seed).spawn(CHAINS)]
-    for walker in walkers:
-        walker.go_to(required, _explaining_order(linear.products[0], required))
-    best, *others = monitor.map(lambda walker: walker.descend(everyone=True), walkers)
-    enough = WORK_PER_PAIR * math.comb(scorer.n, 2)
-
-    def one_round(walker: Walker) -> Candidate:
-        walker.go_to(best.parents, order)
-        walker.shake()
-        return walker.descend(everyone=False)
+    """Run the search. The closed form may only approximate the score, so a tabu search ends it."""
+    required = scorer.constraints.required
+    monitor = scorer.monitor
+    generators = np.random.default_rng(seed).spawn(N_CLIMBERS)
+    climbers = [OrderClimber(scorer, closed_form, random) for random in generators]
+    first_order = _first_order(closed_form.products[0], required)
+    for climber in climbers:
+        climber.start_from(required, first_order)
+    best, *ends = monitor.map(OrderClimber.climb_all, climbers)
 
     try:
-        for done in itertools.count():
-            for other in others:
-                best = cross(best, other)
-            work = sum(walker.work for walker in walkers)
-            spent = max(min(done / ROUNDS, work / enough), work / MAX_WORK) / effort
+        for n_rounds in itertools.count():
+            for end in ends:
+                best = cross(best, end)
+            work = sum(climber.work for climber in climbers)
+            spent = _budget_spent(n_rounds, work, scorer.n) / effort
             monitor.report("Order search", min(1, spent))
             if spent >= 1:
                 break
-            order = topological_order(best.parents)
-            others = monitor.map(one_round, walkers)
-    finally:  # if it is cut short, too
-        scores = [row[v] for v, row in enumerate(scorer.neighbours(list(enumerate(best.parents))))]
-        incumbent.offer("order", best.parents, list(map(float, scores)), math.fsum(scores))
-    tabu_search(scorer, incumbent.best.parents, incumbent, effort)
+            one_round = functools.partial(
+                OrderClimber.perturb_and_climb,
+                graph=best.parents,
+                order=topological_order(best.parents),
+            )
+            ends = monitor.map(one_round, climbers)
+    finally:  # also when the search is cut short
+        _offer_rescored(scorer, incumbent, best.parents)
+    tabu_search(scorer, incumbent.best.parents, incumbent, effort=effort)
     return Ending.BUDGET_SPENT
 
 
-def _explaining_order(products: np.ndarray, required: Sequence[Parents]) -> np.ndarray:
-    """Next comes the variable that those before it explain best, so neighbours stay near."""
-    n, spreads = len(products), np.sqrt(products.diagonal())
-    products = products / np.outer(spreads, spreads)
-    left, rows = np.ones(n), np.zeros((n, n))
-    merits = -np.abs(products - np.eye(n)).max(axis=1)
-    waiting = graphlib.TopologicalSorter(dict(enumerate(required)))
-    waiting.prepare()
-    is_ready, order = np.zeros(n, bool), []
-    for place in range(n):
-        is_ready[list(waiting.get_ready())] = True
-        chosen = int(np.where(is_ready, merits.round(9), np.inf).argmin())
-        if left[chosen] > 1e-6:
-            rows[place] = (products[chosen] - rows[:place, chosen] @ rows[:place]) / math.sqrt(
-                left[chosen]
-            )
-        merits = left = left - rows[place] ** 2
+def _budget_spent(n_rounds: int, work: float, n: int) -> float:
+    """The share that is spent of the budget for an effort of 1."""
+    min_work = MIN_WORK_PER_PAIR * math.comb(n, 2)
+    share_of_minimums = min(n_rounds / MIN_ROUNDS, work / min_work)
+    return max(share_of_minimums, work / MAX_WORK)
+
+
+def _offer_rescored(scorer: Scorer, incumbent: Incumbent, graph: Sequence[Parents]) -> None:
+    """Offer a graph with the scorer's scores, in place of the closed form's."""
+    rows = scorer.neighbours(list(enumerate(graph)))
+    scores = [float(row[child]) for child, row in enumerate(rows)]
+    incumbent.offer("order", graph, scores, math.fsum(scores))
+
+
+def _first_order(products: np.ndarray, required: Sequence[Parents]) -> np.ndarray:
+    """An order that keeps related variables near each other, and each after its required parents.
+
+    It starts with a variable of the most correlated pair. Next always comes the one with the least
+    residual variance given those before it, which a pivoted Cholesky factorisation tracks.
+    """
+    n = len(products)
+    scales = np.sqrt(products.diagonal())
+    correlations = products / np.outer(scales, scales)
+    residuals = np.ones(n)
+    factor = np.zeros((n, n))
+    priorities = -np.abs(correlations - np.eye(n)).max(axis=1)  # the lowest goes next
+    sorter = graphlib.TopologicalSorter(dict(enumerate(required)))
+    sorter.prepare()
+    is_ready = np.zeros(n, bool)
+    order = []
+    for position in range(n):
+        is_ready[list(sorter.get_ready())] = True
+        # Rounding sends a tie to the first name.
+        chosen = int(np.where(is_ready, priorities.round(9), np.inf).argmin())
+        if residuals[chosen] > 1e-6:
+            covariances = correlations[chosen] - factor[:position, chosen] @ factor[:position]
+            factor[position] = covariances / math.sqrt(residuals[chosen])
+        residuals = residuals - factor[position] ** 2
+        priorities = residuals
         is_ready[chosen] = False
-        waiting.done(chosen)
+        sorter.done(chosen)
         order.append(chosen)
     return np.array(order)

@@ -1,8 +1,11 @@
-"""Moving variables through an order while their parent sets grow and shrink, as FLOP does
-(Wienöbst, Henckel and Weichwald, 2025). It needs no table, and so suits dense graphs.
+"""Kernels that move variables through an order while their parent sets grow and shrink.
 
-Each variable remembers which others it would gain by. Passing one that it neither has nor wants
-then costs nothing.
+This is the method of FLOP (Wienöbst, Henckel and Weichwald, 2025). It needs no table of parent
+sets, and so suits dense graphs.
+
+A variable, the *mover*, passes its neighbours in the order one at a time. Of each such pair, the
+one that is now earlier loses the other as a parent, and the one that is now later may gain the
+other. Each variable records which others would improve its score, so most pairs need no scoring.
 """
 
 from __future__ import annotations
@@ -16,177 +19,249 @@ from bnscore.batches.closed_form import ClosedForm, Factor, score_toggles
 from bnscore.core.jit import helper, kernel
 
 TIE = 1e-6  # nats; far above rounding, so that no choice of units can sway a move
-UNWANTED, WANTED, HELD, REQUIRED = range(4)
+NEGLIGIBLE = 16  # a position is never drawn if it is this many temperatures below the best
+
+# The status of a variable with respect to a parent set: outside it, or in it.
+NO_GAIN, WOULD_GAIN, PARENT, REQUIRED_PARENT = range(4)
 
 
-class Sets(NamedTuple):
-    """A parent set in each slot: one for each variable, and then two for trials."""
+class SetSlots(NamedTuple):
+    """A parent set in each slot. The first n slots are the variables' current sets.
+
+    The last two hold tentative sets: slot n the mover's, and n + 1 that of the variable it passes.
+    """
 
     parents: np.ndarray  # [slot, place]
-    sizes: np.ndarray
-    scores: np.ndarray
-    stances: np.ndarray  # [slot, variable]
+    sizes: np.ndarray  # [slot]
+    scores: np.ndarray  # [slot]
+    statuses: np.ndarray  # [slot, variable]
+
+    @classmethod
+    def allocate(cls, n: int, max_size: int) -> SetSlots:
+        return cls(
+            parents=np.empty((n + 2, max_size + 1), int),
+            sizes=np.zeros(n + 2, int),
+            scores=np.empty(n + 2),
+            statuses=np.empty((n + 2, n), np.uint8),
+        )
 
 
-class State(NamedTuple):
-    order: np.ndarray
-    ranks: np.ndarray  # [variable]: twice its place, so that a mover can stand between two
-    is_restless: np.ndarray  # [variable]: whether its family has changed since it last moved
-    is_open: np.ndarray  # [child, parent]: as `Constraints.optional`
-    most_parents: int
-    totals: np.ndarray  # [place]: the gain if the mover goes there
-    work: np.ndarray  # one number: how many rows were scored, by the square of their parents
+class OrderState(NamedTuple):
+    """The order, the constraints, and what the moves keep track of."""
+
+    order: np.ndarray  # [position]
+    ranks: np.ndarray  # [variable]: twice its position, so that a mover can stand between two
+    needs_move: np.ndarray  # [variable]: whether a family with it has changed since it last moved
+    is_optional: np.ndarray  # [child, parent]: as `Constraints.optional`
+    max_parents: int
+    totals: np.ndarray  # [position]: the gain if the mover goes there
+    steps: np.ndarray  # one number: the work of scoring so far, for each variable
+
+    @classmethod
+    def allocate(cls, is_optional: np.ndarray, max_parents: int) -> OrderState:
+        n = len(is_optional)
+        return cls(
+            order=np.empty(n, int),
+            ranks=np.empty(n, int),
+            needs_move=np.empty(n, bool),
+            is_optional=is_optional,
+            max_parents=max_parents,
+            totals=np.empty(n),
+            steps=np.zeros(1, int),
+        )
 
 
 @kernel
-def start(linear: ClosedForm, factor: Factor, sets: Sets, state: State) -> None:
-    """Settle every variable, from parents that come before it."""
+def optimise_all(
+    closed_form: ClosedForm, factor: Factor, sets: SetSlots, state: OrderState
+) -> None:
+    """Grow and shrink every variable's set. Its parents must already come before it."""
     for child in range(len(state.order)):
-        _settle(linear, factor, sets, state, child, child)
+        _grow_shrink(closed_form, factor, sets, state, child, child)
 
 
 @kernel
 def move_each(
-    linear: ClosedForm,
+    closed_form: ClosedForm,
     factor: Factor,
-    sets: Sets,
-    state: State,
+    sets: SetSlots,
+    state: OrderState,
     movers: np.ndarray,
-    draws: np.ndarray,
-    heat: float,
+    uniforms: np.ndarray,
+    temperature: float,
 ) -> None:
-    """Each goes to a place drawn with weight exp(score / heat): without heat, one of the best."""
-    n, totals = len(state.order), state.totals
-    for turn in range(len(movers)):
-        mover = movers[turn]
+    """Move each mover to a position drawn with weight exp(score / temperature).
+
+    At a temperature of 0 that is one of its best positions, and at ∞ any that is allowed.
+    """
+    n = len(state.order)
+    totals = state.totals
+    for move in range(len(movers)):
+        mover = movers[move]
         origin = state.ranks[mover] // 2
-        state.is_restless[mover], totals[origin] = False, 0.0
-        last = _walk(linear, factor, sets, state, mover, n - 1, False)
-        first = _walk(linear, factor, sets, state, mover, 0, False)
-        target = first + _draw(totals[first : last + 1], heat, draws[turn])
+        state.needs_move[mover] = False
+        totals[origin] = 0.0
+        last = _walk(closed_form, factor, sets, state, mover, n - 1, False)
+        first = _walk(closed_form, factor, sets, state, mover, 0, False)
+        target = first + _draw_position(totals[first : last + 1], temperature, uniforms[move])
         if target != origin:
-            _walk(linear, factor, sets, state, mover, target, True)
+            _walk(closed_form, factor, sets, state, mover, target, True)
             step = 1 if target > origin else -1
-            for place in range(origin, target, step):
-                state.order[place] = state.order[place + step]
-                state.ranks[state.order[place]] = 2 * place
+            for position in range(origin, target, step):
+                state.order[position] = state.order[position + step]
+                state.ranks[state.order[position]] = 2 * position
             state.order[target] = mover
         state.ranks[mover] = 2 * target
 
 
 @helper
 def _walk(
-    linear: ClosedForm,
+    closed_form: ClosedForm,
     factor: Factor,
-    sets: Sets,
-    state: State,
+    sets: SetSlots,
+    state: OrderState,
     mover: int,
     goal: int,
-    is_real: bool,
+    commit: bool,
 ) -> int:
-    """Take the mover toward a place, on trial or for real. Return how far it may go."""
-    n, origin = len(state.order), state.ranks[mover] // 2
-    step, own, place, total = 1 if goal > origin else -1, mover, origin, 0.0
-    while place != goal:
-        other = state.order[place + step]
-        if (sets.stances[other, mover] if step > 0 else sets.stances[own, other]) == REQUIRED:
+    """Take the mover toward a position, and fill in `state.totals` on the way.
+
+    Return the position reached, which a required edge may keep short of the goal. The variables'
+    sets change only with `commit`, and the order never does.
+    """
+    n = len(state.order)
+    origin = state.ranks[mover] // 2
+    is_forward = goal > origin
+    step = 1 if is_forward else -1
+    mover_slot = mover
+    position = origin
+    total = 0.0
+    while position != goal:
+        other = state.order[position + step]
+        edge_status = (
+            sets.statuses[other, mover] if is_forward else sets.statuses[mover_slot, other]
+        )
+        if edge_status == REQUIRED_PARENT:
             break
-        place += step
-        state.ranks[mover] = 2 * place + step
-        if sets.stances[own, other] == (WANTED if step > 0 else HELD):
-            slot = mover if is_real else n
-            total += _toggle(linear, factor, sets, state, mover, other, own, slot)
-            own = slot
-        if sets.stances[other, mover] == (HELD if step > 0 else WANTED):
-            slot = other if is_real else n + 1
-            total += _toggle(linear, factor, sets, state, other, mover, other, slot)
-        state.totals[place] = total
+        position += step
+        state.ranks[mover] = 2 * position + step
+        # Going forward, the mover may gain the other as a parent, and the other loses the mover.
+        # Going back, it is the reverse.
+        if sets.statuses[mover_slot, other] == (WOULD_GAIN if is_forward else PARENT):
+            slot = mover if commit else n
+            total += _toggle(closed_form, factor, sets, state, mover, other, mover_slot, slot)
+            mover_slot = slot
+        if sets.statuses[other, mover] == (PARENT if is_forward else WOULD_GAIN):
+            slot = other if commit else n + 1
+            total += _toggle(closed_form, factor, sets, state, other, mover, other, slot)
+        state.totals[position] = total
     state.ranks[mover] = 2 * origin
-    return int(place)
+    return int(position)
 
 
 @helper
 def _toggle(
-    linear: ClosedForm,
+    closed_form: ClosedForm,
     factor: Factor,
-    sets: Sets,
-    state: State,
+    sets: SetSlots,
+    state: OrderState,
     child: int,
     parent: int,
     source: int,
     slot: int,
 ) -> float:
-    """Add or remove a parent, and settle the set in a slot. Return the gain."""
-    before, size = sets.scores[source], sets.sizes[source]
+    """Copy the set in `source` to `slot`, toggle a parent, and grow and shrink. Return the gain."""
+    old_score = sets.scores[source]
+    size = sets.sizes[source]
     for place in range(size):
         sets.parents[slot, place] = sets.parents[source, place]
     sets.sizes[slot] = size
-    if slot == child:
-        _stir(sets, state, child)
-    _flip(sets, slot, parent)
-    _settle(linear, factor, sets, state, child, slot)
-    if slot == child:
-        _stir(sets, state, child)
-    return float(sets.scores[slot] - before)
+    is_committed = slot == child
+    if is_committed:
+        _mark_family(sets, state, child)
+    _add_or_remove(sets, slot, parent)
+    _grow_shrink(closed_form, factor, sets, state, child, slot)
+    if is_committed:
+        _mark_family(sets, state, child)
+    return float(sets.scores[slot] - old_score)
 
 
 @helper
-def _stir(sets: Sets, state: State, child: int) -> None:
-    state.is_restless[child] = True
+def _mark_family(sets: SetSlots, state: OrderState, child: int) -> None:
+    """Note that a child and its parents need to be moved again."""
+    state.needs_move[child] = True
     for parent in sets.parents[child, : sets.sizes[child]]:
-        state.is_restless[parent] = True
+        state.needs_move[parent] = True
 
 
 @helper
-def _flip(sets: Sets, slot: int, parent: int) -> None:
-    own, size = sets.parents[slot], sets.sizes[slot]
+def _add_or_remove(sets: SetSlots, slot: int, parent: int) -> None:
+    parents = sets.parents[slot]
+    size = sets.sizes[slot]
     for place in range(size):
-        if own[place] == parent:
-            own[place], sets.sizes[slot] = own[size - 1], size - 1
+        if parents[place] == parent:
+            parents[place] = parents[size - 1]
+            sets.sizes[slot] = size - 1
             return
-    own[size], sets.sizes[slot] = parent, size + 1
+    parents[size] = parent
+    sets.sizes[slot] = size + 1
 
 
 @helper
-def _settle(
-    linear: ClosedForm, factor: Factor, sets: Sets, state: State, child: int, slot: int
+def _grow_shrink(
+    closed_form: ClosedForm,
+    factor: Factor,
+    sets: SetSlots,
+    state: OrderState,
+    child: int,
+    slot: int,
 ) -> None:
     """Make the best change of one parent, among those before the child, until none gains."""
-    scores, stances, is_open = factor.scores, sets.stances[slot], state.is_open[child]
+    scores = factor.scores
+    statuses = sets.statuses[slot]
+    is_optional = state.is_optional[child]
     while True:
         parents = sets.parents[slot, : sets.sizes[slot]]
-        score_toggles(linear, factor, child, parents, is_open, True)
-        state.work[0] += 30 + len(parents) ** 2
-        bar = scores[child] + TIE
-        least = bar if len(parents) < state.most_parents else math.inf
+        score_toggles(closed_form, factor, child, parents, is_optional, True)
+        state.steps[0] += 30 + len(parents) ** 2
+
+        to_beat = scores[child] + TIE
+        to_beat_by_adding = to_beat if len(parents) < state.max_parents else math.inf
         for other in range(len(scores)):
-            stances[other] = WANTED if scores[other] > least else UNWANTED
+            statuses[other] = WOULD_GAIN if scores[other] > to_beat_by_adding else NO_GAIN
         for parent in parents:
-            stances[parent] = HELD if is_open[parent] else REQUIRED
+            statuses[parent] = PARENT if is_optional[parent] else REQUIRED_PARENT
+
         best = -1
         for other in range(len(scores)):
             if (
-                scores[other] > bar
-                and stances[other] != UNWANTED
+                scores[other] > to_beat
+                and statuses[other] != NO_GAIN
                 and state.ranks[other] < state.ranks[child]
             ):
-                best, bar = other, scores[other] + TIE
+                best = other
+                to_beat = scores[other] + TIE
         if best < 0:
             sets.scores[slot] = scores[child]
             return
-        _flip(sets, slot, best)
+        _add_or_remove(sets, slot, best)
 
 
 @helper
-def _draw(totals: np.ndarray, heat: float, draw: float) -> int:
-    peak, mass = -math.inf, 0.0
+def _draw_position(totals: np.ndarray, temperature: float, uniform: float) -> int:
+    """Draw an index with weight exp(total / temperature). The totals become cumulative weights."""
+    peak = -math.inf
     for total in totals:
         peak = total if total > peak else peak
-    for at in range(len(totals)):
-        drop = peak - totals[at]
-        mass += 1.0 if drop < TIE else math.exp(-drop / heat) if drop < 16 * heat else 0.0
-        totals[at] = mass
+    mass = 0.0
+    for position in range(len(totals)):
+        drop = peak - totals[position]
+        if drop < TIE:
+            mass += 1.0
+        elif drop < NEGLIGIBLE * temperature:
+            mass += math.exp(-drop / temperature)
+        totals[position] = mass
     drawn = 0
-    while drawn < len(totals) - 1 and totals[drawn] <= mass * draw:
+    while drawn < len(totals) - 1 and totals[drawn] <= mass * uniform:
         drawn += 1
     return drawn
