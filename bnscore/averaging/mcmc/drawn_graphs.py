@@ -1,4 +1,7 @@
-"""`Draws`: the graphs that the sampler drew, and what they say of the posterior."""
+"""`Draws`: the graphs that the sampler drew, and the posterior probabilities that they estimate.
+
+A graph is stored as the index of each variable's parent set. `lists[index]` has the parents.
+"""
 
 from __future__ import annotations
 
@@ -16,60 +19,82 @@ BYTES_PER_BATCH = 1 << 22
 
 
 def edge_shares(lists: np.ndarray, graphs: np.ndarray) -> np.ndarray:
-    """[parent, child], over graphs that give each variable the index of its set."""
-    n, counts = graphs.shape[1], np.bincount(graphs.ravel())
-    children = np.empty(len(counts), int)
-    children[graphs] = np.arange(n)
-    drawn = np.flatnonzero(counts)
-    row, place = np.nonzero(lists[drawn] != END)
-    cells = lists[drawn[row], place] * n + children[drawn[row]]
-    return np.bincount(cells, counts[drawn[row]], n * n).reshape(n, n) / len(graphs)
+    """The share of the graphs that have each edge, as [parent, child]."""
+    n = graphs.shape[1]
+    set_counts = np.bincount(graphs.ravel())
+    child_of_set = np.empty(len(set_counts), int)
+    child_of_set[graphs] = np.arange(n)
+    drawn = np.flatnonzero(set_counts)
+    rows, places = np.nonzero(lists[drawn] != END)
+    sets = drawn[rows]  # each set, once for each of its parents
+    edges = lists[sets, places] * n + child_of_set[sets]
+    return np.bincount(edges, set_counts[sets], n * n).reshape(n, n) / len(graphs)
 
 
 class Draws:
-    """The edges are counted in all the graphs. For other questions, evenly spaced ones are kept."""
+    """The edges are counted in all the graphs. For other questions, a thinned sample is kept."""
 
     def __init__(self, lists: np.ndarray, graphs: np.ndarray) -> None:
         """`graphs` is [chain, sweep, variable]."""
         self.chains, self.sweeps, n = graphs.shape
-        each = np.array([edge_shares(lists, own) for own in graphs])
-        self.edges = each.mean(axis=0)
-        self.errors = _standard_error(each)
-        self.pair_errors = _standard_error(each + each.transpose(0, 2, 1))
-        kept = graphs[:, :: math.ceil(graphs.size / MAX_KEPT)].reshape(-1, n)
+        by_chain = np.array([edge_shares(lists, chain) for chain in graphs])
+        self.edges = by_chain.mean(axis=0)
+        self.errors = _standard_error(by_chain)
+        self.pair_errors = _standard_error(by_chain + by_chain.transpose(0, 2, 1))
+
+        thinning = math.ceil(graphs.size / MAX_KEPT)
+        kept = graphs[:, ::thinning].reshape(-1, n)
         is_used = np.bincount(kept.ravel()) > 0
+        new_indices = np.cumsum(is_used, dtype=np.int32) - 1
         self._lists = lists[np.flatnonzero(is_used)]
-        self._graphs = (np.cumsum(is_used, dtype=np.int32) - 1)[kept]
+        self._graphs = new_indices[kept]
 
     def sample(self, count: int, random: np.random.Generator) -> list[tuple[Parents, ...]]:
+        """Draw from the kept graphs, with replacement."""
         chosen = self._graphs[random.integers(len(self._graphs), size=count)]
         sets = unpadded(self._lists)
         return [tuple(map(sets.__getitem__, graph)) for graph in chosen.tolist()]
 
     def share_of(self, graph: Sequence[Parents]) -> float:
-        sets, is_it = unpadded(self._lists), np.ones(len(self._graphs), bool)
+        """The share of the kept graphs that equal this one."""
+        sets = unpadded(self._lists)
+        is_equal = np.ones(len(self._graphs), bool)
         for child, parents in enumerate(graph):
             drawn = self._graphs[:, child]
-            is_it &= np.isin(drawn, [i for i in np.unique(drawn).tolist() if sets[i] == parents])
-        return float(is_it.mean())
+            matches = [index for index in np.unique(drawn).tolist() if sets[index] == parents]
+            is_equal &= np.isin(drawn, matches)
+        return float(is_equal.mean())
 
     @cached_property
     def ancestors(self) -> np.ndarray:
-        """[ancestor, descendant]. Each variable takes its parents' bits, until none gains any."""
-        count, n = self._graphs.shape
-        own, total = np.packbits(np.eye(n + 1, n, dtype=bool), axis=1), np.zeros((n, n))
-        size = math.ceil(BYTES_PER_BATCH / own.size / self._lists.shape[1])
-        for start in range(0, count, size):
-            parents = self._lists[self._graphs[start : start + size]]
-            above, graph = np.tile(own, (len(parents), 1, 1)), np.arange(len(parents))[:, None]
-            before = np.zeros_like(above)
-            while not np.array_equal(above, before):
-                before = above.copy()
-                for place in range(parents.shape[2] - 1):
-                    above[:, :n] |= above[graph, parents[:, :, place]]
-            total += np.unpackbits(above[:, :n], axis=2, count=n).sum(axis=0).T
-        return np.asarray(total / count - np.eye(n))
+        """The share of the kept graphs with a directed path, as [ancestor, descendant]."""
+        n_graphs, n = self._graphs.shape
+        bytes_per_graph = (n + 1) * math.ceil(n / 8)
+        batch_size = math.ceil(BYTES_PER_BATCH / bytes_per_graph / self._lists.shape[1])
+        counts = np.zeros((n, n))
+        for start in range(0, n_graphs, batch_size):
+            counts += _count_paths(self._lists[self._graphs[start : start + batch_size]])
+        return np.asarray(counts / n_graphs - np.eye(n))
 
 
-def _standard_error(of_chains: np.ndarray) -> np.ndarray:
-    return np.asarray(of_chains.std(axis=0, ddof=1) / math.sqrt(len(of_chains)))
+def _count_paths(parents: np.ndarray) -> np.ndarray:
+    """Count the graphs in which one variable is another or its ancestor: [ancestor, descendant].
+
+    `parents` is [graph, variable, place]. Each variable has a bit for itself, and takes on its
+    parents' bits until nothing changes.
+    """
+    n_graphs, n, width = parents.shape
+    identity = np.packbits(np.eye(n + 1, n, dtype=bool), axis=1)  # END indexes the empty last row
+    bits = np.tile(identity, (n_graphs, 1, 1))
+    graphs = np.arange(n_graphs)[:, None]
+    previous = np.zeros_like(bits)
+    while not np.array_equal(bits, previous):
+        previous = bits.copy()
+        for place in range(width - 1):
+            bits[:, :n] |= bits[graphs, parents[:, :, place]]
+    return np.asarray(np.unpackbits(bits[:, :n], axis=2, count=n).sum(axis=0).T)
+
+
+def _standard_error(by_chain: np.ndarray) -> np.ndarray:
+    """The Monte Carlo standard error of the mean, from the spread between the chains."""
+    return np.asarray(by_chain.std(axis=0, ddof=1) / math.sqrt(len(by_chain)))
