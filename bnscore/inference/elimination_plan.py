@@ -12,17 +12,17 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import Kernel
 from bnscore.core.phrases import option
 from bnscore.data.joint_states import row_numbers
-from bnscore.inference import elimination_kernels
+from bnscore.inference import elimination_kernels, sum_product
 from bnscore.inference.elimination_kernels import (
     MAX_CELLS,
     NONE,
     UNOBSERVED,
-    Expectations,
     Steps,
     TableLayout,
     Workspace,
 )
 from bnscore.inference.elimination_order import elimination_order
+from bnscore.inference.sum_product import Expectations
 from bnscore.nodes.table.probability_table import Codes
 
 # Work is in cells, and a step costs as much as so many besides its own.
@@ -145,7 +145,7 @@ class Inference:
         found = Expectations(weights.astype(float), np.empty(self.n_rows), np.zeros(len(logs)))
         for part in self.parts():
             own = Expectations(found.weights[part], found.logs[part], found.counts)
-            self.run(elimination_kernels.expect, logs, self.rows[part], own)
+            self.run(sum_product.expect, logs, self.rows[part], own)
         return found
 
     def probe(self, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -154,7 +154,7 @@ class Inference:
         totals, counts = np.empty(self.n_rows), np.zeros(len(logs))
         for part in self.parts():
             own = Expectations(np.empty(0), totals[part], counts)
-            self.run(elimination_kernels.probe, logs, self.rows[part], own, by_row[part])
+            self.run(sum_product.probe, logs, self.rows[part], own, by_row[part])
         return by_row, totals
 
     def complete(
@@ -168,6 +168,6 @@ class Inference:
         for part in self.parts(n_copies):
             n_gaps = np.count_nonzero(copies[part] == UNOBSERVED)
             draws = np.empty(0) if random is None else random.random(n_gaps)
-            self.run(elimination_kernels.complete, logs, copies[part], draws, totals[part])
+            self.run(sum_product.complete, logs, copies[part], draws, totals[part])
         columns = copies.reshape(-1, len(self._order)).T
         return dict(zip(self._order, columns, strict=True)), totals

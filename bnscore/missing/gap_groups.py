@@ -14,8 +14,8 @@ from bnscore.inference.elimination_kernels import (
     Workspace,
     is_last,
     locate,
-    sum_out,
 )
+from bnscore.inference.sum_product import sum_out
 
 
 class Group(NamedTuple):

@@ -16,8 +16,8 @@ from bnscore.inference.elimination_kernels import (
     Workspace,
     arrange,
     is_last,
-    pass_back,
 )
+from bnscore.inference.sum_product import pass_back
 from bnscore.missing.gap_groups import Group, find_ends, gather, sum_group
 from bnscore.missing.table_steps import EM, Point
 

@@ -23,10 +23,10 @@ from bnscore.inference.elimination_kernels import (
     TableLayout,
     Workspace,
     arrange,
-    choose,
     is_last,
 )
 from bnscore.inference.elimination_plan import CELLS_PER_CALL, CELLS_PER_STEP
+from bnscore.inference.sum_product import choose
 from bnscore.missing.gap_groups import Group, find_ends, gather, sum_group
 from bnscore.missing.table_steps import EM
 from bnscore.nodes.criterion import log_gamma
