@@ -1,4 +1,4 @@
-"""What goes into the counting kernels, and what they hand to those that sum over counts."""
+"""The arrays that go into the counting kernels, and those that they fill for `score_sums`."""
 
 from __future__ import annotations
 
@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-NOBODY = -1
+NOBODY = -1  # pads a family that has fewer parents than the largest
 MAX_COUNTERS = 1 << 25  # of one table; a larger one is left to NumPy, which stores no empty cell
-# Counts are handed over in rounds of about this many. More would leave the processor's cache, and
+# Counts are returned in rounds of about this many. More would leave the processor's cache, and
 # fewer would spend the time in Python.
 ROUND_COUNTERS = 1 << 16
 
 
 class CellCounts(NamedTuple):
-    """Some cells of each of several families, among them all that are occupied, in order.
+    """The counts of several families.
 
-    A family that was too large to count has none.
+    Each lists its occupied cells in order, and perhaps some empty ones. A family that was too large
+    to count lists no cells.
     """
 
     starts: np.ndarray  # of each family's cells, and then their number
@@ -28,11 +29,13 @@ class CellCounts(NamedTuple):
 class SetCounts(NamedTuple):
     """The nonzero counts of each of several sets of variables."""
 
-    starts: np.ndarray
+    starts: np.ndarray  # of each set's counts, and then their number
     counts: np.ndarray  # [cell, 1]: a table with lane 0 alone
 
 
 def family_matrix(families: Sequence[tuple[int, tuple[int, ...]]]) -> np.ndarray:
     """A row for each family: `NOBODY` as padding, then its parents, and last its child."""
     width = max([len(parents) for _, parents in families])
-    return np.array([(*[NOBODY] * (width - len(own)), *own, child) for child, own in families])
+    return np.array(
+        [(*[NOBODY] * (width - len(parents)), *parents, child) for child, parents in families]
+    )

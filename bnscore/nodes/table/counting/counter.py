@@ -1,4 +1,7 @@
-"""`Counter`: the counting kernels over rows in this process, in rounds that fit the cache."""
+"""`Counter` runs the counting kernels over the rows that this process holds.
+
+It owns their buffers, and returns the counts in rounds that fit the processor's cache.
+"""
 
 from __future__ import annotations
 
@@ -14,32 +17,43 @@ from bnscore.nodes.table.counting.packing import pack
 
 
 class Counter:
+    """Counts families, or sets of variables, in one table. Several threads may share it.
+
+    Args:
+        n_samples: that of the whole table, if `data` is a part of one.
+    """
+
     def __init__(self, data: Encoded, n_samples: float | None = None) -> None:
-        """`n_samples` is that of the whole table, if this is a part of one."""
         self.packed = pack(data, n_samples or data.n_samples)
         self.n_rows = len(self.packed.weights)  # the distinct ones
-        self._of_thread = threading.local()
+        self._per_thread = threading.local()
 
     def __getstate__(self) -> dict[str, object]:
-        """A cluster may move a counter between workers."""
+        """Leave out the threads' buffers, so that a cluster can move a counter between workers."""
         return {"packed": self.packed, "n_rows": self.n_rows}
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state, _of_thread=threading.local())
+        vars(self).update(state)
+        self._per_thread = threading.local()
 
     def count_families(self, families: np.ndarray) -> tuple[int, CellCounts]:
-        """How many of the first families were counted, and their counts, until the next call."""
+        """Count one round of the first families. Return how many, and their counts.
+
+        This thread's next call overwrites the counts.
+        """
         try:
-            count, space, found = self._of_thread.tools
+            count, workspace, out = self._per_thread.kernel_and_buffers
         except AttributeError:
-            space, found = family_counts.allocate(self.packed)
-            count = family_counts.count_families.fixed_to(self.packed, families, space, found)
-            self._of_thread.tools = count, space, found
-        return count(self.packed, families, space, found), found
+            workspace, out = family_counts.allocate(self.packed)
+            count = family_counts.count_families.fixed_to(self.packed, families, workspace, out)
+            self._per_thread.kernel_and_buffers = count, workspace, out
+        return count(self.packed, families, workspace, out), out
 
     def count_sets(self, masks: np.ndarray) -> Iterator[tuple[slice, SetCounts]]:
-        (stack, found), start = set_counts.allocate(self.packed), 0
+        """Yield each round's slice of `masks`, and its counts, which the next round overwrites."""
+        stack, out = set_counts.allocate(self.packed)
+        start = 0
         while start < len(masks):
-            end = start + set_counts.count_sets(self.packed, masks[start:], stack, found)
-            yield slice(start, end), found
+            end = start + set_counts.count_sets(self.packed, masks[start:], stack, out)
+            yield slice(start, end), out
             start = end

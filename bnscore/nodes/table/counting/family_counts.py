@@ -16,121 +16,137 @@ from bnscore.nodes.table.counting.buffers import MAX_COUNTERS, NOBODY, ROUND_COU
 from bnscore.nodes.table.counting.intrinsics import add_row, popcount
 from bnscore.nodes.table.counting.packing import Packed
 
-# Masks take a pass for each cell, and rows one for all. To measure where they cross, time
-# `python -m benchmarks speed` with other values.
+# Masks take a pass for each cell, and rows one pass for all. To measure where their times cross,
+# run `python -m benchmarks speed` with other values.
 MAX_MASKED_CELLS = 6
-FULL_BYTE = 255
+MAX_TALLY = 255  # what a byte holds
 SAMPLED_ROWS = 64  # enough to tell the fullest cell, where one is much fuller than the others
 
 
-class Workspace(NamedTuple):
-    keys: np.ndarray  # [row]: its cell
-    listed: np.ndarray  # the rows to count
-    ranks: np.ndarray  # [key]
-    inside: np.ndarray  # [word]: the rows of one cell
-    tally: np.ndarray  # [cell × lane]: bytes, which fill a vector best, until they would overflow
+class CountingWorkspace(NamedTuple):
+    """The buffers of `count_families`. A *key* numbers a cell among those that are listed."""
+
+    keys: np.ndarray  # [row]: the key of its cell
+    rows_to_count: np.ndarray
+    ranks: np.ndarray  # [key]: its new number, when the keys are renumbered
+    cell_mask: np.ndarray  # [word]: the rows of one cell, as bits
+    tally: np.ndarray  # [cell × lane]: partial counts in bytes, of which a vector adds the most
 
 
-def allocate(data: Packed) -> tuple[Workspace, CellCounts]:
-    """Room for the largest family. Memory that no family reaches is never touched."""
-    rows, width = len(data.weights), 32 * data.row_bits.shape[1]
-    most_keys = max(MAX_MASKED_CELLS, min(MAX_COUNTERS, rows * int(data.sizes.max())))
-    most_cells = max(MAX_MASKED_CELLS, min(MAX_COUNTERS // width, rows))
-    earlier_cells = ROUND_COUNTERS // width
-    tally = np.empty(most_cells * width + 64, np.uint8)
-    space = Workspace(
-        np.empty(rows, np.uint32),
-        np.empty(rows, np.uint32),
-        np.empty(most_keys, np.uint32),
-        np.empty(data.lane_masks.shape[1], np.uint64),
-        tally[-tally.ctypes.data % 64 :],  # from the start of a cache line
+def allocate(data: Packed) -> tuple[CountingWorkspace, CellCounts]:
+    """Buffers for the largest family. Memory that no family reaches is never touched."""
+    n_rows = len(data.weights)
+    width = 32 * data.row_bits.shape[1]
+    max_keys = max(MAX_MASKED_CELLS, min(MAX_COUNTERS, n_rows * int(data.sizes.max())))
+    max_cells = max(MAX_MASKED_CELLS, min(MAX_COUNTERS // width, n_rows))
+    earlier_cells = ROUND_COUNTERS // width  # of the families before the last of a round
+    tally = np.empty(max_cells * width + 64, np.uint8)
+    workspace = CountingWorkspace(
+        keys=np.empty(n_rows, np.uint32),
+        rows_to_count=np.empty(n_rows, np.uint32),
+        ranks=np.empty(max_keys, np.uint32),
+        cell_mask=np.empty(data.lane_masks.shape[1], np.uint64),
+        tally=tally[-tally.ctypes.data % 64 :],  # from the start of a cache line
     )
-    found = CellCounts(
-        np.zeros(earlier_cells + 2, np.int64),
-        np.empty(earlier_cells + most_keys, np.int64),
-        np.empty((earlier_cells + most_cells, width), data.weights.dtype),
+    out = CellCounts(
+        starts=np.zeros(earlier_cells + 2, np.int64),
+        cells=np.empty(earlier_cells + max_keys, np.int64),
+        counts=np.empty((earlier_cells + max_cells, width), data.weights.dtype),
     )
-    return space, found
+    return workspace, out
 
 
 @kernel
-def count_families(data: Packed, families: np.ndarray, space: Workspace, found: CellCounts) -> int:
-    """Count the first families, until `found` holds a round's worth. Return how many."""
-    used, width = 0, found.counts.shape[1]
+def count_families(
+    data: Packed, families: np.ndarray, workspace: CountingWorkspace, out: CellCounts
+) -> int:
+    """Count the first families, until `out` holds a round's worth. Return how many."""
+    n_used = 0
+    width = out.counts.shape[1]
     for job in range(len(families)):
-        if used * width > ROUND_COUNTERS or job + 1 == len(found.starts):
+        if n_used * width > ROUND_COUNTERS or job + 1 == len(out.starts):
             return job
-        family, cells, counts = families[job], found.cells[used:], found.counts[used:]
-        table_size = 1.0
+        family = families[job]
+        cells = out.cells[n_used:]
+        counts = out.counts[n_used:]
+        table_size = 1.0  # a float, which cannot wrap around
         for member in family:
             table_size *= 1 if member == NOBODY else data.sizes[member]
         if table_size <= MAX_MASKED_CELLS and len(data.mask_shifts):
             for cell in range(int(table_size)):
                 cells[cell] = cell
-            _count_by_masks(data, family, space.inside, counts[: int(table_size)])
-            used += int(table_size)
+            _count_by_masks(data, family, workspace.cell_mask, counts[: int(table_size)])
+            n_used += int(table_size)
         elif table_size <= 2.0**62:
-            n_cells = _group_rows(data, family, space, cells)
+            n_cells = _group_rows(data, family, workspace, cells)
             if 0 < n_cells * width <= MAX_COUNTERS:
-                _count_by_rows(data, space, counts[:n_cells])
-                used += n_cells
-        found.starts[job + 1] = used
+                _count_by_rows(data, workspace, counts[:n_cells])
+                n_used += n_cells
+        out.starts[job + 1] = n_used
     return len(families)
 
 
 @helper
 def _count_by_masks(
-    data: Packed, family: np.ndarray, inside: np.ndarray, counts: np.ndarray
+    data: Packed, family: np.ndarray, cell_mask: np.ndarray, counts: np.ndarray
 ) -> None:
-    """The first cell gets what the others leave."""
-    masks, shifts = data.lane_masks, data.mask_shifts
+    """Fill counts[cell, lane] by AND and popcount. The first cell follows by subtraction."""
+    masks = data.lane_masks
+    shifts = data.mask_shifts
     for lane in range(len(masks)):
         counts[0, lane] = data.lane_totals[lane]
     for cell in range(1, len(counts)):
-        _select_rows(data, family, cell, inside)
+        _select_rows(data, family, cell, cell_mask)
         for lane in range(len(masks)):
             count = np.uint64(0)
-            for word in range(len(inside)):
-                shared = popcount(inside[word] & masks[lane, word])
+            for word in range(len(cell_mask)):
+                shared = popcount(cell_mask[word] & masks[lane, word])
                 count += shared << (shifts[word] & np.uint64(63))
             counts[cell, lane] = count
             counts[0, lane] -= count
 
 
 @helper
-def _select_rows(data: Packed, family: np.ndarray, cell: int, inside: np.ndarray) -> None:
+def _select_rows(data: Packed, family: np.ndarray, cell: int, cell_mask: np.ndarray) -> None:
+    """Fill `cell_mask` with the rows that fall in one cell of the family's table."""
     masks = data.lane_masks
-    for word in range(len(inside)):
-        inside[word] = masks[0, word]
+    for word in range(len(cell_mask)):
+        cell_mask[word] = masks[0, word]
     for place in range(len(family) - 1, -1, -1):
         if family[place] == NOBODY:
             break
-        first, size = data.first_lane[family[place]], data.sizes[family[place]]
-        state, cell = cell % size, cell // size
-        for other in range(1, size):  # the first state is where no other is
+        first_lane = data.first_lane[family[place]]
+        size = data.sizes[family[place]]
+        state = cell % size
+        cell //= size
+        for other in range(1, size):  # state 0 has no lane: its rows are in no other state's
             if state == other or state == 0:
                 flip = np.uint64(0) if state else ~np.uint64(0)
-                for word in range(len(inside)):
-                    inside[word] &= masks[np.uint64(first + other - 1), word] ^ flip
+                for word in range(len(cell_mask)):
+                    cell_mask[word] &= masks[np.uint64(first_lane + other - 1), word] ^ flip
 
 
 @helper
-def _group_rows(data: Packed, family: np.ndarray, space: Workspace, cells: np.ndarray) -> int:
+def _group_rows(
+    data: Packed, family: np.ndarray, workspace: CountingWorkspace, cells: np.ndarray
+) -> int:
     """Give each row a key, and each key its place in the family's full table, in `cells`.
 
     Return the number of keys, or 0 if there would be too many.
     """
-    keys, n_keys = space.keys, 1
+    keys = workspace.keys
+    n_keys = 1
     cells[0] = 0
     for member in family:
         if member == NOBODY:
             continue
-        size, column = data.sizes[member], data.codes[member]
+        size = data.sizes[member]
+        column = data.codes[member]
         if n_keys > 1 and n_keys * size > len(keys):
-            n_keys = _renumbered(space, cells[:n_keys])
+            n_keys = _renumber_keys(workspace, cells[:n_keys])
         if n_keys * size > MAX_COUNTERS:
             return 0
-        factor = np.uint32(size if n_keys > 1 else 0)  # which clears the last family's keys
+        factor = np.uint32(size if n_keys > 1 else 0)  # 0 clears the last family's keys
         for row in range(len(keys)):
             keys[row] = keys[row] * factor + column[row]
         for key in range(n_keys - 1, -1, -1):
@@ -140,48 +156,62 @@ def _group_rows(data: Packed, family: np.ndarray, space: Workspace, cells: np.nd
         n_keys *= size
     # Clearing and reading a cell's counters costs about as much as this many rows do.
     rows_per_cell = 8 * data.row_bits.shape[1]
-    return _renumbered(space, cells[:n_keys]) if n_keys * rows_per_cell > len(keys) else n_keys
+    if n_keys * rows_per_cell > len(keys):
+        return _renumber_keys(workspace, cells[:n_keys])
+    return n_keys
 
 
 @helper
-def _renumbered(space: Workspace, cells: np.ndarray) -> int:
+def _renumber_keys(workspace: CountingWorkspace, cells: np.ndarray) -> int:
     """Renumber the keys to leave out those that no row has. Return how many remain."""
-    keys, ranks = space.keys, space.ranks
+    keys = workspace.keys
+    ranks = workspace.ranks
     for key in range(len(cells)):
         ranks[key] = 0
     for row in range(len(keys)):
         ranks[keys[row]] = 1
-    count = 0
-    for key in range(len(cells)):
-        is_used, ranks[key], cells[count] = ranks[key], count, cells[key]
-        count += is_used
+    n_kept = 0
+    for key in range(len(cells)):  # with no branch, since which keys are used is unpredictable
+        is_used = ranks[key]
+        cells[n_kept] = cells[key]
+        ranks[key] = n_kept
+        n_kept += is_used
     for row in range(len(keys)):
         keys[row] = ranks[keys[row]]
-    return count
+    return n_kept
 
 
 @helper
-def _count_by_rows(data: Packed, space: Workspace, counts: np.ndarray) -> None:
-    """The fullest cell gets what the others leave, so that its rows need not be counted."""
-    row_bits, weights, keys, tally = data.row_bits, data.weights, space.keys, space.tally
+def _count_by_rows(data: Packed, workspace: CountingWorkspace, counts: np.ndarray) -> None:
+    """Fill counts[cell, lane] by adding up rows. The fullest cell follows by subtraction."""
+    row_bits = data.row_bits
+    weights = data.weights
+    keys = workspace.keys
+    tally = workspace.tally
     width = counts.shape[1]
-    most_tallied = FULL_BYTE if len(data.mask_shifts) else 0  # no byte holds a fraction
+    max_tallied_weight = MAX_TALLY if len(data.mask_shifts) else 0  # no byte holds a fraction
     for cell in range(len(counts)):
         for lane in range(width):
-            counts[cell, lane] = tally[np.uint64(cell * width + lane)] = 0
-    fullest, n_listed = _guess_fullest(keys, space.ranks[: len(counts)]), np.uint64(0)
-    for row in range(len(keys)):
-        space.listed[n_listed] = row
+            counts[cell, lane] = 0
+            tally[np.uint64(cell * width + lane)] = 0
+
+    fullest = _guess_fullest(keys, workspace.ranks[: len(counts)])
+    n_listed = np.uint64(0)
+    for row in range(len(keys)):  # with no branch, since a row's cell is unpredictable
+        workspace.rows_to_count[n_listed] = row
         n_listed += np.uint64(keys[row] != fullest)
-    for row in space.listed[:n_listed]:
-        cell, weight = int(keys[row]), weights[row]
+
+    for row in workspace.rows_to_count[:n_listed]:
+        cell = int(keys[row])
+        weight = weights[row]
         start = cell * width
-        if weight > most_tallied:
+        if weight > max_tallied_weight:
             add_row(counts, start, row_bits, row, weight)
             continue
-        if tally[np.uint64(start)] + weight > FULL_BYTE:  # lane 0 is the fullest
+        if tally[np.uint64(start)] + weight > MAX_TALLY:  # no lane exceeds lane 0
             _carry(tally, counts, cell)
         add_row(tally, start, row_bits, row, np.uint8(weight))
+
     rest = counts[fullest]
     for lane in range(len(data.lane_totals)):
         rest[lane] = data.lane_totals[lane]
@@ -194,6 +224,7 @@ def _count_by_rows(data: Packed, space: Workspace, counts: np.ndarray) -> None:
 
 @helper
 def _guess_fullest(keys: np.ndarray, votes: np.ndarray) -> np.uint32:
+    """The commonest key in an evenly spaced sample of the rows."""
     for cell in range(len(votes)):
         votes[cell] = 0
     fullest: np.uint32 = keys[0]
@@ -205,7 +236,9 @@ def _guess_fullest(keys: np.ndarray, votes: np.ndarray) -> np.uint32:
 
 @helper
 def _carry(tally: np.ndarray, counts: np.ndarray, cell: int) -> None:
-    whole, part = counts[cell], tally[cell * counts.shape[1] :]
-    for lane in range(len(whole)):
-        whole[lane] += part[lane]
-        part[lane] = 0
+    """Move a cell's tally into its counts."""
+    full = counts[cell]
+    partial = tally[cell * counts.shape[1] :]
+    for lane in range(len(full)):
+        full[lane] += partial[lane]
+        partial[lane] = 0
