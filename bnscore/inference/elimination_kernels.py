@@ -1,9 +1,9 @@
-"""Variable elimination, one row at a time, in logarithms so that nothing underflows.
+"""Compiled planning of variable elimination for one row. `sum_product` does the arithmetic.
 
 Only a row's gaps get axes, so gaps that share no family never meet, and a family without a gap is
-not looked at. Variables are numbered in the order of elimination. Each gap is one *step*: it
-multiplies its *factors*, and sums itself out. Factor v is the table of variable v, and factor
-n + v is the sum that step v sends on.
+not looked at. The n variables are numbered in the order of elimination. Each gap is one *step*: it
+multiplies its *factors*, sums itself out, and sends the result, its *message*, to a later step.
+Factor v is the table of variable v, and factor n + v is the message of step v.
 """
 
 from __future__ import annotations
@@ -14,136 +14,189 @@ import numpy as np
 
 from bnscore.core.jit import helper, kernel
 
-UNOBSERVED = NONE = -1
-BARREN = -2  # unobserved, as is all below it: its table sums to 1, and is left out
+NONE = -1  # ends a list, or stands for no result
+UNOBSERVED = -1
+BARREN = -2  # unobserved, as are all its descendants: its table sums to 1, and is left out
 MAX_CELLS = 1 << 25  # in all the steps of one row; they then take about 500 MB
 MAX_AXES = 30
 
 
 class TableLayout(NamedTuple):
-    """Where each family's table lies in one vector of cells."""
+    """Where each family's table lies in one vector of cells. A family has its child's number."""
 
-    sizes: np.ndarray
+    sizes: np.ndarray  # [variable]: its number of states
     starts: np.ndarray  # [family]: its first cell
     members: np.ndarray  # [family, place]: ascending, and then NONE
     strides: np.ndarray  # [family, place]
-    holders: np.ndarray  # the families that hold each variable, one variable after another
-    holder_starts: np.ndarray
+    families_of: np.ndarray  # the families that each variable is in, one variable after another
+    families_of_starts: np.ndarray  # [variable]: where its part of `families_of` starts
 
 
 class Steps(NamedTuple):
-    """The plan for one row."""
+    """The plan for one row. The factors of each step are a linked list."""
 
     gaps: np.ndarray  # ascending
-    first: np.ndarray  # [gap]: one of its factors
-    following: np.ndarray  # [factor]: the next of the same step, or NONE
+    first_factor: np.ndarray  # [gap]
+    next_factor: np.ndarray  # [factor]: the next of the same step, or NONE
     bases: np.ndarray  # [factor]: its cell in which every gap has its first state
     axes: np.ndarray  # [factor, place]: its gaps, ascending, and then NONE
     strides: np.ndarray  # [factor, place]
-    lengths: np.ndarray  # [gap]: of its sum
+    lengths: np.ndarray  # [gap]: the number of cells in its message
 
     @classmethod
     def for_variables(cls, n: int) -> Steps:
         axes, strides = np.empty((2, 2 * n, MAX_AXES + 1), int)
-        gaps, first, following, bases, lengths = np.empty((5, 2 * n), int)
-        return cls(gaps, first, following, bases, axes, strides, lengths)
+        gaps, first_factor, next_factor, bases, lengths = np.empty((5, 2 * n), int)
+        return cls(gaps, first_factor, next_factor, bases, axes, strides, lengths)
 
 
-class Workspace(NamedTuple):
-    values: np.ndarray  # for each step: its sum, then its variable's distribution given the rest
-    places: np.ndarray  # of each of a step's cells, within one of its factors
+class StepWorkspace(NamedTuple):
+    """The memory in which one row's steps are taken."""
+
+    values: np.ndarray  # for each step: its message, then its gap's distribution given later gaps
+    places: np.ndarray  # where each of a step's cells lies within one of its factors
+
+    @classmethod
+    def of_size(cls, size: int) -> StepWorkspace:
+        return cls(np.empty(size), np.empty(size, np.int32))
 
 
 @kernel
-def measure(
-    layout: TableLayout, steps: Steps, room: Workspace, rows: np.ndarray, needs: np.ndarray
+def measure_rows(
+    layout: TableLayout,
+    steps: Steps,
+    workspace: StepWorkspace,
+    rows: np.ndarray,
+    workspace_sizes: np.ndarray,
 ) -> None:
-    """The room that each row needs, or NONE if it is too much."""
+    """Write the size of the workspace that each row needs, or NONE if it is over the limit."""
     for row in range(len(rows)):
-        _, needs[row] = arrange(layout, steps, rows[row])
+        _, workspace_sizes[row] = plan_steps(layout, steps, rows[row])
 
 
 @helper
-def arrange(layout: TableLayout, steps: Steps, row: np.ndarray) -> tuple[int, int]:
-    """Plan a row's steps. Return their number, and the room that they need or else NONE."""
-    n, n_gaps, used, n_cells = len(row), 0, 0, 0
-    for variable in range(n):
-        if row[variable] == UNOBSERVED:
-            steps.gaps[n_gaps], steps.first[variable] = variable, NONE
-            steps.axes[n + variable, 0] = NONE
-            n_gaps += 1
+def plan_steps(layout: TableLayout, steps: Steps, row: np.ndarray) -> tuple[int, int]:
+    """Plan a row's steps. Return their number, and their workspace's size or else NONE."""
+    n = len(row)
+    n_gaps = _list_gaps(steps, row)
+    workspace_size = 0
+    n_cells = 0
     for gap in steps.gaps[:n_gaps]:
-        for family in layout.holders[layout.holder_starts[gap] : layout.holder_starts[gap + 1]]:
+        start, end = layout.families_of_starts[gap], layout.families_of_starts[gap + 1]
+        for family in layout.families_of[start:end]:
             if row[family] == BARREN:
                 continue
             _restrict(layout, steps, row, family)
-            if steps.axes[family, 0] == gap and not _hand_over(steps, n, family):
+            if steps.axes[family, 0] == gap and not _assign_to_step(steps, n, family):
                 return n_gaps, NONE
-        sent, length, place = n + gap, 1, 0
-        while steps.axes[sent, place] != NONE and length <= MAX_CELLS:
-            steps.strides[sent, place] = length
-            length *= layout.sizes[steps.axes[sent, place]]
-            place += 1
-        steps.bases[sent], steps.lengths[gap] = used, length
-        used += length * (1 + layout.sizes[gap])
+        message = n + gap
+        length = 1
+        n_axes = 0
+        while steps.axes[message, n_axes] != NONE and length <= MAX_CELLS:
+            steps.strides[message, n_axes] = length
+            length *= layout.sizes[steps.axes[message, n_axes]]
+            n_axes += 1
+        steps.bases[message] = workspace_size
+        steps.lengths[gap] = length
+        workspace_size += length * (1 + layout.sizes[gap])
         n_cells += length * layout.sizes[gap]
-        if n_cells > MAX_CELLS or (place and not _hand_over(steps, n, sent)):
+        if n_cells > MAX_CELLS or (n_axes and not _assign_to_step(steps, n, message)):
             return n_gaps, NONE
-    return n_gaps, used
+    return n_gaps, workspace_size
+
+
+@helper
+def _list_gaps(steps: Steps, row: np.ndarray) -> int:
+    """Start a step with no factors for each gap. Return their number."""
+    n = len(row)
+    n_gaps = 0
+    for variable in range(n):
+        if row[variable] == UNOBSERVED:
+            steps.gaps[n_gaps] = variable
+            steps.first_factor[variable] = NONE
+            steps.axes[n + variable, 0] = NONE
+            n_gaps += 1
+    return n_gaps
 
 
 @helper
 def _restrict(layout: TableLayout, steps: Steps, row: np.ndarray, family: int) -> None:
-    """Make a factor of the cells of a family's table that fit the row."""
-    base, place, width = layout.starts[family], 0, 0
+    """Make a factor of the cells of a family's table that agree with the row."""
+    base = layout.starts[family]
+    place = 0
+    n_axes = 0
     while layout.members[family, place] != NONE:
         member = layout.members[family, place]
         if row[member] == UNOBSERVED:
-            steps.axes[family, width] = member
-            steps.strides[family, width] = layout.strides[family, place]
-            width += 1
+            steps.axes[family, n_axes] = member
+            steps.strides[family, n_axes] = layout.strides[family, place]
+            n_axes += 1
         else:
             base += row[member] * layout.strides[family, place]
         place += 1
-    steps.bases[family], steps.axes[family, width] = base, NONE
+    steps.bases[family] = base
+    steps.axes[family, n_axes] = NONE
 
 
 @helper
-def _hand_over(steps: Steps, n: int, factor: int) -> bool:
-    """Give a factor to the step of its first gap, whose sum takes on the others if they fit."""
-    gap, place = steps.axes[factor, 0], 1
-    steps.following[factor], steps.first[gap] = steps.first[gap], factor
-    axes = steps.axes[n + gap]
+def _assign_to_step(steps: Steps, n: int, factor: int) -> bool:
+    """Give a factor to the step of its first gap, and its other gaps to that step's message.
+
+    Return False if the message would have more than `MAX_AXES` axes.
+    """
+    gap = steps.axes[factor, 0]
+    steps.next_factor[factor] = steps.first_factor[gap]
+    steps.first_factor[gap] = factor
+    message_axes = steps.axes[n + gap]
+    place = 1
     while steps.axes[factor, place] != NONE:
-        new, at = steps.axes[factor, place], 0
-        while axes[at] != NONE and axes[at] < new:
-            at += 1
-        if axes[at] != new:
-            while new != NONE and at < MAX_AXES:
-                axes[at], new = new, axes[at]
-                at += 1
-            if new != NONE:
+        axis = steps.axes[factor, place]
+        slot = 0
+        while message_axes[slot] != NONE and message_axes[slot] < axis:
+            slot += 1
+        if message_axes[slot] != axis:  # insert it, and move the later axes up
+            while axis != NONE and slot < MAX_AXES:
+                message_axes[slot], axis = axis, message_axes[slot]
+                slot += 1
+            if axis != NONE:
                 return False
-            axes[at] = NONE
+            message_axes[slot] = NONE
         place += 1
     return True
 
 
 @helper
-def locate(layout: TableLayout, steps: Steps, room: Workspace, gap: int, factor: int) -> None:
-    """Find each of a step's cells in a factor. The step's own variable varies fastest."""
-    places, sent = room.places, len(layout.sizes) + gap
-    places[0], known, axis, place, own = steps.bases[factor], 1, gap, 0, 0
+def locate(
+    layout: TableLayout, steps: Steps, workspace: StepWorkspace, gap: int, factor: int
+) -> None:
+    """Find each of a step's cells in a factor, as `workspace.places`. The gap varies fastest."""
+    message = len(layout.sizes) + gap
+    places = workspace.places
+    places[0] = steps.bases[factor]
+    n_located = 1
+    axis = gap
+    in_message = 0  # the next axis to read, of the message and of the factor
+    in_factor = 0
     while axis != NONE:
-        stride = 0
-        if steps.axes[factor, own] == axis:
-            stride, own = steps.strides[factor, own], own + 1
-        for cell in range(known * (layout.sizes[axis] - 1)):
-            places[np.uint64(known + cell)] = places[cell] + stride
-        known, axis, place = known * layout.sizes[axis], steps.axes[sent, place], place + 1
+        stride = 0  # if the factor lacks this axis
+        if steps.axes[factor, in_factor] == axis:
+            stride = steps.strides[factor, in_factor]
+            in_factor += 1
+        for cell in range(n_located * (layout.sizes[axis] - 1)):
+            places[np.uint64(n_located + cell)] = places[cell] + stride
+        n_located *= layout.sizes[axis]
+        axis = steps.axes[message, in_message]
+        in_message += 1
 
 
 @helper
-def is_last(layout: TableLayout, steps: Steps, gap: int) -> bool:
+def receiver_of(layout: TableLayout, steps: Steps, gap: int) -> int:
+    """The step that gets this step's message, or NONE."""
+    receiver: int = steps.axes[len(layout.sizes) + gap, 0]
+    return receiver
+
+
+@helper
+def ends_group(layout: TableLayout, steps: Steps, gap: int) -> bool:
     """Whether a step ends a group of gaps, which is independent of the row's others."""
-    return bool(steps.axes[len(layout.sizes) + gap, 0] == NONE)
+    return bool(receiver_of(layout, steps, gap) == NONE)

@@ -1,4 +1,8 @@
-"""Exact inference on many rows: plan once, and run the plan under any tables."""
+"""Exact inference on many rows of discrete variables.
+
+The order of elimination and the memory depend only on the graph and on where the gaps are. So they
+are worked out once, and the kernels are then run under any tables, as EM needs.
+"""
 
 from __future__ import annotations
 
@@ -12,26 +16,26 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import Kernel
 from bnscore.core.phrases import option
 from bnscore.data.joint_states import row_numbers
-from bnscore.inference import elimination_kernels, sum_product
+from bnscore.inference import sum_product
 from bnscore.inference.elimination_kernels import (
     MAX_CELLS,
     NONE,
     UNOBSERVED,
     Steps,
+    StepWorkspace,
     TableLayout,
-    Workspace,
+    measure_rows,
 )
 from bnscore.inference.elimination_order import elimination_order
 from bnscore.inference.sum_product import Expectations
 from bnscore.nodes.table.probability_table import Codes
 
-# Work is in cells, and a step costs as much as so many besides its own.
-CELLS_PER_STEP = 15
-SMALL_JOB = 100_000  # is over in Python before Numba would have loaded
-CELLS_PER_CALL = 2_000_000  # Ctrl-C waits for one call
+# Work is counted in cells.
+CELLS_PER_STEP = 15  # the overhead of one step
+SMALL_JOB = 100_000  # this much work is over in Python before Numba would have loaded
+CELLS_PER_CALL = 2_000_000  # Ctrl-C waits for one call of a kernel
 
-
-PROBE = ""  # a variable that is added to ask of its parents; no other has this name
+PROBE = ""  # the name of a child that is added to get its parents' joint posterior
 
 
 class TooLarge(BnscoreError):
@@ -39,12 +43,20 @@ class TooLarge(BnscoreError):
 
 
 class Inference:
-    """Some rows under one graph. Its tables are one vector of cells, in the order of `families`.
+    """Variable elimination, planned for some rows under one graph.
+
+    The methods take `logs`: all the tables' log probabilities as one vector of cells, in the order
+    of `families`.
 
     Args:
         families: each variable's parents, and last the variable itself.
         codes: may leave out a variable that no row observes.
         passes: about how often each row will be used.
+
+    Attributes:
+        starts: each table's first cell, and then the number of cells.
+        rows: the codes as [row, variable], with the variables in the order of elimination.
+        workspace_sizes: the size of the workspace that each row needs.
     """
 
     def __init__(
@@ -55,78 +67,99 @@ class Inference:
         n_rows: int,
         passes: float = 1,
     ) -> None:
-        self._families, self._sizes, self.n_rows = families, sizes, n_rows
-        unseen = np.full(n_rows, UNOBSERVED, np.int32)
-        self._codes = {
-            name: codes.get(name, unseen) if sizes[name] > 1 else np.zeros(n_rows, np.int32)
-            for name in families
-        }
-        shares = {
-            v: np.count_nonzero(own == UNOBSERVED) / max(1, n_rows)
-            for v, own in self._codes.items()
-        }
-        open_sizes = {v: 1 + share * (sizes[v] - 1) for v, share in shares.items() if share}
-        order = elimination_order(families.values(), open_sizes, n_rows * passes)
-        self._order = list(dict.fromkeys([*families.keys() & {PROBE}, *order.names, *families]))
-        per_row = order.n_cells + CELLS_PER_STEP * sum(shares.values()) + len(families) / 4
-        self._is_small = per_row * n_rows * passes <= SMALL_JOB
-        lengths = (math.prod(map(sizes.__getitem__, family)) for family in families.values())
+        self._families = families
+        self._sizes = sizes
+        self.n_rows = n_rows
+        self._codes = self._codes_of_all(codes)
+        self._order, work_per_row = self._choose_order(passes)
+        self._is_small = work_per_row * n_rows * passes <= SMALL_JOB
+
+        lengths = (math.prod(sizes[member] for member in family) for family in families.values())
         self.starts = np.cumsum([0, *lengths])
-        self.layout, self.steps = self._lay_out(), Steps.for_variables(len(families))
-        self.rows = np.stack([self._codes[name] for name in self._order], 1, dtype=np.int32)
-        self._measure()
+        self.layout = self._lay_out()
+        self.steps = Steps.for_variables(len(families))
+        self.rows = np.stack([self._codes[name] for name in self._order], axis=1, dtype=np.int32)
+
+        # The memory is measured before any is taken.
+        self.workspace = StepWorkspace.of_size(0)
+        self.workspace_sizes = np.zeros(n_rows, int)
+        self._measure_rows()
+        self.workspace = StepWorkspace.of_size(self.workspace_sizes.max(initial=0))
+
+    def _codes_of_all(self, codes: Codes) -> dict[str, np.ndarray]:
+        """Every variable's codes. A variable with one state counts as observed."""
+        unobserved = np.full(self.n_rows, UNOBSERVED, np.int32)
+        first_state = np.zeros(self.n_rows, np.int32)
+        return {
+            name: codes.get(name, unobserved) if self._sizes[name] > 1 else first_state
+            for name in self._families
+        }
+
+    def _choose_order(self, passes: float) -> tuple[list[str], float]:
+        """All the variables in the order of elimination, and the work of a typical row."""
+        gap_shares = {
+            name: np.count_nonzero(column == UNOBSERVED) / max(1, self.n_rows)
+            for name, column in self._codes.items()
+        }
+        mean_sizes = {
+            name: 1 + share * (self._sizes[name] - 1) for name, share in gap_shares.items() if share
+        }
+        order = elimination_order(self._families.values(), mean_sizes, self.n_rows * passes)
+        first = [PROBE] if PROBE in self._families else []
+        names = list(dict.fromkeys([*first, *order.names, *self._families]))
+        work = order.n_cells + CELLS_PER_STEP * sum(gap_shares.values()) + len(names) / 4
+        return names, work
 
     def _lay_out(self) -> TableLayout:
-        number = {name: at for at, name in enumerate(self._order)}
+        number = {name: place for place, name in enumerate(self._order)}
         width = max(map(len, self._families.values())) + 1
         members, strides = np.full((2, len(number), width), NONE)
         starts = np.empty(len(number), int)
         for (name, family), start in zip(self._families.items(), self.starts, strict=False):
+            child = number[name]
+            starts[child] = start
             sizes = [self._sizes[member] for member in family]
-            pairs = sorted((number[v], math.prod(sizes[k + 1 :])) for k, v in enumerate(family))
-            own = number[name], slice(len(family))
-            starts[number[name]], (members[own], strides[own]) = start, zip(*pairs, strict=True)
-        holders, places = np.nonzero(members != NONE)
-        held = members[holders, places]
+            axes = sorted((number[v], math.prod(sizes[k + 1 :])) for k, v in enumerate(family))
+            for place, (member, stride) in enumerate(axes):
+                members[child, place] = member
+                strides[child, place] = stride
+        families, places = np.nonzero(members != NONE)
+        variables = members[families, places]
         return TableLayout(
-            np.array([self._sizes[name] for name in self._order]),
-            starts,
-            members,
-            strides,
-            holders[np.argsort(held, kind="stable")],
-            np.append(0, np.bincount(held).cumsum()),
+            sizes=np.array([self._sizes[name] for name in self._order]),
+            starts=starts,
+            members=members,
+            strides=strides,
+            families_of=families[np.argsort(variables, kind="stable")],
+            families_of_starts=np.append(0, np.bincount(variables).cumsum()),
         )
 
-    def _measure(self) -> None:
-        """Work out the memory before any is taken."""
-        self.needs, self.room = (
-            np.zeros(self.n_rows, int),
-            Workspace(np.empty(0), np.empty(0, np.int32)),
-        )
+    def _measure_rows(self) -> None:
+        """Fill `workspace_sizes`, and refuse a row that needs too much."""
         for part in self.parts():
-            self.run(elimination_kernels.measure, self.rows[part], self.needs[part])
-            if (self.needs[part] == NONE).any():
+            self.run(measure_rows, self.rows[part], self.workspace_sizes[part])
+            if (self.workspace_sizes[part] == NONE).any():
                 raise TooLarge(
                     f"Exact inference here needs tables of more than {MAX_CELLS:,} cells, which "
                     "is the limit. A query can sample instead, with its standard error: "
                     f"{option('samples', 100_000)}. Or observe more variables, or learn the graph "
                     "with fewer parents."
                 )
-        most = self.needs.max(initial=0)
-        self.room = Workspace(np.empty(most), np.empty(most, np.int32))
 
     def run(self, kernel: Kernel[..., None], *arguments: object) -> None:
-        chosen = kernel.for_job(is_small=self._is_small and not kernel.is_loaded)
-        chosen(self.layout, self.steps, self.room, *arguments)
+        """Call a kernel whose first arguments are the layout, the steps and the workspace."""
+        function = kernel.for_job(is_small=self._is_small and not kernel.is_loaded)
+        function(self.layout, self.steps, self.workspace, *arguments)
 
     def parts(self, repeats: float = 1) -> list[slice]:
-        """Runs of rows, each of which takes a moment."""
-        calls = (self.needs + len(self._order)).cumsum() * repeats // CELLS_PER_CALL
-        ends = [*np.flatnonzero(np.diff(calls, prepend=-1)).tolist(), self.n_rows]
-        return list(itertools.starmap(slice, itertools.pairwise(ends)))
+        """Slices of the rows that are each one call's work, if a row is used `repeats` times."""
+        work_so_far = (self.workspace_sizes + len(self._order)).cumsum() * repeats
+        call_of_row = work_so_far // CELLS_PER_CALL
+        starts = np.flatnonzero(np.diff(call_of_row, prepend=-1)).tolist()
+        return [slice(start, end) for start, end in itertools.pairwise([*starts, self.n_rows])]
 
     def known_cells(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each family: which rows have no gap in it, and their cells."""
+        """For each family: which rows have no gap in it, and the cells that those rows fall in."""
         for family, start in zip(self._families.values(), self.starts, strict=False):
             codes = [self._codes[member] for member in family]
             is_known = np.minimum.reduce(codes) >= 0
@@ -134,7 +167,7 @@ class Inference:
             yield is_known, start + places[is_known]
 
     def known_logs(self, logs: np.ndarray) -> np.ndarray:
-        """ln p of each row's families without a gap. The other methods give the rest."""
+        """ln p of each row's families without a gap. The other methods leave these terms out."""
         totals = np.zeros(self.n_rows)
         for is_known, cells in self.known_cells():
             totals[is_known] += logs[cells]
@@ -142,32 +175,34 @@ class Inference:
 
     def expect(self, logs: np.ndarray, weights: np.ndarray) -> Expectations:
         """Each row's log probability, and the weighted sum of every family's posteriors."""
-        found = Expectations(weights.astype(float), np.empty(self.n_rows), np.zeros(len(logs)))
+        result = Expectations(weights.astype(float), np.empty(self.n_rows), np.zeros(len(logs)))
         for part in self.parts():
-            own = Expectations(found.weights[part], found.logs[part], found.counts)
-            self.run(sum_product.expect, logs, self.rows[part], own)
-        return found
+            out = Expectations(result.weights[part], result.logs[part], result.counts)
+            self.run(sum_product.expect, logs, self.rows[part], out)
+        return result
 
     def probe(self, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's posterior of the family of `PROBE`, which is last, and its log probability."""
-        by_row = np.empty((self.n_rows, self.starts[-1] - self.starts[-2]))
-        totals, counts = np.empty(self.n_rows), np.zeros(len(logs))
+        posteriors = np.empty((self.n_rows, self.starts[-1] - self.starts[-2]))
+        totals = np.empty(self.n_rows)
+        counts = np.zeros(len(logs))
         for part in self.parts():
-            own = Expectations(np.empty(0), totals[part], counts)
-            self.run(sum_product.probe, logs, self.rows[part], own, by_row[part])
-        return by_row, totals
+            out = Expectations(weights=np.empty(0), logs=totals[part], counts=counts)
+            self.run(sum_product.probe, logs, self.rows[part], out, posteriors[part])
+        return posteriors, totals
 
     def complete(
         self, logs: np.ndarray, random: np.random.Generator | None = None, n_copies: int = 1
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """So many draws of each row's gaps, and the row's log probability.
+        """`n_copies` of each row with their gaps drawn, and each row's log probability.
 
-        Without `random`, the likeliest completion, and the log probability of that.
+        Without `random`, the most probable completion, and the log probability of that.
         """
-        copies, totals = self.rows[:, None].repeat(n_copies, axis=1), np.empty(self.n_rows)
+        copies = self.rows[:, None].repeat(n_copies, axis=1)
+        totals = np.empty(self.n_rows)
         for part in self.parts(n_copies):
             n_gaps = np.count_nonzero(copies[part] == UNOBSERVED)
-            draws = np.empty(0) if random is None else random.random(n_gaps)
-            self.run(sum_product.complete, logs, copies[part], draws, totals[part])
+            uniforms = np.empty(0) if random is None else random.random(n_gaps)
+            self.run(sum_product.complete, logs, copies[part], uniforms, totals[part])
         columns = copies.reshape(-1, len(self._order)).T
         return dict(zip(self._order, columns, strict=True)), totals

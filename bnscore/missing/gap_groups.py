@@ -1,4 +1,8 @@
-"""Helpers for kernels that take a row's gaps one independent group at a time."""
+"""Helpers for kernels that take a row's gaps one group at a time.
+
+A *group* is a set of gaps that are linked by shared families. Given the observed cells, it is
+independent of the row's other gaps, so it can be summed out or drawn on its own.
+"""
 
 from __future__ import annotations
 
@@ -10,54 +14,69 @@ from bnscore.core.jit import helper
 from bnscore.inference.elimination_kernels import (
     NONE,
     Steps,
+    StepWorkspace,
     TableLayout,
-    Workspace,
-    is_last,
+    ends_group,
     locate,
+    receiver_of,
 )
 from bnscore.inference.sum_product import sum_out
 
 
-class Group(NamedTuple):
-    ends: np.ndarray  # [gap]: the last of its group
-    gaps: np.ndarray  # of the group in hand
-    cells: np.ndarray  # that its gaps could fall in, family by family
-    families: np.ndarray  # of those cells
-    is_listed: np.ndarray  # [cell]
+class GapGroup(NamedTuple):
+    """The buffers that describe the current group."""
+
+    last_gaps: np.ndarray  # [gap]: the last gap of its group, for all the row's gaps
+    gaps: np.ndarray
+    cells: np.ndarray  # the cells of the tables that the gaps could fall in
+    families: np.ndarray  # the family of each of those cells
+    is_listed: np.ndarray  # [cell]: False between uses
 
     @classmethod
-    def with_room(cls, n: int, n_cells: int) -> Group:
-        (ends, gaps), (cells, families) = np.empty((2, n), int), np.empty((2, n_cells), int)
-        return cls(ends, gaps, cells, families, np.zeros(n_cells, bool))
+    def allocate(cls, n_variables: int, n_cells: int) -> GapGroup:
+        return cls(
+            last_gaps=np.empty(n_variables, int),
+            gaps=np.empty(n_variables, int),
+            cells=np.empty(n_cells, int),
+            families=np.empty(n_cells, int),
+            is_listed=np.zeros(n_cells, bool),
+        )
 
 
 @helper
-def find_ends(layout: TableLayout, steps: Steps, group: Group, n_gaps: int) -> None:
-    for at in range(n_gaps - 1, -1, -1):
-        gap = steps.gaps[at]
-        receiver = steps.axes[len(layout.sizes) + gap, 0]
-        group.ends[gap] = gap if is_last(layout, steps, gap) else group.ends[receiver]
+def find_groups(layout: TableLayout, steps: Steps, group: GapGroup, n_gaps: int) -> None:
+    """Fill `group.last_gaps` for the row that `steps` plans."""
+    for step in range(n_gaps - 1, -1, -1):
+        gap = steps.gaps[step]
+        if ends_group(layout, steps, gap):
+            group.last_gaps[gap] = gap
+        else:
+            group.last_gaps[gap] = group.last_gaps[receiver_of(layout, steps, gap)]
 
 
 @helper
-def gather(
-    layout: TableLayout, steps: Steps, room: Workspace, group: Group, last: int
+def list_group(
+    layout: TableLayout, steps: Steps, workspace: StepWorkspace, group: GapGroup, last_step: int
 ) -> tuple[int, int]:
-    """List the gaps and the cells of the group that step number `last` ends. Count both."""
-    n_gaps = n_cells = 0
-    for gap in steps.gaps[: last + 1]:
-        factor = steps.first[gap] if group.ends[gap] == steps.gaps[last] else NONE
-        if factor != NONE:
-            group.gaps[n_gaps], n_gaps = gap, n_gaps + 1
+    """List the gaps and the cells of the group that `last_step` ends. Return how many of each."""
+    n_gaps = 0
+    n_cells = 0
+    for gap in steps.gaps[: last_step + 1]:
+        if group.last_gaps[gap] != steps.gaps[last_step]:
+            continue
+        group.gaps[n_gaps] = gap
+        n_gaps += 1
+        factor = steps.first_factor[gap]
         while factor != NONE:
-            if factor < len(layout.sizes):
-                locate(layout, steps, room, gap, factor)
-                for cell in room.places[: steps.lengths[gap] * layout.sizes[gap]]:
+            if factor < len(layout.sizes):  # a family's table, and not a message
+                locate(layout, steps, workspace, gap, factor)
+                for cell in workspace.places[: steps.lengths[gap] * layout.sizes[gap]]:
                     if not group.is_listed[cell]:
                         group.is_listed[cell] = True
-                        group.cells[n_cells], group.families[n_cells] = cell, factor
+                        group.cells[n_cells] = cell
+                        group.families[n_cells] = factor
                         n_cells += 1
-            factor = steps.following[factor]
+            factor = steps.next_factor[factor]
     for cell in group.cells[:n_cells]:
         group.is_listed[cell] = False
     return n_gaps, n_cells
@@ -65,9 +84,10 @@ def gather(
 
 @helper
 def sum_group(
-    layout: TableLayout, steps: Steps, room: Workspace, logs: np.ndarray, gaps: np.ndarray
+    layout: TableLayout, steps: Steps, workspace: StepWorkspace, logs: np.ndarray, gaps: np.ndarray
 ) -> float:
+    """Take the forward pass over a group's gaps. Return ln p of the families that they are in."""
     total = 0.0
     for gap in gaps:
-        total += sum_out(layout, steps, room, logs, gap, False)
+        total += sum_out(layout, steps, workspace, logs, gap, False)
     return total
