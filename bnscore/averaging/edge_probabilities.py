@@ -1,4 +1,8 @@
-"""`EdgeProbabilities`: how sure each edge is, by the posterior or by the bootstrap."""
+"""`EdgeProbabilities` says how sure each edge is.
+
+It holds what the results of `edge_posterior` and of the bootstrap share: the tables, the consensus
+graph and the summary.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,7 @@ from bnscore.graph.text import Edge
 
 MIN_SHOWN = 0.05
 CONFIDENT = 0.9
-_DIGITS = 9  # numbers that agree so far are tied, and go by name
+_DIGITS = 9  # numbers that agree to this many decimals are tied, and are ordered by name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,7 +51,9 @@ class EdgeProbabilities(Displayed):
 
     def _labelled(self, values: np.ndarray) -> pd.DataFrame:
         labels = pd.Index(self._names)
-        return pd.DataFrame(values, labels.rename("from"), labels.rename("to"), copy=True)
+        return pd.DataFrame(
+            values, index=labels.rename("from"), columns=labels.rename("to"), copy=True
+        )
 
     @property
     def table(self) -> pd.DataFrame:
@@ -56,24 +62,28 @@ class EdgeProbabilities(Displayed):
         `adjacency` is the number for either direction, and `direction` the share of that which
         runs from `from` to `to`. `attrs["kind"]` says what kind of number it is.
         """
-        a, b = np.nonzero(np.triu(self._values + self._values.T))
-        is_turned = (self._values[b, a] - self._values[a, b]).round(_DIGITS) > 0
-        a, b = np.where(is_turned, b, a), np.where(is_turned, a, b)
-        either = self._values[a, b] + self._values[b, a]
+        values = self._values
+        first, second = np.nonzero(np.triu(values + values.T))
+        is_reversed = (values[second, first] - values[first, second]).round(_DIGITS) > 0
+        parents = np.where(is_reversed, second, first)
+        children = np.where(is_reversed, first, second)
+        adjacency = values[parents, children] + values[children, parents]
         names = np.array(self._names, object)
         columns = {
-            "from": names[a],
-            "to": names[b],
-            "adjacency": either.clip(0, 1),
-            "direction": self._values[a, b] / either,
+            "from": names[parents],
+            "to": names[children],
+            "adjacency": adjacency.clip(0, 1),
+            "direction": values[parents, children] / adjacency,
         }
-        columns |= {name: values[a, b] for name, values in self._more_columns().items()}
-        order = np.lexsort((b, a, -either.round(_DIGITS)))
+        for name, matrix in self._more_columns().items():
+            columns[name] = matrix[parents, children]
+        order = np.lexsort((children, parents, -adjacency.round(_DIGITS)))
         table = pd.DataFrame(columns).iloc[order].reset_index(drop=True)
         table.attrs["kind"] = self.kind
         return table
 
     def _more_columns(self) -> dict[str, np.ndarray]:
+        """The columns that a subclass adds to `table`, each as a [parent, child] matrix."""
         return {}
 
     @property
@@ -84,16 +94,20 @@ class EdgeProbabilities(Displayed):
     def consensus(self, threshold: float = 0.5) -> DAG:
         """The pairs above `threshold`, strongest first, each in its likelier direction unless
         that would close a cycle. A pair is left out if its other direction is at 0."""
-        table, index = self.table, {name: number for number, name in enumerate(self._names)}
+        table = self.table
         kept = table[table["adjacency"].round(_DIGITS) > check_fraction("threshold", threshold)]
-        reaches, edges = np.eye(len(index), dtype=bool), []
-        for a, b in zip(kept["from"], kept["to"], strict=True):
-            parent, child = (b, a) if reaches[index[b], index[a]] else (a, b)
-            if self._values[index[parent], index[child]] > 0:  # or a constraint may forbid it
-                reaches[reaches[:, index[parent]] & ~reaches[:, index[child]]] |= reaches[
-                    index[child]
-                ]
-                edges.append((parent, child))
+        number = {name: place for place, name in enumerate(self._names)}
+        reaches = np.eye(len(number), dtype=bool)  # [a, b]: whether a path leads from a to b
+        edges = []
+        for start, end in zip(kept["from"], kept["to"], strict=True):
+            parent = number[start]
+            child = number[end]
+            if reaches[child, parent]:
+                parent, child = child, parent
+            if self._values[parent, child] > 0:  # at 0, a constraint may forbid this direction
+                newly_reach_child = reaches[:, parent] & ~reaches[:, child]
+                reaches[newly_reach_child] |= reaches[child]
+                edges.append((self._names[parent], self._names[child]))
         return DAG(edges, self._names)
 
     def imposed(self, table: pd.DataFrame) -> set[Edge]:
@@ -109,19 +123,15 @@ class EdgeProbabilities(Displayed):
         )
         if len(sure):
             finding += f", such as {sure['from'].iloc[0]!r} and {sure['to'].iloc[0]!r}"
-        if likely := int((table["adjacency"] > 0.5).sum()) - len(sure):
-            finding += f"; it leans towards {likely:,} more"
+        n_likely = np.count_nonzero(table["adjacency"] > 0.5) - len(sure)
+        if n_likely:
+            finding += f"; it leans towards {n_likely:,} more"
         return [f"{finding}. {self._source}"]
 
     def summary(self) -> Summary:
         table = self.table
         shown = table[table["adjacency"] >= MIN_SHOWN]
-        rows, imposed = counted(self.n_samples, "row"), self.imposed(shown)
-        by_edge = {(a, b): numbers for a, b, *numbers in shown.itertuples(index=False, name=None)}
-        edges = sorted(edges_naturally(by_edge), key=lambda edge: -round(by_edge[edge][0], _DIGITS))
-        for edge in imposed:
-            by_edge[edge][1] = "imposed"
-        lines = [(*edge, *by_edge[edge]) for edge in edges]
+        imposed = self.imposed(shown)
         note = (
             f"Adjacency is the {self.kind} of an edge in either direction. Direction is the share "
             "of it that points as shown; near 0.5, the data cannot tell. Pairs under "
@@ -131,10 +141,21 @@ class EdgeProbabilities(Displayed):
             note += " An imposed direction is the only one that the constraints allow."
         if "error" in table:
             note += " Error is the standard error of the adjacency, not of the direction."
+        rows = counted(self.n_samples, "row")
         return Summary(
-            f"The {self.meaning} of each edge, under {self.method}, on {rows}",
-            self._findings(),
-            [TextTable.of("", list(shown.columns), lines)],
-            [note],
-            self._settings,
+            title=f"The {self.meaning} of each edge, under {self.method}, on {rows}",
+            finding=self._findings(),
+            tables=[_text_table(shown, imposed)],
+            notes=[note],
+            settings=self._settings,
         )
+
+
+def _text_table(table: pd.DataFrame, imposed: set[Edge]) -> TextTable:
+    """The rows to print: strongest first, and ties in the natural order of their names."""
+    row_of = {(row["from"], row["to"]): row for row in table.to_dict("records")}
+    for edge in imposed:
+        row_of[edge]["direction"] = "imposed"
+    rows = [row_of[edge] for edge in edges_naturally(row_of)]
+    rows.sort(key=lambda row: -round(row["adjacency"], _DIGITS))
+    return TextTable.of("", list(table.columns), [list(row.values()) for row in rows])

@@ -1,4 +1,4 @@
-"""What `explain_graph` returns."""
+"""The result of `explain_graph`: what each edge adds to a graph's score, as tables and words."""
 
 from __future__ import annotations
 
@@ -55,51 +55,63 @@ class GraphExplanation(Displayed):
         """With `against`: each variable whose parents differ, and its part of the lead."""
         if self.rival is None:
             return None
-        own, other = (one.families[["parents", "score"]] for one in (self.scored, self.rival))
-        both = own.join(other.add_prefix("other_")).assign(gap=own["score"] - other["score"])
+        first = self.scored.families[["parents", "score"]]
+        second = self.rival.families[["parents", "score"]]
+        both = first.join(second.add_prefix("other_")).assign(gap=first["score"] - second["score"])
         differing = both[both["parents"] != both["other_parents"]]
         return differing.sort_values("gap", key=abs, ascending=False, kind="stable")
 
     def summary(self) -> Summary:
-        moves = self._moves[:MOVES_SHOWN]
         finding = [
             f"The graph scores {self.score:.3f} under {self.scored.method}. {self._advice()}"
         ]
         tables = [
             TextTable.of_columns("What the score loses without each edge", self._edges),
-            TextTable.of_columns("The best changes of one edge", moves),
+            TextTable.of_columns("The best changes of one edge", self._moves[:MOVES_SHOWN]),
         ]
         settings = {**self.scored.summary().settings, **self._settings}
-        if self.rival is not None and (families := self.families) is not None:
-            finding.append(_against(self.scored, self.rival, families["gap"]))
+        families = self.families
+        if self.rival is not None and families is not None:
+            finding.append(_describe_lead(self.scored, self.rival, families["gap"]))
             tables.insert(0, TextTable.of_frame("Where the two graphs differ", families))
             settings["against"] = repr(self.rival.graph)
         note = "Each number is for that one change alone. They do not add up."
-        note += " All are under the one ess." * (self.scored.ess not in (None, 1))
-        title = f"Why a graph of {counted(len(self._edges), 'edge')} scores as it does"
-        return Summary(title, finding, tables, [note, *data_notes(self.scored.fit.data)], settings)
+        if self.scored.ess not in (None, 1):
+            note += " All are under the one ess."
+        return Summary(
+            title=f"Why a graph of {counted(len(self._edges), 'edge')} scores as it does",
+            finding=finding,
+            tables=tables,
+            notes=[note, *data_notes(self.scored.fit.data)],
+            settings=settings,
+        )
 
     def _advice(self) -> str:
+        """A sentence on whether any change of one edge would raise the score."""
         helpful = self._moves[self._moves["gain"] > tolerance(self.score)]
         if helpful.empty:
-            tried = " that was tried" * self.scored.fit.data.has_gaps
-            return f"No change of one edge{tried} would raise that."
-        move, a, b, gain = helpful.iloc[0]
+            if self.scored.fit.data.has_gaps:
+                return "No change of one edge that was tried would raise that."
+            return "No change of one edge would raise that."
+        move, parent, child, gain = helpful.iloc[0]
         return (
             f"{counted(len(helpful), 'change')} of one edge would raise that. The best is to "
-            f"{move} {arrow(a, b)}, which gains {gain:.3f}."
+            f"{move} {arrow(parent, child)}, which gains {gain:.3f}."
         )
 
 
-def _against(scored: GraphScore, rival: GraphScore, gaps: pd.Series) -> str:
-    lead, names = scored.score - rival.score, scored.graph.nodes
+def _describe_lead(scored: GraphScore, rival: GraphScore, differences: pd.Series) -> str:
+    """Say how far apart the two scores are, and which variables' `differences` do most for that."""
+    lead = scored.score - rival.score
     if abs(lead) <= tolerance(scored.score):
         return "It ties with the other graph."
-    # A turned edge moves score from one of its ends to the other, so the two count together.
-    parts = differing_parts(*(parent_numbers(one.graph, names) for one in (scored, rival)))
+    # A reversed edge moves score from one of its ends to the other, so the two count together.
+    names = scored.graph.nodes
+    parts = differing_parts(parent_numbers(scored.graph, names), parent_numbers(rival.graph, names))
     groups = [[names[v] for v in sorted(part)] for part in dict.fromkeys(parts.values())]
-    most = max(groups, key=lambda group: gaps[group].sum() * lead)
+    main_group = max(groups, key=lambda group: differences[group].sum() * lead)
+    side = "above" if lead > 0 else "below"
     return (
-        f"It is {abs(lead):.3f} {'above' if lead > 0 else 'below'} the other graph. The parents of "
-        f"{listing(most)} do most for that: {gaps[most].sum():+.3f}."
+        f"It is {abs(lead):.3f} {side} the other graph. The parents of "
+        f"{listing(main_group)} do most for that: {differences[main_group].sum():+.3f}."
     )

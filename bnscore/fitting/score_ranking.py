@@ -1,9 +1,13 @@
-"""`ScoreRanking`: several graphs, ranked by each approximation and by the evidence."""
+"""Ranking several graphs by each approximation and by the evidence, for `compare_scores`.
+
+The result says whether the approximations, or another prior, would put them in another order.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
@@ -16,7 +20,7 @@ from bnscore.evidence.compare_models import Name, warn_of_equivalents
 from bnscore.evidence.ties import best_first, is_tied
 from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison
 
-# The least trusted first.
+# Each method's attribute of `ScoreComparison`, and its name in words. The least trusted is first.
 METHODS = {
     "bic": "BIC",
     "cheeseman_stutz": "Cheeseman–Stutz",
@@ -32,7 +36,7 @@ class ScoreRanking(Displayed):
     _comparisons: dict[Name, ScoreComparison]
     _table: pd.DataFrame
     _methods: dict[str, str]
-    _judge: str  # the most trusted method that ranks them all
+    _deciding_method: str  # the most trusted method that ranks them all
 
     @property
     def comparisons(self) -> dict[Name, ScoreComparison]:
@@ -47,7 +51,7 @@ class ScoreRanking(Displayed):
     @property
     def agree(self) -> bool:
         """Whether all three put the graphs in one order."""
-        return not self._dissenters()
+        return not self._disagreeing_methods()
 
     @property
     def by_ess(self) -> pd.DataFrame:
@@ -62,119 +66,179 @@ class ScoreRanking(Displayed):
 
     @property
     def has_tables(self) -> bool:
-        return any(one.has_tables for one in self._comparisons.values())
+        return any(comparison.has_tables for comparison in self._comparisons.values())
 
     def _exact_by_ess(self) -> pd.DataFrame:
+        """The exact log evidence, with a row for each graph and a column for each ess."""
         rows = [self._comparisons[name].by_ess["exact"] for name in self._table.index]
         return pd.DataFrame(rows).set_axis(self._table.index)
 
     def _other_orders(self) -> dict[float, list[Name]]:
+        """The graphs' order under each ess that changes it."""
         orders = {}
         for ess, exact in self._exact_by_ess().items():
             if any(a < b and not is_tied(a, b) for a, b in itertools.pairwise(exact)):
                 orders[ess] = exact.sort_values(ascending=False, kind="stable").index.tolist()
         return orders
 
-    def _on_the_prior(self) -> str:
-        if not (orders := self._other_orders()):
+    def _ranks_by(self, method: str) -> pd.Series:
+        """The ranks of those graphs that a method could rank."""
+        return self._table[f"{method}_rank"].dropna()
+
+    def _disagreeing_methods(self) -> list[str]:
+        """The methods that order the graphs they rank otherwise than the deciding method does."""
+        deciding_ranks = self._ranks_by(self._deciding_method)
+        disagreeing = []
+        for method in self._methods:
+            ranks = self._ranks_by(method)
+            if not ranks.rank().equals(deciding_ranks[ranks.index].rank()):
+                disagreeing.append(method)
+        return disagreeing
+
+    def _describe_winner(self) -> str:
+        method = self._deciding_method
+        words = self._methods[method]
+        subject = words[0].upper() + words[1:]
+        ranks = self._ranks_by(method)
+        leaders = ranks.index[ranks == 1].tolist()
+        probability = self._table[f"{method}_probability"].iloc[0]
+        if len(leaders) == 1:
+            finding = f"{subject} favours {leaders[0]!r}, with probability {probability:.3f}."
+        else:
+            finding = f"{subject} ties {listing(leaders)}, with probability {probability:.3f} each."
+        if method != "exact":
+            return f"The evidence could not be sampled well enough to rank by. {finding}"
+        if len(leaders) == 1 and self._is_lead_within_error():
+            return f"{finding} But its lead is within the sampler's error."
+        return finding
+
+    def _is_lead_within_error(self) -> bool:
+        """Whether the first graph leads the second by less than two standard errors."""
+        if len(self._table) < 2:
+            return False
+        first, second = (self._comparisons[name] for name in self._table.index[:2])
+        return first.exact - second.exact < 2 * math.hypot(first.exact_error, second.exact_error)
+
+    def _describe_agreement(self) -> str:
+        orders = []
+        for method in self._disagreeing_methods():
+            names = self._ranks_by(method).sort_values(kind="stable").index.tolist()
+            orders.append(f"{self._methods[method]} puts them in the order {listing(names)}")
+        if orders:
+            return f"The rankings disagree: {'; '.join(orders)}."
+        others = [
+            words
+            for method, words in self._methods.items()
+            if method != self._deciding_method and not self._ranks_by(method).empty
+        ]
+        verb = "rank" if len(others) > 1 else "ranks"
+        return f"{' and '.join(others)} {verb} the graphs in the same order."
+
+    def _describe_dependence_on_ess(self) -> str:
+        orders = self._other_orders()
+        if not orders:
             return (
                 f"The order is the same under BDeu with ess from {USUAL_ESS[0]} to {USUAL_ESS[-1]}."
             )
-        ess = min(orders, key=lambda ess: orders[ess][0] == self._table.index[0])
+        # An ess that changes the winner is the better example.
+        with_new_winner = [ess for ess, order in orders.items() if order[0] != self._table.index[0]]
+        ess = with_new_winner[0] if with_new_winner else next(iter(orders))
         return f"This depends on the prior: at ess={ess}, the order is {listing(orders[ess])}."
 
-    def _dissenters(self) -> list[str]:
-        ranks = {method: self._table[f"{method}_rank"].dropna() for method in self._methods}
-        judged = ranks[self._judge]
-        return [m for m, own in ranks.items() if not own.rank().equals(judged[own.index].rank())]
-
-    def _finding(self) -> str:
-        table, judge = self._table, self._methods[self._judge]
-        leaders = table.index[table[f"{self._judge}_rank"] == 1].tolist()
-        chance = f"with probability {table[f'{self._judge}_probability'].iloc[0]:.3f}"
-        outcome = f"favours {leaders[0]!r}, {chance}"
-        outcome = outcome if len(leaders) == 1 else f"ties {listing(leaders)}, {chance} each"
-        finding = f"{judge[0].upper()}{judge[1:]} {outcome}."
-        if self._judge != "exact":
-            finding = f"The evidence could not be sampled well enough to rank by. {finding}"
-        elif len(table) > 1:
-            first, second = (self._comparisons[name] for name in table.index[:2])
-            if first.exact - second.exact < 2 * math.hypot(first.exact_error, second.exact_error):
-                finding += (
-                    " But its lead is within the sampler's error." if len(leaders) == 1 else ""
-                )
-        if self.agree:
-            others = [
-                w for m, w in self._methods.items() if m != self._judge and table[f"{m}_rank"].any()
-            ]
-            verb = "rank" if len(others) > 1 else "ranks"
-            return f"{finding} {' and '.join(others)} {verb} the graphs in the same order."
-        orders = (
-            f"{self._methods[method]} puts them in the order "
-            f"{listing(table[f'{method}_rank'].dropna().sort_values(kind='stable').index.tolist())}"
-            for method in self._dissenters()
+    def _notes(self) -> list[str]:
+        comparisons = self._comparisons
+        notes = []
+        if len({comparison.ess for comparison in comparisons.values()}) > 1:
+            each = (
+                f"{comparison.ess:.4g} for {name!r}" for name, comparison in comparisons.items()
+            )
+            notes.append(f"Each graph has its own best ess: {'; '.join(each)}.")
+        for name, comparison in comparisons.items():
+            notes.append(f"{name}: {comparison.verdict} {comparison.emptiness()}")
+        first = next(iter(comparisons.values()))
+        notes += data_notes(first.fit.data)
+        notes.append(
+            "explain_graph with against= (bnscore explain --against) says what makes a gap."
         )
-        return f"{finding} The rankings disagree: {'; '.join(orders)}."
+        return notes
 
     def summary(self) -> Summary:
-        table = self._table
-        grids = [
-            TextTable.of(
-                f"By {words}",
-                ["graph", "rank", "log evidence", "probability"],
-                table[[f"{method}_rank", method, f"{method}_probability"]].itertuples(name=None),
-            )
-            for method, words in self._methods.items()
-        ]
-        findings, first = [self._finding()], next(iter(self._comparisons.values()))
+        header = ["graph", "rank", "log evidence", "probability"]
+        tables = []
+        for method, words in self._methods.items():
+            columns = self._table[[f"{method}_rank", method, f"{method}_probability"]]
+            tables.append(TextTable.of(f"By {words}", header, columns.itertuples(name=None)))
+        findings = [f"{self._describe_winner()} {self._describe_agreement()}"]
         if self.has_tables:
-            findings.append(self._on_the_prior())
+            findings.append(self._describe_dependence_on_ess())
             by_ess = self.by_ess.add_prefix("ess=")
-            grids.append(TextTable.of_frame("Probabilities under BDeu", by_ess))
-        notes = [f"{name}: {c.verdict} {c.emptiness()}" for name, c in self._comparisons.items()]
-        if len({c.ess for c in self._comparisons.values()}) > 1:
-            own = "; ".join(f"{c.ess:.4g} for {name!r}" for name, c in self._comparisons.items())
-            notes.insert(0, f"Each graph has its own best ess: {own}.")
+            tables.append(TextTable.of_frame("Probabilities under BDeu", by_ess))
+        n_ways = "three" if len(self._methods) == 3 else "four"
         return Summary(
-            f"{counted(len(table), 'graph')}, ranked "
-            f"{'three' if len(self._methods) == 3 else 'four'} ways",
-            findings,
-            grids,
-            [
-                *notes,
-                *data_notes(first.fit.data),
-                "explain_graph with against= (bnscore explain --against) says what makes a gap.",
-            ],
-            {f"graph {name!r}": repr(c.graph) for name, c in self._comparisons.items()},
+            title=f"{counted(len(self._table), 'graph')}, ranked {n_ways} ways",
+            finding=findings,
+            tables=tables,
+            notes=self._notes(),
+            settings={
+                f"graph {name!r}": repr(comparison.graph)
+                for name, comparison in self._comparisons.items()
+            },
         )
 
 
 def rank_comparisons(comparisons: dict[Name, ScoreComparison]) -> ScoreRanking:
-    """A value that is missing, or that the sampler is unsure of, gets no rank."""
-    methods, columns = dict(METHODS), {}
-    if any(one.fit.data.has_gaps for one in comparisons.values()):
+    """Rank the graphs by each method, and list them by the most trusted that ranks them all."""
+    methods = _methods_for(comparisons)
+    columns: dict[str, Mapping[Name, float]] = {}
+    for method in methods:
+        values = {name: getattr(comparison, method) for name, comparison in comparisons.items()}
+        usable = _usable_values(method, values, comparisons)
+        ranks = _ranks(usable)
+        columns[method] = values
+        columns[f"{method}_probability"] = _probabilities(usable)
+        columns[f"{method}_rank"] = ranks
+        if len(usable) == len(comparisons):
+            deciding_method = method
+            order = list(ranks)
+    warn_of_equivalents(
+        {name: comparison.fit.hypothesis for name, comparison in comparisons.items()}
+    )
+    table = pd.DataFrame(
+        {key: [column.get(name, math.nan) for name in order] for key, column in columns.items()},
+        index=pd.Index(order, name="graph", tupleize_cols=False),
+    )
+    return ScoreRanking(comparisons, table, methods, deciding_method)
+
+
+def _methods_for(comparisons: dict[Name, ScoreComparison]) -> dict[str, str]:
+    """The methods that apply. Only data with gaps has Cheeseman–Stutz, and a sampled evidence."""
+    methods = dict(METHODS)
+    if any(comparison.fit.data.has_gaps for comparison in comparisons.values()):
         methods["exact"] = "the sampled evidence"
     else:
         del methods["cheeseman_stutz"]
-    is_sure = all(one.is_sure for one in comparisons.values())
-    for method in methods:
-        columns[method] = values = {name: getattr(one, method) for name, one in comparisons.items()}
-        is_ranked = is_sure or method != "exact"
-        known = {k: value for k, value in values.items() if is_ranked and not math.isnan(value)}
-        ranks = _ranks(known)
-        chances = scipy.special.softmax(list(known.values())) if known else ()
-        columns[f"{method}_probability"] = dict(zip(known, chances, strict=True))
-        columns[f"{method}_rank"] = ranks
-        if len(known) == len(comparisons):
-            judge, order = method, list(ranks)
-    warn_of_equivalents({name: one.fit.hypothesis for name, one in comparisons.items()})
-    table = {key: [own.get(name, math.nan) for name in order] for key, own in columns.items()}
-    index = pd.Index(order, name="graph", tupleize_cols=False)
-    return ScoreRanking(comparisons, pd.DataFrame(table, index), methods, judge)
+    return methods
+
+
+def _usable_values(
+    method: str, values: dict[Name, float], comparisons: dict[Name, ScoreComparison]
+) -> dict[Name, float]:
+    """The values to rank: none that is NaN, and no evidence if the sampler is unsure of any."""
+    if method == "exact" and not all(comparison.is_sure for comparison in comparisons.values()):
+        return {}
+    return {name: value for name, value in values.items() if not math.isnan(value)}
+
+
+def _probabilities(log_evidences: dict[Name, float]) -> dict[Name, float]:
+    """The posterior probabilities, under an equal prior on the graphs."""
+    if not log_evidences:
+        return {}
+    probabilities = scipy.special.softmax(list(log_evidences.values()))
+    return dict(zip(log_evidences, probabilities, strict=True))
 
 
 def _ranks(values: dict[Name, float]) -> dict[Name, int]:
-    """Best first: 1, 2, 2, 4, since tied values share a rank."""
+    """The ranks, best first. Tied values share one, as in 1, 2, 2, 4."""
     ranks: dict[Name, int] = {}
     for group in best_first(values):
         ranks |= dict.fromkeys(group, len(ranks) + 1)

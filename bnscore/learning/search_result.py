@@ -1,4 +1,4 @@
-"""What a search returns."""
+"""The result of `learn_graph`: the best graph, how far it is proven, and what fixes each edge."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from bnscore.graph.text import Edge
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import METHODS
 
-WORTH_PROVING = 30.0  # estimated seconds
+MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,19 +63,11 @@ class SearchResult(GraphScore):
         )
 
     def summary(self) -> Summary:
-        if self.optimal and self.search == "tree":
-            standing = "It is proven the best tree. A graph with more parents may score higher."
-        elif self.optimal:
-            standing = "It is proven best: no graph that was allowed scores higher."
-        elif self.stopped:
-            standing = "The search was cut short, so this is only its best graph so far."
-        else:
-            standing = f"It is not proven best. {self._way_on()}"
         finding = (
             f"{METHODS[self.search].title} found a graph that scores {self.score:.3f} under "
-            f"{self.method}. {standing}"
+            f"{self.method}. {self._describe_optimality()}"
         )
-        rows = [(*edge, kind) for edge, kind in self.directions.items()]
+        rows = [(*edge, reason) for edge, reason in self.directions.items()]
         tables = [TextTable.of("", ["from", "to", "direction"], rows)]
         notes = [self._direction_note()] if self.reversible_edges else []
         if "imposed" in self.directions.values():
@@ -86,19 +78,35 @@ class SearchResult(GraphScore):
             notes.append(self.comparison.verdict)
         elif self.fit.data.has_gaps:
             notes.append("compare_scores (bnscore compare) gives its evidence.")
-        return Summary(f"Learned {self._describe()}", [finding], tables, notes, self._settings)
+        return Summary(
+            title=f"Learned {self._describe()}",
+            finding=[finding],
+            tables=tables,
+            notes=notes,
+            settings=self._settings,
+        )
 
-    def _way_on(self) -> str:
+    def _describe_optimality(self) -> str:
+        if self.optimal and self.search == "tree":
+            return "It is proven the best tree. A graph with more parents may score higher."
+        if self.optimal:
+            return "It is proven best: no graph that was allowed scores higher."
+        if self.stopped:
+            return "The search was cut short, so this is only its best graph so far."
+        return f"It is not proven best. {self._advice_if_unproven()}"
+
+    def _advice_if_unproven(self) -> str:
+        """A sentence on how the search ended, or on what might find a better graph."""
         if self.fit.data.has_gaps:
             return "It is from structural EM, and its score is that of what was observed."
         if self.outcome.ending is Ending.TURNS_ENDED:
             return "The graph and its ess were chosen in turns, until neither gained."
-        if self.outcome.proof_work <= WORTH_PROVING:
+        if self.outcome.proof_work <= MAX_PROOF_SECONDS:
             return f"{option('search', 'exact')} would settle that in under a minute or so."
         if self.outcome.ending is Ending.AGREED:
             return "But restarts kept finding the same score, so a better graph is unlikely."
-        way = "A higher effort" if self.search == "order" else "The search 'auto'"
-        return f"{way} may find a better one."
+        remedy = "A higher effort" if self.search == "order" else "The search 'auto'"
+        return f"{remedy} may find a better one."
 
     def _direction_note(self) -> str:
         note = (
