@@ -1,4 +1,7 @@
-"""The labels of bins, and the way back from labels to cuts."""
+"""The bins of a column that was cut: their codes, their labels, and the cuts behind the labels.
+
+Cuts can be read back from labels, so a network whose file kept only its states still takes numbers.
+"""
 
 from __future__ import annotations
 
@@ -10,18 +13,28 @@ import numpy as np
 
 from bnscore.io.tables.sourced_frame import MISSING_STATE
 
-Cuts = Mapping[str, Sequence[float]]
+Cuts = Mapping[str, Sequence[float]]  # for each column, the ascending points between its bins
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?"
 _LABEL = re.compile(rf"(?:<=|>)({_NUMBER})|\(({_NUMBER}), ({_NUMBER})\]")
 
 
 def bin_labels(points: Sequence[float]) -> list[str]:
+    """The label of each bin: `<=20`, `(20, 50]`, `>50`."""
     if not points:
         return ["all"]
-    spellings = ([f"{point:.{digits}g}" for point in points] for digits in range(8, 18))
-    ends = next(texts for texts in spellings if len(set(texts)) == len(texts))
-    return [f"<={ends[0]}", *(f"({a}, {b}]" for a, b in itertools.pairwise(ends)), f">{ends[-1]}"]
+    ends = _distinct_texts(points)
+    between = [f"({low}, {high}]" for low, high in itertools.pairwise(ends)]
+    return [f"<={ends[0]}", *between, f">{ends[-1]}"]
+
+
+def _distinct_texts(points: Sequence[float]) -> list[str]:
+    """The points to 8 significant digits, or to as many more as it takes to tell them apart."""
+    for digits in range(8, 18):
+        texts = [f"{point:.{digits}g}" for point in points]
+        if len(set(texts)) == len(texts):
+            break
+    return texts
 
 
 def bin_codes(values: np.ndarray, points: Sequence[float]) -> np.ndarray:
@@ -32,10 +45,15 @@ def bin_codes(values: np.ndarray, points: Sequence[float]) -> np.ndarray:
 def cuts_behind(
     states: Collection[str], known: Sequence[float] | None = None
 ) -> list[float] | None:
-    """The cuts that make these states, if any: the `known` ones, or as the labels round them."""
+    """The cuts whose bins have these states as labels, or None if there are no such cuts.
+
+    They are the `known` cuts if those fit, and otherwise the rounded numbers in the labels.
+    """
     labels = set(states) - {MISSING_STATE}
     if known is not None and labels <= set(bin_labels(known)):
         return list(known)
     matches = filter(None, map(_LABEL.fullmatch, labels))
-    points = sorted({float(end) for found in matches for end in found.groups() if end})
-    return points if points and labels <= set(bin_labels(points)) else None
+    points = sorted({float(end) for match in matches for end in match.groups() if end})
+    if points and labels <= set(bin_labels(points)):
+        return points
+    return None

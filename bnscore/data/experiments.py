@@ -1,4 +1,7 @@
-"""The column that names what each row set by hand."""
+"""Reading the column of interventions, which names the variables that were set in each row.
+
+Rows that set the same variables make one *experiment*. Observed rows make one with no targets.
+"""
 
 from __future__ import annotations
 
@@ -14,37 +17,48 @@ from bnscore.core.phrases import option
 from bnscore.io.tables.labels import column_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 
-_NO_TARGET = ";"
+_NO_TARGET = ";"  # a list of no names, in a cell that is not empty
 
 
 class Experiments(NamedTuple):
-    targets: tuple[frozenset[str], ...]  # the variables that each sets by hand
-    of_rows: np.ndarray
+    targets: tuple[frozenset[str], ...]  # [experiment]: the variables that it sets
+    of_rows: np.ndarray  # [row]: the number of its experiment
 
 
 def with_targets_filled(table: SourcedFrame, interventions: str | None) -> SourcedFrame:
-    """An empty cell there means that nothing was set, and is no gap."""
+    """Fill the empty cells of the interventions column: they mean "nothing set", not a gap."""
     if interventions is None:
         return table
     name = match_name(interventions, table.names, "interventions names")
     column = column_of(table.frame[name])
-    cells = pd.Categorical(np.array([*column.labels, _NO_TARGET], object)[column.codes])
+    labels = np.array([*column.labels, _NO_TARGET], object)  # an empty cell's code is −1
+    cells = pd.Categorical(labels[column.codes])
     return table.with_columns(dict(table.frame.items()) | {name: cells})
 
 
 def read_experiments(table: SourcedFrame, name: str, variables: Sequence[str]) -> Experiments:
-    column, listed = column_of(table.frame[name]), []
+    """The experiments that the column `name` describes."""
+    column = column_of(table.frame[name])
+    targets_by_code = []
     for code, label in enumerate(column.labels):
-        typed = (
-            [label] if label in variables else list(filter(None, map(str.strip, label.split(";"))))
-        )
         try:
-            listed.append(frozenset(match_names(typed, variables, "it names").values()))
+            targets_by_code.append(_targets_in(label, variables))
         except BnscoreError as error:
+            first_row = int(np.argmax(column.codes == code))
             raise BnscoreError(
-                f"{table.place(int(np.argmax(column.codes == code)), name)}: {error} Put ; between "
+                f"{table.place(first_row, name)}: {error} Put ; between "
                 f"names. If that means that nothing was set, give {option('na', [label])}."
             ) from None
-    targets = sorted(set(listed), key=sorted)
-    number = {own: at for at, own in enumerate(targets)}
-    return Experiments(tuple(targets), np.array([number[own] for own in listed])[column.codes])
+    distinct = sorted(set(targets_by_code), key=sorted)
+    number = {targets: place for place, targets in enumerate(distinct)}
+    experiment_by_code = np.array([number[targets] for targets in targets_by_code])
+    return Experiments(tuple(distinct), experiment_by_code[column.codes])
+
+
+def _targets_in(label: str, variables: Sequence[str]) -> frozenset[str]:
+    """The variables that a cell names, with ; between them."""
+    if label in variables:  # a name may itself hold a ;
+        names = [label]
+    else:
+        names = [part.strip() for part in label.split(";") if part.strip()]
+    return frozenset(match_names(names, variables, "it names").values())

@@ -9,12 +9,13 @@ import numpy as np
 
 
 def digests(items: Iterable[object]) -> np.ndarray:
+    """A 64-bit hash of each item's `ascii` text."""
     words = (hashlib.sha256(ascii(item).encode()).digest()[:8] for item in items)
     return np.frombuffer(b"".join(words), np.uint64)
 
 
 def scrambled(words: np.ndarray) -> np.ndarray:
-    """64-bit words, with every bit depending on all the others."""
+    """Mix each 64-bit word, so that every bit of the result depends on all of its bits."""
     for _ in range(2):
         words = (words ^ (words >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
     return words

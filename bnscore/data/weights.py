@@ -1,4 +1,4 @@
-"""A column of weights: how many observations each row stands for."""
+"""Reading and checking a column of weights, which says how many observations each row is."""
 
 from __future__ import annotations
 
@@ -14,9 +14,13 @@ MAX_SAMPLES = 2**53  # the last whole number that a float holds exactly
 
 
 def read_weights(table: SourcedFrame, name: str) -> np.ndarray:
-    """Integers if all are whole. Otherwise floats, every sum of which is exact in any order."""
+    """The weights in a column: integers if all are whole, and otherwise floats.
+
+    Floats are rounded so that every sum of them is exact, whatever the order of the rows.
+    """
     weights = table.numbers(name)
-    if (is_negative := weights < 0).any():
+    is_negative = weights < 0
+    if is_negative.any():
         row = int(is_negative.argmax())
         raise BnscoreError(
             f"{table.place(row, name)}: a weight is a number from 0 up, not {weights[row]:g}."
@@ -30,12 +34,18 @@ def read_weights(table: SourcedFrame, name: str) -> np.ndarray:
 
 
 def warn_of_fractions(weights: np.ndarray, name: str) -> None:
-    """Fractions suggest a survey, whose weights often add up to a population, or to 1."""
-    total, rescale = weights.sum(), "If they are survey weights, divide them by their mean."
-    if weights.dtype.kind == "f" and total < 2:
-        raise BnscoreError(f"The weights in {name!r} add up to {total:g} observations. {rescale}")
-    if weights.dtype.kind == "f" and not 2 / 3 < total / len(weights) < 3 / 2:
+    """Warn of fractional weights whose mean is far from 1, and refuse a total under 2.
+
+    Fractions suggest a survey, whose weights often add up to a population, or to 1.
+    """
+    if weights.dtype.kind != "f":
+        return
+    total = weights.sum()
+    advice = "If they are survey weights, divide them by their mean."
+    if total < 2:
+        raise BnscoreError(f"The weights in {name!r} add up to {total:g} observations. {advice}")
+    if not 2 / 3 < total / len(weights) < 3 / 2:
         warn(
             f"The weights in {name!r} make {counted(len(weights), 'row')} count as {total:,.0f} "
-            f"observations, and the evidence is as strong as that many would give. {rescale}"
+            f"observations, and the evidence is as strong as that many would give. {advice}"
         )

@@ -55,7 +55,11 @@ def find_cuts(
         weights = match_name(weights, table.names, "weights names")
         counts = read_weights(table, weights)
     if columns is None:
-        columns = [n for n in table.names if n != weights and _is_numeric(table.frame[n], bins)]
+        columns = [
+            name
+            for name in table.names
+            if name != weights and _is_cuttable(table.frame[name], bins)
+        ]
     names = match_names(as_names(columns), table.names, "The columns to cut include").values()
     return {name: cuts_of(table.numbers_as_written(name), counts, bins, method) for name in names}
 
@@ -74,19 +78,24 @@ def discretize(frame: pd.DataFrame | PathLike, cuts: Cuts | None = None) -> pd.D
 
 
 def cut_table(table: SourcedFrame, cuts: Cuts) -> SourcedFrame:
-    checked, columns, used = checked_cuts(cuts), dict(table.frame.items()), {}
-    for typed, name in match_names(checked, table.names, "The cuts name").items():
-        used[name] = points = checked[typed]
+    """The table with these columns replaced by their bins, and with the cuts recorded."""
+    checked = checked_cuts(cuts)
+    columns = dict(table.frame.items())
+    all_cuts = dict(table.cuts)
+    for typed_name, name in match_names(checked, table.names, "The cuts name").items():
+        points = checked[typed_name]
         codes = bin_codes(table.numbers_as_written(name), points)
         columns[name] = pd.Categorical.from_codes(codes, bin_labels(points), ordered=True)
-    return replace(table.with_columns(columns), cuts={**table.cuts, **used})
+        all_cuts[name] = points
+    return replace(table.with_columns(columns), cuts=all_cuts)
 
 
 def read_cuts(path: PathLike) -> dict[str, list[float]]:
     text = files.decode(files.read_bytes(path), files.describe(path), "utf-8", "Save it as UTF-8.")
     try:
         document = json.loads(text)
-        version, cuts = document["format_version"], document["cuts"]
+        version = document["format_version"]
+        cuts = document["cuts"]
     except (KeyError, RecursionError, TypeError, ValueError):
         raise BnscoreError(f"{path} is not a file of cuts, such as --save-cuts writes.") from None
     if version != FORMAT_VERSION:
@@ -99,32 +108,44 @@ def write_cuts(cuts: Cuts, path: PathLike) -> None:
     files.write_whole(path, json.dumps(document, indent=1) + "\n")
 
 
-def _is_numeric(values: pd.Series, bins: int) -> bool:
+def _is_cuttable(values: pd.Series, bins: int) -> bool:
+    """Whether a column holds numbers, with more distinct values than there are bins."""
     if values.nunique() <= bins:
         return False
     return values.dtype.kind in "iuf" or are_numbers(column_of(values).labels)
 
 
 def cuts_of(numbers: np.ndarray, counts: np.ndarray, bins: int, method: CutMethod) -> list[float]:
+    """The cuts of one column, in which each number occurs as often as its count says."""
     order = np.argsort(numbers)
     order = order[~np.isnan(numbers[order]) & (counts[order] > 0)]
-    values, ends = numbers[order], counts[order].cumsum()
+    values = numbers[order]
     if not len(values) or values[0] == values[-1]:
         return []
     if method == "width":
         points = np.linspace(values[0], values[-1], bins + 1)[1:-1]
-    elif ends.dtype.kind == "f":  # fractional weights: the values at which each share is reached
-        points = values[ends.searchsorted(ends[-1] * np.arange(1, bins) / bins)]
-    else:  # NumPy's usual quantiles, as if each row stood as often as its weight
-        whole, part = np.divmod((int(ends[-1]) - 1) * np.arange(1, bins), bins)
-        below, above = (values[ends.searchsorted(whole + k, "right")] for k in (0, 1))
-        points = below + (above - below) * part / bins
+    else:
+        points = _quantiles(values, counts[order], bins)
     # Nothing lies above a cut at the maximum, so that one moves down to the next value.
     points = np.where(points < values[-1], points, values[values < values[-1]][-1])
     return sorted(set(points.tolist()))
 
 
+def _quantiles(values: np.ndarray, counts: np.ndarray, bins: int) -> np.ndarray:
+    """The quantiles at 1/bins, 2/bins, … of ascending values with these counts."""
+    cumulative = counts.cumsum()
+    steps = np.arange(1, bins)
+    if cumulative.dtype.kind == "f":  # fractional counts: the value at which each share is reached
+        return np.asarray(values[cumulative.searchsorted(cumulative[-1] * steps / bins)])
+    # NumPy's usual quantiles: interpolate at position (n − 1) k / bins among the n repeated values.
+    position, remainder = np.divmod((int(cumulative[-1]) - 1) * steps, bins)
+    below = values[cumulative.searchsorted(position, "right")]
+    above = values[cumulative.searchsorted(position + 1, "right")]
+    return np.asarray(below + (above - below) * remainder / bins)
+
+
 def checked_cuts(cuts: object) -> dict[str, list[float]]:
+    """Cuts from a user or a file, as lists of floats. Anything but ascending numbers is refused."""
     if not isinstance(cuts, Mapping):
         raise BnscoreError(f"cuts maps each column to a list of numbers, not {shorten(cuts)}.")
     checked = {}
@@ -132,7 +153,7 @@ def checked_cuts(cuts: object) -> dict[str, list[float]]:
         try:
             points = np.array(given, float, ndmin=1)
         except (OverflowError, TypeError, ValueError):
-            points = np.array([np.nan])
+            points = np.array([np.nan])  # which is refused below
         is_list = points.ndim == 1 and len(points) < MAX_BINS and np.isfinite(points).all()
         if not is_list or (np.diff(points) <= 0).any():
             raise BnscoreError(
