@@ -11,7 +11,6 @@ from .checking.explain_result import GraphExplanation as GraphExplanation
 from .checking.held_out_result import CrossValidation as CrossValidation
 from .core.errors import BnscoreError as BnscoreError
 from .core.errors import BnscoreWarning as BnscoreWarning
-from .data.family import Family as Family
 from .evidence.compare_models import ModelComparison as ModelComparison
 from .evidence.compare_models import compare_models as compare_models
 from .evidence.predictive import Predictive as Predictive
@@ -36,6 +35,7 @@ from .io.tables.bundled import load_dataset as load_dataset
 from .io.tables.read_csv import read_csv as read_csv
 from .learning.learn_graph import learn_graph as learn_graph
 from .learning.search_result import SearchResult as SearchResult
+from .nodes.table.multinomial import Family as Family
 from .preparing.dataset import Dataset as Dataset
 from .preparing.find_cuts import discretize as discretize
 from .preparing.find_cuts import find_cuts as find_cuts

@@ -1,7 +1,5 @@
-from .averaging.bootstrap_edges import bootstrap_edges as bootstrap_edges
-from .averaging.edge_posterior import PosteriorTooLarge as PosteriorTooLarge
-from .averaging.edge_posterior import edge_posterior as edge_posterior
 from .averaging.edge_probabilities import EdgeProbabilities as EdgeProbabilities
+from .averaging.method_choice import edges_by_best_method as edges_by_best_method
 from .averaging.posterior_result import EdgePosterior as EdgePosterior
 from .checking.cross_validate import cross_validate as cross_validate
 from .checking.explain_graph import explain_graph as explain_graph
@@ -36,6 +34,7 @@ from .io.tables.write_csv import frame_to_csv as frame_to_csv
 from .learning.learn_graph import Interrupted as Interrupted
 from .learning.learn_graph import learn_graph as learn_graph
 from .missing.lost_information import NoCurvature as NoCurvature
+from .nodes.table.probability_table import ProbabilityTable as ProbabilityTable
 from .preparing.dataset import Dataset as Dataset
 from .preparing.find_cuts import cut_table as cut_table
 from .preparing.find_cuts import find_cuts as find_cuts
@@ -61,3 +60,4 @@ from .report.json_output import document as document
 from .report.json_output import graph_keys as graph_keys
 from .report.json_output import to_json as to_json
 from .report.page import render_report as render_report
+from .support import check_partitions as check_partitions

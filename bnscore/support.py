@@ -1,42 +1,133 @@
-"""Which scores go with which kind of data."""
+"""What works with which data. Every rule stands here, and refuses by name, with a way out."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping
 
+from bnscore.core.choices import Missing
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, option
-from bnscore.scores.base import CountScore, Prior
-from bnscore.scores.bge import BGe
-from bnscore.scores.dirichlet import BDeu
-from bnscore.scores.ess import AnyScore
-from bnscore.scores.penalised import AIC, BIC
+from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Variable
+from bnscore.nodes.criterion import Criterion, Method
+from bnscore.nodes.form import Form
+from bnscore.nodes.model import Model
+from bnscore.scores.base import CriterionScore, Prior, Score
+from bnscore.scores.ess import AnyScore, with_provisional_ess
 
-if TYPE_CHECKING:  # --help imports every module here, and must not wait for pandas
-    from bnscore.data.encoded import Encoded
+BOOTSTRAP = "bootstrap_edges (--method bootstrap)"
 
 
-def check_suits(score: AnyScore, data: Encoded) -> AnyScore:
-    if data.has_gaps and not isinstance(score, CountScore):
+class NoPosterior(BnscoreError):
+    """The posterior over graphs is out of reach, and the bootstrap is not."""
+
+
+def can_keep_gaps(variables: Collection[Variable], *, has_experiments: bool) -> bool:
+    """EM has an exact E step for labels alone, and for measurements alone."""
+    return not has_experiments and len({variable.kind for variable in variables}) == 1
+
+
+def check_data(data: Encoded) -> None:
+    if not data.has_gaps or can_keep_gaps(data.variables, has_experiments=bool(data.set_by_hand)):
+        return
+    cut = f"Cut the continuous ones into bins with {option('discretize')}."
+    drop = "" if data.hidden else f" Or use the complete rows, with {option('missing', 'drop')}."
+    if data.set_by_hand:
+        raise BnscoreError(
+            f"{'Hidden variables' if data.hidden else 'Gaps'} and interventions are not supported "
+            f"together. Use only the rows in which nothing was set.{drop}"
+        )
+    if data.hidden:
+        raise BnscoreError(f"Hidden variables are not supported beside continuous ones. {cut}")
+    raise BnscoreError(
+        f"Gaps are not supported in a mixed table: of the discrete {listing(data.discrete, 5)}, "
+        f"and continuous variables. {cut}{drop}"
+    )
+
+
+def check_partitions(missing: Missing, column_options: Mapping[str, object]) -> None:
+    """`column_options` are the options that would cut columns, or give them other roles."""
+    given = [option(name) for name, value in column_options.items() if value]
+    if given:
+        raise BnscoreError(
+            "A table in partitions must be discrete already, and observed, so it takes no "
+            f"{' or '.join(given)}."
+        )
+    if missing != "error":
+        raise BnscoreError(
+            f"A table in partitions must be complete, so it takes no {option('missing', missing)}. "
+            "Drop or fill the empty cells first."
+        )
+
+
+def check_score(score: AnyScore, data: Encoded, model: Model) -> AnyScore:
+    if data.has_gaps:
+        _check_score_with_gaps(score, data)
+    criterion = _criterion_of(score)
+    if criterion is not None:
+        for form, children in model.children_by_form(data).items():
+            if not form.supports(criterion):
+                raise BnscoreError(form.refusal(score.name, [data.names[v] for v in children]))
+    return score
+
+
+def _criterion_of(score: Score) -> Criterion | None:
+    """None for a user's score, which may ask anything of a family."""
+    fixed = with_provisional_ess(score)
+    return fixed.criterion if isinstance(fixed, CriterionScore) else None
+
+
+def _check_score_with_gaps(score: Score, data: Encoded) -> None:
+    criterion = _criterion_of(score)
+    if criterion is None or criterion.method is Method.INTEGRATED:
         raise BnscoreError(
             f"The score {score.name} needs complete rows, without gaps or hidden variables. Use "
             f"'bic' or, for gaps, {option('missing', 'drop')}."
         )
-    if data.has_gaps and data.measured and not isinstance(score, BIC | AIC):
+    if data.continuous and criterion.method is not Method.LIKELIHOOD:
         raise BnscoreError(
             "With gaps in continuous variables, only bic and aic are supported, and neither "
             "Laplace nor the exact evidence. Or use the complete rows, with "
             f"{option('missing', 'drop')}."
         )
-    if data.measured and not score.takes_continuous:
+    if criterion.prior.cells.skips_empty_rows:
         raise BnscoreError(
-            f"The score {score.name} is for discrete variables, and not for the continuous "
-            f"{listing(data.measured, 3)}. Use 'bic', 'aic', 'laplace', or for the exact evidence, "
-            "'bge'."
+            "BDs needs to know which states occur, which gaps and hidden variables obscure. "
+            "Use bdeu."
         )
-    return score
 
 
-def suited(prior: Prior, data: Encoded) -> Prior:
-    """BDeu, beside continuous nodes, is BGe."""
-    return BGe(prior.ess) if data.measured and type(prior) is BDeu else prior
+def check_prior(prior: Prior, data: Encoded) -> Prior:
+    """For fitting, which needs no score: any prior will do, unless EM cannot use it."""
+    if data.has_gaps and not data.continuous:
+        _check_score_with_gaps(prior, data)
+    return prior
+
+
+def only_form(data: Encoded, model: Model, forms_with_em: Collection[Form]) -> Form:
+    """The one form of all the nodes of a table with gaps."""
+    form, *others = model.children_by_form(data)
+    if others or form not in forms_with_em:
+        raise BnscoreError(
+            f"Gaps are not supported with the forms {listing(f.name for f in (form, *others))}. "
+            f"Use the complete rows, with {option('missing', 'drop')}."
+        )
+    return form
+
+
+def check_posterior(score: Score, data: Encoded) -> None:
+    if not score.estimates_evidence:
+        raise BnscoreError(
+            f"{score.name} does not estimate the evidence, so it gives no probabilities. "
+            f"Use 'bic', 'laplace' or 'bdeu', or {BOOTSTRAP}."
+        )
+    if data.has_gaps:
+        raise NoPosterior(
+            "The posterior over graphs needs rows without gaps or hidden variables. Use the "
+            f"complete rows, with {option('missing', 'drop')}, or {BOOTSTRAP}."
+        )
+
+
+def prior_for(data: Encoded, prior: Prior) -> Prior:
+    """Beside measurements, BDeu is extended to BGe."""
+    return prior.with_measurements() if data.continuous else prior

@@ -17,14 +17,15 @@ from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
 from bnscore.data.notes import data_notes
+from bnscore.data.resampling import resample
 from bnscore.fitting.fit_warnings import warn_of_learned_graph
-from bnscore.fitting.resolve import fit_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.learning.outcomes import learned_graph
 from bnscore.learning.problem import Problem
 from bnscore.learning.search_run import Run
-from bnscore.learning.structural_em import solve
+from bnscore.learning.solve import solve
+from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.search.incumbent import Ending
@@ -69,14 +70,16 @@ def bootstrap_edges(
     1.0
     """
     check_integer("resamples", resamples, 1, MAX_RESAMPLES)
-    chosen, plan, encoded = as_score(score), Plan(search, seed, effort, restarts), encode(data)
+    chosen = as_score(score)
+    plan = Plan(search, seed, effort, restarts)
+    encoded = encode(data)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
-    limits = Problem.of(encoded, chosen, knowledge).constraints
-    job = Resampling(Problem(encoded.gathered().distinct(), chosen, limits), plan, resamples)
-    halves = np.zeros((len(encoded.names),) * 2, int)
+    problem = Problem.of(encoded, default_model(), chosen, knowledge)
+    job = ResampleSearch(replace(problem, data=encoded.gathered().distinct()), plan, resamples)
+    half_votes = np.zeros((len(encoded.names),) * 2, int)
 
-    def count_votes(_: int, votes: np.ndarray) -> None:
-        np.add.at(halves, tuple(votes.T), 1)
+    def count_votes(_: int, edges: np.ndarray) -> None:
+        np.add.at(half_votes, tuple(edges.T), 1)
 
     with Monitor(n_jobs, progress) as monitor:
         run_tasks(job, resamples, count_votes, monitor, stage="Resampling", scheduler=scheduler)
@@ -84,43 +87,42 @@ def bootstrap_edges(
         f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
         "show how stable an edge is, and are not posterior probabilities."
     )
-    source = " ".join([source, *data_notes(encoded)])
-    frequencies, method = halves / (2 * resamples), chosen.name
-    settings = {"resamples": resamples, "score": method, **plan.settings(), **limits.given}
-    found = EdgeProbabilities(
-        "bootstrap frequency",
-        method,
-        encoded.n_samples,
-        encoded.names,
-        frequencies,
-        source,
-        settings,
-        limits,
+    settings = {"resamples": resamples, "score": chosen.name, **plan.settings()}
+    frequencies = EdgeProbabilities(
+        kind="bootstrap frequency",
+        method=chosen.name,
+        n_samples=encoded.n_samples,
+        _names=encoded.names,
+        _values=half_votes / (2 * resamples),
+        _source=" ".join([source, *data_notes(encoded)]),
+        _settings={**settings, **problem.constraints.given},
+        _constraints=problem.constraints,
     )
-    warn_of_learned_graph(fit_of(encoded, found.consensus()), chosen)
-    return found
+    warn_of_learned_graph(problem.fit(frequencies.consensus()), chosen)
+    return frequencies
 
 
 @dataclass(frozen=True, eq=False)
-class Resampling:
+class ResampleSearch:
     """All that a worker needs. Resample k has random numbers of its own, wherever it runs."""
 
     problem: Problem  # on the distinct rows, whose order owes nothing to the user's
     plan: Plan
-    count: int
+    n_resamples: int
 
     def __call__(self, number: int) -> np.ndarray:
-        """Pairs of parent and child, each worth half a vote."""
+        """Pairs of parent and child, each worth half a vote. A reversible edge goes both ways."""
         random = np.random.default_rng([self.plan.seed, number])
-        data, score, limits = self.problem
-        resampled = Problem(data.resampled(data.n_samples, random), score, limits)
+        data = self.problem.data
+        problem = replace(self.problem, data=resample(data, data.n_samples, random))
         # An edge's first direction is a tie. Settled by name, it would repeat in every resample.
         plan = replace(self.plan, seed=int(random.integers(2**32)), ties=random)
-        run = Run(plan, Monitor(n_jobs=1), self.count)
-        _, found = solve(resampled, run, resampled.first_graph())
-        if found.ending is Ending.INTERRUPTED:
+        run = Run(plan, Monitor(n_jobs=1), self.n_resamples)
+        _, outcome = solve(problem, run, problem.first_graph())
+        if outcome.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
-        graph = learned_graph(found.best.parents, limits)
-        index, edges, is_open = data.index, graph.edges, set(graph.open_edges)
-        votes = [*edges, *(edge[::-1] if edge in is_open else edge for edge in edges)]
-        return np.array([(index[a], index[b]) for a, b in votes], int).reshape(-1, 2)
+        graph = learned_graph(outcome.best.parents, problem.constraints)
+        reversible = set(graph.open_edges)
+        second_halves = [edge[::-1] if edge in reversible else edge for edge in graph.edges]
+        votes = [(data.index[a], data.index[b]) for a, b in (*graph.edges, *second_halves)]
+        return np.array(votes, int).reshape(-1, 2)

@@ -29,20 +29,18 @@ from bnscore.graph.dag import EdgesLike
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.learning.outcomes import result_of
 from bnscore.learning.problem import Problem
+from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.search.exact.dynamic_programming import best_graph
 from bnscore.search.exact.listing import MAX_WORK, all_families, list_parent_sets
 from bnscore.search.incumbent import Ending, Outcome
+from bnscore.support import BOOTSTRAP, NoPosterior, check_posterior
 
-MAX_SUMMED, MAX_SAMPLED = 20, 500  # variables
+MAX_SUMMED = 20  # variables
+MAX_SAMPLED = 500
 MAX_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
-BOOTSTRAP = "bootstrap_edges (--method bootstrap)"
-
-
-class PosteriorTooLarge(BnscoreError):
-    """The method is out of reach, and the bootstrap is not."""
 
 
 @with_provenance
@@ -88,48 +86,56 @@ def edge_posterior(
     check_choice("method", method, get_args(EdgeMethod))
     if method == "exact" and (time_limit is not None or scheduler is not None):
         raise BnscoreError("time_limit and scheduler are for the sampler, not for the exact sum.")
-    options, price = ChainOptions(effort, chains, seed, time_limit), _edge_price(edge_prior)
-    chosen, encoded = as_score(score), encode(data)
+    options = ChainOptions(effort, chains, seed, time_limit)
+    price = _edge_price(edge_prior)
+    chosen = as_score(score)
+    encoded = encode(data)
     _check_within_reach(encoded, chosen)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
-    problem = Problem.of(encoded, chosen, knowledge)
+    problem = Problem.of(encoded, default_model(), chosen, knowledge)
     settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
 
     graphs: DagSums | Draws | None = None
-    source, converged = "Each number is an exact sum over all graphs.", True
+    source = "Each number is an exact sum over all graphs."
+    converged = True
     with Monitor(n_jobs, progress) as monitor:
         scorer = problem.scorer(monitor, all_families(len(encoded.names)))
         if method != "mcmc":
-            passed_over = (TimeUp, PosteriorTooLarge) if method == "auto" else ()
+            passed_over = (TimeUp, NoPosterior) if method == "auto" else ()
             with contextlib.suppress(*passed_over), monitor.limited_to(options.half_time(monitor)):
                 graphs, outcome = _sum_graphs(scorer, price)
         if graphs is None:
             sampled, outcome = sample_graphs(scorer, price, options, scheduler)
-            graphs, source, converged = sampled.draws, sampled.account(), sampled.converged
+            graphs = sampled.draws
+            source = sampled.account()
+            converged = sampled.converged
             settings |= {"method": "mcmc", **vars(options)}
     if not converged:
         warn(source)
     best = result_of(problem, outcome, {})
     warn_of_learned_graph(best.fit, chosen)
-    priors = [f"Each pair's prior probability of an edge is {edge_prior}."] * bool(edge_prior)
+    notes = [source]
+    if edge_prior:
+        notes.append(f"Each pair's prior probability of an edge is {edge_prior}.")
     return EdgePosterior(
-        "posterior probability",
-        best.method,
-        best.n_samples,
-        encoded.names,
-        graphs.edges,
-        " ".join([source, *priors, *data_notes(encoded)]),
-        {name: value for name, value in settings.items() if value is not None},
-        problem.constraints,
-        best,
-        converged,
-        graphs,
-        price,
+        kind="posterior probability",
+        method=best.method,
+        n_samples=best.n_samples,
+        _names=encoded.names,
+        _values=graphs.edges,
+        _source=" ".join(notes + data_notes(encoded)),
+        _settings={name: value for name, value in settings.items() if value is not None},
+        _constraints=problem.constraints,
+        best=best,
+        converged=converged,
+        _graphs=graphs,
+        _edge_price=price,
     )
 
 
 def _edge_price(edge_prior: float | None) -> float:
-    """A pair has no edge with probability 1 − p, and each direction with p/2."""
+    """What an edge takes from a graph's log prior: a pair has none with probability 1 − p, and
+    each direction with p/2."""
     if edge_prior is None:
         return 0.0
     if not 0 < check_fraction("edge_prior", edge_prior) < 1:
@@ -138,18 +144,9 @@ def _edge_price(edge_prior: float | None) -> float:
 
 
 def _check_within_reach(data: Encoded, score: Score) -> None:
-    if not score.estimates_evidence:
-        raise BnscoreError(
-            f"{score.name} does not estimate the evidence, so it gives no probabilities. "
-            f"Use 'bic', 'laplace' or 'bdeu', or {BOOTSTRAP}."
-        )
-    if data.has_gaps:
-        raise PosteriorTooLarge(
-            "The posterior over graphs needs rows without gaps or hidden variables. Use the "
-            f"complete rows, with {option('missing', 'drop')}, or {BOOTSTRAP}."
-        )
+    check_posterior(score, data)
     if len(data.names) > MAX_SAMPLED:
-        raise PosteriorTooLarge(
+        raise NoPosterior(
             f"The posterior over graphs takes at most {MAX_SAMPLED} variables, and here are "
             f"{len(data.names):,}. Use {BOOTSTRAP}."
         )
@@ -164,12 +161,13 @@ def _check_within_reach(data: Encoded, score: Score) -> None:
 def _sum_graphs(scorer: Scorer, edge_price: float) -> tuple[DagSums, Outcome]:
     ways_out = f"{option('method', 'mcmc')}, or {BOOTSTRAP}"
     if scorer.n > MAX_SUMMED:
-        raise PosteriorTooLarge(
+        raise NoPosterior(
             f"Exact edge probabilities take at most {MAX_SUMMED} variables, and here are "
             f"{scorer.n:,}. Use {ways_out}."
         )
-    if (listing := list_parent_sets(scorer, MAX_WORK, prune=False)) is None:
-        raise PosteriorTooLarge(
+    listing = list_parent_sets(scorer, MAX_WORK, prune=False)
+    if listing is None:
+        raise NoPosterior(
             f"Scoring every parent set would take more than an hour. Set {option('max_parents')}, "
             f"or use {ways_out}."
         )

@@ -21,17 +21,17 @@ from bnscore.core.errors import warn
 from bnscore.core.phrases import option
 from bnscore.core.provenance import recording_provenance
 from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
-from bnscore.graph.constraints import graph_of, parent_numbers
+from bnscore.graph.constraints import Parents, graph_of, parent_numbers
 from bnscore.graph.dag import DAG
-from bnscore.inference.assembly import network_of_models
+from bnscore.inference.assembly import network_of_families
 from bnscore.inference.network import NOTHING, Network
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.queries import Assignment
 from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.learning.search_result import SearchResult
-from bnscore.nodes.model import local_model
+from bnscore.nodes.family_fit import FamilyFit
 from bnscore.scores.dirichlet import BDeu
-from bnscore.support import suited
+from bnscore.support import prior_for
 
 Answer = TypeVar("Answer")
 
@@ -63,7 +63,9 @@ class EdgePosterior(EdgeProbabilities):
     def error(self) -> pd.DataFrame:
         """The standard error of each number in `matrix`: 0, unless it is sampled."""
         graphs = self._graphs
-        return self._labelled(graphs.errors if isinstance(graphs, Draws) else 0 * self._values)
+        return self._labelled(
+            graphs.errors if isinstance(graphs, Draws) else np.zeros_like(self._values)
+        )
 
     @property
     def ancestors(self) -> pd.DataFrame:
@@ -118,10 +120,12 @@ class EdgePosterior(EdgeProbabilities):
         {'<140': 0.59, '>140': 0.41}
         """
         names = targets if isinstance(targets, str) else list(targets)
-        parts = self._answers(lambda own: own.query(names, given=given, do=do), graphs, seed)
+        parts = self._answers(
+            lambda network: network.query(names, given=given, do=do), graphs, seed
+        )
         mean = weighted_mean(parts)
         if isinstance(mean, pd.Series):
-            spread = np.sqrt(weighted_mean([(share, (own - mean) ** 2) for share, own in parts]))
+            spread = np.sqrt(weighted_mean([(share, (part - mean) ** 2) for share, part in parts]))
             mean.attrs = {
                 "spread": spread.tolist(),
                 "standard_error": (spread / math.sqrt(graphs)).tolist(),
@@ -134,7 +138,7 @@ class EdgePosterior(EdgeProbabilities):
         """As `Network.predict_proba`, averaged likewise."""
         rows = Rows.table_of(rows)
         return weighted_mean(
-            self._answers(lambda own: own.predict_proba(rows, target), graphs, seed)
+            self._answers(lambda network: network.predict_proba(rows, target), graphs, seed)
         )
 
     def predict(
@@ -143,7 +147,7 @@ class EdgePosterior(EdgeProbabilities):
         """The same for a continuous `target`."""
         rows = Rows.table_of(rows)
         return Predictive.mixture(
-            self._answers(lambda own: own.predict(rows, target), graphs, seed)
+            self._answers(lambda network: network.predict(rows, target), graphs, seed)
         )
 
     def _answers(
@@ -151,18 +155,24 @@ class EdgePosterior(EdgeProbabilities):
     ) -> list[tuple[float, Answer]]:
         """Each distinct graph's share of the draws, and its answer."""
         drawn = Counter(self.sample(check_integer("graphs", count, 1, MAX_GRAPHS), seed=seed))
-        data, prior = self.best.fit.data, self.best.traits.prior.cell_prior
-        model = functools.cache(lambda *family: local_model(data.family(*family)))
+        data = self.best.fit.data
+        prior = self.best.traits.prior
+
+        @functools.cache
+        def family(child: int, parents: Parents) -> FamilyFit:
+            form = self.best.fit.model.best_form(data, child, parents, prior)
+            return form.fit(data, child, parents)
 
         def answer(graph: DAG) -> Answer:
-            models = list(map(model, itertools.count(), parent_numbers(graph, data.names)))
-            return ask(network_of_models(graph, models, prior, data.cuts))
+            families = list(itertools.starmap(family, enumerate(parent_numbers(graph, data.names))))
+            return ask(network_of_families(graph, families, prior.hyperparameters, data.cuts))
 
-        with recording_provenance(quietly=True) as said:
+        with recording_provenance(quietly=True) as provenance:  # so that each warning comes once
             parts = [(times / count, answer(graph)) for graph, times in drawn.items()]
-        doubt = ["The sampler has not converged, so this average may be far off."]
-        for message in said.warnings + doubt * (not self.converged):
+        for message in provenance.warnings:
             warn(message)
+        if not self.converged:
+            warn("The sampler has not converged, so this average may be far off.")
         return parts
 
     @property
@@ -181,9 +191,9 @@ class EdgePosterior(EdgeProbabilities):
         if not self.sampled:
             more.append(f"The best single graph has probability {self.best_probability:.3g}.")
         if self.method == "bic":
-            exact = suited(BDeu(), self.best.fit.data).name
+            exact = prior_for(self.best.fit.data, BDeu()).name
             more.append(
                 "BIC only approximates the evidence, and the exact evidence can judge a link "
                 f"quite differently: check with {option('score', exact)}."
             )
-        return [*super()._findings(), *filter(None, [" ".join(more)])]
+        return [*super()._findings(), " ".join(more)] if more else super()._findings()

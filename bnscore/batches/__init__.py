@@ -1,1 +1,1 @@
-"""A score bound to data: the scores of families, as searches ask for them."""
+"""Scoring families in batches: the interface that every search sees, and its shared machinery."""

@@ -1,9 +1,9 @@
-"""The scorer for any score: it counts one family at a time, in NumPy, and asks the score."""
+"""`PlainScorer`: scores one family at a time, by any function. The fast scorers build on it."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,11 +12,10 @@ from bnscore.batches.cache import BoundedCache
 from bnscore.batches.closed_form import ClosedForm
 from bnscore.batches.scorer import FamilyKey, members, toggled
 from bnscore.core.running.monitor import Monitor
-from bnscore.data.encoded import LARGEST_TABLE, Encoded
+from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
-from bnscore.scores.base import CountScore, Score
 
-_BITS_PER_LOOKUP = 12
+MAX_TABLE_CELLS = 10**250  # the scores of a larger table overflow a float
 
 
 def family_cost(n_rows: float) -> float:
@@ -25,16 +24,18 @@ def family_cost(n_rows: float) -> float:
 
 
 class PlainScorer:
+    """`Scorer` describes the methods. This one knows no bound, so it lets no search prune."""
+
     def __init__(
         self,
         data: Encoded,
-        score: Score,
+        score_family: Callable[[Encoded, int, Parents], float],
         constraints: Constraints,
         monitor: Monitor,
         *,
         is_small: bool = False,
     ) -> None:
-        self.n = len(data.names)
+        self.n = len(data.variables)
         self.n_samples = data.n_samples
         self.constraints = constraints
         self.monitor = monitor
@@ -42,8 +43,8 @@ class PlainScorer:
         self.is_small = is_small
         self._data = data
         self._sizes = list(map(float, data.sizes))  # their products pass any integer type
-        self._score = score
-        self._families: BoundedCache[float] = BoundedCache()
+        self._score_family = score_family
+        self._scores: BoundedCache[float] = BoundedCache()
 
     @cached_property
     def closed_form(self) -> ClosedForm | None:
@@ -51,23 +52,23 @@ class PlainScorer:
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
         scores = np.full((len(families), self.n), np.nan)
-        for row, family in zip(scores, families, strict=True):
-            self._complete(row, *family)
+        for row, (child, parents) in zip(scores, families, strict=True):
+            self._fill_in(row, child, parents)
         return list(scores)
 
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
         scores = []
-        for child, own in enumerate(masks):
+        for child, child_masks in enumerate(masks):
             self.monitor.report("Scoring parent sets", child / self.n)
-            scores.append(np.array([self._family(child, members(mask)) for mask in own.tolist()]))
+            parent_sets = map(members, child_masks.tolist())
+            scores.append(np.array([self._score(child, parents) for parents in parent_sets]))
         return scores
 
     def ceilings(self, child: int, masks: np.ndarray) -> np.ndarray:
-        return self._ceilings(child, self._joint_sizes(masks))
+        return np.full(len(masks), np.inf)
 
     def ceiling_above(self, child: int, parents: Parents) -> float:
-        # A further parent that makes any difference has two states or more.
-        return float(self._ceilings(child, np.array(2 * self._joint_size(parents))))
+        return math.inf
 
     def neighbours_cost(self, child: int, parents: Parents) -> float:
         return self.n * self._family_cost()
@@ -78,35 +79,29 @@ class PlainScorer:
     def parent_sets_cost(self, count: float) -> float:
         return count * self._family_cost()
 
-    def _family(self, child: int, parents: Parents) -> float:
-        value = self._families.get((child, parents))
-        if value is None:
+    def _score(self, child: int, parents: Parents) -> float:
+        score = self._scores.get((child, parents))
+        if score is None:
             self.monitor.check_time()
             self.work += self._family_cost()
-            fits = self._joint_size((*parents, child)) <= LARGEST_TABLE
-            value = self._score(self._distinct.family(child, parents)) if fits else -math.inf
-            self._families.put((child, parents), value)
-        return value
+            if self._joint_size((*parents, child)) <= MAX_TABLE_CELLS:
+                score = self._score_family(self._distinct, child, parents)
+            else:
+                score = -math.inf
+            self._scores.put((child, parents), score)
+        return score
 
-    def _complete(self, row: np.ndarray, child: int, parents: Parents) -> None:
+    def _fill_in(self, row: np.ndarray, child: int, parents: Parents) -> None:
         """Work out the entries of a row of `neighbours` that are NaN."""
-        limits = self.constraints
-        has_room = len(parents) < limits.max_parents
+        is_optional = self.constraints.optional[child]
+        has_room = len(parents) < self.constraints.max_parents
         for other in np.flatnonzero(np.isnan(row)).tolist():
             if other == child:
-                row[other] = self._family(child, parents)
-            elif limits.optional[child, other] and (has_room or other in parents):
-                row[other] = self._family(child, toggled(parents, other))
+                row[other] = self._score(child, parents)
+            elif is_optional[other] and (has_room or other in parents):
+                row[other] = self._score(child, toggled(parents, other))
             else:
                 row[other] = -math.inf
-
-    def _ceilings(self, child: int, q: np.ndarray) -> np.ndarray:
-        score = self._score
-        if not isinstance(score, CountScore):
-            return np.full(np.shape(q), np.inf)
-        return np.asarray(
-            score.formula.ceiling - score.charge(q, self._data.sizes[child], self.n_samples)
-        )
 
     def _family_cost(self) -> float:
         return family_cost(self._distinct.n_rows)
@@ -121,21 +116,3 @@ class PlainScorer:
 
     def _joint_size(self, variables: Parents) -> float:
         return math.prod(map(self._sizes.__getitem__, variables), start=1.0)
-
-    def _joint_sizes(self, masks: np.ndarray) -> np.ndarray:
-        """The number of joint states of each set of variables."""
-        product = np.ones(len(masks))
-        for first, table in self._size_tables.items():
-            product *= table[(masks >> first) & (len(table) - 1)]
-        return product
-
-    @cached_property
-    def _size_tables(self) -> dict[int, np.ndarray]:
-        """For each run of variables, by its first: the joint size of every subset of the run."""
-        tables = {}
-        for first in range(0, self.n, _BITS_PER_LOOKUP):
-            table = np.ones(1)
-            for size in self._sizes[first : first + _BITS_PER_LOOKUP]:
-                table = np.append(table, table * size)
-            tables[first] = table
-        return tables

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bnscore.checking.fold_evaluation import FoldEvaluation, FoldOutcome, Options
+from bnscore.checking.fold_evaluation import FoldEvaluation, FoldOutcome, Options, PairedSums
 from bnscore.checking.folds import Folds
 from bnscore.checking.held_out_result import CrossValidation
 from bnscore.core.errors import BnscoreError, warn
@@ -25,7 +25,7 @@ from bnscore.fitting.resolve import resolve_graph
 from bnscore.graph.dag import DAG
 from bnscore.io.graphs.graph_files import GraphLike
 from bnscore.learning.learn_graph import learn_graph
-from bnscore.preparing.dataset import DataLike, as_dataset
+from bnscore.preparing.dataset import DataLike, Dataset, as_dataset
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior, named_scores
@@ -59,12 +59,13 @@ def cross_validate(
     if not isinstance(models, Mapping) or not models:
         raise BnscoreError("Give the models as a mapping from name to model, with at least one.")
     dataset = as_dataset(data)
-    encoded, chosen = dataset.encoded.gathered(), None if prior is None else as_prior(prior)
+    encoded = dataset.encoded.gathered()
+    chosen = None if prior is None else as_prior(prior)
     target = None if target is None else match_name(target, encoded.names, "target names")
     if target in encoded.hidden:
         raise BnscoreError(f"No row shows {target!r}, so no guess of it can be checked.")
     checked = {name: _checked(name, model, encoded) for name, model in models.items()}
-    job = FoldEvaluation(Folds.deal(encoded, dataset.cutting, folds, seed), checked, target, chosen)
+    job = FoldEvaluation(Folds.draw(encoded, dataset.cutting, folds, seed), checked, target, chosen)
     record({"folds": folds, "target": target, "seed": seed, "prior": chosen and chosen.name})
     record({f"model {name!r}": repr(model) for name, model in checked.items()})
 
@@ -76,22 +77,17 @@ def cross_validate(
     table = _tabulated(
         [outcomes[fold] for fold in range(folds)],
         list(models),
-        "squared_error" if target in encoded.measured else "accuracy",
+        "squared_error" if target in encoded.continuous else "accuracy",
     )
-    precut = sorted(encoded.cuts.keys() - dataset.cutting.numbers.keys())
-    note = (
-        f"{listing(precut)} came cut. If those cuts were found on these rows, they have seen the "
-        f"held-out ones: give the numbers to Dataset with {option('discretize')} instead."
-    )
-    return CrossValidation(
-        folds, target, encoded.n_samples, table, [note] * bool(precut) + data_notes(encoded)
-    )
+    notes = _notes_on_cuts(dataset) + data_notes(encoded)
+    return CrossValidation(folds, target, encoded.n_samples, table, notes)
 
 
 def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Options:
     if isinstance(model, dict):
         known = list(inspect.signature(learn_graph).parameters)[1:]
-        if unknown := [key for key in model if key not in known]:
+        unknown = [key for key in model if key not in known]
+        if unknown:
             raise BnscoreError(
                 f"The model {name!r} has {unknown[0]!r}, which is no option of learn_graph. "
                 f"{suggestion(str(unknown[0]), known)}"
@@ -110,20 +106,29 @@ def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Opt
 
 
 def _tabulated(outcomes: list[FoldOutcome], names: list[Name], closeness: str) -> pd.DataFrame:
-    moments = np.sum([outcome.moments for outcome in outcomes], axis=0)
-    totals = moments[:, :1, 0]
-    gaps = moments[:, 0, 2:] / totals
-    means, order = moments[:, :1, 1] / totals + gaps, np.argsort(-gaps[0].round(12), kind="stable")
-    covariances = moments[:, 2:, 2:] / totals[..., None] - gaps[:, None] * gaps[..., None]
-    own, best = covariances.diagonal(axis1=1, axis2=2), order[0]
-    variances = (own + own[:, [best]] - 2 * covariances[:, best]).round(15).clip(0)
-    errors = np.sqrt(variances / np.maximum(totals - 1, 1))
+    """One row a model, best first. Each standard error is of the difference from the best."""
+    by_measure = zip(*(outcome.measures for outcome in outcomes), strict=True)
+    likelihood, *of_target = map(PairedSums.total, by_measure)
+    differences = likelihood.mean_differences
+    order = np.argsort(-differences.round(12), kind="stable")
+    best = order[0]
     columns = {
-        "log_likelihood": means[0],
-        "difference": gaps[0] - gaps[0, best],
-        "standard_error": errors[0],
+        "log_likelihood": likelihood.means,
+        "difference": differences - differences[best],
+        "standard_error": likelihood.standard_errors(best),
     }
-    for name, mean, error in zip(("log_loss", closeness), means[1:], errors[1:], strict=False):
-        columns |= {name: mean, f"{name}_error": error}
+    for name, sums in zip(("log_loss", closeness), of_target, strict=False):
+        columns[name] = sums.means
+        columns[f"{name}_error"] = sums.standard_errors(best)
     columns["n_edges"] = np.mean([outcome.n_edges for outcome in outcomes], axis=0)
     return pd.DataFrame(columns, pd.Index(names, name="model", tupleize_cols=False)).iloc[order]
+
+
+def _notes_on_cuts(dataset: Dataset) -> list[str]:
+    already_cut = sorted(dataset.encoded.cuts.keys() - dataset.cutting.numbers.keys())
+    if not already_cut:
+        return []
+    return [
+        f"{listing(already_cut)} came cut. If those cuts were found on these rows, they have seen "
+        f"the held-out ones: give the numbers to Dataset with {option('discretize')} instead."
+    ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +14,9 @@ from bnscore.data.encoded import Encoded
 from bnscore.evidence.compare_models import Name
 from bnscore.fitting.fit_network import fit_network
 from bnscore.graph.dag import DAG
-from bnscore.inference import conditional_normal_engine
+from bnscore.inference.engine import Nodes
+from bnscore.inference.engine_choice import engine_for
+from bnscore.inference.interventions import set_in_each_row
 from bnscore.inference.network import Network
 from bnscore.learning.learn_graph import learn_graph
 from bnscore.preparing.column_kinds import check_measurements
@@ -24,17 +26,67 @@ from bnscore.scores.dirichlet import BDeu
 Options: TypeAlias = Mapping[str, Any]  # of `learn_graph`
 
 
-class FoldOutcome(NamedTuple):
-    """Sums over the held-out rows. With a leading 1, one product holds all that errors need."""
+class PairedSums(NamedTuple):
+    """Weighted sums of one measure over held-out rows. Those of the folds add up.
 
-    moments: np.ndarray  # [measure, a, b]: of (1, the first model's value, each one's gap to that)
+    Each model is taken as its difference from the first, row by row. That keeps the digits which
+    the standard error of a small difference needs.
+    """
+
+    weight: float
+    first: float  # Σ the first model's value
+    differences: np.ndarray  # [model]: Σ its difference from the first
+    products: np.ndarray  # [model, model]: Σ the product of two differences
+
+    @classmethod
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> PairedSums:
+        """`values` is [model, row], with NaN where a row does not show the target, or sets it."""
+        is_measured = ~np.isnan(values[0])
+        values = values[:, is_measured]
+        weights = weights[is_measured]
+        differences = values - values[0]
+        return cls(
+            weight=weights.sum(),
+            first=values[0] @ weights,
+            differences=differences @ weights,
+            products=(differences * weights) @ differences.T,
+        )
+
+    @classmethod
+    def total(cls, parts: Sequence[PairedSums]) -> PairedSums:
+        return cls(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
+
+    @property
+    def means(self) -> np.ndarray:
+        return np.asarray(self.first / self.weight + self.mean_differences)
+
+    @property
+    def mean_differences(self) -> np.ndarray:
+        return np.asarray(self.differences / self.weight)
+
+    def standard_errors(self, reference: int) -> np.ndarray:
+        """Of each model's mean difference from one of them: Var(a − b) = Var a + Var b − 2 Cov."""
+        means = self.mean_differences
+        covariances = self.products / self.weight - np.outer(means, means)
+        variances = covariances.diagonal()
+        paired = variances + variances[reference] - 2 * covariances[reference]
+        return np.asarray(np.sqrt(paired.round(15).clip(0) / max(self.weight - 1, 1)))
+
+
+class FoldOutcome(NamedTuple):
+    """The measures are the log-likelihood and, of a target, the log loss and the closeness.
+
+    Closeness is the accuracy for a label, and the squared error for a measurement.
+    """
+
+    measures: list[PairedSums]
     n_edges: list[int]
     warnings: list[str]
 
 
 @dataclass(frozen=True, eq=False)
 class FoldEvaluation:
-    """All that a worker needs."""
+    """All that a worker needs to evaluate any one fold."""
 
     folds: Folds
     models: dict[Name, DAG | Options]
@@ -42,61 +94,60 @@ class FoldEvaluation:
     prior: Prior | None
 
     def __call__(self, fold: int) -> FoldOutcome:
-        trained, tested = self.folds.split(fold)
-        check_measurements(trained.measured, f"The rows outside fold {fold + 1}")
+        training, held_out = self.folds.split(fold)
+        check_measurements(training.values, f"The rows outside fold {fold + 1}")
         with recording_provenance(quietly=True) as provenance:
-            networks = [self._fit(model, trained) for model in self.models.values()]
-        moments = []
-        for values in np.stack([self._measure(network, tested) for network in networks], axis=1):
-            terms = np.vstack([np.ones(tested.n_rows), values[0], values - values[0]])
-            terms[:, np.isnan(values[0])] = 0  # the row does not show the target, or sets it
-            moments.append((terms * tested.row_weights) @ terms.T)
-        n_edges = [len(network.graph.edges) for network in networks]
-        return FoldOutcome(np.array(moments), n_edges, provenance.warnings)
+            networks = [self._fit(model, training) for model in self.models.values()]
+        by_measure = np.stack([self._measure(network, held_out) for network in networks], axis=1)
+        return FoldOutcome(
+            measures=[PairedSums.of(values, held_out.row_weights) for values in by_measure],
+            n_edges=[len(network.graph.edges) for network in networks],
+            warnings=provenance.warnings,
+        )
 
-    def _fit(self, model: DAG | Options, trained: Encoded) -> Network:
+    def _fit(self, model: DAG | Options, training: Encoded) -> Network:
         if isinstance(model, DAG):
-            return fit_network(trained, model, prior=self.prior or BDeu())
-        found = learn_graph(trained, **{**model, "n_jobs": 1, "progress": False})
-        return fit_network(trained, found.graph, prior=self.prior or found.traits.prior)
+            return fit_network(training, model, prior=self.prior or BDeu())
+        learned = learn_graph(training, **{**model, "n_jobs": 1, "progress": False})
+        return fit_network(training, learned.graph, prior=self.prior or learned.traits.prior)
 
-    def _measure(self, network: Network, tested: Encoded) -> np.ndarray:
-        """[measure, row]: the log-likelihood and, of a target, the log loss and one more."""
-        if not tested.experiments:
-            return self._measure_alike(network.distributions, tested)
-        found = np.empty((1 if self.target is None else 3, tested.n_rows))
-        for number in np.unique(tested.experiments.of_rows):
-            rows = np.flatnonzero(tested.experiments.of_rows == number)
-            by_hand = tested.experiments.targets[number]
-            nodes = {
-                v: own.cut_off() if v in by_hand else own
-                for v, own in network.distributions.items()
-            }
-            found[:, rows] = self._measure_alike(nodes, tested.take(rows, tested.row_weights[rows]))
-        return found
+    def _measure(self, network: Network, held_out: Encoded) -> np.ndarray:
+        """[measure, row]. A variable that a row sets by hand adds nothing to its likelihood."""
+        if not held_out.experiments:
+            return self._measure_under(network.distributions, held_out)
+        measures = np.empty((1 if self.target is None else 3, held_out.n_rows))
+        for experiment in np.unique(held_out.experiments.of_rows):
+            rows = np.flatnonzero(held_out.experiments.of_rows == experiment)
+            nodes = dict(network.distributions)
+            for name in held_out.experiments.targets[experiment]:
+                nodes[name] = set_in_each_row(nodes[name].variable)
+            in_experiment = held_out.take(rows, held_out.row_weights[rows])
+            measures[:, rows] = self._measure_under(nodes, in_experiment)
+        return measures
 
-    def _measure_alike(
-        self, nodes: conditional_normal_engine.Distributions, tested: Encoded
-    ) -> np.ndarray:
-        n_rows = tested.n_rows
-        cells = {**tested.signed(), **tested.measured}
-        logs = conditional_normal_engine.log_probabilities(nodes, cells, n_rows)
+    def _measure_under(self, nodes: Nodes, rows: Encoded) -> np.ndarray:
+        engine = engine_for(nodes)
+        cells = rows.cells()
+        _, of_whole_row = engine.posteriors(cells, rows.n_rows, ())
         if self.target is None:
-            return logs[None]
-        if not tested.is_left_alone(self.target).any():
-            return np.vstack([logs, np.full((2, n_rows), np.nan)])
-        truth = cells.pop(self.target)
-        if self.target in tested.measured:
-            predicted, of_the_rest = conditional_normal_engine.predictive(
-                nodes, cells, n_rows, self.target
-            )
-            closeness = (predicted.mean - truth) ** 2
+            return of_whole_row[None]
+        if not rows.is_left_alone(self.target).any():
+            return np.vstack([of_whole_row, np.full((2, rows.n_rows), np.nan)])
+        target = rows.variable(self.target)
+        truth = cells.pop(target.name)
+        if target.is_discrete:
+            probabilities, of_the_rest = engine.posteriors(cells, rows.n_rows, (target.name,))
+            closeness = _accuracy(probabilities, truth)
         else:
-            chances, of_the_rest = conditional_normal_engine.posteriors(
-                nodes, cells, n_rows, (self.target,)
-            )
-            # A tie shares the credit.
-            is_guess = chances >= chances.max(axis=1, keepdims=True) - 1e-12
-            closeness = is_guess[np.arange(n_rows), truth] / is_guess.sum(axis=1)
-        is_asked = conditional_normal_engine.is_seen(truth)
-        return np.vstack([logs, np.where(is_asked, [of_the_rest - logs, closeness], np.nan)])
+            predictive, of_the_rest = engine.predictive(cells, rows.n_rows, target.name)
+            closeness = (predictive.mean - truth) ** 2
+        log_loss = of_the_rest - of_whole_row
+        of_target = np.where(target.is_observed(truth), [log_loss, closeness], np.nan)
+        return np.vstack([of_whole_row, of_target])
+
+
+def _accuracy(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """1 where the true state is the likeliest. States that tie share the credit."""
+    is_likeliest = probabilities >= probabilities.max(axis=1, keepdims=True) - 1e-12
+    is_right = is_likeliest[np.arange(len(truth)), truth]
+    return np.where(is_right, 1 / is_likeliest.sum(axis=1), 0)

@@ -1,4 +1,4 @@
-"""Dealing the observations into folds, whatever the order of the rows."""
+"""`Folds`: the observations, shared out for cross-validation whatever the order of the rows."""
 
 from __future__ import annotations
 
@@ -9,45 +9,49 @@ import numpy as np
 from bnscore.core.arguments import check_integer
 from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
+from bnscore.data.resampling import MAX_WITHOUT_REPLACEMENT, split_into_folds
+from bnscore.data.row_hashes import hash_rows
 from bnscore.preparing.recutting import Cutting
 
 MAX_FOLDS = 1_000
-MAX_OBSERVATIONS = 10**9  # NumPy's limit for drawing without replacement
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
     data: Encoded
     cutting: Cutting
-    held: list[tuple[np.ndarray, np.ndarray]]  # for each fold, some rows and their weights in it
+    held_out: list[tuple[np.ndarray, np.ndarray]]  # each fold's rows, and their weights in it
 
     @classmethod
-    def deal(cls, data: Encoded, cutting: Cutting, count: int, seed: int) -> Folds:
-        """A row with a whole weight is so many observations, which may go to different folds."""
-        sizes = np.ones(data.n_rows) if data.is_whole else data.row_weights
-        traits = [
-            data.row_hashes(),
-            *(v.view(np.uint64) for v in (*cutting.numbers.values(), sizes)),
+    def draw(cls, data: Encoded, cutting: Cutting, n_folds: int, seed: int) -> Folds:
+        """A row with a whole weight is so many observations, which may go to different folds.
+
+        A row with a fractional weight is one observation, and keeps its weight.
+        """
+        is_whole = data.has_whole_weights
+        unit_weights = np.ones(data.n_rows, int) if is_whole else data.row_weights
+        numbers = [*cutting.numbers.values(), unit_weights.astype(float)]
+        keys = [hash_rows(data), *(column.view(np.uint64) for column in numbers)]
+        _, rows, distinct_row = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+        counts = np.bincount(distinct_row.ravel(), data.weights if is_whole else None).astype(int)
+        if counts.sum() >= MAX_WITHOUT_REPLACEMENT:
+            raise BnscoreError(
+                f"Cross-validation takes fewer than {MAX_WITHOUT_REPLACEMENT:,} rows."
+            )
+        check_integer("folds", n_folds, 2, min(MAX_FOLDS, counts.sum()))
+        random = np.random.default_rng(check_integer("seed", seed))
+        unit_weights = unit_weights[rows]
+        held_out = [
+            (in_fold, fold_counts * unit_weights[in_fold])
+            for in_fold, fold_counts in split_into_folds(counts, n_folds, random)
         ]
-        _, rows, kinds = np.unique(traits, axis=1, return_index=True, return_inverse=True)
-        left = np.bincount(kinds.ravel(), data.weights if data.is_whole else None).astype(int)
-        if left.sum() >= MAX_OBSERVATIONS:
-            raise BnscoreError(f"Cross-validation takes fewer than {MAX_OBSERVATIONS:,} rows.")
-        check_integer("folds", count, 2, min(MAX_FOLDS, left.sum()))
-        size = 1 if data.is_whole else sizes[rows]
-        distinct = data.take(rows, left * size)
-        random, held = np.random.default_rng(check_integer("seed", seed)), []
-        for to_go in range(count, 0, -1):
-            drawn = random.multivariate_hypergeometric(left, left.sum() // to_go)
-            left = left - drawn
-            held.append((np.flatnonzero(drawn), (drawn * size)[drawn > 0]))
-        return cls(distinct, cutting.of_rows(rows), held)
+        return cls(data.take(rows, counts * unit_weights), cutting.of_rows(rows), held_out)
 
     def split(self, fold: int) -> tuple[Encoded, Encoded]:
-        """The rows to train on and those held out, both cut as the first alone suggest."""
-        rows, weights = self.held[fold]
-        tested = np.zeros_like(self.data.row_weights)
-        tested[rows] = weights
-        trained = self.data.row_weights - tested
-        data = self.cutting.recut(self.data, trained)
-        return data.reweighted(trained), data.reweighted(tested)
+        """The training rows and those held out. Both are binned by the training rows' cuts."""
+        rows, weights = self.held_out[fold]
+        held_out_weights = np.zeros_like(self.data.row_weights)
+        held_out_weights[rows] = weights
+        training_weights = self.data.row_weights - held_out_weights
+        data = self.cutting.recut(self.data, training_weights)
+        return data.reweighted(training_weights), data.reweighted(held_out_weights)

@@ -13,8 +13,9 @@ import numpy as np
 from bnscore.core.errors import BnscoreError
 from bnscore.core.running.cluster import Scheduler, connected, results_of
 from bnscore.data.encoded import Encoded, merged
-from bnscore.data.family import Family
-from bnscore.data.moments import AnyFamily
+from bnscore.data.joint_states import OccupiedCells
+from bnscore.data.row_hashes import hash_rows
+from bnscore.data.variable import Variable
 from bnscore.data.weights import MAX_SAMPLES
 
 Result = TypeVar("Result")
@@ -26,8 +27,11 @@ MAX_SHARD_ROWS = 2_000_000
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DistributedTable(Encoded):
-    """It has no rows of its own. It remembers the families that it has counted, so that a result
-    still prints and predicts once the cluster is gone, or after pickling."""
+    """A table whose rows lie in shards on the workers.
+
+    It remembers the families that were prefetched, so that a result still prints and predicts once
+    the cluster is gone, or after pickling.
+    """
 
     client: Scheduler | None
     shards: Sequence[Any]  # futures, each of an `Encoded`
@@ -35,47 +39,42 @@ class DistributedTable(Encoded):
     n_distinct: int
     sum_of_checksums: int
     unused: list[list[int]]
-    counted: dict[Members, Family] = field(default_factory=dict)
+    counted: dict[Members, OccupiedCells] = field(default_factory=dict)
 
     @staticmethod
     def plan_shards(sizes: Mapping[int, int], n_threads: int) -> list[list[int]]:
-        """Deal out partitions of these sizes, the largest first, each to the lightest shard."""
-        count = min(len(sizes), max(1, n_threads, sum(sizes.values()) // MAX_SHARD_ROWS))
-        groups: list[list[int]] = [[] for _ in range(count)]
-        loads = np.zeros(count, int)
-        for part in sorted(sizes, key=sizes.__getitem__, reverse=True):
-            groups[loads.argmin()].append(part)
-            loads[loads.argmin()] += sizes[part]
+        """Share out partitions of these sizes, the largest first, each to the lightest shard."""
+        n_shards = min(len(sizes), max(1, n_threads, sum(sizes.values()) // MAX_SHARD_ROWS))
+        groups: list[list[int]] = [[] for _ in range(n_shards)]
+        loads = np.zeros(n_shards, int)
+        for partition in sorted(sizes, key=sizes.__getitem__, reverse=True):
+            lightest = loads.argmin()
+            groups[lightest].append(partition)
+            loads[lightest] += sizes[partition]
         return groups
 
     @classmethod
     def of(
-        cls,
-        names: tuple[str, ...],
-        states: tuple[tuple[str, ...], ...],
-        client: Scheduler,
-        shards: Sequence[Any],
+        cls, variables: tuple[Variable, ...], client: Scheduler, shards: Sequence[Any]
     ) -> DistributedTable:
-        hashes = [client.submit(Encoded.row_hashes, shard) for shard in shards]
-        jobs = [
-            client.submit(_count_distinct, *hashes),
-            *(client.submit(_totals, s) for s in shards),
-        ]
+        hashes = [client.submit(hash_rows, shard) for shard in shards]
+        jobs = [client.submit(_count_distinct, *hashes)]
+        jobs += [client.submit(_totals, shard) for shard in shards]
         n_distinct, *of_shards = results_of(client, jobs)
-        totals, checksums, unused = zip(*of_shards, strict=True)
+        totals, checksums, unused_by_shard = zip(*of_shards, strict=True)
         if sum(totals) > MAX_SAMPLES:
             raise BnscoreError(f"The weights add up to more than {MAX_SAMPLES:,}.")
+        unused_by_variable = zip(*unused_by_shard, strict=True)
         return cls(
-            names,
-            states,
-            np.empty((len(names), 0), np.uint8),
-            np.empty(0, int),
+            variables=variables,
+            codes=np.empty((len(variables), 0), np.uint8),
+            weights=np.empty(0, int),
             client=client,
             shards=shards,
             total=sum(totals),
             n_distinct=n_distinct,
             sum_of_checksums=sum(checksums) % 2**64,
-            unused=[sorted(set.intersection(*map(set, own))) for own in zip(*unused, strict=True)],
+            unused=[sorted(set.intersection(*map(set, codes))) for codes in unused_by_variable],
         )
 
     @cached_property
@@ -103,29 +102,25 @@ class DistributedTable(Encoded):
         return self
 
     def gathered(self) -> Encoded:
-        return merged(self.ask(Encoded.distinct, self.shards), self.states)
+        return merged(self.ask(Encoded.distinct, self.shards), self.variables)
 
-    def family(self, child: int, parents: Sequence[int]) -> AnyFamily:
-        """For a search, which asks for too many to remember."""
-        members = (*parents, child)
-        return self.counted.get(members) or self._count([members])[0]
+    def occupied_cells(self, members: Sequence[int]) -> OccupiedCells:
+        """A family that was not prefetched is not remembered: a search asks for too many."""
+        key = tuple(members)
+        return self.counted[key] if key in self.counted else self._count([key])[0]
 
-    def families(self, wanted: Iterable[tuple[int, Sequence[int]]]) -> list[AnyFamily]:
-        listed = [(*parents, child) for child, parents in wanted]
-        if new := [members for members in listed if members not in self.counted]:
+    def prefetch(self, families: Iterable[Sequence[int]]) -> None:
+        new = [members for members in map(tuple, families) if members not in self.counted]
+        if new:
             self.counted.update(zip(new, self._count(new), strict=True))
-        return [self.counted[members] for members in listed]
 
-    def _count(self, families: list[Members]) -> list[Family]:
-        of_shards = self.ask(functools.partial(_tables, families), self.shards)
-        tables = (merged(parts, parts[0].states) for parts in zip(*of_shards, strict=True))
-        return [
-            table.counted_family(len(table.names) - 1, range(len(table.names) - 1))
-            for table in tables
-        ]
+    def _count(self, families: list[Members]) -> list[OccupiedCells]:
+        of_shards = self.ask(functools.partial(_family_tables, families), self.shards)
+        tables = (merged(parts, parts[0].variables) for parts in zip(*of_shards, strict=True))
+        return [table.occupied_cells(range(len(table.variables))) for table in tables]
 
     def ask(self, question: Callable[[Any], Result], futures: Sequence[Any]) -> list[Result]:
-        """Put a question to each future's value, where that lies."""
+        """Call a function on each future's value, on the worker that holds it."""
         with connected(self.open_client()) as client:
             return results_of(client, [client.submit(question, f, pure=False) for f in futures])
 
@@ -148,5 +143,5 @@ def _count_distinct(*hashes: np.ndarray) -> int:
     return 1 + int(np.count_nonzero(np.diff(np.sort(np.concatenate(hashes)))))
 
 
-def _tables(families: list[Members], shard: Encoded) -> list[Encoded]:
+def _family_tables(families: list[Members], shard: Encoded) -> list[Encoded]:
     return [shard.of_variables(members).distinct() for members in families]

@@ -1,68 +1,66 @@
-"""`MomentCache`: the moments of a table's continuous variables, within its discrete ones."""
+"""`MomentCache`: the moments of a table's measurements, within the states of some labels."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bnscore.data.joint_states import representatives
-from bnscore.data.moments import MeasuredFamily, Moments, Standardised
+from bnscore.data.moments import Moments, Standardised
 
 if TYPE_CHECKING:
     from bnscore.data.encoded import Encoded
 
-MAX_KEPT = 30_000_000  # numbers, in all the moments that are remembered
-FEW_NUMBERS = 200_000  # the moments of all variables in all groups are then found at once
+MAX_CACHED_NUMBERS = 30_000_000
+# Up to this many numbers, the moments of all measurements are found at once, and are cached.
+FEW_NUMBERS = 200_000
+
+
+class GroupMoments(NamedTuple):
+    moments: Moments
+    factor_codes: np.ndarray  # [factor, group]: the joint states that occur
 
 
 class MomentCache:
+    """Each grouping is worked out once, since a search asks for it with many parents.
+
+    Attributes:
+        columns: the place of each measurement among the measurements, by its variable number.
+        standard: the measurements in standard units.
+    """
+
     def __init__(self, data: Encoded) -> None:
         """`data` has distinct rows, so that their given order cannot sway the rounding."""
-        self._data, self._weights = data, data.row_weights.astype(float)
-        self.columns = {data.index[name]: at for at, name in enumerate(data.measured)}
-        self.standard = Standardised.of(np.array(list(data.measured.values())), self._weights)
-        self._kept: dict[object, tuple[Moments, np.ndarray]] = {}
-        self._n_kept = 0
+        self._data = data
+        self._weights = data.row_weights.astype(float)
+        self.columns = {data.index[name]: place for place, name in enumerate(data.values)}
+        self.standard = Standardised.of(np.array(list(data.values.values())), self._weights)
+        self._cached: dict[object, GroupMoments] = {}
+        self._n_cached = 0
 
-    def moments(
-        self, child: int, factors: tuple[int, ...], columns: np.ndarray
-    ) -> tuple[Moments, np.ndarray]:
-        """In the rows that count for a child, by state of the factors; and those states' codes."""
-        data, values, name = self._data, self.standard.values, self._data.names[child]
-        key = factors, data.rows_key(child)
-        if key not in self._kept:
-            rows = np.flatnonzero(data.is_left_alone(name))
+    def by_group(self, child: int, factors: tuple[int, ...], columns: np.ndarray) -> GroupMoments:
+        """The moments of some columns, by the factors' state, in the rows that count for a child.
+
+        `columns` is [place], or [set, place] for several sets at once.
+        """
+        data = self._data
+        values = self.standard.values
+        key = (factors, data.rows_key(child))
+        if key not in self._cached:
+            rows = np.flatnonzero(data.is_left_alone(data.names[child]))
             groups = np.unique(data.ranks(factors)[rows], return_inverse=True)[1]
             codes = data.codes[list(factors)][:, rows[representatives(groups)]]
             size = codes.shape[1] * len(values) ** 2
             if factors and size > FEW_NUMBERS:
                 needed, places = np.unique(columns, return_inverse=True)
-                found = Moments.of(values[needed][:, rows], self._weights[rows], groups)
-                return found.of_variables(places.reshape(columns.shape)), codes
-            if (n_kept := self._n_kept + size) > MAX_KEPT:
-                self._kept, n_kept = {}, size
-            found = Moments.of(values.take(rows, axis=1), self._weights[rows], groups)
-            self._kept[key], self._n_kept = (found, codes), n_kept
-        found, codes = self._kept[key]
-        return found.of_variables(columns), codes
-
-    def family(self, child: int, parents: Sequence[int]) -> MeasuredFamily:
-        data, inputs = self._data, [parent for parent in parents if parent in self.columns]
-        factors = tuple(parent for parent in parents if parent not in self.columns)
-        columns = np.array([self.columns[member] for member in (*inputs, child)])
-        moments, codes = self.moments(child, factors, columns)
-        return MeasuredFamily(
-            data.names[child],
-            tuple(data.names[v] for v in inputs),
-            tuple(data.names[v] for v in factors),
-            math.prod(data.sizes[v] for v in factors),
-            float(moments.counts.sum()),
-            moments,
-            codes,
-            tuple(data.states[v] for v in factors),
-            self.standard.centres[columns],
-            self.standard.scales[columns],
-        )
+                moments = Moments.of(values[needed][:, rows], self._weights[rows], groups)
+                return GroupMoments(moments.of_variables(places.reshape(columns.shape)), codes)
+            if self._n_cached + size > MAX_CACHED_NUMBERS:
+                self._cached.clear()
+                self._n_cached = 0
+            moments = Moments.of(values.take(rows, axis=1), self._weights[rows], groups)
+            self._cached[key] = GroupMoments(moments, codes)
+            self._n_cached += size
+        moments, codes = self._cached[key]
+        return GroupMoments(moments.of_variables(columns), codes)

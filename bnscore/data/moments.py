@@ -1,22 +1,18 @@
-"""The statistics of continuous variables: counts, means and scatter, in standard units."""
+"""The sufficient statistics of measurements: counts, means and scatter, in standard units."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-
-from bnscore.core.errors import BnscoreError
-from bnscore.data.family import Family
 
 # A variance below this, in standard units, is rounding: the variable is fixed by the others.
 NO_VARIANCE = 1e-10
 
 
 class Standardised(NamedTuple):
-    """No choice of units or origin shows in `values`."""
+    """Columns as (x − centre) / scale, so that no choice of units or origin shows in `values`."""
 
     centres: np.ndarray
     scales: np.ndarray
@@ -24,21 +20,27 @@ class Standardised(NamedTuple):
 
     @classmethod
     def of(cls, columns: np.ndarray, weights: np.ndarray) -> Standardised:
-        is_seen = ~np.isnan(columns)
-        shares = is_seen * weights / np.maximum(is_seen @ weights, 1e-300)[:, None]
-        centres = (np.where(is_seen, columns, 0) * shares).sum(axis=1)
-        values = np.where(is_seen, columns - centres[:, None], 0)
-        reach = np.abs(values).max(axis=1, keepdims=True).clip(1e-300)
-        values /= reach  # so that no square overflows
-        rest = (values * shares).sum(axis=1, keepdims=True)  # what a far origin left by rounding
-        values -= rest
-        spreads = np.sqrt((values**2 * shares).sum(axis=1, keepdims=True)).clip(1e-8)
-        values = np.where(is_seen, values / spreads, np.nan)
-        return cls(centres + (rest * reach).ravel(), (spreads * reach).ravel(), values)
+        is_observed = ~np.isnan(columns)
+        observed_weights = np.where(is_observed, weights, 0)
+        shares = observed_weights / np.maximum(is_observed @ weights, 1e-300)[:, None]
+        centres = (np.where(is_observed, columns, 0) * shares).sum(axis=1)
+        values = np.where(is_observed, columns - centres[:, None], 0)
+
+        largest = np.abs(values).max(axis=1, keepdims=True).clip(1e-300)
+        values /= largest  # so that no square overflows
+        # Far from the origin, rounding leaves the centred values a mean of their own.
+        offsets = (values * shares).sum(axis=1, keepdims=True)
+        values -= offsets
+        deviations = np.sqrt((values**2 * shares).sum(axis=1, keepdims=True)).clip(1e-8)
+        return cls(
+            centres=centres + (offsets * largest).ravel(),
+            scales=(deviations * largest).ravel(),
+            values=np.where(is_observed, values / deviations, np.nan),
+        )
 
 
 class Moments(NamedTuple):
-    """Of each group of rows. Any axes may come before the groups'."""
+    """The moments of each group of rows. Any axes may come before that of the groups."""
 
     counts: np.ndarray  # [group]
     means: np.ndarray  # [group, variable]
@@ -46,47 +48,21 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Moments:
-        """`groups` numbers the rows' groups from 0, without gaps."""
-        counts, k = np.bincount(groups, weights), len(values)
-        means, scatter = np.empty((len(counts), k)), np.empty((len(counts), k, k))
-        members = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum())
-        for group, rows in enumerate(members[: len(counts)]):
-            own, roots = values.take(rows, axis=1), np.sqrt(weights[rows])
-            means[group] = own @ weights[rows] / counts[group]
-            own = (own - means[group, :, None]) * roots
-            scatter[group] = own @ own.T
+        """`groups` numbers the rows' groups from 0, with no number left out."""
+        counts = np.bincount(groups, weights)
+        means = np.empty((len(counts), len(values)))
+        scatter = np.empty((len(counts), len(values), len(values)))
+        rows_of_groups = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum())
+        for group, rows in enumerate(rows_of_groups[: len(counts)]):
+            block = values.take(rows, axis=1)
+            means[group] = block @ weights[rows] / counts[group]
+            deviations = (block - means[group, :, None]) * np.sqrt(weights[rows])
+            scatter[group] = deviations @ deviations.T
         return cls(counts, means, scatter)
 
     def of_variables(self, chosen: Sequence[int] | np.ndarray) -> Moments:
-        """[place], or [set, place] for several sets at once."""
-        at, groups = np.asarray(chosen)[..., None, :], np.arange(len(self.counts))[:, None]
-        scatter = self.scatter[groups[..., None], at[..., None], at[..., None, :]]
-        return Moments(self.counts, self.means[groups, at], scatter)
-
-
-@dataclass(frozen=True, eq=False)
-class MeasuredFamily:
-    """A continuous `child`, with continuous `inputs` and discrete `factors` for its parents."""
-
-    child: str
-    inputs: tuple[str, ...]
-    factors: tuple[str, ...]
-    q: int
-    n_samples: float
-    moments: Moments = field(repr=False)  # of the inputs and then the child, in each state seen
-    factor_codes: np.ndarray = field(repr=False)  # [factor, state seen]
-    labels: tuple[tuple[str, ...], ...] = field(repr=False)  # of each factor
-    centres: np.ndarray = field(repr=False)
-    scales: np.ndarray = field(repr=False)
-
-    @property
-    def parents(self) -> tuple[str, ...]:
-        return tuple(sorted(self.inputs + self.factors))
-
-    def _no_counts(self) -> NoReturn:
-        raise BnscoreError(f"{self.child!r} is continuous, so its family has no table of counts.")
-
-    r = counts = parent_states = property(_no_counts)
-
-
-AnyFamily: TypeAlias = Family | MeasuredFamily
+        """`chosen` is [place], or [set, place] for several sets at once."""
+        places = np.asarray(chosen)[..., None, :]
+        groups = np.arange(len(self.counts))[:, None]
+        scatter = self.scatter[groups[..., None], places[..., None], places[..., None, :]]
+        return Moments(self.counts, self.means[groups, places], scatter)

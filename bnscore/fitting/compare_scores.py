@@ -12,22 +12,24 @@ import pandas as pd
 from bnscore.core.arguments import check_integer, check_positive
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.provenance import record, recording_provenance, with_provenance
+from bnscore.data.resampling import subsample
 from bnscore.evidence.compare_models import Name
 from bnscore.fitting.em_fit import EMFit
 from bnscore.fitting.fit_warnings import LARGE_ERROR, warn_of_strength
 from bnscore.fitting.graph_fit import GraphFit, NoMaximum
-from bnscore.fitting.resolve import fit_of, settle
+from bnscore.fitting.resolve import fit_and_tune, fit_graph
 from bnscore.fitting.sampled_comparison import compare_with_gaps
-from bnscore.fitting.score_comparison import ScoreComparison, compare_complete, gap_in_words
+from bnscore.fitting.score_comparison import ScoreComparison, compare_complete, error_in_words
 from bnscore.fitting.score_ranking import ScoreRanking, rank_comparisons
 from bnscore.io.graphs.graph_files import GraphLike
 from bnscore.missing.sampled_evidence import Sampling
+from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.registry import as_prior
-from bnscore.support import check_suits, suited
+from bnscore.support import check_score, prior_for
 
 
 @overload
@@ -73,22 +75,27 @@ def compare_scores(
     (1.9, 0.0)
     """
     encoded = encode(data)
-    chosen = check_suits(suited(as_prior(prior), encoded), encoded)
+    model = default_model()
+    chosen = check_score(prior_for(encoded, as_prior(prior)), encoded, model)
+    check_score(Laplace(chosen), encoded, model)
     sampling = Sampling(
         check_positive("effort", effort), check_integer("seed", seed), n_jobs, progress
     )
-    record({"prior": chosen.name} | ({"effort": effort, "seed": seed} if encoded.has_gaps else {}))
+    record({"prior": chosen.name})
+    if encoded.has_gaps:
+        record({"effort": effort, "seed": seed})
     graphs = graph if isinstance(graph, Mapping) else {"": graph}
     if not graphs:
         raise BnscoreError("Give at least one graph to rank.")
-    each = {
-        name: _compare_on(*settle(encoded, one, chosen), sampling) for name, one in graphs.items()
-    }
-    for one in each.values():
-        warn_of_strength(one.fit, one.prior)
+    comparisons = {}
+    for name, one_graph in graphs.items():
+        fit, tuned = fit_and_tune(encoded, one_graph, model, chosen)
+        comparisons[name] = _compare_on(fit, tuned, sampling)
+    for comparison in comparisons.values():
+        warn_of_strength(comparison.fit, comparison.prior)
     if not encoded.has_gaps:
-        _warn_of_laplace(max(each.values(), key=lambda c: abs(c.laplace - c.exact)))
-    return rank_comparisons(each) if graphs is graph else each[""]
+        _warn_of_laplace(max(comparisons.values(), key=lambda c: abs(c.laplace - c.exact)))
+    return rank_comparisons(comparisons) if isinstance(graph, Mapping) else comparisons[""]
 
 
 def _compare_on(fit: GraphFit, prior: Prior, sampling: Sampling) -> ScoreComparison:
@@ -100,19 +107,17 @@ def _compare_on(fit: GraphFit, prior: Prior, sampling: Sampling) -> ScoreCompari
 def errors_by_size(whole: ScoreComparison) -> pd.DataFrame:
     """The errors on ever smaller random parts of the rows, each within the one before.
 
-    A part that is in doubt, or too small, has NaN.
+    A part that is too small, or whose sampled evidence is unsure, has NaN.
     """
-    data, random = whole.fit.data.distinct(), np.random.default_rng(0)
+    data = whole.fit.data.distinct()
+    random = np.random.default_rng(0)
     sizes = np.unique(np.geomspace(min(10, data.n_samples), data.n_samples, 14).round().astype(int))
     errors = pd.DataFrame(np.nan, sizes, ["BIC", "Laplace"])
     for size in sizes[::-1]:
-        # Past this, NumPy cannot draw without replacement.
-        if data.is_whole and data.n_samples < 10**9:
-            data = data.reweighted(random.multivariate_hypergeometric(data.row_weights, size))
-        elif size < data.n_samples:
-            data = data.resampled(size, random)
+        data = subsample(data, size, random)
         with recording_provenance(quietly=True), contextlib.suppress(NoMaximum):
-            part = _compare_on(fit_of(data, whole.graph), whole.prior, Sampling(effort=0.15))
+            fit = fit_graph(data, whole.graph, whole.fit.model, whole.prior)
+            part = _compare_on(fit, whole.prior, Sampling(effort=0.15))
             if part.is_sure:
                 errors.loc[size] = part.bic - part.exact, part.laplace - part.exact
     return errors
@@ -120,14 +125,14 @@ def errors_by_size(whole: ScoreComparison) -> pd.DataFrame:
 
 def _warn_of_laplace(comparison: ScoreComparison) -> None:
     """Warn where the expansion at the MLE fails, and the one at the MAP would not."""
-    gap = comparison.laplace - comparison.exact
-    if abs(gap) < LARGE_ERROR:
+    error = comparison.laplace - comparison.exact
+    if abs(error) < LARGE_ERROR:
         return
     at_map = Laplace(comparison.prior, at="map")
-    map_gap = comparison.fit.tally(at_map).total - comparison.exact
-    if abs(map_gap) < abs(gap) / 2:
+    error_at_map = comparison.fit.tally(at_map).total - comparison.exact
+    if abs(error_at_map) < abs(error) / 2:
         warn(
-            f"Laplace at the MLE is {gap_in_words(gap)} the exact evidence, because the prior is "
-            f"not weak beside the data. At the MAP it is {gap_in_words(map_gap)}: use "
+            f"Laplace at the MLE is {error_in_words(error)} the exact evidence, because the prior "
+            f"is not weak beside the data. At the MAP it is {error_in_words(error_at_map)}: use "
             "Laplace(prior, at='map') (--score laplace-map)."
         )

@@ -15,12 +15,13 @@ from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import record, with_provenance
+from bnscore.core.special import log_gamma
 from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Variable
 from bnscore.evidence.compare_models import Name
-from bnscore.fitting.graph_fit import GraphFit
-from bnscore.fitting.resolve import resolve_graph
+from bnscore.fitting.resolve import fit_graph, resolve_graph
 from bnscore.io.graphs.graph_files import GraphLike
-from bnscore.nodes.criterion import log_gamma
+from bnscore.nodes.model import default_model
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
@@ -46,7 +47,7 @@ class EvidenceSpread(Displayed):
     def expected_log_bayes_factors(self) -> pd.DataFrame:
         """The mean of ln p(D|row) − ln p(D|column), over data from the row's graph."""
         logs = self._table.to_numpy()
-        expected = [np.exp(own) @ (own[:, None] - logs) for own in logs.T]
+        expected = [np.exp(true) @ (true[:, None] - logs) for true in logs.T]
         return pd.DataFrame(expected, self._table.columns.rename("true graph"), self._table.columns)
 
     def summary(self) -> Summary:
@@ -74,25 +75,32 @@ def enumerate_evidence(
         raise BnscoreError(
             "Give graphs and sizes as mappings by name, each with at least one entry."
         )
-    chosen, by_name = as_prior(prior), {str(name): size for name, size in sizes.items()}
+    chosen = as_prior(prior)
+    by_name = {str(name): size for name, size in sizes.items()}
     names = tuple(sorted(by_name))
     shape = [check_integer(f"The size of {name!r}", by_name[name], 1) for name in names]
-    cells, rows = math.prod(shape), check_integer("n_samples", n_samples, 1, MAX_TABLES)
+    cells = math.prod(shape)
+    rows = check_integer("n_samples", n_samples, 1, MAX_TABLES)
     if cells > MAX_CELLS or math.comb(rows + cells - 1, rows) > MAX_TABLES:
         raise BnscoreError(
             f"The limits are {MAX_CELLS} joint states and {MAX_TABLES:,} tables of counts. Use "
             "fewer variables, states or rows."
         )
     codes = np.array(list(itertools.product(*map(range, shape))), np.uint16).T
-    joint = Encoded(names, tuple(tuple(map(str, range(size))) for size in shape), codes, None)
+    variables = tuple(
+        Variable.label(name, map(str, range(size))) for name, size in zip(names, shape, strict=True)
+    )
+    joint = Encoded(variables=variables, codes=codes)
     dags = [resolve_graph(graph, joint, chosen) for graph in graphs.values()]
     record({"prior": chosen.name, "sizes": by_name, "graphs": dict(zip(graphs, dags, strict=True))})
     logs = {}
+    model = default_model()
+    # Each way to put cells − 1 bars among the rows is one table of counts.
     for bars in itertools.combinations(range(rows + cells - 1), cells - 1):
         counts = np.diff([-1, *bars, rows + cells - 1]) - 1
-        orders, data = log_gamma(rows + 1) - log_gamma(counts + 1).sum(), joint.reweighted(counts)
-        logs[tuple(counts.tolist())] = [
-            orders + GraphFit(data, dag).tally(chosen).total for dag in dags
-        ]
+        log_orders = log_gamma(rows + 1) - log_gamma(counts + 1).sum()
+        data = joint.reweighted(counts)
+        fits = (fit_graph(data, dag, model, chosen) for dag in dags)
+        logs[tuple(counts.tolist())] = [log_orders + fit.tally(chosen).total for fit in fits]
     index = pd.Index(list(logs), name="counts", tupleize_cols=False)
     return EvidenceSpread(rows, pd.DataFrame(list(logs.values()), index, list(graphs)))

@@ -5,13 +5,15 @@ from __future__ import annotations
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing
 from bnscore.core.provenance import record, with_provenance
-from bnscore.fitting.resolve import settle
+from bnscore.fitting.resolve import fit_and_tune
 from bnscore.inference.network import Network
 from bnscore.io.graphs.graph_files import GraphLike
+from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
+from bnscore.support import check_prior
 
 
 @with_provenance
@@ -22,11 +24,13 @@ def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()
     >>> network.tables["Pressure"].round(2).to_numpy().tolist()
     [[0.54, 0.46], [0.61, 0.39]]
     """
-    fit, chosen = settle(encode(data), graph, as_prior(prior))
-    if imposed := fit.data.always_set:
+    encoded = encode(data)
+    checked = check_prior(as_prior(prior), encoded)
+    fit, chosen = fit_and_tune(encoded, graph, default_model(), checked)
+    if encoded.always_set:
         warn(
-            f"Every row sets {listing(imposed)} by hand, so the data say nothing of how that comes "
-            "about by itself. Trust only the answers that set it too."
+            f"Every row sets {listing(encoded.always_set)} by hand, so the data say nothing of how "
+            "that comes about by itself. Trust only the answers that set it too."
         )
     record({"prior": chosen.name})
     return fit.network(chosen)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,16 +11,18 @@ import numpy as np
 
 from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
+from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import compelled_edges, split_by
-from bnscore.inference.assembly import network_of_models
+from bnscore.inference.assembly import network_of_families
 from bnscore.inference.network import Network
-from bnscore.nodes.gaussian.gaussian_family import LinearGaussian
-from bnscore.nodes.model import LocalModel, local_models
+from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.form import Form
+from bnscore.nodes.model import Model
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.ess import AnyScore, with_best_ess
 from bnscore.scores.traits import Traits
-from bnscore.support import suited
+from bnscore.support import prior_for
 
 WAY_TO_EXPLAIN = (
     "explain_graph (bnscore explain) says what each edge is worth, and what would help."
@@ -27,10 +30,12 @@ WAY_TO_EXPLAIN = (
 
 
 class NoMaximum(BnscoreError):
-    """A regression has too few rows, or fits them exactly."""
+    """A family's likelihood has no maximum, as when a regression fits its rows exactly."""
 
 
 class Tally(NamedTuple):
+    """A graph's score, in its parts."""
+
     families: tuple[float, ...]
     rest: float = 0.0  # with gaps, the part that belongs to no one family
 
@@ -40,48 +45,62 @@ class Tally(NamedTuple):
 
 
 class GraphFit:
-    """On complete rows, every score is a sum over the families."""
+    """On complete rows, every score is a sum over the families.
 
-    def __init__(self, data: Encoded, graph: DAG) -> None:
-        self.data, self.graph = data, graph
+    `forms` has the form that the model chose for each variable, in the data's order.
+    """
+
+    def __init__(self, data: Encoded, graph: DAG, model: Model, forms: Sequence[Form]) -> None:
+        self.data = data
+        self.graph = graph
+        self.model = model
+        self.forms = forms
 
     @cached_property
-    def models(self) -> list[LocalModel]:
-        return local_models(self.data, self.graph)
+    def families(self) -> list[FamilyFit]:
+        self.prefetch()
+        parents = parent_numbers(self.graph, self.data.names)
+        return [form.fit(self.data, child, parents[child]) for child, form in enumerate(self.forms)]
+
+    def prefetch(self) -> None:
+        """Have a cluster count the families now, so that the fit can outlive it."""
+        parents = parent_numbers(self.graph, self.data.names)
+        self.data.prefetch((*members, child) for child, members in enumerate(parents))
 
     @property
     def log_likelihood(self) -> float:
-        return math.fsum(model.log_likelihood for model in self.models)
+        return math.fsum(family.log_likelihood for family in self.families)
 
     @property
     def hypothesis(self) -> object:
         """Equal for two graphs that these data cannot tell apart."""
-        data, edges = self.data, self.graph.edges
+        data = self.data
+        edges = self.graph.edges
         tested = split_by(data.experiments.targets, edges) if data.experiments else ()
         sizes = tuple(data.sizes) if data.hidden else ()
         return self.graph.cpdag(), frozenset(compelled_edges(edges, tested)), sizes
 
     def tally(self, score: Score) -> Tally:
-        scores = tuple(score(model.family) for model in self.models)
-        for model, value in zip(self.models, scores, strict=True):
-            if value == -math.inf and isinstance(model, LinearGaussian) and model.fault:
+        scores = tuple(map(score, self.families))
+        for family, value in zip(self.families, scores, strict=True):
+            if value == -math.inf and family.fault:
                 raise NoMaximum(
-                    f"{model.fault} So the likelihood has no maximum, and {score.name} no value. "
+                    f"{family.fault} So the likelihood has no maximum, and {score.name} no value. "
                     "Give it fewer parents, or use the score 'bge'."
                 )
         return Tally(scores)
 
     def traits(self, score: Score) -> Traits:
         traits = Traits.of(score)
-        return traits._replace(prior=suited(traits.prior, self.data))
+        return traits._replace(prior=prior_for(self.data, traits.prior))
 
     def filled(self, random: np.random.Generator) -> Encoded:
         """Rows without gaps, whose statistics are about those that this graph expects."""
         return self.data
 
     def tuned(self, score: AnyScore) -> AnyScore:
-        """With a number for an `ess` of "auto"."""
+        """The score, with the best number for this graph in place of an `ess` of "auto"."""
         return with_best_ess(score, lambda prior: self.tally(prior).total)
 
     def network(self, prior: Prior) -> Network:
-        return network_of_models(self.graph, self.models, prior.cell_prior, self.data.cuts)
+        return network_of_families(self.graph, self.families, prior.hyperparameters, self.data.cuts)

@@ -4,29 +4,39 @@ from __future__ import annotations
 
 from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
-from bnscore.fitting.covariance_fit import CovarianceFit
-from bnscore.fitting.em_fit import EMFit
+from bnscore.fitting.em_fit import EXACT_STEPS, EMFit
 from bnscore.fitting.graph_fit import GraphFit
+from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.io.graphs.graph_files import GraphLike, load_graph
+from bnscore.nodes.model import Model
 from bnscore.scores.base import Score
-from bnscore.scores.ess import AnyScore, warn_of_chosen_ess
+from bnscore.scores.ess import AnyScore, warn_of_chosen_ess, with_provisional_ess
 from bnscore.scores.traits import Traits
+from bnscore.support import only_form
 
 
-def settle(data: Encoded, graph: GraphLike, score: AnyScore) -> tuple[GraphFit, AnyScore]:
-    """A user's graph on the data, and their score with what it leaves to that graph filled in."""
-    fit = fit_of(data, resolve_graph(graph, data, score))
-    chosen = fit.tuned(score)
-    warn_of_chosen_ess(score, Traits.of(chosen).prior, data.n_samples)
-    return fit, chosen
+def fit_and_tune(
+    data: Encoded, graph: GraphLike, model: Model, score: AnyScore
+) -> tuple[GraphFit, AnyScore]:
+    """A user's graph on the data, and their score with any `ess` of "auto" chosen for it."""
+    fit = fit_graph(data, resolve_graph(graph, data, score), model, score)
+    tuned = fit.tuned(score)
+    warn_of_chosen_ess(score, Traits.of(tuned).prior, data.n_samples)
+    return fit, tuned
 
 
-def fit_of(data: Encoded, graph: DAG, *, is_rough: bool = False) -> GraphFit:
-    """A rough fit to gaps is good to a small part of a nat, which does to choose a graph."""
-    if not data.has_gaps:
-        return GraphFit(data, graph)
-    return (CovarianceFit if data.measured else EMFit)(data, graph, is_rough=is_rough)
+def fit_graph(
+    data: Encoded, graph: DAG, model: Model, score: Score, *, is_rough: bool = False
+) -> GraphFit:
+    """The score chooses each family's form. `is_rough` lets EM stop early."""
+    if data.has_gaps:
+        forms = [only_form(data, model, EXACT_STEPS)] * len(data.variables)
+        return EMFit(data, graph, model, forms, is_rough=is_rough)
+    judge = with_provisional_ess(score)
+    families = enumerate(parent_numbers(graph, data.names))
+    forms = [model.best_form(data, child, parents, judge) for child, parents in families]
+    return GraphFit(data, graph, model, forms)
 
 
 def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:
@@ -34,7 +44,8 @@ def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:
     loaded = load_graph(graph)
     if isinstance(loaded, CPDAG):
         if loaded.undirected and (data.set_by_hand or not score.is_equivalent):
-            (a, b), why = loaded.undirected[0], "interventions" if data.set_by_hand else score.name
+            a, b = loaded.undirected[0]
+            why = "interventions" if data.set_by_hand else score.name
             raise BnscoreError(
                 f"The edge {a!r} -- {b!r} has no direction, and under {why} the direction matters. "
                 "Pick a DAG with to_dag()."

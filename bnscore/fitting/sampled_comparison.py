@@ -13,7 +13,7 @@ from bnscore.core.errors import warn
 from bnscore.core.phrases import option
 from bnscore.data.notes import data_notes
 from bnscore.fitting.em_fit import EMFit
-from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison, Trust, gap_in_words
+from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison, Trust, error_in_words
 from bnscore.missing.lost_information import NoCurvature
 from bnscore.missing.sampled_evidence import Estimate, NotSampled, Sampling, sampled_evidence
 from bnscore.scores.base import Prior
@@ -26,7 +26,7 @@ class SampledComparison(ScoreComparison):
     """A value that cannot be had is NaN, and the verdict says why."""
 
     _sampled: Estimate
-    _doubts: list[str]
+    _caveats: list[str]
 
     _METHODS = "BIC, Cheeseman–Stutz, Laplace and the sampled evidence"
 
@@ -49,17 +49,19 @@ class SampledComparison(ScoreComparison):
     @property
     def verdict(self) -> str:
         if not self.is_sure:
-            return " ".join(["There is no yardstick to judge BIC or Laplace by.", *self._doubts])
+            return " ".join(["There is no yardstick to judge BIC or Laplace by.", *self._caveats])
         errors = {name: error for name, error in self.errors.items() if not math.isnan(error)}
-        gaps = "; ".join(f"{name} is {gap_in_words(error)} it" for name, error in errors.items())
+        differences = "; ".join(
+            f"{name} is {error_in_words(error)} it" for name, error in errors.items()
+        )
         trust = Trust.of(pd.Series([errors["BIC"]]))
         nearest = min(errors, key=lambda name: abs(errors[name]))
         verdict = (
             f"{trust.value}. The evidence is sampled to within {max(self.exact_error, 0.001):.2g}. "
-            f"{gaps}. So {nearest} comes nearest."
+            f"{differences}. So {nearest} comes nearest."
         )
         leaning = [self._leaning()] if trust is Trust.NONE else []
-        return " ".join([verdict, *self._doubts, *leaning])
+        return " ".join([verdict, *self._caveats, *leaning])
 
     def totals(self) -> TextTable:
         values = (self.bic, self.cheeseman_stutz, self.laplace)
@@ -76,56 +78,61 @@ class SampledComparison(ScoreComparison):
         return ""
 
     def summary(self) -> Summary:
-        own = super().summary()
+        summary = super().summary()
         shift = (
             "The evidence under another ess is shifted as Cheeseman–Stutz is, and not sampled anew."
         )
-        return replace(own, notes=[*data_notes(self.fit.data), shift, *own.notes])
+        return replace(summary, notes=[*data_notes(self.fit.data), shift, *summary.notes])
 
 
 def compare_with_gaps(fit: EMFit, prior: Prior, sampling: Sampling) -> SampledComparison:
-    bound, cells, doubts = fit.tally(prior), prior.cell_prior, []
-    terms = {
-        "expected_counts": math.fsum(bound.families),
-        "entropy": fit.peak(cells).entropy,
-        "symmetry": fit.symmetry(prior),
-        "lost_information": math.nan,
-    }
+    bound = fit.tally(prior)
+    caveats = []
     try:
-        terms["lost_information"] = fit.lost_information(prior)
+        lost_information = fit.lost_information(prior)
     except NoCurvature as error:
-        doubts.append(str(error))
+        lost_information = math.nan
+        caveats.append(str(error))
+    steps = fit.table_steps
     try:
-        exact = sampled_evidence(fit.em, fit.em.per_cell(cells), sampling)
+        sampled = sampled_evidence(steps, steps.per_cell(prior.cell_prior), sampling)
     except NotSampled as error:
-        exact = Estimate(math.nan, math.nan, math.nan)
-        doubts.append(str(error))
-    if exact.error > 0 and not exact.is_sure:
-        doubts.append(
-            f"The sampler is unsure: its runs differ by {exact.spread:.1f} nats, and then the "
+        sampled = Estimate(math.nan, math.nan, math.nan)
+        caveats.append(str(error))
+    if sampled.error > 0 and not sampled.is_sure:
+        caveats.append(
+            f"The sampler is unsure: its runs differ by {sampled.spread:.1f} nats, and then the "
             f"sampled evidence tends to be too low. Raise {option('effort')}."
         )
-    for doubt in doubts:
-        warn(doubt)
-    data = fit.data
-    columns = {
-        "parents": [model.family.parents for model in fit.models],
-        "missing": [data.gap_counts.get(name, 0) / data.n_samples for name in data.names],
-        "cells": [model.n_cells for model in fit.models],
-        "empty_cells": [int((table == 0).sum()) for table in fit.em.tables(fit.em.known)],
-    }
-    families = pd.DataFrame(columns, pd.Index(data.names, name="variable"))
-    bic, laplace = fit.tally(BIC()).total, bound.total + terms["lost_information"]
+    for caveat in caveats:
+        warn(caveat)
     return SampledComparison(
-        fit,
-        prior,
-        bic,
-        laplace,
-        exact.value,
-        exact.error,
-        bound.total,
-        families,
-        terms,
-        exact,
-        doubts,
+        fit=fit,
+        prior=prior,
+        bic=fit.tally(BIC()).total,
+        laplace=bound.total + lost_information,
+        exact=sampled.value,
+        exact_error=sampled.error,
+        cheeseman_stutz=bound.total,
+        _families=_families_table(fit),
+        _terms={
+            "expected_counts": math.fsum(bound.families),
+            "entropy": fit.entropy(prior),
+            "symmetry": fit.symmetry(prior),
+            "lost_information": lost_information,
+        },
+        _sampled=sampled,
+        _caveats=caveats,
     )
+
+
+def _families_table(fit: EMFit) -> pd.DataFrame:
+    data = fit.data
+    steps = fit.table_steps
+    columns = {
+        "parents": [family.parents for family in fit.families],
+        "missing": [data.gap_counts.get(name, 0) / data.n_samples for name in data.names],
+        "cells": [family.n_cells for family in fit.families],
+        "empty_cells": [int((table == 0).sum()) for table in steps.tables(steps.known)],
+    }
+    return pd.DataFrame(columns, pd.Index(data.names, name="variable"))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import enum
 import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from bnscore.core.display import Displayed, Summary, TextTable
@@ -15,13 +15,14 @@ from bnscore.core.phrases import counted
 from bnscore.fitting.fit_warnings import LARGE_ERROR, SMALL_ERROR
 from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, NoMaximum
 from bnscore.graph.dag import DAG
-from bnscore.scores.base import Prior, Score
+from bnscore.nodes.gaussian.gaussian_scores import strength_of
+from bnscore.scores.base import CriterionScore, Prior
 from bnscore.scores.bge import BGe
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
-from bnscore.support import suited
+from bnscore.support import prior_for
 
 # The equivalent sample sizes that users try. The verdict gives BIC's error over them.
 USUAL_ESS = (1, 2, 5, 10, 20, 50)
@@ -97,8 +98,8 @@ class ScoreComparison(Displayed):
     @cached_property
     def _exact_by_ess(self) -> pd.DataFrame:
         """A row for each variable, and a column for each ess."""
-        priors = [BGe(ess, self.prior.cell_prior.strength) for ess in USUAL_ESS]
-        values = [[prior(model.family) for prior in priors] for model in self.fit.models]
+        priors = [BGe(ess, strength_of(self.prior.hyperparameters)) for ess in USUAL_ESS]
+        values = [[prior(family) for prior in priors] for family in self.fit.families]
         return pd.DataFrame(values, self._families.index, pd.Index(USUAL_ESS, name="ess"))
 
     @property
@@ -110,28 +111,28 @@ class ScoreComparison(Displayed):
     def verdict(self) -> str:
         """A sentence on whether BIC can be trusted here."""
         errors = self._families["bic_error"]
-        gap = f"BIC is {gap_in_words(self.bic - self.exact)} the exact evidence"
+        difference = f"BIC is {error_in_words(self.bic - self.exact)} the exact evidence"
         trust = Trust.of(errors)
         culprit = (
             f"its largest error on one variable is {errors.abs().max():,.2f}, on "
             f"{errors.abs().idxmax()!r}"
         )
-        exact = suited(BDeu(), self.fit.data).name
+        exact = prior_for(self.fit.data, BDeu()).name
         reason = {
             Trust.FULL: "too little to change a conclusion",
             Trust.SOME: f"and {culprit}",
             Trust.NONE: f"and {culprit}, which is enough to reverse a strong preference between "
             f"graphs. Compare graphs by the exact evidence, as the score {exact!r} does",
         }[trust]
-        verdict = f"{trust.value}: {gap}, {reason}."
-        others = {Trust.of(self._families["bic"] - own) for _, own in self._exact_by_ess.items()}
+        verdict = f"{trust.value}: {difference}, {reason}."
+        others = {Trust.of(self._families["bic"] - e) for _, e in self._exact_by_ess.items()}
         is_leaning = self.has_tables and (others != {trust} or trust is Trust.NONE)
         return f"{verdict} {self._leaning()}" if is_leaning else verdict
 
     @property
     def has_tables(self) -> bool:
         """Whether any variable is discrete, so that cells and `ess` mean something."""
-        return len(self.fit.data.measured) < len(self.graph.nodes)
+        return bool(self.fit.data.discrete)
 
     def _leaning(self) -> str:
         """How much of BIC's error is the choice of a prior."""
@@ -156,16 +157,14 @@ class ScoreComparison(Displayed):
 
     def summary(self) -> Summary:
         edges = counted(len(self.graph.edges), "edge")
+        by_ess = self.by_ess if self.has_tables else self.by_ess[:0]
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
         return Summary(
             f"{self._METHODS} for a graph of {edges}, on {counted(self.fit.data.n_samples, 'row')}",
             [f"{self.verdict} {self.emptiness()}"],
             [
                 self.totals(),
-                TextTable.of_frame(
-                    "By BDeu's equivalent sample size",
-                    self.by_ess[: None if self.has_tables else 0],
-                ),
+                TextTable.of_frame("By BDeu's equivalent sample size", by_ess),
                 TextTable.by_variable("By variable", self._families.drop(columns="parents")),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
@@ -175,32 +174,46 @@ class ScoreComparison(Displayed):
 
 
 def comparison_beside(fit: GraphFit, prior: Prior) -> ScoreComparison | None:
-    """For a result to show unasked. With gaps it would take sampling, and BIC may have no value."""
-    with contextlib.suppress(NoMaximum):
-        return None if fit.data.has_gaps else compare_complete(fit, prior)
-    return None
+    """For a result to show unasked. None if it would take sampling, or a score has no value."""
+    criteria = [score.criterion for score in _three_scores(prior).values()]
+    if fit.data.has_gaps or not all(form.supports(c) for form in set(fit.forms) for c in criteria):
+        return None
+    try:
+        return compare_complete(fit, prior)
+    except NoMaximum:
+        return None
 
 
-def _three_scores(prior: Prior) -> dict[str, Score]:
+def _three_scores(prior: Prior) -> dict[str, CriterionScore]:
     return {"bic": BIC(), "laplace": Laplace(prior), "exact": prior}
 
 
 def compare_complete(fit: GraphFit, prior: Prior) -> ScoreComparison:
-    scores, rows, terms = _three_scores(prior), [], []
-    tallies = [fit.tally(score).families for score in scores.values()]
-    for model, *own in zip(fit.models, *tallies, strict=True):
-        values = dict(zip(scores, own, strict=True))
-        errors = {
-            f"{method}_error": values[method] - values["exact"] for method in ("bic", "laplace")
-        }
-        sizes = {"cells": model.n_cells, "empty_cells": model.n_empty_cells}
-        rows.append({"parents": model.family.parents, **values, **errors, **sizes})
-        terms.append(model.laplace_terms(prior.cell_prior))
-    families = pd.DataFrame(rows, pd.Index(fit.graph.nodes, name="variable"))
-    totals = {key: math.fsum(term[key] for term in terms) for key in terms[0]}
-    bic, laplace, exact = (math.fsum(families[method]) for method in scores)
-    return ScoreComparison(fit, prior, bic, laplace, exact, 0.0, exact, families, totals)
+    tallies = {name: fit.tally(score) for name, score in _three_scores(prior).items()}
+    bic, laplace, exact = (np.array(tally.families) for tally in tallies.values())
+    columns = {
+        "parents": [family.parents for family in fit.families],
+        "bic": bic,
+        "laplace": laplace,
+        "exact": exact,
+        "bic_error": bic - exact,
+        "laplace_error": laplace - exact,
+        "cells": [family.n_cells for family in fit.families],
+        "empty_cells": [family.n_empty_cells for family in fit.families],
+    }
+    terms = [family.laplace_terms(prior.hyperparameters) for family in fit.families]
+    return ScoreComparison(
+        fit=fit,
+        prior=prior,
+        bic=tallies["bic"].total,
+        laplace=tallies["laplace"].total,
+        exact=tallies["exact"].total,
+        exact_error=0.0,
+        cheeseman_stutz=tallies["exact"].total,
+        _families=pd.DataFrame(columns, pd.Index(fit.graph.nodes, name="variable")),
+        _terms={key: math.fsum(of_family[key] for of_family in terms) for key in terms[0]},
+    )
 
 
-def gap_in_words(difference: float) -> str:
+def error_in_words(difference: float) -> str:
     return f"{abs(difference):,.2f} nats {'above' if difference > 0 else 'below'}"

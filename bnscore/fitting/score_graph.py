@@ -14,16 +14,17 @@ from bnscore.data.notes import data_notes
 from bnscore.evidence.scored_model import Evidence, Footing
 from bnscore.fitting.fit_warnings import warn_of_approximation
 from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, Tally
-from bnscore.fitting.resolve import settle
+from bnscore.fitting.resolve import fit_and_tune
 from bnscore.fitting.score_comparison import ScoreComparison, comparison_beside
 from bnscore.graph.dag import DAG
 from bnscore.io.graphs.graph_files import GraphLike
 from bnscore.io.tables.sourced_frame import RowsLike
+from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.scores.traits import Traits
-from bnscore.support import check_suits
+from bnscore.support import check_score
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,7 +63,7 @@ class GraphScore(Evidence):
 
     @property
     def n_parameters(self) -> int:
-        return sum(model.n_parameters for model in self.fit.models)
+        return sum(family.n_parameters for family in self.fit.families)
 
     @property
     def n_samples(self) -> float:
@@ -74,8 +75,8 @@ class GraphScore(Evidence):
         columns = {
             "parents": [self.graph.parents(name) for name in self.graph.nodes],
             "score": self.tally.families,
-            "log_likelihood": [model.log_likelihood for model in self.fit.models],
-            "n_parameters": [model.n_parameters for model in self.fit.models],
+            "log_likelihood": [family.log_likelihood for family in self.fit.families],
+            "n_parameters": [family.n_parameters for family in self.fit.families],
         }
         return pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))
 
@@ -104,11 +105,13 @@ class GraphScore(Evidence):
         )
 
     def _rest_note(self) -> list[str]:
+        if not self.fit.data.has_gaps:
+            return []
         note = (
             "The families' numbers are those of their expected statistics. The gaps add "
             f"{self.tally.rest:.3f} to the score."
         )
-        return [note] * self.fit.data.has_gaps
+        return [note]
 
     def summary(self) -> Summary:
         finding = (
@@ -136,7 +139,8 @@ def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -
     -7059.96
     """
     encoded = encode(data)
-    fit, chosen = settle(encoded, graph, check_suits(as_score(score), encoded))
+    model = default_model()
+    fit, chosen = fit_and_tune(encoded, graph, model, check_score(as_score(score), encoded, model))
     warn_of_approximation(fit, chosen)
     return scored(fit, chosen)
 

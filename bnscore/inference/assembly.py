@@ -1,4 +1,4 @@
-"""Fitting each node of a graph to data."""
+"""From the fitted families of a graph to its `Network`."""
 
 from __future__ import annotations
 
@@ -9,23 +9,24 @@ from bnscore.data.bins import Cuts
 from bnscore.graph.dag import DAG
 from bnscore.inference.elimination_plan import TooLarge
 from bnscore.inference.network import Network
-from bnscore.nodes.criterion import CellPrior
-from bnscore.nodes.model import LocalModel
+from bnscore.nodes.criterion import Hyperparameters
+from bnscore.nodes.family_fit import FamilyFit
 
 MAX_CELLS = 50_000_000  # in all tables together
 
 
-def network_of_models(
-    graph: DAG, models: Sequence[LocalModel], prior: CellPrior, cuts: Cuts
+def network_of_families(
+    graph: DAG, families: Sequence[FamilyFit], prior: Hyperparameters, cuts: Cuts
 ) -> Network:
-    check_cells({m.family.child: max(m.n_cells, m.n_parameters) for m in models}, MAX_CELLS)
-    return Network(graph, {model.family.child: model.distribution(prior) for model in models}, cuts)
+    sizes = {family.child: max(family.n_cells, family.n_parameters) for family in families}
+    check_cells(sizes, MAX_CELLS)
+    return Network(graph, {family.child: family.distribution(prior) for family in families}, cuts)
 
 
-def check_cells(cells: Mapping[str, int], most: int) -> None:
-    if sum(cells.values()) > most:
+def check_cells(cells: Mapping[str, int], limit: int) -> None:
+    if sum(cells.values()) > limit:
         raise TooLarge(
-            f"The tables would hold more than {most:,} cells, which is the limit; the largest is "
+            f"The tables would hold more than {limit:,} cells, which is the limit; the largest is "
             f"that of {max(cells, key=cells.__getitem__)!r}. Use a graph with fewer parents, as "
             f"{option('max_parents')} gives."
         )

@@ -1,5 +1,8 @@
-"""Exact inference with continuous nodes. Once their discrete parents are fixed, they are jointly
-normal, so each row is a mixture over the states of those that it does not show."""
+"""`ConditionalNormalEngine`: exact inference in a network of tables and conditional Gaussians.
+
+Once their discrete parents are fixed, the measurements are jointly normal. So each row is a mixture
+of normal distributions, with a component for each joint state of those parents that it lacks.
+"""
 
 from __future__ import annotations
 
@@ -8,143 +11,147 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from bnscore.data.variable import UNOBSERVED, Cells
 from bnscore.evidence.predictive import Predictive
-from bnscore.inference import elimination_engine
-from bnscore.inference.elimination_engine import Scope, ancestral
-from bnscore.inference.elimination_kernels import UNOBSERVED
+from bnscore.inference.elimination_engine import EliminationEngine, Tables
 from bnscore.inference.elimination_plan import TooLarge
+from bnscore.inference.engine import Targets, ancestral
 from bnscore.inference.gaussian_conditioning import Mixture, conditioned
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.model import Distribution
-from bnscore.nodes.table.probability_table import Codes, ProbabilityTable
-
-Distributions = Mapping[str, Distribution]  # in topological order
 
 MAX_COMPONENTS = 10_000
 NUMBERS_PER_BATCH = 1 << 22
 
 
-def split(
-    nodes: Distributions,
-) -> tuple[dict[str, ProbabilityTable], dict[str, ConditionalGaussian]]:
-    tables = {name: node for name, node in nodes.items() if isinstance(node, ProbabilityTable)}
-    return tables, {
-        name: node for name, node in nodes.items() if isinstance(node, ConditionalGaussian)
-    }
+class ConditionalNormalEngine:
+    def __init__(self, tables: Tables, lines: Mapping[str, ConditionalGaussian]) -> None:
+        self._tables = tables
+        self._lines = lines
+        self._discrete_engine = EliminationEngine(tables)
 
+    def posteriors(
+        self, cells: Cells, n_rows: int, targets: Targets
+    ) -> tuple[np.ndarray, np.ndarray]:
+        n_states = math.prod(len(self._tables[name].states) for name in targets)
+        probabilities = np.empty((n_rows, n_states))
+        totals = np.empty(n_rows)
+        for mixture in self._mixtures(cells, n_rows, targets):
+            # Among the components, the targets vary slowest.
+            by_state = mixture.weights.reshape(len(mixture.rows), n_states, -1)
+            probabilities[mixture.rows] = by_state.sum(axis=2)
+            totals[mixture.rows] = mixture.totals
+        return probabilities, totals
 
-def is_seen(cells: np.ndarray) -> np.ndarray:
-    """Of codes, or of measurements."""
-    return np.asarray(~np.isnan(cells) if cells.dtype.kind == "f" else cells != UNOBSERVED)
+    def predictive(self, cells: Cells, n_rows: int, target: str) -> tuple[Predictive, np.ndarray]:
+        totals = np.empty(n_rows)
+        batches = []
+        for mixture in self._mixtures(cells, n_rows, (target,)):
+            totals[mixture.rows] = mixture.totals
+            if target in mixture.unknown:
+                place = mixture.unknown.index(target)
+                means = mixture.means[..., place]
+                stds = np.linalg.norm(mixture.roots[..., place, :], axis=-1)
+            else:
+                means = cells[target][mixture.rows, None]
+                stds = np.zeros(1)
+            components = np.array(np.broadcast_arrays(mixture.weights, means, stds))
+            batches.append((mixture.rows, components))
+        return _joined(batches, n_rows), totals
 
+    def completions(
+        self, cells: Cells, n_rows: int, random: np.random.Generator | None = None, n: int = 1
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """Without `random`, this takes the mean of the most probable component."""
+        empty = {name: np.full(n_rows, UNOBSERVED) for name in self._tables}
+        empty |= {name: np.full(n_rows, np.nan) for name in self._lines}
+        filled = {name: cells.get(name, empty[name])[:, None].repeat(n, axis=1) for name in empty}
+        totals = np.empty(n_rows)
+        for mixture in self._mixtures(cells, n_rows, tuple(self._lines)):
+            totals[mixture.rows] = mixture.totals
+            components, values = _modes(mixture) if random is None else _draws(mixture, n, random)
+            for name, states in mixture.states.items():
+                filled[name][mixture.rows] = states[components]
+            for place, name in enumerate(mixture.unknown):
+                filled[name][mixture.rows] = values[..., place]
+        flat = {name: copies.ravel() for name, copies in filled.items()}
+        if self._tables:  # the labels that are no measurement's parent are still to fill
+            flat |= self._discrete_engine.completions(flat, n_rows * n, random)[0]
+        return flat, totals
 
-def log_probabilities(nodes: Distributions, cells: Codes, n_rows: int) -> np.ndarray:
-    """ln p(the observed cells), for each row. `cells` may leave out a variable."""
-    return posteriors(nodes, cells, n_rows, ())[1]
+    def _mixtures(self, cells: Cells, n_rows: int, targets: Targets) -> Iterator[Mixture]:
+        for observed, rows in self._patterns(cells, n_rows):
+            lines = ancestral(self._lines, [*observed, *targets])
+            states = self._components(lines, observed, targets)
+            n_components = math.prod(len(self._tables[name].states) for name in states)
+            numbers_per_row = n_components * (1 + len(lines)) * (1 + len(lines.keys() - observed))
+            size = max(1, NUMBERS_PER_BATCH // numbers_per_row)
+            for batch in np.split(rows, range(size, len(rows), size)):
+                codes = {name: cells[name][batch] for name in self._tables if name in cells}
+                priors, totals = self._discrete_engine.posteriors(codes, len(batch), tuple(states))
+                with np.errstate(divide="ignore"):
+                    logs = np.log(priors) + totals[:, None]
+                known = {name: cells[name][batch, None] for name in observed} | states
+                yield conditioned(lines, known, batch, states, logs)
 
+    def _patterns(self, cells: Cells, n_rows: int) -> Iterator[tuple[set[str], np.ndarray]]:
+        """Group the rows by which measurements, and discrete parents of them, they show."""
+        involved = {
+            variable.name: variable
+            for line in self._lines.values()
+            for variable in (line.variable, *line.factor_variables)
+        }
+        names = sorted(involved.keys() & cells.keys())
+        flags = [np.ones(n_rows, bool)]  # so that there is a pattern even without a name
+        flags += [involved[name].is_observed(cells[name]) for name in names]
+        patterns, pattern_of_row = np.unique(np.array(flags), axis=1, return_inverse=True)
+        pattern_of_row = pattern_of_row.ravel()
+        ends = np.bincount(pattern_of_row).cumsum()
+        groups = np.split(np.argsort(pattern_of_row, kind="stable"), ends)
+        for pattern, rows in zip(patterns[1:].T, groups, strict=False):
+            yield {name for name, flag in zip(names, pattern, strict=True) if flag}, rows
 
-def posteriors(
-    nodes: Distributions, cells: Codes, n_rows: int, targets: Scope
-) -> tuple[np.ndarray, np.ndarray]:
-    """As `discrete.posteriors`, for discrete targets."""
-    tables, lines = split(nodes)
-    if not lines:
-        return elimination_engine.posteriors(tables, cells, n_rows, targets)
-    size = math.prod(len(tables[name].states) for name in targets)
-    chances, totals = np.empty((n_rows, size)), np.empty(n_rows)
-    for found in _mixtures(nodes, cells, n_rows, targets):  # the targets vary slowest
-        chances[found.rows] = found.weights.reshape(len(found.rows), size, -1).sum(axis=2)
-        totals[found.rows] = found.totals
-    return chances, totals
-
-
-def predictive(
-    nodes: Distributions, cells: Codes, n_rows: int, target: str
-) -> tuple[Predictive, np.ndarray]:
-    """The same for one continuous target."""
-    parts, totals = [], np.empty(n_rows)
-    for found in _mixtures(nodes, cells, n_rows, (target,)):
-        totals[found.rows] = found.totals
-        if target in found.unknown:
-            at = found.unknown.index(target)
-            own = found.means[..., at], np.linalg.norm(found.roots[..., at, :], axis=-1)
-        else:
-            own = cells[target][found.rows, None], np.zeros(1)
-        parts.append((found.rows, np.array(np.broadcast_arrays(found.weights, *own))))
-    padded = np.zeros((3, n_rows, max((own.shape[2] for _, own in parts), default=1)))
-    for rows, numbers in parts:
-        padded[1:, rows] = numbers[1:, :, :1]
-        padded[:, rows, : numbers.shape[2]] = numbers
-    return Predictive(*padded), totals
-
-
-def completions(
-    nodes: Distributions,
-    cells: Codes,
-    n_rows: int,
-    random: np.random.Generator | None = None,
-    n: int = 1,
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """As `discrete.completions`. Without `random`, the likeliest component is taken at its mean.
-
-    The logs are −∞ for an impossible row.
-    """
-    tables, lines = split(nodes)
-    if not lines:
-        return elimination_engine.completions(tables, cells, n_rows, random, n)
-    gaps = {name: np.full(n_rows, np.nan if name in lines else UNOBSERVED) for name in nodes}
-    filled = {name: cells.get(name, gaps[name])[:, None].repeat(n, axis=1) for name in nodes}
-    totals = np.empty(n_rows)
-    for found in _mixtures(nodes, cells, n_rows, tuple(lines)):
-        totals[found.rows], shape = found.totals, (len(found.rows), n)
-        if random is None:
-            chosen = found.logs.argmax(axis=1)[:, None]
-            noise = np.zeros((*shape, len(found.unknown)))
-        else:
-            chosen = np.array(
-                [w.searchsorted(random.random(n) * w[-1]) for w in found.weights.cumsum(axis=1)]
-            )
-            noise = random.normal(size=(*shape, len(found.unknown)))
-        at = np.arange(len(found.rows))[:, None], chosen
-        values = found.means[at]
-        for place in range(len(found.unknown) if random else 0):
-            values += found.roots[..., place][at] * noise[..., place, None]
-        for name, states in found.states.items():
-            filled[name][found.rows] = states[chosen]
-        for place, name in enumerate(found.unknown):
-            filled[name][found.rows] = values[..., place]
-    flat = {name: own.ravel() for name, own in filled.items()}
-    if tables:
-        flat |= elimination_engine.completions(tables, flat, n_rows * n, random)[0]
-    return flat, totals
-
-
-def _mixtures(nodes: Distributions, cells: Codes, n_rows: int, targets: Scope) -> Iterator[Mixture]:
-    tables, lines = split(nodes)
-    involved = {v for name, own in lines.items() for v in (name, *own.factors)}
-    deciding = sorted(involved & cells.keys())
-    flags = np.array([np.ones(n_rows, bool), *(is_seen(cells[name]) for name in deciding)])
-    patterns, of_rows = np.unique(flags, axis=1, return_inverse=True)
-    of_rows = of_rows.ravel()
-    groups = np.split(np.argsort(of_rows, kind="stable"), np.bincount(of_rows).cumsum())
-    for pattern, alike in zip(patterns[1:].T, groups, strict=False):
-        seen = {name for name, flag in zip(deciding, pattern, strict=True) if flag}
-        needed = ancestral(lines, [*seen, *targets])
-        factors = (v for own in needed.values() for v in own.factors if v not in seen)
-        switches = tuple(dict.fromkeys([*(name for name in targets if name in tables), *factors]))
-        sizes = [len(tables[name].states) for name in switches]
-        if (count := math.prod(sizes)) > MAX_COMPONENTS:
+    def _components(
+        self, lines: Mapping[str, ConditionalGaussian], observed: set[str], targets: Targets
+    ) -> dict[str, np.ndarray]:
+        """The state of each discrete target and unobserved factor, in each component."""
+        factors = [name for line in lines.values() for name in line.factors if name not in observed]
+        varying = list(dict.fromkeys([name for name in targets if name in self._tables] + factors))
+        sizes = [len(self._tables[name].states) for name in varying]
+        count = math.prod(sizes)
+        if count > MAX_COMPONENTS:
             raise TooLarge(
                 f"The unobserved discrete parents of continuous variables have {count:,} joint "
                 f"states; the limit is {MAX_COMPONENTS:,}. Observe more of them."
             )
-        states = dict(zip(switches, np.indices(sizes).reshape(len(sizes), count), strict=True))
-        numbers_per_row = count * (1 + len(needed)) * (1 + len(needed.keys() - seen))
-        size = max(1, NUMBERS_PER_BATCH // numbers_per_row)
-        for rows in np.split(alike, range(size, len(alike), size)):
-            codes = {v: cells[v][rows] for v in tables if v in cells}
-            chances, totals = elimination_engine.posteriors(tables, codes, len(rows), switches)
-            known = {name: cells[name][rows, None] for name in seen} | states
-            with np.errstate(divide="ignore"):
-                logs = np.log(chances) + totals[:, None]
-            yield conditioned(needed, known, rows, states, logs)
+        return dict(zip(varying, np.indices(sizes).reshape(len(sizes), count), strict=True))
+
+
+def _modes(mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's most probable component, and the unknowns' means in it."""
+    components = mixture.logs.argmax(axis=1)[:, None]
+    return components, mixture.means[np.arange(len(mixture.rows))[:, None], components]
+
+
+def _draws(mixture: Mixture, n: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, `n` components, and a draw of the unknowns from each."""
+    cumulative = mixture.weights.cumsum(axis=1)
+    components = np.array([row.searchsorted(random.random(n) * row[-1]) for row in cumulative])
+    noise = random.normal(size=(len(mixture.rows), n, len(mixture.unknown)))
+    chosen = (np.arange(len(mixture.rows))[:, None], components)
+    values = mixture.means[chosen]
+    for place in range(len(mixture.unknown)):
+        values += mixture.roots[..., place][chosen] * noise[..., place, None]
+    return components, values
+
+
+def _joined(batches: list[tuple[np.ndarray, np.ndarray]], n_rows: int) -> Predictive:
+    """One `Predictive` from batches of rows, each with [weight, mean or std, row, component].
+
+    A row with fewer components than others is padded with weightless copies of its first.
+    """
+    width = max((components.shape[2] for _, components in batches), default=1)
+    padded = np.zeros((3, n_rows, width))
+    for rows, components in batches:
+        padded[1:, rows] = components[1:, :, :1]
+        padded[:, rows, : components.shape[2]] = components
+    return Predictive(*padded)

@@ -16,6 +16,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import Kernel
 from bnscore.core.phrases import option
 from bnscore.data.joint_states import row_numbers
+from bnscore.data.variable import Cells
 from bnscore.inference import sum_product
 from bnscore.inference.elimination_kernels import (
     MAX_CELLS,
@@ -28,7 +29,6 @@ from bnscore.inference.elimination_kernels import (
 )
 from bnscore.inference.elimination_order import elimination_order
 from bnscore.inference.sum_product import Expectations
-from bnscore.nodes.table.probability_table import Codes
 
 # Work is counted in cells.
 CELLS_PER_STEP = 15  # the overhead of one step
@@ -63,7 +63,7 @@ class Inference:
         self,
         families: Mapping[str, Sequence[str]],
         sizes: Mapping[str, int],
-        codes: Codes,
+        codes: Cells,
         n_rows: int,
         passes: float = 1,
     ) -> None:
@@ -86,7 +86,7 @@ class Inference:
         self._measure_rows()
         self.workspace = StepWorkspace.of_size(self.workspace_sizes.max(initial=0))
 
-    def _codes_of_all(self, codes: Codes) -> dict[str, np.ndarray]:
+    def _codes_of_all(self, codes: Cells) -> dict[str, np.ndarray]:
         """Every variable's codes. A variable with one state counts as observed."""
         unobserved = np.full(self.n_rows, UNOBSERVED, np.int32)
         first_state = np.zeros(self.n_rows, np.int32)

@@ -22,8 +22,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.data.variable import Cells
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.table.probability_table import Codes
 
 GaussianNodes = Mapping[str, ConditionalGaussian]  # in topological order
 
@@ -58,7 +58,7 @@ class _Residual(NamedTuple):
 
 def conditioned(
     lines: GaussianNodes,
-    known: Codes,
+    known: Cells,
     rows: np.ndarray,
     states: dict[str, np.ndarray],
     logs: np.ndarray,
@@ -96,7 +96,7 @@ def conditioned(
     )
 
 
-def _origins(nodes: GaussianNodes, known: Codes) -> tuple[Codes, dict[str, np.ndarray]]:
+def _origins(nodes: GaussianNodes, known: Cells) -> tuple[Cells, dict[str, np.ndarray]]:
     """Every variable's value at z = 0, and the σ of each that is unobserved."""
     values = dict(known)
     stds = {}
@@ -108,7 +108,7 @@ def _origins(nodes: GaussianNodes, known: Codes) -> tuple[Codes, dict[str, np.nd
 
 
 def _residuals(
-    nodes: GaussianNodes, values: Codes, unknown_stds: Mapping[str, np.ndarray]
+    nodes: GaussianNodes, values: Cells, unknown_stds: Mapping[str, np.ndarray]
 ) -> list[_Residual]:
     """The residuals that depend on z: those of the unobserved nodes and of their children."""
     residuals = []

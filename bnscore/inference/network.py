@@ -15,18 +15,23 @@ from bnscore.core.arguments import check_integer
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import as_names, match_name, match_names, naturally
-from bnscore.core.phrases import counted, listing
+from bnscore.core.phrases import counted
 from bnscore.data.bins import Cuts, cuts_behind
+from bnscore.data.variable import Variable
 from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
-from bnscore.inference import conditional_normal_engine
+from bnscore.inference.engine import Engine
+from bnscore.inference.engine_choice import engine_for
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.pgmpy_export import to_pgmpy
 from bnscore.inference.queries import Assignment, Query
+from bnscore.inference.query_warnings import warn_of_query
 from bnscore.io.tables.labels import as_text
 from bnscore.io.tables.sourced_frame import RowsLike
-from bnscore.nodes.model import Distribution
+from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.table.probability_table import only_tables
 
+DEFAULT_SAMPLES = 100_000  # for a query of a network that has no exact engine
 MAX_SAMPLED_CELLS = 1_000_000_000
 MAX_ANSWERS = 1_000_000
 NOTHING: Assignment = MappingProxyType({})
@@ -46,22 +51,26 @@ class Network(Displayed):
     def __post_init__(self) -> None:
         ordered = {name: self.distributions[name] for name in self.graph.topological_order()}
         object.__setattr__(self, "distributions", ordered)
-        cuts = {name: cuts_behind(d.states, self.cuts.get(name)) for name, d in ordered.items()}
-        object.__setattr__(self, "cuts", {name: at for name, at in cuts.items() if at is not None})
+        cuts = {}
+        for name, node in ordered.items():
+            points = cuts_behind(node.variable.states, self.cuts.get(name))
+            if points is not None:
+                cuts[name] = points
+        object.__setattr__(self, "cuts", cuts)
+
+    @property
+    def variables(self) -> dict[str, Variable]:
+        return {name: self.distributions[name].variable for name in self.graph.nodes}
 
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
         """The states of each discrete variable."""
-        return {name: states for name, states in self._all_states.items() if states}
+        return {name: v.states for name, v in self.variables.items() if v.is_discrete}
 
     @property
     def continuous(self) -> tuple[str, ...]:
         """The continuous variables."""
-        return tuple(name for name, states in self._all_states.items() if not states)
-
-    @property
-    def _all_states(self) -> dict[str, tuple[str, ...]]:
-        return {name: self.distributions[name].states for name in self.graph.nodes}
+        return tuple(name for name, v in self.variables.items() if not v.is_discrete)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -69,54 +78,48 @@ class Network(Displayed):
 
         A continuous variable's columns are its intercept, its slopes and its noise.
         """
-        known, tables = self.states, {}
-        for name in self.graph.nodes:
-            table = self.distributions[name]
-            (states, rows), parents = table.listed(), table.index_parents
-            given = [known[parent] for parent in parents]
-            index = pd.MultiIndex.from_product(given, names=parents) if parents else None
-            if index is not None and len(parents) == 1:
-                index = index.get_level_values(0)
-            tables[name] = pd.DataFrame(rows, index, pd.Index(states, name=name), copy=True)
-        return tables
+        return {name: self.distributions[name].parameter_table() for name in self.graph.nodes}
+
+    @property
+    def _engine(self) -> Engine:
+        return engine_for(self.distributions)
 
     def log_probability(self, rows: RowsLike) -> np.ndarray:
         """ln p(row) for each row, with its unobserved variables summed out."""
-        read = Rows.read(rows, self._all_states, self.cuts)
-        read.refuse_strange(read.strange)
-        return conditional_normal_engine.log_probabilities(
-            self.distributions, read.codes, len(read.table.frame)
-        )
+        read = Rows.read(rows, self.variables, self.cuts)
+        read.refuse_unknown_states()
+        _, logs = self._engine.posteriors(read.cells, read.n_rows, ())
+        return logs
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """The distribution of `target` in each row, given its other cells that are observed."""
-        target = match_name(target, self.graph.nodes, "target names")
-        if not (states := self._all_states[target]):
+        variable = self._target(target)
+        if not variable.is_discrete:
             raise BnscoreError(
-                f"{target!r} is continuous: use predict, as of fit_network's result."
+                f"{variable.name!r} is continuous: use predict, as of fit_network's result."
             )
-        read = self._read_for(rows, target)
-        index = read.table.frame.index
-        chances, logs = conditional_normal_engine.posteriors(
-            self.distributions, read.codes, len(index), (target,)
-        )
+        read = self._read_without(rows, variable.name)
+        probabilities, logs = self._engine.posteriors(read.cells, read.n_rows, (variable.name,))
         read.refuse_impossible(logs)
-        return pd.DataFrame(chances, index, pd.Index(states, name=target))
+        columns = pd.Index(variable.states, name=variable.name)
+        return pd.DataFrame(probabilities, read.table.frame.index, columns)
 
     def predict(self, rows: RowsLike, target: str) -> Predictive:
-        """The same for a continuous `target`."""
-        if self._all_states[target := match_name(target, self.graph.nodes, "target names")]:
-            raise BnscoreError(f"{target!r} is discrete: use predict_proba.")
-        read = self._read_for(rows, target)
-        found, logs = conditional_normal_engine.predictive(
-            self.distributions, read.codes, len(read.table.frame), target
-        )
+        """The distribution of a continuous `target` in each row, given its other cells."""
+        variable = self._target(target)
+        if variable.is_discrete:
+            raise BnscoreError(f"{variable.name!r} is discrete: use predict_proba.")
+        read = self._read_without(rows, variable.name)
+        predictive, logs = self._engine.predictive(read.cells, read.n_rows, variable.name)
         read.refuse_impossible(logs)
-        return found
+        return predictive
 
-    def _read_for(self, rows: RowsLike, target: str) -> Rows:
-        read = Rows.read(rows, self._all_states, self.cuts, ignored=target)
-        read.excuse_strange(self.graph, target)
+    def _target(self, typed: str) -> Variable:
+        return self.distributions[match_name(typed, self.graph.nodes, "target names")].variable
+
+    def _read_without(self, rows: RowsLike, target: str) -> Rows:
+        read = Rows.read(rows, self.variables, self.cuts, ignored=target)
+        read.refuse_unknown_states_that_matter(self.graph, target)
         return read
 
     def query(
@@ -139,59 +142,55 @@ class Network(Displayed):
         >>> network.query("Pressure", given={"Smoking": "yes"}).round(2).to_dict()
         {'<140': 0.61, '>140': 0.39}
         """
-        names = tuple(
-            dict.fromkeys(
-                match_names(as_names(targets), self.graph.nodes, "The targets include").values()
-            )
-        )
-        states = [self.distributions[name].states for name in names]
-        if not all(states):
+        matched = match_names(as_names(targets), self.graph.nodes, "The targets include")
+        names = tuple(dict.fromkeys(matched.values()))
+        variables = [self.distributions[name].variable for name in names]
+        if not all(variable.is_discrete for variable in variables):
             if len(names) > 1 or samples is not None:
                 raise BnscoreError(
                     "Ask of a continuous variable alone, and without samples. For a joint "
                     "distribution, draw rows with sample."
                 )
-            return self._situation(given, do, names).measurement(names[0])
+            return self._query(given, do, names).measurement(names[0])
+        states = [variable.states for variable in variables]
         if not names or math.prod(map(len, states)) > MAX_ANSWERS:
             raise BnscoreError(
                 f"Give one target or more, with at most {MAX_ANSWERS:,} joint states."
             )
-        situation = self._situation(given, do, names)
+        query = self._query(given, do, names)
         index = pd.MultiIndex.from_product(states, names=names)
-        index = index if len(names) > 1 else index.get_level_values(0)
-        if samples is None:
-            return pd.Series(situation.joint(names), index, name="probability")
-        chances, errors = situation.estimate(
-            names, self._count(samples, "samples", 1), random_from(seed)
-        )
-        answer = pd.Series(chances, index, name="probability")
+        if len(names) == 1:
+            index = index.get_level_values(0)
+        if samples is None and query.is_exact:
+            return pd.Series(query.joint(names), index, name="probability")
+        n = DEFAULT_SAMPLES if samples is None else self._checked_count("samples", samples, 1)
+        probabilities, errors = query.estimate(names, n, random_from(seed))
+        answer = pd.Series(probabilities, index, name="probability")
         answer.attrs["standard_error"] = errors.tolist()
         return answer
 
     def most_probable(self, given: Assignment = NOTHING) -> dict[str, str | float]:
         """The likeliest joint state of all other variables. It need not be each one's likeliest."""
-        return self._situation(given, NOTHING, ()).likeliest()
+        return self._query(given, NOTHING, ()).likeliest()
 
     def impute(self, rows: RowsLike) -> pd.DataFrame:
         """The rows, with their empty cells and absent variables at their likeliest joint states."""
-        read = Rows.read(rows, self._all_states, self.cuts)
-        read.refuse_strange(read.strange)
-        frame = read.table.frame
-        filled, logs = conditional_normal_engine.completions(
-            self.distributions, read.codes, len(frame)
-        )
+        read = Rows.read(rows, self.variables, self.cuts)
+        read.refuse_unknown_states()
+        filled, logs = self._engine.completions(read.cells, read.n_rows)
         read.refuse_impossible(logs)
+        frame = read.table.frame
         columns = dict(frame.items())
-        for name, states in self._all_states.items():
+        for name, variable in self.variables.items():
             column = read.columns.get(name, name)
-            if not states:
+            if not variable.is_discrete:
                 columns[column] = filled[name]
                 continue
-            found = np.array(states, object)[filled[name]]
+            labels = np.array(variable.states, object)[filled[name]]
             if name in read.columns:  # what the user wrote stays, such as a number in a bin
                 written = np.asarray(as_text(frame[column]), object)
-                found = np.where(pd.isna(written), found, written)
-            columns[column] = pd.Categorical(found)
+                labels = np.where(pd.isna(written), labels, written)
+            columns[column] = pd.Categorical(labels)
         return pd.DataFrame(columns, frame.index)
 
     def sample(
@@ -203,42 +202,34 @@ class Network(Displayed):
         seed: int | None = None,
     ) -> pd.DataFrame:
         """Draw `n` independent rows, exactly, once `given` is seen and `do` is set by hand."""
-        codes = self._situation(given, do, self.graph.nodes).draw(
-            self._count(n, "n", 0), random_from(seed)
-        )
-        return pd.DataFrame(
-            {
-                v: pd.Categorical.from_codes(codes[v], s) if s else codes[v]
-                for v, s in self._all_states.items()
-            }
-        )
+        query = self._query(given, do, self.graph.nodes)
+        cells = query.draw(self._checked_count("n", n, 0), random_from(seed))
+        columns = {
+            name: pd.Categorical.from_codes(cells[name], v.states) if v.is_discrete else cells[name]
+            for name, v in self.variables.items()
+        }
+        return pd.DataFrame(columns)
 
-    def _situation(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Query:
-        situation = Query(self.distributions, self.cuts, given, do)
-        situation.warn_of_kinds(targets)
-        situation.warn_of_directions(self.graph, targets)
-        return situation
+    def _query(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Query:
+        query = Query(self.distributions, self.cuts, given, do)
+        warn_of_query(query, self.graph, targets)
+        return query
 
-    def _count(self, n: int, name: str, least: int) -> int:
-        return check_integer(name, n, least, MAX_SAMPLED_CELLS // len(self.graph.nodes))
+    def _checked_count(self, argument: str, count: int, minimum: int) -> int:
+        return check_integer(argument, count, minimum, MAX_SAMPLED_CELLS // len(self.graph.nodes))
 
     def to_pgmpy(self) -> Any:
         """The same network as a `pgmpy.models.DiscreteBayesianNetwork`."""
-        tables, lines = conditional_normal_engine.split(self.distributions)
-        if lines:
-            raise BnscoreError(
-                f"pgmpy's discrete networks cannot hold the continuous {listing(lines)}."
-            )
-        return to_pgmpy(tables)
+        return to_pgmpy(only_tables(self.distributions, "pgmpy's discrete networks"))
 
     def summary(self) -> Summary:
-        tables = self.distributions
-        rows = [
-            (v, tables[v].states or "(continuous)", tables[v].parents, tables[v].listed()[1].size)
-            for v in naturally(self.graph.nodes)
-        ]
+        rows = []
+        for name in naturally(self.graph.nodes):
+            node = self.distributions[name]
+            states = node.variable.states if node.variable.is_discrete else "(continuous)"
+            rows.append((name, states, node.parents, node.parameter_table().size))
         edges = counted(len(self.graph.edges), "edge")
-        title = f"A fitted network of {counted(len(tables), 'variable')} and {edges}"
+        title = f"A fitted network of {counted(len(rows), 'variable')} and {edges}"
         return Summary(
             title, tables=[TextTable.of("", ["variable", "states", "parents", "cells"], rows)]
         )

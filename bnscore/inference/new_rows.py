@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -12,31 +12,31 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, match_name
 from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
+from bnscore.data.variable import UNOBSERVED, Variable
 from bnscore.graph.dag import DAG
-from bnscore.inference.conditional_normal_engine import is_seen
-from bnscore.inference.elimination_kernels import UNOBSERVED
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import codes_among, columns_of
 from bnscore.io.tables.numbers import looks_numeric
 from bnscore.io.tables.read_csv import ReadOptions, as_sourced
 from bnscore.io.tables.sourced_frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
 
-_STRANGE = -2
+_UNKNOWN = -2
 
 
-class Strange(NamedTuple):
-    """The cells of one column that hold no state of the network's."""
+class UnknownStates(NamedTuple):
+    """One column, some of whose cells hold no state of the network's."""
 
     column: str
     labels: pd.Categorical
     states: Sequence[str]
-    is_strange: np.ndarray
+    is_unknown: np.ndarray
 
 
 class Rows(NamedTuple):
     table: SourcedFrame
-    codes: dict[str, np.ndarray]  # for every variable; a strange cell is a gap
-    strange: dict[str, Strange]
+    variables: Mapping[str, Variable]
+    cells: dict[str, np.ndarray]  # for every variable; an unknown state is a gap
+    unknown_states: dict[str, UnknownStates]
     columns: dict[str, str]  # of the variables that have one
 
     @staticmethod
@@ -45,82 +45,95 @@ class Rows(NamedTuple):
 
     @classmethod
     def read(
-        cls, rows: RowsLike, states: Mapping[str, Sequence[str]], cuts: Cuts, ignored: str = ""
+        cls, rows: RowsLike, variables: Mapping[str, Variable], cuts: Cuts, ignored: str = ""
     ) -> Rows:
-        """A variable without states is continuous."""
+        """The variable `ignored` is taken as unobserved, whatever its column holds."""
         table = cls.table_of(rows)
         table.note_empty_rows()
-        gaps = {name: np.int32(UNOBSERVED) if own else np.nan for name, own in states.items()}
-        codes = {name: np.full(len(table.frame), gap) for name, gap in gaps.items()}
-        strange = {}
-        matched = _match_columns(table, states, ignored)
-        discrete = {name: column for name, column in matched.items() if states[name]}
-        for name in matched.keys() - discrete.keys():
-            codes[name] = table.numbers(matched[name], allow_missing=True)
-        used = columns_of(table.frame[list(discrete.values())])
-        for (name, column), cells in zip(discrete.items(), used, strict=True):
-            labels = _binned(table, column, cells, states[name], cuts.get(name))
-            found = _codes(labels.labels, states[name])[labels.codes]
-            codes[name] = np.maximum(found, UNOBSERVED)
-            if (found == _STRANGE).any():
-                strange[name] = Strange(
-                    column, labels.to_categorical(), states[name], found == _STRANGE
+        cells = {name: v.empty_cells(len(table.frame)) for name, v in variables.items()}
+        columns = _match_columns(table, variables, ignored)
+        discrete = {name: column for name, column in columns.items() if variables[name].is_discrete}
+        for name, column in columns.items():
+            if name not in discrete:
+                cells[name] = table.numbers(column, allow_missing=True)
+        unknown_states = {}
+        as_written = columns_of(table.frame[list(discrete.values())])
+        for (name, column), written in zip(discrete.items(), as_written, strict=True):
+            states = variables[name].states
+            labels = _binned(table, column, written, states, cuts.get(name))
+            codes = _codes(labels.labels, states)[labels.codes]
+            cells[name] = np.maximum(codes, UNOBSERVED)
+            is_unknown = codes == _UNKNOWN
+            if is_unknown.any():
+                unknown_states[name] = UnknownStates(
+                    column, labels.to_categorical(), states, is_unknown
                 )
-        return cls(table, codes, strange, matched)
+        return cls(table, variables, cells, unknown_states, columns)
 
-    def refuse_strange(self, names: Iterable[str], row: int | None = None) -> None:
-        if strange := [self.strange[name] for name in names]:
-            column, labels, states, is_strange = strange[0]
-            row = int(is_strange.argmax()) if row is None else row
-            raise BnscoreError(
-                f"{self.table.place(row, column)}: the network has never seen the state "
-                f"{shorten(labels[row])}. {_advice(labels[row], states)}"
-            )
+    @property
+    def n_rows(self) -> int:
+        return len(self.table.frame)
 
-    def excuse_strange(self, graph: DAG, target: str) -> None:
-        """A strange cell passes with a notice if, given the rest of its row, it cannot matter."""
-        if not self.strange:
+    def refuse_unknown_states(self) -> None:
+        for unknown in self.unknown_states.values():
+            self._refuse(unknown, int(unknown.is_unknown.argmax()))
+
+    def _refuse(self, unknown: UnknownStates, row: int) -> NoReturn:
+        label = unknown.labels[row]
+        raise BnscoreError(
+            f"{self.table.place(row, unknown.column)}: the network has never seen the state "
+            f"{shorten(label)}. {_advice(label, unknown.states)}"
+        )
+
+    def refuse_unknown_states_that_matter(self, graph: DAG, target: str) -> None:
+        """One passes with a notice if the rest of its row d-separates it from the target."""
+        if not self.unknown_states:
             return
         import networkx
 
         network = graph.to_networkx()
-        rows = np.flatnonzero(np.any([s.is_strange for s in self.strange.values()], axis=0))
-        is_odd = {name: cells.is_strange[rows] for name, cells in self.strange.items()}
-        patterns = np.array(
-            [*(is_seen(codes[rows]) for codes in self.codes.values()), *is_odd.values()]
-        )
-        for at in sorted(np.unique(patterns, axis=1, return_index=True)[1].tolist()):
-            seen = {name for name, codes in self.codes.items() if is_seen(codes[rows[at]])}
-            odd = (name for name in is_odd if is_odd[name][at])
-            relevant = (v for v in odd if not networkx.is_d_separator(network, v, target, seen))
-            self.refuse_strange(relevant, int(rows[at]))
-        for column, labels, _, is_strange in self.strange.values():
+        is_observed = {name: v.is_observed(self.cells[name]) for name, v in self.variables.items()}
+        is_unknown = [unknown.is_unknown for unknown in self.unknown_states.values()]
+        rows = np.flatnonzero(np.any(is_unknown, axis=0))
+        patterns = np.array([flags[rows] for flags in (*is_observed.values(), *is_unknown)])
+        first_of_each_pattern = np.unique(patterns, axis=1, return_index=True)[1]
+        for row in sorted(rows[first_of_each_pattern].tolist()):
+            observed = {name for name, flags in is_observed.items() if flags[row]}
+            for name, unknown in self.unknown_states.items():
+                if unknown.is_unknown[row] and not networkx.is_d_separator(
+                    network, name, target, observed
+                ):
+                    self._refuse(unknown, row)
+        for column, labels, _, flags in self.unknown_states.values():
             warn(
                 f"{self.table.source}: the network has never seen "
-                f"{listing(labels[is_strange].unique())} in {column!r}. That cannot affect "
+                f"{listing(labels[flags].unique())} in {column!r}. That cannot affect "
                 f"{target!r} in those rows, and is passed over."
             )
 
     def refuse_impossible(self, logs: np.ndarray) -> None:
-        if (is_impossible := logs == -np.inf).any():
+        is_impossible = logs == -np.inf
+        if is_impossible.any():
             place = self.table.row_name(int(is_impossible.argmax()))
             raise BnscoreError(f"The network gives {place} of {self.table.source} probability 0.")
 
 
 def _match_columns(
-    table: SourcedFrame, states: Mapping[str, object], ignored: str
+    table: SourcedFrame, variables: Mapping[str, Variable], ignored: str
 ) -> dict[str, str]:
     """The column of each variable that has one."""
-    known, columns, strangers = {loosely(name) for name in states}, {}, []
+    known = {loosely(name) for name in variables}
+    columns = {}
+    strangers = []
     for column in table.names:
-        if column not in states and (loosely(column) not in known):
+        if column not in variables and loosely(column) not in known:
             strangers.append(column)
             continue
-        name = match_name(column, states, "The rows name")
+        name = match_name(column, variables, "The rows name")
         if name != ignored and (name == column or name not in table.names):
             columns[name] = column
     absent = known - {*map(loosely, table.names), loosely(ignored)}
-    lacking = [name for name in states if loosely(name) in absent]
+    lacking = [name for name in variables if loosely(name) in absent]
     if strangers and lacking:  # perhaps one is a misspelling of the other
         warn(
             f"{table.source}: the network has no variable {listing(strangers)}, so that "
@@ -146,7 +159,7 @@ def _codes(labels: Sequence[str], states: Sequence[str]) -> np.ndarray:
     """The code of each label, and last that of an empty cell."""
     # A network that learned missing as a state goes on taking it as one.
     of_gap = states.index(MISSING_STATE) if MISSING_STATE in states else UNOBSERVED
-    return np.array([*codes_among(labels, states, _STRANGE), of_gap], np.int32)
+    return np.array([*codes_among(labels, states, _UNKNOWN), of_gap], np.int32)
 
 
 def _advice(label: str, states: Sequence[str]) -> str:

@@ -18,8 +18,8 @@ from bnscore.learning.outcomes import result_of
 from bnscore.learning.problem import Problem
 from bnscore.learning.search_result import SearchResult
 from bnscore.learning.search_run import Run
-from bnscore.learning.structural_em import solve
-from bnscore.nodes.model import local_models
+from bnscore.learning.solve import solve
+from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.ess import warn_of_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
@@ -78,26 +78,26 @@ def learn_graph(
     >>> round(found.score, 2), found.optimal
     (-6717.27, True)
     """
-    chosen, plan = as_score(score), Plan(search, seed, effort, restarts)
+    chosen = as_score(score)
+    plan = Plan(search, seed, effort, restarts)
     if search == "tree" and start is not None:
         raise BnscoreError("The search 'tree' finds the best tree outright, and takes no start.")
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     with Monitor(n_jobs, progress, time_limit) as monitor:
-        problem = Problem.of(encode(data), chosen, knowledge)
-        first, graph = problem.first_graph(), None
+        problem = Problem.of(encode(data), default_model(), chosen, knowledge)
+        first = problem.first_graph()
+        graph = None
         if start is not None:
             graph = over_variables(load_dag(start), problem.data.names, "The start graph names")
             first = problem.constraints.start_from(graph)
         record({"start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
-        settled, outcome = solve(problem, Run(plan, monitor), first)
-    found = result_of(settled, outcome, plan.settings())
+        solved, outcome = solve(problem, Run(plan, monitor), first)
+    result = result_of(solved, outcome, plan.settings())
     if outcome.ending is Ending.INTERRUPTED:
-        raise Interrupted(found)
-    if isinstance(
-        problem.data, DistributedTable
-    ):  # count the result's families while the cluster is there
-        local_models(problem.data, found.graph)
-    warn_of_chosen_ess(chosen, found.traits.prior, found.n_samples)
-    warn_of_learned_graph(found.fit, chosen)
-    return found
+        raise Interrupted(result)
+    if isinstance(problem.data, DistributedTable):
+        result.fit.prefetch()
+    warn_of_chosen_ess(chosen, result.traits.prior, result.n_samples)
+    warn_of_learned_graph(result.fit, chosen)
+    return result

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 from bnscore.core.errors import warn
 from bnscore.fitting.graph_fit import Tally
-from bnscore.fitting.resolve import fit_of
 from bnscore.graph.constraints import Constraints, Parents, graph_of
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import split_by
@@ -17,15 +16,18 @@ from bnscore.scores.traits import Traits
 from bnscore.search.incumbent import Outcome
 
 
-def learned_graph(parents: Sequence[Parents], limits: Constraints) -> DAG:
-    graph = graph_of(parents, limits.names)
-    return graph.as_learned(limits.one_way(graph.edges) | split_by(limits.experiments, graph.edges))
+def learned_graph(parents: Sequence[Parents], constraints: Constraints) -> DAG:
+    graph = graph_of(parents, constraints.names)
+    return graph.as_learned(
+        constraints.one_way(graph.edges) | split_by(constraints.experiments, graph.edges)
+    )
 
 
 def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]) -> SearchResult:
-    data, score, limits = problem
-    fit = fit_of(data, learned_graph(outcome.best.parents, limits))
-    if outcome.best.scores and not data.has_gaps:
+    score = problem.score
+    constraints = problem.constraints
+    fit = problem.fit(learned_graph(outcome.best.parents, constraints))
+    if outcome.best.scores and not problem.data.has_gaps:
         tally = Tally(outcome.best.scores)
     else:  # the search has only rough scores, or had no time for any
         try:
@@ -39,6 +41,6 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
         "score": score.name,
         "prior": fit.traits(score).prior.name,
         **settings,
-        **limits.given,
+        **constraints.given,
     }
-    return SearchResult(fit, fit.traits(score), tally, outcome, limits, settings)
+    return SearchResult(fit, fit.traits(score), tally, outcome, constraints, settings)

@@ -25,8 +25,9 @@ from bnscore.inference.elimination_kernels import (
     plan_steps,
 )
 from bnscore.inference.sum_product import pass_back
+from bnscore.missing.em import Point
 from bnscore.missing.gap_groups import GapGroup, find_groups, list_group, sum_group
-from bnscore.missing.table_steps import EM, Point
+from bnscore.missing.table_steps import TableSteps
 
 MAX_CELLS = 5_000  # that gaps can fall in; their matrix takes 200 MB, and some seconds
 NEGLIGIBLE = 1e-10  # a cell with a smaller posterior has negligible covariances too
@@ -52,10 +53,10 @@ class Covariances(NamedTuple):
     marginals: np.ndarray  # P(c), for each cell c of the current group
 
 
-def lost_information(em: EM, peak: Point, a: np.ndarray) -> float:
+def lost_information(em: TableSteps, peak: Point, a: np.ndarray) -> float:
     """−½ ln det(I − J) at the posterior's `peak`, where `a` has each cell's prior count."""
     table_row_of = np.arange(len(em.widths)).repeat(em.widths)
-    has_gaps = em.row_sums(peak.counts - em.known) > NEGLIGIBLE
+    has_gaps = em.row_sums(peak.statistics - em.known) > NEGLIGIBLE
     cells = np.flatnonzero(has_gaps[table_row_of])
     if len(cells) > MAX_CELLS:
         raise NoCurvature(
@@ -66,13 +67,13 @@ def lost_information(em: EM, peak: Point, a: np.ndarray) -> float:
         return 0.0
 
     table_rows = table_row_of[cells]
-    whiten = _whitening((peak.counts + a)[cells], peak.logs[cells], table_rows)
-    j = whiten @ (whiten @ _covariances(em, peak.logs, cells)).T
+    whiten = _whitening((peak.statistics + a)[cells], peak.parameters[cells], table_rows)
+    j = whiten @ (whiten @ _covariances(em, peak.parameters, cells)).T
     lost_shares, directions = scipy.linalg.eigh(j, overwrite_a=True, check_finite=False)
 
     is_flat = _is_unidentified(
         lost_shares,
-        n_complete=_observations_along(directions, em.row_sums(peak.counts + a)[table_rows]),
+        n_complete=_observations_along(directions, em.row_sums(peak.statistics + a)[table_rows]),
         n_prior=_observations_along(directions, em.row_sums(a)[table_rows]),
     )
     if is_flat.any():
@@ -117,7 +118,7 @@ def _is_unidentified(
     return np.asarray(is_nearly_flat | (lost_shares > 1 - 1e-9))
 
 
-def _covariances(em: EM, logs: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def _covariances(em: TableSteps, logs: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """The posterior covariance of the counts of these cells, under the tables `logs`."""
     plan = em.inference
     size = len(cells)
@@ -130,7 +131,7 @@ def _covariances(em: EM, logs: np.ndarray, cells: np.ndarray) -> np.ndarray:
         posteriors=np.zeros(len(logs)),
         marginals=np.zeros(len(logs)),
     )
-    group = GapGroup.allocate(len(em.families), len(logs))
+    group = GapGroup.allocate(len(em.members), len(logs))
     weights = em.data.row_weights.astype(float)
     for part in plan.parts(repeats=plan.workspace_sizes.mean() + 1):
         plan.run(_add_covariances, group, logs, plan.rows[part], weights[part], out)

@@ -20,6 +20,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import helper, kernel
 from bnscore.core.phrases import option
 from bnscore.core.running.monitor import Monitor
+from bnscore.core.special import log_gamma
 from bnscore.inference.elimination_kernels import (
     NONE,
     UNOBSERVED,
@@ -32,8 +33,7 @@ from bnscore.inference.elimination_kernels import (
 from bnscore.inference.elimination_plan import CELLS_PER_CALL, CELLS_PER_STEP
 from bnscore.inference.sum_product import draw_state
 from bnscore.missing.gap_groups import GapGroup, find_groups, list_group, sum_group
-from bnscore.missing.table_steps import EM
-from bnscore.nodes.criterion import log_gamma
+from bnscore.missing.table_steps import TableSteps
 
 # Work is counted in cells. These three are for an effort of 1, and grow in proportion to it.
 BUDGET = 4e8  # of all runs together: some seconds
@@ -83,9 +83,9 @@ class Particles(NamedTuple):
     filled: np.ndarray  # [variable]: the states that the current particle drew
 
 
-def sampled_evidence(em: EM, a: np.ndarray, sampling: Sampling) -> Estimate:
+def sampled_evidence(em: TableSteps, a: np.ndarray, sampling: Sampling) -> Estimate:
     """The log evidence, where `a` has each cell's prior count."""
-    if not em.data.is_whole:
+    if not em.data.has_whole_weights:
         raise NotSampled(
             "The evidence is sampled one observation at a time, so it needs whole weights."
         )
@@ -124,11 +124,11 @@ def _share_budget(particle_work: float, *, n_cells: int, effort: float) -> tuple
     return n_particles, int(np.clip(n_runs, MIN_RUNS, MAX_RUNS))
 
 
-def _with_row_totals(em: EM, counts: np.ndarray) -> np.ndarray:
+def _with_row_totals(em: TableSteps, counts: np.ndarray) -> np.ndarray:
     return np.append(counts, em.row_sums(counts))
 
 
-def _known_evidence(em: EM, a: np.ndarray) -> float:
+def _known_evidence(em: TableSteps, a: np.ndarray) -> float:
     """The log evidence of the families without a gap.
 
     It is the sum of ln Γ(count + a) − ln Γ(a) over the cells, less the same over the rows' totals.
@@ -137,7 +137,7 @@ def _known_evidence(em: EM, a: np.ndarray) -> float:
     return float(terms[: len(a)].sum() - terms[len(a) :].sum())
 
 
-def _new_particles(em: EM, a: np.ndarray, n_particles: int) -> Particles:
+def _new_particles(em: TableSteps, a: np.ndarray, n_particles: int) -> Particles:
     """Particles that have counted only the families without a gap."""
     return Particles(
         counts=np.tile(_with_row_totals(em, em.known + a), (n_particles, 1)),
@@ -145,12 +145,12 @@ def _new_particles(em: EM, a: np.ndarray, n_particles: int) -> Particles:
         weights=np.ones(n_particles),
         offspring=np.empty(n_particles, int),
         logs=np.empty(len(a)),
-        filled=np.empty(len(em.families), np.int32),
+        filled=np.empty(len(em.members), np.int32),
     )
 
 
 def _run_filter(
-    em: EM,
+    em: TableSteps,
     particles: Particles,
     random: np.random.Generator,
     *,
@@ -166,9 +166,9 @@ def _run_filter(
     rows = rows[np.argsort(n_gaps[rows], kind="stable")]
 
     # Runs may be on several threads, so each has its own buffers.
-    steps = Steps.for_variables(len(em.families))
+    steps = Steps.for_variables(len(em.members))
     workspace = StepWorkspace.of_size(len(plan.workspace.values))
-    group = GapGroup.allocate(len(em.families), len(particles.logs))
+    group = GapGroup.allocate(len(em.members), len(particles.logs))
 
     call_of_row = row_work[rows].cumsum() * n_particles // CELLS_PER_CALL
     total = 0.0

@@ -1,129 +1,109 @@
-"""Fitting a graph's tables by EM. All the tables are one vector of cells."""
+"""The steps of EM for a network of tables. The E step is exact, by variable elimination.
+
+All the tables are one vector of cells. The parameters are the cells' log probabilities, and the
+statistics are their expected counts.
+"""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.data.encoded import Encoded
-from bnscore.data.family import Family
 from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import check_cells
 from bnscore.inference.elimination_plan import Inference
+from bnscore.missing.em import EMSteps, Point
 from bnscore.nodes.criterion import CellPrior
+from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.table.multinomial import Family
 
 MAX_CELLS = 5_000_000
-MAX_PASSES = 1_500
-USUAL_PASSES = 30
-# A step is Σ count × (change in ln θ)², which is about twice the nats that it gains.
-FINE, ROUGH, UNSETTLED = 1e-11, 1e-2, 1e-5
-FINE_LIKELIHOOD = 1e-8  # only its height counts, and it creeps toward tables with zeros
-NO_PRIOR = CellPrior(pseudocount=1e-12)  # for the highest likelihood, with every logarithm finite
-LONGEST_LEAP = 2.0  # in ln θ, so that no cell is thrown where it would take long to return from
-RANDOM_STARTS, RANDOM_WEIGHT = 12, 2.0  # with hidden variables; the second is of a Dirichlet
+USUAL_PASSES = 30  # over the rows, in one climb
+RANDOM_STARTS = 12  # with hidden variables, whose likelihood has many peaks
+START_CONCENTRATION = 2.0  # of the Dirichlet distribution that those starts are drawn from
+COPIES = 4  # of each row, when gaps are filled: more cost time, and leave less of the draws' noise
 
 
-class Point(NamedTuple):
-    """Some tables, and what the rows say under them."""
+class TableSteps(EMSteps):
+    """Inference is planned once, and then serves every E step.
 
-    logs: np.ndarray
-    counts: np.ndarray  # expected
-    log_likelihood: float
-    step: float = math.inf  # that EM took to get here
+    Attributes:
+        members: each variable's parents, and last the variable itself.
+        widths: the number of cells in each row of each table.
+        known: the counts from those rows in which a family has no gap.
+    """
 
-    @property
-    def entropy(self) -> float:
-        """Of the gaps, given what was observed."""
-        return self.log_likelihood - float(self.counts @ self.logs)
-
-
-class EM:
     def __init__(self, data: Encoded, graph: DAG) -> None:
-        """`data` has distinct rows, in an order that the user's cannot sway."""
-        self.data = data
-        self.families = {name: (*graph.parents(name), name) for name in data.names}
+        super().__init__(data, graph)
+        self.members = {name: (*graph.parents(name), name) for name in data.names}
         sizes = dict(zip(data.names, data.sizes, strict=True))
-        self.shapes = [[sizes[v] for v in family] for family in self.families.values()]
-        check_cells(dict(zip(data.names, map(math.prod, self.shapes), strict=True)), MAX_CELLS)
-        passes = USUAL_PASSES * (RANDOM_STARTS if data.hidden else 1)
-        self.inference = Inference(self.families, sizes, data.signed(), data.n_rows, passes)
-        self.widths = np.array(data.sizes).repeat([math.prod(s[:-1]) for s in self.shapes])
+        self._shapes = [[sizes[name] for name in family] for family in self.members.values()]
+        check_cells(dict(zip(data.names, map(math.prod, self._shapes), strict=True)), MAX_CELLS)
+        passes = USUAL_PASSES * RANDOM_STARTS if data.hidden else USUAL_PASSES
+        self.inference = Inference(self.members, sizes, data.cells(), data.n_rows, passes)
+        self.widths = np.array(data.sizes).repeat([math.prod(s[:-1]) for s in self._shapes])
         self._row_starts = self.widths.cumsum() - self.widths
-        self.known = np.zeros(self.inference.starts[-1])  # the counts of families without a gap
+        self._per_cell: dict[CellPrior, np.ndarray] = {}
+        self.known = np.zeros(self.inference.starts[-1])
         for is_known, cells in self.inference.known_cells():
             np.add.at(self.known, cells, data.row_weights[is_known].astype(float))
 
-    def per_cell(self, prior: CellPrior) -> np.ndarray:
-        lengths = np.diff(self.inference.starts)
-        return prior.per_cell(lengths.astype(float)).repeat(lengths)
+    def starts(self, prior: CellPrior) -> list[np.ndarray]:
+        if not self.data.hidden:
+            return [self.maximise(self.known + 0.5, prior)]
+        random = np.random.default_rng(0)
+        size = len(self.known)
+        return [np.log(random.gamma(START_CONCENTRATION, size=size)) for _ in range(RANDOM_STARTS)]
 
-    def row_sums(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(np.add.reduceat(values, self._row_starts))
+    def expect(self, parameters: np.ndarray) -> Point:
+        logs = self._log_shares(np.exp(parameters))  # an extrapolated row need not sum to 1
+        expected = self.inference.expect(logs, self.data.row_weights)
+        log_likelihood = float(expected.weights @ expected.logs + self.known @ logs)
+        return Point(logs, self.known + expected.counts, log_likelihood)
 
-    def tables(self, cells: np.ndarray) -> list[np.ndarray]:
-        """Each variable's, with an axis for each member of its family."""
-        parts = np.split(cells, self.inference.starts[1:-1])
-        return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
+    def maximise(self, statistics: np.ndarray, prior: CellPrior) -> np.ndarray:
+        """θ ∝ expected count + a: the mode in log-odds coordinates."""
+        return self._log_shares(statistics + self.per_cell(prior))
 
-    def counted(self, counts: np.ndarray) -> list[Family]:
-        data, families = self.data, []
-        for names, table in zip(self.families.values(), self.tables(counts), strict=True):
-            labels = tuple(data.states[data.index[name]] for name in names)
+    def information(self, point: Point, prior: CellPrior) -> np.ndarray:
+        return np.asarray(point.statistics + self.per_cell(prior))
+
+    def log_prior(self, parameters: np.ndarray, prior: CellPrior) -> float:
+        return float(self.per_cell(prior) @ parameters)
+
+    def families(self, point: Point) -> list[FamilyFit]:
+        families: list[FamilyFit] = []
+        for names, table in zip(self.members.values(), self.tables(point.statistics), strict=True):
+            members = [self.data.variable(name) for name in names]
             rows = table.reshape(-1, table.shape[-1])
-            families.append(Family.of_table(names, labels, rows, data.n_samples))
+            families.append(Family.of_table(members, rows, self.data.n_samples))
         return families
 
-    def at(self, weights: np.ndarray) -> Point:
-        """The E step, for tables in proportion to the `weights`."""
-        logs = np.log(weights / self.row_sums(weights).repeat(self.widths))
-        found = self.inference.expect(logs, self.data.row_weights)
-        total = float(found.weights @ found.logs + self.known @ logs)
-        return Point(logs, self.known + found.counts, total)
-
-    def peak(self, prior: CellPrior, start: np.ndarray | None = None, step: float = FINE) -> Point:
-        """Where θ ∝ expected count + a. `start` is some counts; by default the known ones."""
-        a = self.per_cell(prior)
-        if start is None and self.data.hidden:
-            random = np.random.default_rng(0)
-            starts = (random.gamma(RANDOM_WEIGHT, size=len(a)) for _ in range(RANDOM_STARTS))
-            ends = (self._climb(self.at(weights), a, ROUGH / 10) for weights in starts)
-            start = max(ends, key=lambda end: _height(end, a)).counts
-        return self._climb(self.at((self.known + 0.5 if start is None else start) + a), a, step)
-
-    def filled(self, point: Point, copies: int, random: np.random.Generator) -> Encoded:
-        """Each row so many times at so much less weight, with its gaps drawn."""
+    def filled(self, point: Point, random: np.random.Generator) -> Encoded:
+        """Several copies of each row, which share its weight, each with its gaps drawn."""
         data = self.data
-        columns, _ = self.inference.complete(point.logs, random, copies)
+        columns, _ = self.inference.complete(point.parameters, random, COPIES)
         codes = np.array([columns[name] for name in data.names], data.codes.dtype)
-        return replace(
-            data, codes=codes, weights=data.row_weights.repeat(copies) / copies, hidden=()
-        )
+        weights = data.row_weights.repeat(COPIES) / COPIES
+        return replace(data, codes=codes, weights=weights, hidden=())
 
-    def _climb(self, point: Point, a: np.ndarray, least_step: float) -> Point:
-        """After each two steps, leap on along their curve (Varadhan and Roland, 2008)."""
-        for _ in range(MAX_PASSES // 3):
-            first = self._step(point, a)
-            if first.step < least_step:
-                return first
-            second = self._step(first, a)
-            along, weights = first.logs - point.logs, second.counts + a
-            bend = second.logs - first.logs - along
-            reach = math.sqrt((weights @ along**2) / (weights @ bend**2 + 1e-300))
-            leap = 2 * reach * along + reach**2 * bend + point.logs - second.logs
-            point = second
-            if reach > 1:
-                leapt = self.at(np.exp(second.logs + leap.clip(-LONGEST_LEAP, LONGEST_LEAP)))
-                leapt = self._step(leapt, a)
-                point = max(leapt, second, key=lambda end: _height(end, a))
-        return point
+    def per_cell(self, prior: CellPrior) -> np.ndarray:
+        """The prior's weight a on each cell."""
+        if prior not in self._per_cell:
+            lengths = np.diff(self.inference.starts)
+            self._per_cell[prior] = prior.per_cell(lengths.astype(float)).repeat(lengths)
+        return self._per_cell[prior]
 
-    def _step(self, point: Point, a: np.ndarray) -> Point:
-        after = self.at(point.counts + a)
-        return after._replace(step=float((after.counts + a) @ (after.logs - point.logs) ** 2))
+    def row_sums(self, cells: np.ndarray) -> np.ndarray:
+        return np.asarray(np.add.reduceat(cells, self._row_starts))
 
+    def tables(self, cells: np.ndarray) -> list[np.ndarray]:
+        """Each variable's table, with an axis for each member of its family."""
+        parts = np.split(cells, self.inference.starts[1:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
-def _height(point: Point, a: np.ndarray) -> float:
-    return point.log_likelihood + float(a @ point.logs)
+    def _log_shares(self, weights: np.ndarray) -> np.ndarray:
+        return np.asarray(np.log(weights / self.row_sums(weights).repeat(self.widths)))

@@ -1,1 +1,1 @@
-"""Local models: all that one kind of node knows, from its statistics to its distribution."""
+"""How a child depends on its parents: the interfaces, the registry, and a folder for each form."""

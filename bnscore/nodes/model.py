@@ -1,30 +1,114 @@
-"""Which local model each node of a graph has."""
+"""The registry of forms, and `Model`: which of them a family may take.
+
+Scoring and fitting both ask the model, so they cannot disagree. Files ask the registry.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeAlias
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from bnscore.data.family import Family
-from bnscore.data.moments import AnyFamily
-from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.gaussian.gaussian_family import LinearGaussian
-from bnscore.nodes.table.multinomial import Multinomial
-from bnscore.nodes.table.probability_table import ProbabilityTable
+import numpy as np
 
-if TYPE_CHECKING:  # these load pandas, which `--help` does without
-    from bnscore.data.encoded import Encoded
-    from bnscore.graph.dag import DAG
+from bnscore.batches.combined_scorer import CombinedScorer, Part
+from bnscore.batches.plain_scorer import MAX_TABLE_CELLS
+from bnscore.batches.scorer import Scorer
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing
+from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Variable
+from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.form import Form, ScoringJob
+from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN
+from bnscore.nodes.table.table_form import TABLE
 
-# One member for each kind of node.
-LocalModel: TypeAlias = Multinomial | LinearGaussian
-Distribution: TypeAlias = ProbabilityTable | ConditionalGaussian
+FORMS: list[Form] = [TABLE, GAUSSIAN]
+
+FamilyScore = Callable[[FamilyFit], float]
 
 
-def local_model(family: AnyFamily) -> LocalModel:
-    return Multinomial(family) if isinstance(family, Family) else LinearGaussian(family)
+def default_model() -> Model:
+    return Model(tuple(FORMS))
 
 
-def local_models(data: Encoded, graph: DAG) -> list[LocalModel]:
-    """One for each variable, in the data's order."""
-    parents = ([data.index[parent] for parent in graph.parents(name)] for name in data.names)
-    return list(map(local_model, data.families(enumerate(parents))))
+@dataclass(frozen=True)
+class Model:
+    """A family takes whichever of the forms that serve it scores best; in a tie, the first."""
+
+    forms: tuple[Form, ...]
+
+    def forms_serving(self, data: Encoded, child: int, parents: Sequence[int]) -> list[Form]:
+        parent_variables = [data.variables[parent] for parent in parents]
+        return [form for form in self.forms if form.serves(data.variables[child], parent_variables)]
+
+    def best_form(
+        self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
+    ) -> Form:
+        """The form of a family in a user's graph. It is an error if none serves."""
+        _check_size(data, child, parents)
+        forms = self.forms_serving(data, child, parents)
+        if not forms:
+            parent_variables = [data.variables[parent] for parent in parents]
+            raise BnscoreError(self._why_unserved(data.variables[child], parent_variables))
+        if len(forms) == 1:
+            return forms[0]
+        return max(forms, key=lambda form: score(form.fit(data, child, parents)))
+
+    def best_score(
+        self, score: FamilyScore, data: Encoded, child: int, parents: Sequence[int]
+    ) -> float:
+        """The score of a family that a search tries. It is −∞ if no form serves."""
+        fits = (form.fit(data, child, parents) for form in self.forms_serving(data, child, parents))
+        return max(map(score, fits), default=-math.inf)
+
+    def children_by_form(self, data: Encoded) -> dict[Form, list[int]]:
+        """The forms that some variable of the data may take, with those variables."""
+        children = {
+            form: [number for number, child in enumerate(data.variables) if form.serves(child)]
+            for form in self.forms
+        }
+        return {form: served for form, served in children.items() if served}
+
+    def possible_edges(self, data: Encoded) -> np.ndarray:
+        """[child, parent]: the edges that some form serves."""
+        is_possible = np.zeros((len(data.variables),) * 2, bool)
+        for form, children in self.children_by_form(data).items():
+            is_possible[children] |= _takes_parent(form, data)
+        return is_possible
+
+    def scorer(self, job: ScoringJob) -> Scorer:
+        """Each form's batch scorers, joined into the one that a search sees."""
+        parts: list[list[Part]] = [[] for _ in job.data.variables]
+        for form, children in self.children_by_form(job.data).items():
+            takes_parent = _takes_parent(form, job.data)
+            constraints = job.constraints
+            if not takes_parent.all():
+                constraints = replace(constraints, allowed=constraints.allowed & takes_parent)
+            scorers = form.scorers(job._replace(constraints=constraints), children)
+            for child, scorer in scorers.items():
+                parts[child].append(Part(scorer, takes_parent))
+        return CombinedScorer.of(parts, job.constraints)
+
+    def _why_unserved(self, child: Variable, parents: Sequence[Variable]) -> str:
+        for parent in parents:
+            if not any(form.serves(child, [parent]) for form in self.forms):
+                return (
+                    f"{parent.name!r} is continuous, and cannot be a parent of {child.name!r}: a "
+                    "discrete variable has only discrete parents. Turn the edge round, or cut "
+                    f"{parent.name!r} into bins."
+                )
+        names = listing(parent.name for parent in parents)
+        return f"No form of {child.name!r} takes {names} together as parents. Remove an edge."
+
+
+def _takes_parent(form: Form, data: Encoded) -> np.ndarray:
+    return np.array([variable.kind in form.parent_kinds for variable in data.variables])
+
+
+def _check_size(data: Encoded, child: int, parents: Sequence[int]) -> None:
+    if math.prod(data.sizes[member] for member in (*parents, child)) > MAX_TABLE_CELLS:
+        raise BnscoreError(
+            f"The {len(parents):,} parents of {data.names[child]!r} give it a table of more than "
+            f"{MAX_TABLE_CELLS:.0e} cells, which is the limit."
+        )

@@ -21,9 +21,11 @@ from bnscore.core.arguments import check_fraction
 from bnscore.core.names import naturally
 from bnscore.core.phrases import printable
 from bnscore.fitting.distance import edge_marks
-from bnscore.fitting.graph_fit import GraphFit
+from bnscore.fitting.score_comparison import ScoreComparison
+from bnscore.fitting.score_graph import GraphScore
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.graph.text import Edge
+from bnscore.inference.network import Network
 from bnscore.io.graphs.graph_files import GraphLike, load_graph
 from bnscore.learning.search_result import SearchResult
 from bnscore.plot.graph_layout import Route, check_size, lay_out
@@ -83,10 +85,16 @@ def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
         Stroke(e, pens.get(e, FIXED), isinstance(own, DAG) or e not in pens) for e in _edges(own)
     ]
     legend = [pen for pen in (REVERSIBLE, IMPOSED, TESTED) if pen in pens.values()]
-    fit = getattr(result, "fit", None)
-    measured = fit.data.measured if isinstance(fit, GraphFit) else getattr(result, "continuous", ())
-    title = "White nodes are continuous" * (0 < len(measured) < len(own.nodes))
-    return _paint(own.nodes, strokes, [FIXED, *legend] if legend or title else [], title, measured)
+    continuous = _continuous_variables(result)
+    title = "White nodes are continuous" if 0 < len(continuous) < len(own.nodes) else ""
+    legend = [FIXED, *legend] if legend or title else []
+    return _paint(own.nodes, strokes, legend, title, white=continuous)
+
+
+def _continuous_variables(result: object) -> tuple[str, ...]:
+    if isinstance(result, GraphScore | ScoreComparison):
+        return result.fit.data.continuous
+    return result.continuous if isinstance(result, Network) else ()
 
 
 def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Picture:
@@ -132,7 +140,8 @@ def _edges(own: DAG | CPDAG) -> list[Edge]:
 
 
 def _differences(own: DAG | CPDAG, other: DAG | CPDAG) -> Picture:
-    here, there = edge_marks(own), edge_marks(other)
+    here = edge_marks(own)
+    there = edge_marks(other)
     strokes = []
     for edge in _edges(own):
         pair = frozenset(edge)
@@ -168,7 +177,8 @@ def _paint(
     picture = Picture((width / 72, height / 72))
     axes = picture.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
-    left, bottom = (layout.width - width) / 2, layout.bottom - footer - MARGIN
+    left = (layout.width - width) / 2
+    bottom = layout.bottom - footer - MARGIN
     axes.set(xlim=(left, left + width), ylim=(bottom, bottom + height))
     for stroke, route in zip(strokes, layout.routes, strict=True):
         _paint_edge(axes, stroke, route)
@@ -215,7 +225,8 @@ def _box(lines: list[str]) -> tuple[float, float]:
 
 
 def _paint_edge(axes: Axes, stroke: Stroke, route: Route) -> None:
-    pen, (curve, tip, label_at) = stroke.pen, route
+    pen = stroke.pen
+    (curve, tip, label_at) = route
     codes = [Path.MOVETO] + [Path.CURVE4] * (len(curve) - 1)
     line = Path(curve, codes) if stroke.has_head else Path([*curve, tip], [*codes, Path.LINETO])
     axes.add_artist(PathPatch(line, fill=False, ec=pen.color, ls=pen.dashes, lw=pen.width))

@@ -25,11 +25,10 @@ _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight",
 
 
 def warn_of_columns(data: Encoded, source: str, vetted: str = "") -> None:
-    states = dict(zip(data.names, data.states, strict=True))
+    states = {v.name: v.states for v in data.variables if v.is_discrete}
     n_rows = max(data.n_samples, data.n_rows)
-    if data.measured:
-        states = {name: own for name, own in states.items() if name not in data.measured}
-        warn_of_missing_codes(data.measured, source)
+    if data.continuous:
+        warn_of_missing_codes(data.values, source)
         _warn_of_collinear(data, source)
     warn_of_labels(states, source, n_rows, vetted)
     counts = _warn_of_counts(data, source) if data.weights is None else []
@@ -57,7 +56,8 @@ def _warn_of_collinear(data: Encoded, source: str) -> None:
     """With no more rows than columns, only a pair can be told from what chance gives."""
     if data.has_gaps:
         return
-    names, values = list(data.measured), data.measurements.standard.values
+    names = data.continuous
+    values = data.moments.standard.values
     products = values @ values.T
     products /= np.sqrt(np.outer(products.diagonal(), products.diagonal()))
     if values.shape[1] > len(names) + 1:
@@ -77,9 +77,9 @@ def _warn_of_collinear(data: Encoded, source: str) -> None:
 
 def _warn_of_unused_states(data: Encoded) -> None:
     unused = {
-        name: listing([labels[code] for code in absent], 3)
-        for name, labels, absent in zip(data.names, data.states, data.unused_states(), strict=True)
-        if absent
+        variable.name: listing([variable.states[code] for code in absent], 3)
+        for variable, absent in zip(data.variables, data.unused_states(), strict=True)
+        if absent and variable.is_discrete
     }
     if unused:
         examples = "; ".join(f"{labels} in {name!r}" for name, labels in list(unused.items())[:3])
@@ -94,7 +94,8 @@ def _warn_of_counts(data: Encoded, source: str) -> list[str]:
     """The columns that are named like a count, beside rows that never repeat."""
     found = []
     for number, name in enumerate(data.names):
-        if name.lower() in _COUNT_NAMES and all(map(str.isdigit, data.states[number])):
+        states = data.variables[number].states
+        if name.lower() in _COUNT_NAMES and states and all(map(str.isdigit, states)):
             others = np.delete(data.codes, number, axis=0)
             if len(others) and np.unique(others, axis=1).shape == others.shape:
                 warn(

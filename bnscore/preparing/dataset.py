@@ -18,16 +18,19 @@ from bnscore.core.provenance import record, recording_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.data.encoded import Encoded
 from bnscore.data.experiments import with_targets_filled
-from bnscore.data.moments import AnyFamily
 from bnscore.io.tables.missing_codes import warn_of_missing_codes
 from bnscore.io.tables.read_csv import ReadOptions, as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
+from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.model import default_model
 from bnscore.preparing import column_warnings, partitions
 from bnscore.preparing.column_kinds import continuous_columns
-from bnscore.preparing.encode_frame import Roles, check_supported, encode_frame, rows_in_use
+from bnscore.preparing.encode_frame import Roles, encode_frame, rows_in_use
 from bnscore.preparing.find_cuts import cut_table, find_cuts
 from bnscore.preparing.hidden import with_hidden
 from bnscore.preparing.recutting import Cutting, columns_to_cut
+from bnscore.scores.penalised import BIC
+from bnscore.support import check_data, check_partitions
 
 
 class Dataset:
@@ -64,40 +67,52 @@ class Dataset:
         scheduler: Scheduler | None = None,
     ) -> None:
         check_choice("missing", missing, get_args(Missing))
-        self.cutting, continuous = Cutting({}, bins, cut_method), as_names(continuous)
+        self.cutting = Cutting({}, bins, cut_method)
         with recording_provenance() as self.provenance:
             if partitions.are_partitions(table) or scheduler is not None:
-                if discretize or continuous or interventions is not None:
-                    raise BnscoreError(
-                        "A table in partitions must be discrete already, and observed: it takes "
-                        "neither discretize, continuous nor interventions."
-                    )
-                self.encoded = partitions.encode_partitions(table, weights, missing, scheduler)
+                column_options = {
+                    "discretize": discretize,
+                    "continuous": as_names(continuous),
+                    "interventions": interventions,
+                }
+                check_partitions(missing, column_options)
+                self.encoded = partitions.encode_partitions(table, weights, scheduler)
             else:
                 sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
                 roles = Roles.of(sourced, weights, interventions)
-                sourced = with_targets_filled(sourced, roles.interventions)
-                if wanted := columns_to_cut(sourced, discretize, [weights, *continuous]):
-                    sourced = self._cut(rows_in_use(sourced, weights, missing), wanted, weights)
-                measured = continuous_columns(
-                    sourced, continuous, {roles.weights, roles.interventions, *sourced.cuts}
+                roles = roles._replace(continuous=as_names(continuous))
+                self.encoded = self._encode(sourced, roles, missing, discretize)
+                record(
+                    {"continuous": list(self.continuous) or None, "interventions": interventions}
                 )
-                self.encoded = encode_frame(sourced, roles._replace(continuous=measured), missing)
-                check_supported(self.encoded)
-                column_warnings.warn_of_columns(self.encoded, sourced.source, sourced.vetted)
-                column_warnings.warn_of_index(sourced)
-                record({"continuous": measured or None, "interventions": interventions})
             record({"missing": missing if missing == "keep" else None})
             record({"weights": weights, "cuts": self.encoded.cuts or None})
         whole = self.with_hidden(hidden or {})
-        self.encoded, self.provenance = whole.encoded, whole.provenance
+        self.encoded = whole.encoded
+        self.provenance = whole.provenance
+
+    def _encode(
+        self, table: SourcedFrame, roles: Roles, missing: Missing, discretize: str | Iterable[str]
+    ) -> Encoded:
+        """`roles.continuous` is as the user typed it."""
+        table = with_targets_filled(table, roles.interventions)
+        to_cut = columns_to_cut(table, discretize, [roles.weights, *roles.continuous])
+        if to_cut:
+            table = self._cut(rows_in_use(table, roles.weights, missing), to_cut, roles.weights)
+        taken = {roles.weights, roles.interventions, *table.cuts}
+        roles = roles._replace(continuous=continuous_columns(table, roles.continuous, taken))
+        encoded = encode_frame(table, roles, missing)
+        check_data(encoded)
+        column_warnings.warn_of_columns(encoded, table.source, table.vetted)
+        column_warnings.warn_of_index(table)
+        return encoded
 
     def with_hidden(self, hidden: Mapping[str, int]) -> Dataset:
         """The same rows, with variables that none of them shows."""
         other = copy.copy(self)
         if hidden:
             other.encoded = with_hidden(self.encoded.gathered(), hidden)
-            check_supported(other.encoded)
+            check_data(other.encoded)
             other.provenance = self.provenance._replace(
                 settings=self.provenance.settings | {"hidden": str(hidden)}
             )
@@ -117,13 +132,12 @@ class Dataset:
     @property
     def states(self) -> dict[str, tuple[str, ...]]:
         """The states of each discrete variable."""
-        pairs = zip(self.encoded.names, self.encoded.states, strict=True)
-        return {name: states for name, states in pairs if name not in self.encoded.measured}
+        return {v.name: v.states for v in self.encoded.variables if v.is_discrete}
 
     @property
     def continuous(self) -> tuple[str, ...]:
         """The continuous variables' names, sorted."""
-        return tuple(self.encoded.measured)
+        return self.encoded.continuous
 
     @property
     def n_samples(self) -> float:
@@ -135,17 +149,22 @@ class Dataset:
         """For each variable that some rows do not show, their number."""
         return dict(self.encoded.gap_counts) if self.encoded.has_gaps else {}
 
-    def family(self, child: str, parents: Iterable[str] = ()) -> AnyFamily:
+    def family(self, child: str, parents: Iterable[str] = ()) -> FamilyFit:
         """The counts of `child` given `parents`."""
         index = self.encoded.index
         child = match_name(child, index, "The family names")
         matched = set(match_names(as_names(parents), index, "The family names").values())
         if child in matched:
             raise BnscoreError(f"{child!r} cannot be its own parent.")
-        return self.encoded.family(index[child], sorted(index[name] for name in matched))
+        if not self.gaps.keys().isdisjoint([child, *matched]):
+            raise BnscoreError(f"The family of {child!r} has gaps, and so no counts.")
+        numbers = sorted(index[name] for name in matched)
+        form = default_model().best_form(self.encoded, index[child], numbers, BIC())
+        return form.fit(self.encoded, index[child], numbers)
 
     def __repr__(self) -> str:
-        rows, variables = counted(self.n_samples, "row"), counted(len(self.variables), "variable")
+        rows = counted(self.n_samples, "row")
+        variables = counted(len(self.variables), "variable")
         return f"Dataset of {rows} and {variables}: {listing(naturally(self.variables))}"
 
 

@@ -1,8 +1,8 @@
-"""From a table of labels to its codes."""
+"""From a table of text and numbers to an `Encoded`, once each column's role is known."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +13,21 @@ from bnscore.core.names import match_name
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.data.experiments import read_experiments
+from bnscore.data.variable import Kind, Variable
 from bnscore.data.weights import read_weights, warn_of_fractions
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import columns_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing.column_kinds import check_measurements, read_measurements
 from bnscore.preparing.column_warnings import warn_of_targets
+from bnscore.support import can_keep_gaps
 
 MAX_VARIABLES = 5_000
 MAX_STATES = 65_535
 
 
 class Roles(NamedTuple):
-    """The columns that are not discrete variables, as the table spells them."""
+    """The columns that are not labels, as the table spells them."""
 
     weights: str | None = None
     interventions: str | None = None
@@ -41,45 +43,103 @@ class Roles(NamedTuple):
         return cls(matched(weights, "weights"), matched(interventions, "interventions"))
 
 
-def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded:
-    weights, interventions, _ = roles
-    table = rows_in_use(table, weights, missing) if weights is not None else table
-    names = sorted(name for name in table.names if name not in (weights, interventions))
-    _check_shape(table, len(names))
-    columns, measured = _variables(table, roles)
-    if missing == "keep":
-        _check_seen(columns, table.source)
-    elif gappy := [name for name, column in columns.items() if column.has_gaps]:
-        if missing == "state" and (numeric := [name for name in gappy if name in measured]):
-            raise BnscoreError(
-                f"Missing cannot be a state of the continuous {listing(numeric)}. Give "
-                f"{option('missing', 'drop')} or, if all are continuous, "
-                f"{option('missing', 'keep')}."
-            )
-        if missing == "error" and interventions is None:
-            warn_of_targets({name: columns[name].labels for name in gappy}, names, table.source)
-        labelled = {n: c.to_categorical() for n, c in columns.items() if n not in measured}
-        can_keep = interventions is None and len(measured) in (0, len(names))
-        ways: list[Missing] = ["keep", "drop"] if can_keep else ["drop"]
-        ways += ["state"] if measured.keys().isdisjoint(gappy) else []
-        table = table.with_columns(dict(table.frame.items()) | labelled)
-        table = table.settle_missing(missing, ways)
-        columns, measured = _variables(table, roles)
-    check_measurements(measured, table.source)
+class _Columns(NamedTuple):
+    """The columns that are variables, by their kind."""
 
-    states = tuple(tuple(columns[name].labels) for name in names)
-    check_states(names, states)
-    codes = np.empty((len(names), len(table.frame)), code_type_for(states))
-    for row, name in zip(codes, names, strict=True):
-        row[:] = columns[name].codes
-        if missing == "keep":
-            row[columns[name].codes < 0] = len(columns[name].labels)
+    labels: dict[str, Column]
+    measurements: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, table: SourcedFrame, roles: Roles) -> _Columns:
+        measurements = read_measurements(table, roles.continuous) if roles.continuous else {}
+        others = {roles.weights, roles.interventions, *measurements}
+        names = [name for name in table.names if name not in others]
+        frame = table.frame if len(names) == table.frame.shape[1] else table.frame[names]
+        labels = dict(zip(names, columns_of(frame), strict=True)) if names else {}
+        return cls(labels, measurements)
+
+    def variables(self) -> tuple[Variable, ...]:
+        """In the order of their names."""
+        variables = [Variable.label(name, column.labels) for name, column in self.labels.items()]
+        variables += [Variable(name, Kind.MEASUREMENT) for name in self.measurements]
+        return tuple(sorted(variables, key=lambda variable: variable.name))
+
+    def is_gap(self, name: str) -> np.ndarray:
+        if name in self.labels:
+            return self.labels[name].codes < 0
+        return np.asarray(np.isnan(self.measurements[name]))
+
+    def with_gaps(self) -> list[str]:
+        measurements = [name for name in self.measurements if self.is_gap(name).any()]
+        return measurements + [name for name, column in self.labels.items() if column.has_gaps]
+
+
+def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded:
+    if roles.weights is not None:
+        table = rows_in_use(table, roles.weights, missing)
+    _check_shape(table, len(set(table.names) - {roles.weights, roles.interventions}))
+    columns = _Columns.of(table, roles)
+    if missing == "keep":
+        _check_observed(columns, table.source)
+    elif columns.with_gaps():
+        table = _without_gaps(table, columns, roles, missing)
+        columns = _Columns.of(table, roles)
+    check_measurements(columns.measurements, table.source)
+    variables = columns.variables()
+    check_states(variables)
+
+    weights = experiments = None
+    if roles.weights is not None:
+        weights = read_weights(table, roles.weights)
+        warn_of_fractions(weights, roles.weights)
+    if roles.interventions is not None:
+        names = [variable.name for variable in variables]
+        experiments = read_experiments(table, roles.interventions, names)
+    return Encoded(
+        variables=variables,
+        codes=_codes(columns, variables, len(table.frame)),
+        values=columns.measurements,
+        weights=weights,
+        cuts=table.cuts,
+        experiments=experiments,
+    )
+
+
+def _codes(columns: _Columns, variables: Sequence[Variable], n_rows: int) -> np.ndarray:
+    codes = np.zeros((len(variables), n_rows), code_type_for(variables))
+    with_gaps = set(columns.with_gaps())
+    for row, variable in zip(codes, variables, strict=True):
+        if variable.is_discrete:
+            row[:] = columns.labels[variable.name].codes
+        if variable.name in with_gaps:
+            row[columns.is_gap(variable.name)] = variable.n_groups
     codes.flags.writeable = False
-    row_weights = None if weights is None else read_weights(table, weights)
-    if weights is not None and row_weights is not None:
-        warn_of_fractions(row_weights, weights)
-    tests = None if interventions is None else read_experiments(table, interventions, names)
-    return Encoded(tuple(names), states, codes, row_weights, table.cuts, (), measured, tests)
+    return codes
+
+
+def _without_gaps(
+    table: SourcedFrame, columns: _Columns, roles: Roles, missing: Missing
+) -> SourcedFrame:
+    """Drop the rows with gaps, or make a state of them, or raise an error that lists those ways."""
+    with_gaps = columns.with_gaps()
+    continuous = [name for name in with_gaps if name in columns.measurements]
+    if missing == "state" and continuous:
+        raise BnscoreError(
+            f"Missing cannot be a state of the continuous {listing(continuous)}. Give "
+            f"{option('missing', 'drop')} or, if all are continuous, "
+            f"{option('missing', 'keep')}."
+        )
+    variables = columns.variables()
+    if missing == "error" and roles.interventions is None:
+        states = {name: columns.labels[name].labels for name in with_gaps if name in columns.labels}
+        warn_of_targets(states, [variable.name for variable in variables], table.source)
+    ways: list[Missing] = ["drop"]
+    if can_keep_gaps(variables, has_experiments=roles.interventions is not None):
+        ways.insert(0, "keep")
+    if not continuous:
+        ways.append("state")
+    labelled = {name: column.to_categorical() for name, column in columns.labels.items()}
+    return table.with_columns(dict(table.frame.items()) | labelled).settle_missing(missing, ways)
 
 
 def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> SourcedFrame:
@@ -91,54 +151,23 @@ def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> S
     )
 
 
-def _variables(
-    table: SourcedFrame, roles: Roles
-) -> tuple[dict[str, Column], dict[str, np.ndarray]]:
-    measured = read_measurements(table, roles.continuous) if roles.continuous else {}
-    columns = {name: Column(-np.isnan(v).view(np.int8), [""]) for name, v in measured.items()}
-    others = (roles.weights, roles.interventions)
-    names = [name for name in table.names if name not in columns and name not in others]
-    if names:
-        frame = table.frame if len(names) == table.frame.shape[1] else table.frame[names]
-        columns |= zip(names, columns_of(frame), strict=True)
-    return columns, measured
-
-
-def check_supported(data: Encoded) -> None:
-    if not (data.measured or data.set_by_hand) or not data.has_gaps:
-        return
-    gaps = "Hidden variables" if data.hidden else "Gaps"
-    cut = f"Cut the continuous ones into bins with {option('discretize')}."
-    drop = "" if data.hidden else f" Or use the complete rows, with {option('missing', 'drop')}."
-    if data.set_by_hand:
-        raise BnscoreError(
-            f"{gaps} and interventions are not supported together. Use only the rows in which "
-            f"nothing was set.{drop}"
-        )
-    if data.hidden:
-        raise BnscoreError(f"{gaps} are not supported beside continuous ones. {cut}")
-    if discrete := [name for name in data.names if name not in data.measured]:
-        raise BnscoreError(
-            f"Gaps are not supported in a mixed table: of the discrete {listing(discrete, 5)}, "
-            f"and continuous variables. {cut}{drop}"
-        )
-
-
-def _check_seen(columns: Mapping[str, Column], source: str) -> None:
-    if empty := [name for name, column in columns.items() if column.codes.max() < 0]:
+def _check_observed(columns: _Columns, source: str) -> None:
+    empty = [name for name in columns.with_gaps() if columns.is_gap(name).all()]
+    if empty:
         raise BnscoreError(
             f"{source}: every cell is missing in {listing(empty)}. Leave that out with "
             f"{option('drop', empty[:5])}; {option('hidden')} adds a variable that no row shows."
         )
 
 
-def check_states(names: Sequence[str], states: Sequence[Sequence[str]]) -> None:
-    for name, labels in zip(names, states, strict=True):
-        if len(labels) > MAX_STATES:
+def check_states(variables: Sequence[Variable]) -> None:
+    for variable in variables:
+        if len(variable.states) > MAX_STATES:
             raise BnscoreError(
-                f"{name!r} has {len(labels):,} states; the limit is {MAX_STATES:,}. Leave "
-                f"it out with {option('drop', [name])}; or, if it holds measurements, give "
-                f"{option('continuous')}, or cut it with {option('discretize')}."
+                f"{variable.name!r} has {len(variable.states):,} states; the limit is "
+                f"{MAX_STATES:,}. Leave it out with {option('drop', [variable.name])}; or, if it "
+                f"holds measurements, give {option('continuous')}, or cut it with "
+                f"{option('discretize')}."
             )
 
 

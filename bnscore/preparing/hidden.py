@@ -12,6 +12,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.names import loosely
 from bnscore.core.phrases import option
 from bnscore.data.encoded import Encoded, code_type_for
+from bnscore.data.variable import Variable
 
 MAX_HIDDEN_STATES = 100
 
@@ -20,22 +21,21 @@ def with_hidden(data: Encoded, hidden: Mapping[str, int]) -> Encoded:
     """Each is a column of gaps, whose states are 1, 2, …."""
     if not isinstance(hidden, Mapping):
         raise BnscoreError("hidden maps each name to its number of states, as {'Class': 3} does.")
-    columns = dict(zip(data.names, zip(data.states, data.codes, strict=True), strict=True))
+    variables = {variable.name: variable for variable in data.variables}
+    codes = dict(zip(data.names, data.codes, strict=True))
     for name, size in hidden.items():
-        if not str(name) or loosely(str(name)) in map(loosely, columns):
+        if not str(name) or loosely(str(name)) in map(loosely, variables):
             raise BnscoreError(
                 f"The hidden variable {name!r} needs a name that no column has. To hide a column, "
                 f"leave it out with {option('drop', [name])}."
             )
         check_integer(f"The number of states of {name!r}", size, 1, MAX_HIDDEN_STATES)
-        columns[str(name)] = tuple(map(str, range(1, size + 1))), np.full(data.n_rows, size)
-    names = tuple(sorted(columns))
-    states, codes = zip(*map(columns.__getitem__, names), strict=True)
-    stacked = np.array(codes, code_type_for(states))
+        variables[str(name)] = Variable.label(str(name), map(str, range(1, size + 1)))
+        codes[str(name)] = np.full(data.n_rows, size)
+    names = sorted(variables)
     return replace(
         data,
-        names=names,
-        states=states,
-        codes=stacked,
+        variables=tuple(variables[name] for name in names),
+        codes=np.array([codes[name] for name in names], code_type_for(variables.values())),
         hidden=tuple(sorted([*data.hidden, *map(str, hidden)])),
     )

@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bnscore.core import files
-from bnscore.core.choices import Missing
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
-from bnscore.core.phrases import listing, option
+from bnscore.core.phrases import listing
 from bnscore.core.provenance import Provenance, record, recording_provenance
 from bnscore.core.running.cluster import Scheduler, connect, connected, results_of
 from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded, merged
+from bnscore.data.variable import Variable
 from bnscore.io.tables.read_csv import NoRows, as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing import column_warnings
@@ -51,28 +51,25 @@ def _is_dask_frame(table: object) -> bool:
     return hasattr(type(table), "to_delayed") and hasattr(table, "columns")
 
 
-def encode_partitions(
-    table: Any, weights: str | None, missing: Missing, scheduler: Scheduler | None
-) -> Encoded:
-    if missing != "error":
-        raise BnscoreError(
-            f"A table in partitions must be complete, so it takes no {option('missing', missing)}. "
-            "Drop or fill the empty cells first."
-        )
+def encode_partitions(table: Any, weights: str | None, scheduler: Scheduler | None) -> Encoded:
     read: Callable[[Any], SourcedFrame]
     if _is_dask_frame(table):
-        pieces, read, source = table.to_delayed(), as_sourced, "the data"
+        pieces = table.to_delayed()
+        read = as_sourced
+        source = "the data"
         scheduler = scheduler or _current_client()
     else:
         folder = table if isinstance(table, Folder) else Folder(table)
-        pieces, read, source = _files_of(folder.path), folder.read, str(folder.path)
+        pieces = _files_of(folder.path)
+        read = folder.read
+        source = str(folder.path)
     encode = functools.partial(_encode_partition, read=read, weights=weights)
     if scheduler is None:
         parts = [encode(p if isinstance(p, str) else p.compute()) for p in pieces]
-        _, states, filled = _agree([_outline(part) for part in parts], source)
-        data = _merge(states, *(parts[at] for at in filled))
+        variables, filled = _agree([_outline(part) for part in parts], source)
+        data = _merge(variables, *(parts[number] for number in filled))
     else:
-        data = _spread(connect(scheduler), pieces, encode, source)
+        data = _distribute(connect(scheduler), pieces, encode, source)
     record({"file": source})
     column_warnings.warn_of_columns(data, source)
     return data
@@ -108,7 +105,7 @@ def _files_of(path: PathLike) -> list[str]:
     return tables
 
 
-def _spread(
+def _distribute(
     client: Scheduler, pieces: Sequence[Any], encode: Callable[[Any], _Partition], source: str
 ) -> DistributedTable:
     from dask.delayed import delayed
@@ -116,14 +113,15 @@ def _spread(
     with connected(client):
         parts = client.compute([delayed(encode, pure=False)(piece) for piece in pieces])
         outlines = results_of(client, [client.submit(_outline, part) for part in parts])
-        names, states, filled = _agree(outlines, source)
-        sizes = {at: outlines[at].n_rows for at in filled}
+        variables, filled = _agree(outlines, source)
+        sizes = {number: outlines[number].n_rows for number in filled}
         groups = DistributedTable.plan_shards(sizes, sum(client.nthreads().values()))
-        merge = functools.partial(_merge, states)
+        merge = functools.partial(_merge, variables)
         shards = [
-            client.submit(merge, *(parts[at] for at in group), pure=False) for group in groups
+            client.submit(merge, *(parts[number] for number in group), pure=False)
+            for group in groups
         ]
-        return DistributedTable.of(names, states, client, shards)
+        return DistributedTable.of(variables, client, shards)
 
 
 def _encode_partition(
@@ -139,7 +137,7 @@ def _encode_partition(
         if any(values.hasnans for _, values in table.frame.items()):
             _refuse_gaps(table)
         rows = encode_frame(table, Roles.of(table, weights), "error").distinct()
-    if not rows.is_whole:
+    if not rows.has_whole_weights:
         raise BnscoreError(f"{table.source}: a table in partitions takes only whole weights.")
     return _Partition(rows, table.source, provenance)
 
@@ -154,8 +152,9 @@ def _refuse_gaps(table: SourcedFrame) -> None:
 
 
 class _Outline(NamedTuple):
-    names: tuple[str, ...]
-    states: tuple[tuple[str, ...], ...]
+    """What the client needs to know of a partition whose rows stay on a worker."""
+
+    variables: tuple[Variable, ...]
     n_rows: int
     source: str
     provenance: Provenance
@@ -164,34 +163,42 @@ class _Outline(NamedTuple):
 def _outline(part: _Partition) -> _Outline:
     rows, source, provenance = part
     if rows is None:
-        return _Outline((), (), 0, source, provenance)
-    return _Outline(rows.names, rows.states, rows.n_rows, source, provenance)
+        return _Outline((), 0, source, provenance)
+    return _Outline(rows.variables, rows.n_rows, source, provenance)
 
 
-def _agree(
-    outlines: Sequence[_Outline], source: str
-) -> tuple[tuple[str, ...], tuple[tuple[str, ...], ...], list[int]]:
-    """The variables and states of the whole table, and the partitions that have rows."""
-    said = dict.fromkeys(message for outline in outlines for message in outline.provenance.warnings)
-    for message in list(said)[:MAX_WARNINGS]:
+def _agree(outlines: Sequence[_Outline], source: str) -> tuple[tuple[Variable, ...], list[int]]:
+    """The variables of the whole table, and the partitions that have rows."""
+    messages = dict.fromkeys(
+        message for outline in outlines for message in outline.provenance.warnings
+    )
+    for message in list(messages)[:MAX_WARNINGS]:
         warn(message)
-    filled = [at for at, outline in enumerate(outlines) if outline.n_rows]
+    filled = [number for number, outline in enumerate(outlines) if outline.n_rows]
     if not filled:
         raise BnscoreError(f"There are no rows in {source}.")
     first = outlines[filled[0]]
     record(first.provenance.settings)
-    for other in (outlines[at] for at in filled):
-        if differing := set(other.names) ^ set(first.names):
+    for other in (outlines[number] for number in filled):
+        differing = {v.name for v in other.variables} ^ {v.name for v in first.variables}
+        if differing:
             raise BnscoreError(
                 f"{first.source} and {other.source} differ in the columns "
                 f"{listing(sorted(differing))}."
             )
-    states = []
-    for own in zip(*(outlines[at].states for at in filled), strict=True):
-        states.append(own[0] if len(set(own)) == 1 else tuple(sorted(set().union(*own))))
-    check_states(first.names, states)
-    return first.names, tuple(states), filled
+    in_each_partition = zip(*(outlines[number].variables for number in filled), strict=True)
+    variables = tuple(map(_united, in_each_partition))
+    check_states(variables)
+    return variables, filled
 
 
-def _merge(states: tuple[tuple[str, ...], ...], *parts: _Partition) -> Encoded:
-    return merged([part.rows for part in parts if part.rows], states)
+def _united(versions: Sequence[Variable]) -> Variable:
+    """One variable with the states of all the partitions. If they agree, their order stays."""
+    if len(set(versions)) == 1:
+        return versions[0]
+    states = {state for version in versions for state in version.states}
+    return Variable.label(versions[0].name, sorted(states))
+
+
+def _merge(variables: tuple[Variable, ...], *parts: _Partition) -> Encoded:
+    return merged([part.rows for part in parts if part.rows], variables)

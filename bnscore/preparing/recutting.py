@@ -12,6 +12,7 @@ from bnscore.core.choices import CutMethod
 from bnscore.core.names import as_names, loosely, match_names
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.encoded import Encoded, code_type_for
+from bnscore.data.variable import Variable
 from bnscore.io.tables.sourced_frame import MISSING_STATE, SourcedFrame
 from bnscore.preparing.column_kinds import find_continuous
 from bnscore.preparing.find_cuts import cuts_of
@@ -23,21 +24,24 @@ class Cutting(NamedTuple):
     method: CutMethod
 
     def of_rows(self, rows: np.ndarray) -> Cutting:
-        return self._replace(numbers={name: own[rows] for name, own in self.numbers.items()})
+        return self._replace(numbers={name: column[rows] for name, column in self.numbers.items()})
 
     def recut(self, data: Encoded, weights: np.ndarray) -> Encoded:
         """All the rows, cut where they would be under these weights."""
-        states, cuts = list(data.states), dict(data.cuts)
+        variables = list(data.variables)
+        cuts = dict(data.cuts)
         codes = data.codes.astype(np.int32)
         for name, numbers in self.numbers.items():
-            variable = data.index[name]
             cuts[name] = cuts_of(numbers, weights, self.bins, self.method)
-            labels = bin_labels(cuts[name])
-            codes[variable] = bin_codes(numbers, cuts[name]) % (len(labels) + 1)
-            states[variable] = (*labels, *{MISSING_STATE} & {*states[variable]})
-        return replace(
-            data, states=tuple(states), codes=codes.astype(code_type_for(states)), cuts=cuts
-        )
+            states = bin_labels(cuts[name])
+            bins = bin_codes(numbers, cuts[name])
+            # The code after the last bin is a gap, or else the state for missing.
+            codes[data.index[name]] = np.where(bins < 0, len(states), bins)
+            if MISSING_STATE in data.variable(name).states:
+                states.append(MISSING_STATE)
+            variables[data.index[name]] = Variable.label(name, states)
+        codes = codes.astype(code_type_for(variables))
+        return replace(data, variables=tuple(variables), codes=codes, cuts=cuts)
 
 
 def columns_to_cut(

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
 from bnscore.core.arguments import check_positive
 from bnscore.core.errors import BnscoreError
-from bnscore.data.moments import AnyFamily
-from bnscore.nodes.criterion import DIRICHLET, CellPrior, Formula
-from bnscore.nodes.model import local_model
+from bnscore.nodes.criterion import CellPrior, Criterion, Hyperparameters, Method
+from bnscore.nodes.family_fit import FamilyFit
 
 ESS_RANGE = (1e-12, 1e9)  # outside it, rounding swamps the differences between graphs
 
@@ -39,70 +36,67 @@ class Score(ABC):
 
     estimates_evidence = False
     is_equivalent = False
-    takes_continuous = True
 
     @cached_property
     def name(self) -> str:
         return type(self).__name__
 
     @abstractmethod
-    def __call__(self, family: AnyFamily) -> float:
+    def __call__(self, family: FamilyFit) -> float:
         """The family's score, or −∞ to rule the family out."""
 
 
-class CountScore(Score):
-    """A `Formula` less a charge for the size of the table: what the compiled counting serves."""
+class CriterionScore(Score):
+    """A score that is a `Criterion`. Each form works it out itself, in batches if it can."""
 
     def __init_subclass__(cls) -> None:
-        if not cls.keeps_its_formula():  # then it is no longer the score that it came from
+        if not cls.keeps_its_criterion():  # then it is no longer the score that it came from
             for claim, default in (("name", cls.__name__), ("is_equivalent", False)):
                 if claim not in vars(cls):
                     setattr(cls, claim, default)
 
     @classmethod
-    def keeps_its_formula(cls) -> bool:
-        return cls.__call__ is CountScore.__call__
+    def keeps_its_criterion(cls) -> bool:
+        """False for a user's subclass that has a `__call__` of its own."""
+        return cls.__call__ is CriterionScore.__call__
 
     @property
     @abstractmethod
-    def formula(self) -> Formula: ...
+    def criterion(self) -> Criterion: ...
 
-    def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
-        """What tables of q rows and r columns pay. It must not fall as q grows."""
-        return np.zeros(np.shape(q))
-
-    def __call__(self, family: AnyFamily) -> float:
-        if not family.n_samples:  # every row sets it by hand
-            return 0.0
-        model = local_model(family)
-        charge = self.charge_for(family.q, model.n_parameters // family.q, family.n_samples)
-        return model.fit(self.formula) - charge
-
-    def charge_for(self, q: float, n_free: int, n_samples: float) -> float:
-        """With `n_free` parameters for each joint state, any node pays as a table with as many."""
-        return float(self.charge(np.array(float(q)), n_free + 1, n_samples))
+    def __call__(self, family: FamilyFit) -> float:
+        return family.score(self.criterion)
 
 
-class Prior(CountScore):
-    """A Dirichlet prior of a per cell. As a score, it is the exact evidence under that prior:
+class Prior(CriterionScore):
+    """A prior on the parameters. As a score, it is the exact evidence under that prior.
 
-    Σ_ijk [lnΓ(m_ijk + a) − lnΓ(a)] − Σ_ij [lnΓ(m_ij + r a) − lnΓ(r a)]
+    With a Dirichlet prior of a per cell, that of a table is
+
+        Σ_ijk [lnΓ(m_ijk + a) − lnΓ(a)] − Σ_ij [lnΓ(m_ij + r a) − lnΓ(r a)]
     """
 
     estimates_evidence = True
-    takes_continuous = False
 
     @property
     @abstractmethod
     def cell_prior(self) -> CellPrior: ...
 
     @property
-    def formula(self) -> Formula:
-        return Formula(DIRICHLET, self.cell_prior)
+    def hyperparameters(self) -> Hyperparameters:
+        return Hyperparameters(self.cell_prior)
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion(Method.EXACT, self.hyperparameters)
+
+    def with_measurements(self) -> Prior:
+        """The prior that extends this one to measurements. If there is none, it is this one."""
+        return self
 
 
 @dataclass(frozen=True)
-class SpreadPrior(Prior):
+class EssPrior(Prior):
     """A prior that spreads `ess` imagined rows, its equivalent sample size, over each table."""
 
     ess: float | Literal["auto"] = 1.0
@@ -126,6 +120,9 @@ class SpreadPrior(Prior):
     @cached_property
     def name(self) -> str:
         stem = type(self).__name__.lower()
-        return (
-            stem if self.ess == 1 else f"{stem}(ess={self.ess:{'' if self.ess == 'auto' else 'g'}})"
-        )
+        return stem if self.ess == 1 else f"{stem}(ess={spelled(self.ess)})"
+
+
+def spelled(setting: float | str) -> str:
+    """A prior's setting as its name shows it."""
+    return setting if isinstance(setting, str) else f"{setting:g}"

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from bnscore.nodes.criterion import CellPrior
-from bnscore.scores.base import SpreadPrior
+from bnscore.scores.base import EssPrior
 
 
 @dataclass(frozen=True)
-class BDs(SpreadPrior):
+class BDs(EssPrior):
     """BDeu with a = ess / (q̃ r), where q̃ counts only the parents' states that occur.
 
     Equivalent graphs may score differently.

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bnscore.core.arguments import check_positive
-from bnscore.nodes.criterion import CellPrior
-from bnscore.scores.dirichlet import BDeu
+from bnscore.nodes.criterion import CellPrior, Hyperparameters
+from bnscore.scores.base import EssPrior, spelled
 
 
 @dataclass(frozen=True)
-class BGe(BDeu):
+class BGe(EssPrior):
     """On standardised columns, σ² ~ InvGamma((p + 3)/2, s/4) and w ~ N(0, σ² diag(1, 2, …, 2)/s).
 
     Args:
@@ -25,7 +25,7 @@ class BGe(BDeu):
 
     strength: float = 1.0
 
-    takes_continuous = True
+    is_equivalent = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -33,13 +33,17 @@ class BGe(BDeu):
 
     @property
     def cell_prior(self) -> CellPrior:
-        return CellPrior(ess=self.imagined_rows, strength=self.strength)
+        return CellPrior(ess=self.imagined_rows)
+
+    @property
+    def hyperparameters(self) -> Hyperparameters:
+        return Hyperparameters(self.cell_prior, self.strength)
 
     @cached_property
     def name(self) -> str:
-        given = {"ess": self.ess, "strength": self.strength}
-        listed = (f"{k}={v if v == 'auto' else format(v, 'g')}" for k, v in given.items() if v != 1)
-        return f"bge({', '.join(listed)})".removesuffix("()")
+        settings = {"ess": self.ess, "strength": self.strength}
+        changed = [f"{key}={spelled(value)}" for key, value in settings.items() if value != 1]
+        return f"bge({', '.join(changed)})" if changed else "bge"
 
 
 NAMED = (BGe(),)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from bnscore.nodes.criterion import CellPrior
-from bnscore.scores.base import Prior, SpreadPrior
+from bnscore.scores.base import EssPrior, Prior
+from bnscore.scores.bge import BGe
 
 
 @dataclass(frozen=True)
-class BDeu(SpreadPrior):
+class BDeu(EssPrior):
     """The exact evidence with a = ess / (q r): `ess` imagined rows, spread over each table.
 
     `ess="auto"` takes the value that gives a graph its highest evidence.
@@ -24,6 +25,9 @@ class BDeu(SpreadPrior):
     @property
     def cell_prior(self) -> CellPrior:
         return CellPrior(ess=self.imagined_rows)
+
+    def with_measurements(self) -> Prior:
+        return BGe(self.ess)
 
 
 @dataclass(frozen=True)

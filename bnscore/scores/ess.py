@@ -10,34 +10,44 @@ from typing import TypeVar, cast
 import numpy as np
 
 from bnscore.core.errors import warn
-from bnscore.scores.base import Prior, Score, SpreadPrior
+from bnscore.scores.base import EssPrior, Prior, Score
 from bnscore.scores.laplace import Laplace
 
 AnyScore = TypeVar("AnyScore", bound=Score)
 
 AUTO_RANGE = (1e-4, 1e6)
-HEAVY_ESS = 50  # on few rows; on many, a tenth of their number
+HEAVY_ESS = 50  # an ess is heavy above this, and above a tenth of the rows
 SCAN_POINTS = 21  # the evidence can have several peaks
 
 
-def spread_prior(score: Score) -> SpreadPrior | None:
+def ess_prior_of(score: Score) -> EssPrior | None:
     """The prior of a score that has an equivalent sample size."""
     prior = score.prior if isinstance(score, Laplace) else score
-    return prior if isinstance(prior, SpreadPrior) else None
+    return prior if isinstance(prior, EssPrior) else None
 
 
 def is_auto(score: Score) -> bool:
-    return (prior := spread_prior(score)) is not None and prior.ess == "auto"
+    prior = ess_prior_of(score)
+    return prior is not None and prior.ess == "auto"
 
 
 def with_ess(score: AnyScore, ess: float) -> AnyScore:
-    prior = replace(cast(SpreadPrior, spread_prior(score)), ess=ess)
+    prior = replace(cast(EssPrior, ess_prior_of(score)), ess=ess)
     return cast(AnyScore, replace(score, prior=prior) if isinstance(score, Laplace) else prior)
 
 
+def with_provisional_ess(score: Score) -> Score:
+    """The score, with 1 in place of an `ess` that is yet to be chosen."""
+    return with_ess(score, 1) if is_auto(score) else score
+
+
 def with_best_ess(score: AnyScore, exact_evidence: Callable[[Prior], float]) -> AnyScore:
-    """Laplace takes the exact evidence's choice too: with an empty cell, its own has no top."""
-    if (prior := spread_prior(score)) is None or prior.ess != "auto":
+    """The score, with the ess of the highest exact evidence in place of "auto".
+
+    Laplace takes that ess too: with an empty cell, its own value has no maximum in the ess.
+    """
+    prior = ess_prior_of(score)
+    if prior is None or prior.ess != "auto":
         return score
 
     from scipy.optimize import minimize_scalar
@@ -47,17 +57,19 @@ def with_best_ess(score: AnyScore, exact_evidence: Callable[[Prior], float]) -> 
 
     scan = np.log(np.geomspace(*AUTO_RANGE, SCAN_POINTS))
     best = int(np.argmin(list(map(loss, scan))))
-    if best in (0, SCAN_POINTS - 1):
-        return with_ess(score, AUTO_RANGE[bool(best)])
-    bounds, precision = scan[[best - 1, best + 1]], {"xatol": 1e-7}
-    found = minimize_scalar(loss, bounds=bounds, options=precision)
-    return with_ess(score, math.exp(found.x))
+    if best == 0:
+        return with_ess(score, AUTO_RANGE[0])
+    if best == SCAN_POINTS - 1:
+        return with_ess(score, AUTO_RANGE[1])
+    refined = minimize_scalar(loss, bounds=scan[[best - 1, best + 1]], options={"xatol": 1e-7})
+    return with_ess(score, math.exp(refined.x))
 
 
 def warn_of_chosen_ess(asked: Score, chosen: Prior, n_samples: float) -> None:
     if not is_auto(asked):
         return
-    if (ess := cast(SpreadPrior, chosen).imagined_rows) == AUTO_RANGE[0]:
+    ess = cast(EssPrior, chosen).imagined_rows
+    if ess == AUTO_RANGE[0]:
         warn(
             f"The evidence is highest at the least ess that is tried, {ess:g}, as when the tables "
             "are all but deterministic. Give ess a value of your own."

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import Literal
 
 from bnscore.core.arguments import check_choice
-from bnscore.nodes.criterion import LAPLACE_MAP, LAPLACE_MLE, Formula
-from bnscore.scores.base import CountScore, Prior
+from bnscore.nodes.criterion import Criterion, Method
+from bnscore.scores.base import CriterionScore, Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
 
 
 @dataclass(frozen=True)
-class Laplace(CountScore):
+class Laplace(CriterionScore):
     """l(θ*) − ½ ln|A| + ln p(θ*) + (d/2) ln 2π, with empty cells integrated exactly.
 
     Args:
@@ -34,9 +34,8 @@ class Laplace(CountScore):
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", as_prior(self.prior))
         check_choice("at", self.at, ("mle", "map"))
-        if self.keeps_its_formula():
+        if self.keeps_its_criterion():
             object.__setattr__(self, "is_equivalent", self.prior.is_equivalent)
-        object.__setattr__(self, "takes_continuous", isinstance(self.prior, BDeu))
 
     @cached_property
     def name(self) -> str:
@@ -44,8 +43,9 @@ class Laplace(CountScore):
         return stem if self.prior == BDeu() else f"{stem}({self.prior.name})"
 
     @property
-    def formula(self) -> Formula:
-        return Formula(LAPLACE_MLE if self.at == "mle" else LAPLACE_MAP, self.prior.cell_prior)
+    def criterion(self) -> Criterion:
+        method = Method.LAPLACE_MLE if self.at == "mle" else Method.LAPLACE_MAP
+        return Criterion(method, self.prior.with_measurements().hyperparameters)
 
 
 NAMED = (Laplace(), Laplace(at="map"))

@@ -1,19 +1,16 @@
-"""BIC and AIC: the log-likelihood, less a charge for each parameter."""
+"""BIC and AIC: the log-likelihood, less a penalty for each parameter."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from bnscore.core.arguments import check_positive
-from bnscore.nodes.criterion import LIKELIHOOD, Formula
-from bnscore.scores.base import CountScore
+from bnscore.nodes.criterion import Criterion, Method
+from bnscore.scores.base import CriterionScore
 
 
 @dataclass(frozen=True)
-class BIC(CountScore):
+class BIC(CriterionScore):
     """Σ m_ijk ln(m_ijk / m_ij) − (d/2) ln m, with d = q (r − 1) parameters.
 
     `penalty` multiplies the second term. Then it ranks graphs, but estimates no evidence.
@@ -26,7 +23,6 @@ class BIC(CountScore):
     penalty: float = field(default=1.0, kw_only=True)
 
     name = "bic"
-    formula = Formula(LIKELIHOOD)
     estimates_evidence = True
     is_equivalent = True
 
@@ -35,12 +31,13 @@ class BIC(CountScore):
             object.__setattr__(self, "name", f"{self.name}(penalty={self.penalty:g})")
             object.__setattr__(self, "estimates_evidence", False)
 
-    def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
-        return np.asarray(self.penalty * 0.5 * math.log(max(1, n_samples)) * (q * (r - 1)))
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion(Method.LIKELIHOOD, price_per_log=self.penalty / 2)
 
 
 @dataclass(frozen=True)
-class AIC(CountScore):
+class AIC(CriterionScore):
     """Σ m_ijk ln(m_ijk / m_ij) − d. It ranks graphs, but does not estimate their evidence.
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
@@ -49,11 +46,8 @@ class AIC(CountScore):
     """
 
     name = "aic"
-    formula = Formula(LIKELIHOOD)
+    criterion = Criterion(Method.LIKELIHOOD, fixed_price=1.0)
     is_equivalent = True
-
-    def charge(self, q: np.ndarray, r: int, n_samples: float) -> np.ndarray:
-        return np.asarray(q * (r - 1))
 
 
 NAMED = (BIC(), AIC())

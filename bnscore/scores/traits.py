@@ -1,4 +1,4 @@
-"""What a result keeps of its score."""
+"""`Traits`: what a result keeps of its score."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
-from bnscore.scores.ess import spread_prior
+from bnscore.scores.ess import ess_prior_of
+from bnscore.scores.integrated_regression import RegressionEvidence
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.user import UserScore
 
 
 class Traits(NamedTuple):
-    """Unlike a user's function, this always pickles."""
+    """A result keeps these and not the score, since a user's function may not pickle."""
 
     name: str
     kind: str  # results of one kind can be compared
@@ -25,12 +26,17 @@ class Traits(NamedTuple):
     @classmethod
     def of(cls, score: Score) -> Traits:
         if isinstance(score, Prior):
-            kind, prior = "exact evidence", score
+            kind = "exact evidence"
+            prior = score
         elif isinstance(score, Laplace):
-            kind, prior = "Laplace approximation", score.prior
-        elif isinstance(score, UserScore):
-            kind, prior = f"the score {score.name}", BDeu()
+            kind = "Laplace approximation"
+            prior = score.prior
+        elif isinstance(score, UserScore | RegressionEvidence):
+            kind = f"the score {score.name}"
+            prior = BDeu()
         else:
-            kind, prior = score.name.upper(), BDeu()
-        ess = own.imagined_rows if (own := spread_prior(score)) else None
+            kind = score.name.upper()
+            prior = BDeu()
+        ess_prior = ess_prior_of(score)
+        ess = ess_prior.imagined_rows if ess_prior else None
         return cls(score.name, kind, score.estimates_evidence, score.is_equivalent, prior, ess)

@@ -8,14 +8,14 @@ from collections.abc import Callable
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
-from bnscore.data.moments import AnyFamily
+from bnscore.nodes.family_fit import FamilyFit
 from bnscore.scores.base import Score
 
 
 class UserScore(Score):
     """A user's function or `Score`, with its answers checked."""
 
-    def __init__(self, function: Callable[[AnyFamily], float]) -> None:
+    def __init__(self, function: Callable[[FamilyFit], float]) -> None:
         self.function = function
         if isinstance(function, Score):
             self.name = str(function.name)
@@ -24,7 +24,7 @@ class UserScore(Score):
         else:
             self.name = getattr(function, "__name__", type(function).__name__)
 
-    def __call__(self, family: AnyFamily) -> float:
+    def __call__(self, family: FamilyFit) -> float:
         value = self.function(family)
         if not isinstance(value, numbers.Real) or not value < math.inf:
             raise BnscoreError(

@@ -77,7 +77,7 @@ def test_cuts_come_from_the_training_rows_alone(weight):
     x = np.random.default_rng(1).exponential(size=40).round(6)
     frame = pd.DataFrame({"x": x, "id": np.arange(40) // 2, "z": np.arange(40) % 2, "w": weight})
     data, _ = with_warnings(bn.Dataset, frame, weights="w", discretize="x", cut_method="width")
-    folds, seen = Folds.deal(data.encoded, data.cutting, 5, 0), []
+    folds, seen = Folds.draw(data.encoded, data.cutting, 5, 0), []
     for fold in range(5):
         trained, tested = folds.split(fold)
         held = [2 * int(data.states["id"][i]) + z for i, _, z in tested.codes.T]

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 import bnscore as bn
-from bnscore.missing import table_steps
+from bnscore.missing import em
 
 from support.naive import with_warnings
 from support.published import CORONARY
@@ -141,6 +141,6 @@ def test_no_confident_number_where_there_is_none(coronary, monkeypatch):
         and ranked.table["exact_rank"].isna().all()
     )
     assert "could not be sampled well enough" in str(ranked)
-    monkeypatch.setattr(table_steps, "MAX_PASSES", 3)
+    monkeypatch.setattr(em, "MAX_STEPS", 3)
     with pytest.warns(bn.BnscoreWarning, match="EM has not converged"):
         bn.fit_network(four, "H -> *")

@@ -10,6 +10,7 @@ from pytest import approx
 
 import bnscore as bn
 from bnscore.core.jit import Kernel
+from bnscore.data.variable import Variable
 from bnscore.inference import elimination_engine, elimination_plan
 from bnscore.nodes.table.probability_table import ProbabilityTable
 
@@ -118,7 +119,7 @@ def test_random_networks_against_brute_force(seed, monkeypatch):
     gappy = frame[:9].mask(random.random((9, 7)) < 0.5).assign(A=frame["A"])
     filled = network.impute(gappy)
     codes = {name: cells.cat.codes.to_numpy() for name, cells in gappy.items()}
-    plan, logs = elimination_engine._planned(network.distributions, codes, 9)
+    plan, logs = elimination_engine.planned(network.distributions, codes, 9)
     by_row = np.array([plan.expect(logs, only).counts for only in np.eye(9)])
     posteriors = dict(zip(network.distributions, np.hsplit(by_row, plan.starts[1:-1]), strict=True))
     for number, row in gappy.iterrows():
@@ -135,7 +136,11 @@ def test_random_networks_against_brute_force(seed, monkeypatch):
 
 def binary_network(rows_by_node):
     tables = {
-        name: ProbabilityTable(("0", "1"), parents, (2,) * len(parents), np.array(rows, float))
+        name: ProbabilityTable(
+            Variable.label(name, "01"),
+            tuple(Variable.label(parent, "01") for parent in parents),
+            np.array(rows, float),
+        )
         for name, (parents, rows) in rows_by_node.items()
     }
     return bn.Network(bn.DAG([(p, v) for v in tables for p in tables[v].parents], tables), tables)

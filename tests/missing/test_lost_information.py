@@ -54,12 +54,12 @@ def test_laplace_against_a_numerical_hessian(seed):
 
     # Ours differs by taking Γ itself where the textbook has Stirling's formula.
     scored = bn.score_graph(kept(frame), graph, score=bn.Laplace("k2"))
-    cells = scored.fit.peak(bn.K2().cell_prior).counts + 1
+    cells = scored.fit.peak(bn.K2().cell_prior).statistics + 1
 
     def stirlings_error(m):
         return sum(
             (x - 0.5) * math.log(x) - x + math.log(2 * math.pi) / 2 - math.lgamma(x) for x in m
         )
 
-    shift = stirlings_error(cells) - stirlings_error(scored.fit.em.row_sums(cells))
+    shift = stirlings_error(cells) - stirlings_error(scored.fit.steps.row_sums(cells))
     assert scored.score + shift == approx(textbook, abs=1e-3)

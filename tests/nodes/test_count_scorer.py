@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 
 import bnscore as bn
-from bnscore.batches.plain_scorer import PlainScorer
 from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import Constraints
 from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.nodes.form import FormScorer, ScoringJob
 from bnscore.nodes.table.count_scorer import CountScorer
 from bnscore.nodes.table.counting.packing import pack
+from bnscore.nodes.table.table_form import TABLE
 from bnscore.preparing.dataset import encode
 from bnscore.scores.registry import as_score
 
@@ -31,9 +32,8 @@ def table(kind, random):
 def twins(data, score, **constraints):
     encoded = encode(data)
     limits = Constraints.build(encoded.names, knowledge_of(**constraints))
-    return [
-        kind(encoded, as_score(score), limits, Monitor(1)) for kind in (CountScorer, PlainScorer)
-    ]
+    job = ScoringJob(encoded, as_score(score).criterion, limits, Monitor(1), is_small=False)
+    return CountScorer(TABLE, job), FormScorer(TABLE, job)
 
 
 @pytest.mark.parametrize("kind", ["plain", "weighted", "fractional", "odd"])

@@ -1,3 +1,5 @@
+"""`bnscore edges`: how sure each edge is."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass
@@ -13,10 +15,10 @@ from bnscore.cli.options.file_options import Data, FileOptions, Names, split_nam
 from bnscore.cli.options.model_options import ScoreOptions, SearchOptions
 from bnscore.cli.options.query_options import QueryOptions
 from bnscore.cli.output import OutputOptions, write_csv
-from bnscore.cli.wrapper import flags, given
+from bnscore.cli.wrapper import given
 from bnscore.core.arguments import check_fraction
-from bnscore.core.choices import EdgeMethod, Mark, SearchName
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.choices import Mark, SearchName
+from bnscore.core.errors import BnscoreError
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,8 @@ def edges(
     out.check([data, kinds.cuts, *limits.inputs], kinds.save_cuts, table, averages.ancestors)
     out.check_graph_files(format)
     check_fraction("threshold", threshold)
-    score, dataset = scoring.chosen(), kinds.dataset(data, file)
+    score = scoring.chosen()
+    dataset = kinds.dataset(data, file)
     question = averages.question(dataset, file.decimal)
     shared: dict[str, Any] = {
         "score": score,
@@ -109,62 +112,34 @@ def edges(
     }
     shared |= limits.arguments(dataset)
 
-    found: lazy.EdgeProbabilities | None = None
-    own = given(posterior) | given(averages)
-    if first := _first_try(method, bootstrap, scheduler, score.estimates_evidence):
-        try:
-            found = lazy.edge_posterior(dataset, method=first, **given(posterior), **shared)
-        except lazy.PosteriorTooLarge as error:
-            if method != "auto":
-                raise
-            if own:
-                raise BnscoreError(f"{error} But the bootstrap takes no {flags(own)}.") from None
-    if found is None:
-        if own:
-            raise BnscoreError(
-                f"These options call for the bootstrap, which takes no {flags(own)}. For the "
-                "posterior, give --method mcmc, and a score such as bic or bdeu."
-            )
-        found = lazy.bootstrap_edges(dataset, **given(bootstrap), **shared)
-    elif method != "auto" and given(bootstrap):
-        warn(f"--method {method} has no use for the bootstrap's {flags(given(bootstrap))}.")
-
-    consensus, answer = found.consensus(threshold), _answer(found, question, seed)
-    out.show(found, **lazy.graph_keys(consensus), **({"query": answer.keys} if answer else {}))
+    probabilities = lazy.edges_by_best_method(
+        dataset,
+        method,
+        shared=shared,
+        for_posterior=given(posterior),
+        for_bootstrap=given(bootstrap),
+        questions=given(averages),
+    )
+    consensus = probabilities.consensus(threshold)
+    answer = _answer(probabilities, question, seed)
+    query_keys = {"query": answer.keys} if answer else {}
+    out.show(probabilities, **lazy.graph_keys(consensus), **query_keys)
     if answer and not out.json:
         print()
         print(answer.text_table().text(None))
     if table:
-        write_csv(found.table.assign(kind=found.meaning), table)
-    if averages.ancestors and isinstance(found, lazy.EdgePosterior):
-        paths = found.ancestors.stack().rename("probability").reset_index()
+        write_csv(probabilities.table.assign(kind=probabilities.meaning), table)
+    if averages.ancestors and isinstance(probabilities, lazy.EdgePosterior):
+        paths = probabilities.ancestors.stack().rename("probability").reset_index()
         write_csv(paths[paths["from"] != paths["to"]], averages.ancestors)
     answers = [answer.text_table()] if answer else []
-    out.save(found, consensus, format, answers=answers, threshold=threshold)
+    out.save(probabilities, consensus, format, answers=answers, threshold=threshold)
 
 
-def _first_try(
-    method: EdgeMethod | Literal["bootstrap"],
-    bootstrap: BootstrapOptions,
-    scheduler: str | None,
-    has_posterior: bool,
-) -> EdgeMethod | None:
-    """The posterior's method, or None for the bootstrap."""
-    asks_bootstrap = bootstrap.resamples is not None or scheduler is not None
-    if method == "exact" and asks_bootstrap:
-        raise BnscoreError("--resamples and --scheduler are not for --method exact.")
-    if method != "auto":
-        return None if method == "bootstrap" else method
-    if asks_bootstrap or not has_posterior:
-        return None
-    # --search and --restarts choose the bootstrap, but only where no exact sum is to be had.
-    return "exact" if given(bootstrap) else "auto"
-
-
-def _answer(found: object, question: dict[str, Any] | None, seed: int) -> Answer | None:
-    if question is None or not isinstance(found, lazy.EdgePosterior):
+def _answer(probabilities: object, question: dict[str, Any] | None, seed: int) -> Answer | None:
+    if question is None or not isinstance(probabilities, lazy.EdgePosterior):
         return None
     known = {key: question[key] for key in ("given", "do")}
-    answer = found.query(**question, seed=seed)
+    answer = probabilities.query(**question, seed=seed)
     caption, table, keys = distribution(answer, question["targets"], spelled(**known))
     return Answer(f"{caption}, averaged over graphs", table, keys | known)

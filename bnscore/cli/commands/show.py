@@ -1,6 +1,8 @@
+"""`bnscore show`: a variable's table and neighbours."""
+
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -13,9 +15,6 @@ from bnscore.cli.output import AsJson, check_outputs, print_json
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_names, naturally
 from bnscore.core.phrases import listing
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def show(
@@ -50,7 +49,8 @@ def show(
     def matched(typed: Names) -> list[str]:
         return list(match_names(split_names(typed, dag.nodes), dag.nodes, "You name").values())
 
-    names, known = matched(variables), matched(given)
+    names = matched(variables)
+    known = matched(given)
     if (d_separated or adjustment_set) and len(names) != 2:
         raise BnscoreError("--d-separated and --adjustment-set take two variables.")
     if given and not d_separated:
@@ -70,36 +70,46 @@ def show(
             f"{listing(needed, len(needed)) or 'nothing'}."
         )
     if not keys:
-        tables = model.tables if isinstance(model, lazy.Network) else {}
-        shown = {
-            name: _described(dag, name, tables.get(name)) for name in names or naturally(dag.nodes)
-        }
-        keys["variables"] = {name: own for name, (own, _) in shown.items()}
-        lines = [text for _, text in shown.values()]
-    print_json(**keys) if json else print("\n\n".join(lines))
+        described = {name: _described(model, dag, name) for name in names or naturally(dag.nodes)}
+        keys["variables"] = {name: entry for name, (entry, _) in described.items()}
+        lines = [text for _, text in described.values()]
+    if json:
+        print_json(**keys)
+    else:
+        print("\n\n".join(lines))
 
 
 def _described(
-    graph: lazy.DAG, name: str, table: pd.DataFrame | None
+    model: lazy.DAG | lazy.Network, graph: lazy.DAG, name: str
 ) -> tuple[dict[str, object], str]:
+    """A variable's entry in the JSON, and its text."""
     near = {
         "parents": graph.parents(name),
         "children": graph.children(name),
         "markov_blanket": graph.markov_blanket(name),
     }
-    rows = [(kind.replace("_", " ").capitalize(), found or "none") for kind, found in near.items()]
+    rows = [(role.replace("_", " ").capitalize(), nodes or "none") for role, nodes in near.items()]
     text = lazy.TextTable.of("", [name, ""], rows).text(None)
-    if table is None:
+    if not isinstance(model, lazy.Network):
         return dict(near), text
-    parents = list(filter(None, table.index.names))
-    is_line = table.columns[0] == "(intercept)"
-    named = table.rename(columns=lambda c: c if is_line else f"P({c})").reset_index(
-        drop=not parents
-    )
+    node = model.distributions[name]
+    table = node.parameter_table()
+    factors = list(filter(None, table.index.names))
+    if isinstance(node, lazy.ProbabilityTable):
+        of_rows = "parents"
+        of_columns = "states"
+        of_numbers = "probabilities"
+        labelled = table.rename(columns=lambda state: f"P({state})")
+    else:
+        of_rows = "factors"
+        of_columns = "terms"
+        of_numbers = "values"
+        labelled = table
+    labelled = labelled.reset_index(drop=not factors)
     keys = {
-        "factors" if is_line else "parents": parents,
-        "terms" if is_line else "states": list(table.columns),
-        "parent_states": named.to_numpy()[:, : len(parents)],
-        "values" if is_line else "probabilities": table.to_numpy(),
+        of_rows: factors,
+        of_columns: list(table.columns),
+        "parent_states": labelled.to_numpy()[:, : len(factors)],
+        of_numbers: table.to_numpy(),
     }
-    return near | keys, f"{text}\n\n{lazy.TextTable.of_columns('', named, 4).text(None)}"
+    return near | keys, f"{text}\n\n{lazy.TextTable.of_columns('', labelled, 4).text(None)}"

@@ -55,7 +55,8 @@ class DatasetOptions(CutOptions):
             dict(zip(ranges, sizes, strict=True)) for sizes in itertools.product(*ranges.values())
         )
         return {
-            ", ".join(f"{v}={k}" for v, k in own.items()): shown.with_hidden(own) for own in choices
+            ", ".join(f"{v}={k}" for v, k in hidden.items()): shown.with_hidden(hidden)
+            for hidden in choices
         }
 
     def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> lazy.Dataset:
@@ -78,10 +79,7 @@ class DatasetOptions(CutOptions):
             )
             self._note_cuts(dataset.encoded.cuts, wanted)
             return dataset
-        if self.discretize or self.cuts or self.continuous or self.interventions:
-            raise BnscoreError(
-                "A table in partitions must be discrete already, so it takes no --discretize, "
-                "--cuts, --continuous or --interventions."
-            )
+        column_options = ("discretize", "cuts", "continuous", "interventions")
+        lazy.check_partitions(self.missing, {name: getattr(self, name) for name in column_options})
         folder = lazy.Folder(path, read)
         return lazy.Dataset(folder, weights=self.weights, missing=self.missing, scheduler=scheduler)

@@ -11,7 +11,7 @@ from bnscore import lazy
 from bnscore.cli.options.file_options import Names, split_names
 from bnscore.core.choices import SearchName, Undirected
 from bnscore.core.errors import BnscoreError
-from bnscore.scores.base import Prior, Score, SpreadPrior
+from bnscore.scores.base import EssPrior, Prior, Score
 from bnscore.scores.bge import BGe
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
@@ -51,12 +51,12 @@ class PriorOptions:
     def chosen_prior(self, usual: str = "bdeu") -> Prior:
         prior = as_prior(self.prior or usual)
         if self.strength is not None:
-            if not isinstance(prior, BDeu):
+            if not isinstance(prior, BDeu | BGe):
                 raise BnscoreError(f"--strength belongs to bge, not to {prior.name}.")
             prior = BGe(strength=self.strength)
         if self.ess is None:
             return prior
-        if not isinstance(prior, SpreadPrior):
+        if not isinstance(prior, EssPrior):
             raise BnscoreError(f"--ess belongs to a prior such as bdeu, not to {prior.name}.")
         try:
             ess: float | Literal["auto"] = "auto" if self.ess.lower() == "auto" else float(self.ess)
@@ -72,7 +72,7 @@ class PriorOptions:
         return self.chosen_prior(score.name) if self._suits(score) else score
 
     def _suits(self, score: Score) -> bool:
-        is_own = isinstance(score, SpreadPrior) and self.prior in (None, score.name)
+        is_own = isinstance(score, EssPrior) and self.prior in (None, score.name)
         return is_own or isinstance(score, Laplace)
 
 

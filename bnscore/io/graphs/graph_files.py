@@ -29,6 +29,7 @@ from bnscore.io.graphs import (
 )
 from bnscore.io.graphs.graph_record import GraphRecord
 from bnscore.io.graphs.identifiers import with_identifiers, with_labels
+from bnscore.nodes.table.probability_table import only_tables
 
 
 class HasGraph(Protocol):
@@ -193,11 +194,10 @@ def format_for(path: PathLike, format: str | None, *, is_fitted: bool) -> str:
 
 def write_record(record: GraphRecord, path: PathLike, format: str | None = None) -> None:
     name = format_for(path, format, is_fitted=record.is_fitted)
-    if record.lines and FORMATS[name].needs_tables:
-        raise BnscoreError(
-            f"The format {name} cannot hold the continuous {listing(record.lines)}. Use json."
-        )
-    chosen, labels = FORMATS[name], list(record.nodes)
+    chosen = FORMATS[name]
+    if chosen.needs_tables:
+        only_tables(record.distributions, f"The format {name}", " Use json.")
+    labels = list(record.nodes)
     assert chosen.render is not None
     if chosen.takes_identifiers:
         record = with_identifiers(record)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +13,14 @@ import numpy as np
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing
 from bnscore.data.bins import Cuts
+from bnscore.data.variable import Variable
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
-from bnscore.inference.conditional_normal_engine import split
 from bnscore.inference.network import Network
-from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.table.probability_table import ProbabilityTable
+from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.table.probability_table import ProbabilityTable, only_tables
 
 DEEPEST_NESTING = 50
-ROUNDING_SLACK = 0.02  # a row of probabilities typed with two digits may miss 1 by this
 
 
 class ListedTable(NamedTuple):
@@ -37,10 +36,7 @@ class GraphRecord:
     nodes: Sequence[str]
     edges: Sequence[Edge]
     undirected: Sequence[Edge] = ()
-    tables: Mapping[str, ProbabilityTable] = field(default_factory=dict)
-    lines: Mapping[str, ConditionalGaussian] = field(
-        default_factory=dict
-    )  # of the continuous variables
+    distributions: Mapping[str, Distribution] = field(default_factory=dict)
     cuts: Cuts = field(default_factory=dict)
     settled: Sequence[Edge] | None = None  # as a learned `DAG` has them
     why_no_tables: str = ""  # if the file has some, of a kind that we cannot read
@@ -48,12 +44,22 @@ class GraphRecord:
     @classmethod
     def of_tables(cls, named: Sequence[tuple[str, ListedTable]]) -> GraphRecord:
         """A fitted network, once its tables are found to fit each other."""
-        tables = dict(named)
-        if not tables or len(tables) < len(named):
+        variables = {name: Variable.label(name, table.states) for name, table in named}
+        if not variables or len(variables) < len(named):
             raise BnscoreError("A network needs variables, and exactly one table for each.")
-        checked = {name: _checked(name, table, tables) for name, table in named}
-        edges = [(parent, name) for name, table in named for parent in table.parents]
-        return cls(list(tables), edges, tables=checked)
+        return cls.of_distributions(
+            {
+                name: ProbabilityTable.from_file(
+                    name, table.parents, table.probabilities, variables
+                )
+                for name, table in named
+            }
+        )
+
+    @classmethod
+    def of_distributions(cls, nodes: Mapping[str, Distribution]) -> GraphRecord:
+        edges = [(parent, name) for name, node in nodes.items() for parent in node.parents]
+        return cls(list(nodes), edges, distributions=nodes)
 
     @classmethod
     def without_tables(cls, named: Sequence[tuple[str, ListedTable]], why: str) -> GraphRecord:
@@ -66,12 +72,10 @@ class GraphRecord:
 
     @classmethod
     def of_network(cls, network: Network) -> GraphRecord:
-        tables, lines = split(network.distributions)
         return cls(
             list(network.distributions),
             network.graph.edges,
-            tables=tables,
-            lines=lines,
+            distributions=network.distributions,
             cuts=network.cuts,
             settled=network.graph.settled_edges,
         )
@@ -92,14 +96,18 @@ class GraphRecord:
         if len(set(names.values()) - {""}) < len(names):
             warn("Some of the nodes' labels are missing or repeated, so all go by their numbers.")
             return self
-        edges, undirected = (
-            [(names[a], names[b]) for a, b in e] for e in (self.edges, self.undirected)
-        )
+        edges = [(names[a], names[b]) for a, b in self.edges]
+        undirected = [(names[a], names[b]) for a, b in self.undirected]
         return GraphRecord(list(names.values()), edges, undirected)
 
     @property
     def is_fitted(self) -> bool:
-        return bool(self.tables or self.lines)
+        return bool(self.distributions)
+
+    @cached_property
+    def tables(self) -> dict[str, ProbabilityTable]:
+        """The distributions, for the formats that hold only tables."""
+        return only_tables(self.distributions, "This format")
 
     def lone_nodes(self) -> list[str]:
         linked = {node for edge in self.edges for node in edge}
@@ -139,26 +147,9 @@ def check_nesting(text: str) -> None:
     """Refuse brackets nested so deep that a recursive parser would overflow its stack."""
     depth = 0
     for token in re.findall(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', text, re.DOTALL):
-        depth = max(0, depth + (token in "[{") - (token in "]}"))
+        if token in ("[", "{"):
+            depth += 1
+        elif token in ("]", "}"):
+            depth = max(0, depth - 1)
         if depth > DEEPEST_NESTING:
             raise BnscoreError(f"Its brackets nest deeper than the limit, {DEEPEST_NESTING}.")
-
-
-def _checked(name: str, table: ListedTable, tables: Mapping[str, ListedTable]) -> ProbabilityTable:
-    if unknown := [parent for parent in table.parents if parent not in tables]:
-        raise BnscoreError(f"The parent {listing(unknown)} of {name!r} has no table.")
-    for kind, labels in (("state", table.states), ("parent", table.parents)):
-        if len(set(labels)) < len(labels) or not all(labels):
-            raise BnscoreError(f"{name!r} has an empty or repeated {kind}: {listing(labels)}.")
-    sizes = tuple(len(tables[parent].states) for parent in table.parents)
-    q, r = math.prod(sizes), len(table.states)
-    if table.probabilities.size != q * r or not q * r:
-        raise BnscoreError(
-            f"The table of {name!r} has {table.probabilities.size:,} numbers for {q * r:,} cells."
-        )
-    rows = table.probabilities.reshape(q, r)
-    in_range = bool(((rows >= 0) & (rows <= 1 + ROUNDING_SLACK)).all())
-    if not in_range or np.abs((sums := rows.sum(1, keepdims=True)) - 1).max() > ROUNDING_SLACK:
-        raise BnscoreError(f"The table of {name!r} has a row that is not a distribution.")
-    normalised = np.where(np.abs(sums - 1) > 1e-12, rows / sums, rows)
-    return ProbabilityTable(table.states, table.parents, sizes, normalised)

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bnscore.data.bins import bin_labels
+from bnscore.data.variable import Variable
 from bnscore.io.graphs.graph_record import GraphRecord
 from bnscore.io.tables.sourced_frame import MISSING_STATE
 
@@ -24,13 +25,15 @@ def with_identifiers(record: GraphRecord) -> GraphRecord:
 
 
 def with_labels(record: GraphRecord) -> GraphRecord:
-    spelled, cuts = {}, {}
+    spelled = {}
+    cuts = {}
     for name, table in record.tables.items():
         ends = (end for state in table.states for end in _NUMBER.findall(state))
         points = sorted({float(end.replace("m", "-").replace("p", ".")) for end in ends})
         labels = {word: label for label, word in _identifiers(points).items()}
         if points and set(table.states) <= {*labels, _MISSING}:
-            spelled[name], cuts[name] = labels, points
+            spelled[name] = labels
+            cuts[name] = points
     return replace(_respelled(record, spelled, {_MISSING: MISSING_STATE}), cuts=cuts)
 
 
@@ -47,8 +50,16 @@ def _identifiers(points: Sequence[float]) -> dict[str, str]:
 def _respelled(
     record: GraphRecord, by_node: Mapping[str, dict[str, str]], for_all: dict[str, str]
 ) -> GraphRecord:
-    tables = {}
+    variables = {}
     for name, table in record.tables.items():
         spelling = by_node.get(name, {}) | for_all
-        tables[name] = replace(table, states=tuple(spelling.get(s, s) for s in table.states))
-    return replace(record, tables=tables)
+        variables[name] = Variable.label(name, (spelling.get(s, s) for s in table.states))
+    tables = {
+        name: replace(
+            table,
+            variable=variables[name],
+            parent_variables=tuple(variables[parent] for parent in table.parents),
+        )
+        for name, table in record.tables.items()
+    }
+    return replace(record, distributions=tables)

@@ -1,51 +1,39 @@
-"""Our own JSON, which holds any graph and any fitted network."""
+"""Our own JSON, which holds any graph and any fitted network.
+
+Each class of distribution has a section of its own. A file has the lowest format version that
+holds all its sections, so that as many releases as possible can open it.
+"""
 
 from __future__ import annotations
 
 import json
-import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import shorten
-from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, check_nesting
-from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.table.probability_table import ProbabilityTable
+from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting
+from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.json_entries import names_in
+from bnscore.nodes.model import FORMS
 from bnscore.preparing.find_cuts import checked_cuts
 
-FORMAT_VERSION = 1
-WITH_CONTINUOUS = 2  # only a network with a continuous variable has this version
-_LINE_NUMBERS = ("intercepts", "slopes", "stds")
+FORMAT_VERSION = 1  # of a bare graph
 
 
 def graph_document(record: GraphRecord) -> dict[str, object]:
     """The keys that make a JSON object a graph file. A reader passes over any others."""
-    document: dict[str, object] = {
-        "format_version": WITH_CONTINUOUS if record.lines else FORMAT_VERSION,
+    versions = [node.format_version for node in record.distributions.values()]
+    document: dict[str, Any] = {
+        "format_version": max(versions, default=FORMAT_VERSION),
         "nodes": list(record.nodes),
         "edges": [list(edge) for edge in record.edges],
     }
     if record.settled is not None:
         document["learned"] = {"settled": [list(edge) for edge in record.settled]}
-    if record.tables:
-        document["tables"] = {
-            name: {
-                "states": table.states,
-                "parents": table.parents,
-                "probabilities": table.probabilities.tolist(),
-            }
-            for name, table in record.tables.items()
-        }
-    if record.lines:
-        document["continuous"] = {
-            name: {"factors": own.factors, "inputs": own.inputs}
-            | {key: getattr(own, key).tolist() for key in _LINE_NUMBERS}
-            for name, own in record.lines.items()
-        }
+    by_version = sorted(record.distributions.items(), key=lambda item: item[1].format_version)
+    for name, node in by_version:
+        document.setdefault(node.json_key, {})[name] = node.to_json()
     if record.cuts:
         document["cuts"] = record.cuts
     return document
@@ -64,84 +52,62 @@ def parse(text: str) -> GraphRecord:
         raise BnscoreError(f"It is not JSON: {error}.") from None
     if not isinstance(document, dict) or not isinstance(document.get("edges"), list):
         raise BnscoreError("A graph in JSON is an object with a list of 'edges'.")
-    if (version := document.get("format_version", FORMAT_VERSION)) not in (
-        FORMAT_VERSION,
-        WITH_CONTINUOUS,
-    ):
-        raise BnscoreError(
-            f"It has format version {shorten(version)}, and this bnscore reads versions "
-            f"{FORMAT_VERSION} and {WITH_CONTINUOUS}. Upgrade bnscore."
-        )
-    if document.get("undirected"):
-        raise BnscoreError("It lists 'undirected' edges. Give each a direction, under 'edges'.")
-    edges = [_names(edge, "An edge") for edge in document["edges"]]
-    if any(len(edge) != 2 for edge in edges):
-        raise BnscoreError("Each edge must be a pair of parent and child.")
-    graph = GraphRecord(_names(document.get("nodes", []), "'nodes'"), [(a, b) for a, b in edges])
-    learned = document.get("learned")
-    if isinstance(learned, dict) and isinstance(learned.get("settled"), list):
-        graph = replace(
-            graph, settled=[edge for edge in graph.edges if list(edge) in learned["settled"]]
-        )
-    continuous = document.get("continuous") if version == WITH_CONTINUOUS else None
-    if "tables" not in document and not continuous:
+    version = _checked_version(document)
+    graph = _graph(document)
+    nodes = _distributions(document, version)
+    if not nodes:
         return graph
-    network = (
-        GraphRecord.of_tables(_tables(document["tables"]))
-        if "tables" in document
-        else GraphRecord([], [])
-    )
-    if continuous:
-        lines = _lines(continuous, network.tables)
-        edges_in = [(parent, name) for name, own in lines.items() for parent in own.parents]
-        network = replace(
-            network, nodes=[*network.nodes, *lines], edges=[*network.edges, *edges_in], lines=lines
-        )
+    network = GraphRecord.of_distributions(nodes)
     if set(network.edges) != set(graph.edges) or not set(graph.nodes) <= set(network.nodes):
         raise BnscoreError("Its tables do not match its nodes and edges.")
     return replace(network, settled=graph.settled, cuts=checked_cuts(document.get("cuts", {})))
 
 
-def _names(value: object, what: str) -> tuple[str, ...]:
-    if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
-        raise BnscoreError(f"{what} must be a list of names, not {shorten(value)}.")
-    return tuple(value)
-
-
-def _tables(entries: Any) -> list[tuple[str, ListedTable]]:
-    try:
-        listed = [
-            (name, entry["states"], entry["parents"], np.array(entry["probabilities"], float))
-            for name, entry in entries.items()
-        ]
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-        raise BnscoreError("Each table needs 'states', 'parents' and 'probabilities'.") from None
-    return [
-        (name, ListedTable(_names(states, "'states'"), _names(parents, "'parents'"), rows))
-        for name, states, parents, rows in listed
-    ]
-
-
-def _lines(entries: Any, tables: Mapping[str, ProbabilityTable]) -> dict[str, ConditionalGaussian]:
-    lines = {}
-    try:
-        for name, entry in entries.items():
-            factors, inputs = (_names(entry[key], repr(key)) for key in ("factors", "inputs"))
-            sizes = tuple(len(tables[factor].states) for factor in factors)
-            q, numbers = math.prod(sizes), [np.array(entry[key], float) for key in _LINE_NUMBERS]
-            lines[name] = own = ConditionalGaussian(factors, sizes, inputs, *numbers)
-            is_whole = [part.shape for part in numbers] == [(q,), (q, len(inputs)), (q,)]
-            known = {*inputs} & entries.keys() | {*factors}
-            if not is_whole or name in tables or len(known) < len(own.parents):
-                raise ValueError
-            if not np.isfinite(own.listed()[1]).all() or own.stds.min() <= 0:
-                raise ValueError
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+def _checked_version(document: dict[str, Any]) -> int:
+    known = sorted({form.distribution_type.format_version for form in FORMS})
+    version = document.get("format_version", FORMAT_VERSION)
+    if version not in known:
         raise BnscoreError(
-            "Each continuous variable needs discrete 'factors' and continuous 'inputs'; and for "
-            "each state of the factors, finite 'intercepts', 'slopes' and 'stds', the last above 0."
-        ) from None
-    return lines
+            f"It has format version {shorten(version)}, and this bnscore reads versions "
+            f"{', '.join(map(str, known[:-1]))} and {known[-1]}. Upgrade bnscore."
+        )
+    return int(version)
+
+
+def _graph(document: dict[str, Any]) -> GraphRecord:
+    if document.get("undirected"):
+        raise BnscoreError("It lists 'undirected' edges. Give each a direction, under 'edges'.")
+    pairs = [names_in(edge, "An edge") for edge in document["edges"]]
+    if any(len(pair) != 2 for pair in pairs):
+        raise BnscoreError("Each edge must be a pair of parent and child.")
+    edges = [(parent, child) for parent, child in pairs]
+    learned = document.get("learned")
+    settled = None
+    if isinstance(learned, dict) and isinstance(learned.get("settled"), list):
+        settled = [edge for edge in edges if list(edge) in learned["settled"]]
+    return GraphRecord(names_in(document.get("nodes", []), "'nodes'"), edges, settled=settled)
+
+
+def _distributions(document: dict[str, Any], version: int) -> dict[str, Distribution]:
+    entries = {}
+    for node_type in dict.fromkeys(form.distribution_type for form in FORMS):
+        if node_type.format_version > version or node_type.json_key not in document:
+            continue
+        section = document[node_type.json_key]
+        if not isinstance(section, dict):
+            raise BnscoreError(f"{node_type.json_key!r} must map each variable to its entry.")
+        for name, entry in section.items():
+            if name in entries:
+                raise BnscoreError(f"{name!r} has two distributions.")
+            entries[name] = (node_type, entry)
+    variables = {
+        name: node_type.variable_from_json(name, entry)
+        for name, (node_type, entry) in entries.items()
+    }
+    return {
+        name: node_type.from_json(name, entry, variables)
+        for name, (node_type, entry) in entries.items()
+    }
 
 
 JSON = Format(parse, render, r"\{")

@@ -1,63 +1,122 @@
-"""The fitted distribution of a continuous node."""
+"""`ConditionalGaussian`: the fitted distribution of a measurement."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import scipy
 
+from bnscore.core.errors import BnscoreError
+from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import row_numbers
-from bnscore.nodes.criterion import HALF_LOG_2PI
-from bnscore.nodes.table.probability_table import Codes
+from bnscore.data.variable import Cells, Kind, Variable
+from bnscore.nodes.distribution import Distribution, table_by_states
+from bnscore.nodes.json_entries import malformed_means, names_in
+
+_JSON_RULE = (
+    "Each continuous variable needs discrete 'factors' and continuous 'inputs'; and for each state "
+    "of the factors, finite 'intercepts', 'slopes' and 'stds', the last above 0."
+)
 
 
 @dataclass(frozen=True, eq=False)
-class ConditionalGaussian:
-    """A line through the `inputs`, with normal noise, for each joint state of the `factors`."""
+class ConditionalGaussian(Distribution):
+    """A line through the `inputs`, with normal noise, for each joint state of the `factors`.
 
-    factors: tuple[str, ...]
-    factor_sizes: tuple[int, ...]
-    inputs: tuple[str, ...]
+    The parents are the factors, which are discrete, and then the inputs, which are continuous.
+    """
+
     intercepts: np.ndarray  # [state]; the last factor varies fastest
     slopes: np.ndarray  # [state, input]
-    stds: np.ndarray  # [state]
+    stds: np.ndarray  # [state]; 0 only for a variable that is set by hand
 
-    states: ClassVar[tuple[str, ...]] = ()
+    json_key = "continuous"
+    format_version = 2
 
-    def held_at(self, value: float) -> ConditionalGaussian:
-        return ConditionalGaussian((), (), (), np.array([value]), np.empty((1, 0)), np.zeros(1))
+    @cached_property
+    def factor_variables(self) -> tuple[Variable, ...]:
+        return tuple(parent for parent in self.parent_variables if parent.is_discrete)
 
-    def cut_off(self) -> ConditionalGaussian:
-        """For a variable that each row sets by hand: whatever its value, it adds no density."""
-        return self.held_at(0)
+    @cached_property
+    def factors(self) -> tuple[str, ...]:
+        return tuple(factor.name for factor in self.factor_variables)
 
-    @property
-    def index_parents(self) -> tuple[str, ...]:
-        return self.factors
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(parent.name for parent in self.parent_variables if not parent.is_discrete)
 
-    def listed(self) -> tuple[list[str], np.ndarray]:
-        """Its columns' names, and a row for each joint state of `index_parents`."""
-        names = ["(intercept)", *self.inputs, "(std)"]
-        return names, np.column_stack([self.intercepts, self.slopes, self.stds])
+    def states_of(self, given: Cells) -> np.ndarray:
+        """The factors' joint state in each row."""
+        sizes = [len(factor.states) for factor in self.factor_variables]
+        return row_numbers([given[name] for name in self.factors], sizes, 1)
 
-    @property
-    def parents(self) -> tuple[str, ...]:
-        return self.factors + self.inputs
-
-    def states_of(self, given: Codes) -> np.ndarray:
-        return row_numbers([given[name] for name in self.factors], self.factor_sizes, 1)
-
-    def mean(self, given: Codes) -> np.ndarray:
+    def mean(self, given: Cells) -> np.ndarray:
         states = self.states_of(given)
-        terms = (self.slopes[states, at] * given[name] for at, name in enumerate(self.inputs))
-        return np.asarray(sum(terms, self.intercepts[states]))
+        mean = self.intercepts[states]
+        for place, name in enumerate(self.inputs):
+            mean = mean + self.slopes[states, place] * given[name]
+        return np.asarray(mean)
 
-    def log_density(self, values: np.ndarray, given: Codes) -> np.ndarray:
+    def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
+        if not self.stds.any():  # a value that was set by hand has probability 1
+            return np.zeros(np.shape(values))
         stds = self.stds[self.states_of(given)]
-        return np.asarray(
-            -(((values - self.mean(given)) / stds) ** 2) / 2 - np.log(stds) - HALF_LOG_2PI
-        )
+        residuals = (values - self.mean(given)) / stds
+        return np.asarray(-(residuals**2) / 2 - np.log(stds) - HALF_LOG_2PI)
 
-    def draw(self, n: int, given: Codes, random: np.random.Generator) -> np.ndarray:
+    def cumulative(self, values: np.ndarray, given: Cells) -> np.ndarray:
+        residuals = (values - self.mean(given)) / self.stds[self.states_of(given)]
+        return np.asarray(scipy.special.ndtr(residuals))
+
+    def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
         return random.normal(self.mean(given), self.stds[self.states_of(given)], n)
+
+    def parameter_table(self) -> pd.DataFrame:
+        columns = ["(intercept)", *self.inputs, "(std)"]
+        numbers = np.column_stack([self.intercepts, self.slopes, self.stds])
+        return table_by_states(self.variable, self.factor_variables, columns, numbers)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "factors": self.factors,
+            "inputs": self.inputs,
+            "intercepts": self.intercepts.tolist(),
+            "slopes": self.slopes.tolist(),
+            "stds": self.stds.tolist(),
+        }
+
+    @classmethod
+    def variable_from_json(cls, name: str, entry: Any) -> Variable:
+        return Variable(name, Kind.MEASUREMENT)
+
+    @classmethod
+    def from_json(cls, name: str, entry: Any, variables: Mapping[str, Variable]) -> Self:
+        with malformed_means(_JSON_RULE):
+            factors = names_in(entry["factors"], "'factors'")
+            inputs = names_in(entry["inputs"], "'inputs'")
+            node = cls(
+                variables[name],
+                tuple(variables[parent] for parent in factors + inputs),
+                intercepts=np.array(entry["intercepts"], float),
+                slopes=np.array(entry["slopes"], float),
+                stds=np.array(entry["stds"], float),
+            )
+        if node.factors != factors or not node._is_sound():
+            raise BnscoreError(_JSON_RULE)
+        return node
+
+    def _is_sound(self) -> bool:
+        q = math.prod(len(factor.states) for factor in self.factor_variables)
+        numbers = (self.intercepts, self.slopes, self.stds)
+        return (
+            len(set(self.parents)) == len(self.parents)
+            and [array.shape for array in numbers] == [(q,), (q, len(self.inputs)), (q,)]
+            and all(np.isfinite(array).all() for array in numbers)
+            and bool((self.stds > 0).all())
+        )

@@ -1,4 +1,11 @@
-"""The scores of linear regressions in standard units, for many groups and sets at once."""
+"""The scores of linear regressions in standard units, for many groups and parent sets at once.
+
+A regression has m rows, p inputs and the weights w, which begin with the intercept. BGe's prior of
+strength s is
+
+    σ² ~ InvGamma(a, b),  a = (p + 3)/2,  b = s/4
+    w | σ² ~ N(0, σ² Λ⁻¹),  Λ = s diag(1, ½, …, ½)
+"""
 
 from __future__ import annotations
 
@@ -7,40 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.core.special import HALF_LOG_2PI, log_gamma
 from bnscore.data.moments import NO_VARIANCE, Moments
-from bnscore.nodes.criterion import DIRICHLET, HALF_LOG_2PI, LAPLACE_MLE, LIKELIHOOD, log_gamma
+from bnscore.nodes.criterion import Hyperparameters, Method
+from bnscore.regression.cross_products import LeastSquares
 
 LOG_2PI = 2 * HALF_LOG_2PI
+DEFAULT_STRENGTH = 1.0
 
 
-class Solved(NamedTuple):
-    """Cross-products of the inputs and then the child, after Gaussian elimination."""
-
-    upper: np.ndarray
-    pivots: np.ndarray  # the last is the residual sum of squares
-    is_sound: np.ndarray  # or else some pivot was nothing, and stands here as 1
-
-    @classmethod
-    def of(cls, products: np.ndarray, floor: np.ndarray | float = 0.0) -> Solved:
-        upper = products.copy()
-        for at in range(upper.shape[-1] - 1):
-            pivot, row = upper[..., at, at], upper[..., at, at + 1 :]
-            shares = row / np.where(pivot > floor, pivot, np.inf)[..., None]
-            upper[..., at + 1 :, at + 1 :] -= shares[..., None] * row[..., None, :]
-        pivots = upper.diagonal(axis1=-2, axis2=-1)
-        is_real = pivots > np.asarray(floor)[..., None]
-        return cls(upper, np.where(is_real, pivots, 1.0), np.asarray(is_real.all(axis=-1)))
-
-    @property
-    def weights(self) -> np.ndarray:
-        found = self.upper[..., :-1, -1].copy()
-        for at in reversed(range(found.shape[-1])):
-            found[..., at] /= self.pivots[..., at]
-            found[..., :at] -= self.upper[..., :at, at] * found[..., at, None]
-        return found
-
-
-class Curve(NamedTuple):
+class ScoreCoefficients(NamedTuple):
     """A score as constant − det_power × ln|the inputs' products| − power × ln(the residual)."""
 
     constant: np.ndarray
@@ -48,65 +31,111 @@ class Curve(NamedTuple):
     power: np.ndarray
 
 
-def least_squares(moments: Moments) -> Solved:
-    solved = Solved.of(moments.scatter, NO_VARIANCE * moments.counts)
-    return solved._replace(is_sound=solved.is_sound & (moments.counts > moments.means.shape[-1]))
+def strength_of(prior: Hyperparameters) -> float:
+    return DEFAULT_STRENGTH if prior.strength is None else prior.strength
 
 
-def with_prior(moments: Moments, strength: float) -> np.ndarray:
-    """The cross-products under BGe's prior, with the intercept summed out."""
+def least_squares(moments: Moments) -> LeastSquares:
+    """A group has full rank only if its rows outnumber the weights, and leave a residual."""
+    solved = LeastSquares.solve(moments.scatter, NO_VARIANCE * moments.counts)
+    has_enough_rows = moments.counts > moments.means.shape[-1]
+    return solved._replace(is_full_rank=solved.is_full_rank & has_enough_rows)
+
+
+def products_with_prior(moments: Moments, strength: float) -> np.ndarray:
+    """The posterior's cross-products, with the intercept integrated out.
+
+    They are scatter + (s m / (s + m)) mean meanᵀ + (s/2) I.
+    """
     counts, means, scatter = moments
-    pull = (strength * counts / (strength + counts))[:, None, None]
-    return np.asarray(
-        scatter
-        + pull * means[..., None] * means[..., None, :]
-        + strength / 2 * np.eye(means.shape[-1])
-    )
+    shrinkage = (strength * counts / (strength + counts))[:, None, None]
+    of_means = shrinkage * means[..., None] * means[..., None, :]
+    return np.asarray(scatter + of_means + strength / 2 * np.eye(means.shape[-1]))
 
 
-def curve(form: int, m: np.ndarray, p: int | np.ndarray, strength: float) -> Curve:
-    """For m rows and p inputs. Laplace at the MLE has none, and gets that at the MAP."""
-    shape, zero = (p + 3) / 2, np.zeros(np.shape(m + p))
-    if form == LIKELIHOOD:
-        return Curve(zero - m / 2 * (1 + LOG_2PI - np.log(m)), 0.0, zero + m / 2)
-    power = shape + m / 2
-    stirling = (power - 0.5) * np.log(power) - power + HALF_LOG_2PI
-    gamma = log_gamma(power) if form == DIRICHLET else stirling
-    constant = _normaliser(p, strength) - np.log(m + strength) / 2 - m * HALF_LOG_2PI
-    return Curve(constant + gamma + power * math.log(2), 0.5, power)
+def score_coefficients(
+    method: Method, m: np.ndarray, p: int | np.ndarray, strength: float
+) -> ScoreCoefficients:
+    """With P = XᵀX + Λ, and B half the posterior's residual, the scores are
+
+        likelihood   −(m/2) (1 + ln(2π RSS/m))
+        exact        ½ ln(|Λ|/|P|) − (m/2) ln 2π + a ln b − lnΓ(a) + lnΓ(a + m/2) − (a + m/2) ln B
+
+    Laplace at the MAP has Stirling's formula for lnΓ(a + m/2). Laplace at the MLE is not of this
+    shape, and is given the coefficients of that at the MAP.
+    """
+    zeros = np.zeros(np.shape(m + p))
+    if method is Method.LIKELIHOOD:
+        return ScoreCoefficients(zeros - m / 2 * (1 + LOG_2PI - np.log(m)), 0.0, zeros + m / 2)
+    power = (p + 3) / 2 + m / 2
+    if method is Method.EXACT:
+        gamma = log_gamma(power)
+    else:
+        gamma = (power - 0.5) * np.log(power) - power + HALF_LOG_2PI
+    constant = _prior_normaliser(p, strength) - np.log(m + strength) / 2 - m * HALF_LOG_2PI
+    return ScoreCoefficients(constant + gamma + power * math.log(2), 0.5, power)
 
 
-def _normaliser(p: int | np.ndarray, strength: float) -> np.ndarray:
-    """ln(|Λ|^½ bᵃ / Γ(a)), where Λ = strength × diag(1, ½, …, ½) and b = strength / 4."""
-    shape = (p + 3) / 2
+def _prior_normaliser(p: int | np.ndarray, strength: float) -> np.ndarray:
+    """ln(|Λ|^½ bᵃ / Γ(a))"""
+    a = (p + 3) / 2
     of_weights = (math.log(strength) + p * math.log(strength / 2)) / 2
-    return np.asarray(of_weights + shape * math.log(strength / 4) - log_gamma(shape))
+    return np.asarray(of_weights + a * math.log(strength / 4) - log_gamma(a))
 
 
-def group_scores(form: int, moments: Moments, strength: float) -> np.ndarray:
-    """−∞ where a score needs the likelihood's maximum, and there is none."""
-    if form == LAPLACE_MLE:
+def group_scores(method: Method, moments: Moments, strength: float) -> np.ndarray:
+    """Each group's fit, or −∞ where the method needs a maximum that the likelihood lacks."""
+    if method is Method.LAPLACE_MLE:
         return np.asarray(sum(laplace_terms(moments, strength).values()))
-    solved = (
-        least_squares(moments) if form == LIKELIHOOD else Solved.of(with_prior(moments, strength))
-    )
-    logs = np.log(solved.pivots)
-    constant, det_power, power = curve(form, moments.counts, logs.shape[-1] - 1, strength)
-    scores = constant - det_power * logs[..., :-1].sum(axis=-1) - power * logs[..., -1]
-    return np.where(solved.is_sound, scores, -np.inf)
+    if method is Method.LIKELIHOOD:
+        solved = least_squares(moments)
+    else:
+        solved = LeastSquares.solve(products_with_prior(moments, strength))
+    p = moments.means.shape[-1] - 1
+    constant, det_power, power = score_coefficients(method, moments.counts, p, strength)
+    scores = constant - det_power * solved.log_determinant - power * np.log(solved.pivots[..., -1])
+    return np.where(solved.is_full_rank, scores, -np.inf)
 
 
 def laplace_terms(moments: Moments, strength: float) -> dict[str, np.ndarray]:
-    """At the least-squares fit, in the coordinates of the weights and the variance."""
-    (m, means, _), solved = moments, least_squares(moments)
-    weights, variance, p = solved.weights, solved.pivots[..., -1] / m, means.shape[-1] - 1
-    intercept = means[..., -1] - (weights * means[..., :-1]).sum(axis=-1)
-    spread = strength * (1 + 2 * intercept**2 + (weights**2).sum(axis=-1)) / 4
-    log_variance, log_det = np.log(variance), np.log(solved.pivots[..., :-1]).sum(axis=-1)
-    prior = _normaliser(p, strength) - (p + 3) * log_variance - (p + 1) * HALF_LOG_2PI
+    """The terms at the least-squares fit, where the curvature is diag(XᵀX/σ², m/2σ⁴)."""
+    m = moments.counts
+    p = moments.means.shape[-1] - 1
+    solved = least_squares(moments)
+    slopes = solved.slopes
+    intercept = moments.means[..., -1] - (slopes * moments.means[..., :-1]).sum(axis=-1)
+    variance = solved.pivots[..., -1] / m
+    log_variance = np.log(variance)
+
+    log_likelihood = -m / 2 * (1 + LOG_2PI + log_variance)
+    prior_scale = _prior_normaliser(p, strength) - (p + 3) * log_variance - (p + 1) * HALF_LOG_2PI
+    prior_squares = strength * (1 + 2 * intercept**2 + (slopes**2).sum(axis=-1)) / 4  # b + wᵀΛw/2
     return {
-        "log_likelihood": np.where(solved.is_sound, -m / 2 * (1 + LOG_2PI + log_variance), -np.inf),
-        "log_prior": prior - spread / variance,
-        "curvature": ((p + 3) * log_variance - log_det - np.log(m**2 / 2)) / 2,
+        "log_likelihood": np.where(solved.is_full_rank, log_likelihood, -np.inf),
+        "log_prior": prior_scale - prior_squares / variance,
+        "curvature": ((p + 3) * log_variance - solved.log_determinant - np.log(m**2 / 2)) / 2,
         "constant": np.full(variance.shape, (p + 2) * HALF_LOG_2PI),
     }
+
+
+def integrated_evidence(scatter: np.ndarray, n_samples: float) -> float:
+    """The evidence of `fit_regression(solver="integrate")`, for one group.
+
+    The inputs are scaled to unit variance in the group's own rows. The intercept uses up one row.
+    """
+    from bnscore.regression.integral import Integral  # these load SciPy
+    from bnscore.regression.spectrum import Spectrum
+
+    rounding = NO_VARIANCE * n_samples
+    squares = scatter.diagonal()[:-1]
+    scales = np.sqrt(np.where(squares > rounding, squares / n_samples, np.inf))
+    eigenvalues, eigenvectors = np.linalg.eigh(scatter[:-1, :-1] / np.outer(scales, scales))
+    is_real = eigenvalues > rounding
+    singular_values = np.sqrt(eigenvalues[is_real])
+    directions = eigenvectors.T[is_real]
+    projections = directions @ (scatter[:-1, -1] / scales) / singular_values
+    residual = max(0.0, float(LeastSquares.solve(scatter, rounding).residual))
+    spectrum = Spectrum(n_samples - 1, singular_values, projections, directions, residual)
+    if residual < rounding and spectrum.n_spare > 0:  # the evidence has no upper bound
+        return -math.inf
+    return float(Integral.of(spectrum).log_evidence)

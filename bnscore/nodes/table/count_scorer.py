@@ -1,7 +1,8 @@
-"""The scorer for the built-in scores of counts, on the compiled kernels."""
+"""`CountScorer`: the scores of tables in batches, by the compiled counting kernels."""
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, cast
@@ -9,60 +10,62 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from bnscore.batches.cache import BoundedCache
-from bnscore.batches.plain_scorer import PlainScorer
 from bnscore.batches.scorer import FamilyKey
-from bnscore.core.running.monitor import Monitor
-from bnscore.data.encoded import Encoded
-from bnscore.graph.constraints import Constraints, Parents
-from bnscore.nodes.criterion import OCCUPANCY
+from bnscore.graph.constraints import Parents
+from bnscore.nodes.criterion import CellPrior
+from bnscore.nodes.form import Form, ScoringJob
+from bnscore.nodes.table.count_terms import OCCUPANCY
 from bnscore.nodes.table.counting import family_counts, score_sums
 from bnscore.nodes.table.counting.buffers import CellCounts, family_matrix
 from bnscore.nodes.table.counting.counter import Counter
 from bnscore.nodes.table.counting.packing import first_lanes
-from bnscore.scores.base import CountScore
+from bnscore.nodes.table.counting.score_sums import Request, SumSpace
+from bnscore.nodes.table.table_scorer import TableScorer
 
 # The work of one call: less is not worth a thread, and more would keep Ctrl-C waiting.
-SHORTEST_CALL, LONGEST_CALL = 1e-3, 0.03
+SHORTEST_CALL = 1e-3
+LONGEST_CALL = 0.03
 
 
-class _Shape(NamedTuple):
+class _TableShape(NamedTuple):
     """What all families with the same q and r have in common."""
 
-    charges: np.ndarray
+    penalties: np.ndarray  # as in a `Request`
     cost: float
 
 
-class _Tools(threading.local):
-    """Each thread's own room for summing the counts that it has `found`."""
+class _ThreadState(threading.local):
+    """Each thread's workspace for summing, and the kernel compiled for its buffer of counts."""
 
-    found: CellCounts | None = None
-    space: score_sums.Workspace
-    score: Callable[..., bool]
+    counts: CellCounts | None = None
+    space: SumSpace
+    kernel: Callable[..., bool]
 
 
-class CountScorer(PlainScorer):
+class CountScorer(TableScorer):
     """The rare table that is too large for the kernels goes back to the plain scorer."""
 
-    _score: CountScore
-
-    def __init__(
-        self, data: Encoded, score: CountScore, constraints: Constraints, monitor: Monitor
-    ) -> None:
-        super().__init__(data, score, constraints, monitor)
-        self._size_array = np.array(data.sizes)
-        self._factors, self._divisors = np.ones((2, 1, 3, self.n))  # of q, under each change
-        self._factors[0, score_sums.ADDED] = self._divisors[0, score_sums.REMOVED] = data.sizes
-        self._terms = score_sums.Terms.of(score.formula, data.n_samples, is_whole=data.is_whole)
-        self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
-        self._shapes: dict[tuple[float, int], _Shape] = {}
-        self._variables = score_sums.Variables(
-            self._size_array,
-            first_lanes(self._size_array),
-            constraints.optional,
-            constraints.max_parents,
+    def __init__(self, form: Form, job: ScoringJob) -> None:
+        super().__init__(form, job)
+        sizes = np.array(job.data.sizes)
+        # A family's q is multiplied by an added parent's size, and divided by a removed one's.
+        self._q_factors = np.ones((1, 3, self.n))
+        self._q_factors[0, score_sums.ADDED] = sizes
+        self._q_divisors = np.ones((1, 3, self.n))
+        self._q_divisors[0, score_sums.REMOVED] = sizes
+        self._formula = score_sums.Formula.of(
+            job.criterion, self.n_samples, has_whole_weights=job.data.has_whole_weights
         )
-        self._words = -(-int(self._variables.first_lane[-1]) // 32)
-        self._tools = _Tools()
+        self._variables = score_sums.Variables(
+            sizes=sizes,
+            first_lane=first_lanes(sizes),
+            optional=job.constraints.optional,
+            max_parents=job.constraints.max_parents,
+        )
+        self._words_per_row = math.ceil(self._variables.first_lane[-1] / 32)
+        self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
+        self._shapes: dict[tuple[float, int], _TableShape] = {}
+        self._thread = _ThreadState()
         self._n_rows = self._start_counting()
 
     def _start_counting(self) -> int:
@@ -77,111 +80,122 @@ class CountScorer(PlainScorer):
         if len(families) == 1:  # as for a move, where Python's overhead counts most
             return [self._neighbours_of(families[0])]
         rows = {family: self._rows.get(family) for family in families}
-        if new := [family for family, row in rows.items() if row is None]:
-            charges, costs = zip(*[self._shape(*family) for family in new], strict=True)
-            request = score_sums.Request(
-                family_matrix(new), np.concatenate(charges), np.empty((len(new), self.n))
-            )
+        new = [family for family, row in rows.items() if row is None]
+        if new:
+            penalties, costs = zip(*[self._shape(*family) for family in new], strict=True)
+            scores = np.empty((len(new), self.n))
+            request = Request(family_matrix(new), np.concatenate(penalties), scores)
             self.work += sum(costs)
             parts = map(request.part, self._split(len(new), sum(costs)))
             is_complete = all(self.monitor.map(self._answer, parts))
-            for family, row in zip(new, request.scores, strict=True):
+            for family, row in zip(new, scores, strict=True):
                 rows[family] = self._keep(family, row, is_complete)
         return cast(list[np.ndarray], [rows[family] for family in families])
 
     def _neighbours_of(self, family: FamilyKey) -> np.ndarray:
-        if (row := self._rows.get(family)) is not None:
+        row = self._rows.get(family)
+        if row is not None:
             return row
         child, parents = family
-        (charges, cost), scores = self._shape(child, parents), np.empty((1, self.n))
+        penalties, cost = self._shape(child, parents)
+        scores = np.empty((1, self.n))
         self.work += cost
-        is_complete = self._answer(
-            score_sums.Request(np.array([(*parents, child)]), charges, scores)
-        )
+        is_complete = self._answer(Request(np.array([(*parents, child)]), penalties, scores))
         return self._keep(family, scores[0], is_complete)
 
     def _keep(self, family: FamilyKey, row: np.ndarray, is_complete: bool) -> np.ndarray:
         if not is_complete:
-            self._complete(row, *family)
+            self._fill_in(row, *family)
         self._rows.put(family, row)
         return row
 
-    def _answer(self, request: score_sums.Request) -> bool:
+    def _answer(self, request: Request) -> bool:
         """Fill in the scores, and say whether all could be counted."""
-        is_complete, tools = True, self._tools
+        is_complete = True
+        thread = self._thread
         while True:
-            done, found = self._count(request.families)
-            is_last = done == len(request.families)
-            counted = request if is_last else request.part(slice(done))
-            if tools.found is not found:
-                tools.found, tools.space = found, score_sums.Workspace.beside(found)
-                tools.score = score_sums.score_neighbours.fixed_to(
-                    self._terms, self._variables, counted, found, tools.space
-                )
-            is_complete &= tools.score(self._terms, self._variables, counted, found, tools.space)
+            n_counted, counts = self._count(request.families)
+            is_last = n_counted == len(request.families)
+            counted = request if is_last else request.part(slice(n_counted))
+            arguments = (self._formula, self._variables, counted, counts)
+            if thread.counts is not counts:
+                thread.counts = counts
+                thread.space = SumSpace.beside(counts)
+                thread.kernel = score_sums.score_neighbours.fixed_to(*arguments, thread.space)
+            if not thread.kernel(*arguments, thread.space):
+                is_complete = False
             if is_last:
                 return is_complete
-            request = request.part(slice(done, None))
+            request = request.part(slice(n_counted, None))
 
-    def _shape(self, child: int, parents: Parents) -> _Shape:
-        q, r = shape = self._joint_size(parents), self._data.sizes[child]
-        if shape not in self._shapes:
-            charges = self._score.charge(q * self._factors / self._divisors, r, self.n_samples)
-            self._shapes[shape] = _Shape(charges, self._table_cost(q * r))
-        return self._shapes[shape]
+    def _shape(self, child: int, parents: Parents) -> _TableShape:
+        q = self._joint_size(parents)
+        r = self._data.sizes[child]
+        if (q, r) not in self._shapes:
+            penalties = self._penalties(q * self._q_factors / self._q_divisors, r)
+            self._shapes[q, r] = _TableShape(penalties, self._table_cost(q * r))
+        return self._shapes[q, r]
 
     def _split(self, count: int, cost: float) -> list[slice]:
+        """Cut a batch into calls that keep the threads busy, and that each end soon."""
         for_threads = min(4 * self.monitor.threads, cost / SHORTEST_CALL)
-        size = max(1, -(-count // int(max(1, for_threads, cost / LONGEST_CALL))))
+        n_calls = int(max(1, for_threads, cost / LONGEST_CALL))
+        size = max(1, math.ceil(count / n_calls))
         return [slice(start, start + size) for start in range(0, count, size)]
 
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
-        prior = self._score.formula.prior
-        scores = self._fit_apart(masks) if prior.skips_empty_rows else self._fit_shared(masks)
-        for child, (own, found) in enumerate(zip(masks, scores, strict=True)):
-            q, r = self._joint_sizes(own), self._data.sizes[child]
-            found -= self._score.charge(q, r, self.n_samples)
+        prior = self._criterion.prior.cells
+        if prior.skips_empty_rows:
+            scores = self._fit_apart(masks, prior)
+        else:
+            scores = self._fit_shared(masks, prior)
+        for child, child_masks in enumerate(masks):
+            q = self._joint_sizes(child_masks)
+            scores[child] -= self._penalties(q, self._data.sizes[child])
         return scores
 
-    def _fit_shared(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def _fit_shared(self, masks: Sequence[np.ndarray], prior: CellPrior) -> list[np.ndarray]:
         """Each fit is F(parents and child) − F(parents), and families share the Fs."""
-        prior = self._score.formula.prior
         # Under a pseudocount, the parents' term has r times as much of it.
-        of_rows = [prior._replace(pseudocount=prior.pseudocount * r) for r in self._data.sizes]
-        scores = [np.zeros(len(own)) for own in masks]
-        for shared in dict.fromkeys([prior, *of_rows]):
+        row_priors = [prior._replace(pseudocount=prior.pseudocount * r) for r in self._data.sizes]
+        scores = [np.zeros(len(child_masks)) for child_masks in masks]
+        for shared in dict.fromkeys([prior, *row_priors]):
+            # Each use of F under this prior: the child, its bit if the set holds it, and a sign.
             uses = [(child, 1 << child, 1) for child in range(self.n) if shared == prior]
-            uses += [(child, 0, -1) for child in range(self.n) if shared == of_rows[child]]
+            uses += [(child, 0, -1) for child in range(self.n) if shared == row_priors[child]]
             is_needed = np.zeros(1 << self.n, bool)
             for child, bit, _ in uses:
                 is_needed[masks[child] | bit] = True
-            needed, by_mask = np.flatnonzero(is_needed), np.empty(1 << self.n)
+            needed = np.flatnonzero(is_needed)
             a = shared.per_cell(self._joint_sizes(needed))
-            by_mask[needed] = self._sum_sets(self._terms.form, needed, a)
+            by_mask = np.empty(1 << self.n)
+            by_mask[needed] = self._sum_sets(self._formula.term, needed, a)
             for child, bit, sign in uses:
                 scores[child] += sign * by_mask[masks[child] | bit]
         return scores
 
-    def _fit_apart(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def _fit_apart(self, masks: Sequence[np.ndarray], prior: CellPrior) -> list[np.ndarray]:
         """Where the prior depends on which of the parents' states occur, no F serves twice."""
-        form, prior = self._score.formula
+        term = self._formula.term
         scores = []
-        for child, (own, r) in enumerate(zip(masks, self._data.sizes, strict=True)):
-            a = prior.per_cell(r * self._sum_sets(OCCUPANCY, own, np.zeros(len(own))))
-            in_cells = self._sum_sets(form, own | (1 << child), a)
-            scores.append(in_cells - self._sum_sets(form, own, a * r))
+        for child, (sets, r) in enumerate(zip(masks, self._data.sizes, strict=True)):
+            a = prior.per_cell(r * self._sum_sets(OCCUPANCY, sets, np.zeros(len(sets))))
+            in_cells = self._sum_sets(term, sets | (1 << child), a)
+            scores.append(in_cells - self._sum_sets(term, sets, a * r))
         return scores
 
-    def _sum_sets(self, form: int, masks: np.ndarray, a: np.ndarray) -> np.ndarray:
+    def _sum_sets(self, term: int, masks: np.ndarray, a: np.ndarray) -> np.ndarray:
+        """F of each set of variables: Σ f(m, a) over its nonzero counts."""
         sums = np.empty(len(masks))
+        logs = self._formula.logs
 
-        def count(part: slice) -> None:
-            for done, found in self._counter.count_sets(masks[part]):
-                score_sums.sum_sets(form, self._terms.logs, found, a[part][done], sums[part][done])
+        def sum_part(part: slice) -> None:
+            for done, counts in self._counter.count_sets(masks[part]):
+                score_sums.sum_sets(term, logs, counts, a[part][done], sums[part][done])
 
         cost = len(masks) * self._set_cost()
         self.work += cost
-        self.monitor.map(count, self._split(len(masks), cost), "Scoring parent sets")
+        self.monitor.map(sum_part, self._split(len(masks), cost), "Scoring parent sets")
         return sums
 
     # The costs are fits to timings of the kernels, in nanoseconds. They set how much a search does
@@ -191,16 +205,17 @@ class CountScorer(PlainScorer):
         return self._table_cost(self._joint_size((*parents, child)))
 
     def _table_cost(self, n_cells: float) -> float:
-        rows, words = self._n_rows, self._words
+        words = self._words_per_row
         passes = min(n_cells / family_counts.MAX_MASKED_CELLS, 1)
-        counting = rows * (1.5 + 1.5 * words) * passes
-        return float(
-            1e-9 * (8_000 + counting + 5 * min(n_cells, rows) ** 0.88 * (32 * words + self.n))
-        )
+        counting = self._n_rows * (1.5 + 1.5 * words) * passes
+        summing = 5 * min(n_cells, self._n_rows) ** 0.88 * (32 * words + self.n)
+        return float(1e-9 * (8_000 + counting + summing))
 
     def parent_sets_cost(self, count: float) -> float:
-        is_shared = not self._score.formula.prior.skips_empty_rows
-        n_sets = min(2 * count, 2.0**self.n) if is_shared else 3 * count
+        if self._criterion.prior.cells.skips_empty_rows:
+            n_sets = 3 * count
+        else:
+            n_sets = min(2 * count, 2.0**self.n)
         return n_sets * self._set_cost() + 1e-7 * count
 
     def _set_cost(self) -> float:

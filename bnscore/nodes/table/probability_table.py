@@ -1,53 +1,128 @@
-"""The fitted distribution of a discrete node."""
+"""`ProbabilityTable`: the fitted distribution of a label, a conditional probability table."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing
 from bnscore.data.joint_states import row_numbers
+from bnscore.data.variable import Cells, Variable
+from bnscore.nodes.distribution import Distribution, table_by_states
+from bnscore.nodes.json_entries import malformed_means, names_in
 
-Codes = Mapping[str, np.ndarray]  # the state of each variable in each of some rows
+ROUNDING_SLACK = 0.02  # a row of probabilities typed with two digits may miss 1 by this
+_JSON_RULE = "Each table needs 'states', 'parents' and 'probabilities'."
 
 
 @dataclass(frozen=True, eq=False)
-class ProbabilityTable:
-    """A row of `probabilities` for each joint state of `parents`; the last varies fastest."""
+class ProbabilityTable(Distribution):
+    """A row of `probabilities` for each joint state of the parents; the last varies fastest."""
 
-    states: tuple[str, ...]
-    parents: tuple[str, ...]
-    parent_sizes: tuple[int, ...]
     probabilities: np.ndarray
 
-    def held_at(self, code: int) -> ProbabilityTable:
-        return ProbabilityTable(self.states, (), (), np.eye(1, len(self.states), code))
+    json_key = "tables"
+    format_version = 1
 
-    def cut_off(self) -> ProbabilityTable:
-        """For a variable that each row sets by hand: whatever its state, it has probability 1."""
-        return ProbabilityTable(self.states, (), (), np.ones((1, len(self.states))))
+    @classmethod
+    def from_file(
+        cls,
+        name: str,
+        parents: Sequence[str],
+        numbers: np.ndarray,
+        variables: Mapping[str, Variable],
+    ) -> Self:
+        """A table from the numbers that a file lists, once they are found to make one."""
+        child = variables[name]
+        unknown = [p for p in parents if p not in variables or not variables[p].is_discrete]
+        if unknown:
+            raise BnscoreError(f"The parent {listing(unknown)} of {name!r} has no table.")
+        for role, labels in (("state", child.states), ("parent", parents)):
+            if len(set(labels)) < len(labels) or not all(labels):
+                raise BnscoreError(f"{name!r} has an empty or repeated {role}: {listing(labels)}.")
+        parent_variables = tuple(variables[parent] for parent in parents)
+        q = math.prod(len(parent.states) for parent in parent_variables)
+        n_cells = q * len(child.states)
+        if numbers.size != n_cells or not n_cells:
+            raise BnscoreError(
+                f"The table of {name!r} has {numbers.size:,} numbers for {n_cells:,} cells."
+            )
+        return cls(child, parent_variables, _normalised(name, numbers.reshape(q, -1)))
 
     @property
-    def index_parents(self) -> tuple[str, ...]:
-        return self.parents
+    def states(self) -> tuple[str, ...]:
+        return self.variable.states
 
-    def listed(self) -> tuple[list[str], np.ndarray]:
-        """Its columns' names, and a row for each joint state of `index_parents`."""
-        return list(self.states), self.probabilities
+    @cached_property
+    def parent_sizes(self) -> tuple[int, ...]:
+        return tuple(len(parent.states) for parent in self.parent_variables)
 
-    def log_density(self, values: np.ndarray, given: Codes) -> np.ndarray:
-        """ln p(value | parents) in each row."""
+    def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.probabilities[self._rows(given, len(values)), values]))
 
-    def draw(self, n: int, given: Codes, random: np.random.Generator) -> np.ndarray:
-        """A value for each of `n` rows."""
-        rows, draws = self._rows(given, n), random.random(n)
-        values = np.zeros(n, np.min_scalar_type(-len(self.states)))
-        for bound in self.probabilities.cumsum(axis=1).T[:-1]:
-            values += draws >= bound[rows]
-        return values
+    def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
+        """The state is the number of cumulative probabilities that a uniform draw has passed."""
+        rows = self._rows(given, n)
+        uniforms = random.random(n)
+        states = np.zeros(n, np.min_scalar_type(-len(self.states)))
+        for bounds in self.probabilities.cumsum(axis=1).T[:-1]:
+            has_passed = uniforms >= bounds[rows]
+            states += has_passed.astype(states.dtype)
+        return states
 
-    def _rows(self, given: Codes, n: int) -> np.ndarray:
+    def _rows(self, given: Cells, n: int) -> np.ndarray:
         return row_numbers([given[parent] for parent in self.parents], self.parent_sizes, n)
+
+    def parameter_table(self) -> pd.DataFrame:
+        return table_by_states(
+            self.variable, self.parent_variables, self.states, self.probabilities
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "states": self.states,
+            "parents": self.parents,
+            "probabilities": self.probabilities.tolist(),
+        }
+
+    @classmethod
+    def variable_from_json(cls, name: str, entry: Any) -> Variable:
+        with malformed_means(_JSON_RULE):
+            states = entry["states"]
+        return Variable.label(name, names_in(states, "'states'"))
+
+    @classmethod
+    def from_json(cls, name: str, entry: Any, variables: Mapping[str, Variable]) -> Self:
+        with malformed_means(_JSON_RULE):
+            parents = entry["parents"]
+            numbers = np.array(entry["probabilities"], float)
+        return cls.from_file(name, names_in(parents, "'parents'"), numbers, variables)
+
+
+def only_tables(
+    nodes: Mapping[str, Distribution], holder: str, advice: str = ""
+) -> dict[str, ProbabilityTable]:
+    """The nodes, for a `holder` that takes only tables. Any other node is an error."""
+    tables = {name: node for name, node in nodes.items() if isinstance(node, ProbabilityTable)}
+    others = [name for name in nodes if name not in tables]
+    if not others:
+        return tables
+    if any(nodes[name].variable.is_discrete for name in others):
+        raise BnscoreError(f"{holder} cannot hold the form of {listing(others)}.{advice}")
+    raise BnscoreError(f"{holder} cannot hold the continuous {listing(others)}.{advice}")
+
+
+def _normalised(name: str, rows: np.ndarray) -> np.ndarray:
+    is_in_range = ((rows >= 0) & (rows <= 1 + ROUNDING_SLACK)).all()
+    if not is_in_range or np.abs(rows.sum(axis=1) - 1).max() > ROUNDING_SLACK:
+        raise BnscoreError(f"The table of {name!r} has a row that is not a distribution.")
+    sums = rows.sum(axis=1, keepdims=True)
+    return np.where(np.abs(sums - 1) > 1e-12, rows / sums, rows)

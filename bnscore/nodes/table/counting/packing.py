@@ -49,7 +49,7 @@ def pack(data: Encoded, n_samples: float) -> Packed:
         data = data.distinct()
     first_lane = first_lanes(sizes)
     n_lanes = first_lane[-1]
-    if data.is_whole and n_samples < 2**32:
+    if data.has_whole_weights and n_samples < 2**32:
         codes, weights, row_bits = _distinct_rows(data, first_lane, np.uint32)
         masks, shifts = _lane_masks(row_bits, weights)
         masks = masks[:n_lanes]

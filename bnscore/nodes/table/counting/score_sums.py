@@ -1,4 +1,4 @@
-"""Compiled sums over counts: the fast twin of `Multinomial.fit`.
+"""Compiled sums over counts: the fast twin of `Family.log_fit`.
 
 Counts are exact and are summed in the order of their cells, so no order of rows or threads can
 change a result by a bit. What was not counted comes back as NaN, for the plain twin.
@@ -12,34 +12,29 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel
-from bnscore.nodes.criterion import (
-    DIRICHLET,
-    HALF_LOG_2PI,
-    LAPLACE_MAP,
-    LIKELIHOOD,
-    OCCUPANCY,
-    Formula,
-)
+from bnscore.core.special import HALF_LOG_2PI
+from bnscore.nodes.criterion import Criterion
+from bnscore.nodes.table.count_terms import DIRICHLET, LAPLACE_MAP, LIKELIHOOD, OCCUPANCY, TERM_OF
 from bnscore.nodes.table.counting.buffers import NOBODY, CellCounts, SetCounts
 
 ADDED, REMOVED, KEPT = range(3)
 MAX_LOGS = 1 << 16  # counts above this are too few to be worth a look-up
 
 
-class Terms(NamedTuple):
-    """A formula, flat and with its logarithms at hand."""
+class Formula(NamedTuple):
+    """The choice of f in `count_terms` and the prior, as plain numbers for the kernels."""
 
-    form: int
+    term: int
     ess: float
     pseudocount: float
     skips_empty_rows: bool
     logs: np.ndarray  # ln m for small m, and 0 for 0
 
     @classmethod
-    def of(cls, formula: Formula, n_samples: float, *, is_whole: bool) -> Terms:
-        logs = np.arange(min(n_samples, MAX_LOGS) + 1.0 if is_whole else 0.0)
+    def of(cls, criterion: Criterion, n_samples: float, *, has_whole_weights: bool) -> Formula:
+        logs = np.arange(min(n_samples, MAX_LOGS) + 1.0 if has_whole_weights else 0.0)
         np.log(logs[1:], out=logs[1:])
-        return cls(formula.form, *formula.prior[:3], logs)
+        return cls(TERM_OF[criterion.method], *criterion.prior.cells, logs)
 
 
 class Variables(NamedTuple):
@@ -51,14 +46,14 @@ class Variables(NamedTuple):
 
 class Request(NamedTuple):
     families: np.ndarray  # as `family_matrix` lists them
-    charges: np.ndarray  # [family, change, variable]: what it pays with that one ADDED or REMOVED
+    penalties: np.ndarray  # [family, change, variable]: what it pays with that one ADDED or REMOVED
     scores: np.ndarray  # to fill, as `Scorer.neighbours` does
 
     def part(self, chosen: slice) -> Request:
-        return Request(self.families[chosen], self.charges[chosen], self.scores[chosen])
+        return Request(self.families[chosen], self.penalties[chosen], self.scores[chosen])
 
 
-class Counted(NamedTuple):
+class CountedFamily(NamedTuple):
     members: np.ndarray  # the parents, and then the child
     q: float
     r: int
@@ -66,46 +61,55 @@ class Counted(NamedTuple):
     counts: np.ndarray
 
 
-class Workspace(NamedTuple):
+class SumSpace(NamedTuple):
     rows: np.ndarray  # [row of a family's table, lane]
     keys: np.ndarray  # [cell]: the cell or row that it falls in, without one parent
     owners: np.ndarray  # [slot]: the keys of a hash table,
     merged: np.ndarray  # [table, slot, 1]: and its sums, of cells and of rows
 
     @classmethod
-    def beside(cls, found: CellCounts) -> Workspace:
-        n_cells = len(found.counts) + 1
-        keys, owners = np.empty(n_cells, np.int64), np.empty(4 * n_cells, np.int64)
-        merged = np.empty((2, len(owners), 1), found.counts.dtype)
-        return cls(np.empty_like(found.counts), keys, owners, merged)
+    def beside(cls, counted: CellCounts) -> SumSpace:
+        n_cells = len(counted.counts) + 1
+        keys = np.empty(n_cells, np.int64)
+        owners = np.empty(4 * n_cells, np.int64)
+        merged = np.empty((2, len(owners), 1), counted.counts.dtype)
+        return cls(np.empty_like(counted.counts), keys, owners, merged)
 
 
 @kernel
 def score_neighbours(
-    terms: Terms, variables: Variables, request: Request, found: CellCounts, space: Workspace
+    formula: Formula, variables: Variables, request: Request, counted: CellCounts, space: SumSpace
 ) -> bool:
     """Fill the request's scores, and say whether they are free of NaN."""
     is_complete = True
     for job in range(len(request.families)):
-        family, charges, scores = request.families[job], request.charges[job], request.scores[job]
-        child, q, n_parents = family[-1], 1.0, 0
+        family = request.families[job]
+        penalties = request.penalties[job]
+        scores = request.scores[job]
+        child = family[-1]
+        q = 1.0
+        n_parents = 0
         for parent in family[:-1]:
-            q *= 1 if parent == NOBODY else variables.sizes[parent]
-            n_parents += parent != NOBODY
-        members, r = family[len(family) - 1 - n_parents :], variables.sizes[child]
-        first, end = found.starts[job], found.starts[job + 1]
-        table = Counted(members, q, r, found.cells[first:end], found.counts[first:end])
+            if parent != NOBODY:
+                q *= variables.sizes[parent]
+                n_parents += 1
+        members = family[len(family) - 1 - n_parents :]
+        r = variables.sizes[child]
+        first = counted.starts[job]
+        end = counted.starts[job + 1]
+        table = CountedFamily(members, q, r, counted.cells[first:end], counted.counts[first:end])
 
-        has_room, optional = n_parents < variables.max_parents, variables.optional[child]
+        has_room = n_parents < variables.max_parents
+        optional = variables.optional[child]
         for other in range(len(scores)):
-            scores[other] = -charges[ADDED, other] if has_room and optional[other] else -np.inf
+            scores[other] = -penalties[ADDED, other] if has_room and optional[other] else -np.inf
         for member in members:
             scores[member] = -np.inf
-        _add_fits_with_one_more(terms, variables, table, space, scores)
+        _add_fits_with_one_more(formula, variables, table, space, scores)
         for member in members:
-            scores[member] = -charges[REMOVED, member] if optional[member] else -np.inf
-        scores[child] = -charges[KEPT, child]
-        _add_fits_with_one_fewer(terms, variables, table, space, scores)
+            scores[member] = -penalties[REMOVED, member] if optional[member] else -np.inf
+        scores[child] = -penalties[KEPT, child]
+        _add_fits_with_one_fewer(formula, variables, table, space, scores)
         for other in range(len(scores)):
             is_complete &= not math.isnan(scores[other])
     return is_complete
@@ -113,19 +117,21 @@ def score_neighbours(
 
 @kernel
 def sum_sets(
-    form: int, logs: np.ndarray, found: SetCounts, a: np.ndarray, sums: np.ndarray
+    term: int, logs: np.ndarray, counted: SetCounts, a: np.ndarray, sums: np.ndarray
 ) -> None:
     """Σ f(m, a) over the counts of each set, each with an a of its own."""
     for job in range(len(sums)):
-        counts = found.counts[found.starts[job] : found.starts[job + 1]]
-        total, n_terms = _sum_terms(form, logs, counts, (0, 0), a[job])
-        sums[job] = total + n_terms * _constant(form, a[job])
+        counts = counted.counts[counted.starts[job] : counted.starts[job + 1]]
+        total, n_terms = _sum_terms(term, logs, counts, (0, 0), a[job])
+        sums[job] = total + n_terms * _constant(term, a[job])
 
 
 @helper
-def _add_up_rows(cells: np.ndarray, counts: np.ndarray, r: int, space: Workspace) -> int:
+def _add_up_rows(cells: np.ndarray, counts: np.ndarray, r: int, space: SumSpace) -> int:
     """Sum the counts over the child's states. Return the number of rows."""
-    rows, n_rows, row_end = space.rows, 0, 0
+    rows = space.rows
+    n_rows = 0
+    row_end = 0
     for i in range(len(cells)):
         if cells[i] >= row_end:
             row_end = (cells[i] // r + 1) * r
@@ -139,33 +145,44 @@ def _add_up_rows(cells: np.ndarray, counts: np.ndarray, r: int, space: Workspace
 
 @helper
 def _add_fits_with_one_more(
-    terms: Terms, variables: Variables, table: Counted, space: Workspace, scores: np.ndarray
+    formula: Formula,
+    variables: Variables,
+    table: CountedFamily,
+    space: SumSpace,
+    scores: np.ndarray,
 ) -> None:
     """The family with each variable as one more parent, unless its score is −∞ already."""
     _, q, r, cells, counts = table
     rows = space.rows[: _add_up_rows(cells, counts, r, space)]
-    memo, logs = (0.0, 0.0, 0.0), terms.logs
+    cached = (0.0, 0.0, 0.0)
+    logs = formula.logs
     for other in range(len(scores)):
-        first, end = variables.first_lane[other], variables.first_lane[other + 1]
+        first = variables.first_lane[other]
+        end = variables.first_lane[other + 1]
         size = variables.sizes[other]
         if scores[other] == -np.inf:
             continue
         if not len(cells) or end - first < size - 1:  # not counted, or too wide to have lanes
             fit = np.nan
-        elif terms.form == LIKELIHOOD:
+        elif formula.term == LIKELIHOOD:
             fit = _sum_m_log_m(logs, counts, first, end) - _sum_m_log_m(logs, rows, first, end)
         else:
-            fit, memo = _fit(terms, (counts, rows), (first, end), (q * size, r), memo)
+            fit, cached = _fit(formula, (counts, rows), (first, end), (q * size, r), cached)
         scores[other] += fit
 
 
 @helper
 def _add_fits_with_one_fewer(
-    terms: Terms, variables: Variables, table: Counted, space: Workspace, scores: np.ndarray
+    formula: Formula,
+    variables: Variables,
+    table: CountedFamily,
+    space: SumSpace,
+    scores: np.ndarray,
 ) -> None:
     """The family without each parent, and under its child the family as it is."""
     members, q, r, cells, counts = table
-    keys, stride = space.keys, 1
+    keys = space.keys
+    stride = 1
     for place in range(len(members) - 1, -1, -1):
         size = 1 if place == len(members) - 1 else variables.sizes[members[place]]
         for i in range(len(cells)):
@@ -175,17 +192,21 @@ def _add_fits_with_one_fewer(
             keys[i] //= r
         _merge(counts, space, space.merged[1])
         merged = space.merged[0][:n_slots], space.merged[1][:n_slots]
-        fit = _fit(terms, merged, (0, 0), (q / size, r), (0.0, 0.0, 0.0))[0]
+        fit = _fit(formula, merged, (0, 0), (q / size, r), (0.0, 0.0, 0.0))[0]
         scores[members[place]] += fit if len(cells) else np.nan
         stride *= variables.sizes[members[place]]
 
 
 @helper
-def _merge(counts: np.ndarray, space: Workspace, sums: np.ndarray) -> int:
+def _merge(counts: np.ndarray, space: SumSpace, sums: np.ndarray) -> int:
     """Add up the counts whose keys are equal, in a hash table. Return its number of slots."""
-    keys, owners, n_slots, occupied = space.keys, space.owners, 2, 0
+    keys = space.keys
+    owners = space.owners
+    n_slots = 2
+    occupied = 0
     for cell in range(len(counts)):  # whether empty cells are listed must not sway the sums' order
-        occupied += counts[cell, 0] > 0
+        if counts[cell, 0] > 0:
+            occupied += 1
     while n_slots < 2 * occupied:
         n_slots *= 2
     for slot in range(n_slots):
@@ -203,43 +224,48 @@ def _merge(counts: np.ndarray, space: Workspace, sums: np.ndarray) -> int:
 
 @helper
 def _fit(
-    terms: Terms,
+    formula: Formula,
     table: tuple[np.ndarray, np.ndarray],
     lanes: tuple[int, int],
     shape: tuple[float, int],
-    memo: tuple[float, float, float],
+    cached: tuple[float, float, float],
 ) -> tuple[float, tuple[float, float, float]]:
     """The fit of a table's cells and rows, once both are split by the variable with these lanes.
 
-    `memo` is the last a with its two constants, which take longer than many a whole table.
+    `cached` is the last a with its two constants, which take longer than many a whole table.
     """
-    (cells, rows), (q, r), form, logs = table, shape, terms.form, terms.logs
-    if terms.skips_empty_rows:
+    (cells, rows) = table
+    (q, r) = shape
+    term = formula.term
+    logs = formula.logs
+    if formula.skips_empty_rows:
         q = _sum_terms(int(np.int64(OCCUPANCY)), logs, rows, lanes, 0.0)[1]
-    a = terms.ess / (q * r) + terms.pseudocount
-    if a != memo[0]:
-        memo = a, _constant(form, a), _constant(form, a * r)
-    in_cells, n_cells = _sum_terms(form, logs, cells, lanes, a)
-    in_rows, n_rows = _sum_terms(form, logs, rows, lanes, a * r)
-    return (in_cells + n_cells * memo[1]) - (in_rows + n_rows * memo[2]), memo
+    a = formula.ess / (q * r) + formula.pseudocount
+    if a != cached[0]:
+        cached = a, _constant(term, a), _constant(term, a * r)
+    in_cells, n_cells = _sum_terms(term, logs, cells, lanes, a)
+    in_rows, n_rows = _sum_terms(term, logs, rows, lanes, a * r)
+    return (in_cells + n_cells * cached[1]) - (in_rows + n_rows * cached[2]), cached
 
 
 @helper
 def _sum_terms(
-    form: int, logs: np.ndarray, counts: np.ndarray, lanes: tuple[int, int], a: float
+    term: int, logs: np.ndarray, counts: np.ndarray, lanes: tuple[int, int], a: float
 ) -> tuple[float, int]:
     """Σ f(m, a) without its constant, and the number of nonzero m where that constant is not 0."""
-    if form == LIKELIHOOD:
+    if term == LIKELIHOOD:
         return _sum_m_log_m(logs, counts, lanes[0], lanes[1]), 0
-    total, n_terms = 0.0, 0
-    first, end = np.uint64(lanes[0]), np.uint64(lanes[1])
+    total = 0.0
+    n_terms = 0
+    first = np.uint64(lanes[0])
+    end = np.uint64(lanes[1])
     for cell in range(len(counts)):
         rest = counts[cell, 0]
         for lane in range(first, end + np.uint64(1)):
             m = counts[cell, lane] if lane < end else rest  # the first state has no lane
             rest -= m
             if m:
-                total += _term(form, logs, m, a)
+                total += _term(term, logs, m, a)
                 n_terms += 1
     return total, n_terms
 
@@ -254,7 +280,8 @@ def _sum_m_log_m(logs: np.ndarray, counts: np.ndarray, first: int, end: int) -> 
             total += m * _log(logs, m) + (counts[cell, 0] - m) * _log(logs, counts[cell, 0] - m)
         return total
     for cell in range(len(counts)):
-        rest, part = counts[cell, 0], 0.0
+        rest = counts[cell, 0]
+        part = 0.0
         if rest:
             for lane in range(np.uint64(first), np.uint64(end)):
                 rest -= counts[cell, lane]
@@ -266,26 +293,30 @@ def _sum_m_log_m(logs: np.ndarray, counts: np.ndarray, first: int, end: int) -> 
 @helper
 def _log(logs: np.ndarray, m: int) -> float:
     if np.uint64(m) < np.uint64(len(logs)):
-        found: float = logs[np.uint64(m)]
-        return found
+        looked_up: float = logs[np.uint64(m)]
+        return looked_up
     return math.log(m) if m else 0.0
 
 
 @helper
-def _term(form: int, logs: np.ndarray, m: int, a: float) -> float:
-    if form == OCCUPANCY:
+def _term(term: int, logs: np.ndarray, m: int, a: float) -> float:
+    if term == OCCUPANCY:
         return 1.0
-    if form == DIRICHLET:
+    if term == DIRICHLET:
         return _log_gamma(m + a)
-    return (m + a - 0.5) * (math.log(m + a) if form == LAPLACE_MAP else _log(logs, m))
+    return (m + a - 0.5) * (math.log(m + a) if term == LAPLACE_MAP else _log(logs, m))
 
 
 @helper
-def _constant(form: int, a: float) -> float:
+def _constant(term: int, a: float) -> float:
     """The part of f(m, a) that is the same for every m above 0."""
-    if form in (LIKELIHOOD, OCCUPANCY):
+    if term in (LIKELIHOOD, OCCUPANCY):
         return 0.0
-    return (form != DIRICHLET) * HALF_LOG_2PI - (form == LAPLACE_MAP) * a - _log_gamma(a)
+    if term == DIRICHLET:
+        return -_log_gamma(a)
+    if term == LAPLACE_MAP:
+        return HALF_LOG_2PI - a - _log_gamma(a)
+    return HALF_LOG_2PI - _log_gamma(a)
 
 
 @helper

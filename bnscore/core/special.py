@@ -1,0 +1,13 @@
+"""Special functions and constants, without SciPy, which takes longer to import than a small job."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
+
+
+def log_gamma(x: np.ndarray | float) -> np.ndarray:
+    return np.array(list(map(math.lgamma, np.ravel(x).tolist()))).reshape(np.shape(x))

@@ -1,0 +1,20 @@
+"""Which engine answers for a network: an exact one if its nodes allow, and otherwise sampling."""
+
+from __future__ import annotations
+
+from bnscore.inference.conditional_normal_engine import ConditionalNormalEngine
+from bnscore.inference.elimination_engine import EliminationEngine
+from bnscore.inference.engine import Engine, Nodes
+from bnscore.inference.sampling_engine import SamplingEngine
+from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
+from bnscore.nodes.table.probability_table import ProbabilityTable
+
+
+def engine_for(nodes: Nodes) -> Engine:
+    tables = {name: node for name, node in nodes.items() if isinstance(node, ProbabilityTable)}
+    if len(tables) == len(nodes):
+        return EliminationEngine(tables)
+    lines = {name: node for name, node in nodes.items() if isinstance(node, ConditionalGaussian)}
+    if len(tables) + len(lines) == len(nodes):
+        return ConditionalNormalEngine(tables, lines)
+    return SamplingEngine(nodes)

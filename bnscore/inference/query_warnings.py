@@ -1,0 +1,55 @@
+"""Warnings about a query whose answer rests on more than the data."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from bnscore.core.errors import warn
+from bnscore.core.phrases import listing, option
+from bnscore.graph.dag import DAG
+from bnscore.inference.queries import Query
+
+
+def warn_of_query(query: Query, graph: DAG, targets: Collection[str]) -> None:
+    _warn_of_kinds(query, targets)
+    _warn_of_directions(query, graph, targets)
+
+
+def _warn_of_kinds(query: Query, targets: Collection[str]) -> None:
+    """In a network of tables and lines, no measurement can move a label."""
+    discrete = {name for name, node in query.nodes.items() if node.variable.is_discrete}
+    # Given a measurement, what is set changes what that tells of the labels.
+    if not query.is_exact or not discrete.issuperset(query.given):
+        return
+    causes = [name for name in query.do if name not in discrete]
+    effects = [name for name in targets if name in discrete]
+    if causes and effects:
+        warn(
+            f"Setting {listing(causes)} cannot move {listing(effects)}, whatever the data "
+            "shows, since a discrete variable has no continuous parent. To ask that, fit with "
+            f"{option('discretize', causes[:5])}."
+        )
+
+
+def _warn_of_directions(query: Query, graph: DAG, targets: Collection[str]) -> None:
+    """An effect rests on a direction that the data left open if a path that may be causal starts
+    from the cause along such an edge (Perković et al., 2018)."""
+    if not query.do or not graph.open_edges:
+        return
+    import networkx
+
+    possibly_causal = graph.to_networkx()
+    possibly_causal.add_edges_from((b, a) for a, b in graph.open_edges)
+    possibly_causal.remove_nodes_from(query.do)
+    for a, b in graph.open_edges:
+        cause, first_step = (a, b) if a in query.do else (b, a)
+        if cause not in query.do or first_step in query.do:
+            continue
+        reached = {first_step, *networkx.descendants(possibly_causal, first_step)}
+        if not reached.isdisjoint([*targets, *query.given]):
+            warn(
+                f"The graph was learned, and the data left the direction of {a!r} -> {b!r} "
+                f"open. Equivalent graphs answer differently on setting {cause!r}. Settle that "
+                "direction with what you know, by tiers or a required edge."
+            )
+            return

@@ -1,0 +1,63 @@
+"""`Alternation`: a series of searches of simpler problems, each judged by the real one.
+
+A search needs a score that is a sum over families. With gaps, or with an ess that is chosen for the
+whole graph, the real score is not. So a search gets filled-in rows, or a fixed ess, in its place.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from bnscore.core.running.monitor import TimeUp
+from bnscore.data.encoded import Encoded
+from bnscore.fitting.graph_fit import GraphFit
+from bnscore.graph.constraints import graph_of
+from bnscore.learning.problem import Problem
+from bnscore.learning.search_run import Graph, Run
+from bnscore.scores.base import Score
+from bnscore.scores.ess import with_provisional_ess
+from bnscore.scores.laplace import Laplace
+from bnscore.search.incumbent import Ending, Incumbent, Outcome
+
+MAX_ITERATIONS = 8
+
+
+class Alternation:
+    """`incumbent` has the best graph so far, and `score` has the ess that goes with it."""
+
+    def __init__(self, problem: Problem, search: str, start: Graph) -> None:
+        self.problem = replace(problem, data=problem.data.distinct())
+        self.incumbent = Incumbent(search, start)
+        self.score = with_provisional_ess(problem.score)
+
+    @property
+    def best(self) -> Graph:
+        return self.incumbent.best.parents
+
+    def rough_fit(self, graph: Graph) -> GraphFit:
+        return self.problem.fit(graph_of(graph, self.problem.data.names), is_rough=True)
+
+    def search(self, data: Encoded, score: Score, start: Graph, run: Run) -> bool:
+        """Search under a stand-in for the data or the score. Say if that gave a better graph."""
+        outcome = run.search(replace(self.problem, data=data, score=score), start)
+        is_better = self.offer(outcome.search, outcome.best.parents)
+        raise_if_cut_short(outcome)
+        return is_better
+
+    def offer(self, search: str, graph: Graph) -> bool:
+        """Keep the graph if the real score prefers it, and say so."""
+        fit = self.rough_fit(graph)
+        score = fit.tuned(self.problem.score)
+        # With gaps, Laplace's own term is costly, and a graph on the way may have none.
+        is_costly = fit.data.has_gaps and isinstance(score, Laplace)
+        tally = fit.tally(fit.traits(score).prior if is_costly else score)
+        is_better = self.incumbent.offer(search, graph, tally.families, tally.total)
+        if is_better:
+            self.incumbent.search = search
+            self.score = score
+        return is_better
+
+
+def raise_if_cut_short(outcome: Outcome) -> None:
+    if outcome.is_cut_short:
+        raise TimeUp if outcome.ending is Ending.TIME_UP else KeyboardInterrupt

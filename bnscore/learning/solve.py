@@ -1,0 +1,32 @@
+"""From a `Problem` to the outcome of its search, by way of whatever its score leaves open."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from bnscore.core.running.monitor import TimeUp
+from bnscore.learning.alternation import MAX_ITERATIONS, Alternation
+from bnscore.learning.problem import Problem
+from bnscore.learning.search_run import Graph, Run
+from bnscore.learning.structural_em import structural_em
+from bnscore.learning.tune_ess import tune_ess
+from bnscore.scores.ess import is_auto
+from bnscore.search.incumbent import Ending, Outcome
+
+
+def solve(problem: Problem, run: Run, start: Graph) -> tuple[Problem, Outcome]:
+    """The problem comes back with the ess that was chosen, if one was."""
+    if not problem.data.has_gaps and not is_auto(problem.score):
+        return problem, run.search(problem, start)
+    alternation = Alternation(problem, run.plan.search, start)
+    iterate = structural_em if problem.data.has_gaps else tune_ess
+    try:
+        iterate(alternation, replace(run, repeats=run.repeats * MAX_ITERATIONS // 2))
+        ending = Ending.TURNS_ENDED
+    except TimeUp:
+        ending = Ending.TIME_UP
+    except KeyboardInterrupt:
+        if not alternation.incumbent.trace:
+            raise
+        ending = Ending.INTERRUPTED
+    return replace(problem, score=alternation.score), alternation.incumbent.outcome(ending)

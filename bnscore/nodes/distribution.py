@@ -1,0 +1,81 @@
+"""`Distribution`: one fitted node, the conditional distribution of a variable given its parents."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from bnscore.data.variable import Cells, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution(ABC):
+    """`log_density` and `draw` are all that inference by sampling needs.
+
+    In `given`, each parent has an array of cells that broadcasts against the child's.
+    """
+
+    variable: Variable
+    parent_variables: tuple[Variable, ...]
+
+    json_key: ClassVar[str]  # the section of our JSON that lists the nodes of this class
+    format_version: ClassVar[int]  # the first version of our JSON that has that section
+
+    @cached_property
+    def parents(self) -> tuple[str, ...]:
+        return tuple(parent.name for parent in self.parent_variables)
+
+    @abstractmethod
+    def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
+        """ln p(value | parents) in each row."""
+
+    @abstractmethod
+    def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
+        """A value for each of `n` rows."""
+
+    def cumulative(self, values: np.ndarray, given: Cells) -> np.ndarray:
+        """P(a value up to this one | parents). A continuous form must give its own."""
+        if not self.variable.is_discrete:
+            raise NotImplementedError
+        total = np.zeros(len(values))
+        for state in range(len(self.variable.states)):
+            probabilities = np.exp(self.log_density(np.full(len(values), state), given))
+            total += np.where(state <= values, probabilities, 0)
+        return total
+
+    @abstractmethod
+    def parameter_table(self) -> pd.DataFrame:
+        """The parameters as users see them, in `Network.tables`."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """The node's entry in its section of a file."""
+
+    @classmethod
+    @abstractmethod
+    def variable_from_json(cls, name: str, entry: Any) -> Variable:
+        """The variable that an entry describes. All are read before any distribution."""
+
+    @classmethod
+    @abstractmethod
+    def from_json(cls, name: str, entry: Any, variables: Mapping[str, Variable]) -> Self:
+        """The inverse of `to_json`. It raises `BnscoreError` for an entry that is not sound."""
+
+
+def table_by_states(
+    child: Variable, factors: Sequence[Variable], columns: Sequence[str], numbers: np.ndarray
+) -> pd.DataFrame:
+    """A table with a row for each joint state of the factors. The last of them varies fastest."""
+    index = None
+    if factors:
+        names = [factor.name for factor in factors]
+        index = pd.MultiIndex.from_product([factor.states for factor in factors], names=names)
+        if len(factors) == 1:
+            index = index.get_level_values(0)
+    return pd.DataFrame(numbers, index, pd.Index(columns, name=child.name), copy=True)

@@ -1,0 +1,80 @@
+"""`Form`: one way in which a child may depend on its parents."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from bnscore.batches.plain_scorer import PlainScorer
+from bnscore.batches.scorer import Scorer
+from bnscore.core.phrases import listing
+from bnscore.core.running.monitor import Monitor
+from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Kind, Variable
+from bnscore.graph.constraints import Constraints, Parents
+from bnscore.nodes.criterion import Criterion
+from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.family_fit import FamilyFit
+
+
+class ScoringJob(NamedTuple):
+    """What a batch scorer is made for. Its constraints allow only parents that the form takes."""
+
+    data: Encoded
+    criterion: Criterion
+    constraints: Constraints
+    monitor: Monitor
+    is_small: bool  # whether NumPy would finish the job before Numba had loaded
+
+
+@dataclass(frozen=True)
+class Form(ABC):
+    """A form says which families it serves, and fits them. List a new one in `model.FORMS`."""
+
+    name: ClassVar[str]
+    child_kinds: ClassVar[frozenset[Kind]]
+    parent_kinds: ClassVar[frozenset[Kind]]
+    distribution_type: ClassVar[type[Distribution]]
+
+    def serves(self, child: Variable, parents: Sequence[Variable] = ()) -> bool:
+        return child.kind in self.child_kinds and all(
+            parent.kind in self.parent_kinds for parent in parents
+        )
+
+    @abstractmethod
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
+        """A family that the form serves, on `data.rows_for(child)`. The parents are ascending."""
+
+    @abstractmethod
+    def supports(self, criterion: Criterion) -> bool:
+        """Whether its families have a score under the criterion."""
+
+    def refusal(self, score_name: str, children: Sequence[str]) -> str:
+        """What to tell a user whose score the form does not support."""
+        return (
+            f"The score {score_name} is not defined for the form '{self.name}', which "
+            f"{listing(children, 3)} may take. Use 'bic'."
+        )
+
+    def scorers(self, job: ScoringJob, children: Sequence[int]) -> dict[int, Scorer]:
+        """A batch scorer for each child. Children may share one.
+
+        By default, families are fitted one at a time, and no bound lets a search prune.
+        """
+        return dict.fromkeys(children, FormScorer(self, job))
+
+
+class FormScorer(PlainScorer):
+    """The plain scorer for one form and one criterion. A form's batch scorer extends it."""
+
+    def __init__(self, form: Form, job: ScoringJob) -> None:
+        def score_family(data: Encoded, child: int, parents: Parents) -> float:
+            return form.fit(data, child, parents).score(job.criterion)
+
+        super().__init__(
+            job.data, score_family, job.constraints, job.monitor, is_small=job.is_small
+        )
+        self._form = form
+        self._criterion = job.criterion

@@ -1,0 +1,63 @@
+"""The form `GAUSSIAN`: a measurement is linear in its continuous parents, with normal noise.
+
+Each joint state of its discrete parents has a line of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnscore.batches.scorer import Scorer
+from bnscore.core.phrases import listing
+from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Kind
+from bnscore.nodes.criterion import Criterion, Method
+from bnscore.nodes.form import Form, ScoringJob
+from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
+from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
+from bnscore.nodes.gaussian.gaussian_scorer import GaussianScorer
+
+
+class GaussianForm(Form):
+    name = "separate lines"
+    child_kinds = frozenset({Kind.MEASUREMENT})
+    parent_kinds = frozenset({Kind.LABEL, Kind.MEASUREMENT})
+    distribution_type = ConditionalGaussian
+
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> GaussianFamily:
+        cache = data.moments
+        factors = tuple(parent for parent in parents if data.variables[parent].is_discrete)
+        inputs = [parent for parent in parents if parent not in factors]
+        columns = np.array([cache.columns[member] for member in (*inputs, child)])
+        moments, factor_codes = cache.by_group(child, factors, columns)
+        return GaussianFamily(
+            variable=data.variables[child],
+            parent_variables=tuple(data.variables[parent] for parent in parents),
+            n_samples=float(moments.counts.sum()),
+            moments=moments,
+            factor_codes=factor_codes,
+            centres=cache.standard.centres[columns],
+            scales=cache.standard.scales[columns],
+        )
+
+    def supports(self, criterion: Criterion) -> bool:
+        if criterion.method in (Method.LIKELIHOOD, Method.INTEGRATED):
+            return True
+        return criterion.prior.strength is not None
+
+    def refusal(self, score_name: str, children: Sequence[str]) -> str:
+        return (
+            f"The score {score_name} is for discrete variables, and not for the continuous "
+            f"{listing(children, 3)}. Use 'bic', 'aic', 'laplace', or for the exact evidence, "
+            "'bge'."
+        )
+
+    def scorers(self, job: ScoringJob, children: Sequence[int]) -> dict[int, Scorer]:
+        if job.criterion.method is Method.INTEGRATED:  # each family needs a quadrature
+            return super().scorers(job, children)
+        return dict.fromkeys(children, GaussianScorer(self, job))
+
+
+GAUSSIAN = GaussianForm()
