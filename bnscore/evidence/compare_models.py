@@ -100,7 +100,7 @@ class ModelComparison(Displayed):
 
     def _check_evidence(self) -> None:
         best = self._models[self.best]
-        if not best.footing.gives_probabilities:
+        if not best.comparability.gives_probabilities:
             raise BnscoreError(
                 f"{best.method} does not estimate the evidence, so it gives no Bayes factors, and "
                 "no weights to average by. Score the graphs with 'bdeu', 'laplace' or 'bic'."
@@ -123,7 +123,7 @@ class ModelComparison(Displayed):
             for name, model in self._models.items()
         }
         return Summary(
-            title=f"Models ranked by {best.footing.kind}",
+            title=f"Models ranked by {best.comparability.kind}",
             finding=[self._finding()],
             tables=[ranking, *details],
             notes=notes,
@@ -193,7 +193,7 @@ def _ranked(
         },
         index=pd.Index(names, name="model", tupleize_cols=False),
     )
-    if members[0].footing.gives_probabilities:
+    if members[0].comparability.gives_probabilities:
         factors = log_evidence[order[0]] - log_evidence
         table["probability"] = scipy.special.softmax(log_posterior)
         table["log_bayes_factor"] = factors
@@ -210,14 +210,14 @@ def _check_comparable(models: Mapping[Name, Evidence]) -> None:
             )
         if not math.isfinite(model.log_evidence):
             raise BnscoreError(f"The model {name!r} has a log evidence of {model.log_evidence}.")
-    (first, reference), *others = ((name, model.footing) for name, model in models.items())
-    for name, footing in others:
-        if footing.kind != reference.kind:
+    (first, reference), *others = ((name, model.comparability) for name, model in models.items())
+    for name, comparability in others:
+        if comparability.kind != reference.kind:
             raise BnscoreError(
-                f"Cannot compare {first!r} ({reference.kind}) with {name!r} ({footing.kind}): "
+                f"Cannot compare {first!r} ({reference.kind}) with {name!r} ({comparability.kind}): "
                 "the methods differ, so the gap would say nothing of the models. Use one for all."
             )
-        if footing.data.isdisjoint(reference.data):
+        if comparability.data.isdisjoint(reference.data):
             raise BnscoreError(
                 f"Cannot compare {first!r} with {name!r}: they explain different data. Use the "
                 "same rows, in the same order, and the same variables or target, for all."

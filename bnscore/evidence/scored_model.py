@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bnscore.core.display import Displayed
 
 
-class Footing(NamedTuple):
+class Comparability(NamedTuple):
     """What decides whether two models compare: the same kind, and a fingerprint in common."""
 
     data: frozenset[str]  # fingerprints of the data
@@ -51,7 +51,7 @@ class Evidence(Displayed):
 
     @property
     @abstractmethod
-    def footing(self) -> Footing: ...
+    def comparability(self) -> Comparability: ...
 
     @property
     def hypothesis(self) -> object:

@@ -129,7 +129,7 @@ def _warn_of_laplace(comparison: ScoreComparison) -> None:
     if abs(error) < LARGE_ERROR:
         return
     at_map = Laplace(comparison.prior, at="map")
-    error_at_map = comparison.fit.tally(at_map).total - comparison.exact
+    error_at_map = comparison.fit.score_parts(at_map).total - comparison.exact
     if abs(error_at_map) < abs(error) / 2:
         warn(
             f"Laplace at the MLE is {error_in_words(error)} the exact evidence, because the prior "

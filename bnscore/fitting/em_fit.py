@@ -11,7 +11,7 @@ import numpy as np
 
 from bnscore.core.errors import warn
 from bnscore.data.encoded import Encoded
-from bnscore.fitting.graph_fit import GraphFit, Tally
+from bnscore.fitting.graph_fit import GraphFit, ScoreParts
 from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import network_of_families
 from bnscore.inference.network import Network
@@ -93,18 +93,18 @@ class EMFit(GraphFit):
     def log_likelihood(self) -> float:
         return self.peak(NO_PRIOR).log_likelihood
 
-    def tally(self, score: Score) -> Tally:
+    def score_parts(self, score: Score) -> ScoreParts:
         if isinstance(score, Laplace):
             bound = self._cheeseman_stutz(score.prior)
             return bound._replace(rest=bound.rest + self.lost_information(score.prior))
         if isinstance(score, Prior):
             return self._cheeseman_stutz(score)
         of_statistics = math.fsum(family.log_likelihood for family in self.families)
-        return super().tally(score)._replace(rest=self.log_likelihood - of_statistics)
+        return super().score_parts(score)._replace(rest=self.log_likelihood - of_statistics)
 
-    def _cheeseman_stutz(self, prior: Prior) -> Tally:
+    def _cheeseman_stutz(self, prior: Prior) -> ScoreParts:
         families = tuple(map(prior, self._families_at(prior.cell_prior)))
-        return Tally(families, self.entropy(prior) + self.symmetry(prior))
+        return ScoreParts(families, self.entropy(prior) + self.symmetry(prior))
 
     def entropy(self, prior: Prior) -> float:
         return table_evidence.entropy(self.peak(prior.cell_prior))

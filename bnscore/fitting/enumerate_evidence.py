@@ -101,6 +101,6 @@ def enumerate_evidence(
         log_orders = log_gamma(rows + 1) - log_gamma(counts + 1).sum()
         data = joint.reweighted(counts)
         fits = (fit_graph(data, dag, model, chosen) for dag in dags)
-        logs[tuple(counts.tolist())] = [log_orders + fit.tally(chosen).total for fit in fits]
+        logs[tuple(counts.tolist())] = [log_orders + fit.score_parts(chosen).total for fit in fits]
     index = pd.Index(list(logs), name="counts", tupleize_cols=False)
     return EvidenceSpread(rows, pd.DataFrame(list(logs.values()), index, list(graphs)))

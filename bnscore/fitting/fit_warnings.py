@@ -35,8 +35,8 @@ def warn_of_approximation(fit: GraphFit, score: Score) -> None:
     if not isinstance(score, Laplace) or fit.data.has_gaps:
         return
     laplace = fit.tuned(score)
-    approximate = np.array(fit.tally(laplace).families)
-    exact = np.array(fit.tally(laplace.prior).families)
+    approximate = np.array(fit.score_parts(laplace).families)
+    exact = np.array(fit.score_parts(laplace.prior).families)
     errors = np.abs(approximate - exact)
     is_impossible = approximate.sum() > max(0, exact.sum() + SMALL_ERROR)
     if errors.max() >= LARGE_ERROR or is_impossible:

@@ -33,7 +33,7 @@ class NoMaximum(BnscoreError):
     """A family's likelihood has no maximum, as when a regression fits its rows exactly."""
 
 
-class Tally(NamedTuple):
+class ScoreParts(NamedTuple):
     """A graph's score, in its parts."""
 
     families: tuple[float, ...]
@@ -80,7 +80,7 @@ class GraphFit:
         sizes = tuple(data.sizes) if data.hidden else ()
         return self.graph.cpdag(), frozenset(compelled_edges(edges, tested)), sizes
 
-    def tally(self, score: Score) -> Tally:
+    def score_parts(self, score: Score) -> ScoreParts:
         scores = tuple(map(score, self.families))
         for family, value in zip(self.families, scores, strict=True):
             if value == -math.inf and family.fault:
@@ -88,7 +88,7 @@ class GraphFit:
                     f"{family.fault} So the likelihood has no maximum, and {score.name} no value. "
                     "Give it fewer parents, or use the score 'bge'."
                 )
-        return Tally(scores)
+        return ScoreParts(scores)
 
     def traits(self, score: Score) -> Traits:
         traits = Traits.of(score)
@@ -100,7 +100,7 @@ class GraphFit:
 
     def tuned(self, score: AnyScore) -> AnyScore:
         """The score, with the best number for this graph in place of an `ess` of "auto"."""
-        return with_best_ess(score, lambda prior: self.tally(prior).total)
+        return with_best_ess(score, lambda prior: self.score_parts(prior).total)
 
     def network(self, prior: Prior) -> Network:
         return network_of_families(self.graph, self.families, prior.hyperparameters, self.data.cuts)

@@ -41,7 +41,7 @@ class SampledComparison(ScoreComparison):
 
     @cached_property
     def _by_ess(self) -> pd.Series:
-        bounds = {ess: self.fit.tally(BDeu(ess)).total for ess in USUAL_ESS}
+        bounds = {ess: self.fit.score_parts(BDeu(ess)).total for ess in USUAL_ESS}
         best = self.exact if self.is_sure else self.laplace
         shortfall = 0 if math.isnan(best) else best - self.cheeseman_stutz
         return pd.Series(bounds).rename_axis("ess") + shortfall
@@ -86,7 +86,7 @@ class SampledComparison(ScoreComparison):
 
 
 def compare_with_gaps(fit: EMFit, prior: Prior, sampling: Sampling) -> SampledComparison:
-    bound = fit.tally(prior)
+    bound = fit.score_parts(prior)
     caveats = []
     try:
         lost_information = fit.lost_information(prior)
@@ -109,7 +109,7 @@ def compare_with_gaps(fit: EMFit, prior: Prior, sampling: Sampling) -> SampledCo
     return SampledComparison(
         fit=fit,
         prior=prior,
-        bic=fit.tally(BIC()).total,
+        bic=fit.score_parts(BIC()).total,
         laplace=bound.total + lost_information,
         exact=sampled.value,
         exact_error=sampled.error,

@@ -189,8 +189,8 @@ def _three_scores(prior: Prior) -> dict[str, CriterionScore]:
 
 
 def compare_complete(fit: GraphFit, prior: Prior) -> ScoreComparison:
-    tallies = {name: fit.tally(score) for name, score in _three_scores(prior).items()}
-    bic, laplace, exact = (np.array(tally.families) for tally in tallies.values())
+    tallies = {name: fit.score_parts(score) for name, score in _three_scores(prior).items()}
+    bic, laplace, exact = (np.array(score_parts.families) for score_parts in tallies.values())
     columns = {
         "parents": [family.parents for family in fit.families],
         "bic": bic,

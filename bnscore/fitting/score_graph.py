@@ -11,9 +11,9 @@ from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import with_provenance
 from bnscore.data.notes import data_notes
-from bnscore.evidence.scored_model import Evidence, Footing
+from bnscore.evidence.scored_model import Comparability, Evidence
 from bnscore.fitting.fit_warnings import warn_of_approximation
-from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, Tally
+from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, ScoreParts
 from bnscore.fitting.resolve import fit_and_tune
 from bnscore.fitting.score_comparison import ScoreComparison, comparison_beside
 from bnscore.graph.dag import DAG
@@ -33,7 +33,7 @@ class GraphScore(Evidence):
 
     fit: GraphFit
     traits: Traits
-    tally: Tally
+    score_parts: ScoreParts
 
     @property
     def graph(self) -> DAG:
@@ -42,7 +42,7 @@ class GraphScore(Evidence):
     @property
     def score(self) -> float:
         """Higher is better."""
-        return self.tally.total
+        return self.score_parts.total
 
     @property
     def log_evidence(self) -> float:
@@ -74,7 +74,7 @@ class GraphScore(Evidence):
         """One row a variable: its parents, score, log-likelihood and number of parameters."""
         columns = {
             "parents": [self.graph.parents(name) for name in self.graph.nodes],
-            "score": self.tally.families,
+            "score": self.score_parts.families,
             "log_likelihood": [family.log_likelihood for family in self.fit.families],
             "n_parameters": [family.n_parameters for family in self.fit.families],
         }
@@ -89,8 +89,8 @@ class GraphScore(Evidence):
         return comparison_beside(self.fit, self.traits.prior)
 
     @property
-    def footing(self) -> Footing:
-        return Footing(
+    def comparability(self) -> Comparability:
+        return Comparability(
             frozenset([self.fit.data.fingerprint]), self.traits.kind, self.traits.estimates_evidence
         )
 
@@ -109,7 +109,7 @@ class GraphScore(Evidence):
             return []
         note = (
             "The families' numbers are those of their expected statistics. The gaps add "
-            f"{self.tally.rest:.3f} to the score."
+            f"{self.score_parts.rest:.3f} to the score."
         )
         return [note]
 
@@ -146,4 +146,4 @@ def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -
 
 
 def scored(fit: GraphFit, score: Score) -> GraphScore:
-    return GraphScore(fit, fit.traits(score), fit.tally(score))
+    return GraphScore(fit, fit.traits(score), fit.score_parts(score))

@@ -9,8 +9,8 @@ from typing import NoReturn
 import numpy as np
 
 from bnscore.data.variable import UNOBSERVED, Cells, Variable
-from bnscore.inference.elimination_kernels import BARREN
-from bnscore.inference.elimination_plan import PROBE, Inference
+from bnscore.inference.elimination_plan import PROBE, EliminationPlan
+from bnscore.inference.elimination_steps import BARREN
 from bnscore.inference.engine import Targets
 from bnscore.nodes.table.probability_table import ProbabilityTable
 
@@ -71,10 +71,10 @@ class EliminationEngine:
 
 def planned(
     tables: Tables, codes: Cells, n_rows: int, passes: int = 1
-) -> tuple[Inference, np.ndarray]:
+) -> tuple[EliminationPlan, np.ndarray]:
     """The plan for some rows, and the logs of all the tables' cells, as the plan takes them."""
     families = {name: (*table.parents, name) for name, table in tables.items()}
     sizes = {name: len(table.states) for name, table in tables.items()}
     with np.errstate(divide="ignore"):
         logs = np.log(np.concatenate([table.probabilities.ravel() for table in tables.values()]))
-    return Inference(families, sizes, codes, n_rows, passes), logs
+    return EliminationPlan(families, sizes, codes, n_rows, passes), logs

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.inference.elimination_kernels import MAX_AXES, MAX_CELLS
+from bnscore.inference.elimination_steps import MAX_AXES, MAX_CELLS
 
 # Each further order takes about as long to find as this many cells take to sum, for each variable.
 CELLS_PER_ATTEMPT = 100_000

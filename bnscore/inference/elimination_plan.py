@@ -18,7 +18,8 @@ from bnscore.core.phrases import option
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells
 from bnscore.inference import sum_product
-from bnscore.inference.elimination_kernels import (
+from bnscore.inference.elimination_order import elimination_order
+from bnscore.inference.elimination_steps import (
     MAX_CELLS,
     NONE,
     UNOBSERVED,
@@ -27,7 +28,6 @@ from bnscore.inference.elimination_kernels import (
     TableLayout,
     measure_rows,
 )
-from bnscore.inference.elimination_order import elimination_order
 from bnscore.inference.sum_product import Expectations
 
 # Work is counted in cells.
@@ -42,7 +42,7 @@ class TooLarge(BnscoreError):
     """Tables, or exact inference on them, would not fit in memory."""
 
 
-class Inference:
+class EliminationPlan:
     """Variable elimination, planned for some rows under one graph.
 
     The methods take `logs`: all the tables' log probabilities as one vector of cells, in the order

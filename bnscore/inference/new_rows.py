@@ -49,7 +49,7 @@ class Rows(NamedTuple):
     ) -> Rows:
         """The variable `ignored` is taken as unobserved, whatever its column holds."""
         table = cls.table_of(rows)
-        table.note_empty_rows()
+        table.warn_of_skipped_lines()
         cells = {name: v.empty_cells(len(table.frame)) for name, v in variables.items()}
         columns = _match_columns(table, variables, ignored)
         discrete = {name: column for name, column in columns.items() if variables[name].is_discrete}

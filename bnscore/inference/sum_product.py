@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel
-from bnscore.inference.elimination_kernels import (
+from bnscore.inference.elimination_steps import (
     NONE,
     Steps,
     StepWorkspace,

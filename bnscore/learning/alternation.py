@@ -50,8 +50,8 @@ class Alternation:
         score = fit.tuned(self.problem.score)
         # With gaps, Laplace's own term is costly, and a graph on the way may have none.
         is_costly = fit.data.has_gaps and isinstance(score, Laplace)
-        tally = fit.tally(fit.traits(score).prior if is_costly else score)
-        is_better = self.incumbent.offer(search, graph, tally.families, tally.total)
+        score_parts = fit.score_parts(fit.traits(score).prior if is_costly else score)
+        is_better = self.incumbent.offer(search, graph, score_parts.families, score_parts.total)
         if is_better:
             self.incumbent.search = search
             self.score = score

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from bnscore.core.errors import warn
-from bnscore.fitting.graph_fit import Tally
+from bnscore.fitting.graph_fit import ScoreParts
 from bnscore.graph.constraints import Constraints, Parents, graph_of
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import split_by
@@ -28,19 +28,19 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
     constraints = problem.constraints
     fit = problem.fit(learned_graph(outcome.best.parents, constraints))
     if outcome.best.scores and not problem.data.has_gaps:
-        tally = Tally(outcome.best.scores)
+        score_parts = ScoreParts(outcome.best.scores)
     else:  # the search has only rough scores, or had no time for any
         try:
-            tally = fit.tally(score)
+            score_parts = fit.score_parts(score)
         except NoCurvature as error:
             warn(f"{error} The graph's score is given by Cheeseman–Stutz.")
             score = Traits.of(score).prior  # on expected counts, that is Cheeseman–Stutz
-            tally = fit.tally(score)
-        outcome = outcome._replace(trace=(*outcome.trace[:-1], (outcome.search, tally.total)))
+            score_parts = fit.score_parts(score)
+        outcome = outcome._replace(trace=(*outcome.trace[:-1], (outcome.search, score_parts.total)))
     settings = {
         "score": score.name,
         "prior": fit.traits(score).prior.name,
         **settings,
         **constraints.given,
     }
-    return SearchResult(fit, fit.traits(score), tally, outcome, constraints, settings)
+    return SearchResult(fit, fit.traits(score), score_parts, outcome, constraints, settings)

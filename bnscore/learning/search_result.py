@@ -99,7 +99,7 @@ class SearchResult(GraphScore):
         """A sentence on how the search ended, or on what might find a better graph."""
         if self.fit.data.has_gaps:
             return "It is from structural EM, and its score is that of what was observed."
-        if self.outcome.ending is Ending.TURNS_ENDED:
+        if self.outcome.ending is Ending.ITERATIONS_ENDED:
             return "The graph and its ess were chosen in turns, until neither gained."
         if self.outcome.proof_work <= MAX_PROOF_SECONDS:
             return f"{option('search', 'exact')} would settle that in under a minute or so."

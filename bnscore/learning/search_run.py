@@ -24,7 +24,7 @@ class Run:
         plan, incumbent = self.plan, Incumbent(self.plan.search, start)
         try:
             with off_the_clock():  # packing the rows is no part of the search
-                scorer = problem.scorer(self.monitor, self.repeats * plan.most_families(len(start)))
+                scorer = problem.scorer(self.monitor, self.repeats * plan.max_families(len(start)))
             return METHODS[plan.search].run(scorer, incumbent, plan)
         except TimeUp:
             return incumbent.outcome(Ending.TIME_UP)

@@ -80,12 +80,14 @@ def gains_with_gaps(
         moves += [(move, *edge) for edge in np.argwhere(is_allowed[move])[best]]
 
     gains = np.full(is_allowed.shape, np.nan)
-    before = fit.tally(problem.score).total
+    before = fit.score_parts(problem.score).total
     for done, (move, child, parent) in enumerate(moves):
         monitor.report("Fitting each change", done / len(moves))
         edge = (names[parent], names[child])
         toggled_edges = {edge, edge[::-1]} if move == REVERSE else {edge}
         changed = DAG(set(fit.graph.edges) ^ toggled_edges, names)
         with contextlib.suppress(NoCurvature, TooLarge):  # such a graph has no score
-            gains[move, child, parent] = problem.fit(changed).tally(problem.score).total - before
+            gains[move, child, parent] = (
+                problem.fit(changed).score_parts(problem.score).total - before
+            )
     return gains

@@ -22,7 +22,7 @@ def solve(problem: Problem, run: Run, start: Graph) -> tuple[Problem, Outcome]:
     iterate = structural_em if problem.data.has_gaps else tune_ess
     try:
         iterate(alternation, replace(run, repeats=run.repeats * MAX_ITERATIONS // 2))
-        ending = Ending.TURNS_ENDED
+        ending = Ending.ITERATIONS_ENDED
     except TimeUp:
         ending = Ending.TIME_UP
     except KeyboardInterrupt:

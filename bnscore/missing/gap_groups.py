@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper
-from bnscore.inference.elimination_kernels import (
+from bnscore.inference.elimination_steps import (
     NONE,
     Steps,
     StepWorkspace,

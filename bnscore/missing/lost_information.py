@@ -17,7 +17,7 @@ import scipy
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import helper, kernel
-from bnscore.inference.elimination_kernels import (
+from bnscore.inference.elimination_steps import (
     Steps,
     StepWorkspace,
     TableLayout,

@@ -21,7 +21,8 @@ from bnscore.core.jit import helper, kernel
 from bnscore.core.phrases import option
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.special import log_gamma
-from bnscore.inference.elimination_kernels import (
+from bnscore.inference.elimination_plan import CELLS_PER_CALL, CELLS_PER_STEP
+from bnscore.inference.elimination_steps import (
     NONE,
     UNOBSERVED,
     Steps,
@@ -30,7 +31,6 @@ from bnscore.inference.elimination_kernels import (
     ends_group,
     plan_steps,
 )
-from bnscore.inference.elimination_plan import CELLS_PER_CALL, CELLS_PER_STEP
 from bnscore.inference.sum_product import draw_state
 from bnscore.missing.gap_groups import GapGroup, find_groups, list_group, sum_group
 from bnscore.missing.table_steps import TableSteps

@@ -14,7 +14,7 @@ import numpy as np
 from bnscore.data.encoded import Encoded
 from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import check_cells
-from bnscore.inference.elimination_plan import Inference
+from bnscore.inference.elimination_plan import EliminationPlan
 from bnscore.missing.em import EMSteps, Point
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.family_fit import FamilyFit
@@ -43,7 +43,7 @@ class TableSteps(EMSteps):
         self._shapes = [[sizes[name] for name in family] for family in self.members.values()]
         check_cells(dict(zip(data.names, map(math.prod, self._shapes), strict=True)), MAX_CELLS)
         passes = USUAL_PASSES * RANDOM_STARTS if data.hidden else USUAL_PASSES
-        self.inference = Inference(self.members, sizes, data.cells(), data.n_rows, passes)
+        self.inference = EliminationPlan(self.members, sizes, data.cells(), data.n_rows, passes)
         self.widths = np.array(data.sizes).repeat([math.prod(s[:-1]) for s in self._shapes])
         self._row_starts = self.widths.cumsum() - self.widths
         self._per_cell: dict[CellPrior, np.ndarray] = {}

@@ -29,7 +29,7 @@ from bnscore.regression.inputs import InputsLike, read_target
 from bnscore.regression.regression_result import RegressionFit
 from bnscore.regression.select_inputs import InputSelection
 from bnscore.regression.solvers import Solution
-from bnscore.regression.weight_posterior import Posterior
+from bnscore.regression.weight_posterior import WeightPosterior
 
 MAX_LINES = 12
 
@@ -182,7 +182,9 @@ def _sweep(result: RegressionFit, half_width: float) -> tuple[np.ndarray, list[R
     centre = result.alpha if math.isfinite(result.alpha) else result.beta * s[0] ** 2
     log_alphas = math.log(centre) + np.linspace(-half_width, half_width, 161)
     alphas = map(math.exp, log_alphas)
-    posteriors = (Posterior.at(result.design.spectrum, alpha, result.beta) for alpha in alphas)
+    posteriors = (
+        WeightPosterior.at(result.design.spectrum, alpha, result.beta) for alpha in alphas
+    )
     return log_alphas, [replace(result, _solution=Solution(posterior)) for posterior in posteriors]
 
 

@@ -139,11 +139,11 @@ def _without_gaps(
     if not continuous:
         ways.append("state")
     labelled = {name: column.to_categorical() for name, column in columns.labels.items()}
-    return table.with_columns(dict(table.frame.items()) | labelled).settle_missing(missing, ways)
+    return table.with_columns(dict(table.frame.items()) | labelled).handle_missing(missing, ways)
 
 
 def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> SourcedFrame:
-    table = table.settle_missing(missing) if missing == "drop" else table
+    table = table.handle_missing(missing) if missing == "drop" else table
     if weights is None:
         return table
     return table.keep_rows(

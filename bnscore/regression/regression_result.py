@@ -13,12 +13,12 @@ import pandas as pd
 from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted, option
 from bnscore.evidence.predictive import Predictive
-from bnscore.evidence.scored_model import Evidence, Footing
+from bnscore.evidence.scored_model import Comparability, Evidence
 from bnscore.regression.design import Design
 from bnscore.regression.inputs import InputsLike
 from bnscore.regression.solvers import Solution
 from bnscore.regression.spectrum import LOG_2PI
-from bnscore.regression.weight_posterior import Posterior
+from bnscore.regression.weight_posterior import WeightPosterior
 
 # An interval below this fraction of its proper width gets a caveat: 95% then covers about 92%.
 NARROW = 0.9
@@ -33,7 +33,7 @@ class RegressionFit(Evidence):
     _settings: Mapping[str, object]
 
     @property
-    def _posterior(self) -> Posterior:
+    def _posterior(self) -> WeightPosterior:
         return self._solution.posterior
 
     @property
@@ -159,7 +159,7 @@ class RegressionFit(Evidence):
         is_fixed = self._settings["alpha"] or self._settings["beta"]
         if is_fixed or self._posterior.is_integrated or not len(self.design.spectrum.s):
             return None
-        return self._table_under(Posterior.integrated(self.design.spectrum))
+        return self._table_under(WeightPosterior.integrated(self.design.spectrum))
 
     @property
     def caveat_on_intervals(self) -> str:
@@ -177,7 +177,7 @@ class RegressionFit(Evidence):
             )
         return ""
 
-    def _table_under(self, posterior: Posterior) -> pd.DataFrame:
+    def _table_under(self, posterior: WeightPosterior) -> pd.DataFrame:
         design = self.design
         # Each coefficient is cᵀw. Split c into its parts inside and outside the row space of Φ.
         projections = design.coefficients(design.spectrum.directions).T
@@ -229,7 +229,7 @@ class RegressionFit(Evidence):
         return (*notes, *self.shortfalls())
 
     def _cost_of_maximising(self) -> str:
-        peak = Posterior.at(self.design.spectrum, *self._solution.maxima[0])
+        peak = WeightPosterior.at(self.design.spectrum, *self._solution.maxima[0])
         ratio = self._typical_width(peak) / self._typical_width(self._posterior)
         return (
             f"Maximising α and β would put the log evidence at {peak.log_evidence:.3f}, a change "
@@ -237,7 +237,7 @@ class RegressionFit(Evidence):
             f"interval {ratio:.1%} as wide."
         )
 
-    def _typical_width(self, posterior: Posterior) -> np.float64:
+    def _typical_width(self, posterior: WeightPosterior) -> np.float64:
         """The width of the predictive interval for a row of Φ that is all zeros."""
         centre = np.zeros((1, len(self.weights)))
         predictive = posterior.of_rows(centre, offset=0, noise_factor=self.design.noise_factor)
@@ -278,12 +278,12 @@ class RegressionFit(Evidence):
         return table.rename_axis(index)
 
     @property
-    def footing(self) -> Footing:
+    def comparability(self) -> Comparability:
         is_free = self.design.intercept == "free"
         kind = f"the evidence of a regression {'with' if is_free else 'without'} a free intercept"
         if self._posterior.is_integrated:
             kind += ", with α and β summed out"
-        return Footing(self.design.fingerprints, kind)
+        return Comparability(self.design.fingerprints, kind)
 
     def summary(self) -> Summary:
         design = self.design

@@ -29,7 +29,7 @@ from bnscore.regression.input_subsets import (
 )
 from bnscore.regression.inputs import InputsLike
 from bnscore.regression.solvers import check_noisy
-from bnscore.regression.weight_posterior import Posterior
+from bnscore.regression.weight_posterior import WeightPosterior
 
 MAX_COLUMNS = 1_000
 MAX_ERROR = 0.025  # with a larger standard error, the sampling has not converged
@@ -94,7 +94,9 @@ class InputSelection(Displayed):
         columns_by_subset = columns_used(design, self._posterior.members[kept])
         components = []
         for probability, is_used in zip(probabilities[kept], columns_by_subset, strict=True):
-            weights = Posterior.integrated(design.spectrum.of_columns(np.flatnonzero(is_used)))
+            weights = WeightPosterior.integrated(
+                design.spectrum.of_columns(np.flatnonzero(is_used))
+            )
             predictive = weights.of_rows(phi[:, is_used], design.t_mean, design.noise_factor)
             # With many rows, the mixture over α and β is close to a single Student's t.
             if probability <= 0.01 or weights.freedom >= 100:

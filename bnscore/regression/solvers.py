@@ -16,7 +16,7 @@ from bnscore.core.choices import Solver
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import option
 from bnscore.regression.spectrum import Spectrum
-from bnscore.regression.weight_posterior import Posterior
+from bnscore.regression.weight_posterior import WeightPosterior
 
 GRID_STEP = 0.2  # in ln(α/β); the evidence bends on a scale of 1
 GRID_MARGIN = 30.0  # this far beyond the data's own scales, it has reached its limit
@@ -33,7 +33,7 @@ class NoiseFree(BnscoreError):
 class Solution:
     """What a solver found: the posterior, the evidence's maxima, and any path of iterations."""
 
-    posterior: Posterior
+    posterior: WeightPosterior
     maxima: list[tuple[float, float]] = field(default_factory=list)  # (α, β), best first
     trace: list[tuple[float, float]] = field(default_factory=list)
     converged: bool = True
@@ -44,14 +44,14 @@ def solve(spectrum: Spectrum, alpha: float | None, beta: float | None, solver: S
     if solver == "integrate" and (alpha or beta):
         raise BnscoreError("The solver 'integrate' sums over both alpha and beta: fix neither.")
     if alpha is not None and beta is not None:
-        return Solution(Posterior.at(spectrum, alpha, beta))
+        return Solution(WeightPosterior.at(spectrum, alpha, beta))
     maxima = _Profile(spectrum, alpha, beta).maxima()
     if solver == "integrate":
-        return Solution(Posterior.integrated(spectrum), maxima)
+        return Solution(WeightPosterior.integrated(spectrum), maxima)
     if solver == "global":
-        return Solution(Posterior.at(spectrum, *maxima[0]), maxima)
+        return Solution(WeightPosterior.at(spectrum, *maxima[0]), maxima)
     trace, converged = _iterate(spectrum, alpha, beta, uses_gamma=solver == "fixed-point")
-    return Solution(Posterior.at(spectrum, *trace[-1]), maxima, trace, converged)
+    return Solution(WeightPosterior.at(spectrum, *trace[-1]), maxima, trace, converged)
 
 
 def check_noisy(spectrum: Spectrum, way_out: str, alpha: float | None = None) -> None:

@@ -18,7 +18,7 @@ NEGLIGIBLE = 1e-14  # a component with less probability is dropped
 
 
 @dataclass(frozen=True, eq=False)
-class Posterior:
+class WeightPosterior:
     """A mixture with a component for each (α, β). Where they are maximised, it has just one."""
 
     spectrum: Spectrum
@@ -29,7 +29,7 @@ class Posterior:
     freedom: float  # degrees of freedom: summing β out leaves Student's t; ∞ for a normal
 
     @classmethod
-    def at(cls, spectrum: Spectrum, alpha: float, beta: float) -> Posterior:
+    def at(cls, spectrum: Spectrum, alpha: float, beta: float) -> WeightPosterior:
         """The normal posterior, with α and β taken as known."""
         return cls(
             spectrum=spectrum,
@@ -41,7 +41,7 @@ class Posterior:
         )
 
     @classmethod
-    def integrated(cls, spectrum: Spectrum) -> Posterior:
+    def integrated(cls, spectrum: Spectrum) -> WeightPosterior:
         """The posterior with α and β summed out: a Student's t for each β/α on a grid."""
         integral = Integral.of(spectrum)
         probabilities = scipy.special.softmax(integral.log_terms)

@@ -59,7 +59,7 @@ class Plan:
         """The options that a result records."""
         return {name: value for name, value in vars(self).items() if name != "ties"}
 
-    def most_families(self, n: int) -> float:
+    def max_families(self, n: int) -> float:
         """A rough upper bound on the number of families that the search scores, on n variables."""
         if self.search == "order":  # its annealing is compiled in any case
             return math.inf

@@ -10,7 +10,7 @@ from pytest import approx
 
 import bnscore as bn
 from bnscore.search.order.annealing import Chain, IndexedSets
-from bnscore.search.order.ranked_sets import FoundSets, merged
+from bnscore.search.order.ranked_sets import ScoredSets, merged
 from bnscore.search.parent_sets import END, ParentSetTable
 
 from support.naive import random_frame
@@ -26,10 +26,10 @@ def test_annealing_leaves_each_variable_its_best_fitting_set():
     ]
     scores = random.normal(size=len(sets))
     members = np.array([[*s, END, END, END][:3] for _, s in sets], np.int32)
-    listed = FoundSets(np.array([v for v, _ in sets]), scores, members)
+    listed = ScoredSets(np.array([v for v, _ in sets]), scores, members)
     tables = ParentSetTable.with_room(n)
     for half in (slice(0, None, 2), slice(1, None, 2), slice(0, 9)):
-        tables = merged(tables, FoundSets(*(column[half] for column in listed)))
+        tables = merged(tables, ScoredSets(*(column[half] for column in listed)))
     scored = list(zip(sets, scores, strict=True))
     needed = [
         x

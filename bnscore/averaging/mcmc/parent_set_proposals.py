@@ -29,7 +29,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.search.order.ranked_sets import FoundSets
+from bnscore.search.order.ranked_sets import ScoredSets
 
 # Bounds on the expected number of candidates of each kind. More mix better, and take longer.
 FOR_DRAWN = 200  # sets that the chains have visited
@@ -61,7 +61,7 @@ class ParentSetProposals(NamedTuple):
 
     @classmethod
     def of(
-        cls, sets: FoundSets, best_subset_scores: np.ndarray, visit_rates: np.ndarray
+        cls, sets: ScoredSets, best_subset_scores: np.ndarray, visit_rates: np.ndarray
     ) -> ParentSetProposals:
         """Lay out the sets. `visit_rates` is the share of recent graphs that had each one."""
         children, scores, lists = sets

@@ -16,7 +16,7 @@ import numpy as np
 from bnscore.batches.scorer import FamilyKey, Scorer
 from bnscore.graph.constraints import Parents
 from bnscore.search.order.candidate_sets import SCORES_PER_BATCH, GrowingTable
-from bnscore.search.order.ranked_sets import FoundSets
+from bnscore.search.order.ranked_sets import ScoredSets
 from bnscore.search.parent_sets import END, padded, unpadded
 
 # The neighbours that an expanded set leaves out have, in all, at most this share of its weight.
@@ -32,7 +32,7 @@ class WideTable:
     """
 
     def __init__(self, scorer: Scorer, growing_table: GrowingTable, edge_price: float) -> None:
-        self.sets = FoundSets(np.empty(0, int), np.empty(0), np.empty((0, 1), np.int32))
+        self.sets = ScoredSets(np.empty(0, int), np.empty(0), np.empty((0, 1), np.int32))
         # The best score among each set and the subsets that the table had when the set was added.
         self.best_subset_scores = np.empty(0)
         self.is_expanded = np.empty(0, bool)
@@ -59,7 +59,7 @@ class WideTable:
         children = np.arange(len(graph))
         lists = padded(graph, 1)
         scores = np.diagonal(self._scorer.neighbours(list(enumerate(graph))))
-        self._add(FoundSets(children, scores, lists))
+        self._add(ScoredSets(children, scores, lists))
         return self._find(self._keys_of(children, lists))
 
     def grow_around(self, indices: np.ndarray) -> None:
@@ -68,7 +68,7 @@ class WideTable:
         growing.extend(growing.around(self.families(indices)))
         table = growing.table
         children = np.arange(table.n).repeat(np.diff(table.starts))
-        self._add(FoundSets(children, table.scores, table.lists))
+        self._add(ScoredSets(children, table.scores, table.lists))
 
     def expand(self, indices: np.ndarray) -> None:
         self.is_expanded[indices] = True
@@ -76,7 +76,7 @@ class WideTable:
         for start in range(0, len(indices), batch_size):
             self._add(self._neighbours(indices[start : start + batch_size]))
 
-    def _neighbours(self, indices: np.ndarray) -> FoundSets:
+    def _neighbours(self, indices: np.ndarray) -> ScoredSets:
         """The sets that differ from one of these by one parent, and are within the margin of it."""
         children = self.sets.children[indices]
         lists = self.sets.lists[indices]
@@ -93,9 +93,9 @@ class WideTable:
         kept = np.where(lists[rows] == toggled[:, None], END, lists[rows])
         added = np.where(is_parent[rows, toggled], END, toggled)
         new_lists = -np.sort(-np.column_stack([kept, added]), axis=1)  # descending: ENDs go last
-        return FoundSets(children[rows], scores[rows, toggled], new_lists)
+        return ScoredSets(children[rows], scores[rows, toggled], new_lists)
 
-    def _add(self, sets: FoundSets) -> None:
+    def _add(self, sets: ScoredSets) -> None:
         """Add those of the sets that are new. Their scores come without the prior."""
         keys, firsts = np.unique(self._keys_of(sets.children, sets.lists), return_index=True)
         is_new = self._find(keys) == ABSENT
@@ -108,7 +108,7 @@ class WideTable:
         scores = sets.scores[rows] - self._edge_price * sizes
         indices = len(self) + np.arange(len(keys))
 
-        self._append(FoundSets(sets.children[rows], scores, lists), max_size=sizes.max())
+        self._append(ScoredSets(sets.children[rows], scores, lists), max_size=sizes.max())
         places = self._sorted_keys.searchsorted(keys)
         self._sorted_keys = np.insert(self._sorted_keys, places, keys)
         self._index_of_key = np.insert(self._index_of_key, places, indices)
@@ -116,14 +116,14 @@ class WideTable:
             has_size = sizes == size
             self._inherit_best_scores(indices[has_size], keys[has_size], lists[has_size, :size])
 
-    def _append(self, new: FoundSets, max_size: int) -> None:
+    def _append(self, new: ScoredSets, max_size: int) -> None:
         old = self.sets
         n_old, old_width = old.lists.shape
         width = max(old_width, max_size + 1)
         lists = np.full((n_old + len(new.scores), width), END, np.int32)
         lists[:n_old, :old_width] = old.lists
         lists[n_old:, : new.lists.shape[1]] = new.lists[:, :width]
-        self.sets = FoundSets(
+        self.sets = ScoredSets(
             np.append(old.children, new.children), np.append(old.scores, new.scores), lists
         )
         self.is_expanded = np.append(self.is_expanded, np.zeros(len(new.scores), bool))

@@ -26,7 +26,7 @@ def compare(
     out: OutputOptions,
     graphs: GraphOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
     """Set BIC beside Laplace and the exact evidence.
@@ -36,11 +36,11 @@ def compare(
 
     Example: bnscore compare data.csv learned.json 'Smoking -> Pressure'
     """
-    out.check([data, *graph, kinds.cuts], kinds.save_cuts)
+    out.check([data, *graph, dataset_options.cuts], dataset_options.save_cuts)
     out.check_figures_only("compare")
     prior = priors.chosen_prior()
     dags = {text or "no edges": graphs.load(text) for text in graph}
-    datasets = kinds.datasets(data, file, scheduler)
+    datasets = dataset_options.datasets(data, file, scheduler)
     compare_scores: Callable[..., Any] = functools.partial(
         lazy.compare_scores, prior=prior, effort=effort, seed=seed
     )

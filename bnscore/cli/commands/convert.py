@@ -29,7 +29,7 @@ def convert(
     ] = None,
     fit: FitOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
 ) -> None:
     """Write a graph in another format, draw it, or fit its tables.
 
@@ -37,10 +37,12 @@ def convert(
 
     Example: bnscore convert graph.json network.xmlbif --data data.csv
     """
-    check_outputs([output, kinds.save_cuts], [graph, against, fit.data, kinds.cuts])
+    check_outputs(
+        [output, dataset_options.save_cuts], [graph, against, fit.data, dataset_options.cuts]
+    )
     if against is not None and not is_figure(output):
         raise BnscoreError("--against draws a figure: end OUTPUT in .svg, .png or .pdf.")
-    model = fit.graph_or_network(graph, file, kinds, input_format)
+    model = fit.graph_or_network(graph, file, dataset_options, input_format)
     if is_figure(output):
         write_figure(model, output, against=None if against is None else fit.load(against))
     else:

@@ -20,4 +20,4 @@ def discretize(
     if not cutting.discretize and not cutting.cuts:
         cutting.discretize = ["auto"]
     table = cutting.cut(file.read(data, also=[cutting.weights]))
-    write_csv(table.settle_missing(cutting.missing).frame, output)
+    write_csv(table.handle_missing(cutting.missing).frame, output)

@@ -88,7 +88,7 @@ def edges(
     seed: model_options.Seed = 0,
     limits: SearchOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
 ) -> None:
     """Say how sure each edge is.
 
@@ -98,11 +98,16 @@ def edges(
 
     Example: bnscore edges data.csv --report edges.html
     """
-    out.check([data, kinds.cuts, *limits.inputs], kinds.save_cuts, table, averages.ancestors)
+    out.check(
+        [data, dataset_options.cuts, *limits.inputs],
+        dataset_options.save_cuts,
+        table,
+        averages.ancestors,
+    )
     out.check_graph_files(format)
     check_fraction("threshold", threshold)
     score = scoring.chosen()
-    dataset = kinds.dataset(data, file)
+    dataset = dataset_options.dataset(data, file)
     question = averages.question(dataset, file.decimal)
     shared: dict[str, Any] = {
         "score": score,

@@ -25,19 +25,21 @@ def explain(
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
     """Say what each edge is worth, and which changes would help.
 
     Example: bnscore explain data.csv mine.txt --against learned.json -o strengths.svg
     """
-    out.check([data, graph, against, kinds.cuts, *limits.inputs], kinds.save_cuts)
+    out.check(
+        [data, graph, against, dataset_options.cuts, *limits.inputs], dataset_options.save_cuts
+    )
     out.check_figures_only("explain")
     score = scoring.chosen()
     dag = graphs.load(graph)
     rival = None if against is None else graphs.load(against)
-    dataset = kinds.dataset(data, file, scheduler)
+    dataset = dataset_options.dataset(data, file, scheduler)
     explanation = lazy.explain_graph(
         dataset, dag, score=score, against=rival, **limits.arguments(dataset)
     )

@@ -16,7 +16,7 @@ def impute(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
 ) -> None:
     """Fill each row's empty cells with their likeliest joint states.
 
@@ -24,6 +24,8 @@ def impute(
 
     Example: bnscore impute network.json gaps.csv -o filled.csv
     """
-    check_outputs([output, kinds.save_cuts], [model, rows, fit.data, kinds.cuts])
-    network = fit.network(model, file, kinds)
+    check_outputs(
+        [output, dataset_options.save_cuts], [model, rows, fit.data, dataset_options.cuts]
+    )
+    network = fit.network(model, file, dataset_options)
     write_rows(network.impute(fit.new_rows(rows, file)), output, json)

@@ -29,7 +29,7 @@ def learn(
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn the best graph for a table.
@@ -39,11 +39,11 @@ def learn(
 
     Example: bnscore learn data.csv -o graph.json -o graph.svg
     """
-    out.check([data, start, kinds.cuts, *limits.inputs], kinds.save_cuts)
+    out.check([data, start, dataset_options.cuts, *limits.inputs], dataset_options.save_cuts)
     out.check_graph_files(format)
     score = scoring.chosen()
     start_graph = None if start is None else graphs.load(start)
-    dataset = kinds.dataset(data, file, scheduler)
+    dataset = dataset_options.dataset(data, file, scheduler)
     try:
         result = lazy.learn_graph(
             dataset,

@@ -27,15 +27,17 @@ def predict(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
 ) -> None:
     """Give a variable's probabilities for new rows, or its mean and 95% interval.
 
     Example: bnscore predict graph.json new.csv --data data.csv --target Pressure
     """
-    check_outputs([output, kinds.save_cuts], [model, rows, fit.data, kinds.cuts])
-    network = fit.network(model, file, kinds, cuts_rows=True)
-    table = kinds.cut_alike(fit.new_rows(rows, file))
+    check_outputs(
+        [output, dataset_options.save_cuts], [model, rows, fit.data, dataset_options.cuts]
+    )
+    network = fit.network(model, file, dataset_options, cuts_rows=True)
+    table = dataset_options.cut_alike(fit.new_rows(rows, file))
     target = match_name(target, network.graph.nodes, "--target names")
     if target in network.continuous:
         predictions = network.predict(table, target).table()

@@ -34,20 +34,20 @@ def query(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
 ) -> None:
     """Give probabilities, once some variables are seen or set.
 
     Example: bnscore query network.json Pressure --given Family=pos --do Smoking=no
     """
-    check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
+    check_outputs([output, dataset_options.save_cuts], [model, fit.data, dataset_options.cuts])
     if most_probable and (targets or conditions.do or samples):
         raise BnscoreError(
             "--most-probable is of all variables: it takes no target, --do or --samples."
         )
     if not most_probable and not targets:
         raise BnscoreError("Name the variables to ask of, or give --most-probable.")
-    network = fit.network(model, file, kinds)
+    network = fit.network(model, file, dataset_options)
     known = conditions.arguments(network, file.decimal)
     if most_probable:
         answer = _explanation(network, known["given"])

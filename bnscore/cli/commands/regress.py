@@ -94,7 +94,7 @@ def regress(
         )
     table = file.read(data, also=[target])
     if missing == "drop":
-        table = table.settle_missing("drop")
+        table = table.handle_missing("drop")
     target = match_name(target, table.names, "--target names")
     x = table.select(drop=[target])
     t = table.select([target])
@@ -172,10 +172,10 @@ def _read_new_rows(
 ) -> lazy.SourcedFrame:
     """Read the columns of the fit's `inputs` from the file of --predict."""
     rows = file.read_whole(path, is_main=False)
-    rows.note_empty_rows()
+    rows.warn_of_skipped_lines()
     columns = match_names(inputs, rows.names, f"{path}: the fit has the input")
     rows = rows.select(columns.values())
-    return rows.settle_missing("drop") if drop_missing else rows
+    return rows.handle_missing("drop") if drop_missing else rows
 
 
 def _write_predictions(

@@ -24,13 +24,13 @@ def sample(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
 ) -> None:
     """Draw rows from a network.
 
     Example: bnscore sample network.bif -n 5000 -o rows.csv
     """
-    check_outputs([output, kinds.save_cuts], [model, fit.data, kinds.cuts])
-    network = fit.network(model, file, kinds)
+    check_outputs([output, dataset_options.save_cuts], [model, fit.data, dataset_options.cuts])
+    network = fit.network(model, file, dataset_options)
     rows = network.sample(n, seed=seed, **conditions.arguments(network, file.decimal))
     write_rows(rows, output, json)

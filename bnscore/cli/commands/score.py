@@ -19,7 +19,7 @@ def score(
     format: Format = None,
     graphs: GraphOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
     """Score a graph of your own.
@@ -29,11 +29,11 @@ def score(
 
     Example: bnscore score data.csv 'Smoking -> Pressure' --score bdeu
     """
-    out.check([data, graph, kinds.cuts], kinds.save_cuts)
+    out.check([data, graph, dataset_options.cuts], dataset_options.save_cuts)
     out.check_graph_files(format)
     chosen_score = scoring.chosen()
     dag = graphs.load(graph)
-    datasets = kinds.datasets(data, file, scheduler)
+    datasets = dataset_options.datasets(data, file, scheduler)
     if len(datasets) == 1:
         (dataset,) = datasets.values()
         scored = lazy.score_graph(dataset, dag, score=chosen_score)

@@ -36,14 +36,14 @@ def show(
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
 ) -> None:
     """Print variables' tables and neighbours, or what the graph says of two of them.
 
     Example: bnscore show network.json Pressure
     """
-    check_outputs([kinds.save_cuts], [graph, fit.data, kinds.cuts])
-    model = fit.graph_or_network(graph, file, kinds)
+    check_outputs([dataset_options.save_cuts], [graph, fit.data, dataset_options.cuts])
+    model = fit.graph_or_network(graph, file, dataset_options)
     dag = lazy.load_dag(model)
 
     def matched(typed: Names) -> list[str]:

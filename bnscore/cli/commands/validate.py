@@ -35,7 +35,7 @@ def validate(
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
-    kinds: DatasetOptions,
+    dataset_options: DatasetOptions,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the folds on a Dask cluster.")
     ] = None,
@@ -46,7 +46,9 @@ def validate(
 
     Example: bnscore validate data.csv mine.txt --score bic --score bdeu --target Pressure
     """
-    out.check([data, *(graph or ()), kinds.cuts, *limits.inputs], kinds.save_cuts)
+    out.check(
+        [data, *(graph or ()), dataset_options.cuts, *limits.inputs], dataset_options.save_cuts
+    )
     out.check_figures_only("validate")
     has_limits = given(limits).keys() - {"n_jobs", "progress"}
     if graph and not score and (search != "auto" or has_limits):
@@ -54,7 +56,7 @@ def validate(
     names = split_names(score, ()) or ([] if graph else DEFAULT_SCORES)
     scores = {f"learned by {name}": priors.applied_to(name) for name in names}
     models: dict[str, Any] = {text or "no edges": graphs.load(text) for text in graph or ()}
-    dataset = kinds.dataset(data, file)
+    dataset = dataset_options.dataset(data, file)
     options = {"search": search, "effort": effort, "seed": seed, **limits.arguments(dataset)}
     learners = {name: {"score": chosen, **options} for name, chosen in scores.items()}
     result = lazy.cross_validate(

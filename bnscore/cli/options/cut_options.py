@@ -48,7 +48,7 @@ class CutOptions:
 
     def cut(self, table: lazy.SourcedFrame) -> lazy.SourcedFrame:
         """Cut the table's columns into bins, at the user's cut points or at ones found from it."""
-        table, wanted = self._cut_as_told(table)
+        table, wanted = self._apply_given_cuts(table)
         cuts = lazy.find_cuts(
             table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
         )
@@ -56,12 +56,12 @@ class CutOptions:
         self._note_cuts(table.cuts, wanted)
         return table
 
-    def _cut_as_told(
+    def _apply_given_cuts(
         self, table: lazy.SourcedFrame, measured: Sequence[str] = ()
     ) -> tuple[lazy.SourcedFrame, list[str]]:
         """The table under the user's own cuts, and the columns whose cuts are yet to be found."""
         if self.missing == "drop":
-            table = table.settle_missing("drop")  # first, so that the bins fit the rows that stay
+            table = table.handle_missing("drop")  # first, so that the bins fit the rows that stay
         cuts = lazy.read_cuts(self.cuts) if self.cuts else {}
         named = []
         for text in self.discretize or ():

@@ -66,7 +66,7 @@ class DatasetOptions(CutOptions):
         if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
             table = lazy.with_targets_filled(read(path), self.interventions)
             measured = split_names(self.continuous, table.names)
-            table, wanted = self._cut_as_told(table, measured)
+            table, wanted = self._apply_given_cuts(table, measured)
             dataset = lazy.Dataset(
                 table,
                 weights=self.weights,

@@ -28,26 +28,35 @@ class FitOptions(PriorOptions, GraphOptions):
     scheduler: Scheduler = None
 
     def network(
-        self, model: str, file: FileOptions, kinds: DatasetOptions, *, cuts_rows: bool = False
+        self,
+        model: str,
+        file: FileOptions,
+        dataset_options: DatasetOptions,
+        *,
+        cuts_rows: bool = False,
     ) -> lazy.Network:
         """Fit the graph to --data, or else read a fitted network.
 
         `cuts_rows` says that the command applies --cuts to new rows, even without --data.
         """
         if self.data is not None:
-            return self.fitted(self.load(model), file, kinds)
+            return self.fitted(self.load(model), file, dataset_options)
         if lazy.is_graph_text(model) or self.prior is not None or self.ess is not None:
             raise BnscoreError("Give --data FILE to fit the graph's tables to.")
-        self._warn_of_unused(kinds, used={"cuts"} if cuts_rows else set())
+        self._warn_of_unused(dataset_options, used={"cuts"} if cuts_rows else set())
         return lazy.read_network(model)
 
-    def _warn_of_unused(self, kinds: DatasetOptions, used: set[str]) -> None:
-        unused = (given(self) | given(kinds)).keys() - {"undirected", *used}
+    def _warn_of_unused(self, dataset_options: DatasetOptions, used: set[str]) -> None:
+        unused = (given(self) | given(dataset_options)).keys() - {"undirected", *used}
         if unused:
             warn(f"Without --data, there is no use for {flags(sorted(unused))}.")
 
     def graph_or_network(
-        self, graph: str, file: FileOptions, kinds: DatasetOptions, format: str | None = None
+        self,
+        graph: str,
+        file: FileOptions,
+        dataset_options: DatasetOptions,
+        format: str | None = None,
     ) -> lazy.DAG | lazy.Network:
         """A network if the file has tables or there is --data to fit; otherwise the bare graph."""
         model: lazy.DAG | lazy.Network
@@ -60,8 +69,8 @@ class FitOptions(PriorOptions, GraphOptions):
             else:
                 model = lazy.dag_of(record, graph, self.undirected)
         if self.data is not None:
-            return self.fitted(model, file, kinds)
-        self._warn_of_unused(kinds, used=set())
+            return self.fitted(model, file, dataset_options)
+        self._warn_of_unused(dataset_options, used=set())
         return model
 
     def new_rows(self, path: str, file: FileOptions) -> lazy.SourcedFrame:
@@ -74,8 +83,10 @@ class FitOptions(PriorOptions, GraphOptions):
         return file.read_whole(path, is_main=False, to_answer=True)
 
     def fitted(
-        self, graph: lazy.GraphLike, file: FileOptions, kinds: DatasetOptions
+        self, graph: lazy.GraphLike, file: FileOptions, dataset_options: DatasetOptions
     ) -> lazy.Network:
         assert self.data is not None
         prior = self.chosen_prior()
-        return lazy.fit_network(kinds.dataset(self.data, file, self.scheduler), graph, prior=prior)
+        return lazy.fit_network(
+            dataset_options.dataset(self.data, file, self.scheduler), graph, prior=prior
+        )

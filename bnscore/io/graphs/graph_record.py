@@ -20,7 +20,7 @@ from bnscore.inference.network import Network
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.table.probability_table import ProbabilityTable, only_tables
 
-DEEPEST_NESTING = 50
+MAX_NESTING = 50
 
 
 class ListedTable(NamedTuple):
@@ -151,5 +151,5 @@ def check_nesting(text: str) -> None:
             depth += 1
         elif token in ("]", "}"):
             depth = max(0, depth - 1)
-        if depth > DEEPEST_NESTING:
-            raise BnscoreError(f"Its brackets nest deeper than the limit, {DEEPEST_NESTING}.")
+        if depth > MAX_NESTING:
+            raise BnscoreError(f"Its brackets nest deeper than the limit, {MAX_NESTING}.")

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from bnscore.core.errors import BnscoreError
-from bnscore.io.graphs.graph_record import DEEPEST_NESTING
+from bnscore.io.graphs.graph_record import MAX_NESTING
 from bnscore.nodes.table.probability_table import ProbabilityTable
 
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
@@ -21,10 +21,10 @@ def parse_xml(text: str) -> Element:
     except ElementTree.ParseError as error:
         raise BnscoreError(f"It is not XML: {error}.") from None
     level = [root]
-    for _ in range(DEEPEST_NESTING):
+    for _ in range(MAX_NESTING):
         level = [child for element in level for child in element]
     if level:
-        raise BnscoreError(f"Its elements nest deeper than the limit, {DEEPEST_NESTING}.")
+        raise BnscoreError(f"Its elements nest deeper than the limit, {MAX_NESTING}.")
     return root
 
 

@@ -82,7 +82,7 @@ def read_csv(
         sheet=sheet,
     )
     with recording_provenance() as provenance:
-        table = read_table(path, options).select(columns, drop).settle_missing(missing)
+        table = read_table(path, options).select(columns, drop).handle_missing(missing)
         vetted = warn_of_labels(table.states(), table.source, len(table.frame))
     return replace(table, vetted=vetted).to_frame(provenance).reset_index(drop=True)
 

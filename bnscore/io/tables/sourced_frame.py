@@ -79,7 +79,7 @@ class SourcedFrame:
         """The labels of each column."""
         return {n: c.labels for n, c in zip(self.names, columns_of(self.frame), strict=True)}
 
-    def note_empty_rows(self) -> None:
+    def warn_of_skipped_lines(self) -> None:
         """Warn if answers given row by row will not line up with the lines of the file."""
         if self.lines is None:
             return
@@ -130,7 +130,7 @@ class SourcedFrame:
             columns[name] = columns[name].array.remove_categories(emptied)
         return kept.with_columns(columns)
 
-    def settle_missing(
+    def handle_missing(
         self, missing: Missing, ways: Collection[Missing] = tuple(_MISSING_REMEDIES)
     ) -> SourcedFrame:
         """Refuse the missing cells, drop their rows, make them a state, or keep them.

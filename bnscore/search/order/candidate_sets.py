@@ -14,7 +14,7 @@ import numpy as np
 
 from bnscore.batches.scorer import FamilyKey, Scorer, toggled
 from bnscore.graph.constraints import Parents
-from bnscore.search.order.ranked_sets import FoundSets, merged
+from bnscore.search.order.ranked_sets import ScoredSets, merged
 from bnscore.search.parent_sets import END, ParentSetTable, padded
 
 # These constants were tuned as `order_search` says.
@@ -109,7 +109,7 @@ class GrowingTable:
             self.work += self._work_of_batch(len(batch), len(additions.scores))
         return bool(new)
 
-    def _score_extensions(self, families: Sequence[FamilyKey]) -> FoundSets:
+    def _score_extensions(self, families: Sequence[FamilyKey]) -> ScoredSets:
         """Return the families and the extensions that beat them, and add to the frontiers."""
         scores = np.array(self._scorer.neighbours(families))  # [family, toggled parent]
         every_row = np.arange(len(families))
@@ -126,7 +126,7 @@ class GrowingTable:
         extensions = bases[rows]
         extensions[np.arange(len(rows)), sizes[rows]] = added
         is_allowed = base_scores > -np.inf
-        return FoundSets(
+        return ScoredSets(
             children=np.concatenate([children[is_allowed], children[rows]]),
             scores=np.concatenate([base_scores[is_allowed], scores[rows, added]]),
             lists=np.concatenate([bases[is_allowed], extensions]),

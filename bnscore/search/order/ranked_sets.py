@@ -16,7 +16,7 @@ from bnscore.search.parent_sets import END, ParentSetTable
 SAME_SCORE = 1e-9  # one set, scored by two routes, may differ by rounding
 
 
-class FoundSets(NamedTuple):
+class ScoredSets(NamedTuple):
     """Scored parent sets, in no particular order."""
 
     children: np.ndarray
@@ -24,7 +24,7 @@ class FoundSets(NamedTuple):
     lists: np.ndarray  # as in `ParentSetTable`
 
 
-def merged(table: ParentSetTable, additions: FoundSets) -> ParentSetTable:
+def merged(table: ParentSetTable, additions: ScoredSets) -> ParentSetTable:
     """A new ranked table, from the sets of a ranked table and some more."""
     new = _sorted_table(additions, table.n)
     n_new = len(new.scores)
@@ -35,7 +35,7 @@ def merged(table: ParentSetTable, additions: FoundSets) -> ParentSetTable:
     return both._replace(scores=both.scores[kept], masks=both.masks[kept], lists=both.lists[kept])
 
 
-def _sorted_table(sets: FoundSets, n: int) -> ParentSetTable:
+def _sorted_table(sets: ScoredSets, n: int) -> ParentSetTable:
     """The sets by child, best first."""
     order = np.lexsort((-sets.scores, sets.children))
     lists = sets.lists[order]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-NOBODY = -1  # pads a family that has fewer parents than the largest
+PADDING = -1  # pads a family that has fewer parents than the largest
 MAX_COUNTERS = 1 << 25  # of one table; a larger one is left to NumPy, which stores no empty cell
 # Counts are returned in rounds of about this many. More would leave the processor's cache, and
 # fewer would spend the time in Python.
@@ -34,8 +34,8 @@ class SetCounts(NamedTuple):
 
 
 def family_matrix(families: Sequence[tuple[int, tuple[int, ...]]]) -> np.ndarray:
-    """A row for each family: `NOBODY` as padding, then its parents, and last its child."""
+    """A row for each family: `PADDING` as padding, then its parents, and last its child."""
     width = max([len(parents) for _, parents in families])
     return np.array(
-        [(*[NOBODY] * (width - len(parents)), *parents, child) for child, parents in families]
+        [(*[PADDING] * (width - len(parents)), *parents, child) for child, parents in families]
     )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel
-from bnscore.nodes.table.counting.buffers import MAX_COUNTERS, NOBODY, ROUND_COUNTERS, CellCounts
+from bnscore.nodes.table.counting.buffers import MAX_COUNTERS, PADDING, ROUND_COUNTERS, CellCounts
 from bnscore.nodes.table.counting.intrinsics import add_row, popcount
 from bnscore.nodes.table.counting.packing import Packed
 
@@ -30,7 +30,9 @@ class CountingWorkspace(NamedTuple):
     rows_to_count: np.ndarray
     ranks: np.ndarray  # [key]: its new number, when the keys are renumbered
     cell_mask: np.ndarray  # [word]: the rows of one cell, as bits
-    tally: np.ndarray  # [cell × lane]: partial counts in bytes, of which a vector adds the most
+    score_parts: (
+        np.ndarray
+    )  # [cell × lane]: partial counts in bytes, of which a vector adds the most
 
 
 def allocate(data: Packed) -> tuple[CountingWorkspace, CellCounts]:
@@ -40,13 +42,13 @@ def allocate(data: Packed) -> tuple[CountingWorkspace, CellCounts]:
     max_keys = max(MAX_MASKED_CELLS, min(MAX_COUNTERS, n_rows * int(data.sizes.max())))
     max_cells = max(MAX_MASKED_CELLS, min(MAX_COUNTERS // width, n_rows))
     earlier_cells = ROUND_COUNTERS // width  # of the families before the last of a round
-    tally = np.empty(max_cells * width + 64, np.uint8)
+    score_parts = np.empty(max_cells * width + 64, np.uint8)
     workspace = CountingWorkspace(
         keys=np.empty(n_rows, np.uint32),
         rows_to_count=np.empty(n_rows, np.uint32),
         ranks=np.empty(max_keys, np.uint32),
         cell_mask=np.empty(data.lane_masks.shape[1], np.uint64),
-        tally=tally[-tally.ctypes.data % 64 :],  # from the start of a cache line
+        score_parts=score_parts[-score_parts.ctypes.data % 64 :],  # from the start of a cache line
     )
     out = CellCounts(
         starts=np.zeros(earlier_cells + 2, np.int64),
@@ -71,7 +73,7 @@ def count_families(
         counts = out.counts[n_used:]
         table_size = 1.0  # a float, which cannot wrap around
         for member in family:
-            table_size *= 1 if member == NOBODY else data.sizes[member]
+            table_size *= 1 if member == PADDING else data.sizes[member]
         if table_size <= MAX_MASKED_CELLS and len(data.mask_shifts):
             for cell in range(int(table_size)):
                 cells[cell] = cell
@@ -113,7 +115,7 @@ def _select_rows(data: Packed, family: np.ndarray, cell: int, cell_mask: np.ndar
     for word in range(len(cell_mask)):
         cell_mask[word] = masks[0, word]
     for place in range(len(family) - 1, -1, -1):
-        if family[place] == NOBODY:
+        if family[place] == PADDING:
             break
         first_lane = data.first_lane[family[place]]
         size = data.sizes[family[place]]
@@ -138,7 +140,7 @@ def _group_rows(
     n_keys = 1
     cells[0] = 0
     for member in family:
-        if member == NOBODY:
+        if member == PADDING:
             continue
         size = data.sizes[member]
         column = data.codes[member]
@@ -187,13 +189,13 @@ def _count_by_rows(data: Packed, workspace: CountingWorkspace, counts: np.ndarra
     row_bits = data.row_bits
     weights = data.weights
     keys = workspace.keys
-    tally = workspace.tally
+    score_parts = workspace.score_parts
     width = counts.shape[1]
     max_tallied_weight = MAX_TALLY if len(data.mask_shifts) else 0  # no byte holds a fraction
     for cell in range(len(counts)):
         for lane in range(width):
             counts[cell, lane] = 0
-            tally[np.uint64(cell * width + lane)] = 0
+            score_parts[np.uint64(cell * width + lane)] = 0
 
     fullest = _guess_fullest(keys, workspace.ranks[: len(counts)])
     n_listed = np.uint64(0)
@@ -208,16 +210,16 @@ def _count_by_rows(data: Packed, workspace: CountingWorkspace, counts: np.ndarra
         if weight > max_tallied_weight:
             add_row(counts, start, row_bits, row, weight)
             continue
-        if tally[np.uint64(start)] + weight > MAX_TALLY:  # no lane exceeds lane 0
-            _carry(tally, counts, cell)
-        add_row(tally, start, row_bits, row, np.uint8(weight))
+        if score_parts[np.uint64(start)] + weight > MAX_TALLY:  # no lane exceeds lane 0
+            _carry(score_parts, counts, cell)
+        add_row(score_parts, start, row_bits, row, np.uint8(weight))
 
     rest = counts[fullest]
     for lane in range(len(data.lane_totals)):
         rest[lane] = data.lane_totals[lane]
     for cell in range(len(counts)):
         if cell != fullest:
-            _carry(tally, counts, cell)
+            _carry(score_parts, counts, cell)
             for lane in range(width):
                 rest[lane] -= counts[cell, lane]
 
@@ -235,10 +237,10 @@ def _guess_fullest(keys: np.ndarray, votes: np.ndarray) -> np.uint32:
 
 
 @helper
-def _carry(tally: np.ndarray, counts: np.ndarray, cell: int) -> None:
+def _carry(score_parts: np.ndarray, counts: np.ndarray, cell: int) -> None:
     """Move a cell's tally into its counts."""
     full = counts[cell]
-    partial = tally[cell * counts.shape[1] :]
+    partial = score_parts[cell * counts.shape[1] :]
     for lane in range(len(full)):
         full[lane] += partial[lane]
         partial[lane] = 0

@@ -15,7 +15,7 @@ from bnscore.core.jit import helper, kernel
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.nodes.criterion import Criterion
 from bnscore.nodes.table.count_terms import DIRICHLET, LAPLACE_MAP, LIKELIHOOD, OCCUPANCY, TERM_OF
-from bnscore.nodes.table.counting.buffers import NOBODY, CellCounts, SetCounts
+from bnscore.nodes.table.counting.buffers import PADDING, CellCounts, SetCounts
 
 ADDED, REMOVED, KEPT = range(3)
 MAX_LOGS = 1 << 16  # counts above this are too few to be worth a look-up
@@ -90,7 +90,7 @@ def score_neighbours(
         q = 1.0
         n_parents = 0
         for parent in family[:-1]:
-            if parent != NOBODY:
+            if parent != PADDING:
                 q *= variables.sizes[parent]
                 n_parents += 1
         members = family[len(family) - 1 - n_parents :]
