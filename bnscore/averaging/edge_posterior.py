@@ -73,7 +73,7 @@ def edge_posterior(
         edge_prior: the prior probability that a pair is joined, before cycles are ruled out. By
             default all DAGs are equally likely, which is what 2/3 gives.
         effort: multiplies the sampler's work. Four times as much halves its errors.
-        chains: how many independent runs of the sampler there are. Their spread gives the errors.
+        chains: how many runs of the sampler there are. Their spread gives the errors.
         time_limit: seconds after which the sampler stops with what it has.
         scheduler: a Dask client, or the address of a Dask scheduler, to run the chains on.
 

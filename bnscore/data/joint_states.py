@@ -23,10 +23,12 @@ class OccupiedCells(NamedTuple):
 
 def joint_ranks(codes: Sequence[np.ndarray], sizes: Sequence[int], n_rows: int) -> np.ndarray:
     """Number each row by its joint state: 0, 1, … in lexicographic order, without gaps."""
-    keys, span = np.zeros(n_rows, np.int64), 1
+    keys = np.zeros(n_rows, np.int64)
+    span = 1
     for column, size in zip(codes, sizes, strict=True):
         if span * size >= 2**62:
-            keys, span = _renumbered(keys, span), n_rows
+            keys = _renumbered(keys, span)
+            span = n_rows
         keys = keys * size + column
         span *= size
     return _renumbered(keys, span)

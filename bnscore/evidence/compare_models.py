@@ -214,8 +214,9 @@ def _check_comparable(models: Mapping[Name, Evidence]) -> None:
     for name, comparability in others:
         if comparability.kind != reference.kind:
             raise BnscoreError(
-                f"Cannot compare {first!r} ({reference.kind}) with {name!r} ({comparability.kind}): "
-                "the methods differ, so the gap would say nothing of the models. Use one for all."
+                f"Cannot compare {first!r} ({reference.kind}) with {name!r} "
+                f"({comparability.kind}): the methods differ, so the gap would say nothing of the "
+                "models. Use one for all."
             )
         if comparability.data.isdisjoint(reference.data):
             raise BnscoreError(

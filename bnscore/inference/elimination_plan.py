@@ -16,16 +16,15 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import Kernel
 from bnscore.core.phrases import option
 from bnscore.data.joint_states import row_numbers
-from bnscore.data.variable import Cells
+from bnscore.data.variable import UNOBSERVED, Cells
 from bnscore.inference import sum_product
 from bnscore.inference.elimination_order import elimination_order
 from bnscore.inference.elimination_steps import (
     MAX_CELLS,
     NONE,
-    UNOBSERVED,
+    CellLayout,
     Steps,
     StepWorkspace,
-    TableLayout,
     measure_rows,
 )
 from bnscore.inference.sum_product import Expectations
@@ -110,7 +109,7 @@ class EliminationPlan:
         work = order.n_cells + CELLS_PER_STEP * sum(gap_shares.values()) + len(names) / 4
         return names, work
 
-    def _lay_out(self) -> TableLayout:
+    def _lay_out(self) -> CellLayout:
         number = {name: place for place, name in enumerate(self._order)}
         width = max(map(len, self._families.values())) + 1
         members, strides = np.full((2, len(number), width), NONE)
@@ -125,7 +124,7 @@ class EliminationPlan:
                 strides[child, place] = stride
         families, places = np.nonzero(members != NONE)
         variables = members[families, places]
-        return TableLayout(
+        return CellLayout(
             sizes=np.array([self._sizes[name] for name in self._order]),
             starts=starts,
             members=members,

@@ -13,15 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel
+from bnscore.data.variable import UNOBSERVED
 
 NONE = -1  # ends a list, or stands for no result
-UNOBSERVED = -1
 BARREN = -2  # unobserved, as are all its descendants: its table sums to 1, and is left out
 MAX_CELLS = 1 << 25  # in all the steps of one row; they then take about 500 MB
 MAX_AXES = 30
 
 
-class TableLayout(NamedTuple):
+class CellLayout(NamedTuple):
     """Where each family's table lies in one vector of cells. A family has its child's number."""
 
     sizes: np.ndarray  # [variable]: its number of states
@@ -63,7 +63,7 @@ class StepWorkspace(NamedTuple):
 
 @kernel
 def measure_rows(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     rows: np.ndarray,
@@ -75,14 +75,15 @@ def measure_rows(
 
 
 @helper
-def plan_steps(layout: TableLayout, steps: Steps, row: np.ndarray) -> tuple[int, int]:
+def plan_steps(layout: CellLayout, steps: Steps, row: np.ndarray) -> tuple[int, int]:
     """Plan a row's steps. Return their number, and their workspace's size or else NONE."""
     n = len(row)
     n_gaps = _list_gaps(steps, row)
     workspace_size = 0
     n_cells = 0
     for gap in steps.gaps[:n_gaps]:
-        start, end = layout.families_of_starts[gap], layout.families_of_starts[gap + 1]
+        start = layout.families_of_starts[gap]
+        end = layout.families_of_starts[gap + 1]
         for family in layout.families_of[start:end]:
             if row[family] == BARREN:
                 continue
@@ -120,7 +121,7 @@ def _list_gaps(steps: Steps, row: np.ndarray) -> int:
 
 
 @helper
-def _restrict(layout: TableLayout, steps: Steps, row: np.ndarray, family: int) -> None:
+def _restrict(layout: CellLayout, steps: Steps, row: np.ndarray, family: int) -> None:
     """Make a factor of the cells of a family's table that agree with the row."""
     base = layout.starts[family]
     place = 0
@@ -167,7 +168,7 @@ def _assign_to_step(steps: Steps, n: int, factor: int) -> bool:
 
 @helper
 def locate(
-    layout: TableLayout, steps: Steps, workspace: StepWorkspace, gap: int, factor: int
+    layout: CellLayout, steps: Steps, workspace: StepWorkspace, gap: int, factor: int
 ) -> None:
     """Find each of a step's cells in a factor, as `workspace.places`. The gap varies fastest."""
     message = len(layout.sizes) + gap
@@ -190,13 +191,13 @@ def locate(
 
 
 @helper
-def receiver_of(layout: TableLayout, steps: Steps, gap: int) -> int:
+def receiver_of(layout: CellLayout, steps: Steps, gap: int) -> int:
     """The step that gets this step's message, or NONE."""
     receiver: int = steps.axes[len(layout.sizes) + gap, 0]
     return receiver
 
 
 @helper
-def ends_group(layout: TableLayout, steps: Steps, gap: int) -> bool:
+def ends_group(layout: CellLayout, steps: Steps, gap: int) -> bool:
     """Whether a step ends a group of gaps, which is independent of the row's others."""
     return bool(receiver_of(layout, steps, gap) == NONE)

@@ -17,9 +17,9 @@ import numpy as np
 from bnscore.core.jit import helper, kernel
 from bnscore.inference.elimination_steps import (
     NONE,
+    CellLayout,
     Steps,
     StepWorkspace,
-    TableLayout,
     ends_group,
     locate,
     plan_steps,
@@ -37,7 +37,7 @@ class Expectations(NamedTuple):
 
 @kernel
 def expect(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     logs: np.ndarray,
@@ -53,7 +53,7 @@ def expect(
 
 @kernel
 def probe(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     logs: np.ndarray,
@@ -79,7 +79,7 @@ def probe(
 
 @kernel
 def complete(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     logs: np.ndarray,
@@ -105,7 +105,7 @@ def complete(
 
 @helper
 def _pass_forward(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     logs: np.ndarray,
@@ -122,7 +122,7 @@ def _pass_forward(
 
 @helper
 def _message_and_table(
-    layout: TableLayout, steps: Steps, workspace: StepWorkspace, gap: int
+    layout: CellLayout, steps: Steps, workspace: StepWorkspace, gap: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """A step's two parts of the workspace: one over y, and one over (y, x)."""
     start = steps.bases[len(layout.sizes) + gap]
@@ -133,7 +133,7 @@ def _message_and_table(
 
 @helper
 def sum_out(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     logs: np.ndarray,
@@ -181,7 +181,7 @@ def _normalise(values: np.ndarray, maximise: bool) -> float:
 
 @helper
 def pass_back(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     counts: np.ndarray,
@@ -214,7 +214,7 @@ def pass_back(
 
 @helper
 def draw_state(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     row: np.ndarray,

@@ -24,7 +24,8 @@ class PgmpyScore(BaseStructureScore):  # type: ignore[misc]
     def __init__(self, data: pd.DataFrame, score: ScoreLike = "laplace") -> None:
         if not isinstance(data, pd.DataFrame):
             raise BnscoreError("PgmpyScore takes the DataFrame that pgmpy's search is to fit.")
-        self._dataset, self._chosen = Dataset(data), as_score(score)
+        self._dataset = Dataset(data)
+        self._chosen = as_score(score)
         super().__init__(data)
 
     def _local_score(self, variable: Hashable, parents: Iterable[Hashable]) -> float:
@@ -40,10 +41,13 @@ def from_pgmpy(model: Any) -> Network:
         raise BnscoreError(f"There is no table for {listing(bare)}.")
     tables = []
     for name, cpd in cpds.items():
-        values, parents = np.asarray(cpd.values), cpd.variables[1:]
+        values = np.asarray(cpd.values)
+        parents = cpd.variables[1:]
         for axis, parent in enumerate(parents, 1):  # each table may order the states its own way
-            own = cpds[parent].state_names[parent]
-            values = values.take([cpd.state_names[parent].index(state) for state in own], axis)
+            parent_states = cpds[parent].state_names[parent]
+            values = values.take(
+                [cpd.state_names[parent].index(state) for state in parent_states], axis
+            )
         states = tuple(map(str, cpd.state_names[name]))
         table = ListedTable(states, tuple(map(str, parents)), np.moveaxis(values, 0, -1))
         tables.append((str(name), table))

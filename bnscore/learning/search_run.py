@@ -21,7 +21,8 @@ class Run:
     repeats: int = 1  # how many such runs the job has, which may make it worth compiling
 
     def search(self, problem: Problem, start: Graph) -> Outcome:
-        plan, incumbent = self.plan, Incumbent(self.plan.search, start)
+        plan = self.plan
+        incumbent = Incumbent(self.plan.search, start)
         try:
             with off_the_clock():  # packing the rows is no part of the search
                 scorer = problem.scorer(self.monitor, self.repeats * plan.max_families(len(start)))

@@ -13,9 +13,9 @@ import numpy as np
 from bnscore.core.jit import helper
 from bnscore.inference.elimination_steps import (
     NONE,
+    CellLayout,
     Steps,
     StepWorkspace,
-    TableLayout,
     ends_group,
     locate,
     receiver_of,
@@ -44,7 +44,7 @@ class GapGroup(NamedTuple):
 
 
 @helper
-def find_groups(layout: TableLayout, steps: Steps, group: GapGroup, n_gaps: int) -> None:
+def find_groups(layout: CellLayout, steps: Steps, group: GapGroup, n_gaps: int) -> None:
     """Fill `group.last_gaps` for the row that `steps` plans."""
     for step in range(n_gaps - 1, -1, -1):
         gap = steps.gaps[step]
@@ -56,7 +56,7 @@ def find_groups(layout: TableLayout, steps: Steps, group: GapGroup, n_gaps: int)
 
 @helper
 def list_group(
-    layout: TableLayout, steps: Steps, workspace: StepWorkspace, group: GapGroup, last_step: int
+    layout: CellLayout, steps: Steps, workspace: StepWorkspace, group: GapGroup, last_step: int
 ) -> tuple[int, int]:
     """List the gaps and the cells of the group that `last_step` ends. Return how many of each."""
     n_gaps = 0
@@ -84,7 +84,7 @@ def list_group(
 
 @helper
 def sum_group(
-    layout: TableLayout, steps: Steps, workspace: StepWorkspace, logs: np.ndarray, gaps: np.ndarray
+    layout: CellLayout, steps: Steps, workspace: StepWorkspace, logs: np.ndarray, gaps: np.ndarray
 ) -> float:
     """Take the forward pass over a group's gaps. Return ln p of the families that they are in."""
     total = 0.0

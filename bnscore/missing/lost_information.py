@@ -18,9 +18,9 @@ import scipy
 from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import helper, kernel
 from bnscore.inference.elimination_steps import (
+    CellLayout,
     Steps,
     StepWorkspace,
-    TableLayout,
     ends_group,
     plan_steps,
 )
@@ -140,7 +140,7 @@ def _covariances(em: TableSteps, logs: np.ndarray, cells: np.ndarray) -> np.ndar
 
 @kernel
 def _add_covariances(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     group: GapGroup,
@@ -181,7 +181,7 @@ def _add_covariances(
 
 @helper
 def _add_posteriors(
-    layout: TableLayout, steps: Steps, workspace: StepWorkspace, gaps: np.ndarray, out: Covariances
+    layout: CellLayout, steps: Steps, workspace: StepWorkspace, gaps: np.ndarray, out: Covariances
 ) -> None:
     """Add the posterior of each of a group's cells, under the clamped tables."""
     sum_group(layout, steps, workspace, out.clamped_logs, gaps)

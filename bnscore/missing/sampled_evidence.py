@@ -21,13 +21,13 @@ from bnscore.core.jit import helper, kernel
 from bnscore.core.phrases import option
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.special import log_gamma
+from bnscore.data.variable import UNOBSERVED
 from bnscore.inference.elimination_plan import CELLS_PER_CALL, CELLS_PER_STEP
 from bnscore.inference.elimination_steps import (
     NONE,
-    UNOBSERVED,
+    CellLayout,
     Steps,
     StepWorkspace,
-    TableLayout,
     ends_group,
     plan_steps,
 )
@@ -181,7 +181,7 @@ def _run_filter(
 
 @kernel
 def _impute(
-    layout: TableLayout,
+    layout: CellLayout,
     steps: Steps,
     workspace: StepWorkspace,
     group: GapGroup,
@@ -222,7 +222,7 @@ def _impute(
 
 @helper
 def _count_filled(
-    layout: TableLayout, steps: Steps, particles: Particles, counts: np.ndarray, gap: int
+    layout: CellLayout, steps: Steps, particles: Particles, counts: np.ndarray, gap: int
 ) -> None:
     """Count the cell of each family that this gap, with the later ones, has filled."""
     factor = steps.first_factor[gap]

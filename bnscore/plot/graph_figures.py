@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 import warnings
 from collections.abc import Collection, Sequence
@@ -72,23 +73,24 @@ COSTS = Pen("costs more than it earns", RED, (0, (2, 2)))
 
 def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
     """With `against`, the differences from another graph, as `shd` counts them."""
-    own = load_graph(result)
+    drawn = load_graph(result)
     if against is not None:
-        return _differences(own, load_graph(against))
-    check_size(len(own.nodes), len(_edges(own)))
+        return _differences(drawn, load_graph(against))
+    check_size(len(drawn.nodes), len(_edges(drawn)))
     if isinstance(result, SearchResult):  # a search knows its constraints
         pens = {edge: BY_DIRECTION[kind] for edge, kind in result.directions.items()}
     else:
-        fixed = set((own if isinstance(own, CPDAG) else own.cpdag()).directed)
-        pens = {edge: REVERSIBLE for edge in _edges(own) if edge not in fixed}
+        fixed = set((drawn if isinstance(drawn, CPDAG) else drawn.cpdag()).directed)
+        pens = {edge: REVERSIBLE for edge in _edges(drawn) if edge not in fixed}
     strokes = [
-        Stroke(e, pens.get(e, FIXED), isinstance(own, DAG) or e not in pens) for e in _edges(own)
+        Stroke(e, pens.get(e, FIXED), isinstance(drawn, DAG) or e not in pens)
+        for e in _edges(drawn)
     ]
     legend = [pen for pen in (REVERSIBLE, IMPOSED, TESTED) if pen in pens.values()]
     continuous = _continuous_variables(result)
-    title = "White nodes are continuous" if 0 < len(continuous) < len(own.nodes) else ""
+    title = "White nodes are continuous" if 0 < len(continuous) < len(drawn.nodes) else ""
     legend = [FIXED, *legend] if legend or title else []
-    return _paint(own.nodes, strokes, legend, title, white=continuous)
+    return _paint(drawn.nodes, strokes, legend, title, white=continuous)
 
 
 def _continuous_variables(result: object) -> tuple[str, ...]:
@@ -110,10 +112,9 @@ def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Pict
         )
         for a, b, adjacency, direction, *_ in shown.itertuples(index=False)
     ]
+    legend = [CLEAR, UNCLEAR, IMPOSED] if imposed else [CLEAR, UNCLEAR]
     title = f"Numbers: the {result.meaning} of a link, where above {threshold:g}"
-    return _paint(
-        result.matrix.index.tolist(), strokes, [CLEAR, UNCLEAR, *[IMPOSED] * bool(imposed)], title
-    )
+    return _paint(result.matrix.index.tolist(), strokes, legend, title)
 
 
 def strengths(result: GraphExplanation) -> Picture:
@@ -135,15 +136,15 @@ def _weighted(edge: Edge, pen: Pen, weight: float, label: str) -> Stroke:
     return Stroke(edge, pen._replace(width=0.5 + 1.4 * weight), label=label)
 
 
-def _edges(own: DAG | CPDAG) -> list[Edge]:
-    return list(own.edges) if isinstance(own, DAG) else [*own.directed, *own.undirected]
+def _edges(drawn: DAG | CPDAG) -> list[Edge]:
+    return list(drawn.edges) if isinstance(drawn, DAG) else [*drawn.directed, *drawn.undirected]
 
 
-def _differences(own: DAG | CPDAG, other: DAG | CPDAG) -> Picture:
-    here = edge_marks(own)
+def _differences(drawn: DAG | CPDAG, other: DAG | CPDAG) -> Picture:
+    here = edge_marks(drawn)
     there = edge_marks(other)
     strokes = []
-    for edge in _edges(own):
+    for edge in _edges(drawn):
         pair = frozenset(edge)
         pen = ONLY_HERE if pair not in there else SHARED if here[pair] == there[pair] else TURNED
         strokes.append(Stroke(edge, pen, bool(here[pair])))
@@ -152,7 +153,10 @@ def _differences(own: DAG | CPDAG, other: DAG | CPDAG) -> Picture:
     title = f"{sum(stroke.pen != SHARED for stroke in strokes)} of {len(strokes)} edges differ"
     title += " between the equivalence classes"
     return _paint(
-        sorted({*own.nodes, *other.nodes}), strokes, [SHARED, ONLY_HERE, ONLY_THERE, TURNED], title
+        sorted({*drawn.nodes, *other.nodes}),
+        strokes,
+        [SHARED, ONLY_HERE, ONLY_THERE, TURNED],
+        title,
     )
 
 
@@ -171,8 +175,10 @@ def _paint(
     boxes = {name: _box(lines) for name, lines in texts.items()}
     layout = lay_out(boxes, [s.edge for s in strokes], any(s.label for s in strokes))
 
-    footer = 18 * bool(title) + 16 * -(-len(legend) // 2)
-    width = max(layout.width, 300 * bool(footer)) + 2 * MARGIN
+    footer = 16 * math.ceil(len(legend) / 2)  # the legend has two columns
+    if title:
+        footer += 18
+    width = max(layout.width, 300 if footer else 0) + 2 * MARGIN
     height = layout.top - layout.bottom + footer + 2 * MARGIN
     picture = Picture((width / 72, height / 72))
     axes = picture.add_axes((0, 0, 1, 1))

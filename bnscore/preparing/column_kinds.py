@@ -27,7 +27,8 @@ def continuous_columns(
     table: SourcedFrame, wanted: str | Iterable[str], others: Collection[str | None]
 ) -> list[str]:
     """`others` are the columns that have another use."""
-    typed, names = as_names(wanted), table.names
+    typed = as_names(wanted)
+    names = table.names
     if "auto" in typed and "auto" not in names:
         found = [n for n, cells in table.arrays() if n not in others and _is_measured(cells)]
         none = f"no column as continuous: none has more than {MAX_LEVELS} different numbers"
@@ -53,7 +54,8 @@ def _is_measured(cells: Cells) -> bool:
 
 def read_measurements(table: SourcedFrame, names: Collection[str]) -> dict[str, np.ndarray]:
     """With NaN for a gap."""
-    measured, wanted = {}, set(names)
+    measured = {}
+    wanted = set(names)
     for name, cells in table.arrays():
         if name in wanted:
             is_plain = (

@@ -135,16 +135,16 @@ def _has_full_parent_set(scorer: Scorer, incumbent: Incumbent) -> bool:
     return limit < scorer.n - 1 and max(map(len, incumbent.best.parents)) == limit
 
 
-class Method(NamedTuple):
+class SearchMethod(NamedTuple):
     title: str
     run: Callable[[Scorer, Incumbent, Plan], Outcome]
 
 
 METHODS = {
-    "auto": Method("The default search", _auto),
-    "hc": Method("Hill-climbing", _hc),
-    "tabu": Method("Tabu search", _tabu),
-    "order": Method("The order search", _order),
-    "exact": Method("The exact search", _exact),
-    "tree": Method("The tree search", _tree),
+    "auto": SearchMethod("The default search", _auto),
+    "hc": SearchMethod("Hill-climbing", _hc),
+    "tabu": SearchMethod("Tabu search", _tabu),
+    "order": SearchMethod("The order search", _order),
+    "exact": SearchMethod("The exact search", _exact),
+    "tree": SearchMethod("The tree search", _tree),
 }

@@ -93,8 +93,9 @@ def write_graph(graph: GraphLike, path: PathLike, *, format: str | None = None) 
 
 def load_graph(graph: GraphLike, undirected: Undirected = "error") -> DAG | CPDAG:
     """Any `graph` argument as one of ours. A result stands for its graph."""
-    if isinstance(own := getattr(graph, "graph", graph), DAG):
-        return own
+    held = getattr(graph, "graph", graph)
+    if isinstance(held, DAG):
+        return held
     if isinstance(graph, os.PathLike) or (isinstance(graph, str) and not is_graph_text(graph)):
         if graph == "":
             return DAG()

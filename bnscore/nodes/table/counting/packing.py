@@ -144,7 +144,8 @@ def _set_lanes(
     for row in range(len(hashes)):
         bits[0, row] = 1
     for variable in range(len(codes)):
-        first, end = first_lane[variable], first_lane[variable + 1]
+        first = first_lane[variable]
+        end = first_lane[variable + 1]
         end_word = (end + 31) // 32 if end > first else 0
         for word in range(first // 32, end_word):
             column = codes[variable]
