@@ -6,12 +6,24 @@ import warnings
 from pathlib import Path
 
 import bnscore as bn
-from benchmarks import counting, edges, gaps, gaussian, graphs, inference, regression, rows, start
+from benchmarks import (
+    counting,
+    edges,
+    gaps,
+    gaussian,
+    graphs,
+    inference,
+    regression,
+    release_speed,
+    rows,
+    start,
+)
 from benchmarks.peers import Peers
 from benchmarks.tables import Tables
 
 RACES = {
     "start": start.race,
+    "release": release_speed.race,
     "speed": graphs.speed,
     "counting": counting.race,
     "quality": graphs.quality,

@@ -45,10 +45,10 @@ class CombinedScorer:
     @classmethod
     def of(cls, parts: Sequence[Sequence[Part]], constraints: Constraints) -> Scorer:
         """A scorer that serves every family is handed back as it is."""
-        combined = cls(parts, constraints)
-        if len(combined._scorers) == 1 and parts[0][0].takes_parent.all():
-            return combined._scorers[0]
-        return combined
+        scorers = {part.scorer for of_child in parts for part in of_child}
+        if len(scorers) == 1 and parts[0][0].takes_parent.all():
+            return scorers.pop()
+        return cls(parts, constraints)
 
     @property
     def work(self) -> float:

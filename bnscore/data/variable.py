@@ -15,7 +15,7 @@ UNOBSERVED = -1  # the cell of a discrete variable that a row does not show
 Cells: TypeAlias = Mapping[str, np.ndarray]
 
 
-class Kind(enum.Enum):
+class Kind(enum.StrEnum):
     LABEL = "label"
     MEASUREMENT = "measurement"
 
@@ -38,7 +38,7 @@ class Variable:
     @property
     def n_groups(self) -> int:
         """Into how many groups it splits a table's rows. A measurement leaves them in one."""
-        return len(self.states) if self.is_discrete else 1
+        return len(self.states) or 1
 
     def is_observed(self, cells: np.ndarray) -> np.ndarray:
         return np.asarray(cells != UNOBSERVED if self.is_discrete else ~np.isnan(cells))

@@ -37,10 +37,11 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
             score = Traits.of(score).prior  # on expected counts, that is Cheeseman–Stutz
             score_parts = fit.score_parts(score)
         outcome = outcome._replace(trace=(*outcome.trace[:-1], (outcome.search, score_parts.total)))
+    traits = fit.traits(score)
     settings = {
         "score": score.name,
-        "prior": fit.traits(score).prior.name,
+        "prior": traits.prior.name,
         **settings,
         **constraints.given,
     }
-    return SearchResult(fit, fit.traits(score), score_parts, outcome, constraints, settings)
+    return SearchResult(fit, traits, score_parts, outcome, constraints, settings)

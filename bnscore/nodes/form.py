@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -12,7 +12,7 @@ from bnscore.batches.scorer import Scorer
 from bnscore.core.phrases import listing
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Kind, Variable
+from bnscore.data.variable import Kind
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.criterion import Criterion
 from bnscore.nodes.distribution import Distribution
@@ -38,10 +38,8 @@ class Form(ABC):
     parent_kinds: ClassVar[frozenset[Kind]]
     distribution_type: ClassVar[type[Distribution]]
 
-    def serves(self, child: Variable, parents: Sequence[Variable] = ()) -> bool:
-        return child.kind in self.child_kinds and all(
-            parent.kind in self.parent_kinds for parent in parents
-        )
+    def serves(self, child: Kind, parents: Set[Kind]) -> bool:
+        return child in self.child_kinds and parents <= self.parent_kinds
 
     @abstractmethod
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:

@@ -39,8 +39,9 @@ class Model:
     forms: tuple[Form, ...]
 
     def forms_serving(self, data: Encoded, child: int, parents: Sequence[int]) -> list[Form]:
-        parent_variables = [data.variables[parent] for parent in parents]
-        return [form for form in self.forms if form.serves(data.variables[child], parent_variables)]
+        child_kind = data.variables[child].kind
+        parent_kinds = {data.variables[parent].kind for parent in parents}
+        return [form for form in self.forms if form.serves(child_kind, parent_kinds)]
 
     def best_form(
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
@@ -48,11 +49,11 @@ class Model:
         """The form of a family in a user's graph. It is an error if none serves."""
         _check_size(data, child, parents)
         forms = self.forms_serving(data, child, parents)
+        if len(forms) == 1:
+            return forms[0]
         if not forms:
             parent_variables = [data.variables[parent] for parent in parents]
             raise BnscoreError(self._why_unserved(data.variables[child], parent_variables))
-        if len(forms) == 1:
-            return forms[0]
         return max(forms, key=lambda form: score(form.fit(data, child, parents)))
 
     def best_score(
@@ -64,8 +65,9 @@ class Model:
 
     def children_by_form(self, data: Encoded) -> dict[Form, list[int]]:
         """The forms that some variable of the data may take, with those variables."""
+        kinds = [variable.kind for variable in data.variables]
         children = {
-            form: [number for number, child in enumerate(data.variables) if form.serves(child)]
+            form: [number for number, kind in enumerate(kinds) if kind in form.child_kinds]
             for form in self.forms
         }
         return {form: served for form, served in children.items() if served}
@@ -92,7 +94,7 @@ class Model:
 
     def _why_unserved(self, child: Variable, parents: Sequence[Variable]) -> str:
         for parent in parents:
-            if not any(form.serves(child, [parent]) for form in self.forms):
+            if not any(form.serves(child.kind, {parent.kind}) for form in self.forms):
                 return (
                     f"{parent.name!r} is continuous, and cannot be a parent of {child.name!r}: a "
                     "discrete variable has only discrete parents. Turn the edge round, or cut "
@@ -107,7 +109,7 @@ def _takes_parent(form: Form, data: Encoded) -> np.ndarray:
 
 
 def _check_size(data: Encoded, child: int, parents: Sequence[int]) -> None:
-    if math.prod(data.sizes[member] for member in (*parents, child)) > MAX_TABLE_CELLS:
+    if math.prod(map(data.sizes.__getitem__, (*parents, child))) > MAX_TABLE_CELLS:
         raise BnscoreError(
             f"The {len(parents):,} parents of {data.names[child]!r} give it a table of more than "
             f"{MAX_TABLE_CELLS:.0e} cells, which is the limit."

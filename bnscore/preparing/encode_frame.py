@@ -48,6 +48,7 @@ class _Columns(NamedTuple):
 
     labels: dict[str, Column]
     measurements: dict[str, np.ndarray]
+    with_gaps: list[str]
 
     @classmethod
     def of(cls, table: SourcedFrame, roles: Roles) -> _Columns:
@@ -56,7 +57,9 @@ class _Columns(NamedTuple):
         names = [name for name in table.names if name not in others]
         frame = table.frame if len(names) == table.frame.shape[1] else table.frame[names]
         labels = dict(zip(names, columns_of(frame), strict=True)) if names else {}
-        return cls(labels, measurements)
+        with_gaps = [name for name, values in measurements.items() if np.isnan(values).any()]
+        with_gaps += [name for name, column in labels.items() if column.has_gaps]
+        return cls(labels, measurements, with_gaps)
 
     def variables(self) -> tuple[Variable, ...]:
         """In the order of their names."""
@@ -69,10 +72,6 @@ class _Columns(NamedTuple):
             return self.labels[name].codes < 0
         return np.asarray(np.isnan(self.measurements[name]))
 
-    def with_gaps(self) -> list[str]:
-        measurements = [name for name in self.measurements if self.is_gap(name).any()]
-        return measurements + [name for name, column in self.labels.items() if column.has_gaps]
-
 
 def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded:
     if roles.weights is not None:
@@ -81,7 +80,7 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
     columns = _Columns.of(table, roles)
     if missing == "keep":
         _check_observed(columns, table.source)
-    elif columns.with_gaps():
+    elif columns.with_gaps:
         table = _without_gaps(table, columns, roles, missing)
         columns = _Columns.of(table, roles)
     check_measurements(columns.measurements, table.source)
@@ -107,11 +106,10 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
 
 def _codes(columns: _Columns, variables: Sequence[Variable], n_rows: int) -> np.ndarray:
     codes = np.zeros((len(variables), n_rows), code_type_for(variables))
-    with_gaps = set(columns.with_gaps())
     for row, variable in zip(codes, variables, strict=True):
         if variable.is_discrete:
             row[:] = columns.labels[variable.name].codes
-        if variable.name in with_gaps:
+        if variable.name in columns.with_gaps:
             row[columns.is_gap(variable.name)] = variable.n_groups
     codes.flags.writeable = False
     return codes
@@ -121,7 +119,7 @@ def _without_gaps(
     table: SourcedFrame, columns: _Columns, roles: Roles, missing: Missing
 ) -> SourcedFrame:
     """Drop the rows with gaps, or make a state of them, or raise an error that lists those ways."""
-    with_gaps = columns.with_gaps()
+    with_gaps = columns.with_gaps
     continuous = [name for name in with_gaps if name in columns.measurements]
     if missing == "state" and continuous:
         raise BnscoreError(
@@ -152,7 +150,7 @@ def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> S
 
 
 def _check_observed(columns: _Columns, source: str) -> None:
-    empty = [name for name in columns.with_gaps() if columns.is_gap(name).all()]
+    empty = [name for name in columns.with_gaps if columns.is_gap(name).all()]
     if empty:
         raise BnscoreError(
             f"{source}: every cell is missing in {listing(empty)}. Leave that out with "

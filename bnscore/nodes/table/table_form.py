@@ -41,12 +41,13 @@ class TableForm(Form):
                 "Each discrete variable that is set by hand needs a copy of the table, and those "
                 f"would pass the limit of {MAX_COPIED_CELLS:,} cells. Use fewer columns or rows."
             )
-        by_rows: dict[int | None, Scorer] = {}
-        for child in children:
-            if data.rows_key(child) not in by_rows:
-                rows = data.rows_for(child).codes_only()
-                by_rows[data.rows_key(child)] = self._scorer(job._replace(data=rows))
-        return {child: by_rows[data.rows_key(child)] for child in children}
+        keys = {child: data.rows_key(child) for child in children}
+        examples = {key: child for child, key in keys.items()}
+        by_key = {
+            key: self._scorer(job._replace(data=data.rows_for(child).codes_only()))
+            for key, child in examples.items()
+        }
+        return {child: by_key[key] for child, key in keys.items()}
 
     def _scorer(self, job: ScoringJob) -> Scorer:
         if job.is_small or not job.data.n_rows:  # a cluster's distinct rows are then few to fetch
