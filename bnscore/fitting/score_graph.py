@@ -46,6 +46,7 @@ class GraphScore(Evidence):
 
     @property
     def log_evidence(self) -> float:
+        """The score, even one that does not estimate the evidence; `comparability` says so."""
         return self.score
 
     @property
@@ -96,6 +97,7 @@ class GraphScore(Evidence):
 
     @property
     def hypothesis(self) -> object:
+        """Equal for equivalent graphs under one score, which `compare_models` warns of."""
         return self.fit.hypothesis, self.method
 
     def _describe(self) -> str:
@@ -108,8 +110,8 @@ class GraphScore(Evidence):
         if not self.fit.data.has_gaps:
             return []
         note = (
-            "The families' numbers are those of their expected statistics. The gaps add "
-            f"{self.score_parts.rest:.3f} to the score."
+            "Each family's numbers are those of the statistics that EM expects it to have. The "
+            f"uncertainty of the missing cells adds {self.score_parts.rest:.3f} to their sum."
         )
         return [note]
 
@@ -134,6 +136,8 @@ class GraphScore(Evidence):
 @with_provenance
 def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -> GraphScore:
     """Score a graph of your own. A column that it does not name is a node without edges.
+
+    A prior with `ess="auto"` takes the value that gives this graph its highest evidence.
 
     >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
     -7059.96

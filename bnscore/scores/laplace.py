@@ -15,10 +15,14 @@ from bnscore.scores.registry import as_prior
 
 @dataclass(frozen=True)
 class Laplace(CriterionScore):
-    """l(θ*) − ½ ln|A| + ln p(θ*) + (d/2) ln 2π, with empty cells integrated exactly.
+    """l(θ*) − ½ ln|A| + ln p(θ*) + (d/2) ln 2π, for the log-likelihood l and d parameters.
+
+    A is the negative Hessian of l at the MLE θ*, in a table's probabilities or a regression's
+    weights and variance. A cell with a count of zero has no curvature, and is integrated exactly.
 
     Args:
-        prior: `BDeu(ess)`, `K2()` or `Jeffreys()`. Beside BDeu, continuous nodes take BGe's.
+        prior: `BDeu(ess)`, `BGe()`, `K2()` or `Jeffreys()`. With BDeu, continuous variables use
+            BGe's prior. K2 and Jeffreys are for discrete tables only.
         at: expand at the `"mle"`, or at the posterior's mode, `"map"`, which a strong prior needs.
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
@@ -34,6 +38,7 @@ class Laplace(CriterionScore):
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", as_prior(self.prior))
         check_choice("at", self.at, ("mle", "map"))
+        # Equivalent graphs tie if they do under the prior, unless a subclass has changed the score.
         if self.keeps_its_criterion():
             object.__setattr__(self, "is_equivalent", self.prior.is_equivalent)
 

@@ -226,7 +226,7 @@ def test_what_it_cannot_do_is_refused_by_name(data, frame, tmp_path):
         bn.compare_scores(data, TRUTH)
     with pytest.raises(bn.BnscoreError, match="No form of 'f0' takes 'f1', 'x0' together"):
         bn.score_graph(data, "x0 -> f0; f1 -> f0")
-    with pytest.raises(bn.BnscoreError, match="cannot hold the form of"):
+    with pytest.raises(bn.BnscoreError, match="holds only tables"):
         bn.write_network(bn.fit_network(data, TRUTH), tmp_path / "network.bif")
     labels = frame[["f0", "f1"]].mask(np.eye(600, 2, dtype=bool))
     with pytest.raises(bn.BnscoreError, match="Gaps are not supported with the forms"):

@@ -1,6 +1,12 @@
 """The exact posterior over all DAGs: its normalising constant, its edges, and draws from it.
 
-`sum_kernels` defines the sums A, H and G that are used here. Sets of variables are bit masks.
+Sets of variables are bit masks, and a weight is exp(score). `sum_kernels` works out three sums:
+
+    A_j(U)   the weight of variable j's parent sets within U
+    H(U)     the weight of all DAGs on U
+    G(U)     the weight of all ways to give parents to the variables outside U
+
+Each is held as a mantissa times a power of two, since weights pass the range of a float.
 """
 
 from __future__ import annotations
@@ -24,6 +30,8 @@ UNDERFLOW = -2000  # an exponent at which any float is zero
 
 class DagSums:
     """Sums exp(score) over all the DAGs whose parent sets are in a table.
+
+    With `is_small`, the kernels run as plain Python, which is quicker than loading Numba.
 
     Attributes:
         log_total: the logarithm of the sum.
@@ -182,7 +190,8 @@ def _sum_parent_sets(table: ParentSetTable, monitor: Monitor, is_small: bool) ->
     for child in range(n):
         masks, scores = table.of_child(child)
         monitor.report("Summing over parent sets", child / n)
-        # The floor gives a score of −∞ an exponent that an integer can hold.
+        # The floor gives a score of −∞ an exponent that an integer can hold. A quarter of the
+        # exponent of zero stays above that, even once nats are turned into bits.
         bits = np.maximum(scores - scores.max(), NO_WEIGHT / 4) / math.log(2)
         mantissas = np.zeros(1 << n)
         exponents = np.full(1 << n, NO_WEIGHT)

@@ -20,11 +20,13 @@ _NUMBER = re.compile(r"(?<=_)m?\d+(?:p\d+)?(?:em?\d{1,3})?(?=_|\Z)")
 
 
 def with_identifiers(record: GraphRecord) -> GraphRecord:
+    """Respell the states, before writing BIF, XDSL or NET."""
     spelled = {name: _identifiers(points) for name, points in record.cuts.items()}
     return _respelled(record, spelled, {MISSING_STATE: _MISSING})
 
 
 def with_labels(record: GraphRecord) -> GraphRecord:
+    """Undo that after reading, and recover the cuts from the bins' identifiers."""
     spelled = {}
     cuts = {}
     for name, table in record.tables.items():

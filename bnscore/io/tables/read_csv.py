@@ -144,7 +144,7 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
             columns[name] = column._replace(codes=column.codes[keep])
     if sep is not None:
         warn_of_layout(
-            columns, lines, source, has_header=options.header, has_sep=options.sep is not None
+            columns, lines, source, has_header=options.header, is_sep_given=options.sep is not None
         )
     _mark_missing(columns, source, options)
 

@@ -19,11 +19,11 @@ _SUMMARY_WORD = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECA
 
 
 def warn_of_layout(
-    columns: Columns, lines: np.ndarray, source: str, *, has_header: bool, has_sep: bool
+    columns: Columns, lines: np.ndarray, source: str, *, has_header: bool, is_sep_given: bool
 ) -> None:
     """Warn of signs that the separator, the header, or the first or last row was misread."""
     _warn_of_line_breaks(columns, lines, source)
-    if not has_sep:
+    if not is_sep_given:
         _warn_of_single_column(columns, source)
     is_header_repeated = has_header and _warn_of_header(columns, lines, source)
     if not is_header_repeated and len(lines) >= MIN_ROWS:
@@ -70,7 +70,10 @@ def _warn_of_header(columns: Columns, lines: np.ndarray, source: str) -> bool:
 
 
 def _stands_apart(columns: Iterable[Column], row: int) -> bool:
-    """Whether the row's cells occur nowhere else, in columns whose cells otherwise repeat."""
+    """Whether the row's cells occur nowhere else, in columns whose cells otherwise repeat.
+
+    A word such as "Total" there settles it. Otherwise most of those columns must show it.
+    """
     n_repeating_columns = 0
     unique_codes = []
     for column in columns:

@@ -1,4 +1,4 @@
-"""`ProbabilityTable`: the fitted distribution of a label, a conditional probability table."""
+"""`ProbabilityTable`: the conditional probability table of a discrete variable."""
 
 from __future__ import annotations
 
@@ -44,9 +44,9 @@ class ProbabilityTable(Distribution):
         unknown = [p for p in parents if p not in variables or not variables[p].is_discrete]
         if unknown:
             raise BnscoreError(f"The parent {listing(unknown)} of {name!r} has no table.")
-        for role, labels in (("state", child.states), ("parent", parents)):
-            if len(set(labels)) < len(labels) or not all(labels):
-                raise BnscoreError(f"{name!r} has an empty or repeated {role}: {listing(labels)}.")
+        for role, names in (("state", child.states), ("parent", parents)):
+            if len(set(names)) < len(names) or not all(names):
+                raise BnscoreError(f"{name!r} has an empty or repeated {role}: {listing(names)}.")
         parent_variables = tuple(variables[parent] for parent in parents)
         q = math.prod(len(parent.states) for parent in parent_variables)
         n_cells = q * len(child.states)
@@ -116,7 +116,7 @@ def only_tables(
     if not others:
         return tables
     if any(nodes[name].variable.is_discrete for name in others):
-        raise BnscoreError(f"{holder} cannot hold the form of {listing(others)}.{advice}")
+        raise BnscoreError(f"{holder} holds only tables, and {listing(others)} has none.{advice}")
     raise BnscoreError(f"{holder} cannot hold the continuous {listing(others)}.{advice}")
 
 

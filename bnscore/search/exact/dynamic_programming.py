@@ -30,7 +30,8 @@ from bnscore.search.incumbent import Candidate
 from bnscore.search.parent_sets import ParentSetTable
 
 MAX_VARIABLES = 25
-WORK_PER_ENTRY = 5e-8  # of the n × 2 ** (n − 1) in the tables, as timed
+# Work and budgets are in estimated seconds. The tables have n × 2 ** (n − 1) entries.
+WORK_PER_ENTRY = 5e-8
 _SUBSETS_PER_STEP = 1 << 15  # few enough that their arrays stay in the processor's cache
 
 
