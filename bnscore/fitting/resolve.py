@@ -6,7 +6,6 @@ from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
 from bnscore.fitting.em_fit import EXACT_STEPS, EMFit
 from bnscore.fitting.graph_fit import GraphFit
-from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.io.graphs.graph_files import GraphLike, load_graph
 from bnscore.nodes.model import Model
@@ -33,9 +32,7 @@ def fit_graph(
     if data.has_gaps:
         forms = [only_form(data, model, EXACT_STEPS)] * len(data.variables)
         return EMFit(data, graph, model, forms, is_rough=is_rough)
-    judge = with_provisional_ess(score)
-    families = enumerate(parent_numbers(graph, data.names))
-    forms = [model.best_form(data, child, parents, judge) for child, parents in families]
+    forms = model.best_forms(data, graph, with_provisional_ess(score))
     return GraphFit(data, graph, model, forms)
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from bnscore.batches.plain_scorer import PlainScorer
+from bnscore.batches.plain_scorer import MAX_TABLE_CELLS, PlainScorer
 from bnscore.batches.scorer import Scorer
+from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
@@ -76,3 +78,12 @@ class FormScorer(PlainScorer):
         )
         self._form = form
         self._criterion = job.criterion
+
+
+def check_table_size(data: Encoded, child: int, parents: Sequence[int]) -> None:
+    """For a form that tells apart all joint states of the discrete parents."""
+    if math.prod(map(data.sizes.__getitem__, (*parents, child))) > MAX_TABLE_CELLS:
+        raise BnscoreError(
+            f"The {len(parents):,} parents of {data.names[child]!r} give it a table of more than "
+            f"{MAX_TABLE_CELLS:.0e} cells, which is the limit."
+        )

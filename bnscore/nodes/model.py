@@ -12,12 +12,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bnscore.batches.combined_scorer import CombinedScorer, Part
-from bnscore.batches.plain_scorer import MAX_TABLE_CELLS
 from bnscore.batches.scorer import Scorer
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Variable
+from bnscore.graph.constraints import parent_numbers
+from bnscore.graph.dag import DAG
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form, ScoringJob
 from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN
@@ -43,11 +44,19 @@ class Model:
         parent_kinds = {data.variables[parent].kind for parent in parents}
         return [form for form in self.forms if form.serves(child_kind, parent_kinds)]
 
+    def best_forms(self, data: Encoded, graph: DAG, score: FamilyScore) -> list[Form]:
+        """The form of each variable, in the data's order."""
+        kinds = {variable.kind for variable in data.variables}
+        usable = [form for form in self.forms if form.child_kinds & kinds]
+        if len(usable) == 1 and kinds <= usable[0].child_kinds & usable[0].parent_kinds:
+            return usable * len(data.variables)  # nothing to choose, and a small search is quick
+        families = enumerate(parent_numbers(graph, data.names))
+        return [self.best_form(data, child, parents, score) for child, parents in families]
+
     def best_form(
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
     ) -> Form:
         """The form of a family in a user's graph. It is an error if none serves."""
-        _check_size(data, child, parents)
         forms = self.forms_serving(data, child, parents)
         if len(forms) == 1:
             return forms[0]
@@ -88,8 +97,9 @@ class Model:
             if not takes_parent.all():
                 constraints = replace(constraints, allowed=constraints.allowed & takes_parent)
             scorers = form.scorers(job._replace(constraints=constraints), children)
+            part_of = {scorer: Part(scorer, takes_parent) for scorer in set(scorers.values())}
             for child, scorer in scorers.items():
-                parts[child].append(Part(scorer, takes_parent))
+                parts[child].append(part_of[scorer])
         return CombinedScorer.of(parts, job.constraints)
 
     def _why_unserved(self, child: Variable, parents: Sequence[Variable]) -> str:
@@ -106,11 +116,3 @@ class Model:
 
 def _takes_parent(form: Form, data: Encoded) -> np.ndarray:
     return np.array([variable.kind in form.parent_kinds for variable in data.variables])
-
-
-def _check_size(data: Encoded, child: int, parents: Sequence[int]) -> None:
-    if math.prod(map(data.sizes.__getitem__, (*parents, child))) > MAX_TABLE_CELLS:
-        raise BnscoreError(
-            f"The {len(parents):,} parents of {data.names[child]!r} give it a table of more than "
-            f"{MAX_TABLE_CELLS:.0e} cells, which is the limit."
-        )

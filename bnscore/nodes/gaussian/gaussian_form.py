@@ -14,7 +14,7 @@ from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.nodes.criterion import Criterion, Method
-from bnscore.nodes.form import Form, ScoringJob
+from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
 from bnscore.nodes.gaussian.gaussian_scorer import GaussianScorer
@@ -27,6 +27,7 @@ class GaussianForm(Form):
     distribution_type = ConditionalGaussian
 
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> GaussianFamily:
+        check_table_size(data, child, parents)
         cache = data.moments
         factors = tuple(parent for parent in parents if data.variables[parent].is_discrete)
         inputs = [parent for parent in parents if parent not in factors]

@@ -10,7 +10,7 @@ from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.nodes.criterion import Criterion
-from bnscore.nodes.form import Form, ScoringJob
+from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.table.multinomial import Family
 from bnscore.nodes.table.probability_table import ProbabilityTable
 from bnscore.nodes.table.table_scorer import TableScorer
@@ -25,6 +25,7 @@ class TableForm(Form):
     distribution_type = ProbabilityTable
 
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> Family:
+        check_table_size(data, child, parents)
         rows = data.rows_for(child)
         parent_variables = tuple(data.variables[parent] for parent in parents)
         occupied = rows.occupied_cells([*parents, child])
