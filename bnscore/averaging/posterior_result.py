@@ -113,7 +113,8 @@ class EdgePosterior(EdgeProbabilities):
         """As `Network.query`, averaged over so many graphs from the posterior.
 
         `attrs["spread"]` has each probability's standard deviation over the graphs, which is doubt
-        about the graph, and `attrs["standard_error"]` the error that comes of drawing only some.
+        about the graph, but not about its parameters. `attrs["standard_error"]` is only the Monte
+        Carlo error of drawing so few graphs, and says nothing of how sure the data makes us.
 
         >>> edges = bn.edge_posterior(bn.load_dataset("coronary"))
         >>> edges.query("Pressure", do={"Smoking": "yes"}).round(2).to_dict()

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bnscore import lazy
@@ -12,13 +13,27 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+# In print, a column says what it is the error of. JSON and CSV keep their released keys.
+_HEADINGS = {"standard_error": "Monte Carlo error", "spread": "spread over graphs"}
+_MEANINGS = {
+    "spread": "The spread is the standard deviation over graphs, and leaves out doubt about their "
+    "parameters.",
+    "standard_error": "The Monte Carlo error is the noise of our own draws, not the uncertainty of "
+    "the probability.",
+}
+_OUTCOME_INTERVAL = "The interval holds 95% of single outcomes. It is not an interval for the mean."
+
+
 class Answer(NamedTuple):
     caption: str
     table: pd.DataFrame
     keys: dict[str, Any]
+    notes: Sequence[str] = ()
 
     def text_table(self) -> lazy.TextTable:
-        return lazy.TextTable.of_columns(printable(self.caption), self.table, decimals=4)
+        headed = self.table.rename(columns=_HEADINGS)
+        table = lazy.TextTable.of_columns(printable(self.caption), headed, decimals=4)
+        return replace(table, notes=tuple(self.notes))
 
 
 def spelled(given: Mapping[str, object], do: Mapping[str, object]) -> str:
@@ -32,12 +47,17 @@ def distribution(answer: pd.Series | lazy.Predictive, names: list[str], conditio
     """The answer for a continuous target's distribution, or for discrete targets' joint one."""
     if isinstance(answer, lazy.Predictive):
         table = answer.table()
-        caption = f"p({names[0]}{condition}), with its 95% interval"
-        return Answer(caption, table, {"targets": names, **table.iloc[0]})
+        caption = f"p({names[0]}{condition})"
+        return Answer(caption, table, {"targets": names, **table.iloc[0]}, [_OUTCOME_INTERVAL])
     table = answer.to_frame().assign(**answer.attrs).reset_index(allow_duplicates=True)
     keys = {
         "targets": list(answer.index.names),
         "states": answer.index.to_frame().to_numpy(),
         "probabilities": answer.to_numpy(),
     }
-    return Answer(f"P({', '.join(answer.index.names)}{condition})", table, keys | answer.attrs)
+    return Answer(
+        f"P({', '.join(answer.index.names)}{condition})",
+        table,
+        keys | answer.attrs,
+        [_MEANINGS[column] for column in answer.attrs],
+    )

@@ -34,6 +34,7 @@ class TextTable:
     header: list[str]
     rows: list[list[str]]
     is_numeric: list[bool]
+    notes: tuple[str, ...] = ()  # on how to read it, below it
 
     @classmethod
     def of(
@@ -69,7 +70,11 @@ class TextTable:
         widths = [max(cell_len(row[i]) for row in shown) for i in range(len(self.header))]
         lines = [self._line(row, widths) for row in shown]
         lines.insert(1, self._line(["-" * width for width in widths], widths))
-        return "\n".join(filter(None, [self.caption, *lines, self._hidden_rows_note(max_rows)]))
+        below = [
+            self._hidden_rows_note(max_rows),
+            *(textwrap.fill(n, LINE_WIDTH) for n in self.notes),
+        ]
+        return "\n".join(filter(None, [self.caption, *lines, *below]))
 
     def _line(self, row: list[str], widths: list[int]) -> str:
         cells = []
@@ -87,10 +92,11 @@ class TextTable:
             return f"<tr>{''.join(cells)}</tr>"
 
         caption = " ".join(filter(None, [self.caption, self._hidden_rows_note(max_rows)]))
+        notes = "".join(f"<p>{_escape(note)}</p>" for note in self.notes)
         body = "".join(line("td", row) for row in self.rows[:max_rows])
         return (
             f"<table><caption>{_escape(caption)}</caption>"
-            f"<thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>"
+            f"<thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>{notes}"
         )
 
     def _hidden_rows_note(self, max_rows: int | None) -> str:

@@ -50,3 +50,12 @@ def test_the_command_averages(run):
     assert len(pd.read_csv("paths.csv")) == 30
     assert "Pressure" in run("edges coronary.csv --query Presure", code=2).stderr
     assert "--query" in run("edges coronary.csv --do Smoking=yes", code=2).stderr
+
+
+def test_an_averaged_answer_says_what_its_errors_are_of(run, tmp_path):
+    shown = run("edges coronary.csv --query Pressure --report edges.html").stdout
+    for text in (shown, (tmp_path / "edges.html").read_text("utf-8")):
+        assert "Monte Carlo error is the noise of our own draws" in " ".join(text.split())
+        assert "standard_error" not in text
+    shown = run("edges curve.csv --continuous x,t --query t").stdout
+    assert "95% of single outcomes. It is not an interval for the mean" in shown

@@ -146,5 +146,6 @@ def _answer(probabilities: object, question: dict[str, Any] | None, seed: int) -
         return None
     known = {key: question[key] for key in ("given", "do")}
     answer = probabilities.query(**question, seed=seed)
-    caption, table, keys = distribution(answer, question["targets"], spelled(**known))
-    return Answer(f"{caption}, averaged over graphs", table, keys | known)
+    described = distribution(answer, question["targets"], spelled(**known))
+    caption = f"{described.caption}, averaged over graphs"
+    return described._replace(caption=caption, keys=described.keys | known)
