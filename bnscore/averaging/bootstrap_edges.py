@@ -12,7 +12,7 @@ from bnscore.core.arguments import check_integer
 from bnscore.core.choices import SearchName
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import counted
-from bnscore.core.provenance import with_provenance
+from bnscore.core.provenance import recording_provenance, with_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
@@ -24,9 +24,11 @@ from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.learning.outcomes import learned_graph
 from bnscore.learning.problem import Problem
 from bnscore.learning.search_run import Run
+from bnscore.learning.skipped_families import warn_of_skipped_edges
 from bnscore.learning.solve import solve
 from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
+from bnscore.scores.ess import with_provisional_ess
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
@@ -98,7 +100,9 @@ def bootstrap_edges(
         _settings={**settings, **problem.constraints.given},
         _constraints=problem.constraints,
     )
-    warn_of_learned_graph(problem.fit(frequencies.consensus()), chosen)
+    consensus = frequencies.consensus()
+    warn_of_skipped_edges(replace(problem, score=with_provisional_ess(chosen)), consensus)
+    warn_of_learned_graph(problem.fit(consensus), chosen)
     return frequencies
 
 
@@ -118,7 +122,8 @@ class ResampleSearch:
         # An edge's first direction is a tie. Settled by name, it would repeat in every resample.
         plan = replace(self.plan, seed=int(random.integers(2**32)), ties=random)
         run = Run(plan, Monitor(n_jobs=1), self.n_resamples)
-        _, outcome = solve(problem, run, problem.first_graph())
+        with recording_provenance(quietly=True):  # a resample's quirks are not the data's
+            _, outcome = solve(problem, run, problem.first_graph())
         if outcome.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
         graph = learned_graph(outcome.best.parents, problem.constraints)

@@ -93,6 +93,7 @@ def edge_posterior(
     _check_within_reach(encoded, chosen)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     problem = Problem.of(encoded, default_model(), chosen, knowledge)
+    problem.check_start(problem.constraints.required)
     settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
 
     graphs: DagSums | Draws | None = None
@@ -115,6 +116,9 @@ def edge_posterior(
     best = result_of(problem, outcome, {})
     warn_of_learned_graph(best.fit, chosen)
     notes = [source]
+    if best.outcome.has_skipped_edges:
+        notes = [source.replace("all graphs", "the graphs that have a score")]
+        notes.append("Some edges have none, and are at 0 whatever the data says: see the warning.")
     if edge_prior:
         notes.append(f"Each pair's prior probability of an edge is {edge_prior}.")
     return EdgePosterior(
@@ -172,6 +176,8 @@ def _sum_graphs(scorer: Scorer, edge_price: float) -> tuple[DagSums, Outcome]:
             f"or use {ways_out}."
         )
     table = listing.scored_by(scorer)
+    if (table.best_scores() == -np.inf).any():
+        raise BnscoreError("No graph has any weight under this score.")
     priced = table._replace(scores=table.scores - edge_price * np.bitwise_count(table.masks))
     sums = DagSums(priced, scorer.monitor, is_small=scorer.is_small)
     top = best_graph(table, scorer.monitor)

@@ -16,7 +16,7 @@ from bnscore.core.arguments import check_fraction
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.names import edges_naturally
 from bnscore.core.phrases import counted
-from bnscore.graph.constraints import Constraints
+from bnscore.graph.constraints import Constraints, Direction
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 
@@ -110,9 +110,9 @@ class EdgeProbabilities(Displayed):
                 edges.append((self._names[parent], self._names[child]))
         return DAG(edges, self._names)
 
-    def imposed(self, table: pd.DataFrame) -> set[Edge]:
-        """Those rows of `table` that the constraints allow in one direction only."""
-        return self._constraints.one_way(zip(table["from"], table["to"], strict=True))
+    def forced_directions(self, table: pd.DataFrame) -> dict[Edge, Direction]:
+        """Those rows of `table` that are allowed in one direction only, each with the reason."""
+        return self._constraints.forced_directions(zip(table["from"], table["to"], strict=True))
 
     def _findings(self) -> list[str]:
         table = self.table
@@ -131,13 +131,13 @@ class EdgeProbabilities(Displayed):
     def summary(self) -> Summary:
         table = self.table
         shown = table[table["adjacency"] >= MIN_SHOWN]
-        imposed = self.imposed(shown)
+        forced = self.forced_directions(shown)
         note = (
             f"Adjacency is the {self.kind} of an edge in either direction. Direction is the share "
             "of it that points as shown; near 0.5, the data cannot tell. Pairs under "
             f"{MIN_SHOWN} are not listed."
         )
-        if imposed:
+        if Direction.IMPOSED in forced.values():
             note += " An imposed direction is the only one that the constraints allow."
         if "error" in table:
             note += " Error is the standard error of the adjacency, not of the direction."
@@ -145,17 +145,17 @@ class EdgeProbabilities(Displayed):
         return Summary(
             title=f"The {self.meaning} of each edge, under {self.method}, on {rows}",
             finding=self._findings(),
-            tables=[_text_table(shown, imposed)],
+            tables=[_text_table(shown, forced)],
             notes=[note],
             settings=self._settings,
         )
 
 
-def _text_table(table: pd.DataFrame, imposed: set[Edge]) -> TextTable:
+def _text_table(table: pd.DataFrame, forced: Mapping[Edge, Direction]) -> TextTable:
     """The rows to print: strongest first, and ties in the natural order of their names."""
     row_of = {(row["from"], row["to"]): row for row in table.to_dict("records")}
-    for edge in imposed:
-        row_of[edge]["direction"] = "imposed"
+    for edge, reason in forced.items():
+        row_of[edge]["direction"] = reason
     rows = [row_of[edge] for edge in edges_naturally(row_of)]
     rows.sort(key=lambda row: -round(row["adjacency"], _DIGITS))
     return TextTable.of("", list(table.columns), [list(row.values()) for row in rows])

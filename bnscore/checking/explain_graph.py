@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,27 +15,40 @@ from bnscore.core.phrases import listing
 from bnscore.core.provenance import with_provenance
 from bnscore.core.running.monitor import Monitor
 from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
+from bnscore.fitting.em_fit import check_enough_complete_rows
 from bnscore.fitting.fit_warnings import warn_of_approximation
+from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.resolve import fit_and_tune, resolve_graph
 from bnscore.fitting.score_graph import GraphScore, scored
-from bnscore.graph.constraints import Constraints, parent_numbers
+from bnscore.graph.constraints import Constraints, graph_of, parent_numbers
 from bnscore.graph.dag import EdgesLike
 from bnscore.graph.text import arrow
+from bnscore.inference.elimination_plan import TooLarge
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.io.graphs.graph_files import GraphLike
+from bnscore.learning.gain_estimates import GainEstimates
 from bnscore.learning.problem import Problem
 from bnscore.learning.single_moves import (
+    ADD,
     MOVES,
     REMOVE,
+    REVERSE,
+    Move,
     allowed_moves,
     edge_matrix,
-    gains_on_complete_rows,
-    gains_with_gaps,
+    move_gains,
+    moved,
+    toggle_gains,
 )
+from bnscore.learning.skipped_families import warn_of_skipped_edges
+from bnscore.missing.lost_information import NoCurvature
+from bnscore.nodes.form import NoMaximum
 from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.support import check_score
+
+MAX_REFITS = 30  # with gaps, of additions and of reversals: each takes a run of EM
 
 
 @with_provenance
@@ -79,18 +93,49 @@ def explain_graph(
     is_edge = edge_matrix(parents)
     _warn_of_breaches(is_edge, Constraints.build(encoded.names, knowledge))
     is_allowed = allowed_moves(parents, problem.constraints)
+    has_skipped = warn_of_skipped_edges(problem, fit.graph)
     with Monitor(n_jobs, progress) as monitor:
         if encoded.has_gaps:
-            gains = gains_with_gaps(problem, fit, is_allowed, monitor)
+            gains = _gains_with_gaps(problem, fit, is_allowed, monitor)
         else:
-            gains = gains_on_complete_rows(problem, parents, monitor)
+            gains = move_gains(toggle_gains(problem, parents, monitor))
 
     losses = _ranked(explained, -gains[[REMOVE]], is_edge[None], "loss").drop(columns="move")
     moves = _ranked(explained, gains, is_allowed & np.isfinite(gains), "gain")
     rival = None
     if against is not None:
         rival = scored(problem.fit(resolve_graph(against, encoded, chosen)), chosen)
-    return GraphExplanation(explained, rival, losses, moves, dict(problem.constraints.given))
+    return GraphExplanation(
+        scored=explained,
+        rival=rival,
+        _edges=losses,
+        _moves=moves,
+        _settings=dict(problem.constraints.given),
+        _has_skipped_edges=has_skipped,
+    )
+
+
+def _gains_with_gaps(
+    problem: Problem, fit: GraphFit, is_allowed: np.ndarray, monitor: Monitor
+) -> np.ndarray:
+    """The gains of every removal, and of the other moves that look best. The rest are NaN."""
+    graph = parent_numbers(fit.graph, fit.data.names)
+    estimates = GainEstimates(problem, monitor).around(fit)
+    moves = [Move(REMOVE, *edge) for edge in np.argwhere(edge_matrix(graph)).tolist()]
+    for kind in (ADD, REVERSE):
+        best = np.argsort(-estimates[kind][is_allowed[kind]], kind="stable")[:MAX_REFITS]
+        moves += [Move(kind, *edge) for edge in np.argwhere(is_allowed[kind])[best].tolist()]
+
+    gains = np.full(is_allowed.shape, np.nan)
+    before = fit.score_parts(problem.score).total
+    for done, move in enumerate(moves):
+        monitor.report("Fitting each change", done / len(moves))
+        changed = problem.fit(graph_of(moved(graph, move), fit.data.names))
+        with contextlib.suppress(NoCurvature, NoMaximum, TooLarge):  # such a graph has no score
+            if move.kind != REMOVE:
+                check_enough_complete_rows(changed)
+            gains[move] = changed.score_parts(problem.score).total - before
+    return gains
 
 
 def _ranked(

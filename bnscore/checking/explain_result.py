@@ -28,6 +28,7 @@ class GraphExplanation(Displayed):
     _edges: pd.DataFrame
     _moves: pd.DataFrame
     _settings: dict[str, object]
+    _has_skipped_edges: bool
 
     @property
     def graph(self) -> DAG:
@@ -92,6 +93,8 @@ class GraphExplanation(Displayed):
         if helpful.empty:
             if self.scored.fit.data.has_gaps:
                 return "No change of one edge that was tried would raise that."
+            if self._has_skipped_edges:
+                return "No change of one edge that has a score would raise that; some have none."
             return "No change of one edge would raise that."
         move, parent, child, gain = helpful.iloc[0]
         return (

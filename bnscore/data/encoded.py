@@ -231,9 +231,14 @@ class Encoded:
         return replace(self, values={}, experiments=None)
 
     def of_variables(self, numbers: Sequence[int]) -> Encoded:
-        """The codes of some variables, in the order given."""
+        """Some of the variables, in the order given."""
         variables = tuple(self.variables[number] for number in numbers)
-        return Encoded(variables=variables, codes=self.codes[list(numbers)], weights=self.weights)
+        return Encoded(
+            variables=variables,
+            codes=self.codes[list(numbers)],
+            values={v.name: self.values[v.name] for v in variables if not v.is_discrete},
+            weights=self.weights,
+        )
 
     def gathered(self) -> Encoded:
         """The rows in this process."""

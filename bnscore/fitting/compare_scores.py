@@ -16,13 +16,14 @@ from bnscore.data.resampling import subsample
 from bnscore.evidence.compare_models import Name
 from bnscore.fitting.em_fit import EMFit
 from bnscore.fitting.fit_warnings import LARGE_ERROR, warn_of_strength
-from bnscore.fitting.graph_fit import GraphFit, NoMaximum
+from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.resolve import fit_and_tune, fit_graph
 from bnscore.fitting.sampled_comparison import compare_with_gaps
 from bnscore.fitting.score_comparison import ScoreComparison, compare_complete, error_in_words
 from bnscore.fitting.score_ranking import ScoreRanking, rank_comparisons
 from bnscore.io.graphs.graph_files import GraphLike
 from bnscore.missing.sampled_evidence import Sampling
+from bnscore.nodes.form import NoMaximum
 from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Prior

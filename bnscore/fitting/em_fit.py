@@ -10,8 +10,10 @@ from typing import cast
 import numpy as np
 
 from bnscore.core.errors import warn
+from bnscore.core.phrases import counted, listing
 from bnscore.data.encoded import Encoded
 from bnscore.fitting.graph_fit import GraphFit, ScoreParts
+from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import network_of_families
 from bnscore.inference.network import Network
@@ -22,7 +24,7 @@ from bnscore.missing.lost_information import lost_information
 from bnscore.missing.table_steps import TableSteps
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.family_fit import FamilyFit
-from bnscore.nodes.form import Form
+from bnscore.nodes.form import Form, NoMaximum
 from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN
 from bnscore.nodes.model import Model
 from bnscore.nodes.table.table_form import TABLE
@@ -50,7 +52,9 @@ class EMFit(GraphFit):
 
     @cached_property
     def steps(self) -> EMSteps:
-        return EXACT_STEPS[self.forms[0]](self.data.distinct(), self.graph)
+        return EXACT_STEPS[self.forms[0]](
+            self.data.distinct(), self.graph, is_one_of_many=self._is_rough
+        )
 
     @property
     def table_steps(self) -> TableSteps:
@@ -71,15 +75,23 @@ class EMFit(GraphFit):
             smoothed = self.peak().statistics + self.table_steps.per_cell(USUAL_PRIOR)
             start = self.steps.maximise(smoothed, prior)
         if self._is_rough:
-            return em.find_peak(self.steps, prior, em.ROUGH, start)
+            return em.find_peak(self.steps, prior, self._rough_tolerance(), start)
         tolerance = em.FINE_LIKELIHOOD if prior == NO_PRIOR else em.FINE
-        peak = em.find_peak(self.steps, prior, tolerance, start)
+        peak = em.find_peak(self.steps, prior, tolerance, start, is_thorough=True)
         if peak.step > em.UNSETTLED:
             warn(
                 f"EM has not converged in {em.MAX_STEPS:,} steps, so tables and scores may be "
                 "off. The rows say little of some table: use fewer parents or hidden states."
             )
+        else:
+            _warn_of_starts(peak)
         return peak
+
+    def _rough_tolerance(self) -> float:
+        """Where a share s of the information is observed, EM has 1/s of its last gain to go."""
+        data = self.data
+        gaps = [count for name, count in data.gap_counts.items() if name not in data.hidden]
+        return em.ROUGH * (1 - max(gaps, default=0) / data.n_samples)
 
     @cached_property
     def families(self) -> list[FamilyFit]:
@@ -130,3 +142,31 @@ class EMFit(GraphFit):
     def network(self, prior: Prior) -> Network:
         families = self._families_at(prior.cell_prior)
         return network_of_families(self.graph, families, prior.hyperparameters, self.data.cuts)
+
+
+def _warn_of_starts(peak: Point) -> None:
+    if peak.starts is None or peak.starts.are_agreed:
+        return
+    warn(
+        f"EM's random starts disagree: only {peak.starts.n_at_best} of {peak.starts.n_tried} "
+        f"reached the highest peak, and the next is {peak.starts.lead:.2f} nats lower. A higher "
+        "one may exist, so the score may be too low, and the hidden states may be other than "
+        "these. Try fewer hidden states."
+    )
+
+
+def check_enough_complete_rows(fit: GraphFit) -> None:
+    """For a graph that we propose. A line can pass through p + 1 rows, whatever the others show
+    beside their gaps, so with no more complete rows than that its likelihood has no maximum."""
+    data = fit.data
+    if not data.has_gaps or not data.continuous:
+        return
+    is_observed = data.is_observed()
+    for child, parents in enumerate(parent_numbers(fit.graph, data.names)):
+        count = np.count_nonzero(is_observed[[*parents, child]].all(axis=0))
+        if parents and count <= len(parents) + 1:
+            members = listing(data.names[member] for member in (*parents, child))
+            raise NoMaximum(
+                f"Only {counted(int(count), 'row')} show {members} together, too few for a "
+                "regression."
+            )

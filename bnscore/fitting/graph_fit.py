@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
@@ -17,7 +16,7 @@ from bnscore.graph.equivalence import compelled_edges, split_by
 from bnscore.inference.assembly import network_of_families
 from bnscore.inference.network import Network
 from bnscore.nodes.family_fit import FamilyFit
-from bnscore.nodes.form import Form
+from bnscore.nodes.form import Form, NoMaximum
 from bnscore.nodes.model import Model
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.ess import AnyScore, with_best_ess
@@ -27,10 +26,6 @@ from bnscore.support import prior_for
 WAY_TO_EXPLAIN = (
     "explain_graph (bnscore explain) says what each edge is worth, and what would help."
 )
-
-
-class NoMaximum(BnscoreError):
-    """A family's likelihood has no maximum, as when a regression fits its rows exactly."""
 
 
 class ScoreParts(NamedTuple):

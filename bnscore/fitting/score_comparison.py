@@ -13,8 +13,9 @@ import pandas as pd
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.phrases import counted
 from bnscore.fitting.fit_warnings import LARGE_ERROR, SMALL_ERROR
-from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, NoMaximum
+from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit
 from bnscore.graph.dag import DAG
+from bnscore.nodes.form import NoMaximum
 from bnscore.nodes.gaussian.gaussian_scores import strength_of
 from bnscore.scores.base import CriterionScore, Prior
 from bnscore.scores.bge import BGe

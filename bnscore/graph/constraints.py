@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from bnscore.core.errors import BnscoreError
+from bnscore.core.names import edges_naturally
 from bnscore.core.phrases import counted, listing
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import compelled_edges, split_by
@@ -18,6 +20,17 @@ from bnscore.graph.text import Edge, arrow
 Parents = tuple[int, ...]  # ascending
 
 _AGAINST_TIERS = "runs back to an earlier tier, or where the tiers allow none, but is required"
+
+
+class Direction(enum.StrEnum):
+    """What an edge's direction rests on."""
+
+    FIXED = "fixed"  # by the data
+    REVERSIBLE = "reversible"
+    IMPOSED = "imposed"  # the user's constraints rule out the other
+    MODEL = "imposed by the model"
+    IMPLIED = "implied"  # by imposed directions elsewhere
+    TESTED = "settled by experiment"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +44,7 @@ class Constraints:
     given: Mapping[str, object]  # those arguments that were not empty, for a report
     isolated: Collection[str] = ()  # variables that have no edges but the required ones
     experiments: Collection[Set[str]] = ()  # the variables that each sets by hand
+    impossible: Collection[np.ndarray] = ()  # edges that the data or the model rules out
 
     @classmethod
     def build(
@@ -73,6 +87,7 @@ class Constraints:
             given=knowledge.settings(),
             isolated=isolated,
             experiments=experiments,
+            impossible=list((impossible or {}).values()),
         )
         if is_required.any():
             _check_acyclic(required, names)
@@ -127,22 +142,30 @@ class Constraints:
         index = {name: number for number, name in enumerate(self.names)}
         return {(a, b) for a, b in edges if not self.allowed[index[a], index[b]]}
 
-    def imposed_edges(self, graph: DAG) -> set[Edge]:
-        """The fixed edges that owe their direction to the constraints, and not to the data."""
-        one_way = self.one_way(graph.edges)
-        if not one_way:
-            return set()
-        tested = split_by(self.experiments, graph.edges)
-        fixed = compelled_edges(graph.edges, one_way | tested)
-        fixed_by_data = compelled_edges(graph.edges, tested) - (one_way - tested)
-        return fixed - fixed_by_data
+    def forced_directions(self, edges: Iterable[Edge]) -> dict[Edge, Direction]:
+        """Those of the edges that may not be turned round, each with the reason."""
+        index = {name: number for number, name in enumerate(self.names)}
+        one_way = self.one_way(edges)
+        reasons = dict.fromkeys(one_way, Direction.IMPOSED)
+        for parent, child in one_way:
+            if any(is_ruled_out[index[parent], index[child]] for is_ruled_out in self.impossible):
+                reasons[parent, child] = Direction.MODEL
+        return reasons | dict.fromkeys(split_by(self.experiments, one_way), Direction.TESTED)
 
-    def tested_edges(self, graph: DAG) -> set[Edge]:
-        """The edges whose direction the experiments settle, directly or by what follows."""
-        tested = split_by(self.experiments, graph.edges)
-        if not tested:
-            return set()
-        return compelled_edges(graph.edges, tested) - (compelled_edges(graph.edges) - tested)
+    def directions(self, graph: DAG) -> dict[Edge, Direction]:
+        """What each edge's direction rests on. Of several reasons, the last here is given."""
+        edges = graph.edges
+        forced = self.forced_directions(edges)
+        tested = split_by(self.experiments, edges)
+        by_independences = compelled_edges(edges)
+        by_experiments = (compelled_edges(edges, tested) - by_independences) | tested
+        return (
+            dict.fromkeys(edges_naturally(edges), Direction.REVERSIBLE)
+            | dict.fromkeys(compelled_edges(edges, forced.keys() | tested), Direction.IMPLIED)
+            | dict.fromkeys(by_independences, Direction.FIXED)
+            | dict.fromkeys(by_experiments, Direction.TESTED)
+            | forced
+        )
 
 
 def parent_numbers(graph: DAG, names: Sequence[str]) -> list[Parents]:

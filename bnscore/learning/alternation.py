@@ -10,10 +10,13 @@ from dataclasses import replace
 
 from bnscore.core.running.monitor import TimeUp
 from bnscore.data.encoded import Encoded
+from bnscore.fitting.em_fit import check_enough_complete_rows
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.graph.constraints import graph_of
+from bnscore.inference.elimination_plan import TooLarge
 from bnscore.learning.problem import Problem
 from bnscore.learning.search_run import Graph, Run
+from bnscore.nodes.form import NoMaximum
 from bnscore.scores.base import Score
 from bnscore.scores.ess import with_provisional_ess
 from bnscore.scores.laplace import Laplace
@@ -29,6 +32,8 @@ class Alternation:
         self.problem = replace(problem, data=problem.data.distinct())
         self.incumbent = Incumbent(search, start)
         self.score = with_provisional_ess(problem.score)
+        self.best_fit = self.rough_fit(start)
+        self.why_skipped: list[str] = []  # for each graph that was offered, and had no score
 
     @property
     def best(self) -> Graph:
@@ -41,20 +46,33 @@ class Alternation:
         """Search under a stand-in for the data or the score. Say if that gave a better graph."""
         outcome = run.search(replace(self.problem, data=data, score=score), start)
         is_better = self.offer(outcome.search, outcome.best.parents)
+        if is_better or self.incumbent.search == "auto":
+            self.incumbent.search = outcome.search
         raise_if_cut_short(outcome)
         return is_better
+
+    def score_the_start(self) -> None:
+        self._judge(self.incumbent.search, self.best, self.best_fit)
 
     def offer(self, search: str, graph: Graph) -> bool:
         """Keep the graph if the real score prefers it, and say so."""
         fit = self.rough_fit(graph)
+        try:
+            check_enough_complete_rows(fit)
+            return self._judge(search, graph, fit)
+        except (NoMaximum, TooLarge) as error:
+            self.why_skipped.append(str(error))
+            return False
+
+    def _judge(self, search: str, graph: Graph, fit: GraphFit) -> bool:
         score = fit.tuned(self.problem.score)
         # With gaps, Laplace's own term is costly, and a graph on the way may have none.
         is_costly = fit.data.has_gaps and isinstance(score, Laplace)
-        score_parts = fit.score_parts(fit.traits(score).prior if is_costly else score)
-        is_better = self.incumbent.offer(search, graph, score_parts.families, score_parts.total)
+        parts = fit.score_parts(fit.traits(score).prior if is_costly else score)
+        is_better = self.incumbent.offer(search, graph, parts.families, parts.total)
         if is_better:
-            self.incumbent.search = search
             self.score = score
+            self.best_fit = fit
         return is_better
 
 

@@ -84,12 +84,12 @@ def learn_graph(
         raise BnscoreError("The search 'tree' finds the best tree outright, and takes no start.")
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     with Monitor(n_jobs, progress, time_limit) as monitor:
-        problem = Problem.of(encode(data), default_model(), chosen, knowledge)
-        first = problem.first_graph()
+        encoded = encode(data)
         graph = None
         if start is not None:
-            graph = over_variables(load_dag(start), problem.data.names, "The start graph names")
-            first = problem.constraints.start_from(graph)
+            graph = over_variables(load_dag(start), encoded.names, "The start graph names")
+        problem = Problem.of(encoded, default_model(), chosen, knowledge, graph)
+        first = problem.first_graph() if graph is None else problem.constraints.start_from(graph)
         record({"start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
         solved, outcome = solve(problem, Run(plan, monitor), first)

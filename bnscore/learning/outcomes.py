@@ -11,9 +11,10 @@ from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import split_by
 from bnscore.learning.problem import Problem
 from bnscore.learning.search_result import SearchResult
+from bnscore.learning.skipped_families import warn_of_skipped_edges
 from bnscore.missing.lost_information import NoCurvature
 from bnscore.scores.traits import Traits
-from bnscore.search.incumbent import Outcome
+from bnscore.search.incumbent import Ending, Outcome
 
 
 def learned_graph(parents: Sequence[Parents], constraints: Constraints) -> DAG:
@@ -26,7 +27,11 @@ def learned_graph(parents: Sequence[Parents], constraints: Constraints) -> DAG:
 def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]) -> SearchResult:
     score = problem.score
     constraints = problem.constraints
-    fit = problem.fit(learned_graph(outcome.best.parents, constraints))
+    graph = learned_graph(outcome.best.parents, constraints)
+    is_interrupted = outcome.ending is Ending.INTERRUPTED
+    fit = problem.fit(graph, is_rough=is_interrupted)  # after Ctrl-C, nobody waits for fine digits
+    if not is_interrupted and warn_of_skipped_edges(problem, graph):
+        outcome = outcome._replace(has_skipped_edges=True)
     if outcome.best.scores and not problem.data.has_gaps:
         score_parts = ScoreParts(outcome.best.scores)
     else:  # the search has only rough scores, or had no time for any

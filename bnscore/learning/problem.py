@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +21,8 @@ from bnscore.fitting.resolve import fit_graph
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import DAG
 from bnscore.graph.knowledge import Knowledge
-from bnscore.nodes.form import ScoringJob
+from bnscore.missing.available_cases import never_seen_together
+from bnscore.nodes.form import NoMaximum, ScoringJob
 from bnscore.nodes.model import Model
 from bnscore.scores.base import CriterionScore, Score
 from bnscore.support import check_score
@@ -40,8 +42,18 @@ class Problem:
     constraints: Constraints
 
     @classmethod
-    def of(cls, data: Encoded, model: Model, score: Score, knowledge: Knowledge) -> Problem:
-        """The user's constraints, and those that follow from the data and the model."""
+    def of(
+        cls,
+        data: Encoded,
+        model: Model,
+        score: Score,
+        knowledge: Knowledge,
+        start: DAG | None = None,
+    ) -> Problem:
+        """The user's constraints, and those that follow from the data and the model.
+
+        The edges of a `start` graph may stay, even between variables that no row shows together.
+        """
         check_score(score, data, model)
         # An edge at a constant changes no score, so the prior alone would decide it.
         constants = {v.name for v in data.variables if v.is_discrete and len(v.states) == 1}
@@ -54,6 +66,8 @@ class Problem:
         constraints = Constraints.build(data.names, knowledge, constants, impossible, targets)
         if NO_FORM in impossible:
             _warn_of_unlinkable_pairs(data, knowledge, has_no_form & ~constraints.allowed.T)
+        if data.has_gaps:
+            constraints = _without_unseen_pairs(data, constraints, start)
         return cls(data, model, score, constraints)
 
     def first_graph(self) -> list[Parents]:
@@ -81,8 +95,58 @@ class Problem:
         score_family = functools.partial(self.model.best_score, self.score)
         return PlainScorer(data, score_family, self.constraints, monitor, is_small=is_small)
 
+    def check_start(self, graph: Sequence[Parents]) -> None:
+        """Refuse a start graph with a family that has no maximum, and say what would help."""
+        data = self.data
+        for child, parents in enumerate(graph):
+            if data.variables[child].is_discrete:
+                continue
+            if self.model.best_score(self.score, data, child, parents) > -math.inf:
+                continue
+            form = self.model.best_form(data, child, parents, self.score)
+            fault = form.fit(data, child, parents).fault
+            if fault:
+                raise NoMaximum(self._why_no_start(child, parents, fault))
+
+    def _why_no_start(self, child: int, parents: Parents, fault: str) -> str:
+        name = self.data.names[child]
+        if parents:
+            is_required = parents == self.constraints.required[child]
+            where = "the required edges" if is_required else "the start graph"
+            remedy = f"Take an edge into {name!r} out of {where}, or give"
+        elif name in self.data.set_by_hand:
+            fault = f"{fault.removesuffix('.')}, in the rows that do not set it by hand."
+            remedy = (
+                f"If those rows are controls, they set {name!r} too: name it in their cells of the "
+                "column of interventions. Or give"
+            )
+        else:
+            remedy = "Give"
+        return (
+            f"{fault} So the likelihood has no maximum, and {self.score.name} no value. {remedy} "
+            f"{option('score', 'bge')}, which scores every graph."
+        )
+
     def fit(self, graph: DAG, *, is_rough: bool = False) -> GraphFit:
         return fit_graph(self.data, graph, self.model, self.score, is_rough=is_rough)
+
+
+def _without_unseen_pairs(
+    data: Encoded, constraints: Constraints, start: DAG | None
+) -> Constraints:
+    """No edge is added between two variables that no row shows together."""
+    is_unseen = never_seen_together(data)
+    if not is_unseen.any():
+        return constraints
+    pairs = [f"{data.names[a]} – {data.names[b]}" for a, b in np.argwhere(np.triu(is_unseen))]
+    warn(
+        f"These variables are never seen together: {listing(pairs)}. No edge is added between "
+        "them, and its absence is no evidence that they are unrelated."
+    )
+    is_banned = is_unseen & constraints.optional
+    for parent, child in start.edges if start else ():
+        is_banned[data.index[child], data.index[parent]] = False
+    return replace(constraints, allowed=constraints.allowed & ~is_banned)
 
 
 def _warn_of_unlinkable_pairs(data: Encoded, knowledge: Knowledge, has_no_way: np.ndarray) -> None:

@@ -7,16 +7,25 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.names import edges_naturally
 from bnscore.core.phrases import counted, option
+from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.notes import data_notes
 from bnscore.fitting.score_graph import GraphScore
-from bnscore.graph.constraints import Constraints
+from bnscore.graph.constraints import Constraints, Direction
 from bnscore.graph.text import Edge
+from bnscore.learning.problem import Problem
+from bnscore.learning.second_opinion import SecondOpinion
+from bnscore.scores.penalised import BIC
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import METHODS
 
 MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
+
+
+DIRECTION_NOTES = {
+    Direction.IMPOSED: "An imposed direction follows from the constraints, not from the data.",
+    Direction.IMPLIED: "An implied direction follows from the data and the imposed ones.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +44,7 @@ class SearchResult(GraphScore):
     @property
     def optimal(self) -> bool:
         """Whether it is proven that no graph within the constraints, or no tree, scores higher."""
-        return self.outcome.ending is Ending.PROVEN
+        return self.outcome.ending is Ending.PROVEN and not self.outcome.has_skipped_edges
 
     @property
     def stopped(self) -> bool:
@@ -53,13 +62,21 @@ class SearchResult(GraphScore):
         return self.graph.open_edges
 
     @cached_property
-    def directions(self) -> dict[Edge, str]:
-        """What each edge's direction rests on. Of several reasons, the last here is given."""
-        return (
-            dict.fromkeys(edges_naturally(self.graph.edges), "fixed")
-            | dict.fromkeys(self.reversible_edges, "reversible")
-            | dict.fromkeys(self._constraints.imposed_edges(self.graph), "imposed")
-            | dict.fromkeys(self._constraints.tested_edges(self.graph), "settled by experiment")
+    def directions(self) -> dict[Edge, Direction]:
+        return self._constraints.directions(self.graph)
+
+    @cached_property
+    def second_opinion(self) -> SecondOpinion | None:
+        """What the exact evidence makes of the graph or, if that is its score, what BIC does."""
+        fit = self.fit
+        is_open_to_it = self.comparison is not None and self.traits.estimates_evidence
+        is_elsewhere = isinstance(fit.data, DistributedTable)
+        if not is_open_to_it or is_elsewhere or self.stopped or self.search == "tree":
+            return None
+        other = BIC() if self.method == self.traits.prior.name else self.traits.prior
+        problem = Problem(fit.data, fit.model, other, self._constraints)
+        return SecondOpinion.of(
+            problem, self.graph, was_exhaustive=self.outcome.ending is Ending.PROVEN
         )
 
     def summary(self) -> Summary:
@@ -70,13 +87,15 @@ class SearchResult(GraphScore):
         rows = [(*edge, reason) for edge, reason in self.directions.items()]
         tables = [TextTable.of("", ["from", "to", "direction"], rows)]
         notes = [self._direction_note()] if self.reversible_edges else []
-        if "imposed" in self.directions.values():
-            notes.append("An imposed direction follows from the constraints, not from the data.")
+        notes += [
+            note for reason, note in DIRECTION_NOTES.items() if reason in self.directions.values()
+        ]
         notes += data_notes(self.fit.data)
         if self.comparison:
             tables.append(self.comparison.totals())
-            notes.append(self.comparison.verdict)
-        elif self.fit.data.has_gaps:
+        if self.second_opinion:
+            notes.append(self.second_opinion.advice())
+        if self.fit.data.has_gaps:
             notes.append("compare_scores (bnscore compare) gives its evidence.")
         return Summary(
             title=f"Learned {self._describe()}",
@@ -97,6 +116,8 @@ class SearchResult(GraphScore):
 
     def _advice_if_unproven(self) -> str:
         """A sentence on how the search ended, or on what might find a better graph."""
+        if self.outcome.has_skipped_edges:
+            return "Some edges have no score, and were skipped: see the warning."
         if self.fit.data.has_gaps:
             return "It is from structural EM, and its score is that of what was observed."
         if self.outcome.ending is Ending.ITERATIONS_ENDED:

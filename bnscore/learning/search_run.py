@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor, TimeUp, off_the_clock
 from bnscore.graph.constraints import Parents
 from bnscore.learning.problem import Problem
@@ -27,6 +28,9 @@ class Run:
             with off_the_clock():  # packing the rows is no part of the search
                 scorer = problem.scorer(self.monitor, self.repeats * plan.max_families(len(start)))
             return METHODS[plan.search].run(scorer, incumbent, plan)
+        except BnscoreError:
+            problem.check_start(start)  # it knows why, if the start is what has no score
+            raise
         except TimeUp:
             return incumbent.outcome(Ending.TIME_UP)
         except KeyboardInterrupt:

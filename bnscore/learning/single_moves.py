@@ -5,25 +5,29 @@ Every array here is [move, child, parent], with the moves ADD, REMOVE and REVERS
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.batches.scorer import toggled
 from bnscore.core.running.monitor import Monitor
-from bnscore.fitting.graph_fit import GraphFit
-from bnscore.graph.constraints import Constraints, Parents, parent_numbers
-from bnscore.graph.dag import DAG
+from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.knowledge import Knowledge
-from bnscore.inference.elimination_plan import TooLarge
 from bnscore.learning.problem import NO_FORM, Problem
-from bnscore.missing.lost_information import NoCurvature
 from bnscore.search.crossover import topological_order
 
 MOVES = ("add", "remove", "reverse")
 ADD, REMOVE, REVERSE = range(3)
-MAX_REFITS = 30  # with gaps, of additions and of reversals: each takes a run of EM
+
+
+class Move(NamedTuple):
+    """A reversal names the edge as it stands."""
+
+    kind: int
+    child: int
+    parent: int
 
 
 def edge_matrix(graph: Sequence[Parents]) -> np.ndarray:
@@ -50,44 +54,28 @@ def allowed_moves(graph: Sequence[Parents], constraints: Constraints) -> np.ndar
     return np.array([can_add, can_remove, can_reverse])
 
 
-def gains_on_complete_rows(
-    problem: Problem, graph: Sequence[Parents], monitor: Monitor
-) -> np.ndarray:
-    """The gain of every move, whatever the user's constraints."""
+def moved(graph: Sequence[Parents], move: Move) -> list[Parents]:
+    changed = list(graph)
+    changed[move.child] = toggled(graph[move.child], move.parent)
+    if move.kind == REVERSE:
+        changed[move.parent] = toggled(graph[move.parent], move.child)
+    return changed
+
+
+def toggle_gains(problem: Problem, graph: Sequence[Parents], monitor: Monitor) -> np.ndarray:
+    """[child, parent]: on complete rows, the gain from adding or removing that one parent.
+
+    The user's constraints are set aside.
+    """
     data = problem.data
     impossible = {NO_FORM: ~problem.model.possible_edges(data)}
     unconstrained = Constraints.build(data.names, Knowledge(), (), impossible)
     scorer = replace(problem, constraints=unconstrained).scorer(monitor, len(graph) ** 2)
     rows = np.array(scorer.neighbours(list(enumerate(graph))))
-    toggles = rows - rows.diagonal()[:, None]
+    with np.errstate(invalid="ignore"):  # a family without a score has NaN for its gains
+        return np.asarray(rows - rows.diagonal()[:, None])
+
+
+def move_gains(toggles: np.ndarray) -> np.ndarray:
+    """A reversal toggles a parent at each end of its edge."""
     return np.array([toggles, toggles, toggles + toggles.T])
-
-
-def gains_with_gaps(
-    problem: Problem, fit: GraphFit, is_allowed: np.ndarray, monitor: Monitor
-) -> np.ndarray:
-    """The gains of every removal, and of the other moves that look best on a filled-in table.
-
-    The rest are NaN.
-    """
-    names = fit.data.names
-    graph = parent_numbers(fit.graph, names)
-    filled = replace(problem, data=fit.filled(np.random.default_rng(0)))
-    guesses = gains_on_complete_rows(filled, graph, monitor)
-    moves = [(REMOVE, *edge) for edge in np.argwhere(edge_matrix(graph))]
-    for move in (ADD, REVERSE):
-        best = np.argsort(-guesses[move][is_allowed[move]], kind="stable")[:MAX_REFITS]
-        moves += [(move, *edge) for edge in np.argwhere(is_allowed[move])[best]]
-
-    gains = np.full(is_allowed.shape, np.nan)
-    before = fit.score_parts(problem.score).total
-    for done, (move, child, parent) in enumerate(moves):
-        monitor.report("Fitting each change", done / len(moves))
-        edge = (names[parent], names[child])
-        toggled_edges = {edge, edge[::-1]} if move == REVERSE else {edge}
-        changed = DAG(set(fit.graph.edges) ^ toggled_edges, names)
-        with contextlib.suppress(NoCurvature, TooLarge):  # such a graph has no score
-            gains[move, child, parent] = (
-                problem.fit(changed).score_parts(problem.score).total - before
-            )
-    return gains

@@ -6,10 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from bnscore.core.errors import warn
 from bnscore.data.encoded import Encoded
+from bnscore.fitting.em_fit import check_enough_complete_rows
 from bnscore.inference.elimination_plan import TooLarge
 from bnscore.learning.alternation import MAX_ITERATIONS, Alternation, raise_if_cut_short
+from bnscore.learning.observed_climb import climb_on_observed_rows
 from bnscore.learning.search_run import Graph, Run
+from bnscore.nodes.form import NoMaximum
 from bnscore.scores.penalised import AIC
 from bnscore.search.methods import Plan
 
@@ -18,6 +22,19 @@ EFFORT_PER_ITERATION = 0.3
 
 
 def structural_em(alternation: Alternation, run: Run) -> None:
+    """Searches of filled-in rows find a good graph quickly. The observed rows then mend it."""
+    alternation.score_the_start()
+    _search_filled_rows(alternation, run)
+    alternation.why_skipped.clear()  # what filled cells suggested may well be absurd
+    climb_on_observed_rows(alternation, run.monitor, is_tree=run.plan.search == "tree")
+    if alternation.why_skipped:
+        warn(
+            "Some changes to the graph looked promising, but have no score, and were skipped. "
+            f"{alternation.why_skipped[0]}"
+        )
+
+
+def _search_filled_rows(alternation: Alternation, run: Run) -> None:
     """Filled cells echo the graph that filled them, and so hide the edges that it lacks.
 
     The first iterations therefore fill them under a graph with too many edges, as AIC gives.
@@ -26,7 +43,11 @@ def structural_em(alternation: Alternation, run: Run) -> None:
 
     def filled_under(graph: Graph) -> Encoded:
         run.monitor.report("Filling the gaps")
-        return alternation.rough_fit(graph).filled(random)
+        if graph == alternation.best:
+            return alternation.best_fit.filled(random)
+        fit = alternation.rough_fit(graph)
+        check_enough_complete_rows(fit)
+        return fit.filled(random)
 
     def refilled_densely(filled: Encoded) -> Encoded:
         if alternation.problem.data.hidden:
@@ -36,7 +57,7 @@ def structural_em(alternation: Alternation, run: Run) -> None:
         raise_if_cut_short(dense)
         try:
             return filled_under(dense.best.parents)
-        except TooLarge:  # then the sparser graph's filling has to do
+        except (NoMaximum, TooLarge):  # then the sparser graph's filling has to do
             return filled
 
     filled = refilled_densely(filled_under(alternation.best))

@@ -12,7 +12,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import counted, listing, option
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.encoded import Encoded
@@ -22,6 +21,7 @@ from bnscore.graph.dag import DAG
 from bnscore.missing.em import EMSteps, Point
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.form import NoMaximum
 from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
 from bnscore.regression.cross_products import LeastSquares
 
@@ -31,7 +31,7 @@ NUMBERS_PER_BATCH = 1 << 22
 class GaussianSteps(EMSteps):
     """It finds the highest likelihood: a prior on cells does not touch measurements."""
 
-    def __init__(self, data: Encoded, graph: DAG) -> None:
+    def __init__(self, data: Encoded, graph: DAG, *, is_one_of_many: bool = False) -> None:
         super().__init__(data, graph)
         self._parents = [list(parents) for parents in parent_numbers(graph, data.names)]
         self._standard = data.moments.standard
@@ -45,13 +45,13 @@ class GaussianSteps(EMSteps):
         counts = np.count_nonzero(~self._is_gap, axis=0).tolist()
         for name, parents, count in zip(self.data.names, self._parents, counts, strict=True):
             if count <= len(parents) + 1:
-                raise BnscoreError(
+                raise NoMaximum(
                     f"{name!r} shows in only {counted(count, 'row')}, too few for a regression on "
                     f"{counted(len(parents), 'parent')}. Leave it out with "
                     f"{option('drop', [name])}."
                 )
 
-    def starts(self, prior: CellPrior) -> list[np.ndarray]:
+    def starts(self, prior: CellPrior, random: np.random.Generator) -> list[np.ndarray]:
         """Independent standard normals."""
         return [np.zeros(self._ends[-1])]
 
@@ -63,7 +63,7 @@ class GaussianSteps(EMSteps):
             members = [*parents, child]
             fit = LeastSquares.solve(covariances[np.ix_(members, members)], NO_VARIANCE)
             if fit.residual < NO_VARIANCE:
-                raise BnscoreError(
+                raise NoMaximum(
                     f"In the rows that show them, {listing(self.data.names[v] for v in members)} "
                     "have an exact linear relation, so the likelihood has no maximum. Leave one "
                     "out."

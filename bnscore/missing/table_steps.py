@@ -22,6 +22,7 @@ from bnscore.nodes.table.multinomial import Family
 
 MAX_CELLS = 5_000_000
 USUAL_PASSES = 30  # over the rows, in one climb
+USUAL_FITS = 20  # in one search
 RANDOM_STARTS = 12  # with hidden variables, whose likelihood has many peaks
 START_CONCENTRATION = 2.0  # of the Dirichlet distribution that those starts are drawn from
 COPIES = 4  # of each row, when gaps are filled: more cost time, and leave less of the draws' noise
@@ -36,13 +37,15 @@ class TableSteps(EMSteps):
         known: the counts from those rows in which a family has no gap.
     """
 
-    def __init__(self, data: Encoded, graph: DAG) -> None:
+    def __init__(self, data: Encoded, graph: DAG, *, is_one_of_many: bool = False) -> None:
         super().__init__(data, graph)
         self.members = {name: (*graph.parents(name), name) for name in data.names}
         sizes = dict(zip(data.names, data.sizes, strict=True))
         self._shapes = [[sizes[name] for name in family] for family in self.members.values()]
         check_cells(dict(zip(data.names, map(math.prod, self._shapes), strict=True)), MAX_CELLS)
         passes = USUAL_PASSES * RANDOM_STARTS if data.hidden else USUAL_PASSES
+        if is_one_of_many:
+            passes *= USUAL_FITS
         self.inference = EliminationPlan(self.members, sizes, data.cells(), data.n_rows, passes)
         self.widths = np.array(data.sizes).repeat([math.prod(s[:-1]) for s in self._shapes])
         self._row_starts = self.widths.cumsum() - self.widths
@@ -51,10 +54,9 @@ class TableSteps(EMSteps):
         for is_known, cells in self.inference.known_cells():
             np.add.at(self.known, cells, data.row_weights[is_known].astype(float))
 
-    def starts(self, prior: CellPrior) -> list[np.ndarray]:
+    def starts(self, prior: CellPrior, random: np.random.Generator) -> list[np.ndarray]:
         if not self.data.hidden:
             return [self.maximise(self.known + 0.5, prior)]
-        random = np.random.default_rng(0)
         size = len(self.known)
         return [np.log(random.gamma(START_CONCENTRATION, size=size)) for _ in range(RANDOM_STARTS)]
 

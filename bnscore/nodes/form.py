@@ -21,6 +21,10 @@ from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
 
 
+class NoMaximum(BnscoreError):
+    """A family's likelihood has no maximum, as when a regression fits its rows exactly."""
+
+
 class ScoringJob(NamedTuple):
     """What a batch scorer is made for. Its constraints allow only parents that the form takes."""
 

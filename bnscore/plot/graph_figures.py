@@ -18,12 +18,12 @@ from matplotlib.textpath import text_to_path
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.checking.explain_result import GraphExplanation
-from bnscore.core.arguments import check_fraction
-from bnscore.core.names import naturally
+from bnscore.core.names import edges_naturally, naturally
 from bnscore.core.phrases import printable
 from bnscore.fitting.distance import edge_marks
 from bnscore.fitting.score_comparison import ScoreComparison
 from bnscore.fitting.score_graph import GraphScore
+from bnscore.graph.constraints import Direction
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.graph.text import Edge
 from bnscore.inference.network import Network
@@ -56,10 +56,12 @@ REVERSIBLE = Pen("reversible", BLUE, (0, (4, 2)))
 IMPOSED = Pen("direction imposed by constraints", GREEN, (0, (6, 1.5, 1, 1.5)))
 TESTED = Pen("direction settled by experiment", ORANGE, width=2.2)
 BY_DIRECTION = {
-    "fixed": FIXED,
-    "reversible": REVERSIBLE,
-    "imposed": IMPOSED,
-    "settled by experiment": TESTED,
+    Direction.FIXED: FIXED,
+    Direction.REVERSIBLE: REVERSIBLE,
+    Direction.IMPOSED: IMPOSED,
+    Direction.MODEL: Pen("direction imposed by the model", GREY, (0, (6, 1.5, 1, 1.5, 1, 1.5))),
+    Direction.IMPLIED: Pen("direction implied by imposed ones", GREEN, (0, (1, 1.2))),
+    Direction.TESTED: TESTED,
 }
 SHARED = Pen("in both", GREY, width=0.8)
 ONLY_HERE = Pen("only in this graph", BLUE, width=2.2)
@@ -86,7 +88,7 @@ def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
         Stroke(e, pens.get(e, FIXED), isinstance(drawn, DAG) or e not in pens)
         for e in _edges(drawn)
     ]
-    legend = [pen for pen in (REVERSIBLE, IMPOSED, TESTED) if pen in pens.values()]
+    legend = [pen for pen in BY_DIRECTION.values() if pen != FIXED and pen in pens.values()]
     continuous = _continuous_variables(result)
     title = "White nodes are continuous" if 0 < len(continuous) < len(drawn.nodes) else ""
     legend = [FIXED, *legend] if legend or title else []
@@ -100,19 +102,19 @@ def _continuous_variables(result: object) -> tuple[str, ...]:
 
 
 def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Picture:
-    table = result.table
-    shown = table[table["adjacency"] > check_fraction("threshold", threshold)]
-    imposed = result.imposed(shown)
-    strokes = [
-        _weighted(
-            (a, b),
-            IMPOSED if (a, b) in imposed else CLEAR if direction >= CLEAR_DIRECTION else UNCLEAR,
-            adjacency**2,
-            f"{adjacency:.2f}",
-        )
-        for a, b, adjacency, direction, *_ in shown.itertuples(index=False)
-    ]
-    legend = [CLEAR, UNCLEAR, IMPOSED] if imposed else [CLEAR, UNCLEAR]
+    """The consensus graph, so that the picture has no cycle and agrees with what `-o` writes."""
+    matrix = result.matrix
+    forced = result.forced_directions(result.table)
+    strokes = []
+    for edge in edges_naturally(result.consensus(threshold).edges):
+        adjacency = min(1.0, matrix.loc[edge] + matrix.loc[edge[::-1]])
+        if edge in forced:
+            pen = BY_DIRECTION[forced[edge]]
+        else:
+            pen = CLEAR if matrix.loc[edge] / adjacency >= CLEAR_DIRECTION else UNCLEAR
+        strokes.append(_weighted(edge, pen, adjacency**2, f"{adjacency:.2f}"))
+    reasons = {forced.get(stroke.edge) for stroke in strokes}
+    legend = [CLEAR, UNCLEAR, *(pen for reason, pen in BY_DIRECTION.items() if reason in reasons)]
     title = f"Numbers: the {result.meaning} of a link, where above {threshold:g}"
     return _paint(result.matrix.index.tolist(), strokes, legend, title)
 

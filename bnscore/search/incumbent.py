@@ -39,6 +39,7 @@ class Outcome(NamedTuple):
     best: Candidate
     trace: tuple[tuple[str, float], ...]  # each improvement, with the search that made it
     proof_work: float = math.inf  # an upper bound on the work of an exact search
+    has_skipped_edges: bool = False  # edges without a score, which might have been in the graph
 
     @property
     def is_cut_short(self) -> bool:

@@ -20,3 +20,13 @@ def test_a_consensus_turns_the_edge_that_would_close_a_cycle():
         Constraints.build("ABC", Knowledge()),
     )
     assert edges.consensus() == bn.DAG("A -> B -> C; A -> C")
+
+
+def test_the_figure_is_the_consensus_and_has_no_cycle(monkeypatch):
+    round_the_ring = np.array([[0, 0.7, 0.2], [0.3, 0, 0.65], [0.6, 0.3, 0]])
+    names = ("A", "B", "C")
+    constraints = Constraints.build(names, Knowledge())
+    edges = bn.EdgeProbabilities("share", "bic", 1, names, round_the_ring, "", {}, constraints)
+    monkeypatch.setattr("bnscore.plot.graph_figures._paint", lambda _, strokes, *rest: strokes)
+    drawn = {stroke.edge: stroke.label for stroke in edges.plot()}
+    assert drawn == {("A", "B"): "1.00", ("B", "C"): "0.95", ("A", "C"): "0.80"}

@@ -144,3 +144,14 @@ def test_no_confident_number_where_there_is_none(coronary, monkeypatch):
     monkeypatch.setattr(em, "MAX_STEPS", 3)
     with pytest.warns(bn.BnscoreWarning, match="EM has not converged"):
         bn.fit_network(four, "H -> *")
+
+
+def test_starts_that_disagree_are_mentioned(monkeypatch):
+    report = em.StartsReport.of([-10.0, -12.5, -10.1, -14.0])
+    assert report == (4, 2, 2.5) and not report.are_agreed
+    # Twelve clear clusters can be merged into four classes in many ways.
+    centres = np.random.default_rng(0).integers(2, size=(12, 10))
+    clusters = pd.DataFrame(centres.repeat(10, axis=0)).add_prefix("v")
+    monkeypatch.setattr(em, "MAX_ROUNDS_OF_STARTS", 1)
+    with pytest.warns(bn.BnscoreWarning, match="random starts disagree: only [12] of 12"):
+        bn.fit_network(bn.Dataset(clusters, hidden={"H": 4}), "H -> *")

@@ -50,3 +50,18 @@ def test_only_allowed_edges_are_used(seed, tmp_path):
 def test_conflicts_are_named(options, message):
     with pytest.raises(bn.BnscoreError, match=message):
         bn.learn_graph(random_frame(np.random.default_rng(0), 3, 50), **options)
+
+
+def test_only_the_users_constraints_impose_a_direction():
+    random = np.random.default_rng(0)
+    a = random.normal(size=500)
+    b = a + random.normal(size=500)
+    frame = pd.DataFrame({"a": a, "b": b, "c": b + random.normal(size=500)})
+    in_tiers = bn.learn_graph(bn.Dataset(frame, continuous=list("abc")), tiers=[["a"], ["b", "c"]])
+    assert in_tiers.directions == {("a", "b"): "imposed", ("b", "c"): "implied"}
+
+    mixed = bn.Dataset(frame.assign(a=a > 0), continuous=["b", "c"])
+    for result in (bn.learn_graph(mixed), bn.edge_posterior(mixed)):
+        drawn = result.plot().render("svg").decode()
+        assert "imposed by the model" in drawn and "imposed by the model" in str(result)
+        assert "constraints" not in drawn + str(result)

@@ -15,7 +15,7 @@ def drawn(result, **options):
 def test_a_direction_from_the_constraints_is_not_credited_to_the_data(coronary):
     frame, tiers = coronary[["Smoking", "M. Work", "Family"]], [["Family"], ["M. Work"]]
     found = bn.learn_graph(frame, tiers=tiers)
-    assert "Family M. Work imposed M. Work Smoking imposed" in printed(found)
+    assert "Family M. Work imposed M. Work Smoking implied" in printed(found)
     edges = bn.edge_posterior(frame, tiers=tiers)
     assert printed(edges).count("imposed") == 2 and "imposed" not in printed(bn.learn_graph(frame))
     assert "imposed by" in drawn(found) and "imposed by" in drawn(edges)

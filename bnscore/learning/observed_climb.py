@@ -1,0 +1,64 @@
+"""The last word of structural EM: hill-climbing on the score of the observed rows.
+
+A search that takes filled cells for real ones finds the edges that filled them, and misses those
+that its filling lacks. So each promising change of one edge is fitted by EM, until none helps.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from bnscore.core.running.monitor import Monitor
+from bnscore.learning.alternation import Alternation
+from bnscore.learning.gain_estimates import GainEstimates
+from bnscore.learning.search_run import Graph
+from bnscore.learning.single_moves import REVERSE, Move, allowed_moves, moved
+
+MARGIN = 2.0  # a change is tried if its estimated gain is above minus this many nats
+
+
+def climb_on_observed_rows(alternation: Alternation, monitor: Monitor, *, is_tree: bool) -> None:
+    """In a tree, a variable keeps to one parent beyond its required ones."""
+    problem = replace(alternation.problem, score=alternation.score)
+    estimates = GainEstimates(problem, monitor)
+    tried: set[Hashable] = set()
+
+    def take_a_step() -> bool:
+        graph = alternation.best
+        gains = estimates.around(alternation.best_fit)
+        is_promising = allowed_moves(graph, problem.constraints) & (gains > -MARGIN)
+        best_first = np.argsort(-gains[is_promising].round(6), kind="stable")
+        for move in map(Move._make, np.argwhere(is_promising)[best_first].tolist()):
+            if is_tree and not _is_tree(moved(graph, move), problem.constraints.required):
+                continue
+            key = (move, _surroundings(graph, move))
+            if key in tried or (problem.score.is_equivalent and _keeps_the_class(graph, move)):
+                continue
+            tried.add(key)
+            monitor.report("Checking the observed rows")
+            if alternation.offer(alternation.incumbent.search, moved(graph, move)):
+                return True
+        return False
+
+    while take_a_step():
+        pass
+
+
+def _surroundings(graph: Graph, move: Move) -> Hashable:
+    """The families that hold either end of the edge. Until one changes, the move fares alike."""
+    ends = {move.child, move.parent}
+    return frozenset(
+        (child, parents) for child, parents in enumerate(graph) if ends & {child, *parents}
+    )
+
+
+def _is_tree(graph: Graph, required: Graph) -> bool:
+    return all(len(a) <= len(b) + 1 for a, b in zip(graph, required, strict=True))
+
+
+def _keeps_the_class(graph: Graph, move: Move) -> bool:
+    """Whether it reverses a covered edge, which gives an equivalent graph."""
+    return move.kind == REVERSE and {*graph[move.child]} == {*graph[move.parent], move.parent}

@@ -1,0 +1,79 @@
+"""Whether another score would change a learned graph, which is what its reader needs to know."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bnscore.core.names import edges_naturally
+from bnscore.core.phrases import counted, option
+from bnscore.core.running.monitor import Monitor
+from bnscore.graph.constraints import graph_of, parent_numbers
+from bnscore.graph.dag import DAG
+from bnscore.graph.text import Edge, quote
+from bnscore.learning.problem import Problem
+from bnscore.learning.search_run import Run
+from bnscore.search.methods import Plan
+
+MAX_EXACT = 8  # variables; with more, the other score only climbs from the graph
+MAX_NAMED = 5
+
+
+class SecondOpinion(NamedTuple):
+    """What a search under another score does to the pairs that a graph links."""
+
+    score: str
+    is_exhaustive: bool
+    added: list[Edge]
+    removed: list[Edge]
+    is_equivalent: bool  # whether the two graphs state the same independences
+
+    @classmethod
+    def of(cls, problem: Problem, graph: DAG, *, was_exhaustive: bool) -> SecondOpinion:
+        """The problem has the other score. Its search is no better than the graph's own was."""
+        names = problem.data.names
+        is_exhaustive = was_exhaustive and len(names) <= MAX_EXACT
+        with Monitor(n_jobs=1, progress=False) as monitor:
+            run = Run(Plan("exact" if is_exhaustive else "hc"), monitor)
+            outcome = run.search(problem, parent_numbers(graph, names))
+        other = graph_of(outcome.best.parents, names)
+        return cls(
+            score=problem.score.name,
+            is_exhaustive=is_exhaustive,
+            added=_pairs_only_in(other, graph),
+            removed=_pairs_only_in(graph, other),
+            is_equivalent=other.cpdag() == graph.cpdag(),
+        )
+
+    def advice(self) -> str:
+        other = "BIC" if self.score == "bic" else f"The exact evidence ({self.score})"
+        if self.is_equivalent:
+            if self.is_exhaustive:
+                return f"{other} chooses the same graph, so it does not rest on the score."
+            return f"{other} would not change any one edge of this graph."
+        if not self.added and not self.removed:
+            return (
+                f"{other} links the same pairs, but turns some edges round. Report the pairs, and "
+                "take the directions as less sure."
+            )
+        changes = [
+            f"{verb} {_spelled(pairs)}"
+            for verb, pairs in (("drops", self.removed), ("adds", self.added))
+            if pairs
+        ]
+        n_pairs = counted(len(self.added) + len(self.removed), "pair")
+        return (
+            f"{other} would change this graph in {n_pairs}: it {', and '.join(changes)}. Report "
+            "those as uncertain, and the rest as supported by both scores. For that graph, give "
+            f"{option('score', self.score.partition('(')[0])}; edge_posterior (bnscore edges) "
+            "gives each edge's probability."
+        )
+
+
+def _pairs_only_in(graph: DAG, other: DAG) -> list[Edge]:
+    linked = set(map(frozenset, other.edges))
+    return edges_naturally(edge for edge in graph.edges if frozenset(edge) not in linked)
+
+
+def _spelled(pairs: list[Edge]) -> str:
+    named = ", ".join(f"{quote(a)} – {quote(b)}" for a, b in pairs[:MAX_NAMED])
+    return named if len(pairs) <= MAX_NAMED else f"{named} and {len(pairs) - MAX_NAMED:,} more"
