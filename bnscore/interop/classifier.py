@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,28 +10,25 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from bnscore.core.arguments import check_choice, check_integer
-from bnscore.core.errors import warn
-from bnscore.core.phrases import listing
 from bnscore.core.provenance import recording_provenance
-from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.fitting.fit_network import fit_network
+from bnscore.interop.classifier_inputs import Inputs
+from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.learning.learn_graph import learn_graph
 from bnscore.preparing.dataset import Dataset
-from bnscore.preparing.find_cuts import MAX_BINS, cuts_of
+from bnscore.preparing.find_cuts import MAX_BINS
 from bnscore.scores.base import Prior
 from bnscore.scores.registry import ScoreLike
-
-MAX_LEVELS = 10  # a column of numbers with no more keeps each as a state
-_NUMBERS = ("integer", "floating", "mixed-integer-float")
 
 
 class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Predicts the class from a network over it and the inputs.
 
-    Inputs may be labels or numbers. An empty cell, or a label that is new, is unobserved.
+    Inputs may be labels or numbers. A categorical holds labels, unless `read_csv` made it of a
+    column of numbers. An empty cell, or a label that is new, is unobserved.
 
     Args:
         structure: `"naive"` makes the class the one parent of every input; `"tan"` adds the best
@@ -66,16 +63,17 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_choice("structure", self.structure, ("tan", "naive", "learn"))
         check_integer("bins", self.bins, 2, MAX_BINS)
-        cells, y = validate_data(self, X, y, dtype=None, ensure_all_finite=False)
+        table = self._table(X, reset=True)
+        _, y = check_X_y(np.zeros((len(table.frame), 1)), y, estimator=self)
         check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
-        names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(cells.shape[1])])
-        self._cuts = dict(zip(names, map(self._find_cuts, cells.T), strict=True))
+        self._inputs = Inputs.of(table, self.bins)
         self._class_name = "class"
-        while self._class_name in self._cuts:
+        while self._class_name in table.names:
             self._class_name += "_"
-        frame = self._states(cells)
-        frame[self._class_name] = pd.Categorical.from_codes(classes, list(map(str, self.classes_)))
+        frame = self._inputs.states(table)
+        class_states = [str(label) or "(empty)" for label in self.classes_]  # "" would be a gap
+        frame[self._class_name] = pd.Categorical.from_codes(classes, class_states)
         # The warnings of Dataset advise options that this class does not offer.
         with recording_provenance(quietly=True):
             data = Dataset(frame, missing="keep")
@@ -85,7 +83,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _choose_edges(self, data: Dataset) -> list[tuple[str, str]]:
         if self.structure == "learn":
             return list(learn_graph(data, score=self.scoring).graph.edges)
-        naive_edges = [(self._class_name, name) for name in self._cuts]
+        naive_edges = [(self._class_name, name) for name in self._inputs.names]
         if self.structure == "naive":
             return naive_edges
         tree = learn_graph(data, score=self.scoring, search="tree", required=naive_edges)
@@ -93,37 +91,26 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        cells = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
-        frame = self._states(cells)
-        known = frame.where(frame.isin(self.network_.states))
-        is_new_label = known.isna() & frame.notna()
-        affected = frame.columns[is_new_label.any()].tolist()
-        if affected:
-            warn(f"{listing(affected)} has labels that fit never saw. They count as unobserved.")
-        return np.asarray(self.network_.predict_proba(known, self._class_name).to_numpy(copy=True))
+        frame = self._inputs.states(self._table(X, reset=False))
+        frame[self._class_name] = None
+        return np.asarray(self.network_.predict_proba(frame, self._class_name).to_numpy(copy=True))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
-    def _find_cuts(self, column: np.ndarray) -> list[float] | None:
-        """The cut points for a column of numbers; None for a column of labels."""
-        if pd.api.types.infer_dtype(column) not in _NUMBERS:
-            return None
-        numbers = pd.Series(column).to_numpy(float, na_value=np.nan)
-        numbers = numbers[np.isfinite(numbers)]
-        levels = np.unique(numbers)
-        if len(levels) <= MAX_LEVELS:  # cut halfway, so that a new value joins the nearest level
-            return list((levels[1:] / 2 + levels[:-1] / 2).tolist())
-        return cuts_of(numbers, np.ones(len(numbers), int), self.bins, "quantile")
-
-    def _states(self, cells: np.ndarray) -> pd.DataFrame:
-        """The cells as the network's states: labels as text, and numbers as their bins."""
-        columns = {}
-        for (name, cuts), column in zip(self._cuts.items(), map(pd.Series, cells.T), strict=True):
-            if cuts is None:
-                columns[name] = column.map(str, na_action="ignore").astype(object)
-            else:
-                codes = bin_codes(column.to_numpy(float, na_value=np.nan), cuts)
-                columns[name] = pd.Categorical.from_codes(codes, bin_labels(cuts))
-        return pd.DataFrame(columns)
+    def _table(self, X: Any, *, reset: bool) -> SourcedFrame:
+        """The inputs with each column's type, which scikit-learn's one array would lose."""
+        if isinstance(X, list | tuple):
+            X = np.array(X, dtype=object)
+        is_frame = isinstance(X, pd.DataFrame) or hasattr(X, "schema")  # or of Polars or Arrow
+        keeps_types = is_frame and min(X.shape) > 0  # scikit-learn refuses an empty one
+        cells = validate_data(
+            self, X, reset=reset, skip_check_array=keeps_types, dtype=None, ensure_all_finite=False
+        )
+        if not keeps_types:
+            frame = pd.DataFrame(cells)
+        else:
+            frame = cells if isinstance(cells, pd.DataFrame) else cells.to_pandas()
+        names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(frame.shape[1])])
+        return SourcedFrame.of_frame(frame.set_axis(names, axis=1), "X")

@@ -37,3 +37,51 @@ def test_tan_sees_what_naive_bayes_cannot():
     odd = pd.DataFrame({"size": [1.0, 1.0, np.nan], "class": ["new", None, None]})
     with pytest.warns(bn.BnscoreWarning, match="'class' has labels"):
         assert tan.predict_proba(odd) == approx(np.full((3, 2), 0.5), abs=0.1)
+
+
+def naive(x, y):
+    return bn.interop.NetworkClassifier("naive").fit(x, y)
+
+
+def test_a_categorical_of_integers_holds_labels():
+    codes = np.arange(600) % 30
+    for column in (pd.Categorical(codes), codes.astype(str)):
+        x = pd.DataFrame({"code": column})
+        fitted = naive(x, codes % 2)
+        assert (len(fitted.network_.states["code"]), fitted.score(x, codes % 2)) == (30, 1.0)
+
+
+def test_numbers_are_binned_however_they_come(tmp_path):
+    size = np.random.default_rng(0).normal(size=100).round(3)
+    size[0] = np.nan
+    x = pd.DataFrame({"kind": ["a", "b"] * 50, "size": size, "age": np.arange(100) % 25 + 20})
+    y = size > 0
+    expected = naive(x, y).predict_proba(x)
+    x.to_csv(path := tmp_path / "x.csv", index=False, sep=";", decimal=",")
+    for other in (x.to_numpy().tolist(), bn.read_csv(path, missing="keep")[list(x)].iloc[:100]):
+        assert naive(other, y).predict_proba(other) == approx(expected)
+    with pytest.warns(bn.BnscoreWarning, match="'size' holds numbers as text"):
+        naive(x[["size"]][1:].astype(str), y[1:])
+    with pytest.raises(bn.BnscoreError, match="row 0, column 'size': 'big' stands in a column"):
+        naive(x, y).predict(x.assign(size="big"))
+
+
+@pytest.mark.parametrize(
+    "other", [[True, True, False, False], pd.Categorical(list("uuvv")), pd.array([1, 1, 2, 2])]
+)
+def test_a_column_keeps_its_type_beside_any_other(other):
+    x = pd.concat([pd.DataFrame({"f": [True, False] * 2, "g": other})] * 10)
+    rows = pd.DataFrame({"f": [True, False], "g": np.nan})
+    expected = np.array([[1, 21], [21, 1]]) / 22  # 20 rows of each class, and one imagined
+    assert naive(x, x["f"]).predict_proba(rows) == approx(expected)
+    assert naive(x, x["f"]).predict_proba(rows.astype(float)) == approx(expected)
+
+
+@pytest.mark.parametrize("structure", ["tan", "naive", "learn"])
+def test_an_empty_column_is_left_out_and_an_empty_class_is_kept(structure):
+    x = pd.DataFrame({"f": ["u", " u"] * 20, "g": np.nan, "h": None})
+    y = ["", "b"] * 20
+    for columns, best in ((["f", "g", "h"], 21 / 22), (["g", "h"], 0.5)):
+        with pytest.warns(bn.BnscoreWarning, match="Every cell is empty in 'g', 'h'"):
+            fitted = bn.interop.NetworkClassifier(structure).fit(x[columns], y)
+        assert fitted.predict_proba(x[columns])[0] == approx([best, 1 - best])
