@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -29,6 +31,9 @@ from bnscore.preparing.encode_frame import Roles, check_states, encode_frame
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".pq")
 MAX_WARNINGS = 5  # the partitions of one table mostly repeat each other's
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?")
 
 
 class Folder(NamedTuple):
@@ -196,9 +201,29 @@ def _united(versions: Sequence[Variable]) -> Variable:
     """One variable with the states of all the partitions. If they agree, their order stays."""
     if len(set(versions)) == 1:
         return versions[0]
-    states = {state for version in versions for state in version.states}
+    days = {version for version in versions if all(map(_DAY.fullmatch, version.states))}
+    states = {state for version in set(versions) - days for state in version.states}
+    # Timestamps are spelled as days in a partition where all of them happen to be midnight.
+    has_times = bool(states) and all(map(_MOMENT.fullmatch, states))
+    for version in days:
+        states.update(map(_at_midnight, version.states) if has_times else version.states)
     return Variable.label(versions[0].name, sorted(states))
 
 
+def _at_midnight(day: str) -> str:
+    return f"{day} 00:00:00"
+
+
 def _merge(variables: tuple[Variable, ...], *parts: _Partition) -> Encoded:
-    return merged([part.rows for part in parts if part.rows], variables)
+    tables = [part.rows for part in parts if part.rows]
+    respelled = [
+        replace(t, variables=tuple(map(_respelled, t.variables, variables))) for t in tables
+    ]
+    return merged(respelled, variables)
+
+
+def _respelled(version: Variable, united: Variable) -> Variable:
+    """A partition's variable, with its states as `_united` spelled them."""
+    if set(version.states) <= set(united.states):
+        return version
+    return Variable.label(version.name, map(_at_midnight, version.states))
