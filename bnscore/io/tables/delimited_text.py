@@ -161,7 +161,7 @@ def _parse_piece(piece: str, layout: TableLayout) -> pa.Table | None:
     # Copy the text into Arrow's memory. If an Arrow thread frees a Python buffer while the
     # interpreter is exiting, the process aborts.
     whole = pa.array([piece], pa.large_string())
-    if '"' in piece and (piece.count('"') % 2 == 1 or _has_inner_quote(whole, layout.sep)):
+    if '"' in piece and not _has_plain_quotes(whole, layout.sep):
         return None
     try:
         return pa.csv.read_csv(
@@ -176,7 +176,8 @@ def _parse_piece(piece: str, layout: TableLayout) -> pa.Table | None:
         return None
 
 
-def _has_inner_quote(whole: pa.Array, sep: str) -> bool:
-    """Whether a quote stands in the middle of a cell, where pyarrow would drop it in silence."""
-    inside = rf'[^\x{ord(sep):02x}"\n]'
-    return bool(pa.compute.match_substring_regex(whole, f'{inside}"{inside}')[0].as_py())
+def _has_plain_quotes(whole: pa.Array, sep: str) -> bool:
+    """Whether every quote opens or closes a whole cell. pyarrow drops others in silence."""
+    ends = rf"\x{ord(sep):02x}\n"
+    cell = f'(?:"[^"]*"|[^"{ends}]*)'
+    return bool(pa.compute.match_substring_regex(whole, f"^(?:{cell}[{ends}])*{cell}$")[0].as_py())

@@ -322,3 +322,9 @@ def test_a_row_of_rare_measurements_is_no_stranger(write, reference_data):
     marks = gzip.decompress((reference_data / "tables/marks.csv.gz").read_bytes()).decode()
     with pytest.warns(bn.BnscoreWarning, match="line 2 .* unlike"):
         bn.read_csv(write(marks.replace("\n", "\nof 100,of 100,of 100,of 100,of 100\n", 1)))
+
+
+@pytest.mark.parametrize("cell", ['""a', '"a,"b', '"a"b'])
+def test_text_after_a_closing_quote_is_refused(write, cell):
+    with pytest.raises(bn.BnscoreError, match="line 3: cell 1 opens a quote"):
+        bn.read_csv(write(f"x,y\na,b\n{cell},b\na,c\n", "t.csv"))
