@@ -20,9 +20,10 @@ from bnscore.core.files import PathLike
 from bnscore.core.names import as_names
 from bnscore.core.phrases import counted, listing, option
 from bnscore.core.provenance import record, recording_provenance
-from bnscore.io.tables import delimited_text, typed_files, workbooks
+from bnscore.io.tables import arff, delimited_text, typed_files, workbooks
 from bnscore.io.tables.column import EMPTY, Column, RawTable
 from bnscore.io.tables.containers import TableFile, opened_table, refuse_binary
+from bnscore.io.tables.covariance_files import refuse_covariances
 from bnscore.io.tables.delimited_text import TextOptions
 from bnscore.io.tables.label_warnings import warn_of_labels, warn_of_respelled_markers
 from bnscore.io.tables.labels import clean_labels, tidy
@@ -112,7 +113,7 @@ def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return SourcedFrame.of_frame(pd.DataFrame(data))
     if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # a Polars or Arrow table
-        return as_sourced(data.to_pandas(integer_object_nulls=True))
+        return as_sourced(typed_files.with_named_index(data.to_pandas(integer_object_nulls=True)))
     if isinstance(data, str | os.PathLike):
         return read_table(data, options or ReadOptions())
     raise BnscoreError(
@@ -242,8 +243,9 @@ def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
     )
     with contextlib.closing(pieces):
         head = "".join(_first_pieces(pieces))
-        if suffix == ".arff" or typed_files.ARFF_OPENING.match(head):
-            return typed_files.read_arff(head + "".join(pieces), source, skipped, options.decimal)
+        if suffix == ".arff" or arff.ARFF_OPENING.match(head):
+            return arff.read_arff(head + "".join(pieces), source, skipped, options.decimal)
+        refuse_covariances(head, source)
         return delimited_text.read_delimited(itertools.chain([head], pieces), source, text_options)
 
 

@@ -1,9 +1,8 @@
-"""Files whose cells have types: Parquet, Stata, SPSS and ARFF, each through its library."""
+"""Files whose cells have types: Parquet, Stata and SPSS, each through its library."""
 
 from __future__ import annotations
 
 import io
-import re
 import tempfile
 import warnings
 from collections.abc import Callable, Collection
@@ -17,21 +16,32 @@ from bnscore.core.errors import BnscoreError
 from bnscore.io.tables.column import RawTable
 from bnscore.io.tables.delimited_text import check_width
 from bnscore.io.tables.labels import column_of, tidy, without_arrow
-
-ARFF_OPENING = re.compile(r"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
-_ARFF_DATE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.I | re.M)
+from bnscore.io.tables.value_labels import with_value_labels
 
 
 def _read_parquet(content: bytes) -> pd.DataFrame:
-    frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
-    # A named index is a variable, as groupby leaves it; an unnamed one only numbers the rows.
+    return with_named_index(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable"))
+
+
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index is a variable, as groupby leaves it; an unnamed one only numbers the rows."""
     named = [n for n in frame.index.names if n is not None and n not in frame.columns]
     return frame.reset_index(named) if named else frame
 
 
 def _read_stata(content: bytes) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore"):  # pandas warns of old files' encodings
-        return pd.read_stata(io.BytesIO(content))
+    with (
+        warnings.catch_warnings(action="ignore"),  # pandas warns of old files' encodings
+        pd.io.stata.StataReader(io.BytesIO(content), convert_categoricals=False) as reader,
+    ):
+        frame = reader.read()
+        label_sets = reader.value_labels()
+        # pandas has no public way to tell which set of labels each column takes.
+        set_names = getattr(reader, "_lbllist", None)
+        if set_names is None:
+            return pd.read_stata(io.BytesIO(content))
+    pairs = zip(frame.columns, set_names, strict=True)
+    return with_value_labels(frame, {name: label_sets.get(key, {}) for name, key in pairs})
 
 
 def _read_spss(content: bytes) -> pd.DataFrame:
@@ -42,9 +52,8 @@ def _read_spss(content: bytes) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.sav")
         path.write_bytes(content)
-        return pyreadstat.read_sav(
-            str(path), apply_value_formats=True, formats_as_ordered_category=True
-        )[0]
+        frame, details = pyreadstat.read_sav(str(path))
+    return with_value_labels(frame, details.variable_value_labels)
 
 
 READERS: dict[str, tuple[str, Callable[[bytes], pd.DataFrame]]] = {
@@ -74,22 +83,6 @@ def read_typed(
     if keep.all():
         return table
     return RawTable(table.names, [column.take(keep) for column in table.columns], table.lines[keep])
-
-
-def read_arff(text: str, source: str, skip_lines: Collection[int], mark: Mark | None) -> RawTable:
-    import arff
-
-    lines = ["" if n in skip_lines else line.strip() for n, line in enumerate(text.split("\n"), 1)]
-    # The library takes no tab after a keyword, and no attribute of type date.
-    spaced = (re.sub(r"^(@\w+)\s+", r"\1 ", line) for line in lines)
-    try:
-        parsed = arff.loads(_ARFF_DATE.sub(r"\1string", "\n".join(spaced)))
-    except (arff.ArffException, IndexError, ValueError) as error:
-        raise BnscoreError(f"Cannot read {source} as ARFF: {error}") from None
-    start = next(n for n, line in enumerate(lines, 1) if line.lower().startswith("@data"))
-    row_lines = [n for n, line in enumerate(lines, 1) if n > start and line and line[0] != "%"]
-    frame = pd.DataFrame(parsed["data"], columns=[name for name, _ in parsed["attributes"]])
-    return raw_table(frame, source, np.array(row_lines, int), mark)
 
 
 def raw_table(frame: pd.DataFrame, source: str, lines: np.ndarray, mark: Mark | None) -> RawTable:

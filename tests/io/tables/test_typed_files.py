@@ -164,3 +164,9 @@ def test_a_sheet_reads_as_it_looks(tmp_path):
 def test_other_files_are_named_for_what_they_are(write, name, content, message):
     with pytest.raises(bn.BnscoreError, match=message):
         bn.read_csv(write(content, name))
+
+
+def test_an_arrow_table_keeps_a_named_index():
+    frame = pd.DataFrame({"a": list("xyxy"), "b": list("uuvv")}, index=[7, 3, 5, 4])
+    for saved in (frame, frame.set_index("a")):
+        assert bn.Dataset(pa.Table.from_pandas(saved)).variables == ("a", "b")
