@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import shlex
 from collections.abc import Collection, Iterable
 
 
@@ -16,13 +17,14 @@ def option(name: str, value: object = None) -> str:
     if value is False:
         return f"{name}=False (--no-{flag})"
     items = value if isinstance(value, list) else [value]
-    words = (str(item) if _is_one_word(str(item)) else repr(item) for item in items)
-    flags = " ".join(f"--{flag} {word}" for word in words)
+    flags = " ".join(f"--{flag} {_for_a_shell(str(item))}" for item in items)
     return f"{name}={value!r} ({flags})"
 
 
-def _is_one_word(text: str) -> bool:
-    return text.replace("-", "").replace("_", "").replace(".", "").isalnum()
+def _for_a_shell(text: str) -> str:
+    if text.replace("-", "").replace("_", "").replace(".", "").isalnum():
+        return text
+    return shlex.quote(text) if text.isprintable() else repr(text)
 
 
 def shorten(text: object, max_length: int = 60) -> str:

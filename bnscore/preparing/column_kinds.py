@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -15,12 +16,18 @@ from bnscore.io.tables.label_warnings import (
     States,
     are_mostly_unique,
     are_numbers,
+    missing_remedy,
     warn_of_row_numbers,
 )
-from bnscore.io.tables.labels import Cells, column_of
+from bnscore.io.tables.labels import MISSING_MARKERS, Cells, column_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 
 MAX_LEVELS = 10  # to "auto", a column of numbers with no more is discrete
+
+_SUBJECT_NAME = re.compile(
+    r"(?i:(subj|subject|participant|patient|person|respondent|case)[ _.]?(id|no|nr|number)?"
+    r"|(.*[ _.])?id)|.*[a-z]I[Dd]"
+)
 
 
 def continuous_columns(
@@ -33,7 +40,10 @@ def continuous_columns(
         found = [n for n, cells in table.arrays() if n not in others and _is_measured(cells)]
         none = f"no column as continuous: none has more than {MAX_LEVELS} different numbers"
         warn(f"{table.source}: took {f'{listing(found, 20)} as continuous' if found else none}.")
-        warn_of_row_numbers(table, found)
+        measured = set(found)
+        subjects = [n for n, cells in table.arrays() if n in measured and _are_subjects(n, cells)]
+        warn_of_subjects(subjects, table.source)
+        warn_of_row_numbers(table, [name for name in found if name not in subjects])
         typed = [*(name for name in typed if name != "auto"), *found]
     chosen = sorted(set(match_names(typed, names, "continuous names").values()))
     if twice := [name for name in chosen if name in others]:
@@ -52,8 +62,58 @@ def _is_measured(cells: Cells) -> bool:
     return len(labels) > MAX_LEVELS and are_numbers(labels)
 
 
+def _are_subjects(name: str, cells: Cells) -> bool:
+    """Whether the name says so, or the rows come in equal blocks that are numbered 1, 2, 3, …."""
+    if _SUBJECT_NAME.fullmatch(name):
+        return are_subject_numbers(name, column_of(pd.Series(cells)).labels)
+    if not len(cells) or str(cells[0]) != "1":
+        return False
+    texts = np.asarray(cells).astype(str)
+    block = int((texts != "1").argmax())
+    return block > 1 and bool((texts == (np.arange(len(texts)) // block + 1).astype(str)).all())
+
+
+def are_subject_numbers(name: str, labels: Sequence[str]) -> bool:
+    """Whether a column is named for who was measured, and holds mostly whole numbers."""
+    if not _SUBJECT_NAME.fullmatch(name) or len(labels) <= MAX_LEVELS:
+        return False
+    return sum(1 for label in labels if label.isdecimal()) >= 0.8 * len(labels)
+
+
+def warn_of_subjects(names: list[str], source: str) -> None:
+    if names:
+        warn(
+            f"{source}: {listing(names)} may number the subjects, as identifiers do, and measure "
+            f"nothing. If so, leave it out with {option('drop', names)}."
+        )
+
+
+def refuse_missing_markers(table: SourcedFrame, names: Iterable[str]) -> None:
+    """Name all the markers among these columns' numbers at once, so that one remedy serves."""
+    markers: set[str] = set()
+    first_cell = ""
+    wanted = set(names)
+    for name, cells in table.arrays():
+        if name not in wanted or cells.dtype.kind in "biuf":
+            continue
+        values = table.frame[name]
+        column = column_of(values)
+        codes = [code for code, s in enumerate(column.labels) if s.lower() in MISSING_MARKERS]
+        is_marked = np.isin(column.codes, codes)
+        if is_marked.any():
+            markers.update(column.labels[code] for code in codes)
+            row = int(is_marked.argmax())
+            first_cell = first_cell or f"{table.place(row, name)}: {values.iloc[row]!r}"
+    if markers:
+        raise BnscoreError(
+            f"{first_cell} is not a finite number. If it means missing, "
+            f"{missing_remedy(sorted(markers))}."
+        )
+
+
 def read_measurements(table: SourcedFrame, names: Collection[str]) -> dict[str, np.ndarray]:
     """With NaN for a gap."""
+    refuse_missing_markers(table, names)
     measured = {}
     wanted = set(names)
     for name, cells in table.arrays():
@@ -71,7 +131,7 @@ def check_measurements(measured: Mapping[str, np.ndarray], source: str) -> None:
     if constant := [n for n, v in measured.items() if not np.fmax.reduce(v) > np.fmin.reduce(v)]:
         raise BnscoreError(
             f"{source}: {listing(constant)} never varies, so no normal distribution fits it. Leave "
-            f"it out with {option('drop', constant[:5])}."
+            f"it out with {option('drop', constant)}."
         )
 
 
@@ -83,6 +143,7 @@ def find_continuous(states: States, n_rows: float) -> list[str]:
         if (len(labels) > MANY_STATES or are_mostly_unique(labels, n_rows))
         and are_numbers(labels)
         and not are_serial_numbers(labels, n_rows)
+        and not are_subject_numbers(name, labels)
     ]
 
 

@@ -14,17 +14,29 @@ from bnscore.data.moments import NO_VARIANCE
 from bnscore.io.tables.label_warnings import (
     MANY_STATES,
     States,
+    missing_remedy,
     warn_of_identifiers,
     warn_of_labels,
 )
+from bnscore.io.tables.labels import MISSING_MARKERS
 from bnscore.io.tables.missing_codes import warn_of_missing_codes
-from bnscore.io.tables.sourced_frame import SourcedFrame
-from bnscore.preparing.column_kinds import MAX_LEVELS, are_serial_numbers, find_continuous
+from bnscore.io.tables.sourced_frame import MISSING_STATE, SourcedFrame
+from bnscore.preparing.column_kinds import (
+    MAX_LEVELS,
+    are_serial_numbers,
+    are_subject_numbers,
+    find_continuous,
+    warn_of_subjects,
+)
+
+MAX_TO_DROP = 10  # to leave out more measurements than this is no way out
 
 _COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
 
 
-def warn_of_columns(data: Encoded, source: str, vetted: str = "") -> None:
+def warn_of_columns(
+    data: Encoded, source: str, vetted: str = "", *, is_partitioned: bool = False
+) -> None:
     states = {v.name: v.states for v in data.variables if v.is_discrete}
     n_rows = max(data.n_samples, data.n_rows)
     if data.continuous:
@@ -33,23 +45,42 @@ def warn_of_columns(data: Encoded, source: str, vetted: str = "") -> None:
     warn_of_labels(states, source, n_rows, vetted)
     counts = _warn_of_counts(data, source) if data.weights is None else []
     many = min(MANY_STATES, n_rows / 2)
-    _warn_of_numbers(
-        {n: s for n, s in states.items() if len(s) > many and n not in counts}, source, n_rows
-    )
+    large = {n: s for n, s in states.items() if len(s) > many and n not in counts}
+    warn_of_identifiers([n for n, s in large.items() if are_serial_numbers(s, n_rows)], source)
+    subjects = [
+        name
+        for name, labels in states.items()
+        if are_subject_numbers(name, labels) and not are_serial_numbers(labels, n_rows)
+    ]
+    warn_of_subjects(subjects, source)
+    if names := find_continuous(large, n_rows):
+        warn(
+            f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
+            f"a state. {_remedy_for_numbers(data, names, is_partitioned)}"
+        )
     _warn_of_unused_states(data)
 
 
-def _warn_of_numbers(states: States, source: str, n_rows: float) -> None:
-    """Columns of numbers that would suit a regression, but not a network."""
-    warn_of_identifiers([n for n, s in states.items() if are_serial_numbers(s, n_rows)], source)
-    if names := find_continuous(states, n_rows):
-        way = "auto" if all(len(states[name]) > MAX_LEVELS for name in names) else names[:10]
-        warn(
-            f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
-            f"a state. Take them as measurements with {option('continuous', way)}, cut them "
-            f"into bins with {option('discretize', 'auto')}, or leave them out with "
-            f"{option('drop')}."
-        )
+def _remedy_for_numbers(data: Encoded, names: list[str], is_partitioned: bool) -> str:
+    """The ways out that this table allows, each with all the options that it needs."""
+    may_drop = len(names) <= MAX_TO_DROP and len(names) < len(data.names)
+    drop = f", or leave them out with {option('drop', names)}" if may_drop else ""
+    if is_partitioned:
+        return f"Cut them into bins before the table is saved in partitions{drop}."
+    states = [data.variable(name).states for name in names]
+    labels = set().union(*states)
+    is_auto_enough = min(map(len, states)) > MAX_LEVELS
+    measure = option("continuous", "auto" if is_auto_enough else [*data.continuous, *names])
+    stays_mixed = len(names) < len(data.discrete)
+    if MISSING_STATE in labels or (data.has_gaps and stays_mixed):
+        measure += f" and {option('missing', 'drop')}"
+    remedy = (
+        f"Take them as measurements with {measure}, or cut them into bins with "
+        f"{option('discretize', 'auto')}{drop}."
+    )
+    if markers := sorted(label for label in labels if label.lower() in MISSING_MARKERS):
+        remedy += f" To measure or cut them, also {missing_remedy(markers)}."
+    return remedy
 
 
 def _warn_of_collinear(data: Encoded, source: str) -> None:
@@ -60,7 +91,8 @@ def _warn_of_collinear(data: Encoded, source: str) -> None:
     values = data.moments.standard.values
     products = values @ values.T
     products /= np.sqrt(np.outer(products.diagonal(), products.diagonal()))
-    if values.shape[1] > len(names) + 1:
+    has_enough_rows = values.shape[1] > len(names) + 1
+    if has_enough_rows:
         with contextlib.suppress(np.linalg.LinAlgError):
             if np.linalg.cholesky(products).diagonal().min() ** 2 > NO_VARIANCE:
                 return
@@ -69,10 +101,26 @@ def _warn_of_collinear(data: Encoded, source: str) -> None:
     else:
         is_tied = (products**2 > 1 - NO_VARIANCE).sum(axis=1) > 1
     if tied := [name for name, found in zip(names, is_tied, strict=True) if found]:
+        redundant = _redundant(products[np.ix_(is_tied, is_tied)], has_enough_rows)
         warn(
             f"{source}: {listing(tied, 10)} are collinear: one is an exact linear function of "
-            f"others, which no edge with noise describes. Leave one out with {option('drop')}."
+            "others, which no edge with noise describes. Leave out what the rest determine, with "
+            f"{option('drop', [tied[place] for place in redundant] or tied[-1:])}."
         )
+
+
+def _redundant(correlations: np.ndarray, has_enough_rows: bool) -> list[int]:
+    """The columns that those before them determine; with few rows, that one of those does."""
+    if not has_enough_rows:
+        return list(np.flatnonzero(np.tril(correlations**2 > 1 - NO_VARIANCE, -1).any(axis=1)))
+    unexplained = correlations.copy()
+    redundant = []
+    for place, row in enumerate(unexplained):
+        if row[place] > NO_VARIANCE:
+            unexplained -= np.outer(row, row) / row[place]
+        else:
+            redundant.append(place)
+    return redundant
 
 
 def _warn_of_unused_states(data: Encoded) -> None:

@@ -80,7 +80,9 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
     columns = _Columns.of(table, roles)
     if missing == "keep":
         _check_observed(columns, table.source)
-    elif columns.with_gaps:
+    if missing in ("keep", "state") and columns.with_gaps:
+        _check_gaps_suit_measurements(columns, roles, missing)
+    if missing != "keep" and columns.with_gaps:
         table = _without_gaps(table, columns, roles, missing)
         columns = _Columns.of(table, roles)
     check_measurements(columns.measurements, table.source)
@@ -121,12 +123,6 @@ def _without_gaps(
     """Drop the rows with gaps, or make a state of them, or raise an error that lists those ways."""
     with_gaps = columns.with_gaps
     continuous = [name for name in with_gaps if name in columns.measurements]
-    if missing == "state" and continuous:
-        raise BnscoreError(
-            f"Missing cannot be a state of the continuous {listing(continuous)}. Give "
-            f"{option('missing', 'drop')} or, if all are continuous, "
-            f"{option('missing', 'keep')}."
-        )
     variables = columns.variables()
     if missing == "error" and roles.interventions is None:
         states = {name: columns.labels[name].labels for name in with_gaps if name in columns.labels}
@@ -138,6 +134,28 @@ def _without_gaps(
         ways.append("state")
     labelled = {name: column.to_categorical() for name, column in columns.labels.items()}
     return table.with_columns(dict(table.frame.items()) | labelled).handle_missing(missing, ways)
+
+
+def _check_gaps_suit_measurements(columns: _Columns, roles: Roles, missing: Missing) -> None:
+    """Refuse a way with gaps that the measurements rule out, and list the ways that work."""
+    has_experiments = roles.interventions is not None
+    continuous = [name for name in columns.with_gaps if name in columns.measurements]
+    if missing == "state" and continuous:
+        fault = f"Missing cannot be a state of the continuous {listing(continuous)}."
+    elif missing == "keep" and columns.labels and columns.measurements and not has_experiments:
+        fault = (
+            f"Gaps are not supported in a mixed table: of the discrete {listing(columns.labels)}, "
+            "and continuous variables."
+        )
+    else:
+        return
+    offers = f"Use the complete rows, with {option('missing', 'drop')}"
+    if can_keep_gaps(columns.variables(), has_experiments=has_experiments):
+        offers += f", or all rows, with {option('missing', 'keep')}"
+    raise BnscoreError(
+        f"{fault} {offers}. Or cut the continuous ones into bins: in place of "
+        f"{option('continuous')}, give {option('discretize', list(columns.measurements))}."
+    )
 
 
 def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> SourcedFrame:
@@ -154,19 +172,18 @@ def _check_observed(columns: _Columns, source: str) -> None:
     if empty:
         raise BnscoreError(
             f"{source}: every cell is missing in {listing(empty)}. Leave that out with "
-            f"{option('drop', empty[:5])}; {option('hidden')} adds a variable that no row shows."
+            f"{option('drop', empty)}; {option('hidden')} adds a variable that no row shows."
         )
 
 
 def check_states(variables: Sequence[Variable]) -> None:
-    for variable in variables:
-        if len(variable.states) > MAX_STATES:
-            raise BnscoreError(
-                f"{variable.name!r} has {len(variable.states):,} states; the limit is "
-                f"{MAX_STATES:,}. Leave it out with {option('drop', [variable.name])}; or, if it "
-                f"holds measurements, give {option('continuous')}, or cut it with "
-                f"{option('discretize')}."
-            )
+    sizes = {v.name: len(v.states) for v in variables if len(v.states) > MAX_STATES}
+    if names := list(sizes):
+        raise BnscoreError(
+            f"{listing(names)} has {max(sizes.values()):,} states; the limit is {MAX_STATES:,}. "
+            f"Leave it out with {option('drop', names)}; or, if it holds measurements, add "
+            f"{option('continuous', names)}, or cut it with {option('discretize', names)}."
+        )
 
 
 def _check_shape(table: SourcedFrame, n_variables: int) -> None:

@@ -76,7 +76,7 @@ def encode_partitions(table: Any, weights: str | None, scheduler: Scheduler | No
     else:
         data = _distribute(connect(scheduler), pieces, encode, source)
     record({"file": source})
-    column_warnings.warn_of_columns(data, source)
+    column_warnings.warn_of_columns(data, source, is_partitioned=True)
     return data
 
 

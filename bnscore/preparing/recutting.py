@@ -14,7 +14,7 @@ from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.data.variable import Variable
 from bnscore.io.tables.sourced_frame import MISSING_STATE, SourcedFrame
-from bnscore.preparing.column_kinds import find_continuous
+from bnscore.preparing.column_kinds import find_continuous, refuse_missing_markers
 from bnscore.preparing.find_cuts import cuts_of
 
 
@@ -53,4 +53,6 @@ def columns_to_cut(
         found = find_continuous(table.states(), len(table.frame))
         taken = {loosely(name) for name in others if name}
         typed = [n for n in typed if n != "auto"] + [n for n in found if loosely(n) not in taken]
-    return list(match_names(typed, table.names, "The columns to cut include").values())
+    names = list(match_names(typed, table.names, "The columns to cut include").values())
+    refuse_missing_markers(table, names)
+    return names

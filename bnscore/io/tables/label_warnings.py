@@ -102,9 +102,14 @@ def _warn_of_missing_markers(states: States, source: str) -> None:
     if markers := sorted({label for labels in marked.values() for label in labels}):
         warn(
             f"{source}: {listing(markers)} in {listing(n for n in marked if marked[n])} may mean "
-            f"missing, but counts as a state. If it is missing, give {option('na', markers)}, and "
-            f"say what to do about it with {option('missing')}."
+            f"missing, but counts as a state. If it is missing, {missing_remedy(markers)}. Where "
+            f"no variable is continuous, {option('missing', 'keep')} uses them instead."
         )
+
+
+def missing_remedy(markers: list[str]) -> str:
+    """Both options, since a missing cell is an error unless `missing` says otherwise."""
+    return f"give {option('na', markers)}, with {option('missing', 'drop')} to drop those rows"
 
 
 def warn_of_respelled_markers(states: States, markers: Iterable[str], source: str) -> None:
@@ -125,7 +130,7 @@ def warn_of_identifiers(names: list[str], source: str) -> None:
     if names:
         warn(
             f"{source}: nearly every row has its own value in {listing(names)}, as identifiers "
-            f"do. Leave such a column out with {option('drop', names[:5])}."
+            f"do. Leave such a column out with {option('drop', names)}."
         )
 
 

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from bnscore.core.errors import warn
-from bnscore.core.phrases import listing, option
+from bnscore.core.phrases import listing
+from bnscore.io.tables.label_warnings import missing_remedy
 
 MISSING_CODES = frozenset(sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10))
 
@@ -26,6 +27,6 @@ def warn_of_missing_codes(columns: Mapping[str, np.ndarray], source: str) -> Non
     if codes := sorted(set(suspects.values())):
         warn(
             f"{source}: {listing(codes)} in {listing(suspects)} lies far from all other values, "
-            f"and counts as a number. If it means missing, give {option('na', codes)}, spelled as "
-            "in the cells."
+            f"and counts as a number. If it means missing, {missing_remedy(codes)}. Spell it as in "
+            "the cells."
         )

@@ -56,7 +56,7 @@ def _warn_of_header(columns: Columns, lines: np.ndarray, source: str) -> bool:
             repeats = lines[is_repeat].tolist()
             warn(
                 f"{source}, line {repeats[0]} repeats the header. Leave it out with "
-                f"{option('skip_lines', repeats[:5])}, or, if the first line is data, give "
+                f"{option('skip_lines', repeats)}, or, if the first line is data, give "
                 f"{option('header', False)}."
             )
             return True

@@ -145,10 +145,10 @@ class SourcedFrame:
             filled = {name: _with_missing_state(column_of(self.frame[name])) for name in gaps}
             return self.with_columns(dict(self.frame.items()) | filled)
         incomplete = np.logical_or.reduce(list(gaps.values()))
-        if missing == "error":
+        if incomplete.all():  # dropping those rows would leave none
+            ways = [way for way in ways if way != "drop"]
+        if missing == "error" or incomplete.all():
             raise self._missing_cell_error(gaps, incomplete, ways)
-        if incomplete.all():
-            raise BnscoreError(f"Every row of {self.source} has a missing cell: {listing(gaps)}.")
         warn(
             f"{self.source}: dropped {incomplete.sum():,} of {counted(len(incomplete), 'row')} "
             f"for missing cells in {listing(gaps)}."
@@ -170,15 +170,20 @@ class SourcedFrame:
         if empty := [name for name, is_missing in gaps.items() if is_missing.all()]:
             return BnscoreError(
                 f"{self.source}: every cell is missing in {listing(empty)}. Leave that out "
-                f"with {option('drop', empty[:5])}."
+                f"with {option('drop', empty)}."
+            )
+        offers = ", or ".join(f"{_MISSING_REMEDIES[w]} with {option('missing', w)}" for w in ways)
+        offers = offers or f"leave out those columns with {option('drop', list(gaps))}"
+        remedy = f"{offers[0].upper()}{offers[1:]}."
+        if incomplete.all():
+            return BnscoreError(
+                f"Every row of {self.source} has a missing cell: {listing(gaps)}. {remedy}"
             )
         row = int(incomplete.argmax())
         name = next(name for name, is_missing in gaps.items() if is_missing[row])
-        offers = ", or ".join(f"{_MISSING_REMEDIES[w]} with {option('missing', w)}" for w in ways)
         return BnscoreError(
             f"{self.place(row, name)}: the cell is missing "
-            f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). "
-            f"{offers[0].upper()}{offers[1:]}."
+            f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). {remedy}"
         )
 
     def numbers(self, name: str, *, allow_missing: bool = False, advice: str = "") -> np.ndarray:
@@ -238,7 +243,8 @@ class SourcedFrame:
         code = column.codes[row]
         raise BnscoreError(
             f"{self.place(row, name)}: {labels[code]!r} could be {by_point[code]:g} or "
-            f"{by_comma[code]:g}. Give the decimal mark with {option('decimal')}."
+            f"{by_comma[code]:g}. Give the decimal mark with {option('decimal', '.')} or "
+            f"{option('decimal', ',')}."
         )
 
 

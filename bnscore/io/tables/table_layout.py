@@ -152,8 +152,9 @@ def _find_separator(text: str, source: str, skip_lines: Collection[int]) -> str:
         cells = (cell for record in samples[";"][1:] for cell in record.cells)
         if not any(map(_COMMA_OUTSIDE_A_NUMBER.search, cells)):
             return ";"  # the commas are decimal marks
+    offers = " or ".join(option("sep", sep) for sep in leaders)
     raise BnscoreError(
-        f"{source}: the separator could be any of {listing(leaders)}. Give {option('sep')}."
+        f"{source}: the separator could be any of {listing(leaders)}. Give {offers}."
     )
 
 
