@@ -27,21 +27,55 @@ def can_keep_gaps(variables: Collection[Variable], *, has_experiments: bool) -> 
     return not has_experiments and len({variable.kind for variable in variables}) == 1
 
 
-def check_data(data: Encoded) -> None:
-    if not data.has_gaps or can_keep_gaps(data.variables, has_experiments=bool(data.set_by_hand)):
-        return
-    cut = f"Cut the continuous ones into bins with {option('discretize')}."
-    drop = "" if data.hidden else f" Or use the complete rows, with {option('missing', 'drop')}."
-    if data.set_by_hand:
-        raise BnscoreError(
-            f"{'Hidden variables' if data.hidden else 'Gaps'} and interventions are not supported "
-            f"together. Use only the rows in which nothing was set.{drop}"
+def check_missing(
+    variables: Collection[Variable],
+    with_gaps: Collection[str],
+    missing: Missing,
+    *,
+    has_experiments: bool,
+) -> None:
+    """Refuse a way with gaps that the measurements rule out, and list the ways that work."""
+    discrete = [variable.name for variable in variables if variable.is_discrete]
+    continuous = [variable.name for variable in variables if not variable.is_discrete]
+    incomplete = [name for name in continuous if name in with_gaps]
+    if missing == "state" and incomplete:
+        fault = f"Missing cannot be a state of the continuous {listing(incomplete)}."
+    elif missing == "keep" and with_gaps and discrete and continuous and not has_experiments:
+        fault = (
+            f"Gaps are not supported in a mixed table: of the discrete {listing(discrete)}, "
+            "and continuous variables."
         )
-    if data.hidden:
-        raise BnscoreError(f"Hidden variables are not supported beside continuous ones. {cut}")
-    raise BnscoreError(
-        f"Gaps are not supported in a mixed table: of the discrete {listing(data.discrete, 5)}, "
-        f"and continuous variables. {cut}{drop}"
+    else:
+        return
+    offers = f"Use the complete rows, with {option('missing', 'drop')}"
+    if can_keep_gaps(variables, has_experiments=has_experiments):
+        offers += f", or all rows, with {option('missing', 'keep')}"
+    raise BnscoreError(f"{fault} {offers}. Or cut {_into_bins(continuous)}")
+
+
+def check_data(data: Encoded) -> None:
+    if data.has_gaps and data.set_by_hand:
+        what = "Hidden variables" if data.hidden else "Gaps"
+        drop = (
+            "" if data.hidden else f" Or use the complete rows, with {option('missing', 'drop')}."
+        )
+        raise BnscoreError(
+            f"{what} and interventions are not supported together. Use only the rows in which "
+            f"nothing was set.{drop}"
+        )
+    if data.hidden and data.continuous:
+        raise BnscoreError(
+            "Hidden variables are not supported beside continuous ones. Cut "
+            f"{_into_bins(data.continuous)}"
+        )
+    if data.has_gaps:
+        check_missing(data.variables, data.gap_counts, "keep", has_experiments=False)
+
+
+def _into_bins(continuous: Collection[str]) -> str:
+    return (
+        f"the continuous ones into bins: in place of {option('continuous')}, give "
+        f"{option('discretize', list(continuous))}."
     )
 
 

@@ -163,5 +163,5 @@ def _warn_of_unlinkable_pairs(data: Encoded, knowledge: Knowledge, has_no_way: n
         warn(
             f"No edge can show an effect of {listing(causes)} on {listing(effects)}: a discrete "
             "variable has no continuous parent, and the constraints or experiments rule out the "
-            f"other direction. To look for one, give {option('discretize', causes[:5])}."
+            f"other direction. To look for one, give {option('discretize', causes)}."
         )

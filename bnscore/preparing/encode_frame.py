@@ -20,7 +20,7 @@ from bnscore.io.tables.labels import columns_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing.column_kinds import check_measurements, read_measurements
 from bnscore.preparing.column_warnings import warn_of_targets
-from bnscore.support import can_keep_gaps
+from bnscore.support import can_keep_gaps, check_missing
 
 MAX_VARIABLES = 5_000
 MAX_STATES = 65_535
@@ -81,7 +81,12 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
     if missing == "keep":
         _check_observed(columns, table.source)
     if missing in ("keep", "state") and columns.with_gaps:
-        _check_gaps_suit_measurements(columns, roles, missing)
+        check_missing(
+            columns.variables(),
+            columns.with_gaps,
+            missing,
+            has_experiments=roles.interventions is not None,
+        )
     if missing != "keep" and columns.with_gaps:
         table = _without_gaps(table, columns, roles, missing)
         columns = _Columns.of(table, roles)
@@ -134,28 +139,6 @@ def _without_gaps(
         ways.append("state")
     labelled = {name: column.to_categorical() for name, column in columns.labels.items()}
     return table.with_columns(dict(table.frame.items()) | labelled).handle_missing(missing, ways)
-
-
-def _check_gaps_suit_measurements(columns: _Columns, roles: Roles, missing: Missing) -> None:
-    """Refuse a way with gaps that the measurements rule out, and list the ways that work."""
-    has_experiments = roles.interventions is not None
-    continuous = [name for name in columns.with_gaps if name in columns.measurements]
-    if missing == "state" and continuous:
-        fault = f"Missing cannot be a state of the continuous {listing(continuous)}."
-    elif missing == "keep" and columns.labels and columns.measurements and not has_experiments:
-        fault = (
-            f"Gaps are not supported in a mixed table: of the discrete {listing(columns.labels)}, "
-            "and continuous variables."
-        )
-    else:
-        return
-    offers = f"Use the complete rows, with {option('missing', 'drop')}"
-    if can_keep_gaps(columns.variables(), has_experiments=has_experiments):
-        offers += f", or all rows, with {option('missing', 'keep')}"
-    raise BnscoreError(
-        f"{fault} {offers}. Or cut the continuous ones into bins: in place of "
-        f"{option('continuous')}, give {option('discretize', list(columns.measurements))}."
-    )
 
 
 def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> SourcedFrame:
