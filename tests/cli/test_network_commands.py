@@ -104,3 +104,8 @@ def test_typed_values_follow_the_decimal_mark(run, mixed_frame):
     )
     plain = run("query n.json x3 --given x0=1.5 --do x2=1200.0 --json").stdout
     assert run("query n.json x3 --given x0=1,500 --do x2=1.200 --decimal , --json").stdout == plain
+
+
+def test_convert_says_when_it_leaves_the_tables_behind(run, write):
+    write('node A { states = ("y" "n"); } potential (A) { data = (1 3); }', "counts.net")
+    assert "only its graph is read" in run("convert counts.net graph.json").stderr

@@ -68,6 +68,8 @@ class FitOptions(PriorOptions, GraphOptions):
                 model = lazy.network_of(record, graph)
             else:
                 model = lazy.dag_of(record, graph, self.undirected)
+                if record.why_no_tables and self.data is None:
+                    warn(f"{graph}: only its graph is read, since {record.why_no_tables}.")
         if self.data is not None:
             return self.fitted(model, file, dataset_options)
         self._warn_of_unused(dataset_options, used=set())

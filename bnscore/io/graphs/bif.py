@@ -12,22 +12,25 @@ from functools import partial
 import numpy as np
 
 from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import listing
+from bnscore.core.phrases import listing, shorten
 from bnscore.inference.assembly import MAX_CELLS
 from bnscore.io.graphs import block_grammar
-from bnscore.io.graphs.block_grammar import Block, Item
+from bnscore.io.graphs.block_grammar import Block
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
+from bnscore.io.graphs.listed_tables import record_of
 
 States = Mapping[str, tuple[str, ...]]
 
 _KEYWORDS = re.compile(r"variable|probability|network|property|table|default")
+_COMMENT = r"//[^\n]*|/\*(?s:.*?)\*/"
+# Marks a table such as a noisy-MAX: in DSC by a statement, and in BIF by a property.
+_FUNCTION = re.compile(r'function\b.*|property\s+"?function\s+\w+"?', re.IGNORECASE | re.DOTALL)
 
 
 def _parse(text: str, *, is_dsc: bool) -> GraphRecord:
     declaring = "node" if is_dsc else "variable"
-    blocks = list(
-        block_grammar.parse_blocks(text, block_grammar.C_COMMENT, (declaring, "probability"))
-    )
+    keywords = (declaring, "probability")
+    blocks = list(block_grammar.parse_blocks(text, keywords, _COMMENT, free_text=r"property\s"))
     states = _declared_states([block for block in blocks if block.keyword == declaring])
     tables = []
     with_function = []
@@ -35,11 +38,11 @@ def _parse(text: str, *, is_dsc: bool) -> GraphRecord:
     for block in blocks:
         if block.keyword != "probability":
             continue
-        child, *parents = block_grammar.family_of(block, states)
+        child, *parents = block_grammar.family_of(block, states, needs_bar=False)
         n_cells += math.prod(len(states[name]) for name in (child, *parents))
         if n_cells > MAX_CELLS:  # with a default row, even a short file can have that many
             raise BnscoreError(f"Its tables have more cells than the limit, {MAX_CELLS:,}.")
-        if "function" in map(block_grammar.keyword_of, block.statements):
+        if any(map(_FUNCTION.fullmatch, block.statements)):
             with_function.append(child)
         if with_function:  # only the graph will be kept
             numbers = np.empty(0)
@@ -51,7 +54,7 @@ def _parse(text: str, *, is_dsc: bool) -> GraphRecord:
     if with_function:
         reason = f"{listing(with_function)} has a function, not a table"
         return GraphRecord.without_tables(tables, reason)
-    return GraphRecord.of_tables(tables)
+    return record_of(tables)
 
 
 def _declared_states(declarations: list[Block]) -> States:
@@ -66,10 +69,10 @@ def _declared_states(declarations: list[Block]) -> States:
 
 def _states(name: str, block: Block) -> tuple[str, ...]:
     for statement in block.statements:
-        listed = block_grammar.inside(statement, "{")
-        size = block_grammar.words(block_grammar.inside(statement, "[") or [])
+        listed = block_grammar.inside(statement, "{}")
         if block_grammar.keyword_of(statement) == "type" and listed is not None:
-            count = int(size[0]) if size and re.fullmatch("[0-9]{1,9}", size[0]) else None
+            size = re.match(r"[^{\[]*\[\s*([0-9]{1,9})\s*\]", statement)
+            count = int(size[1]) if size else None
             states = block_grammar.labels(listed, count)
             if count not in (None, len(states)):
                 raise BnscoreError(
@@ -88,24 +91,35 @@ def _probabilities(
     n_states = len(states[child])
     rows = np.full((n_rows, n_states), np.nan)
     default: np.ndarray | float = np.nan
+    is_given = np.zeros(n_rows + 1, bool)  # the last place is the default row's
     for statement in block.statements:
         keyword = block_grammar.keyword_of(statement)
-        key = block_grammar.inside(statement[:1], "(")  # the parents' states, for one row
-        numbers = _numbers(child, statement if key is None else statement[1:], keyword)
+        if keyword == "property":
+            continue
+        key, numbers = _key_and_numbers(child, statement)
         is_whole_table = key is None and keyword != "default"
         needed = rows.size if is_whole_table else n_states
         if len(numbers) != needed:
             raise BnscoreError(
                 f"The table of {child!r} has {len(numbers):,} numbers for {needed:,} cells."
             )
+        places: int | slice = slice(n_rows)
         if key is not None:
-            rows[_row_number(child, key, parent_codes)] = numbers
+            places = _row_number(child, key, parent_codes)
+            rows[places] = numbers
         elif keyword == "default":
+            places = n_rows
             default = numbers
         elif is_dsc:
             rows[:] = numbers.reshape(n_rows, n_states)
         else:  # unlike everywhere else, BIF lets the child vary slowest here
             rows[:] = numbers.reshape(n_states, n_rows).T
+        if is_given[places].any():
+            raise BnscoreError(
+                f"The table of {child!r} gives a row twice, the second time in "
+                f"{shorten(statement)}. Remove one."
+            )
+        is_given[places] = True
     rows = np.where(np.isnan(rows), default, rows)
     if np.isnan(rows).any():
         raise BnscoreError(f"The table of {child!r} lacks a row, and has no default.")
@@ -119,14 +133,18 @@ def _codes(states: Sequence[str], *, by_number: bool) -> dict[str, int]:
     return {state: code for code, state in enumerate(states)}
 
 
-def _numbers(child: str, items: list[Item], keyword: str) -> np.ndarray:
-    words = " ".join(block_grammar.words(items)).replace(":", " ").split()
-    if keyword in ("table", "default"):
+def _key_and_numbers(child: str, statement: str) -> tuple[str | None, np.ndarray]:
+    """The parents' states, if the statement is for one row, and its probabilities."""
+    key = None
+    if statement.startswith("("):
+        key, _, statement = statement[1:].rpartition(")")
+    words = block_grammar.number_words(statement)
+    if block_grammar.keyword_of(statement) in ("table", "default"):
         words = words[1:]
-    return parse_probabilities(child, words)
+    return key, parse_probabilities(child, words)
 
 
-def _row_number(child: str, key: list[Item], parent_codes: Sequence[Mapping[str, int]]) -> int:
+def _row_number(child: str, key: str, parent_codes: Sequence[Mapping[str, int]]) -> int:
     """The row for these states of the parents, of which the last varies fastest."""
     labels = block_grammar.labels(key, len(parent_codes))
     if len(labels) != len(parent_codes) or any(

@@ -1,142 +1,137 @@
-"""The grammar that BIF, DSC and NET share: blocks of `header { statement; … }`."""
+"""The grammar that BIF, DSC and NET share: blocks of `header { statement; … }`.
+
+Only braces and semicolons give such a file its structure. Tools write labels such as `low(<5)` and
+`[0;1.5[` without quotes, so other brackets are text, and need not pair up.
+"""
 
 from __future__ import annotations
 
-import functools
 import re
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import shorten
-from bnscore.io.graphs.graph_record import check_nesting
+from bnscore.core.phrases import listing, shorten
 
-C_COMMENT = r"//[^\n]*|/\*(?s:.*?)\*/"
 _QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
-
-
-class Quoted(NamedTuple):
-    text: str
-
-
-class Bracket(NamedTuple):
-    kind: str  # ( [ or {
-    items: list[Item]
-
-
-Item: TypeAlias = str | Quoted | Bracket  # a plain string is a run of bare words, or ";"
+_INTERVAL = r"[(\[][-+\w.]++[,;] ?[-+\w.]++[)\]\[]"  # its comma or semicolon separates nothing
+_NEVER = "(?!)"
 
 
 class Block(NamedTuple):
     keyword: str
-    header: list[Item]
-    statements: list[list[Item]]
+    header: str  # what follows the keyword
+    statements: list[str]  # without comments
 
 
-def parse_blocks(text: str, comment: str, keywords: Collection[str]) -> Iterator[Block]:
-    """Yield the blocks whose header has one of the keywords. Words before it are ignored."""
-    header: list[Item] = []
-    for item in _parse_items(text, comment):
-        if isinstance(item, str):
-            header += item.split()
-        elif isinstance(item, Bracket) and item.kind == "{":
-            for position, word in enumerate(header):
-                if isinstance(word, str) and word.lower() in keywords:
-                    yield Block(word.lower(), header[position + 1 :], _statements(item.items))
-                    break
-            header = []
-        else:
-            header.append(item)
+def parse_blocks(
+    text: str, keywords: Collection[str], comment: str, free_text: str = _NEVER
+) -> Iterator[Block]:
+    """Yield the blocks whose header has one of the keywords. Words before it are ignored.
+
+    A statement that opens with the pattern `free_text` may hold anything but a bare semicolon.
+    """
+    piece = rf'{_QUOTED}|{comment}|{_INTERVAL}|[^;{{}}"]'
+    run = rf"(?:{piece}|;)*+"
+    content = rf"{free_text}(?:{_QUOTED}|[^;])*+|(?:{piece}|\{{{run}\}})*+"
+    statement = rf"(?:\s|{comment})*+(?>{content})"
+    header_pattern = re.compile(run)
+    statement_pattern = re.compile(rf"({statement})([;}}])")
+    keyword_pattern = re.compile(rf"(?<![^\s;])({'|'.join(keywords)})(?![^\s(\"])", re.IGNORECASE)
+    position = 0
+    while header := header_pattern.match(text, position):
+        heading = _without_comments(header[0], comment)
+        keyword = keyword_pattern.search(heading)
+        position = header.end()
+        if position == len(text) and not keyword:
+            return
+        statements, position = _read_body(text, position, statement_pattern)
+        if keyword:
+            cleaned = (_without_comments(statement, comment) for statement in statements)
+            yield Block(keyword[1].lower(), heading[keyword.end() :], list(filter(None, cleaned)))
 
 
-def _parse_items(text: str, comment: str) -> list[Item]:
-    import pyparsing
-
-    check_nesting(text)
-    try:
-        return list(_grammar(comment).parse_string(text, parse_all=True))
-    except pyparsing.ParseBaseException as error:
-        raise BnscoreError(f"A bracket or a quote on line {error.lineno} has no partner.") from None
-    except RecursionError:
-        raise BnscoreError("Its brackets nest deeper than we can read.") from None
-
-
-@functools.cache
-def _grammar(comment: str) -> Any:
-    from pyparsing import Forward, Literal, Regex, Suppress, ZeroOrMore
-
-    item = Forward()
-    bare = Regex(rf'(?:(?!{comment})[^;"()\[\]{{}}])++')
-    quoted = Regex(_QUOTED).set_parse_action(lambda tokens: [Quoted(_unquoted(tokens[0]))])
-    # A property of BIF is free text, in which brackets need not pair up.
-    free_text = Suppress(Regex(rf"property\s(?![^;\n]*\{{\s*\n)(?:{_QUOTED}|[^;])*+;"))
-    parentheses, square_brackets, braces = [
-        (Literal(opening) - ZeroOrMore(item) - Suppress(closing)).set_parse_action(
-            lambda tokens: [Bracket(tokens[0], list(tokens[1:]))]
-        )
-        for opening, closing in ("()", "[]", "{}")
-    ]
-    start = Literal(";") | Suppress(Regex(comment)) | free_text
-    item <<= start | bare | parentheses | quoted | square_brackets | braces
-    return ZeroOrMore(item)
+def _read_body(text: str, start: int, statement: re.Pattern[str]) -> tuple[list[str], int]:
+    """The statements in the braces that open at `start`, and the position just past them."""
+    statements = []
+    position = start + 1
+    while text.startswith("{", start) and (match := statement.match(text, position)):
+        statements.append(match[1])
+        position = match.end()
+        if match[2] == "}":
+            return statements, position
+    line = text.count("\n", 0, start) + 1
+    raise BnscoreError(f"A brace or a quote is missing, in the block on line {line}.")
 
 
-def _unquoted(text: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", text[1:-1])
+def _without_comments(text: str, comment: str) -> str:
+    return re.sub(rf"({_QUOTED})|{comment}", lambda match: match[1] or " ", text).strip()
 
 
-def _statements(items: list[Item]) -> list[list[Item]]:
-    statements: list[list[Item]] = [[]]
-    for item in items:
-        if item == ";":
-            statements.append([])
-        else:
-            statements[-1].append(item)
-    return list(filter(None, statements))
-
-
-def keyword_of(statement: Sequence[Item]) -> str:
-    first = re.match(r"\w+", statement[0]) if isinstance(statement[0], str) else None
+def keyword_of(statement: str) -> str:
+    first = re.match(r"\w+", statement)
     return first[0].lower() if first else ""
 
 
-def inside(items: Sequence[Item], kind: str) -> list[Item] | None:
-    """What the first bracket of that kind holds."""
-    return next((i.items for i in items if isinstance(i, Bracket) and i.kind == kind), None)
+def inside(text: str, brackets: str) -> str | None:
+    """What lies between the first opening bracket of this kind and the last closing one."""
+    start = text.find(brackets[0])
+    end = text.rfind(brackets[1])
+    return text[start + 1 : end] if 0 <= start < end else None
 
 
-def phrases(items: Sequence[Item]) -> list[list[str]]:
-    """The words between the commas and bars of a list, from brackets of any depth."""
-    groups: list[list[str]] = [[]]
-    for item in items:
-        if isinstance(item, Bracket):
-            groups[-1] += words(item.items)
-        elif isinstance(item, Quoted):
-            groups[-1].append(item.text)
+def _phrases(text: str) -> list[list[str]]:
+    """The words between the commas of a list."""
+    phrases: list[list[str]] = [[]]
+    for token in re.findall(rf'{_QUOTED}|(?:{_INTERVAL}|[^\s,"])++|,', text):
+        if token == ",":
+            phrases.append([])
+        elif token.startswith('"'):
+            phrases[-1].append(re.sub(r'\\(["\\])', r"\1", token[1:-1]))
         else:
-            first, *others = (part.split() for part in item.replace("|", ",").split(","))
-            groups[-1] += first
-            groups += others
-    return list(filter(None, groups))
+            phrases[-1].append(token)
+    return list(filter(None, phrases))
 
 
-def words(items: Sequence[Item]) -> list[str]:
-    return [word for phrase in phrases(items) for word in phrase]
+def words(text: str) -> list[str]:
+    return [word for phrase in _phrases(text) for word in phrase]
 
 
-def labels(items: Sequence[Item], count: int | None) -> list[str]:
+def number_words(text: str) -> list[str]:
+    """The entries of a list of numbers, however it is nested and punctuated."""
+    return re.findall(r"[^\s,:()\[\]{}]+", text)
+
+
+def labels(text: str, count: int | None) -> list[str]:
     """The labels in a list that should hold `count` of them.
 
     Some tools write a label with spaces in it and no quotes; others put only spaces between labels.
     """
-    groups = phrases(items)
-    return [" ".join(phrase) for phrase in groups] if len(groups) == count else words(items)
+    phrases = _phrases(text)
+    return [" ".join(phrase) for phrase in phrases] if len(phrases) == count else words(text)
 
 
-def family_of(block: Block, known: Collection[str]) -> list[str]:
+def family_of(block: Block, known: Collection[str], *, needs_bar: bool) -> list[str]:
     """The child and its parents, from a header such as `( child | parent, other parent )`."""
+    listed = inside(block.header, "()") or ""
+    sides = re.fullmatch(rf"((?:{_QUOTED}|[^|])*+)(\|?)(.*)", listed, re.DOTALL)
+    assert sides is not None
+    before, bar, after = sides.groups()
+    names = _names(before, known)
+    if not names:
+        header = shorten(block.header.strip())
+        raise BnscoreError(f"The {block.keyword} block {header} names no variable in parentheses.")
+    if len(names) > 1 and (bar or needs_bar):
+        raise BnscoreError(
+            f"It has a joint table of {listing(names)}, which gives them no direction. Head each "
+            "table as ( child | parents )."
+        )
+    return names + _names(after, known)
+
+
+def _names(text: str, known: Collection[str]) -> list[str]:
     names = []
-    for phrase in phrases(inside(block.header, "(") or []):
+    for phrase in _phrases(text):
         while phrase:
             # A name may hold spaces, so take the longest run of words that is a known name.
             ends = (end for end in range(len(phrase), 0, -1) if " ".join(phrase[:end]) in known)
@@ -145,6 +140,4 @@ def family_of(block: Block, known: Collection[str]) -> list[str]:
                 raise BnscoreError(f"A table names {shorten(phrase[0])}, which is not declared.")
             names.append(" ".join(phrase[:end]))
             phrase = phrase[end:]
-    if not names:
-        raise BnscoreError(f"A {block.keyword} block names no variable.")
     return names

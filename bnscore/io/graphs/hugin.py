@@ -2,34 +2,46 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing
 from bnscore.io.graphs import block_grammar
-from bnscore.io.graphs.block_grammar import Block, Item
+from bnscore.io.graphs.block_grammar import Block
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
+from bnscore.io.graphs.listed_tables import record_of
 
 _OTHER_NODES = ("continuous", "decision", "utility", "function", "instance", "class", "temporal")
 _KEYWORDS = ("net", "node", "potential", *_OTHER_NODES)
 
 
 def _parse(text: str) -> GraphRecord:
-    blocks = list(block_grammar.parse_blocks(text, r"%[^\n]*", _KEYWORDS))
+    blocks = list(block_grammar.parse_blocks(text, _KEYWORDS, comment=r"%[^\n]*"))
     states = _declared_states(blocks)
     tables = []
+    with_formula = []
     for block in blocks:
         if block.keyword == "potential":
-            child, *parents = block_grammar.family_of(block, states)
-            numbers = parse_probabilities(child, block_grammar.words(_attribute(block, "data")))
+            child, *parents = block_grammar.family_of(block, states, needs_bar=True)
+            words = block_grammar.number_words(_attribute(block, "data"))
+            numbers = parse_probabilities(child, words)
             tables.append((child, ListedTable(states[child], tuple(parents), numbers)))
+            if _attribute(block, "model_data").strip():
+                with_formula.append(child)
     for name in sorted(states.keys() - dict(tables)):
         tables.append((name, ListedTable(states[name], (), np.empty(0))))
     if empty := [name for name, table in tables if not table.probabilities.size]:
         return GraphRecord.without_tables(tables, f"no numbers are listed for {listing(empty)}")
-    return GraphRecord.of_tables(tables)
+    if with_formula:
+        warn(
+            f"The file has both a formula and a table for {listing(with_formula)}. The table is "
+            "read, but Hugin goes by the formula. If that has changed, compile the network in "
+            "Hugin and save it again."
+        )
+    return record_of(tables)
 
 
 def _declared_states(blocks: list[Block]) -> dict[str, tuple[str, ...]]:
@@ -50,17 +62,29 @@ def _declared_states(blocks: list[Block]) -> dict[str, tuple[str, ...]]:
     return states
 
 
-def _attribute(block: Block, name: str) -> list[Item]:
-    listed = (s for s in block.statements if block_grammar.keyword_of(s) == name)
-    return block_grammar.inside(next(listed, []), "(") or []
+def _attribute(block: Block, name: str) -> str:
+    """What the attribute's parentheses hold, or nothing if it is absent."""
+    given = [s for s in block.statements if block_grammar.keyword_of(s) == name]
+    if not given:
+        return ""
+    place = f"'{block.keyword} {block.header.strip()}'"
+    if len(given) > 1:
+        raise BnscoreError(f"{place} gives its {name} twice. Remove one.")
+    value = re.fullmatch(r"\w+\s*=\s*\((.*)\)", given[0], re.DOTALL)
+    if not value or re.search(r"\)\s+\w+\s*=\s*\(", value[1]):  # the next attribute has run in
+        raise BnscoreError(f"In {place}, write '{name} = ( ... );', with the semicolon.")
+    return value[1]
 
 
 def _states(block: Block) -> tuple[str, ...]:
-    """The node's labels. A numbered node leaves them empty, and lists `state_values`."""
+    """The node's labels, or else its `state_values`: numbers, or the ends of intervals."""
     labels = block_grammar.words(_attribute(block, "states"))
-    values = block_grammar.words(_attribute(block, "state_values"))
-    is_numbered = len(values) == len(labels) and not any(labels)
-    return tuple(values if is_numbered else labels)
+    values = block_grammar.number_words(_attribute(block, "state_values"))
+    if not any(labels) and len(values) == len(labels):
+        return tuple(values)
+    if not any(labels) and len(values) == len(labels) + 1:
+        return tuple(f"{low} - {high}" for low, high in itertools.pairwise(values))
+    return tuple(labels)
 
 
 def _is_node_name(name: str) -> bool:

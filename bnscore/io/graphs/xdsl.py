@@ -14,14 +14,14 @@ from xml.etree.ElementTree import Element, SubElement
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import option
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
+from bnscore.io.graphs.listed_tables import record_of
 from bnscore.io.graphs.markup import opening, parse_xml, render_numbers, render_xml
-
-_SIGNED_BY_PYAGRUM = re.compile(r'app="aGrUM|created by pyAgrum')
 
 
 def _parse(text: str, *, for_pyagrum: bool) -> GraphRecord:
-    is_reversed = for_pyagrum or bool(_SIGNED_BY_PYAGRUM.search(text))
     root = parse_xml(text)
+    writers = (drawing.get("app", "") for drawing in root.iterfind("extensions/genie"))
+    is_reversed = for_pyagrum or any(writer.startswith("aGrUM") for writer in writers)
     if root.find("dynamic/*") is not None or root.find("nodes/*[@dynamic]") is not None:
         raise BnscoreError(
             "It is a dynamic network, with time slices. Unroll it in GeNIe, and save the result."
@@ -43,7 +43,7 @@ def _parse(text: str, *, for_pyagrum: bool) -> GraphRecord:
         if is_reversed:
             parents = parents[::-1]
         tables.append((name, ListedTable(states, parents, parse_probabilities(name, numbers))))
-    return GraphRecord.without_tables(tables, noisy[0]) if noisy else GraphRecord.of_tables(tables)
+    return GraphRecord.without_tables(tables, noisy[0]) if noisy else record_of(tables)
 
 
 def _render(record: GraphRecord, *, for_pyagrum: bool) -> str:

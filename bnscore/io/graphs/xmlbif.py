@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing
 from bnscore.io.graphs.graph_record import Format, GraphRecord, ListedTable, parse_probabilities
+from bnscore.io.graphs.listed_tables import record_of
 from bnscore.io.graphs.markup import opening, parse_xml, render_numbers, render_xml
 from bnscore.preparing.find_cuts import checked_cuts
 
 _CUTS = "cuts = "  # starts the property that holds a binned variable's cuts
+_SPACE = "{http://www.w3.org/XML/1998/namespace}space"  # "preserve" says that spaces are meant
 
 
 def _parse(text: str) -> GraphRecord:
@@ -21,12 +24,17 @@ def _parse(text: str) -> GraphRecord:
     if len(list(root.iter("NETWORK"))) != 1:
         raise BnscoreError("An XMLBIF file needs exactly one NETWORK.")
     states, cuts = _read_variables(root)
+    if root.get(_SPACE) != "preserve" and (padded := _padded(states)):
+        warn(
+            f"The spaces at the ends of {listing(padded)} are kept as part of the name. If they "
+            "are only layout, remove them from the file."
+        )
     tables = _read_tables(root, states)
     if without_table := states.keys() - dict(tables):
         raise BnscoreError(f"There is no table for {listing(sorted(without_table))}.")
     if root.find(".//PROBABILITY") is not None:  # tools disagree on its order of cells
         return GraphRecord.without_tables(tables, "it is older than XMLBIF 0.3")
-    return replace(GraphRecord.of_tables(tables), cuts=checked_cuts(cuts))
+    return replace(record_of(tables), cuts=checked_cuts(cuts))
 
 
 def _read_variables(root: Element) -> tuple[dict[str, tuple[str, ...]], dict[str, list[str]]]:
@@ -45,6 +53,12 @@ def _read_variables(root: Element) -> tuple[dict[str, tuple[str, ...]], dict[str
             if note.startswith(_CUTS):
                 cuts[name] = note.removeprefix(_CUTS).split()
     return states, cuts
+
+
+def _padded(states: dict[str, tuple[str, ...]]) -> list[str]:
+    """The names of variables and of states that have a space at an end."""
+    names = dict.fromkeys(itertools.chain(states, *states.values()))
+    return [name for name in names if name != name.strip()]
 
 
 def _read_tables(
@@ -69,6 +83,8 @@ def _texts(element: Element, tag: str) -> list[str]:
 
 def _render(record: GraphRecord) -> str:
     root = Element("BIF", VERSION="0.3")
+    if _padded({name: table.states for name, table in record.tables.items()}):
+        root.set(_SPACE, "preserve")
     network = SubElement(root, "NETWORK")
     SubElement(network, "NAME").text = "network"
     for name, table in record.tables.items():

@@ -2,6 +2,7 @@
 
 import gzip
 
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -102,8 +103,17 @@ def test_graphs(write, name, content, notice):
         ("g.bif", VARIABLES + PRIOR + "probability (B | A) { (x) .9, .1; }", "no state.*'x'"),
         ("g.bif", VARIABLES + PRIOR + "probability (B | Z) { }", "'Z', which is not declared"),
         ("g.bif", VARIABLES + PRIOR, "no table for 'B'"),
-        ("g.bif", VARIABLES + "probability (A { }", "line 2"),
-        ("g.bif", "variable A " + "(" * 9999, "nest"),
+        ("g.bif", VARIABLES + "probability (A { }", "names no variable in parentheses"),
+        ("g.bif", VARIABLES + "probability (A) { table .3 .7;", "missing.*line 2"),
+        ("g.bif", "variable A " + "{" * 9999, "missing.*line 1"),
+        ("g.net", NODES + "potential (B | A", "missing.*line 3"),
+        ("g.bif", VARIABLES + PRIOR + "probability (B|A) { (y) .1 .9; (y) .3 .7; }", "twice"),
+        ("g.bif", VARIABLES + PRIOR + "probability (B|A) { table 1 1 0 0; (y) 0 1; }", "twice"),
+        ("g.bif", VARIABLES + PRIOR + "probability (B|A) { default 1 0; default 0 1; }", "twice"),
+        ("g.net", NODES + "potential (A) { data = (1 0); data = (0 1); }", "twice"),
+        ("g.net", 'node A { states = ("y" "n") position = (1 2); }', "semicolon"),
+        ("g.net", NODES + "potential (A B) { }", "joint table of 'A'.*'B'"),
+        ("g.bif", VARIABLES + "probability (A, B | ) { }", "joint table"),
         (
             "g.xmlbif",
             '<BIF><NETWORK><VARIABLE TYPE="decision"><NAME>D</NAME></VARIABLE></NETWORK></BIF>',
@@ -115,6 +125,84 @@ def test_graphs(write, name, content, notice):
 def test_refusals(write, name, content, message):
     with pytest.raises(bn.BnscoreError, match=message):
         bn.read_network(write(content, name))
+
+
+@pytest.mark.parametrize(
+    "states",
+    [("low(<5)", "[0-5]"), ("(0, 1]", "(1, inf)"), ("property crime", "a|b"), ("1) no", "2) yes")],
+)
+def test_the_labels_that_pgmpy_writes_in_bif(write, states):
+    from pgmpy.readwrite import BIFWriter
+
+    frame = pd.DataFrame({"x(1)": [*states, states[0]], "B": ["y", "n", "y"], "C": ["u", "v", "v"]})
+    network = bn.fit_network(frame, [("x(1)", "B"), ("C", "B")])
+    back = bn.read_network(write(str(BIFWriter(network.to_pgmpy())), "g.bif"))
+    assert back.states == network.states
+    assert back.log_probability(frame) == approx(network.log_probability(frame))
+
+
+@pytest.mark.parametrize(
+    ("listed", "states"),
+    [
+        ("states = ([0;1.5[ [1.5;3] );", ("[0;1.5[", "[1.5;3]")),
+        ("states = ((-1;1e+06[ [1e+06;2e+06) );", ("(-1;1e+06[", "[1e+06;2e+06)")),
+        ("states = (low(<5) [0-5] );", ("low(<5)", "[0-5]")),
+        ('states = ("" ""); state_values = (0 1.5 infinity);', ("0 - 1.5", "1.5 - infinity")),
+        ('states = ("" ""); state_values = (0 1.5);', ("0", "1.5")),
+    ],
+)
+def test_the_labels_of_net(write, listed, states):
+    text = f"node property {{ {listed} }} potential ( property ) {{ data = (.3 .7); }}"
+    assert bn.read_network(write(text, "g.net")).states == {"property": states}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "why"),
+    [
+        (
+            "g.bif",
+            VARIABLES + PRIOR + "probability (B | A) { property function max; (y) .9, .1; }",
+            "'B' has a function",
+        ),
+        ("g.bif", VARIABLES + PRIOR + "probability (B | A) { table 9 2 1 8; }", "not a distrib"),
+        (
+            "g.net",
+            NODES + "potential (A) { data = (1 1); } potential (B | A) { data = ((1 1)(1 3)); }",
+            "the table of 'A' has a row that is not a distribution",
+        ),
+        ("g.xmlbif", NETWORKS["xml.bif"].replace(".3 .7", "3 7"), "not a distribution"),
+    ],
+    ids=lambda value: value[:9],
+)
+def test_a_graph_outlives_tables_that_cannot_be_used(write, name, content, why):
+    assert bn.read_graph(write(content, name)) == bn.DAG("A -> B")
+    with pytest.raises(bn.BnscoreError, match=f"only its graph.*{why}"):
+        bn.read_network(write(content, name))
+
+
+def test_a_table_beside_a_formula_is_read_with_a_notice(write):
+    text = NETWORKS["hugin.txt"].replace("(A |) {", "(A) { model_data = (Distribution (.9, .1));")
+    with pytest.warns(bn.BnscoreWarning, match="a formula and a table for 'A'"):
+        assert_known_tables(bn.read_network(write(text, "g.net")))
+
+
+def test_spaces_round_a_name_in_xmlbif_get_a_notice(write):
+    with pytest.warns(bn.BnscoreWarning, match="spaces at the ends of ' A '"):
+        graph = bn.read_graph(write(NETWORKS["xml.bif"].replace(">A<", "> A <"), "g.xmlbif"))
+    assert graph == bn.DAG([(" A ", "B")])
+
+
+@pytest.mark.parametrize(("app", "chance"), [("GeNIe 4.1", 0.8), ("aGrUM 3.3.1", 0.7)])
+def test_only_the_writers_name_turns_an_xdsl_table(write, app, chance):
+    node = '<cpt id="{}"><state id="n"/><state id="y"/>{}<probabilities>{}</probabilities></cpt>'
+    nodes = [node.format(name, "", ".5 .5") for name in "AB"]
+    nodes.append(node.format("C", "<parents>A B</parents>", ".9 .1 .2 .8 .3 .7 .1 .9"))
+    text = (
+        f'<smile><nodes>{"".join(nodes)}</nodes><extensions><genie app="{app}">'
+        '<comment>created by pyAgrum, app="aGrUM"</comment></genie></extensions></smile>'
+    )
+    network = bn.read_network(write(text, "g.xdsl"))
+    assert network.predict_proba({"A": "n", "B": "y"}, "C")["y"][0] == approx(chance)
 
 
 def test_the_case_files(reference_data):

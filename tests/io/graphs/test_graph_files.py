@@ -93,7 +93,7 @@ NAMES_HELD = {
     "bif": ["<1.5", "a=b+c", "x-variable", "A->B", "1", "node"],
     "xmlbif": [*AWKWARD_NAMES, *(piece for piece in PIECES if piece not in "\t\n")],
     "xdsl": ["年龄", "é", "1", "node", "table"],
-    "net": ["table", "variable", "probability"],
+    "net": ["property", "table", "variable", "probability"],
 }
 
 
@@ -102,7 +102,7 @@ def test_any_name_survives_a_network_file_or_is_refused(tmp_path, format, networ
     with_warnings(bn.write_network, network, path := tmp_path / f"network.{format}")
     assert_same(network, bn.read_network(path))
     random = np.random.default_rng(0)
-    names = ["<1.5", "a=b+c", "x-variable", *PIECES, *random_names(random, 60)]
+    names = ["<1.5", "a=b+c", "x-variable", "property", *PIECES, *random_names(random, 60)]
     kept = set()
     for name in [*AWKWARD_NAMES, *names]:
         frame = pd.DataFrame({name: [name, "y", "y"], "child": ["y", "y", name], "root": name})
