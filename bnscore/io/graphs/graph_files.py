@@ -23,6 +23,7 @@ from bnscore.io.graphs import (
     graphml,
     hugin,
     json_format,
+    pgmpy_json,
     text_formats,
     xdsl,
     xmlbif,
@@ -43,7 +44,7 @@ GraphLike: TypeAlias = EdgesLike | HasGraph | PathLike
 
 # Where a file's ending does not tell its format, the first whose opening fits is taken.
 FORMATS = {
-    "json": json_format.JSON,
+    "json": json_format.JSON._replace(parse=pgmpy_json.parse_ours_or_pgmpys),
     "modelstring": text_formats.MODEL_STRING,
     "tetrad": text_formats.TETRAD,
     "dagitty": dagitty.DAGITTY,

@@ -13,7 +13,7 @@ from bnscore.io.graphs.graph_record import GraphRecord
 
 @with_provenance
 def read_network(path: PathLike, *, format: str | None = None) -> Network:
-    """Read a fitted network from our JSON, BIF, XMLBIF, XDSL, NET or DSC."""
+    """Read a fitted network from our JSON or pgmpy's, BIF, XMLBIF, XDSL, NET or DSC."""
     return network_of(read_record(path, format), files.describe(path))
 
 
