@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from bnscore import lazy
-from bnscore.cli.options.file_options import Names, split_names
+from bnscore.cli.options.file_options import Names
 from bnscore.core.choices import SearchName, Undirected
 from bnscore.core.errors import BnscoreError
+from bnscore.graph.tier_text import parse_tiers
 from bnscore.scores.base import EssPrior, Prior, Score
 from bnscore.scores.bge import BGe
 from bnscore.scores.dirichlet import BDeu
@@ -142,17 +143,12 @@ class SearchOptions:
         return [self.constraints, *(text for texts in edges for text in texts or ())]
 
     def arguments(self, data: lazy.Dataset) -> dict[str, Any]:
-        known = data.variables
-        tiers = [
-            tier
-            for text in self.tiers or ()
-            for tier in ([text] if text in known else text.split(";"))
-        ]
+        tiers = [tier for text in self.tiers or () for tier in parse_tiers(text, data.variables)]
         return {
             "max_parents": self.max_parents,
             "required": self.required or (),
             "forbidden": self.forbidden or (),
-            "tiers": [split_names([tier], known) for tier in tiers],
+            "tiers": tiers,
             "allowed": self.allowed or None,
             "constraints": self.constraints,
             "n_jobs": self.n_jobs,
