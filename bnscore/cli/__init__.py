@@ -1,6 +1,5 @@
 """The `bnscore` program: registers the commands, each a module of `commands/`, and runs one."""
 
-import os
 import signal
 import sys
 from typing import Annotated
@@ -25,6 +24,7 @@ from bnscore.cli.commands import (
     validate,
 )
 from bnscore.cli.help import GroupedCommand
+from bnscore.cli.streams import guard_streams
 from bnscore.cli.wrapper import BAD_INPUT, TERMINATED, as_command
 
 app = typer.Typer(
@@ -71,18 +71,17 @@ def _options(
 
 
 def main() -> None:
-    if hasattr(sys.stdout, "reconfigure"):  # a name must not crash a narrow terminal encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
+    outlet = guard_streams()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # so that workers are stopped
     try:
         try:
             app(prog_name="bnscore")
         finally:
             sys.stdout.flush()
-    except OSError as error:  # such as a full disk or a closed pipe
-        # Python flushes standard output again at exit, which would repeat the error.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            place = error.filename or "the output"
-            print(f"error: Cannot write {place}: {error.strerror or error}.", file=sys.stderr)
+            # A reader that has gone, as `head` does, is no fault of the command.
+            if outlet and outlet.failure and not isinstance(outlet.failure, BrokenPipeError):
+                raise outlet.failure
+    except OSError as error:  # such as a full disk
+        place = error.filename or "the output"
+        print(f"error: Cannot write {place}: {error.strerror or error}.", file=sys.stderr)
         sys.exit(BAD_INPUT)
