@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, match_name
-from bnscore.core.phrases import shorten
+from bnscore.core.phrases import listing, shorten
 from bnscore.graph.text import Edge, arrow
 
 
@@ -73,13 +73,30 @@ class Matcher:
         """The numbers of the variables that a name or a pattern stands for."""
         if text in self._index:
             return [self._index[text]]
-        if not self._is_pattern(text):
-            return [self._index[match_name(text, self._names, where)]]
-        pattern = _compile_wildcards(loosely(text))
-        matches = [i for i, name in enumerate(self._names) if pattern.fullmatch(loosely(name))]
-        if not matches:
+        if self._is_pattern(text):
+            return self._fitting(text, where)
+        if loosely(text) not in map(loosely, self._names):
+            dotted = [i for i, name in enumerate(self._names) if _dotted(name) == _dotted(text)]
+            if len(dotted) == 1:
+                return dotted
+        return [self._index[match_name(text, self._names, where)]]
+
+    def _fitting(self, text: str, where: str) -> list[int]:
+        """As with a name, a pattern is taken as it is spelled, unless nothing then fits."""
+        exact = self._fitting_as(text, str)
+        loose = sorted({*self._fitting_as(text, loosely), *self._fitting_as(text, _dotted)})
+        if not exact and not loose:
             raise BnscoreError(f"{where} {shorten(text)}, which no column fits.")
-        return matches
+        if exact and (left_out := [self._names[i] for i in loose if i not in exact]):
+            warn(
+                f"{where} {shorten(text)}, which as it is spelled leaves out {listing(left_out)}. "
+                "If that is not meant, name what is left out too."
+            )
+        return exact or loose
+
+    def _fitting_as(self, text: str, spelling: Callable[[str], str]) -> list[int]:
+        pattern = _compile_wildcards(spelling(text))
+        return [i for i, name in enumerate(self._names) if pattern.fullmatch(spelling(name))]
 
     def edges(self, edges: Iterable[Edge], where: str) -> np.ndarray:
         """The edges as a matrix [child, parent]. A wildcard never joins a variable to itself."""
@@ -100,7 +117,7 @@ class Matcher:
         """The edges that the tiers rule out, as a matrix [child, parent]."""
         tier_of = self._tier_numbers(tiers)
         if len(tiers) == 1 and not tiers[0].is_closed:
-            warn("One tier alone rules out no edge. On the command line, put ; between tiers.")
+            warn("One tier alone rules out no edge. Put ; between tiers, as in 'A,B; C'.")
         step = tier_of[:, None] - tier_of  # the child's tier less the parent's
         is_closed = np.isin(tier_of, [tier.number for tier in tiers if tier.is_closed])
         only_next = np.isin(tier_of, [tier.number for tier in tiers if tier.reaches_only_next])
@@ -128,9 +145,14 @@ class Matcher:
         return tier_of
 
 
+def _dotted(name: str) -> str:
+    """The name as Tetrad and R write it, with a full stop for each space; and without its case."""
+    return loosely(name.replace(" ", "."))
+
+
 def _compile_wildcards(text: str) -> re.Pattern[str]:
     """A regular expression in which each star of the text matches anything."""
     first, *middle, last = map(re.escape, text.split("*"))
     # Atomic groups keep a pattern of many stars from backtracking for exponential time.
     between = "".join(f"(?>.*?{part})" for part in middle)
-    return re.compile(f"{first}{between}.*{last}")
+    return re.compile(f"{first}{between}.*{last}", re.DOTALL)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from bnscore.core import files
 from bnscore.core.arguments import check_integer
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names
 from bnscore.core.phrases import shorten
@@ -17,9 +17,10 @@ from bnscore.core.provenance import record
 from bnscore.graph.dag import EdgesLike, nodes_and_edges
 from bnscore.graph.knowledge import Knowledge, Tier
 from bnscore.graph.text import Edge, is_graph_text
+from bnscore.graph.tier_text import parse_tiers
 from bnscore.io.graphs.graph_files import read_record
 
-NumberedLines = list[tuple[int, str]]  # without blank lines and comments
+NumberedLines = list[tuple[int, str]]  # without blank lines
 
 _SECTION = re.compile(
     "/knowledge|addtemporal|tierstructure|forbiddirect|requiredirect|forbiddengroup|requiredgroup"
@@ -34,13 +35,15 @@ def knowledge_of(
     max_parents: int | None = None,
     required: EdgesLike | PathLike = (),
     forbidden: EdgesLike | PathLike = (),
-    tiers: Iterable[Iterable[str]] = (),
+    tiers: str | Iterable[Iterable[str]] = (),
     allowed: EdgesLike | PathLike | None = None,
     constraints: PathLike | None = None,
 ) -> Knowledge:
     """The knowledge in the constraint arguments of `learn_graph`."""
-    if isinstance(tiers, str) or not isinstance(tiers, Iterable):
-        raise BnscoreError("tiers is a list of lists of names, such as [['A', 'B'], ['C']].")
+    if isinstance(tiers, str):
+        tiers = parse_tiers(tiers)
+    if not isinstance(tiers, Iterable):
+        raise BnscoreError("tiers is text such as 'A,B; C', or lists such as [['A', 'B'], ['C']].")
     listed = [Tier(number, as_names(tier)) for number, tier in enumerate(tiers)]
     typed = Knowledge(
         max_parents=None if max_parents is None else check_integer("max_parents", max_parents),
@@ -72,9 +75,11 @@ def read_knowledge(path: PathLike) -> Knowledge:
     record({"constraints": source})
     text = files.decode(files.read_bytes(path), source, "utf-8", "Save it as UTF-8.")
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
-    lines = [(n, line) for n, line in numbered if line and not line.startswith(("#", "//"))]
-    is_tetrad = bool(lines) and _SECTION.match(lines[0][1].lower())
-    return _parse_tetrad(lines, source) if is_tetrad else _parse_statements(lines, source)
+    lines = [(n, line) for n, line in numbered if line and not line.startswith("//")]
+    statements = [(n, line) for n, line in lines if not line.startswith("#")]
+    if statements and _SECTION.match(statements[0][1].lower()):
+        return _parse_tetrad(lines[lines.index(statements[0]) :], source)
+    return _parse_statements(statements, source)
 
 
 @contextlib.contextmanager
@@ -94,20 +99,20 @@ def _parse_statements(lines: NumberedLines, source: str) -> Knowledge:
     """Read our own format, whose lines are such as `required: A -> B`."""
     edges: dict[str, list[Edge]] = {"required": [], "forbidden": [], "allowed": []}
     tiers: list[Tier] = []
-    max_parents = None
+    limits = []
     for number, line in lines:
         with _errors_at(source, number):
             kind, rest = _split_statement(line)
             if kind.endswith("tier"):
                 tiers.append(Tier(len(tiers), _names(rest, _LISTED_NAME), is_closed=kind != "tier"))
             elif kind.startswith("max"):
-                max_parents = check_integer("max_parents", int(rest) if rest.isdecimal() else rest)
+                limits.append(check_integer("max_parents", int(rest) if rest.isdecimal() else rest))
             elif is_graph_text(rest):
                 edges[kind] += _edges(rest, kind)
             else:
                 raise BnscoreError(f"Write edges as 'A -> B; C -> B', not {shorten(rest)}.")
     return Knowledge(
-        max_parents=max_parents,
+        max_parents=min(limits, default=None),
         required=edges["required"],
         forbidden=edges["forbidden"],
         allowed=edges["allowed"] or None,
@@ -123,26 +128,29 @@ def _split_statement(line: str) -> tuple[str, str]:
             "Start each line with 'required:', 'forbidden:', 'allowed:', 'tier:', "
             f"'closed tier:' or 'max_parents:', not {shorten(line)}."
         )
-    return match[1], line[match.end() :].partition(" # ")[0].strip()
+    rest = re.sub(r'("[^"]*")| # .*', r"\1", line[match.end() :])
+    return match[1], rest.strip()
 
 
 def _parse_tetrad(lines: NumberedLines, source: str) -> Knowledge:
     """Read Tetrad's format, in which a section's heading says what its lines mean."""
-    uses_commas = re.match(r"/knowledge.*comma", lines[0][1].lower())
+    uses_commas = bool(re.match(r"/knowledge.*comma", lines[0][1].lower()))
     pattern = _LISTED_NAME if uses_commas else _SPACED_NAME
     required: list[Edge] = []
     forbidden: list[Edge] = []
-    tierings: dict[str, list[Tier]] = {}
+    tierings: dict[int, list[Tier]] = {}
+    tiering = 0  # all addtemporal sections make one; each tierstructure is its own, by its line
     section = ""
-    remaining = iter(lines)
+    remaining = _without_tetrad_comments(lines, source, uses_commas=uses_commas)
     for number, line in remaining:
         edges = required if section.startswith("require") else forbidden
         names = _names(line, pattern)
         with _errors_at(source, number):
             if _SECTION.fullmatch(line.lower().split()[0]):
                 section = line.lower()
+                tiering = number if section.startswith("tierstructure") else 0
             elif section.startswith(("addtemporal", "tierstructure")):
-                tierings.setdefault(section, []).append(_tetrad_tier(line, pattern))
+                tierings.setdefault(tiering, []).append(_tetrad_tier(line, pattern))
             elif section.endswith("group"):  # a line of parents, and a line of their children
                 children = _group_children(remaining, pattern)
                 edges += [(a, b) for a in names for b in children if a != b or "*" in a]
@@ -154,6 +162,20 @@ def _parse_tetrad(lines: NumberedLines, source: str) -> Knowledge:
                     f"requiredirect, two names; not {shorten(line)}. Quote a name with a space."
                 )
     return Knowledge(required=required, forbidden=forbidden, tierings=list(tierings.values()))
+
+
+def _without_tetrad_comments(
+    lines: NumberedLines, source: str, *, uses_commas: bool
+) -> Iterator[tuple[int, str]]:
+    """A name may start with #, so only a # that stands alone starts a comment."""
+    for number, line in lines:
+        if line.split()[0].strip("#"):
+            yield number, line
+        elif uses_commas:  # where a name may hold a space too
+            warn(
+                f"{source}, line {number}: {shorten(line)} is taken for a comment. If it is one, "
+                "start it with //. If it starts with a name, put that in double quotes."
+            )
 
 
 def _group_children(remaining: Iterator[tuple[int, str]], pattern: str) -> list[str]:

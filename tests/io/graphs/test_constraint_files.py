@@ -49,6 +49,47 @@ def test_files_of_constraints(text, write):
     assert open_edges(file=write(text, "known.txt")) == (EVERY - shut, {("gene_1", "M. Work")})
 
 
+def banned(names, **arguments):
+    limits = Constraints.build(names, knowledge_of(**arguments))
+    return {(names[a], names[b]) for b, a in np.argwhere(~limits.allowed) if a != b}
+
+
+def test_a_name_may_start_with_a_hash(write):
+    path = write("#mine\n/knowledge\nforbiddirect\n# a note\n#kids A\nA #kids", "known.txt")
+    assert banned(["#kids", "A"], constraints=path) == {("#kids", "A"), ("A", "#kids")}
+    path = write('/knowledge comma\nforbiddirect\n"# kids", A\n# kids, B', "known.txt")
+    with pytest.warns(bn.BnscoreWarning, match="line 4.*taken for a comment"):
+        assert banned(["# kids", "A", "B"], constraints=path) == {("# kids", "A")}
+    path = write('tier: "a # b" # first\ntier: a', "known.txt")
+    assert banned(["a", "a # b"], constraints=path) == {("a", "a # b")}
+
+
+@pytest.mark.parametrize("heading", ["tierstructure", "tierstructure twice"])
+def test_each_tier_structure_is_an_order_by_itself(write, heading):
+    path = write(f"/knowledge\n{heading}\n0 A\n1 B\n{heading}\n0 C\n1 D", "known.txt")
+    assert banned(list("ABCD"), constraints=path) == {("B", "A"), ("D", "C")}
+
+
+def test_a_pattern_is_taken_as_it_is_spelled_if_it_can_be():
+    with pytest.warns(bn.BnscoreWarning, match="leaves out 'X2'"):
+        assert banned(["X2", "Y", "x1"], forbidden="x* -> Y") == {("x1", "Y")}
+
+
+@pytest.mark.parametrize("name", ["blood.pressure", "blood.p*"])
+def test_tetrad_writes_a_full_stop_for_a_space(write, name):
+    path = write(f"/knowledge\nforbiddirect\n{name} A", "known.txt")
+    assert banned(["A", "blood pressure"], constraints=path) == {("blood pressure", "A")}
+
+
+def test_the_least_limit_on_parents_holds(write):
+    path = write("max_parents: 1\nmax_parents: 3", "known.txt")
+    assert knowledge_of(constraints=path).max_parents == 1
+
+
+def test_tiers_as_text():
+    assert banned(list("ABC"), tiers="A,B; C") == {("C", "A"), ("C", "B")}
+
+
 def test_a_tier_that_leads_only_to_the_next(write):
     found, _ = open_edges(file=write("addtemporal\n1- Age\n2 Sex\n3 gene_1", "known.txt"))
     assert ("Age", "Sex") in found and ("Sex", "gene_1") in found and ("Age", "gene_1") not in found
