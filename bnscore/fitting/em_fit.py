@@ -15,7 +15,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.fitting.graph_fit import GraphFit, ScoreParts
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
-from bnscore.inference.assembly import network_of_families
+from bnscore.inference.assembly import network_on_data
 from bnscore.inference.network import Network
 from bnscore.missing import em, table_evidence
 from bnscore.missing.em import NO_PRIOR, EMSteps, Point
@@ -141,7 +141,7 @@ class EMFit(GraphFit):
 
     def network(self, prior: Prior) -> Network:
         families = self._families_at(prior.cell_prior)
-        return network_of_families(self.graph, families, prior.hyperparameters, self.data.cuts)
+        return network_on_data(self.graph, families, prior.hyperparameters, self.data)
 
 
 def _warn_of_starts(peak: Point) -> None:

@@ -13,7 +13,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import compelled_edges, split_by
-from bnscore.inference.assembly import network_of_families
+from bnscore.inference.assembly import network_on_data
 from bnscore.inference.network import Network
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form, NoMaximum
@@ -98,4 +98,4 @@ class GraphFit:
         return with_best_ess(score, lambda prior: self.score_parts(prior).total)
 
     def network(self, prior: Prior) -> Network:
-        return network_of_families(self.graph, self.families, prior.hyperparameters, self.data.cuts)
+        return network_on_data(self.graph, self.families, prior.hyperparameters, self.data)

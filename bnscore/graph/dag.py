@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import graphlib
+import shlex
 from collections.abc import Collection, Hashable, Iterable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from bnscore.core.display import Drawn, Summary, TextTable
 from bnscore.core.errors import BnscoreError, warn
-from bnscore.core.names import as_names, edges_naturally, match_names, naturally
-from bnscore.core.phrases import counted, shorten, suggestion
+from bnscore.core.names import as_names, edges_naturally, loosely, match_names, naturally
+from bnscore.core.phrases import counted, listing, option, shorten, suggestion
+from bnscore.graph.annotations import Annotations
 from bnscore.graph.equivalence import compelled_edges, extend
+from bnscore.graph.identification import is_identified
 from bnscore.graph.knowledge import Matcher
 from bnscore.graph.text import Edge, arrow, parse_text, quote
 
@@ -48,11 +51,34 @@ class DAG(Drawn):
 
     nodes: tuple[str, ...]
     edges: tuple[Edge, ...]
+    annotations: Annotations = field(default=Annotations(), compare=False)
 
     def __init__(self, edges: EdgesLike = (), nodes: Iterable[str] = ()) -> None:
         named, pairs = nodes_and_edges(edges)
         _set_fields(self, [*named, *as_names(nodes)], edges=pairs)
         self.topological_order()  # refuses a cycle
+        hidden = edges.hidden if isinstance(edges, DAG) else getattr(edges, "latents", ())  # pgmpy
+        self._annotate(Annotations(hidden=tuple(as_names(hidden))))
+
+    def _annotate(self, annotations: Annotations) -> None:
+        object.__setattr__(self, "annotations", annotations.within(self.nodes, self.edges))
+
+    def annotated(self, annotations: Annotations) -> DAG:
+        """An equal graph, with these annotations in place of those that it has."""
+        graph = DAG.__new__(DAG)  # its edges need no second check
+        vars(graph).update(nodes=self.nodes, edges=self.edges)
+        DAG._annotate(graph, annotations)
+        return graph
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        """The nodes that no row shows."""
+        return self.annotations.hidden
+
+    def with_hidden(self, hidden: Iterable[str]) -> DAG:
+        """An equal graph, in which just those nodes are `hidden`."""
+        names = tuple(map(self._known, as_names(hidden)))
+        return self.annotated(replace(self.annotations, hidden=names))
 
     @cached_property
     def open_edges(self) -> tuple[Edge, ...]:
@@ -64,16 +90,11 @@ class DAG(Drawn):
     @property
     def settled_edges(self) -> tuple[Edge, ...] | None:
         """The edges whose direction the constraints set, or None if the graph was not learned."""
-        settled: tuple[Edge, ...] | None = vars(self).get("_settled")
-        return settled
+        return self.annotations.settled
 
-    def as_learned(self, settled: Iterable[Edge] | None) -> DAG:
+    def as_learned(self, settled: Iterable[Edge]) -> DAG:
         """An equal graph, with those `settled_edges`."""
-        marked = DAG.__new__(DAG)
-        if settled is not None:
-            settled = tuple(sorted(set(settled) & set(self.edges)))
-        vars(marked).update(nodes=self.nodes, edges=self.edges, _settled=settled)
-        return marked
+        return self.annotated(replace(self.annotations, settled=tuple(settled)))
 
     @cached_property
     def _parents(self) -> dict[str, tuple[str, ...]]:
@@ -114,7 +135,7 @@ class DAG(Drawn):
         return bool(networkx.is_d_separator(self.to_networkx(), *sets))
 
     def adjustment_set(self, cause: str, effect: str) -> tuple[str, ...]:
-        """A minimal set that blocks every back-door path: adjusting for it gives the effect."""
+        """A minimal set to adjust for: it blocks every back-door path, and none of it is hidden."""
         import networkx
 
         cause = self._known(cause)
@@ -123,6 +144,9 @@ class DAG(Drawn):
             raise BnscoreError(
                 f"In this graph {cause!r} has no effect on {effect!r} to adjust for."
             )
+        for node in (cause, effect):
+            if node in self.hidden:
+                raise BnscoreError(f"{node!r} is hidden, so no adjustment gives that effect.")
         edge = next((edge for edge in self.open_edges if cause in edge), None)
         if edge is not None:
             warn(
@@ -132,8 +156,18 @@ class DAG(Drawn):
         graph = self.to_networkx()
         candidates = set(self.nodes) - networkx.descendants(graph, cause) - {cause, effect}
         graph.remove_edges_from((cause, child) for child in self.children(cause))
-        return tuple(
-            sorted(networkx.find_minimal_d_separator(graph, cause, effect, restricted=candidates))
+        observed = candidates - set(self.hidden)
+        found = networkx.find_minimal_d_separator(graph, cause, effect, restricted=observed)
+        if found is not None:
+            return tuple(sorted(found))
+        needed = networkx.find_minimal_d_separator(graph, cause, effect, restricted=candidates)
+        if is_identified(self.to_networkx(), set(self.hidden), {effect}, {cause}, set()):
+            way_out = f"The effect is identified in another way: query with {option('do')}."
+        else:
+            way_out = f"Measure that, or set {cause!r} in an experiment."
+        raise BnscoreError(
+            f"No observed variables block every back-door path from {cause!r} to {effect!r}: that "
+            f"takes the hidden {listing(sorted(needed - observed))}. {way_out}"
         )
 
     def _known(self, node: str) -> str:
@@ -207,8 +241,8 @@ EdgesLike: TypeAlias = str | Iterable[Iterable[Hashable]] | HasEdges | CPDAG
 
 def _set_fields(graph: DAG | CPDAG, nodes: list[str], **edge_lists: list[Edge]) -> None:
     """Give a frozen graph its sorted edges and nodes. Each end of an edge becomes a node."""
-    for field, edges in edge_lists.items():
-        object.__setattr__(graph, field, tuple(sorted(set(edges))))
+    for name, edges in edge_lists.items():
+        object.__setattr__(graph, name, tuple(sorted(set(edges))))
         nodes += [node for edge in edges for node in edge]
     if "" in nodes:
         raise BnscoreError("The graph has a node without a name.")
@@ -276,13 +310,27 @@ def _as_pairs(edges: object) -> list[Edge]:
 
 def over_variables(graph: DAG, variables: Collection[str], where: str = "The graph names") -> DAG:
     """The graph with the data's own spelling of each name, and a node for every variable."""
+    _check_hidden_are_variables(graph, variables)
     has_wildcards = any("*" in node and node not in variables for node in graph.nodes)
     if has_wildcards:
         names = sorted(variables)
         children, parents = Matcher(names).edges(graph.edges, where).nonzero()
-        return DAG([(names[a], names[b]) for a, b in zip(parents, children, strict=True)], names)
+        edges = [(names[a], names[b]) for a, b in zip(parents, children, strict=True)]
+        return DAG(edges, names).annotated(Annotations(hidden=graph.hidden))
     name_of = match_names(graph.nodes, variables, where)
     renamed = DAG([(name_of[a], name_of[b]) for a, b in graph.edges], variables)
-    if graph.settled_edges is None:
-        return renamed.as_learned(None)
-    return renamed.as_learned((name_of[a], name_of[b]) for a, b in graph.settled_edges)
+    return renamed.annotated(graph.annotations.renamed(name_of))
+
+
+def _check_hidden_are_variables(graph: DAG, variables: Collection[str]) -> None:
+    if not graph.hidden:
+        return
+    known = set(map(loosely, variables))
+    if all(loosely(node) in known for node in graph.hidden):
+        return
+    sizes = {node: 2 for node in graph.hidden if loosely(node) not in known}
+    flags = " ".join(f"--hidden {shlex.quote(f'{node}=2')}" for node in sizes)
+    raise BnscoreError(
+        f"The graph has the hidden {listing(sizes)}, and the data do not. Add each with its number "
+        f"of states, as in hidden={sizes} ({flags})."
+    )

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from bnscore.core.phrases import option
 from bnscore.data.bins import Cuts
+from bnscore.data.encoded import Encoded
 from bnscore.graph.dag import DAG
 from bnscore.inference.elimination_plan import TooLarge
 from bnscore.inference.network import Network
@@ -13,6 +14,13 @@ from bnscore.nodes.criterion import Hyperparameters
 from bnscore.nodes.family_fit import FamilyFit
 
 MAX_CELLS = 50_000_000  # in all tables together
+
+
+def network_on_data(
+    graph: DAG, families: Sequence[FamilyFit], prior: Hyperparameters, data: Encoded
+) -> Network:
+    """The network, with what it keeps of the data. A variable with a column is not hidden."""
+    return network_of_families(graph.with_hidden(data.hidden), families, prior, data.cuts)
 
 
 def network_of_families(

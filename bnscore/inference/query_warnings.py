@@ -7,12 +7,30 @@ from collections.abc import Collection
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
 from bnscore.graph.dag import DAG
+from bnscore.graph.identification import is_identified
 from bnscore.inference.queries import Query
 
 
 def warn_of_query(query: Query, graph: DAG, targets: Collection[str]) -> None:
     _warn_of_kinds(query, targets)
     _warn_of_directions(query, graph, targets)
+    _warn_of_confounding(query, graph, targets)
+
+
+def _warn_of_confounding(query: Query, graph: DAG, targets: Collection[str]) -> None:
+    if not query.do or not graph.hidden:
+        return
+    # A variable of one state is known without being seen.
+    hidden = {name for name in graph.hidden if len(query.nodes[name].variable.states) != 1}
+    asked = set(targets)
+    if asked.issuperset(graph.nodes):  # whole rows are judged by the columns that the data have
+        asked -= hidden
+    if not is_identified(graph.to_networkx(), hidden, asked, set(query.do), set(query.given)):
+        warn(
+            f"With {listing(sorted(hidden))} hidden, the rows do not identify the effect of setting "
+            f"{listing(query.do)}. Networks that fit them as well can answer very differently, "
+            "however many rows there are. Measure what is hidden, or run the experiment."
+        )
 
 
 def _warn_of_kinds(query: Query, targets: Collection[str]) -> None:

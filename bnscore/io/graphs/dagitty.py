@@ -8,14 +8,9 @@ from collections import deque
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import shorten
+from bnscore.graph.annotations import Annotations
 from bnscore.graph.text import Edge
-from bnscore.io.graphs.graph_record import (
-    Format,
-    GraphRecord,
-    check_nesting,
-    note_hidden,
-    two_headed,
-)
+from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting, two_headed
 
 MAX_EDGES = 1_000_000  # {a b …} -> {c d …} makes an edge of every pair
 
@@ -107,8 +102,8 @@ def parse(text: str) -> GraphRecord:
     nodes = parser.group()
     if parser.tokens:
         raise BnscoreError(f"It goes on after its last brace, with {shorten(parser.peek())}.")
-    note_hidden(parser.hidden)
-    return GraphRecord(nodes, parser.edges, parser.undirected)
+    annotations = Annotations(hidden=tuple(parser.hidden))
+    return GraphRecord(nodes, parser.edges, parser.undirected, annotations=annotations)
 
 
 def _quote(name: str) -> str:
@@ -118,8 +113,10 @@ def _quote(name: str) -> str:
 
 
 def render(record: GraphRecord) -> str:
+    hidden = record.annotations.hidden
     lines = [
-        *map(_quote, record.lone_nodes()),
+        *(f"{_quote(node)} [latent]" for node in hidden),
+        *(_quote(node) for node in record.lone_nodes() if node not in hidden),
         *(f"{_quote(a)} -> {_quote(b)}" for a, b in record.edges),
     ]
     return "\n".join(["dag {", *lines, "}\n"])

@@ -117,9 +117,10 @@ def dag_of(record: GraphRecord, source: str, undirected: Undirected = "error") -
     check_choice("undirected", undirected, get_args(Undirected))
     try:
         if not record.undirected:
-            return DAG(record.edges, record.nodes).as_learned(record.settled)
+            return DAG(record.edges, record.nodes).annotated(record.annotations)
         if undirected == "extend":
-            return CPDAG(record.edges, record.undirected, record.nodes).to_dag()
+            graph = CPDAG(record.edges, record.undirected, record.nodes).to_dag()
+            return graph.annotated(record.annotations)
         a, b = record.undirected[0]
         raise BnscoreError(
             f"The edge {a!r} -- {b!r} has no direction, or both, which is a cycle. Give it one, or "

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.errors import BnscoreError, warn
-from bnscore.core.phrases import listing
 from bnscore.data.bins import Cuts
 from bnscore.data.variable import Variable
+from bnscore.graph.annotations import Annotations
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 from bnscore.inference.network import Network
@@ -38,7 +38,7 @@ class GraphRecord:
     undirected: Sequence[Edge] = ()
     distributions: Mapping[str, Distribution] = field(default_factory=dict)
     cuts: Cuts = field(default_factory=dict)
-    settled: Sequence[Edge] | None = None  # as a learned `DAG` has them
+    annotations: Annotations = field(default_factory=Annotations)
     why_no_tables: str = ""  # if the file has some, of a kind that we cannot read
 
     @classmethod
@@ -68,7 +68,7 @@ class GraphRecord:
 
     @classmethod
     def of_dag(cls, graph: DAG) -> GraphRecord:
-        return cls(graph.nodes, graph.edges, settled=graph.settled_edges)
+        return cls(graph.nodes, graph.edges, annotations=graph.annotations)
 
     @classmethod
     def of_network(cls, network: Network) -> GraphRecord:
@@ -77,7 +77,7 @@ class GraphRecord:
             network.graph.edges,
             distributions=network.distributions,
             cuts=network.cuts,
-            settled=network.graph.settled_edges,
+            annotations=network.graph.annotations,
         )
 
     @classmethod
@@ -129,11 +129,6 @@ def two_headed(a: str, mark: str, b: str) -> BnscoreError:
         f"The edge {a!r} {mark} {b!r} allows a hidden common cause, which no DAG on these nodes "
         "can show. Give it one direction, or remove it."
     )
-
-
-def note_hidden(names: Sequence[str]) -> None:
-    if names:
-        warn(f"The file marks {listing(names)} as hidden. That is read as a node like any other.")
 
 
 def parse_probabilities(name: str, numbers: Sequence[str] | Sequence[bool]) -> np.ndarray:

@@ -7,11 +7,14 @@ holds all its sections, so that as many releases as possible can open it.
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import shorten
+from bnscore.core.phrases import listing, shorten
+from bnscore.graph.annotations import Annotations
+from bnscore.graph.text import Edge
 from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.json_entries import names_in
@@ -29,8 +32,10 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
         "nodes": list(record.nodes),
         "edges": [list(edge) for edge in record.edges],
     }
-    if record.settled is not None:
-        document["learned"] = {"settled": [list(edge) for edge in record.settled]}
+    if record.annotations.settled is not None:
+        document["learned"] = {"settled": [list(edge) for edge in record.annotations.settled]}
+    if record.annotations.hidden:
+        document["hidden_nodes"] = list(record.annotations.hidden)
     by_version = sorted(record.distributions.items(), key=lambda item: item[1].format_version)
     for name, node in by_version:
         document.setdefault(node.json_key, {})[name] = node.to_json()
@@ -60,7 +65,9 @@ def parse(text: str) -> GraphRecord:
     network = GraphRecord.of_distributions(nodes)
     if set(network.edges) != set(graph.edges) or not set(graph.nodes) <= set(network.nodes):
         raise BnscoreError("Its tables do not match its nodes and edges.")
-    return replace(network, settled=graph.settled, cuts=checked_cuts(document.get("cuts", {})))
+    return replace(
+        network, annotations=graph.annotations, cuts=checked_cuts(document.get("cuts", {}))
+    )
 
 
 def _checked_version(document: dict[str, Any]) -> int:
@@ -81,11 +88,20 @@ def _graph(document: dict[str, Any]) -> GraphRecord:
     if any(len(pair) != 2 for pair in pairs):
         raise BnscoreError("Each edge must be a pair of parent and child.")
     edges = [(parent, child) for parent, child in pairs]
+    nodes = names_in(document.get("nodes", []), "'nodes'")
+    return GraphRecord(nodes, edges, annotations=_annotations(document, nodes, edges))
+
+
+def _annotations(document: dict[str, Any], nodes: Sequence[str], edges: list[Edge]) -> Annotations:
     learned = document.get("learned")
     settled = None
     if isinstance(learned, dict) and isinstance(learned.get("settled"), list):
-        settled = [edge for edge in edges if list(edge) in learned["settled"]]
-    return GraphRecord(names_in(document.get("nodes", []), "'nodes'"), edges, settled=settled)
+        settled = tuple(edge for edge in edges if list(edge) in learned["settled"])
+    hidden = names_in(document.get("hidden_nodes", []), "'hidden_nodes'")
+    unknown = set(hidden).difference(nodes, *edges)
+    if unknown:
+        raise BnscoreError(f"'hidden_nodes' lists {listing(sorted(unknown))}, which is no node.")
+    return Annotations(settled, hidden)
 
 
 def _distributions(document: dict[str, Any], version: int) -> dict[str, Distribution]:

@@ -6,9 +6,10 @@ import re
 
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing, shorten
+from bnscore.graph.annotations import Annotations
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import is_graph_text, parse_arrows, parse_model_string, quote
-from bnscore.io.graphs.graph_record import Format, GraphRecord, note_hidden, two_headed
+from bnscore.io.graphs.graph_record import Format, GraphRecord, two_headed
 
 _QUOTED_OR_COMMENT = re.compile(r'"[^"]*+"|(?:^|\s)#(?: .*)?$', re.MULTILINE)
 # Signs of DOT, dagitty, Mermaid or XML.
@@ -65,7 +66,6 @@ def _parse_tetrad(text: str) -> GraphRecord:
     nodes = re.findall(r"[^;,\s]+", " ".join(sections["graph nodes:"]))
     hidden = [_unbracketed(node) for node in nodes if _is_bracketed(node)]
     nodes = list(map(_unbracketed, nodes))
-    note_hidden(hidden)
     edges = []
     undirected = []
     for line in sections["graph edges:"]:
@@ -81,7 +81,7 @@ def _parse_tetrad(text: str) -> GraphRecord:
             edges.append((b, a))
         else:
             raise two_headed(a, mark, b)
-    return GraphRecord(nodes, edges, undirected)
+    return GraphRecord(nodes, edges, undirected, annotations=Annotations(hidden=tuple(hidden)))
 
 
 def _is_bracketed(node: str) -> bool:
@@ -95,7 +95,9 @@ def _unbracketed(node: str) -> str:
 
 def _render_tetrad(record: GraphRecord) -> str:
     edges = "".join(f"{number}. {a} --> {b}\n" for number, (a, b) in enumerate(record.edges, 1))
-    return f"Graph Nodes:\n{';'.join(record.nodes)}\n\nGraph Edges:\n{edges}"
+    hidden = record.annotations.hidden
+    nodes = ";".join(f"({node})" if node in hidden else node for node in record.nodes)
+    return f"Graph Nodes:\n{nodes}\n\nGraph Edges:\n{edges}"
 
 
 ARROWS = Format(

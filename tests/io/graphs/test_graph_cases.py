@@ -76,8 +76,8 @@ def test_networks(write, name):
         ("g.txt", "// drawn by me, today\ndigraph { A -> B }", None),
         ("g.txt", "# drawn by me, today\nA -> B", None),
         ("g.dot", "digraph { A -> B; pad [style=invis]; B -> pad [style=invis] }", "invisible"),
-        ("g.dagitty", 'dag { graph [bb="0,0,1,1"] A [latent,pos="0,1"] A -> B }', "'A' as hidden"),
-        ("g.tetrad", "Graph Nodes:\n(A);B\nGraph Edges:\n1. A --> B", "'A' as hidden"),
+        ("g.dagitty", 'dag { graph [bb="0,0,1,1"] A [latent,pos="0,1"] A -> B }', None),
+        ("g.tetrad", "Graph Nodes:\n(A);B\nGraph Edges:\n1. A --> B", None),
         ("g.net", NODES + "potential (B | A) { }", None),
     ],
 )
@@ -216,8 +216,9 @@ def test_the_case_files(reference_data):
     for name in ("noisymax.xdsl", "yed-group.graphml"):
         assert bn.read_graph(folder / name) == bn.DAG("A -> B")
     assert bn.read_graph(folder / "graph-attribute.dagitty") == bn.DAG("a -> b")
-    with pytest.warns(bn.BnscoreWarning, match="'L1' as hidden"):
-        assert bn.read_graph(folder / "latent.tetrad") == bn.DAG("X1 <- L1 -> X2")
+    latent = bn.read_graph(folder / "latent.tetrad")
+    assert latent == bn.DAG("X1 <- L1 -> X2") and latent.hidden == ("L1",)
+    assert bn.read_graph(folder / "latent-backdoor.dagitty").adjustment_set("X", "Y") == ("Z",)
     with pytest.warns(bn.BnscoreWarning, match="invisible.*B -> C"):
         assert bn.read_graph(folder / "invisible-edge.dot") == bn.DAG("A -> B; C")
     assert bn.read_graph(folder / "arrowtail.dot", undirected="extend") == bn.DAG("A -> B -> C")
