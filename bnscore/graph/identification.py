@@ -33,12 +33,10 @@ def is_identified(
         back_doors = networkx.restricted_view(cut, [], list(cut.out_edges(name)))
         if networkx.is_d_separator(back_doors, name, set(targets), set(do | given) - {name}):
             return is_identified(graph, hidden, targets, do | {name}, given - {name})
-    if hidden & given:  # then the answer may not depend on them
-        if not networkx.is_d_separator(
-            cut, *map(set, (hidden & given, targets, do | given - hidden))
-        ):
-            return False
-        return is_identified(graph, hidden, targets, do, given - hidden)
+    if hidden & given:  # no row shows them, so they must make no difference
+        shown = given - hidden
+        is_idle = networkx.is_d_separator(cut, set(hidden & given), set(targets), set(do | shown))
+        return is_idle and is_identified(graph, hidden, targets, do, shown)
 
     causes = _ancestral(graph.subgraph(graph.nodes - do), targets | given) - hidden
     return all(

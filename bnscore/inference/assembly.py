@@ -10,6 +10,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.dag import DAG
 from bnscore.inference.elimination_plan import TooLarge
 from bnscore.inference.network import Network
+from bnscore.inference.ranges import Ranges, ranges_of
 from bnscore.nodes.criterion import Hyperparameters
 from bnscore.nodes.family_fit import FamilyFit
 
@@ -20,15 +21,21 @@ def network_on_data(
     graph: DAG, families: Sequence[FamilyFit], prior: Hyperparameters, data: Encoded
 ) -> Network:
     """The network, with what it keeps of the data. A variable with a column is not hidden."""
-    return network_of_families(graph.with_hidden(data.hidden), families, prior, data.cuts)
+    graph = graph.with_hidden(data.hidden)
+    return network_of_families(graph, families, prior, data.cuts, ranges_of(data.values))
 
 
 def network_of_families(
-    graph: DAG, families: Sequence[FamilyFit], prior: Hyperparameters, cuts: Cuts
+    graph: DAG,
+    families: Sequence[FamilyFit],
+    prior: Hyperparameters,
+    cuts: Cuts,
+    ranges: Ranges | None = None,
 ) -> Network:
     sizes = {family.child: max(family.n_cells, family.n_parameters) for family in families}
     check_cells(sizes, MAX_CELLS)
-    return Network(graph, {family.child: family.distribution(prior) for family in families}, cuts)
+    distributions = {family.child: family.distribution(prior) for family in families}
+    return Network(graph, distributions, cuts, ranges or {})
 
 
 def check_cells(cells: Mapping[str, int], limit: int) -> None:

@@ -22,10 +22,12 @@ from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
 from bnscore.inference.engine import Engine
 from bnscore.inference.engine_choice import engine_for
+from bnscore.inference.extrapolation import Question, warn_of_extrapolation
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.pgmpy_export import to_pgmpy
 from bnscore.inference.queries import Assignment, Query
 from bnscore.inference.query_warnings import warn_of_query
+from bnscore.inference.ranges import Ranges
 from bnscore.io.tables.labels import as_text
 from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.nodes.distribution import Distribution
@@ -47,6 +49,7 @@ class Network(Displayed):
     graph: DAG
     distributions: Mapping[str, Distribution]
     cuts: Cuts = field(default_factory=dict)  # by which a number in a new row finds its bin
+    ranges: Ranges = field(default_factory=dict)  # of the measurements that it was fitted to
 
     def __post_init__(self) -> None:
         ordered = {name: self.distributions[name] for name in self.graph.topological_order()}
@@ -100,7 +103,7 @@ class Network(Displayed):
             )
         read = self._read_without(rows, variable.name)
         probabilities, logs = self._engine.posteriors(read.cells, read.n_rows, (variable.name,))
-        read.refuse_impossible(logs)
+        self._check_answers(read, logs, [variable.name])
         columns = pd.Index(variable.states, name=variable.name)
         return pd.DataFrame(probabilities, read.table.frame.index, columns)
 
@@ -111,8 +114,15 @@ class Network(Displayed):
             raise BnscoreError(f"{variable.name!r} is discrete: use predict_proba.")
         read = self._read_without(rows, variable.name)
         predictive, logs = self._engine.predictive(read.cells, read.n_rows, variable.name)
-        read.refuse_impossible(logs)
+        self._check_answers(read, logs, [variable.name])
         return predictive
+
+    def _check_answers(self, read: Rows, logs: np.ndarray, targets: Collection[str]) -> None:
+        read.refuse_impossible(logs)
+        question = Question(
+            self.distributions, read.cells, read.n_rows, targets, read.table.row_name
+        )
+        warn_of_extrapolation(question, self.ranges)
 
     def _target(self, typed: str) -> Variable:
         return self.distributions[match_name(typed, self.graph.nodes, "target names")].variable
@@ -151,7 +161,10 @@ class Network(Displayed):
                     "Ask of a continuous variable alone, and without samples. For a joint "
                     "distribution, draw rows with sample."
                 )
-            return self._query(given, do, names).measurement(names[0])
+            query = self._query(given, do, names)
+            predictive = query.measurement(names[0])
+            self._warn_of_extrapolation(query, names)
+            return predictive
         states = [variable.states for variable in variables]
         if not names or math.prod(map(len, states)) > MAX_ANSWERS:
             raise BnscoreError(
@@ -162,23 +175,29 @@ class Network(Displayed):
         if len(names) == 1:
             index = index.get_level_values(0)
         if samples is None and query.is_exact:
-            return pd.Series(query.joint(names), index, name="probability")
+            answer = pd.Series(query.joint(names), index, name="probability")
+            self._warn_of_extrapolation(query, names)
+            return answer
         n = DEFAULT_SAMPLES if samples is None else self._checked_count("samples", samples, 1)
         probabilities, errors = query.estimate(names, n, random_from(seed))
         answer = pd.Series(probabilities, index, name="probability")
         answer.attrs["standard_error"] = errors.tolist()
+        self._warn_of_extrapolation(query, names, is_sampled=True)
         return answer
 
     def most_probable(self, given: Assignment = NOTHING) -> dict[str, str | float]:
         """The likeliest joint state of all other variables. It need not be each one's likeliest."""
-        return self._query(given, NOTHING, ()).likeliest()
+        query = self._query(given, NOTHING, ())
+        states = query.likeliest()
+        self._warn_of_extrapolation(query, self.graph.nodes)
+        return states
 
     def impute(self, rows: RowsLike) -> pd.DataFrame:
         """The rows, with their empty cells and absent variables at their likeliest joint states."""
         read = Rows.read(rows, self.variables, self.cuts)
         read.refuse_unknown_states()
         filled, logs = self._engine.completions(read.cells, read.n_rows)
-        read.refuse_impossible(logs)
+        self._check_answers(read, logs, self.graph.nodes)
         frame = read.table.frame
         columns = dict(frame.items())
         for name, variable in self.variables.items():
@@ -204,6 +223,8 @@ class Network(Displayed):
         """Draw `n` independent rows, exactly, once `given` is seen and `do` is set by hand."""
         query = self._query(given, do, self.graph.nodes)
         cells = query.draw(self._checked_count("n", n, 0), random_from(seed))
+        if given or do:  # otherwise the rows are just the network, and answer no question
+            self._warn_of_extrapolation(query, self.graph.nodes, is_sampled=not given)
         columns = {
             name: pd.Categorical.from_codes(cells[name], v.states) if v.is_discrete else cells[name]
             for name, v in self.variables.items()
@@ -214,6 +235,13 @@ class Network(Displayed):
         query = Query(self.distributions, self.cuts, given, do)
         warn_of_query(query, self.graph, targets)
         return query
+
+    def _warn_of_extrapolation(
+        self, query: Query, targets: Collection[str], *, is_sampled: bool = False
+    ) -> None:
+        """This follows the answer, by which the evidence is known to be possible."""
+        question = Question(query.nodes, query.given | query.do, 1, targets, is_sampled=is_sampled)
+        warn_of_extrapolation(question, self.ranges)
 
     def _checked_count(self, argument: str, count: int, minimum: int) -> int:
         return check_integer(argument, count, minimum, MAX_SAMPLED_CELLS // len(self.graph.nodes))

@@ -27,8 +27,8 @@ def _warn_of_confounding(query: Query, graph: DAG, targets: Collection[str]) -> 
         asked -= hidden
     if not is_identified(graph.to_networkx(), hidden, asked, set(query.do), set(query.given)):
         warn(
-            f"With {listing(sorted(hidden))} hidden, the rows do not identify the effect of setting "
-            f"{listing(query.do)}. Networks that fit them as well can answer very differently, "
+            f"With {listing(sorted(hidden))} hidden, the rows do not identify the effect of "
+            f"setting {listing(query.do)}. Networks that fit them as well can answer differently, "
             "however many rows there are. Measure what is hidden, or run the experiment."
         )
 

@@ -13,6 +13,30 @@ import pandas as pd
 
 from bnscore.data.variable import Cells, Variable
 
+NO_COUNT = 0.01  # under EM, a state that no row shows is still expected in some part of a row
+
+
+@dataclass(frozen=True, eq=False)
+class UnseenStates:
+    """The joint states of some discrete parents that no row showed when a node was fitted."""
+
+    factors: tuple[Variable, ...]
+    is_unseen: np.ndarray  # [joint state]; the last factor varies fastest
+
+    @classmethod
+    def of(cls, factors: tuple[Variable, ...], counts: np.ndarray) -> Self | None:
+        """From the count of each joint state; None if all were seen."""
+        is_unseen = counts < NO_COUNT
+        return cls(factors, is_unseen) if is_unseen.any() else None
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(factor.states) for factor in self.factors]
+
+    def described(self, joint_state: int) -> str:
+        codes = zip(self.factors, np.unravel_index(joint_state, self.sizes), strict=True)
+        return " and ".join(f"{factor.name} = {factor.states[code]!r}" for factor, code in codes)
+
 
 @dataclass(frozen=True, eq=False)
 class Distribution(ABC):
@@ -30,6 +54,11 @@ class Distribution(ABC):
     @cached_property
     def parents(self) -> tuple[str, ...]:
         return tuple(parent.name for parent in self.parent_variables)
+
+    @cached_property
+    def unseen(self) -> UnseenStates | None:
+        """The parents' states under which it is a guess, if it has any and knows of them."""
+        return None
 
     @abstractmethod
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:

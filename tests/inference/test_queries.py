@@ -92,6 +92,7 @@ def fitting(rows, states):
     return (rows[list(states)] == pd.Series(states, dtype=str)).all(axis=1).to_numpy()
 
 
+@pytest.mark.filterwarnings("ignore:.*no row of the data shows")
 @pytest.mark.parametrize("seed", range(10))
 def test_random_networks_against_brute_force(seed, monkeypatch):
     monkeypatch.setattr(elimination_plan, "CELLS_PER_CALL", 200)

@@ -17,6 +17,7 @@ from bnscore.graph.annotations import Annotations
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 from bnscore.inference.network import Network
+from bnscore.inference.ranges import Ranges
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.table.probability_table import ProbabilityTable, only_tables
 
@@ -38,6 +39,7 @@ class GraphRecord:
     undirected: Sequence[Edge] = ()
     distributions: Mapping[str, Distribution] = field(default_factory=dict)
     cuts: Cuts = field(default_factory=dict)
+    ranges: Ranges = field(default_factory=dict)
     annotations: Annotations = field(default_factory=Annotations)
     why_no_tables: str = ""  # if the file has some, of a kind that we cannot read
 
@@ -77,6 +79,7 @@ class GraphRecord:
             network.graph.edges,
             distributions=network.distributions,
             cuts=network.cuts,
+            ranges=network.ranges,
             annotations=network.graph.annotations,
         )
 

@@ -15,9 +15,10 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
 from bnscore.graph.annotations import Annotations
 from bnscore.graph.text import Edge
+from bnscore.inference.ranges import Ranges
 from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting
 from bnscore.nodes.distribution import Distribution
-from bnscore.nodes.json_entries import names_in
+from bnscore.nodes.json_entries import malformed_means, names_in
 from bnscore.nodes.model import FORMS
 from bnscore.preparing.find_cuts import checked_cuts
 
@@ -41,6 +42,8 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
         document.setdefault(node.json_key, {})[name] = node.to_json()
     if record.cuts:
         document["cuts"] = record.cuts
+    if record.ranges:
+        document["ranges"] = record.ranges
     return document
 
 
@@ -65,9 +68,19 @@ def parse(text: str) -> GraphRecord:
     network = GraphRecord.of_distributions(nodes)
     if set(network.edges) != set(graph.edges) or not set(graph.nodes) <= set(network.nodes):
         raise BnscoreError("Its tables do not match its nodes and edges.")
-    return replace(
-        network, annotations=graph.annotations, cuts=checked_cuts(document.get("cuts", {}))
-    )
+    cuts = checked_cuts(document.get("cuts", {}))
+    ranges = _ranges(document.get("ranges", {}), nodes)
+    return replace(network, annotations=graph.annotations, cuts=cuts, ranges=ranges)
+
+
+def _ranges(section: Any, nodes: dict[str, Distribution]) -> Ranges:
+    rule = "'ranges' must map continuous variables to their least and greatest values."
+    with malformed_means(rule):
+        ranges = {name: (float(low), float(high)) for name, (low, high) in section.items()}
+    for name, (low, high) in ranges.items():
+        if name not in nodes or nodes[name].variable.is_discrete or not low <= high:
+            raise BnscoreError(rule)
+    return ranges
 
 
 def _checked_version(document: dict[str, Any]) -> int:

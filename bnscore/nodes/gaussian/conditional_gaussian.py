@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,8 +16,8 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Kind, Variable
-from bnscore.nodes.distribution import Distribution, table_by_states
-from bnscore.nodes.json_entries import malformed_means, names_in
+from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
+from bnscore.nodes.json_entries import counts_in, malformed_means, names_in
 
 _JSON_RULE = (
     "Each continuous variable needs discrete 'factors' and continuous 'inputs'; and for each state "
@@ -35,6 +35,7 @@ class ConditionalGaussian(Distribution):
     intercepts: np.ndarray  # [state]; the last factor varies fastest
     slopes: np.ndarray  # [state, input]
     stds: np.ndarray  # [state]; 0 only for a variable that is set by hand
+    counts: np.ndarray | None = None  # [state], if known: the rows that each line was fitted to
 
     json_key = "continuous"
     format_version = 2
@@ -50,6 +51,10 @@ class ConditionalGaussian(Distribution):
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         return tuple(parent.name for parent in self.parent_variables if not parent.is_discrete)
+
+    @cached_property
+    def unseen(self) -> UnseenStates | None:
+        return None if self.counts is None else UnseenStates.of(self.factor_variables, self.counts)
 
     def states_of(self, given: Cells) -> np.ndarray:
         """The factors' joint state in each row."""
@@ -83,13 +88,14 @@ class ConditionalGaussian(Distribution):
         return table_by_states(self.variable, self.factor_variables, columns, numbers)
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        entry = {
             "factors": self.factors,
             "inputs": self.inputs,
             "intercepts": self.intercepts.tolist(),
             "slopes": self.slopes.tolist(),
             "stds": self.stds.tolist(),
         }
+        return entry if self.counts is None else entry | {"counts": self.counts.tolist()}
 
     @classmethod
     def variable_from_json(cls, name: str, entry: Any) -> Variable:
@@ -109,7 +115,7 @@ class ConditionalGaussian(Distribution):
             )
         if node.factors != factors or not node._is_sound():
             raise BnscoreError(_JSON_RULE)
-        return node
+        return replace(node, counts=counts_in(entry, name, node.stds.shape))
 
     def _is_sound(self) -> bool:
         q = math.prod(len(factor.states) for factor in self.factor_variables)

@@ -137,7 +137,9 @@ class GaussianFamily(FamilyFit):
         slopes = slopes * scale / self.scales[:-1]
         intercepts = self.centres[-1] + intercepts * scale - slopes @ self.centres[:-1]
         parents = self.factors + self.inputs
-        return ConditionalGaussian(self.variable, parents, intercepts, slopes, stds * scale)
+        counts = np.zeros(self.q)
+        counts[groups] = self.moments.counts
+        return ConditionalGaussian(self.variable, parents, intercepts, slopes, stds * scale, counts)
 
     def _estimates(self, strength: float) -> tuple[np.ndarray, np.ndarray]:
         """Each group's slopes and variance."""

@@ -129,10 +129,11 @@ class Family(FamilyFit):
         cells = self.occupied
         sizes = [len(parent.states) for parent in self.parent_variables]
         places = row_numbers(cells.parent_codes, sizes, cells.parent_codes.shape[1])
-        weights = np.full((self.q, self.r), self._per_cell(prior.cells))
-        weights[places[cells.rows], cells.columns] += cells.counts
+        counts = np.zeros((self.q, self.r), cells.counts.dtype)
+        counts[places[cells.rows], cells.columns] = cells.counts
+        weights = counts + float(self._per_cell(prior.cells))
         weights /= weights.sum(axis=1, keepdims=True)
-        return ProbabilityTable(self.variable, self.parent_variables, weights)
+        return ProbabilityTable(self.variable, self.parent_variables, weights, counts)
 
     def _per_cell(self, prior: CellPrior) -> float:
         n_rows = self.occupied.parent_codes.shape[1] if prior.skips_empty_rows else self.q

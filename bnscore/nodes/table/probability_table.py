@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,8 +15,8 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Variable
-from bnscore.nodes.distribution import Distribution, table_by_states
-from bnscore.nodes.json_entries import malformed_means, names_in
+from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
+from bnscore.nodes.json_entries import counts_in, malformed_means, names_in
 
 ROUNDING_SLACK = 0.02  # a row of probabilities typed with two digits may miss 1 by this
 _JSON_RULE = "Each table needs 'states', 'parents' and 'probabilities'."
@@ -27,6 +27,7 @@ class ProbabilityTable(Distribution):
     """A row of `probabilities` for each joint state of the parents; the last varies fastest."""
 
     probabilities: np.ndarray
+    counts: np.ndarray | None = None  # of the same shape, if known; with gaps, those expected
 
     json_key = "tables"
     format_version = 1
@@ -64,6 +65,12 @@ class ProbabilityTable(Distribution):
     def parent_sizes(self) -> tuple[int, ...]:
         return tuple(len(parent.states) for parent in self.parent_variables)
 
+    @cached_property
+    def unseen(self) -> UnseenStates | None:
+        if self.counts is None:
+            return None
+        return UnseenStates.of(self.parent_variables, self.counts.sum(axis=1))
+
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.probabilities[self._rows(given, len(values)), values]))
@@ -87,11 +94,12 @@ class ProbabilityTable(Distribution):
         )
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        entry = {
             "states": self.states,
             "parents": self.parents,
             "probabilities": self.probabilities.tolist(),
         }
+        return entry if self.counts is None else entry | {"counts": self.counts.tolist()}
 
     @classmethod
     def variable_from_json(cls, name: str, entry: Any) -> Variable:
@@ -104,7 +112,8 @@ class ProbabilityTable(Distribution):
         with malformed_means(_JSON_RULE):
             parents = entry["parents"]
             numbers = np.array(entry["probabilities"], float)
-        return cls.from_file(name, names_in(parents, "'parents'"), numbers, variables)
+        table = cls.from_file(name, names_in(parents, "'parents'"), numbers, variables)
+        return replace(table, counts=counts_in(entry, name, table.probabilities.shape))
 
 
 def only_tables(

@@ -1,0 +1,24 @@
+"""The least and the greatest value of each measurement, which a fitted network keeps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+Ranges: TypeAlias = Mapping[str, tuple[float, float]]
+
+
+def ranges_of(columns: Mapping[str, np.ndarray]) -> Ranges:
+    """Gaps are passed over."""
+    return {
+        name: (float(np.fmin.reduce(column)), float(np.fmax.reduce(column)))
+        for name, column in columns.items()
+    }
+
+
+def is_far_outside(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """By more than half the range's width. New rows often fall a little outside."""
+    margin = high / 2 - low / 2
+    return (values < low - margin) | (values > high + margin)
