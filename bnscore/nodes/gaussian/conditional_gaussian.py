@@ -19,6 +19,8 @@ from bnscore.data.variable import Cells, Kind, Variable
 from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
 from bnscore.nodes.json_entries import counts_in, malformed_means, names_in
 
+LARGEST = 1e305  # this leaves room for sums and intervals
+MAX_STDS_FROM_ZERO = 1e150  # the square of a standardised residual must be finite
 _JSON_RULE = (
     "Each continuous variable needs discrete 'factors' and continuous 'inputs'; and for each state "
     "of the factors, finite 'intercepts', 'slopes' and 'stds', the last above 0."
@@ -115,7 +117,17 @@ class ConditionalGaussian(Distribution):
             )
         if node.factors != factors or not node._is_sound():
             raise BnscoreError(_JSON_RULE)
+        if node._would_overflow():
+            raise BnscoreError(
+                f"The numbers of {name!r} are too extreme to compute with. None may pass "
+                f"{LARGEST:g}, nor an intercept be {MAX_STDS_FROM_ZERO:g} times its 'stds'."
+            )
         return replace(node, counts=counts_in(entry, name, node.stds.shape))
+
+    def _would_overflow(self) -> bool:
+        numbers = np.concatenate([self.intercepts, self.slopes.ravel(), self.stds])
+        is_too_far = np.abs(self.intercepts) / MAX_STDS_FROM_ZERO > self.stds
+        return bool(np.abs(numbers).max() > LARGEST or is_too_far.any())
 
     def _is_sound(self) -> bool:
         q = math.prod(len(factor.states) for factor in self.factor_variables)

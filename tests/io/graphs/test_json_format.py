@@ -30,6 +30,25 @@ def test_only_our_json_holds_them(mixed_network, tmp_path, coronary):
     assert json.loads(path.read_text())["format_version"] == 1
 
 
+@pytest.mark.parametrize(
+    ("key", "number"),
+    [
+        ("intercepts", 1e308),
+        ("intercepts", -1e200),
+        ("slopes", 1e308),
+        ("stds", 1e308),
+        ("stds", 1e-300),
+    ],
+)
+def test_numbers_that_would_overflow_are_refused(key, number, tmp_path):
+    document = json.loads((SAMPLES / "network-2.json").read_text())
+    mass = document["continuous"]["mass"]
+    mass[key][0] = [number] if key == "slopes" else number
+    (path := tmp_path / "n.json").write_text(json.dumps(document))
+    with pytest.raises(bn.BnscoreError, match="'mass' are too extreme"):
+        bn.read_network(path)
+
+
 def test_the_sample_of_version_2_opens():
     network = bn.read_network(SAMPLES / "network-2.json")
     found = network.query("mass", given={"sex": "male", "length": 50})
