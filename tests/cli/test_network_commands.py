@@ -27,7 +27,7 @@ def network(run, tmp_path):
     ("typed", "given", "do"),
     [
         ("--given 'age, y=(5, 9]' --do a=b=x", {"age, y": "(5, 9]"}, {"a=b": "x"}),
-        ("--given 'A=B = y, age, y=<=5'", {"age, y": "<=5", "a=b": "y"}, {}),
+        ("--given 'A=B = x, age, y=<=5'", {"age, y": "<=5", "a=b": "x"}, {}),
         ("--given 'age, y=7; a=b=y'", {"age, y": "(5, 9]", "a=b": "y"}, {}),
     ],
 )
