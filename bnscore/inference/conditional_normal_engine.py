@@ -37,24 +37,24 @@ class ConditionalNormalEngine:
         totals = np.empty(n_rows)
         for mixture in self._mixtures(cells, n_rows, targets):
             # Among the components, the targets vary slowest.
-            by_state = mixture.weights.reshape(len(mixture.rows), n_states, -1)
+            by_state = mixture.logs.shares.reshape(len(mixture.rows), n_states, -1)
             probabilities[mixture.rows] = by_state.sum(axis=2)
-            totals[mixture.rows] = mixture.totals
+            totals[mixture.rows] = mixture.logs.totals
         return probabilities, totals
 
     def predictive(self, cells: Cells, n_rows: int, target: str) -> tuple[Predictive, np.ndarray]:
         totals = np.empty(n_rows)
         batches = []
         for mixture in self._mixtures(cells, n_rows, (target,)):
-            totals[mixture.rows] = mixture.totals
+            totals[mixture.rows] = mixture.logs.totals
             if target in mixture.unknown:
                 place = mixture.unknown.index(target)
                 means = mixture.means[..., place]
-                stds = np.linalg.norm(mixture.roots[..., place, :], axis=-1)
+                stds = np.hypot.reduce(mixture.roots[..., place, :], axis=-1, initial=0)
             else:
                 means = cells[target][mixture.rows, None]
                 stds = np.zeros(1)
-            components = np.array(np.broadcast_arrays(mixture.weights, means, stds))
+            components = np.array(np.broadcast_arrays(mixture.logs.shares, means, stds))
             batches.append((mixture.rows, components))
         return _joined(batches, n_rows), totals
 
@@ -67,7 +67,7 @@ class ConditionalNormalEngine:
         filled = {name: cells.get(name, empty[name])[:, None].repeat(n, axis=1) for name in empty}
         totals = np.empty(n_rows)
         for mixture in self._mixtures(cells, n_rows, tuple(self._lines)):
-            totals[mixture.rows] = mixture.totals
+            totals[mixture.rows] = mixture.logs.totals
             components, values = _modes(mixture) if random is None else _draws(mixture, n, random)
             for name, states in mixture.states.items():
                 filled[name][mixture.rows] = states[components]
@@ -128,13 +128,13 @@ class ConditionalNormalEngine:
 
 def _modes(mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
     """Each row's most probable component, and the unknowns' means in it."""
-    components = mixture.logs.argmax(axis=1)[:, None]
+    components = mixture.logs.relative.argmax(axis=1)[:, None]
     return components, mixture.means[np.arange(len(mixture.rows))[:, None], components]
 
 
 def _draws(mixture: Mixture, n: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """For each row, `n` components, and a draw of the unknowns from each."""
-    cumulative = mixture.weights.cumsum(axis=1)
+    cumulative = mixture.logs.shares.cumsum(axis=1)
     components = np.array([row.searchsorted(random.random(n) * row[-1]) for row in cumulative])
     noise = random.normal(size=(len(mixture.rows), n, len(mixture.unknown)))
     chosen = (np.arange(len(mixture.rows))[:, None], components)

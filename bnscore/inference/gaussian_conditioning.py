@@ -9,9 +9,11 @@ standardised residual, (value − mean given its parents) / σ, is then linear i
 With the decomposition A = QR, and c = Qᵀe₀, completing the square gives
 
     z | observed ~ N(−R⁻¹c, R⁻¹R⁻ᵀ),
-    ln p(observed) = Σ ln p(an observed node | its parents, at z = 0) + |c|² / 2 − ln |det R|.
+    ln p(observed) = −|e₀ − Qc|² / 2 − ln |det R| − Σ ln(√2π σ of an observed node).
 
-Working in z, with no covariance matrix, keeps precision when the scales differ widely.
+Working in z, with no covariance matrix, keeps precision when the scales differ widely. Unobserved
+variables that no residual links are solved apart, and those with nothing observed below them follow
+from their parents. So the rounding of a far measurement reaches only what that bears on.
 Arrays have leading axes [row, component], or broadcast to them.
 """
 
@@ -22,7 +24,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.core.errors import BnscoreError
+from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.variable import Cells
+from bnscore.inference.log_weights import LogWeights
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 
 GaussianNodes = Mapping[str, ConditionalGaussian]  # in topological order
@@ -33,20 +38,10 @@ class Mixture(NamedTuple):
 
     rows: np.ndarray
     states: dict[str, np.ndarray]  # [component], of the discrete variables that vary among them
-    logs: np.ndarray  # [row, component]: ln p(its states, the row's observed cells)
+    logs: LogWeights  # of p(a component's states, the row's observed cells)
     unknown: list[str]  # the continuous variables that matter, and are not observed
     means: np.ndarray  # [row, component, unknown]
     roots: np.ndarray  # [row, component, unknown, unknown]: times its transpose, the covariance
-
-    @property
-    def totals(self) -> np.ndarray:
-        """ln p(the observed cells), for each row."""
-        return np.asarray(np.logaddexp.reduce(self.logs, axis=1))
-
-    @property
-    def weights(self) -> np.ndarray:
-        """The posterior probability of each [row, component]; 0 throughout an impossible row."""
-        return np.asarray(np.exp(self.logs - np.nan_to_num(self.totals, neginf=0)[:, None]))
 
 
 class _Residual(NamedTuple):
@@ -56,6 +51,7 @@ class _Residual(NamedTuple):
     slopes: dict[str, np.ndarray]  # its row of A, by unobserved variable
 
 
+@np.errstate(over="ignore", invalid="ignore")  # `_finite` reports what overflows
 def conditioned(
     lines: GaussianNodes,
     known: Cells,
@@ -72,63 +68,118 @@ def conditioned(
     """
     shape = logs.shape
     unknown = [name for name in lines if name not in known]
-    values, stds = _origins(lines, known)
-    for name, node in lines.items():
-        if name in known and node.stds.any():  # a node set by intervention has no density
-            logs = logs + node.log_density(values[name], values)
+    informed = _with_observed_below(lines, known)
+    values, stds = _origins(informed, known)
+    terms = [logs]
+    residuals = []
+    for name, node in informed.items():
+        if name in known and not node.stds.any():  # a node set by intervention has no density
+            continue
+        if stds.keys().isdisjoint([name, *node.inputs]):
+            terms.append(node.log_density(values[name], values))
+            continue
+        residuals.append(_residual(name, node, values, stds))
+        if name in known:
+            terms.append(-np.log(node.stds[node.states_of(values)]) - HALF_LOG_2PI)
 
-    residuals = _residuals(lines, values, stds)
-    offsets = _stacked([residual.offset for residual in residuals], shape)
-    q, r = np.linalg.qr(_slope_matrix(residuals, unknown))
-    r_inverse = np.linalg.inv(r)
-    c = (offsets[..., None, :] @ q)[..., 0, :]
-    log_det = np.log(np.abs(r.diagonal(axis1=-2, axis2=-1))).sum(axis=-1)
+    place_of = {name: place for place, name in enumerate(unknown)}
+    roots = np.zeros((*shape, len(unknown), len(unknown)))
+    for linked, block in _blocks(residuals):
+        names = sorted(linked, key=place_of.__getitem__)
+        places = [place_of[name] for name in names]
+        log_integral, z_means, z_roots = _solved(block, names, shape)
+        terms.append(log_integral)
+        for k, name in enumerate(names):
+            values[name] = _finite(name, values[name] + stds[name] * z_means[..., k])
+            roots[..., place_of[name], places] = stds[name][..., None] * z_roots[..., k, :]
 
-    origins = _stacked([values[name] for name in unknown], shape)
-    scales = _stacked([stds[name] for name in unknown], shape)
-    return Mixture(
-        rows=rows,
-        states=states,
-        logs=logs + (c**2).sum(axis=-1) / 2 - log_det,
-        unknown=unknown,
-        means=origins - scales * (r_inverse @ c[..., None])[..., 0],
-        roots=scales[..., None] * r_inverse,
-    )
+    for name, place in place_of.items():
+        if name in informed:
+            continue
+        node = lines[name]
+        state = node.states_of(values)
+        values[name] = _finite(name, node.mean(values))
+        roots[..., place, place] = node.stds[state]
+        for k, parent in enumerate(node.inputs):
+            if parent in place_of:
+                slope = node.slopes[state, k][..., None]
+                roots[..., place, :] += slope * roots[..., place_of[parent], :]
+        _finite(name, roots[..., place, :])
+
+    means = _stacked([values[name] for name in unknown], shape)
+    return Mixture(rows, states, LogWeights.of(terms, shape), unknown, means, roots)
 
 
-def _origins(nodes: GaussianNodes, known: Cells) -> tuple[Cells, dict[str, np.ndarray]]:
+def _finite(name: str, numbers: np.ndarray) -> np.ndarray:
+    if not np.isfinite(numbers).all():
+        raise BnscoreError(
+            f"The distribution of {name!r} overflows, since no number can pass 1e308. Look for a "
+            "huge value in what is given and in the network's tables, or change the units."
+        )
+    return numbers
+
+
+def _with_observed_below(nodes: GaussianNodes, known: Cells) -> GaussianNodes:
+    """The observed nodes and their ancestors."""
+    needed = set(known)
+    for name in reversed(list(nodes)):
+        if name in needed:
+            needed.update(nodes[name].inputs)
+    return {name: node for name, node in nodes.items() if name in needed}
+
+
+def _origins(
+    nodes: GaussianNodes, known: Cells
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
     """Every variable's value at z = 0, and the σ of each that is unobserved."""
     values = dict(known)
     stds = {}
     for name, node in nodes.items():
         if name not in known:
-            values[name] = node.mean(values)
+            values[name] = _finite(name, node.mean(values))
             stds[name] = node.stds[node.states_of(values)]
     return values, stds
 
 
-def _residuals(
-    nodes: GaussianNodes, values: Cells, unknown_stds: Mapping[str, np.ndarray]
-) -> list[_Residual]:
-    """The residuals that depend on z: those of the unobserved nodes and of their children."""
-    residuals = []
-    for name, node in nodes.items():
-        state = node.states_of(values)
-        # The derivatives of (value − mean given its parents) by the unobserved variables.
-        derivatives = {
-            parent: -node.slopes[state, place]
-            for place, parent in enumerate(node.inputs)
-            if parent in unknown_stds
-        }
-        if name in unknown_stds:
-            derivatives[name] = np.ones(1)
-        if not derivatives:
-            continue
-        std = node.stds[state]
-        offset = (values[name] - node.mean(values)) / std
-        slopes = {v: derivative * unknown_stds[v] / std for v, derivative in derivatives.items()}
-        residuals.append(_Residual(offset, slopes))
-    return residuals
+def _residual(
+    name: str, node: ConditionalGaussian, values: Cells, unknown_stds: Mapping[str, np.ndarray]
+) -> _Residual:
+    state = node.states_of(values)
+    # The derivatives of (value − mean given its parents) by the unobserved variables.
+    derivatives = {
+        parent: -node.slopes[state, place]
+        for place, parent in enumerate(node.inputs)
+        if parent in unknown_stds
+    }
+    if name in unknown_stds:
+        derivatives[name] = np.ones(1)
+    std = node.stds[state]
+    offset = _finite(name, (values[name] - node.mean(values)) / std)
+    slopes = {v: derivative * unknown_stds[v] / std for v, derivative in derivatives.items()}
+    return _Residual(offset, slopes)
+
+
+def _blocks(residuals: list[_Residual]) -> list[tuple[set[str], list[_Residual]]]:
+    """Groups of residuals that share no unobserved variable, each after its variables."""
+    groups: list[set[str]] = []
+    for residual in residuals:
+        linked = [group for group in groups if not group.isdisjoint(residual.slopes)]
+        groups = [group for group in groups if group not in linked]
+        groups.append(set(residual.slopes).union(*linked))
+    return [(group, [r for r in residuals if not group.isdisjoint(r.slopes)]) for group in groups]
+
+
+def _solved(
+    residuals: list[_Residual], unknown: list[str], shape: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """−|e₀ − Qc|² / 2 − ln |det R|, the mean of z, and the root R⁻¹ of its covariance."""
+    offsets = _stacked([residual.offset for residual in residuals], shape)
+    q, r = np.linalg.qr(_slope_matrix(residuals, unknown))
+    r_inverse = np.linalg.inv(r)
+    c = (offsets[..., None, :] @ q).swapaxes(-1, -2)
+    at_mode = offsets - (q @ c)[..., 0]
+    log_det = np.log(np.abs(r.diagonal(axis1=-2, axis2=-1))).sum(axis=-1)
+    return -(at_mode**2).sum(axis=-1) / 2 - log_det, -(r_inverse @ c)[..., 0], r_inverse
 
 
 def _slope_matrix(residuals: list[_Residual], unknown: list[str]) -> np.ndarray:

@@ -18,6 +18,7 @@ from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells
 from bnscore.evidence.predictive import Predictive
 from bnscore.inference.engine import Nodes, Targets, ancestral
+from bnscore.inference.log_weights import LogWeights
 
 DRAWS_PER_ROW = 2_000
 MIN_EFFECTIVE_SAMPLES = 100  # below this, a standard error is itself too unsure
@@ -28,7 +29,7 @@ class WeightedDraws(NamedTuple):
     """Some rows, each several times over with its gaps drawn."""
 
     cells: dict[str, np.ndarray]  # [row, draw]
-    log_weights: np.ndarray  # [row, draw]
+    logs: LogWeights
 
     @classmethod
     def of(
@@ -36,7 +37,8 @@ class WeightedDraws(NamedTuple):
     ) -> WeightedDraws:
         size = n_rows * n_draws
         drawn: dict[str, np.ndarray] = {}
-        log_weights = np.zeros(size)
+        shape = (n_rows, n_draws)
+        terms = [np.array(-math.log(n_draws))]  # so that the total weight is the mean
         for name, node in nodes.items():
             if name not in cells:
                 drawn[name] = node.draw(size, drawn, random)
@@ -46,20 +48,25 @@ class WeightedDraws(NamedTuple):
             if not is_observed.all():
                 values = np.where(is_observed, values, node.draw(size, drawn, random))
             drawn[name] = values
-            log_weights += np.where(is_observed, node.log_density(values, drawn), 0)
-        shape = (n_rows, n_draws)
+            with np.errstate(over="ignore"):  # the density is then 0
+                log_densities = node.log_density(values, drawn)
+            terms.append(np.where(is_observed, log_densities, 0).reshape(shape))
         by_row = {name: values.reshape(shape) for name, values in drawn.items()}
-        return cls(by_row, log_weights.reshape(shape))
+        return cls(by_row, LogWeights.of(terms, shape))
 
     @property
     def log_evidence(self) -> np.ndarray:
         """The estimate of ln p(each row's observed cells): the log of its mean weight."""
-        total = np.logaddexp.reduce(self.log_weights, axis=1)
-        return np.asarray(total - math.log(self.log_weights.shape[1]))
+        return self.logs.totals
+
+    @property
+    def log_weights(self) -> np.ndarray:
+        """[row, draw], relative to the row's heaviest draw."""
+        return self.logs.relative
 
     @property
     def weights(self) -> np.ndarray:
-        return _normalised(self.log_weights)
+        return self.logs.shares
 
     @property
     def effective_size(self) -> np.ndarray:
@@ -93,15 +100,18 @@ class SamplingEngine:
         """Each state of the targets is weighed in turn, so a row that lacks no more is exact."""
         variables = [self._nodes[name].variable for name in targets]
         joint_states = list(itertools.product(*(range(len(v.states)) for v in variables)))
-        log_joint = np.empty((n_rows, len(joint_states)))
+        is_ruled_out = np.zeros((n_rows, len(joint_states)), bool)
+        by_state = []
         for column, states in enumerate(joint_states):
             supposed = {v: np.full(n_rows, state) for v, state in zip(targets, states, strict=True)}
-            log_joint[:, column] = self._log_evidence({**cells, **supposed}, n_rows)
+            by_state.append(self._evidence_terms({**cells, **supposed}, n_rows))
             for variable, state in zip(variables, states, strict=True):
                 if variable.name in cells:
                     shown = cells[variable.name]
-                    log_joint[variable.is_observed(shown) & (shown != state), column] = -np.inf
-        return _normalised(log_joint), np.logaddexp.reduce(log_joint, axis=1)
+                    is_ruled_out[:, column] |= variable.is_observed(shown) & (shown != state)
+        terms = [*np.stack(by_state, axis=-1), np.where(is_ruled_out, -np.inf, 0)]
+        joint = LogWeights.of(terms, is_ruled_out.shape)
+        return joint.shares, joint.totals
 
     def predictive(self, cells: Cells, n_rows: int, target: str) -> tuple[Predictive, np.ndarray]:
         weights = np.empty((n_rows, DRAWS_PER_ROW))
@@ -128,7 +138,7 @@ class SamplingEngine:
         source = random or np.random.default_rng(0)
         for rows, draws in _in_batches(self._nodes, cells, np.arange(n_rows), n_draws, source):
             if random is None:
-                chosen = self._log_density(draws).argmax(axis=1)[:, None]
+                chosen = self._densities(draws).relative.argmax(axis=1)[:, None]
             else:
                 chosen = np.array([random.choice(n_draws, n, p=row) for row in draws.weights])
             for name, values in draws.cells.items():
@@ -136,8 +146,11 @@ class SamplingEngine:
             totals[rows] = draws.log_evidence
         return {name: copies.ravel() for name, copies in filled.items()}, totals
 
-    def _log_evidence(self, cells: Cells, n_rows: int) -> np.ndarray:
-        """One draw is exact for a row in which every observed cell has observed parents."""
+    def _evidence_terms(self, cells: Cells, n_rows: int) -> np.ndarray:
+        """[term, row], adding up to ln p(the row's observed cells).
+
+        One draw is exact for a row in which every observed cell has observed parents.
+        """
         nodes = ancestral(self._nodes, self._ever_observed(cells))
         is_observed = {
             name: node.variable.is_observed(cells[name]) if name in cells else np.False_
@@ -147,22 +160,24 @@ class SamplingEngine:
         for name, node in nodes.items():
             for parent in node.parents:
                 needs_draws |= is_observed[name] & ~is_observed[parent]
-        totals = np.empty(n_rows)
+        # One for each observed node, one for the number of draws, and one for their total.
+        terms = np.empty((len(nodes.keys() & cells.keys()) + 2, n_rows))
         random = np.random.default_rng(0)
         for is_chosen, n_draws in ((~needs_draws, 1), (needs_draws, DRAWS_PER_ROW)):
             chosen = np.flatnonzero(is_chosen)
             for rows, draws in _in_batches(nodes, cells, chosen, n_draws, random):
-                totals[rows] = draws.log_evidence
-        return totals
+                terms[:, rows] = draws.logs.terms_of_totals
+        return terms
 
     def _ever_observed(self, cells: Cells) -> list[str]:
         nodes = self._nodes
         return [name for name in cells if nodes[name].variable.is_observed(cells[name]).any()]
 
-    def _log_density(self, draws: WeightedDraws) -> np.ndarray:
+    def _densities(self, draws: WeightedDraws) -> LogWeights:
         flat = {name: values.ravel() for name, values in draws.cells.items()}
-        total = sum(node.log_density(flat[name], flat) for name, node in self._nodes.items())
-        return np.reshape(total, draws.log_weights.shape)
+        shape = draws.log_weights.shape
+        terms = [node.log_density(flat[name], flat) for name, node in self._nodes.items()]
+        return LogWeights.of([term.reshape(shape) for term in terms], shape)
 
 
 def _in_batches(
@@ -184,18 +199,10 @@ def _in_batches(
         )
 
 
-def _normalised(log_weights: np.ndarray) -> np.ndarray:
-    """Each row's weights, summing to 1. Those of an impossible row are equal."""
-    highest = log_weights.max(axis=1, keepdims=True)
-    is_possible = highest > -np.inf
-    weights = np.exp(np.where(is_possible, log_weights - np.where(is_possible, highest, 0), 0))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
 def _smoothed(weights: np.ndarray, values: np.ndarray) -> Predictive:
     """A normal kernel round each draw, shrunk so that the mean and variance stay (West, 1993)."""
     mean = (weights * values).sum(axis=1, keepdims=True)
-    std = np.sqrt((weights * (values - mean) ** 2).sum(axis=1, keepdims=True))
+    std = np.hypot.reduce(np.sqrt(weights) * (values - mean), axis=1, keepdims=True, initial=0)
     bandwidth = (weights**2).sum(axis=1, keepdims=True) ** 0.2  # the effective size ** −1/5
     centres = mean + (values - mean) * np.sqrt((1 - bandwidth**2).clip(0))
     return Predictive(weights, centres, np.broadcast_to(bandwidth * std, centres.shape))
