@@ -17,7 +17,7 @@ from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import counted
 
-_ROOT_TOLERANCES = {"xatol": 1e-13}
+_LEAST_SCALE = np.finfo(float).tiny  # an exact fit has no spread at its own points
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,8 +50,12 @@ class Predictive(Displayed):
 
         Its squared scale is Σₖ wₖ (sₖ² + (μₖ − μ)² / v), where v is `t_variance`.
         """
-        spread = (self.means - self.mean[:, None]) ** 2 / t_variance(self.freedom)
-        scales = np.sqrt(self._averaged(self.scales**2 + spread))
+        # From the heaviest component, so that the rounding of a large μ does not pass for spread.
+        heaviest = np.broadcast_to(self.weights, self.means.shape).argmax(axis=1, keepdims=True)
+        offsets = self.means - np.take_along_axis(self.means, heaviest, axis=1)
+        offsets = (offsets - self._averaged(offsets)[:, None]) / math.sqrt(t_variance(self.freedom))
+        # `hypot` takes no square, which would overflow or vanish in extreme units.
+        scales = np.hypot.reduce(np.sqrt(self.weights) * np.hypot(self.scales, offsets), axis=1)
         return Predictive(np.ones(1), self.mean[:, None], scales[:, None], self.freedom)
 
     @property
@@ -76,9 +80,10 @@ class Predictive(Displayed):
         return np.asarray((values * self.weights).sum(axis=-1))
 
     def _standardise(self, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        scales = np.maximum(self.scales, 1e-150)  # an exact fit has no spread at its own points
+        scales = np.maximum(self.scales, _LEAST_SCALE)
         try:
-            return (np.asarray(t, float)[..., None] - self.means) / scales, scales
+            with np.errstate(over="ignore"):
+                return (np.asarray(t, float)[..., None] - self.means) / scales, scales
         except ValueError:
             raise BnscoreError(
                 f"t must be a number, or an array whose last axis fits the {len(scales)} inputs."
@@ -95,17 +100,18 @@ class Predictive(Displayed):
         """Solve cdf(t) = mass. The root lies between the components' quantiles."""
         quantiles = self.means + self.scales * scipy.special.stdtrit(self.freedom, mass)
         low = quantiles.min(axis=1)
-        span = np.ptp(quantiles, axis=1)
+        high = quantiles.max(axis=1)
+        span = high - low
         if not span.any():
             return np.asarray(low)
         from scipy.optimize.elementwise import find_root
 
-        def excess(fraction: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-            return np.asarray(self.at(inputs).cdf(low[inputs] + fraction * span[inputs]) - mass)
+        def excess(t: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+            return np.asarray(self.at(inputs).cdf(t) - mass)
 
-        all_inputs = np.arange(len(low))
-        root = find_root(excess, (-1.0, 2.0), args=(all_inputs,), tolerances=_ROOT_TOLERANCES)
-        return np.asarray(low + span * np.where(root.success, root.x, 0.5), float)
+        # The tolerance is relative to the root: the span may be that of a far, weightless part.
+        root = find_root(excess, (low - span, high + span), args=(np.arange(len(low)),))
+        return np.asarray(np.where(root.success, root.x, low + span / 2), float)
 
     def sample(self, n: int, *, seed: int | None = None) -> np.ndarray:
         """An array of `n` rows of draws, with an independent column for each input."""
