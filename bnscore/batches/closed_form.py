@@ -31,7 +31,7 @@ class ClosedForm(NamedTuple):
     constants: np.ndarray  # [child, p]: −∞ for too many parents
     powers: np.ndarray  # [child, p]
     det_power: float
-    floor: float  # a variance no larger than this counts as zero
+    floors: np.ndarray  # [set of rows, variable]: a variance no larger than this counts as zero
 
 
 class Factor(NamedTuple):
@@ -77,9 +77,10 @@ def score_toggles(
     scores = factor.scores
     log_det = _factorise(closed_form, factor, child, parents)
     residual = factor.variances[child]
+    floors = closed_form.floors[closed_form.rows_of[child]]
     for other in range(len(scores)):
         scores[other] = -math.inf
-    if log_det == -math.inf or residual <= closed_form.floor:
+    if log_det == -math.inf or residual <= floors[child]:
         return
     scores[child] = _score(closed_form, child, p, log_det, residual)
 
@@ -94,10 +95,10 @@ def score_toggles(
         if (
             squared_covariance >= min_reduction * variance
             and may_toggle[other]
-            and variance > closed_form.floor
+            and variance > floors[other]
         ):
             new_residual = residual - squared_covariance / variance
-            if new_residual > closed_form.floor:
+            if new_residual > floors[child]:
                 new_log_det = log_det + (math.log(variance) if closed_form.det_power else 0.0)
                 scores[other] = _score(closed_form, child, p + 1, new_log_det, new_residual)
 
@@ -135,7 +136,7 @@ def _factorise(closed_form: ClosedForm, factor: Factor, child: int, parents: np.
     for place in range(len(parents)):
         parent = parents[place]
         pivot = variances[parent]
-        if pivot <= closed_form.floor:
+        if pivot <= closed_form.floors[closed_form.rows_of[child], parent]:
             return -math.inf
         if closed_form.det_power:
             log_det += math.log(pivot)

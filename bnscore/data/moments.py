@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-# A variance below this, in standard units, is rounding: the variable is fixed by the others.
+# A variable that keeps less than this share of its variance, given others, is fixed by them.
 NO_VARIANCE = 1e-10
+# Even far from the others, a group varies only if its deviation exceeds this, in standard units.
+NO_DEVIATION = 1e-13
+ROUNDING = 2 * np.finfo(float).eps  # of a value, as a share of its size
 
 
 class Standardised(NamedTuple):
@@ -47,18 +50,44 @@ class Moments(NamedTuple):
     scatter: np.ndarray  # [group, variable, variable]: cross-products about the group's means
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Moments:
-        """`groups` numbers the rows' groups from 0, with no number left out."""
+    def of(
+        cls,
+        values: np.ndarray,
+        weights: np.ndarray,
+        groups: np.ndarray,
+        zeros: np.ndarray | float = 0.0,
+    ) -> Moments:
+        """`groups` numbers the rows' groups from 0, with no number left out.
+
+        `zeros` is where each variable's 0 lies in standard units, which tells how it was rounded.
+        """
         counts = np.bincount(groups, weights)
         means = np.empty((len(counts), len(values)))
         scatter = np.empty((len(counts), len(values), len(values)))
         rows_of_groups = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum())
         for group, rows in enumerate(rows_of_groups[: len(counts)]):
             block = values.take(rows, axis=1)
-            means[group] = block @ weights[rows] / counts[group]
-            deviations = (block - means[group, :, None]) * np.sqrt(weights[rows])
-            scatter[group] = deviations @ deviations.T
+            # About one of its own rows, a constant group has no scatter at all.
+            first = block[:, 0].copy()
+            block -= first[:, None]
+            shift = block @ weights[rows] / counts[group]
+            means[group] = first + shift
+            block -= shift[:, None]
+            block *= np.sqrt(weights[rows])
+            scatter[group] = block @ block.T
+        rounding = ROUNDING * (np.abs(means) + np.abs(means - zeros))
+        varies = scatter.diagonal(axis1=1, axis2=2) > counts[:, None] * rounding**2
+        scatter[~(varies[:, :, None] & varies[:, None, :])] = 0
         return cls(counts, means, scatter)
+
+    @property
+    def floors(self) -> np.ndarray:
+        """[group, variable]: a sum of squares no larger than this, given others, is rounding.
+
+        It follows the group's own spread, so that an outlier in one group leaves the rest alone.
+        """
+        squares = self.scatter.diagonal(axis1=-2, axis2=-1)
+        return np.asarray(NO_VARIANCE * squares + NO_DEVIATION**2 * self.counts[:, None])
 
     def of_variables(self, chosen: Sequence[int] | np.ndarray) -> Moments:
         """`chosen` is [place], or [set, place] for several sets at once."""

@@ -20,14 +20,19 @@ class LeastSquares(NamedTuple):
     @classmethod
     def solve(cls, products: np.ndarray, floor: np.ndarray | float = 0.0) -> LeastSquares:
         """A pivot no larger than `floor` has vanished, and its input is passed over."""
+        return cls.above(products, np.asarray(floor)[..., None].repeat(products.shape[-1], -1))
+
+    @classmethod
+    def above(cls, products: np.ndarray, floors: np.ndarray) -> LeastSquares:
+        """As `solve`, with a floor for each variable along the last axis."""
         upper = products.copy()
         for column in range(upper.shape[-1] - 1):
             pivot = upper[..., column, column]
             row = upper[..., column, column + 1 :]
-            multipliers = row / np.where(pivot > floor, pivot, np.inf)[..., None]
+            multipliers = row / np.where(pivot > floors[..., column], pivot, np.inf)[..., None]
             upper[..., column + 1 :, column + 1 :] -= multipliers[..., None] * row[..., None, :]
         pivots = upper.diagonal(axis1=-2, axis2=-1)
-        is_real = pivots > np.asarray(floor)[..., None]
+        is_real = pivots > floors
         return cls(upper, np.where(is_real, pivots, 1.0), np.asarray(is_real.all(axis=-1)))
 
     @property

@@ -17,7 +17,7 @@ from bnscore.batches import closed_form
 from bnscore.batches.cache import BoundedCache
 from bnscore.batches.closed_form import ClosedForm, Factor
 from bnscore.batches.scorer import FamilyKey, mask_of, members, toggled
-from bnscore.data.moments import NO_VARIANCE, Moments
+from bnscore.data.moments import Moments
 from bnscore.graph.constraints import Parents
 from bnscore.nodes.criterion import Method
 from bnscore.nodes.form import FormScorer
@@ -68,14 +68,14 @@ class GaussianScorer(FormScorer):
         if method is Method.LIKELIHOOD:
             constants = np.where(m <= p + 1, -np.inf, constants)  # too few rows for a maximum
             products = moments.scatter
-            floor = NO_VARIANCE * float(m.max())
+            floors = moments.floors
         else:
             products = gaussian_scores.products_with_prior(moments, self._strength)
-            floor = 0.0
+            floors = np.zeros(moments.means.shape)
         log_scales = np.log(self._data.moments.standard.scales)
         constants = constants[rows_of] - m[rows_of] * log_scales[:, None]
         constants[:, -1] = -np.inf  # more parents than the kernels have room for
-        return ClosedForm(products, rows_of, constants, powers[rows_of], det_power, floor)
+        return ClosedForm(products, rows_of, constants, powers[rows_of], det_power, floors)
 
     @property
     def _strength(self) -> float:

@@ -37,7 +37,7 @@ def strength_of(prior: Hyperparameters) -> float:
 
 def least_squares(moments: Moments) -> LeastSquares:
     """A group has full rank only if its rows outnumber the weights, and leave a residual."""
-    solved = LeastSquares.solve(moments.scatter, NO_VARIANCE * moments.counts)
+    solved = LeastSquares.above(moments.scatter, moments.floors)
     has_enough_rows = moments.counts > moments.means.shape[-1]
     return solved._replace(is_full_rank=solved.is_full_rank & has_enough_rows)
 
@@ -126,16 +126,16 @@ def integrated_evidence(scatter: np.ndarray, n_samples: float) -> float:
     from bnscore.regression.integral import Integral  # these load SciPy
     from bnscore.regression.spectrum import Spectrum
 
-    rounding = NO_VARIANCE * n_samples
+    (floors,) = Moments(np.array([n_samples]), np.zeros((1, len(scatter))), scatter[None]).floors
     squares = scatter.diagonal()[:-1]
-    scales = np.sqrt(np.where(squares > rounding, squares / n_samples, np.inf))
+    scales = np.sqrt(np.where(squares > floors[:-1], squares / n_samples, np.inf))
     eigenvalues, eigenvectors = np.linalg.eigh(scatter[:-1, :-1] / np.outer(scales, scales))
-    is_real = eigenvalues > rounding
+    is_real = eigenvalues > NO_VARIANCE * n_samples
     singular_values = np.sqrt(eigenvalues[is_real])
     directions = eigenvectors.T[is_real]
     projections = directions @ (scatter[:-1, -1] / scales) / singular_values
-    residual = max(0.0, float(LeastSquares.solve(scatter, rounding).residual))
+    residual = max(0.0, float(LeastSquares.above(scatter, floors).residual))
     spectrum = Spectrum(n_samples - 1, singular_values, projections, directions, residual)
-    if residual < rounding and spectrum.n_spare > 0:  # the evidence has no upper bound
+    if residual < floors[-1] and spectrum.n_spare > 0:  # the evidence has no upper bound
         return -math.inf
     return float(Integral.of(spectrum).log_evidence)
