@@ -1,4 +1,4 @@
-"""`Folds`: the observations, shared out for cross-validation whatever the order of the rows."""
+"""`Folds`: the observations, shared out whatever the rows' order, units and names of states."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from bnscore.core.arguments import check_integer
 from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
 from bnscore.data.resampling import MAX_WITHOUT_REPLACEMENT, split_into_folds
-from bnscore.data.row_hashes import hash_rows
+from bnscore.data.row_hashes import hash_rows, neutral_order
 from bnscore.preparing.recutting import Cutting
 
 MAX_FOLDS = 1_000
@@ -40,6 +40,10 @@ class Folds:
             )
         check_integer("folds", n_folds, 2, min(MAX_FOLDS, counts.sum()))
         random = np.random.default_rng(check_integer("seed", seed))
+        cut_numbers = (cutting.numbers[name][rows] for name in sorted(cutting.numbers))
+        order = neutral_order(data.take(rows, counts), [*cut_numbers, unit_weights[rows]])
+        rows = rows[order]
+        counts = counts[order]
         unit_weights = unit_weights[rows]
         held_out = [
             (in_fold, fold_counts * unit_weights[in_fold])
