@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bnscore.checking.fold_evaluation import FoldEvaluation, FoldOutcome, Options, PairedSums
+from bnscore.checking.fold_evaluation import FoldEvaluation, FoldOutcome, Options, PairedMeans
 from bnscore.checking.folds import Folds
 from bnscore.checking.held_out_result import CrossValidation
 from bnscore.core.errors import BnscoreError, warn
@@ -79,6 +79,12 @@ def cross_validate(
         list(models),
         "squared_error" if target in encoded.continuous else "accuracy",
     )
+    if target in encoded.continuous and not _can_be_squared(encoded.values[target]):
+        table[["squared_error", "squared_error_error"]] = np.nan
+        warn(
+            f"The squared errors of {target!r} are left out: in its units, they are too large or "
+            "too small for a number to hold. Change its units, or go by the log loss."
+        )
     notes = _notes_on_cuts(dataset) + data_notes(encoded)
     return CrossValidation(folds, target, encoded.n_samples, table, notes)
 
@@ -108,20 +114,24 @@ def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Opt
 def _tabulated(outcomes: list[FoldOutcome], names: list[Name], closeness: str) -> pd.DataFrame:
     """One row a model, best first. Each standard error is of the difference from the best."""
     by_measure = zip(*(outcome.measures for outcome in outcomes), strict=True)
-    likelihood, *of_target = map(PairedSums.total, by_measure)
-    differences = likelihood.mean_differences
-    order = np.argsort(-differences.round(12), kind="stable")
+    likelihood, *of_target = map(PairedMeans.total, by_measure)
+    # The rough means only choose a reference, from which the differences are precise.
+    order = np.argsort(-likelihood.differences[likelihood.means.argmax()].round(12), kind="stable")
     best = order[0]
     columns = {
         "log_likelihood": likelihood.means,
-        "difference": differences - differences[best],
+        "difference": likelihood.differences[best],
         "standard_error": likelihood.standard_errors(best),
     }
-    for name, sums in zip(("log_loss", closeness), of_target, strict=False):
-        columns[name] = sums.means
-        columns[f"{name}_error"] = sums.standard_errors(best)
+    for name, measure in zip(("log_loss", closeness), of_target, strict=False):
+        columns[name] = measure.means
+        columns[f"{name}_error"] = measure.standard_errors(best)
     columns["n_edges"] = np.mean([outcome.n_edges for outcome in outcomes], axis=0)
     return pd.DataFrame(columns, pd.Index(names, name="model", tupleize_cols=False)).iloc[order]
+
+
+def _can_be_squared(values: np.ndarray) -> bool:
+    return bool(1e-150 < np.nanmax(values) - np.nanmin(values) < 1e150)
 
 
 def _notes_on_cuts(dataset: Dataset) -> list[str]:

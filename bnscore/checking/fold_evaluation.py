@@ -25,52 +25,54 @@ from bnscore.scores.dirichlet import BDeu
 
 Options: TypeAlias = Mapping[str, Any]  # of `learn_graph`
 
+ROUNDING = 1e-13  # two measures of a row that differ by a smaller share are equal
+FAR_ROW = -1e6  # a log-likelihood whose rounding begins to show in a difference
 
-class PairedSums(NamedTuple):
-    """Weighted sums of one measure over held-out rows. Those of the folds add up.
 
-    Each model is taken as its difference from the first, row by row. That keeps the digits which
-    the standard error of a small difference needs.
+class PairedMeans(NamedTuple):
+    """Weighted means of one measure over held-out rows, and of each pair of models' difference.
+
+    Differences are taken row by row, and no square is kept. So a small difference keeps its digits
+    beside a far worse model, and in any units.
     """
 
     weight: float
-    first: float  # Σ the first model's value
-    differences: np.ndarray  # [model]: Σ its difference from the first
-    products: np.ndarray  # [model, model]: Σ the product of two differences
+    means: np.ndarray  # [model]
+    differences: np.ndarray  # [reference, model]: the mean of the model's less the reference's
+    spreads: np.ndarray  # [reference, model]: √Σ (a row's difference − that mean)²
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray) -> PairedSums:
+    @np.errstate(invalid="ignore")  # of squared errors that overflow, which get their own warning
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> PairedMeans:
         """`values` is [model, row], with NaN where a row does not show the target, or sets it."""
         is_measured = ~np.isnan(values[0])
         values = values[:, is_measured]
         weights = weights[is_measured]
-        differences = values - values[0]
-        return cls(
-            weight=weights.sum(),
-            first=values[0] @ weights,
-            differences=differences @ weights,
-            products=(differences * weights) @ differences.T,
-        )
+        shares = weights / weights.sum()
+        differences = np.empty((len(values), len(values)))
+        spreads = np.empty_like(differences)
+        for reference, of_reference in enumerate(values):
+            by_row = values - of_reference
+            by_row[np.abs(by_row) < ROUNDING * np.abs(of_reference)] = 0
+            differences[reference] = by_row @ shares
+            deviations = (by_row - differences[reference, :, None]) * np.sqrt(weights)
+            spreads[reference] = np.hypot.reduce(deviations, axis=1, initial=0)
+        return cls(weights.sum(), values @ shares, differences, spreads)
 
     @classmethod
-    def total(cls, parts: Sequence[PairedSums]) -> PairedSums:
-        return cls(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
-
-    @property
-    def means(self) -> np.ndarray:
-        return np.asarray(self.first / self.weight + self.mean_differences)
-
-    @property
-    def mean_differences(self) -> np.ndarray:
-        return np.asarray(self.differences / self.weight)
+    @np.errstate(invalid="ignore")
+    def total(cls, parts: Sequence[PairedMeans]) -> PairedMeans:
+        """The spread is that within the parts together with that between them."""
+        weights, means, differences, within = map(np.array, zip(*parts, strict=True))
+        shares = weights / weights.sum()
+        overall = np.tensordot(shares, differences, 1)
+        between = (differences - overall) * np.sqrt(weights)[:, None, None]
+        spreads = np.hypot.reduce(np.hypot(within, between), axis=0)
+        return cls(weights.sum(), shares @ means, overall, spreads)
 
     def standard_errors(self, reference: int) -> np.ndarray:
-        """Of each model's mean difference from one of them: Var(a − b) = Var a + Var b − 2 Cov."""
-        means = self.mean_differences
-        covariances = self.products / self.weight - np.outer(means, means)
-        variances = covariances.diagonal()
-        paired = variances + variances[reference] - 2 * covariances[reference]
-        return np.asarray(np.sqrt(paired.round(15).clip(0) / max(self.weight - 1, 1)))
+        """Of each model's mean difference from one of them."""
+        return np.asarray(self.spreads[reference] / np.sqrt(self.weight * max(self.weight - 1, 1)))
 
 
 class FoldOutcome(NamedTuple):
@@ -79,7 +81,7 @@ class FoldOutcome(NamedTuple):
     Closeness is the accuracy for a label, and the squared error for a measurement.
     """
 
-    measures: list[PairedSums]
+    measures: list[PairedMeans]
     n_edges: list[int]
     warnings: list[str]
 
@@ -100,7 +102,7 @@ class FoldEvaluation:
             networks = [self._fit(model, training) for model in self.models.values()]
         by_measure = np.stack([self._measure(network, held_out) for network in networks], axis=1)
         return FoldOutcome(
-            measures=[PairedSums.of(values, held_out.row_weights) for values in by_measure],
+            measures=[PairedMeans.of(values, held_out.row_weights) for values in by_measure],
             n_edges=[len(network.graph.edges) for network in networks],
             warnings=provenance.warnings,
         )
@@ -140,8 +142,16 @@ class FoldEvaluation:
             closeness = _accuracy(probabilities, truth)
         else:
             predictive, of_the_rest = engine.predictive(cells, rows.n_rows, target.name)
-            closeness = (predictive.mean - truth) ** 2
+            with np.errstate(over="ignore"):
+                closeness = (predictive.mean - truth) ** 2
         log_loss = of_the_rest - of_whole_row
+        far = np.flatnonzero(of_whole_row < FAR_ROW)
+        if len(far):  # a far measurement elsewhere in the row swallows the target's part
+            if target.is_discrete:
+                chances = probabilities[far, truth[far]]
+            else:
+                chances = predictive.at(far).density(truth[far])
+            log_loss[far[chances > 0]] = -np.log(chances[chances > 0])
         of_target = np.where(target.is_observed(truth), [log_loss, closeness], np.nan)
         return np.vstack([of_whole_row, of_target])
 
