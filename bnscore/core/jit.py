@@ -64,3 +64,15 @@ def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     """A function that only kernels call. Import it by its name, so that the cache watches it."""
     vars(function)["is_helper"] = True
     return function
+
+
+def with_twin_in(
+    module: str,
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Compiled code calls the helper's faster namesake in `module`, if that can be imported."""
+
+    def marked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        vars(function)["twin_module"] = module
+        return function
+
+    return marked

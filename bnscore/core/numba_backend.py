@@ -1,4 +1,8 @@
-"""Turning kernels into machine code. Importing this loads Numba."""
+"""Turning kernels into machine code. Importing this loads Numba.
+
+This file uses only Numba's public names. Where `numba_internals` no longer fits, it compiles the
+plain way, and keeps nothing on disk: Numba's own cache would miss a change in a borrowed helper.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,8 @@ import contextlib
 import functools
 import gc
 import hashlib
-import inspect
+import importlib
+import importlib.util
 import sys
 import types
 from collections.abc import Callable
@@ -14,29 +19,61 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, codegen, compiler, event
+from numba.core import event
 
+from bnscore.core.errors import warn
 from bnscore.core.running.monitor import off_the_clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels allocate nothing, so Numba's runtime (NRT) is off. Its counting of references to arrays
-# would take longer than many helpers do, and would double the time to compile.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 _entry_points: dict[object, object] = {}
 
 
 def compile_kernel(function: Function) -> Function:
+    if numba.config.DISABLE_JIT:
+        return np.errstate(all="ignore")(function)  # machine code lets integers wrap in silence
     rebound = _with_globals(_compiled_globals(function.__module__), function)
-    compiled = numba.njit(**_OPTIONS)(rebound)
-    with contextlib.suppress(OSError, RuntimeError):  # no folder is writable, not even the user's
-        compiled._cache = _ForgivingCache(rebound)  # noqa: SLF001 (as `cache=True` sets Numba's own)
+    internals = _internals()
+    options = internals.KERNEL_OPTIONS if internals else {}
+    compiled = numba.njit(**_OPTIONS, **options)(rebound)
+    if internals:
+        sources = b"".join(sorted(_borrowed_sources(function.__module__)))
+        try:
+            internals.keep_on_disk(compiled, hashlib.sha256(sources).hexdigest())
+        except (AttributeError, TypeError):
+            _warn_of_version()
     return cast(Function, compiled)
+
+
+@functools.cache
+def _internals() -> types.ModuleType | None:
+    return _imported("bnscore.core.numba_internals")
+
+
+def _imported(module: str) -> types.ModuleType | None:
+    """A module that uses Numba's private names, or None if one of them has moved."""
+    try:
+        return importlib.import_module(module)
+    except (ImportError, AttributeError):
+        _warn_of_version()
+        return None
+
+
+@functools.cache  # so that it is said once
+def _warn_of_version() -> None:
+    warn(
+        f"bnscore does not know the internals of Numba {numba.__version__}, and compiles the plain "
+        "way. Results are the same, but slower, and each run may compile anew. Upgrade bnscore, "
+        'or run: pip install "numba<0.69"'
+    )
 
 
 def entry_point(compiled: Function, example: tuple[object, ...]) -> Function:
     """The machine code of a kernel for the types of `example`, without Numba's dispatcher."""
+    if numba.config.DISABLE_JIT:
+        return compiled
     key = (compiled, *map(_type_key, example))
     if key not in _entry_points:  # Numba's own look-up of the types is slower still
         _entry_points[key] = cast(Any, compiled).compile(tuple(map(numba.typeof, example)))
@@ -52,52 +89,38 @@ def _type_key(value: object) -> object:
     return type(value)
 
 
-class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's cache on disk, except that one which is damaged or read-only raises no error."""
-
-    def _index_key(self, signature: object, codegen: object) -> object:
-        """Add the imported helpers' source to the key: Numba watches only the kernel's file."""
-        sources = "".join(sorted(_imported_helper_sources(self._py_func.__module__)))
-        return super()._index_key(signature, codegen), hashlib.sha256(sources.encode()).hexdigest()
-
-    def load_overload(self, signature: object, context: object) -> object:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # unpickling raises many kinds of error
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: object, code: object) -> None:
-        with contextlib.suppress(Exception):  # it reads the index too, which may still be damaged
-            super().save_overload(signature, code)
-
-
 @functools.cache
 def _compiled_globals(module: str) -> dict[str, object]:
     """A copy of a module's globals, with its helpers compiled. The module keeps the plain ones."""
     names = dict(vars(sys.modules[module]))
-    as_helper = numba.njit(
-        no_cpython_wrapper=True, forceinline=True, pipeline_class=_HelperCompiler, **_OPTIONS
-    )
+    internals = _internals()
+    options = internals.HELPER_OPTIONS if internals else {}
+    as_helper = numba.njit(**_OPTIONS, **options)
     for name, value in names.items():
         if not hasattr(value, "is_helper"):
             continue
-        if value.__module__ == module:
-            names[name] = as_helper(_with_globals(names, value))
-        else:
+        if value.__module__ != module:
             names[name] = _compiled_globals(value.__module__)[value.__name__]
+        elif hasattr(value, "twin_module") and (twins := _imported(value.twin_module)):
+            names[name] = getattr(twins, name)
+        else:
+            names[name] = as_helper(_with_globals(names, value))
     return names
 
 
-def _imported_helper_sources(module: str) -> set[str]:
+def _borrowed_sources(module: str) -> set[bytes]:
     """The source of each other module whose helpers this one uses, directly or not."""
-    helpers = (value for value in vars(sys.modules[module]).values() if hasattr(value, "is_helper"))
-    sources = set()
+    helpers = [value for value in vars(sys.modules[module]).values() if hasattr(value, "is_helper")]
+    sources = {_source(helper.twin_module) for helper in helpers if hasattr(helper, "twin_module")}
     for other in {helper.__module__ for helper in helpers} - {module}:
-        sources.add(inspect.getsource(sys.modules[other]))
-        sources |= _imported_helper_sources(other)
+        sources.add(_source(other))
+        sources |= _borrowed_sources(other)
     return sources
+
+
+def _source(module: str) -> bytes:
+    spec: Any = importlib.util.find_spec(module)
+    return bytes(spec.loader.get_data(spec.origin))
 
 
 def _with_globals(
@@ -105,25 +128,6 @@ def _with_globals(
 ) -> Callable[..., object]:
     """A copy of the function that looks up its global names in `names`."""
     return types.FunctionType(function.__code__, names)
-
-
-class _UnoptimisedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """A helper's code, which is optimised only as part of the kernel that inlines it.
-
-    Numba would optimise each helper alone, and again in each caller. If a later Numba renames
-    this method, compiling gets slower but stays correct.
-    """
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-
-class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Callable[..., object]) -> object:
-        self.state.library = _UnoptimisedLibrary(
-            self.state.targetctx.codegen(), function.__qualname__
-        )
-        return super().compile_extra(function)
 
 
 class _CompilingNotice(event.Listener):  # type: ignore[misc]
@@ -135,7 +139,8 @@ class _CompilingNotice(event.Listener):  # type: ignore[misc]
         is_ours = numba_event.data["dispatcher"].py_func.__module__.startswith("bnscore.")
         if is_ours and not self.has_printed:
             self.has_printed = True
-            print("bnscore: compiling what this job needs; later runs reuse it.", file=sys.stderr)
+            reuse = "; later runs reuse it" if _internals() else ""
+            print(f"bnscore: compiling what this job needs{reuse}.", file=sys.stderr)
 
     def on_end(self, numba_event: Any) -> None:
         pass

@@ -1,9 +1,11 @@
 """The cache of compiled kernels: when it is used, and when it is renewed."""
 
+import functools
 import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import bnscore as bn
 
@@ -55,3 +57,41 @@ def test_another_process_compiles_nothing_and_finds_the_same_graph():
     for seed in "12":
         printed = run_python(code, PYTHONHASHSEED=seed)
         assert (printed.stdout, printed.stderr) == (f"{expected}\n", "")
+
+
+@pytest.mark.parametrize(
+    "moved",
+    [
+        "codegen.JITCodeLibrary",
+        "caching.FunctionCache",
+        "caching.Cache._index_key",
+        "cpu.CPUTargetOptions",
+    ],
+)
+def test_a_private_name_that_moves_leaves_the_plain_way(moved, monkeypatch):
+    from bnscore.averaging.exact.sum_kernels import sum_over_subsets
+    from bnscore.core import numba_backend
+
+    for name in ("_internals", "_warn_of_version", "_compiled_globals"):
+        forgetful = functools.cache(getattr(numba_backend, name).__wrapped__)
+        monkeypatch.setattr(numba_backend, name, forgetful)
+    with monkeypatch.context() as patch, pytest.warns(bn.BnscoreWarning, match="plain way"):
+        patch.delitem(sys.modules, "bnscore.core.numba_internals", raising=False)
+        patch.delattr(f"numba.core.{moved}")
+        compiled = numba_backend.compile_kernel(sum_over_subsets.interpreted)
+    assert compiled.stats.cache_path is None
+    if moved.endswith("Library"):  # once, since compiling is slow
+        weights = np.ones(4)
+        compiled(weights, np.zeros(4, int))
+        assert weights.tolist() == [1, 2, 2, 4]
+
+
+def test_counting_with_the_compiler_turned_off():
+    """`score_graph` counts in NumPy, with no kernel."""
+    code = (
+        "import bnscore as bn; data = bn.load_dataset('coronary')\n"
+        "found = bn.learn_graph(data, search='order', effort=1e-3)\n"
+        "print(found.score, bn.score_graph(data, found.graph).score)"
+    )
+    found, expected = map(float, run_python(code, NUMBA_DISABLE_JIT="1").stdout.split())
+    assert found == pytest.approx(expected)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel
+from bnscore.nodes.table.counting.bit_operations import add_row, popcount
 from bnscore.nodes.table.counting.buffers import MAX_COUNTERS, PADDING, ROUND_COUNTERS, CellCounts
-from bnscore.nodes.table.counting.intrinsics import add_row, popcount
 from bnscore.nodes.table.counting.packing import Packed
 
 # Masks take a pass for each cell, and rows one pass for all. To measure where their times cross,

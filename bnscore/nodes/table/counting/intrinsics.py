@@ -1,6 +1,6 @@
-"""Two machine operations that Numba lacks, written in LLVM for the counting kernels to inline.
+"""The twins of `bit_operations`, written in LLVM for the counting kernels to inline.
 
-The cache of compiled code does not watch this file: after changing it, touch `family_counts.py`.
+Numba's private names are imported here by name, so that one which moves raises `ImportError`.
 """
 
 from __future__ import annotations
@@ -9,8 +9,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core.cgutils import for_range
 from numba.extending import intrinsic
+from numba.np.arrayobj import make_array
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -34,11 +35,11 @@ def add_row(_: Any, counters: Any, start: Any, row_bits: Any, row: Any, weight: 
         zeros = vector(None)
 
         # counters[start:], as vectors
-        first_counter = context.make_array(counters)(context, builder, counters_value).data
+        first_counter = make_array(counters)(context, builder, counters_value).data
         targets = builder.bitcast(builder.gep(first_counter, [start_value]), vector.as_pointer())
 
         # row_bits[row]
-        bits = context.make_array(row_bits)(context, builder, row_bits_value)
+        bits = make_array(row_bits)(context, builder, row_bits_value)
         n_words = builder.extract_value(bits.shape, 1)
         words = builder.gep(bits.data, [builder.mul(row_value, n_words)])
 
@@ -47,7 +48,7 @@ def add_row(_: Any, counters: Any, start: Any, row_bits: Any, row: Any, weight: 
         weights = builder.shuffle_vector(weights, weights, ir.VectorType(ir.IntType(32), 32)(None))
 
         add = builder.add if isinstance(weight_value.type, ir.IntType) else builder.fadd
-        with cgutils.for_range(builder, n_words) as loop:
+        with for_range(builder, n_words) as loop:
             word = builder.load(builder.gep(words, [loop.index]))
             target = builder.gep(targets, [loop.index])
             is_set = builder.bitcast(word, ir.VectorType(ir.IntType(1), 32))
