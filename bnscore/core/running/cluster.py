@@ -46,7 +46,14 @@ def connected(scheduler: Scheduler) -> Iterator[Client]:
             raise BnscoreError(
                 "Several Dask workers died on one task, perhaps for want of memory."
             ) from None
-        except (CancelledError, distributed.comm.CommClosedError):
+        except CancelledError:
+            if client.status != "running":
+                raise _closed() from None
+            raise BnscoreError(
+                "The Dask cluster has dropped this job's rows or tasks, as it does on a restart. "
+                "If a Dataset lay on the cluster, make it again; then run the job again."
+            ) from None
+        except distributed.comm.CommClosedError:
             raise _closed() from None
         except Exception:
             if client.status != "running":  # Dask raises various errors for a closed client

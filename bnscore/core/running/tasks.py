@@ -7,6 +7,7 @@ import functools
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -81,7 +82,11 @@ def _run_in_processes(
     from joblib.externals.loky import BrokenProcessPool
 
     calls = (joblib.delayed(_run_as_worker)(task, number, os.getpid()) for number in numbers)
-    pool = joblib.Parallel(processes, "loky", return_as="generator_unordered", max_nbytes=None)
+    # joblib hands its workers on to any later pool with the same settings, and ours block Ctrl-C.
+    # So "map no array to a file" is spelled as no other pool spells it.
+    pool = joblib.Parallel(
+        processes, "loky", return_as="generator_unordered", max_nbytes=sys.maxsize - 1
+    )
     with _children_ignoring_ctrl_c():
         results = pool(calls)
     try:
