@@ -38,9 +38,14 @@ class ColumnLayout(NamedTuple):
             coefficients[..., levels] -= coefficients[..., levels].mean(axis=-1, keepdims=True)
         return coefficients
 
+    @property
+    def finite_units(self) -> np.ndarray:
+        """`units`, with 1 for a column that is all zeros."""
+        return np.where(np.isfinite(self.units), self.units, 1)
+
     def squared_norms(self) -> np.ndarray:
-        """|c|² for each coefficient, where the coefficient is cᵀw."""
-        return np.asarray((1 - self._level_shares()) / self.units / self.units)
+        """|c|² for each coefficient, where the coefficient times its unit is cᵀw."""
+        return np.where(np.isfinite(self.units), 1 - self._level_shares(), 0)
 
     def at_zero(self) -> np.ndarray:
         """The row of Φ where each number is 0, and each factor is at the mean of its levels."""

@@ -68,6 +68,7 @@ class Design:
         # The input that each column of Φ is made from, or −1.
         self.owners = np.append(np.full(self._n_intercept_columns, -1), self._layout.owners)
         self.n_parameters: int = phi.shape[1] - len(self._layout.centred_factors)
+        self.units = self._layout.finite_units
         self.squared_norms = self._layout.squared_norms()
 
         self._phi_mean = phi.mean(axis=0) if is_free else np.zeros(phi.shape[1])

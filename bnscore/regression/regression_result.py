@@ -180,13 +180,15 @@ class RegressionFit(Evidence):
     def _table_under(self, posterior: WeightPosterior) -> pd.DataFrame:
         design = self.design
         # Each coefficient is cᵀw. Split c into its parts inside and outside the row space of Φ.
-        projections = design.coefficients(design.spectrum.directions).T
+        # The inputs' units are taken out meanwhile, since their squares may overflow or vanish.
+        units = design.units[:, None]
+        projections = design.coefficients(design.spectrum.directions).T * units
         if projections.shape[1] < self.n_parameters:
             null_squares = (design.squared_norms - (projections**2).sum(axis=1)).clip(0)
         else:
             null_squares = np.zeros(len(projections))
         coefficients = posterior.of_projections(projections, null_squares)
-        parts = [coefficients.table().set_axis(design.names)]
+        parts = [coefficients.table().set_axis(design.names) / units]
         if design.intercept != "none":
             intercept = posterior.of_rows(
                 design.at_zero[None], offset=design.t_mean, noise_factor=design.noise_factor - 1

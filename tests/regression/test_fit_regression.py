@@ -236,3 +236,12 @@ def test_raw_powers_of_years_get_a_warning():
     years = np.arange(1990.0, 2020)
     with pytest.warns(bn.BnscoreWarning, match="rounding hides"):
         bn.fit_regression(years, np.sin(years / 5), basis=bn.PolynomialBasis(9))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_coefficients_spread_follows_its_inputs_units(unit):
+    x, noise = np.random.default_rng(0).normal(size=(2, 30))
+    expected = bn.fit_regression(x, x + noise).table.iloc[-1].to_numpy()
+    assert bn.fit_regression(x * unit, x + noise).table.iloc[-1].to_numpy() * unit == approx(
+        expected
+    )
