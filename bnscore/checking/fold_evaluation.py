@@ -14,6 +14,8 @@ from bnscore.data.encoded import Encoded
 from bnscore.evidence.compare_models import Name
 from bnscore.fitting.fit_network import fit_network
 from bnscore.graph.dag import DAG
+from bnscore.inference.conditional_normal_engine import TooManyComponents
+from bnscore.inference.elimination_plan import TooLarge
 from bnscore.inference.engine import Nodes
 from bnscore.inference.engine_choice import engine_for
 from bnscore.inference.interventions import set_in_each_row
@@ -100,7 +102,11 @@ class FoldEvaluation:
         check_measurements(training.values, f"The rows outside fold {fold + 1}")
         with recording_provenance(quietly=True) as provenance:
             networks = [self._fit(model, training) for model in self.models.values()]
-        by_measure = np.stack([self._measure(network, held_out) for network in networks], axis=1)
+        try:
+            by_model = [self._measure(network, held_out) for network in networks]
+        except TooManyComponents as error:  # its place in the fold would mean nothing to the user
+            raise TooLarge(f"A row held out in fold {fold + 1} {error.reason}") from None
+        by_measure = np.stack(by_model, axis=1)
         return FoldOutcome(
             measures=[PairedMeans.of(values, held_out.row_weights) for values in by_measure],
             n_edges=[len(network.graph.edges) for network in networks],

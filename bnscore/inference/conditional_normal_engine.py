@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from bnscore.core.phrases import listing
 from bnscore.data.variable import UNOBSERVED, Cells
 from bnscore.evidence.predictive import Predictive
 from bnscore.inference.elimination_engine import EliminationEngine, Tables
@@ -21,6 +22,13 @@ from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 
 MAX_COMPONENTS = 10_000
 NUMBERS_PER_BATCH = 1 << 22
+
+
+class TooManyComponents(TooLarge):
+    """Some row lacks too many discrete parents of measurements."""
+
+    row: int  # the place of the first such row, from 0
+    reason: str  # the message, after the words that name the row
 
 
 class ConditionalNormalEngine:
@@ -79,10 +87,15 @@ class ConditionalNormalEngine:
         return flat, totals
 
     def _mixtures(self, cells: Cells, n_rows: int, targets: Targets) -> Iterator[Mixture]:
+        patterns = []
         for observed, rows in self._patterns(cells, n_rows):
             lines = ancestral(self._lines, [*observed, *targets])
-            states = self._components(lines, observed, targets)
-            n_components = math.prod(len(self._tables[name].states) for name in states)
+            patterns.append((observed, rows, lines, self._varying(lines, observed, targets)))
+        _refuse_hard_rows([(rows, varying) for _, rows, _, varying in patterns], n_rows)
+        for observed, rows, lines, varying in patterns:
+            n_components = math.prod(varying.values())
+            codes_of_states = np.indices(list(varying.values())).reshape(len(varying), n_components)
+            states = dict(zip(varying, codes_of_states, strict=True))
             numbers_per_row = n_components * (1 + len(lines)) * (1 + len(lines.keys() - observed))
             size = max(1, NUMBERS_PER_BATCH // numbers_per_row)
             for batch in np.split(rows, range(size, len(rows), size)):
@@ -110,20 +123,35 @@ class ConditionalNormalEngine:
         for pattern, rows in zip(patterns[1:].T, groups, strict=False):
             yield {name for name, flag in zip(names, pattern, strict=True) if flag}, rows
 
-    def _components(
+    def _varying(
         self, lines: Mapping[str, ConditionalGaussian], observed: set[str], targets: Targets
-    ) -> dict[str, np.ndarray]:
-        """The state of each discrete target and unobserved factor, in each component."""
+    ) -> dict[str, int]:
+        """The discrete targets and unobserved factors, each with its number of states."""
         factors = [name for line in lines.values() for name in line.factors if name not in observed]
-        varying = list(dict.fromkeys([name for name in targets if name in self._tables] + factors))
-        sizes = [len(self._tables[name].states) for name in varying]
-        count = math.prod(sizes)
-        if count > MAX_COMPONENTS:
-            raise TooLarge(
-                f"The unobserved discrete parents of continuous variables have {count:,} joint "
-                f"states; the limit is {MAX_COMPONENTS:,}. Observe more of them."
-            )
-        return dict(zip(varying, np.indices(sizes).reshape(len(sizes), count), strict=True))
+        names = [name for name in targets if name in self._tables] + factors
+        return {name: len(self._tables[name].states) for name in names}
+
+
+def _refuse_hard_rows(patterns: list[tuple[np.ndarray, dict[str, int]]], n_rows: int) -> None:
+    """`patterns` holds groups of rows, each with the sizes of the labels that vary in it."""
+    hard = [(rows, sizes) for rows, sizes in patterns if math.prod(sizes.values()) > MAX_COMPONENTS]
+    if not hard:
+        return
+    rows, sizes = min(hard, key=lambda pattern: pattern[0][0])
+    n_hard = sum(len(group) for group, _ in hard)
+    reason = (
+        f"leaves {listing(sizes, 6)} unobserved, with {math.prod(sizes.values()):,} joint states. "
+        f"For the discrete parents of continuous variables, the limit is {MAX_COMPONENTS:,}. "
+        "Observe more of them"
+    )
+    subject = "The query"
+    if n_rows > 1:
+        subject = f"Row {rows[0] + 1} of the table, counting from 1,"
+        reason += f", or leave out such rows: {n_hard:,} of the {n_rows:,}"
+    error = TooManyComponents(f"{subject} {reason}.")
+    error.row = int(rows[0])
+    error.reason = f"{reason}."
+    raise error
 
 
 def _modes(mixture: Mixture) -> tuple[np.ndarray, np.ndarray]:
