@@ -55,12 +55,16 @@ class MomentCache:
             size = codes.shape[1] * len(values) ** 2
             if factors and size > FEW_NUMBERS:
                 needed, places = np.unique(columns, return_inverse=True)
-                moments = Moments.of(values[needed][:, rows], self._weights[rows], groups, self._zeros[needed])
+                moments = Moments.of(
+                    values[needed][:, rows], self._weights[rows], groups, self._zeros[needed]
+                )
                 return GroupMoments(moments.of_variables(places.reshape(columns.shape)), codes)
             if self._n_cached + size > MAX_CACHED_NUMBERS:
                 self._cached.clear()
                 self._n_cached = 0
-            moments = Moments.of(values.take(rows, axis=1), self._weights[rows], groups, self._zeros)
+            moments = Moments.of(
+                values.take(rows, axis=1), self._weights[rows], groups, self._zeros
+            )
             self._cached[key] = GroupMoments(moments, codes)
             self._n_cached += size
         moments, codes = self._cached[key]

@@ -109,3 +109,59 @@ def test_cross_validation_of_a_measurement(mixed_frame):
     none, spread = checked.table.loc["none"], mixed_frame["x3"].var()
     assert none["squared_error"] == approx(spread, rel=0.03) and checked.best == "learned"
     assert none["log_loss"] == approx(stats.norm(0, spread**0.5).entropy(), abs=0.02)
+
+
+def two_groups():
+    x = np.random.default_rng(0).normal(size=40) + [0, 2] * 20
+    return pd.DataFrame({"A": ["a", "b"] * 20, "x": x})
+
+
+def validated(frame, **options):
+    data = bn.Dataset(frame, continuous=list(frame.select_dtypes(float)))
+    return bn.cross_validate(data, {"a": "A -> x", "b": []}, folds=3, **options).table
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e-5, 1e80])
+def test_errors_follow_the_units(unit):
+    frame = two_groups()
+    columns = ["squared_error", "squared_error_error"]
+    expected = validated(frame, target="x")[columns].to_numpy()
+    found = validated(frame.assign(x=frame["x"] * unit), target="x")[columns].to_numpy()
+    assert expected[1, 1] > 0 and found / unit**2 == approx(expected)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e160])
+def test_squares_that_no_number_holds_are_left_out(unit):
+    frame = two_groups()
+    with pytest.warns(bn.BnscoreWarning, match="Change its units"):
+        table = validated(frame.assign(x=frame["x"] * unit), target="x")
+    assert table["squared_error"].isna().all()
+    assert table["log_loss_error"].tolist() == approx(
+        validated(frame, target="x")["log_loss_error"].tolist()
+    )
+
+
+def test_folds_ignore_the_names_of_states():
+    frame = random_frame(np.random.default_rng(3), 4, 40, density=1).astype(str)
+    renamed = frame.apply(
+        lambda cells: "s" + cells.rank(method="dense", ascending=False).astype(str)
+    )
+    models = {"chain": "A -> B -> C", "apart": []}
+    first, second = (bn.cross_validate(f, models, folds=3).table for f in (frame, renamed))
+    assert first.to_numpy() == approx(second.to_numpy())
+
+
+def test_equivalent_graphs_tie(coronary):
+    models = {"one": "Smoking -> Pressure", "other": "Pressure -> Smoking"}
+    result = bn.cross_validate(coronary, models, folds=3)
+    assert result.table["difference"].tolist() == [0, 0]
+    assert "cannot be told" in " ".join(str(result).split())
+
+
+def test_a_far_measurement_elsewhere_leaves_the_log_loss_alone():
+    frame = two_groups().assign(z=np.arange(40.0))
+    losses = []
+    for last in (40, 1e12):
+        frame.loc[39, "z"] = last
+        losses.append(with_warnings(validated, frame, target="A")[0].loc["a", "log_loss"])
+    assert losses[1] == approx(losses[0])

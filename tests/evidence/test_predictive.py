@@ -30,3 +30,9 @@ def test_two_sharp_models_give_two_peaks():
     assert weights @ [part.cdf(ends) for part in parts] == approx([0.05, 0.95])
     draws = mixture.sample(20_000, seed=0)
     assert (draws.mean(), draws.std()) == approx((mixture.mean[0], mixture.std[0]), abs=0.03)
+
+
+def test_a_far_and_unlikely_component_leaves_an_interval_precise():
+    mixture = bn.Predictive(np.array([1e-30, 1]), np.array([[-1e15, 0]]), np.ones((1, 2)))
+    assert np.ravel(mixture.interval()) == approx(stats.norm.interval(0.95))
+    assert mixture.std == approx([2**0.5])

@@ -1,5 +1,6 @@
 """Networks with continuous nodes, against the joint normal of each discrete state."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
+
+import bnscore as bn
 
 from support.tables import MEASUREMENTS
 
@@ -77,3 +80,33 @@ def test_rows_with_gaps(mixed_frame, mixed_network):
             mixed_network.query("f1", given=rest).tolist()
         )
         assert filled.loc[number].to_dict() == approx(given | mixed_network.most_probable(given))
+
+
+def chain(unit):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"A": ["a", "b"] * 30, "x": random.normal(size=60) + [0, 2] * 30})
+    frame["y"] = 3 * frame["x"] + random.normal(size=60)
+    frame[["x", "y"]] *= unit
+    return bn.fit_network(bn.Dataset(frame, continuous=["x", "y"]), "A -> x -> y")
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e160, 1e300])
+def test_an_answer_follows_the_units(unit):
+    expected = chain(1).query("x", given={"y": 1}).table().to_numpy()
+    assert chain(unit).query("x", given={"y": unit}).table().to_numpy() / unit == approx(expected)
+
+
+def test_a_mean_that_overflows_is_named():
+    network = chain(1)
+    huge = dataclasses.replace(network.distributions["x"], intercepts=np.full(2, 1e308))
+    network = dataclasses.replace(network, distributions=network.distributions | {"x": huge})
+    assert 0.5 < network.query("x").std[0] < 2
+    with pytest.raises(bn.BnscoreError, match="'y' overflows"):
+        network.query("y")
+
+
+def test_the_row_that_is_too_hard_is_named(monkeypatch):
+    monkeypatch.setattr("bnscore.inference.conditional_normal_engine.MAX_COMPONENTS", 1)
+    rows = pd.DataFrame({"A": ["a", "b", None, None], "x": [0, None, 1, None]})
+    with pytest.raises(bn.BnscoreError, match=r"Row 3 .* leaves 'A' unobserved.* 2 of the 4"):
+        chain(1).impute(rows)

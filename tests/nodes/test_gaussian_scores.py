@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
@@ -119,3 +120,35 @@ def test_laplace_against_a_numerical_hessian_and_its_error_falls():
         )
         errors.append(both.laplace - both.exact)
     assert errors[0] / errors[1] == approx(10, rel=0.05)
+
+
+@pytest.mark.parametrize("outlier", [1e7, 1e12])
+def test_an_outlier_leaves_another_group_alone(outlier):
+    frame = pd.DataFrame({"A": ["a", "b"] * 50, "x": np.random.default_rng(0).normal(size=100)})
+    frame.loc[1, "x"] = outlier
+    data, _ = with_warnings(bn.Dataset, frame, continuous=["x"])
+    stds = bn.fit_network(data, "A -> x").tables["x"]["(std)"]
+    assert stds.tolist() == approx(frame.groupby("A")["x"].std().tolist(), rel=1e-5)
+    assert len(with_warnings(bn.learn_graph, data)[0].graph.edges) == 1
+
+
+@pytest.mark.parametrize("origin", [0, 1e6])
+def test_a_group_that_differs_only_by_rounding_has_no_variation(origin):
+    x = origin + np.random.default_rng(0).normal(size=100)
+    x[::4] = origin + 0.3
+    x[2::4] = np.nextafter(origin + 0.3, np.inf)
+    data = bn.Dataset(pd.DataFrame({"A": ["a", "b"] * 50, "x": x}), continuous=["x"])
+    with pytest.warns(bn.BnscoreWarning, match="Where A = 'a', there is no variation"):
+        bn.fit_network(data, "A -> x")
+
+
+def test_huge_settings_by_hand_leave_the_other_rows_alone():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["x", "y"])
+    frame.loc[50:, "x"] *= 1e7
+    frame["T"] = [""] * 50 + ["x"] * 10
+    data = bn.Dataset(frame, continuous=["x", "y"], interventions="T")
+    columns = (frame["x"][:50], frame["y"])
+    fits = [stats.norm.logpdf(v, *stats.norm.fit(v)).sum() - math.log(len(v)) for v in columns]
+    for search in ("exact", "order"):
+        found, _ = with_warnings(bn.learn_graph, data, search=search, max_parents=0)
+        assert found.score == approx(sum(fits))
