@@ -53,8 +53,9 @@ def test_a_restart_is_not_blamed_on_the_client():
         "host": "127.0.0.1",
         "dashboard_address": None,
     }
-    with distributed.Client(n_workers=0, set_as_default=False, **options) as client:
+    with distributed.Client(n_workers=1, set_as_default=False, **options) as client:
         rows = client.submit(list)
+        rows.result()
         client.restart(wait_for_workers=False)
         with pytest.raises(bn.BnscoreError, match=r"restart.*make it again"), connected(client):
             results_of(client, [client.submit(len, rows)])
