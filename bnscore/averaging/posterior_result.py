@@ -24,9 +24,11 @@ from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
 from bnscore.graph.constraints import Parents, graph_of, parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import network_of_families
+from bnscore.inference.extrapolation import REAL_WEIGHT
 from bnscore.inference.network import NOTHING, Network
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.queries import Assignment
+from bnscore.inference.ranges import ranges_of
 from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.learning.search_result import SearchResult
 from bnscore.nodes.family_fit import FamilyFit
@@ -164,14 +166,18 @@ class EdgePosterior(EdgeProbabilities):
             form = self.best.fit.model.best_form(data, child, parents, prior)
             return form.fit(data, child, parents)
 
-        def answer(graph: DAG) -> Answer:
+        ranges = ranges_of(data.values)
+        parts = []
+        warned: Counter[str] = Counter()
+        for graph, times in drawn.items():
             families = list(itertools.starmap(family, enumerate(parent_numbers(graph, data.names))))
-            return ask(network_of_families(graph, families, prior.hyperparameters, data.cuts))
-
-        with recording_provenance(quietly=True) as provenance:  # so that each warning comes once
-            parts = [(times / count, answer(graph)) for graph, times in drawn.items()]
-        for message in provenance.warnings:
-            warn(message)
+            network = network_of_families(graph, families, prior.hyperparameters, data.cuts, ranges)
+            with recording_provenance(quietly=True) as provenance:
+                parts.append((times / count, ask(network)))
+            warned.update(dict.fromkeys(provenance.warnings, times))
+        for message, times in warned.items():
+            if times / count >= REAL_WEIGHT:  # a rare graph's trouble barely moves the average
+                warn(message)
         if not self.converged:
             warn("The sampler has not converged, so this average may be far off.")
         return parts

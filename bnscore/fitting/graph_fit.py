@@ -47,7 +47,7 @@ class GraphFit:
 
     def __init__(self, data: Encoded, graph: DAG, model: Model, forms: Sequence[Form]) -> None:
         self.data = data
-        self.graph = graph
+        self.graph = graph.with_hidden(data.hidden)
         self.model = model
         self.forms = forms
 

@@ -107,10 +107,12 @@ def test_a_variable_that_every_row_sets_has_no_parents(trial):
         )
     with pytest.warns(bn.BnscoreWarning, match="Every row sets 'Switch'"):
         network = bn.fit_network(data, found)
-    assert "Learned" in str(found) and network.query("Switch").tolist() == [0.5, 0.5]
+    with pytest.warns(bn.BnscoreWarning, match="'Switch', which no row of the data shows"):
+        assert "Learned" in str(found) and network.query("Switch").tolist() == [0.5, 0.5]
     other = bn.Dataset(trial.assign(set="x"), interventions="set", continuous="x")
     found = with_warnings(bn.learn_graph, other)[0]
-    assert with_warnings(bn.fit_network, other, found)[0].query("x").std == approx(1, abs=0.1)
+    network = with_warnings(bn.fit_network, other, found)[0]
+    assert with_warnings(network.query, "x")[0].std == approx(1, abs=0.1)
 
 
 def test_faults_are_named(trial):

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import bnscore as bn
-from bnscore.io.graphs.graph_files import read_record
 
 UNSEEN = "'C' where A = 'y' and B = 'y', which no row"
 
@@ -88,7 +87,8 @@ def test_our_json_keeps_counts_and_ranges(labels, lines, tmp_path):
     bn.write_network(lines, path)
     document = json.loads(path.read_text())
     assert document["continuous"]["y"]["counts"] == [20, 20, 20, 0]
-    assert read_record(path).ranges["x"] == (0, 10)
+    with pytest.warns(bn.BnscoreWarning, match="'x' is 99, and was seen from 0 to 10"):
+        bn.read_network(path).query("y", given={"x": 99})
     for ranges in ({"x": [1, 0]}, {"A": [0, 1]}, {"x": 1}, []):
         path.write_text(json.dumps(document | {"ranges": ranges}))
         with pytest.raises(bn.BnscoreError, match="'ranges' must"):

@@ -12,6 +12,8 @@ from bnscore.inference.sampling_engine import SamplingEngine
 
 FAR = [1e8, 999999999, 9.97e36]
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*rests on a value far outside the data")
+
 
 @pytest.fixture(scope="module")
 def network():
