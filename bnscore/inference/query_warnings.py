@@ -45,7 +45,7 @@ def _warn_of_kinds(query: Query, targets: Collection[str]) -> None:
         warn(
             f"Setting {listing(causes)} cannot move {listing(effects)}, whatever the data "
             "shows, since a discrete variable has no continuous parent. To ask that, fit with "
-            f"{option('discretize', causes[:5])}."
+            f"{option('discretize', causes)}."
         )
 
 

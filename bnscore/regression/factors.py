@@ -113,5 +113,5 @@ def warn_of_categoricals(table: SourcedFrame, levels: Levels) -> None:
     if numeric:
         warn(
             f"The categories of {listing(numeric)} are all numbers, and are taken as numbers. For "
-            f"a level each, give {option('factors', numeric[:5])}."
+            f"a level each, give {option('factors', numeric)}."
         )

@@ -205,7 +205,7 @@ def select_inputs(
     if design.constants:
         warn(
             f"{listing(design.constants)} never varies, so the data says nothing of its "
-            f"inclusion. Leave it out with {option('drop', design.constants[:5])}."
+            f"inclusion. Leave it out with {option('drop', list(design.constants))}."
         )
     check_noisy(design.spectrum, "Leave out any input that was computed from it.")
     with Monitor(n_jobs, progress) as monitor:
