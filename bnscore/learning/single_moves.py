@@ -70,7 +70,14 @@ def toggle_gains(problem: Problem, graph: Sequence[Parents], monitor: Monitor) -
     data = problem.data
     impossible = {NO_FORM: ~problem.model.possible_edges(data)}
     unconstrained = Constraints.build(data.names, Knowledge(), (), impossible)
-    scorer = replace(problem, constraints=unconstrained).scorer(monitor, len(graph) ** 2)
+    return allowed_toggle_gains(replace(problem, constraints=unconstrained), graph, monitor)
+
+
+def allowed_toggle_gains(
+    problem: Problem, graph: Sequence[Parents], monitor: Monitor
+) -> np.ndarray:
+    """The same, with −∞ for what the constraints rule out."""
+    scorer = problem.scorer(monitor, len(graph) ** 2)
     rows = np.array(scorer.neighbours(list(enumerate(graph))))
     with np.errstate(invalid="ignore"):  # a family without a score has NaN for its gains
         return np.asarray(rows - rows.diagonal()[:, None])

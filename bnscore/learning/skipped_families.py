@@ -18,7 +18,7 @@ from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge, arrow
 from bnscore.learning.problem import Problem
-from bnscore.learning.single_moves import edge_matrix, toggle_gains
+from bnscore.learning.single_moves import allowed_toggle_gains, edge_matrix
 from bnscore.scores.bge import BGe
 
 MIN_GAIN = -1.0  # under BGe; below it, a skipped edge would have been left out anyway
@@ -37,10 +37,10 @@ def skipped_edges(problem: Problem, graph: DAG, monitor: Monitor) -> list[Skippe
     has_room = np.array([len(members) < problem.constraints.max_parents for members in parents])
     could_be_added = problem.constraints.optional & ~edge_matrix(parents) & has_room[:, None]
     could_be_added[[data.index[name] for name in data.discrete]] = False
-    has_no_score = could_be_added & (toggle_gains(problem, parents, monitor) == -np.inf)
+    has_no_score = could_be_added & (allowed_toggle_gains(problem, parents, monitor) == -np.inf)
     if not has_no_score.any():
         return []
-    gains = toggle_gains(replace(problem, score=BGe()), parents, monitor)
+    gains = allowed_toggle_gains(replace(problem, score=BGe()), parents, monitor)
     matters = has_no_score & (gains > MIN_GAIN)
     skipped = []
     for child, parent in np.argwhere(matters)[np.argsort(-gains[matters], kind="stable")].tolist():

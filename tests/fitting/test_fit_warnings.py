@@ -60,7 +60,8 @@ def test_degenerate_columns_and_groups_are_named():
     with pytest.warns(bn.BnscoreWarning, match="'x0', 'x1', 'x3' are collinear"):
         data = measured(frame.assign(x3=frame["x0"] - 2 * frame["x1"]).drop(columns="f0"))
     for search in ("hc", "order", "exact"):
-        assert abs(bn.learn_graph(data, search=search).score) < 1000
+        with pytest.warns(bn.BnscoreWarning, match="skipped.*exact linear relation"):
+            assert abs(bn.learn_graph(data, search=search).score) < 1000
     with pytest.raises(bn.BnscoreError, match="exact linear relation among 'x0', 'x1', 'x3'"):
         bn.score_graph(data, "x0 -> x3; x1 -> x3")
     rare = measured(frame.assign(f0=["a"] * 38 + ["b"] * 2))
