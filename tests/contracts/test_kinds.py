@@ -100,7 +100,7 @@ def check_explain(run, line, kind):
 
 
 def check_validate(run, line, kind):
-    """AIC estimates the log-likelihood of new rows. A fit to half of the rows does worse."""
+    """AIC estimates the log-likelihood of new rows. A fit to a part of the rows does worse."""
     (model,) = parsed(run(line, "--json"))["table"]
     aic = kind.twin_score(COMPLETE_GRAPH if kind.has_hidden else kind.edges, "aic")
     assert aic - 2 * SLACK < N_ROWS * model["log_likelihood"] < aic + SLACK
@@ -210,7 +210,7 @@ JOBS = {
     "score": ("score {data} {graph}", check_score),
     "compare": ("compare {data} {graph} --effort 0.05", check_compare),
     "explain": ("explain {data} {graph}", check_explain),
-    "validate": ("validate {data} {graph} --folds 2", check_validate),
+    "validate": ("validate {data} {graph} --folds 3", check_validate),
     "edges --method exact": ("edges {data} --method exact", check_posterior),
     "edges --method mcmc": ("edges {data} --method mcmc --effort 0.001", check_posterior),
     "edges --method bootstrap": ("edges {data} --method bootstrap --resamples 1", check_bootstrap),
