@@ -63,7 +63,7 @@ def learn_graph(
             variable one parent at most, beyond its required ones.
         max_parents: the most parents that a variable may have.
         required, forbidden: edges, as pairs, as text or in a file. `*` in a name is a wildcard.
-        tiers: lists of names. An edge may run within a tier or to a later one.
+        tiers: lists of names, or "A,B; C". An edge may run within a tier or to a later one.
         allowed: the only edges that may be used, besides the required ones.
         constraints: a file of any of these, in our format or in Tetrad's.
         start: the graph to climb from. It must keep the constraints.
