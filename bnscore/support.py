@@ -7,8 +7,9 @@ from collections.abc import Collection, Mapping
 from bnscore.core.choices import Missing
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, option
+from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Variable
+from bnscore.data.variable import Kind, Variable
 from bnscore.nodes.criterion import Criterion, Method
 from bnscore.nodes.form import Form
 from bnscore.nodes.model import Model
@@ -24,7 +25,7 @@ class NoPosterior(BnscoreError):
 
 def can_keep_gaps(variables: Collection[Variable], *, has_experiments: bool) -> bool:
     """EM has an exact E step for labels alone, and for measurements alone."""
-    return not has_experiments and len({variable.kind for variable in variables}) == 1
+    return not has_experiments and len({variable.is_discrete for variable in variables}) == 1
 
 
 def check_missing(
@@ -94,7 +95,28 @@ def check_partitions(missing: Missing, column_options: Mapping[str, object]) -> 
         )
 
 
+def check_model(model: Model, data: Encoded) -> None:
+    counts = [variable.name for variable in data.variables if variable.kind is Kind.COUNT]
+    if counts and not model.has_regressions:
+        raise BnscoreError(
+            f"Only a regression serves the counts {listing(counts)}. Give "
+            f"{option('model', 'auto')}."
+        )
+    if model.has_regressions and data.has_gaps:
+        what = "hidden variables" if data.hidden else "gaps"
+        drop = "" if data.hidden else f", or the complete rows, with {option('missing', 'drop')}"
+        raise BnscoreError(
+            f"The model {model.name!r} is not supported with {what}. Use the model 'tables'{drop}."
+        )
+    if model.has_regressions and isinstance(data, DistributedTable):
+        raise BnscoreError(
+            f"The model {model.name!r} needs the rows in this process. Give no "
+            f"{option('scheduler')}, or use the model 'tables'."
+        )
+
+
 def check_score(score: AnyScore, data: Encoded, model: Model) -> AnyScore:
+    check_model(model, data)
     if data.has_gaps:
         _check_score_with_gaps(score, data)
     criterion = _criterion_of(score)

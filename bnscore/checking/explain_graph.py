@@ -18,7 +18,7 @@ from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
 from bnscore.fitting.em_fit import check_enough_complete_rows
 from bnscore.fitting.fit_warnings import warn_of_approximation
 from bnscore.fitting.graph_fit import GraphFit
-from bnscore.fitting.resolve import fit_and_tune, resolve_graph
+from bnscore.fitting.resolve import fit_and_tune, graph_and_model, resolve_graph
 from bnscore.fitting.score_graph import GraphScore, scored
 from bnscore.graph.constraints import Constraints, graph_of, parent_numbers
 from bnscore.graph.dag import EdgesLike
@@ -43,7 +43,6 @@ from bnscore.learning.single_moves import (
 from bnscore.learning.skipped_families import warn_of_skipped_edges
 from bnscore.missing.lost_information import NoCurvature
 from bnscore.nodes.form import NoMaximum
-from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.support import check_score
@@ -80,8 +79,9 @@ def explain_graph(
     ['add', 'M. Work', 'P. Work']
     """
     encoded = encode(data)
-    model = default_model()
-    fit, chosen = fit_and_tune(encoded, graph, model, check_score(as_score(score), encoded, model))
+    chosen = as_score(score)
+    dag, model = graph_and_model(graph, encoded, chosen, None)
+    fit, chosen = fit_and_tune(encoded, dag, model, check_score(chosen, encoded, model))
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     problem = Problem.of(encoded, model, chosen, knowledge)
     explained = scored(fit, chosen)

@@ -17,7 +17,12 @@ Cells: TypeAlias = Mapping[str, np.ndarray]
 
 class Kind(enum.StrEnum):
     LABEL = "label"
+    ORDERED = "ordered"  # a label whose states stand in their order
+    COUNT = "count"
     MEASUREMENT = "measurement"
+
+
+DISCRETE = frozenset({Kind.LABEL, Kind.ORDERED})
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Variable:
     @property
     def is_discrete(self) -> bool:
         """Whether its cells are numbers of states. Otherwise they are values, as floats."""
-        return self.kind is Kind.LABEL
+        return self.kind in DISCRETE
 
     @property
     def n_groups(self) -> int:

@@ -17,7 +17,7 @@ from bnscore.evidence.compare_models import Name
 from bnscore.fitting.em_fit import EMFit
 from bnscore.fitting.fit_warnings import LARGE_ERROR, warn_of_strength
 from bnscore.fitting.graph_fit import GraphFit
-from bnscore.fitting.resolve import fit_and_tune, fit_graph
+from bnscore.fitting.resolve import fit_and_tune, fit_graph, resolve_graph
 from bnscore.fitting.sampled_comparison import compare_with_gaps
 from bnscore.fitting.score_comparison import ScoreComparison, compare_complete, error_in_words
 from bnscore.fitting.score_ranking import ScoreRanking, rank_comparisons
@@ -90,7 +90,7 @@ def compare_scores(
         raise BnscoreError("Give at least one graph to rank.")
     comparisons = {}
     for name, one_graph in graphs.items():
-        fit, tuned = fit_and_tune(encoded, one_graph, model, chosen)
+        fit, tuned = fit_and_tune(encoded, resolve_graph(one_graph, encoded, chosen), model, chosen)
         comparisons[name] = _compare_on(fit, tuned, sampling)
     for comparison in comparisons.values():
         warn_of_strength(comparison.fit, comparison.prior)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from bnscore.core.choices import ModelName
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing
 from bnscore.core.provenance import record, with_provenance
-from bnscore.fitting.resolve import fit_and_tune
+from bnscore.fitting.resolve import fit_and_tune, graph_and_model
 from bnscore.inference.network import Network
 from bnscore.io.graphs.graph_files import GraphLike
-from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
@@ -17,8 +17,13 @@ from bnscore.support import check_prior
 
 
 @with_provenance
-def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()) -> Network:
+def fit_network(
+    data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu(), model: ModelName | None = None
+) -> Network:
     """Fit a graph's tables. Each probability is its posterior mean, (m_ijk + a) / (m_ij + r a).
+
+    `model` is as in `score_graph`. A regression is fitted at its posterior's mode. A learned graph
+    keeps its forms, and those of any other are chosen by the evidence.
 
     >>> network = fit_network(bn.load_dataset("coronary"), "Smoking -> Pressure")
     >>> network.tables["Pressure"].round(2).to_numpy().tolist()
@@ -26,7 +31,8 @@ def fit_network(data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu()
     """
     encoded = encode(data)
     checked = check_prior(as_prior(prior), encoded)
-    fit, chosen = fit_and_tune(encoded, graph, default_model(), checked)
+    dag, forms = graph_and_model(graph, encoded, checked, model)
+    fit, chosen = fit_and_tune(encoded, dag, forms, checked)
     if encoded.always_set:
         warn(
             f"Every row sets {listing(encoded.always_set)} by hand, so the data say nothing of how "

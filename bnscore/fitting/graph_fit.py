@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -47,7 +48,14 @@ class GraphFit:
 
     def __init__(self, data: Encoded, graph: DAG, model: Model, forms: Sequence[Form]) -> None:
         self.data = data
-        self.graph = graph.with_hidden(data.hidden)
+        if model.has_regressions:
+            choices = {name: form.choice for name, form in zip(data.names, forms, strict=True)}
+        else:
+            choices = {}
+        annotations = replace(
+            graph.annotations, hidden=data.hidden, model=model.name, forms=choices
+        )
+        self.graph = graph.annotated(annotations)
         self.model = model
         self.forms = forms
 
@@ -73,6 +81,8 @@ class GraphFit:
         edges = self.graph.edges
         tested = split_by(data.experiments.targets, edges) if data.experiments else ()
         sizes = tuple(data.sizes) if data.hidden else ()
+        if self.model.has_regressions:
+            return self.graph, tuple(self.forms), data.variables
         return self.graph.cpdag(), frozenset(compelled_edges(edges, tested)), sizes
 
     def score_parts(self, score: Score) -> ScoreParts:
@@ -87,7 +97,10 @@ class GraphFit:
 
     def traits(self, score: Score) -> Traits:
         traits = Traits.of(score)
-        return traits._replace(prior=prior_for(self.data, traits.prior))
+        return traits._replace(
+            prior=prior_for(self.data, traits.prior),
+            is_equivalent=traits.is_equivalent and not self.model.has_regressions,
+        )
 
     def filled(self, random: np.random.Generator) -> Encoded:
         """Rows without gaps, whose statistics are about those that this graph expects."""

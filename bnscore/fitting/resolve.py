@@ -8,18 +8,28 @@ from bnscore.fitting.em_fit import EXACT_STEPS, EMFit
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.io.graphs.graph_files import GraphLike, load_graph
-from bnscore.nodes.model import Model
+from bnscore.nodes.model import Model, model_named
 from bnscore.scores.base import Score
 from bnscore.scores.ess import AnyScore, warn_of_chosen_ess, with_provisional_ess
 from bnscore.scores.traits import Traits
-from bnscore.support import only_form
+from bnscore.support import check_model, only_form
+
+
+def graph_and_model(
+    graph: GraphLike, data: Encoded, score: Score, model_name: str | None
+) -> tuple[DAG, Model]:
+    """A user's graph, and the model that they name, or else the one that it was scored under."""
+    dag = resolve_graph(graph, data, score, model_name)
+    model = model_named(dag.annotations.model if model_name is None else model_name)
+    check_model(model, data)
+    return dag, model
 
 
 def fit_and_tune(
-    data: Encoded, graph: GraphLike, model: Model, score: AnyScore
+    data: Encoded, graph: DAG, model: Model, score: AnyScore
 ) -> tuple[GraphFit, AnyScore]:
     """A user's graph on the data, and their score with any `ess` of "auto" chosen for it."""
-    fit = fit_graph(data, resolve_graph(graph, data, score), model, score)
+    fit = fit_graph(data, graph, model, score)
     tuned = fit.tuned(score)
     warn_of_chosen_ess(score, Traits.of(tuned).prior, data.n_samples)
     return fit, tuned
@@ -36,16 +46,24 @@ def fit_graph(
     return GraphFit(data, graph, model, forms)
 
 
-def resolve_graph(graph: GraphLike, data: Encoded, score: Score) -> DAG:
+def resolve_graph(graph: GraphLike, data: Encoded, score: Score, model: str | None = None) -> DAG:
     """Any `graph` argument as a DAG over the data's variables."""
     loaded = load_graph(graph)
     if isinstance(loaded, CPDAG):
-        if loaded.undirected and (data.set_by_hand or not score.is_equivalent):
+        why = _why_directions_matter(data, score, model)
+        if loaded.undirected and why:
             a, b = loaded.undirected[0]
-            why = "interventions" if data.set_by_hand else score.name
             raise BnscoreError(
                 f"The edge {a!r} -- {b!r} has no direction, and under {why} the direction matters. "
                 "Pick a DAG with to_dag()."
             )
         loaded = loaded.to_dag()
     return over_variables(loaded, data.names)
+
+
+def _why_directions_matter(data: Encoded, score: Score, model: str | None) -> str:
+    if data.set_by_hand:
+        return "interventions"
+    if model is not None and model_named(model).has_regressions:
+        return f"the model {model!r}"
+    return "" if score.is_equivalent else score.name

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from bnscore.core.choices import ModelName
 from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import with_provenance
@@ -14,12 +15,11 @@ from bnscore.data.notes import data_notes
 from bnscore.evidence.scored_model import Comparability, Evidence
 from bnscore.fitting.fit_warnings import warn_of_approximation
 from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit, ScoreParts
-from bnscore.fitting.resolve import fit_and_tune
+from bnscore.fitting.resolve import fit_and_tune, graph_and_model
 from bnscore.fitting.score_comparison import ScoreComparison, comparison_beside
 from bnscore.graph.dag import DAG
 from bnscore.io.graphs.graph_files import GraphLike
 from bnscore.io.tables.sourced_frame import RowsLike
-from bnscore.nodes.model import default_model
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
@@ -81,6 +81,12 @@ class GraphScore(Evidence):
         }
         return pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))
 
+    @property
+    def forms(self) -> dict[str, str]:
+        """How each variable depends on its parents, in words."""
+        pairs = zip(self.fit.forms, self.fit.families, strict=True)
+        return {family.child: form.in_words(family) for form, family in pairs}
+
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """As `Network.predict_proba`, with tables under the score's own prior, or `BDeu()`."""
         return self.fit.network(self.traits.prior).predict_proba(rows, target)
@@ -134,17 +140,21 @@ class GraphScore(Evidence):
 
 
 @with_provenance
-def score_graph(data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic") -> GraphScore:
+def score_graph(
+    data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic", model: ModelName | None = None
+) -> GraphScore:
     """Score a graph of your own. A column that it does not name is a node without edges.
 
-    A prior with `ess="auto"` takes the value that gives this graph its highest evidence.
+    A prior with `ess="auto"` takes the value that gives this graph its highest evidence. `model`
+    is as in `learn_graph`; by default, the one that the graph was learned under, or `"tables"`.
 
     >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
     -7059.96
     """
     encoded = encode(data)
-    model = default_model()
-    fit, chosen = fit_and_tune(encoded, graph, model, check_score(as_score(score), encoded, model))
+    chosen = as_score(score)
+    dag, forms = graph_and_model(graph, encoded, chosen, model)
+    fit, chosen = fit_and_tune(encoded, dag, forms, check_score(chosen, encoded, forms))
     warn_of_approximation(fit, chosen)
     return scored(fit, chosen)
 

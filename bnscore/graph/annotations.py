@@ -3,9 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from bnscore.graph.text import Edge
+
+
+class FormChoice(NamedTuple):
+    """The name of one node's form, and the level of each parent that has a curve."""
+
+    name: str
+    curves: tuple[tuple[str, int], ...] = ()
+
+    def renamed(self, name_of: Mapping[str, str]) -> FormChoice:
+        return self._replace(
+            curves=tuple((name_of[parent], level) for parent, level in self.curves)
+        )
 
 
 @dataclass(frozen=True)
@@ -15,10 +28,14 @@ class Annotations:
     Attributes:
         settled: the edges whose direction the constraints set; None if the graph was not learned.
         hidden: the nodes that no row shows.
+        model: the name of the model under which the graph was scored.
+        forms: those that the nodes took under it, unless it left no choice.
     """
 
     settled: tuple[Edge, ...] | None = None
     hidden: tuple[str, ...] = ()
+    model: str = "tables"
+    forms: Mapping[str, FormChoice] = field(default_factory=dict)
 
     def within(self, nodes: Collection[str], edges: Collection[Edge]) -> Annotations:
         """Those of some nodes and edges, sorted."""
@@ -26,10 +43,13 @@ class Annotations:
         if settled is not None:
             settled = tuple(sorted(set(settled).intersection(edges)))
         hidden = tuple(sorted(set(self.hidden).intersection(nodes)))
-        return replace(self, settled=settled, hidden=hidden)
+        forms = {node: form for node, form in sorted(self.forms.items()) if node in nodes}
+        return replace(self, settled=settled, hidden=hidden, forms=forms)
 
     def renamed(self, name_of: Mapping[str, str]) -> Annotations:
         settled = self.settled
         if settled is not None:
             settled = tuple((name_of[a], name_of[b]) for a, b in settled)
-        return replace(self, settled=settled, hidden=tuple(name_of[node] for node in self.hidden))
+        hidden = tuple(name_of[node] for node in self.hidden)
+        forms = {name_of[node]: form.renamed(name_of) for node, form in self.forms.items()}
+        return replace(self, settled=settled, hidden=hidden, forms=forms)

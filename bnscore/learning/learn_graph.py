@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bnscore.core.choices import SearchName
+from bnscore.core.choices import ModelName, SearchName
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.provenance import record, with_provenance
@@ -19,7 +19,7 @@ from bnscore.learning.problem import Problem
 from bnscore.learning.search_result import SearchResult
 from bnscore.learning.search_run import Run
 from bnscore.learning.solve import solve
-from bnscore.nodes.model import default_model
+from bnscore.nodes.model import model_named
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.ess import warn_of_chosen_ess
 from bnscore.scores.registry import ScoreLike, as_score
@@ -39,6 +39,7 @@ def learn_graph(
     data: DataLike,
     *,
     score: ScoreLike = "bic",
+    model: ModelName = "tables",
     search: SearchName = "auto",
     max_parents: int | None = None,
     required: EdgesLike = (),
@@ -58,6 +59,9 @@ def learn_graph(
 
     Args:
         score: a name, a score object, or a function from a `Family` to a float.
+        model: `"tables"` gives each joint state of the discrete parents a distribution of its own.
+            Under `"linear"` each node is a regression, so any kind may be a parent of any;
+            `"smooth"` adds curves where they pay, and `"auto"` takes the best of all these.
         search: `"auto"` is `"exact"` where that is quick, and otherwise `"order"`; neither is ever
             worse than `"hc"`. `"tabu"` goes on from where `"hc"` stops. `"tree"` gives each
             variable one parent at most, beyond its required ones.
@@ -88,7 +92,7 @@ def learn_graph(
         graph = None
         if start is not None:
             graph = over_variables(load_dag(start), encoded.names, "The start graph names")
-        problem = Problem.of(encoded, default_model(), chosen, knowledge, graph)
+        problem = Problem.of(encoded, model_named(model), chosen, knowledge, graph)
         first = problem.first_graph() if graph is None else problem.constraints.start_from(graph)
         record({"start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()

@@ -122,6 +122,8 @@ class SearchResult(GraphScore):
             return "It is from structural EM, and its score is that of what was observed."
         if self.outcome.ending is Ending.ITERATIONS_ENDED:
             return "The graph and its ess were chosen in turns, until neither gained."
+        if self.outcome.ending is Ending.CANDIDATES_SEARCHED:
+            return "Only the edges that a cheaper score proposed were fitted."
         if self.outcome.proof_work <= MAX_PROOF_SECONDS:
             return f"{option('search', 'exact')} would settle that in under a minute or so."
         if self.outcome.ending is Ending.AGREED:

@@ -9,6 +9,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor, TimeUp, off_the_clock
 from bnscore.graph.constraints import Parents
 from bnscore.learning.problem import Problem
+from bnscore.learning.staged_search import needs_stages, staged_search
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import METHODS, Plan
 
@@ -25,6 +26,8 @@ class Run:
         plan = self.plan
         incumbent = Incumbent(self.plan.search, start)
         try:
+            if needs_stages(problem, plan):
+                return staged_search(problem, incumbent, plan, self.monitor)
             with off_the_clock():  # packing the rows is no part of the search
                 scorer = problem.scorer(self.monitor, self.repeats * plan.max_families(len(start)))
             return METHODS[plan.search].run(scorer, incumbent, plan)

@@ -49,6 +49,7 @@ class Criterion(NamedTuple):
     prior: Hyperparameters = Hyperparameters()
     fixed_price: float = 0.0
     price_per_log: float = 0.0
+    allows_laplace: bool = False  # whether it may stand in for an evidence without a closed form
 
     def penalty(self, n_parameters: Size, n_samples: float) -> Size:
         price = self.fixed_price + self.price_per_log * math.log(max(1, n_samples))

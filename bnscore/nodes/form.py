@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from bnscore.batches.plain_scorer import MAX_TABLE_CELLS, PlainScorer
 from bnscore.batches.scorer import Scorer
@@ -15,10 +15,13 @@ from bnscore.core.phrases import listing
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
+from bnscore.graph.annotations import FormChoice
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.criterion import Criterion
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
+
+FamilyScore = Callable[[FamilyFit], float]
 
 
 class NoMaximum(BnscoreError):
@@ -51,6 +54,28 @@ class Form(ABC):
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
         """A family that the form serves, on `data.rows_for(child)`. The parents are ascending."""
 
+    def best_fit(
+        self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
+    ) -> FamilyFit:
+        """The same, after any choices within the form, such as of curves, are made by the score."""
+        return self.fit(data, child, parents)
+
+    def chosen_for(self, family: FamilyFit) -> Self:
+        """The form whose `fit` gives that result of `best_fit`."""
+        return self
+
+    @property
+    def choice(self) -> FormChoice:
+        """The form, as a graph remembers it."""
+        return FormChoice(self.name)
+
+    def recalled(self, choice: FormChoice) -> Self:
+        """The inverse of `choice`."""
+        return self
+
+    def in_words(self, family: FamilyFit) -> str:
+        return self.name
+
     @abstractmethod
     def supports(self, criterion: Criterion) -> bool:
         """Whether its families have a score under the criterion."""
@@ -74,8 +99,11 @@ class FormScorer(PlainScorer):
     """The plain scorer for one form and one criterion. A form's batch scorer extends it."""
 
     def __init__(self, form: Form, job: ScoringJob) -> None:
+        def score(family: FamilyFit) -> float:
+            return family.score(job.criterion)
+
         def score_family(data: Encoded, child: int, parents: Parents) -> float:
-            return form.fit(data, child, parents).score(job.criterion)
+            return score(form.best_fit(data, child, parents, score))
 
         super().__init__(
             job.data, score_family, job.constraints, job.monitor, is_small=job.is_small

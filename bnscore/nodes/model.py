@@ -6,31 +6,49 @@ Scoring and fitting both ask the model, so they cannot disagree. Files ask the r
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bnscore.batches.combined_scorer import CombinedScorer, Part
 from bnscore.batches.scorer import Scorer
+from bnscore.core.arguments import check_choice
 from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import listing
+from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Variable
+from bnscore.graph.annotations import FormChoice
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
-from bnscore.nodes.family_fit import FamilyFit
-from bnscore.nodes.form import Form, ScoringJob
+from bnscore.nodes.form import FamilyScore, Form, ScoringJob
 from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN
+from bnscore.nodes.regression.regression_form import (
+    GeneralisedRegression,
+    NormalRegression,
+    RegressionForm,
+)
 from bnscore.nodes.table.table_form import TABLE
+from bnscore.regression.terms import MAX_LEVEL
 
-FORMS: list[Form] = [TABLE, GAUSSIAN]
+FORMS: list[Form] = [TABLE, GAUSSIAN, NormalRegression(), GeneralisedRegression()]
 
-FamilyScore = Callable[[FamilyFit], float]
+
+def model_named(name: str) -> Model:
+    tables = [form for form in FORMS if not isinstance(form, RegressionForm)]
+    lines = [form for form in FORMS if isinstance(form, RegressionForm)]
+    curves = [replace(form, max_level=MAX_LEVEL) for form in lines]
+    forms: dict[str, Sequence[Form]] = {
+        "tables": tables,
+        "linear": lines,
+        "smooth": curves,
+        "auto": [*tables, *curves],
+    }
+    return Model(tuple(forms[check_choice("model", name, forms)]), name)
 
 
 def default_model() -> Model:
-    return Model(tuple(FORMS))
+    return model_named("tables")
 
 
 @dataclass(frozen=True)
@@ -38,6 +56,18 @@ class Model:
     """A family takes whichever of the forms that serve it scores best; in a tie, the first."""
 
     forms: tuple[Form, ...]
+    name: str = "tables"
+
+    @property
+    def has_regressions(self) -> bool:
+        """If so, each family costs a fit, and equivalent graphs do not tie."""
+        return any(isinstance(form, RegressionForm) for form in self.forms)
+
+    @property
+    def max_level(self) -> int:
+        """That of the freest curve that a parent may have."""
+        levels = [form.max_level for form in self.forms if isinstance(form, RegressionForm)]
+        return max(levels, default=0)
 
     def forms_serving(self, data: Encoded, child: int, parents: Sequence[int]) -> list[Form]:
         child_kind = data.variables[child].kind
@@ -45,31 +75,48 @@ class Model:
         return [form for form in self.forms if form.serves(child_kind, parent_kinds)]
 
     def best_forms(self, data: Encoded, graph: DAG, score: FamilyScore) -> list[Form]:
-        """The form of each variable, in the data's order."""
+        """The form of each variable, in the data's order. A graph keeps those that it remembers."""
         kinds = {variable.kind for variable in data.variables}
         usable = [form for form in self.forms if form.child_kinds & kinds]
-        if len(usable) == 1 and kinds <= usable[0].child_kinds & usable[0].parent_kinds:
+        is_only_form = len(usable) == 1 and kinds <= usable[0].child_kinds & usable[0].parent_kinds
+        if is_only_form and not self.max_level:
             return usable * len(data.variables)  # nothing to choose, and a small search is quick
-        families = enumerate(parent_numbers(graph, data.names))
-        return [self.best_form(data, child, parents, score) for child, parents in families]
+        remembered = graph.annotations.forms if graph.annotations.model == self.name else {}
+        return [
+            self._recalled(data, child, parents, remembered.get(data.names[child]))
+            or self.best_form(data, child, parents, score)
+            for child, parents in enumerate(parent_numbers(graph, data.names))
+        ]
+
+    def _recalled(
+        self, data: Encoded, child: int, parents: Sequence[int], choice: FormChoice | None
+    ) -> Form | None:
+        """None if the variables are no longer of kinds that the remembered form serves."""
+        for form in self.forms_serving(data, child, parents):
+            if choice is not None and form.name == choice.name:
+                return form.recalled(choice)
+        return None
 
     def best_form(
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
     ) -> Form:
         """The form of a family in a user's graph. It is an error if none serves."""
         forms = self.forms_serving(data, child, parents)
-        if len(forms) == 1:
+        if len(forms) == 1 and not self.max_level:
             return forms[0]
         if not forms:
             parent_variables = [data.variables[parent] for parent in parents]
             raise BnscoreError(self._why_unserved(data.variables[child], parent_variables))
-        return max(forms, key=lambda form: score(form.fit(data, child, parents)))
+        fits = {form: form.best_fit(data, child, parents, score) for form in forms}
+        best = max(fits, key=lambda form: score(fits[form]))
+        return best.chosen_for(fits[best])
 
     def best_score(
         self, score: FamilyScore, data: Encoded, child: int, parents: Sequence[int]
     ) -> float:
         """The score of a family that a search tries. It is −∞ if no form serves."""
-        fits = (form.fit(data, child, parents) for form in self.forms_serving(data, child, parents))
+        forms = self.forms_serving(data, child, parents)
+        fits = (form.best_fit(data, child, parents, score) for form in forms)
         return max(map(score, fits), default=-math.inf)
 
     def children_by_form(self, data: Encoded) -> dict[Form, list[int]]:
@@ -107,8 +154,9 @@ class Model:
             if not any(form.serves(child.kind, {parent.kind}) for form in self.forms):
                 return (
                     f"{parent.name!r} is continuous, and cannot be a parent of {child.name!r}: a "
-                    "discrete variable has only discrete parents. Turn the edge round, or cut "
-                    f"{parent.name!r} into bins."
+                    "discrete variable has only discrete parents under the model 'tables'. Give "
+                    f"{option('model', 'auto')}, turn the edge round, or cut {parent.name!r} into "
+                    "bins."
                 )
         names = listing(parent.name for parent in parents)
         return f"No form of {child.name!r} takes {names} together as parents. Remove an edge."

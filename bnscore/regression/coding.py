@@ -14,6 +14,7 @@ import numpy as np
 from bnscore.core.phrases import listing
 from bnscore.regression.bases import Basis
 from bnscore.regression.inputs import Inputs
+from bnscore.regression.terms import factor_scale
 
 
 class ColumnLayout(NamedTuple):
@@ -74,9 +75,7 @@ class _Factor(NamedTuple):
         shares = np.bincount(inputs.values[:, position].astype(int)) / len(inputs.values)
         if not centre:
             return cls(position, labels, origins=np.zeros_like(shares), unit=1.0)
-        total_variance = float(shares @ (1 - shares))
-        unit = total_variance**0.5 or np.inf  # a factor of one level makes a column of zeros
-        return cls(position, labels, origins=shares, unit=unit)
+        return cls(position, labels, origins=shares, unit=factor_scale(shares))
 
     def columns(self, x: np.ndarray) -> np.ndarray:
         is_level = x[:, self.position, None] == np.arange(len(self.names))

@@ -26,6 +26,7 @@ class Ending(enum.Enum):
     LOCAL_OPTIMUM = enum.auto()
     AGREED = enum.auto()  # restarts kept finding the same score
     BUDGET_SPENT = enum.auto()
+    CANDIDATES_SEARCHED = enum.auto()  # only the edges that a cheaper score proposed
     ITERATIONS_ENDED = enum.auto()  # the alternation of searching and fitting (EM, or an ess) ended
     TIME_UP = enum.auto()
     INTERRUPTED = enum.auto()

@@ -13,14 +13,15 @@ from typing import Any
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
-from bnscore.graph.annotations import Annotations
+from bnscore.graph.annotations import Annotations, FormChoice
 from bnscore.graph.text import Edge
 from bnscore.inference.ranges import Ranges
 from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.json_entries import malformed_means, names_in
-from bnscore.nodes.model import FORMS
+from bnscore.nodes.model import FORMS, model_named
 from bnscore.preparing.find_cuts import checked_cuts
+from bnscore.regression.terms import MAX_LEVEL
 
 FORMAT_VERSION = 1  # of a bare graph
 
@@ -37,6 +38,12 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
         document["learned"] = {"settled": [list(edge) for edge in record.annotations.settled]}
     if record.annotations.hidden:
         document["hidden_nodes"] = list(record.annotations.hidden)
+    if record.annotations.forms:
+        document["model"] = record.annotations.model
+        document["forms"] = {
+            node: {"form": form.name, "curves": dict(form.curves)}
+            for node, form in record.annotations.forms.items()
+        }
     by_version = sorted(record.distributions.items(), key=lambda item: item[1].format_version)
     for name, node in by_version:
         document.setdefault(node.json_key, {})[name] = node.to_json()
@@ -114,7 +121,27 @@ def _annotations(document: dict[str, Any], nodes: Sequence[str], edges: list[Edg
     unknown = set(hidden).difference(nodes, *edges)
     if unknown:
         raise BnscoreError(f"'hidden_nodes' lists {listing(sorted(unknown))}, which is no node.")
-    return Annotations(settled, hidden)
+    if "forms" not in document:
+        return Annotations(settled, hidden)
+    forms = _forms(document["forms"], edges)
+    return Annotations(settled, hidden, model_named(document.get("model", "auto")).name, forms)
+
+
+def _forms(section: Any, edges: list[Edge]) -> dict[str, FormChoice]:
+    """A curve goes with its edge, so that an edge can be taken out of a file by hand."""
+    rule = f"'forms' must give each node its 'form', and 'curves' of levels 1 to {MAX_LEVEL}."
+    names = [form.name for form in FORMS]
+    forms = {}
+    with malformed_means(rule):
+        for node, entry in section.items():
+            curves = entry["curves"]
+            if entry["form"] not in names or not set(curves.values()) <= set(
+                range(1, MAX_LEVEL + 1)
+            ):
+                raise BnscoreError(rule)
+            kept = [(parent, int(curves[parent])) for parent in curves if (parent, node) in edges]
+            forms[node] = FormChoice(entry["form"], tuple(kept))
+    return forms
 
 
 def _distributions(document: dict[str, Any], version: int) -> dict[str, Distribution]:

@@ -12,7 +12,7 @@ import numpy as np
 from bnscore.batches.scorer import Scorer
 from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Kind
+from bnscore.data.variable import DISCRETE, Kind
 from bnscore.nodes.criterion import Criterion, Method
 from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
@@ -23,7 +23,7 @@ from bnscore.nodes.gaussian.gaussian_scorer import GaussianScorer
 class GaussianForm(Form):
     name = "separate lines"
     child_kinds = frozenset({Kind.MEASUREMENT})
-    parent_kinds = frozenset({Kind.LABEL, Kind.MEASUREMENT})
+    parent_kinds = DISCRETE | {Kind.MEASUREMENT}
     distribution_type = ConditionalGaussian
 
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> GaussianFamily:

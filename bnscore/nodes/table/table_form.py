@@ -8,7 +8,7 @@ from bnscore.batches.scorer import Scorer
 from bnscore.core.errors import BnscoreError
 from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Kind
+from bnscore.data.variable import DISCRETE
 from bnscore.nodes.criterion import Criterion
 from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.table.multinomial import Family
@@ -20,8 +20,8 @@ MAX_COPIED_CELLS = 1_000_000_000
 
 class TableForm(Form):
     name = "table"
-    child_kinds = frozenset({Kind.LABEL})
-    parent_kinds = frozenset({Kind.LABEL})
+    child_kinds = DISCRETE
+    parent_kinds = DISCRETE
     distribution_type = ProbabilityTable
 
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> Family:

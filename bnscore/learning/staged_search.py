@@ -1,0 +1,84 @@
+"""The default search where every family costs a fit, as a regression does.
+
+A cheap stand-in for the score is searched first, and the pairs that it links are the candidates.
+The order search then runs on the true scores among those. Whatever else the stand-in would add to
+a family of that graph becomes a candidate too, and the search goes on.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from bnscore.batches.scorer import Scorer
+from bnscore.core.running.monitor import Monitor
+from bnscore.learning.problem import Problem
+from bnscore.learning.single_moves import edge_matrix
+from bnscore.nodes.regression.stand_in_scorer import StandInScorer
+from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
+from bnscore.search.local.hill_climbing import hill_climb
+from bnscore.search.methods import Plan
+from bnscore.search.order.order_search import OrderSearch
+
+MAX_UNSTAGED = 6  # variables; with so few, every family can be fitted
+MAX_ROUNDS = 3
+STAND_IN_LEVEL = 1  # of its curves
+STAND_IN_EFFORT = 0.5
+ROUND_EFFORT = 0.25  # few families are in reach, so a round needs less than a whole search
+
+
+def needs_stages(problem: Problem, plan: Plan) -> bool:
+    is_large = len(problem.data.variables) > MAX_UNSTAGED
+    return problem.model.has_regressions and is_large and plan.search in ("auto", "order")
+
+
+def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor) -> Outcome:
+    incumbent.search = "order"
+    level = min(STAND_IN_LEVEL, problem.model.max_level)
+    stand_in = StandInScorer(problem.data, level, problem.constraints, monitor)
+    sketches = Incumbent("order", problem.constraints.required)
+    _climb_and_anneal(stand_in, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
+    sketch = sketches.best
+
+    is_candidate = _both_ways(edge_matrix(sketch.parents) | edge_matrix(incumbent.best.parents))
+    for round_number in range(MAX_ROUNDS):
+        allowed = problem.constraints.allowed & is_candidate
+        narrowed = replace(problem, constraints=replace(problem.constraints, allowed=allowed))
+        scorer = narrowed.scorer(monitor)
+        if round_number == 0:
+            _offer_start_and_sketch(scorer, incumbent, sketch)
+        _climb_and_anneal(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
+        is_new = _worth_adding(stand_in, incumbent.best) & ~is_candidate
+        if not is_new.any():
+            break
+        is_candidate |= _both_ways(is_new)
+    return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
+
+
+def _climb_and_anneal(scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:
+    hill_climb(scorer, incumbent.best.parents, incumbent)
+    OrderSearch(scorer, incumbent, seed=seed, effort=effort).run()
+
+
+def _offer_start_and_sketch(scorer: Scorer, incumbent: Incumbent, sketch: Candidate) -> None:
+    """A family of the sketch that has no true score keeps only its required parents."""
+    start = incumbent.best.parents
+    required = scorer.constraints.required
+    if list(start) != required:
+        hill_climb(scorer, start, incumbent)
+    scores = np.array(scorer.neighbours(list(enumerate(sketch.parents)))).diagonal()
+    families = zip(sketch.parents, required, np.isfinite(scores), strict=True)
+    hill_climb(
+        scorer, [full if has_score else bare for full, bare, has_score in families], incumbent
+    )
+
+
+def _worth_adding(stand_in: Scorer, graph: Candidate) -> np.ndarray:
+    """[child, parent]"""
+    rows = np.array(stand_in.neighbours(list(enumerate(graph.parents))))
+    return np.asarray(rows > rows.diagonal()[:, None])
+
+
+def _both_ways(is_edge: np.ndarray) -> np.ndarray:
+    return np.asarray(is_edge | is_edge.T)

@@ -1,0 +1,149 @@
+"""The columns that one input adds to a regression: a factor's contrasts, or a line and a curve.
+
+Each is fitted to weighted rows, so that its columns have mean 0 and a known scale there, and then
+serves any rows.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+# The quantiles at which each level of a curve adds knots, and those of its outer knots.
+KNOTS_BY_LEVEL = ((0.5,), (0.275, 0.725), (0.1625, 0.3875, 0.6125, 0.8375))
+OUTER_KNOTS = (0.05, 0.95)
+MAX_LEVEL = len(KNOTS_BY_LEVEL)
+NOTHING_NEW = 1e-7  # what the earlier columns leave of a knot's, if it adds nothing
+
+
+@functools.cache
+def helmert(size: int) -> np.ndarray:
+    """(size − 1) × size orthonormal contrasts: row k sets level k + 1 against those before it."""
+    contrasts = np.tri(size - 1, size)
+    rows = np.arange(size - 1)
+    contrasts[rows, rows + 1] = -(rows + 1)
+    return np.asarray(contrasts / np.sqrt((rows + 1) * (rows + 2))[:, None])
+
+
+def factor_scale(shares: np.ndarray) -> float:
+    """What a factor's indicators are divided by, so that their variances sum to 1."""
+    return math.sqrt(shares @ (1 - shares)) or 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class FactorTerm:
+    """Centred indicators, scaled together and turned into contrasts. No level is a baseline."""
+
+    shares: np.ndarray  # of each level in the rows
+
+    @classmethod
+    def fitted(cls, codes: np.ndarray, size: int, weights: np.ndarray) -> FactorTerm:
+        return cls(np.bincount(codes, weights, size) / weights.sum())
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The level of curvature of each column."""
+        return np.zeros(len(self.shares) - 1, int)
+
+    def columns(self, codes: np.ndarray) -> np.ndarray:
+        """[column, row]"""
+        contrasts = helmert(len(self.shares))
+        by_level = (contrasts - (contrasts @ self.shares)[:, None]) / factor_scale(self.shares)
+        return np.asarray(by_level[:, codes])
+
+    def up_to(self, level: int) -> FactorTerm:
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class CurveTerm:
+    """A standardised line, which is level 0, and natural cubic splines, added level by level.
+
+    With the outer knots a and b, the ramp of a knot k is ((x − k)₊³ − (x − b)₊³) / (b − k), and its
+    spline is ramp(a) − ramp(k). That goes on straight beyond the outer knots. Each column is made
+    orthogonal to the earlier ones, with a mean square of 1.
+    """
+
+    centre: float
+    scale: float
+    outer_knots: np.ndarray  # in standard units, as are the knots
+    knots: np.ndarray
+    levels: np.ndarray  # of each column
+    mixing: np.ndarray  # [column, basis function]: of 1, x, and then each knot's spline
+
+    @classmethod
+    def fitted(cls, values: np.ndarray, weights: np.ndarray, max_level: int) -> CurveTerm:
+        shares = weights / weights.sum()
+        centre = float(values @ shares)
+        reach = float(np.abs(values - centre).max()) or 1.0  # so that no square overflows
+        scale = reach * math.sqrt(((values - centre) / reach) ** 2 @ shares) or 1.0
+        x = (values - centre) / scale
+        outer_knots = _quantiles(x, weights, OUTER_KNOTS)
+        columns = [np.ones(len(x)), x]
+        mixing = [np.array([1.0, 0.0]), np.array([0.0, 1.0])]
+        knots = []
+        levels = [0]
+        for level, quantiles in enumerate(KNOTS_BY_LEVEL[:max_level], 1):
+            for knot in _quantiles(x, weights, quantiles):
+                if not outer_knots[0] < knot < outer_knots[1]:
+                    continue
+                column = _splines(x, outer_knots, np.array([knot]))[0]
+                earlier_mixing = [np.append(row, 0.0) for row in mixing]
+                row = np.append(np.zeros(len(mixing)), 1.0)
+                for earlier, earlier_row in 2 * list(zip(columns, earlier_mixing, strict=True)):
+                    overlap = (column * earlier) @ shares  # twice over, against rounding
+                    column = column - overlap * earlier
+                    row = row - overlap * earlier_row
+                size = math.sqrt(column**2 @ shares)
+                if size > NOTHING_NEW:
+                    columns.append(column / size)
+                    mixing = [*earlier_mixing, row / size]
+                    knots.append(knot)
+                    levels.append(level)
+        return cls(
+            centre, scale, outer_knots, np.array(knots), np.array(levels), np.array(mixing[1:])
+        )
+
+    def columns(self, values: np.ndarray) -> np.ndarray:
+        """[column, row]"""
+        x = (values - self.centre) / self.scale
+        if not len(self.knots):
+            return np.asarray(x[None])
+        basis = np.vstack([np.ones(len(x)), x, _splines(x, self.outer_knots, self.knots)])
+        return np.asarray(self.mixing @ basis)
+
+    def up_to(self, level: int) -> CurveTerm:
+        """The same term without its higher levels."""
+        width = int(np.count_nonzero(self.levels <= level))
+        return CurveTerm(
+            self.centre,
+            self.scale,
+            self.outer_knots,
+            self.knots[: width - 1],
+            self.levels[:width],
+            self.mixing[:width, : width + 1],
+        )
+
+
+Term = FactorTerm | CurveTerm
+
+
+def _quantiles(x: np.ndarray, weights: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
+    """The least values at which each share of the weight is reached."""
+    order = np.argsort(x)
+    reached = weights[order].cumsum()
+    return np.asarray(
+        x[order[reached.searchsorted(np.array(quantiles) * reached[-1] * (1 - 1e-12))]]
+    )
+
+
+def _splines(x: np.ndarray, outer_knots: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Beyond the last knot, each is continued by its slope, since the cubes there would cancel."""
+    low, high = outer_knots
+    inside = np.minimum(x, high)
+    ends = np.append(low, knots)[:, None]
+    ramps = np.maximum(inside - ends, 0) ** 3 / (high - ends)
+    return np.asarray(ramps[0] - ramps[1:] + 3 * (knots[:, None] - low) * (x - inside))
