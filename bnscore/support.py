@@ -39,6 +39,12 @@ def check_missing(
     discrete = [variable.name for variable in variables if variable.is_discrete]
     continuous = [variable.name for variable in variables if not variable.is_discrete]
     incomplete = [name for name in continuous if name in with_gaps]
+    ordered = [v.name for v in variables if v.kind is Kind.ORDERED and v.name in with_gaps]
+    if missing == "state" and ordered:
+        raise BnscoreError(
+            f"Missing has no place in the order of {listing(ordered)}. Use the complete rows, with "
+            f"{option('missing', 'drop')}, or leave that out of {option('ordered')}."
+        )
     if missing == "state" and incomplete:
         fault = f"Missing cannot be a state of the continuous {listing(incomplete)}."
     elif missing == "keep" and with_gaps and discrete and continuous and not has_experiments:

@@ -17,7 +17,7 @@ from bnscore.core.arguments import check_choice
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Variable
+from bnscore.data.variable import Kind, Variable
 from bnscore.graph.annotations import FormChoice
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
@@ -150,6 +150,8 @@ class Model:
         return CombinedScorer.of(parts, job.constraints)
 
     def _why_unserved(self, child: Variable, parents: Sequence[Variable]) -> str:
+        if counts := [v.name for v in (child, *parents) if v.kind is Kind.COUNT]:
+            return f"Only a regression serves the counts {listing(counts)}."
         for parent in parents:
             if not any(form.serves(child.kind, {parent.kind}) for form in self.forms):
                 return (

@@ -23,6 +23,7 @@ from bnscore.io.tables.labels import MISSING_MARKERS, Cells, column_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 
 MAX_LEVELS = 10  # to "auto", a column of numbers with no more is discrete
+MAX_COUNT = 1e12  # above it, a count's log-probability loses its digits
 
 _SUBJECT_NAME = re.compile(
     r"(?i:(subj|subject|participant|patient|person|respondent|case)[ _.]?(id|no|nr|number)?"
@@ -48,8 +49,8 @@ def continuous_columns(
     chosen = sorted(set(match_names(typed, names, "continuous names").values()))
     if twice := [name for name in chosen if name in others]:
         raise BnscoreError(
-            f"{listing(twice)} cannot be continuous, and also be cut into bins or hold the weights "
-            "or interventions."
+            f"{listing(twice)} cannot be continuous, and also be cut into bins, ordered or counts, or "
+            "hold the weights or interventions."
         )
     return chosen
 
@@ -125,6 +126,18 @@ def read_measurements(table: SourcedFrame, names: Collection[str]) -> dict[str, 
                 np.array(cells) if is_plain else table.numbers(name, allow_missing=True)
             )
     return dict(sorted(measured.items()))
+
+
+def check_counts(table: SourcedFrame, counts: Mapping[str, np.ndarray]) -> None:
+    for name, values in counts.items():
+        is_no_count = (values < 0) | (values > MAX_COUNT) | (values % 1 > 0)
+        if is_no_count.any():
+            row = int(is_no_count.argmax())
+            raise BnscoreError(
+                f"{table.place(row, name)}: {values[row]:g} is no count, which is a whole number "
+                f"from 0 to {MAX_COUNT:.0e}. If the column is a measurement, give "
+                f"{option('continuous', [name])} instead."
+            )
 
 
 def check_measurements(measured: Mapping[str, np.ndarray], source: str) -> None:

@@ -18,6 +18,7 @@ from bnscore.core.provenance import record, recording_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.data.encoded import Encoded
 from bnscore.data.experiments import with_targets_filled
+from bnscore.data.variable import Kind
 from bnscore.io.tables.missing_codes import warn_of_missing_codes
 from bnscore.io.tables.read_csv import ReadOptions, as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
@@ -28,6 +29,7 @@ from bnscore.preparing.column_kinds import continuous_columns
 from bnscore.preparing.encode_frame import Roles, encode_frame, rows_in_use
 from bnscore.preparing.find_cuts import cut_table, find_cuts
 from bnscore.preparing.hidden import with_hidden
+from bnscore.preparing.ordered_columns import Orders, with_orders
 from bnscore.preparing.recutting import Cutting, columns_to_cut
 from bnscore.scores.penalised import BIC
 from bnscore.support import check_data, check_partitions
@@ -44,6 +46,9 @@ class Dataset:
             `"keep"` it, as unobserved and missing at random.
         continuous: the columns that are measurements; `"auto"` takes those of numbers with more
             than ten distinct values.
+        ordered: labels with an order, which a regression heeds: by number, a categorical's own, or
+            as given, as in `{"size": ["S", "M", "L"]}`.
+        counts: columns of whole numbers from 0 up. Only a regression serves them.
         interventions: a column that names the variables set by hand in each row, with `;` between.
         hidden: variables that no row shows, each with its number of states.
         discretize: columns of numbers to cut into `bins` bins by `cut_method`, as `find_cuts` does;
@@ -59,6 +64,8 @@ class Dataset:
         weights: str | None = None,
         missing: Missing = "error",
         continuous: str | Iterable[str] = (),
+        ordered: Orders = (),
+        counts: str | Iterable[str] = (),
         interventions: str | None = None,
         hidden: Mapping[str, int] | None = None,
         discretize: str | Iterable[str] = (),
@@ -73,6 +80,8 @@ class Dataset:
                 column_options = {
                     "discretize": discretize,
                     "continuous": as_names(continuous),
+                    "ordered": ordered,
+                    "counts": as_names(counts),
                     "interventions": interventions,
                 }
                 check_partitions(missing, column_options)
@@ -80,11 +89,10 @@ class Dataset:
             else:
                 sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
                 roles = Roles.of(sourced, weights, interventions)
-                roles = roles._replace(continuous=as_names(continuous))
-                self.encoded = self._encode(sourced, roles, missing, discretize)
-                record(
-                    {"continuous": list(self.continuous) or None, "interventions": interventions}
-                )
+                roles = roles._replace(continuous=as_names(continuous), counts=as_names(counts))
+                self.encoded = self._encode(sourced, roles, missing, discretize, ordered)
+                self._record_kinds()
+                record({"interventions": interventions})
             record({"missing": missing if missing == "keep" else None})
             record({"weights": weights, "cuts": self.encoded.cuts or None})
         whole = self.with_hidden(hidden or {})
@@ -92,20 +100,35 @@ class Dataset:
         self.provenance = whole.provenance
 
     def _encode(
-        self, table: SourcedFrame, roles: Roles, missing: Missing, discretize: str | Iterable[str]
+        self,
+        table: SourcedFrame,
+        roles: Roles,
+        missing: Missing,
+        discretize: str | Iterable[str],
+        ordered: Orders,
     ) -> Encoded:
-        """`roles.continuous` is as the user typed it."""
+        """`roles.continuous` and `roles.counts` are as the user typed them."""
         table = with_targets_filled(table, roles.interventions)
-        to_cut = columns_to_cut(table, discretize, [roles.weights, *roles.continuous])
+        counts = sorted(set(match_names(roles.counts, table.names, "counts names").values()))
+        to_cut = columns_to_cut(table, discretize, [roles.weights, *roles.continuous, *counts])
         if to_cut:
             table = self._cut(rows_in_use(table, roles.weights, missing), to_cut, roles.weights)
-        taken = {roles.weights, roles.interventions, *table.cuts}
-        roles = roles._replace(continuous=continuous_columns(table, roles.continuous, taken))
+        table, in_order = with_orders(table, ordered)
+        taken = {roles.weights, roles.interventions, *table.cuts, *in_order}
+        if twice := [name for name in counts if name in taken]:
+            raise BnscoreError(f"{listing(twice)} cannot hold counts, and also have another use.")
+        continuous = continuous_columns(table, roles.continuous, taken.union(counts))
+        roles = roles._replace(continuous=continuous, ordered=in_order, counts=counts)
         encoded = encode_frame(table, roles, missing)
         check_data(encoded)
         column_warnings.warn_of_columns(encoded, table.source, table.vetted)
         column_warnings.warn_of_index(table)
         return encoded
+
+    def _record_kinds(self) -> None:
+        options = {"continuous": Kind.MEASUREMENT, "ordered": Kind.ORDERED, "counts": Kind.COUNT}
+        for name, kind in options.items():
+            record({name: [v.name for v in self.encoded.variables if v.kind is kind] or None})
 
     def with_hidden(self, hidden: Mapping[str, int]) -> Dataset:
         """The same rows, with variables that none of them shows."""

@@ -18,7 +18,7 @@ from bnscore.data.weights import read_weights, warn_of_fractions
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import columns_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
-from bnscore.preparing.column_kinds import check_measurements, read_measurements
+from bnscore.preparing.column_kinds import check_counts, check_measurements, read_measurements
 from bnscore.preparing.column_warnings import warn_of_targets
 from bnscore.support import can_keep_gaps, check_missing
 
@@ -27,11 +27,13 @@ MAX_STATES = 65_535
 
 
 class Roles(NamedTuple):
-    """The columns that are not labels, as the table spells them."""
+    """The columns that are not plain labels, as the table spells them."""
 
     weights: str | None = None
     interventions: str | None = None
     continuous: Sequence[str] = ()
+    ordered: Sequence[str] = ()
+    counts: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -42,6 +44,11 @@ class Roles(NamedTuple):
 
         return cls(matched(weights, "weights"), matched(interventions, "interventions"))
 
+    def kind_of(self, name: str, usual: Kind) -> Kind:
+        if name in self.ordered:
+            return Kind.ORDERED
+        return Kind.COUNT if name in self.counts else usual
+
 
 class _Columns(NamedTuple):
     """The columns that are variables, by their kind."""
@@ -49,22 +56,29 @@ class _Columns(NamedTuple):
     labels: dict[str, Column]
     measurements: dict[str, np.ndarray]
     with_gaps: list[str]
+    roles: Roles
 
     @classmethod
     def of(cls, table: SourcedFrame, roles: Roles) -> _Columns:
-        measurements = read_measurements(table, roles.continuous) if roles.continuous else {}
+        numeric = [*roles.continuous, *roles.counts]
+        measurements = read_measurements(table, numeric) if numeric else {}
+        check_counts(table, {name: measurements[name] for name in roles.counts})
         others = {roles.weights, roles.interventions, *measurements}
         names = [name for name in table.names if name not in others]
         frame = table.frame if len(names) == table.frame.shape[1] else table.frame[names]
         labels = dict(zip(names, columns_of(frame), strict=True)) if names else {}
         with_gaps = [name for name, values in measurements.items() if np.isnan(values).any()]
         with_gaps += [name for name, column in labels.items() if column.has_gaps]
-        return cls(labels, measurements, with_gaps)
+        return cls(labels, measurements, with_gaps, roles)
 
     def variables(self) -> tuple[Variable, ...]:
         """In the order of their names."""
-        variables = [Variable.label(name, column.labels) for name, column in self.labels.items()]
-        variables += [Variable(name, Kind.MEASUREMENT) for name in self.measurements]
+        kind_of = self.roles.kind_of
+        variables = [
+            Variable(name, kind_of(name, Kind.LABEL), tuple(column.labels))
+            for name, column in self.labels.items()
+        ]
+        variables += [Variable(name, kind_of(name, Kind.MEASUREMENT)) for name in self.measurements]
         return tuple(sorted(variables, key=lambda variable: variable.name))
 
     def is_gap(self, name: str) -> np.ndarray:
@@ -135,7 +149,7 @@ def _without_gaps(
     ways: list[Missing] = ["drop"]
     if can_keep_gaps(variables, has_experiments=roles.interventions is not None):
         ways.insert(0, "keep")
-    if not continuous:
+    if not continuous and set(with_gaps).isdisjoint(roles.ordered):
         ways.append("state")
     labelled = {name: column.to_categorical() for name, column in columns.labels.items()}
     return table.with_columns(dict(table.frame.items()) | labelled).handle_missing(missing, ways)

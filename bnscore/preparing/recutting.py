@@ -12,7 +12,6 @@ from bnscore.core.choices import CutMethod
 from bnscore.core.names import as_names, loosely, match_names
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.encoded import Encoded, code_type_for
-from bnscore.data.variable import Variable
 from bnscore.io.tables.sourced_frame import MISSING_STATE, SourcedFrame
 from bnscore.preparing.column_kinds import find_continuous, refuse_missing_markers
 from bnscore.preparing.find_cuts import cuts_of
@@ -39,7 +38,7 @@ class Cutting(NamedTuple):
             codes[data.index[name]] = np.where(bins < 0, len(states), bins)
             if MISSING_STATE in data.variable(name).states:
                 states.append(MISSING_STATE)
-            variables[data.index[name]] = Variable.label(name, states)
+            variables[data.index[name]] = replace(data.variable(name), states=tuple(states))
         codes = codes.astype(code_type_for(variables))
         return replace(data, variables=tuple(variables), codes=codes, cuts=cuts)
 

@@ -28,6 +28,8 @@ COLUMNS_PER_KIND = 3
 # How a column of each kind is made from numbers, and the option of `Dataset` that names it.
 MAKERS = {
     Kind.LABEL: (lambda x: np.array(["low", "mid", "high"])[np.digitize(x, [-0.5, 0.8])], None),
+    Kind.ORDERED: (lambda x: np.digitize(x, [-0.5, 0.3, 1.2]), "ordered"),
+    Kind.COUNT: (lambda x: np.floor(np.exp(1 + x / 2)), "counts"),
     Kind.MEASUREMENT: (lambda x: 50 + 8 * x, "continuous"),
 }
 CASES = [

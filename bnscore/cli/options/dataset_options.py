@@ -6,6 +6,7 @@ import functools
 import itertools
 import math
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -22,6 +23,10 @@ class DatasetOptions(CutOptions):
     continuous: Annotated[
         Names, Option(help="Columns of measurements; 'auto' for those with over ten numbers.")
     ] = None
+    ordered: Annotated[
+        Names, Option(help="Columns of ordered numbers; or one with its order, as 'size=S<M<L'.")
+    ] = None
+    counts: Annotated[Names, Option(help="Columns of counts, for a regression model.")] = None
     interventions: Annotated[
         str | None, Option(metavar="COLUMN", help="It names what each row set by hand, ; between.")
     ] = None
@@ -59,6 +64,18 @@ class DatasetOptions(CutOptions):
             for hidden in choices
         }
 
+    def _orders(self, columns: Collection[str]) -> dict[str, list[str]]:
+        orders = {}
+        for text in self.ordered or ():
+            name, sign, states = text.partition("=")
+            if sign and text not in columns:
+                # With spaces around the sign, a state may itself hold one, as "<140" does.
+                separator = " < " if " < " in states else "<"
+                orders[name.strip()] = [state.strip() for state in states.split(separator)]
+            else:
+                orders |= {name: [] for name in split_names([text], columns)}
+        return orders
+
     def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> lazy.Dataset:
         read = functools.partial(
             file.read, also=[self.weights, self.interventions], keep_gaps=self.missing == "keep"
@@ -72,6 +89,8 @@ class DatasetOptions(CutOptions):
                 weights=self.weights,
                 missing=self.missing,
                 continuous=measured,
+                ordered=self._orders(table.names),
+                counts=split_names(self.counts, table.names),
                 interventions=self.interventions,
                 discretize=wanted,
                 bins=self.bins,
@@ -79,7 +98,7 @@ class DatasetOptions(CutOptions):
             )
             self._note_cuts(dataset.encoded.cuts, wanted)
             return dataset
-        column_options = ("discretize", "cuts", "continuous", "interventions")
+        column_options = ("discretize", "cuts", "continuous", "ordered", "counts", "interventions")
         lazy.check_partitions(self.missing, {name: getattr(self, name) for name in column_options})
         folder = lazy.Folder(path, read)
         return lazy.Dataset(folder, weights=self.weights, missing=self.missing, scheduler=scheduler)
