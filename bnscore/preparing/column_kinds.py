@@ -49,8 +49,8 @@ def continuous_columns(
     chosen = sorted(set(match_names(typed, names, "continuous names").values()))
     if twice := [name for name in chosen if name in others]:
         raise BnscoreError(
-            f"{listing(twice)} cannot be continuous, and also be cut into bins, ordered or counts, or "
-            "hold the weights or interventions."
+            f"{listing(twice)} cannot be continuous, and also be cut into bins, ordered or counts, "
+            "or hold the weights or interventions."
         )
     return chosen
 

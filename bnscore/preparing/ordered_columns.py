@@ -31,7 +31,7 @@ def with_orders(table: SourcedFrame, orders: Orders) -> tuple[SourcedFrame, list
         if listed := list(states):
             order = _as_given(name, column.labels, listed)
         else:
-            order = column.labels if column.is_ordered else _by_number(name, column.labels)
+            order = list(column.labels) if column.is_ordered else _by_number(name, column.labels)
         columns[name] = column.to_categorical().set_categories(order, ordered=True)
     return table.with_columns(columns), sorted(set(name_of.values()))
 

@@ -163,12 +163,12 @@ class GeneralisedFamily(RegressionFamily):
         occam = np.log(root.diagonal()[n_old:] / np.sqrt(freest.precisions[~is_old]))
         prices = np.minimum(occam, (self.mode.log_likelihood - score) / n_old).cumsum()
         parent = self.parent_numbers[place]
-        n_new = [
-            self.likelihood.width * (len(self.columns.places(parent, level)) - 1)
-            for level in levels
-        ]
-        return [
-            level
-            for level, count in zip(levels, n_new, strict=True)
-            if gains[count - 1] > MIN_PROMISE * prices[count - 1]
-        ]
+        worth_trying = []
+        to_beat = 0.0
+        for level in levels:
+            n_new = self.likelihood.width * (len(self.columns.places(parent, level)) - 1)
+            promise = gains[n_new - 1] - MIN_PROMISE * prices[n_new - 1]
+            if promise > to_beat:
+                worth_trying.append(level)
+                to_beat = promise
+        return worth_trying
