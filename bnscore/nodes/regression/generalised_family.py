@@ -71,7 +71,7 @@ class GeneralisedFamily(RegressionFamily):
 
     @cached_property
     def precisions(self) -> np.ndarray:
-        of_weights = (2.0**self.column_levels / WEIGHT_SD) ** 2
+        of_weights = (2.0 ** np.array(self.column_levels) / WEIGHT_SD) ** 2
         of_others = np.full(self.likelihood.n_others, OTHER_SD**-2)
         return np.append(of_others, of_weights.repeat(self.likelihood.width))
 

@@ -41,7 +41,7 @@ class NormalFamily(RegressionFamily):
     @cached_property
     def _products(self) -> np.ndarray:
         """Of the constant, the parents' columns, and last the child in standard units."""
-        places = [0, *self.places, self.columns.places(self.child_number, 0)[0]]
+        places = np.array([0, *self.places, self.columns.places(self.child_number, 0)[0]])
         return self.columns.products_for(self.child_number).take(places, 0).take(places, 1)
 
     @cached_property
@@ -81,35 +81,39 @@ class NormalFamily(RegressionFamily):
     def _of_units(self) -> float:
         return -self.n_samples * math.log(self._standardisation.scale)
 
-    def _precisions(self, strength: float) -> np.ndarray:
-        return np.asarray(strength * np.append(1, 4.0**self.column_levels / 2))
+    @cached_property
+    def _stiffness(self) -> np.ndarray:
+        """Λ / s: of the constant, and of the parents' columns."""
+        return np.array([1.0, *(4.0**level / 2 for level in self.column_levels)])
 
-    @property
+    @cached_property
     def _prior_shape(self) -> float:
-        return (np.count_nonzero(self.column_levels == 0) + 3) / 2
+        return (self.column_levels.count(0) + 3) / 2
 
     def _prior_normaliser(self, strength: float) -> float:
         """ln(|Λ|^½ bᵃ / Γ(a))"""
         a = self._prior_shape
-        of_weights = float(np.log(self._precisions(strength)).sum()) / 2
+        of_weights = sum(map(math.log, (strength * self._stiffness).tolist())) / 2
         return of_weights + a * math.log(strength / 4) - math.lgamma(a)
 
     def _posterior_root(self, strength: float) -> np.ndarray:
         """The Cholesky factor of the products plus the prior's. Its last entry is √(2B)."""
-        return np.linalg.cholesky(
-            self._products + np.diag(np.append(self._precisions(strength), strength / 2))
-        )
+        posterior = self._products.copy()
+        diagonal = posterior.reshape(-1)[:: len(posterior) + 1]
+        diagonal[:-1] += strength * self._stiffness
+        diagonal[-1] += strength / 2
+        return np.linalg.cholesky(posterior)
 
     def _evidence(self, strength: float, *, is_exact: bool) -> float:
         """As in `gaussian_scores`. Laplace at the MAP has Stirling's formula for the last lnΓ."""
-        log_pivots = np.log(self._posterior_root(strength).diagonal())
+        log_pivots = np.log(self._posterior_root(strength).diagonal()).tolist()
         shape = self._prior_shape + self.n_samples / 2
         stirling = (shape - 0.5) * math.log(shape) - shape + HALF_LOG_2PI
         log_scale = 2 * log_pivots[-1] - math.log(2)
         of_variance = (math.lgamma(shape) if is_exact else stirling) - shape * log_scale
         of_rows = self.n_samples * HALF_LOG_2PI
         return float(
-            self._prior_normaliser(strength) - log_pivots[:-1].sum() - of_rows + of_variance
+            self._prior_normaliser(strength) - sum(log_pivots[:-1]) - of_rows + of_variance
         )
 
     def laplace_terms(self, prior: Hyperparameters) -> dict[str, float]:
@@ -125,7 +129,7 @@ class NormalFamily(RegressionFamily):
         m = self.n_samples
         k = len(self.places) + 1
         variance = float(fit.residual) / m
-        squares = strength / 4 + float(self._precisions(strength) @ fit.slopes**2) / 2
+        squares = strength / 4 + strength * float(self._stiffness @ fit.slopes**2) / 2
         of_variance = (self._prior_shape + 1 + k / 2) * math.log(variance) + squares / variance
         log_curvature = float(fit.log_determinant) + math.log(m / 2) - (k + 2) * math.log(variance)
         return terms | {

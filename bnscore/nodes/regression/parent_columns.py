@@ -42,7 +42,7 @@ class ParentColumns:
         self.rows = data.distinct()
         self._weights = self.rows.row_weights.astype(float)
         self.terms = [self._term(variable) for variable in data.variables]
-        self.levels = np.concatenate([[0], *(term.levels for term in self.terms)])
+        self.levels = [0, *(int(level) for term in self.terms for level in term.levels)]
         self._starts = np.cumsum([1, *(len(term.levels) for term in self.terms)]).tolist()
         self._widths = [
             np.bincount(term.levels, minlength=MAX_LEVEL + 1).cumsum().tolist()

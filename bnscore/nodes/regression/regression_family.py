@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn, Self
 
-import numpy as np
-
 from bnscore.core.errors import BnscoreError
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.regression.parent_columns import ParentColumns
@@ -37,8 +35,8 @@ class RegressionFamily(FamilyFit):
         return self.columns.places_of(self.parent_numbers, self.levels)
 
     @cached_property
-    def column_levels(self) -> np.ndarray:
-        return np.asarray(self.columns.levels[self.places])
+    def column_levels(self) -> list[int]:
+        return [self.columns.levels[place] for place in self.places]
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -55,9 +53,11 @@ class RegressionFamily(FamilyFit):
 
     def with_best_levels(self, max_level: int, score: Callable[[FamilyFit], float]) -> Self:
         """One pass over the parents, in the order of their names, tries each level of each."""
+        if not max_level or not self.n_samples:
+            return self
         best = self
-        best_score = score(self) if max_level and self.n_samples else 0.0
-        for place, parent in enumerate(self.parent_numbers if self.n_samples else ()):
+        best_score = score(self)
+        for place, parent in enumerate(self.parent_numbers):
             base = best
             levels = self.columns.curved_levels(parent, max_level)
             for level in base.levels_worth_trying(place, levels, best_score) if levels else ():
