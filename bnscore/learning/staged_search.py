@@ -23,7 +23,8 @@ from bnscore.search.order.order_search import OrderSearch
 
 MAX_UNSTAGED = 6  # variables; with so few, every family can be fitted
 MAX_ROUNDS = 3
-STAND_IN_LEVEL = 1  # of its curves
+SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
+MAX_STAND_IN_LEVEL = 2  # of those that propose further edges
 STAND_IN_EFFORT = 0.5
 ROUND_EFFORT = 0.25  # few families are in reach, so a round needs less than a whole search
 
@@ -35,10 +36,13 @@ def needs_stages(problem: Problem, plan: Plan) -> bool:
 
 def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor) -> Outcome:
     incumbent.search = "order"
-    level = min(STAND_IN_LEVEL, problem.model.max_level)
-    stand_in = StandInScorer(problem.data, level, problem.constraints, monitor)
+    levels = range(min(MAX_STAND_IN_LEVEL, problem.model.max_level) + 1)
+    stand_ins = [
+        StandInScorer(problem.data, level, problem.constraints, monitor) for level in levels
+    ]
+    sketcher = stand_ins[min(SKETCH_LEVEL, levels[-1])]
     sketches = Incumbent("order", problem.constraints.required)
-    _climb_and_anneal(stand_in, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
+    _climb_and_anneal(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
     sketch = sketches.best
 
     is_candidate = _both_ways(edge_matrix(sketch.parents) | edge_matrix(incumbent.best.parents))
@@ -49,7 +53,8 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
         if round_number == 0:
             _offer_start_and_sketch(scorer, incumbent, sketch)
         _climb_and_anneal(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
-        is_new = _worth_adding(stand_in, incumbent.best) & ~is_candidate
+        proposals = [_worth_adding(stand_in, incumbent.best) for stand_in in stand_ins]
+        is_new = np.any(proposals, axis=0) & ~is_candidate
         if not is_new.any():
             break
         is_candidate |= _both_ways(is_new)

@@ -20,7 +20,9 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.regression.parent_columns import ParentColumns
 
-PENALTY = 0.5  # times BIC's
+# Both were chosen on simulated tables of 20 and 50 variables, other than the benchmark's.
+PENALTY = 0.75  # for each weight, times BIC's
+EDGE_PENALTY = 1.0  # for each parent, times ln n, since more variables offer more false ones
 RIDGE = 1e-6  # for each row; it keeps collinear columns and exact fits finite
 
 # As timed.
@@ -35,6 +37,7 @@ class StandInScorer(PlainScorer):
     ) -> None:
         super().__init__(data, self._score_one, constraints, monitor)
         self._columns = ParentColumns.of(data)
+        self._edge_price = EDGE_PENALTY * math.log(self.n)
         self._places = [list(self._columns.places(variable, level)) for variable in range(self.n)]
         widths = np.array(list(map(len, self._places)))
         # The variables of each width, and their columns: those are extended together.
@@ -65,7 +68,8 @@ class StandInScorer(PlainScorer):
         inputs = self._inputs(parents)
         places = [*inputs, *self._columns.places(child, 0)]
         root = np.linalg.cholesky(self._products(child).take(places, 0).take(places, 1))
-        return float(self._of_residuals(child, root.diagonal()[len(inputs) :], len(inputs)))
+        score = self._of_residuals(child, root.diagonal()[len(inputs) :], len(inputs))
+        return float(score) - self._edge_price * len(parents)
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
         return [self._neighbours_of(child, parents) for child, parents in families]
@@ -103,7 +107,7 @@ class StandInScorer(PlainScorer):
             left[np.isin(variables, (child, *parents))] = np.eye(places.shape[1])
             roots = np.linalg.cholesky(left).diagonal(axis1=1, axis2=2)[:, width:]
             scores[variables] = self._of_residuals(child, roots, len(inputs) + width)
-        return scores
+        return scores - self._edge_price * (len(parents) + 1)
 
     def neighbours_cost(self, child: int, parents: Parents) -> float:
         return WORK_PER_ROW_OF_NEIGHBOURS + WORK_PER_VARIABLE * self.n
