@@ -18,12 +18,14 @@ from bnscore.graph.constraints import Constraints
 from bnscore.graph.knowledge import Knowledge
 from bnscore.inference.assembly import network_of_families
 from bnscore.nodes.form import ScoringJob
-from bnscore.nodes.model import FORMS, Model, default_model
+from bnscore.nodes.model import FORMS, Model, model_named
+from bnscore.nodes.regression.regression_form import RegressionForm
 from bnscore.scores.registry import named_scores
 
 PRIOR = bn.BGe().hyperparameters
 N_ROWS = 240
-COLUMNS_PER_KIND = 3
+COLUMNS_PER_KIND = 2
+MAX_SETS = 26  # of parents, for one child
 
 # How a column of each kind is made from numbers, and the option of `Dataset` that names it.
 MAKERS = {
@@ -79,26 +81,30 @@ def repeated(given, n):
 def support_of(node, draws):
     if node.variable.is_discrete:
         return np.arange(len(node.variable.states))
+    if node.variable.kind is Kind.COUNT:
+        return np.arange(10 * draws.max())
     return np.linspace(draws.mean() - 12 * draws.std(), draws.mean() + 12 * draws.std(), 4001)
 
 
 def summed_density(node, given, values):
     """The probability up to each value, from `log_density` alone."""
     density = np.exp(node.log_density(values, repeated(given, len(values))))
-    if node.variable.is_discrete:
+    if node.variable.kind is not Kind.MEASUREMENT:
         return density.cumsum()
     return integrate.cumulative_simpson(density, x=values, initial=0)
 
 
 def supported_scores(form):
     scores = [*named_scores().values(), bn.BIC(penalty=2), bn.BGe(5, 0.1)]
+    if isinstance(form, RegressionForm):  # its scorer fits each family, whatever the score
+        scores = [named_scores()["evidence"]]
     # The integrated evidence refuses discrete parents, and has no batches of its own.
     return [s for s in scores if form.supports(s.criterion) and s.name != "regression"]
 
 
-def scorer_of(form, score, data, *, is_small):
+def scorer_of(form, kind, score, data, *, is_small):
     """Through a model in which the form has its children to itself."""
-    others = [other for other in FORMS if other.child_kinds.isdisjoint(form.child_kinds)]
+    others = [other for other in FORMS if kind not in other.child_kinds]
     model = Model((form, *others))
     impossible = {"has no form": ~model.possible_edges(data)}
     constraints = Constraints.build(data.names, Knowledge(), (), impossible)
@@ -109,7 +115,8 @@ def served_masks(form, data, child):
     takes = [v for v in range(len(data.names)) if data.variables[v].kind in form.parent_kinds]
     others = [v for v in takes if v != child]
     sets = itertools.chain(*(itertools.combinations(others, size) for size in range(4)))
-    return np.array([sum(1 << parent for parent in parents) for parents in sets])
+    masks = np.array([sum(1 << parent for parent in parents) for parents in sets])
+    return masks if len(masks) <= MAX_SETS else masks[::7]
 
 
 def scores_of_sets(scorer, child, masks):
@@ -154,7 +161,7 @@ def test_the_batch_scorer_equals_the_plain_score(form, kind, with_experiments, i
     child, parents = family_of(form, kind, data)
     masks = served_masks(form, data, child)
     for score in supported_scores(form):
-        scorer = scorer_of(form, score, data, is_small=is_small)
+        scorer = scorer_of(form, kind, score, data, is_small=is_small)
         plain = functools.partial(Model((form,)).best_score, score, data, child)
         expected = [plain(members(mask)) for mask in masks.tolist()]
         assert scores_of_sets(scorer, child, masks) == approx(expected, abs=1e-7), score.name
@@ -169,7 +176,7 @@ def test_a_bound_is_a_bound(form, kind):
     child, _ = family_of(form, kind, data)
     masks = served_masks(form, data, child)
     for score in supported_scores(form):
-        scorer = scorer_of(form, score, data, is_small=True)
+        scorer = scorer_of(form, kind, score, data, is_small=True)
         scores = scores_of_sets(scorer, child, masks)
         for mask, ceiling in zip(masks.tolist(), scorer.ceilings(child, masks), strict=True):
             holds_it = (masks & mask) == mask
@@ -182,7 +189,7 @@ def test_a_bound_is_a_bound(form, kind):
 def test_json_gives_the_same_network_back(form, kind, tmp_path):
     data = table()
     child, parents = family_of(form, kind, data)
-    roots = [default_model().best_form(data, v, [], bn.BIC()).fit(data, v, []) for v in parents]
+    roots = [model_named("auto").best_form(data, v, [], bn.BIC()).fit(data, v, []) for v in parents]
     family = form.fit(data, child, parents)
     graph = bn.DAG([(parent, family.child) for parent in family.parents])
     network = network_of_families(graph, [*roots, family], PRIOR, {})

@@ -13,6 +13,7 @@ from typing import Any
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
+from bnscore.data.variable import Kind
 from bnscore.graph.annotations import Annotations, FormChoice
 from bnscore.graph.text import Edge
 from bnscore.inference.ranges import Ranges
@@ -47,6 +48,9 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
     by_version = sorted(record.distributions.items(), key=lambda item: item[1].format_version)
     for name, node in by_version:
         document.setdefault(node.json_key, {})[name] = node.to_json()
+    ordered = [name for name, node in by_version if node.variable.kind is Kind.ORDERED]
+    if ordered:
+        document["ordered"] = sorted(ordered)
     if record.cuts:
         document["cuts"] = record.cuts
     if record.ranges:
@@ -160,6 +164,10 @@ def _distributions(document: dict[str, Any], version: int) -> dict[str, Distribu
         name: node_type.variable_from_json(name, entry)
         for name, (node_type, entry) in entries.items()
     }
+    for name in names_in(document.get("ordered", []), "'ordered'"):
+        if name not in variables or not variables[name].is_discrete:
+            raise BnscoreError(f"'ordered' lists {name!r}, which has no states.")
+        variables[name] = replace(variables[name], kind=Kind.ORDERED)
     return {
         name: node_type.from_json(name, entry, variables)
         for name, (node_type, entry) in entries.items()
