@@ -16,7 +16,7 @@ import numpy as np
 KNOTS_BY_LEVEL = ((0.5,), (0.275, 0.725), (0.1625, 0.3875, 0.6125, 0.8375))
 OUTER_KNOTS = (0.05, 0.95)
 MAX_LEVEL = len(KNOTS_BY_LEVEL)
-NOTHING_NEW = 1e-7  # what the earlier columns leave of a knot's, if it adds nothing
+NOTHING_NEW = 1e-7  # the share of a knot's column that the earlier ones leave, if it adds nothing
 
 
 @functools.cache
@@ -41,7 +41,8 @@ class FactorTerm:
 
     @classmethod
     def fitted(cls, codes: np.ndarray, size: int, weights: np.ndarray) -> FactorTerm:
-        return cls(np.bincount(codes, weights, size) / weights.sum())
+        counts = np.bincount(codes, weights, size)
+        return cls(counts / counts.sum())  # so that an only level has a share of exactly 1
 
     @property
     def levels(self) -> np.ndarray:
@@ -77,7 +78,7 @@ class CurveTerm:
     @classmethod
     def fitted(cls, values: np.ndarray, weights: np.ndarray, max_level: int) -> CurveTerm:
         shares = weights / weights.sum()
-        centre = float(values @ shares)
+        centre = float(np.clip(values @ shares, values.min(), values.max()))  # exact for a constant
         reach = float(np.abs(values - centre).max()) or 1.0  # so that no square overflows
         scale = reach * math.sqrt(((values - centre) / reach) ** 2 @ shares) or 1.0
         x = (values - centre) / scale
@@ -91,6 +92,7 @@ class CurveTerm:
                 if not outer_knots[0] < knot < outer_knots[1]:
                     continue
                 column = _splines(x, outer_knots, np.array([knot]))[0]
+                whole_size = math.sqrt(column**2 @ shares)
                 earlier_mixing = [np.append(row, 0.0) for row in mixing]
                 row = np.append(np.zeros(len(mixing)), 1.0)
                 for earlier, earlier_row in 2 * list(zip(columns, earlier_mixing, strict=True)):
@@ -98,7 +100,7 @@ class CurveTerm:
                     column = column - overlap * earlier
                     row = row - overlap * earlier_row
                 size = math.sqrt(column**2 @ shares)
-                if size > NOTHING_NEW:
+                if size > NOTHING_NEW * whole_size:
                     columns.append(column / size)
                     mixing = [*earlier_mixing, row / size]
                     knots.append(knot)
