@@ -217,7 +217,7 @@ class NegativeBinomial(Likelihood):
         return 2
 
     def start(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.array([math.log((y @ weights + 0.5) / weights.sum()), 0.0])
+        return np.array([math.log((y @ weights + 0.5) / (weights.sum() or 1)), 0.0])
 
     def _size_and_log_odds(self, theta: np.ndarray, x: np.ndarray) -> tuple[float, np.ndarray]:
         """s, and ln(μ/s), which is the logit of π = μ / (s + μ)."""
