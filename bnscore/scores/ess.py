@@ -36,7 +36,7 @@ def with_ess(score: AnyScore, ess: float) -> AnyScore:
     return cast(AnyScore, replace(score, prior=prior) if isinstance(score, Laplace) else prior)
 
 
-def with_provisional_ess(score: Score) -> Score:
+def with_provisional_ess(score: AnyScore) -> AnyScore:
     """The score, with 1 in place of an `ess` that is yet to be chosen."""
     return with_ess(score, 1) if is_auto(score) else score
 
@@ -56,7 +56,10 @@ def with_best_ess(score: AnyScore, exact_evidence: Callable[[Prior], float]) -> 
         return -exact_evidence(with_ess(prior, math.exp(log_ess)))
 
     scan = np.log(np.geomspace(*AUTO_RANGE, SCAN_POINTS))
-    best = int(np.argmin(list(map(loss, scan))))
+    losses = list(map(loss, scan))
+    if min(losses) == max(losses):  # no family has a table
+        return with_ess(score, 1)
+    best = int(np.argmin(losses))
     if best == 0:
         return with_ess(score, AUTO_RANGE[0])
     if best == SCAN_POINTS - 1:
