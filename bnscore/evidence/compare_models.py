@@ -17,7 +17,7 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing, shorten
 from bnscore.core.provenance import record, with_provenance
 from bnscore.evidence.predictive import Predictive, weighted_mean
-from bnscore.evidence.scored_model import Evidence
+from bnscore.evidence.scored_model import BEST_EVIDENCE, Evidence
 from bnscore.evidence.ties import best_first, is_tied
 
 Name: TypeAlias = Any  # whatever key the user gives a model
@@ -122,8 +122,10 @@ class ModelComparison(Displayed):
             f"model {name!r}": ", ".join(f"{k}={v}" for k, v in model.summary().settings.items())
             for name, model in self._models.items()
         }
+        kinds = {model.comparability.kind for model in self._models.values()}
+        kind = BEST_EVIDENCE if BEST_EVIDENCE in kinds else best.comparability.kind
         return Summary(
-            title=f"Models ranked by {best.comparability.kind}",
+            title=f"Models ranked by {kind}",
             finding=[self._finding()],
             tables=[ranking, *details],
             notes=notes,
@@ -212,7 +214,7 @@ def _check_comparable(models: Mapping[Name, Evidence]) -> None:
             raise BnscoreError(f"The model {name!r} has a log evidence of {model.log_evidence}.")
     (first, reference), *others = ((name, model.comparability) for name, model in models.items())
     for name, comparability in others:
-        if comparability.kind != reference.kind:
+        if not comparability.has_kind_of(reference):
             raise BnscoreError(
                 f"Cannot compare {first!r} ({reference.kind}) with {name!r} "
                 f"({comparability.kind}): the methods differ, so the gap would say nothing of the "

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from bnscore.core.display import Displayed
 
+EXACT_EVIDENCE = "exact evidence"
+BEST_EVIDENCE = "the evidence, exact or by Laplace"
+
 
 class Comparability(NamedTuple):
     """What decides whether two models compare: the same kind, and a fingerprint in common."""
@@ -14,6 +17,10 @@ class Comparability(NamedTuple):
     data: frozenset[str]  # fingerprints of the data
     kind: str  # the kind of evidence, in words
     gives_probabilities: bool = True
+
+    def has_kind_of(self, other: Comparability) -> bool:
+        """The score "evidence" is the exact evidence wherever that exists, so those two mix."""
+        return self.kind == other.kind or {self.kind, other.kind} == {EXACT_EVIDENCE, BEST_EVIDENCE}
 
 
 class Evidence(Displayed):

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from bnscore.evidence.scored_model import BEST_EVIDENCE, EXACT_EVIDENCE
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.ess import ess_prior_of
+from bnscore.scores.evidence import BestEvidence
 from bnscore.scores.integrated_regression import RegressionEvidence
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.user import UserScore
@@ -26,7 +28,7 @@ class Traits(NamedTuple):
     @classmethod
     def of(cls, score: Score) -> Traits:
         if isinstance(score, Prior):
-            kind = "exact evidence"
+            kind = BEST_EVIDENCE if isinstance(score, BestEvidence) else EXACT_EVIDENCE
             prior = score
         elif isinstance(score, Laplace):
             kind = "Laplace approximation"
