@@ -13,7 +13,13 @@ from bnscore.core.errors import warn
 from bnscore.core.phrases import option
 from bnscore.data.notes import data_notes
 from bnscore.fitting.em_fit import EMFit
-from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison, Trust, error_in_words
+from bnscore.fitting.score_comparison import (
+    USUAL_ESS,
+    ScoreComparison,
+    Trust,
+    error_in_words,
+    largest_error_in_words,
+)
 from bnscore.missing.lost_information import NoCurvature
 from bnscore.missing.sampled_evidence import Estimate, NotSampled, Sampling, sampled_evidence
 from bnscore.scores.base import Prior
@@ -31,9 +37,21 @@ class SampledComparison(ScoreComparison):
     _METHODS = "BIC, Cheeseman–Stutz, Laplace and the sampled evidence"
 
     @property
+    def _approximations(self) -> dict[str, float]:
+        return {"BIC": self.bic, "Cheeseman–Stutz": self.cheeseman_stutz, "Laplace": self.laplace}
+
+    @property
+    def _bic_errors(self) -> pd.Series:
+        """With gaps, the error does not split by variable."""
+        return pd.Series([self.bic - self.exact])
+
+    @property
+    def _yardstick(self) -> str:
+        return f"sampled, {self.prior.name}"
+
+    @property
     def errors(self) -> dict[str, float]:
-        values = {"BIC": self.bic, "Cheeseman–Stutz": self.cheeseman_stutz, "Laplace": self.laplace}
-        return {name: value - self.exact for name, value in values.items()}
+        return {name: value - self.exact for name, value in self._approximations.items()}
 
     @property
     def is_sure(self) -> bool:
@@ -54,35 +72,39 @@ class SampledComparison(ScoreComparison):
         differences = "; ".join(
             f"{name} is {error_in_words(error)} it" for name, error in errors.items()
         )
-        trust = Trust.of(pd.Series([errors["BIC"]]))
+        trust = Trust.of(self._bic_errors)
         nearest = min(errors, key=lambda name: abs(errors[name]))
         verdict = (
             f"{trust.value}. The evidence is sampled to within {max(self.exact_error, 0.001):.2g}. "
             f"{differences}. So {nearest} comes nearest."
         )
-        leaning = [self._leaning()] if trust is Trust.NONE else []
+        if trust is not Trust.FULL and len(self._bic_errors) > 1:
+            verdict += f" BIC's {largest_error_in_words(self._bic_errors)}."
+        leaning = [self._leaning()] if trust is Trust.NONE and self.has_tables else []
         return " ".join([verdict, *self._caveats, *leaning])
 
     def totals(self) -> TextTable:
-        values = (self.bic, self.cheeseman_stutz, self.laplace)
         rows = [
-            (name, value, error if self.is_sure else None)
-            for value, (name, error) in zip(values, self.errors.items(), strict=True)
+            (name, value, value - self.exact if self.is_sure else None)
+            for name, value in self._approximations.items()
         ]
         if not math.isnan(self.exact_error):
-            sampled = f"sampled, {self.prior.name}{'' if self.is_sure else ', unsure'}"
+            sampled = f"{self._yardstick}{'' if self.is_sure else ', unsure'}"
             rows.append((f"{sampled}, ± {self.exact_error:.2g}", self.exact, None))
         return TextTable.of("", ["method", "log evidence", "error"], rows)
 
     def emptiness(self) -> str:
         return ""
 
-    def summary(self) -> Summary:
-        summary = super().summary()
+    def _notes_on_sampling(self) -> list[str]:
         shift = (
             "The evidence under another ess is shifted as Cheeseman–Stutz is, and not sampled anew."
         )
-        return replace(summary, notes=[*data_notes(self.fit.data), shift, *summary.notes])
+        return [*data_notes(self.fit.data), shift]
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        return replace(summary, notes=[*self._notes_on_sampling(), *summary.notes])
 
 
 def compare_with_gaps(fit: EMFit, prior: Prior, sampling: Sampling) -> SampledComparison:

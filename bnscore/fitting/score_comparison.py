@@ -15,9 +15,11 @@ from bnscore.core.phrases import counted
 from bnscore.fitting.fit_warnings import LARGE_ERROR, SMALL_ERROR
 from bnscore.fitting.graph_fit import WAY_TO_EXPLAIN, GraphFit
 from bnscore.graph.dag import DAG
+from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import NoMaximum
 from bnscore.nodes.gaussian.gaussian_scores import strength_of
-from bnscore.scores.base import CriterionScore, Prior
+from bnscore.nodes.regression.regression_family import RegressionFamily
+from bnscore.scores.base import Prior
 from bnscore.scores.bge import BGe
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
@@ -51,8 +53,8 @@ class ScoreComparison(Displayed):
     bic: float
     laplace: float
     exact: float
-    exact_error: float  # with gaps, the evidence is sampled, and this is its standard error
-    cheeseman_stutz: float  # with no gaps, this is the exact evidence
+    exact_error: float  # the standard error of an evidence that has no closed form, and is sampled
+    cheeseman_stutz: float  # with no gaps, this equals `exact`
     _families: pd.DataFrame
     _terms: dict[str, float]
 
@@ -114,11 +116,9 @@ class ScoreComparison(Displayed):
         errors = self._families["bic_error"]
         difference = f"BIC is {error_in_words(self.bic - self.exact)} the exact evidence"
         trust = Trust.of(errors)
-        culprit = (
-            f"its largest error on one variable is {errors.abs().max():,.2f}, on "
-            f"{errors.abs().idxmax()!r}"
-        )
-        exact = prior_for(self.fit.data, BDeu()).name
+        culprit = f"its {largest_error_in_words(errors)}"
+        is_tables = not self.fit.model.has_regressions
+        exact = prior_for(self.fit.data, BDeu()).name if is_tables else "evidence"
         reason = {
             Trust.FULL: "too little to change a conclusion",
             Trust.SOME: f"and {culprit}",
@@ -132,8 +132,8 @@ class ScoreComparison(Displayed):
 
     @property
     def has_tables(self) -> bool:
-        """Whether any variable is discrete, so that cells and `ess` mean something."""
-        return bool(self.fit.data.discrete)
+        """Whether any variable has a table, so that cells and `ess` mean something."""
+        return any(f.variable.is_discrete and not _is_regression(f) for f in self.fit.families)
 
     def _leaning(self) -> str:
         """How much of BIC's error is the choice of a prior."""
@@ -160,6 +160,7 @@ class ScoreComparison(Displayed):
         edges = counted(len(self.graph.edges), "edge")
         by_ess = self.by_ess if self.has_tables else self.by_ess[:0]
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
+        model = {"model": self.fit.model.name} if self.fit.model.has_regressions else {}
         return Summary(
             f"{self._METHODS} for a graph of {edges}, on {counted(self.fit.data.n_samples, 'row')}",
             [f"{self.verdict} {self.emptiness()}"],
@@ -170,14 +171,19 @@ class ScoreComparison(Displayed):
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
             [WAY_TO_EXPLAIN],
-            settings={"prior": self.prior.name, "graph": repr(self.graph)},
+            settings={"prior": self.prior.name, **model, "graph": repr(self.graph)},
         )
 
 
 def comparison_beside(fit: GraphFit, prior: Prior) -> ScoreComparison | None:
-    """For a result to show unasked. None if it would take sampling, or a score has no value."""
-    criteria = [score.criterion for score in _three_scores(prior).values()]
-    if fit.data.has_gaps or not all(form.supports(c) for form in set(fit.forms) for c in criteria):
+    """For a result to show unasked. None if it may take sampling, or a score has no value.
+
+    Every form that the model offers must have an exact evidence, since a second search may take it.
+    """
+    exact = prior.criterion._replace(allows_laplace=False)
+    criteria = [BIC().criterion, Laplace(prior).criterion, exact]
+    forms = fit.model.children_by_form(fit.data) if fit.model.has_regressions else set(fit.forms)
+    if fit.data.has_gaps or not all(form.supports(c) for form in forms for c in criteria):
         return None
     try:
         return compare_complete(fit, prior)
@@ -185,13 +191,27 @@ def comparison_beside(fit: GraphFit, prior: Prior) -> ScoreComparison | None:
         return None
 
 
-def _three_scores(prior: Prior) -> dict[str, CriterionScore]:
-    return {"bic": BIC(), "laplace": Laplace(prior), "exact": prior}
-
-
 def compare_complete(fit: GraphFit, prior: Prior) -> ScoreComparison:
-    tallies = {name: fit.score_parts(score) for name, score in _three_scores(prior).items()}
-    bic, laplace, exact = (np.array(score_parts.families) for score_parts in tallies.values())
+    """For a graph whose every family has its evidence in closed form."""
+    exact = fit.score_parts(prior)
+    families = families_beside(fit, prior, np.array(exact.families))
+    return ScoreComparison(
+        fit=fit,
+        prior=prior,
+        bic=math.fsum(families["bic"]),
+        laplace=math.fsum(families["laplace"]),
+        exact=exact.total,
+        exact_error=0.0,
+        cheeseman_stutz=exact.total,
+        _families=families,
+        _terms=summed_laplace_terms(fit, prior),
+    )
+
+
+def families_beside(fit: GraphFit, prior: Prior, exact: np.ndarray) -> pd.DataFrame:
+    """Each family's BIC and Laplace, beside its evidence."""
+    bic = np.array(fit.score_parts(BIC()).families)
+    laplace = np.array(fit.score_parts(Laplace(prior)).families)
     columns = {
         "parents": [family.parents for family in fit.families],
         "bic": bic,
@@ -199,21 +219,27 @@ def compare_complete(fit: GraphFit, prior: Prior) -> ScoreComparison:
         "exact": exact,
         "bic_error": bic - exact,
         "laplace_error": laplace - exact,
-        "cells": [family.n_cells for family in fit.families],
+        "cells": [0 if _is_regression(family) else family.n_cells for family in fit.families],
         "empty_cells": [family.n_empty_cells for family in fit.families],
     }
+    if fit.model.has_regressions:
+        pairs = zip(fit.forms, fit.families, strict=True)
+        columns["form"] = [form.in_words(family) for form, family in pairs]
+    return pd.DataFrame(columns, pd.Index(fit.graph.nodes, name="variable"))
+
+
+def summed_laplace_terms(fit: GraphFit, prior: Prior) -> dict[str, float]:
     terms = [family.laplace_terms(prior.hyperparameters) for family in fit.families]
-    return ScoreComparison(
-        fit=fit,
-        prior=prior,
-        bic=tallies["bic"].total,
-        laplace=tallies["laplace"].total,
-        exact=tallies["exact"].total,
-        exact_error=0.0,
-        cheeseman_stutz=tallies["exact"].total,
-        _families=pd.DataFrame(columns, pd.Index(fit.graph.nodes, name="variable")),
-        _terms={key: math.fsum(of_family[key] for of_family in terms) for key in terms[0]},
-    )
+    return {key: math.fsum(of_family[key] for of_family in terms) for key in terms[0]}
+
+
+def _is_regression(family: FamilyFit) -> bool:
+    return isinstance(family, RegressionFamily)
+
+
+def largest_error_in_words(errors: pd.Series) -> str:
+    sizes = errors.abs()
+    return f"largest error on one variable is {sizes.max():,.2f}, on {sizes.idxmax()!r}"
 
 
 def error_in_words(difference: float) -> str:

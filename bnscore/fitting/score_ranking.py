@@ -18,6 +18,7 @@ from bnscore.core.phrases import counted, listing
 from bnscore.data.notes import data_notes
 from bnscore.evidence.compare_models import Name, warn_of_equivalents
 from bnscore.evidence.ties import best_first, is_tied
+from bnscore.fitting.sampled_comparison import SampledComparison
 from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison
 
 # Each method's attribute of `ScoreComparison`, and its name in words. The least trusted is first.
@@ -153,6 +154,10 @@ class ScoreRanking(Displayed):
                 f"{comparison.ess:.4g} for {name!r}" for name, comparison in comparisons.items()
             )
             notes.append(f"Each graph has its own best ess: {'; '.join(each)}.")
+        models = {name: comparison.fit.model.name for name, comparison in comparisons.items()}
+        if len(set(models.values())) > 1:
+            each = (f"{model!r} for {name!r}" for name, model in models.items())
+            notes.append(f"Each graph has the model that it was scored under: {'; '.join(each)}.")
         for name, comparison in comparisons.items():
             notes.append(f"{name}: {comparison.verdict} {comparison.emptiness()}")
         first = next(iter(comparisons.values()))
@@ -211,11 +216,11 @@ def rank_comparisons(comparisons: dict[Name, ScoreComparison]) -> ScoreRanking:
 
 
 def _methods_for(comparisons: dict[Name, ScoreComparison]) -> dict[str, str]:
-    """The methods that apply. Only data with gaps has Cheeseman–Stutz, and a sampled evidence."""
+    """The methods that apply. Only data with gaps has Cheeseman–Stutz."""
     methods = dict(METHODS)
-    if any(comparison.fit.data.has_gaps for comparison in comparisons.values()):
+    if any(isinstance(comparison, SampledComparison) for comparison in comparisons.values()):
         methods["exact"] = "the sampled evidence"
-    else:
+    if not any(comparison.fit.data.has_gaps for comparison in comparisons.values()):
         del methods["cheeseman_stutz"]
     return methods
 
