@@ -3,16 +3,37 @@
 from __future__ import annotations
 
 from bnscore.core.names import naturally
-from bnscore.core.phrases import listing
+from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Kind
 
 MAX_NAMED = 5
 
+_SCORES_OF_REGRESSIONS = ("bic", "aic", "laplace", "laplace-map", "evidence")
+_MODELS = {
+    "linear": "each variable is a regression, with a term for each parent",
+    "smooth": "each variable is a regression, with a curve where that scores better than a line",
+    "auto": "each variable takes the form that scores best",
+}
+_KINDS = {
+    Kind.MEASUREMENT: "Continuous, with normal noise",
+    Kind.ORDERED: "Ordered, which a regression takes by rank",
+    Kind.COUNT: "Counts, with negative binomial noise",
+}
 
-def data_notes(data: Encoded) -> list[str]:
+
+def data_notes(data: Encoded, model: str = "tables", score: str = "bic") -> list[str]:
+    """`model` and `score` are the names of those that gave the result."""
     notes = []
-    if data.continuous:
-        notes.append(_on_measurements(data))
+    if model != "tables":
+        notes.append(_on_regressions(data, model))
+    elif data.continuous:
+        notes.append(_on_measurements(data, score))
+    if model == "tables" and (ordered := _of_kind(data, Kind.ORDERED)):
+        notes.append(
+            f"A table makes no use of the order of {listing(ordered, 12)}. A regression does: "
+            f"give {way_to_regressions(score)}."
+        )
     if data.set_by_hand:
         names = listing(naturally(data.set_by_hand), 12)
         notes.append(f"Some rows set {names} by hand, and do not count toward that one's family.")
@@ -23,17 +44,37 @@ def data_notes(data: Encoded) -> list[str]:
     return notes
 
 
-def _on_measurements(data: Encoded) -> str:
+def way_to_regressions(score: str) -> str:
+    """The options that lift the default model's rules, for a user of the score of that name."""
+    if score.partition("(")[0] in _SCORES_OF_REGRESSIONS:
+        return option("model", "auto")
+    return f"{option('model', 'auto')} with {option('score', 'evidence')}"
+
+
+def _of_kind(data: Encoded, kind: Kind) -> list[str]:
+    return naturally(variable.name for variable in data.variables if variable.kind is kind)
+
+
+def _on_regressions(data: Encoded, model: str) -> str:
+    sentences = [f"Under the model {model!r}, {_MODELS[model]}."]
+    for kind, words in _KINDS.items():
+        if names := _of_kind(data, kind):
+            sentences.append(f"{words}: {listing(names, 12)}.")
+    return " ".join(sentences)
+
+
+def _on_measurements(data: Encoded, score: str) -> str:
     names = listing(naturally(data.continuous), 12)
     note = f"Continuous, and linear in their parents with normal noise: {names}."
     if data.discrete:
         note += (
-            " A discrete variable has only discrete parents. So an edge between the two kinds "
-            "points to the continuous one by that rule, whichever is the cause."
+            " Under the model 'tables', a discrete variable has only discrete parents. So an edge "
+            "between the two kinds points to the continuous one by that rule, whichever is the "
+            f"cause. To lift the rule, give {way_to_regressions(score)}."
         )
         causes = naturally(data.set_by_hand.intersection(data.continuous))
         if causes:
-            note += f" To see what {listing(causes)} does to one, cut it into bins."
+            note += f" Only then can {listing(causes)} be seen to move a discrete variable."
     return note
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -44,7 +44,7 @@ class Constraints:
     given: Mapping[str, object]  # those arguments that were not empty, for a report
     isolated: Collection[str] = ()  # variables that have no edges but the required ones
     experiments: Collection[Set[str]] = ()  # the variables that each sets by hand
-    impossible: Collection[np.ndarray] = ()  # edges that the data or the model rules out
+    impossible: Mapping[str, np.ndarray] = field(default_factory=dict)  # as in `build`
 
     @classmethod
     def build(
@@ -87,7 +87,7 @@ class Constraints:
             given=knowledge.settings(),
             isolated=isolated,
             experiments=experiments,
-            impossible=list((impossible or {}).values()),
+            impossible=impossible or {},
         )
         if is_required.any():
             _check_acyclic(required, names)
@@ -110,15 +110,18 @@ class Constraints:
             parents[child] = tuple(p for p in parents[child] if not self._is_dropped(p, child))
             for parent in parents[child]:
                 if not self.allowed[child, parent]:
-                    raise BnscoreError(
-                        f"The start graph has the edge {arrow(self.names[parent], name)}, which "
-                        "the constraints rule out."
-                    )
+                    edge = arrow(self.names[parent], name)
+                    why = self._why_impossible(parent, child) or "the constraints rule out"
+                    raise BnscoreError(f"The start graph has the edge {edge}, which {why}.")
             if lacking := set(self.required[child]) - set(parents[child]):
                 edge = arrow(self.names[min(lacking)], name)
                 raise BnscoreError(f"The start graph lacks the required edge {edge}.")
         self._check_limit(parents, "start-graph")
         return parents
+
+    def _why_impossible(self, parent: int, child: int) -> str:
+        """Empty unless the data or the model rules the edge out."""
+        return next((why for why, edges in self.impossible.items() if edges[child, parent]), "")
 
     def _is_dropped(self, parent: int, child: int) -> bool:
         """Whether a start graph loses this edge, because one of its ends is isolated."""
@@ -148,7 +151,7 @@ class Constraints:
         one_way = self.one_way(edges)
         reasons = dict.fromkeys(one_way, Direction.IMPOSED)
         for parent, child in one_way:
-            if any(is_ruled_out[index[parent], index[child]] for is_ruled_out in self.impossible):
+            if self._why_impossible(index[child], index[parent]):
                 reasons[parent, child] = Direction.MODEL
         return reasons | dict.fromkeys(split_by(self.experiments, one_way), Direction.TESTED)
 

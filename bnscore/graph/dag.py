@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 
 Names: TypeAlias = str | Iterable[str]
 
+SHAPES_MISLEAD = (
+    "Only the shapes of the forms can favour one way, and on real data they often favour the "
+    "wrong one."
+)
+
 
 class HasEdges(Protocol):
     """A graph of ours, of networkx or of pgmpy."""
@@ -82,7 +87,10 @@ class DAG(Drawn):
 
     @cached_property
     def open_edges(self) -> tuple[Edge, ...]:
-        """The edges of a learned graph whose direction neither the data nor the user chose."""
+        """The edges of a learned graph whose direction neither the data nor the user chose.
+
+        The data choose by independences and experiments. The shapes of the forms do not count.
+        """
         settled = self.settled_edges
         fixed = set(self.edges) if settled is None else compelled_edges(self.edges, settled)
         return tuple(edge for edge in self.edges if edge not in fixed)
@@ -150,8 +158,8 @@ class DAG(Drawn):
         edge = next((edge for edge in self.open_edges if cause in edge), None)
         if edge is not None:
             warn(
-                f"The graph was learned, and the data left the direction of {arrow(*edge)} open. "
-                "Equivalent graphs need other adjustments. Settle it by tiers or a required edge."
+                f"{left_open(self, arrow(*edge))} Equivalent graphs need other adjustments. "
+                "Settle it by tiers or a required edge."
             )
         graph = self.to_networkx()
         candidates = set(self.nodes) - networkx.descendants(graph, cause) - {cause, effect}
@@ -237,6 +245,12 @@ class CPDAG(Drawn):
 
 
 EdgesLike: TypeAlias = str | Iterable[Iterable[Hashable]] | HasEdges | CPDAG
+
+
+def left_open(graph: DAG, edge: str) -> str:
+    """How a warning begins, of an answer that rests on one of the graph's `open_edges`."""
+    words = f"The graph was learned, and the data left the direction of {edge} open."
+    return words if graph.annotations.model == "tables" else f"{words} {SHAPES_MISLEAD}"
 
 
 def _set_fields(graph: DAG | CPDAG, nodes: list[str], **edge_lists: list[Edge]) -> None:

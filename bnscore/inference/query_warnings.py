@@ -6,13 +6,14 @@ from collections.abc import Collection
 
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
-from bnscore.graph.dag import DAG
+from bnscore.graph.dag import DAG, left_open
 from bnscore.graph.identification import is_identified
 from bnscore.inference.queries import Query
 
 
 def warn_of_query(query: Query, graph: DAG, targets: Collection[str]) -> None:
-    _warn_of_kinds(query, targets)
+    if graph.annotations.model == "tables":
+        _warn_of_kinds(query, targets)
     _warn_of_directions(query, graph, targets)
     _warn_of_confounding(query, graph, targets)
 
@@ -34,7 +35,7 @@ def _warn_of_confounding(query: Query, graph: DAG, targets: Collection[str]) -> 
 
 
 def _warn_of_kinds(query: Query, targets: Collection[str]) -> None:
-    """In a network of tables and lines, no measurement can move a label."""
+    """Under the default model, no measurement can move a label."""
     discrete = {name for name, node in query.nodes.items() if node.variable.is_discrete}
     # Given a measurement, what is set changes what that tells of the labels.
     if not query.is_exact or not discrete.issuperset(query.given):
@@ -44,7 +45,8 @@ def _warn_of_kinds(query: Query, targets: Collection[str]) -> None:
     if causes and effects:
         warn(
             f"Setting {listing(causes)} cannot move {listing(effects)}, whatever the data "
-            "shows, since a discrete variable has no continuous parent. To ask that, fit with "
+            "shows, since under the model 'tables' a discrete variable has no continuous parent. "
+            f"To ask that, learn the graph with {option('model', 'auto')}, or with "
             f"{option('discretize', causes)}."
         )
 
@@ -65,9 +67,9 @@ def _warn_of_directions(query: Query, graph: DAG, targets: Collection[str]) -> N
             continue
         reached = {first_step, *networkx.descendants(possibly_causal, first_step)}
         if not reached.isdisjoint([*targets, *query.given]):
+            opening = left_open(graph, f"{a!r} -> {b!r}")
             warn(
-                f"The graph was learned, and the data left the direction of {a!r} -> {b!r} "
-                f"open. Equivalent graphs answer differently on setting {cause!r}. Settle that "
+                f"{opening} Equivalent graphs answer differently on setting {cause!r}. Settle that "
                 "direction with what you know, by tiers or a required edge."
             )
             return

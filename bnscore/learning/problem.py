@@ -16,6 +16,7 @@ from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
+from bnscore.data.notes import way_to_regressions
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.resolve import fit_graph
 from bnscore.graph.constraints import Constraints, Parents
@@ -58,17 +59,24 @@ class Problem:
         # An edge at a constant changes no score, so the prior alone would decide it.
         constants = {v.name for v in data.variables if v.is_discrete and len(v.states) == 1}
         has_no_form = ~model.possible_edges(data)
-        impossible = {NO_FORM: has_no_form} if has_no_form.any() else {}
+        remedy = way_to_regressions(score.name)
+        impossible = {}
+        if has_no_form.any():
+            impossible[f"{NO_FORM}. To allow that, give {remedy}"] = has_no_form
         if data.experiments:
             is_always_set = np.isin(data.names, data.always_set)
             impossible[ALWAYS_SET] = np.tile(is_always_set[:, None], len(data.names))
         targets = data.experiments.targets if data.experiments else ()
         constraints = Constraints.build(data.names, knowledge, constants, impossible, targets)
-        if NO_FORM in impossible:
-            _warn_of_unlinkable_pairs(data, knowledge, has_no_form & ~constraints.allowed.T)
+        _warn_of_unlinkable_pairs(data, knowledge, has_no_form & ~constraints.allowed.T, remedy)
         if data.has_gaps:
             constraints = _without_unseen_pairs(data, constraints, start)
         return cls(data, model, score, constraints)
+
+    @property
+    def sure_score(self) -> str:
+        """The name of the score that has a value for every family under this model."""
+        return "evidence" if self.model.has_regressions else "bge"
 
     def first_graph(self) -> list[Parents]:
         """The required edges. A hidden variable without a child would never gain one, so it
@@ -124,7 +132,7 @@ class Problem:
             remedy = "Give"
         return (
             f"{fault} So the likelihood has no maximum, and {self.score.name} no value. {remedy} "
-            f"{option('score', 'bge')}, which scores every graph."
+            f"{option('score', self.sure_score)}, which scores every graph."
         )
 
     def fit(self, graph: DAG, *, is_rough: bool = False) -> GraphFit:
@@ -149,7 +157,9 @@ def _without_unseen_pairs(
     return replace(constraints, allowed=constraints.allowed & ~is_banned)
 
 
-def _warn_of_unlinkable_pairs(data: Encoded, knowledge: Knowledge, has_no_way: np.ndarray) -> None:
+def _warn_of_unlinkable_pairs(
+    data: Encoded, knowledge: Knowledge, has_no_way: np.ndarray, remedy: str
+) -> None:
     """A measurement that must come before a label cannot be linked to it either way."""
     if not has_no_way.any():
         return
@@ -161,7 +171,8 @@ def _warn_of_unlinkable_pairs(data: Encoded, knowledge: Knowledge, has_no_way: n
         effects = list(itertools.compress(data.names, is_lost.any(axis=1)))
         causes = list(itertools.compress(data.names, is_lost.any(axis=0)))
         warn(
-            f"No edge can show an effect of {listing(causes)} on {listing(effects)}: a discrete "
-            "variable has no continuous parent, and the constraints or experiments rule out the "
-            f"other direction. To look for one, give {option('discretize', causes)}."
+            f"No edge can show an effect of {listing(causes)} on {listing(effects)}: under the "
+            "model 'tables' a discrete variable has no continuous parent, and the constraints or "
+            f"experiments rule out the other direction. To look for one, give {remedy}, or "
+            f"{option('discretize', causes)}."
         )
