@@ -9,6 +9,7 @@ import pandas as pd
 
 from bnscore.core.choices import ModelName
 from bnscore.core.display import Summary, TextTable
+from bnscore.core.names import naturally
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import with_provenance
 from bnscore.data.notes import data_notes
@@ -112,6 +113,27 @@ class GraphScore(Evidence):
             f"{counted(len(self.graph.nodes), 'variable')}, on {counted(self.n_samples, 'row')}"
         )
 
+    def _under(self) -> str:
+        """The score, and any model but the default."""
+        model = self.fit.model
+        return (
+            f"{self.method} and the model {model.name!r}" if model.has_regressions else self.method
+        )
+
+    def _model_setting(self) -> dict[str, object]:
+        return {"model": self.fit.model.name} if self.fit.model.has_regressions else {}
+
+    def _data_notes(self) -> list[str]:
+        return data_notes(self.fit.data, self.fit.model.name, self.method)
+
+    def _form_tables(self) -> list[TextTable]:
+        """Under the default model, a variable's kind says what its form is."""
+        if not self.fit.model.has_regressions:
+            return []
+        forms = self.forms
+        rows = [(name, forms[name]) for name in naturally(forms)]
+        return [TextTable.of("", ["variable", "form"], rows)]
+
     def _rest_note(self) -> list[str]:
         if not self.fit.data.has_gaps:
             return []
@@ -123,16 +145,17 @@ class GraphScore(Evidence):
 
     def summary(self) -> Summary:
         finding = (
-            f"The graph scores {self.score:.3f} under {self.method}: a log-likelihood of "
+            f"The graph scores {self.score:.3f} under {self._under()}: a log-likelihood of "
             f"{self.log_likelihood:.3f}, with {counted(self.n_parameters, 'parameter')}."
         )
         return Summary(
             f"A graph of {self._describe()}",
             [finding],
-            [TextTable.by_variable("", self.families)],
-            [*data_notes(self.fit.data), *self._rest_note(), WAY_TO_EXPLAIN],
+            [TextTable.by_variable("", self.families), *self._form_tables()],
+            [*self._data_notes(), *self._rest_note(), WAY_TO_EXPLAIN],
             settings={
                 "score": self.method,
+                **self._model_setting(),
                 "prior": self.traits.prior.name,
                 "graph": repr(self.graph),
             },

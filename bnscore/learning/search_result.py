@@ -9,12 +9,15 @@ from functools import cached_property
 from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted, option
 from bnscore.data.distributed_table import DistributedTable
-from bnscore.data.notes import data_notes
 from bnscore.fitting.score_graph import GraphScore
 from bnscore.graph.constraints import Constraints, Direction
+from bnscore.graph.dag import SHAPES_MISLEAD
 from bnscore.graph.text import Edge
 from bnscore.learning.problem import Problem
 from bnscore.learning.second_opinion import SecondOpinion
+from bnscore.nodes.form import NoMaximum
+from bnscore.scores.base import Score
+from bnscore.scores.evidence import BestEvidence
 from bnscore.scores.penalised import BIC
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import METHODS
@@ -58,7 +61,10 @@ class SearchResult(GraphScore):
 
     @property
     def reversible_edges(self) -> tuple[Edge, ...]:
-        """The edges that point the other way in some equivalent graph within the constraints."""
+        """The edges that point the other way in some equivalent graph within the constraints.
+
+        With regressions the score may favour one way, by the forms' shapes. Those are here too.
+        """
         return self.graph.open_edges
 
     @cached_property
@@ -69,28 +75,35 @@ class SearchResult(GraphScore):
     def second_opinion(self) -> SecondOpinion | None:
         """What the exact evidence makes of the graph or, if that is its score, what BIC does."""
         fit = self.fit
-        is_open_to_it = self.comparison is not None and self.traits.estimates_evidence
+        has_other_score = fit.model.has_regressions or self.comparison is not None
+        is_open_to_it = has_other_score and self.traits.estimates_evidence
         is_elsewhere = isinstance(fit.data, DistributedTable)
         if not is_open_to_it or is_elsewhere or self.stopped or self.search == "tree":
             return None
-        other = BIC() if self.method == self.traits.prior.name else self.traits.prior
-        problem = Problem(fit.data, fit.model, other, self._constraints)
-        return SecondOpinion.of(
-            problem, self.graph, was_exhaustive=self.outcome.ending is Ending.PROVEN
-        )
+        problem = Problem(fit.data, fit.model, self._other_score(), self._constraints)
+        was_exhaustive = self.outcome.ending is Ending.PROVEN
+        try:
+            return SecondOpinion.of(problem, self.graph, was_exhaustive=was_exhaustive)
+        except NoMaximum:  # BIC has no value for this graph
+            return None
+
+    def _other_score(self) -> Score:
+        if self.fit.model.has_regressions:
+            return BestEvidence() if self.method == BIC().name else BIC()
+        return BIC() if self.method == self.traits.prior.name else self.traits.prior
 
     def summary(self) -> Summary:
         finding = (
             f"{METHODS[self.search].title} found a graph that scores {self.score:.3f} under "
-            f"{self.method}. {self._describe_optimality()}"
+            f"{self._under()}. {self._describe_optimality()}"
         )
         rows = [(*edge, reason) for edge, reason in self.directions.items()]
-        tables = [TextTable.of("", ["from", "to", "direction"], rows)]
+        tables = [TextTable.of("", ["from", "to", "direction"], rows), *self._form_tables()]
         notes = [self._direction_note()] if self.reversible_edges else []
         notes += [
             note for reason, note in DIRECTION_NOTES.items() if reason in self.directions.values()
         ]
-        notes += data_notes(self.fit.data)
+        notes += self._data_notes()
         if self.comparison:
             tables.append(self.comparison.totals())
         if self.second_opinion:
@@ -102,7 +115,7 @@ class SearchResult(GraphScore):
             finding=[finding],
             tables=tables,
             notes=notes,
-            settings=self._settings,
+            settings={**self._settings, **self._model_setting()},
         )
 
     def _describe_optimality(self) -> str:
@@ -136,6 +149,8 @@ class SearchResult(GraphScore):
             f"{counted(len(self.reversible_edges), 'edge')} can point the other way in an "
             "equivalent graph, which states the same independences."
         )
+        if self.fit.model.has_regressions:
+            return f"{note} A reversible edge is shown the way that it leans. {SHAPES_MISLEAD}"
         if self.traits.is_equivalent:
             return f"{note} The data cannot choose the direction of a reversible edge."
         return (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from bnscore.core.names import edges_naturally
@@ -12,6 +13,7 @@ from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge, quote
 from bnscore.learning.problem import Problem
 from bnscore.learning.search_run import Run
+from bnscore.learning.single_moves import edge_matrix
 from bnscore.search.methods import Plan
 
 MAX_EXACT = 8  # variables; with more, the other score only climbs from the graph
@@ -26,15 +28,25 @@ class SecondOpinion(NamedTuple):
     added: list[Edge]
     removed: list[Edge]
     is_equivalent: bool  # whether the two graphs state the same independences
+    model: str = "tables"
 
     @classmethod
     def of(cls, problem: Problem, graph: DAG, *, was_exhaustive: bool) -> SecondOpinion:
-        """The problem has the other score. Its search is no better than the graph's own was."""
+        """The problem has the other score. Its search is no better than the graph's own was.
+
+        Each regression costs a fit, so under such a model it tries only the graph's own pairs.
+        """
         names = problem.data.names
+        start = parent_numbers(graph, names)
         is_exhaustive = was_exhaustive and len(names) <= MAX_EXACT
+        if problem.model.has_regressions:
+            is_exhaustive = False
+            is_edge = edge_matrix(start)
+            allowed = problem.constraints.allowed & (is_edge | is_edge.T)
+            problem = replace(problem, constraints=replace(problem.constraints, allowed=allowed))
         with Monitor(n_jobs=1, progress=False) as monitor:
             run = Run(Plan("exact" if is_exhaustive else "hc"), monitor)
-            outcome = run.search(problem, parent_numbers(graph, names))
+            outcome = run.search(problem, start)
         other = graph_of(outcome.best.parents, names)
         return cls(
             score=problem.score.name,
@@ -42,9 +54,12 @@ class SecondOpinion(NamedTuple):
             added=_pairs_only_in(other, graph),
             removed=_pairs_only_in(graph, other),
             is_equivalent=other.cpdag() == graph.cpdag(),
+            model=problem.model.name,
         )
 
     def advice(self) -> str:
+        if self.model != "tables":
+            return self._advice_on_regressions()
         other = "BIC" if self.score == "bic" else f"The exact evidence ({self.score})"
         if self.is_equivalent:
             if self.is_exhaustive:
@@ -66,6 +81,19 @@ class SecondOpinion(NamedTuple):
             "those as uncertain, and the rest as supported by both scores. For that graph, give "
             f"{option('score', self.score.partition('(')[0])}; edge_posterior (bnscore edges) "
             "gives each edge's probability."
+        )
+
+    def _advice_on_regressions(self) -> str:
+        if self.removed:
+            verdict = f"drops {_spelled(self.removed)}. Report that as uncertain"
+        elif self.is_equivalent:
+            verdict = "keeps every pair that this graph links"
+        else:
+            verdict = "keeps every pair, but turns some edges round. Take those as less sure"
+        other = "BIC" if self.score == "bic" else "the evidence"
+        return (
+            f"Under the model {self.model!r}, {other} {verdict}. It tried no further pairs; for "
+            f"that, give {option('score', self.score)} with {option('model', self.model)}."
         )
 
 

@@ -1,11 +1,13 @@
 """What a search's result says of its directions, and the next step that it advises."""
 
 import numpy as np
+import pytest
 
 import bnscore as bn
 
 from support.naive import random_frame
 from support.output import printed
+from support.shapes import curve_and_collider
 
 
 def drawn(result, **options):
@@ -28,3 +30,27 @@ def test_a_quick_proof_is_advised_before_more_effort():
         bn.learn_graph(frame.iloc[:, :18], search="order", effort=0.05)
     )
     assert "A higher effort" in printed(bn.learn_graph(frame, effort=0.05))
+
+
+def test_a_direction_from_shapes_is_open_and_a_collider_is_not():
+    data = curve_and_collider()
+    found = bn.learn_graph(data, model="smooth")
+    assert found.graph == bn.DAG("x -> y -> z; a -> z")
+    assert found.reversible_edges == (("x", "y"),)
+    text = printed(found)
+    assert "a z fixed x y reversible y z fixed" in text and "Only the shapes" in text
+    assert "under bic and the model 'smooth'" in text
+    assert "y normal regression, curved in x" in text
+    assert "open, whichever way it leans" in drawn(found)
+    assert found.summary().settings["model"] == "smooth"
+    assert "normal regression, curved in x" in printed(bn.score_graph(data, found.graph))
+    assert "form" not in printed(bn.learn_graph(data))
+
+    network = bn.fit_network(data, found)
+    with pytest.warns(bn.BnscoreWarning, match="'x' -> 'y' open. Only the shapes"):
+        network.query("z", do={"x": 1})
+    with pytest.warns(bn.BnscoreWarning, match="Only the shapes"):
+        found.graph.adjustment_set("x", "z")
+    network.query("z", do={"a": 1})
+    in_tiers = bn.learn_graph(data, model="smooth", tiers=[["x"], ["y"]])
+    bn.fit_network(data, in_tiers).query("z", do={"x": 1})

@@ -5,6 +5,7 @@ import numpy as np
 import bnscore as bn
 
 from support.naive import all_dags, graph_scorer, random_frame
+from support.shapes import trial
 
 
 def pairs(edges):
@@ -32,3 +33,12 @@ def test_the_advice_says_what_to_report_and_does_not_disown_its_remedy(coronary)
     assert "(bdeu) links the same pairs, but turns some edges round. Report the pairs" in text
     assert "cannot be trusted" not in text
     assert bn.learn_graph(coronary, score="bdeu").second_opinion.score == "bic"
+
+
+def test_with_regressions_the_advice_names_the_model_and_what_was_not_tried():
+    data = bn.Dataset(trial(), continuous="dose")
+    opinion = bn.learn_graph(data, model="linear", score="evidence").second_opinion
+    assert "BIC keeps every pair" in opinion.advice()
+    assert "no further pairs; for that, give score='bic' (--score bic) with" in opinion.advice()
+    assert opinion.advice().endswith("(--model linear).")
+    assert bn.learn_graph(data, model="linear").second_opinion.score == "evidence"
