@@ -17,9 +17,11 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.averaging.shaped_directions import CLEAR_DIRECTION, shaped_directions
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.core.names import edges_naturally, naturally
 from bnscore.core.phrases import printable
+from bnscore.data.variable import Kind, Variable
 from bnscore.fitting.distance import edge_marks
 from bnscore.fitting.score_comparison import ScoreComparison
 from bnscore.fitting.score_graph import GraphScore
@@ -34,7 +36,6 @@ from bnscore.plot.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, Pictur
 
 FONT_SIZE = 10
 MARGIN = 10  # points
-CLEAR_DIRECTION = 0.8
 
 
 class Pen(NamedTuple):
@@ -69,6 +70,8 @@ ONLY_THERE = Pen("only in the other", RED, (0, (4, 2)), 1.6)
 TURNED = Pen("turned, or fixed in only one", ORANGE, (0, (1, 1)), 2.2)
 CLEAR = FIXED._replace(meaning=f"direction {CLEAR_DIRECTION:.0%} sure or more")
 UNCLEAR = REVERSIBLE._replace(meaning="direction in doubt")
+SHAPED = Pen("open: may rest on shapes alone", BLUE, (0, (1, 1.2)))
+LEANING = REVERSIBLE._replace(meaning="open, whichever way it leans")
 EARNS = FIXED._replace(meaning="earns its place")
 COSTS = Pen("costs more than it earns", RED, (0, (2, 2)))
 
@@ -84,37 +87,46 @@ def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
     else:
         fixed = set((drawn if isinstance(drawn, CPDAG) else drawn.cpdag()).directed)
         pens = {edge: REVERSIBLE for edge in _edges(drawn) if edge not in fixed}
+    legend = [pen for pen in BY_DIRECTION.values() if pen != FIXED and pen in pens.values()]
+    if isinstance(drawn, DAG) and drawn.annotations.model != "tables":
+        legend = [LEANING if pen == REVERSIBLE else pen for pen in legend]
     strokes = [
         Stroke(e, pens.get(e, FIXED), isinstance(drawn, DAG) or e not in pens)
         for e in _edges(drawn)
     ]
-    legend = [pen for pen in BY_DIRECTION.values() if pen != FIXED and pen in pens.values()]
-    continuous = _continuous_variables(result)
-    title = "White nodes are continuous" if 0 < len(continuous) < len(drawn.nodes) else ""
+    numeric = [variable for variable in _variables(result) if not variable.is_discrete]
+    kinds = {"counts" if variable.kind is Kind.COUNT else "continuous" for variable in numeric}
+    is_mixed = 0 < len(numeric) < len(drawn.nodes)
+    title = f"White nodes are {' or '.join(sorted(kinds))}" if is_mixed else ""
     legend = [FIXED, *legend] if legend or title else []
-    return _paint(drawn.nodes, strokes, legend, title, white=continuous)
+    return _paint(drawn.nodes, strokes, legend, title, white=[v.name for v in numeric])
 
 
-def _continuous_variables(result: object) -> tuple[str, ...]:
+def _variables(result: object) -> Collection[Variable]:
     if isinstance(result, GraphScore | ScoreComparison):
-        return result.fit.data.continuous
-    return result.continuous if isinstance(result, Network) else ()
+        return result.fit.data.variables
+    return result.variables.values() if isinstance(result, Network) else ()
 
 
 def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Picture:
     """The consensus graph, so that the picture has no cycle and agrees with what `-o` writes."""
     matrix = result.matrix
     forced = result.forced_directions(result.table)
+    shaped = shaped_directions(result, threshold)
     strokes = []
     for edge in edges_naturally(result.consensus(threshold).edges):
         adjacency = min(1.0, matrix.loc[edge] + matrix.loc[edge[::-1]])
         if edge in forced:
             pen = BY_DIRECTION[forced[edge]]
+        elif edge in shaped:
+            pen = SHAPED
         else:
             pen = CLEAR if matrix.loc[edge] / adjacency >= CLEAR_DIRECTION else UNCLEAR
         strokes.append(_weighted(edge, pen, adjacency**2, f"{adjacency:.2f}"))
     reasons = {forced.get(stroke.edge) for stroke in strokes}
     legend = [CLEAR, UNCLEAR, *(pen for reason, pen in BY_DIRECTION.items() if reason in reasons)]
+    if shaped:
+        legend.append(SHAPED)
     title = f"Numbers: the {result.meaning} of a link, where above {threshold:g}"
     return _paint(result.matrix.index.tolist(), strokes, legend, title)
 
@@ -240,7 +252,8 @@ def _paint_edge(axes: Axes, stroke: Stroke, route: Route) -> None:
     axes.add_artist(PathPatch(line, fill=False, ec=pen.color, ls=pen.dashes, lw=pen.width))
     if stroke.has_head:
         across = (tip - curve[-1])[::-1] * np.array([0.4, -0.4])
-        fill = "white" if pen.meaning in (REVERSIBLE.meaning, UNCLEAR.meaning) else pen.color
+        is_open = pen.meaning in (REVERSIBLE.meaning, UNCLEAR.meaning, SHAPED.meaning)
+        fill = "white" if is_open else pen.color
         head = [curve[-1] + across, tip, curve[-1] - across]
         axes.add_artist(Polygon(head, fc=fill, ec=pen.color, lw=0.9))
     if label_at is not None:

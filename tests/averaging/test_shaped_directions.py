@@ -1,0 +1,30 @@
+"""A probability of direction that rests on the forms' shapes is not passed off as the data's."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import bnscore as bn
+from bnscore.averaging.shaped_directions import shaped_directions, warn_of_shaped_directions
+
+from support.shapes import curve_and_collider
+
+
+def test_the_curve_is_named_and_the_collider_is_not():
+    data = curve_and_collider()
+
+    def posterior(model, x_to_y, **options):
+        values = np.zeros((4, 4))  # a, x, y, z
+        values[[0, 2, 1, 2], [3, 3, 2, 1]] = 1, 1, x_to_y, 1 - x_to_y
+        best = bn.learn_graph(data, model=model, **options)
+        return replace(bn.edge_posterior(data, **options), best=best, _values=values)
+
+    edges = posterior("smooth", 1.0)
+    with pytest.warns(bn.BnscoreWarning, match="settles them: x -> y. Only the shapes"):
+        warn_of_shaped_directions(edges)
+    assert "may rest on shapes alone" in edges.plot().render("svg").decode()
+    assert shaped_directions(posterior("smooth", 0.6)) == []
+    assert shaped_directions(posterior("smooth", 1.0, tiers="x; y")) == []
+    assert shaped_directions(posterior("linear", 1.0)) == []
+    assert shaped_directions(posterior("tables", 1.0)) == []
