@@ -6,9 +6,11 @@ import numpy as np
 
 from bnscore.core.errors import warn
 from bnscore.core.phrases import option
+from bnscore.data.variable import Kind
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.missing_state_edges import warn_of_missing_state_edges
 from bnscore.nodes.criterion import Method
+from bnscore.nodes.regression.regression_form import GeneralisedRegression
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.laplace import Laplace
 
@@ -36,13 +38,18 @@ def warn_of_approximation(fit: GraphFit, score: Score) -> None:
         return
     laplace = fit.tuned(score)
     approximate = np.array(fit.score_parts(laplace).families)
-    exact = np.array(fit.score_parts(laplace.prior).families)
+    has_no_exact = [isinstance(form, GeneralisedRegression) for form in fit.forms]
+    exact = np.where(has_no_exact, approximate, fit.score_parts(laplace.prior).families)
     errors = np.abs(approximate - exact)
     is_impossible = approximate.sum() > max(0, exact.sum() + SMALL_ERROR)
     if errors.max() >= LARGE_ERROR or is_impossible:
         exact_name = type(fit.traits(laplace).prior).__name__.lower()
+        yardstick = "its exact log evidence"
+        if fit.model.has_regressions:
+            exact_name = "evidence"
+            yardstick = "its log evidence, taken exactly wherever that has a closed form,"
         warn(
-            f"{score.name} scores this graph {approximate.sum():+,.2f}, but its exact log evidence "
+            f"{score.name} scores this graph {approximate.sum():+,.2f}, but {yardstick} "
             f"is {exact.sum():+,.2f}; on {fit.data.names[errors.argmax()]!r} alone it errs by "
             f"{errors.max():,.2f}. The prior is too strong, or the counts too small, for the "
             "approximation. Use the exact evidence, which costs no more: "
@@ -52,10 +59,11 @@ def warn_of_approximation(fit: GraphFit, score: Score) -> None:
 
 def warn_of_strength(fit: GraphFit, score: Score) -> None:
     """Weaken BGe's prior tenfold while that gains, and warn if the gain is large."""
-    if not fit.data.continuous or not isinstance(score, Prior | Laplace):
+    has_measurements = any(variable.kind is Kind.MEASUREMENT for variable in fit.data.variables)
+    if not has_measurements or not isinstance(score, Prior | Laplace):
         return
     prior = fit.tuned(score).criterion.prior
-    families = [family for family in fit.families if not family.variable.is_discrete]
+    families = [family for family in fit.families if family.variable.kind is Kind.MEASUREMENT]
 
     def evidence(strength: float) -> np.ndarray:
         weakened = prior._replace(strength=strength)
@@ -72,8 +80,13 @@ def warn_of_strength(fit: GraphFit, score: Score) -> None:
         best = weaker
     gains = best - given
     if gains.sum() >= COSTLY_PRIOR:
+        remedy = f"BGe(strength={strength:g}) (--strength {strength:g})"
+        if fit.model.has_regressions:  # BGe itself has no value for the regression of a label
+            remedy = (
+                f"score=Laplace(BGe(strength={strength:g}), at='map') "
+                f"(--score laplace-map --strength {strength:g})"
+            )
         warn(
             f"{families[gains.argmax()].child!r} is all but fixed by its parents, which BGe's "
-            f"prior does not expect. BGe(strength={strength:g}) (--strength {strength:g}) would "
-            f"raise the evidence by {gains.sum():,.0f} nats."
+            f"prior does not expect. {remedy} would raise the evidence by {gains.sum():,.0f} nats."
         )

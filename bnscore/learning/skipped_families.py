@@ -17,6 +17,7 @@ from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge, arrow
+from bnscore.learning.exact_fits import exactly_fitting_edges
 from bnscore.learning.problem import Problem
 from bnscore.learning.single_moves import allowed_toggle_gains, edge_matrix
 from bnscore.scores.bge import BGe
@@ -56,8 +57,11 @@ def warn_of_skipped_edges(problem: Problem, graph: DAG) -> bool:
     """Say whether there were any."""
     if not problem.data.continuous or problem.data.has_gaps:  # structural EM names its own
         return False
-    with Monitor(n_jobs=1, progress=False) as monitor:
-        skipped = skipped_edges(problem, graph, monitor)
+    if problem.model.has_regressions:
+        skipped = [SkippedEdge(*found) for found in exactly_fitting_edges(problem, graph)]
+    else:
+        with Monitor(n_jobs=1, progress=False) as monitor:
+            skipped = skipped_edges(problem, graph, monitor)
     if not skipped:
         return False
     edges = ", ".join(arrow(*one.edge) for one in skipped[:MAX_NAMED])
@@ -66,6 +70,6 @@ def warn_of_skipped_edges(problem: Problem, graph: DAG) -> bool:
     warn(
         f"{problem.score.name} has no value with these edges, so they were skipped, though the "
         f"data may well support them: {edges}. {skipped[0].fault} The likelihood then has no "
-        f"maximum. {option('score', 'bge')} scores every edge."
+        f"maximum. {option('score', problem.sure_score)} scores every edge."
     )
     return True

@@ -95,3 +95,11 @@ def test_a_weaker_prior_is_advised_only_where_it_gains():
     penguins = bn.load_dataset("penguins").dropna()[["species", "sex", "bill_depth_mm"]]
     graph = "species -> bill_depth_mm; sex -> bill_depth_mm"
     bn.score_graph(bn.Dataset(penguins, continuous="bill_depth_mm"), graph, score="bge")
+
+
+def test_counts_take_no_part_in_the_warnings_on_priors():
+    frame = pd.DataFrame({"visits": [0, 1, 2, 9] * 5, "ill": [0, 0, 1, 1] * 5})
+    for score in ("laplace", "evidence"):
+        bn.score_graph(
+            bn.Dataset(frame, counts="visits"), "visits -> ill", model="auto", score=score
+        )
