@@ -24,7 +24,7 @@ def exactly_fitting_edges(problem: Problem, graph: DAG) -> Iterator[tuple[Edge, 
     """The allowed edges that have no score beside this graph's, each with the reason."""
     data = problem.data
     columns = ParentColumns.of(data)
-    lines = np.flatnonzero(columns.levels == 0)
+    lines = [place for place, level in enumerate(columns.levels) if level == 0]
     is_collinear: dict[int | None, bool] = {}
     for child, parents in enumerate(parent_numbers(graph, data.names)):
         has_room = len(parents) < problem.constraints.max_parents

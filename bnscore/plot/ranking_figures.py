@@ -41,8 +41,10 @@ def three_rankings(result: ScoreRanking) -> Picture:
     """Each graph's probability under BIC, Laplace and the exact evidence."""
     table = result.table[:MAX_BARS]
     series = {name: table[f"{name.lower()}_probability"] for name in ("BIC", "Laplace", "exact")}
-    if "cheeseman_stutz" in table:
+    is_sampled = any(comparison.exact_error for comparison in result.comparisons.values())
+    if is_sampled or "cheeseman_stutz" in table:
         series["sampled"] = series.pop("exact")
+    if "cheeseman_stutz" in table:
         series["Cheeseman–Stutz"] = table["cheeseman_stutz_probability"]
     series = {name: values for name, values in series.items() if values.notna().any()}
     picture, axes = bar_chart(

@@ -14,6 +14,7 @@ from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import DISCRETE, Kind
 from bnscore.nodes.criterion import Criterion, Method
+from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
@@ -42,6 +43,11 @@ class GaussianForm(Form):
             centres=cache.standard.centres[columns],
             scales=cache.standard.scales[columns],
         )
+
+    def in_words(self, family: FamilyFit) -> str:
+        if any(parent.is_discrete for parent in family.parent_variables):
+            return self.name
+        return "normal regression"
 
     def supports(self, criterion: Criterion) -> bool:
         if criterion.method in (Method.LIKELIHOOD, Method.INTEGRATED):
