@@ -38,11 +38,12 @@ def model_named(name: str) -> Model:
     tables = [form for form in FORMS if not isinstance(form, RegressionForm)]
     lines = [form for form in FORMS if isinstance(form, RegressionForm)]
     curves = [replace(form, max_level=MAX_LEVEL) for form in lines]
+    shrunk = [replace(GAUSSIAN, is_shrunk=True) if form is GAUSSIAN else form for form in tables]
     forms: dict[str, Sequence[Form]] = {
         "tables": tables,
         "linear": lines,
         "smooth": curves,
-        "auto": [*tables, *curves],
+        "auto": [*shrunk, *curves],
     }
     return Model(tuple(forms[check_choice("model", name, forms)]), name)
 

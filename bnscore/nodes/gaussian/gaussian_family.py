@@ -33,6 +33,7 @@ class GaussianFamily(FamilyFit):
     factor_codes: np.ndarray  # [factor, group]
     centres: np.ndarray  # of the inputs and then the child
     scales: np.ndarray
+    is_shrunk: bool = False  # whether its network takes the posterior's means
 
     @cached_property
     def factors(self) -> tuple[Variable, ...]:
@@ -117,7 +118,8 @@ class GaussianFamily(FamilyFit):
         return f"{there} is an exact linear relation among {members}."
 
     def distribution(self, prior: Hyperparameters) -> ConditionalGaussian:
-        """Least squares, with the unbiased variance. The prior steps in only where that fails."""
+        """Least squares, with the unbiased variance. Unless `is_shrunk`, the prior steps in only
+        where that fails."""
         if self.fault:
             warn(f"{self.fault} That regression rests on the prior.")
         group_slopes, group_variances = self._estimates(strength_of(prior))
@@ -130,6 +132,8 @@ class GaussianFamily(FamilyFit):
         slopes = np.zeros((self.q, len(self.inputs)))
         stds = np.ones(self.q)
         intercepts[groups] = means[:, -1] - (group_slopes * means[:, :-1]).sum(axis=1)
+        if self.is_shrunk:
+            intercepts[groups] *= self.moments.counts / (self.moments.counts + strength_of(prior))
         slopes[groups] = group_slopes
         stds[groups] = np.sqrt(group_variances)
 
@@ -147,9 +151,10 @@ class GaussianFamily(FamilyFit):
         p = len(self.inputs)
         plain = least_squares(self.moments)
         shrunk = LeastSquares.solve(gaussian_scores.products_with_prior(self.moments, strength))
-        slopes = np.where(plain.is_full_rank[:, None], plain.slopes, shrunk.slopes)
+        is_plain = plain.is_full_rank & (not self.is_shrunk)
+        slopes = np.where(is_plain[:, None], plain.slopes, shrunk.slopes)
         variances = np.where(
-            plain.is_full_rank,
+            is_plain,
             plain.pivots[:, -1] / (counts - p - 1).clip(1),
             shrunk.pivots[:, -1] / (counts + p + 1),
         )

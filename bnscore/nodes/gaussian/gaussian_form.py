@@ -6,6 +6,7 @@ Each joint state of its discrete parents has a line of its own.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,7 +22,11 @@ from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
 from bnscore.nodes.gaussian.gaussian_scorer import GaussianScorer
 
 
+@dataclass(frozen=True)
 class GaussianForm(Form):
+    # The evidence accepts groups of two or three rows, which least squares would fit far too well.
+    is_shrunk: bool = False
+
     name = "separate lines"
     child_kinds = frozenset({Kind.MEASUREMENT})
     parent_kinds = DISCRETE | {Kind.MEASUREMENT}
@@ -42,6 +47,7 @@ class GaussianForm(Form):
             factor_codes=factor_codes,
             centres=cache.standard.centres[columns],
             scales=cache.standard.scales[columns],
+            is_shrunk=self.is_shrunk,
         )
 
     def in_words(self, family: FamilyFit) -> str:
