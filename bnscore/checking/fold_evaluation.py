@@ -135,7 +135,7 @@ class FoldEvaluation:
 
     def _measure_under(self, nodes: Nodes, rows: Encoded) -> np.ndarray:
         engine = engine_for(nodes)
-        cells = rows.cells()
+        cells = rows.cells() | rows.raw_values
         _, of_whole_row = engine.posteriors(cells, rows.n_rows, ())
         if self.target is None:
             return of_whole_row[None]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,7 +24,8 @@ class Encoded:
     Attributes:
         codes: [variable, row], the group that each variable puts each row in. That is a label's
             state, and 0 for any measured value. A gap has the code `sizes[variable]`.
-        values: the column of each measurement, with NaN for a gap.
+        values: the column of each measurement, on the scale of its model, with NaN for a gap.
+        before_logs: the column of each logged measurement, in the user's units.
         weights: how many observations each row stands for; None counts each row once.
         cuts: those of the variables that were cut into bins.
         hidden: the variables that no row shows.
@@ -32,6 +34,7 @@ class Encoded:
     variables: tuple[Variable, ...]
     codes: np.ndarray
     values: Mapping[str, np.ndarray] = field(default_factory=dict)
+    before_logs: Mapping[str, np.ndarray] = field(default_factory=dict)
     weights: np.ndarray | None = None
     cuts: Cuts = field(default_factory=dict)
     hidden: tuple[str, ...] = ()
@@ -82,7 +85,7 @@ class Encoded:
         return self.weights is None or self.weights.dtype.kind == "i"
 
     def column(self, name: str) -> np.ndarray:
-        """A variable's cells, as distributions and inference take them."""
+        """A variable's cells, on the scale of its model."""
         number = self.index[name]
         if not self.variables[number].is_discrete:
             return self.values[name]
@@ -91,6 +94,21 @@ class Encoded:
 
     def cells(self) -> dict[str, np.ndarray]:
         return {name: self.column(name) for name in self.names}
+
+    @property
+    def raw_values(self) -> dict[str, np.ndarray]:
+        """The column of each measurement, in the user's units."""
+        return {**self.values, **self.before_logs}
+
+    @cached_property
+    def log_jacobians(self) -> np.ndarray:
+        """[variable]: −Σ ln(x + c), which takes a logged family's score to the user's units."""
+        jacobians = np.zeros(len(self.variables))
+        for name in self.before_logs:
+            is_counted = self.is_left_alone(name) & ~np.isnan(self.values[name])
+            terms = (self.row_weights * self.values[name])[is_counted]
+            jacobians[self.index[name]] = -math.fsum(terms)
+        return jacobians
 
     @cached_property
     def fingerprint(self) -> str:
@@ -196,7 +214,7 @@ class Encoded:
     def distinct(self) -> Encoded:
         """Each different row once, with a weight, in an order that the given order cannot sway."""
         ranks = self.ranks([v for v, size in enumerate(self.sizes) if size > 1 or self.has_gaps])
-        further_columns = list(self.values.values())
+        further_columns = list(self.raw_values.values())
         if self.experiments:
             further_columns.append(self.experiments.of_rows)
         for column in further_columns:
@@ -215,6 +233,7 @@ class Encoded:
             self,
             codes=self.codes.take(rows, 1),
             values={name: column[rows] for name, column in self.values.items()},
+            before_logs={name: column[rows] for name, column in self.before_logs.items()},
             weights=weights,
             experiments=experiments,
         )
@@ -228,7 +247,7 @@ class Encoded:
         """Just what counting needs, so that rows with the same labels can be merged."""
         if not self.values and self.experiments is None:
             return self
-        return replace(self, values={}, experiments=None)
+        return replace(self, values={}, before_logs={}, experiments=None)
 
     def of_variables(self, numbers: Sequence[int]) -> Encoded:
         """Some of the variables, in the order given."""

@@ -22,7 +22,7 @@ def hash_rows(data: Encoded) -> np.ndarray:
         groups = variable.states if variable.is_discrete else [""]
         of_groups = digests((variable.name, group) for group in groups)
         hashes += np.append(of_groups, np.uint64(0))[codes]  # 0 for a gap
-    for name, column in data.values.items():
+    for name, column in data.raw_values.items():
         bits = (np.nan_to_num(column) + 0.0).view(np.uint64)  # adding 0.0 turns −0.0 into 0.0
         hashes += scrambled(bits + digests([name]))
     if data.experiments and data.set_by_hand:
@@ -39,7 +39,7 @@ def neutral_order(data: Encoded, numbers: Iterable[np.ndarray]) -> np.ndarray:
     hashes = np.zeros(data.n_rows, np.uint64)
     if data.experiments and data.set_by_hand:
         hashes += digests(map(sorted, data.experiments.targets))[data.experiments.of_rows]
-    measurements = (data.values[name] for name in data.continuous)
+    measurements = map(data.raw_values.__getitem__, data.continuous)
     for column in (data.row_weights, *measurements, *numbers):
         ranks = 1 + np.unique(column, return_inverse=True)[1]
         hashes = scrambled(hashes + ranks.astype(np.uint64))

@@ -9,6 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from bnscore.core.errors import BnscoreError
+
 UNOBSERVED = -1  # the cell of a discrete variable that a row does not show
 
 # For each variable, its cell in each of some rows: the number of a state, or a measured value.
@@ -27,9 +29,12 @@ DISCRETE = frozenset({Kind.LABEL, Kind.ORDERED})
 
 @dataclass(frozen=True)
 class Variable:
+    """A measurement x with a `log_shift` c is modelled as ln(x + c)."""
+
     name: str
     kind: Kind
     states: tuple[str, ...] = ()
+    log_shift: float | None = None
 
     @classmethod
     def label(cls, name: str, states: Iterable[str]) -> Variable:
@@ -39,6 +44,34 @@ class Variable:
     def is_discrete(self) -> bool:
         """Whether its cells are numbers of states. Otherwise they are values, as floats."""
         return self.kind in DISCRETE
+
+    @property
+    def is_logged(self) -> bool:
+        return self.log_shift is not None
+
+    @property
+    def modelled_name(self) -> str:
+        """What a model's parameters speak of, such as `ln(income + 1)`."""
+        if self.log_shift is None:
+            return self.name
+        return f"ln({self.name} + {self.log_shift:g})" if self.log_shift else f"ln({self.name})"
+
+    def to_model_scale(self, cells: np.ndarray) -> np.ndarray:
+        if self.log_shift is None:
+            return cells
+        is_too_low = cells <= -self.log_shift
+        if is_too_low.any():
+            raise BnscoreError(
+                f"{self.name!r} is modelled as {self.modelled_name}, so it must be above "
+                f"{0 - self.log_shift:g}, and cannot be {cells[is_too_low][0]:g}."
+            )
+        return np.asarray(np.log(cells + self.log_shift))
+
+    def to_user_units(self, cells: np.ndarray) -> np.ndarray:
+        if self.log_shift is None:
+            return cells
+        least = np.nextafter(-self.log_shift, np.inf)  # rounding must leave it a logarithm
+        return np.asarray(np.maximum(np.exp(cells) - self.log_shift, least))
 
     @property
     def n_groups(self) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
@@ -52,9 +53,8 @@ class EMFit(GraphFit):
 
     @cached_property
     def steps(self) -> EMSteps:
-        return EXACT_STEPS[self.forms[0]](
-            self.data.distinct(), self.graph, is_one_of_many=self._is_rough
-        )
+        rows = replace(self.data.distinct(), before_logs={})  # EM fills in the logarithms alone
+        return EXACT_STEPS[self.forms[0]](rows, self.graph, is_one_of_many=self._is_rough)
 
     @property
     def table_steps(self) -> TableSteps:
@@ -103,7 +103,7 @@ class EMFit(GraphFit):
 
     @property
     def log_likelihood(self) -> float:
-        return self.peak(NO_PRIOR).log_likelihood
+        return self.peak(NO_PRIOR).log_likelihood + self.log_jacobian
 
     def score_parts(self, score: Score) -> ScoreParts:
         if isinstance(score, Laplace):
@@ -111,7 +111,7 @@ class EMFit(GraphFit):
             return bound._replace(rest=bound.rest + self.lost_information(score.prior))
         if isinstance(score, Prior):
             return self._cheeseman_stutz(score)
-        of_statistics = math.fsum(family.log_likelihood for family in self.families)
+        of_statistics = math.fsum(self.family_log_likelihoods)
         return super().score_parts(score)._replace(rest=self.log_likelihood - of_statistics)
 
     def _cheeseman_stutz(self, prior: Prior) -> ScoreParts:

@@ -72,7 +72,20 @@ class GraphFit:
 
     @property
     def log_likelihood(self) -> float:
-        return math.fsum(family.log_likelihood for family in self.families)
+        return math.fsum(self.family_log_likelihoods)
+
+    @property
+    def family_log_likelihoods(self) -> tuple[float, ...]:
+        return self.in_user_units([family.log_likelihood for family in self.families])
+
+    def in_user_units(self, scores: Sequence[float]) -> tuple[float, ...]:
+        """A family knows only the scale of its model. `scores` has a number for each."""
+        return tuple(np.add(scores, self.data.log_jacobians).tolist())
+
+    @property
+    def log_jacobian(self) -> float:
+        """What the logged measurements add to the score of any graph."""
+        return math.fsum(self.data.log_jacobians)
 
     @property
     def hypothesis(self) -> object:
@@ -83,7 +96,8 @@ class GraphFit:
         sizes = tuple(data.sizes) if data.hidden else ()
         if self.model.has_regressions:
             return self.graph, tuple(self.forms), data.variables
-        return self.graph.cpdag(), frozenset(compelled_edges(edges, tested)), sizes
+        logged = frozenset(data.before_logs)
+        return self.graph.cpdag(), frozenset(compelled_edges(edges, tested)), sizes, logged
 
     def score_parts(self, score: Score) -> ScoreParts:
         scores = tuple(map(score, self.families))
@@ -93,7 +107,7 @@ class GraphFit:
                     f"{family.fault} So the likelihood has no maximum, and {score.name} no value. "
                     "Give it fewer parents, or use the score 'bge'."
                 )
-        return ScoreParts(scores)
+        return ScoreParts(self.in_user_units(scores))
 
     def traits(self, score: Score) -> Traits:
         traits = Traits.of(score)

@@ -13,6 +13,7 @@ from bnscore.inference.network import Network
 from bnscore.inference.ranges import Ranges, ranges_of
 from bnscore.nodes.criterion import Hyperparameters
 from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.logged_node import in_user_units
 
 MAX_CELLS = 50_000_000  # in all tables together
 
@@ -22,7 +23,7 @@ def network_on_data(
 ) -> Network:
     """The network, with what it keeps of the data. A variable with a column is not hidden."""
     graph = graph.with_hidden(data.hidden)
-    return network_of_families(graph, families, prior, data.cuts, ranges_of(data.values))
+    return network_of_families(graph, families, prior, data.cuts, ranges_of(data.raw_values))
 
 
 def network_of_families(
@@ -34,7 +35,7 @@ def network_of_families(
 ) -> Network:
     sizes = {family.child: max(family.n_cells, family.n_parameters) for family in families}
     check_cells(sizes, MAX_CELLS)
-    distributions = {family.child: family.distribution(prior) for family in families}
+    distributions = {family.child: in_user_units(family.distribution(prior)) for family in families}
     return Network(graph, distributions, cuts, ranges or {})
 
 

@@ -32,7 +32,13 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
     fit = problem.fit(graph, is_rough=is_interrupted)  # after Ctrl-C, nobody waits for fine digits
     if not is_interrupted and warn_of_skipped_edges(problem, graph):
         outcome = outcome._replace(has_skipped_edges=True)
-    if outcome.best.scores and not problem.data.has_gaps:
+    has_scores = bool(outcome.best.scores) and not problem.data.has_gaps
+    if has_scores and problem.data.before_logs:  # a scorer knows nothing of the user's units
+        score_parts = fit.score_parts(score)
+        offset = score_parts.total - outcome.best.total
+        trace = tuple((search, total + offset) for search, total in outcome.trace)
+        outcome = outcome._replace(trace=trace)
+    elif has_scores:
         score_parts = ScoreParts(outcome.best.scores)
     else:  # the search has only rough scores, or had no time for any
         try:

@@ -40,7 +40,7 @@ def warn_of_columns(
     states = {v.name: v.states for v in data.variables if v.is_discrete}
     n_rows = max(data.n_samples, data.n_rows)
     if data.continuous:
-        warn_of_missing_codes(data.values, source)
+        warn_of_missing_codes(data.raw_values, source)
         _warn_of_collinear(data, source)
     warn_of_labels(states, source, n_rows, vetted)
     counts = _warn_of_counts(data, source) if data.weights is None else []

@@ -13,7 +13,7 @@ from bnscore.core.choices import CutMethod, Missing
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_name, match_names, naturally
-from bnscore.core.phrases import counted, listing
+from bnscore.core.phrases import counted, listing, option
 from bnscore.core.provenance import record, recording_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.data.encoded import Encoded
@@ -29,6 +29,7 @@ from bnscore.preparing.column_kinds import continuous_columns
 from bnscore.preparing.encode_frame import Roles, encode_frame, rows_in_use
 from bnscore.preparing.find_cuts import cut_table, find_cuts
 from bnscore.preparing.hidden import with_hidden
+from bnscore.preparing.logged_columns import LogChoice, with_logs
 from bnscore.preparing.ordered_columns import Orders, with_orders
 from bnscore.preparing.recutting import Cutting, columns_to_cut
 from bnscore.scores.penalised import BIC
@@ -49,6 +50,8 @@ class Dataset:
         ordered: labels with an order, which a regression heeds: by number, a categorical's own, or
             as given, as in `{"size": ["S", "M", "L"]}`.
         counts: columns of whole numbers from 0 up. Only a regression serves them.
+        log: measurements to model on the log scale; `"auto"` takes those of `continuous` that are
+            strongly skewed. Scores and answers stay in the table's units.
         interventions: a column that names the variables set by hand in each row, with `;` between.
         hidden: variables that no row shows, each with its number of states.
         discretize: columns of numbers to cut into `bins` bins by `cut_method`, as `find_cuts` does;
@@ -66,6 +69,7 @@ class Dataset:
         continuous: str | Iterable[str] = (),
         ordered: Orders = (),
         counts: str | Iterable[str] = (),
+        log: str | Iterable[str] = (),
         interventions: str | None = None,
         hidden: Mapping[str, int] | None = None,
         discretize: str | Iterable[str] = (),
@@ -82,6 +86,7 @@ class Dataset:
                     "continuous": as_names(continuous),
                     "ordered": ordered,
                     "counts": as_names(counts),
+                    "log": as_names(log),
                     "interventions": interventions,
                 }
                 check_partitions(missing, column_options)
@@ -89,7 +94,9 @@ class Dataset:
             else:
                 sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
                 roles = Roles.of(sourced, weights, interventions)
-                roles = roles._replace(continuous=as_names(continuous), counts=as_names(counts))
+                roles = roles._replace(
+                    continuous=as_names(continuous), counts=as_names(counts), log=as_names(log)
+                )
                 self.encoded = self._encode(sourced, roles, missing, discretize, ordered)
                 self._record_kinds()
                 record({"interventions": interventions})
@@ -107,20 +114,29 @@ class Dataset:
         discretize: str | Iterable[str],
         ordered: Orders,
     ) -> Encoded:
-        """`roles.continuous` and `roles.counts` are as the user typed them."""
+        """`roles.continuous`, `roles.counts` and `roles.log` are as the user typed them."""
         table = with_targets_filled(table, roles.interventions)
         counts = sorted(set(match_names(roles.counts, table.names, "counts names").values()))
-        to_cut = columns_to_cut(table, discretize, [roles.weights, *roles.continuous, *counts])
+        logs = LogChoice.of(table, roles.log)
+        measured = [*roles.continuous, *logs.names]
+        to_cut = columns_to_cut(table, discretize, [roles.weights, *measured, *counts])
         if to_cut:
             table = self._cut(rows_in_use(table, roles.weights, missing), to_cut, roles.weights)
         table, in_order = with_orders(table, ordered)
         taken = {roles.weights, roles.interventions, *table.cuts, *in_order}
         if twice := [name for name in counts if name in taken]:
             raise BnscoreError(f"{listing(twice)} cannot hold counts, and also have another use.")
-        continuous = continuous_columns(table, roles.continuous, taken.union(counts))
+        taken.update(counts)
+        if twice := [name for name in logs.names if name in taken]:
+            raise BnscoreError(
+                f"Only a measurement can be on the log scale, and {listing(twice)} has another "
+                f"use. Leave it out of {option('log')}."
+            )
+        continuous = continuous_columns(table, measured, taken)
         roles = roles._replace(continuous=continuous, ordered=in_order, counts=counts)
         encoded = encode_frame(table, roles, missing)
         check_data(encoded)
+        encoded = with_logs(encoded, logs, table.source)
         column_warnings.warn_of_columns(encoded, table.source, table.vetted)
         column_warnings.warn_of_index(table)
         return encoded
@@ -129,6 +145,7 @@ class Dataset:
         options = {"continuous": Kind.MEASUREMENT, "ordered": Kind.ORDERED, "counts": Kind.COUNT}
         for name, kind in options.items():
             record({name: [v.name for v in self.encoded.variables if v.kind is kind] or None})
+        record({"log": list(self.encoded.before_logs) or None})
 
     def with_hidden(self, hidden: Mapping[str, int]) -> Dataset:
         """The same rows, with variables that none of them shows."""
@@ -173,7 +190,7 @@ class Dataset:
         return dict(self.encoded.gap_counts) if self.encoded.has_gaps else {}
 
     def family(self, child: str, parents: Iterable[str] = ()) -> FamilyFit:
-        """The counts of `child` given `parents`."""
+        """The counts of `child` given `parents`. A logged measurement stays on the log scale."""
         index = self.encoded.index
         child = match_name(child, index, "The family names")
         matched = set(match_names(as_names(parents), index, "The family names").values())

@@ -34,6 +34,7 @@ class Roles(NamedTuple):
     continuous: Sequence[str] = ()
     ordered: Sequence[str] = ()
     counts: Sequence[str] = ()
+    log: Sequence[str] = ()
 
     @classmethod
     def of(

@@ -50,3 +50,12 @@ def plots(seed=0, n=60):
 def integrated(x, t, **options):
     """A regression with α and β summed out."""
     return bn.fit_regression(x, t, solver="integrate", **options)
+
+
+def incomes(n=200):
+    """A log-normal income, which depends on a label, and a measurement that follows its log."""
+    random = np.random.default_rng(0)
+    group = random.integers(2, size=n)
+    logs = random.normal(3 + group, 1)
+    columns = {"income": np.exp(logs), "spent": random.normal(2 * logs, 1)}
+    return pd.DataFrame({"group": np.array(["a", "b"])[group], **columns})

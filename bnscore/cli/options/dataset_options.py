@@ -27,6 +27,9 @@ class DatasetOptions(CutOptions):
         Names, Option(help="Columns of ordered numbers; or one with its order, as 'size=S<M<L'.")
     ] = None
     counts: Annotated[Names, Option(help="Columns of counts, for a regression model.")] = None
+    log: Annotated[
+        Names, Option(help="Measurements to model on the log scale; 'auto' for the skewed ones.")
+    ] = None
     interventions: Annotated[
         str | None, Option(metavar="COLUMN", help="It names what each row set by hand, ; between.")
     ] = None
@@ -83,14 +86,18 @@ class DatasetOptions(CutOptions):
         if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
             table = lazy.with_targets_filled(read(path), self.interventions)
             measured = split_names(self.continuous, table.names)
-            table, wanted = self._apply_given_cuts(table, measured)
+            logged = split_names(self.log, table.names)
+            counts = split_names(self.counts, table.names)
+            orders = self._orders(table.names)
+            table, wanted = self._apply_given_cuts(table, [*measured, *logged, *counts])
             dataset = lazy.Dataset(
                 table,
                 weights=self.weights,
                 missing=self.missing,
                 continuous=measured,
-                ordered=self._orders(table.names),
-                counts=split_names(self.counts, table.names),
+                ordered=orders,
+                counts=counts,
+                log=logged,
                 interventions=self.interventions,
                 discretize=wanted,
                 bins=self.bins,
@@ -98,7 +105,15 @@ class DatasetOptions(CutOptions):
             )
             self._note_cuts(dataset.encoded.cuts, wanted)
             return dataset
-        column_options = ("discretize", "cuts", "continuous", "ordered", "counts", "interventions")
+        column_options = (
+            "discretize",
+            "cuts",
+            "continuous",
+            "ordered",
+            "counts",
+            "log",
+            "interventions",
+        )
         lazy.check_partitions(self.missing, {name: getattr(self, name) for name in column_options})
         folder = lazy.Folder(path, read)
         return lazy.Dataset(folder, weights=self.weights, missing=self.missing, scheduler=scheduler)

@@ -7,29 +7,36 @@ holds all its sections, so that as many releases as possible can open it.
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
-from bnscore.data.variable import Kind
+from bnscore.data.variable import Kind, Variable
 from bnscore.graph.annotations import Annotations, FormChoice
 from bnscore.graph.text import Edge
 from bnscore.inference.ranges import Ranges
 from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.json_entries import malformed_means, names_in
+from bnscore.nodes.logged_node import in_user_units, on_model_scale
 from bnscore.nodes.model import FORMS, model_named
 from bnscore.preparing.find_cuts import checked_cuts
 from bnscore.regression.terms import MAX_LEVEL
 
 FORMAT_VERSION = 1  # of a bare graph
+LOG_VERSION = 3  # the first with measurements on the log scale
 
 
 def graph_document(record: GraphRecord) -> dict[str, object]:
     """The keys that make a JSON object a graph file. A reader passes over any others."""
-    versions = [node.format_version for node in record.distributions.values()]
+    nodes = {name: on_model_scale(node) for name, node in record.distributions.items()}
+    shifts = {name: n.variable.log_shift for name, n in nodes.items() if n.variable.is_logged}
+    versions = [node.format_version for node in nodes.values()]
+    if shifts:  # an older reader would pass over them, and take logarithms for the values
+        versions.append(LOG_VERSION)
     document: dict[str, Any] = {
         "format_version": max(versions, default=FORMAT_VERSION),
         "nodes": list(record.nodes),
@@ -45,12 +52,14 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
             node: {"form": form.name, "curves": dict(form.curves)}
             for node, form in record.annotations.forms.items()
         }
-    by_version = sorted(record.distributions.items(), key=lambda item: item[1].format_version)
+    by_version = sorted(nodes.items(), key=lambda item: item[1].format_version)
     for name, node in by_version:
         document.setdefault(node.json_key, {})[name] = node.to_json()
     ordered = [name for name, node in by_version if node.variable.kind is Kind.ORDERED]
     if ordered:
         document["ordered"] = sorted(ordered)
+    if shifts:
+        document["log_shifts"] = shifts
     if record.cuts:
         document["cuts"] = record.cuts
     if record.ranges:
@@ -168,10 +177,22 @@ def _distributions(document: dict[str, Any], version: int) -> dict[str, Distribu
         if name not in variables or not variables[name].is_discrete:
             raise BnscoreError(f"'ordered' lists {name!r}, which has no states.")
         variables[name] = replace(variables[name], kind=Kind.ORDERED)
+    variables |= _logged(document.get("log_shifts", {}), variables)
     return {
-        name: node_type.from_json(name, entry, variables)
+        name: in_user_units(node_type.from_json(name, entry, variables))
         for name, (node_type, entry) in entries.items()
     }
+
+
+def _logged(section: Any, variables: dict[str, Variable]) -> dict[str, Variable]:
+    rule = "'log_shifts' must map measurements to finite numbers from 0 up."
+    with malformed_means(rule):
+        shifts = {name: float(shift) for name, shift in section.items()}
+    for name, shift in shifts.items():
+        is_measurement = name in variables and variables[name].kind is Kind.MEASUREMENT
+        if not is_measurement or not 0 <= shift < math.inf:
+            raise BnscoreError(rule)
+    return {name: replace(variables[name], log_shift=shift) for name, shift in shifts.items()}
 
 
 JSON = Format(parse, render, r"\{")
