@@ -78,6 +78,7 @@ class Dataset:
         scheduler: Scheduler | None = None,
     ) -> None:
         check_choice("missing", missing, get_args(Missing))
+        ordered = ordered if isinstance(ordered, Mapping) else as_names(ordered)
         self.cutting = Cutting({}, bins, cut_method)
         with recording_provenance() as self.provenance:
             if partitions.are_partitions(table) or scheduler is not None:
@@ -122,7 +123,11 @@ class Dataset:
         to_cut = columns_to_cut(table, discretize, [roles.weights, *measured, *counts])
         if to_cut:
             table = self._cut(rows_in_use(table, roles.weights, missing), to_cut, roles.weights)
+        elif ordered:  # a state that only dropped rows hold needs no place in an order
+            table = rows_in_use(table, roles.weights, missing)
         table, in_order = with_orders(table, ordered)
+        if twice := [name for name in in_order if name in (roles.weights, roles.interventions)]:
+            raise BnscoreError(f"{listing(twice)} cannot be ordered, and also have another use.")
         taken = {roles.weights, roles.interventions, *table.cuts, *in_order}
         if twice := [name for name in counts if name in taken]:
             raise BnscoreError(f"{listing(twice)} cannot hold counts, and also have another use.")

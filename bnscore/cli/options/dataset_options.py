@@ -68,13 +68,15 @@ class DatasetOptions(CutOptions):
         }
 
     def _orders(self, columns: Collection[str]) -> dict[str, list[str]]:
-        orders = {}
+        orders: dict[str, list[str]] = {}
         for text in self.ordered or ():
             name, sign, states = text.partition("=")
             if sign and text not in columns:
                 # With spaces around the sign, a state may itself hold one, as "<140" does.
                 separator = " < " if " < " in states else "<"
-                orders[name.strip()] = [state.strip() for state in states.split(separator)]
+                *others, last = split_names([name.strip()], columns) or [name]
+                orders |= {other: [] for other in others}
+                orders[last] = [state.strip() for state in states.split(separator)]
             else:
                 orders |= {name: [] for name in split_names([text], columns)}
         return orders
