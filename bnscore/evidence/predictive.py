@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,21 @@ _LEAST_SCALE = np.finfo(float).tiny  # an exact fit has no spread at its own poi
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictive(Displayed):
-    """The distribution of t at each input: a normal, a Student's t, or a mixture of them."""
+    """The distribution of t at each input: a normal, a Student's t, or a mixture of them.
+
+    Attributes:
+        standard_error: the Monte Carlo error of each `mean`; None unless the answer is sampled.
+    """
 
     weights: np.ndarray  # components, or inputs × components
     means: np.ndarray  # inputs × components
     scales: np.ndarray  # inputs × components
     freedom: float = math.inf  # the degrees of freedom of every component; ∞ for a normal
+    standard_error: np.ndarray | None = None
+
+    ERROR_NOTE: ClassVar[str] = (
+        "The answer is sampled. The Monte Carlo error is the noise of our own draws in the mean."
+    )
 
     @classmethod
     def mixture(cls, parts: Sequence[tuple[float, Predictive]]) -> Predictive:
@@ -38,12 +47,15 @@ class Predictive(Displayed):
         weights /= weights.sum(axis=-1, keepdims=True)
         means = np.hstack([part.means for _, part in parts])
         scales = np.hstack([part.scales for _, part in parts])
-        return cls(weights, means, scales, parts[0][1].freedom)
+        error = _mean_error([(weight, part.standard_error) for weight, part in parts])
+        first = parts[0][1]
+        return replace(first, weights=weights, means=means, scales=scales, standard_error=error)
 
-    def at(self, inputs: np.ndarray | list[int]) -> Predictive:
+    def at(self, inputs: np.ndarray | list[int]) -> Self:
         """The distributions at the inputs with these indices."""
         weights = np.broadcast_to(self.weights, self.means.shape)[inputs]
-        return Predictive(weights, self.means[inputs], self.scales[inputs], self.freedom)
+        error = None if self.standard_error is None else self.standard_error[inputs]
+        return type(self)(weights, self.means[inputs], self.scales[inputs], self.freedom, error)
 
     def merged(self) -> Predictive:
         """A single component with the mixture's mean μ and variance.
@@ -135,12 +147,44 @@ class Predictive(Displayed):
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
         lower, upper = self.interval(level)
-        return pd.DataFrame({"mean": self.mean, "std": self.std, "lower": lower, "upper": upper})
+        table = pd.DataFrame({"mean": self.mean, "std": self.std, "lower": lower, "upper": upper})
+        if self.standard_error is not None:
+            table["standard_error"] = self.standard_error
+        return table
 
     def summary(self) -> Summary:
-        columns = zip(self.mean, self.std, *self.interval(), strict=True)
-        grid = TextTable.of("", ["mean", "std", "2.5%", "97.5%"], columns)
-        return Summary(f"Predictions at {counted(len(self.means), 'input')}", tables=[grid])
+        headings = ["mean", "std", "2.5%", "97.5%"]
+        columns = [self.mean, self.std, *self.interval()]
+        title = f"Predictions at {counted(len(self.means), 'input')}"
+        notes = []
+        if self.standard_error is not None:
+            headings.append("Monte Carlo error")
+            columns.append(self.standard_error)
+            title = f"Sampled {title.lower()}"
+            notes.append(self.ERROR_NOTE)
+        grid = TextTable.of("", headings, zip(*columns, strict=True))
+        return Summary(title, tables=[grid], notes=notes)
+
+
+class CountPredictive(Predictive):
+    """That of a count. Each component is one whole number, and `density` is a probability."""
+
+    def density(self, t: ArrayLike) -> np.ndarray:
+        return self._averaged(self._standardise(t)[0] == 0)
+
+    def cdf(self, t: ArrayLike) -> np.ndarray:
+        return self._averaged(self._standardise(t)[0] >= 0)
+
+    def _quantile(self, mass: float) -> np.ndarray:
+        weights = np.broadcast_to(self.weights, self.means.shape)
+        quantiles = np.quantile(self.means, mass, axis=1, weights=weights, method="inverted_cdf")
+        return np.asarray(quantiles)
+
+
+def _mean_error(parts: Sequence[tuple[float, ArrayLike | None]]) -> np.ndarray | None:
+    """That of a weighted mean, at most: the parts may share their random numbers."""
+    errors = [weight * np.asarray(error) for weight, error in parts if error is not None]
+    return np.sum(errors, axis=0) / sum(weight for weight, _ in parts) if errors else None
 
 
 def t_variance(freedom: float) -> float:
@@ -155,6 +199,12 @@ def weighted_mean(parts: Sequence[tuple[float, Any]]) -> Any:
     total, *others = (weight * part for weight, part in parts)
     for other in others:
         total = total.add(other, fill_value=0)
+    errors = [(w, getattr(part, "attrs", {}).get("standard_error")) for w, part in parts]
+    if (
+        len({np.shape(part) for _, part in parts}) == 1
+        and (error := _mean_error(errors)) is not None
+    ):
+        total.attrs = {"standard_error": error.tolist()}
     return total
 
 

@@ -17,7 +17,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.names import as_names, match_name, match_names, naturally
 from bnscore.core.phrases import counted
 from bnscore.data.bins import Cuts, cuts_behind
-from bnscore.data.variable import Variable
+from bnscore.data.variable import Kind, Variable
 from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
 from bnscore.inference.engine import Engine
@@ -28,6 +28,7 @@ from bnscore.inference.pgmpy_export import to_pgmpy
 from bnscore.inference.queries import Assignment, Query
 from bnscore.inference.query_warnings import warn_of_query
 from bnscore.inference.ranges import Ranges
+from bnscore.inference.sampling_engine import SamplingEngine
 from bnscore.io.tables.labels import as_text
 from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.nodes.distribution import Distribution
@@ -95,17 +96,30 @@ class Network(Displayed):
         return logs
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
-        """The distribution of `target` in each row, given its other cells that are observed."""
+        """The distribution of `target` in each row, given its other cells that are observed.
+
+        Beside regressions, a row with gaps is answered from draws. `attrs["standard_error"]` then
+        lists the error of each probability, row by row.
+        """
         variable = self._target(target)
         if not variable.is_discrete:
             raise BnscoreError(
                 f"{variable.name!r} is continuous: use predict, as of fit_network's result."
             )
         read = self._read_without(rows, variable.name)
-        probabilities, logs = self._engine.posteriors(read.cells, read.n_rows, (variable.name,))
+        engine = self._engine
+        question = (read.cells, read.n_rows, (variable.name,))
+        errors = None
+        if isinstance(engine, SamplingEngine):
+            probabilities, logs, errors = engine.posteriors_with_errors(*question)
+        else:
+            probabilities, logs = engine.posteriors(*question)
         self._check_answers(read, logs, [variable.name])
         columns = pd.Index(variable.states, name=variable.name)
-        return pd.DataFrame(probabilities, read.table.frame.index, columns)
+        answer = pd.DataFrame(probabilities, read.table.frame.index, columns)
+        if errors is not None:
+            answer.attrs["standard_error"] = errors.tolist()
+        return answer
 
     def predict(self, rows: RowsLike, target: str) -> Predictive:
         """The distribution of a continuous `target` in each row, given its other cells."""
@@ -146,7 +160,8 @@ class Network(Displayed):
         A continuous target is asked of alone, and gives a `Predictive`.
 
         With `samples`, it is estimated from so many draws, for a network too dense to sum exactly.
-        `attrs["standard_error"]` then lists the error of each probability.
+        `attrs["standard_error"]` then lists the error of each probability. A network with
+        regressions is always sampled, and a `Predictive` then has a `standard_error` too.
 
         >>> network = bn.fit_network(bn.load_dataset("coronary"), "Smoking -> Pressure")
         >>> network.query("Pressure", given={"Smoking": "yes"}).round(2).to_dict()
@@ -155,14 +170,19 @@ class Network(Displayed):
         matched = match_names(as_names(targets), self.graph.nodes, "The targets include")
         names = tuple(dict.fromkeys(matched.values()))
         variables = [self.distributions[name].variable for name in names]
+        n = DEFAULT_SAMPLES if samples is None else self._checked_count("samples", samples, 1)
         if not all(variable.is_discrete for variable in variables):
-            if len(names) > 1 or samples is not None:
+            is_exact = not isinstance(self._engine, SamplingEngine)
+            if len(names) > 1 or (is_exact and samples is not None):
                 raise BnscoreError(
                     "Ask of a continuous variable alone, and without samples. For a joint "
                     "distribution, draw rows with sample."
                 )
             query = self._query(given, do, names)
-            predictive = query.measurement(names[0])
+            if query.is_exact:
+                predictive = query.measurement(names[0])
+            else:
+                predictive = query.estimate_measurement(names[0], n, random_from(seed))
             self._warn_of_extrapolation(query, names)
             return predictive
         states = [variable.states for variable in variables]
@@ -178,7 +198,6 @@ class Network(Displayed):
             answer = pd.Series(query.joint(names), index, name="probability")
             self._warn_of_extrapolation(query, names)
             return answer
-        n = DEFAULT_SAMPLES if samples is None else self._checked_count("samples", samples, 1)
         probabilities, errors = query.estimate(names, n, random_from(seed))
         answer = pd.Series(probabilities, index, name="probability")
         answer.attrs["standard_error"] = errors.tolist()
@@ -203,7 +222,7 @@ class Network(Displayed):
         for name, variable in self.variables.items():
             column = read.columns.get(name, name)
             if not variable.is_discrete:
-                columns[column] = filled[name]
+                columns[column] = _as_column(variable, filled[name])
                 continue
             labels = np.array(variable.states, object)[filled[name]]
             if name in read.columns:  # what the user wrote stays, such as a number in a bin
@@ -220,15 +239,15 @@ class Network(Displayed):
         do: Assignment = NOTHING,
         seed: int | None = None,
     ) -> pd.DataFrame:
-        """Draw `n` independent rows, exactly, once `given` is seen and `do` is set by hand."""
+        """Draw `n` independent rows, once `given` is seen and `do` is set by hand.
+
+        They are exact, except under `given` beside regressions: those are resampled from draws.
+        """
         query = self._query(given, do, self.graph.nodes)
         cells = query.draw(self._checked_count("n", n, 0), random_from(seed))
         if given or do:  # otherwise the rows are just the network, and answer no question
             self._warn_of_extrapolation(query, self.graph.nodes, is_sampled=not given)
-        columns = {
-            name: pd.Categorical.from_codes(cells[name], v.states) if v.is_discrete else cells[name]
-            for name, v in self.variables.items()
-        }
+        columns = {name: _as_column(v, cells[name]) for name, v in self.variables.items()}
         return pd.DataFrame(columns)
 
     def _query(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Query:
@@ -254,10 +273,17 @@ class Network(Displayed):
         rows = []
         for name in naturally(self.graph.nodes):
             node = self.distributions[name]
-            states = node.variable.states if node.variable.is_discrete else "(continuous)"
+            kind = "(count)" if node.variable.kind is Kind.COUNT else "(continuous)"
+            states = node.variable.states if node.variable.is_discrete else kind
             rows.append((name, states, node.parents, node.parameter_table().size))
         edges = counted(len(self.graph.edges), "edge")
         title = f"A fitted network of {counted(len(rows), 'variable')} and {edges}"
         return Summary(
             title, tables=[TextTable.of("", ["variable", "states", "parents", "cells"], rows)]
         )
+
+
+def _as_column(variable: Variable, cells: np.ndarray) -> pd.Categorical | np.ndarray:
+    if variable.is_discrete:
+        return pd.Categorical.from_codes(cells, variable.states)
+    return cells.astype(np.int64) if variable.kind is Kind.COUNT else cells

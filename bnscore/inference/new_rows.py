@@ -12,7 +12,7 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, match_name
 from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
-from bnscore.data.variable import UNOBSERVED, Variable
+from bnscore.data.variable import UNOBSERVED, Kind, Variable
 from bnscore.graph.dag import DAG
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import codes_among, columns_of
@@ -56,6 +56,8 @@ class Rows(NamedTuple):
         for name, column in columns.items():
             if name not in discrete:
                 cells[name] = table.numbers(column, allow_missing=True)
+            if variables[name].kind is Kind.COUNT:
+                _check_counts(table, column, cells[name])
         unknown_states = {}
         as_written = columns_of(table.frame[list(discrete.values())])
         for (name, column), written in zip(discrete.items(), as_written, strict=True):
@@ -116,6 +118,15 @@ class Rows(NamedTuple):
         if is_impossible.any():
             place = self.table.row_name(int(is_impossible.argmax()))
             raise BnscoreError(f"The network gives {place} of {self.table.source} probability 0.")
+
+
+def _check_counts(table: SourcedFrame, column: str, values: np.ndarray) -> None:
+    is_wrong = (values < 0) | (values % 1 > 0)
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        raise BnscoreError(
+            f"{table.place(row, column)}: a count is a whole number from 0 up, not {values[row]:g}."
+        )
 
 
 def _match_columns(

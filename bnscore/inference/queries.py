@@ -10,8 +10,9 @@ import pandas as pd
 
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_names
-from bnscore.core.phrases import listing, shorten
+from bnscore.core.phrases import listing, option, shorten
 from bnscore.data.bins import Cuts
+from bnscore.data.variable import Kind
 from bnscore.evidence.predictive import Predictive
 from bnscore.inference.engine import Nodes, Targets, ancestral
 from bnscore.inference.engine_choice import engine_for
@@ -57,6 +58,16 @@ class Query:
         self, targets: Targets, n: int, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `joint`, by likelihood weighting, with standard errors."""
+        return self._weighted_draws(targets, n, random).frequencies(self.nodes, targets)
+
+    def estimate_measurement(self, target: str, n: int, random: np.random.Generator) -> Predictive:
+        """As `measurement`, likewise."""
+        draws = self._weighted_draws((target,), n, random)
+        return draws.predictive(self.nodes, target, self._known)
+
+    def _weighted_draws(
+        self, targets: Targets, n: int, random: np.random.Generator
+    ) -> WeightedDraws:
         nodes = ancestral(self.nodes, [*targets, *self.given])
         draws = WeightedDraws.of(nodes, self.given, 1, n, random)
         if draws.log_weights.max() == -np.inf:
@@ -65,11 +76,13 @@ class Query:
             )
         effective_size = draws.effective_size.item()
         if effective_size < MIN_EFFECTIVE_SAMPLES:
+            why = f"The evidence is too unlikely for {n:,} samples. " if self.given else ""
             warn(
-                f"Weighted by the evidence, the samples count as only {effective_size:.0f}. The "
-                "answer and its standard error are both unreliable. Draw more."
+                f"{why}Weighted by the evidence, the samples count as only {effective_size:.0f}. "
+                "The answer and its standard error are both unreliable. Draw more, with "
+                f"{option('samples')}."
             )
-        return draws.frequencies(nodes, targets)
+        return draws
 
     def likeliest(self) -> dict[str, str | float]:
         filled, logs = self._engine.completions(self._known, 1)
@@ -91,6 +104,8 @@ class Query:
 
     def _value(self, name: str, cell: np.ndarray) -> str | float:
         variable = self.nodes[name].variable
+        if variable.kind is Kind.COUNT:
+            return int(cell.item())
         return variable.states[int(cell.item())] if variable.is_discrete else float(cell.item())
 
     def _check_possible(self, logs: np.ndarray) -> None:

@@ -62,6 +62,11 @@ class RegressionNode(Distribution):
     def _residuals(self, values: np.ndarray, x: np.ndarray) -> np.ndarray:
         return np.asarray((values - self.theta[0] - self.theta[2:] @ x) / np.exp(self.theta[1]))
 
+    def normal_given(self, given: Cells, n: int) -> tuple[np.ndarray, float]:
+        """The means and the standard deviation of a measurement, in `n` rows."""
+        means = self.theta[0] + self.theta[2:] @ self._columns(given, n)
+        return means, float(np.exp(self.theta[1]))
+
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
         x = self._columns(given, len(values))
         if self.variable.kind is Kind.MEASUREMENT:
@@ -77,12 +82,9 @@ class RegressionNode(Distribution):
         return np.asarray(scipy.special.ndtr(self._residuals(values, x)))
 
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
-        x = self._columns(given, n)
         if self.variable.kind is Kind.MEASUREMENT:
-            return np.asarray(
-                random.normal(self.theta[0] + self.theta[2:] @ x, np.exp(self.theta[1]))
-            )
-        return likelihood_of(self.variable).draw(self.theta, x, random)
+            return np.asarray(random.normal(*self.normal_given(given, n)))
+        return likelihood_of(self.variable).draw(self.theta, self._columns(given, n), random)
 
     def parameter_table(self) -> pd.DataFrame:
         return coefficient_table(self.variable, self.parent_variables, self.terms, self.theta)
@@ -140,9 +142,8 @@ def _term_to_json(term: Term) -> dict[str, Any]:
 
 
 def _term_from_json(parent: Variable, entry: Any) -> Term:
-    if (
-        "shares" in entry
-    ):  # the kind cannot tell: an ordered label that has a table is saved as a label
+    # The kind cannot tell: an ordered label that has a table is saved as a label.
+    if "shares" in entry:
         return FactorTerm(np.array(entry["shares"], float).reshape(len(parent.states)))
     knots = np.array(entry["knots"], float)
     return CurveTerm(
