@@ -9,7 +9,7 @@ import numpy as np
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.core.arguments import check_integer
-from bnscore.core.choices import SearchName
+from bnscore.core.choices import ModelName, SearchName
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import recording_provenance, with_provenance
@@ -26,7 +26,7 @@ from bnscore.learning.problem import Problem
 from bnscore.learning.search_run import Run
 from bnscore.learning.skipped_families import warn_of_skipped_edges
 from bnscore.learning.solve import solve
-from bnscore.nodes.model import default_model
+from bnscore.nodes.model import model_named
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.ess import with_provisional_ess
 from bnscore.scores.registry import ScoreLike, as_score
@@ -43,6 +43,7 @@ def bootstrap_edges(
     resamples: int = 200,
     seed: int = 0,
     score: ScoreLike = "bic",
+    model: ModelName = "tables",
     search: SearchName = "hc",
     max_parents: int | None = None,
     required: EdgesLike = (),
@@ -58,8 +59,9 @@ def bootstrap_edges(
 ) -> EdgeProbabilities:
     """Learn a graph from each of many resamples of the rows, and count its edges.
 
-    An edge whose direction its equivalence class leaves open counts half each way. The result
-    depends on `seed`, and not on the cores or machines that do the work.
+    An edge whose direction its equivalence class leaves open counts half each way, even if the
+    shapes of regressions lean one way. The result depends on `seed`, and not on the cores or
+    machines that do the work.
 
     Args:
         resamples: how many graphs to learn.
@@ -76,7 +78,7 @@ def bootstrap_edges(
     plan = Plan(search, seed, effort, restarts)
     encoded = encode(data)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
-    problem = Problem.of(encoded, default_model(), chosen, knowledge)
+    problem = Problem.of(encoded, model_named(model), chosen, knowledge)
     job = ResampleSearch(replace(problem, data=encoded.gathered().distinct()), plan, resamples)
     half_votes = np.zeros((len(encoded.names),) * 2, int)
 
@@ -90,6 +92,8 @@ def bootstrap_edges(
         "show how stable an edge is, and are not posterior probabilities."
     )
     settings = {"resamples": resamples, "score": chosen.name, **plan.settings()}
+    if problem.model.has_regressions:
+        settings["model"] = model
     frequencies = EdgeProbabilities(
         kind="bootstrap frequency",
         method=chosen.name,
@@ -99,6 +103,7 @@ def bootstrap_edges(
         _source=" ".join([source, *data_notes(encoded)]),
         _settings={**settings, **problem.constraints.given},
         _constraints=problem.constraints,
+        _model=model,
     )
     consensus = frequencies.consensus()
     warn_of_skipped_edges(replace(problem, score=with_provisional_ess(chosen)), consensus)

@@ -13,9 +13,10 @@ from bnscore.averaging.exact.dag_sums import DagSums
 from bnscore.averaging.mcmc.drawn_graphs import Draws
 from bnscore.averaging.mcmc.sampler import ChainOptions, sample_graphs
 from bnscore.averaging.posterior_result import EdgePosterior
+from bnscore.averaging.shape_directions import directions_by_shape, warn_of_shapes
 from bnscore.batches.scorer import Scorer
 from bnscore.core.arguments import check_choice, check_fraction
-from bnscore.core.choices import EdgeMethod
+from bnscore.core.choices import EdgeMethod, ModelName
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import option
@@ -29,9 +30,9 @@ from bnscore.graph.dag import EdgesLike
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.learning.outcomes import result_of
 from bnscore.learning.problem import Problem
-from bnscore.nodes.model import default_model
+from bnscore.nodes.model import model_named
 from bnscore.preparing.dataset import DataLike, encode
-from bnscore.scores.base import Score
+from bnscore.scores.base import CriterionScore, Score
 from bnscore.scores.registry import ScoreLike, as_score
 from bnscore.search.exact.dynamic_programming import best_graph
 from bnscore.search.exact.listing import MAX_WORK, all_families, list_parent_sets
@@ -42,12 +43,17 @@ MAX_SUMMED = 20  # variables
 MAX_SAMPLED = 500
 MAX_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
 
+# Where every family costs a fit. The work is in estimated seconds, at an effort of 1.
+MAX_REGRESSION_WORK = 120.0
+NEIGHBOURHOODS_TO_SAMPLE = 20  # of each variable: the least that the search and the chains score
+
 
 @with_provenance
 def edge_posterior(
     data: DataLike,
     *,
     score: ScoreLike = "bic",
+    model: ModelName = "tables",
     method: EdgeMethod = "auto",
     edge_prior: float | None = None,
     max_parents: int | None = None,
@@ -72,7 +78,8 @@ def edge_posterior(
             `"auto"` is exact where it can be.
         edge_prior: the prior probability that a pair is joined, before cycles are ruled out. By
             default all DAGs are equally likely, which is what 2/3 gives.
-        effort: multiplies the sampler's work. Four times as much halves its errors.
+        effort: multiplies the sampler's work. Four times as much halves its errors. With
+            regressions, it also multiplies the size of the largest job that is taken on.
         chains: how many runs of the sampler there are. Their spread gives the errors.
         time_limit: seconds after which the sampler stops with what it has.
         scheduler: a Dask client, or the address of a Dask scheduler, to run the chains on.
@@ -92,9 +99,13 @@ def edge_posterior(
     encoded = encode(data)
     _check_within_reach(encoded, chosen)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
-    problem = Problem.of(encoded, default_model(), chosen, knowledge)
+    problem = Problem.of(encoded, model_named(model), chosen, knowledge)
     problem.check_start(problem.constraints.required)
     settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
+    max_work = MAX_WORK
+    if problem.model.has_regressions:
+        settings["model"] = model
+        max_work = MAX_REGRESSION_WORK * effort
 
     graphs: DagSums | Draws | None = None
     source = "Each number is an exact sum over all graphs."
@@ -104,8 +115,10 @@ def edge_posterior(
         if method != "mcmc":
             passed_over = (TimeUp, NoPosterior) if method == "auto" else ()
             with contextlib.suppress(*passed_over), monitor.limited_to(options.half_time(monitor)):
-                graphs, outcome = _sum_graphs(scorer, price)
+                graphs, outcome = _sum_graphs(scorer, price, max_work)
         if graphs is None:
+            if problem.model.has_regressions:
+                _check_sampler_work(scorer, max_work)
             sampled, outcome = sample_graphs(scorer, price, options, scheduler)
             graphs = sampled.draws
             source = sampled.account()
@@ -115,6 +128,8 @@ def edge_posterior(
         warn(source)
     best = result_of(problem, outcome, {})
     warn_of_learned_graph(best.fit, chosen)
+    by_shape = directions_by_shape(best.fit, graphs.edges)
+    warn_of_shapes(by_shape)
     notes = [source]
     if best.outcome.has_skipped_edges:
         notes = [source.replace("all graphs", "the graphs that have a score")]
@@ -130,10 +145,13 @@ def edge_posterior(
         _source=" ".join(notes + data_notes(encoded)),
         _settings={name: value for name, value in settings.items() if value is not None},
         _constraints=problem.constraints,
+        _model=model,
         best=best,
         converged=converged,
         _graphs=graphs,
         _edge_price=price,
+        _form_score=chosen if isinstance(chosen, CriterionScore) else best.traits.prior,
+        _by_shape=by_shape,
     )
 
 
@@ -162,18 +180,36 @@ def _check_within_reach(data: Encoded, score: Score) -> None:
         )
 
 
-def _sum_graphs(scorer: Scorer, edge_price: float) -> tuple[DagSums, Outcome]:
+def _check_sampler_work(scorer: Scorer, max_work: float) -> None:
+    limits = scorer.constraints
+    neighbourhoods = min(NEIGHBOURHOODS_TO_SAMPLE, max(1, limits.max_parents) ** 3)
+    work = scorer.parent_sets_cost(neighbourhoods * int(limits.optional.sum()))
+    if work > max_work:
+        can_limit = limits.max_parents > 2 and work * 2**3 / neighbourhoods <= max_work
+        fewer = option("max_parents", 2) if can_limit else option("allowed")
+        raise NoPosterior(
+            f"Every family costs a regression, and the sampler would need more of them than fit in "
+            f"{_duration(max_work)}. Give {fewer} or "
+            f"{option('effort', math.ceil(work / MAX_REGRESSION_WORK))}, or use {BOOTSTRAP}."
+        )
+
+
+def _duration(seconds: float) -> str:
+    return "an hour" if seconds == MAX_WORK else f"{seconds:,.0f} seconds"
+
+
+def _sum_graphs(scorer: Scorer, edge_price: float, max_work: float) -> tuple[DagSums, Outcome]:
     ways_out = f"{option('method', 'mcmc')}, or {BOOTSTRAP}"
     if scorer.n > MAX_SUMMED:
         raise NoPosterior(
             f"Exact edge probabilities take at most {MAX_SUMMED} variables, and here are "
             f"{scorer.n:,}. Use {ways_out}."
         )
-    listing = list_parent_sets(scorer, MAX_WORK, prune=False)
+    listing = list_parent_sets(scorer, max_work, prune=False)
     if listing is None:
         raise NoPosterior(
-            f"Scoring every parent set would take more than an hour. Set {option('max_parents')}, "
-            f"or use {ways_out}."
+            f"Scoring every parent set would take more than {_duration(max_work)}. Set "
+            f"{option('max_parents')}, or use {ways_out}."
         )
     table = listing.scored_by(scorer)
     if (table.best_scores() == -np.inf).any():

@@ -7,7 +7,7 @@ graph and the summary.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from bnscore.core.arguments import check_fraction
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.names import edges_naturally
 from bnscore.core.phrases import counted
+from bnscore.graph.annotations import Annotations
 from bnscore.graph.constraints import Constraints, Direction
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
@@ -43,6 +44,7 @@ class EdgeProbabilities(Displayed):
     _source: str  # where the numbers come from, in words
     _settings: Mapping[str, object]
     _constraints: Constraints
+    _model: str = field(default="tables", kw_only=True)
 
     @property
     def matrix(self) -> pd.DataFrame:
@@ -108,7 +110,7 @@ class EdgeProbabilities(Displayed):
                 newly_reach_child = reaches[:, parent] & ~reaches[:, child]
                 reaches[newly_reach_child] |= reaches[child]
                 edges.append((self._names[parent], self._names[child]))
-        return DAG(edges, self._names)
+        return DAG(edges, self._names).annotated(Annotations(model=self._model))
 
     def forced_directions(self, table: pd.DataFrame) -> dict[Edge, Direction]:
         """Those rows of `table` that are allowed in one direction only, each with the reason."""

@@ -16,13 +16,17 @@ import pandas as pd
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.averaging.exact.dag_sums import DagSums
 from bnscore.averaging.mcmc.drawn_graphs import Draws
+from bnscore.averaging.shape_directions import warn_of_shapes
 from bnscore.core.arguments import check_integer
 from bnscore.core.errors import warn
+from bnscore.core.names import loosely
 from bnscore.core.phrases import option
 from bnscore.core.provenance import recording_provenance
 from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
+from bnscore.graph.annotations import Annotations
 from bnscore.graph.constraints import Parents, graph_of, parent_numbers
 from bnscore.graph.dag import DAG
+from bnscore.graph.text import Edge
 from bnscore.inference.assembly import network_of_families
 from bnscore.inference.extrapolation import REAL_WEIGHT
 from bnscore.inference.network import NOTHING, Network
@@ -32,6 +36,7 @@ from bnscore.inference.ranges import ranges_of
 from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.learning.search_result import SearchResult
 from bnscore.nodes.family_fit import FamilyFit
+from bnscore.scores.base import Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.support import prior_for
 
@@ -55,6 +60,8 @@ class EdgePosterior(EdgeProbabilities):
     converged: bool
     _graphs: DagSums | Draws
     _edge_price: float  # what each edge takes from a graph's log prior
+    _form_score: Score  # it chooses the forms of a drawn graph
+    _by_shape: tuple[Edge, ...]
 
     @property
     def sampled(self) -> bool:
@@ -100,7 +107,10 @@ class EdgePosterior(EdgeProbabilities):
         """Draw `n` graphs: exactly and independently or, if sampled, from among the chains' own."""
         random = random_from(seed)
         drawn = self._graphs.sample(check_integer("n", n), random)
-        graphs = {parents: graph_of(parents, self._names) for parents in set(drawn)}
+        remembered = Annotations(model=self._model)
+        graphs = {
+            parents: graph_of(parents, self._names).annotated(remembered) for parents in set(drawn)
+        }
         return [graphs[parents] for parents in drawn]
 
     def query(
@@ -126,13 +136,14 @@ class EdgePosterior(EdgeProbabilities):
         parts = self._answers(
             lambda network: network.query(names, given=given, do=do), graphs, seed
         )
+        causes = {loosely(str(name)) for name in do}
+        at_causes = [edge for edge in self._by_shape if causes.intersection(map(loosely, edge))]
+        warn_of_shapes(at_causes, "The effect")
         mean = weighted_mean(parts)
         if isinstance(mean, pd.Series):
             spread = np.sqrt(weighted_mean([(share, (part - mean) ** 2) for share, part in parts]))
-            mean.attrs = {
-                "spread": spread.tolist(),
-                "standard_error": (spread / math.sqrt(graphs)).tolist(),
-            }
+            errors = np.hypot(spread / math.sqrt(graphs), mean.attrs.get("standard_error", 0))
+            mean.attrs = {"spread": spread.tolist(), "standard_error": errors.tolist()}
         return mean
 
     def predict_proba(
@@ -163,7 +174,7 @@ class EdgePosterior(EdgeProbabilities):
 
         @functools.cache
         def family(child: int, parents: Parents) -> FamilyFit:
-            form = self.best.fit.model.best_form(data, child, parents, prior)
+            form = self.best.fit.model.best_form(data, child, parents, self._form_score)
             return form.fit(data, child, parents)
 
         ranges = ranges_of(data.values)
@@ -198,7 +209,8 @@ class EdgePosterior(EdgeProbabilities):
         if not self.sampled:
             more.append(f"The best single graph has probability {self.best_probability:.3g}.")
         if self.method == "bic":
-            exact = prior_for(self.best.fit.data, BDeu()).name
+            fit = self.best.fit
+            exact = "evidence" if fit.model.has_regressions else prior_for(fit.data, BDeu()).name
             more.append(
                 "BIC only approximates the evidence, and the exact evidence can judge a link "
                 f"quite differently: check with {option('score', exact)}."

@@ -7,6 +7,8 @@ from pytest import approx
 
 import bnscore as bn
 
+from support.all_kinds import parabola
+
 
 def test_open_edges_count_half_each_way():
     random = np.random.default_rng(0)
@@ -55,3 +57,8 @@ def test_the_bootstrap_owes_nothing_to_the_names_of_the_columns(search):
         matrix = bn.bootstrap_edges(frame, resamples=150, search=search, effort=0.01).matrix
         shares.append((matrix + matrix.T).loc[names[0], names[1]])
     assert shares[0] == approx(shares[1], abs=0.2) and max(shares) < 0.9
+
+
+def test_only_a_curve_finds_a_parabola():
+    found = bn.bootstrap_edges(parabola(), model="smooth", resamples=3, n_jobs=1)
+    assert found.matrix.loc["x", "y"] == found.matrix.loc["y", "x"] == 0.5

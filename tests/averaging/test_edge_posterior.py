@@ -7,6 +7,7 @@ import networkx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 from pytest import approx
 from scipy import stats
 from scipy.special import logsumexp, softmax
@@ -17,6 +18,7 @@ from bnscore.core.running.monitor import Monitor
 from bnscore.search.parent_sets import ParentSetTable
 
 from support.naive import all_dags, graph_scorer, keeps, random_constraints, random_frame
+from support.all_kinds import frame_of_all_kinds, parabola
 
 ORDER = ["Smoking", "M. Work", "P. Work", "Pressure", "Proteins", "Family"]
 # From all 3,781,503 DAGs, under BIC. Rows are parents.
@@ -173,3 +175,30 @@ def test_weights_too_large_for_probabilities_are_refused():
     )  # all are complete graphs
     with pytest.raises(bn.BnscoreError, match="rounding"):
         bn.edge_posterior(bn.Dataset(table.assign(Freq=counts * 10**12), weights="Freq"))
+
+
+def test_regressions_are_summed_and_sampled_without_ties():
+    frame = frame_of_all_kinds(40)[["x", "g"]]
+    data = bn.Dataset(frame, continuous=["x"], ordered=["g"])
+    scores = [bn.score_graph(data, g, model="linear").score for g in ("x -> g", "g -> x", [])]
+    expected = scipy.special.softmax(scores)[:2]
+    assert abs(expected[0] - expected[1]) > 0.1
+    for method, error in (("exact", 1e-9), ("mcmc", 0.04)):
+        edges = bn.edge_posterior(data, model="linear", method=method, effort=0.05)
+        assert [edges.matrix.loc["x", "g"], edges.matrix.loc["g", "x"]] == approx(
+            expected, abs=error
+        )
+    assert edges.consensus().annotations.model == "linear"
+
+
+def test_a_direction_by_shape_is_warned_of():
+    with pytest.warns(bn.BnscoreWarning, match="shapes of the regressions alone, for 'x -> y'"):
+        edges = bn.edge_posterior(parabola(), model="smooth")
+    with pytest.warns(bn.BnscoreWarning, match="The effect rests on the shapes"):
+        assert edges.query("y", do={"x": -1.5}).mean == approx(1.25, abs=0.3)
+
+
+def test_too_many_regressions_are_refused_at_once():
+    frame = pd.DataFrame(np.random.default_rng(0).choice(["a", "b"], (50, 30))).add_prefix("v")
+    with pytest.raises(bn.BnscoreError, match="costs a regression.*bootstrap_edges"):
+        bn.edge_posterior(frame, model="linear", effort=0.001)
