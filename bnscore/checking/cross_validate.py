@@ -11,6 +11,8 @@ import pandas as pd
 from bnscore.checking.fold_evaluation import FoldEvaluation, FoldOutcome, Options, PairedMeans
 from bnscore.checking.folds import Folds
 from bnscore.checking.held_out_result import CrossValidation
+from bnscore.checking.open_forms import with_open_forms
+from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_name
 from bnscore.core.phrases import listing, option, suggestion
@@ -21,7 +23,7 @@ from bnscore.core.running.tasks import run_tasks
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
 from bnscore.evidence.compare_models import Name
-from bnscore.fitting.resolve import resolve_graph
+from bnscore.fitting.resolve import graph_and_model
 from bnscore.graph.dag import DAG
 from bnscore.io.graphs.graph_files import GraphLike
 from bnscore.learning.learn_graph import learn_graph
@@ -39,6 +41,7 @@ def cross_validate(
     folds: int = 10,
     target: str | None = None,
     prior: Prior | str | None = None,
+    model: ModelName | None = None,
     seed: int = 0,
     scheduler: Scheduler | None = None,
     n_jobs: int | None = None,
@@ -50,6 +53,8 @@ def cross_validate(
         models: by name, each a graph, or a dict of `learn_graph`'s options to run in each fold.
         target: a variable to predict from the rest of its row too.
         prior: under which tables are fitted; by default a score's own, or else `BDeu()`.
+        model: that of the graphs; by default, the one that each was scored under. Their forms are
+            chosen anew in each fold, by the evidence. A dict names its model itself.
         scheduler: a Dask client, or the address of a Dask scheduler, to run on.
 
     >>> models = {"learned": {"score": "bic"}, "mine": "Smoking -> Pressure"}
@@ -64,10 +69,13 @@ def cross_validate(
     target = None if target is None else match_name(target, encoded.names, "target names")
     if target in encoded.hidden:
         raise BnscoreError(f"No row shows {target!r}, so no guess of it can be checked.")
-    checked = {name: _checked(name, model, encoded) for name, model in models.items()}
+    checked = {name: _checked(name, entry, encoded, model) for name, entry in models.items()}
+    if model is not None and not any(isinstance(entry, DAG) for entry in checked.values()):
+        warn(f"model= is for graphs, and here is none. Put 'model': {model!r} in each dict.")
     job = FoldEvaluation(Folds.draw(encoded, dataset.cutting, folds, seed), checked, target, chosen)
     record({"folds": folds, "target": target, "seed": seed, "prior": chosen and chosen.name})
-    record({f"model {name!r}": repr(model) for name, model in checked.items()})
+    record({"model": model})
+    record({f"model {name!r}": repr(entry) for name, entry in checked.items()})
 
     outcomes: dict[int, FoldOutcome] = {}
     with Monitor(n_jobs, progress) as monitor:
@@ -89,7 +97,9 @@ def cross_validate(
     return CrossValidation(folds, target, encoded.n_samples, table, notes)
 
 
-def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Options:
+def _checked(
+    name: Name, model: GraphLike | Options, data: Encoded, model_name: ModelName | None
+) -> DAG | Options:
     if isinstance(model, dict):
         known = list(inspect.signature(learn_graph).parameters)[1:]
         unknown = [key for key in model if key not in known]
@@ -101,14 +111,14 @@ def _checked(name: Name, model: GraphLike | Options, data: Encoded) -> DAG | Opt
         return model
     if isinstance(model, Score) or (isinstance(model, str) and model.lower() in named_scores()):
         raise BnscoreError(f"To learn {name!r} by a score, give it as {{'score': {model!r}}}.")
-    graph = resolve_graph(model, data, BDeu())
+    graph, forms = graph_and_model(model, data, BDeu(), model_name)
     if graph.settled_edges is not None:
         warn(
             f"The graph {name!r} was learned. If from these rows, it has seen those held out, and "
             "looks better than it is. To learn it anew in each fold, give its options in its "
             "place (--score bic)."
         )
-    return graph
+    return with_open_forms(graph, forms.name)  # remembered forms have seen the held-out rows
 
 
 def _tabulated(outcomes: list[FoldOutcome], names: list[Name], closeness: str) -> pd.DataFrame:

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from bnscore.checking.explain_result import GraphExplanation
+from bnscore.checking.open_forms import with_open_forms
+from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import listing
@@ -56,6 +58,7 @@ def explain_graph(
     graph: GraphLike,
     *,
     score: ScoreLike = "bic",
+    model: ModelName | None = None,
     against: GraphLike | None = None,
     max_parents: int | None = None,
     required: EdgesLike = (),
@@ -69,6 +72,7 @@ def explain_graph(
     """Score every addition, removal and reversal of one edge.
 
     Args:
+        model: as in `score_graph`. Every family takes its best form, before a change and after.
         against: a second graph, to see which variables' parents make the gap between the two.
 
     The other arguments are those of `learn_graph`. An `ess` of "auto" is chosen for `graph`, and
@@ -80,10 +84,11 @@ def explain_graph(
     """
     encoded = encode(data)
     chosen = as_score(score)
-    dag, model = graph_and_model(graph, encoded, chosen, None)
-    fit, chosen = fit_and_tune(encoded, dag, model, check_score(chosen, encoded, model))
+    dag, forms = graph_and_model(graph, encoded, chosen, model)
+    dag = with_open_forms(dag, forms.name)  # or a gain would not start from the graph's score
+    fit, chosen = fit_and_tune(encoded, dag, forms, check_score(chosen, encoded, forms))
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
-    problem = Problem.of(encoded, model, chosen, knowledge)
+    problem = Problem.of(encoded, forms, chosen, knowledge)
     explained = scored(fit, chosen)
     if explained.score == -np.inf:
         raise BnscoreError(f"{chosen.name} rules this graph out, so no change has a finite gain.")
@@ -104,7 +109,8 @@ def explain_graph(
     moves = _ranked(explained, gains, is_allowed & np.isfinite(gains), "gain")
     rival = None
     if against is not None:
-        rival = scored(problem.fit(resolve_graph(against, encoded, chosen)), chosen)
+        other = resolve_graph(against, encoded, chosen, forms.name)
+        rival = scored(problem.fit(with_open_forms(other, forms.name)), chosen)
     return GraphExplanation(
         scored=explained,
         rival=rival,

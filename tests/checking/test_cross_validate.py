@@ -10,6 +10,7 @@ import bnscore as bn
 from bnscore.checking.folds import Folds
 
 from support.naive import random_frame, with_warnings
+from support.all_kinds import parabola
 from support.tables import MEASUREMENTS
 
 
@@ -165,3 +166,14 @@ def test_a_far_measurement_elsewhere_leaves_the_log_loss_alone():
         frame.loc[39, "z"] = last
         losses.append(with_warnings(validated, frame, target="A")[0].loc["a", "log_loss"])
     assert losses[1] == approx(losses[0])
+
+
+def test_a_graph_keeps_its_model_but_not_its_forms():
+    data = parabola()
+    straight = bn.score_graph(data, "x -> y", model="smooth", score=bn.BIC(penalty=1000))
+    assert "curved" not in straight.forms["y"]
+    models = {"kept": straight.graph, "bare": "x -> y", "learned": {"model": "smooth"}}
+    found = bn.cross_validate(data, models, folds=2, n_jobs=1).table["log_likelihood"]
+    named = bn.cross_validate(data, {"bare": "x -> y"}, model="smooth", folds=2, n_jobs=1)
+    assert found["kept"] == approx(named.table["log_likelihood"].item())
+    assert min(found["kept"], found["learned"]) > found["bare"] + 0.5

@@ -17,6 +17,7 @@ from support.naive import (
     with_warnings,
 )
 from support.published import CORONARY
+from support.all_kinds import parabola
 from support.tables import measured
 
 
@@ -76,3 +77,10 @@ def test_explain_tells_what_the_data_rule_out_from_what_the_user_does():
     imposed = measured(frame.assign(set="x1"), interventions="set")
     (said,) = with_warnings(bn.explain_graph, imposed, "x0 -> x1")[1]  # and none of a breach
     assert said.startswith("No edge can show an effect of 'x1' on 'f0'")
+
+
+def test_gains_under_a_model_are_differences_of_scores():
+    data = parabola()
+    linked, apart = (bn.score_graph(data, g, model="smooth") for g in ("x -> y", []))
+    for why in (bn.explain_graph(data, "x -> y", model="smooth"), bn.explain_graph(data, linked)):
+        assert why.edges["loss"].item() == approx(linked.score - apart.score)
