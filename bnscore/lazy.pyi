@@ -3,6 +3,7 @@ from .averaging.method_choice import edges_by_best_method as edges_by_best_metho
 from .averaging.posterior_result import EdgePosterior as EdgePosterior
 from .checking.cross_validate import cross_validate as cross_validate
 from .checking.explain_graph import explain_graph as explain_graph
+from .checking.open_forms import with_open_forms as with_open_forms
 from .core.display import Displayed as Displayed
 from .core.display import TextTable as TextTable
 from .data.experiments import with_targets_filled as with_targets_filled

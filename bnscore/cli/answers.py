@@ -48,7 +48,10 @@ def distribution(answer: pd.Series | lazy.Predictive, names: list[str], conditio
     if isinstance(answer, lazy.Predictive):
         table = answer.table()
         caption = f"p({names[0]}{condition})"
-        return Answer(caption, table, {"targets": names, **table.iloc[0]}, [_OUTCOME_INTERVAL])
+        notes = [_OUTCOME_INTERVAL]
+        if answer.standard_error is not None:
+            notes.append(answer.ERROR_NOTE)
+        return Answer(caption, table, {"targets": names, **table.iloc[0]}, notes)
     table = answer.to_frame().assign(**answer.attrs).reset_index(allow_duplicates=True)
     keys = {
         "targets": list(answer.index.names),

@@ -12,6 +12,7 @@ import bnscore as bn
 
 from support.output import parsed
 from support.paths import SAMPLES
+from support.all_kinds import frame_of_all_kinds
 from support.tables import MEASUREMENTS, MIXED_GRAPH
 
 
@@ -109,3 +110,19 @@ def test_typed_values_follow_the_decimal_mark(run, mixed_frame):
 def test_convert_says_when_it_leaves_the_tables_behind(run, write):
     write('node A { states = ("y" "n"); } potential (A) { data = (1 3); }', "counts.net")
     assert "only its graph is read" in run("convert counts.net graph.json").stderr
+
+
+def test_a_saved_graph_is_fitted_as_it_was_scored(run, tmp_path):
+    frame_of_all_kinds()[["x", "y"]].to_csv(tmp_path / "d.csv", index=False)
+    table = "d.csv --continuous x,y"
+    options = "--model smooth --score evidence --strength 2 --required 'x -> y'"
+    learned = run(f"learn {table} {options} --json").stdout
+    assert json.loads(learned)["method"].startswith("evidence(")
+    (tmp_path / "l.json").write_text(learned)
+    line = f"query l.json y --given x=-1.5 --data {table} --json"
+    assert json.loads(run(line).stdout)["mean"] == approx(1.25, abs=0.3)
+    assert json.loads(run(f"{line} --model linear").stdout)["mean"] < 0.5
+    refused = run(f"convert l.json n.bif --data {table}", code=2)
+    assert "'y'" in refused.stderr
+    line = f"validate {table} l.json --model tables --model smooth --folds 2 --json"
+    assert json.loads(run(line).stdout)["best"] == "l.json (smooth)"

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
-from bnscore.cli.options.model_options import GRAPH_HELP, GraphOptions, PriorOptions, Seed
+from bnscore.cli.options.model_options import GRAPH_HELP, GraphOptions, Model, PriorOptions, Seed
 from bnscore.cli.output import OutputOptions
 from bnscore.core.provenance import with_provenance
 
@@ -21,7 +21,8 @@ def compare(
     graph: Annotated[list[str], Argument(metavar="GRAPH...", help=GRAPH_HELP)],
     *,
     priors: PriorOptions,
-    effort: Annotated[float, Option(help="With gaps, multiplies the sampler's work.")] = 1.0,
+    model: Model = None,
+    effort: Annotated[float, Option(help="Multiplies the work of a sampled evidence.")] = 1.0,
     seed: Seed = 0,
     out: OutputOptions,
     graphs: GraphOptions,
@@ -31,8 +32,8 @@ def compare(
 ) -> None:
     """Set BIC beside Laplace and the exact evidence.
 
-    Several graphs, or a range in --hidden, are ranked under each. With gaps, the evidence is
-    sampled, and Cheeseman-Stutz joins them.
+    Several graphs, or a range in --hidden, are ranked under each. With gaps or regressions, the
+    evidence is sampled. With gaps, Cheeseman-Stutz joins them.
 
     Example: bnscore compare data.csv learned.json 'Smoking -> Pressure'
     """
@@ -44,6 +45,8 @@ def compare(
     compare_scores: Callable[..., Any] = functools.partial(
         lazy.compare_scores, prior=prior, effort=effort, seed=seed
     )
+    if model is not None:
+        compare_scores = functools.partial(compare_scores, model=model)
     if len(datasets) == 1:
         (dataset,) = datasets.values()
         compared = compare_scores(dataset, dags if len(graph) > 1 else next(iter(dags.values())))

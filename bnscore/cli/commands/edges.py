@@ -17,7 +17,7 @@ from bnscore.cli.options.query_options import QueryOptions
 from bnscore.cli.output import OutputOptions, write_csv
 from bnscore.cli.wrapper import given
 from bnscore.core.arguments import check_fraction
-from bnscore.core.choices import Mark, SearchName
+from bnscore.core.choices import Mark, ModelName, SearchName
 from bnscore.core.errors import BnscoreError
 
 
@@ -49,13 +49,15 @@ class AverageOptions(QueryOptions):
         str | None, Option(metavar="FILE.csv", help="Write the probability of each causal path.")
     ] = None
 
-    def question(self, data: lazy.Dataset, mark: Mark | None) -> dict[str, Any] | None:
+    def question(
+        self, data: lazy.Dataset, model: ModelName | None, mark: Mark | None
+    ) -> dict[str, Any] | None:
         """Put to a graph without edges first, so that a slip shows before the long work."""
         if not self.query:
             if self.given or self.do:
                 raise BnscoreError("--given and --do need a --query.")
             return None
-        network = lazy.fit_network(data, [])
+        network = lazy.fit_network(data, [], model=model)
         asked = {
             "targets": split_names(self.query, data.variables),
             **self.arguments(network, mark),
@@ -108,9 +110,10 @@ def edges(
     check_fraction("threshold", threshold)
     score = scoring.chosen()
     dataset = dataset_options.dataset(data, file)
-    question = averages.question(dataset, file.decimal)
+    question = averages.question(dataset, scoring.model, file.decimal)
     shared: dict[str, Any] = {
         "score": score,
+        "model": scoring.model or "tables",
         "effort": effort,
         "seed": seed,
         "scheduler": scheduler,
@@ -126,6 +129,8 @@ def edges(
         questions=given(averages),
     )
     consensus = probabilities.consensus(threshold)
+    if shared["model"] != "tables":  # so that its file keeps the model, and the forms
+        consensus = lazy.score_graph(dataset, consensus, score=score, model=scoring.model).graph
     answer = _answer(probabilities, question, seed)
     query_keys = {"query": answer.keys} if answer else {}
     out.show(probabilities, **lazy.graph_keys(consensus), **query_keys)

@@ -41,7 +41,7 @@ def explain(
     rival = None if against is None else graphs.load(against)
     dataset = dataset_options.dataset(data, file, scheduler)
     explanation = lazy.explain_graph(
-        dataset, dag, score=score, against=rival, **limits.arguments(dataset)
+        dataset, dag, score=score, model=scoring.model, against=rival, **limits.arguments(dataset)
     )
     out.show(explanation)
     out.save(explanation)

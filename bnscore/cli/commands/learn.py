@@ -48,6 +48,7 @@ def learn(
         result = lazy.learn_graph(
             dataset,
             score=score,
+            model=scoring.model or "tables",
             search=search,
             start=start_graph,
             seed=seed,

@@ -8,7 +8,7 @@ from typer import Option
 
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions
-from bnscore.cli.options.fit_options import FitOptions, Model, Rows
+from bnscore.cli.options.fit_options import FitOptions, NetworkFile, Rows
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
 from bnscore.core.errors import warn
 from bnscore.core.names import match_name
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def predict(
-    model: Model,
+    source: NetworkFile,
     rows: Rows,
     *,
     target: Annotated[str, Option(help="The variable to predict.")],
@@ -34,9 +34,9 @@ def predict(
     Example: bnscore predict graph.json new.csv --data data.csv --target Pressure
     """
     check_outputs(
-        [output, dataset_options.save_cuts], [model, rows, fit.data, dataset_options.cuts]
+        [output, dataset_options.save_cuts], [source, rows, fit.data, dataset_options.cuts]
     )
-    network = fit.network(model, file, dataset_options, cuts_rows=True)
+    network = fit.network(source, file, dataset_options, cuts_rows=True)
     table = dataset_options.cut_alike(fit.new_rows(rows, file))
     target = match_name(target, network.graph.nodes, "--target names")
     if target in network.continuous:
@@ -59,12 +59,17 @@ def _write_probabilities(
     if tied:
         warn(f"In {counted(tied, 'row')}, several states tie as the likeliest; the first is named.")
     named = probabilities.rename(columns=lambda state: f"P({target}={state})")
+    table = pd.concat([likeliest.rename(target), named], axis=1)
+    if "standard_error" in probabilities.attrs:
+        errors = pd.DataFrame(probabilities.attrs["standard_error"], table.index, named.columns)
+        table = pd.concat([table, errors.add_prefix("standard_error of ")], axis=1)
     write_table(
-        pd.concat([likeliest.rename(target), named], axis=1),
+        table,
         output,
         json,
         target=target,
         states=list(probabilities.columns),
         predictions=list(likeliest),
         probabilities=values,
+        **probabilities.attrs,
     )

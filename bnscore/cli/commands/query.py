@@ -11,7 +11,7 @@ from bnscore import lazy
 from bnscore.cli.answers import Answer, distribution, spelled
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions, Names, split_names
-from bnscore.cli.options.fit_options import FitOptions, Model
+from bnscore.cli.options.fit_options import FitOptions, NetworkFile
 from bnscore.cli.options.model_options import Seed
 from bnscore.cli.options.query_options import QueryOptions
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
@@ -19,7 +19,7 @@ from bnscore.core.errors import BnscoreError
 
 
 def query(
-    model: Model,
+    source: NetworkFile,
     targets: Annotated[
         Names, Argument(metavar="[TARGET]...", help="The variables to ask of.")
     ] = None,
@@ -40,14 +40,14 @@ def query(
 
     Example: bnscore query network.json Pressure --given Family=pos --do Smoking=no
     """
-    check_outputs([output, dataset_options.save_cuts], [model, fit.data, dataset_options.cuts])
+    check_outputs([output, dataset_options.save_cuts], [source, fit.data, dataset_options.cuts])
     if most_probable and (targets or conditions.do or samples):
         raise BnscoreError(
             "--most-probable is of all variables: it takes no target, --do or --samples."
         )
     if not most_probable and not targets:
         raise BnscoreError("Name the variables to ask of, or give --most-probable.")
-    network = fit.network(model, file, dataset_options)
+    network = fit.network(source, file, dataset_options)
     known = conditions.arguments(network, file.decimal)
     if most_probable:
         answer = _explanation(network, known["given"])
@@ -76,6 +76,6 @@ def _explanation(network: lazy.Network, given: dict[str, str]) -> Answer:
     kind = "density" if network.continuous else "P"
     return Answer(
         f"The most probable explanation: {kind}(all these{spelled(given, {})}) = {probability:.4g}",
-        pd.DataFrame(states.items(), columns=["variable", "state"]),
+        pd.DataFrame(states.items(), columns=["variable", "state"], dtype=object),
         {"states": states, "probability": probability},
     )

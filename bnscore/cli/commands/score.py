@@ -36,14 +36,14 @@ def score(
     datasets = dataset_options.datasets(data, file, scheduler)
     if len(datasets) == 1:
         (dataset,) = datasets.values()
-        scored = lazy.score_graph(dataset, dag, score=chosen_score)
+        scored = lazy.score_graph(dataset, dag, score=chosen_score, model=scoring.model)
         out.show(scored)
         out.save(scored, scored.graph, format)
         return
     models = {}
     for name, dataset in datasets.items():
         try:
-            models[name] = lazy.score_graph(dataset, dag, score=chosen_score)
+            models[name] = lazy.score_graph(dataset, dag, score=chosen_score, model=scoring.model)
         except lazy.NoCurvature as error:
             warn(f"{name} is left out. {error}")
     ranked = lazy.compare_models(models)

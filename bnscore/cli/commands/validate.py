@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
@@ -13,6 +13,8 @@ from bnscore.cli.options.file_options import Data, FileOptions, Names, split_nam
 from bnscore.cli.options.model_options import GRAPH_HELP, GraphOptions, PriorOptions, SearchOptions
 from bnscore.cli.output import OutputOptions
 from bnscore.cli.wrapper import given
+from bnscore.core.arguments import check_choice
+from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError
 
 DEFAULT_SCORES = ["bic", "laplace"]
@@ -24,6 +26,10 @@ def validate(
     *,
     score: Annotated[
         Names, Option(metavar="NAME", help="Learn a graph with this in each fold. Repeatable.")
+    ] = None,
+    model: Annotated[
+        Names,
+        Option(metavar="tables|linear|smooth|auto", help="Try each under this. Repeatable."),
     ] = None,
     target: Annotated[str | None, Option(help="Also give its log loss and accuracy.")] = None,
     folds: Annotated[int, Option(help="The number of parts to hold out in turn.")] = 10,
@@ -54,6 +60,9 @@ def validate(
     if graph and not score and (search != "auto" or has_limits):
         raise BnscoreError("A search and constraints are for learning: add --score, such as bic.")
     names = split_names(score, ()) or ([] if graph else DEFAULT_SCORES)
+    model_names = [
+        check_choice("--model", name, get_args(ModelName)) for name in split_names(model, ())
+    ]
     scores = {f"learned by {name}": priors.applied_to(name) for name in names}
     models: dict[str, Any] = {text or "no edges": graphs.load(text) for text in graph or ()}
     dataset = dataset_options.dataset(data, file)
@@ -61,7 +70,7 @@ def validate(
     learners = {name: {"score": chosen, **options} for name, chosen in scores.items()}
     result = lazy.cross_validate(
         dataset,
-        models | learners,
+        _under_each(model_names, models | learners),
         folds=folds,
         target=target,
         prior=priors.chosen_prior() if priors.has_prior else None,
@@ -72,3 +81,17 @@ def validate(
     )
     out.show(result)
     out.save(result)
+
+
+def _under_each(model_names: list[str], entries: dict[str, Any]) -> dict[str, Any]:
+    """Each graph, and each dict of options for learning, once for each --model."""
+    if not model_names:
+        return entries
+    crossed: dict[str, Any] = {}
+    for name, entry in entries.items():
+        for model in model_names:
+            if isinstance(entry, dict):
+                crossed[f"{name} ({model})"] = entry | {"model": model}
+            else:
+                crossed[f"{name} ({model})"] = lazy.with_open_forms(entry, model)
+    return crossed

@@ -10,11 +10,11 @@ from typer import Argument, Option
 from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions, Scheduler
-from bnscore.cli.options.model_options import GraphOptions, PriorOptions
+from bnscore.cli.options.model_options import GraphOptions, Model, PriorOptions
 from bnscore.cli.wrapper import flags, given
 from bnscore.core.errors import BnscoreError, warn
 
-Model = Annotated[
+NetworkFile = Annotated[
     str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")
 ]
 Rows = Annotated[str, Argument(metavar="ROWS", help="A table. Empty cells are unobserved.")]
@@ -25,11 +25,12 @@ class FitOptions(PriorOptions, GraphOptions):
     data: Annotated[str | None, Option(metavar="FILE", help="Fit the graph's tables to this.")] = (
         None
     )
+    model: Model = None
     scheduler: Scheduler = None
 
     def network(
         self,
-        model: str,
+        source: str,
         file: FileOptions,
         dataset_options: DatasetOptions,
         *,
@@ -40,11 +41,11 @@ class FitOptions(PriorOptions, GraphOptions):
         `cuts_rows` says that the command applies --cuts to new rows, even without --data.
         """
         if self.data is not None:
-            return self.fitted(self.load(model), file, dataset_options)
-        if lazy.is_graph_text(model) or self.prior is not None or self.ess is not None:
+            return self.fitted(self.load(source), file, dataset_options)
+        if lazy.is_graph_text(source) or self.prior is not None or self.ess is not None:
             raise BnscoreError("Give --data FILE to fit the graph's tables to.")
         self._warn_of_unused(dataset_options, used={"cuts"} if cuts_rows else set())
-        return lazy.read_network(model)
+        return lazy.read_network(source)
 
     def _warn_of_unused(self, dataset_options: DatasetOptions, used: set[str]) -> None:
         unused = (given(self) | given(dataset_options)).keys() - {"undirected", *used}
@@ -89,6 +90,5 @@ class FitOptions(PriorOptions, GraphOptions):
     ) -> lazy.Network:
         assert self.data is not None
         prior = self.chosen_prior()
-        return lazy.fit_network(
-            dataset_options.dataset(self.data, file, self.scheduler), graph, prior=prior
-        )
+        dataset = dataset_options.dataset(self.data, file, self.scheduler)
+        return lazy.fit_network(dataset, graph, prior=prior, model=self.model)

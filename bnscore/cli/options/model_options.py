@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from bnscore import lazy
 from bnscore.cli.options.file_options import Names
-from bnscore.core.choices import SearchName, Undirected
+from bnscore.core.choices import ModelName, SearchName, Undirected
 from bnscore.core.errors import BnscoreError
 from bnscore.graph.tier_text import parse_tiers
 from bnscore.scores.base import EssPrior, Prior, Score
@@ -25,6 +25,13 @@ Graph = Annotated[str, Argument(metavar="GRAPH", help=GRAPH_HELP)]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Effort = Annotated[float, Option(help="Multiplies the work of a search, repeatably.")]
 Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
+Model = Annotated[
+    ModelName | None,
+    Option(
+        help="linear makes each node a regression, smooth adds curves, and auto takes the best "
+        "form. By default tables, or the model that a given graph was scored under."
+    ),
+]
 Search = Annotated[SearchName, Option(help="The search.")]
 Format = Annotated[
     str | None, Option(help="The format of the graph file to write, if its ending does not tell.")
@@ -54,7 +61,8 @@ class PriorOptions:
         if self.strength is not None:
             if not isinstance(prior, BDeu | BGe):
                 raise BnscoreError(f"--strength belongs to bge, not to {prior.name}.")
-            prior = BGe(strength=self.strength)
+            with_strength = type(prior) if isinstance(prior, BGe) else BGe
+            prior = with_strength(strength=self.strength)
         if self.ess is None:
             return prior
         if not isinstance(prior, EssPrior):
@@ -84,6 +92,7 @@ class ScoreOptions(PriorOptions):
     )
 
     penalty: Annotated[float | None, Option(help="Multiplies BIC's charge; by default 1.")] = None
+    model: Model = None
 
     def chosen(self) -> Score:
         score = self.applied_to(self.score)
