@@ -53,3 +53,12 @@ def test_the_sample_of_version_2_opens():
     network = bn.read_network(SAMPLES / "network-2.json")
     found = network.query("mass", given={"sex": "male", "length": 50})
     assert [found.mean[0], found.std[0]] == approx([300 + 80 * 50, 400])
+
+
+def test_the_sample_of_version_3_opens():
+    """It was fitted to y = x² − 1 with noise of 0.5, and has a node of every kind."""
+    network = bn.read_network(SAMPLES / "network-3.json")
+    found = network.query("y", given={"x": -1.5}, samples=200)
+    assert [found.mean[0], found.std[0]] == approx([1.25, 0.5], abs=0.25)
+    row = {"x": 1, "y": 0.5, "c": "b", "g": 2, "k": 3}
+    assert network.log_probability(row) == approx(-6.020342)  # as when it was written
