@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from bnscore.core.arguments import check_choice, check_integer
+from bnscore.core.choices import ModelName
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing
 from bnscore.core.provenance import recording_provenance
+from bnscore.data.bins import bin_labels
 from bnscore.fitting.fit_network import fit_network
+from bnscore.fitting.score_graph import score_graph
+from bnscore.graph.dag import DAG
 from bnscore.interop.classifier_inputs import Inputs
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.learning.learn_graph import learn_graph
@@ -34,6 +40,8 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         structure: `"naive"` makes the class the one parent of every input; `"tan"` adds the best
             tree among the inputs; `"learn"` takes the best graph of any shape.
         scoring: the score that chooses the edges.
+        model: as in `learn_graph`. Under any but `"tables"`, such a column as `bins` would cut is
+            a measurement, other numbers are ordered labels, and `fit` takes no empty cell.
         prior: under which the tables are fitted.
         bins: of equal counts, for a column of numbers with more than ten values.
 
@@ -46,28 +54,31 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         structure: Literal["tan", "naive", "learn"] = "tan",
         *,
         scoring: ScoreLike = "bic",
+        model: ModelName = "tables",
         prior: Prior | str = "k2",
         bins: int = 5,
     ) -> None:
         self.structure = structure
         self.scoring = scoring
+        self.model = model
         self.prior = prior
         self.bins = bins
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = self.model == "tables"
         tags.input_tags.string = True
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_choice("structure", self.structure, ("tan", "naive", "learn"))
+        check_choice("model", self.model, get_args(ModelName))
         check_integer("bins", self.bins, 2, MAX_BINS)
         table = self._table(X, reset=True)
         _, y = check_X_y(np.zeros((len(table.frame), 1)), y, estimator=self)
         check_classification_targets(y)
         self.classes_, classes = np.unique(y, return_inverse=True)
-        self._inputs = Inputs.of(table, self.bins)
+        self._inputs = Inputs.of(table, self.bins if self.model == "tables" else None)
         self._class_name = "class"
         while self._class_name in table.names:
             self._class_name += "_"
@@ -76,18 +87,32 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame[self._class_name] = pd.Categorical.from_codes(classes, class_states)
         # The warnings of Dataset advise options that this class does not offer.
         with recording_provenance(quietly=True):
-            data = Dataset(frame, missing="keep")
-        self.network_ = fit_network(data, self._choose_edges(data), prior=self.prior)
+            data = self._dataset(frame)
+        self.network_ = fit_network(data, self._choose_graph(data), prior=self.prior)
         return self
 
-    def _choose_edges(self, data: Dataset) -> list[tuple[str, str]]:
-        if self.structure == "learn":
-            return list(learn_graph(data, score=self.scoring).graph.edges)
+    def _dataset(self, frame: pd.DataFrame) -> Dataset:
+        if self.model == "tables":
+            return Dataset(frame, missing="keep")
+        if incomplete := list(frame.columns[frame.isna().any()]):
+            raise BnscoreError(
+                f"The model {self.model!r} is fitted to complete rows, and {listing(incomplete)} "
+                "has empty cells (NaN). Drop or fill them, or give model='tables'."
+            )
+        ordered = {name: bin_labels(cuts) for name, cuts in self._inputs.cuts.items() if cuts}
+        return Dataset(frame, continuous=self._inputs.measurements, ordered=ordered)
+
+    def _choose_graph(self, data: Dataset) -> DAG:
+        """It remembers the model, and the forms that `scoring` chose."""
+        options: dict[str, Any] = {"score": self.scoring, "model": self.model}
         naive_edges = [(self._class_name, name) for name in self._inputs.names]
-        if self.structure == "naive":
-            return naive_edges
-        tree = learn_graph(data, score=self.scoring, search="tree", required=naive_edges)
-        return list(tree.graph.edges)
+        if self.structure == "learn":
+            return learn_graph(data, **options).graph
+        if self.structure == "tan":
+            return learn_graph(data, search="tree", required=naive_edges, **options).graph
+        if self.model == "tables":
+            return DAG(naive_edges)
+        return score_graph(data, naive_edges, **options).graph
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)

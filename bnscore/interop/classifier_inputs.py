@@ -1,4 +1,4 @@
-"""The classifier's inputs as the states of a network: labels as text, and numbers as bins."""
+"""The classifier's inputs for a network: labels as text, and numbers as bins or as they are."""
 
 from __future__ import annotations
 
@@ -33,14 +33,16 @@ class Inputs(NamedTuple):
 
     cuts: dict[str, list[float]]  # of the columns of numbers
     labels: dict[str, Sequence[str]]  # of the others
+    measurements: list[str]  # the columns of numbers that are not cut
 
     @classmethod
-    def of(cls, table: SourcedFrame, bins: int) -> Inputs:
-        inputs = cls({}, {})
+    def of(cls, table: SourcedFrame, bins: int | None) -> Inputs:
+        """Without `bins`, a column of many different numbers is a measurement."""
+        inputs = cls({}, {}, [])
         empty = []
         for name, values in table.frame.items():
             if pd.api.types.infer_dtype(values) in _NUMBERS and values.notna().any():
-                inputs.cuts[name] = _find_cuts(_numbers(table, name), bins)
+                inputs._add_numbers(name, _numbers(table, name), bins)
                 continue
             column = _column(values)
             labels = [s for s, count in zip(column.labels, column.counts(), strict=True) if count]
@@ -48,7 +50,7 @@ class Inputs(NamedTuple):
             if not labels:
                 empty.append(name)
             elif is_from_file and len(labels) > MAX_LEVELS and are_numbers(labels):
-                inputs.cuts[name] = _find_cuts(_numbers(table, name), bins)
+                inputs._add_numbers(name, _numbers(table, name), bins)
             else:
                 inputs.labels[name] = labels
         if empty:
@@ -57,12 +59,22 @@ class Inputs(NamedTuple):
         _warn_of_texts(texts, len(table.frame))
         return inputs
 
+    def _add_numbers(self, name: str, numbers: np.ndarray, bins: int | None) -> None:
+        numbers = numbers[np.isfinite(numbers)]
+        levels = np.unique(numbers)
+        if len(levels) <= MAX_LEVELS:  # cut halfway, so that a new value joins the nearest level
+            self.cuts[name] = (levels[1:] / 2 + levels[:-1] / 2).tolist()
+        elif bins is None:
+            self.measurements.append(name)
+        else:
+            self.cuts[name] = cuts_of(numbers, np.ones(len(numbers), int), bins, "quantile")
+
     @property
     def names(self) -> list[str]:
-        return [*self.cuts, *self.labels]
+        return [*self.cuts, *self.labels, *self.measurements]
 
     def states(self, table: SourcedFrame) -> pd.DataFrame:
-        columns = {}
+        columns = {name: _numbers(table, name) for name in self.measurements}
         for name, cuts in self.cuts.items():
             codes = bin_codes(_numbers(table, name), cuts)
             columns[name] = pd.Categorical.from_codes(codes, bin_labels(cuts))
@@ -111,14 +123,6 @@ def _numbers(table: SourcedFrame, name: str) -> np.ndarray:
             "Mend it or, if it means missing, make it NaN."
         )
     return table.numbers(name, allow_missing=True)
-
-
-def _find_cuts(numbers: np.ndarray, bins: int) -> list[float]:
-    numbers = numbers[np.isfinite(numbers)]
-    levels = np.unique(numbers)
-    if len(levels) <= MAX_LEVELS:  # cut halfway, so that a new value joins the nearest level
-        return list((levels[1:] / 2 + levels[:-1] / 2).tolist())
-    return cuts_of(numbers, np.ones(len(numbers), int), bins, "quantile")
 
 
 def _warn_of_texts(states: States, n_rows: int) -> None:

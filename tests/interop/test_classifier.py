@@ -7,6 +7,8 @@ from pytest import approx
 
 import bnscore as bn
 
+from support.all_kinds import frame_of_all_kinds
+
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("structure", ["tan", "naive", "learn"])
@@ -85,3 +87,14 @@ def test_an_empty_column_is_left_out_and_an_empty_class_is_kept(structure):
         with pytest.warns(bn.BnscoreWarning, match="Every cell is empty in 'g', 'h'"):
             fitted = bn.interop.NetworkClassifier(structure).fit(x[columns], y)
         assert fitted.predict_proba(x[columns])[0] == approx([best, 1 - best])
+
+
+@pytest.mark.parametrize("structure", ["naive", "tan", "learn"])
+def test_regressions_take_measurements_uncut(structure):
+    frame = frame_of_all_kinds()
+    X = frame[["y", "g"]]
+    classifier = bn.interop.NetworkClassifier(structure, model="linear").fit(X, frame["c"])
+    assert classifier.network_.continuous == ("y",)
+    assert classifier.predict(X.head(2).assign(y=[2.5, -1.5])).tolist() == ["b", "c"]
+    with pytest.raises(ValueError, match="'y' has empty cells"):
+        classifier.fit(X.assign(y=X["y"].shift()), frame["c"])
