@@ -63,7 +63,7 @@ def given(group: Any) -> dict[str, Any]:
 
 def flags(names: Iterable[str]) -> str:
     """The names as they are typed, such as `--time-limit, --seed`."""
-    return ", ".join(f"--{name.replace('_', '-')}" for name in names)
+    return ", ".join(f"--{name.rstrip('_').replace('_', '-')}" for name in names)
 
 
 def _options_of(group: type) -> list[inspect.Parameter]:

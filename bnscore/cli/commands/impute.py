@@ -9,7 +9,7 @@ from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
 
 
 def impute(
-    source: NetworkFile,
+    model: NetworkFile,
     rows: Rows,
     *,
     output: CsvFile = None,
@@ -25,7 +25,7 @@ def impute(
     Example: bnscore impute network.json gaps.csv -o filled.csv
     """
     check_outputs(
-        [output, dataset_options.save_cuts], [source, rows, fit.data, dataset_options.cuts]
+        [output, dataset_options.save_cuts], [model, rows, fit.data, dataset_options.cuts]
     )
-    network = fit.network(source, file, dataset_options)
+    network = fit.network(model, file, dataset_options)
     write_rows(network.impute(fit.new_rows(rows, file)), output, json)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def predict(
-    source: NetworkFile,
+    model: NetworkFile,
     rows: Rows,
     *,
     target: Annotated[str, Option(help="The variable to predict.")],
@@ -34,9 +34,9 @@ def predict(
     Example: bnscore predict graph.json new.csv --data data.csv --target Pressure
     """
     check_outputs(
-        [output, dataset_options.save_cuts], [source, rows, fit.data, dataset_options.cuts]
+        [output, dataset_options.save_cuts], [model, rows, fit.data, dataset_options.cuts]
     )
-    network = fit.network(source, file, dataset_options, cuts_rows=True)
+    network = fit.network(model, file, dataset_options, cuts_rows=True)
     table = dataset_options.cut_alike(fit.new_rows(rows, file))
     target = match_name(target, network.graph.nodes, "--target names")
     if target in network.continuous:

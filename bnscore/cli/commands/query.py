@@ -19,7 +19,7 @@ from bnscore.core.errors import BnscoreError
 
 
 def query(
-    source: NetworkFile,
+    model: NetworkFile,
     targets: Annotated[
         Names, Argument(metavar="[TARGET]...", help="The variables to ask of.")
     ] = None,
@@ -40,14 +40,14 @@ def query(
 
     Example: bnscore query network.json Pressure --given Family=pos --do Smoking=no
     """
-    check_outputs([output, dataset_options.save_cuts], [source, fit.data, dataset_options.cuts])
+    check_outputs([output, dataset_options.save_cuts], [model, fit.data, dataset_options.cuts])
     if most_probable and (targets or conditions.do or samples):
         raise BnscoreError(
             "--most-probable is of all variables: it takes no target, --do or --samples."
         )
     if not most_probable and not targets:
         raise BnscoreError("Name the variables to ask of, or give --most-probable.")
-    network = fit.network(source, file, dataset_options)
+    network = fit.network(model, file, dataset_options)
     known = conditions.arguments(network, file.decimal)
     if most_probable:
         answer = _explanation(network, known["given"])

@@ -15,7 +15,7 @@ from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
 
 
 def sample(
-    source: NetworkFile,
+    model: NetworkFile,
     *,
     n: Annotated[int, Option("-n", "--n", help="The number of rows.")] = 1000,
     conditions: QueryOptions,
@@ -30,7 +30,7 @@ def sample(
 
     Example: bnscore sample network.bif -n 5000 -o rows.csv
     """
-    check_outputs([output, dataset_options.save_cuts], [source, fit.data, dataset_options.cuts])
-    network = fit.network(source, file, dataset_options)
+    check_outputs([output, dataset_options.save_cuts], [model, fit.data, dataset_options.cuts])
+    network = fit.network(model, file, dataset_options)
     rows = network.sample(n, seed=seed, **conditions.arguments(network, file.decimal))
     write_rows(rows, output, json)

@@ -25,7 +25,7 @@ class FitOptions(PriorOptions, GraphOptions):
     data: Annotated[str | None, Option(metavar="FILE", help="Fit the graph's tables to this.")] = (
         None
     )
-    model: Model = None
+    model_: Model = None  # the commands' argument NETWORK has the plain name
     scheduler: Scheduler = None
 
     def network(
@@ -91,4 +91,4 @@ class FitOptions(PriorOptions, GraphOptions):
         assert self.data is not None
         prior = self.chosen_prior()
         dataset = dataset_options.dataset(self.data, file, self.scheduler)
-        return lazy.fit_network(dataset, graph, prior=prior, model=self.model)
+        return lazy.fit_network(dataset, graph, prior=prior, model=self.model_)

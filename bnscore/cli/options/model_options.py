@@ -28,8 +28,9 @@ Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
 Model = Annotated[
     ModelName | None,
     Option(
+        "--model",
         help="linear makes each node a regression, smooth adds curves, and auto takes the best "
-        "form. By default tables, or the model that a given graph was scored under."
+        "form. By default tables, or the model that a given graph was scored under.",
     ),
 ]
 Search = Annotated[SearchName, Option(help="The search.")]
