@@ -88,7 +88,7 @@ class EdgePosterior(EdgeProbabilities):
         If sampled, it follows from `best_probability`, and is NaN where that is too small to count.
         """
         if isinstance(self._graphs, DagSums):
-            return self._graphs.log_total
+            return self._graphs.log_total + self.best.fit.log_jacobian
         share = self.best_probability
         return self._log_best - math.log(share) if share >= MIN_SHARE_OF_BEST else math.nan
 
@@ -177,7 +177,7 @@ class EdgePosterior(EdgeProbabilities):
             form = self.best.fit.model.best_form(data, child, parents, self._form_score)
             return form.fit(data, child, parents)
 
-        ranges = ranges_of(data.values)
+        ranges = ranges_of(data.raw_values)
         parts = []
         warned: Counter[str] = Counter()
         for graph, times in drawn.items():

@@ -34,6 +34,9 @@ def data_notes(data: Encoded, model: str = "tables", score: str = "bic") -> list
             f"A table makes no use of the order of {listing(ordered, 12)}. A regression does: "
             f"give {way_to_regressions(score)}."
         )
+    if data.before_logs:
+        logs = ", ".join(data.variable(name).modelled_name for name in naturally(data.before_logs))
+        notes.append(f"The model is of {logs}. Scores and answers are in the table's own units.")
     if data.set_by_hand:
         names = listing(naturally(data.set_by_hand), 12)
         notes.append(f"Some rows set {names} by hand, and do not count toward that one's family.")

@@ -28,7 +28,12 @@ class LogNormalPredictive(Predictive):
         variances = of_logs.scales**2
         means = np.exp(of_logs.means + variances / 2)
         stds = means * np.sqrt(np.expm1(variances))
-        return cls(of_logs.weights, means - shift, stds, shift=shift)
+        weights = of_logs.weights
+        error = None
+        if of_logs.standard_error is not None:  # each component is one weighted draw
+            deviations = means - (weights * means).sum(axis=1, keepdims=True)
+            error = np.hypot.reduce(weights * deviations, axis=1, initial=0)
+        return cls(weights, means - shift, stds, standard_error=error, shift=shift)
 
     @cached_property
     def _of_logs(self) -> Predictive:

@@ -55,7 +55,9 @@ class Predictive(Displayed):
         """The distributions at the inputs with these indices."""
         weights = np.broadcast_to(self.weights, self.means.shape)[inputs]
         error = None if self.standard_error is None else self.standard_error[inputs]
-        return type(self)(weights, self.means[inputs], self.scales[inputs], self.freedom, error)
+        means = self.means[inputs]
+        scales = self.scales[inputs]
+        return replace(self, weights=weights, means=means, scales=scales, standard_error=error)
 
     def merged(self) -> Predictive:
         """A single component with the mixture's mean μ and variance.

@@ -83,6 +83,7 @@ def compare_regressions(fit: GraphFit, prior: Prior, sampling: Sampling) -> Regr
             else:
                 evidences.append(FamilyEvidence(prior(family)))
     values, errors = np.array(evidences).T
+    values = values + fit.data.log_jacobians
     families = families_beside(fit, prior, values)
     families.insert(families.columns.get_loc("exact") + 1, "exact_error", errors)
 

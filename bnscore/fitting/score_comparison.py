@@ -103,7 +103,8 @@ class ScoreComparison(Displayed):
         """A row for each variable, and a column for each ess."""
         priors = [BGe(ess, strength_of(self.prior.hyperparameters)) for ess in USUAL_ESS]
         values = [[prior(family) for prior in priors] for family in self.fit.families]
-        return pd.DataFrame(values, self._families.index, pd.Index(USUAL_ESS, name="ess"))
+        table = pd.DataFrame(values, self._families.index, pd.Index(USUAL_ESS, name="ess"))
+        return table.add(self.fit.data.log_jacobians, axis="index")
 
     @property
     def is_sure(self) -> bool:
@@ -230,7 +231,9 @@ def families_beside(fit: GraphFit, prior: Prior, exact: np.ndarray) -> pd.DataFr
 
 def summed_laplace_terms(fit: GraphFit, prior: Prior) -> dict[str, float]:
     terms = [family.laplace_terms(prior.hyperparameters) for family in fit.families]
-    return {key: math.fsum(of_family[key] for of_family in terms) for key in terms[0]}
+    totals = {key: math.fsum(of_family[key] for of_family in terms) for key in terms[0]}
+    totals["log_likelihood"] += fit.log_jacobian
+    return totals
 
 
 def _is_regression(family: FamilyFit) -> bool:

@@ -77,7 +77,7 @@ class GraphScore(Evidence):
         columns = {
             "parents": [self.graph.parents(name) for name in self.graph.nodes],
             "score": self.score_parts.families,
-            "log_likelihood": [family.log_likelihood for family in self.fit.families],
+            "log_likelihood": self.fit.family_log_likelihoods,
             "n_parameters": [family.n_parameters for family in self.fit.families],
         }
         return pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))

@@ -5,12 +5,17 @@ from __future__ import annotations
 from bnscore.inference.conditional_normal_engine import ConditionalNormalEngine
 from bnscore.inference.elimination_engine import EliminationEngine
 from bnscore.inference.engine import Engine, Nodes
+from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.sampling_engine import SamplingEngine
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
+from bnscore.nodes.logged_node import LoggedNode, on_model_scale
 from bnscore.nodes.table.probability_table import ProbabilityTable
 
 
 def engine_for(nodes: Nodes) -> Engine:
+    if any(isinstance(node, LoggedNode) for node in nodes.values()):
+        fitted = {name: on_model_scale(node) for name, node in nodes.items()}
+        return LogScaleEngine(nodes, engine_for(fitted))
     tables = {name: node for name, node in nodes.items() if isinstance(node, ProbabilityTable)}
     if len(tables) == len(nodes):
         return EliminationEngine(tables)
@@ -18,3 +23,9 @@ def engine_for(nodes: Nodes) -> Engine:
     if len(tables) + len(lines) == len(nodes):
         return ConditionalNormalEngine(tables, lines)
     return SamplingEngine(nodes)
+
+
+def is_sampling(engine: Engine) -> bool:
+    if isinstance(engine, LogScaleEngine):
+        return is_sampling(engine.of_logs)
+    return isinstance(engine, SamplingEngine)

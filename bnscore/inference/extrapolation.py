@@ -14,10 +14,10 @@ from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells
 from bnscore.inference.elimination_plan import TooLarge
 from bnscore.inference.engine import Nodes, ancestral
-from bnscore.inference.engine_choice import engine_for
+from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.ranges import Ranges, is_far_outside
 from bnscore.inference.requisite import requisite
-from bnscore.inference.sampling_engine import SamplingEngine, WeightedDraws
+from bnscore.inference.sampling_engine import WeightedDraws
 from bnscore.nodes.distribution import UnseenStates
 
 REAL_WEIGHT = 0.2  # the probability of a node's unseen states from which they are worth a warning
@@ -134,7 +134,7 @@ def _posteriors(question: Question, unseen: UnseenStates, rows: np.ndarray) -> n
     nodes = ancestral(question.nodes, [*factors, *shown])
     cells = {name: cells[name] for name in shown}
     engine = engine_for(nodes)
-    if not question.is_sampled and not isinstance(engine, SamplingEngine):
+    if not question.is_sampled and not is_sampling(engine):
         with contextlib.suppress(TooLarge):
             return engine.posteriors(cells, len(rows), factors)[0]
 

@@ -23,12 +23,12 @@ class LogScaleEngine:
     def posteriors(
         self, cells: Cells, n_rows: int, targets: Targets
     ) -> tuple[np.ndarray, np.ndarray]:
-        modelled = self._modelled(cells)
+        modelled = self.modelled(cells)
         probabilities, totals = self.of_logs.posteriors(modelled, n_rows, targets)
         return probabilities, totals + self._log_jacobians(modelled, n_rows)
 
     def predictive(self, cells: Cells, n_rows: int, target: str) -> tuple[Predictive, np.ndarray]:
-        modelled = self._modelled(cells)
+        modelled = self.modelled(cells)
         predictive, totals = self.of_logs.predictive(modelled, n_rows, target)
         shift = self._logged[target].log_shift if target in self._logged else None
         if shift is not None:
@@ -39,7 +39,7 @@ class LogScaleEngine:
         self, cells: Cells, n_rows: int, random: np.random.Generator | None = None, n: int = 1
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The likeliest logarithm gives a median, which is more typical than the mode."""
-        modelled = self._modelled(cells)
+        modelled = self.modelled(cells)
         filled, totals = self.of_logs.completions(modelled, n_rows, random, n)
         for name, variable in self._logged.items():
             filled[name] = variable.to_user_units(filled[name])
@@ -48,7 +48,7 @@ class LogScaleEngine:
                 filled[name] = np.where(np.isnan(given), filled[name], given)
         return filled, totals + self._log_jacobians(modelled, n_rows)
 
-    def _modelled(self, cells: Cells) -> Cells:
+    def modelled(self, cells: Cells) -> Cells:
         logs = {n: v.to_model_scale(cells[n]) for n, v in self._logged.items() if n in cells}
         return {**cells, **logs}
 

@@ -17,12 +17,13 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.names import as_names, match_name, match_names, naturally
 from bnscore.core.phrases import counted
 from bnscore.data.bins import Cuts, cuts_behind
-from bnscore.data.variable import Kind, Variable
+from bnscore.data.variable import Cells, Kind, Variable
 from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
 from bnscore.inference.engine import Engine
-from bnscore.inference.engine_choice import engine_for
+from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.extrapolation import Question, warn_of_extrapolation
+from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.pgmpy_export import to_pgmpy
 from bnscore.inference.queries import Assignment, Query
@@ -108,7 +109,11 @@ class Network(Displayed):
             )
         read = self._read_without(rows, variable.name)
         engine = self._engine
-        question = (read.cells, read.n_rows, (variable.name,))
+        cells: Cells = read.cells
+        if isinstance(engine, LogScaleEngine):  # a label's probabilities need no Jacobian
+            cells = engine.modelled(cells)
+            engine = engine.of_logs
+        question = (cells, read.n_rows, (variable.name,))
         errors = None
         if isinstance(engine, SamplingEngine):
             probabilities, logs, errors = engine.posteriors_with_errors(*question)
@@ -172,7 +177,7 @@ class Network(Displayed):
         variables = [self.distributions[name].variable for name in names]
         n = DEFAULT_SAMPLES if samples is None else self._checked_count("samples", samples, 1)
         if not all(variable.is_discrete for variable in variables):
-            is_exact = not isinstance(self._engine, SamplingEngine)
+            is_exact = not is_sampling(self._engine)
             if len(names) > 1 or (is_exact and samples is not None):
                 raise BnscoreError(
                     "Ask of a continuous variable alone, and without samples. For a joint "

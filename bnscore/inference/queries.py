@@ -15,10 +15,10 @@ from bnscore.data.bins import Cuts
 from bnscore.data.variable import Kind
 from bnscore.evidence.predictive import Predictive
 from bnscore.inference.engine import Nodes, Targets, ancestral
-from bnscore.inference.engine_choice import engine_for
+from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.interventions import held_at
 from bnscore.inference.new_rows import Rows
-from bnscore.inference.sampling_engine import MIN_EFFECTIVE_SAMPLES, SamplingEngine, WeightedDraws
+from bnscore.inference.sampling_engine import MIN_EFFECTIVE_SAMPLES, WeightedDraws
 
 Assignment: TypeAlias = Mapping[str, object]  # a state or value for each of some variables
 
@@ -41,7 +41,7 @@ class Query:
     @property
     def is_exact(self) -> bool:
         """Whether the network has an exact engine."""
-        return not isinstance(self._engine, SamplingEngine)
+        return not is_sampling(self._engine)
 
     def joint(self, targets: Targets) -> np.ndarray:
         """The targets' probabilities, flat, with the last target varying fastest."""

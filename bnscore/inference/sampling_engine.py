@@ -17,10 +17,12 @@ import numpy as np
 from bnscore.core.errors import warn
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Kind
+from bnscore.evidence.log_normal_predictive import LogNormalPredictive
 from bnscore.evidence.predictive import CountPredictive, Predictive
 from bnscore.inference.engine import Nodes, Targets, ancestral
 from bnscore.inference.log_weights import LogWeights
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
+from bnscore.nodes.logged_node import LoggedNode
 from bnscore.nodes.regression.regression_node import RegressionNode
 
 DRAWS_PER_ROW = 2_000
@@ -104,6 +106,12 @@ class WeightedDraws(NamedTuple):
         If they are seen too, that is exact, and the result has no `standard_error`.
         """
         node = nodes[target]
+        if isinstance(node, LoggedNode):
+            cells = {name: nodes[name].variable.to_model_scale(c) for name, c in self.cells.items()}
+            fitted = {**nodes, target: node.fitted}
+            answer = self._replace(cells=cells).predictive(fitted, target, shown)
+            shift = node.variable.log_shift
+            return answer if shift is None else LogNormalPredictive.of(answer, shift)
         weights = self.weights
         values = np.asarray(self.cells[target], float)
         is_shown = target in shown and node.variable.is_observed(shown[target]).any()

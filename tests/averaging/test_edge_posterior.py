@@ -17,8 +17,8 @@ from bnscore.averaging.exact.dag_sums import DagSums
 from bnscore.core.running.monitor import Monitor
 from bnscore.search.parent_sets import ParentSetTable
 
-from support.naive import all_dags, graph_scorer, keeps, random_constraints, random_frame
 from support.all_kinds import frame_of_all_kinds, parabola
+from support.naive import all_dags, graph_scorer, keeps, random_constraints, random_frame
 
 ORDER = ["Smoking", "M. Work", "P. Work", "Pressure", "Proteins", "Family"]
 # From all 3,781,503 DAGs, under BIC. Rows are parents.

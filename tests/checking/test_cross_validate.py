@@ -9,8 +9,8 @@ from scipy import stats
 import bnscore as bn
 from bnscore.checking.folds import Folds
 
-from support.naive import random_frame, with_warnings
 from support.all_kinds import parabola
+from support.naive import random_frame, with_warnings
 from support.tables import MEASUREMENTS
 
 

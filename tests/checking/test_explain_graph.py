@@ -6,6 +6,7 @@ from pytest import approx
 
 import bnscore as bn
 
+from support.all_kinds import parabola
 from support.naive import (
     SCORES,
     graph_scorer,
@@ -17,7 +18,6 @@ from support.naive import (
     with_warnings,
 )
 from support.published import CORONARY
-from support.all_kinds import parabola
 from support.tables import measured
 
 

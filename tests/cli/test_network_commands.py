@@ -10,9 +10,9 @@ from pytest import approx
 
 import bnscore as bn
 
+from support.all_kinds import frame_of_all_kinds
 from support.output import parsed
 from support.paths import SAMPLES
-from support.all_kinds import frame_of_all_kinds
 from support.tables import MEASUREMENTS, MIXED_GRAPH
 
 

@@ -12,8 +12,8 @@ from bnscore.inference.engine_choice import engine_for
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.sampling_engine import SamplingEngine
 
-from support.naive import random_measurements
 from support.all_kinds import GRAPH, data_of_all_kinds, frame_of_all_kinds
+from support.naive import random_measurements
 from support.tables import MIXED_GRAPH, measured
 
 

@@ -93,6 +93,8 @@ def _described(
     if not isinstance(model, lazy.Network):
         return dict(near), text
     node = model.distributions[name]
+    if node.variable.is_logged:
+        text += f"\n\nThe numbers below are those of {node.variable.modelled_name}."
     table = node.parameter_table()
     factors = list(filter(None, table.index.names))
     if isinstance(node, lazy.ProbabilityTable):
