@@ -100,7 +100,7 @@ def bootstrap_edges(
         n_samples=encoded.n_samples,
         _names=encoded.names,
         _values=half_votes / (2 * resamples),
-        _source=" ".join([source, *data_notes(encoded)]),
+        _source=" ".join([source, *data_notes(encoded, model, chosen.name)]),
         _settings={**settings, **problem.constraints.given},
         _constraints=problem.constraints,
         _model=model,

@@ -13,7 +13,7 @@ from bnscore.averaging.exact.dag_sums import DagSums
 from bnscore.averaging.mcmc.drawn_graphs import Draws
 from bnscore.averaging.mcmc.sampler import ChainOptions, sample_graphs
 from bnscore.averaging.posterior_result import EdgePosterior
-from bnscore.averaging.shape_directions import directions_by_shape, warn_of_shapes
+from bnscore.averaging.shaped_directions import shaped_directions, warn_of_shaped_directions
 from bnscore.batches.scorer import Scorer
 from bnscore.core.arguments import check_choice, check_fraction
 from bnscore.core.choices import EdgeMethod, ModelName
@@ -128,21 +128,19 @@ def edge_posterior(
         warn(source)
     best = result_of(problem, outcome, {})
     warn_of_learned_graph(best.fit, chosen)
-    by_shape = directions_by_shape(best.fit, graphs.edges)
-    warn_of_shapes(by_shape)
     notes = [source]
     if best.outcome.has_skipped_edges:
         notes = [source.replace("all graphs", "the graphs that have a score")]
         notes.append("Some edges have none, and are at 0 whatever the data says: see the warning.")
     if edge_prior:
         notes.append(f"Each pair's prior probability of an edge is {edge_prior}.")
-    return EdgePosterior(
+    posterior = EdgePosterior(
         kind="posterior probability",
         method=best.method,
         n_samples=best.n_samples,
         _names=encoded.names,
         _values=graphs.edges,
-        _source=" ".join(notes + data_notes(encoded)),
+        _source=" ".join(notes + data_notes(encoded, model, chosen.name)),
         _settings={name: value for name, value in settings.items() if value is not None},
         _constraints=problem.constraints,
         _model=model,
@@ -151,8 +149,9 @@ def edge_posterior(
         _graphs=graphs,
         _edge_price=price,
         _form_score=chosen if isinstance(chosen, CriterionScore) else best.traits.prior,
-        _by_shape=by_shape,
     )
+    warn_of_shaped_directions(shaped_directions(posterior, best.fit))
+    return posterior
 
 
 def _edge_price(edge_prior: float | None) -> float:

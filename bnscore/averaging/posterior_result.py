@@ -16,7 +16,7 @@ import pandas as pd
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.averaging.exact.dag_sums import DagSums
 from bnscore.averaging.mcmc.drawn_graphs import Draws
-from bnscore.averaging.shape_directions import warn_of_shapes
+from bnscore.averaging.shaped_directions import shaped_directions, warn_of_shaped_directions
 from bnscore.core.arguments import check_integer
 from bnscore.core.errors import warn
 from bnscore.core.names import loosely
@@ -26,7 +26,6 @@ from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
 from bnscore.graph.annotations import Annotations
 from bnscore.graph.constraints import Parents, graph_of, parent_numbers
 from bnscore.graph.dag import DAG
-from bnscore.graph.text import Edge
 from bnscore.inference.assembly import network_of_families
 from bnscore.inference.extrapolation import REAL_WEIGHT
 from bnscore.inference.network import NOTHING, Network
@@ -61,7 +60,6 @@ class EdgePosterior(EdgeProbabilities):
     _graphs: DagSums | Draws
     _edge_price: float  # what each edge takes from a graph's log prior
     _form_score: Score  # it chooses the forms of a drawn graph
-    _by_shape: tuple[Edge, ...]
 
     @property
     def sampled(self) -> bool:
@@ -137,8 +135,8 @@ class EdgePosterior(EdgeProbabilities):
             lambda network: network.query(names, given=given, do=do), graphs, seed
         )
         causes = {loosely(str(name)) for name in do}
-        at_causes = [edge for edge in self._by_shape if causes.intersection(map(loosely, edge))]
-        warn_of_shapes(at_causes, "The effect")
+        shaped = shaped_directions(self, self.best.fit) if causes else []
+        warn_of_shaped_directions([edge for edge in shaped if causes & set(map(loosely, edge))])
         mean = weighted_mean(parts)
         if isinstance(mean, pd.Series):
             spread = np.sqrt(weighted_mean([(share, (part - mean) ** 2) for share, part in parts]))

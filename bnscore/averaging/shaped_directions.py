@@ -7,7 +7,6 @@ probability. The bootstrap needs no such care: it splits an open edge's vote bet
 from __future__ import annotations
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
-from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.core.errors import warn
 from bnscore.core.names import edges_naturally
 from bnscore.data.variable import Kind
@@ -19,12 +18,14 @@ CLEAR_DIRECTION = 0.8  # the share of a pair's probability
 MAX_NAMED = 6
 
 
-def shaped_directions(result: EdgeProbabilities, threshold: float = 0.5) -> list[Edge]:
+def shaped_directions(
+    result: EdgeProbabilities, fit: GraphFit, threshold: float = 0.5
+) -> list[Edge]:
     """The edges of the consensus that have a clear direction, but are open in it or in the best
-    graph. The consensus alone would not do: two doubtful directions can form a collider there."""
-    if not isinstance(result, EdgePosterior) or not _has_shapes(result.best.fit):
+    graph, whose `fit` is given. Two doubtful directions can form a collider in the consensus."""
+    if not _has_shapes(fit):
         return []
-    best = result.best.graph
+    best = fit.graph
     forced = result.forced_directions(result.table)
     consensus = result.consensus(threshold).as_learned([*forced, *(best.settled_edges or ())])
     open_pairs = set(map(frozenset, [*consensus.open_edges, *best.open_edges]))
@@ -43,8 +44,7 @@ def _has_shapes(fit: GraphFit) -> bool:
     return fit.model.has_regressions and (fit.model.max_level > 0 or not is_normal)
 
 
-def warn_of_shaped_directions(result: EdgeProbabilities) -> None:
-    shaped = shaped_directions(result)
+def warn_of_shaped_directions(shaped: list[Edge]) -> None:
     if not shaped:
         return
     edges = ", ".join(arrow(*edge) for edge in shaped[:MAX_NAMED])

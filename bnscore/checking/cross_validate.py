@@ -21,7 +21,7 @@ from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
 from bnscore.data.encoded import Encoded
-from bnscore.data.notes import data_notes
+from bnscore.data.notes import notes_for_models
 from bnscore.evidence.compare_models import Name
 from bnscore.fitting.resolve import graph_and_model
 from bnscore.graph.dag import DAG
@@ -93,7 +93,9 @@ def cross_validate(
             f"The squared errors of {target!r} are left out: in its units, they are too large or "
             "too small for a number to hold. Change its units, or go by the log loss."
         )
-    notes = _notes_on_cuts(dataset) + data_notes(encoded)
+    notes = _notes_on_cuts(dataset) + notes_for_models(
+        encoded, set(map(_model_name, checked.values()))
+    )
     return CrossValidation(folds, target, encoded.n_samples, table, notes)
 
 
@@ -142,6 +144,10 @@ def _tabulated(outcomes: list[FoldOutcome], names: list[Name], closeness: str) -
 
 def _can_be_squared(values: np.ndarray) -> bool:
     return bool(1e-150 < np.nanmax(values) - np.nanmin(values) < 1e150)
+
+
+def _model_name(entry: DAG | Options) -> str:
+    return entry.annotations.model if isinstance(entry, DAG) else str(entry.get("model", "tables"))
 
 
 def _notes_on_cuts(dataset: Dataset) -> list[str]:

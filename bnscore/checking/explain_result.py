@@ -83,7 +83,10 @@ class GraphExplanation(Displayed):
             title=f"Why a graph of {counted(len(self._edges), 'edge')} scores as it does",
             finding=finding,
             tables=tables,
-            notes=[note, *data_notes(self.scored.fit.data)],
+            notes=[
+                note,
+                *data_notes(self.scored.fit.data, self.scored.fit.model.name, self.scored.method),
+            ],
             settings=settings,
         )
 

@@ -16,6 +16,7 @@ TOPICS = {
     "The search": "search restarts start resamples chains",
     "Effort": "effort seed time_limit n_jobs scheduler progress",
     "Reading the file": "columns ignore_case decimal sep encoding header skip_lines sheet",
+    "Orders, counts and logs": "ordered counts log",
     "Experiments and hidden variables": "interventions hidden",
     "Cutting numbers into bins": "discretize bins cut_method cuts save_cuts",
     "Graph files": "format input_format undirected",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+
 from bnscore.core.names import naturally
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
@@ -22,7 +24,7 @@ _KINDS = {
 }
 
 
-def data_notes(data: Encoded, model: str = "tables", score: str = "bic") -> list[str]:
+def data_notes(data: Encoded, model: str, score: str = "bic") -> list[str]:
     """`model` and `score` are the names of those that gave the result."""
     notes = []
     if model != "tables":
@@ -56,6 +58,12 @@ def way_to_regressions(score: str) -> str:
 
 def _of_kind(data: Encoded, kind: Kind) -> list[str]:
     return naturally(variable.name for variable in data.variables if variable.kind is kind)
+
+
+def notes_for_models(data: Encoded, models: Set[str]) -> list[str]:
+    """For a result that sets several models side by side: the notes that hold under all."""
+    first, *others = (data_notes(data, model) for model in sorted(models))
+    return [note for note in first if all(note in notes for notes in others)]
 
 
 def _on_regressions(data: Encoded, model: str) -> str:

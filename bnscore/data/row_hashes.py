@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bnscore.data.fingerprints import digests, scrambled
+from bnscore.data.variable import Kind
 
 if TYPE_CHECKING:
     from bnscore.data.encoded import Encoded
@@ -19,7 +20,8 @@ MAX_ROUNDS = 4  # of telling states apart; one or two do for almost any table
 def hash_rows(data: Encoded) -> np.ndarray:
     hashes = np.zeros(data.n_rows, np.uint64)
     for variable, codes in zip(data.variables, data.codes, strict=True):
-        groups = variable.states if variable.is_discrete else [""]
+        # A count's probability cannot be set beside a measurement's density.
+        groups = variable.states or ("count" if variable.kind is Kind.COUNT else "",)
         of_groups = digests((variable.name, group) for group in groups)
         hashes += np.append(of_groups, np.uint64(0))[codes]  # 0 for a gap
     for name, column in data.raw_values.items():

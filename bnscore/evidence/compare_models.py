@@ -17,7 +17,8 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing, shorten
 from bnscore.core.provenance import record, with_provenance
 from bnscore.evidence.predictive import Predictive, weighted_mean
-from bnscore.evidence.scored_model import BEST_EVIDENCE, Evidence
+from bnscore.evidence.score_kinds import BEST_EVIDENCE
+from bnscore.evidence.scored_model import Evidence
 from bnscore.evidence.ties import best_first, is_tied
 
 Name: TypeAlias = Any  # whatever key the user gives a model

@@ -6,9 +6,7 @@ from abc import abstractmethod
 from typing import NamedTuple
 
 from bnscore.core.display import Displayed
-
-EXACT_EVIDENCE = "exact evidence"
-BEST_EVIDENCE = "the evidence, exact or by Laplace"
+from bnscore.evidence.score_kinds import BEST_EVIDENCE, EXACT_EVIDENCE
 
 
 class Comparability(NamedTuple):

@@ -103,9 +103,10 @@ class GraphFit:
         scores = tuple(map(score, self.families))
         for family, value in zip(self.families, scores, strict=True):
             if value == -math.inf and family.fault:
+                remedy = "evidence" if self.model.has_regressions else "bge"
                 raise NoMaximum(
                     f"{family.fault} So the likelihood has no maximum, and {score.name} no value. "
-                    "Give it fewer parents, or use the score 'bge'."
+                    f"Give it fewer parents, or use the score {remedy!r}."
                 )
         return ScoreParts(self.in_user_units(scores))
 

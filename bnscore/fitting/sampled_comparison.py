@@ -100,7 +100,7 @@ class SampledComparison(ScoreComparison):
         shift = (
             "The evidence under another ess is shifted as Cheeseman–Stutz is, and not sampled anew."
         )
-        return [*data_notes(self.fit.data), shift]
+        return [*data_notes(self.fit.data, self.fit.model.name), shift]
 
     def summary(self) -> Summary:
         summary = super().summary()

@@ -15,7 +15,7 @@ import scipy
 
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.phrases import counted, listing
-from bnscore.data.notes import data_notes
+from bnscore.data.notes import notes_for_models
 from bnscore.evidence.compare_models import Name, warn_of_equivalents
 from bnscore.evidence.ties import best_first, is_tied
 from bnscore.fitting.sampled_comparison import SampledComparison
@@ -161,7 +161,7 @@ class ScoreRanking(Displayed):
         for name, comparison in comparisons.items():
             notes.append(f"{name}: {comparison.verdict} {comparison.emptiness()}")
         first = next(iter(comparisons.values()))
-        notes += data_notes(first.fit.data)
+        notes += notes_for_models(first.fit.data, {c.fit.model.name for c in comparisons.values()})
         notes.append(
             "explain_graph with against= (bnscore explain --against) says what makes a gap."
         )

@@ -17,6 +17,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.averaging.shaped_directions import CLEAR_DIRECTION, shaped_directions
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.core.names import edges_naturally, naturally
@@ -112,7 +113,9 @@ def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Pict
     """The consensus graph, so that the picture has no cycle and agrees with what `-o` writes."""
     matrix = result.matrix
     forced = result.forced_directions(result.table)
-    shaped = shaped_directions(result, threshold)
+    shaped = []
+    if isinstance(result, EdgePosterior):
+        shaped = shaped_directions(result, result.best.fit, threshold)
     strokes = []
     for edge in edges_naturally(result.consensus(threshold).edges):
         adjacency = min(1.0, matrix.loc[edge] + matrix.loc[edge[::-1]])

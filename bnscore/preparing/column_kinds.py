@@ -143,8 +143,8 @@ def check_counts(table: SourcedFrame, counts: Mapping[str, np.ndarray]) -> None:
 def check_measurements(measured: Mapping[str, np.ndarray], source: str) -> None:
     if constant := [n for n, v in measured.items() if not np.fmax.reduce(v) > np.fmin.reduce(v)]:
         raise BnscoreError(
-            f"{source}: {listing(constant)} never varies, so no normal distribution fits it. Leave "
-            f"it out with {option('drop', constant)}."
+            f"{source}: {listing(constant)} never varies, so no distribution of numbers fits it. "
+            f"Leave it out with {option('drop', constant)}."
         )
 
 

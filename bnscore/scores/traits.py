@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from bnscore.evidence.scored_model import BEST_EVIDENCE, EXACT_EVIDENCE
+from bnscore.evidence.score_kinds import BEST_EVIDENCE, EXACT_EVIDENCE
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.ess import ess_prior_of

@@ -11,6 +11,10 @@ from bnscore.averaging.shaped_directions import shaped_directions, warn_of_shape
 from support.shapes import curve_and_collider
 
 
+def shaped(edges):
+    return shaped_directions(edges, edges.best.fit)
+
+
 def test_the_curve_is_named_and_the_collider_is_not():
     data = curve_and_collider()
 
@@ -22,9 +26,9 @@ def test_the_curve_is_named_and_the_collider_is_not():
 
     edges = posterior("smooth", 1.0)
     with pytest.warns(bn.BnscoreWarning, match="settles them: x -> y. Only the shapes"):
-        warn_of_shaped_directions(edges)
+        warn_of_shaped_directions(shaped(edges))
     assert "may rest on shapes alone" in edges.plot().render("svg").decode()
-    assert shaped_directions(posterior("smooth", 0.6)) == []
-    assert shaped_directions(posterior("smooth", 1.0, tiers="x; y")) == []
-    assert shaped_directions(posterior("linear", 1.0)) == []
-    assert shaped_directions(posterior("tables", 1.0)) == []
+    assert shaped(posterior("smooth", 0.6)) == []
+    assert shaped(posterior("smooth", 1.0, tiers="x; y")) == []
+    assert shaped(posterior("linear", 1.0)) == []
+    assert shaped(posterior("tables", 1.0)) == []

@@ -10,8 +10,9 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
+from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
 from bnscore.data.variable import Kind, Variable
@@ -22,7 +23,7 @@ from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.json_entries import malformed_means, names_in
 from bnscore.nodes.logged_node import in_user_units, on_model_scale
-from bnscore.nodes.model import FORMS, model_named
+from bnscore.nodes.model import FORMS
 from bnscore.preparing.find_cuts import checked_cuts
 from bnscore.regression.terms import MAX_LEVEL
 
@@ -46,7 +47,7 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
         document["learned"] = {"settled": [list(edge) for edge in record.annotations.settled]}
     if record.annotations.hidden:
         document["hidden_nodes"] = list(record.annotations.hidden)
-    if record.annotations.forms:
+    if record.annotations.model != "tables":
         document["model"] = record.annotations.model
         document["forms"] = {
             node: {"form": form.name, "curves": dict(form.curves)}
@@ -134,10 +135,10 @@ def _annotations(document: dict[str, Any], nodes: Sequence[str], edges: list[Edg
     unknown = set(hidden).difference(nodes, *edges)
     if unknown:
         raise BnscoreError(f"'hidden_nodes' lists {listing(sorted(unknown))}, which is no node.")
-    if "forms" not in document:
+    model = document.get("model")
+    if model not in get_args(ModelName):  # other programs' files may have a key of that name
         return Annotations(settled, hidden)
-    forms = _forms(document["forms"], edges)
-    return Annotations(settled, hidden, model_named(document.get("model", "auto")).name, forms)
+    return Annotations(settled, hidden, str(model), _forms(document.get("forms", {}), edges))
 
 
 def _forms(section: Any, edges: list[Edge]) -> dict[str, FormChoice]:

@@ -142,8 +142,7 @@ def _term_to_json(term: Term) -> dict[str, Any]:
 
 
 def _term_from_json(parent: Variable, entry: Any) -> Term:
-    # The kind cannot tell: an ordered label that has a table is saved as a label.
-    if "shares" in entry:
+    if parent.kind is Kind.LABEL:
         return FactorTerm(np.array(entry["shares"], float).reshape(len(parent.states)))
     knots = np.array(entry["knots"], float)
     return CurveTerm(
