@@ -46,6 +46,7 @@ NEW_ROWS = [1.0, -1.0]  # the values of A and C, from which B is to be predicted
 
 
 def expected_score(kind, edges, score):
+    score = "bge" if score == "evidence" else score  # they are the same for tables
     if kind.has_hidden:  # two classes give three binary variables their full seven parameters
         return approx(kind.twin_score(COMPLETE_GRAPH, score), abs=SLACK)
     has_exact_twin = not kind.continuous or not score.startswith("laplace")
