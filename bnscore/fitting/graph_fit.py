@@ -49,7 +49,10 @@ class GraphFit:
     def __init__(self, data: Encoded, graph: DAG, model: Model, forms: Sequence[Form]) -> None:
         self.data = data
         if model.has_regressions:
-            choices = {name: form.choice for name, form in zip(data.names, forms, strict=True)}
+            choices = {
+                variable.name: form.choice._replace(kind=variable.kind.value)
+                for variable, form in zip(data.variables, forms, strict=True)
+            }
         else:
             choices = {}
         annotations = replace(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.phrases import option
 from bnscore.data.encoded import Encoded
 from bnscore.fitting.em_fit import EXACT_STEPS, EMFit
 from bnscore.fitting.graph_fit import GraphFit
@@ -22,7 +23,24 @@ def graph_and_model(
     dag = resolve_graph(graph, data, score, model_name)
     model = model_named(dag.annotations.model if model_name is None else model_name)
     check_model(model, data)
+    if model.name == dag.annotations.model:
+        _warn_of_changed_kinds(dag, data)
     return dag, model
+
+
+def _warn_of_changed_kinds(graph: DAG, data: Encoded) -> None:
+    """A graph's file does not say how to read the table, so an option is easily forgotten."""
+    changes = [
+        f"{name!r} from {form.kind} to {data.variable(name).kind}"
+        for name, form in graph.annotations.forms.items()
+        if form.kind and form.kind != data.variable(name).kind
+    ]
+    if changes:
+        warn(
+            f"Kinds of variable have changed since this graph was scored: {', '.join(changes)}. "
+            f"To fit it as it was scored, give the same {option('continuous')}, "
+            f"{option('ordered')} and {option('counts')} as then."
+        )
 
 
 def fit_and_tune(

@@ -10,10 +10,11 @@ from bnscore.graph.text import Edge
 
 
 class FormChoice(NamedTuple):
-    """The name of one node's form, and the level of each parent that has a curve."""
+    """The name of one node's form, the level of each parent with a curve, and the node's kind."""
 
     name: str
     curves: tuple[tuple[str, int], ...] = ()
+    kind: str = ""
 
     def renamed(self, name_of: Mapping[str, str]) -> FormChoice:
         return self._replace(

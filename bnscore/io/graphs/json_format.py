@@ -50,7 +50,7 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
     if record.annotations.model != "tables":
         document["model"] = record.annotations.model
         document["forms"] = {
-            node: {"form": form.name, "curves": dict(form.curves)}
+            node: {"form": form.name, "curves": dict(form.curves), "kind": form.kind}
             for node, form in record.annotations.forms.items()
         }
     by_version = sorted(nodes.items(), key=lambda item: item[1].format_version)
@@ -154,7 +154,7 @@ def _forms(section: Any, edges: list[Edge]) -> dict[str, FormChoice]:
             ):
                 raise BnscoreError(rule)
             kept = [(parent, int(curves[parent])) for parent in curves if (parent, node) in edges]
-            forms[node] = FormChoice(entry["form"], tuple(kept))
+            forms[node] = FormChoice(entry["form"], tuple(kept), str(entry.get("kind", "")))
     return forms
 
 
