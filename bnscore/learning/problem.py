@@ -71,6 +71,7 @@ class Problem:
         _warn_of_unlinkable_pairs(data, knowledge, has_no_form & ~constraints.allowed.T, remedy)
         if data.has_gaps:
             constraints = _without_unseen_pairs(data, constraints, start)
+            _warn_of_wide_table(data, constraints)
         return cls(data, model, score, constraints)
 
     @property
@@ -137,6 +138,15 @@ class Problem:
 
     def fit(self, graph: DAG, *, is_rough: bool = False) -> GraphFit:
         return fit_graph(self.data, graph, self.model, self.score, is_rough=is_rough)
+
+
+def _warn_of_wide_table(data: Encoded, constraints: Constraints) -> None:
+    """For a table with gaps. EM crawls where a regression all but passes through its rows."""
+    if data.continuous and constraints.max_parents >= data.n_samples:
+        warn(
+            "With more measurements than rows, the search fits noise, and with gaps it can take "
+            f"many minutes. Limit it, as with {option('max_parents', 2)}."
+        )
 
 
 def _without_unseen_pairs(

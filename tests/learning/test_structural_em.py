@@ -3,12 +3,13 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
 import bnscore as bn
 
-from support.naive import all_dags, keeps, random_frame
+from support.naive import all_dags, keeps, random_frame, with_warnings
 from support.tables import kept, punched
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some declared categories")
@@ -26,3 +27,12 @@ def test_structural_em_against_every_graph(seed):
     )
     assert not found.optimal and "missing at random" in str(found)
     assert str(pickle.loads(pickle.dumps(found))) == str(found)
+
+
+def test_a_table_with_more_measurements_than_rows_says_how_to_limit_the_search():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(8, 10))).add_prefix("x")
+    frame.iloc[0, 0] = np.nan
+    data = with_warnings(bn.Dataset, frame, missing="keep", continuous=list(frame))[0]
+    with pytest.warns(bn.BnscoreWarning, match="more measurements than rows.*--max-parents 2"):
+        bn.learn_graph(data, time_limit=0.01)
