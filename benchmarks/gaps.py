@@ -113,9 +113,9 @@ def approximations(tables, peers, options):
             tallies = np.zeros((len(scores), 3), int)
             for trial in range(trials):
                 frame = _latent_classes(n_rows, classes, [options.seed, trial])
-                for score_parts, score in zip(tallies, scores.values(), strict=True):
-                    score_parts[1 + np.sign(_best_size(frame, score) - classes)] += 1
-            row(n_rows, classes, *(", ".join(map(str, score_parts)) for score_parts in tallies))
+                for tally, score in zip(tallies, scores.values(), strict=True):
+                    tally[1 + np.sign(_best_size(frame, score) - classes)] += 1
+            row(n_rows, classes, *(", ".join(map(str, tally)) for tally in tallies))
 
 
 def _latent_classes(n_rows, classes, seed):

@@ -30,9 +30,7 @@ class CountingWorkspace(NamedTuple):
     rows_to_count: np.ndarray
     ranks: np.ndarray  # [key]: its new number, when the keys are renumbered
     cell_mask: np.ndarray  # [word]: the rows of one cell, as bits
-    score_parts: (
-        np.ndarray
-    )  # [cell × lane]: partial counts in bytes, of which a vector adds the most
+    tallies: np.ndarray  # [cell × lane]: partial counts in bytes, of which a vector adds the most
 
 
 def allocate(data: Packed) -> tuple[CountingWorkspace, CellCounts]:
@@ -42,13 +40,13 @@ def allocate(data: Packed) -> tuple[CountingWorkspace, CellCounts]:
     max_keys = max(MAX_MASKED_CELLS, min(MAX_COUNTERS, n_rows * int(data.sizes.max())))
     max_cells = max(MAX_MASKED_CELLS, min(MAX_COUNTERS // width, n_rows))
     earlier_cells = ROUND_COUNTERS // width  # of the families before the last of a round
-    score_parts = np.empty(max_cells * width + 64, np.uint8)
+    tallies = np.empty(max_cells * width + 64, np.uint8)
     workspace = CountingWorkspace(
         keys=np.empty(n_rows, np.uint32),
         rows_to_count=np.empty(n_rows, np.uint32),
         ranks=np.empty(max_keys, np.uint32),
         cell_mask=np.empty(data.lane_masks.shape[1], np.uint64),
-        score_parts=score_parts[-score_parts.ctypes.data % 64 :],  # from the start of a cache line
+        tallies=tallies[-tallies.ctypes.data % 64 :],  # from the start of a cache line
     )
     out = CellCounts(
         starts=np.zeros(earlier_cells + 2, np.int64),
@@ -189,13 +187,13 @@ def _count_by_rows(data: Packed, workspace: CountingWorkspace, counts: np.ndarra
     row_bits = data.row_bits
     weights = data.weights
     keys = workspace.keys
-    score_parts = workspace.score_parts
+    tallies = workspace.tallies
     width = counts.shape[1]
     max_tallied_weight = MAX_TALLY if len(data.mask_shifts) else 0  # no byte holds a fraction
     for cell in range(len(counts)):
         for lane in range(width):
             counts[cell, lane] = 0
-            score_parts[np.uint64(cell * width + lane)] = 0
+            tallies[np.uint64(cell * width + lane)] = 0
 
     fullest = _guess_fullest(keys, workspace.ranks[: len(counts)])
     n_listed = np.uint64(0)
@@ -210,16 +208,16 @@ def _count_by_rows(data: Packed, workspace: CountingWorkspace, counts: np.ndarra
         if weight > max_tallied_weight:
             add_row(counts, start, row_bits, row, weight)
             continue
-        if score_parts[np.uint64(start)] + weight > MAX_TALLY:  # no lane exceeds lane 0
-            _carry(score_parts, counts, cell)
-        add_row(score_parts, start, row_bits, row, np.uint8(weight))
+        if tallies[np.uint64(start)] + weight > MAX_TALLY:  # no lane exceeds lane 0
+            _carry(tallies, counts, cell)
+        add_row(tallies, start, row_bits, row, np.uint8(weight))
 
     rest = counts[fullest]
     for lane in range(len(data.lane_totals)):
         rest[lane] = data.lane_totals[lane]
     for cell in range(len(counts)):
         if cell != fullest:
-            _carry(score_parts, counts, cell)
+            _carry(tallies, counts, cell)
             for lane in range(width):
                 rest[lane] -= counts[cell, lane]
 
@@ -237,10 +235,10 @@ def _guess_fullest(keys: np.ndarray, votes: np.ndarray) -> np.uint32:
 
 
 @helper
-def _carry(score_parts: np.ndarray, counts: np.ndarray, cell: int) -> None:
+def _carry(tallies: np.ndarray, counts: np.ndarray, cell: int) -> None:
     """Move a cell's tally into its counts."""
     full = counts[cell]
-    partial = score_parts[cell * counts.shape[1] :]
+    partial = tallies[cell * counts.shape[1] :]
     for lane in range(len(full)):
         full[lane] += partial[lane]
         partial[lane] = 0
