@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from bnscore.core.errors import BnscoreError
 from bnscore.data.variable import Cells, Variable
 
 NO_COUNT = 0.01  # under EM, a state that no row shows is still expected in some part of a row
@@ -67,6 +68,23 @@ class Distribution(ABC):
     @abstractmethod
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
         """A value for each of `n` rows."""
+
+    def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
+        """This fitted node, with parameters drawn from their posterior.
+
+        That is as wide as `share` times the rows would leave it, for rows that were partly gaps.
+        """
+        raise BnscoreError(
+            f"The parameters of {self.variable.name!r} cannot be drawn, since its form, "
+            f"{type(self).__name__}, has no posterior. Fit the graph under another model."
+        )
+
+    def _no_posterior(self) -> BnscoreError:
+        return BnscoreError(
+            f"The parameters of {self.variable.name!r} cannot be drawn: the network does not say "
+            "how sure they are, as only our JSON from this release on does. Fit its graph to the "
+            "data again, with fit_network (--data FILE)."
+        )
 
     def cumulative(self, values: np.ndarray, given: Cells) -> np.ndarray:
         """P(a value up to this one | parents). A continuous form must give its own."""

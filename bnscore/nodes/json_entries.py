@@ -18,16 +18,18 @@ def names_in(value: object, what: str) -> tuple[str, ...]:
     return tuple(value)
 
 
-def counts_in(entry: dict[str, Any], name: str, shape: tuple[int, ...]) -> np.ndarray | None:
-    """A node's optional 'counts'. Whole numbers stay whole."""
-    if "counts" not in entry:
+def amounts_in(
+    entry: dict[str, Any], key: str, name: str, shape: tuple[int, ...]
+) -> np.ndarray | None:
+    """A node's optional array of numbers from 0 up. Whole numbers stay whole."""
+    if key not in entry:
         return None
-    rule = f"The 'counts' of {name!r} must be {' × '.join(map(str, shape))} numbers from 0 up."
+    rule = f"The {key!r} of {name!r} must be {' × '.join(map(str, shape))} numbers from 0 up."
     with malformed_means(rule):
-        counts = np.array(entry["counts"]).reshape(shape)
-    if counts.dtype.kind not in "if" or not (np.isfinite(counts) & (counts >= 0)).all():
+        amounts = np.array(entry[key]).reshape(shape)
+    if amounts.dtype.kind not in "if" or not (np.isfinite(amounts) & (amounts >= 0)).all():
         raise BnscoreError(rule)
-    return counts
+    return amounts
 
 
 @contextlib.contextmanager

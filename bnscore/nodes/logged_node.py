@@ -38,6 +38,9 @@ class LoggedNode(Distribution):
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
         return self.variable.to_user_units(self.fitted.draw(n, self._inputs(given), random))
 
+    def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
+        return replace(self, fitted=self.fitted.redrawn(random, share))
+
     def parameter_table(self) -> pd.DataFrame:
         """The parameters are those of the logarithms, and their labels say so."""
         child, *parents = (

@@ -17,7 +17,8 @@ from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Kind, Variable
 from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
-from bnscore.nodes.json_entries import counts_in, malformed_means, names_in
+from bnscore.nodes.gaussian.line_posterior import LinePosterior
+from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
 
 LARGEST = 1e305  # this leaves room for sums and intervals
 MAX_STDS_FROM_ZERO = 1e150  # the square of a standardised residual must be finite
@@ -38,6 +39,7 @@ class ConditionalGaussian(Distribution):
     slopes: np.ndarray  # [state, input]
     stds: np.ndarray  # [state]; 0 only for a variable that is set by hand
     counts: np.ndarray | None = None  # [state], if known: the rows that each line was fitted to
+    posterior: LinePosterior | None = None
 
     json_key = "continuous"
     format_version = 2
@@ -84,20 +86,31 @@ class ConditionalGaussian(Distribution):
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
         return random.normal(self.mean(given), self.stds[self.states_of(given)], n)
 
+    def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
+        if self.posterior is None:
+            raise self._no_posterior()
+        to_intercepts, to_slopes, stds = self.posterior.draw(random, share)
+        intercepts = self.intercepts + to_intercepts
+        return replace(self, intercepts=intercepts, slopes=self.slopes + to_slopes, stds=stds)
+
     def parameter_table(self) -> pd.DataFrame:
         columns = ["(intercept)", *self.inputs, "(std)"]
         numbers = np.column_stack([self.intercepts, self.slopes, self.stds])
         return table_by_states(self.variable, self.factor_variables, columns, numbers)
 
     def to_json(self) -> dict[str, Any]:
-        entry = {
+        entry: dict[str, Any] = {
             "factors": self.factors,
             "inputs": self.inputs,
             "intercepts": self.intercepts.tolist(),
             "slopes": self.slopes.tolist(),
             "stds": self.stds.tolist(),
         }
-        return entry if self.counts is None else entry | {"counts": self.counts.tolist()}
+        if self.counts is not None:
+            entry["counts"] = self.counts.tolist()
+        if self.posterior is not None:
+            entry["posterior"] = self.posterior.to_json()
+        return entry
 
     @classmethod
     def variable_from_json(cls, name: str, entry: Any) -> Variable:
@@ -122,7 +135,12 @@ class ConditionalGaussian(Distribution):
                 f"The numbers of {name!r} are too extreme to compute with. None may pass "
                 f"{LARGEST:g}, nor an intercept be {MAX_STDS_FROM_ZERO:g} times its 'stds'."
             )
-        return replace(node, counts=counts_in(entry, name, node.stds.shape))
+        counts = amounts_in(entry, "counts", name, node.stds.shape)
+        if counts is None or "posterior" not in entry:
+            return replace(node, counts=counts)
+        with malformed_means(f"The 'posterior' of {name!r} does not fit its lines. Remove it."):
+            posterior = LinePosterior.from_json(entry["posterior"], counts, len(inputs))
+        return replace(node, counts=counts, posterior=posterior)
 
     def _would_overflow(self) -> bool:
         numbers = np.concatenate([self.intercepts, self.slopes.ravel(), self.stds])

@@ -19,6 +19,7 @@ from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.gaussian import gaussian_scores
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_scores import least_squares, strength_of
+from bnscore.nodes.gaussian.line_posterior import LinePosterior
 from bnscore.regression.cross_products import LeastSquares
 
 
@@ -143,7 +144,18 @@ class GaussianFamily(FamilyFit):
         parents = self.factors + self.inputs
         counts = np.zeros(self.q)
         counts[groups] = self.moments.counts
-        return ConditionalGaussian(self.variable, parents, intercepts, slopes, stds * scale, counts)
+        posterior = LinePosterior(
+            n_states=self.q,
+            groups=groups,
+            moments=self.moments,
+            centres=self.centres,
+            scales=self.scales,
+            strength=float(strength_of(prior)),
+            is_shrunk=self.is_shrunk,
+        )
+        return ConditionalGaussian(
+            self.variable, parents, intercepts, slopes, stds * scale, counts, posterior
+        )
 
     def _estimates(self, strength: float) -> tuple[np.ndarray, np.ndarray]:
         """Each group's slopes and variance."""

@@ -122,7 +122,14 @@ class GeneralisedFamily(RegressionFamily):
     def distribution(self, prior: Hyperparameters) -> RegressionNode:
         theta, _, curvature = self.mode
         covariance = np.linalg.inv(curvature)
-        return RegressionNode(self.variable, self.parent_variables, self.terms, theta, covariance)
+        return RegressionNode(
+            self.variable,
+            self.parent_variables,
+            self.terms,
+            theta,
+            covariance,
+            prior_precisions=self.precisions,
+        )
 
     def with_levels(self, levels: tuple[int, ...]) -> Self:
         """It starts from this family's mode, with the new weights at 0."""

@@ -155,6 +155,9 @@ class NormalFamily(RegressionFamily):
         of_weights = np.delete(np.arange(len(theta)), 1)
         covariance[np.ix_(of_weights, of_weights)] = variance * inverse.T @ inverse
         covariance[1, 1] = 1 / (4 * shape)
+        of_prior = np.insert(
+            strength_of(prior) * self._stiffness / variance, 1, 4 * self._prior_shape
+        )
         return RegressionNode(
-            self.variable, self.parent_variables, self.terms, theta, covariance, unit=scale
+            self.variable, self.parent_variables, self.terms, theta, covariance, scale, of_prior
         )

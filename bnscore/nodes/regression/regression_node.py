@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.variable import Cells, Kind, Variable
 from bnscore.nodes.distribution import Distribution
-from bnscore.nodes.json_entries import malformed_means, names_in
+from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
 from bnscore.nodes.regression.coefficient_table import coefficient_table
 from bnscore.nodes.regression.likelihoods import Likelihood, NegativeBinomial, Ordinal, Softmax
 from bnscore.nodes.regression.parent_columns import as_input
@@ -42,12 +43,14 @@ class RegressionNode(Distribution):
         theta: the posterior's mode, laid out as in `likelihoods`. A measurement has its intercept,
             the log of its standard deviation, and then the weights.
         covariance: that of the posterior, with a measurement's intercept and weights in `unit`s.
+        prior_precisions: if known, the prior's part of the diagonal of that matrix's inverse.
     """
 
     terms: tuple[Term, ...]
     theta: np.ndarray
     covariance: np.ndarray
     unit: float = 1.0
+    prior_precisions: np.ndarray | None = None
 
     json_key = "regressions"
     format_version = 3
@@ -86,11 +89,35 @@ class RegressionNode(Distribution):
             return np.asarray(random.normal(*self.normal_given(given, n)))
         return likelihood_of(self.variable).draw(self.theta, self._columns(given, n), random)
 
+    def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
+        """From Laplace's approximation: a normal about the mode."""
+        noise = random.standard_normal(len(self.theta))
+        return replace(self, theta=self.theta + self.posterior_root(share) @ noise)
+
+    @cached_property
+    def _roots(self) -> dict[float, np.ndarray]:
+        return {}
+
+    def posterior_root(self, share: float = 1.0) -> np.ndarray:
+        """R, such that θ has the covariance R Rᵀ, as from `share` times the rows."""
+        if share not in self._roots:
+            try:
+                precision = share * np.linalg.inv(self.covariance)
+                if self.prior_precisions is not None:
+                    precision += (1 - share) * np.diag(self.prior_precisions)
+                root = np.linalg.inv(np.linalg.cholesky(precision)).T
+            except np.linalg.LinAlgError:
+                raise self._no_posterior() from None
+            if self.variable.kind is Kind.MEASUREMENT:
+                root[np.arange(len(root)) != 1] *= self.unit  # the noise's logarithm has no unit
+            self._roots[share] = root
+        return self._roots[share]
+
     def parameter_table(self) -> pd.DataFrame:
         return coefficient_table(self.variable, self.parent_variables, self.terms, self.theta)
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        entry = {
             "kind": self.variable.kind.value,
             "states": self.variable.states,
             "terms": dict(zip(self.parents, map(_term_to_json, self.terms), strict=True)),
@@ -98,6 +125,9 @@ class RegressionNode(Distribution):
             "covariance": self.covariance.tolist(),
             "unit": self.unit,
         }
+        if self.prior_precisions is not None:
+            entry["prior_precisions"] = self.prior_precisions.tolist()
+        return entry
 
     @classmethod
     def variable_from_json(cls, name: str, entry: Any) -> Variable:
@@ -122,7 +152,8 @@ class RegressionNode(Distribution):
                 unit=float(entry["unit"]),
             )
             node._check_by_use()
-        return node
+        precisions = amounts_in(entry, "prior_precisions", name, theta.shape)
+        return replace(node, prior_precisions=precisions)
 
     def _check_by_use(self) -> None:
         """Numbers of the wrong sizes raise as they are used; those out of range give no density."""

@@ -131,9 +131,10 @@ class Family(FamilyFit):
         places = row_numbers(cells.parent_codes, sizes, cells.parent_codes.shape[1])
         counts = np.zeros((self.q, self.r), cells.counts.dtype)
         counts[places[cells.rows], cells.columns] = cells.counts
-        weights = counts + float(self._per_cell(prior.cells))
+        prior_count = float(self._per_cell(prior.cells))
+        weights = counts + prior_count
         weights /= weights.sum(axis=1, keepdims=True)
-        return ProbabilityTable(self.variable, self.parent_variables, weights, counts)
+        return ProbabilityTable(self.variable, self.parent_variables, weights, counts, prior_count)
 
     def _per_cell(self, prior: CellPrior) -> float:
         n_rows = self.occupied.parent_codes.shape[1] if prior.skips_empty_rows else self.q

@@ -16,9 +16,10 @@ from bnscore.core.phrases import listing
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Variable
 from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
-from bnscore.nodes.json_entries import counts_in, malformed_means, names_in
+from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
 
 ROUNDING_SLACK = 0.02  # a row of probabilities typed with two digits may miss 1 by this
+LEAST_LOG = -700.0  # of a drawn probability, which must leave no state impossible
 _JSON_RULE = "Each table needs 'states', 'parents' and 'probabilities'."
 
 
@@ -28,6 +29,7 @@ class ProbabilityTable(Distribution):
 
     probabilities: np.ndarray
     counts: np.ndarray | None = None  # of the same shape, if known; with gaps, those expected
+    prior_count: float | None = None  # if known: what the Dirichlet prior adds to each of them
 
     json_key = "tables"
     format_version = 1
@@ -85,6 +87,16 @@ class ProbabilityTable(Distribution):
             states += has_passed.astype(states.dtype)
         return states
 
+    def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
+        """A small shape's gamma draw underflows, so take ln G(a) = ln G(a + 1) + (ln U) / a."""
+        if self.counts is None or self.prior_count is None:
+            raise self._no_posterior()
+        shapes = share * self.counts + self.prior_count
+        logs = np.log(random.standard_gamma(shapes + 1))
+        logs -= random.standard_exponential(shapes.shape) / shapes
+        weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), LEAST_LOG))
+        return replace(self, probabilities=weights / weights.sum(axis=1, keepdims=True))
+
     def _rows(self, given: Cells, n: int) -> np.ndarray:
         return row_numbers([given[parent] for parent in self.parents], self.parent_sizes, n)
 
@@ -94,12 +106,16 @@ class ProbabilityTable(Distribution):
         )
 
     def to_json(self) -> dict[str, Any]:
-        entry = {
+        entry: dict[str, Any] = {
             "states": self.states,
             "parents": self.parents,
             "probabilities": self.probabilities.tolist(),
         }
-        return entry if self.counts is None else entry | {"counts": self.counts.tolist()}
+        if self.counts is not None:
+            entry["counts"] = self.counts.tolist()
+        if self.prior_count is not None:
+            entry["prior_count"] = self.prior_count
+        return entry
 
     @classmethod
     def variable_from_json(cls, name: str, entry: Any) -> Variable:
@@ -113,7 +129,14 @@ class ProbabilityTable(Distribution):
             parents = entry["parents"]
             numbers = np.array(entry["probabilities"], float)
         table = cls.from_file(name, names_in(parents, "'parents'"), numbers, variables)
-        return replace(table, counts=counts_in(entry, name, table.probabilities.shape))
+        table = replace(table, counts=amounts_in(entry, "counts", name, table.probabilities.shape))
+        if "prior_count" not in entry:
+            return table
+        with malformed_means(f"The 'prior_count' of {name!r} must be a finite number above 0."):
+            prior_count = float(entry["prior_count"])
+            if not 0 < prior_count < math.inf:
+                raise ValueError
+        return replace(table, prior_count=prior_count)
 
 
 def only_tables(
