@@ -14,14 +14,20 @@ _FILES = {
     "alarm-graph": "alarm-graph.csv",
     "coronary": "coronary.csv",
     "curve": "curve.csv",
+    "grunfeld": "grunfeld.csv",
     "longley": "longley.csv",
+    "macrodata": "macrodata.csv",
     "penguins": "penguins.csv",
+    "pima": "pima.csv",
     "titanic": "titanic.csv",
 }
 
 
 def load_dataset(name: str) -> pd.DataFrame:
-    """Read `coronary`, `titanic`, `penguins`, `alarm`, `alarm-graph`, `curve` or `longley`.
+    """Read one of the tables that come with the package.
+
+    They are `coronary`, `titanic`, `penguins`, `pima`, `alarm`, `alarm-graph`, `macrodata`,
+    `grunfeld`, `curve` and `longley`.
 
     >>> load_dataset("coronary").shape
     (1841, 6)
