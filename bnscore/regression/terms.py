@@ -33,6 +33,13 @@ def factor_scale(shares: np.ndarray) -> float:
     return math.sqrt(shares @ (1 - shares)) or 1.0
 
 
+@functools.lru_cache(maxsize=1024)
+def _contrasts_by_level(packed_shares: bytes) -> np.ndarray:
+    shares = np.frombuffer(packed_shares)
+    contrasts = helmert(len(shares))
+    return np.asarray((contrasts - (contrasts @ shares)[:, None]) / factor_scale(shares))
+
+
 @dataclass(frozen=True, eq=False)
 class FactorTerm:
     """Centred indicators, scaled together and turned into contrasts. No level is a baseline."""
@@ -51,9 +58,7 @@ class FactorTerm:
 
     def columns(self, codes: np.ndarray) -> np.ndarray:
         """[column, row]"""
-        contrasts = helmert(len(self.shares))
-        by_level = (contrasts - (contrasts @ self.shares)[:, None]) / factor_scale(self.shares)
-        return np.asarray(by_level[:, codes])
+        return np.asarray(_contrasts_by_level(self.shares.tobytes()).take(codes, axis=1))
 
     def up_to(self, level: int) -> FactorTerm:
         return self
@@ -147,5 +152,6 @@ def _splines(x: np.ndarray, outer_knots: np.ndarray, knots: np.ndarray) -> np.nd
     low, high = outer_knots
     inside = np.minimum(x, high)
     ends = np.append(low, knots)[:, None]
-    ramps = np.maximum(inside - ends, 0) ** 3 / (high - ends)
+    beyond = np.maximum(inside - ends, 0)
+    ramps = beyond * beyond * beyond / (high - ends)  # several times as quick as a power
     return np.asarray(ramps[0] - ramps[1:] + 3 * (knots[:, None] - low) * (x - inside))

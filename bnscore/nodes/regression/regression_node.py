@@ -58,7 +58,9 @@ class RegressionNode(Distribution):
     def _columns(self, given: Cells, n: int) -> np.ndarray:
         blocks = [np.empty((0, n))]
         for parent, term in zip(self.parent_variables, self.terms, strict=True):
-            cells = np.broadcast_to(given[parent.name], n)
+            cells = given[parent.name]
+            if np.shape(cells) != (n,):
+                cells = np.broadcast_to(cells, n)
             blocks.append(term.columns(as_input(parent, cells)))
         return np.vstack(blocks)
 
