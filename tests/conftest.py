@@ -17,6 +17,11 @@ from support.paths import DATASETS
 from support.tables import MEASUREMENTS, MIXED_GRAPH
 
 
+def pytest_configure():
+    """Each core has a worker of its own, which inherits this. More threads would only wait."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 @pytest.fixture(scope="session")
 def coronary():
     return bn.load_dataset("coronary")
