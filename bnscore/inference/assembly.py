@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from bnscore.core.phrases import option
 from bnscore.data.bins import Cuts
@@ -10,6 +11,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.dag import DAG
 from bnscore.inference.elimination_plan import TooLarge
 from bnscore.inference.network import Network
+from bnscore.inference.observed_shares import observed_shares_of
 from bnscore.inference.ranges import Ranges, ranges_of
 from bnscore.nodes.criterion import Hyperparameters
 from bnscore.nodes.family_fit import FamilyFit
@@ -23,7 +25,8 @@ def network_on_data(
 ) -> Network:
     """The network, with what it keeps of the data. A variable with a column is not hidden."""
     graph = graph.with_hidden(data.hidden)
-    return network_of_families(graph, families, prior, data.cuts, ranges_of(data.raw_values))
+    network = network_of_families(graph, families, prior, data.cuts, ranges_of(data.raw_values))
+    return replace(network, observed_shares=observed_shares_of(families, data))
 
 
 def network_of_families(

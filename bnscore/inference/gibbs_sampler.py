@@ -1,7 +1,7 @@
 """`GibbsSampler`: draws the gaps of many rows, in any network.
 
-It needs only `draw` and `log_density` of a node. Every move sets a gap's present value beside some
-candidates, and chooses among them by the densities of its Markov blanket.
+It needs only `draw` and `log_density` of a node. A sweep redraws each label from its Markov
+blanket. Gaps that are closely tied cannot move one at a time, so Metropolis steps move groups.
 """
 
 from __future__ import annotations
@@ -10,28 +10,26 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 import numpy as np
+import scipy
 
-from bnscore.data.variable import Cells, Kind
+from bnscore.data.variable import Cells
 from bnscore.inference.engine import Nodes
-from bnscore.nodes.distribution import Distribution
+from bnscore.inference.group_proposals import GroupProposals
+from bnscore.inference.row_gaps import RowGaps, drawn_states, every_state, log_densities_in
 
-FRESH_CANDIDATES = 5  # of a number, drawn given its parents
-LATTICE_POINTS = 5
-FINEST_SPACING = 0.03  # of a lattice, in standard deviations given the parents
+SETTLING_STEPS = 2
+BURN_IN = 2  # sweeps
+LEAST_LOG = -1e300  # for a density of 0, so that a row with no possible state can move too
 
 NONE_SET: Mapping[str, np.ndarray] = MappingProxyType({})
 
 
 class GibbsSampler:
-    """One chain for each row. All is on the scale of the model.
-
-    A gap with nothing observed below it is *barren*. It sways no other, and follows its parents.
+    """One chain for each row, which is ready to draw from. All is on the scale of the model.
 
     Attributes:
         cells: the rows as they stand, with every gap filled.
-        gaps: for each variable, the rows in which it is a gap, and not barren.
-        has_density: for each variable, whether its density counts toward each row's likelihood.
-        state_shares: for each label, [gap, state] of its last move.
+        leanings: for each label, [row, state]: how its children moved that state's probability.
     """
 
     def __init__(
@@ -41,114 +39,79 @@ class GibbsSampler:
         random: np.random.Generator,
         is_set: Mapping[str, np.ndarray] = NONE_SET,
     ) -> None:
-        """The chains start from draws given the parents. `is_set` marks what rows set by hand."""
-        self.random = random
+        """`is_set` marks the rows that set a variable by hand."""
+        self.gaps = RowGaps(nodes, cells, is_set)
         self.cells = {name: cells[name].copy() for name in nodes}
-        self.is_gap = {name: ~nodes[name].variable.is_observed(cells[name]) for name in nodes}
-        self.is_set = {name: is_set.get(name, np.zeros(len(cells[name]), bool)) for name in nodes}
-        self.state_shares: dict[str, np.ndarray] = {}
-        self._children = {
-            name: [child for child in nodes if name in nodes[child].parents] for name in nodes
-        }
-        self.gaps: dict[str, np.ndarray] = {}
-        self.has_density: dict[str, np.ndarray] = {}
-        self._barren: dict[str, np.ndarray] = {}
-        for name in reversed(list(nodes)):
-            matters = ~self.is_gap[name]
-            for child in self._children[name]:
-                matters = matters | self.has_density[child]
-            self.has_density[name] = matters & ~self.is_set[name]
-            self.gaps[name] = np.flatnonzero(self.is_gap[name] & matters)
-            self._barren[name] = np.flatnonzero(~matters)
-        for name, node in nodes.items():
-            self._redraw(node, np.flatnonzero(self.is_gap[name]))
+        self.leanings: dict[str, np.ndarray] = {}
+        self._random = random
+        for name in nodes:
+            self._redraw(nodes, name, np.flatnonzero(self.gaps.is_gap[name]))
+        self._proposals = GroupProposals(self.gaps, nodes, self.cells, random)
+        for _ in range(SETTLING_STEPS):
+            self._move_near(nodes, is_settling=True)
+        for _ in range(BURN_IN):
+            self.sweep(nodes)
 
     def sweep(self, nodes: Nodes) -> None:
-        """Move every gap once. The nodes may have new parameters, but no new parents."""
+        """The nodes may have new parameters, but no new parents."""
+        self._move_from_parents(nodes)
         for name, node in nodes.items():
-            rows = self.gaps[name]
-            if len(rows) and node.variable.is_discrete:
-                self._move_label(nodes, name, rows)
-            elif len(rows):
-                self._move_number(nodes, name, rows)
-            self._redraw(node, self._barren[name])
+            if node.variable.is_discrete and len(self.gaps.rows[name]):
+                self._move_label(nodes, name)
+        self._move_near(nodes)
+        for name in nodes:
+            self._redraw(nodes, name, self.gaps.barren[name])
 
-    def log_densities(self, node: Distribution, rows: np.ndarray, trials: Cells) -> np.ndarray:
-        """[row, trial]. Some members of the family take the values of `trials`, of that shape."""
-        shape = next(iter(trials.values())).shape
-        name = node.variable.name
-        family = {
-            member: trials[member].ravel()
-            if member in trials
-            else self.cells[member][rows].repeat(shape[1])
-            for member in (name, *node.parents)
-        }
-        with np.errstate(over="ignore"):  # the density is then 0
-            return node.log_density(family[name], family).reshape(shape)
-
-    def values_set_elsewhere(self, name: str) -> np.ndarray:
-        """Where a row sets a variable and hides its value, it is like those that others set."""
-        is_shown = ~self.is_gap[name]
-        is_example = is_shown & self.is_set[name]
-        return np.asarray(self.cells[name][is_example if is_example.any() else is_shown])
-
-    def _drawn(self, node: Distribution, rows: np.ndarray, n: int) -> np.ndarray:
-        """[row, n], given the parents alone."""
-        name = node.variable.name
-        parents = {parent: self.cells[parent][rows].repeat(n) for parent in node.parents}
-        values = node.draw(len(rows) * n, parents, self.random).reshape(len(rows), n)
-        is_set = self.is_set[name][rows]
-        if is_set.any():
-            values[is_set] = self.random.choice(self.values_set_elsewhere(name), (is_set.sum(), n))
-        return values
-
-    def _redraw(self, node: Distribution, rows: np.ndarray) -> None:
+    def _redraw(self, nodes: Nodes, name: str, rows: np.ndarray) -> None:
         if len(rows):
-            self.cells[node.variable.name][rows] = self._drawn(node, rows, 1)[:, 0]
+            self.cells[name][rows] = self.gaps.drawn(nodes[name], self.cells, rows, self._random)
 
-    def _move_label(self, nodes: Nodes, name: str, rows: np.ndarray) -> None:
-        n_states = len(nodes[name].variable.states)
-        states = np.tile(np.arange(n_states), (len(rows), 1))
-        logs = self.log_densities(nodes[name], rows, {name: states})
-        is_set = self.is_set[name][rows]
-        if is_set.any():
-            with np.errstate(divide="ignore"):
-                logs[is_set] = np.log(np.bincount(self.values_set_elsewhere(name), None, n_states))
-        self.state_shares[name] = self._choose(nodes, name, rows, states, logs)
-
-    def _move_number(self, nodes: Nodes, name: str, rows: np.ndarray) -> None:
-        """Fresh draws cross between modes. A lattice then serves a value that its children pin.
-
-        The present value has a random place in the lattice, which keeps the move reversible.
-        """
+    def _move_label(self, nodes: Nodes, name: str) -> None:
+        gaps = self.gaps
         node = nodes[name]
-        fresh = self._drawn(node, rows, FRESH_CANDIDATES)
-        candidates = np.column_stack([self.cells[name][rows], fresh])
-        self._choose(nodes, name, rows, candidates, np.zeros(candidates.shape))
+        rows = gaps.rows[name][gaps.has_density[name][gaps.rows[name]]]
+        of_children = np.zeros((len(rows), len(node.variable.states)))
+        for child in gaps.children[name]:
+            counts = gaps.has_density[child][rows]
+            trials = every_state(node, rows[counts])
+            of_children[counts] += log_densities_in(nodes[child], self.cells, rows[counts], trials)
+        logs = of_children + log_densities_in(node, self.cells, rows, every_state(node, rows))
+        logs = logs.clip(LEAST_LOG)
+        self.cells[name][rows] = drawn_states(scipy.special.softmax(logs, axis=1), self._random)
+        self.leanings[name] = np.ones((len(self.cells[name]), logs.shape[1]))
+        totals = np.logaddexp.reduce(logs, axis=1, keepdims=True)
+        self.leanings[name][rows] = np.exp((of_children - totals).clip(None, 600))
 
-        is_free = ~self.is_set[name][rows]
-        rows = rows[is_free]
-        spacings = np.ptp(fresh[is_free], axis=1) / 2
-        spacings *= FINEST_SPACING ** self.random.random(len(rows))
-        if node.variable.kind is Kind.COUNT:
-            spacings = np.ceil(spacings).clip(1)
-        places = self.random.integers(LATTICE_POINTS, size=(len(rows), 1))
-        offsets = (np.arange(LATTICE_POINTS) - places) * spacings[:, None]
-        lattice = self.cells[name][rows, None] + offsets
-        self._choose(nodes, name, rows, lattice, self.log_densities(node, rows, {name: lattice}))
+    def _move_from_parents(self, nodes: Nodes) -> None:
+        """This crosses between modes. The proposal cancels all but the observed cells' density."""
+        proposed = self._proposals.from_parents(nodes, self.cells)
+        _, before = self.gaps.log_joints(nodes, self.cells)
+        _, after = self.gaps.log_joints(nodes, proposed)
+        self._accept(proposed, after, before)
 
-    def _choose(
-        self, nodes: Nodes, name: str, rows: np.ndarray, candidates: np.ndarray, logs: np.ndarray
-    ) -> np.ndarray:
-        """Weigh the candidates by the children too, and take one. Return the shares of all."""
-        for child in self._children[name]:
-            counts = self.has_density[child][rows]
-            trials = {name: candidates[counts]}
-            logs[counts] += self.log_densities(nodes[child], rows[counts], trials)
-        logs = logs.clip(np.finfo(float).min)  # so that a row with no possible candidate moves too
-        shares = np.exp(logs - logs.max(axis=1, keepdims=True))
-        shares /= shares.sum(axis=1, keepdims=True)
-        uniforms = self.random.random((len(rows), 1))
-        chosen = np.count_nonzero(uniforms >= shares.cumsum(axis=1)[:, :-1], axis=1)
-        self.cells[name][rows] = candidates[np.arange(len(rows)), chosen]
-        return np.asarray(shares)
+    def _move_near(self, nodes: Nodes, *, is_settling: bool = False) -> None:
+        """Far from the mode, Newton's step is hard to reverse. So a start just takes what gains."""
+        gaps = self.gaps
+        every_group = np.ones(gaps.n_groups, bool)
+        keeps_labels = (self._random.random(gaps.n_groups) < 0.5) | is_settling
+        proposed = {name: column.copy() for name, column in self.cells.items()}
+
+        def log_chances(anchor: Cells, target: Cells, is_drawn: np.ndarray) -> np.ndarray:
+            return self._proposals.near(
+                nodes, anchor, target, is_drawn=is_drawn, keeps_labels=keeps_labels, leanings={}
+            )
+
+        forward = log_chances(self.cells, proposed, every_group)
+        before = np.add(*gaps.log_joints(nodes, self.cells))
+        after = np.add(*gaps.log_joints(nodes, proposed))
+        if not is_settling:
+            before += forward
+            after += log_chances(proposed, self.cells, ~every_group)
+        self._accept(proposed, after, before)
+
+    def _accept(self, proposed: Cells, after: np.ndarray, before: np.ndarray) -> None:
+        """Each group takes its proposed values with the probability exp(after − before)."""
+        is_accepted = after + self._random.exponential(size=len(after)) >= before
+        for name, rows in self.gaps.rows.items():
+            moved = rows[is_accepted[self.gaps.group_of[name][rows]]]
+            self.cells[name][moved] = proposed[name][moved]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -23,14 +23,15 @@ from bnscore.graph.dag import DAG
 from bnscore.inference.engine import Engine
 from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.extrapolation import Question, warn_of_extrapolation
+from bnscore.inference.imputation import Imputer, as_column
 from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.new_rows import Rows
+from bnscore.inference.observed_shares import ObservedShares, with_drawn_parameters
 from bnscore.inference.pgmpy_export import to_pgmpy
 from bnscore.inference.queries import Assignment, Query
 from bnscore.inference.query_warnings import warn_of_query
 from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling_engine import SamplingEngine
-from bnscore.io.tables.labels import as_text
 from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.table.probability_table import only_tables
@@ -52,6 +53,7 @@ class Network(Displayed):
     distributions: Mapping[str, Distribution]
     cuts: Cuts = field(default_factory=dict)  # by which a number in a new row finds its bin
     ranges: Ranges = field(default_factory=dict)  # of the measurements that it was fitted to
+    observed_shares: ObservedShares = field(default_factory=dict)  # if that data had gaps
 
     def __post_init__(self) -> None:
         ordered = {name: self.distributions[name] for name in self.graph.topological_order()}
@@ -138,6 +140,9 @@ class Network(Displayed):
 
     def _check_answers(self, read: Rows, logs: np.ndarray, targets: Collection[str]) -> None:
         read.refuse_impossible(logs)
+        self._warn_of_rows(read, targets)
+
+    def _warn_of_rows(self, read: Rows, targets: Collection[str]) -> None:
         question = Question(
             self.distributions, read.cells, read.n_rows, targets, read.table.row_name
         )
@@ -216,25 +221,40 @@ class Network(Displayed):
         self._warn_of_extrapolation(query, self.graph.nodes)
         return states
 
-    def impute(self, rows: RowsLike) -> pd.DataFrame:
-        """The rows, with their empty cells and absent variables at their likeliest joint states."""
+    @overload
+    def impute(
+        self, rows: RowsLike, draws: None = None, *, seed: int | None = None
+    ) -> pd.DataFrame: ...
+
+    @overload
+    def impute(
+        self, rows: RowsLike, draws: int, *, seed: int | None = None
+    ) -> list[pd.DataFrame]: ...
+
+    def impute(
+        self, rows: RowsLike, draws: int | None = None, *, seed: int | None = None
+    ) -> pd.DataFrame | list[pd.DataFrame]:
+        """The rows, with their empty cells and absent variables at their likeliest joint states.
+
+        Those vary too little to be analysed. For that, `draws` gives a list of so many tables, each
+        filled at random under parameters drawn anew. Pool their results by Rubin's rules.
+        """
         read = Rows.read(rows, self.variables, self.cuts)
         read.refuse_unknown_states()
-        filled, logs = self._engine.completions(read.cells, read.n_rows)
-        self._check_answers(read, logs, self.graph.nodes)
-        frame = read.table.frame
-        columns = dict(frame.items())
-        for name, variable in self.variables.items():
-            column = read.columns.get(name, name)
-            if not variable.is_discrete:
-                columns[column] = _as_column(variable, filled[name])
-                continue
-            labels = np.array(variable.states, object)[filled[name]]
-            if name in read.columns:  # what the user wrote stays, such as a number in a bin
-                written = np.asarray(as_text(frame[column]), object)
-                labels = np.where(pd.isna(written), labels, written)
-            columns[column] = pd.Categorical(labels)
-        return pd.DataFrame(columns, frame.index)
+        nodes = self.distributions
+        imputer = Imputer(nodes, read, is_drawing=draws is not None)
+        filled: pd.DataFrame | list[pd.DataFrame]
+        if draws is None:
+            filled = imputer.table(nodes)
+        else:
+            most = max(1, MAX_SAMPLED_CELLS // max(1, read.n_rows * len(nodes)))
+            random = random_from(seed)
+            filled = [
+                imputer.table(with_drawn_parameters(nodes, self.observed_shares, random), random)
+                for _ in range(check_integer("draws", draws, 1, most))
+            ]
+        self._warn_of_rows(read, self.graph.nodes)
+        return filled
 
     def sample(
         self,
@@ -252,7 +272,7 @@ class Network(Displayed):
         cells = query.draw(self._checked_count("n", n, 0), random_from(seed))
         if given or do:  # otherwise the rows are just the network, and answer no question
             self._warn_of_extrapolation(query, self.graph.nodes, is_sampled=not given)
-        columns = {name: _as_column(v, cells[name]) for name, v in self.variables.items()}
+        columns = {name: as_column(v, cells[name]) for name, v in self.variables.items()}
         return pd.DataFrame(columns)
 
     def _query(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Query:
@@ -286,9 +306,3 @@ class Network(Displayed):
         return Summary(
             title, tables=[TextTable.of("", ["variable", "states", "parents", "cells"], rows)]
         )
-
-
-def _as_column(variable: Variable, cells: np.ndarray) -> pd.Categorical | np.ndarray:
-    if variable.is_discrete:
-        return pd.Categorical.from_codes(cells, variable.states)
-    return cells.astype(np.int64) if variable.kind is Kind.COUNT else cells

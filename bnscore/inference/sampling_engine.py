@@ -198,7 +198,11 @@ class SamplingEngine:
         n_draws = max(DRAWS_PER_ROW, 10 * n)  # so that few of the n are the same draw
         source = random or np.random.default_rng(0)
         for rows, draws in _in_batches(self._nodes, cells, np.arange(n_rows), n_draws, source):
-            chosen = self._likeliest(draws) if random is None else _resampled(draws, n, random)
+            chosen = (
+                likeliest_among(self._nodes, draws.cells)
+                if random is None
+                else _resampled(draws, n, random)
+            )
             for name, values in chosen.items():
                 filled[name][rows] = values
             totals[rows] = draws.log_evidence
@@ -236,27 +240,27 @@ class SamplingEngine:
         nodes = self._nodes
         return [name for name in cells if nodes[name].variable.is_observed(cells[name]).any()]
 
-    def _likeliest(self, draws: WeightedDraws) -> dict[str, np.ndarray]:
-        """[row, 1]. Each gap in turn takes the best of its drawn values, given all the others."""
-        nodes = self._nodes
-        best = _densest(nodes, draws.cells)
-        for _ in range(MAX_SWEEPS):
-            has_moved = False
-            for name, drawn in draws.cells.items():
-                rows = np.flatnonzero((drawn != drawn[:, :1]).any(axis=1))
-                if not len(rows):
-                    continue
-                n_states = len(nodes[name].variable.states)
-                tried = np.tile(np.arange(n_states), (len(rows), 1)) if n_states else drawn[rows]
-                touched = {v: node for v, node in nodes.items() if name in (v, *node.parents)}
-                needed = {v for child, node in touched.items() for v in (child, *node.parents)}
-                cells = {v: np.broadcast_to(best[v][rows], tried.shape) for v in needed}
-                values = _densest(touched, cells | {name: tried})[name]
-                has_moved |= bool((values != best[name][rows]).any())
-                best[name][rows] = values
-            if not has_moved:
-                break
-        return best
+
+def likeliest_among(nodes: Nodes, draws: Cells) -> dict[str, np.ndarray]:
+    """[row, 1] from [row, draw]. Each gap in turn takes its best draw, given all the others."""
+    best = _densest(nodes, draws)
+    for _ in range(MAX_SWEEPS):
+        has_moved = False
+        for name, drawn in draws.items():
+            rows = np.flatnonzero((drawn != drawn[:, :1]).any(axis=1))
+            if not len(rows):
+                continue
+            n_states = len(nodes[name].variable.states)
+            tried = np.tile(np.arange(n_states), (len(rows), 1)) if n_states else drawn[rows]
+            touched = {v: node for v, node in nodes.items() if name in (v, *node.parents)}
+            needed = {v for child, node in touched.items() for v in (child, *node.parents)}
+            cells = {v: np.broadcast_to(best[v][rows], tried.shape) for v in needed}
+            values = _densest(touched, cells | {name: tried})[name]
+            has_moved |= bool((values != best[name][rows]).any())
+            best[name][rows] = values
+        if not has_moved:
+            break
+    return best
 
 
 def _complete(nodes: Nodes, cells: Cells) -> set[str]:

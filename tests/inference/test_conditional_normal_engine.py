@@ -109,4 +109,4 @@ def test_the_row_that_is_too_hard_is_named(monkeypatch):
     monkeypatch.setattr("bnscore.inference.conditional_normal_engine.MAX_COMPONENTS", 1)
     rows = pd.DataFrame({"A": ["a", "b", None, None], "x": [0, None, 1, None]})
     with pytest.raises(bn.BnscoreError, match=r"Row 3 .* leaves 'A' unobserved.* 2 of the 4"):
-        chain(1).impute(rows)
+        chain(1).log_probability(rows.assign(x=[0, 0, 1, 1]))

@@ -9,7 +9,7 @@ from bnscore.inference.gibbs_sampler import GibbsSampler
 N_CHAINS = 4000
 
 
-def filled(network, row, is_set=None, sweeps=15):
+def filled(network, row, is_set=None, sweeps=6):
     nodes = network.distributions
     cells = {name: node.variable.empty_cells(N_CHAINS) for name, node in nodes.items()}
     for name, value in row.items():
@@ -27,7 +27,7 @@ def test_a_number_follows_the_normal_posterior_however_its_child_pins_it(noise):
     frame = pd.DataFrame({"x": x, "y": x + noise * random.normal(size=500)})
     network = bn.fit_network(bn.Dataset(frame, continuous=["x", "y"]), "x -> y")
     exact = network.query("x", given={"y": 2.0})
-    drawn = filled(network, {"y": 2.0}, sweeps=25)["x"]
+    drawn = filled(network, {"y": 2.0})["x"]
     assert drawn.mean() == approx(exact.mean.item(), abs=0.06 * exact.std.item())
     assert drawn.std() == approx(exact.std.item(), rel=0.06)
 

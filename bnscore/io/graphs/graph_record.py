@@ -17,6 +17,7 @@ from bnscore.graph.annotations import Annotations
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 from bnscore.inference.network import Network
+from bnscore.inference.observed_shares import ObservedShares
 from bnscore.inference.ranges import Ranges
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.table.probability_table import ProbabilityTable, only_tables
@@ -40,6 +41,7 @@ class GraphRecord:
     distributions: Mapping[str, Distribution] = field(default_factory=dict)
     cuts: Cuts = field(default_factory=dict)
     ranges: Ranges = field(default_factory=dict)
+    observed_shares: ObservedShares = field(default_factory=dict)
     annotations: Annotations = field(default_factory=Annotations)
     why_no_tables: str = ""  # if the file has some, of a kind that we cannot read
 
@@ -80,6 +82,7 @@ class GraphRecord:
             distributions=network.distributions,
             cuts=network.cuts,
             ranges=network.ranges,
+            observed_shares=network.observed_shares,
             annotations=network.graph.annotations,
         )
 

@@ -18,6 +18,7 @@ from bnscore.core.phrases import listing, shorten
 from bnscore.data.variable import Kind, Variable
 from bnscore.graph.annotations import Annotations, FormChoice
 from bnscore.graph.text import Edge
+from bnscore.inference.observed_shares import ObservedShares
 from bnscore.inference.ranges import Ranges
 from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting
 from bnscore.nodes.distribution import Distribution
@@ -65,6 +66,8 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
         document["cuts"] = record.cuts
     if record.ranges:
         document["ranges"] = record.ranges
+    if record.observed_shares:
+        document["observed_shares"] = record.observed_shares
     return document
 
 
@@ -91,7 +94,19 @@ def parse(text: str) -> GraphRecord:
         raise BnscoreError("Its tables do not match its nodes and edges.")
     cuts = checked_cuts(document.get("cuts", {}))
     ranges = _ranges(document.get("ranges", {}), nodes)
-    return replace(network, annotations=graph.annotations, cuts=cuts, ranges=ranges)
+    shares = _observed_shares(document.get("observed_shares", {}), nodes)
+    return replace(
+        network, annotations=graph.annotations, cuts=cuts, ranges=ranges, observed_shares=shares
+    )
+
+
+def _observed_shares(section: Any, nodes: dict[str, Distribution]) -> ObservedShares:
+    rule = "'observed_shares' must map variables to numbers from 0 to 1."
+    with malformed_means(rule):
+        shares = {name: float(share) for name, share in section.items()}
+    if not all(name in nodes and 0 <= share <= 1 for name, share in shares.items()):
+        raise BnscoreError(rule)
+    return shares
 
 
 def _ranges(section: Any, nodes: dict[str, Distribution]) -> Ranges:

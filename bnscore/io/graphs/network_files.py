@@ -34,4 +34,5 @@ def network_of(record: GraphRecord, source: str) -> Network:
         raise BnscoreError(
             f"{source} holds a graph without tables. Fit them with fit_network (--data FILE)."
         )
-    return Network(dag_of(record, source), record.distributions, record.cuts, record.ranges)
+    graph = dag_of(record, source)
+    return Network(graph, record.distributions, record.cuts, record.ranges, record.observed_shares)
