@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Iterable
 from typing import get_args
 
-import numpy as np
-
-from bnscore.averaging.exact.dag_sums import DagSums
-from bnscore.averaging.mcmc.drawn_graphs import Draws
-from bnscore.averaging.mcmc.sampler import ChainOptions, sample_graphs
+from bnscore.averaging.filled_posterior import posterior_with_gaps
+from bnscore.averaging.graph_posterior import PosteriorPlan
+from bnscore.averaging.mcmc.sampler import ChainOptions
 from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.averaging.shaped_directions import shaped_directions, warn_of_shaped_directions
-from bnscore.batches.scorer import Scorer
 from bnscore.core.arguments import check_choice, check_fraction
 from bnscore.core.choices import EdgeMethod, ModelName
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
-from bnscore.core.phrases import option
 from bnscore.core.provenance import with_provenance
 from bnscore.core.running.cluster import Scheduler
-from bnscore.core.running.monitor import Monitor, TimeUp
+from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
 from bnscore.fitting.fit_warnings import warn_of_learned_graph
@@ -34,18 +29,10 @@ from bnscore.nodes.model import model_named
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import CriterionScore, Score
 from bnscore.scores.registry import ScoreLike, as_score
-from bnscore.search.exact.dynamic_programming import best_graph
-from bnscore.search.exact.listing import MAX_WORK, all_families, list_parent_sets
-from bnscore.search.incumbent import Ending, Outcome
 from bnscore.support import BOOTSTRAP, NoPosterior, check_posterior
 
-MAX_SUMMED = 20  # variables
-MAX_SAMPLED = 500
+MAX_SAMPLED = 500  # variables
 MAX_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
-
-# Where every family costs a fit. The work is in estimated seconds, at an effort of 1.
-MAX_REGRESSION_WORK = 120.0
-NEIGHBOURHOODS_TO_SAMPLE = 20  # of each variable: the least that the search and the chains score
 
 
 @with_provenance
@@ -84,7 +71,8 @@ def edge_posterior(
         time_limit: seconds after which the sampler stops with what it has.
         scheduler: a Dask client, or the address of a Dask scheduler, to run the chains on.
 
-    The other arguments are those of `learn_graph`.
+    The other arguments are those of `learn_graph`. With gaps, the numbers are averaged over tables
+    whose gaps are drawn, and `effort` multiplies the number of those.
 
     >>> edges = edge_posterior(bn.load_dataset("coronary"))
     >>> round(edges.best_probability, 2), round(float(edges.matrix.loc["M. Work", "Family"]), 2)
@@ -100,33 +88,27 @@ def edge_posterior(
     _check_within_reach(encoded, chosen)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     problem = Problem.of(encoded, model_named(model), chosen, knowledge)
-    problem.check_start(problem.constraints.required)
+    if not encoded.has_gaps:
+        problem.check_start(problem.constraints.required)
     settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
-    max_work = MAX_WORK
     if problem.model.has_regressions:
         settings["model"] = model
-        max_work = MAX_REGRESSION_WORK * effort
-
-    graphs: DagSums | Draws | None = None
-    source = "Each number is an exact sum over all graphs."
-    converged = True
+    plan = PosteriorPlan(
+        method, price, options, scheduler, PosteriorPlan.usual_work(problem, effort)
+    )
     with Monitor(n_jobs, progress) as monitor:
-        scorer = problem.scorer(monitor, all_families(len(encoded.names)))
-        if method != "mcmc":
-            passed_over = (TimeUp, NoPosterior) if method == "auto" else ()
-            with contextlib.suppress(*passed_over), monitor.limited_to(options.half_time(monitor)):
-                graphs, outcome = _sum_graphs(scorer, price, max_work)
-        if graphs is None:
-            if problem.model.has_regressions:
-                _check_sampler_work(scorer, max_work)
-            sampled, outcome = sample_graphs(scorer, price, options, scheduler)
-            graphs = sampled.draws
-            source = sampled.account()
-            converged = sampled.converged
-            settings |= {"method": "mcmc", **vars(options)}
-    if not converged:
+        if encoded.has_gaps:
+            found = posterior_with_gaps(plan, problem, monitor)
+        else:
+            found = plan.run(problem, monitor)
+    if found.chains:
+        settings |= {"method": "mcmc", **vars(options)}
+    elif found.tables:
+        settings |= {"effort": effort, "seed": seed}
+    source = found.source
+    if not found.converged:
         warn(source)
-    best = result_of(problem, outcome, {})
+    best = result_of(problem, found.outcome, {})
     warn_of_learned_graph(best.fit, chosen)
     notes = [source]
     if best.outcome.has_skipped_edges:
@@ -136,17 +118,18 @@ def edge_posterior(
         notes.append(f"Each pair's prior probability of an edge is {edge_prior}.")
     posterior = EdgePosterior(
         kind="posterior probability",
-        method=best.method,
+        method=chosen.name if found.tables else best.method,
         n_samples=best.n_samples,
         _names=encoded.names,
-        _values=graphs.edges,
+        _values=found.graphs.edges,
         _source=" ".join(notes + data_notes(encoded, model, chosen.name)),
         _settings={name: value for name, value in settings.items() if value is not None},
         _constraints=problem.constraints,
         _model=model,
         best=best,
-        converged=converged,
-        _graphs=graphs,
+        converged=found.converged,
+        _graphs=found.graphs,
+        _tables=found.tables or (encoded,),
         _edge_price=price,
         _form_score=chosen if isinstance(chosen, CriterionScore) else best.traits.prior,
     )
@@ -177,43 +160,3 @@ def _check_within_reach(data: Encoded, score: Score) -> None:
             "the scores would show in the probabilities. Scale the weights down, or use "
             "learn_graph."
         )
-
-
-def _check_sampler_work(scorer: Scorer, max_work: float) -> None:
-    limits = scorer.constraints
-    neighbourhoods = min(NEIGHBOURHOODS_TO_SAMPLE, max(1, limits.max_parents) ** 3)
-    work = scorer.parent_sets_cost(neighbourhoods * int(limits.optional.sum()))
-    if work > max_work:
-        can_limit = limits.max_parents > 2 and work * 2**3 / neighbourhoods <= max_work
-        fewer = option("max_parents", 2) if can_limit else option("allowed")
-        raise NoPosterior(
-            f"Every family costs a regression, and the sampler would need more of them than fit in "
-            f"{_duration(max_work)}. Give {fewer} or "
-            f"{option('effort', math.ceil(work / MAX_REGRESSION_WORK))}, or use {BOOTSTRAP}."
-        )
-
-
-def _duration(seconds: float) -> str:
-    return "an hour" if seconds == MAX_WORK else f"{seconds:,.0f} seconds"
-
-
-def _sum_graphs(scorer: Scorer, edge_price: float, max_work: float) -> tuple[DagSums, Outcome]:
-    ways_out = f"{option('method', 'mcmc')}, or {BOOTSTRAP}"
-    if scorer.n > MAX_SUMMED:
-        raise NoPosterior(
-            f"Exact edge probabilities take at most {MAX_SUMMED} variables, and here are "
-            f"{scorer.n:,}. Use {ways_out}."
-        )
-    listing = list_parent_sets(scorer, max_work, prune=False)
-    if listing is None:
-        raise NoPosterior(
-            f"Scoring every parent set would take more than {_duration(max_work)}. Set "
-            f"{option('max_parents')}, or use {ways_out}."
-        )
-    table = listing.scored_by(scorer)
-    if (table.best_scores() == -np.inf).any():
-        raise BnscoreError("No graph has any weight under this score.")
-    priced = table._replace(scores=table.scores - edge_price * np.bitwise_count(table.masks))
-    sums = DagSums(priced, scorer.monitor, is_small=scorer.is_small)
-    top = best_graph(table, scorer.monitor)
-    return sums, Outcome("exact", Ending.PROVEN, top, (("exact", top.total),))

@@ -10,12 +10,13 @@ from bnscore.averaging.edge_posterior import edge_posterior
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.core.choices import EdgeMethod
 from bnscore.core.errors import BnscoreError, warn
-from bnscore.preparing.dataset import DataLike
-from bnscore.support import NoPosterior
+from bnscore.nodes.model import model_named
+from bnscore.preparing.dataset import Dataset
+from bnscore.support import NoPosterior, has_exact_e_step
 
 
 def edges_by_best_method(
-    data: DataLike,
+    data: Dataset,
     method: EdgeMethod | Literal["bootstrap"],
     *,
     shared: Mapping[str, Any],
@@ -32,6 +33,8 @@ def edges_by_best_method(
     """
     posterior_only = [*for_posterior, *questions]
     posterior_method = _posterior_method(method, shared, for_bootstrap)
+    if method == "auto" and not posterior_only and _is_quick_to_bootstrap(data, shared["model"]):
+        posterior_method = None
     if posterior_method is not None:
         try:
             posterior = edge_posterior(data, method=posterior_method, **for_posterior, **shared)
@@ -68,6 +71,11 @@ def _posterior_method(
         return None
     # A search or restarts choose the bootstrap, but only where no exact sum is to be had.
     return "exact" if for_bootstrap else "auto"
+
+
+def _is_quick_to_bootstrap(data: Dataset, model: str) -> bool:
+    """Gaps in a table of labels alone, or of measurements alone."""
+    return data.encoded.has_gaps and has_exact_e_step(data.encoded, model_named(model))
 
 
 def _flags(names: Iterable[str]) -> str:

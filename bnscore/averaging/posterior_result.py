@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -22,6 +21,7 @@ from bnscore.core.errors import warn
 from bnscore.core.names import loosely
 from bnscore.core.phrases import option
 from bnscore.core.provenance import recording_provenance
+from bnscore.data.encoded import Encoded
 from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
 from bnscore.graph.annotations import Annotations
 from bnscore.graph.constraints import Parents, graph_of, parent_numbers
@@ -58,6 +58,7 @@ class EdgePosterior(EdgeProbabilities):
     best: SearchResult
     converged: bool
     _graphs: DagSums | Draws
+    _tables: tuple[Encoded, ...]  # the data; with gaps, a filled table for each chain
     _edge_price: float  # what each edge takes from a graph's log prior
     _form_score: Score  # it chooses the forms of a drawn graph
 
@@ -111,6 +112,15 @@ class EdgePosterior(EdgeProbabilities):
         }
         return [graphs[parents] for parents in drawn]
 
+    def tables_and_graphs(
+        self, count: int, random: np.random.Generator
+    ) -> list[tuple[Encoded, tuple[Parents, ...]]]:
+        """Draw graphs, each after the complete table that it was drawn for."""
+        if isinstance(self._graphs, Draws) and len(self._tables) > 1:
+            drawn = self._graphs.sample_with_chains(count, random)
+            return [(self._tables[chain], graph) for chain, graph in drawn]
+        return [(self._tables[0], graph) for graph in self._graphs.sample(count, random)]
+
     def query(
         self,
         targets: str | Iterable[str],
@@ -140,7 +150,8 @@ class EdgePosterior(EdgeProbabilities):
         mean = weighted_mean(parts)
         if isinstance(mean, pd.Series):
             spread = np.sqrt(weighted_mean([(share, (part - mean) ** 2) for share, part in parts]))
-            errors = np.hypot(spread / math.sqrt(graphs), mean.attrs.get("standard_error", 0))
+            n_draws = len(self._tables) if len(self._tables) > 1 else graphs
+            errors = np.hypot(spread / math.sqrt(n_draws), mean.attrs.get("standard_error", 0))
             mean.attrs = {"spread": spread.tolist(), "standard_error": errors.tolist()}
         return mean
 
@@ -166,20 +177,22 @@ class EdgePosterior(EdgeProbabilities):
         self, ask: Callable[[Network], Answer], count: int, seed: int
     ) -> list[tuple[float, Answer]]:
         """Each distinct graph's share of the draws, and its answer."""
-        drawn = Counter(self.sample(check_integer("graphs", count, 1, MAX_GRAPHS), seed=seed))
+        check_integer("graphs", count, 1, MAX_GRAPHS)
+        drawn = Counter(self.tables_and_graphs(count, random_from(seed)))
         data = self.best.fit.data
         prior = self.best.traits.prior
 
         @functools.cache
-        def family(child: int, parents: Parents) -> FamilyFit:
-            form = self.best.fit.model.best_form(data, child, parents, self._form_score)
-            return form.fit(data, child, parents)
+        def family(table: Encoded, child: int, parents: Parents) -> FamilyFit:
+            form = self.best.fit.model.best_form(table, child, parents, self._form_score)
+            return form.fit(table, child, parents)
 
         ranges = ranges_of(data.raw_values)
         parts = []
         warned: Counter[str] = Counter()
-        for graph, times in drawn.items():
-            families = list(itertools.starmap(family, enumerate(parent_numbers(graph, data.names))))
+        for (table, parents), times in drawn.items():
+            families = [family(table, *of_child) for of_child in enumerate(parents)]
+            graph = graph_of(parents, data.names).annotated(Annotations(model=self._model))
             network = network_of_families(graph, families, prior.hyperparameters, data.cuts, ranges)
             with recording_provenance(quietly=True) as provenance:
                 parts.append((times / count, ask(network)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import pandas as pd
@@ -77,6 +78,9 @@ class GraphExplanation(Displayed):
             tables.insert(0, TextTable.of_frame("Where the two graphs differ", families))
             settings["against"] = repr(self.rival.graph)
         note = "Each number is for that one change alone. They do not add up."
+        if self.scored.score_error:
+            error = math.sqrt(2) * self.scored.score_error
+            note += f" The gaps are sampled, so each has a standard error of about {error:.1f}."
         if self.scored.ess not in (None, 1):
             note += " All are under the one ess."
         return Summary(

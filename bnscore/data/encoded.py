@@ -257,6 +257,7 @@ class Encoded:
             codes=self.codes[list(numbers)],
             values={v.name: self.values[v.name] for v in variables if not v.is_discrete},
             weights=self.weights,
+            experiments=self.experiments,
         )
 
     def gathered(self) -> Encoded:

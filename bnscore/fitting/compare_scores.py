@@ -36,7 +36,7 @@ from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.ess import with_provisional_ess
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.registry import as_prior
-from bnscore.support import check_score, prior_for
+from bnscore.support import check_evidence_with_gaps, check_score, prior_for
 
 
 @overload
@@ -112,6 +112,7 @@ def compare_scores(
 
 def _check_prior(prior: Prior, data: Encoded, model: Model) -> None:
     """A regression needs no closed form under the prior, since its evidence can be sampled."""
+    check_evidence_with_gaps("The comparison of scores", data, model)
     measurements = [v.name for v in data.variables if v.kind is Kind.MEASUREMENT]
     if not model.has_regressions:
         check_score(prior, data, model)

@@ -6,13 +6,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from bnscore.core.errors import warn
 from bnscore.core.phrases import counted, listing
 from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Kind
 from bnscore.fitting.graph_fit import GraphFit, ScoreParts
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
@@ -26,15 +27,13 @@ from bnscore.missing.table_steps import TableSteps
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form, NoMaximum
-from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN
 from bnscore.nodes.model import Model
-from bnscore.nodes.table.table_form import TABLE
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
+from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
 
-EXACT_STEPS: dict[Form, type[EMSteps]] = {TABLE: TableSteps, GAUSSIAN: GaussianSteps}
 USUAL_PRIOR = BDeu().cell_prior
 
 
@@ -46,30 +45,36 @@ class EMFit(GraphFit):
     ) -> None:
         super().__init__(data, graph, model, forms)
         self._is_rough = is_rough
-        self._peaks: dict[CellPrior, Point] = {}
+        self._peaks: dict[CellPrior, Point[Any, Any]] = {}
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "steps"}
 
     @cached_property
-    def steps(self) -> EMSteps:
+    def steps(self) -> EMSteps[Any, Any]:
         rows = replace(self.data.distinct(), before_logs={})  # EM fills in the logarithms alone
-        return EXACT_STEPS[self.forms[0]](rows, self.graph, is_one_of_many=self._is_rough)
+        if self.data.continuous:
+            return GaussianSteps(rows, self.graph)
+        return TableSteps(rows, self.graph, is_one_of_many=self._is_rough)
+
+    @property
+    def has_expected_counts(self) -> bool:
+        return not self.data.continuous
 
     @property
     def table_steps(self) -> TableSteps:
         """For the evidence and its approximations, which `support` allows only for tables."""
         return cast(TableSteps, self.steps)
 
-    def peak(self, prior: CellPrior = USUAL_PRIOR) -> Point:
+    def peak(self, prior: CellPrior = USUAL_PRIOR) -> Point[Any, Any]:
         """The posterior's mode. Every climb but the usual prior's starts from that one's."""
-        if self.data.continuous:  # a prior on cells does not touch them
+        if not self.has_expected_counts:  # one peak then serves every prior
             prior = USUAL_PRIOR
         if prior not in self._peaks:
             self._peaks[prior] = self._climb(prior)
         return self._peaks[prior]
 
-    def _climb(self, prior: CellPrior) -> Point:
+    def _climb(self, prior: CellPrior) -> Point[Any, Any]:
         start = None
         if prior != USUAL_PRIOR:
             smoothed = self.peak().statistics + self.table_steps.per_cell(USUAL_PRIOR)
@@ -80,8 +85,8 @@ class EMFit(GraphFit):
         peak = em.find_peak(self.steps, prior, tolerance, start, is_thorough=True)
         if peak.step > em.UNSETTLED:
             warn(
-                f"EM has not converged in {em.MAX_STEPS:,} steps, so tables and scores may be "
-                "off. The rows say little of some table: use fewer parents or hidden states."
+                f"EM has not converged in {em.MAX_STEPS:,} steps, so the fit and scores may be "
+                "off. The rows say little of some family: use fewer parents or hidden states."
             )
         else:
             _warn_of_starts(peak)
@@ -105,14 +110,23 @@ class EMFit(GraphFit):
     def log_likelihood(self) -> float:
         return self.peak(NO_PRIOR).log_likelihood + self.log_jacobian
 
+    @property
+    def _of_gaps(self) -> float:
+        return self.log_likelihood - math.fsum(self.family_log_likelihoods)
+
+    def is_only_steered_by(self, score: Score) -> bool:
+        """Whether it is an evidence that these rows have no value for. BIC is then given."""
+        return isinstance(score, Prior) and not self.has_expected_counts
+
     def score_parts(self, score: Score) -> ScoreParts:
+        if self.is_only_steered_by(score):
+            score = BIC()
         if isinstance(score, Laplace):
             bound = self._cheeseman_stutz(score.prior)
             return bound._replace(rest=bound.rest + self.lost_information(score.prior))
         if isinstance(score, Prior):
             return self._cheeseman_stutz(score)
-        of_statistics = math.fsum(self.family_log_likelihoods)
-        return super().score_parts(score)._replace(rest=self.log_likelihood - of_statistics)
+        return super().score_parts(score)._replace(rest=self._of_gaps)
 
     def _cheeseman_stutz(self, prior: Prior) -> ScoreParts:
         families = tuple(map(prior, self._families_at(prior.cell_prior)))
@@ -135,6 +149,8 @@ class EMFit(GraphFit):
 
     def traits(self, score: Score) -> Traits:
         traits = super().traits(score)
+        if self.is_only_steered_by(score):
+            return super().traits(BIC())._replace(prior=traits.prior, stands_in_for=score.name)
         if not isinstance(score, Prior):
             return traits
         return traits._replace(name=f"cheeseman-stutz({score.name})", kind="Cheeseman–Stutz bound")
@@ -144,7 +160,7 @@ class EMFit(GraphFit):
         return network_on_data(self.graph, families, prior.hyperparameters, self.data)
 
 
-def _warn_of_starts(peak: Point) -> None:
+def _warn_of_starts(peak: Point[Any, Any]) -> None:
     if peak.starts is None or peak.starts.are_agreed:
         return
     warn(
@@ -161,8 +177,10 @@ def check_enough_complete_rows(fit: GraphFit) -> None:
     data = fit.data
     if not data.has_gaps or not data.continuous:
         return
-    is_observed = data.is_observed()
+    is_observed = data.is_observed() | np.isin(data.names, data.hidden)[:, None]
     for child, parents in enumerate(parent_numbers(fit.graph, data.names)):
+        if data.variables[child].kind is not Kind.MEASUREMENT:
+            continue
         count = np.count_nonzero(is_observed[[*parents, child]].all(axis=0))
         if parents and count <= len(parents) + 1:
             members = listing(data.names[member] for member in (*parents, child))

@@ -30,9 +30,9 @@ def fit_network(
     [[0.54, 0.46], [0.61, 0.39]]
     """
     encoded = encode(data)
-    checked = check_prior(as_prior(prior), encoded)
-    dag, forms = graph_and_model(graph, encoded, checked, model)
-    fit, chosen = fit_and_tune(encoded, dag, forms, checked)
+    given = as_prior(prior)
+    dag, forms = graph_and_model(graph, encoded, given, model)
+    fit, chosen = fit_and_tune(encoded, dag, forms, check_prior(given, encoded, forms))
     if encoded.always_set:
         warn(
             f"Every row sets {listing(encoded.always_set)} by hand, so the data say nothing of how "

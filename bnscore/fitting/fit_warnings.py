@@ -60,7 +60,7 @@ def warn_of_approximation(fit: GraphFit, score: Score) -> None:
 def warn_of_strength(fit: GraphFit, score: Score) -> None:
     """Weaken BGe's prior tenfold while that gains, and warn if the gain is large."""
     has_measurements = any(variable.kind is Kind.MEASUREMENT for variable in fit.data.variables)
-    if not has_measurements or not isinstance(score, Prior | Laplace):
+    if not has_measurements or fit.data.has_gaps or not isinstance(score, Prior | Laplace):
         return
     prior = fit.tuned(score).criterion.prior
     families = [family for family in fit.families if family.variable.kind is Kind.MEASUREMENT]

@@ -34,6 +34,7 @@ class ScoreParts(NamedTuple):
 
     families: tuple[float, ...]
     rest: float = 0.0  # with gaps, the part that belongs to no one family
+    error: float = 0.0  # the standard error of a total that is sampled
 
     @property
     def total(self) -> float:

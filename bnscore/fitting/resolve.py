@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import option
 from bnscore.data.encoded import Encoded
-from bnscore.fitting.em_fit import EXACT_STEPS, EMFit
+from bnscore.fitting.em_fit import EMFit
 from bnscore.fitting.graph_fit import GraphFit
+from bnscore.fitting.sampled_fit import SampledFit
+from bnscore.graph.constraints import Parents
 from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.io.graphs.graph_files import GraphLike, load_graph
+from bnscore.missing.available_cases import AvailableFamily
+from bnscore.missing.first_fillings import from_observed_values
+from bnscore.nodes.form import Form
 from bnscore.nodes.model import Model, model_named
 from bnscore.scores.base import Score
 from bnscore.scores.ess import AnyScore, warn_of_chosen_ess, with_provisional_ess
 from bnscore.scores.traits import Traits
-from bnscore.support import check_model, only_form
+from bnscore.support import check_model, has_exact_e_step
 
 
 def graph_and_model(
@@ -57,11 +64,23 @@ def fit_graph(
     data: Encoded, graph: DAG, model: Model, score: Score, *, is_rough: bool = False
 ) -> GraphFit:
     """The score chooses each family's form. `is_rough` lets EM stop early."""
-    if data.has_gaps:
-        forms = [only_form(data, model, EXACT_STEPS)] * len(data.variables)
-        return EMFit(data, graph, model, forms, is_rough=is_rough)
-    forms = model.best_forms(data, graph, with_provisional_ess(score))
-    return GraphFit(data, graph, model, forms)
+    fixed = with_provisional_ess(score)
+
+    def choose(child: int, parents: Parents) -> Form:
+        if not data.has_gaps:
+            return model.best_form(data, child, parents, fixed)
+        # Filled cells would echo the form that filled them, so the rows that show it all choose.
+        available = AvailableFamily.of(data, child, parents)
+        if available.is_enough:
+            return model.best_form(*available, fixed)
+        filled = from_observed_values(data.distinct(), graph, np.random.default_rng(0))
+        return model.best_form(filled, child, parents, fixed)
+
+    forms = model.best_forms(data, graph, choose)
+    if not data.has_gaps:
+        return GraphFit(data, graph, model, forms)
+    fit_type = EMFit if has_exact_e_step(data, model) else SampledFit
+    return fit_type(data, graph, model, forms, is_rough=is_rough)
 
 
 def resolve_graph(graph: GraphLike, data: Encoded, score: Score, model: str | None = None) -> DAG:

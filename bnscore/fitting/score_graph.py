@@ -46,6 +46,11 @@ class GraphScore(Evidence):
         return self.score_parts.total
 
     @property
+    def score_error(self) -> float:
+        """The standard error of `score`: 0, unless gaps make it a sampled estimate."""
+        return self.score_parts.error
+
+    @property
     def log_evidence(self) -> float:
         """The score, even one that does not estimate the evidence; `comparability` says so."""
         return self.score
@@ -120,11 +125,23 @@ class GraphScore(Evidence):
             f"{self.method} and the model {model.name!r}" if model.has_regressions else self.method
         )
 
+    def _score_in_words(self) -> str:
+        error = f" ± {max(self.score_error, 0.001):.2g}" if self.score_error else ""
+        return f"{self.score:.3f}{error} under {self._under()}"
+
     def _model_setting(self) -> dict[str, object]:
         return {"model": self.fit.model.name} if self.fit.model.has_regressions else {}
 
     def _data_notes(self) -> list[str]:
-        return data_notes(self.fit.data, self.fit.model.name, self.method)
+        notes = data_notes(self.fit.data, self.fit.model.name, self.method)
+        if self.traits.stands_in_for:
+            notes.append(
+                f"With these gaps, the score {self.traits.stands_in_for!r} can only steer the "
+                "choice of edges and forms. The number given is the BIC of the observed rows."
+            )
+        if self.score_error:
+            notes.append("The gaps are sampled, and ± gives the standard error that follows.")
+        return notes
 
     def _form_tables(self) -> list[TextTable]:
         """Under the default model, a variable's kind says what its form is."""
@@ -145,7 +162,7 @@ class GraphScore(Evidence):
 
     def summary(self) -> Summary:
         finding = (
-            f"The graph scores {self.score:.3f} under {self._under()}: a log-likelihood of "
+            f"The graph scores {self._score_in_words()}: a log-likelihood of "
             f"{self.log_likelihood:.3f}, with {counted(self.n_parameters, 'parameter')}."
         )
         return Summary(

@@ -14,8 +14,6 @@ from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from bnscore.core.arguments import check_choice, check_integer
 from bnscore.core.choices import ModelName
-from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import listing
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.bins import bin_labels
 from bnscore.fitting.fit_network import fit_network
@@ -41,7 +39,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             tree among the inputs; `"learn"` takes the best graph of any shape.
         scoring: the score that chooses the edges.
         model: as in `learn_graph`. Under any but `"tables"`, such a column as `bins` would cut is
-            a measurement, other numbers are ordered labels, and `fit` takes no empty cell.
+            a measurement, and other numbers are ordered labels.
         prior: under which the tables are fitted.
         bins: of equal counts, for a column of numbers with more than ten values.
 
@@ -94,13 +92,9 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _dataset(self, frame: pd.DataFrame) -> Dataset:
         if self.model == "tables":
             return Dataset(frame, missing="keep")
-        if incomplete := list(frame.columns[frame.isna().any()]):
-            raise BnscoreError(
-                f"The model {self.model!r} is fitted to complete rows, and {listing(incomplete)} "
-                "has empty cells (NaN). Drop or fill them, or give model='tables'."
-            )
         ordered = {name: bin_labels(cuts) for name, cuts in self._inputs.cuts.items() if cuts}
-        return Dataset(frame, continuous=self._inputs.measurements, ordered=ordered)
+        measured = self._inputs.measurements
+        return Dataset(frame, missing="keep", continuous=measured, ordered=ordered)
 
     def _choose_graph(self, data: Dataset) -> DAG:
         """It remembers the model, and the forms that `scoring` chose."""

@@ -23,6 +23,7 @@ from bnscore.scores.laplace import Laplace
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 
 MAX_ITERATIONS = 8
+CLEAR_ERRORS = 2  # the standard errors by which a sampled score must fall, to reject a graph
 
 
 class Alternation:
@@ -54,22 +55,30 @@ class Alternation:
     def score_the_start(self) -> None:
         self._judge(self.incumbent.search, self.best, self.best_fit)
 
-    def offer(self, search: str, graph: Graph) -> bool:
-        """Keep the graph if the real score prefers it, and say so."""
+    def offer(self, search: str, graph: Graph, *, has_benefit_of_doubt: bool = False) -> bool:
+        """Keep the graph if the real score prefers it, and say so.
+
+        A graph that `has_benefit_of_doubt` is kept unless a sampled score clearly rejects it.
+        """
+        if self.incumbent.trace and tuple(graph) == tuple(self.best):
+            return False
         fit = self.rough_fit(graph)
         try:
             check_enough_complete_rows(fit)
-            return self._judge(search, graph, fit)
+            return self._judge(search, graph, fit, has_benefit_of_doubt=has_benefit_of_doubt)
         except (NoMaximum, TooLarge) as error:
             self.why_skipped.append(str(error))
             return False
 
-    def _judge(self, search: str, graph: Graph, fit: GraphFit) -> bool:
+    def _judge(
+        self, search: str, graph: Graph, fit: GraphFit, *, has_benefit_of_doubt: bool = False
+    ) -> bool:
         score = fit.tuned(self.problem.score)
         # With gaps, Laplace's own term is costly, and a graph on the way may have none.
         is_costly = fit.data.has_gaps and isinstance(score, Laplace)
         parts = fit.score_parts(fit.traits(score).prior if is_costly else score)
-        is_better = self.incumbent.offer(search, graph, parts.families, parts.total)
+        slack = CLEAR_ERRORS * parts.error if has_benefit_of_doubt else 0.0
+        is_better = self.incumbent.offer(search, graph, parts.families, parts.total, slack)
         if is_better:
             self.score = score
             self.best_fit = fit

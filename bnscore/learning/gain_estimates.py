@@ -14,13 +14,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from bnscore.batches.scorer import toggled
 from bnscore.core.running.monitor import Monitor
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.graph.constraints import Parents, parent_numbers
+from bnscore.learning.available_case_gains import AvailableCases
 from bnscore.learning.problem import Problem
 from bnscore.learning.single_moves import move_gains, toggle_gains
-from bnscore.missing.available_cases import rows_showing
-from bnscore.nodes.form import Form
 
 MOSTLY_OBSERVED = 0.8  # if this share of the rows shows a family, the filled rows judge it well
 
@@ -30,6 +30,7 @@ class GainEstimates:
         """The problem's score has a number for its ess."""
         self._problem = problem
         self._monitor = monitor
+        self._cases = AvailableCases(problem, monitor)
         self._is_observed = problem.data.is_observed()
         self._of_families: dict[tuple[int, Parents], np.ndarray] = {}
 
@@ -41,12 +42,12 @@ class GainEstimates:
         for child, parents in enumerate(graph):
             if (child, parents) not in self._of_families:
                 self._monitor.report("Checking the observed rows", child / len(graph))
-                gains = self._on_available_cases(fit.forms[child], child, parents)
+                gains = self._on_available_cases(child, parents)
                 self._of_families[child, parents] = gains
         on_available_cases = [self._of_families[family] for family in enumerate(graph)]
         return move_gains(np.fmax(on_filled_rows, on_available_cases))
 
-    def _on_available_cases(self, form: Form, child: int, parents: Parents) -> np.ndarray:
+    def _on_available_cases(self, child: int, parents: Parents) -> np.ndarray:
         """The gain from toggling each parent, or NaN where these rows have nothing to add."""
         data = self._problem.data
         shows_family = self._is_observed[[*parents, child]].all(axis=0)
@@ -57,22 +58,13 @@ class GainEstimates:
         gains = np.full(len(counts), np.nan)
         for other in np.flatnonzero(is_worth_asking).tolist():
             if counts[other] > 0:
-                gains[other] = self._gain(form, child, parents, other)
+                gains[other] = self._gain(child, parents, other)
             elif other in parents:  # no row bears the edge out
                 gains[other] = 0.0
         return gains
 
-    def _gain(self, form: Form, child: int, parents: Parents, other: int) -> float:
-        members = sorted({*parents, other, child})
-        rows = rows_showing(self._problem.data, members)
-        place = {member: number for number, member in enumerate(members)}
-        larger = form.fit(rows, place[child], [place[v] for v in members if v != child])
-        others = [place[v] for v in members if v not in (child, other)]
-        smaller = form.fit(rows, place[child], others)
-        gain_of_adding = self._problem.score(larger) - self._problem.score(smaller)
+    def _gain(self, child: int, parents: Parents, other: int) -> float:
+        change = self._cases.change({child: parents}, {child: toggled(parents, other)})
         if other not in parents:
-            return gain_of_adding if math.isfinite(gain_of_adding) else math.nan
-        # Among all the rows, a parameter costs more than it does among these few.
-        n_saved = larger.n_parameters - smaller.n_parameters
-        saving = n_saved / 2 * math.log(self._problem.data.n_samples / rows.n_samples)
-        return saving - gain_of_adding if math.isfinite(gain_of_adding) else 0.0
+            return change.gain if math.isfinite(change.gain) else math.nan
+        return change.gain - change.further_price if math.isfinite(change.gain) else 0.0

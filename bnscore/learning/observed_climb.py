@@ -2,6 +2,9 @@
 
 A search that takes filled cells for real ones finds the edges that filled them, and misses those
 that its filling lacks. So each promising change of one edge is fitted by EM, until none helps.
+
+A sampled score is too noisy for a close call. There a change must first gain on the rows that show
+the whole family. An edge that fails on those goes, unless the fit clearly wants it.
 """
 
 from __future__ import annotations
@@ -13,23 +16,27 @@ import numpy as np
 
 from bnscore.core.running.monitor import Monitor
 from bnscore.learning.alternation import Alternation
+from bnscore.learning.available_case_gains import AvailableCases
 from bnscore.learning.gain_estimates import GainEstimates
 from bnscore.learning.search_run import Graph
-from bnscore.learning.single_moves import REVERSE, Move, allowed_moves, moved
+from bnscore.learning.single_moves import REMOVE, REVERSE, Move, allowed_moves, moved
+from bnscore.support import has_exact_e_step
 
-MARGIN = 2.0  # a change is tried if its estimated gain is above minus this many nats
+MARGIN = 2.0  # a change is fitted if its estimated gain is above minus this many nats
 
 
 def climb_on_observed_rows(alternation: Alternation, monitor: Monitor, *, is_tree: bool) -> None:
     """In a tree, a variable keeps to one parent beyond its required ones."""
     problem = replace(alternation.problem, score=alternation.score)
-    estimates = GainEstimates(problem, monitor)
+    is_sampled = not has_exact_e_step(problem.data, problem.model) and not problem.data.hidden
+    estimates = (AvailableCases if is_sampled else GainEstimates)(problem, monitor)
+    least_gain = 0 if is_sampled else -MARGIN
     tried: set[Hashable] = set()
 
     def take_a_step() -> bool:
         graph = alternation.best
         gains = estimates.around(alternation.best_fit)
-        is_promising = allowed_moves(graph, problem.constraints) & (gains > -MARGIN)
+        is_promising = allowed_moves(graph, problem.constraints) & (gains > least_gain)
         best_first = np.argsort(-gains[is_promising].round(6), kind="stable")
         for move in map(Move._make, np.argwhere(is_promising)[best_first].tolist()):
             if is_tree and not _is_tree(moved(graph, move), problem.constraints.required):
@@ -39,7 +46,9 @@ def climb_on_observed_rows(alternation: Alternation, monitor: Monitor, *, is_tre
                 continue
             tried.add(key)
             monitor.report("Checking the observed rows")
-            if alternation.offer(alternation.incumbent.search, moved(graph, move)):
+            search = alternation.incumbent.search
+            is_favoured = is_sampled and move.kind == REMOVE
+            if alternation.offer(search, moved(graph, move), has_benefit_of_doubt=is_favoured):
                 return True
         return False
 

@@ -21,6 +21,7 @@ from bnscore.scores.evidence import BestEvidence
 from bnscore.scores.penalised import BIC
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import METHODS
+from bnscore.support import has_expected_counts
 
 MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
 
@@ -76,7 +77,7 @@ class SearchResult(GraphScore):
         """What the exact evidence makes of the graph or, if that is its score, what BIC does."""
         fit = self.fit
         has_other_score = fit.model.has_regressions or self.comparison is not None
-        is_open_to_it = has_other_score and self.traits.estimates_evidence
+        is_open_to_it = has_other_score and self.traits.estimates_evidence and not fit.data.has_gaps
         is_elsewhere = isinstance(fit.data, DistributedTable)
         if not is_open_to_it or is_elsewhere or self.stopped or self.search == "tree":
             return None
@@ -94,8 +95,8 @@ class SearchResult(GraphScore):
 
     def summary(self) -> Summary:
         finding = (
-            f"{METHODS[self.search].title} found a graph that scores {self.score:.3f} under "
-            f"{self._under()}. {self._describe_optimality()}"
+            f"{METHODS[self.search].title} found a graph that scores {self._score_in_words()}. "
+            f"{self._describe_optimality()}"
         )
         rows = [(*edge, reason) for edge, reason in self.directions.items()]
         tables = [TextTable.of("", ["from", "to", "direction"], rows), *self._form_tables()]
@@ -108,7 +109,7 @@ class SearchResult(GraphScore):
             tables.append(self.comparison.totals())
         if self.second_opinion:
             notes.append(self.second_opinion.advice())
-        if self.fit.data.has_gaps:
+        if self.fit.data.has_gaps and has_expected_counts(self.fit.data, self.fit.model):
             notes.append("compare_scores (bnscore compare) gives its evidence.")
         return Summary(
             title=f"Learned {self._describe()}",

@@ -16,15 +16,21 @@ from bnscore.learning.search_run import Graph, Run
 from bnscore.nodes.form import NoMaximum
 from bnscore.scores.penalised import AIC
 from bnscore.search.methods import Plan
+from bnscore.support import has_exact_e_step
 
 DENSE_ITERATIONS = 3
+SAMPLED_ITERATIONS = 2
 EFFORT_PER_ITERATION = 0.3
 
 
 def structural_em(alternation: Alternation, run: Run) -> None:
     """Searches of filled-in rows find a good graph quickly. The observed rows then mend it."""
     alternation.score_the_start()
-    _search_filled_rows(alternation, run)
+    problem = alternation.problem
+    if has_exact_e_step(problem.data, problem.model) or problem.data.hidden:
+        _search_filled_rows(alternation, run)
+    else:
+        _search_sampled_rows(alternation, run)
     alternation.why_skipped.clear()  # what filled cells suggested may well be absurd
     climb_on_observed_rows(alternation, run.monitor, is_tree=run.plan.search == "tree")
     if alternation.why_skipped:
@@ -64,11 +70,24 @@ def _search_filled_rows(alternation: Alternation, run: Run) -> None:
     for iteration in range(MAX_ITERATIONS):
         if iteration < DENSE_ITERATIONS:
             filled = refilled_densely(filled)
-        seed = int(random.integers(2**32))
-        plan = replace(run.plan, seed=seed, effort=run.plan.effort * EFFORT_PER_ITERATION)
-        is_better = alternation.search(
-            filled, alternation.score, alternation.best, replace(run, plan=plan)
-        )
+        is_better = _search_briefly(alternation, filled, run, random)
         if not is_better and iteration >= DENSE_ITERATIONS:
             return
         filled = filled_under(alternation.best)
+
+
+def _search_sampled_rows(alternation: Alternation, run: Run) -> None:
+    """Here a fit is costly, and the rows that show a family soon find what a filling hides."""
+    random = np.random.default_rng(run.plan.seed)
+    for _ in range(SAMPLED_ITERATIONS):
+        run.monitor.report("Filling the gaps")
+        if not _search_briefly(alternation, alternation.best_fit.filled(random), run, random):
+            return
+
+
+def _search_briefly(
+    alternation: Alternation, filled: Encoded, run: Run, random: np.random.Generator
+) -> bool:
+    seed = int(random.integers(2**32))
+    plan = replace(run.plan, seed=seed, effort=run.plan.effort * EFFORT_PER_ITERATION)
+    return alternation.search(filled, alternation.score, alternation.best, replace(run, plan=plan))

@@ -18,7 +18,8 @@ from bnscore.data.encoded import Encoded
 from bnscore.data.moments import NO_VARIANCE, Moments
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
-from bnscore.missing.em import EMSteps, Point
+from bnscore.missing.em import Point
+from bnscore.missing.exact_steps import ExactPoint, ExactSteps
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import NoMaximum
@@ -28,10 +29,10 @@ from bnscore.regression.cross_products import LeastSquares
 NUMBERS_PER_BATCH = 1 << 22
 
 
-class GaussianSteps(EMSteps):
+class GaussianSteps(ExactSteps):
     """It finds the highest likelihood: a prior on cells does not touch measurements."""
 
-    def __init__(self, data: Encoded, graph: DAG, *, is_one_of_many: bool = False) -> None:
+    def __init__(self, data: Encoded, graph: DAG) -> None:
         super().__init__(data, graph)
         self._parents = [list(parents) for parents in parent_numbers(graph, data.names)]
         self._standard = data.moments.standard
@@ -72,7 +73,7 @@ class GaussianSteps(EMSteps):
             parameters += [means[child] - slopes @ means[parents], *slopes, math.log(fit.residual)]
         return np.array(parameters)
 
-    def expect(self, parameters: np.ndarray) -> Point:
+    def expect(self, parameters: np.ndarray) -> ExactPoint:
         """With K the joint precision and x a row's deviations from the mean, its gaps g, given the
         rest o, are normal with the mean −K_gg⁻¹ K_go x_o and the covariance K_gg⁻¹.
 
@@ -121,7 +122,7 @@ class GaussianSteps(EMSteps):
             for rows in np.array_split(alike, 1 + len(alike) * size**2 // NUMBERS_PER_BATCH):
                 yield rows, np.nonzero(self._is_gap[rows])[1].reshape(-1, size)
 
-    def information(self, point: Point, prior: CellPrior) -> np.ndarray:
+    def information(self, point: ExactPoint, prior: CellPrior) -> np.ndarray:
         """m/σ² for an intercept or a slope, and m/2 for a log variance."""
         per_row = np.exp(-point.parameters[self._ends - 1]).repeat(self._lengths)
         per_row[self._ends - 1] = 0.5
@@ -130,7 +131,7 @@ class GaussianSteps(EMSteps):
     def log_prior(self, parameters: np.ndarray, prior: CellPrior) -> float:
         return 0.0
 
-    def families(self, point: Point) -> list[FamilyFit]:
+    def families(self, point: ExactPoint) -> list[FamilyFit]:
         data = self.data
         m = float(data.n_samples)
         moments = Moments(np.array([m]), point.statistics[:1], m * point.statistics[None, 1:])
@@ -147,7 +148,7 @@ class GaussianSteps(EMSteps):
             for child, parents in enumerate(self._parents)
         ]
 
-    def filled(self, point: Point, random: np.random.Generator) -> Encoded:
+    def filled(self, point: ExactPoint, random: np.random.Generator) -> Encoded:
         """Two weighted rows on each principal axis, which have exactly the expected moments."""
         means = point.statistics[0]
         covariances = point.statistics[1:]

@@ -25,7 +25,7 @@ from bnscore.inference.elimination_steps import (
     plan_steps,
 )
 from bnscore.inference.sum_product import pass_back
-from bnscore.missing.em import Point
+from bnscore.missing.exact_steps import ExactPoint
 from bnscore.missing.gap_groups import GapGroup, find_groups, list_group, sum_group
 from bnscore.missing.table_steps import TableSteps
 
@@ -53,7 +53,7 @@ class Covariances(NamedTuple):
     marginals: np.ndarray  # P(c), for each cell c of the current group
 
 
-def lost_information(em: TableSteps, peak: Point, a: np.ndarray) -> float:
+def lost_information(em: TableSteps, peak: ExactPoint, a: np.ndarray) -> float:
     """−½ ln det(I − J) at the posterior's `peak`, where `a` has each cell's prior count."""
     table_row_of = np.arange(len(em.widths)).repeat(em.widths)
     has_gaps = em.row_sums(peak.statistics - em.known) > NEGLIGIBLE

@@ -10,16 +10,16 @@ import math
 
 import numpy as np
 
-from bnscore.missing.em import Point
+from bnscore.missing.exact_steps import ExactPoint
 from bnscore.missing.table_steps import TableSteps
 
 
-def entropy(peak: Point) -> float:
+def entropy(peak: ExactPoint) -> float:
     """That of the gaps, given what was observed: l(θ) − Σ expected count × ln θ."""
     return peak.log_likelihood - float(peak.statistics @ peak.parameters)
 
 
-def symmetry(steps: TableSteps, peak: Point) -> float:
+def symmetry(steps: TableSteps, peak: ExactPoint) -> float:
     """The log of the number of equal peaks that renaming hidden states gives.
 
     That is ln k! for k states, less the renamings that only swap states which are alike.

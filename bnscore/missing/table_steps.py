@@ -15,7 +15,8 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import check_cells
 from bnscore.inference.elimination_plan import EliminationPlan
-from bnscore.missing.em import EMSteps, Point
+from bnscore.missing.em import Point
+from bnscore.missing.exact_steps import ExactPoint, ExactSteps
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.table.multinomial import Family
@@ -28,7 +29,7 @@ START_CONCENTRATION = 2.0  # of the Dirichlet distribution that those starts are
 COPIES = 4  # of each row, when gaps are filled: more cost time, and leave less of the draws' noise
 
 
-class TableSteps(EMSteps):
+class TableSteps(ExactSteps):
     """Inference is planned once, and then serves every E step.
 
     Attributes:
@@ -38,6 +39,7 @@ class TableSteps(EMSteps):
     """
 
     def __init__(self, data: Encoded, graph: DAG, *, is_one_of_many: bool = False) -> None:
+        """`is_one_of_many` says that a search fits many such graphs, which makes compiling pay."""
         super().__init__(data, graph)
         self.members = {name: (*graph.parents(name), name) for name in data.names}
         sizes = dict(zip(data.names, data.sizes, strict=True))
@@ -60,7 +62,7 @@ class TableSteps(EMSteps):
         size = len(self.known)
         return [np.log(random.gamma(START_CONCENTRATION, size=size)) for _ in range(RANDOM_STARTS)]
 
-    def expect(self, parameters: np.ndarray) -> Point:
+    def expect(self, parameters: np.ndarray) -> ExactPoint:
         logs = self._log_shares(np.exp(parameters))  # an extrapolated row need not sum to 1
         expected = self.inference.expect(logs, self.data.row_weights)
         log_likelihood = float(expected.weights @ expected.logs + self.known @ logs)
@@ -70,13 +72,13 @@ class TableSteps(EMSteps):
         """θ ∝ expected count + a: the mode in log-odds coordinates."""
         return self._log_shares(statistics + self.per_cell(prior))
 
-    def information(self, point: Point, prior: CellPrior) -> np.ndarray:
+    def information(self, point: ExactPoint, prior: CellPrior) -> np.ndarray:
         return np.asarray(point.statistics + self.per_cell(prior))
 
     def log_prior(self, parameters: np.ndarray, prior: CellPrior) -> float:
         return float(self.per_cell(prior) @ parameters)
 
-    def families(self, point: Point) -> list[FamilyFit]:
+    def families(self, point: ExactPoint) -> list[FamilyFit]:
         families: list[FamilyFit] = []
         for names, table in zip(self.members.values(), self.tables(point.statistics), strict=True):
             members = [self.data.variable(name) for name in names]
@@ -84,7 +86,7 @@ class TableSteps(EMSteps):
             families.append(Family.of_table(members, rows, self.data.n_samples))
         return families
 
-    def filled(self, point: Point, random: np.random.Generator) -> Encoded:
+    def filled(self, point: ExactPoint, random: np.random.Generator) -> Encoded:
         """Several copies of each row, which share its weight, each with its gaps drawn."""
         data = self.data
         columns, _ = self.inference.complete(point.parameters, random, COPIES)

@@ -6,7 +6,7 @@ Scoring and fitting both ask the model, so they cannot disagree. Files ask the r
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,8 +19,9 @@ from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 from bnscore.graph.annotations import FormChoice
-from bnscore.graph.constraints import parent_numbers
+from bnscore.graph.constraints import Parents, parent_numbers
 from bnscore.graph.dag import DAG
+from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
 from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN
 from bnscore.nodes.regression.regression_form import (
@@ -75,8 +76,13 @@ class Model:
         parent_kinds = {data.variables[parent].kind for parent in parents}
         return [form for form in self.forms if form.serves(child_kind, parent_kinds)]
 
-    def best_forms(self, data: Encoded, graph: DAG, score: FamilyScore) -> list[Form]:
-        """The form of each variable, in the data's order. A graph keeps those that it remembers."""
+    def best_forms(
+        self, data: Encoded, graph: DAG, choose: Callable[[int, Parents], Form]
+    ) -> list[Form]:
+        """The form of each variable, in the data's order.
+
+        A graph keeps those that it remembers, and `choose` gives that of any other family.
+        """
         kinds = {variable.kind for variable in data.variables}
         usable = [form for form in self.forms if form.child_kinds & kinds]
         is_only_form = len(usable) == 1 and kinds <= usable[0].child_kinds & usable[0].parent_kinds
@@ -85,7 +91,7 @@ class Model:
         remembered = graph.annotations.forms if graph.annotations.model == self.name else {}
         return [
             self._recalled(data, child, parents, remembered.get(data.names[child]))
-            or self.best_form(data, child, parents, score)
+            or choose(child, parents)
             for child, parents in enumerate(parent_numbers(graph, data.names))
         ]
 
@@ -116,9 +122,14 @@ class Model:
         self, score: FamilyScore, data: Encoded, child: int, parents: Sequence[int]
     ) -> float:
         """The score of a family that a search tries. It is −∞ if no form serves."""
+        return max(map(score, self.fits(score, data, child, parents)), default=-math.inf)
+
+    def fits(
+        self, score: FamilyScore, data: Encoded, child: int, parents: Sequence[int]
+    ) -> list[FamilyFit]:
+        """The family under each form that serves it."""
         forms = self.forms_serving(data, child, parents)
-        fits = (form.best_fit(data, child, parents, score) for form in forms)
-        return max(map(score, fits), default=-math.inf)
+        return [form.best_fit(data, child, parents, score) for form in forms]
 
     def children_by_form(self, data: Encoded) -> dict[Form, list[int]]:
         """The forms that some variable of the data may take, with those variables."""

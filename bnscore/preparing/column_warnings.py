@@ -71,9 +71,8 @@ def _remedy_for_numbers(data: Encoded, names: list[str], is_partitioned: bool) -
     labels = set().union(*states)
     is_auto_enough = min(map(len, states)) > MAX_LEVELS
     measure = option("continuous", "auto" if is_auto_enough else [*data.continuous, *names])
-    stays_mixed = len(names) < len(data.discrete)
-    if MISSING_STATE in labels or (data.has_gaps and stays_mixed):
-        measure += f" and {option('missing', 'drop')}"
+    if MISSING_STATE in labels:
+        measure += f" and {option('missing', 'keep')}"
     remedy = (
         f"Take them as measurements with {measure}, or cut them into bins with "
         f"{option('discretize', 'auto')}{drop}."

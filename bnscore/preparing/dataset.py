@@ -33,7 +33,7 @@ from bnscore.preparing.logged_columns import LogChoice, with_logs
 from bnscore.preparing.ordered_columns import Orders, with_orders
 from bnscore.preparing.recutting import Cutting, columns_to_cut
 from bnscore.scores.penalised import BIC
-from bnscore.support import check_data, check_partitions
+from bnscore.support import check_partitions
 
 
 class Dataset:
@@ -140,7 +140,6 @@ class Dataset:
         continuous = continuous_columns(table, measured, taken)
         roles = roles._replace(continuous=continuous, ordered=in_order, counts=counts)
         encoded = encode_frame(table, roles, missing)
-        check_data(encoded)
         encoded = with_logs(encoded, logs, table.source)
         column_warnings.warn_of_columns(encoded, table.source, table.vetted)
         column_warnings.warn_of_index(table)
@@ -157,7 +156,6 @@ class Dataset:
         other = copy.copy(self)
         if hidden:
             other.encoded = with_hidden(self.encoded.gathered(), hidden)
-            check_data(other.encoded)
             other.provenance = self.provenance._replace(
                 settings=self.provenance.settings | {"hidden": str(hidden)}
             )

@@ -20,7 +20,7 @@ from bnscore.io.tables.labels import columns_of
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing.column_kinds import check_counts, check_measurements, read_measurements
 from bnscore.preparing.column_warnings import warn_of_targets
-from bnscore.support import can_keep_gaps, check_missing
+from bnscore.support import check_missing_as_state
 
 MAX_VARIABLES = 5_000
 MAX_STATES = 65_535
@@ -95,13 +95,8 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
     columns = _Columns.of(table, roles)
     if missing == "keep":
         _check_observed(columns, table.source)
-    if missing in ("keep", "state") and columns.with_gaps:
-        check_missing(
-            columns.variables(),
-            columns.with_gaps,
-            missing,
-            has_experiments=roles.interventions is not None,
-        )
+    if missing == "state":
+        check_missing_as_state(columns.variables(), columns.with_gaps)
     if missing != "keep" and columns.with_gaps:
         table = _without_gaps(table, columns, roles, missing)
         columns = _Columns.of(table, roles)
@@ -147,9 +142,7 @@ def _without_gaps(
     if missing == "error" and roles.interventions is None:
         states = {name: columns.labels[name].labels for name in with_gaps if name in columns.labels}
         warn_of_targets(states, [variable.name for variable in variables], table.source)
-    ways: list[Missing] = ["drop"]
-    if can_keep_gaps(variables, has_experiments=roles.interventions is not None):
-        ways.insert(0, "keep")
+    ways: list[Missing] = ["keep", "drop"]
     if not continuous and set(with_gaps).isdisjoint(roles.ordered):
         ways.append("state")
     labelled = {name: column.to_categorical() for name, column in columns.labels.items()}

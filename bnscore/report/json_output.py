@@ -80,7 +80,7 @@ def document(result: object) -> Document:
 
 @document.register
 def _graph_score(result: GraphScore) -> Document:
-    return _fitted(result.fit) | _fields(result, f"{_EVIDENCE_FIELDS} ess families")
+    return _fitted(result.fit) | _fields(result, f"{_EVIDENCE_FIELDS} score_error ess families")
 
 
 @document.register

@@ -24,6 +24,7 @@ class Traits(NamedTuple):
     prior: Prior  # under which the graph's tables are fitted and its exact evidence is taken
 
     ess: float | None  # if the score has one
+    stands_in_for: str = ""  # the score that was asked for, if that had no value with gaps
 
     @classmethod
     def of(cls, score: Score) -> Traits:

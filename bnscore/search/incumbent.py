@@ -56,10 +56,18 @@ class Incumbent:
         self.trace: list[tuple[str, float]] = []
 
     def offer(
-        self, search: str, parents: Sequence[Parents], scores: Sequence[float], total: float
+        self,
+        search: str,
+        parents: Sequence[Parents],
+        scores: Sequence[float],
+        total: float,
+        slack: float = 0.0,
     ) -> bool:
-        """Keep the graph if it is better by more than rounding, and return whether it is."""
-        if not total - tolerance(total) > self.best.total:
+        """Keep the graph if it is better by more than rounding, and return whether it is.
+
+        A total that is only an estimate may fall short by some `slack`.
+        """
+        if not total + slack - tolerance(total) > self.best.total:
             return False
         self.best = Candidate(tuple(parents), tuple(scores), total)
         self.trace.append((search, total))

@@ -61,6 +61,6 @@ def test_advice_on_measurements_can_be_followed(run):
 def test_advice_on_a_mixed_table_can_be_followed(run):
     line = "learn penguins.csv --na NA --columns species,body_mass_g,bill_depth_mm"
     refusal = run(f"{line} --continuous auto", code=2).stderr
-    assert "--missing drop" in refusal and "keep" not in refusal and "state" not in refusal
+    assert "--missing drop" in refusal and "--missing keep" in refusal and "state" not in refusal
     said = run(f"{line} --missing drop --continuous body_mass_g --discretize auto").stderr
     assert "Cut 'bill_depth_mm'" in said and "Cut 'body_mass_g'" not in said

@@ -46,7 +46,8 @@ NEW_ROWS = [1.0, -1.0]  # the values of A and C, from which B is to be predicted
 
 
 def expected_score(kind, edges, score):
-    score = "bge" if score == "evidence" else score  # they are the same for tables
+    if score == "evidence":  # it is BGe for tables, and only steers beside gaps in measurements
+        score = "bic" if kind.has_gaps and kind.continuous else "bge"
     if kind.has_hidden:  # two classes give three binary variables their full seven parameters
         return approx(kind.twin_score(COMPLETE_GRAPH, score), abs=SLACK)
     has_exact_twin = not kind.continuous or not score.startswith("laplace")
@@ -115,7 +116,7 @@ def check_posterior(run, line, kind):
         probabilities @ [pair in edges for edges in graphs]
         for pair in itertools.product(OBSERVED, repeat=2)
     ]
-    tolerance = 0.05 if "mcmc" in line else 1e-6
+    tolerance = 0.25 if kind.has_gaps else 0.05 if "mcmc" in line else 1e-6
     assert np.ravel(posterior["matrix"]) == approx(expected, abs=tolerance)
 
 
@@ -212,7 +213,7 @@ JOBS = {
     "compare": ("compare {data} {graph} --effort 0.05", check_compare),
     "explain": ("explain {data} {graph}", check_explain),
     "validate": ("validate {data} {graph} --folds 3", check_validate),
-    "edges --method exact": ("edges {data} --method exact", check_posterior),
+    "edges --method exact": ("edges {data} --method exact --effort 0.001", check_posterior),
     "edges --method mcmc": ("edges {data} --method mcmc --effort 0.001", check_posterior),
     "edges --method bootstrap": ("edges {data} --method bootstrap --resamples 1", check_bootstrap),
     "convert": ("convert {graph} network.json --data {data}", check_convert),

@@ -21,7 +21,7 @@ from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form
 
-from support.naive import all_dags, regression_score, with_warnings
+from support.naive import all_dags, regression_score
 
 
 def side_of(parents, cells, n):
@@ -228,6 +228,9 @@ def test_what_it_cannot_do_is_refused_by_name(data, frame, tmp_path):
         bn.score_graph(data, "x0 -> f0; f1 -> f0")
     with pytest.raises(bn.BnscoreError, match="holds only tables"):
         bn.write_network(bn.fit_network(data, TRUTH), tmp_path / "network.bif")
-    labels = frame[["f0", "f1"]].mask(np.eye(600, 2, dtype=bool))
-    with pytest.raises(bn.BnscoreError, match="Gaps are not supported with the forms"):
-        with_warnings(bn.learn_graph, bn.Dataset(labels, missing="keep"))
+
+
+def test_it_serves_gaps_too(data, frame):
+    gappy = frame.mask(np.eye(*frame.shape, dtype=bool))
+    kept = bn.Dataset(gappy, continuous=data.continuous, missing="keep")
+    assert bn.score_graph(kept, TRUTH).score == approx(bn.score_graph(data, TRUTH).score, abs=15)

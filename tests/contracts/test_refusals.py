@@ -21,11 +21,14 @@ def test_what_is_not_supported_is_refused_by_name():
             lambda: bn.learn_graph(data, score=lambda family: family.counts.sum()),
             "no table of counts",
         ),
-        (lambda: measured(gappy, missing="keep"), "mixed table"),
+        (lambda: bn.learn_graph(measured(gappy, missing="keep"), score="laplace"), "no value"),
         (lambda: measured(gappy, missing="state"), "cannot be a state"),
         (lambda: measured(gappy), "the cell is missing"),
-        (lambda: measured(frame, hidden={"H": 2}), "Hidden variables are not supported"),
-        (lambda: bn.compare_scores(measured(gappy[["x0", "x1"]], missing="keep"), []), "only bic"),
+        (lambda: bn.edge_posterior(measured(frame, hidden={"H": 2})), "no hidden variables"),
+        (
+            lambda: bn.compare_scores(measured(gappy[["x0", "x1"]], missing="keep"), []),
+            "score 'bic'",
+        ),
         (lambda: bn.Dataset(frame, continuous="f0"), "not a finite number"),
     ]:
         with pytest.raises(bn.BnscoreError, match=message):

@@ -118,5 +118,3 @@ def test_a_variable_that_every_row_sets_has_no_parents(trial):
 def test_faults_are_named(trial):
     with pytest.raises(bn.BnscoreError, match="column 'set': it names 'none'.*--na none"):
         bn.Dataset(trial.replace("", "none"), interventions="set")
-    with pytest.raises(bn.BnscoreError, match="Gaps and interventions"):
-        bn.Dataset(trial.assign(Light=trial["Light"].shift()), interventions="set", missing="keep")

@@ -116,7 +116,6 @@ def test_the_questions_take_gaps(coronary):
 def test_what_gaps_rule_out_is_refused_by_name(coronary):
     data = kept(punched(coronary, 0.1))
     for call, message in [
-        (lambda: bn.edge_posterior(data), "without gaps"),
         (lambda: bn.learn_graph(data, score=lambda family: 0), "needs complete rows"),
         (lambda: bn.score_graph(data, [], score="bds"), "BDs"),
         (lambda: data.family("Smoking"), "has gaps"),

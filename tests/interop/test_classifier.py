@@ -96,5 +96,5 @@ def test_regressions_take_measurements_uncut(structure):
     classifier = bn.interop.NetworkClassifier(structure, model="linear").fit(X, frame["c"])
     assert classifier.network_.continuous == ("y",)
     assert classifier.predict(X.head(2).assign(y=[2.5, -1.5])).tolist() == ["b", "c"]
-    with pytest.raises(ValueError, match="'y' has empty cells"):
-        classifier.fit(X.assign(y=X["y"].shift()), frame["c"])
+    classifier.fit(X.assign(y=X["y"].mask(X.index < 5)), frame["c"])
+    assert classifier.predict(X.head(2).assign(y=[2.5, -1.5])).tolist() == ["b", "c"]

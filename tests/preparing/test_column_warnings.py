@@ -57,15 +57,16 @@ def test_all_markers_among_numbers_are_named_at_once(role):
     assert (offered(said, "na"), offered(said, "missing")) == (["?", "NA"], ["drop"])
 
 
-@pytest.mark.parametrize("missing", ["keep", "state"])
-def test_gaps_in_a_mixed_table_lead_out(missing):
+def test_gaps_in_a_mixed_table_lead_out():
     frame = NUMBERS.assign(kind=["u", "v"] * 30, few=np.arange(60) % 12)
     frame.loc[0, "a"] = np.nan
-    _, [said] = with_warnings(bn.Dataset, frame, missing=missing)
-    assert "(--continuous auto) and missing='drop'" in said
-    said = refusal(frame, missing=missing, continuous=[*NUMBERS, "few"])
-    assert "--missing keep" not in said
-    assert not bn.Dataset(frame, missing=missing, discretize=offered(said, "discretize")).continuous
+    _, [said] = with_warnings(bn.Dataset, frame, missing="keep")
+    assert "--continuous auto" in said and "--missing" not in said
+    _, [said] = with_warnings(bn.Dataset, frame, missing="state")
+    assert "(--continuous auto) and missing='keep'" in said
+    said = refusal(frame, missing="state", continuous=[*NUMBERS, "few"])
+    assert "--missing keep" in said
+    assert not bn.Dataset(frame, missing="state", discretize=offered(said, "discretize")).continuous
 
 
 def test_a_way_that_cannot_work_is_not_offered(tmp_path):

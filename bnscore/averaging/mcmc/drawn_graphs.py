@@ -12,10 +12,11 @@ from functools import cached_property
 import numpy as np
 
 from bnscore.graph.constraints import Parents
-from bnscore.search.parent_sets import END, unpadded
+from bnscore.search.parent_sets import END, padded, unpadded
 
 MAX_KEPT = 1_000_000  # parent sets, over all the graphs that a result keeps
 BYTES_PER_BATCH = 1 << 22
+MAX_LIKENESS = 0.8
 
 
 def edge_shares(lists: np.ndarray, graphs: np.ndarray) -> np.ndarray:
@@ -34,13 +35,13 @@ def edge_shares(lists: np.ndarray, graphs: np.ndarray) -> np.ndarray:
 class Draws:
     """The edges are counted in all the graphs. For other questions, a thinned sample is kept."""
 
-    def __init__(self, lists: np.ndarray, graphs: np.ndarray) -> None:
-        """`graphs` is [chain, sweep, variable]."""
+    def __init__(self, lists: np.ndarray, graphs: np.ndarray, *, is_series: bool = False) -> None:
+        """`graphs` is [chain, sweep, variable]. In a series, each chain resembles the last."""
         self.chains, self.sweeps, n = graphs.shape
         by_chain = np.array([edge_shares(lists, chain) for chain in graphs])
         self.edges = by_chain.mean(axis=0)
-        self.errors = _standard_error(by_chain)
-        self.pair_errors = _standard_error(by_chain + by_chain.transpose(0, 2, 1))
+        self.errors = _standard_error(by_chain, is_series)
+        self.pair_errors = _standard_error(by_chain + by_chain.transpose(0, 2, 1), is_series)
 
         thinning = math.ceil(graphs.size / MAX_KEPT)
         kept = graphs[:, ::thinning].reshape(-1, n)
@@ -49,11 +50,29 @@ class Draws:
         self._lists = lists[np.flatnonzero(is_used)]
         self._graphs = new_indices[kept]
 
+    @classmethod
+    def of_series(cls, chains: Sequence[Sequence[Sequence[Parents]]]) -> Draws:
+        """From equally many graphs of each chain."""
+        index: dict[tuple[int, Parents], int] = {}
+        graphs = [
+            [[index.setdefault(family, len(index)) for family in enumerate(g)] for g in chain]
+            for chain in chains
+        ]
+        return cls(padded([parents for _, parents in index], 1), np.array(graphs), is_series=True)
+
     def sample(self, count: int, random: np.random.Generator) -> list[tuple[Parents, ...]]:
         """Draw from the kept graphs, with replacement."""
-        chosen = self._graphs[random.integers(len(self._graphs), size=count)]
+        return [graph for _, graph in self.sample_with_chains(count, random)]
+
+    def sample_with_chains(
+        self, count: int, random: np.random.Generator
+    ) -> list[tuple[int, tuple[Parents, ...]]]:
+        """The same, each after the number of its chain."""
+        places = random.integers(len(self._graphs), size=count)
         sets = unpadded(self._lists)
-        return [tuple(map(sets.__getitem__, graph)) for graph in chosen.tolist()]
+        graphs = (tuple(map(sets.__getitem__, graph)) for graph in self._graphs[places].tolist())
+        chains = places * self.chains // len(self._graphs)
+        return list(zip(chains.tolist(), graphs, strict=True))
 
     def share_of(self, graph: Sequence[Parents]) -> float:
         """The share of the kept graphs that equal this one."""
@@ -95,6 +114,12 @@ def _count_paths(parents: np.ndarray) -> np.ndarray:
     return np.asarray(np.unpackbits(bits[:, :n], axis=2, count=n).sum(axis=0).T)
 
 
-def _standard_error(by_chain: np.ndarray) -> np.ndarray:
+def _standard_error(by_chain: np.ndarray, is_series: bool) -> np.ndarray:
     """The Monte Carlo standard error of the mean, from the spread between the chains."""
-    return np.asarray(by_chain.std(axis=0, ddof=1) / math.sqrt(len(by_chain)))
+    errors = by_chain.std(axis=0, ddof=1) / math.sqrt(len(by_chain))
+    if is_series:  # as for an autoregression of the first order
+        centred = by_chain - by_chain.mean(axis=0)
+        likeness = (centred[1:] * centred[:-1]).sum(axis=0) / (centred**2).sum(axis=0).clip(1e-12)
+        likeness = likeness.clip(0, MAX_LIKENESS)
+        errors *= np.sqrt((1 + likeness) / (1 - likeness))
+    return np.asarray(errors)

@@ -95,8 +95,9 @@ def edges(
     """Say how sure each edge is.
 
     Gives posterior probabilities: exact for up to 20 variables, and sampled beyond that. Gives
-    bootstrap frequencies for rows with gaps, for a score such as aic, or if the bootstrap's options
-    or --scheduler are given.
+    bootstrap frequencies for a score such as aic, or if the bootstrap's options or --scheduler are
+    given; and for gaps among labels alone or measurements alone, unless you give --query or
+    --method exact.
 
     Example: bnscore edges data.csv --report edges.html
     """
