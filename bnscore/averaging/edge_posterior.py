@@ -82,29 +82,41 @@ def edge_posterior(
     if method == "exact" and (time_limit is not None or scheduler is not None):
         raise BnscoreError("time_limit and scheduler are for the sampler, not for the exact sum.")
     options = ChainOptions(effort, chains, seed, time_limit)
-    price = _edge_price(edge_prior)
     chosen = as_score(score)
     encoded = encode(data)
-    _check_within_reach(encoded, chosen)
+    check_within_reach(encoded, chosen)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     problem = Problem.of(encoded, model_named(model), chosen, knowledge)
-    if not encoded.has_gaps:
-        problem.check_start(problem.constraints.required)
+    with Monitor(n_jobs, progress) as monitor:
+        posterior = posterior_of(problem, method, edge_prior, options, monitor, scheduler)
+    warn_of_shaped_directions(shaped_directions(posterior, posterior.best.fit))
+    return posterior
+
+
+def posterior_of(
+    problem: Problem,
+    method: EdgeMethod,
+    edge_prior: float | None,
+    options: ChainOptions,
+    monitor: Monitor,
+    scheduler: Scheduler | None = None,
+) -> EdgePosterior:
+    encoded, chosen, model = problem.data, problem.score, problem.model.name
+    price = _edge_price(edge_prior)
     settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
     if problem.model.has_regressions:
         settings["model"] = model
-    plan = PosteriorPlan(
-        method, price, options, scheduler, PosteriorPlan.usual_work(problem, effort)
-    )
-    with Monitor(n_jobs, progress) as monitor:
-        if encoded.has_gaps:
-            found = posterior_with_gaps(plan, problem, monitor)
-        else:
-            found = plan.run(problem, monitor)
+    max_work = PosteriorPlan.usual_work(problem, options.effort)
+    plan = PosteriorPlan(method, price, options, scheduler, max_work)
+    if encoded.has_gaps:
+        found = posterior_with_gaps(plan, problem, monitor)
+    else:
+        problem.check_start(problem.constraints.required)
+        found = plan.run(problem, monitor)
     if found.chains:
         settings |= {"method": "mcmc", **vars(options)}
     elif found.tables:
-        settings |= {"effort": effort, "seed": seed}
+        settings |= {"effort": options.effort, "seed": options.seed}
     source = found.source
     if not found.converged:
         warn(source)
@@ -116,7 +128,7 @@ def edge_posterior(
         notes.append("Some edges have none, and are at 0 whatever the data says: see the warning.")
     if edge_prior:
         notes.append(f"Each pair's prior probability of an edge is {edge_prior}.")
-    posterior = EdgePosterior(
+    return EdgePosterior(
         kind="posterior probability",
         method=chosen.name if found.tables else best.method,
         n_samples=best.n_samples,
@@ -133,8 +145,6 @@ def edge_posterior(
         _edge_price=price,
         _form_score=chosen if isinstance(chosen, CriterionScore) else best.traits.prior,
     )
-    warn_of_shaped_directions(shaped_directions(posterior, best.fit))
-    return posterior
 
 
 def _edge_price(edge_prior: float | None) -> float:
@@ -147,7 +157,7 @@ def _edge_price(edge_prior: float | None) -> float:
     return math.log(2 * (1 - edge_prior)) - math.log(edge_prior)
 
 
-def _check_within_reach(data: Encoded, score: Score) -> None:
+def check_within_reach(data: Encoded, score: Score) -> None:
     check_posterior(score, data)
     if len(data.names) > MAX_SAMPLED:
         raise NoPosterior(
