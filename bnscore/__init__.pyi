@@ -11,6 +11,9 @@ from .checking.explain_result import GraphExplanation as GraphExplanation
 from .checking.held_out_result import CrossValidation as CrossValidation
 from .core.errors import BnscoreError as BnscoreError
 from .core.errors import BnscoreWarning as BnscoreWarning
+from .effects.effect_result import Effect as Effect
+from .effects.effect_result import EffectRanking as EffectRanking
+from .effects.estimate_effect import estimate_effect as estimate_effect
 from .evidence.compare_models import ModelComparison as ModelComparison
 from .evidence.compare_models import compare_models as compare_models
 from .evidence.predictive import Predictive as Predictive

@@ -7,6 +7,7 @@ from .checking.open_forms import with_open_forms as with_open_forms
 from .core.display import Displayed as Displayed
 from .core.display import TextTable as TextTable
 from .data.experiments import with_targets_filled as with_targets_filled
+from .effects.estimate_effect import estimate_effect as estimate_effect
 from .evidence.compare_models import ModelComparison as ModelComparison
 from .evidence.compare_models import compare_models as compare_models
 from .evidence.predictive import Predictive as Predictive

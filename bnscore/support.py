@@ -151,6 +151,14 @@ def check_posterior(score: Score, data: Encoded) -> None:
         raise NoPosterior(f"The posterior over graphs takes no hidden variables. Use {BOOTSTRAP}.")
 
 
+def check_effect(data: Encoded) -> None:
+    if data.hidden:
+        raise BnscoreError(
+            f"An effect's interval is not known beside the hidden {listing(data.hidden)}. For the "
+            f"effect alone, fit the network and query it with {option('do')}."
+        )
+
+
 def prior_for(data: Encoded, prior: Prior) -> Prior:
     """Beside measurements, BDeu is extended to BGe."""
     return prior.with_measurements() if data.continuous else prior

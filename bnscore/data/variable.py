@@ -73,6 +73,10 @@ class Variable:
         least = np.nextafter(-self.log_shift, np.inf)  # rounding must leave it a logarithm
         return np.asarray(np.maximum(np.exp(cells) - self.log_shift, least))
 
+    def mean_of_normal(self, means: np.ndarray, stds: np.ndarray | float) -> np.ndarray:
+        """In the user's units, if it is normal on the scale of its model."""
+        return self.to_user_units(means + np.square(stds) / 2) if self.is_logged else means
+
     @property
     def n_groups(self) -> int:
         """Into how many groups it splits a table's rows. A measurement leaves them in one."""

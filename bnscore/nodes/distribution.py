@@ -96,6 +96,13 @@ class Distribution(ABC):
             total += np.where(state <= values, probabilities, 0)
         return total
 
+    def expectation(self, n: int, given: Cells) -> np.ndarray:
+        """The mean of a continuous child in each of `n` rows, in the user's units."""
+        raise BnscoreError(
+            f"The form of {self.variable.name!r}, {type(self).__name__}, gives no mean, which an "
+            "effect on it needs. Use another model."
+        )
+
     @abstractmethod
     def parameter_table(self) -> pd.DataFrame:
         """The parameters as users see them, in `Network.tables`."""

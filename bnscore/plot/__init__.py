@@ -13,6 +13,7 @@ from bnscore.checking.explain_result import GraphExplanation
 from bnscore.checking.held_out_result import CrossValidation
 from bnscore.core.arguments import check_choice
 from bnscore.core.errors import BnscoreError
+from bnscore.effects.effect_result import Effect, EffectRanking
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
 from bnscore.fitting.enumerate_evidence import EvidenceSpread
@@ -23,7 +24,13 @@ from bnscore.fitting.score_ranking import ScoreRanking
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.inference.network import Network
 from bnscore.learning.search_result import SearchResult
-from bnscore.plot import graph_figures, ranking_figures, regression_figures, score_figures
+from bnscore.plot import (
+    effect_figures,
+    graph_figures,
+    ranking_figures,
+    regression_figures,
+    score_figures,
+)
 from bnscore.plot.style import Picture, house_style
 from bnscore.regression.regression_result import RegressionFit
 from bnscore.regression.select_inputs import InputSelection
@@ -53,6 +60,8 @@ FIGURES: dict[type, dict[str, Painter]] = {
     GraphExplanation: {"graph": graph_figures.strengths, "moves": score_figures.moves},
     CrossValidation: {"ranking": ranking_figures.held_out},
     EdgeProbabilities: {"graph": graph_figures.probable_edges},
+    Effect: {"response": effect_figures.response, "posterior": effect_figures.posterior},
+    EffectRanking: {"ranking": effect_figures.ranking},
     ModelComparison: {
         "ranking": ranking_figures.ranking,
         "evidence": ranking_figures.evidence,

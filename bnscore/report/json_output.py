@@ -11,6 +11,8 @@ from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.checking.held_out_result import CrossValidation
+from bnscore.effects.contrast import Contrast
+from bnscore.effects.effect_result import Effect, EffectRanking
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.score_comparison import ScoreComparison
@@ -126,6 +128,24 @@ def _posterior(result: EdgePosterior) -> Document:
     matrices = {"error": result.error.to_numpy(), "ancestors": result.ancestors.to_numpy()}
     sums = {} if result.sampled else _fields(result, "log_sum best_probability")
     return _edges(result) | _fields(result, "sampled converged") | matrices | sums
+
+
+@document.register
+def _effect(result: Effect) -> Document:
+    contrast = result.contrast
+    lower, upper = result.interval()
+    keys = {"cause": contrast.cause.name, **_outcome(contrast), "lower": lower, "upper": upper}
+    return keys | _fields(result, "at mean std path_probability table curve assumptions")
+
+
+@document.register
+def _effects(result: EffectRanking) -> Document:
+    return _outcome(result.contrast) | _fields(result, "table")
+
+
+def _outcome(contrast: Contrast) -> Document:
+    outcome, state = contrast.outcome, contrast.state
+    return {"effect": outcome.name, "state": None if state is None else outcome.states[state]}
 
 
 @document.register

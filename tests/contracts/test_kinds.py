@@ -126,6 +126,13 @@ def check_bootstrap(run, line, kind):
     assert {row["adjacency"] for row in frequencies["table"]} == {1}  # of the one resample
 
 
+def check_effect(run, line, kind):
+    """A label goes from "high" to "low", and a measurement upward."""
+    found = parsed(run(line, "--json"))
+    sign = -1 if ("A" in kind.continuous) != ("B" in kind.continuous) else 1
+    assert sign * found["mean"] > 0.5 and found["lower"] < found["mean"] < found["upper"]
+
+
 def rise_with_parent(variable):
     """How far a shown variable rises with its one parent: its P(high), its mean, or its slope."""
     if "probabilities" in variable:
@@ -216,6 +223,7 @@ JOBS = {
     "edges --method exact": ("edges {data} --method exact --effort 0.001", check_posterior),
     "edges --method mcmc": ("edges {data} --method mcmc --effort 0.001", check_posterior),
     "edges --method bootstrap": ("edges {data} --method bootstrap --resamples 1", check_bootstrap),
+    "effect": ("effect {data} --graph {graph} --cause A --effect B --effort 0.1", check_effect),
     "convert": ("convert {graph} network.json --data {data}", check_convert),
     "show": ("show {graph} --data {data}", check_show),
     "query": ("query {graph} B --data {data}", check_query),

@@ -24,6 +24,9 @@ GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'.
 Graph = Annotated[str, Argument(metavar="GRAPH", help=GRAPH_HELP)]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Effort = Annotated[float, Option(help="Multiplies the work of a search, repeatably.")]
+EdgePrior = Annotated[
+    float | None, Option(help="The prior probability that a pair is joined, such as 0.1.")
+]
 Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
 Model = Annotated[
     ModelName | None,

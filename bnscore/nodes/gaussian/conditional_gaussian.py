@@ -72,6 +72,10 @@ class ConditionalGaussian(Distribution):
             mean = mean + self.slopes[states, place] * given[name]
         return np.asarray(mean)
 
+    def expectation(self, n: int, given: Cells) -> np.ndarray:
+        means = np.broadcast_to(self.mean(given), n)
+        return self.variable.mean_of_normal(means, self.stds[self.states_of(given)])
+
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
         if not self.stds.any():  # a value that was set by hand has probability 1
             return np.zeros(np.shape(values))

@@ -72,6 +72,11 @@ class RegressionNode(Distribution):
         means = self.theta[0] + self.theta[2:] @ self._columns(given, n)
         return means, float(np.exp(self.theta[1]))
 
+    def expectation(self, n: int, given: Cells) -> np.ndarray:
+        if self.variable.kind is Kind.MEASUREMENT:
+            return self.variable.mean_of_normal(*self.normal_given(given, n))
+        return np.asarray(np.exp(self.theta[0] + self.theta[2:] @ self._columns(given, n)))
+
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
         x = self._columns(given, len(values))
         if self.variable.kind is Kind.MEASUREMENT:

@@ -1,0 +1,1 @@
+"""How large an effect is, and how sure: averaged over graphs and parameters."""

@@ -1,0 +1,79 @@
+"""What an effect rests on, in words."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from bnscore.core.phrases import listing, option
+from bnscore.effects.causal_models import Graph
+from bnscore.effects.standardisation import Route
+from bnscore.graph.text import arrow
+
+NO_HIDDEN_CAUSE = (
+    "This is a causal effect only if no unmeasured variable is a common cause of two measured "
+    "ones. The data cannot check that."
+)
+
+MIN_SHARE = 0.05  # of the graphs, for a variable or a direction to be mentioned
+MIN_SWING = 1.0  # between the effects under two directions, in standard deviations of all draws
+MAX_DIRECTIONS = 3
+
+
+def shares_among(groups: Iterable[Sequence[int]]) -> dict[int, float]:
+    """For each variable, the share of the groups that hold it; the commonest first."""
+    groups = list(groups)
+    counts = Counter(variable for group in groups for variable in group)
+    ranked = sorted(counts, key=lambda variable: (-counts[variable], variable))
+    return {variable: counts[variable] / len(groups) for variable in ranked}
+
+
+def on_routes(names: Sequence[str], routes: Sequence[Route]) -> str:
+    with_path = [route for route in routes if route.has_path]
+
+    def named(groups: Iterable[Sequence[int]]) -> str:
+        return ", ".join(
+            names[v] if share > 1 - MIN_SHARE else f"{names[v]} (in {share:.0%} of those graphs)"
+            for v, share in shares_among(groups).items()
+            if share >= MIN_SHARE
+        )
+
+    adjusted = named(route.context for route in with_path)
+    words = f"Where there is a path, it is adjusted for {adjusted or 'nothing'}."
+    if len(with_path) == len(routes):
+        words = f"It is adjusted for {adjusted or 'nothing'}.".replace("those graphs", "the graphs")
+    if mediators := named(route.mediators for route in with_path):
+        words += f" It is the total effect, and includes what passes through {mediators}."
+    return words
+
+
+def on_open_directions(
+    names: Sequence[str], graphs: Sequence[Graph], effects: np.ndarray
+) -> Iterator[str]:
+    """The pairs that point both ways among the graphs, and whose way sways the effect most."""
+    draws_with: dict[tuple[int, int], list[int]] = {}
+    for number, graph in enumerate(graphs):
+        for child, parents in enumerate(graph):
+            for parent in parents:
+                draws_with.setdefault((parent, child), []).append(number)
+    least = MIN_SHARE * len(graphs)
+    means = {edge: effects[at].mean() for edge, at in draws_with.items() if len(at) >= least}
+    swings = {
+        (a, b): abs(means[a, b] - means[b, a])
+        for a, b in sorted(means)
+        if (b, a) in means and (abs(means[a, b]), a) > (abs(means[b, a]), b)
+    }
+    for a, b in sorted(swings, key=swings.__getitem__, reverse=True)[:MAX_DIRECTIONS]:
+        if swings[a, b] > MIN_SWING * effects.std():
+            tiers = "; ".join(map(_in_tiers, (names[a], names[b])))
+            yield (
+                f"The data leaves a direction open: the effect is {means[a, b]:+.3g} with "
+                f"{arrow(names[a], names[b])}, and {means[b, a]:+.3g} the other way round. If you "
+                f"know that {listing([names[a]])} comes first, give {option('tiers', tiers)}."
+            )
+
+
+def _in_tiers(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""')) if set(name) & set(',;"') else name

@@ -1,0 +1,120 @@
+"""`Contrast`: which variable is set to which two values, and what is then measured."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import listing, option, shorten
+from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Kind, Variable
+from bnscore.inference.new_rows import Rows
+
+
+class Contrast(NamedTuple):
+    """The cause goes from the first value to the second.
+
+    Attributes:
+        at: two cells of the cause: numbers of states, or values in the user's units.
+        state: the number of the outcome's state whose probability is meant, if it is a label.
+    """
+
+    cause: Variable
+    at: np.ndarray
+    outcome: Variable
+    state: int | None
+
+    @classmethod
+    def of(
+        cls, data: Encoded, cause: str, outcome: str, at: Iterable[object] | None, state: object
+    ) -> Contrast:
+        if cause == outcome:
+            raise BnscoreError(f"{cause!r} cannot be both the cause and the effect.")
+        values = _usual_values(data, cause) if at is None else _typed_values(data, cause, at)
+        return cls(
+            data.variable(cause), values, data.variable(outcome), _state(data, outcome, state)
+        )
+
+    @property
+    def quantity(self) -> str:
+        """What the effect is a change of."""
+        name = self.outcome.name
+        if self.state is None:
+            return f"the mean of {name}"
+        return f"P({name} = {self.outcome.states[self.state]})"
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return len(self.outcome.states) == 2
+
+    def value(self, cell: float) -> str | float:
+        """A cell of the cause, as the user knows it."""
+        if self.cause.is_discrete:
+            return self.cause.states[int(cell)]
+        return int(cell) if self.cause.kind is Kind.COUNT else float(cell)
+
+    def spelled(self, cell: float) -> str:
+        value = self.value(cell)
+        return value if isinstance(value, str) else f"{value:.6g}"
+
+
+def quantiles(data: Encoded, name: str, shares: Sequence[float]) -> np.ndarray:
+    """Observed values of a measurement or a count, in the user's units."""
+    values = data.raw_values[name]
+    is_shown = ~np.isnan(values)
+    weights = data.row_weights[is_shown]
+    return np.asarray(np.quantile(values[is_shown], shares, weights=weights, method="inverted_cdf"))
+
+
+def _usual_values(data: Encoded, cause: str) -> np.ndarray:
+    variable = data.variable(cause)
+    if variable.is_discrete:
+        pairs = [np.array([0, len(variable.states) - 1])]
+    else:  # the quartiles are equal if most rows have one value
+        pairs = [quantiles(data, cause, [tail, 1 - tail]) for tail in (0.25, 0.05, 0)]
+    for pair in pairs:
+        if pair[0] != pair[1]:
+            return pair
+    raise BnscoreError(f"{cause!r} never varies, so the rows say nothing of its effect.")
+
+
+def _typed_values(data: Encoded, cause: str, at: Iterable[object]) -> np.ndarray:
+    values: list[object] = list(at) if pd.api.types.is_list_like(at, allow_sets=False) else [at]
+    if len(values) != 2:
+        raise BnscoreError(f"{option('at')} takes two values of {cause!r}, not {shorten(at)}.")
+    cells = _cells(data, cause, values, "at")
+    if cells[0] == cells[1]:
+        raise BnscoreError(f"{option('at')} takes two different values of {cause!r}.")
+    data.variable(cause).to_model_scale(cells)  # refuses what has no logarithm
+    return cells
+
+
+def _state(data: Encoded, outcome: str, state: object) -> int | None:
+    variable = data.variable(outcome)
+    if variable.is_discrete:
+        is_typed = state is not None
+        return int(
+            _cells(data, outcome, [state], "state")[0] if is_typed else len(variable.states) - 1
+        )
+    if state is not None:
+        raise BnscoreError(f"{outcome!r} is continuous, so it takes no {option('state')}.")
+    return None
+
+
+def _cells(data: Encoded, name: str, values: list[object], argument: str) -> np.ndarray:
+    """Values are matched to states as in new rows, so that 1.0 is 1, and a number finds its bin."""
+    variable = data.variable(name)
+    try:
+        rows = Rows.read({name: pd.Series(values, dtype=object)}, {name: variable}, data.cuts)
+        if variable.is_observed(rows.cells[name]).all():
+            return rows.cells[name]
+    except BnscoreError:
+        pass  # its message would speak of rows
+    wanted = {Kind.MEASUREMENT: "finite numbers", Kind.COUNT: "whole numbers from 0 up"}.get(
+        variable.kind, f"the states {listing(variable.states, 12)}"
+    )
+    raise BnscoreError(f"{option(argument)} is {listing(values)}, but {name!r} takes {wanted}.")

@@ -1,0 +1,192 @@
+"""`estimate_effect`: check the arguments, draw graphs, and work out the effect under each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, overload
+
+import numpy as np
+
+from bnscore.averaging.edge_posterior import check_within_reach, posterior_of
+from bnscore.averaging.mcmc.sampler import ChainOptions
+from bnscore.core.choices import ModelName
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.files import PathLike
+from bnscore.core.names import match_name
+from bnscore.core.phrases import listing, option
+from bnscore.core.provenance import with_provenance
+from bnscore.core.running.monitor import Monitor
+from bnscore.data.encoded import Encoded
+from bnscore.data.notes import way_to_regressions
+from bnscore.effects.causal_models import CausalModels
+from bnscore.effects.contrast import Contrast
+from bnscore.effects.effect_result import Effect, EffectRanking
+from bnscore.effects.standardisation import responses
+from bnscore.fitting.resolve import fit_and_tune, graph_and_model
+from bnscore.graph.dag import EdgesLike
+from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.io.graphs.graph_files import GraphLike
+from bnscore.learning.problem import Problem
+from bnscore.nodes.model import Model, model_named
+from bnscore.preparing.dataset import DataLike, encode
+from bnscore.scores.base import Score
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.support import BOOTSTRAP, NoPosterior, check_effect, check_score
+
+DRAWS = 1_000  # at an effort of 1; an interval's end is then good to 0.1 standard deviations
+DRAWS_IN_RANKING = 400
+DRAWS_AT_ANY_EFFORT = (100, 100_000)
+CHAINS = 8
+
+
+@overload
+def estimate_effect(data: DataLike, cause: str, effect: str, **options: Any) -> Effect: ...
+
+
+@overload
+def estimate_effect(data: DataLike, cause: None, effect: str, **options: Any) -> EffectRanking: ...
+
+
+@with_provenance  # type: ignore[misc]
+def estimate_effect(
+    data: DataLike,
+    cause: str | None,
+    effect: str,
+    *,
+    graph: GraphLike | None = None,
+    at: Iterable[object] | None = None,
+    state: object = None,
+    model: ModelName | None = None,
+    score: ScoreLike = "bic",
+    edge_prior: float | None = None,
+    max_parents: int | None = None,
+    required: EdgesLike = (),
+    forbidden: EdgesLike = (),
+    tiers: Iterable[Iterable[str]] = (),
+    allowed: EdgesLike | None = None,
+    constraints: PathLike | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Effect | EffectRanking:
+    """How much the effect changes if the cause is set by hand, and how sure that is.
+
+    Args:
+        cause: None ranks every variable's effect.
+        graph: the graph to take as true. Without one, the effect is averaged over all graphs that
+            keep the constraints. A learned graph stands for the graphs equivalent to it.
+        at: the two values of the cause; by default its first and last state, or its quartiles.
+        state: that of a discrete effect, whose probability is meant; by default its last.
+        model: as in `score_graph`.
+        score: it weighs the graphs and chooses the forms. Its prior is that of the parameters.
+        effort: multiplies the number of draws, and the work on the graphs.
+
+    The other arguments are those of `edge_posterior`.
+
+    >>> data = bn.Dataset(bn.load_dataset("titanic"), weights="Freq")
+    >>> graph = "Class -> Survived; Sex -> Survived; Age -> Survived"
+    >>> found = estimate_effect(data, "Class", "Survived", graph=graph, at=["1st", "3rd"])
+    >>> round(found.mean, 1)
+    -0.3
+    """
+    options = ChainOptions(effort, CHAINS, seed, None)
+    chosen = as_score(score)
+    encoded = encode(data).gathered()
+    check_effect(encoded)
+    outcome = match_name(effect, encoded.names, "effect names")
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    if graph is None:
+        forms = model_named(model or "tables")
+    elif knowledge.settings() or edge_prior is not None:
+        raise BnscoreError(
+            "Constraints and edge_prior are for averaging over graphs. Give them or a graph, and "
+            "not both."
+        )
+    else:
+        dag, forms = graph_and_model(graph, encoded, chosen, model)
+    check_score(chosen, encoded, forms)
+
+    if cause is not None:
+        causes = [match_name(cause, encoded.names, "cause names")]
+    elif at is not None:
+        raise BnscoreError(f"{option('at')} gives two values of one cause. Name that too.")
+    else:
+        causes = [name for name in _varying(encoded) if name != outcome]
+    contrasts = [Contrast.of(encoded, name, outcome, at, state) for name in causes]
+    contrasts, left_out = _within_the_model(contrasts, encoded, forms, chosen)
+
+    usual = DRAWS_IN_RANKING if cause is None else DRAWS
+    count = int(np.clip(usual * effort, *DRAWS_AT_ANY_EFFORT))
+    random = np.random.default_rng(seed)
+    settings = {"score": chosen.name, "model": forms.name, "effort": effort, "seed": seed}
+    effects = {}
+    with Monitor(n_jobs, progress) as monitor:
+        if graph is None:
+            problem = Problem.of(encoded, forms, chosen, knowledge)
+            models = _over_graphs(problem, edge_prior, options, monitor, count, random)
+            settings |= {"edge_prior": edge_prior} if edge_prior else {}
+            settings |= problem.constraints.given
+        else:
+            models = CausalModels.of_graph(
+                *fit_and_tune(encoded, dag, forms, chosen), count, random
+            )
+            settings["graph"] = repr(dag)
+        for done, contrast in enumerate(contrasts):
+            monitor.report("Working out effects", done / len(contrasts))
+            drawn = responses(models, contrast, contrast.at, count, seed)
+            effects[contrast.cause.name] = Effect(contrast, models, drawn, seed, settings)
+
+    if cause is None:
+        ranked = sorted(effects.items(), key=lambda pair: -abs(pair[1].mean))
+        return EffectRanking(dict(ranked), left_out, models, settings)
+    (found,) = effects.values()
+    for doubt in found.doubts:
+        warn(doubt)
+    return found
+
+
+def _varying(data: Encoded) -> list[str]:
+    return [variable.name for variable in data.variables if len(variable.states) != 1]
+
+
+def _within_the_model(
+    contrasts: list[Contrast], data: Encoded, model: Model, score: Score
+) -> tuple[list[Contrast], str]:
+    """An effect that the model rules out would be 0 whatever the data shows, so it is not given."""
+    if not contrasts:
+        raise BnscoreError("The table has no other variable that varies.")
+    outcome = contrasts[0].outcome.name
+    is_possible = model.possible_edges(data)[data.index[outcome]]
+    causes = [contrast.cause.name for contrast in contrasts]
+    ruled_out = [name for name in causes if not is_possible[data.index[name]]]
+    if not ruled_out:
+        return contrasts, ""
+    why = (
+        f"Under the model {model.name!r}, the continuous {listing(ruled_out)} cannot move the "
+        f"discrete {outcome!r}, whatever the data shows. For that, give "
+        f"{way_to_regressions(score.name)}."
+    )
+    if ruled_out == causes:
+        raise BnscoreError(why)
+    return [contrast for contrast in contrasts if contrast.cause.name not in ruled_out], why
+
+
+def _over_graphs(
+    problem: Problem,
+    edge_prior: float | None,
+    options: ChainOptions,
+    monitor: Monitor,
+    count: int,
+    random: np.random.Generator,
+) -> CausalModels:
+    try:
+        check_within_reach(problem.data, problem.score)
+        posterior = posterior_of(problem, "auto", edge_prior, options, monitor)
+    except BnscoreError as error:
+        if BOOTSTRAP not in str(error):
+            raise
+        raise NoPosterior(
+            str(error).replace(BOOTSTRAP, f"one graph, as {option('graph')}")
+        ) from None
+    return CausalModels.of_posterior(posterior, problem.score, problem.constraints, count, random)
