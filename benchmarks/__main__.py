@@ -9,6 +9,7 @@ import bnscore as bn
 from benchmarks import (
     counting,
     edges,
+    effects,
     gaps,
     gaussian,
     graphs,
@@ -44,6 +45,8 @@ RACES = {
     "edges-quality": edges.quality,
     "edges-accuracy": edges.accuracy,
     "calibration": edges.calibration,
+    "effects": effects.speed,
+    "effects-calibration": effects.calibration,
     "regression": regression.race,
     "selection": regression.selection,
     "tuning": graphs.tuning,

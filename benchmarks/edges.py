@@ -84,7 +84,7 @@ def accuracy(tables, peers, options):
 def calibration(tables, peers, options, n=25, edge_prior=0.08, ess=5, n_rows=200, count=60):
     random, pairs, n_converged = np.random.default_rng(options.seed), [], 0
     for _ in range(count):
-        graph = _graph_from_prior(n, edge_prior, random)
+        graph = graph_from_prior(n, edge_prior, random)
         frame = _rows_from_prior(graph, ess, n_rows, random)
         found = bn.edge_posterior(frame, score=bn.BDeu(ess), edge_prior=edge_prior)
         n_converged += found.converged
@@ -99,7 +99,7 @@ def calibration(tables, peers, options, n=25, edge_prior=0.08, ess=5, n_rows=200
     print(f"\n{n_converged} of {count} runs converged.")
 
 
-def _graph_from_prior(n, edge_prior, random):
+def graph_from_prior(n, edge_prior, random):
     """By rejection, which owes nothing to the sampler."""
     names = [f"v{k}" for k in range(n)]
     while True:
