@@ -19,6 +19,11 @@ def held_at(variable: Variable, value: float) -> Distribution:
     )
 
 
+def set_at_random(variable: Variable, probabilities: np.ndarray) -> Distribution:
+    """A policy: the label has no parents, and takes each state with its probability."""
+    return ProbabilityTable(variable, (), probabilities[None])
+
+
 def set_in_each_row(variable: Variable) -> Distribution:
     """For rows that each set the variable: whatever value a row has, it has probability 1."""
     if variable.is_discrete:

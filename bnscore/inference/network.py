@@ -28,7 +28,7 @@ from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.observed_shares import ObservedShares, with_drawn_parameters
 from bnscore.inference.pgmpy_export import to_pgmpy
-from bnscore.inference.queries import Assignment, Query
+from bnscore.inference.queries import DEFAULT_SAMPLES, Assignment, Query
 from bnscore.inference.query_warnings import warn_of_query
 from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling_engine import SamplingEngine
@@ -36,7 +36,6 @@ from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.table.probability_table import only_tables
 
-DEFAULT_SAMPLES = 100_000  # for a query of a network that has no exact engine
 MAX_SAMPLED_CELLS = 1_000_000_000
 MAX_ANSWERS = 1_000_000
 NOTHING: Assignment = MappingProxyType({})
@@ -169,6 +168,10 @@ class Network(Displayed):
 
         A continuous target is asked of alone, and gives a `Predictive`.
 
+        In `given`, a label may have a list of states, `["x", "y"]`, or their likelihoods,
+        `{"x": 0.8, "y": 0.2}`. A number may have a range, `slice(1, 2)`, which holds both its ends
+        and is sampled. In `do`, a label may have the probabilities with which it is set at random.
+
         With `samples`, it is estimated from so many draws, for a network too dense to sum exactly.
         `attrs["standard_error"]` then lists the error of each probability. A network with
         regressions is always sampled, and a `Predictive` then has a `standard_error` too.
@@ -182,13 +185,13 @@ class Network(Displayed):
         variables = [self.distributions[name].variable for name in names]
         n = DEFAULT_SAMPLES if samples is None else self._checked_count("samples", samples, 1)
         if not all(variable.is_discrete for variable in variables):
-            is_exact = not is_sampling(self._engine)
+            query = self._query(given, do, names)
+            is_exact = query.is_exact and not is_sampling(self._engine)
             if len(names) > 1 or (is_exact and samples is not None):
                 raise BnscoreError(
                     "Ask of a continuous variable alone, and without samples. For a joint "
                     "distribution, draw rows with sample."
                 )
-            query = self._query(given, do, names)
             if query.is_exact:
                 predictive = query.measurement(names[0])
             else:
@@ -284,7 +287,7 @@ class Network(Displayed):
         self, query: Query, targets: Collection[str], *, is_sampled: bool = False
     ) -> None:
         """This follows the answer, by which the evidence is known to be possible."""
-        question = Question(query.nodes, query.given | query.do, 1, targets, is_sampled=is_sampled)
+        question = Question(query.nodes, query.known, 1, targets, is_sampled=is_sampled)
         warn_of_extrapolation(question, self.ranges)
 
     def _checked_count(self, argument: str, count: int, minimum: int) -> int:

@@ -85,6 +85,12 @@ class WeightedDraws(NamedTuple):
         """For each row, how many unweighted draws would be as precise."""
         return np.asarray(1 / (self.weights**2).sum(axis=1))
 
+    def without_weightless(self) -> WeightedDraws:
+        """For one row, only the draws that fit its evidence."""
+        (fits,) = self.log_weights > -np.inf
+        cells = {name: values[:, fits] for name, values in self.cells.items()}
+        return WeightedDraws(cells, self.logs._replace(relative=self.log_weights[:, fits]))
+
     def frequencies(self, nodes: Nodes, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
         """For one row, the probability p of each joint state of the targets, and its error.
 
