@@ -38,9 +38,32 @@ class Answer(NamedTuple):
 
 def spelled(given: Mapping[str, object], do: Mapping[str, object]) -> str:
     """The condition of a probability as text, such as ` | A = x, do(B = y)`; empty if none."""
-    terms = [f"{name} = {state}" for name, state in given.items()]
-    terms += [f"do({name} = {state})" for name, state in do.items()]
+    terms = [_term(name, value, "with likelihoods") for name, value in given.items()]
+    terms += [f"do({_term(name, value, 'with probabilities')})" for name, value in do.items()]
     return f" | {', '.join(terms)}" if terms else ""
+
+
+def _term(name: str, value: object, with_numbers: str) -> str:
+    if isinstance(value, slice):
+        if value.stop is None:
+            return f"{name} >= {value.start:.10g}"
+        lower = "" if value.start is None else f"{value.start:.10g} <= "
+        return f"{lower}{name} <= {value.stop:.10g}"
+    if isinstance(value, dict):
+        numbers = ", ".join(f"{state}: {number:.10g}" for state, number in value.items())
+        return f"{name} {with_numbers} {{{numbers}}}"
+    if isinstance(value, list):
+        return f"{name} in {{{', '.join(value)}}}"
+    return f"{name} = {value}"
+
+
+def condition_keys(given: Mapping[str, object], do: Mapping[str, object]) -> dict[str, Any]:
+    """The keys `given` and `do` for JSON, which has no slice."""
+    seen = {
+        name: {"range": [value.start, value.stop]} if isinstance(value, slice) else value
+        for name, value in given.items()
+    }
+    return {"given": seen, "do": do}
 
 
 def distribution(answer: pd.Series | lazy.Predictive, names: list[str], condition: str) -> Answer:

@@ -52,7 +52,7 @@ def test_the_most_probable_explanation(network, run):
         ("", "Name the variables"),
         ("C --given C", "NAME=STATE"),
         ("C --given D=1", "given names 'D'"),
-        ("C --given a=b=x --given a=b=y", "two states"),
+        ("C --do a=b=x --do a=b=y", "two states"),
     ]:
         assert message in run(f"query n.json {line}", code=2).stderr
 

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from typing import Annotated
 
 from typer import Argument, Option
 
 from bnscore import lazy
-from bnscore.cli.answers import Answer, distribution, spelled
+from bnscore.cli.answers import Answer, condition_keys, distribution, spelled
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions, Names, split_names
 from bnscore.cli.options.fit_options import FitOptions, NetworkFile
 from bnscore.cli.options.model_options import Seed
-from bnscore.cli.options.query_options import QueryOptions
+from bnscore.cli.options.query_options import Condition, QueryOptions
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_table
 from bnscore.core.errors import BnscoreError
 
@@ -61,21 +60,33 @@ def query(
         )
         answer = distribution(result, names, spelled(**known))
     if output or json:
-        write_table(answer.table, output, json, **answer.keys, **known)
+        write_table(answer.table, output, json, **answer.keys, **condition_keys(**known))
     else:
         print(answer.text_table().text(None))
 
 
-def _explanation(network: lazy.Network, given: dict[str, str]) -> Answer:
+def _explanation(network: lazy.Network, given: dict[str, Condition]) -> Answer:
     """The most probable joint state of all other variables, with its probability or density."""
     import pandas as pd
 
+    from bnscore.inference.conditions import read_given
+    from bnscore.inference.queries import Query
+
     states = network.most_probable(given)
-    log_joint, log_given = network.log_probability(pd.DataFrame([{**given, **states}, given]))
-    probability = math.exp(log_joint - log_given)
+    rest = read_given(network.distributions, network.cuts, states)
+    probability, error = Query(network.distributions, network.cuts, given, {}).probability_of(rest)
     kind = "density" if network.continuous else "P"
+    keys = {"states": states, "probability": probability}
+    notes = []
+    if error is not None:
+        keys["standard_error"] = error
+        notes.append(
+            f"These are the best values that draws found. The density's Monte Carlo error is "
+            f"{error:.2g}."
+        )
     return Answer(
         f"The most probable explanation: {kind}(all these{spelled(given, {})}) = {probability:.4g}",
         pd.DataFrame(states.items(), columns=["variable", "state"], dtype=object),
-        {"states": states, "probability": probability},
+        keys,
+        notes,
     )
