@@ -4,6 +4,7 @@ from .averaging.posterior_result import EdgePosterior as EdgePosterior
 from .checking.cross_validate import cross_validate as cross_validate
 from .checking.explain_graph import explain_graph as explain_graph
 from .checking.open_forms import with_open_forms as with_open_forms
+from .core.display import LINE_WIDTH as LINE_WIDTH
 from .core.display import Displayed as Displayed
 from .core.display import TextTable as TextTable
 from .data.experiments import with_targets_filled as with_targets_filled
@@ -17,6 +18,10 @@ from .fitting.score_graph import score_graph as score_graph
 from .fitting.score_ranking import rank_comparisons as rank_comparisons
 from .graph.dag import DAG as DAG
 from .graph.text import is_graph_text as is_graph_text
+from .inference.coefficients import caveat_on_rows as caveat_on_rows
+from .inference.coefficients import coefficient_frame as coefficient_frame
+from .inference.coefficients import coefficient_text as coefficient_text
+from .inference.coefficients import rows_behind as rows_behind
 from .inference.network import Network as Network
 from .io.graphs.graph_files import GraphLike as GraphLike
 from .io.graphs.graph_files import dag_of as dag_of
@@ -36,6 +41,7 @@ from .io.tables.write_csv import frame_to_csv as frame_to_csv
 from .learning.learn_graph import Interrupted as Interrupted
 from .learning.learn_graph import learn_graph as learn_graph
 from .missing.lost_information import NoCurvature as NoCurvature
+from .nodes.coefficient import NoIntervals as NoIntervals
 from .nodes.table.probability_table import ProbabilityTable as ProbabilityTable
 from .preparing.dataset import Dataset as Dataset
 from .preparing.find_cuts import cut_table as cut_table

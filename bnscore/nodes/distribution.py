@@ -13,6 +13,7 @@ import pandas as pd
 
 from bnscore.core.errors import BnscoreError
 from bnscore.data.variable import Cells, Variable
+from bnscore.nodes.coefficient import Coefficient, NoIntervals
 
 NO_COUNT = 0.01  # under EM, a state that no row shows is still expected in some part of a row
 
@@ -85,6 +86,28 @@ class Distribution(ABC):
             "how sure they are, as only our JSON from this release on does. Fit its graph to the "
             "data again, with fit_network (--data FILE)."
         )
+
+    def coefficients(self, share: float = 1.0) -> list[Coefficient]:
+        """The terms of each parent, as sure as `share` times the rows would leave them."""
+        raise NoIntervals(
+            f"The edges into {self.variable.name!r} have no intervals, since its form, "
+            f"{type(self).__name__}, gives none. Fit the graph under another model."
+        )
+
+    def _no_intervals(self) -> NoIntervals:
+        return NoIntervals(
+            f"The edges into {self.variable.name!r} have no intervals: the network does not say "
+            "how sure its parameters are, as only our JSON from this release on does. Fit its "
+            "graph to the data again, with fit_network (--data FILE)."
+        )
+
+    @property
+    def row_counts(self) -> np.ndarray | None:
+        """The rows behind each row of `parameter_table`, if known, with any that were filled in.
+
+        An older file has counts but no posterior, and does not say how many were filled in.
+        """
+        return None
 
     def cumulative(self, values: np.ndarray, given: Cells) -> np.ndarray:
         """P(a value up to this one | parents). A continuous form must give its own."""

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.data.variable import Cells, Variable
+from bnscore.nodes.coefficient import Coefficient
 from bnscore.nodes.distribution import Distribution, UnseenStates
 
 
@@ -40,6 +41,13 @@ class LoggedNode(Distribution):
 
     def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
         return replace(self, fitted=self.fitted.redrawn(random, share))
+
+    def coefficients(self, share: float = 1.0) -> list[Coefficient]:
+        return self.fitted.coefficients(share)
+
+    @property
+    def row_counts(self) -> np.ndarray | None:
+        return self.fitted.row_counts
 
     def parameter_table(self) -> pd.DataFrame:
         """The parameters are those of the logarithms, and their labels say so."""

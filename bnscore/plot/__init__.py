@@ -25,6 +25,7 @@ from bnscore.graph.dag import CPDAG, DAG
 from bnscore.inference.network import Network
 from bnscore.learning.search_result import SearchResult
 from bnscore.plot import (
+    coefficient_figures,
     effect_figures,
     graph_figures,
     ranking_figures,
@@ -41,7 +42,7 @@ Painter = Callable[..., Picture]
 FIGURES: dict[type, dict[str, Painter]] = {
     DAG: {"graph": graph_figures.graph},
     CPDAG: {"graph": graph_figures.graph},
-    Network: {"graph": graph_figures.graph},
+    Network: {"graph": graph_figures.graph, "coefficients": coefficient_figures.of_network},
     SearchResult: {"graph": graph_figures.graph, "progress": score_figures.progress},
     GraphScore: {"graph": graph_figures.graph},
     SampledComparison: {
@@ -69,7 +70,7 @@ FIGURES: dict[type, dict[str, Painter]] = {
     },
     RegressionFit: {
         "fit": regression_figures.fit,
-        "coefficients": regression_figures.coefficients,
+        "coefficients": coefficient_figures.of_regression,
         "alpha": regression_figures.alpha,
         "gamma": regression_figures.gamma,
         "weights": regression_figures.weights,

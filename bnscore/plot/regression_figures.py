@@ -6,25 +6,13 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
 from bnscore.core.arguments import check_integer
 from bnscore.core.errors import BnscoreError
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
-from bnscore.plot.style import (
-    BLUE,
-    GREY,
-    INK,
-    LINES,
-    MAX_BARS,
-    WIDTH,
-    Picture,
-    bar_chart,
-    chart,
-    label,
-)
+from bnscore.plot.style import BLUE, GREY, INK, LINES, MAX_BARS, Picture, bar_chart, chart, label
 from bnscore.regression.inputs import InputsLike, read_target
 from bnscore.regression.regression_result import RegressionFit
 from bnscore.regression.select_inputs import InputSelection
@@ -63,44 +51,6 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
 def _draw_band(axes: Axes, x: np.ndarray, predicted: Predictive) -> None:
     axes.fill_between(x, *predicted.interval(), color=BLUE, alpha=0.15, lw=0, label="95% interval")
     axes.plot(x, predicted.mean, color=BLUE, label="predicted mean")
-
-
-def coefficients(result: RegressionFit) -> Picture:
-    """The coefficients with their intervals. Each input has its own panel, as units differ."""
-    table = result.table[-len(result.coefficient_names) :]  # without the intercept
-    if not result.coefficient_names:
-        raise BnscoreError("This figure needs a regression with coefficients.")
-    owners = result.design.owners[-len(table) :]
-    clarity = (table["mean"] / (table["upper"] - table["lower"])).abs().fillna(0).to_numpy()
-    shown = np.sort(np.argsort(-clarity, kind="stable")[:MAX_BARS])
-    groups = [group for _, group in table.iloc[shown].groupby(owners[shown], sort=False)]
-
-    picture = Picture((WIDTH, 0.7 + 0.2 * len(shown) + 0.35 * len(groups)), layout="constrained")
-    grid = picture.subplots(len(groups), squeeze=False, height_ratios=list(map(len, groups)))
-    panels = grid[:, 0]
-    for axes, group in zip(panels, groups, strict=True):
-        _draw_intervals(axes, group)
-
-    if len(shown) == len(table):
-        title = "The coefficients, with 95% intervals"
-    else:
-        title = f"The {len(shown)} clearest coefficients, with 95% intervals"
-    if result.caveat_on_intervals and np.isfinite(result.alpha):
-        title += " that are too narrow"
-    panels[0].set_title(title)
-    panels[-1].set_xlabel(f"change in {label(result.design.target)}, for one unit or at that level")
-    return picture
-
-
-def _draw_intervals(axes: Axes, table: pd.DataFrame) -> None:
-    positions = range(len(table))
-    axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.hlines(positions, table["lower"], table["upper"], color=BLUE)
-    axes.plot(table["mean"], positions, "o", color=BLUE)
-    axes.set_yticks(positions, list(map(label, table.index)))
-    axes.set_ylim(len(table) - 0.5, -0.5)
-    axes.spines["left"].set_visible(False)
-    axes.tick_params(left=False)
 
 
 def inclusion(result: InputSelection) -> Picture:

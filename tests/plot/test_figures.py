@@ -15,6 +15,7 @@ from support.tables import awkward_frame
 
 # What each figure other than a graph must name: its axes, and the things that it sets side by side.
 LABELS = {
+    ("Network", "coefficients"): {"odds ratio"},
     ("SearchResult", "progress"): {"Hill-climbing", "improvements"},
     ("SampledComparison", "errors"): {"BIC", "Cheeseman–Stutz", "Laplace"},
     ("SampledComparison", "growth"): {"BIC", "Laplace", "rows"},

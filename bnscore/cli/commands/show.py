@@ -1,7 +1,8 @@
-"""`bnscore show`: a variable's table and neighbours."""
+"""`bnscore show`: a variable's table, coefficients and neighbours."""
 
 from __future__ import annotations
 
+import textwrap
 from typing import Annotated
 
 from typer import Argument, Option
@@ -11,10 +12,12 @@ from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions, Names, split_names
 from bnscore.cli.options.fit_options import FitOptions
 from bnscore.cli.options.model_options import Graph
-from bnscore.cli.output import AsJson, check_outputs, print_json
+from bnscore.cli.output import AsJson, check_outputs, is_figure, print_json, write_figure
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_names, naturally
 from bnscore.core.phrases import listing
+
+MAX_TERMS_PRINTED = 60  # for a variable that is not named
 
 
 def show(
@@ -33,16 +36,22 @@ def show(
             "--adjustment-set", help="What to adjust for, for the first's effect on the second."
         ),
     ] = False,
+    output: Annotated[
+        str | None,
+        Option("--output", "-o", metavar="FILE", help="Draw the coefficients (.svg .png .pdf)."),
+    ] = None,
     json: AsJson = False,
     fit: FitOptions,
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Print variables' tables and neighbours, or what the graph says of two of them.
+    """Print variables' tables, coefficients and neighbours, or what the graph says of two of them.
 
     Example: bnscore show network.json Pressure
     """
-    check_outputs([dataset_options.save_cuts], [graph, fit.data, dataset_options.cuts])
+    check_outputs([output, dataset_options.save_cuts], [graph, fit.data, dataset_options.cuts])
+    if output and not is_figure(output):
+        raise BnscoreError("show writes only figures: end -o in .svg, .png or .pdf, or use --json.")
     model = fit.graph_or_network(graph, file, dataset_options)
     dag = lazy.load_dag(model)
 
@@ -55,6 +64,10 @@ def show(
         raise BnscoreError("--d-separated and --adjustment-set take two variables.")
     if given and not d_separated:
         raise BnscoreError("--given goes with --d-separated. For probabilities, use bnscore query.")
+    if output:
+        if not isinstance(model, lazy.Network):
+            raise BnscoreError("A bare graph has no coefficients to draw. Give --data FILE.")
+        write_figure(model, output, "coefficients", children=names or None)
     keys: dict[str, object] = {}
     lines = []
     if d_separated:
@@ -70,9 +83,14 @@ def show(
             f"{listing(needed, len(needed)) or 'nothing'}."
         )
     if not keys:
-        described = {name: _described(model, dag, name) for name in names or naturally(dag.nodes)}
+        max_terms = None if names else MAX_TERMS_PRINTED
+        described = {
+            name: _described(model, dag, name, max_terms) for name in names or naturally(dag.nodes)
+        }
         keys["variables"] = {name: entry for name, (entry, _) in described.items()}
         lines = [text for _, text in described.values()]
+        refusals = [entry.get("why_no_coefficients") for entry, _ in described.values()]
+        lines += [_wrapped(str(refusal)) for refusal in refusals if refusal][:1]
     if json:
         print_json(**keys)
     else:
@@ -80,7 +98,7 @@ def show(
 
 
 def _described(
-    model: lazy.DAG | lazy.Network, graph: lazy.DAG, name: str
+    model: lazy.DAG | lazy.Network, graph: lazy.DAG, name: str, max_terms: int | None
 ) -> tuple[dict[str, object], str]:
     """A variable's entry in the JSON, and its text."""
     near = {
@@ -92,9 +110,17 @@ def _described(
     text = lazy.TextTable.of("", [name, ""], rows).text(None)
     if not isinstance(model, lazy.Network):
         return dict(near), text
-    node = model.distributions[name]
-    if node.variable.is_logged:
-        text += f"\n\nThe numbers below are those of {node.variable.modelled_name}."
+    table_keys, table_text = _table(model, name)
+    term_keys, term_text = _coefficients(model, name, max_terms)
+    keys = near | table_keys | term_keys
+    caveat = lazy.caveat_on_rows(model, name)
+    if caveat:
+        keys["caveat_on_rows"] = caveat
+    return keys, "\n\n".join(filter(None, [text, table_text, term_text, _wrapped(caveat)]))
+
+
+def _table(network: lazy.Network, name: str) -> tuple[dict[str, object], str]:
+    node = network.distributions[name]
     table = node.parameter_table()
     factors = list(filter(None, table.index.names))
     if isinstance(node, lazy.ProbabilityTable):
@@ -108,10 +134,35 @@ def _described(
         of_numbers = "values"
         labelled = table
     labelled = labelled.reset_index(drop=not factors)
-    keys = {
+    keys: dict[str, object] = {
         of_rows: factors,
         of_columns: list(table.columns),
         "parent_states": labelled.to_numpy()[:, : len(factors)],
         of_numbers: table.to_numpy(),
     }
-    return near | keys, f"{text}\n\n{lazy.TextTable.of_columns('', labelled, 4).text(None)}"
+    rows = lazy.rows_behind(network, name)
+    if rows is not None:
+        keys["rows"] = rows
+        whole_rows = [round(count) for count in rows.tolist()]
+        labelled.insert(labelled.shape[1], "(rows)", whole_rows, allow_duplicates=True)
+    text = lazy.TextTable.of_columns("", labelled, 4).text(None)
+    if node.variable.is_logged:
+        text = f"The numbers below are those of {node.variable.modelled_name}.\n\n{text}"
+    return keys, text
+
+
+def _coefficients(
+    network: lazy.Network, name: str, max_terms: int | None
+) -> tuple[dict[str, object], str]:
+    try:
+        frame = lazy.coefficient_frame(network, [name])
+    except lazy.NoIntervals as refusal:
+        return {"why_no_coefficients": str(refusal)}, ""
+    text = "" if frame.empty else lazy.coefficient_text(frame).text(max_terms)
+    if max_terms is not None and len(frame) > max_terms:
+        text += f"\nName {name!r} to see them all."
+    return {"coefficients": frame.drop(columns="child")}, text
+
+
+def _wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, lazy.LINE_WIDTH)

@@ -16,7 +16,9 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Kind, Variable
+from bnscore.nodes.coefficient import Coefficient
 from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
+from bnscore.nodes.gaussian.line_coefficients import LineCoefficients
 from bnscore.nodes.gaussian.line_posterior import LinePosterior
 from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
 
@@ -96,6 +98,24 @@ class ConditionalGaussian(Distribution):
         to_intercepts, to_slopes, stds = self.posterior.draw(random, share)
         intercepts = self.intercepts + to_intercepts
         return replace(self, intercepts=intercepts, slopes=self.slopes + to_slopes, stds=stds)
+
+    def coefficients(self, share: float = 1.0) -> list[Coefficient]:
+        if self.counts is None or self.posterior is None:
+            raise self._no_intervals()
+        lines = LineCoefficients(
+            factors=self.factor_variables,
+            inputs=self.parent_variables[len(self.factors) :],
+            intercepts=self.intercepts,
+            slopes=self.slopes,
+            rows=share * self.counts,
+            posterior=self.posterior,
+            spread=self.posterior.spread(share),
+        )
+        return list(lines)
+
+    @property
+    def row_counts(self) -> np.ndarray | None:
+        return None if self.posterior is None else self.counts
 
     def parameter_table(self) -> pd.DataFrame:
         columns = ["(intercept)", *self.inputs, "(std)"]

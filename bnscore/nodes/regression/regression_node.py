@@ -14,11 +14,13 @@ import scipy
 from bnscore.core.errors import BnscoreError
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.variable import Cells, Kind, Variable
+from bnscore.nodes.coefficient import Coefficient
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
 from bnscore.nodes.regression.coefficient_table import coefficient_table
 from bnscore.nodes.regression.likelihoods import Likelihood, NegativeBinomial, Ordinal, Softmax
 from bnscore.nodes.regression.parent_columns import as_input
+from bnscore.nodes.regression.term_coefficients import term_coefficients
 from bnscore.regression.terms import CurveTerm, FactorTerm, Term
 
 _JSON_RULE = (
@@ -119,6 +121,14 @@ class RegressionNode(Distribution):
                 root[np.arange(len(root)) != 1] *= self.unit  # the noise's logarithm has no unit
             self._roots[share] = root
         return self._roots[share]
+
+    def coefficients(self, share: float = 1.0) -> list[Coefficient]:
+        try:
+            root = self.posterior_root(share)
+        except BnscoreError:
+            raise self._no_intervals() from None
+        family = (self.variable, self.parent_variables, self.terms)
+        return list(term_coefficients(*family, self.theta, root, self.unit))
 
     def parameter_table(self) -> pd.DataFrame:
         return coefficient_table(self.variable, self.parent_variables, self.terms, self.theta)

@@ -15,8 +15,10 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Variable
+from bnscore.nodes.coefficient import Coefficient
 from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
 from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
+from bnscore.nodes.table.odds_ratios import odds_ratios
 
 ROUNDING_SLACK = 0.02  # a row of probabilities typed with two digits may miss 1 by this
 LEAST_LOG = -700.0  # of a drawn probability, which must leave no state impossible
@@ -96,6 +98,16 @@ class ProbabilityTable(Distribution):
         logs -= random.standard_exponential(shapes.shape) / shapes
         weights = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), LEAST_LOG))
         return replace(self, probabilities=weights / weights.sum(axis=1, keepdims=True))
+
+    def coefficients(self, share: float = 1.0) -> list[Coefficient]:
+        if self.counts is None or self.prior_count is None:
+            raise self._no_intervals()
+        seen = share * self.counts
+        return list(odds_ratios(self.variable, self.parent_variables, seen, self.prior_count))
+
+    @property
+    def row_counts(self) -> np.ndarray | None:
+        return None if self.counts is None or self.prior_count is None else self.counts.sum(axis=1)
 
     def _rows(self, given: Cells, n: int) -> np.ndarray:
         return row_numbers([given[parent] for parent in self.parents], self.parent_sizes, n)
