@@ -20,6 +20,7 @@ from bnscore.data.bins import Cuts, cuts_behind
 from bnscore.data.variable import Cells, Kind, Variable
 from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
+from bnscore.inference.coefficients import coefficient_frame
 from bnscore.inference.engine import Engine
 from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.extrapolation import Question, warn_of_extrapolation
@@ -85,6 +86,11 @@ class Network(Displayed):
         A continuous variable's columns are its intercept, its slopes and its noise.
         """
         return {name: self.distributions[name].parameter_table() for name in self.graph.nodes}
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """Each edge's terms with 95% intervals, in the user's units, and as ratios where usual."""
+        return coefficient_frame(self)
 
     @property
     def _engine(self) -> Engine:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from bnscore import lazy
-from bnscore.cli.answers import Answer, distribution, spelled
+from bnscore.cli.answers import Answer, condition_keys, distribution, spelled
 from bnscore.cli.options import model_options
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Names, split_names
@@ -154,4 +154,4 @@ def _answer(probabilities: object, question: dict[str, Any] | None, seed: int) -
     answer = probabilities.query(**question, seed=seed)
     described = distribution(answer, question["targets"], spelled(**known))
     caption = f"{described.caption}, averaged over graphs"
-    return described._replace(caption=caption, keys=described.keys | known)
+    return described._replace(caption=caption, keys=described.keys | condition_keys(**known))
