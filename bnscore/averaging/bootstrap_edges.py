@@ -104,6 +104,7 @@ def bootstrap_edges(
         _settings={**settings, **problem.constraints.given},
         _constraints=problem.constraints,
         _model=model,
+        resampled=job.problem.data,
     )
     consensus = frequencies.consensus()
     warn_of_skipped_edges(replace(problem, score=with_provisional_ess(chosen)), consensus)

@@ -16,9 +16,11 @@ from bnscore.core.arguments import check_fraction
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.names import edges_naturally
 from bnscore.core.phrases import counted
+from bnscore.data.encoded import Encoded
 from bnscore.graph.annotations import Annotations
 from bnscore.graph.constraints import Constraints, Direction
 from bnscore.graph.dag import DAG
+from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
 
 MIN_SHOWN = 0.05
@@ -34,6 +36,7 @@ class EdgeProbabilities(Displayed):
         kind: what the numbers are: `"posterior probability"` or `"bootstrap frequency"`.
         method: the score.
         n_samples: the number of rows of data.
+        resampled: the data of a bootstrap, to which its figure fits the consensus.
     """
 
     kind: str
@@ -45,6 +48,7 @@ class EdgeProbabilities(Displayed):
     _settings: Mapping[str, object]
     _constraints: Constraints
     _model: str = field(default="tables", kw_only=True)
+    resampled: Encoded | None = field(default=None, kw_only=True)
 
     @property
     def matrix(self) -> pd.DataFrame:
@@ -92,6 +96,11 @@ class EdgeProbabilities(Displayed):
     def meaning(self) -> str:
         """What to call the numbers wherever they are shown."""
         return self.kind
+
+    @property
+    def tiers(self) -> list[list[str]]:
+        """The variables in each of the tiers that were given."""
+        return tiers_in(self._constraints.given, self._names)
 
     def consensus(self, threshold: float = 0.5) -> DAG:
         """The pairs above `threshold`, strongest first, each in its likelier direction unless

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, match_name
 from bnscore.core.phrases import listing, shorten
+from bnscore.core.provenance import recording_provenance
 from bnscore.graph.text import Edge, arrow
 
 
@@ -115,7 +116,7 @@ class Matcher:
 
     def against_tiers(self, tiers: Sequence[Tier]) -> np.ndarray:
         """The edges that the tiers rule out, as a matrix [child, parent]."""
-        tier_of = self._tier_numbers(tiers)
+        tier_of = self.tier_numbers(tiers)
         if len(tiers) == 1 and not tiers[0].is_closed:
             warn("One tier alone rules out no edge. Put ; between tiers, as in 'A,B; C'.")
         step = tier_of[:, None] - tier_of  # the child's tier less the parent's
@@ -123,7 +124,7 @@ class Matcher:
         only_next = np.isin(tier_of, [tier.number for tier in tiers if tier.reaches_only_next])
         return np.asarray((step < 0) | ((step == 0) & is_closed) | ((step > 1) & only_next))
 
-    def _tier_numbers(self, tiers: Sequence[Tier]) -> np.ndarray:
+    def tier_numbers(self, tiers: Sequence[Tier]) -> np.ndarray:
         """Each variable's tier, or NaN if it has none.
 
         Where several tiers match a variable, its exact name wins, and then the longest pattern.
@@ -143,6 +144,15 @@ class Matcher:
             elif priority_of[variable] == priority and tier_of[variable] != number:
                 raise BnscoreError(f"{self._names[variable]!r} is in two tiers.")
         return tier_of
+
+
+def tiers_in(settings: Mapping[str, object], names: Sequence[str]) -> list[list[str]]:
+    """The variables in each tier, from `Knowledge.settings`. Of several orderings, the first."""
+    written = cast(list[list[str]], settings.get("tiers", []))
+    tiers = [Tier(number, texts) for number, texts in enumerate(written)]
+    with recording_provenance(quietly=True):  # the search has warned of these patterns
+        tier_of = Matcher(names).tier_numbers(tiers)
+    return [[names[v] for v in np.flatnonzero(tier_of == tier.number).tolist()] for tier in tiers]
 
 
 def _dotted(name: str) -> str:

@@ -12,6 +12,7 @@ from bnscore.data.distributed_table import DistributedTable
 from bnscore.fitting.score_graph import GraphScore
 from bnscore.graph.constraints import Constraints, Direction
 from bnscore.graph.dag import SHAPES_MISLEAD
+from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
 from bnscore.learning.problem import Problem
 from bnscore.learning.second_opinion import SecondOpinion
@@ -71,6 +72,11 @@ class SearchResult(GraphScore):
     @cached_property
     def directions(self) -> dict[Edge, Direction]:
         return self._constraints.directions(self.graph)
+
+    @property
+    def tiers(self) -> list[list[str]]:
+        """The variables in each of the tiers that were given."""
+        return tiers_in(self._constraints.given, self._constraints.names)
 
     @cached_property
     def second_opinion(self) -> SecondOpinion | None:
