@@ -1,115 +1,97 @@
-"""Pictures of graphs: one graph, two graphs' differences, and edges with their probabilities."""
+"""Pictures of graphs: one graph, two graphs' differences, and edges with their probabilities.
+
+Each takes `focus`: a variable to show alone with its parents, its children and their other parents.
+"""
 
 from __future__ import annotations
 
-import math
-import textwrap
-import warnings
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.font_manager import FontProperties
-from matplotlib.lines import Line2D
-from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon
-from matplotlib.path import Path
-from matplotlib.textpath import text_to_path
 
-from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.averaging.edge_probabilities import CONFIDENT, EdgeProbabilities
 from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.averaging.shaped_directions import CLEAR_DIRECTION, shaped_directions
 from bnscore.checking.explain_result import GraphExplanation
-from bnscore.core.names import edges_naturally, naturally
-from bnscore.core.phrases import printable
-from bnscore.data.variable import Kind, Variable
+from bnscore.core.names import edges_naturally, match_name, naturally
+from bnscore.core.phrases import counted
 from bnscore.fitting.distance import edge_marks
-from bnscore.fitting.score_comparison import ScoreComparison
-from bnscore.fitting.score_graph import GraphScore
 from bnscore.graph.constraints import Direction
 from bnscore.graph.dag import CPDAG, DAG
+from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
-from bnscore.inference.network import Network
 from bnscore.io.graphs.graph_files import GraphLike, load_graph
 from bnscore.learning.search_result import SearchResult
-from bnscore.plot.graph_layout import Route, check_size, lay_out
-from bnscore.plot.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, Picture
+from bnscore.plot.graph_bands import Bands
+from bnscore.plot.graph_layout import check_size
+from bnscore.plot.graph_marks import Drawing, Head, Key, Pen, Stroke
+from bnscore.plot.graph_painting import paint
+from bnscore.plot.signed_edges import THINNEST_SURE, with_influences
+from bnscore.plot.style import BLUE, GREY, INK, ORANGE, RED, Picture
 
-FONT_SIZE = 10
-MARGIN = 10  # points
+SURE = 0.99  # from this probability up, an edge's width shows its strength
+THINNEST = 0.5
 
-
-class Pen(NamedTuple):
-    meaning: str
-    color: str
-    dashes: Any = "-"
-    width: float = 1.2
-
-
-class Stroke(NamedTuple):
-    edge: Edge
-    pen: Pen
-    has_head: bool = True
-    label: str = ""  # written beside the edge
-
-
-FIXED = Pen("direction fixed", INK)
-REVERSIBLE = Pen("reversible", BLUE, (0, (4, 2)))
-IMPOSED = Pen("direction imposed by constraints", GREEN, (0, (6, 1.5, 1, 1.5)))
-TESTED = Pen("direction settled by experiment", ORANGE, width=2.2)
-BY_DIRECTION = {
-    Direction.FIXED: FIXED,
-    Direction.REVERSIBLE: REVERSIBLE,
-    Direction.IMPOSED: IMPOSED,
-    Direction.MODEL: Pen("direction imposed by the model", GREY, (0, (6, 1.5, 1, 1.5, 1, 1.5))),
-    Direction.IMPLIED: Pen("direction implied by imposed ones", GREEN, (0, (1, 1.2))),
-    Direction.TESTED: TESTED,
-}
+PLAIN = Pen("", INK)
 SHARED = Pen("in both", GREY, width=0.8)
 ONLY_HERE = Pen("only in this graph", BLUE, width=2.2)
 ONLY_THERE = Pen("only in the other", RED, (0, (4, 2)), 1.6)
 TURNED = Pen("turned, or fixed in only one", ORANGE, (0, (1, 1)), 2.2)
-CLEAR = FIXED._replace(meaning=f"direction {CLEAR_DIRECTION:.0%} sure or more")
-UNCLEAR = REVERSIBLE._replace(meaning="direction in doubt")
-SHAPED = Pen("open: may rest on shapes alone", BLUE, (0, (1, 1.2)))
-LEANING = REVERSIBLE._replace(meaning="open, whichever way it leans")
-EARNS = FIXED._replace(meaning="earns its place")
-COSTS = Pen("costs more than it earns", RED, (0, (2, 2)))
+LIKELY = Pen(f"P from {CONFIDENT} to {SURE}", INK, width=1.0)
+DOUBTFUL = Pen(f"P under {CONFIDENT}", INK, (0, (5, 2.5)), 0.7)
+COSTS = Pen("costs more than it earns", INK, (0, (5, 2.5)), 0.7)
+
+ARROW = Head("")
+FIXED = Head("direction fixed")
+REVERSIBLE = Head("reversible", is_filled=False)
+LEANING = Head("open, whichever way it leans", is_filled=False)
+CLEAR = Head(f"direction {CLEAR_DIRECTION:.0%} sure or more")
+UNCLEAR = Head("direction in doubt", is_filled=False)
+SHAPED = Head("open: may rest on shapes alone", is_filled=False, collar="ring")
+BY_DIRECTION = {
+    Direction.FIXED: FIXED,
+    Direction.REVERSIBLE: REVERSIBLE,
+    Direction.IMPOSED: Head("direction imposed by constraints", collar="bar"),
+    Direction.MODEL: Head("direction imposed by the model", collar="two bars"),
+    Direction.IMPLIED: Head("direction implied by imposed ones", collar="ring"),
+    Direction.TESTED: Head("direction settled by experiment", collar="arrow"),
+}
+HEADS = [CLEAR, UNCLEAR, SHAPED, LEANING, *BY_DIRECTION.values()]  # in the legend's order
+PENS = [SHARED, ONLY_HERE, ONLY_THERE, TURNED, LIKELY, DOUBTFUL, COSTS]
 
 
-def graph(result: GraphLike, *, against: GraphLike | None = None) -> Picture:
+def graph(
+    result: GraphLike, *, against: GraphLike | None = None, focus: str | None = None
+) -> Picture:
     """With `against`, the differences from another graph, as `shd` counts them."""
     drawn = load_graph(result)
     if against is not None:
-        return _differences(drawn, load_graph(against))
-    check_size(len(drawn.nodes), len(_edges(drawn)))
+        return paint(_differences(drawn, load_graph(against), focus))
+    if focus is None:  # before the directions, which are slow to find in a huge graph
+        check_size(len(drawn.nodes), len(_edges(drawn)))
+    strokes = [Stroke(edge, PLAIN, head) for edge, head in _heads(result, drawn).items()]
+    tiers = result.tiers if isinstance(result, SearchResult) else []
+    drawing = _drawing(drawn.nodes, strokes, focus, tiers)
+    return paint(with_influences(drawing, result, by_width=_edges(drawn)))
+
+
+def _heads(result: GraphLike, drawn: DAG | CPDAG) -> Mapping[Edge, Head | None]:
+    if isinstance(drawn, CPDAG):
+        return {edge: FIXED if edge in drawn.directed else None for edge in _edges(drawn)}
     if isinstance(result, SearchResult):  # a search knows its constraints
-        pens = {edge: BY_DIRECTION[kind] for edge, kind in result.directions.items()}
+        heads = {edge: BY_DIRECTION[kind] for edge, kind in result.directions.items()}
     else:
-        fixed = set((drawn if isinstance(drawn, CPDAG) else drawn.cpdag()).directed)
-        pens = {edge: REVERSIBLE for edge in _edges(drawn) if edge not in fixed}
-    legend = [pen for pen in BY_DIRECTION.values() if pen != FIXED and pen in pens.values()]
-    if isinstance(drawn, DAG) and drawn.annotations.model != "tables":
-        legend = [LEANING if pen == REVERSIBLE else pen for pen in legend]
-    strokes = [
-        Stroke(e, pens.get(e, FIXED), isinstance(drawn, DAG) or e not in pens)
-        for e in _edges(drawn)
-    ]
-    numeric = [variable for variable in _variables(result) if not variable.is_discrete]
-    kinds = {"counts" if variable.kind is Kind.COUNT else "continuous" for variable in numeric}
-    is_mixed = 0 < len(numeric) < len(drawn.nodes)
-    title = f"White nodes are {' or '.join(sorted(kinds))}" if is_mixed else ""
-    legend = [FIXED, *legend] if legend or title else []
-    return _paint(drawn.nodes, strokes, legend, title, white=[v.name for v in numeric])
+        fixed = set(drawn.cpdag().directed)
+        heads = {edge: FIXED if edge in fixed else REVERSIBLE for edge in drawn.edges}
+    if drawn.annotations.model == "tables":
+        return heads
+    return {edge: LEANING if head == REVERSIBLE else head for edge, head in heads.items()}
 
 
-def _variables(result: object) -> Collection[Variable]:
-    if isinstance(result, GraphScore | ScoreComparison):
-        return result.fit.data.variables
-    return result.variables.values() if isinstance(result, Network) else ()
-
-
-def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Picture:
+def probable_edges(
+    result: EdgeProbabilities, *, threshold: float = 0.5, focus: str | None = None
+) -> Picture:
     """The consensus graph, so that the picture has no cycle and agrees with what `-o` writes."""
     matrix = result.matrix
     forced = result.forced_directions(result.table)
@@ -120,144 +102,102 @@ def probable_edges(result: EdgeProbabilities, *, threshold: float = 0.5) -> Pict
     for edge in edges_naturally(result.consensus(threshold).edges):
         adjacency = min(1.0, matrix.loc[edge] + matrix.loc[edge[::-1]])
         if edge in forced:
-            pen = BY_DIRECTION[forced[edge]]
+            head = BY_DIRECTION[forced[edge]]
         elif edge in shaped:
-            pen = SHAPED
+            head = SHAPED
         else:
-            pen = CLEAR if matrix.loc[edge] / adjacency >= CLEAR_DIRECTION else UNCLEAR
-        strokes.append(_weighted(edge, pen, adjacency**2, f"{adjacency:.2f}"))
-    reasons = {forced.get(stroke.edge) for stroke in strokes}
-    legend = [CLEAR, UNCLEAR, *(pen for reason, pen in BY_DIRECTION.items() if reason in reasons)]
-    if shaped:
-        legend.append(SHAPED)
-    title = f"Numbers: the {result.meaning} of a link, where above {threshold:g}"
-    return _paint(result.matrix.index.tolist(), strokes, legend, title)
+            head = CLEAR if matrix.loc[edge] / adjacency >= CLEAR_DIRECTION else UNCLEAR
+        strokes.append(_probable_stroke(edge, head, round(adjacency, 2)))
+    drawing = _drawing(matrix.index.tolist(), strokes, focus, result.tiers)
+    caption = f"Links are drawn where their {result.meaning}, P, is above {threshold:g}."
+    sure = [stroke.edge for stroke in drawing.strokes if not stroke.label]
+    if sure:
+        caption += f" Where a full, thick line gives no P, it is {SURE} or more."
+    drawing = replace(drawing, captions=[*drawing.captions, caption])
+    return paint(with_influences(drawing, result, by_width=sure, threshold=threshold))
 
 
-def strengths(result: GraphExplanation) -> Picture:
+def _probable_stroke(edge: Edge, head: Head, probability: float) -> Stroke:
+    """A link in doubt is thinner than any surer one, however strong it may be."""
+    if probability >= SURE:
+        return Stroke(edge, PLAIN._replace(width=THINNEST_SURE), head)
+    pen = LIKELY if probability >= CONFIDENT else DOUBTFUL
+    width = THINNEST + (LIKELY.width - THINNEST) * probability**2
+    return Stroke(edge, pen._replace(width=width), head, f"P {probability:.2f}")
+
+
+def strengths(result: GraphExplanation, *, focus: str | None = None) -> Picture:
     edges = result.edges
     weights = np.log1p(edges["loss"].clip(0, 1e300))
-    strokes = [
-        _weighted(
-            (a, b), EARNS if loss > 0 else COSTS, 2 * share, f"{loss:.{int(abs(loss) < 100)}f}"
-        )
-        for (a, b, loss), share in zip(
-            edges.to_numpy(), weights / (weights.max() or 1), strict=True
-        )
-    ]
-    title = f"Numbers: what {result.scored.method} loses without the edge"
-    return _paint(result.graph.nodes, strokes, [EARNS, COSTS], title)
-
-
-def _weighted(edge: Edge, pen: Pen, weight: float, label: str) -> Stroke:
-    return Stroke(edge, pen._replace(width=0.5 + 1.4 * weight), label=label)
+    strokes = []
+    for (a, b, loss), share in zip(edges.to_numpy(), weights / (weights.max() or 1), strict=True):
+        pen = PLAIN._replace(width=COSTS.width + 2.8 * share) if loss > 0 else COSTS
+        label = f"Δ {loss:.{int(abs(loss) < 100)}f}".replace("-", "−")
+        strokes.append(Stroke((a, b), pen, ARROW, label))
+    nodes = result.graph.nodes
+    drawing = _drawing(nodes, strokes, focus, tiers_in(result.summary().settings, nodes))
+    caption = f"Δ and the line's width show what {result.scored.method} loses without the edge."
+    if drawing.strokes:
+        drawing = replace(drawing, captions=[*drawing.captions, caption])
+    return paint(with_influences(drawing, result.scored, by_width=()))
 
 
 def _edges(drawn: DAG | CPDAG) -> list[Edge]:
     return list(drawn.edges) if isinstance(drawn, DAG) else [*drawn.directed, *drawn.undirected]
 
 
-def _differences(drawn: DAG | CPDAG, other: DAG | CPDAG) -> Picture:
+def _differences(drawn: DAG | CPDAG, other: DAG | CPDAG, focus: str | None) -> Drawing:
     here = edge_marks(drawn)
     there = edge_marks(other)
     strokes = []
     for edge in _edges(drawn):
         pair = frozenset(edge)
         pen = ONLY_HERE if pair not in there else SHARED if here[pair] == there[pair] else TURNED
-        strokes.append(Stroke(edge, pen, bool(here[pair])))
-    lacking = (edge for edge in _edges(other) if frozenset(edge) not in here)
-    strokes += [Stroke(edge, ONLY_THERE, bool(there[frozenset(edge)])) for edge in lacking]
-    title = f"{sum(stroke.pen != SHARED for stroke in strokes)} of {len(strokes)} edges differ"
-    title += " between the equivalence classes"
-    return _paint(
-        sorted({*drawn.nodes, *other.nodes}),
-        strokes,
-        [SHARED, ONLY_HERE, ONLY_THERE, TURNED],
-        title,
+        strokes.append(Stroke(edge, pen, ARROW if here[pair] else None))
+    for edge in _edges(other):
+        if frozenset(edge) not in here:
+            strokes.append(Stroke(edge, ONLY_THERE, ARROW if there[frozenset(edge)] else None))
+    drawing = _drawing(sorted({*drawn.nodes, *other.nodes}), strokes, focus)
+    n_differing = sum(stroke.pen != SHARED for stroke in drawing.strokes)
+    caption = (
+        f"{n_differing} of {len(drawing.strokes)} edges differ between the equivalence classes"
     )
+    return replace(drawing, captions=[*drawing.captions, caption])
 
 
-def _paint(
+def _drawing(
     nodes: Sequence[str],
-    strokes: list[Stroke],
-    legend: list[Pen],
-    title: str = "",
-    white: Collection[str] = (),
-) -> Picture:
+    strokes: Sequence[Stroke],
+    focus: str | None,
+    tiers: Sequence[Sequence[str]] = (),
+) -> Drawing:
+    """What is in focus, in its tiers, with a legend of just that."""
+    captions = []
+    if focus is not None:
+        focus = match_name(focus, nodes, "The focus is")
+        shown = _neighbourhood(focus, strokes)
+        if n_left_out := len(nodes) - len(shown):
+            others = counted(n_left_out, "variable")
+            captions.append(f"The neighbourhood of {focus}, without {others} beyond it.")
+        nodes = naturally(shown)
+        strokes = [stroke for stroke in strokes if shown.issuperset(stroke.edge)]
     check_size(len(nodes), len(strokes))
-    texts = {
-        name: textwrap.wrap(printable(name), 24, max_lines=4, placeholder="…") or [""]
-        for name in naturally(nodes)
-    }
-    boxes = {name: _box(lines) for name, lines in texts.items()}
-    layout = lay_out(boxes, [s.edge for s in strokes], any(s.label for s in strokes))
-
-    footer = 16 * math.ceil(len(legend) / 2)  # the legend has two columns
-    if title:
-        footer += 18
-    width = max(layout.width, 300 if footer else 0) + 2 * MARGIN
-    height = layout.top - layout.bottom + footer + 2 * MARGIN
-    picture = Picture((width / 72, height / 72))
-    axes = picture.add_axes((0, 0, 1, 1))
-    axes.set_axis_off()
-    left = (layout.width - width) / 2
-    bottom = layout.bottom - footer - MARGIN
-    axes.set(xlim=(left, left + width), ylim=(bottom, bottom + height))
-    for stroke, route in zip(strokes, layout.routes, strict=True):
-        _paint_edge(axes, stroke, route)
-    for name, (x, y) in layout.centres.items():
-        w, h = boxes[name]
-        shape = "round,pad=0,rounding_size=5"
-        axes.add_artist(
-            FancyBboxPatch(
-                (x - w / 2, y - h / 2),
-                w,
-                h,
-                shape,
-                fc="white" if name in white else PALE,
-                ec=GREY,
-                lw=0.8,
-                zorder=2,
-            )
-        )
-        axes.text(
-            x,
-            y,
-            "\n".join(texts[name]),
-            size=FONT_SIZE,
-            ha="center",
-            va="center_baseline" if len(texts[name]) == 1 else "center",
-        )
-    if legend:
-        keys = [
-            Line2D([], [], color=p.color, ls=p.dashes, lw=p.width, label=p.meaning) for p in legend
-        ]
-        picture.legend(
-            handles=keys, loc="lower center", ncols=2, title=title, fontsize=8, title_fontsize=8
-        )
-    return picture
+    bands = Bands.of_tiers(tiers, naturally(nodes))
+    return Drawing(nodes, strokes, _keys(strokes), captions, bands=bands, focus=focus)
 
 
-def _box(lines: list[str]) -> tuple[float, float]:
-    font = FontProperties(size=FONT_SIZE)
-    with warnings.catch_warnings(action="ignore"):  # a missing glyph is reported on saving
-        width = max(
-            text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines
-        )
-    return max(26, width + 14), 10 + 1.25 * FONT_SIZE * len(lines)
+def _neighbourhood(focus: str, strokes: Sequence[Stroke]) -> set[str]:
+    """The variable, with its Markov blanket."""
+    arrows = [stroke.edge for stroke in strokes if stroke.head]
+    children = {child for parent, child in arrows if parent == focus}
+    adjacent = {name for stroke in strokes if focus in stroke.edge for name in stroke.edge}
+    return {focus, *adjacent, *(parent for parent, child in arrows if child in children)}
 
 
-def _paint_edge(axes: Axes, stroke: Stroke, route: Route) -> None:
-    pen = stroke.pen
-    (curve, tip, label_at) = route
-    codes = [Path.MOVETO] + [Path.CURVE4] * (len(curve) - 1)
-    line = Path(curve, codes) if stroke.has_head else Path([*curve, tip], [*codes, Path.LINETO])
-    axes.add_artist(PathPatch(line, fill=False, ec=pen.color, ls=pen.dashes, lw=pen.width))
-    if stroke.has_head:
-        across = (tip - curve[-1])[::-1] * np.array([0.4, -0.4])
-        is_open = pen.meaning in (REVERSIBLE.meaning, UNCLEAR.meaning, SHAPED.meaning)
-        fill = "white" if is_open else pen.color
-        head = [curve[-1] + across, tip, curve[-1] - across]
-        axes.add_artist(Polygon(head, fc=fill, ec=pen.color, lw=0.9))
-    if label_at is not None:
-        axes.text(label_at[0], label_at[1], stroke.label, size=8, ha="center", va="center")
+def _keys(strokes: Sequence[Stroke]) -> list[Key]:
+    heads = {stroke.head for stroke in strokes}
+    meanings = {stroke.pen.meaning for stroke in strokes}
+    keys = [Key(head.meaning, PLAIN, head) for head in HEADS if head in heads]
+    if None in heads and "" in meanings:
+        keys.append(Key(REVERSIBLE.meaning, PLAIN))
+    return keys + [Key(pen.meaning, pen) for pen in PENS if pen.meaning in meanings]

@@ -5,33 +5,51 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-import networkx
 import numpy as np
 import pygraphviz
+from matplotlib.bezier import BezierSegment
 
 from bnscore.core.errors import BnscoreError
 from bnscore.graph.text import Edge
+from bnscore.plot.graph_bands import Bands, estimate_layers
 
 MAX_NODES = 500
 MAX_EDGES = 1_000
 # Past either of these limits, a spring layout replaces the layered one.
 MAX_LAYER_CROSSINGS = 4_000  # it would be too slow
 MAX_LAYER_WIDTH = 60  # it would be a thin strip
-ARROW_SIZE = 0.7
+HEAD_LENGTH = 8
+BAND_PADDING = 7
+TRACE_STEP = 2  # between the points that stand for a curve
 SPACING = 8  # between nodes that have no edges
 POINTS_PER_INCH = 72
-# Reserves space for "0.00". Real text would have Graphviz look for fonts.
-_BLANK_LABEL = '<<table width="26" height="11" cellspacing="0"><tr><td></td></tr></table>>'
 
 Boxes = Mapping[str, tuple[float, float]]  # the width and height of each node
+LabelSizes = Sequence[tuple[float, float] | None]  # those of each edge's label, if it has one
 
 
 class Route(NamedTuple):
     curve: np.ndarray  # the control points of cubic Béziers
     tip: np.ndarray  # of the arrowhead, just past the curve's end
-    label_at: np.ndarray | None
+
+    def trace(self) -> np.ndarray:
+        """Points all along the curve."""
+        pieces = []
+        for start in range(0, len(self.curve) - 1, 3):
+            controls = self.curve[start : start + 4]
+            length = np.hypot(*np.diff(controls, axis=0).T).sum()
+            shares = np.linspace(0, 1, 2 + int(length / TRACE_STEP))
+            pieces.append(BezierSegment(controls)(shares))
+        return np.vstack(pieces)
+
+
+class Band(NamedTuple):
+    label: str
+    low: float  # along the layout's direction
+    high: float
 
 
 class Layout(NamedTuple):
@@ -40,6 +58,8 @@ class Layout(NamedTuple):
     top: float
     centres: dict[str, np.ndarray]
     routes: list[Route]
+    bands: Sequence[Band] = ()
+    direction: str = "down"
 
 
 def check_size(n_nodes: int, n_edges: int) -> None:
@@ -50,15 +70,37 @@ def check_size(n_nodes: int, n_edges: int) -> None:
         )
 
 
-def lay_out(boxes: Boxes, edges: Sequence[Edge], labelled: bool) -> Layout:
-    """Place the nodes that have edges, and below them the isolated ones."""
+def lay_out(
+    boxes: Boxes, edges: Sequence[Edge], labels: LabelSizes, bands: Bands | None = None
+) -> Layout:
+    """Place the nodes in their bands, or else those that have edges above the isolated ones."""
+    if bands:
+        ranks = bands.ranks(boxes, edges)
+        if _suits_layers(ranks, edges, labels):
+            return _with_bands(_arrange(boxes, edges, labels, ranks, bands.direction), boxes, bands)
     endpoints = {node for edge in edges for node in edge}
     linked = {name: box for name, box in boxes.items() if name in endpoints}
     isolated = {name: box for name, box in boxes.items() if name not in endpoints}
     if edges:
-        return _add_rows(_arrange(linked, edges, labelled), isolated, row_top=-2.0 * SPACING)
+        return _add_rows(_arrange(linked, edges, labels), isolated, row_top=-2.0 * SPACING)
     empty = Layout(width=0, bottom=0, top=0, centres={}, routes=[])
     return _add_rows(empty, isolated, row_top=0.0)
+
+
+def _with_bands(layout: Layout, boxes: Boxes, bands: Bands) -> Layout:
+    """Each band reaches a little past its nodes."""
+    along = 1 if bands.direction == "down" else 0
+    placed = []
+    for label, members in bands.members.items():
+        middles = np.array([layout.centres[name][along] for name in members])
+        reaches = np.array([boxes[name][along] / 2 + BAND_PADDING for name in members])
+        placed.append(Band(label, (middles - reaches).min(), (middles + reaches).max()))
+    return layout._replace(
+        bottom=layout.bottom - BAND_PADDING,
+        top=layout.top + BAND_PADDING,
+        bands=placed,
+        direction=bands.direction,
+    )
 
 
 def _add_rows(layout: Layout, boxes: Boxes, row_top: float) -> Layout:
@@ -80,36 +122,68 @@ def _add_rows(layout: Layout, boxes: Boxes, row_top: float) -> Layout:
     return layout._replace(width=width, bottom=bottom, centres=centres)
 
 
-def _arrange(boxes: Boxes, edges: Sequence[Edge], labelled: bool) -> Layout:
-    """Lay out nodes that all have edges. Graphviz gets numbers, as a name could pass for markup."""
+def _arrange(
+    boxes: Boxes,
+    edges: Sequence[Edge],
+    labels: LabelSizes,
+    ranks: Mapping[str, int] | None = None,
+    direction: str = "down",
+) -> Layout:
+    """Lay out nodes by Graphviz. It gets numbers, as a name could pass for markup."""
     ids = {name: f"n{index}" for index, name in enumerate(boxes)}
-    graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.16, nslimit=20)
-    graph.graph_attr.update(ranksep=0.2 if labelled else 0.38)
+    graph = pygraphviz.AGraph(directed=True, strict=False, nodesep=0.2, nslimit=20)
+    graph.graph_attr.update(ranksep=0.38 if any(labels) else 0.5)
+    graph.graph_attr.update(rankdir="TB" if direction == "down" else "LR")
     graph.node_attr.update(shape="box", fixedsize="true", label="")
+    graph.edge_attr.update(arrowsize=HEAD_LENGTH / 10)
     for name, (width, height) in boxes.items():
         graph.add_node(ids[name], width=width / POINTS_PER_INCH, height=height / POINTS_PER_INCH)
-    label = {"label": _BLANK_LABEL} if labelled else {}
-    for key, (tail, head) in enumerate(edges):
-        graph.add_edge(ids[tail], ids[head], key=str(key), arrowsize=ARROW_SIZE, **label)
-    if _suits_layers(edges, labelled):
+    for key, ((tail, head), size) in enumerate(zip(edges, labels, strict=True)):
+        room = {"label": _blank_label(size)} if size else {}
+        if ranks and ranks[tail] > ranks[head]:  # it must not pull its ends out of their ranks
+            graph.add_edge(ids[head], ids[tail], key=str(key), dir="back", **room)
+        else:
+            graph.add_edge(ids[tail], ids[head], key=str(key), **room)
+    if ranks:
+        _pin_ranks(graph, {ids[name]: rank for name, rank in ranks.items()})
+    if ranks or _suits_layers(estimate_layers(edges), edges, labels):
         graph.layout("dot")
     else:
         graph.graph_attr.update(overlap="vpsc", sep="+14")
         graph.edge_attr.update(len=3)
         graph.layout("neato")
-    return _read_layout(graph, ids, edges)
+    return _read_layout(graph, ids, len(edges))
 
 
-def _read_layout(graph: pygraphviz.AGraph, ids: Mapping[str, str], edges: Sequence[Edge]) -> Layout:
+def _blank_label(size: tuple[float, float]) -> str:
+    """Reserves space. Real text would have Graphviz look for fonts."""
+    width, height = map(round, size)
+    return f'<<table width="{width}" height="{height}" cellspacing="0"><tr><td></td></tr></table>>'
+
+
+def _pin_ranks(graph: pygraphviz.AGraph, ranks: Mapping[str, int]) -> None:
+    """Tie each rank's nodes to one link of a chain that is not drawn."""
+    used = sorted(set(ranks.values()))
+    for rank in used:
+        graph.add_node(f"rank{rank}", width=0.01, height=0.01)
+        members = [node for node in ranks if ranks[node] == rank]
+        graph.add_subgraph([f"rank{rank}", *members], name=f"same{rank}", rank="same")
+    for earlier, later in pairwise(used):
+        graph.add_edge(f"rank{earlier}", f"rank{later}", key=f"chain{later}")
+
+
+def _read_layout(graph: pygraphviz.AGraph, ids: Mapping[str, str], n_edges: int) -> Layout:
     """The positions that Graphviz chose, measured from the lower left corner."""
     origin, corner = _points(graph.graph_attr["bb"]).reshape(2, 2)
     centres = {name: _points(graph.get_node(ids[name]).attr["pos"])[0] - origin for name in ids}
+    by_key = {edge.name: edge.attr for edge in graph.edges()}
     routes = []
-    for key, (tail, head) in enumerate(edges):
-        placed = graph.get_edge(ids[tail], ids[head], key=str(key)).attr
-        points = _points(placed["pos"].removeprefix("e,")) - origin
-        label_at = _points(placed["lp"])[0] - origin if placed.get("lp") else None
-        routes.append(Route(curve=points[1:], tip=points[0], label_at=label_at))
+    for key in range(n_edges):
+        placed = by_key[str(key)]
+        end, _, text = placed["pos"].partition(",")  # "e" or "s": the end that has the head
+        points = _points(text) - origin
+        curve = points[1:] if end == "e" else points[:0:-1]
+        routes.append(Route(curve=curve, tip=points[0]))
     width, top = corner - origin
     return Layout(width=width, bottom=0, top=top, centres=centres, routes=routes)
 
@@ -118,29 +192,13 @@ def _points(text: str) -> np.ndarray:
     return np.array([point.split(",") for point in text.replace("\\\n", "").split()], float)
 
 
-def _suits_layers(edges: Sequence[Edge], labelled: bool) -> bool:
+def _suits_layers(layer: Mapping[str, int], edges: Sequence[Edge], labels: LabelSizes) -> bool:
     """Whether a layered layout would be quick and not too wide.
 
     Its time grows with the number of layers that the edges cross.
     """
-    layer = _estimate_layers(edges)
     crossings = sum(abs(layer[tail] - layer[head]) for tail, head in edges)
-    if labelled:  # labels get layers of their own
+    if any(labels):  # labels get layers of their own
         crossings *= 2
     widest = max(Counter(layer.values()).values())
     return crossings <= MAX_LAYER_CROSSINGS and widest <= MAX_LAYER_WIDTH
-
-
-def _estimate_layers(edges: Sequence[Edge]) -> dict[str, int]:
-    """Roughly the layer that Graphviz would give each node."""
-    # Reversing the back edges of a depth-first search breaks every cycle.
-    postorder = networkx.dfs_postorder_nodes(networkx.DiGraph(edges))
-    finished = {node: rank for rank, node in enumerate(postorder)}
-    acyclic = networkx.DiGraph((a, b) if finished[a] > finished[b] else (b, a) for a, b in edges)
-    generations = networkx.topological_generations(acyclic)
-    layer = {node: depth for depth, nodes in enumerate(generations) for node in nodes}
-    # A node with more children than parents moves down to just above its children.
-    for node in sorted(layer, key=layer.__getitem__, reverse=True):
-        if acyclic.out_degree(node) > acyclic.in_degree(node):
-            layer[node] = min(layer[child] for child in acyclic[node]) - 1
-    return layer

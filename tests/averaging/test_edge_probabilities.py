@@ -27,6 +27,6 @@ def test_the_figure_is_the_consensus_and_has_no_cycle(monkeypatch):
     names = ("A", "B", "C")
     constraints = Constraints.build(names, Knowledge())
     edges = bn.EdgeProbabilities("share", "bic", 1, names, round_the_ring, "", {}, constraints)
-    monkeypatch.setattr("bnscore.plot.graph_figures._paint", lambda _, strokes, *rest: strokes)
+    monkeypatch.setattr("bnscore.plot.graph_figures.paint", lambda drawing: drawing.strokes)
     drawn = {stroke.edge: stroke.label for stroke in edges.plot()}
-    assert drawn == {("A", "B"): "1.00", ("B", "C"): "0.95", ("A", "C"): "0.80"}
+    assert drawn == {("A", "B"): "", ("B", "C"): "P 0.95", ("A", "C"): "P 0.80"}
