@@ -1,23 +1,29 @@
-"""`write_report`: the finding, the figures, the tables, the warnings, and how to repeat it."""
+"""`write_report`: the finding, the sample, figures, tables, assumptions, and how to repeat it."""
 
 from __future__ import annotations
 
+import html
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files as package_files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bnscore import __version__
+from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.averaging.fit_behind import fit_behind, network_behind
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.core.display import Displayed, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike, write_whole
 from bnscore.core.phrases import printable
 from bnscore.evidence.compare_models import ModelComparison
+from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.score_comparison import ScoreComparison
 from bnscore.fitting.score_graph import GraphScore
 from bnscore.fitting.score_ranking import ScoreRanking
+from bnscore.inference.network import Network
 from bnscore.learning.search_result import SearchResult
 from bnscore.regression.regression_result import RegressionFit
+from bnscore.report.methods_section import assumptions, edge_table, sample_table
 
 MAX_ROWS = 5_000
 MIN_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this
@@ -44,8 +50,12 @@ def render_report(
     warnings: Sequence[str] = (),
     settings: Mapping[str, object] | None = None,
     answers: Sequence[TextTable] = (),
+    figure_options: Mapping[str, Any] | None = None,
 ) -> str:
-    """The report's HTML. `answers` are tables that a command adds before the result's own."""
+    """The report's HTML. `answers` are tables that a command adds before the result's own.
+
+    `figure_options`, such as `focus`, go to the first figure.
+    """
     import jinja2
 
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -54,10 +64,18 @@ def render_report(
         package_files(__package__).joinpath("page.html").read_text("utf-8")
     )
     summary = result.summary()
+    options = figure_options or {}
+    figures = [_figure(result, None, **options)]
+    figures += [_figure(owner, kind) for owner, kind in _further_figures(result)]
+    source = result.scored if isinstance(result, GraphExplanation) else result
+    tables = [*answers, *summary.tables, *_edge_tables(source, options.get("threshold", 0.5))]
+    fit = fit_behind(source)
     return template.render(
         summary=summary,
-        figures=[_figure(owner, kind) for owner, kind in _figures_of(result)],
-        tables=[table.html(MAX_ROWS) for table in (*answers, *summary.tables) if table.rows],
+        sample=_sample_html(fit) if fit else "",
+        figures=figures,
+        tables=[table.html(MAX_ROWS) for table in tables if table.rows],
+        assumptions=assumptions(fit, result.provenance.settings) if fit else [],
         warnings=list(dict.fromkeys([*warnings, *result.provenance.warnings])),
         settings={
             "bnscore": __version__,
@@ -68,9 +86,26 @@ def render_report(
     )
 
 
-def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
-    """The figures of a report, each as the result to plot and the kind; None is its default."""
-    yield result, None
+def _sample_html(fit: GraphFit) -> str:
+    try:
+        return sample_table(fit).html(MAX_ROWS)
+    except BnscoreError as error:  # the rows were on a cluster that is gone
+        return f"<p>{html.escape(str(error))}</p>"
+
+
+def _edge_tables(result: Displayed, threshold: float) -> list[TextTable]:
+    """For a result that is drawn as a graph. If it cannot be fitted, its figure says why."""
+    if not isinstance(result, Network | GraphScore | ScoreComparison | EdgeProbabilities):
+        return []
+    try:
+        network = network_behind(result, threshold)
+    except BnscoreError:
+        return []
+    return [edge_table(network)] if network else []
+
+
+def _further_figures(result: Displayed) -> Iterator[tuple[Displayed, str]]:
+    """Those after the result's usual figure, each as the result to plot and the kind."""
     if isinstance(result, GraphScore) and result.comparison:
         yield result.comparison, "errors"
     if isinstance(result, SearchResult):
@@ -94,9 +129,9 @@ def _figures_of(result: Displayed) -> Iterator[tuple[Displayed, str | None]]:
             yield result, "fit"
 
 
-def _figure(result: Displayed, kind: str | None) -> PageFigure:
+def _figure(result: Displayed, kind: str | None, **options: object) -> PageFigure:
     try:
-        picture = result.plot(kind)
+        picture = result.plot(kind, **options)
     except BnscoreError as error:
         return PageFigure(svg="", min_width=0, problem=str(error))
     svg = picture.render("svg").decode()

@@ -1,0 +1,126 @@
+"""What a paper states beside a graph: the sample, the assumptions, and what each edge does."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bnscore.core.display import TextTable
+from bnscore.core.names import edges_naturally, naturally
+from bnscore.core.phrases import counted
+from bnscore.data.notes import data_notes
+from bnscore.data.variable import Variable
+from bnscore.fitting.graph_fit import GraphFit
+from bnscore.inference.edge_influence import edge_influences, higher_state
+from bnscore.inference.network import Network
+
+MAX_STATES = 10  # listed for one variable
+SIGNS = {1: "+", -1: "−", 0: "none"}
+
+
+def sample_table(fit: GraphFit) -> TextTable:
+    """Each variable's kind, summary and gaps."""
+    data = fit.data
+    gaps = data.gap_counts if data.has_gaps else {}
+    rows = []
+    for name in naturally(data.names):
+        variable = data.variable(name)
+        if name in data.hidden:
+            rows.append((name, "hidden", counted(len(variable.states), "state"), "all"))
+            continue
+        if variable.is_discrete:
+            summary = _of_states(variable, _state_counts(fit, name))
+        else:
+            summary = _of_numbers(data.raw_values[name], data.row_weights)
+        missing = _with_share(gaps[name], data.n_samples) if name in gaps else "0"
+        rows.append((name, variable.kind.value, summary, missing))
+    header = ["variable", "kind", "summary", "gaps"]
+    table = TextTable.of(counted(data.n_samples, "row"), header, rows)
+    return replace(table, notes=("Each summary is of the rows that show the variable.",))
+
+
+def _state_counts(fit: GraphFit, name: str) -> np.ndarray:
+    """From the variable's family, which a table on a cluster remembers once the cluster is gone."""
+    data = fit.data
+    cells = data.occupied_cells([data.index[member] for member in (*fit.graph.parents(name), name)])
+    n_states = len(data.variable(name).states)
+    return np.bincount(cells.columns, cells.counts, n_states)[:n_states]  # gaps come last
+
+
+def _of_states(variable: Variable, counts: np.ndarray) -> str:
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_STATES])
+    parts = [f"{variable.states[s]}: {_with_share(counts[s], counts.sum())}" for s in commonest]
+    if len(counts) > MAX_STATES:
+        parts.append(f"and {counted(len(counts) - MAX_STATES, 'rarer state')}")
+    return "; ".join(parts)
+
+
+def _with_share(count: float, total: float) -> str:
+    return f"{count:,.2f}".removesuffix(".00") + f" ({count / total:.1%})"
+
+
+def _of_numbers(column: np.ndarray, row_weights: np.ndarray) -> str:
+    order = np.argsort(column)[: np.count_nonzero(~np.isnan(column))]  # gaps sort last
+    values = column[order]
+    weights = row_weights[order]
+    total = weights.sum()
+    mean = weights @ values / total
+    std = np.sqrt(weights @ (values - mean) ** 2 / (total - 1 if total > 1 else total))
+    # A quartile that falls between two rows is their mean.
+    places = total * np.array([0.25, 0.5, 0.75])
+    below = values[np.searchsorted(weights.cumsum(), places, "left")]
+    above = values[np.searchsorted(weights.cumsum(), places, "right")]
+    lower, median, upper = below / 2 + above / 2
+    # Three digits of the spread, and the rest to match.
+    decimals = max(0, 2 - int(np.floor(np.log10(std)))) if 0 < std < np.inf else 2
+    style = f",.{decimals}f" if decimals < 9 and std < 1e12 else ".4g"
+    exact = ",.0f" if std < 1e12 and (values == values.round()).all() else style
+    return (
+        f"mean {mean:{style}} (SD {std:{style}}); median {median:{style}} (quartiles "
+        f"{lower:{style}} to {upper:{style}}); range {values[0]:{exact}} to {values[-1]:{exact}}"
+    )
+
+
+def assumptions(fit: GraphFit, settings: Mapping[str, str]) -> list[str]:
+    """`settings` are those of the result's provenance."""
+    data = fit.data
+    assumed = [
+        "The rows are independent, and come from one population. Repeated measures, clusters and "
+        "time series break this, and make the evidence look stronger than it is.",
+        "To read an edge as a cause, no two variables may have an unmeasured common cause, no "
+        "variable may feed back on itself, and no row may have been selected by its values. The "
+        "data cannot confirm this.",
+    ]
+    if settings.get("missing") == "drop":
+        assumed.append("Any row with a gap was dropped. The rows that are left must be typical.")
+    if data.discrete and not fit.model.has_regressions:
+        assumed.append(
+            "Each discrete variable has a table, with free probabilities for every joint state of "
+            "its parents."
+        )
+    return [*assumed, *data_notes(data, fit.model.name)]
+
+
+def edge_table(network: Network) -> TextTable:
+    """Each edge's sign and strength, the strongest first."""
+
+    def with_state(name: str, sign: int) -> str:
+        state = higher_state(network.distributions[name].variable)
+        return f"{name} ({state})" if sign and state else name
+
+    influences = edge_influences(network, edges_naturally(network.graph.edges))
+    rows = [
+        (with_state(parent, sign), with_state(child, sign), SIGNS[sign], round(strength, 2))
+        for (parent, child), (sign, strength) in influences.items()
+    ]
+    rows.sort(key=lambda row: -row[-1])
+    header = ["from", "to", "sign", "strength"]
+    note = (
+        "With the child's other parents held, + means that the two rise together, and − that one "
+        "falls as the other rises; a sign refers to any state in brackets. An edge has none if it "
+        "works both ways, or if an end has no order. Strength runs from 0 to 1, like a partial "
+        "correlation. It says how large a link is, and not how sure."
+    )
+    return replace(TextTable.of("Each edge's sign and strength", header, rows, 2), notes=(note,))
