@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +15,7 @@ from bnscore import lazy
 from bnscore.cli.wrapper import printed_warnings
 from bnscore.core import files
 from bnscore.core.errors import BnscoreError
+from bnscore.core.names import match_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +28,9 @@ CsvFile = Annotated[
     Option("--output", "-o", metavar="FILE", help="Write CSV here, not to standard output."),
 ]
 ReportFile = Annotated[str | None, Option(metavar="FILE.html", help="Write a one-file report.")]
+Focus = Annotated[
+    str | None, Option(metavar="VARIABLE", help="Draw only this variable's neighbourhood.")
+]
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
@@ -128,6 +132,13 @@ class OutputOptions:
                 raise BnscoreError(f"For a page, give --report {path}.")
             lazy.format_for(path, format, is_fitted=False)
 
+    def check_focus(self, focus: str | None, variables: Collection[str]) -> None:
+        if focus is None:
+            return
+        if not self.figures and not self.report:
+            raise BnscoreError("--focus is for a figure: give -o FILE.svg, or --report FILE.html.")
+        match_name(focus, variables, "The focus is")
+
     def show(self, result: lazy.Displayed, **extra_keys: object) -> None:
         """Print the result, as text or as JSON."""
         if self.json:
@@ -144,14 +155,21 @@ class OutputOptions:
         answers: Sequence[lazy.TextTable] = (),
         **options: object,
     ) -> None:
-        """Write the graph files, the report and the figures. `options` go to the figures."""
+        """Write the graph files, the report and the figures.
+
+        `options` go to the figures, and to the first figure of the report.
+        """
         if graph is not None:
             for path in self.others:
                 lazy.write_graph(graph, path, format=format)
         if self.report:
             command = {"command": shlex.join(["bnscore", *sys.argv[1:]])}
             page = lazy.render_report(
-                result, warnings=printed_warnings, settings=command, answers=answers
+                result,
+                warnings=printed_warnings,
+                settings=command,
+                answers=answers,
+                figure_options=options,
             )
             files.write_whole(self.report, page)
         for path in self.figures:

@@ -10,7 +10,7 @@ from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import Graph, GraphOptions, ScoreOptions, SearchOptions
-from bnscore.cli.output import OutputOptions
+from bnscore.cli.output import Focus, OutputOptions
 
 
 def explain(
@@ -22,6 +22,7 @@ def explain(
     ] = None,
     scoring: ScoreOptions,
     out: OutputOptions,
+    focus: Focus = None,
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
@@ -40,8 +41,9 @@ def explain(
     dag = graphs.load(graph)
     rival = None if against is None else graphs.load(against)
     dataset = dataset_options.dataset(data, file, scheduler)
+    out.check_focus(focus, dataset.variables)
     explanation = lazy.explain_graph(
         dataset, dag, score=score, model=scoring.model, against=rival, **limits.arguments(dataset)
     )
     out.show(explanation)
-    out.save(explanation)
+    out.save(explanation, focus=focus)

@@ -11,13 +11,14 @@ from bnscore.cli.options import model_options
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import GraphOptions, ScoreOptions, SearchOptions
-from bnscore.cli.output import OutputOptions
+from bnscore.cli.output import Focus, OutputOptions
 
 
 def learn(
     data: Data,
     *,
     out: OutputOptions,
+    focus: Focus = None,
     format: model_options.Format = None,
     scoring: ScoreOptions,
     search: model_options.Search = "auto",
@@ -44,6 +45,7 @@ def learn(
     score = scoring.chosen()
     start_graph = None if start is None else graphs.load(start)
     dataset = dataset_options.dataset(data, file, scheduler)
+    out.check_focus(focus, dataset.variables)
     try:
         result = lazy.learn_graph(
             dataset,
@@ -61,4 +63,4 @@ def learn(
         out.show(interrupt.best_so_far)
         raise
     out.show(result)
-    out.save(result, result.graph, format)
+    out.save(result, result.graph, format, focus=focus)

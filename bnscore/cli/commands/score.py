@@ -6,8 +6,8 @@ from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import Format, Graph, GraphOptions, ScoreOptions
-from bnscore.cli.output import OutputOptions
-from bnscore.core.errors import warn
+from bnscore.cli.output import Focus, OutputOptions
+from bnscore.core.errors import BnscoreError, warn
 
 
 def score(
@@ -16,6 +16,7 @@ def score(
     *,
     scoring: ScoreOptions,
     out: OutputOptions,
+    focus: Focus = None,
     format: Format = None,
     graphs: GraphOptions,
     file: FileOptions,
@@ -36,10 +37,13 @@ def score(
     datasets = dataset_options.datasets(data, file, scheduler)
     if len(datasets) == 1:
         (dataset,) = datasets.values()
+        out.check_focus(focus, dataset.variables)
         scored = lazy.score_graph(dataset, dag, score=chosen_score, model=scoring.model)
         out.show(scored)
-        out.save(scored, scored.graph, format)
+        out.save(scored, scored.graph, format, focus=focus)
         return
+    if focus is not None:
+        raise BnscoreError("A range in --hidden draws a ranking, so --focus needs a single number.")
     models = {}
     for name, dataset in datasets.items():
         try:

@@ -1,0 +1,52 @@
+"""A report's description of the sample, its assumptions, and its table of edges."""
+
+import numpy as np
+import pandas as pd
+
+import bnscore as bn
+from bnscore.core.display import Displayed, Summary
+from bnscore.report.methods_section import assumptions, edge_table, sample_table
+from bnscore.report.page import render_report
+
+
+def test_the_sample_counts_weights_and_gaps_in_the_users_units():
+    frame = pd.DataFrame(
+        {"x": [1, 2, 4, 10, np.nan], "g": ["a", None, "b", "b", "a"], "n": [2, 1, 4, 1, 2]}
+    )
+    data = bn.Dataset(frame, continuous=["x"], log=["x"], weights="n", missing="keep")
+    fit = bn.score_graph(data, []).fit
+    x = np.repeat([1, 2, 4, 10], [2, 1, 4, 1])
+    numbers = f"mean {x.mean():.2f} (SD {x.std(ddof=1):.2f}); median 4.00 (quartiles 1.50 to 4.00)"
+    assert sample_table(fit).rows == [
+        ["g", "label", "a: 4 (44.4%); b: 5 (55.6%)", "1 (10.0%)"],
+        ["x", "measurement", f"{numbers}; range 1 to 10", "2 (20.0%)"],
+    ]
+    assert "missing at random" in " ".join(assumptions(fit, {}))
+
+
+def test_any_result_with_a_fit_is_described(coronary):
+    class Answer(Displayed):
+        fit = bn.score_graph(coronary, "Smoking -> Pressure").fit
+
+        def summary(self):
+            return Summary("An answer")
+
+        def plot(self, kind=None):
+            raise bn.BnscoreError("No figure.")
+
+    page = render_report(Answer())
+    n_smokers = (coronary["Smoking"] == "yes").sum()
+    for part in [f"yes: {n_smokers} (", "rows are independent", "unmeasured common cause"]:
+        assert part in page
+    assert "missing at random" not in page and "sign and strength" not in page
+    assert "Assumptions" not in render_report(bn.DAG("A -> B"))
+
+
+def test_a_reports_edges_are_those_of_its_figure(coronary, run, tmp_path):
+    (row,) = edge_table(bn.fit_network(coronary, "Smoking -> Pressure")).rows
+    phi = np.corrcoef(coronary["Smoking"] == "yes", coronary["Pressure"] == ">140")[0, 1]
+    assert row == ["Smoking (yes)", "Pressure (>140)", "−", f"{-phi:.2f}"]
+    run("edges coronary.csv --threshold 0.95 --focus Smoking --report e.html")
+    page = (tmp_path / "e.html").read_text("utf-8")
+    assert "sign and strength" in page and "Family (" not in page
+    assert "neighbourhood of Smoking" in page
