@@ -60,11 +60,13 @@ def _ranks_within(
             after_parents = [ranks[a] + 1 for a, b in inner if b == name and a in ranks]
             rank = max([layer.get(name, 0), *after_parents])
         else:  # Graphviz sets these aside, where one to a rank adds the least width
-            rank = min(taken, key=lambda rank: (n_isolated[rank], taken[rank]), default=0)
-            n_isolated[rank] += 1
+            with_room = [r for r in taken if taken[r] + lengths[name] <= MAX_RANK_LENGTH]
+            rank = min(with_room, key=lambda r: (n_isolated[r], taken[r]), default=0)
         while rank in taken and taken[rank] + lengths[name] > MAX_RANK_LENGTH:
             rank += 1
         ranks[name] = rank
+        if name not in linked:
+            n_isolated[rank] += 1
         taken[rank] = taken.get(rank, 0) + lengths[name]
     return ranks
 
