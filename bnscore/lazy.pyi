@@ -40,6 +40,7 @@ from .io.tables.sourced_frame import SourcedFrame as SourcedFrame
 from .io.tables.write_csv import frame_to_csv as frame_to_csv
 from .learning.learn_graph import Interrupted as Interrupted
 from .learning.learn_graph import learn_graph as learn_graph
+from .learning.search_result import SearchResult as SearchResult
 from .missing.lost_information import NoCurvature as NoCurvature
 from .nodes.coefficient import NoIntervals as NoIntervals
 from .nodes.table.probability_table import ProbabilityTable as ProbabilityTable

@@ -31,7 +31,7 @@ def has_exact_e_step(data: Encoded, model: Model) -> bool:
 
 def has_expected_counts(data: Encoded, model: Model) -> bool:
     """With gaps, only those give Laplace's approximation and a bound on the evidence."""
-    return not data.continuous and has_exact_e_step(data, model)
+    return not data.continuous and not data.lagged and has_exact_e_step(data, model)
 
 
 def check_missing_as_state(variables: Collection[Variable], with_gaps: Collection[str]) -> None:
@@ -118,8 +118,8 @@ def check_evidence_with_gaps(what: str, data: Encoded, model: Model) -> None:
     if data.has_gaps and not has_expected_counts(data, model):
         drop = "" if data.hidden else f", or the complete rows, with {option('missing', 'drop')}"
         raise BnscoreError(
-            f"{what} has no value with gaps or hidden variables beside measurements, regressions "
-            "or interventions: neither Laplace nor the exact evidence is known there. Use the "
+            f"{what} has no value with gaps or hidden variables beside measurements, regressions, "
+            "lags or interventions: neither Laplace nor the evidence is known there. Use the "
             f"score 'bic', 'aic' or 'evidence', which then gives BIC{drop}."
         )
 

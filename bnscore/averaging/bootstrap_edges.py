@@ -17,7 +17,7 @@ from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
 from bnscore.data.notes import data_notes
-from bnscore.data.resampling import resample
+from bnscore.data.resampling import bootstrap_sample
 from bnscore.fitting.fit_warnings import warn_of_learned_graph
 from bnscore.graph.dag import EdgesLike
 from bnscore.io.graphs.constraint_files import knowledge_of
@@ -79,7 +79,8 @@ def bootstrap_edges(
     encoded = encode(data)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     problem = Problem.of(encoded, model_named(model), chosen, knowledge)
-    job = ResampleSearch(replace(problem, data=encoded.gathered().distinct()), plan, resamples)
+    rows = encoded if encoded.subjects is not None else encoded.gathered().distinct()
+    job = ResampleSearch(replace(problem, data=rows), plan, resamples)
     half_votes = np.zeros((len(encoded.names),) * 2, int)
 
     def count_votes(_: int, edges: np.ndarray) -> None:
@@ -104,6 +105,7 @@ def bootstrap_edges(
         _settings={**settings, **problem.constraints.given},
         _constraints=problem.constraints,
         _model=model,
+        _series=encoded.series,
         resampled=job.problem.data,
     )
     consensus = frequencies.consensus()
@@ -116,7 +118,7 @@ def bootstrap_edges(
 class ResampleSearch:
     """All that a worker needs. Resample k has random numbers of its own, wherever it runs."""
 
-    problem: Problem  # on the distinct rows, whose order owes nothing to the user's
+    problem: Problem  # on rows whose order owes nothing to the user's
     plan: Plan
     n_resamples: int
 
@@ -124,7 +126,7 @@ class ResampleSearch:
         """Pairs of parent and child, each worth half a vote. A reversible edge goes both ways."""
         random = np.random.default_rng([self.plan.seed, number])
         data = self.problem.data
-        problem = replace(self.problem, data=resample(data, data.n_samples, random))
+        problem = replace(self.problem, data=bootstrap_sample(data, random))
         # An edge's first direction is a tie. Settled by name, it would repeat in every resample.
         plan = replace(self.plan, seed=int(random.integers(2**32)), ties=random)
         run = Run(plan, Monitor(n_jobs=1), self.n_resamples)

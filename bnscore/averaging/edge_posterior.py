@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import get_args
 
 from bnscore.averaging.filled_posterior import posterior_with_gaps
@@ -11,7 +11,7 @@ from bnscore.averaging.graph_posterior import PosteriorPlan
 from bnscore.averaging.mcmc.sampler import ChainOptions
 from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.averaging.shaped_directions import shaped_directions, warn_of_shaped_directions
-from bnscore.core.arguments import check_choice, check_fraction
+from bnscore.core.arguments import check_choice
 from bnscore.core.choices import EdgeMethod, ModelName
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
@@ -23,12 +23,16 @@ from bnscore.data.notes import data_notes
 from bnscore.fitting.fit_warnings import warn_of_learned_graph
 from bnscore.graph.dag import EdgesLike
 from bnscore.io.graphs.constraint_files import knowledge_of
+from bnscore.learning.edge_prior import UNIFORM, EdgePriorLike, checked_edge_prior, edge_price
 from bnscore.learning.outcomes import result_of
 from bnscore.learning.problem import Problem
+from bnscore.learning.search_run import Run
+from bnscore.learning.tune_edge_prior import solve_under_prior
 from bnscore.nodes.model import model_named
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.base import CriterionScore, Score
 from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.search.methods import Plan
 from bnscore.support import BOOTSTRAP, NoPosterior, check_posterior
 
 MAX_SAMPLED = 500  # variables
@@ -42,7 +46,7 @@ def edge_posterior(
     score: ScoreLike = "bic",
     model: ModelName = "tables",
     method: EdgeMethod = "auto",
-    edge_prior: float | None = None,
+    edge_prior: EdgePriorLike = None,
     max_parents: int | None = None,
     required: EdgesLike = (),
     forbidden: EdgesLike = (),
@@ -64,7 +68,8 @@ def edge_posterior(
         method: `"exact"` sums over the graphs of up to 20 variables, and `"mcmc"` samples them.
             `"auto"` is exact where it can be.
         edge_prior: the prior probability that a pair is joined, before cycles are ruled out. By
-            default all DAGs are equally likely, which is what 2/3 gives.
+            default all DAGs are equally likely, which is what 2/3 gives. `"auto"` takes that
+            which `learn_graph` estimates.
         effort: multiplies the sampler's work. Four times as much halves its errors. With
             regressions, it also multiplies the size of the largest job that is taken on.
         chains: how many runs of the sampler there are. Their spread gives the errors.
@@ -96,23 +101,29 @@ def edge_posterior(
 def posterior_of(
     problem: Problem,
     method: EdgeMethod,
-    edge_prior: float | None,
+    edge_prior: EdgePriorLike,
     options: ChainOptions,
     monitor: Monitor,
     scheduler: Scheduler | None = None,
 ) -> EdgePosterior:
     encoded, chosen, model = problem.data, problem.score, problem.model.name
-    price = _edge_price(edge_prior)
+    edge_prior = checked_edge_prior(edge_prior)
+    if edge_prior == "auto":
+        run = Run(Plan("auto", options.seed), monitor)
+        edge_prior = solve_under_prior(problem, "auto", run, problem.first_graph())[0].edge_prior
+    price = edge_price(edge_prior) if edge_prior else 0.0
+    # The sums and the sampler take one price for all edges. The scorer makes up any difference.
+    priced = replace(problem, edge_prior=UNIFORM if edge_prior and encoded.lagged else None)
     settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
     if problem.model.has_regressions:
         settings["model"] = model
     max_work = PosteriorPlan.usual_work(problem, options.effort)
     plan = PosteriorPlan(method, price, options, scheduler, max_work)
     if encoded.has_gaps:
-        found = posterior_with_gaps(plan, problem, monitor)
+        found = posterior_with_gaps(plan, priced, monitor)
     else:
         problem.check_start(problem.constraints.required)
-        found = plan.run(problem, monitor)
+        found = plan.run(priced, monitor)
     if found.chains:
         settings |= {"method": "mcmc", **vars(options)}
     elif found.tables:
@@ -127,7 +138,7 @@ def posterior_of(
         notes = [source.replace("all graphs", "the graphs that have a score")]
         notes.append("Some edges have none, and are at 0 whatever the data says: see the warning.")
     if edge_prior:
-        notes.append(f"Each pair's prior probability of an edge is {edge_prior}.")
+        notes.append(f"Each pair's prior probability of an edge is {edge_prior:.6g}.")
     return EdgePosterior(
         kind="posterior probability",
         method=chosen.name if found.tables else best.method,
@@ -143,18 +154,10 @@ def posterior_of(
         _graphs=found.graphs,
         _tables=found.tables or (encoded,),
         _edge_price=price,
+        _further_price=priced.price_of(found.outcome.best.parents),
+        _series=encoded.series,
         _form_score=chosen if isinstance(chosen, CriterionScore) else best.traits.prior,
     )
-
-
-def _edge_price(edge_prior: float | None) -> float:
-    """What an edge takes from a graph's log prior: a pair has none with probability 1 − p, and
-    each direction with p/2."""
-    if edge_prior is None:
-        return 0.0
-    if not 0 < check_fraction("edge_prior", edge_prior) < 1:
-        raise BnscoreError("edge_prior must lie strictly between 0 and 1.")
-    return math.log(2 * (1 - edge_prior)) - math.log(edge_prior)
 
 
 def check_within_reach(data: Encoded, score: Score) -> None:

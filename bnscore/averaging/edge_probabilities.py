@@ -16,6 +16,7 @@ from bnscore.core.arguments import check_fraction
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.names import edges_naturally
 from bnscore.core.phrases import counted
+from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.graph.annotations import Annotations
 from bnscore.graph.constraints import Constraints, Direction
@@ -48,12 +49,17 @@ class EdgeProbabilities(Displayed):
     _settings: Mapping[str, object]
     _constraints: Constraints
     _model: str = field(default="tables", kw_only=True)
+    _series: Series | None = field(default=None, kw_only=True)
     resampled: Encoded | None = field(default=None, kw_only=True)
 
     @property
     def matrix(self) -> pd.DataFrame:
         """The number for each directed edge. Rows are parents."""
         return self._labelled(self._values)
+
+    @property
+    def _annotations(self) -> Annotations:
+        return Annotations(model=self._model, series=self._series)
 
     def _labelled(self, values: np.ndarray) -> pd.DataFrame:
         labels = pd.Index(self._names)
@@ -119,7 +125,7 @@ class EdgeProbabilities(Displayed):
                 newly_reach_child = reaches[:, parent] & ~reaches[:, child]
                 reaches[newly_reach_child] |= reaches[child]
                 edges.append((self._names[parent], self._names[child]))
-        return DAG(edges, self._names).annotated(Annotations(model=self._model))
+        return DAG(edges, self._names).annotated(self._annotations)
 
     def forced_directions(self, table: pd.DataFrame) -> dict[Edge, Direction]:
         """Those rows of `table` that are allowed in one direction only, each with the reason."""

@@ -23,7 +23,6 @@ from bnscore.core.phrases import option
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.encoded import Encoded
 from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
-from bnscore.graph.annotations import Annotations
 from bnscore.graph.constraints import Parents, graph_of, parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import network_of_families
@@ -60,6 +59,7 @@ class EdgePosterior(EdgeProbabilities):
     _graphs: DagSums | Draws
     _tables: tuple[Encoded, ...]  # the data; with gaps, a filled table for each chain
     _edge_price: float  # what each edge takes from a graph's log prior
+    _further_price: float  # what the scorer has taken from the best graph for that prior
     _form_score: Score  # it chooses the forms of a drawn graph
 
     @property
@@ -87,7 +87,8 @@ class EdgePosterior(EdgeProbabilities):
         If sampled, it follows from `best_probability`, and is NaN where that is too small to count.
         """
         if isinstance(self._graphs, DagSums):
-            return self._graphs.log_total + self.best.fit.log_jacobian
+            as_scored = self.best.outcome.best.total + self._further_price
+            return self._graphs.log_total + (self.best.score - as_scored)
         share = self.best_probability
         return self._log_best - math.log(share) if share >= MIN_SHARE_OF_BEST else math.nan
 
@@ -100,13 +101,13 @@ class EdgePosterior(EdgeProbabilities):
 
     @property
     def _log_best(self) -> float:
-        return self.best.score - self._edge_price * len(self.best.graph.edges)
+        return self.best.score - self._edge_price * len(self.best.graph.edges) - self._further_price
 
     def sample(self, n: int, *, seed: int | None = None) -> list[DAG]:
         """Draw `n` graphs: exactly and independently or, if sampled, from among the chains' own."""
         random = random_from(seed)
         drawn = self._graphs.sample(check_integer("n", n), random)
-        remembered = Annotations(model=self._model)
+        remembered = self._annotations
         graphs = {
             parents: graph_of(parents, self._names).annotated(remembered) for parents in set(drawn)
         }
@@ -192,7 +193,7 @@ class EdgePosterior(EdgeProbabilities):
         warned: Counter[str] = Counter()
         for (table, parents), times in drawn.items():
             families = [family(table, *of_child) for of_child in enumerate(parents)]
-            graph = graph_of(parents, data.names).annotated(Annotations(model=self._model))
+            graph = graph_of(parents, data.names).annotated(self._annotations)
             network = network_of_families(graph, families, prior.hyperparameters, data.cuts, ranges)
             with recording_provenance(quietly=True) as provenance:
                 parts.append((times / count, ask(network)))

@@ -69,6 +69,8 @@ def cross_validate(
     target = None if target is None else match_name(target, encoded.names, "target names")
     if target in encoded.hidden:
         raise BnscoreError(f"No row shows {target!r}, so no guess of it can be checked.")
+    if target in encoded.lagged:
+        raise BnscoreError(f"{target!r} is an earlier step, which the model takes as given.")
     checked = {name: _checked(name, entry, encoded, model) for name, entry in models.items()}
     if model is not None and not any(isinstance(entry, DAG) for entry in checked.values()):
         warn(f"model= is for graphs, and here is none. Put 'model': {model!r} in each dict.")

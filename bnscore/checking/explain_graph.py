@@ -96,7 +96,7 @@ def explain_graph(
 
     parents = parent_numbers(fit.graph, encoded.names)
     is_edge = edge_matrix(parents)
-    _warn_of_breaches(is_edge, Constraints.build(encoded.names, knowledge))
+    _warn_of_breaches(is_edge, Constraints.build(encoded.names, knowledge, lagged=encoded.lagged))
     is_allowed = allowed_moves(parents, problem.constraints)
     has_skipped = warn_of_skipped_edges(problem, fit.graph)
     with Monitor(n_jobs, progress) as monitor:

@@ -20,6 +20,7 @@ from bnscore.inference.engine import Nodes
 from bnscore.inference.engine_choice import engine_for
 from bnscore.inference.interventions import set_in_each_row
 from bnscore.inference.network import Network
+from bnscore.inference.series_rows import log_density_of_past
 from bnscore.learning.learn_graph import learn_graph
 from bnscore.preparing.column_kinds import check_measurements
 from bnscore.scores.base import Prior
@@ -137,10 +138,11 @@ class FoldEvaluation:
         engine = engine_for(nodes)
         cells = rows.cells() | rows.raw_values
         _, of_whole_row = engine.posteriors(cells, rows.n_rows, ())
+        of_present = of_whole_row - log_density_of_past(nodes, cells, rows.lagged)
         if self.target is None:
-            return of_whole_row[None]
+            return np.atleast_2d(of_present)
         if not rows.is_left_alone(self.target).any():
-            return np.vstack([of_whole_row, np.full((2, rows.n_rows), np.nan)])
+            return np.vstack([of_present, np.full((2, rows.n_rows), np.nan)])
         target = rows.variable(self.target)
         truth = cells.pop(target.name)
         if target.is_discrete:
@@ -159,7 +161,7 @@ class FoldEvaluation:
                 chances = predictive.at(far).density(truth[far])
             log_loss[far[chances > 0]] = -np.log(chances[chances > 0])
         of_target = np.where(target.is_observed(truth), [log_loss, closeness], np.nan)
-        return np.vstack([of_whole_row, of_target])
+        return np.vstack([of_present, of_target])
 
 
 def _accuracy(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -10,13 +10,14 @@ from typer.core import TyperCommand
 ARGUMENTS = "Arguments"
 GENERAL = "Options"  # the heading of those that have no topic
 TOPICS = {
-    "Prior knowledge": "tiers required forbidden allowed constraints max_parents",
+    "Prior knowledge": "tiers required forbidden allowed constraints max_parents edge_prior",
     "Priors and penalties": "prior ess strength penalty alpha beta intercept",
     "The basis": "basis count width",
     "The search": "search restarts start resamples chains",
     "Effort": "effort seed time_limit n_jobs scheduler progress",
     "Reading the file": "columns ignore_case decimal sep encoding header skip_lines sheet",
     "Orders, counts and logs": "ordered counts log",
+    "Series and subjects": "time lags difference subject",
     "Experiments and hidden variables": "interventions hidden",
     "Cutting numbers into bins": "discretize bins cut_method cuts save_cuts",
     "Graph files": "format input_format undirected",

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bnscore.core.series import Series
 from bnscore.data import row_hashes
 from bnscore.data.bins import Cuts
 from bnscore.data.experiments import Experiments
@@ -29,6 +30,9 @@ class Encoded:
         weights: how many observations each row stands for; None counts each row once.
         cuts: those of the variables that were cut into bins.
         hidden: the variables that no row shows.
+        subject: the column that said which rows belong together.
+        subjects: if rows are of subjects or of a series, the number of each one's subject. They
+            then stand in order. A table that is made of some of them no longer has this.
     """
 
     variables: tuple[Variable, ...]
@@ -39,6 +43,9 @@ class Encoded:
     cuts: Cuts = field(default_factory=dict)
     hidden: tuple[str, ...] = ()
     experiments: Experiments | None = None
+    series: Series | None = None
+    subject: str | None = None
+    subjects: np.ndarray | None = None
 
     # The variables
 
@@ -61,6 +68,11 @@ class Encoded:
     @cached_property
     def continuous(self) -> tuple[str, ...]:
         return tuple(variable.name for variable in self.variables if not variable.is_discrete)
+
+    @cached_property
+    def lagged(self) -> tuple[str, ...]:
+        """The earlier steps of a series. They have no parents, and no score."""
+        return self.series.lagged(self.names) if self.series else ()
 
     def variable(self, name: str) -> Variable:
         return self.variables[self.index[name]]
@@ -104,7 +116,7 @@ class Encoded:
     def log_jacobians(self) -> np.ndarray:
         """[variable]: −Σ ln(x + c), which takes a logged family's score to the user's units."""
         jacobians = np.zeros(len(self.variables))
-        for name in self.before_logs:
+        for name in self.before_logs.keys() - set(self.lagged):
             is_counted = self.is_left_alone(name) & ~np.isnan(self.values[name])
             terms = (self.row_weights * self.values[name])[is_counted]
             jacobians[self.index[name]] = -math.fsum(terms)
@@ -113,7 +125,13 @@ class Encoded:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for tables with the same rows, in any order of rows, columns and states."""
+        if self.lagged:  # only the present is explained
+            present = [self.index[name] for name in self.names if name not in self.lagged]
+            return replace(self.of_variables(present), values=self._present_values()).fingerprint
         return f"{self.checksum():016x} {self.n_samples:.12g}"
+
+    def _present_values(self) -> dict[str, np.ndarray]:
+        return {name: raw for name, raw in self.raw_values.items() if name not in self.lagged}
 
     def checksum(self) -> int:
         return row_hashes.checksum(self)
@@ -224,7 +242,7 @@ class Encoded:
             ranks = joint_ranks([ranks, places], [self.n_rows] * 2, self.n_rows)
         return self.take(representatives(ranks), self._count_ranks(ranks))
 
-    def take(self, rows: np.ndarray, weights: np.ndarray) -> Encoded:
+    def take(self, rows: np.ndarray, weights: np.ndarray | None) -> Encoded:
         """Some of the rows, under new weights."""
         experiments = self.experiments
         if experiments:
@@ -236,6 +254,7 @@ class Encoded:
             before_logs={name: column[rows] for name, column in self.before_logs.items()},
             weights=weights,
             experiments=experiments,
+            subjects=None,
         )
 
     def reweighted(self, weights: np.ndarray) -> Encoded:

@@ -1,12 +1,61 @@
-"""What a resample, a subsample or a fold draws: single observations, taken as independent."""
+"""What a resample, a subsample or a fold draws: observations, whole subjects, or blocks of time."""
 
 from __future__ import annotations
+
+import math
 
 import numpy as np
 
 from bnscore.data.encoded import Encoded
 
 MAX_WITHOUT_REPLACEMENT = 10**9  # observations; NumPy's limit
+
+
+def bootstrap_sample(data: Encoded, random: np.random.Generator) -> Encoded:
+    """One series is drawn in blocks that wrap round its end (Politis and Romano, 1992)."""
+    if data.subjects is None:
+        return resample(data, data.n_samples, random)
+    subjects = np.unique(data.subjects, return_inverse=True)[1]
+    if subjects.any():
+        n_subjects = subjects.max() + 1
+        times = np.bincount(random.integers(n_subjects, size=n_subjects), minlength=n_subjects)
+        return data.reweighted(data.row_weights * times[subjects])
+    n = data.n_rows
+    length = math.ceil(n ** (1 / 3)) + _depth(data)
+    rows = random.integers(n, size=(math.ceil(n / length), 1)) + np.arange(length)
+    return data.reweighted(np.bincount(rows.ravel()[:n] % n, minlength=n))
+
+
+def n_units(data: Encoded) -> int:
+    """Of rows that are not independent: how many subjects there are, or else how many steps."""
+    assert data.subjects is not None
+    n_subjects = len(np.unique(data.subjects))
+    return n_subjects if n_subjects > 1 else data.n_rows
+
+
+def split_dependent_rows(
+    data: Encoded, n_folds: int, random: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each fold's rows, and the others that share a cell with those, and must not be fitted."""
+    assert data.subjects is not None
+    subjects = np.unique(data.subjects, return_inverse=True)[1]
+    if subjects.any():
+        fold_of = (random.permutation(subjects.max() + 1) % n_folds)[subjects]
+        return [(np.flatnonzero(fold_of == fold), np.empty(0, int)) for fold in range(n_folds)]
+    rows = np.arange(data.n_rows)
+    return [
+        (
+            block,
+            np.setdiff1d(
+                rows[max(0, block[0] - _depth(data)) : block[-1] + 1 + _depth(data)], block
+            ),
+        )
+        for block in np.array_split(rows, n_folds)
+    ]
+
+
+def _depth(data: Encoded) -> int:
+    return data.series.depth if data.series else 0
 
 
 def resample(data: Encoded, size: float, random: np.random.Generator) -> Encoded:

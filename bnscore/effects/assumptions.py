@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from bnscore.core.phrases import listing, option
+from bnscore.core.series import Lagged
 from bnscore.effects.causal_models import Graph
 from bnscore.effects.standardisation import Route
 from bnscore.graph.text import arrow
@@ -22,7 +23,7 @@ MIN_SWING = 1.0  # between the effects under two directions, in standard deviati
 MAX_DIRECTIONS = 3
 
 
-def shares_among(groups: Iterable[Sequence[int]]) -> dict[int, float]:
+def shares_among(groups: Iterable[Sequence[Lagged]]) -> dict[Lagged, float]:
     """For each variable, the share of the groups that hold it; the commonest first."""
     groups = list(groups)
     counts = Counter(variable for group in groups for variable in group)
@@ -30,12 +31,12 @@ def shares_among(groups: Iterable[Sequence[int]]) -> dict[int, float]:
     return {variable: counts[variable] / len(groups) for variable in ranked}
 
 
-def on_routes(names: Sequence[str], routes: Sequence[Route]) -> str:
+def on_routes(routes: Sequence[Route]) -> str:
     with_path = [route for route in routes if route.has_path]
 
-    def named(groups: Iterable[Sequence[int]]) -> str:
+    def named(groups: Iterable[Sequence[Lagged]]) -> str:
         return ", ".join(
-            names[v] if share > 1 - MIN_SHARE else f"{names[v]} (in {share:.0%} of those graphs)"
+            v.name if share > 1 - MIN_SHARE else f"{v.name} (in {share:.0%} of those graphs)"
             for v, share in shares_among(groups).items()
             if share >= MIN_SHARE
         )

@@ -34,6 +34,8 @@ class Contrast(NamedTuple):
     ) -> Contrast:
         if cause == outcome:
             raise BnscoreError(f"{cause!r} cannot be both the cause and the effect.")
+        if outcome in data.lagged:
+            raise BnscoreError(f"{outcome!r} is an earlier step. Name the effect in the present.")
         values = _usual_values(data, cause) if at is None else _typed_values(data, cause, at)
         return cls(
             data.variable(cause), values, data.variable(outcome), _state(data, outcome, state)

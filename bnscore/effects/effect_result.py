@@ -24,6 +24,7 @@ from bnscore.effects.standardisation import Responses, responses
 from bnscore.fitting.graph_fit import GraphFit
 
 LEVEL = 0.95
+SURE_PATH = 0.995
 CURVE_POINTS = 21
 CURVE_TAIL = 0.01  # the share of the rows that lie beyond each end of a curve
 CURVE_DRAWS = 400
@@ -89,7 +90,7 @@ class Effect(Displayed):
         a, b = self._responses.means.T
         first, second = (f"{contrast.cause.name} = {contrast.spelled(v)}" for v in contrast.at)
         draws = {f"at {first}": a, f"at {second}": b, "difference": b - a}
-        if len(set(self._has_path)) > 1:
+        if 0 < self.path_probability < SURE_PATH:
             draws["difference, if there is a path"] = (b - a)[self._has_path]
         rows = {name: (values.mean(), *_ends(values)) for name, values in draws.items()}
         if contrast.is_yes_or_no:
@@ -121,8 +122,8 @@ class Effect(Displayed):
         if not routes:
             return []
         shares = assumptions.shares_among(route.context for route in routes)
-        context = sorted(variable for variable, share in shares.items() if share >= 0.5)
-        table = self._models.draws[0].table.gathered().distinct()
+        context = [step for step, share in shares.items() if share >= 0.5]
+        table = self._models.draws[0].table.distinct()
         return list(doubts_on_overlap(table, self.fit.model, self.contrast, context))
 
     @property
@@ -132,7 +133,7 @@ class Effect(Displayed):
         graphs = [draw.graph for draw in self._models.draws[: len(self.draws)]]
         sentences = [assumptions.NO_HIDDEN_CAUSE, self._models.source]
         if self.path_probability:
-            sentences.append(assumptions.on_routes(names, self._responses.routes))
+            sentences.append(assumptions.on_routes(self._responses.routes))
         return [
             *sentences,
             *assumptions.on_open_directions(names, graphs, self.draws),

@@ -26,6 +26,7 @@ from bnscore.fitting.resolve import fit_and_tune, graph_and_model
 from bnscore.graph.dag import EdgesLike
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.io.graphs.graph_files import GraphLike
+from bnscore.learning.edge_prior import EdgePriorLike
 from bnscore.learning.problem import Problem
 from bnscore.nodes.model import Model, model_named
 from bnscore.preparing.dataset import DataLike, encode
@@ -58,7 +59,7 @@ def estimate_effect(
     state: object = None,
     model: ModelName | None = None,
     score: ScoreLike = "bic",
-    edge_prior: float | None = None,
+    edge_prior: EdgePriorLike = None,
     max_parents: int | None = None,
     required: EdgesLike = (),
     forbidden: EdgesLike = (),
@@ -174,7 +175,7 @@ def _within_the_model(
 
 def _over_graphs(
     problem: Problem,
-    edge_prior: float | None,
+    edge_prior: EdgePriorLike,
     options: ChainOptions,
     monitor: Monitor,
     count: int,

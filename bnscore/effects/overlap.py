@@ -8,6 +8,7 @@ import numpy as np
 
 from bnscore.core.phrases import counted, listing
 from bnscore.core.provenance import recording_provenance
+from bnscore.core.series import Lagged, Series
 from bnscore.data.encoded import Encoded
 from bnscore.effects.contrast import Contrast
 from bnscore.nodes.distribution import Distribution
@@ -21,13 +22,15 @@ NOTABLE_SHARE = 0.03  # of the rows, for which a value is that rare
 
 
 def doubts_on_overlap(
-    table: Encoded, model: Model, contrast: Contrast, context: Sequence[int]
+    table: Encoded, model: Model, contrast: Contrast, context: Sequence[Lagged]
 ) -> Iterator[str]:
     """`table` has no gaps. `context` are the variables that are adjusted for."""
     cause = contrast.cause
-    column = table.column(cause.name)
+    present, lag = (table.series or Series()).split(cause.name)  # a row stands for the cause's step
+    column = table.column(present)
     weights = table.row_weights
-    propensity = _propensity(table, model, cause.name, context) if context else None
+    parents = sorted(table.index[step.earlier(-lag).name] for step in context)
+    propensity = _propensity(table, model, present, parents) if parents else None
     for typed, value in zip(contrast.at, cause.to_model_scale(contrast.at), strict=True):
         setting = f"{cause.name} = {contrast.spelled(typed)}"
         if cause.is_discrete:
@@ -50,9 +53,10 @@ def doubts_on_overlap(
             is_rare = _chances(propensity, table, value) < rare
             share = np.average(is_rare, weights=weights)
             if share >= NOTABLE_SHARE:
+                alike = listing(step.name for step in sorted(context))
                 yield (
                     f"For {share:.0%} of the rows, {setting} hardly occurs among those that are "
-                    f"alike in {listing(propensity.parents)}. For them the effect is extrapolated."
+                    f"alike in {alike}. For them the effect is extrapolated."
                 )
 
 

@@ -20,6 +20,7 @@ from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import network_on_data
 from bnscore.inference.network import Network
 from bnscore.missing import em, table_evidence
+from bnscore.missing.available_cases import AvailableFamily
 from bnscore.missing.em import NO_PRIOR, EMSteps, Point
 from bnscore.missing.gaussian_steps import GaussianSteps
 from bnscore.missing.lost_information import lost_information
@@ -33,6 +34,7 @@ from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
+from bnscore.support import has_expected_counts
 
 USUAL_PRIOR = BDeu().cell_prior
 
@@ -57,9 +59,9 @@ class EMFit(GraphFit):
             return GaussianSteps(rows, self.graph)
         return TableSteps(rows, self.graph, is_one_of_many=self._is_rough)
 
-    @property
+    @cached_property
     def has_expected_counts(self) -> bool:
-        return not self.data.continuous
+        return has_expected_counts(self.data, self.model)
 
     @property
     def table_steps(self) -> TableSteps:
@@ -104,11 +106,18 @@ class EMFit(GraphFit):
         return self._families_at(NO_PRIOR)
 
     def _families_at(self, prior: CellPrior) -> list[FamilyFit]:
-        return self.steps.families(self.peak(prior))
+        return self._given_the_past(self.steps.families(self.peak(prior)))
 
     @property
     def log_likelihood(self) -> float:
-        return self.peak(NO_PRIOR).log_likelihood + self.log_jacobian
+        return self.peak(NO_PRIOR).log_likelihood + self.log_jacobian - self._of_the_past
+
+    @cached_property
+    def _of_the_past(self) -> float:
+        """The log-likelihood of a series' earlier steps, which the present is scored given."""
+        numbers = [self.data.index[name] for name in self.data.lagged]
+        margins = (self.forms[v].fit(*AvailableFamily.of(self.data, v, ())) for v in numbers)
+        return math.fsum(margin.log_likelihood for margin in margins)
 
     @property
     def _of_gaps(self) -> float:

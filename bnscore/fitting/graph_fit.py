@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from bnscore.inference.network import Network
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form, NoMaximum
 from bnscore.nodes.model import Model
+from bnscore.nodes.unscored_family import UnscoredFamily
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.ess import AnyScore, with_best_ess
 from bnscore.scores.traits import Traits
@@ -57,7 +58,11 @@ class GraphFit:
         else:
             choices = {}
         annotations = replace(
-            graph.annotations, hidden=data.hidden, model=model.name, forms=choices
+            graph.annotations,
+            hidden=data.hidden,
+            model=model.name,
+            forms=choices,
+            series=data.series,
         )
         self.graph = graph.annotated(annotations)
         self.model = model
@@ -67,7 +72,13 @@ class GraphFit:
     def families(self) -> list[FamilyFit]:
         self.prefetch()
         parents = parent_numbers(self.graph, self.data.names)
-        return [form.fit(self.data, child, parents[child]) for child, form in enumerate(self.forms)]
+        return self._given_the_past(
+            form.fit(self.data, child, parents[child]) for child, form in enumerate(self.forms)
+        )
+
+    def _given_the_past(self, families: Iterable[FamilyFit]) -> list[FamilyFit]:
+        lagged = set(self.data.lagged)
+        return [UnscoredFamily.of(one) if one.child in lagged else one for one in families]
 
     def prefetch(self) -> None:
         """Have a cluster count the families now, so that the fit can outlive it."""
@@ -104,7 +115,7 @@ class GraphFit:
         return self.graph.cpdag(), frozenset(compelled_edges(edges, tested)), sizes, logged
 
     def score_parts(self, score: Score) -> ScoreParts:
-        scores = tuple(map(score, self.families))
+        scores = [0.0 if isinstance(f, UnscoredFamily) else score(f) for f in self.families]
         for family, value in zip(self.families, scores, strict=True):
             if value == -math.inf and family.fault:
                 remedy = "evidence" if self.model.has_regressions else "bge"

@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from bnscore.core.errors import BnscoreError, warn
-from bnscore.core.phrases import option
+from bnscore.core.phrases import counted, listing, option
+from bnscore.core.series import Lagged, Series
 from bnscore.data.encoded import Encoded
 from bnscore.fitting.em_fit import EMFit
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.sampled_fit import SampledFit
 from bnscore.graph.constraints import Parents
 from bnscore.graph.dag import CPDAG, DAG, over_variables
+from bnscore.graph.text import arrow
 from bnscore.io.graphs.graph_files import GraphLike, load_graph
 from bnscore.missing.available_cases import AvailableFamily
 from bnscore.missing.first_fillings import from_observed_values
@@ -95,7 +97,31 @@ def resolve_graph(graph: GraphLike, data: Encoded, score: Score, model: str | No
                 "Pick a DAG with to_dag()."
             )
         loaded = loaded.to_dag()
-    return over_variables(loaded, data.names)
+    _check_series(loaded, data)
+    dag = over_variables(loaded, data.names, lagged=data.lagged)
+    if backward := [edge for edge in dag.edges if edge[1] in data.lagged]:
+        raise BnscoreError(
+            f"The edge {arrow(*backward[0])} leads into an earlier step, which has no parents. "
+            "Write each edge as it leads into the present."
+        )
+    return dag
+
+
+def _check_series(graph: DAG, data: Encoded) -> None:
+    """A graph's file says how the rows were lagged, but that changes no reading of a table."""
+    known, now = graph.annotations.series or Series(), data.series or Series()
+    steps = [Lagged.of(name) for name in graph.nodes if name not in data.index]
+    lags = max((step.lag for step in steps if step.variable in data.index), default=0)
+    if lags > now.lags:
+        raise BnscoreError(
+            f"The graph reaches back {counted(lags, 'step')}. Give {option('lags', lags)}, with "
+            f"any {option('time')}, {option('subject')} and {option('difference')}."
+        )
+    if graph.annotations.series and set(known.differences) != set(now.differences):
+        warn(
+            f"This graph was scored on the changes of {listing(known.differences) or 'no column'}. "
+            f"To fit it as it was scored, give the same {option('difference')} as then."
+        )
 
 
 def _why_directions_matter(data: Encoded, score: Score, model: str | None) -> str:

@@ -10,6 +10,8 @@ import math
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from bnscore.fitting.em_fit import EMFit
 from bnscore.fitting.graph_fit import ScoreParts
 from bnscore.missing.sampled_steps import SampledSteps, log_densities
@@ -18,8 +20,6 @@ from bnscore.scores.penalised import BIC
 
 
 class SampledFit(EMFit):
-    has_expected_counts = False
-
     @cached_property
     def steps(self) -> SampledSteps:
         rows = replace(self.data.distinct(), before_logs={})
@@ -30,6 +30,7 @@ class SampledFit(EMFit):
         """Q(θ) of each family."""
         peak = self.peak()
         by_row = log_densities(peak.statistics, peak.parameters)
+        by_row[np.isin(self.data.names, self.data.lagged)] = 0
         return self.in_user_units(by_row @ peak.statistics.row_weights)
 
     @property
@@ -41,7 +42,7 @@ class SampledFit(EMFit):
     @property
     def log_likelihood(self) -> float:
         last_gain = math.fsum(self.family_log_likelihoods) - math.fsum(self._as_filled)
-        return self.peak().log_likelihood + self.log_jacobian + last_gain
+        return super().log_likelihood + last_gain
 
     def score_parts(self, score: Score) -> ScoreParts:
         if not self.is_only_steered_by(score):

@@ -134,7 +134,10 @@ class ScoreComparison(Displayed):
     @property
     def has_tables(self) -> bool:
         """Whether any variable has a table, so that cells and `ess` mean something."""
-        return any(f.variable.is_discrete and not _is_regression(f) for f in self.fit.families)
+        return any(
+            f.variable.is_discrete and f.n_cells and not _is_regression(f)
+            for f in self.fit.families
+        )
 
     def _leaning(self) -> str:
         """How much of BIC's error is the choice of a prior."""
@@ -168,7 +171,10 @@ class ScoreComparison(Displayed):
             [
                 self.totals(),
                 TextTable.of_frame("By BDeu's equivalent sample size", by_ess),
-                TextTable.by_variable("By variable", self._families.drop(columns="parents")),
+                TextTable.by_variable(
+                    "By variable",
+                    self._families.drop(columns="parents", index=list(self.fit.data.lagged)),
+                ),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
             [WAY_TO_EXPLAIN],

@@ -85,13 +85,15 @@ class GraphScore(Evidence):
             "log_likelihood": self.fit.family_log_likelihoods,
             "n_parameters": [family.n_parameters for family in self.fit.families],
         }
-        return pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))
+        table = pd.DataFrame(columns, pd.Index(self.graph.nodes, name="variable"))
+        return table.drop(list(self.fit.data.lagged))
 
     @property
     def forms(self) -> dict[str, str]:
         """How each variable depends on its parents, in words."""
         pairs = zip(self.fit.forms, self.fit.families, strict=True)
-        return {family.child: form.in_words(family) for form, family in pairs}
+        forms = {family.child: form.in_words(family) for form, family in pairs}
+        return {name: words for name, words in forms.items() if name not in self.fit.data.lagged}
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """As `Network.predict_proba`, with tables under the score's own prior, or `BDeu()`."""
@@ -113,9 +115,10 @@ class GraphScore(Evidence):
         return self.fit.hypothesis, self.method
 
     def _describe(self) -> str:
+        n_variables = len(self.graph.nodes) - len(self.fit.data.lagged)
         return (
             f"{counted(len(self.graph.edges), 'edge')} among "
-            f"{counted(len(self.graph.nodes), 'variable')}, on {counted(self.n_samples, 'row')}"
+            f"{counted(n_variables, 'variable')}, on {counted(self.n_samples, 'row')}"
         )
 
     def _under(self) -> str:

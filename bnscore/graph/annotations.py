@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from bnscore.core.series import Series
 from bnscore.graph.text import Edge
 
 
@@ -31,12 +32,14 @@ class Annotations:
         hidden: the nodes that no row shows.
         model: the name of the model under which the graph was scored.
         forms: those that the nodes took under it, unless it left no choice.
+        series: how the rows that it was scored on were made of a series, if they were.
     """
 
     settled: tuple[Edge, ...] | None = None
     hidden: tuple[str, ...] = ()
     model: str = "tables"
     forms: Mapping[str, FormChoice] = field(default_factory=dict)
+    series: Series | None = None
 
     def within(self, nodes: Collection[str], edges: Collection[Edge]) -> Annotations:
         """Those of some nodes and edges, sorted."""

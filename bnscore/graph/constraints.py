@@ -19,6 +19,7 @@ from bnscore.graph.text import Edge, arrow
 
 Parents = tuple[int, ...]  # ascending
 
+_INTO_THE_PAST = "leads into an earlier step"
 _AGAINST_TIERS = "runs back to an earlier tier, or where the tiers allow none, but is required"
 
 
@@ -31,6 +32,7 @@ class Direction(enum.StrEnum):
     MODEL = "imposed by the model"
     IMPLIED = "implied"  # by imposed directions elsewhere
     TESTED = "settled by experiment"
+    TIME = "by time"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,7 @@ class Constraints:
     isolated: Collection[str] = ()  # variables that have no edges but the required ones
     experiments: Collection[Set[str]] = ()  # the variables that each sets by hand
     impossible: Mapping[str, np.ndarray] = field(default_factory=dict)  # as in `build`
+    lagged: Sequence[str] = ()  # the earlier steps of a series, which have no parents
 
     @classmethod
     def build(
@@ -54,12 +57,16 @@ class Constraints:
         isolated: Collection[str] = (),
         impossible: Mapping[str, np.ndarray] | None = None,
         experiments: Collection[Set[str]] = (),
+        lagged: Sequence[str] = (),
     ) -> Constraints:
         """Match the user's knowledge to the variables, and refuse any contradiction in it.
 
         `impossible` maps a reason, in words, to the edges that the data rules out for it.
         """
-        matcher = Matcher(names)
+        matcher = Matcher(names, lagged)
+        if lagged:
+            is_backward = np.tile(np.isin(names, lagged)[:, None], len(names))
+            impossible = {_INTO_THE_PAST: is_backward, **(impossible or {})}
         is_required = matcher.edges(knowledge.required, "A required edge names")
         bans = _bans(matcher, knowledge, impossible or {})
 
@@ -88,6 +95,7 @@ class Constraints:
             isolated=isolated,
             experiments=experiments,
             impossible=impossible or {},
+            lagged=lagged,
         )
         if is_required.any():
             _check_acyclic(required, names)
@@ -153,7 +161,8 @@ class Constraints:
         for parent, child in one_way:
             if self._why_impossible(index[child], index[parent]):
                 reasons[parent, child] = Direction.MODEL
-        return reasons | dict.fromkeys(split_by(self.experiments, one_way), Direction.TESTED)
+        reasons |= dict.fromkeys(split_by(self.experiments, one_way), Direction.TESTED)
+        return reasons | {edge: Direction.TIME for edge in one_way if edge[0] in self.lagged}
 
     def directions(self, graph: DAG) -> dict[Edge, Direction]:
         """What each edge's direction rests on. Of several reasons, the last here is given."""

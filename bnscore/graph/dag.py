@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import shlex
-from collections.abc import Collection, Hashable, Iterable, Set
+from collections.abc import Collection, Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
@@ -322,13 +322,21 @@ def _as_pairs(edges: object) -> list[Edge]:
     return pairs
 
 
-def over_variables(graph: DAG, variables: Collection[str], where: str = "The graph names") -> DAG:
-    """The graph with the data's own spelling of each name, and a node for every variable."""
+def over_variables(
+    graph: DAG,
+    variables: Collection[str],
+    where: str = "The graph names",
+    lagged: Sequence[str] = (),
+) -> DAG:
+    """The graph with the data's own spelling of each name, and a node for every variable.
+
+    No wildcard leads into one of the earlier steps, `lagged`.
+    """
     _check_hidden_are_variables(graph, variables)
     has_wildcards = any("*" in node and node not in variables for node in graph.nodes)
     if has_wildcards:
         names = sorted(variables)
-        children, parents = Matcher(names).edges(graph.edges, where).nonzero()
+        children, parents = Matcher(names, lagged).edges(graph.edges, where).nonzero()
         edges = [(names[a], names[b]) for a, b in zip(parents, children, strict=True)]
         return DAG(edges, names).annotated(Annotations(hidden=graph.hidden))
     name_of = match_names(graph.nodes, variables, where)

@@ -62,8 +62,10 @@ class Knowledge(NamedTuple):
 class Matcher:
     """Finds the variables that a user's names and wildcard patterns stand for."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], lagged: Sequence[str] = ()) -> None:
+        """No wildcard leads into one of the earlier steps, `lagged`, and no tier binds them."""
         self._names = names
+        self._is_lagged = np.isin(names, lagged) if lagged else np.zeros(len(names), bool)
         self._index = {name: number for number, name in enumerate(names)}
 
     def _is_pattern(self, text: str) -> bool:
@@ -106,6 +108,8 @@ class Matcher:
         for a, b in edges:
             parents = self.variables(a, where)
             children = self.variables(b, where)
+            if self._is_pattern(b):
+                children = [child for child in children if not self._is_lagged[child]]
             if self._is_pattern(a) or self._is_pattern(b):
                 diagonal = matrix.diagonal().copy()
                 matrix[np.ix_(children, parents)] = True
@@ -116,7 +120,7 @@ class Matcher:
 
     def against_tiers(self, tiers: Sequence[Tier]) -> np.ndarray:
         """The edges that the tiers rule out, as a matrix [child, parent]."""
-        tier_of = self.tier_numbers(tiers)
+        tier_of = np.where(self._is_lagged, np.nan, self.tier_numbers(tiers))
         if len(tiers) == 1 and not tiers[0].is_closed:
             warn("One tier alone rules out no edge. Put ; between tiers, as in 'A,B; C'.")
         step = tier_of[:, None] - tier_of  # the child's tier less the parent's

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -24,8 +26,12 @@ FEW_COMPONENTS = 100  # a row with more is quicker to sample, if it or any other
 class Imputer:
     """Each row is filled by the same method every time, under whatever parameters."""
 
-    def __init__(self, nodes: Nodes, read: Rows, *, is_drawing: bool) -> None:
+    def __init__(
+        self, nodes: Nodes, read: Rows, *, is_drawing: bool, unlisted: Collection[str] = ()
+    ) -> None:
+        """The `unlisted` variables get no column that the rows did not have."""
         self._read = read
+        self._unlisted = set(unlisted) - set(read.columns)
         self._cells = {
             name: v.to_model_scale(read.cells[name]) for name, v in read.variables.items()
         }
@@ -88,6 +94,8 @@ class Imputer:
         frame = read.table.frame
         columns = dict(frame.items())
         for name, variable in read.variables.items():
+            if name in self._unlisted:
+                continue
             column = read.columns.get(name, name)
             if not variable.is_discrete:
                 values = variable.to_user_units(filled[name])

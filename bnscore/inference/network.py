@@ -13,9 +13,10 @@ import pandas as pd
 
 from bnscore.core.arguments import check_integer
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import as_names, match_name, match_names, naturally
-from bnscore.core.phrases import counted
+from bnscore.core.phrases import counted, listing, option
+from bnscore.core.series import Series
 from bnscore.data.bins import Cuts, cuts_behind
 from bnscore.data.variable import Cells, Kind, Variable
 from bnscore.evidence.predictive import Predictive, random_from
@@ -24,6 +25,12 @@ from bnscore.inference.coefficients import coefficient_frame
 from bnscore.inference.engine import Engine
 from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.extrapolation import Question, warn_of_extrapolation
+from bnscore.inference.forecasting import (
+    MAX_FORECAST_CELLS,
+    MAX_STEPS,
+    drawn_series,
+    forecast_table,
+)
 from bnscore.inference.imputation import Imputer, as_column
 from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.new_rows import Rows
@@ -33,6 +40,12 @@ from bnscore.inference.queries import DEFAULT_SAMPLES, Assignment, Query
 from bnscore.inference.query_warnings import warn_of_query
 from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling_engine import SamplingEngine
+from bnscore.inference.series_rows import (
+    is_series,
+    log_density_of_past,
+    read_series,
+    with_earlier_steps,
+)
 from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.table.probability_table import only_tables
@@ -97,11 +110,26 @@ class Network(Displayed):
         return engine_for(self.distributions)
 
     def log_probability(self, rows: RowsLike) -> np.ndarray:
-        """ln p(row) for each row, with its unobserved variables summed out."""
-        read = Rows.read(rows, self.variables, self.cuts)
+        """ln p(row) for each row, with its gaps summed out; in a series, given the steps before."""
+        read = self._read(rows)
         read.refuse_unknown_states()
         _, logs = self._engine.posteriors(read.cells, read.n_rows, ())
-        return logs
+        lagged = self._series.lagged(self.graph.nodes)
+        return np.asarray(logs - log_density_of_past(self.distributions, read.cells, lagged))
+
+    @property
+    def _series(self) -> Series:
+        return self.graph.annotations.series or Series()
+
+    def _read(self, rows: RowsLike, ignored: str = "") -> Rows:
+        """The variable `ignored` is taken as unobserved, though not its earlier steps."""
+        table = Rows.table_of(rows)
+        if not is_series(table, self._series):
+            return Rows.read(table, self.variables, self.cuts, ignored)
+        read = with_earlier_steps(table, self.variables, self.cuts, self._series)
+        if ignored:
+            read.cells[ignored] = self.variables[ignored].empty_cells(read.n_rows)
+        return read
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """The distribution of `target` in each row, given its other cells that are observed.
@@ -138,6 +166,11 @@ class Network(Displayed):
         variable = self._target(target)
         if variable.is_discrete:
             raise BnscoreError(f"{variable.name!r} is discrete: use predict_proba.")
+        if variable.name in self._series.differences:
+            warn(
+                f"This is the change of {variable.name!r} since the step before. For its value, "
+                "use forecast."
+            )
         read = self._read_without(rows, variable.name)
         predictive, logs = self._engine.predictive(read.cells, read.n_rows, variable.name)
         self._check_answers(read, logs, [variable.name])
@@ -157,7 +190,7 @@ class Network(Displayed):
         return self.distributions[match_name(typed, self.graph.nodes, "target names")].variable
 
     def _read_without(self, rows: RowsLike, target: str) -> Rows:
-        read = Rows.read(rows, self.variables, self.cuts, ignored=target)
+        read = self._read(rows, target)
         read.refuse_unknown_states_that_matter(self.graph, target)
         return read
 
@@ -248,10 +281,16 @@ class Network(Displayed):
         Those vary too little to be analysed. For that, `draws` gives a list of so many tables, each
         filled at random under parameters drawn anew. Pool their results by Rubin's rules.
         """
-        read = Rows.read(rows, self.variables, self.cuts)
+        if differenced := self._series.differences:
+            raise BnscoreError(
+                f"The network knows only the changes of {listing(differenced)}, so it fills no "
+                f"gaps. Fit one without {option('difference')}."
+            )
+        read = self._read(rows)
         read.refuse_unknown_states()
         nodes = self.distributions
-        imputer = Imputer(nodes, read, is_drawing=draws is not None)
+        unlisted = self._series.lagged(self.graph.nodes)
+        imputer = Imputer(nodes, read, is_drawing=draws is not None, unlisted=unlisted)
         filled: pd.DataFrame | list[pd.DataFrame]
         if draws is None:
             filled = imputer.table(nodes)
@@ -276,13 +315,44 @@ class Network(Displayed):
         """Draw `n` independent rows, once `given` is seen and `do` is set by hand.
 
         They are exact, except under `given` beside regressions: those are resampled from draws.
+        The network of a series draws `n` steps of one, with `do` held in all of them.
         """
+        if self._series.depth:
+            return self._sample_series(n, given, do, random_from(seed))
         query = self._query(given, do, self.graph.nodes)
         cells = query.draw(self._checked_count("n", n, 0), random_from(seed))
         if given or do:  # otherwise the rows are just the network, and answer no question
             self._warn_of_extrapolation(query, self.graph.nodes, is_sampled=not given)
         columns = {name: as_column(v, cells[name]) for name, v in self.variables.items()}
         return pd.DataFrame(columns)
+
+    def _sample_series(
+        self, n: int, given: Assignment, do: Assignment, random: np.random.Generator
+    ) -> pd.DataFrame:
+        query = Query(self.distributions, self.cuts, NOTHING, do)
+        if given or self._series.lagged(query.do.names):
+            raise BnscoreError(
+                f"A sampled series takes no {option('given')}, and sets no earlier step. To go on "
+                "from known steps, use forecast."
+            )
+        cells = drawn_series(query.nodes, self._series, check_integer("n", n, 0, MAX_STEPS), random)
+        return pd.DataFrame(
+            {n: as_column(v, cells[n]) for n, v in self.variables.items() if n in cells}
+        )
+
+    def forecast(self, history: RowsLike, steps: int, *, seed: int | None = 0) -> pd.DataFrame:
+        """So many steps on from the last rows of `history`, in its units, and for each subject.
+
+        A measurement has its `mean` and a 95% interval for one run, from `lower` to `upper`. A
+        label has a row for each `state`, with its `probability`.
+        """
+        series = self._series
+        if not series.depth:
+            raise BnscoreError(f"A forecast needs a network that was fitted with {option('lags')}.")
+        read = read_series(history, self.variables, self.cuts, series)
+        check_integer("steps", steps, 1, max(1, MAX_FORECAST_CELLS // len(read[0].variables)))
+        nodes, shares = self.distributions, self.observed_shares
+        return forecast_table(nodes, shares, series, read, steps, random_from(seed))
 
     def _query(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Query:
         query = Query(self.distributions, self.cuts, given, do)

@@ -8,6 +8,7 @@ from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
 from bnscore.graph.dag import DAG, left_open
 from bnscore.graph.identification import is_identified
+from bnscore.inference.engine import ancestral
 from bnscore.inference.queries import Query
 
 
@@ -16,6 +17,19 @@ def warn_of_query(query: Query, graph: DAG, targets: Collection[str]) -> None:
         _warn_of_kinds(query, targets)
     _warn_of_directions(query, graph, targets)
     _warn_of_confounding(query, graph, targets)
+    _warn_of_open_past(query, graph, targets)
+
+
+def _warn_of_open_past(query: Query, graph: DAG, targets: Collection[str]) -> None:
+    if graph.annotations.series is None:
+        return
+    relevant = ancestral(query.nodes, [*targets, *query.given.names])
+    lagged = graph.annotations.series.lagged(relevant)
+    if unknown := [name for name in lagged if name not in query.known]:
+        warn(
+            f"The answer rests on {listing(unknown)}, and the network takes the earlier steps as "
+            "unrelated to each other. Give their values too, or use forecast or effect."
+        )
 
 
 def _warn_of_confounding(query: Query, graph: DAG, targets: Collection[str]) -> None:

@@ -78,7 +78,8 @@ class Alternation:
         is_costly = fit.data.has_gaps and isinstance(score, Laplace)
         parts = fit.score_parts(fit.traits(score).prior if is_costly else score)
         slack = CLEAR_ERRORS * parts.error if has_benefit_of_doubt else 0.0
-        is_better = self.incumbent.offer(search, graph, parts.families, parts.total, slack)
+        total = parts.total - self.problem.price_of(graph)
+        is_better = self.incumbent.offer(search, graph, parts.families, total, slack)
         if is_better:
             self.score = score
             self.best_fit = fit

@@ -70,7 +70,7 @@ class AvailableCases:
         rows = rows_showing(data, members)
         if not rows.n_rows:
             return Change(math.nan, 0.0)
-        gain = 0.0
+        gain = self._problem.price_of(before.values()) - self._problem.price_of(after.values())
         n_added = 0
         for sign, families in ((-1, before), (1, after)):
             for child, parents in families.items():

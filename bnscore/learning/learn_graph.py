@@ -14,11 +14,12 @@ from bnscore.fitting.fit_warnings import warn_of_learned_graph
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.io.graphs.graph_files import GraphLike, load_dag
+from bnscore.learning.edge_prior import EdgePriorLike, checked_edge_prior
 from bnscore.learning.outcomes import result_of
 from bnscore.learning.problem import Problem
 from bnscore.learning.search_result import SearchResult
 from bnscore.learning.search_run import Run
-from bnscore.learning.solve import solve
+from bnscore.learning.tune_edge_prior import solve_under_prior
 from bnscore.nodes.model import model_named
 from bnscore.preparing.dataset import DataLike, encode
 from bnscore.scores.ess import warn_of_chosen_ess
@@ -41,6 +42,7 @@ def learn_graph(
     score: ScoreLike = "bic",
     model: ModelName = "tables",
     search: SearchName = "auto",
+    edge_prior: EdgePriorLike = None,
     max_parents: int | None = None,
     required: EdgesLike = (),
     forbidden: EdgesLike = (),
@@ -65,6 +67,8 @@ def learn_graph(
         search: `"auto"` is `"exact"` where that is quick, and otherwise `"order"`; neither is ever
             worse than `"hc"`. `"tabu"` goes on from where `"hc"` stops. `"tree"` gives each
             variable one parent at most, beyond its required ones.
+        edge_prior: the prior probability that a pair is joined, or `"auto"` to estimate it with
+            the graph. The search counts it, and the result's `score` stays the data's own.
         max_parents: the most parents that a variable may have.
         required, forbidden: edges, as pairs, as text or in a file. `*` in a name is a wildcard.
         tiers: lists of names, or "A,B; C". An edge may run within a tier or to a later one.
@@ -83,6 +87,7 @@ def learn_graph(
     (-6717.27, True)
     """
     chosen = as_score(score)
+    edge_prior = checked_edge_prior(edge_prior)
     plan = Plan(search, seed, effort, restarts)
     if search == "tree" and start is not None:
         raise BnscoreError("The search 'tree' finds the best tree outright, and takes no start.")
@@ -91,12 +96,14 @@ def learn_graph(
         encoded = encode(data)
         graph = None
         if start is not None:
-            graph = over_variables(load_dag(start), encoded.names, "The start graph names")
+            graph = over_variables(
+                load_dag(start), encoded.names, "The start graph names", encoded.lagged
+            )
         problem = Problem.of(encoded, model_named(model), chosen, knowledge, graph)
         first = problem.first_graph() if graph is None else problem.constraints.start_from(graph)
-        record({"start": graph and repr(graph), "time_limit": time_limit})
+        record({"edge_prior": edge_prior, "start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
-        solved, outcome = solve(problem, Run(plan, monitor), first)
+        solved, outcome = solve_under_prior(problem, edge_prior, Run(plan, monitor), first)
     result = result_of(solved, outcome, plan.settings())
     if outcome.ending is Ending.INTERRUPTED:
         raise Interrupted(result)

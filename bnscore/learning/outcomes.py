@@ -33,7 +33,8 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
     if not is_interrupted and warn_of_skipped_edges(problem, graph):
         outcome = outcome._replace(has_skipped_edges=True)
     has_scores = bool(outcome.best.scores) and not problem.data.has_gaps
-    if has_scores and problem.data.before_logs:  # a scorer knows nothing of the user's units
+    # A scorer knows nothing of the user's units, and counts any prior on edges and earlier steps.
+    if has_scores and (problem.data.before_logs or problem.data.lagged or problem.edge_prior):
         score_parts = fit.score_parts(score)
         offset = score_parts.total - outcome.best.total
         trace = tuple((search, total + offset) for search, total in outcome.trace)
@@ -55,4 +56,6 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
         **settings,
         **constraints.given,
     }
-    return SearchResult(fit, traits, score_parts, outcome, constraints, settings)
+    return SearchResult(
+        fit, traits, score_parts, outcome, constraints, settings, problem.edge_prior
+    )

@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bnscore.batches.plain_scorer import PlainScorer, family_cost
+from bnscore.batches.priced_scorer import PricedScorer
 from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
@@ -22,6 +23,7 @@ from bnscore.fitting.resolve import fit_graph
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import DAG
 from bnscore.graph.knowledge import Knowledge
+from bnscore.learning.edge_prior import UNIFORM, edge_prices
 from bnscore.missing.available_cases import never_seen_together
 from bnscore.nodes.form import NoMaximum, ScoringJob
 from bnscore.nodes.model import Model
@@ -41,6 +43,7 @@ class Problem:
     model: Model
     score: Score
     constraints: Constraints
+    edge_prior: float | None = None  # the probability that a pair is joined
 
     @classmethod
     def of(
@@ -67,7 +70,9 @@ class Problem:
             is_always_set = np.isin(data.names, data.always_set)
             impossible[ALWAYS_SET] = np.tile(is_always_set[:, None], len(data.names))
         targets = data.experiments.targets if data.experiments else ()
-        constraints = Constraints.build(data.names, knowledge, constants, impossible, targets)
+        constraints = Constraints.build(
+            data.names, knowledge, constants, impossible, targets, data.lagged
+        )
         _warn_of_unlinkable_pairs(data, knowledge, has_no_form & ~constraints.allowed.T, remedy)
         if data.has_gaps:
             constraints = _without_unseen_pairs(data, constraints, start)
@@ -93,8 +98,22 @@ class Problem:
                     graph[child] = toggled(graph[child], hidden)
         return graph
 
+    def price_of(self, graph: Iterable[Parents]) -> float:
+        """What the prior on edges takes from the score of these parent sets."""
+        if self.edge_prior is None:
+            return 0.0
+        return math.fsum(self._prices[parent] for parents in graph for parent in parents)
+
+    @functools.cached_property
+    def _prices(self) -> np.ndarray:
+        return edge_prices(self.edge_prior or UNIFORM, self.constraints)
+
     def scorer(self, monitor: Monitor, max_families: float = math.inf) -> Scorer:
         """`max_families` bounds how many the job will score. A small job never loads Numba."""
+        scorer = self._scorer_of_data(monitor, max_families)
+        return scorer if self.edge_prior is None else PricedScorer(scorer, self._prices)
+
+    def _scorer_of_data(self, monitor: Monitor, max_families: float) -> Scorer:
         data = self.data
         assert not data.has_gaps, "no score of rows with gaps is a sum over families"
         is_small = max_families * family_cost(data.n_rows) <= SMALL_JOB
@@ -176,13 +195,14 @@ def _warn_of_unlinkable_pairs(
     can_respond = np.array(
         [len(v.states) > 1 and v.name not in data.always_set for v in data.variables]
     )
-    is_lost = has_no_way & Constraints.build(data.names, knowledge).allowed & can_respond[:, None]
+    is_allowed = Constraints.build(data.names, knowledge, lagged=data.lagged).allowed
+    is_lost = has_no_way & is_allowed & can_respond[:, None]
     if is_lost.any():
         effects = list(itertools.compress(data.names, is_lost.any(axis=1)))
         causes = list(itertools.compress(data.names, is_lost.any(axis=0)))
         warn(
             f"No edge can show an effect of {listing(causes)} on {listing(effects)}: under the "
-            "model 'tables' a discrete variable has no continuous parent, and the constraints or "
-            f"experiments rule out the other direction. To look for one, give {remedy}, or "
-            f"{option('discretize', causes)}."
+            "model 'tables' a discrete variable has no continuous parent, and time, the "
+            f"constraints or experiments rule out the other direction. To look for one, give "
+            f"{remedy}, or {option('discretize', causes)}."
         )

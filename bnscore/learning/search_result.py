@@ -10,10 +10,11 @@ from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted, option
 from bnscore.data.distributed_table import DistributedTable
 from bnscore.fitting.score_graph import GraphScore
-from bnscore.graph.constraints import Constraints, Direction
+from bnscore.graph.constraints import Constraints, Direction, parent_numbers
 from bnscore.graph.dag import SHAPES_MISLEAD
 from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
+from bnscore.learning.edge_prior import log_prior
 from bnscore.learning.problem import Problem
 from bnscore.learning.second_opinion import SecondOpinion
 from bnscore.nodes.form import NoMaximum
@@ -35,11 +36,16 @@ DIRECTION_NOTES = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SearchResult(GraphScore):
-    """The best graph that a search found, with its score."""
+    """The best graph that a search found, with its score.
+
+    Attributes:
+        edge_prior: the prior probability of an edge that the search counted, if any.
+    """
 
     outcome: Outcome
     _constraints: Constraints
     _settings: Mapping[str, object]
+    edge_prior: float | None
 
     @property
     def search(self) -> str:
@@ -74,6 +80,12 @@ class SearchResult(GraphScore):
         return self._constraints.directions(self.graph)
 
     @property
+    def log_graph_prior(self) -> float:
+        """Under `edge_prior`; 0 without one."""
+        graph = parent_numbers(self.graph, self._constraints.names)
+        return log_prior(graph, self.edge_prior, self._constraints) if self.edge_prior else 0.0
+
+    @property
     def tiers(self) -> list[list[str]]:
         """The variables in each of the tiers that were given."""
         return tiers_in(self._constraints.given, self._constraints.names)
@@ -87,7 +99,9 @@ class SearchResult(GraphScore):
         is_elsewhere = isinstance(fit.data, DistributedTable)
         if not is_open_to_it or is_elsewhere or self.stopped or self.search == "tree":
             return None
-        problem = Problem(fit.data, fit.model, self._other_score(), self._constraints)
+        problem = Problem(
+            fit.data, fit.model, self._other_score(), self._constraints, self.edge_prior
+        )
         was_exhaustive = self.outcome.ending is Ending.PROVEN
         try:
             return SecondOpinion.of(problem, self.graph, was_exhaustive=was_exhaustive)
@@ -110,6 +124,11 @@ class SearchResult(GraphScore):
         notes += [
             note for reason, note in DIRECTION_NOTES.items() if reason in self.directions.values()
         ]
+        if self.edge_prior:
+            notes.append(
+                f"The search counted a prior probability of {self.edge_prior:.3g} that a pair is "
+                "joined. The score given is the data's own."
+            )
         notes += self._data_notes()
         if self.comparison:
             tables.append(self.comparison.totals())
@@ -128,6 +147,8 @@ class SearchResult(GraphScore):
     def _describe_optimality(self) -> str:
         if self.optimal and self.search == "tree":
             return "It is proven the best tree. A graph with more parents may score higher."
+        if self.optimal and self.edge_prior:
+            return "It is proven the most probable of the graphs that were allowed."
         if self.optimal:
             return "It is proven best: no graph that was allowed scores higher."
         if self.stopped:

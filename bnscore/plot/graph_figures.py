@@ -55,6 +55,7 @@ BY_DIRECTION = {
     Direction.IMPOSED: Head("direction imposed by constraints", collar="bar"),
     Direction.MODEL: Head("direction imposed by the model", collar="two bars"),
     Direction.IMPLIED: Head("direction implied by imposed ones", collar="ring"),
+    Direction.TIME: Head("direction given by time"),
     Direction.TESTED: Head("direction settled by experiment", collar="arrow"),
 }
 HEADS = [CLEAR, UNCLEAR, SHAPED, LEANING, *BY_DIRECTION.values()]  # in the legend's order

@@ -8,7 +8,7 @@ from typing import TypeAlias, get_args
 
 import pandas as pd
 
-from bnscore.core.arguments import check_choice
+from bnscore.core.arguments import check_choice, check_integer
 from bnscore.core.choices import CutMethod, Missing
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
@@ -29,6 +29,7 @@ from bnscore.preparing.column_kinds import continuous_columns
 from bnscore.preparing.encode_frame import Roles, encode_frame, rows_in_use
 from bnscore.preparing.find_cuts import cut_table, find_cuts
 from bnscore.preparing.hidden import with_hidden
+from bnscore.preparing.lagging import Layout, with_fewer_lags
 from bnscore.preparing.logged_columns import LogChoice, with_logs
 from bnscore.preparing.ordered_columns import Orders, with_orders
 from bnscore.preparing.recutting import Cutting, columns_to_cut
@@ -54,6 +55,11 @@ class Dataset:
             strongly skewed. Scores and answers stay in the table's units.
         interventions: a column that names the variables set by hand in each row, with `;` between.
         hidden: variables that no row shows, each with its number of states.
+        subject: a column whose rows with one value belong together. It is no variable.
+        time: the column of numbers or dates by which the rows are steps of a series; or several,
+            as year and quarter. It is no variable. Without it, the rows are taken as they come.
+        lags: each row gets so many earlier steps, as the variables `x[t-1]`, `x[t-2]` and so on.
+        difference: measurements to replace by their change since the step before, after any `log`.
         discretize: columns of numbers to cut into `bins` bins by `cut_method`, as `find_cuts` does;
             `"auto"` for all that look continuous. `cross_validate` cuts them anew in each fold.
         scheduler: a Dask client or a scheduler's address, whose workers are to keep the rows of
@@ -72,6 +78,10 @@ class Dataset:
         log: str | Iterable[str] = (),
         interventions: str | None = None,
         hidden: Mapping[str, int] | None = None,
+        subject: str | None = None,
+        time: str | Iterable[str] | None = None,
+        lags: int = 0,
+        difference: str | Iterable[str] = (),
         discretize: str | Iterable[str] = (),
         bins: int = 3,
         cut_method: CutMethod = "quantile",
@@ -89,16 +99,31 @@ class Dataset:
                     "counts": as_names(counts),
                     "log": as_names(log),
                     "interventions": interventions,
+                    "subject": subject,
+                    "time": time,
+                    "lags": lags,
+                    "difference": as_names(difference),
                 }
                 check_partitions(missing, column_options)
                 self.encoded = partitions.encode_partitions(table, weights, scheduler)
             else:
                 sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
                 roles = Roles.of(sourced, weights, interventions)
-                roles = roles._replace(
-                    continuous=as_names(continuous), counts=as_names(counts), log=as_names(log)
+                layout = Layout.of(
+                    sourced.names, subject, () if time is None else time, lags, difference
                 )
+                measured = [*as_names(continuous), *layout.difference]
+                roles = roles._replace(
+                    continuous=measured, counts=as_names(counts), log=as_names(log)
+                )
+                sourced = with_targets_filled(sourced, roles.interventions)
+                if layout.ties_rows:
+                    sourced, timeline = layout.split_off(sourced, roles.weights, missing)
                 self.encoded = self._encode(sourced, roles, missing, discretize, ordered)
+                if layout.ties_rows:
+                    self.encoded, sources = layout.applied(self.encoded, timeline, sourced.source)
+                    self.cutting = self.cutting.lagged(sources)
+                    record({name: value or None for name, value in layout._asdict().items()})
                 self._record_kinds()
                 record({"interventions": interventions})
             record({"missing": missing if missing == "keep" else None})
@@ -116,7 +141,6 @@ class Dataset:
         ordered: Orders,
     ) -> Encoded:
         """`roles.continuous`, `roles.counts` and `roles.log` are as the user typed them."""
-        table = with_targets_filled(table, roles.interventions)
         counts = sorted(set(match_names(roles.counts, table.names, "counts names").values()))
         logs = LogChoice.of(table, roles.log)
         measured = [*roles.continuous, *logs.names]
@@ -159,6 +183,14 @@ class Dataset:
             other.provenance = self.provenance._replace(
                 settings=self.provenance.settings | {"hidden": str(hidden)}
             )
+        return other
+
+    def with_lags(self, lags: int) -> Dataset:
+        """The same rows with fewer lags, so that `compare_models` can rank the numbers of lags."""
+        other = copy.copy(self)
+        other.encoded = with_fewer_lags(self.encoded, check_integer("lags", lags))
+        numbers = {n: v for n, v in self.cutting.numbers.items() if n in other.encoded.index}
+        other.cutting = self.cutting._replace(numbers=numbers)
         return other
 
     def _cut(self, table: SourcedFrame, names: list[str], weights: str | None) -> SourcedFrame:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from bnscore.core.choices import CutMethod
 from bnscore.core.names import as_names, loosely, match_names
+from bnscore.core.series import Lagged
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.io.tables.sourced_frame import MISSING_STATE, SourcedFrame
@@ -24,6 +25,15 @@ class Cutting(NamedTuple):
 
     def of_rows(self, rows: np.ndarray) -> Cutting:
         return self._replace(numbers={name: column[rows] for name, column in self.numbers.items()})
+
+    def lagged(self, sources: Mapping[int, np.ndarray]) -> Cutting:
+        """`sources` has, for each lag, the rows that its cells come from."""
+        numbers = {
+            Lagged(name, lag).name: column[rows]
+            for name, column in self.numbers.items()
+            for lag, rows in sources.items()
+        }
+        return self._replace(numbers=numbers)
 
     def recut(self, data: Encoded, weights: np.ndarray) -> Encoded:
         """All the rows, cut where they would be under these weights."""

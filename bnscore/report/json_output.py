@@ -87,7 +87,7 @@ def _graph_score(result: GraphScore) -> Document:
 
 @document.register
 def _search(result: SearchResult) -> Document:
-    search = _fields(result, "search optimal stopped reversible_edges")
+    search = _fields(result, "search optimal stopped reversible_edges edge_prior")
     if result.comparison:
         scores = _fields(result.comparison, "bic laplace exact")
     else:

@@ -265,4 +265,9 @@ def test_the_table_is_whole():
     assert {f"--score {name}" for name in named_scores()} <= jobs
     assert {f"--search {name}" for name in METHODS} <= jobs
     commands = {command.callback.__name__ for command in app.registered_commands}
-    assert commands - {job.split()[0] for job in jobs} == {"learn", "regress", "discretize"}
+    assert commands - {job.split()[0] for job in jobs} == {
+        "learn",
+        "regress",
+        "discretize",
+        "forecast",
+    }

@@ -59,3 +59,12 @@ def incomes(n=200):
     logs = random.normal(3 + group, 1)
     columns = {"income": np.exp(logs), "spent": random.normal(2 * logs, 1)}
     return pd.DataFrame({"group": np.array(["a", "b"])[group], **columns})
+
+
+def autoregression(n, seed=0):
+    """x0 follows itself, and x1 follows itself and x0 two steps before."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(n + 50, 2))
+    for t in range(2, len(x)):
+        x[t] += 0.6 * x[t - 1, 0], 0.4 * x[t - 1, 1] + 0.5 * x[t - 2, 0]
+    return pd.DataFrame(x[50:], columns=["x0", "x1"])

@@ -30,9 +30,7 @@ class BootstrapOptions:
 
 @dataclass(frozen=True)
 class PosteriorOptions:
-    edge_prior: Annotated[
-        float | None, Option(help="The prior probability that a pair is joined, such as 0.1.")
-    ] = None
+    edge_prior: model_options.EdgePrior = None
     chains: Annotated[int | None, Option(help="Of the sampler; by default 8.")] = None
     time_limit: Annotated[
         float | None,

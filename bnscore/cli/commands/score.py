@@ -43,7 +43,7 @@ def score(
         out.save(scored, scored.graph, format, focus=focus)
         return
     if focus is not None:
-        raise BnscoreError("A range in --hidden draws a ranking, so --focus needs a single number.")
+        raise BnscoreError("A range draws a ranking, so --focus needs a single number.")
     models = {}
     for name, dataset in datasets.items():
         try:

@@ -37,6 +37,7 @@ def validate(
     out: OutputOptions,
     priors: PriorOptions,
     search: model_options.Search = "auto",
+    edge_prior: model_options.EdgePrior = None,
     effort: model_options.Effort = 1.0,
     graphs: GraphOptions,
     limits: SearchOptions,
@@ -57,7 +58,7 @@ def validate(
     )
     out.check_figures_only("validate")
     has_limits = given(limits).keys() - {"n_jobs", "progress"}
-    if graph and not score and (search != "auto" or has_limits):
+    if graph and not score and (search != "auto" or edge_prior or has_limits):
         raise BnscoreError("A search and constraints are for learning: add --score, such as bic.")
     names = split_names(score, ()) or ([] if graph else DEFAULT_SCORES)
     model_names = [
@@ -67,6 +68,7 @@ def validate(
     models: dict[str, Any] = {text or "no edges": graphs.load(text) for text in graph or ()}
     dataset = dataset_options.dataset(data, file)
     options = {"search": search, "effort": effort, "seed": seed, **limits.arguments(dataset)}
+    options |= {} if edge_prior is None else {"edge_prior": edge_prior}
     learners = {name: {"score": chosen, **options} for name, chosen in scores.items()}
     result = lazy.cross_validate(
         dataset,

@@ -57,10 +57,14 @@ class CutOptions:
         return table
 
     def _apply_given_cuts(
-        self, table: lazy.SourcedFrame, measured: Sequence[str] = ()
+        self,
+        table: lazy.SourcedFrame,
+        measured: Sequence[str | None] = (),
+        *,
+        may_drop: bool = True,
     ) -> tuple[lazy.SourcedFrame, list[str]]:
         """The table under the user's own cuts, and the columns whose cuts are yet to be found."""
-        if self.missing == "drop":
+        if self.missing == "drop" and may_drop:
             table = table.handle_missing("drop")  # first, so that the bins fit the rows that stay
         cuts = lazy.read_cuts(self.cuts) if self.cuts else {}
         named = []

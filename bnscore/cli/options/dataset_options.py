@@ -17,6 +17,8 @@ from bnscore.cli.options.cut_options import CutOptions
 from bnscore.cli.options.file_options import FileOptions, Names, sizes_in, split_names
 from bnscore.core.errors import BnscoreError
 
+MAX_LAGS = 1_000
+
 
 @dataclass
 class DatasetOptions(CutOptions):
@@ -39,17 +41,37 @@ class DatasetOptions(CutOptions):
             metavar="NAME=K", help="A variable of K states that no row shows; J-K ranks a range."
         ),
     ] = None
+    subject: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows with the same value in it belong together.")
+    ] = None
+    time: Annotated[
+        Names, Option(metavar="COLUMN", help="It orders a series; or several, as year,quarter.")
+    ] = None
+    lags: Annotated[
+        str | None,
+        Option(metavar="K", help="The earlier steps that may be parents; J-K ranks a range."),
+    ] = None
+    difference: Annotated[
+        Names, Option(help="Measurements to model by their change since the step before.")
+    ] = None
+
+    @property
+    def lag_choices(self) -> list[int]:
+        return [0] if self.lags is None else sizes_in("lags", self.lags, MAX_LAGS)
 
     def dataset(self, path: str, file: FileOptions, scheduler: str | None = None) -> lazy.Dataset:
         dataset, *others = self.datasets(path, file, scheduler).values()
         if others:
-            raise BnscoreError("A range in --hidden is for score and compare. Give one number.")
+            raise BnscoreError(
+                "A range in --hidden is for score and compare, and one in --lags for learn too. "
+                "Give one number."
+            )
         return dataset
 
     def datasets(
         self, path: str, file: FileOptions, scheduler: str | None
     ) -> dict[str, lazy.Dataset]:
-        """One for each number of hidden states, by a name such as `Class=3`."""
+        """One for each number of hidden states and of lags, by a name such as `Class=3`."""
         ranges = {}
         for text in self.hidden or ():
             name, sign, sizes = map(str.strip, text.rpartition("="))
@@ -62,9 +84,16 @@ class DatasetOptions(CutOptions):
         choices = (
             dict(zip(ranges, sizes, strict=True)) for sizes in itertools.product(*ranges.values())
         )
-        return {
+        datasets = {
             ", ".join(f"{v}={k}" for v, k in hidden.items()): shown.with_hidden(hidden)
             for hidden in choices
+        }
+        if len(self.lag_choices) == 1:
+            return datasets
+        return {
+            f"{name}, lags={lags}".removeprefix(", "): dataset.with_lags(lags)
+            for name, dataset in datasets.items()
+            for lags in self.lag_choices
         }
 
     def _orders(self, columns: Collection[str]) -> dict[str, list[str]]:
@@ -82,16 +111,21 @@ class DatasetOptions(CutOptions):
         return orders
 
     def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> lazy.Dataset:
-        read = functools.partial(
-            file.read, also=[self.weights, self.interventions], keep_gaps=self.missing == "keep"
-        )
+        also = [self.weights, self.interventions, self.subject, *(self.time or ())]
+        read = functools.partial(file.read, also=also, keep_gaps=self.missing == "keep")
         if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
             table = lazy.with_targets_filled(read(path), self.interventions)
             measured = split_names(self.continuous, table.names)
             logged = split_names(self.log, table.names)
             counts = split_names(self.counts, table.names)
             orders = self._orders(table.names)
-            table, wanted = self._apply_given_cuts(table, [*measured, *logged, *counts])
+            time = split_names(self.time, table.names)
+            changes = split_names(self.difference, table.names)
+            others = [*measured, *logged, *counts, *time, *changes, self.subject]
+            # A series must see where its rows are dropped.
+            table, wanted = self._apply_given_cuts(
+                table, others, may_drop=not (self.lags or changes)
+            )
             dataset = lazy.Dataset(
                 table,
                 weights=self.weights,
@@ -101,11 +135,16 @@ class DatasetOptions(CutOptions):
                 counts=counts,
                 log=logged,
                 interventions=self.interventions,
+                subject=self.subject,
+                time=time,
+                lags=max(self.lag_choices),
+                difference=changes,
                 discretize=wanted,
                 bins=self.bins,
                 cut_method=self.cut_method,
             )
-            self._note_cuts(dataset.encoded.cuts, wanted)
+            cuts = dataset.encoded.cuts
+            self._note_cuts({n: cuts[n] for n in cuts if n not in dataset.encoded.lagged}, wanted)
             return dataset
         column_options = (
             "discretize",
@@ -115,6 +154,10 @@ class DatasetOptions(CutOptions):
             "counts",
             "log",
             "interventions",
+            "subject",
+            "time",
+            "lags",
+            "difference",
         )
         lazy.check_partitions(self.missing, {name: getattr(self, name) for name in column_options})
         folder = lazy.Folder(path, read)

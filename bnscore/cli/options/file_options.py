@@ -100,5 +100,8 @@ class FileOptions:
     ) -> lazy.SourcedFrame:
         """Read the chosen columns, and `also` those that other options name."""
         table = self.read_whole(path, to_answer=to_answer, keep_gaps=keep_gaps)
-        chosen = [*split_names(self.columns, table.names), *filter(None, also)]
+        chosen = [
+            *split_names(self.columns, table.names),
+            *split_names(list(filter(None, also)), table.names),
+        ]
         return table.select(chosen if self.columns else None, split_names(self.drop, table.names))

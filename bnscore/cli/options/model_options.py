@@ -25,7 +25,12 @@ Graph = Annotated[str, Argument(metavar="GRAPH", help=GRAPH_HELP)]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Effort = Annotated[float, Option(help="Multiplies the work of a search, repeatably.")]
 EdgePrior = Annotated[
-    float | None, Option(help="The prior probability that a pair is joined, such as 0.1.")
+    Any,
+    Option(
+        metavar="P|auto",
+        parser=lambda text: "auto" if text.lower() == "auto" else float(text),
+        help="The prior probability that a pair is joined, such as 0.1; auto estimates it.",
+    ),
 ]
 Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
 Model = Annotated[

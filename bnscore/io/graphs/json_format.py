@@ -15,6 +15,7 @@ from typing import Any, get_args
 from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
+from bnscore.core.series import Difference, Series
 from bnscore.data.variable import Kind, Variable
 from bnscore.graph.annotations import Annotations, FormChoice
 from bnscore.graph.text import Edge
@@ -29,7 +30,7 @@ from bnscore.preparing.find_cuts import checked_cuts
 from bnscore.regression.terms import MAX_LEVEL
 
 FORMAT_VERSION = 1  # of a bare graph
-LOG_VERSION = 3  # the first with measurements on the log scale
+LOG_VERSION = 3  # the first with measurements on the log scale, and with series
 
 
 def graph_document(record: GraphRecord) -> dict[str, object]:
@@ -37,7 +38,8 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
     nodes = {name: on_model_scale(node) for name, node in record.distributions.items()}
     shifts = {name: n.variable.log_shift for name, n in nodes.items() if n.variable.is_logged}
     versions = [node.format_version for node in nodes.values()]
-    if shifts:  # an older reader would pass over them, and take logarithms for the values
+    # An older reader would pass over these, and take logarithms or changes for the values.
+    if shifts or (nodes and record.annotations.series):
         versions.append(LOG_VERSION)
     document: dict[str, Any] = {
         "format_version": max(versions, default=FORMAT_VERSION),
@@ -54,6 +56,9 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
             node: {"form": form.name, "curves": dict(form.curves), "kind": form.kind}
             for node, form in record.annotations.forms.items()
         }
+    if series := record.annotations.series:
+        differences = {name: one._asdict() for name, one in series.differences.items()}
+        document["series"] = vars(series) | {"differences": differences}
     by_version = sorted(nodes.items(), key=lambda item: item[1].format_version)
     for name, node in by_version:
         document.setdefault(node.json_key, {})[name] = node.to_json()
@@ -150,10 +155,33 @@ def _annotations(document: dict[str, Any], nodes: Sequence[str], edges: list[Edg
     unknown = set(hidden).difference(nodes, *edges)
     if unknown:
         raise BnscoreError(f"'hidden_nodes' lists {listing(sorted(unknown))}, which is no node.")
+    annotations = Annotations(settled, hidden, series=_series(document.get("series"), nodes))
     model = document.get("model")
     if model not in get_args(ModelName):  # other programs' files may have a key of that name
-        return Annotations(settled, hidden)
-    return Annotations(settled, hidden, str(model), _forms(document.get("forms", {}), edges))
+        return annotations
+    return replace(annotations, model=str(model), forms=_forms(document.get("forms", {}), edges))
+
+
+def _series(section: Any, nodes: Sequence[str]) -> Series | None:
+    if not isinstance(section, dict) or "lags" not in section:  # then it is another program's
+        return None
+    rule = "'series' needs 'lags', 'time', 'subject' and 'differences' that fit the nodes."
+    with malformed_means(rule):
+        differences = {
+            name: Difference(
+                None if one["log_shift"] is None else float(one["log_shift"]), float(one["start"])
+            )
+            for name, one in section["differences"].items()
+        }
+        subject = None if section["subject"] is None else str(section["subject"])
+        series = Series(
+            int(section["lags"]), names_in(section["time"], "'time'"), subject, differences
+        )
+    steps = [series.split(name) for name in nodes]
+    fits = all(step.variable in nodes and step.lag <= series.lags for step in steps)
+    if not fits or series.lags < 0 or not differences.keys() <= set(nodes):
+        raise BnscoreError(rule)
+    return series
 
 
 def _forms(section: Any, edges: list[Edge]) -> dict[str, FormChoice]:

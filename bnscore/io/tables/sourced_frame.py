@@ -103,7 +103,11 @@ class SourcedFrame:
         return replace(self, frame=pd.DataFrame(columns, index=self.frame.index, copy=False))
 
     def select(
-        self, columns: Iterable[str] | None = None, drop: Iterable[str] = ()
+        self,
+        columns: Iterable[str] | None = None,
+        drop: Iterable[str] = (),
+        *,
+        is_recorded: bool = True,
     ) -> SourcedFrame:
         chosen = self.names
         if columns is not None:
@@ -112,7 +116,8 @@ class SourcedFrame:
         kept = [name for name in dict.fromkeys(chosen) if name not in dropped]
         if not kept:
             raise BnscoreError(f"No column of {self.source} is left.")
-        record({"columns": columns and kept, "drop": sorted(dropped) or None})
+        if is_recorded:
+            record({"columns": columns and kept, "drop": sorted(dropped) or None})
         return self if kept == self.names else replace(self, frame=self.frame[kept])
 
     def keep_rows(self, keep: np.ndarray) -> SourcedFrame:
