@@ -19,6 +19,7 @@ from benchmarks import (
     regression,
     release_speed,
     rows,
+    series,
     start,
 )
 from benchmarks.peers import Peers
@@ -47,6 +48,9 @@ RACES = {
     "calibration": edges.calibration,
     "effects": effects.speed,
     "effects-calibration": effects.calibration,
+    "series": series.race,
+    "forecasts": series.forecasts,
+    "random-walks": series.random_walks,
     "regression": regression.race,
     "selection": regression.selection,
     "tuning": graphs.tuning,

@@ -64,10 +64,12 @@ def speed(tables, peers, options):
         "mixed, tables": (frame, measured, "tables"),
         "mixed, auto": (frame, measured, "auto"),
     }
-    header("20 variables, 1,000 rows", "edges, s", "an averaged effect, s", "ratio")
+    header(
+        "20 variables, 1,000 rows, 3 parents at most", "edges, s", "an averaged effect, s", "ratio"
+    )
     for label, (rows, continuous, model) in cases.items():
         data = bn.Dataset(rows, continuous=continuous)
-        of_edges, _ = timed(bn.edge_posterior, data, model=model)
+        of_edges, _ = timed(bn.edge_posterior, data, model=model, max_parents=3)
         data = bn.Dataset(rows, continuous=continuous)  # with nothing cached
-        of_effect, _ = timed(bn.estimate_effect, data, *ends, model=model)
+        of_effect, _ = timed(bn.estimate_effect, data, *ends, model=model, max_parents=3)
         row(label, of_edges, of_effect, of_effect / of_edges)

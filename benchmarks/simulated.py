@@ -1,4 +1,4 @@
-"""Tables with a known graph, of labels and measurements."""
+"""Tables with a known graph, of labels and measurements, or over time."""
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,30 @@ def mixed_table(n_variables, n_rows, seed, degree=3):
             inputs[name] = signal + random.normal(size=signal.shape)
             columns[name] = inputs[name][:, 0]
     return pd.DataFrame(columns), edges
+
+
+def linear_series(n_variables, n_rows, seed):
+    """Each variable follows itself. There are 1.5 further edges a variable, at the lags 0 to 2."""
+    random = np.random.default_rng(seed)
+    while True:
+        slopes = np.zeros((3, n_variables, n_variables))  # [lag, parent, child]
+        np.fill_diagonal(slopes[1], random.uniform(0.3, 0.9, n_variables))
+        for lag in random.integers(3, size=round(1.5 * n_variables)):
+            pair = random.choice(n_variables, 2, replace=False)
+            size = random.uniform(0.2, 0.5) * random.choice([-1, 1])
+            slopes[lag, *(pair if lag else np.sort(pair))] = size
+        spread = np.linalg.inv(np.eye(n_variables) - slopes[0])
+        onward = np.hstack([np.vstack(slopes[1:]) @ spread, np.eye(2 * n_variables, n_variables)])
+        if np.abs(np.linalg.eigvals(onward)).max() < 0.95:
+            break
+    x = random.normal(size=(n_rows + 200, n_variables))
+    for t in range(2, len(x)):
+        x[t] = (x[t] + x[t - 1] @ slopes[1] + x[t - 2] @ slopes[2]) @ spread
+    names = [f"v{number}" for number in random.permutation(n_variables)]
+    edges = [
+        (names[a] + (f"[t-{lag}]" if lag else ""), names[b]) for lag, a, b in np.argwhere(slopes)
+    ]
+    return pd.DataFrame(x[200:], columns=names), edges
 
 
 def wrong_pairs(found, truth):
