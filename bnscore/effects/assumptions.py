@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -48,6 +48,21 @@ def on_routes(routes: Sequence[Route]) -> str:
     if mediators := named(route.mediators for route in with_path):
         words += f" It is the total effect, and includes what passes through {mediators}."
     return words
+
+
+def on_barred_causes(cause: str, barred: Collection[str], routes: Sequence[Route]) -> list[str]:
+    """`barred` are the variables that only the model keeps from being parents of the cause."""
+    shares = shares_among(route.mediators for route in routes)
+    names = [
+        step.name for step, share in shares.items() if step.name in barred and share >= MIN_SHARE
+    ]
+    if not names:
+        return []
+    return [
+        f"The effect is taken to pass through {listing(names)}, but only since under the model "
+        f"'tables' no measurement can be a cause of {cause!r}. If it is one, this is confounded: "
+        f"give {option('model', 'auto')}, and the order that you know in {option('tiers')}."
+    ]
 
 
 def on_open_directions(

@@ -18,6 +18,7 @@ from bnscore.fitting.drawn_tables import drawn_tables
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.graph.constraints import Constraints, Parents, parent_numbers
 from bnscore.graph.dag import DAG
+from bnscore.graph.knowledge import Knowledge
 from bnscore.inference.assembly import MAX_CELLS, check_cells
 from bnscore.learning.outcomes import learned_graph
 from bnscore.nodes.distribution import Distribution
@@ -43,12 +44,14 @@ class CausalModels:
         fit: the user's graph, or else the best one.
         score: it chooses the forms, and its prior is that of the parameters.
         source: where the graphs come from, in words.
+        is_open: [child, parent]: the edges that the user has not ruled out.
     """
 
     draws: Sequence[Draw]
     fit: GraphFit
     score: CriterionScore
     source: str
+    is_open: np.ndarray
     _nodes: dict[tuple[Encoded, int, Parents], Distribution] = field(default_factory=dict)
 
     @classmethod
@@ -73,7 +76,8 @@ class CausalModels:
                 "The graph was learned, so the effect is averaged over the graphs equivalent to "
                 "it. Its pairs are taken as true."
             )
-        return cls(draws, fit, fixed, source)
+        is_learned = fit.graph.settled_edges is not None
+        return cls(draws, fit, fixed, source, np.full((len(graph),) * 2, is_learned))
 
     @classmethod
     def of_posterior(
@@ -81,6 +85,7 @@ class CausalModels:
         posterior: EdgePosterior,
         score: Score,
         constraints: Constraints,
+        knowledge: Knowledge,
         count: int,
         random: np.random.Generator,
     ) -> CausalModels:
@@ -93,7 +98,14 @@ class CausalModels:
         source = f"The effect is averaged over the graphs, by their probability under {score.name}."
         if not posterior.converged:
             source += " The sampler of graphs has not converged, so it may be far off."
-        return cls(draws, fit, _able_to_pickle(score), source)
+        is_open = Constraints.build(constraints.names, knowledge, lagged=constraints.lagged).allowed
+        return cls(draws, fit, _able_to_pickle(score), source, is_open)
+
+    def barred_parents(self, name: str) -> list[str]:
+        """Those that no form of the model takes, though for all that is known they could be."""
+        data = self.fit.data
+        is_barred = self.is_open & ~self.fit.model.possible_edges(data)
+        return list(itertools.compress(data.names, is_barred[data.index[name]]))
 
     def node(self, table: Encoded, child: int, parents: Parents) -> Distribution:
         """Fitted, on the scale of the model."""

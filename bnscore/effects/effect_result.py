@@ -117,14 +117,18 @@ class Effect(Displayed):
 
     @cached_property
     def doubts(self) -> list[str]:
-        """Those about overlap."""
+        """Those that call for a warning."""
         routes = [route for route in self._responses.routes if route.has_path]
         if not routes:
             return []
         shares = assumptions.shares_among(route.context for route in routes)
         context = [step for step, share in shares.items() if share >= 0.5]
         table = self._models.draws[0].table.distinct()
-        return list(doubts_on_overlap(table, self.fit.model, self.contrast, context))
+        cause = self.contrast.cause.name
+        return [
+            *assumptions.on_barred_causes(cause, self._models.barred_parents(cause), routes),
+            *doubts_on_overlap(table, self.fit.model, self.contrast, context),
+        ]
 
     @property
     def assumptions(self) -> list[str]:

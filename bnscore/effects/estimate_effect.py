@@ -9,6 +9,7 @@ import numpy as np
 
 from bnscore.averaging.edge_posterior import check_within_reach, posterior_of
 from bnscore.averaging.mcmc.sampler import ChainOptions
+from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
@@ -125,7 +126,10 @@ def estimate_effect(
     with Monitor(n_jobs, progress) as monitor:
         if graph is None:
             problem = Problem.of(encoded, forms, chosen, knowledge)
-            models = _over_graphs(problem, edge_prior, options, monitor, count, random)
+            posterior = _posterior(problem, edge_prior, options, monitor)
+            models = CausalModels.of_posterior(
+                posterior, chosen, problem.constraints, knowledge, count, random
+            )
             settings |= {"edge_prior": edge_prior} if edge_prior else {}
             settings |= problem.constraints.given
         else:
@@ -173,21 +177,18 @@ def _within_the_model(
     return [contrast for contrast in contrasts if contrast.cause.name not in ruled_out], why
 
 
-def _over_graphs(
+def _posterior(
     problem: Problem,
     edge_prior: EdgePriorLike,
     options: ChainOptions,
     monitor: Monitor,
-    count: int,
-    random: np.random.Generator,
-) -> CausalModels:
+) -> EdgePosterior:
     try:
         check_within_reach(problem.data, problem.score)
-        posterior = posterior_of(problem, "auto", edge_prior, options, monitor)
+        return posterior_of(problem, "auto", edge_prior, options, monitor)
     except BnscoreError as error:
         if BOOTSTRAP not in str(error):
             raise
         raise NoPosterior(
             str(error).replace(BOOTSTRAP, f"one graph, as {option('graph')}")
         ) from None
-    return CausalModels.of_posterior(posterior, problem.score, problem.constraints, count, random)

@@ -142,6 +142,16 @@ def test_values_that_the_rows_hardly_show_are_named():
     assert "Only 0 rows reach as far as x0 = 9" in said[-1]
 
 
+def test_a_confounder_that_the_model_takes_for_a_mediator_is_named():
+    random = np.random.default_rng(0)
+    x0 = random.normal(size=200)
+    f = random.normal(x0) > 0
+    data = measured(pd.DataFrame({"f": f, "x0": x0, "x1": random.normal(2 * x0 + f)}))
+    _, [said] = with_warnings(bn.estimate_effect, data, "f", "x1", tiers="*; x1", effort=0.1)
+    assert "pass through 'x0', but only since" in said
+    assert bn.estimate_effect(data, "f", "x1", tiers="f; x0; x1", effort=0.1).mean > 2
+
+
 def test_faults_are_named(mixed_frame):
     data = measured(mixed_frame)
     for cause, effect, options, message in [
