@@ -36,6 +36,16 @@ class Difference(NamedTuple):
     start: float  # the measurement's first value, from which a sampled series sets out
 
 
+class Step(NamedTuple):
+    """The time between two rows of a series."""
+
+    size: float
+    unit: str  # of the calendar; empty for plain numbers
+
+    def __str__(self) -> str:
+        return f"{self.size:g} {self.unit}{'s' if self.size != 1 and self.unit else ''}".strip()
+
+
 @dataclass(frozen=True)
 class Series:
     """`time` and `subject` name columns of the table. Neither is a variable."""
@@ -44,6 +54,7 @@ class Series:
     time: tuple[str, ...] = ()
     subject: str | None = None
     differences: Mapping[str, Difference] = field(default_factory=dict)
+    step: Step | None = None  # if there is a `time`
 
     @property
     def depth(self) -> int:

@@ -17,14 +17,13 @@ _SEPARATORS = re.compile(r"[-/., ]+")
 _DAYS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y"),
     *("%d %b %Y", "%d %b %y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d%b%Y"),
+    *("%A %d %B %Y", "%A %B %d %Y", "%a %d %b %Y", "%a %b %d %Y"),
 )
 _MONTHS = ("%Y %m", "%m %Y", "%Ym%m", "%b %Y", "%b %y", "%B %Y", "%Y %b")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _PACKED = re.compile(r"(1[89]|2[01])\d\d(0[1-9]|1[0-2])([0-3]\d)?")  # 202401 or 20240131
 
-SECONDS_PER_DAY = 86_400
 SHORTEST_MONTH = 28  # days
-TWO_WEEKS = 14
 
 
 def readings(labels: Sequence[str]) -> Iterator[pd.DatetimeIndex]:
@@ -36,12 +35,22 @@ def readings(labels: Sequence[str]) -> Iterator[pd.DatetimeIndex]:
         formats = ["ISO8601"]
     else:
         texts = [_SEPARATORS.sub(" ", text) for text in texts]
-        formats = [*map("".join, itertools.product(_DAYS, _CLOCKS)), *_MONTHS]
+        formats = [*map("".join, itertools.product(_DAYS, _CLOCKS)), *_MONTHS, "%H:%M", "%H:%M:%S"]
     for format in formats:
         if pd.notna(pd.to_datetime(texts[0], format=format, errors="coerce", utc=True)):
             dates = pd.to_datetime(texts, format=format, errors="coerce", utc=True)
             if not dates.hasnans:
-                yield dates.tz_localize(None)
+                plain = dates.tz_localize(None)
+                yield _in_one_run_of_years(plain) if "%y" in format else plain
+
+
+def _in_one_run_of_years(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Two digits leave the century open. The longest stretch without a date lies outside."""
+    years = np.unique(dates.year)
+    after_longest = years[np.diff(years, prepend=years[-1] - 100).argmax()]
+    if after_longest == years[0]:
+        return dates
+    return dates.where(dates.year < after_longest, dates - pd.DateOffset(years=100))
 
 
 def are_packed_dates(labels: Sequence[str]) -> bool:
@@ -56,18 +65,28 @@ def _quarter_as_month(label: str) -> str:
     return label
 
 
-def in_calendar_units(dates: pd.DatetimeIndex) -> tuple[np.ndarray, str]:
-    """Each date as a number, and the unit of those."""
-    seconds = ((dates - dates.min()) / pd.Timedelta(seconds=1)).to_numpy(float)
-    days = seconds / SECONDS_PER_DAY
-    steps = np.diff(np.unique(days))
+def calendar_unit(dates: pd.DatetimeIndex) -> str:
+    """That in which they step."""
+    steps = np.diff(np.unique(in_units(dates, "day")))
     shortest = steps.min(initial=np.inf)
     if shortest < 0.9:  # a day is an hour short when the clocks change
-        return seconds, "second"
-    is_by_weeks = not (steps % 7).any()
-    if shortest >= SHORTEST_MONTH and not (is_by_weeks and len(steps) > 1):
-        return (12 * dates.year + dates.month).to_numpy(float), "month"
-    if shortest < 2 and days.max() >= TWO_WEEKS and (dates.day_of_week < 5).all():
-        plain = dates.to_numpy("datetime64[D]")
-        return np.busday_count(plain.min(), plain).astype(float), "working day"
-    return days, "day"
+        return "second"
+    is_anchored = len(set(dates.day)) == 1 or dates.is_month_end.all()
+    is_by_days = len(steps) > 1 and not (steps % shortest).any()  # such as every 30 days
+    if shortest >= SHORTEST_MONTH and (is_anchored or not is_by_days):
+        return "month"
+    spans_a_weekend = steps.sum() >= 7
+    return (
+        "working day"
+        if shortest < 2 and spans_a_weekend and (dates.day_of_week < 5).all()
+        else "day"
+    )
+
+
+def in_units(dates: pd.DatetimeIndex, unit: str) -> np.ndarray:
+    if unit == "month":
+        return np.asarray(12 * dates.year + dates.month, float)
+    if unit == "working day":
+        days = dates.to_numpy("datetime64[D]")
+        return np.asarray(np.busday_count(days.min(), days), float)
+    return np.asarray((dates - dates.min()) / pd.Timedelta(1, "s" if unit == "second" else "D"))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import calendar
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import counted, listing, option, shorten
+from bnscore.core.series import Step
 from bnscore.data import dates
 from bnscore.io.tables.column import Column
 from bnscore.io.tables.labels import column_of
@@ -19,6 +20,16 @@ from bnscore.io.tables.sourced_frame import SourcedFrame
 
 SLACK = 0.1  # the share by which a step may be off, as rounding or a change of the clocks leaves it
 
+# The parts of a date, the largest first, with the names that their columns go by.
+_PARTS = {
+    "year": ("year", "yr", "y"),
+    "quarter": ("quarter", "qtr", "q"),
+    "month": ("month", "mon", "mo", "m"),
+    "week": ("week", "wk"),
+    "day": ("day", "d"),
+    "hour": ("hour", "hr"),
+}
+_CYCLES = {"quarter": 4, "month": 12, "hour": 24}
 _MONTH_NUMBERS = {
     name.lower(): number
     for names in (calendar.month_name, calendar.month_abbr)
@@ -33,11 +44,16 @@ class Timeline(NamedTuple):
     rows: np.ndarray  # the place of each in the table
     subjects: np.ndarray  # numbered in the order of their names
     follows: np.ndarray  # whether it is the very next step after the row before it
-    step: str  # in words
+    step: Step | None
 
     @classmethod
-    def of(cls, table: SourcedFrame, subject: str | None, time: Sequence[str]) -> Timeline:
-        """The columns have no gaps. Without `time`, each subject's rows are in order already."""
+    def of(
+        cls, table: SourcedFrame, subject: str | None, time: Sequence[str], step: Step | None = None
+    ) -> Timeline:
+        """The columns have no gaps. Without `time`, each subject's rows are in order already.
+
+        Unless the `step` is known, it is the commonest difference.
+        """
         n_rows = len(table.frame)
         subjects = np.zeros(n_rows, int)
         if subject is not None:
@@ -45,25 +61,24 @@ class Timeline(NamedTuple):
             subjects = np.unique(column.labels, return_inverse=True)[1][column.codes]
         if not time:
             rows = np.argsort(subjects, kind="stable")
-            return cls(rows, subjects[rows], np.diff(subjects[rows], prepend=-1) == 0, "a row")
-        timelines = [cls._by(subjects, *reading) for reading in _clocks(table, time)]
+            return cls(rows, subjects[rows], np.diff(subjects[rows], prepend=-1) == 0, None)
+        timelines = [cls._by(subjects, *reading, step) for reading in _clocks(table, time, step)]
         timeline, is_repeated = _clearest(timelines, table, time)
         if is_repeated.any():
             _refuse_repeat(table, timeline.rows, int(is_repeated.argmax()), subject, time)
         return timeline
 
     @classmethod
-    def _by(cls, subjects: np.ndarray, times: np.ndarray, unit: str) -> tuple[Timeline, np.ndarray]:
+    def _by(
+        cls, subjects: np.ndarray, times: np.ndarray, unit: str, step: Step | None
+    ) -> tuple[Timeline, np.ndarray]:
         """With whether each row repeats the time before it."""
         rows = np.lexsort((times, subjects))
         is_within = np.diff(subjects[rows], prepend=-1) == 0
         gaps = np.diff(times[rows], prepend=np.nan)
-        step = _commonest(gaps[is_within & (gaps > 0)])
-        follows = is_within & (np.abs(gaps - step) <= SLACK * step)
-        words = (
-            counted(float(f"{step:.4g}") if step % 1 else int(step), unit) if unit else f"{step:g}"
-        )
-        return cls(rows, subjects[rows], follows, words), is_within & (gaps == 0)
+        step = step or Step(_commonest(gaps[is_within & (gaps > 0)]), unit)
+        follows = is_within & (np.abs(gaps - step.size) <= SLACK * step.size)
+        return cls(rows, subjects[rows], follows, step), is_within & (gaps == 0)
 
     @property
     def breaks(self) -> np.ndarray:
@@ -135,12 +150,14 @@ def _time_at(table: SourcedFrame, row: int, time: Sequence[str]) -> str:
     return shorten(" ".join(cell.labels[cell.codes[0]] for cell in cells))
 
 
-def _clocks(table: SourcedFrame, time: Sequence[str]) -> list[tuple[np.ndarray, str]]:
+def _clocks(
+    table: SourcedFrame, time: Sequence[str], step: Step | None
+) -> list[tuple[np.ndarray, str]]:
     """Each way to read the rows' times as numbers, with their unit."""
     if len(time) > 1:
-        parts = {name.lower(): _numbers(table, name) for name in time}
+        parts = {part_of_date(n) or n: _numbers(table, n) for n in largest_first(time)}
         if set(parts) != {"year", "month", "day"}:
-            return [(_combined(list(parts.values())), "step")]
+            return [(_combined(parts), "")]
         packed = (10_000 * parts["year"] + 100 * parts["month"] + parts["day"]).astype(int)
         distinct, codes = np.unique(packed, return_inverse=True)
         column = Column(codes, list(map(str, distinct)))
@@ -150,14 +167,17 @@ def _clocks(table: SourcedFrame, time: Sequence[str]) -> list[tuple[np.ndarray, 
         column = column.relabelled(label if count else None for label, count in in_use)
         if all(map(looks_numeric, column.labels)) and not dates.are_packed_dates(column.labels):
             return [(table.numbers(time[0]), "")]
-    readings = map(dates.in_calendar_units, dates.readings(column.labels))
-    if clocks := [(numbers[column.codes], unit) for numbers, unit in readings]:
+    clocks = []
+    for reading in dates.readings(column.labels):
+        unit = step.unit if step and step.unit else dates.calendar_unit(reading)
+        clocks.append((dates.in_units(reading, unit)[column.codes], unit))
+    if clocks:
         return clocks
     odd = next((label for label in column.labels if not list(dates.readings([label]))), None)
     fault = "holds dates in more than one spelling" if odd is None else f"has {shorten(odd)}"
     raise BnscoreError(
-        f"{table.source}: the time {listing(time)} {fault}. It must hold numbers, or dates in one "
-        "spelling, such as 2024-01-31, 2024-01 or 2024Q1."
+        f"{table.source}: the time {listing(time)} {fault}. It must hold numbers, or dates that "
+        "are all written in one way, such as 2024-01-31, 31 Jan 2024, 2024-01 or 2024Q1."
     )
 
 
@@ -174,10 +194,22 @@ def _numbers(table: SourcedFrame, name: str) -> np.ndarray:
     return table.numbers(name)
 
 
-def _combined(parts: Sequence[np.ndarray]) -> np.ndarray:
-    """Each part runs through its whole range within one step of the part before it."""
-    total = np.zeros(len(parts[0]))
-    for part in parts:
-        places = np.rint((part - part.min()) / _commonest(np.diff(np.unique(part))))
-        total = total * (places.max() + 1) + places
+def part_of_date(name: str) -> str | None:
+    return next((part for part, names in _PARTS.items() if name.lower() in names), None)
+
+
+def largest_first(names: Sequence[str]) -> list[str]:
+    """Columns whose names say nothing of their size stay as they were given."""
+    parts = [part_of_date(name) for name in names]
+    if None in parts:
+        return list(names)
+    return sorted(names, key=lambda name: list(_PARTS).index(str(part_of_date(name))))
+
+
+def _combined(parts: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Each part runs through its cycle, or else its range, within one step of the part before."""
+    total = np.zeros(1)
+    for name, values in parts.items():
+        cycle = np.ptp(values) + _commonest(np.diff(np.unique(values)))
+        total = total * max(cycle, _CYCLES.get(name, 0)) + values
     return total

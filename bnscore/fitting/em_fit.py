@@ -165,8 +165,20 @@ class EMFit(GraphFit):
         return traits._replace(name=f"cheeseman-stutz({score.name})", kind="Cheeseman–Stutz bound")
 
     def network(self, prior: Prior) -> Network:
-        families = self._families_at(prior.cell_prior)
-        return network_on_data(self.graph, families, prior.hyperparameters, self.data)
+        """EM knows nothing of how a series' earlier steps go together, which would bias it. So
+        there, each family is fitted to the rows that show it, if those are enough."""
+        data = self.data
+        families = list(self._families_at(prior.cell_prior))
+        refitted = set()
+        for child, parents in enumerate(
+            parent_numbers(self.graph, data.names) if data.lagged else ()
+        ):
+            if (available := AvailableFamily.of(data, child, parents)).is_enough:
+                families[child] = self.forms[child].fit(*available)
+                refitted.add(data.names[child])
+        network = network_on_data(self.graph, families, prior.hyperparameters, data)
+        shares = {n: share for n, share in network.observed_shares.items() if n not in refitted}
+        return replace(network, observed_shares=shares)
 
 
 def _warn_of_starts(peak: Point[Any, Any]) -> None:

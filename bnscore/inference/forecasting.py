@@ -97,7 +97,7 @@ def _described(
             {"state": s, "probability": p} for s, p in zip(variable.states, shares, strict=True)
         ]
     _check_finite(variable.name, np.append(fitted, spread), step, "steps")
-    lower, upper = np.quantile(spread, TAILS)
+    lower, upper = np.quantile(spread, TAILS, method="inverted_cdf")
     return [{"mean": fitted.mean(), "lower": lower, "upper": upper}]
 
 

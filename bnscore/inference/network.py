@@ -288,6 +288,11 @@ class Network(Displayed):
             )
         read = self._read(rows)
         read.refuse_unknown_states()
+        if draws is not None and self._series.lags:
+            warn(
+                "Each gap is drawn given the steps before it, and not those after. So an analysis "
+                "of these tables finds the links over time too weak."
+            )
         nodes = self.distributions
         unlisted = self._series.lagged(self.graph.nodes)
         imputer = Imputer(nodes, read, is_drawing=draws is not None, unlisted=unlisted)

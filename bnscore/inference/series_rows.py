@@ -31,6 +31,8 @@ def read_series(
     table = Rows.table_of(rows)
     column_of = {loosely(name): name for name in table.names}
     subject = None if series.subject is None else column_of.get(loosely(series.subject))
+    if series.subject is not None and subject is None:
+        warn(f"{table.source}: with no {series.subject!r}, the rows are taken as one subject's.")
     time = [column_of[loosely(name)] for name in series.time if loosely(name) in column_of]
     if len(time) < len(series.time):
         warn(f"{table.source}: with no {listing(series.time)}, the rows are taken as they come.")
@@ -38,7 +40,7 @@ def read_series(
     keys = [*([] if subject is None else [subject]), *time]
     if keys:
         table.select(keys, is_recorded=False).handle_missing("error", [])
-    timeline = Timeline.of(table, subject, time)
+    timeline = Timeline.of(table, subject, time, series.step)
     if time:
         timeline.warn_of_breaks(table, time)
     present = {name: v for name, v in variables.items() if not series.split(name).lag}

@@ -6,6 +6,7 @@ whole graph, the real score is not. So a search gets filled-in rows, or a fixed 
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from bnscore.core.running.monitor import TimeUp
@@ -77,7 +78,8 @@ class Alternation:
         # With gaps, Laplace's own term is costly, and a graph on the way may have none.
         is_costly = fit.data.has_gaps and isinstance(score, Laplace)
         parts = fit.score_parts(fit.traits(score).prior if is_costly else score)
-        slack = CLEAR_ERRORS * parts.error if has_benefit_of_doubt else 0.0
+        doubt = math.inf if fit.data.lagged else CLEAR_ERRORS * parts.error
+        slack = doubt if has_benefit_of_doubt else 0.0
         total = parts.total - self.problem.price_of(graph)
         is_better = self.incumbent.offer(search, graph, parts.families, total, slack)
         if is_better:

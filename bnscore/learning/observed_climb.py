@@ -4,7 +4,8 @@ A search that takes filled cells for real ones finds the edges that filled them,
 that its filling lacks. So each promising change of one edge is fitted by EM, until none helps.
 
 A sampled score is too noisy for a close call. There a change must first gain on the rows that show
-the whole family. An edge that fails on those goes, unless the fit clearly wants it.
+the whole family. An edge that fails on those goes, unless the fit clearly wants it. In a series
+those rows alone decide, since EM knows nothing of how the earlier steps go together.
 """
 
 from __future__ import annotations
@@ -28,9 +29,12 @@ MARGIN = 2.0  # a change is fitted if its estimated gain is above minus this man
 def climb_on_observed_rows(alternation: Alternation, monitor: Monitor, *, is_tree: bool) -> None:
     """In a tree, a variable keeps to one parent beyond its required ones."""
     problem = replace(alternation.problem, score=alternation.score)
-    is_sampled = not has_exact_e_step(problem.data, problem.model) and not problem.data.hidden
-    estimates = (AvailableCases if is_sampled else GainEstimates)(problem, monitor)
-    least_gain = 0 if is_sampled else -MARGIN
+    data = problem.data
+    goes_by_cases = not data.hidden and (
+        bool(data.lagged) or not has_exact_e_step(data, problem.model)
+    )
+    estimates = (AvailableCases if goes_by_cases else GainEstimates)(problem, monitor)
+    least_gain = 0 if goes_by_cases else -MARGIN
     tried: set[Hashable] = set()
 
     def take_a_step() -> bool:
@@ -47,7 +51,7 @@ def climb_on_observed_rows(alternation: Alternation, monitor: Monitor, *, is_tre
             tried.add(key)
             monitor.report("Checking the observed rows")
             search = alternation.incumbent.search
-            is_favoured = is_sampled and move.kind == REMOVE
+            is_favoured = goes_by_cases and (move.kind == REMOVE or bool(data.lagged))
             if alternation.offer(search, moved(graph, move), has_benefit_of_doubt=is_favoured):
                 return True
         return False

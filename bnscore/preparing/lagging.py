@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bnscore.core.arguments import check_integer
 from bnscore.core.choices import Missing
@@ -24,6 +25,7 @@ from bnscore.preparing.encode_frame import MAX_VARIABLES, rows_in_use
 # A series is taken for a random walk unless Dickey and Fuller's test rejects that at 5%.
 UNIT_ROOT_T = -2.86
 MIN_PERSISTENCE = 0.8  # the slope on the step before; few rows reject nothing
+NOTABLE_GAPS = 0.1  # the share of the rows
 
 
 class Layout(NamedTuple):
@@ -87,6 +89,13 @@ class Layout(NamedTuple):
             keys = _numbered(table).select(self.keys, is_recorded=False)
             keys = keys.handle_missing("drop" if missing == "drop" else "error", ["drop"])
             table = table.keep_rows(np.isin(np.arange(len(table.frame)), keys.frame.index))
+        index = table.frame.index
+        is_dated = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
+        if self.is_series and not self.keys and is_dated and not index.is_monotonic_increasing:
+            warn(
+                "The rows are taken as they come, and the dates in the index are not used. To go "
+                f"by those, call reset_index(), and name their column in {option('time')}."
+            )
         timeline = Timeline.of(table, self.subject, self.time)
         if self.time and (self.lags or self.difference):
             timeline.warn_of_breaks(table, self.time)
@@ -111,7 +120,7 @@ class Layout(NamedTuple):
                 0: timeline.rows
             }
         differences = {name: _difference(ordered, name) for name in self.difference}
-        series = Series(self.lags, self.time, self.subject, differences)
+        series = Series(self.lags, self.time, self.subject, differences, timeline.step)
         rows = np.flatnonzero(timeline.depths >= series.depth)
         _check_size(series, len(data.names), len(rows), source)
         lagged = _lagged(_differenced(ordered, self.difference), rows, self.lags)
@@ -121,6 +130,7 @@ class Layout(NamedTuple):
         )
         if self.lags:
             _warn_of_persistence(whole, source)
+            _warn_of_gaps_in_the_past(whole, source)
         return whole, {lag: timeline.rows[rows - lag] for lag in range(self.lags + 1)}
 
 
@@ -198,6 +208,17 @@ def with_fewer_lags(data: Encoded, lags: int) -> Encoded:
         cuts={name: cuts for name, cuts in data.cuts.items() if name in names},
         series=replace(data.series, lags=lags),
     )
+
+
+def _warn_of_gaps_in_the_past(data: Encoded, source: str) -> None:
+    is_whole = data.is_observed()[np.isin(data.names, data.lagged)].all(axis=0)
+    if (share := 1 - is_whole.mean()) > NOTABLE_GAPS:
+        warn(
+            f"{source}: {share:.0%} of the rows have a gap in an earlier step, which is taken as "
+            "unrelated to the other earlier steps. That can show false links in scores, edge "
+            f"probabilities and effects: check those with {option('missing', 'drop')}. A learned "
+            "graph and a network's coefficients go by the rows that show each family instead."
+        )
 
 
 def _warn_of_persistence(data: Encoded, source: str) -> None:

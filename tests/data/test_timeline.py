@@ -26,6 +26,10 @@ TIMES = {
     "months, month first": {"t": MONTHS.strftime("%m/%d/%Y")},
     "months alone": {"t": MONTHS.strftime("%b-%y")},
     "four weeks": {"t": pd.date_range("2019-01-01", periods=30, freq="28D")},
+    "thirty days": {"t": pd.date_range("2005-01-01", periods=30, freq="30D")},
+    "two-digit years": {"t": pd.date_range("1967-06-01", periods=30, freq="MS").strftime("%b-%y")},
+    "with weekdays": {"t": DAYS.strftime("%A, %d %B %Y")},
+    "the smaller first": {"mo": MONTHS.month, "yr": MONTHS.year},
     "working days": {"t": pd.bdate_range("2020-01-01", periods=30)},
     "hours": {"t": pd.date_range("2020-03-28", periods=30, freq="2h", tz="Europe/Paris")},
     "quarters": {"t": QUARTERS.astype(str)},
@@ -52,6 +56,12 @@ def test_a_skipped_time_breaks_the_series_and_is_reported(name):
     frame = pd.DataFrame({**TIMES[name], "x": VALUES}).drop(10)
     pairs, [said] = with_warnings(lagged_pairs, frame, time=list(TIMES[name]))
     assert len(pairs) == 27 and (VALUES[9], VALUES[11]) not in pairs and "breaks in 1 place" in said
+
+
+def test_a_season_does_not_run_on_into_the_next():
+    frame = pd.DataFrame({"year": np.arange(30) // 5, "month": 5 + np.arange(30) % 5, "x": VALUES})
+    pairs, [said] = with_warnings(lagged_pairs, frame, time=["year", "month"])
+    assert len(pairs) == 24 and "breaks in 5 places" in said
 
 
 def test_no_lag_crosses_a_subject_or_a_dropped_row():

@@ -81,6 +81,13 @@ def test_a_label_is_a_markov_chain_and_a_last_gap_is_drawn():
     assert table["probability"].tolist() == approx(twice, abs=0.02) and "lack 's'" in said
 
 
+def test_a_history_must_have_the_networks_step():
+    frame = autoregression(50).assign(t=range(50))
+    network = bn.fit_network(measured(frame, time="t", lags=2), FULL)
+    with pytest.raises(bn.BnscoreError, match="needs 2 unbroken steps"):
+        with_warnings(network.forecast, frame[::4], 1)
+
+
 def test_faults_are_named(fitted):
     frame, network = fitted
     for call, message in [

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.signal
 from pytest import approx
 
 import bnscore as bn
@@ -43,6 +44,19 @@ def test_an_empty_last_step_adds_nothing_to_the_likelihood(model):
     shorter = bn.score_graph(measured(frame[:-1], lags=2), TRUTH)
     kept = bn.score_graph(measured(frame, lags=2, missing="keep"), TRUTH, model=model)
     assert kept.n_samples == 198 and kept.log_likelihood == approx(shorter.log_likelihood, abs=0.05)
+
+
+def test_gaps_in_the_past_make_no_edge_and_bias_no_slope():
+    random = np.random.default_rng(0)
+    x = scipy.signal.lfilter([1], [1, -0.9], random.normal(size=1001))
+    frame = pd.DataFrame({"x0": x[1:], "x1": random.normal(x[:-1])})
+    frame.loc[random.random(1000) < 0.3, "x0"] = np.nan
+    data, said = with_warnings(measured, frame, lags=2, missing="keep")
+    assert "gap in an earlier step" in said[-1]
+    found = bn.learn_graph(data, edge_prior=0.1, search="hc")
+    assert found.graph.edges == (("x0[t-1]", "x0"), ("x0[t-1]", "x1"))
+    slopes = bn.fit_network(data, "x0[t-*] -> x1").tables["x1"]
+    assert slopes["x0[t-2]"].item() == approx(0, abs=0.1)
 
 
 def test_the_search_and_the_posterior_find_the_lags():

@@ -12,10 +12,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
+from bnscore.core.arguments import check_positive
 from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
-from bnscore.core.series import Difference, Series
+from bnscore.core.series import Difference, Series, Step
 from bnscore.data.variable import Kind, Variable
 from bnscore.graph.annotations import Annotations, FormChoice
 from bnscore.graph.text import Edge
@@ -173,9 +174,14 @@ def _series(section: Any, nodes: Sequence[str]) -> Series | None:
             )
             for name, one in section["differences"].items()
         }
+        step = section.get("step")
         subject = None if section["subject"] is None else str(section["subject"])
         series = Series(
-            int(section["lags"]), names_in(section["time"], "'time'"), subject, differences
+            int(section["lags"]),
+            names_in(section["time"], "'time'"),
+            subject,
+            differences,
+            None if step is None else Step(check_positive("step", step[0]), str(step[1])),
         )
     steps = [series.split(name) for name in nodes]
     fits = all(step.variable in nodes and step.lag <= series.lags for step in steps)

@@ -67,7 +67,13 @@ def _warn_of_labels(states: States, source: str, n_rows: float) -> None:
         for name, labels in states.items()
         if are_mostly_unique(labels, n_rows) and not are_numbers(labels)
     ]
-    warn_of_identifiers(identifiers, source)
+    dates = [name for name in identifiers if all(map(_DATE.match, states[name][:MANY_STATES]))]
+    if dates:
+        warn(
+            f"{source}: nearly every row has its own date in {listing(dates)}. If the rows are a "
+            f"series, give {option('time', dates[0])}; or else {option('drop', dates)}."
+        )
+    warn_of_identifiers([name for name in identifiers if name not in dates], source)
 
 
 def _warn_of_variant_spellings(states: States, source: str) -> None:
