@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.core.series import Series
 from bnscore.data.bins import bin_labels
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Kind, Variable
@@ -23,6 +24,7 @@ from bnscore.nodes.distribution import Distribution
 N_ROWS = 2_000  # a strength is then within about 0.02
 N_LEVELS = 48  # the quantiles that stand for a numeric parent, in its strength
 N_STEPS = 12  # between the quantiles of a numeric variable, in a sign
+RUN_UP = 10  # steps of a series beyond its lags, by which they come to go together
 ONE_WAY = 0.9  # the share of all movement that must go one way, for a sign
 NO_MOVEMENT = 1e-9  # of a probability; this much is rounding
 
@@ -60,6 +62,14 @@ def higher_state(variable: Variable) -> str:
     return variable.states[1] if len(variable.states) == 2 else ""
 
 
+def scale_of_strength(network: Network) -> str:
+    """In words. Lags move together, so that their partial correlations are far smaller."""
+    series = network.graph.annotations.series
+    if series and series.lags:
+        return "from 0 to 1, were that parent alone set at random"
+    return "from 0 to 1 like a partial correlation"
+
+
 def _has_order(variable: Variable, network: Network) -> bool:
     """A label has one if it has just two states, or if they are bins from low to high."""
     if variable.kind is not Kind.LABEL or len(variable.states) == 2:
@@ -75,6 +85,28 @@ def _typical_rows(network: Network) -> Cells:
     for name, node in network.distributions.items():
         cells = node.draw(N_ROWS, rows, random)
         rows[name] = cells.clip(*network.ranges[name]) if name in network.ranges else cells
+    series = network.graph.annotations.series
+    return _run_on(network, series, rows, random) if series and series.lags else rows
+
+
+def _run_on(network: Network, series: Series, start: Cells, random: np.random.Generator) -> Cells:
+    """A network draws the earlier steps as unrelated, so run the series until they are not.
+
+    A run could drift or explode. So each variable takes only its ranks from the run, and keeps
+    the values of its last step, which are spread as the data's are.
+    """
+    steps = {name: series.split(name) for name in network.distributions}
+    margins = {step.variable: np.sort(start[name]) for name, step in steps.items() if step.lag == 1}
+    rows = dict(start)
+    for _ in range(series.lags + RUN_UP):
+        rows = {name: rows[step.earlier(-1).name] for name, step in steps.items() if step.lag}
+        for name, node in network.distributions.items():
+            if steps[name].lag:
+                continue
+            rows[name] = node.draw(N_ROWS, rows, random)
+            if name in margins:
+                order = np.lexsort((random.random(N_ROWS), rows[name]))
+                rows[name] = margins[name][order.argsort()]
     return rows
 
 

@@ -82,3 +82,14 @@ def test_bins_have_an_order_and_one_edge_can_be_asked_for_alone():
     found = edge_influences(network)
     assert [influence.sign for influence in found.values()] == [-1, 1]
     assert edge_influences(network, [("x", "z")]) == {("x", "z"): found["x", "z"]}
+
+
+def test_a_parent_in_a_series_has_the_spread_that_the_series_gives_it():
+    x, y = np.random.default_rng(0).normal(size=(2, 2000))
+    for t in range(2, len(x)):
+        x[t] += 1.6 * x[t - 1] - 0.7 * x[t - 2]  # unrelated lags would spread x far wider
+    y += 0.1 * x
+    data = bn.Dataset(pd.DataFrame({"x": x, "y": y}), continuous=["x", "y"], lags=2)
+    influences = edge_influences(bn.fit_network(data, "x[t-1] -> x; x[t-2] -> x; x -> y"))
+    assert influences["x", "y"].strength == approx(np.corrcoef(x, y)[0, 1], abs=0.03)
+    assert (influences["x[t-1]", "x"].sign, influences["x[t-2]", "x"].sign) == (1, -1)
