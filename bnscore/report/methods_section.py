@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
 from bnscore.core.display import TextTable
 from bnscore.core.names import edges_naturally, naturally
 from bnscore.core.phrases import counted
+from bnscore.core.series import Series
+from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
-from bnscore.data.variable import Variable
+from bnscore.data.variable import Kind, Variable
 from bnscore.fitting.graph_fit import GraphFit
-from bnscore.inference.edge_influence import edge_influences, higher_state
+from bnscore.inference.edge_influence import edge_influences, higher_state, scale_of_strength
 from bnscore.inference.network import Network
 
 MAX_STATES = 10  # listed for one variable
@@ -24,8 +27,9 @@ def sample_table(fit: GraphFit) -> TextTable:
     """Each variable's kind, summary and gaps."""
     data = fit.data
     gaps = data.gap_counts if data.has_gaps else {}
+    series = data.series or Series()
     rows = []
-    for name in naturally(data.names):
+    for name in naturally(set(data.names) - set(data.lagged)):
         variable = data.variable(name)
         if name in data.hidden:
             rows.append((name, "hidden", counted(len(variable.states), "state"), "all"))
@@ -35,10 +39,23 @@ def sample_table(fit: GraphFit) -> TextTable:
         else:
             summary = _of_numbers(data.raw_values[name], data.row_weights)
         missing = _with_share(gaps[name], data.n_samples) if name in gaps else "0"
-        rows.append((name, variable.kind.value, summary, missing))
+        rows.append((_as_modelled(name, series), variable.kind.value, summary, missing))
     header = ["variable", "kind", "summary", "gaps"]
-    table = TextTable.of(counted(data.n_samples, "row"), header, rows)
-    return replace(table, notes=("Each summary is of the rows that show the variable.",))
+    caption = counted(data.n_samples, "row")
+    if data.subject is not None and data.subjects is not None:
+        caption += f", of {counted(len(np.unique(data.subjects)), 'subject')} ({data.subject})"
+    table = TextTable.of(caption, header, rows)
+    note = "Each summary is of the rows that show the variable."
+    if series.depth:
+        note += f" Only rows with {counted(series.depth, 'unbroken step')} before them count."
+    return replace(table, notes=(note,))
+
+
+def _as_modelled(name: str, series: Series) -> str:
+    if name not in series.differences:
+        return name
+    level = Variable(name, Kind.MEASUREMENT, log_shift=series.differences[name].log_shift)
+    return f"change in {level.modelled_name}"
 
 
 def _state_counts(fit: GraphFit, name: str) -> np.ndarray:
@@ -86,11 +103,11 @@ def _of_numbers(column: np.ndarray, row_weights: np.ndarray) -> str:
 def assumptions(fit: GraphFit, settings: Mapping[str, str]) -> list[str]:
     """`settings` are those of the result's provenance."""
     data = fit.data
+    feedback = "feed back on itself within a step" if data.lagged else "feed back on itself"
     assumed = [
-        "The rows are independent, and come from one population. Repeated measures, clusters and "
-        "time series break this, and make the evidence look stronger than it is.",
+        *_on_rows(data),
         "To read an edge as a cause, no two variables may have an unmeasured common cause, no "
-        "variable may feed back on itself, and no row may have been selected by its values. The "
+        f"variable may {feedback}, and no row may have been selected by its values. The "
         "data cannot confirm this.",
     ]
     if settings.get("missing") == "drop":
@@ -103,24 +120,58 @@ def assumptions(fit: GraphFit, settings: Mapping[str, str]) -> list[str]:
     return [*assumed, *data_notes(data, fit.model.name)]
 
 
+def _on_rows(data: Encoded) -> list[str]:
+    """`data_notes` goes on to say how rows that belong together were treated."""
+    assumed = []
+    if data.series and data.series.lags:
+        assumed.append(
+            "The same graph and parameters hold at every time. Given the last "
+            f"{counted(data.series.lags, 'step')}, a row is independent of all before them. A "
+            "trend, a season or a longer memory breaks this, and can show as edges."
+        )
+    elif data.series:
+        assumed.append("The same graph and parameters hold at every time, and no lag is modelled.")
+    if data.subject is not None:
+        assumed.append(
+            f"The subjects, named by {data.subject!r}, are independent, and share one graph and "
+            "its parameters. None has a level of its own, so a lasting difference between them "
+            "can show as edges."
+        )
+    return assumed or [
+        "The rows are independent, and come from one population. Repeated measures, clusters and "
+        "time series break this, and make the evidence look stronger than it is."
+    ]
+
+
 def edge_table(network: Network) -> TextTable:
-    """Each edge's sign and strength, the strongest first."""
+    """Each edge's sign and strength, the strongest first. In a series, its lag too."""
+    series = network.graph.annotations.series or Series()
 
     def with_state(name: str, sign: int) -> str:
         state = higher_state(network.distributions[name].variable)
-        return f"{name} ({state})" if sign and state else name
+        shown = _as_modelled(series.split(name).variable, series)
+        return f"{shown} ({state})" if sign and state else shown
+
+    def lag(parent: str) -> list[int]:
+        return [series.split(parent).lag] if series.lags else []
 
     influences = edge_influences(network, edges_naturally(network.graph.edges))
     rows = [
-        (with_state(parent, sign), with_state(child, sign), SIGNS[sign], round(strength, 2))
+        (
+            with_state(parent, sign),
+            with_state(child, sign),
+            *lag(parent),
+            SIGNS[sign],
+            round(strength, 2),
+        )
         for (parent, child), (sign, strength) in influences.items()
     ]
-    rows.sort(key=lambda row: -row[-1])
-    header = ["from", "to", "sign", "strength"]
+    rows.sort(key=itemgetter(-1), reverse=True)
+    header = ["from", "to", *(["lag"] if series.lags else []), "sign", "strength"]
     note = (
         "With the child's other parents held, + means that the two rise together, and − that one "
         "falls as the other rises; a sign refers to any state in brackets. An edge has none if it "
-        "works both ways, or if an end has no order. Strength runs from 0 to 1, like a partial "
-        "correlation. It says how large a link is, and not how sure."
+        "works both ways, or if an end has no order. Strength runs "
+        f"{scale_of_strength(network)}. It says how large a link is, and not how sure."
     )
     return replace(TextTable.of("Each edge's sign and strength", header, rows, 2), notes=(note,))

@@ -50,3 +50,21 @@ def test_a_reports_edges_are_those_of_its_figure(coronary, run, tmp_path):
     page = (tmp_path / "e.html").read_text("utf-8")
     assert "sign and strength" in page and "Family (" not in page
     assert "neighbourhood of Smoking" in page
+
+
+def test_a_series_is_described_by_its_variables_and_its_own_assumptions():
+    x, y = np.random.default_rng(0).normal(size=(2, 40))
+    frame = pd.DataFrame({"id": np.repeat([1, 2], 20), "x": 10 + x, "y": y})
+    options = {"subject": "id", "continuous": ["x", "y"]}
+    data = bn.Dataset(frame, log=["x"], difference="x", lags=1, **options)
+    fit = bn.score_graph(data, "x[t-1] -> y").fit
+    sample = sample_table(fit)
+    assert sample.caption == "36 rows, of 2 subjects (id)"
+    assert [row[0] for row in sample.rows] == ["change in ln(x)", "y"]
+    (row,) = edge_table(bn.fit_network(data, "x[t-1] -> y")).rows
+    assert row[:3] == ["change in ln(x)", "y", "1"]
+    in_time = " ".join(assumptions(fit, {}))
+    grouped = " ".join(assumptions(bn.score_graph(bn.Dataset(frame, **options), []).fit, {}))
+    assert "at every time" in in_time and "at every time" not in grouped
+    for text in (in_time, grouped):
+        assert "subjects, named by 'id'" in text and "rows are independent" not in text
