@@ -31,6 +31,10 @@ ReportFile = Annotated[str | None, Option(metavar="FILE.html", help="Write a one
 Focus = Annotated[
     str | None, Option(metavar="VARIABLE", help="Draw only this variable's neighbourhood.")
 ]
+Fold = Annotated[
+    bool | None,
+    Option("--fold/--no-fold", help="Draw lags on the edges, or as bands; by default, as fits."),
+]
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
@@ -138,6 +142,12 @@ class OutputOptions:
         if not self.figures and not self.report:
             raise BnscoreError("--focus is for a figure: give -o FILE.svg, or --report FILE.html.")
         match_name(focus, variables, "The focus is")
+
+    def check_fold(self, fold: bool | None, lags: object) -> None:
+        if fold is not None and not self.figures and not self.report:
+            raise BnscoreError("--fold is for a figure: give -o FILE.svg, or --report FILE.html.")
+        if fold and not lags:
+            raise BnscoreError("--fold is for a series: give --lags.")
 
     def show(self, result: lazy.Displayed, **extra_keys: object) -> None:
         """Print the result, as text or as JSON."""

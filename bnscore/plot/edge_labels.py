@@ -21,8 +21,13 @@ class Place(NamedTuple):
     fits_label: bool  # if not, it is the best place for the sign alone
 
 
-def place_labels(layout: Layout, boxes: Boxes, sizes: LabelSizes) -> list[Place]:
-    """A place for each route, as near its middle as is clear. The shortest choose first."""
+def place_labels(
+    layout: Layout, boxes: Boxes, sizes: LabelSizes, *, keeps_all: bool = False
+) -> list[Place]:
+    """A place for each route, as near its middle as is clear. The shortest choose first.
+
+    With `keeps_all`, a label that has no clear place takes the clearest.
+    """
     traces = [route.trace() for route in layout.routes]
     obstacles = _Obstacles(layout, boxes, traces)
     places = {}
@@ -34,7 +39,7 @@ def place_labels(layout: Layout, boxes: Boxes, sizes: LabelSizes) -> list[Place]
         label_size = sizes[number]
         for size in [label_size, SIGN_SIZE] if label_size else [SIGN_SIZE]:
             clashes = obstacles.clashes(number, spots, size)
-            if clashes.min() == 0:
+            if keeps_all or clashes.min() == 0:
                 break
         places[number] = Place(spots[clashes.argmin()], size is label_size)
         obstacles.add(places[number].at, size)

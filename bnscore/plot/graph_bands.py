@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import networkx
 
+from bnscore.core.series import Lagged
 from bnscore.graph.text import Edge
 
 MAX_RANK_LENGTH = 460  # points of nodes side by side, which is about a page's width
@@ -30,6 +31,14 @@ class Bands(NamedTuple):
         for name in nodes:
             members[tier_of.get(name, "No tier")].append(name)
         return cls({label: names for label, names in members.items() if names})
+
+    @classmethod
+    def of_steps(cls, nodes: Sequence[str]) -> Bands:
+        """The steps of a series, from the earliest on the left."""
+        members: dict[str, list[str]] = {}
+        for step in sorted(map(Lagged.of, nodes), key=lambda step: -step.lag):
+            members.setdefault(f"t−{step.lag}" if step.lag else "t", []).append(step.name)
+        return cls(members, "right")
 
     def ranks(
         self, boxes: Mapping[str, tuple[float, float]], edges: Sequence[Edge]

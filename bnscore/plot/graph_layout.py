@@ -95,9 +95,16 @@ def _with_bands(layout: Layout, boxes: Boxes, bands: Bands) -> Layout:
         middles = np.array([layout.centres[name][along] for name in members])
         reaches = np.array([boxes[name][along] / 2 + BAND_PADDING for name in members])
         placed.append(Band(label, (middles - reaches).min(), (middles + reaches).max()))
+    # Graphviz's own bounds take in the chain that is not drawn.
+    heights = [
+        layout.centres[n][1] + side * box[1] / 2 for n, box in boxes.items() for side in (-1, 1)
+    ]
+    for route in layout.routes:
+        trace = route.trace()[:, 1]
+        heights += [trace.min() - BAND_PADDING, trace.max() + BAND_PADDING]
     return layout._replace(
-        bottom=layout.bottom - BAND_PADDING,
-        top=layout.top + BAND_PADDING,
+        bottom=min(heights) - BAND_PADDING,
+        top=max(heights) + BAND_PADDING,
         bands=placed,
         direction=bands.direction,
     )

@@ -26,6 +26,10 @@ class Head(NamedTuple):
     is_filled: bool = True
     collar: Literal["", "bar", "two bars", "ring", "arrow"] = ""  # a mark just behind it
 
+    @property
+    def looks(self) -> tuple[bool, str]:
+        return self.is_filled, self.collar
+
 
 class Stroke(NamedTuple):
     edge: Edge
@@ -52,7 +56,9 @@ class Drawing:
         captions: sentences under the legend.
         white: the nodes that are not shaded.
         states: a state to write under the names of some nodes.
+        loops: for some nodes, the label of an edge from the node to itself.
         focus: the node to set in bold.
+        shows_lags: whether it is painted folded, with lags for labels.
     """
 
     nodes: Sequence[str]
@@ -61,5 +67,7 @@ class Drawing:
     captions: Sequence[str] = ()
     white: Collection[str] = ()
     states: Mapping[str, str] = field(default_factory=dict)
+    loops: Mapping[str, str] = field(default_factory=dict)
     bands: Bands | None = None
     focus: str | None = None
+    shows_lags: bool = False

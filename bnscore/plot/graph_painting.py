@@ -17,6 +17,7 @@ from matplotlib.textpath import text_to_path
 from bnscore.core.names import naturally
 from bnscore.core.phrases import printable
 from bnscore.plot.edge_labels import SIGN_SIZE, Place, place_labels
+from bnscore.plot.folded_lags import folded
 from bnscore.plot.graph_layout import (
     BAND_PADDING,
     HEAD_LENGTH,
@@ -41,13 +42,15 @@ MAX_LABELS = 70  # with more edges than this, numbers are clutter
 
 
 def paint(drawing: Drawing) -> Picture:
+    if drawing.shows_lags:
+        drawing = folded(drawing)
     strokes = drawing.strokes
     boxes = {name: _node_size(name, drawing) for name in naturally(drawing.nodes)}
-    has_room = len(strokes) <= MAX_LABELS
+    has_room = drawing.shows_lags or len(strokes) <= MAX_LABELS
     sizes = [_label_size(s.label) if s.label and has_room else None for s in strokes]
     layout = lay_out(boxes, [stroke.edge for stroke in strokes], sizes, drawing.bands)
     is_labelled = any(stroke.label for stroke in strokes)
-    places = place_labels(layout, boxes, sizes) if is_labelled else []
+    places = place_labels(layout, boxes, sizes, keeps_all=drawing.shows_lags) if is_labelled else []
 
     captions = [*drawing.captions, *_omissions(drawing, layout, places)]
     start, end = _extent(layout, boxes, places, sizes)
@@ -108,8 +111,10 @@ def _name_lines(name: str) -> list[str]:
     return textwrap.wrap(printable(name), 26, max_lines=4, placeholder="…") or [""]
 
 
-def _state_line(name: str, drawing: Drawing) -> str:
-    return f"({label(drawing.states[name])})" if name in drawing.states else ""
+def _small_lines(name: str, drawing: Drawing) -> list[str]:
+    """Those under the name."""
+    state = [f"({label(drawing.states[name])})"] if name in drawing.states else []
+    return [*state, drawing.loops[name]] if name in drawing.loops else state
 
 
 def _weight(name: str, drawing: Drawing) -> str:
@@ -120,9 +125,9 @@ def _node_size(name: str, drawing: Drawing) -> tuple[float, float]:
     lines = _name_lines(name)
     width = _text_width(lines, FONT_SIZE, _weight(name, drawing))
     height = LINE_HEIGHT * FONT_SIZE * len(lines)
-    if state := _state_line(name, drawing):
-        width = max(width, _text_width([state], SMALL))
-        height += SMALL
+    if small := _small_lines(name, drawing):
+        width = max(width, _text_width(small, SMALL))
+        height += (SMALL + 2) * len(small) - 2
     return max(26, width + 14), height + 10
 
 
@@ -144,8 +149,9 @@ def _paint_nodes(axes: Axes, drawing: Drawing, layout: Layout, boxes: Boxes) -> 
         box.set(edgecolor=INK if is_focus else GREY, linewidth=1.8 if is_focus else 0.8)
         axes.add_artist(box)
         x, y = centre
-        if state := _state_line(name, drawing):
-            axes.text(x, y - boxes[name][1] / 2 + 4.5, state, size=SMALL, ha="center")
+        lowest = y - boxes[name][1] / 2 + 4.5
+        for number, line in enumerate(reversed(_small_lines(name, drawing))):
+            axes.text(x, lowest + (SMALL + 2) * number, line, size=SMALL, ha="center")
             y += SMALL / 2 + 1
         lines = _name_lines(name)
         axes.text(

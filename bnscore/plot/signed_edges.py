@@ -9,7 +9,12 @@ from bnscore.averaging.fit_behind import network_behind
 from bnscore.core.errors import BnscoreError
 from bnscore.data.variable import Kind, Variable
 from bnscore.graph.text import Edge
-from bnscore.inference.edge_influence import Influence, edge_influences, higher_state
+from bnscore.inference.edge_influence import (
+    Influence,
+    edge_influences,
+    higher_state,
+    scale_of_strength,
+)
 from bnscore.plot.graph_marks import Drawing, Key, Pen, Stroke
 from bnscore.plot.style import BLUE
 
@@ -42,9 +47,11 @@ def with_influences(
     signs = {influence.sign for influence in influences.values()}
 
     captions = []
-    if influences:
+    if drawing.shows_lags:
+        captions += ["Widths show strength."] if by_width else []
+    elif influences:
         shows = "Numbers and widths show" if by_width else "Numbers show"
-        captions.append(f"{shows} strength, from 0 to 1 like a partial correlation.")
+        captions.append(f"{shows} strength, {scale_of_strength(network)}.")
     if states:
         captions.append("Signs refer to the states in brackets.")
     return replace(

@@ -11,7 +11,7 @@ from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions
 from bnscore.cli.options.fit_options import FitOptions
 from bnscore.cli.options.model_options import Format, Graph
-from bnscore.cli.output import Focus, check_outputs, is_figure, write_figure
+from bnscore.cli.output import Focus, Fold, check_outputs, is_figure, write_figure
 from bnscore.core.errors import BnscoreError
 
 
@@ -28,6 +28,7 @@ def convert(
         str | None, Option(metavar="GRAPH", help="Draw the differences from this.")
     ] = None,
     focus: Focus = None,
+    fold: Fold = None,
     fit: FitOptions,
     file: FileOptions,
     dataset_options: DatasetOptions,
@@ -41,12 +42,12 @@ def convert(
     check_outputs(
         [output, dataset_options.save_cuts], [graph, against, fit.data, dataset_options.cuts]
     )
-    for flag, value in (("--against", against), ("--focus", focus)):
+    for flag, value in (("--against", against), ("--focus", focus), ("--fold", fold)):
         if value is not None and not is_figure(output):
             raise BnscoreError(f"{flag} draws a figure: end OUTPUT in .svg, .png or .pdf.")
     model = fit.graph_or_network(graph, file, dataset_options, input_format)
     if is_figure(output):
         other = None if against is None else fit.load(against)
-        write_figure(model, output, against=other, focus=focus)
+        write_figure(model, output, against=other, focus=focus, fold=fold)
     else:
         lazy.write_graph(model, output, format=format)

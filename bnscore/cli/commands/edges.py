@@ -14,7 +14,7 @@ from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Names, split_names
 from bnscore.cli.options.model_options import ScoreOptions, SearchOptions
 from bnscore.cli.options.query_options import QueryOptions
-from bnscore.cli.output import Focus, OutputOptions, write_csv
+from bnscore.cli.output import Focus, Fold, OutputOptions, write_csv
 from bnscore.cli.wrapper import given
 from bnscore.core.arguments import check_fraction
 from bnscore.core.choices import Mark, ModelName, SearchName
@@ -69,6 +69,7 @@ def edges(
     *,
     out: OutputOptions,
     focus: Focus = None,
+    fold: Fold = None,
     format: model_options.Format = None,
     table: Annotated[
         str | None, Option(metavar="FILE.csv", help="Write the table of edges.")
@@ -107,6 +108,7 @@ def edges(
         averages.ancestors,
     )
     out.check_graph_files(format)
+    out.check_fold(fold, dataset_options.lags)
     check_fraction("threshold", threshold)
     score = scoring.chosen()
     dataset = dataset_options.dataset(data, file)
@@ -144,7 +146,15 @@ def edges(
         paths = probabilities.ancestors.stack().rename("probability").reset_index()
         write_csv(paths[paths["from"] != paths["to"]], averages.ancestors)
     answers = [answer.text_table()] if answer else []
-    out.save(probabilities, consensus, format, answers=answers, threshold=threshold, focus=focus)
+    out.save(
+        probabilities,
+        consensus,
+        format,
+        answers=answers,
+        threshold=threshold,
+        focus=focus,
+        fold=fold,
+    )
 
 
 def _answer(probabilities: object, question: dict[str, Any] | None, seed: int) -> Answer | None:

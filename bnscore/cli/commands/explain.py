@@ -10,7 +10,7 @@ from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import Graph, GraphOptions, ScoreOptions, SearchOptions
-from bnscore.cli.output import Focus, OutputOptions
+from bnscore.cli.output import Focus, Fold, OutputOptions
 
 
 def explain(
@@ -23,6 +23,7 @@ def explain(
     scoring: ScoreOptions,
     out: OutputOptions,
     focus: Focus = None,
+    fold: Fold = None,
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
@@ -37,6 +38,7 @@ def explain(
         [data, graph, against, dataset_options.cuts, *limits.inputs], dataset_options.save_cuts
     )
     out.check_figures_only("explain")
+    out.check_fold(fold, dataset_options.lags)
     score = scoring.chosen()
     dag = graphs.load(graph)
     rival = None if against is None else graphs.load(against)
@@ -46,4 +48,4 @@ def explain(
         dataset, dag, score=score, model=scoring.model, against=rival, **limits.arguments(dataset)
     )
     out.show(explanation)
-    out.save(explanation, focus=focus)
+    out.save(explanation, focus=focus, fold=fold)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -12,7 +12,7 @@ from bnscore.cli.options import model_options
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import GraphOptions, ScoreOptions, SearchOptions
-from bnscore.cli.output import Focus, OutputOptions
+from bnscore.cli.output import Focus, Fold, OutputOptions
 from bnscore.core.errors import BnscoreError
 
 
@@ -21,6 +21,7 @@ def learn(
     *,
     out: OutputOptions,
     focus: Focus = None,
+    fold: Fold = None,
     format: model_options.Format = None,
     scoring: ScoreOptions,
     search: model_options.Search = "auto",
@@ -45,6 +46,7 @@ def learn(
     """
     out.check([data, start, dataset_options.cuts, *limits.inputs], dataset_options.save_cuts)
     out.check_graph_files(format)
+    out.check_fold(fold, dataset_options.lags)
     score = scoring.chosen()
     start_graph = None if start is None else graphs.load(start)
     datasets = dataset_options.datasets(data, file, scheduler)
@@ -75,13 +77,16 @@ def learn(
     if len(results) == 1:
         (result,) = results.values()
         out.show(result)
-        out.save(result, result.graph, format, focus=focus)
+        out.save(result, result.graph, format, focus=focus, fold=fold)
     else:
-        _show_ranked(results, out, format, focus)
+        _show_ranked(results, out, format, focus=focus, fold=fold)
 
 
 def _show_ranked(
-    results: dict[str, lazy.SearchResult], out: OutputOptions, format: str | None, focus: str | None
+    results: dict[str, lazy.SearchResult],
+    out: OutputOptions,
+    format: str | None,
+    **figure_options: Any,
 ) -> None:
     """The best number of lags gives the result. Each counts by its graph's score and prior."""
     priors = {name: result.log_graph_prior for name, result in results.items()}
@@ -94,4 +99,4 @@ def _show_ranked(
     out.show(best, best=ranked.best, table=table)
     if not out.json:
         print(f"\n{ranking.text(None)}")
-    out.save(best, best.graph, format, answers=[ranking], focus=focus)
+    out.save(best, best.graph, format, answers=[ranking], **figure_options)

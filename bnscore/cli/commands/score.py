@@ -6,7 +6,7 @@ from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import Format, Graph, GraphOptions, ScoreOptions
-from bnscore.cli.output import Focus, OutputOptions
+from bnscore.cli.output import Focus, Fold, OutputOptions
 from bnscore.core.errors import BnscoreError, warn
 
 
@@ -17,6 +17,7 @@ def score(
     scoring: ScoreOptions,
     out: OutputOptions,
     focus: Focus = None,
+    fold: Fold = None,
     format: Format = None,
     graphs: GraphOptions,
     file: FileOptions,
@@ -32,6 +33,7 @@ def score(
     """
     out.check([data, graph, dataset_options.cuts], dataset_options.save_cuts)
     out.check_graph_files(format)
+    out.check_fold(fold, dataset_options.lags)
     chosen_score = scoring.chosen()
     dag = graphs.load(graph)
     datasets = dataset_options.datasets(data, file, scheduler)
@@ -40,10 +42,10 @@ def score(
         out.check_focus(focus, dataset.variables)
         scored = lazy.score_graph(dataset, dag, score=chosen_score, model=scoring.model)
         out.show(scored)
-        out.save(scored, scored.graph, format, focus=focus)
+        out.save(scored, scored.graph, format, focus=focus, fold=fold)
         return
-    if focus is not None:
-        raise BnscoreError("A range draws a ranking, so --focus needs a single number.")
+    if focus is not None or fold is not None:
+        raise BnscoreError("A range draws a ranking, so --focus or --fold needs a single number.")
     models = {}
     for name, dataset in datasets.items():
         try:
