@@ -27,6 +27,7 @@ from bnscore.learning.search_result import SearchResult
 from bnscore.plot import (
     coefficient_figures,
     effect_figures,
+    forecast_figures,
     graph_figures,
     ranking_figures,
     regression_figures,
@@ -42,7 +43,11 @@ Painter = Callable[..., Picture]
 FIGURES: dict[type, dict[str, Painter]] = {
     DAG: {"graph": graph_figures.graph},
     CPDAG: {"graph": graph_figures.graph},
-    Network: {"graph": graph_figures.graph, "coefficients": coefficient_figures.of_network},
+    Network: {
+        "graph": graph_figures.graph,
+        "coefficients": coefficient_figures.of_network,
+        "forecast": forecast_figures.forecast,
+    },
     SearchResult: {"graph": graph_figures.graph, "progress": score_figures.progress},
     GraphScore: {"graph": graph_figures.graph},
     SampledComparison: {

@@ -85,7 +85,7 @@ def test_every_result_pickles_prints_and_draws(results):
     for result, (owner, kinds) in zip(results, FIGURES.items(), strict=True):
         assert isinstance(result, owner) and str(pickle.loads(pickle.dumps(result))) == str(result)
         assert "<b>y" not in result._repr_html_() and "$a_1$" not in result._repr_html_()
-        for kind in kinds:
+        for kind in kinds.keys() - {"forecast"}:  # that needs a series, and has its own tests
             drawn = texts(result.plot(kind))
             needed = set(AWKWARD_NAMES) if kind == "graph" else LABELS[owner.__name__, kind]
             assert needed <= drawn and len(drawn) > 3, (owner, kind)

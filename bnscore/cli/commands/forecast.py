@@ -49,4 +49,4 @@ def forecast(
     table = network.forecast(rows, steps, seed=seed)
     write_table(table, tables[0] if tables else None, json, table=table)
     for path in filter(is_figure, paths):
-        write_figure(network, path, "forecast", history=rows, steps=steps, seed=seed)
+        write_figure(network, path, "forecast", history=rows, table=table)
