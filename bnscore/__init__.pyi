@@ -5,12 +5,16 @@ from .averaging.bootstrap_edges import bootstrap_edges as bootstrap_edges
 from .averaging.edge_posterior import edge_posterior as edge_posterior
 from .averaging.edge_probabilities import EdgeProbabilities as EdgeProbabilities
 from .averaging.posterior_result import EdgePosterior as EdgePosterior
+from .checking.check_graph import GraphCheck as GraphCheck
+from .checking.check_graph import check_graph as check_graph
 from .checking.cross_validate import cross_validate as cross_validate
 from .checking.explain_graph import explain_graph as explain_graph
 from .checking.explain_result import GraphExplanation as GraphExplanation
 from .checking.held_out_result import CrossValidation as CrossValidation
 from .core.errors import BnscoreError as BnscoreError
 from .core.errors import BnscoreWarning as BnscoreWarning
+from .describing.describe import Description as Description
+from .describing.describe import describe as describe
 from .effects.effect_result import Effect as Effect
 from .effects.effect_result import EffectRanking as EffectRanking
 from .effects.estimate_effect import estimate_effect as estimate_effect

@@ -1,6 +1,9 @@
 from .averaging.edge_probabilities import EdgeProbabilities as EdgeProbabilities
+from .averaging.fit_behind import fit_behind as fit_behind
 from .averaging.method_choice import edges_by_best_method as edges_by_best_method
 from .averaging.posterior_result import EdgePosterior as EdgePosterior
+from .checking.check_graph import check_graph as check_graph
+from .checking.check_graph import warn_of_misfit as warn_of_misfit
 from .checking.cross_validate import cross_validate as cross_validate
 from .checking.explain_graph import explain_graph as explain_graph
 from .checking.open_forms import with_open_forms as with_open_forms
@@ -8,6 +11,9 @@ from .core.display import LINE_WIDTH as LINE_WIDTH
 from .core.display import Displayed as Displayed
 from .core.display import TextTable as TextTable
 from .data.experiments import with_targets_filled as with_targets_filled
+from .describing.describe import MODEL_OPTIONS as MODEL_OPTIONS
+from .describing.describe import Description as Description
+from .describing.describe import describe as describe
 from .effects.estimate_effect import estimate_effect as estimate_effect
 from .evidence.compare_models import ModelComparison as ModelComparison
 from .evidence.compare_models import compare_models as compare_models

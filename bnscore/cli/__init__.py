@@ -8,8 +8,10 @@ import typer
 
 from bnscore import __version__
 from bnscore.cli.commands import (
+    check,
     compare,
     convert,
+    describe,
     discretize,
     edges,
     effect,
@@ -31,7 +33,7 @@ from bnscore.cli.wrapper import BAD_INPUT, TERMINATED, as_command
 
 app = typer.Typer(
     help="Learn the structure of Bayesian networks, and see how strongly the data supports it.",
-    epilog="Start with: bnscore learn data.csv",
+    epilog="Start with: bnscore learn data.csv --auto",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -39,7 +41,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for function in (
+    describe.describe,
     learn.learn,
+    check.check,
     score.score,
     compare.compare,
     explain.explain,

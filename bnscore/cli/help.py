@@ -20,6 +20,7 @@ TOPICS = {
     "Series and subjects": "time lags difference subject",
     "Experiments and hidden variables": "interventions hidden",
     "Cutting numbers into bins": "discretize bins cut_method cuts save_cuts",
+    "Figures": "focus fold",
     "Graph files": "format input_format undirected",
 }
 _TOPIC_OF = {name: topic for topic, names in TOPICS.items() for name in names.split()}

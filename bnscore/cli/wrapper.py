@@ -8,10 +8,13 @@ import sys
 import typing
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+from bnscore.cli.option_types import declared_options
+from bnscore.cli.presets import ALL_OPTIONS, point_to_auto, with_presets
+from bnscore.cli.study_file import is_study
 from bnscore.core.errors import BnscoreError, BnscoreWarning
 from bnscore.core.phrases import printable
 
@@ -19,6 +22,17 @@ from bnscore.core.phrases import printable
 BAD_INPUT = 2
 INTERRUPTED = 130
 TERMINATED = 143
+
+CONTEXT = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+AUTO = inspect.Parameter(
+    "auto",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=False,
+    annotation=Annotated[
+        bool,
+        typer.Option("--auto", help="Choose the columns' kinds and the model, as describe does."),
+    ],
+)
 
 printed_warnings: list[str] = []  # of the command that is running, for its JSON and its report
 
@@ -39,12 +53,25 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             options.append(parameter)
     options = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
 
+    if {"data", "missing"} <= {option.name for option in options}:
+        options.insert(1, AUTO)
+    declared = declared_options(options)
+    ALL_OPTIONS.update(declared)
+    options.append(CONTEXT)
+
     @functools.wraps(function)
-    def command(**values: Any) -> None:
-        for name, group in groups.items():
-            fields = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
-            values[name] = group(**fields)
-        with _reporting_to_the_user():
+    def command(context: typer.Context, **parsed: Any) -> None:
+        sources = {name: context.get_parameter_source(name) for name in parsed}
+        typed = [
+            name for name, source in sources.items() if source and source.name == "COMMANDLINE"
+        ]
+        is_plain = parsed.get("auto") is False and not is_study(parsed["data"] or "")
+        with _reporting_to_the_user(is_plain=is_plain):
+            values = with_presets(parsed, typed, declared)
+            values.pop("auto", None)
+            for name, group in groups.items():
+                fields = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
+                values[name] = group(**fields)
             function(**values)
             for name in groups:  # a group writes its own files only once the command has succeeded
                 if hasattr(values[name], "finish"):
@@ -73,20 +100,25 @@ def _options_of(group: type) -> list[inspect.Parameter]:
 
 
 @contextlib.contextmanager
-def _reporting_to_the_user() -> Iterator[None]:
+def _reporting_to_the_user(*, is_plain: bool) -> Iterator[None]:
     """Print each warning once, and turn an error or Ctrl-C into a message and an exit code."""
     printed_warnings.clear()
+    errors = []
     with warnings.catch_warnings():
         warnings.simplefilter("always", BnscoreWarning)
         warnings.showwarning = _print_warning
         try:
             yield
         except (BnscoreError, MemoryError) as error:
-            print(f"error: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
+            errors.append(str(error) or "Out of memory.")
+            print(f"error: {printable(errors[0])}", file=sys.stderr)
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
             print("Interrupted.", file=sys.stderr)
             raise typer.Exit(INTERRUPTED) from None
+        finally:
+            if is_plain:
+                point_to_auto([*printed_warnings, *errors])
 
 
 def _print_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from bnscore.core.phrases import listing, option
+from bnscore.core.phrases import in_quotes_if_needed, listing, option
 from bnscore.core.series import Lagged
 from bnscore.effects.causal_models import Graph
 from bnscore.effects.standardisation import Route
@@ -83,13 +83,9 @@ def on_open_directions(
     }
     for a, b in sorted(swings, key=swings.__getitem__, reverse=True)[:MAX_DIRECTIONS]:
         if swings[a, b] > MIN_SWING * effects.std():
-            tiers = "; ".join(map(_in_tiers, (names[a], names[b])))
+            tiers = "; ".join(map(in_quotes_if_needed, (names[a], names[b])))
             yield (
                 f"The data leaves a direction open: the effect is {means[a, b]:+.3g} with "
                 f"{arrow(names[a], names[b])}, and {means[b, a]:+.3g} the other way round. If you "
                 f"know that {listing([names[a]])} comes first, give {option('tiers', tiers)}."
             )
-
-
-def _in_tiers(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""')) if set(name) & set(',;"') else name

@@ -100,13 +100,10 @@ def estimate_effect(
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     if graph is None:
         forms = model_named(model or "tables")
-    elif knowledge.settings() or edge_prior is not None:
-        raise BnscoreError(
-            "Constraints and edge_prior are for averaging over graphs. Give them or a graph, and "
-            "not both."
-        )
     else:
         dag, forms = graph_and_model(graph, encoded, chosen, model)
+        if knowledge.settings() or edge_prior is not None:
+            warn("The graph is taken as it is, so there is no use for constraints or edge_prior.")
     check_score(chosen, encoded, forms)
 
     if cause is not None:

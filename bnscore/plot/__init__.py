@@ -9,6 +9,7 @@ import inspect
 from collections.abc import Callable
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
+from bnscore.checking.check_graph import GraphCheck
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.checking.held_out_result import CrossValidation
 from bnscore.core.arguments import check_choice
@@ -31,6 +32,7 @@ from bnscore.plot import (
     graph_figures,
     ranking_figures,
     regression_figures,
+    residual_figures,
     score_figures,
 )
 from bnscore.plot.style import Picture, house_style
@@ -65,6 +67,7 @@ FIGURES: dict[type, dict[str, Painter]] = {
     ScoreRanking: {"ranking": ranking_figures.three_rankings, "ess": ranking_figures.by_ess},
     GraphExplanation: {"graph": graph_figures.strengths, "moves": score_figures.moves},
     CrossValidation: {"ranking": ranking_figures.held_out},
+    GraphCheck: {"worst": residual_figures.worst},
     EdgeProbabilities: {"graph": graph_figures.probable_edges},
     Effect: {"response": effect_figures.response, "posterior": effect_figures.posterior},
     EffectRanking: {"ranking": effect_figures.ranking},
@@ -90,7 +93,9 @@ FIGURES: dict[type, dict[str, Painter]] = {
 
 
 def draw(result: object, kind: str | None = None, **options: object) -> Picture:
-    result_type = next(listed for listed in FIGURES if isinstance(result, listed))
+    result_type = next((listed for listed in FIGURES if isinstance(result, listed)), None)
+    if result_type is None:
+        raise BnscoreError(f"A {type(result).__name__} has no figure.")
     painters = FIGURES[result_type]
     if kind is None:
         kind = next(iter(painters))

@@ -25,7 +25,7 @@ from bnscore.io.tables.sourced_frame import SourcedFrame
 MAX_LEVELS = 10  # to "auto", a column of numbers with no more is discrete
 MAX_COUNT = 1e12  # above it, a count's log-probability loses its digits
 
-_SUBJECT_NAME = re.compile(
+SUBJECT_NAME = re.compile(
     r"(?i:(subj|subject|participant|patient|person|respondent|case)[ _.]?(id|no|nr|number)?"
     r"|(.*[ _.])?id)|.*[a-z]I[Dd]"
 )
@@ -42,7 +42,7 @@ def continuous_columns(
         none = f"no column as continuous: none has more than {MAX_LEVELS} different numbers"
         warn(f"{table.source}: took {f'{listing(found, 20)} as continuous' if found else none}.")
         measured = set(found)
-        subjects = [n for n, cells in table.arrays() if n in measured and _are_subjects(n, cells)]
+        subjects = [n for n, cells in table.arrays() if n in measured and are_subjects(n, cells)]
         warn_of_subjects(subjects, table.source)
         warn_of_row_numbers(table, [name for name in found if name not in subjects])
         typed = [*(name for name in typed if name != "auto"), *found]
@@ -63,9 +63,9 @@ def _is_measured(cells: Cells) -> bool:
     return len(labels) > MAX_LEVELS and are_numbers(labels)
 
 
-def _are_subjects(name: str, cells: Cells) -> bool:
+def are_subjects(name: str, cells: Cells) -> bool:
     """Whether the name says so, or the rows come in equal blocks that are numbered 1, 2, 3, …."""
-    if _SUBJECT_NAME.fullmatch(name):
+    if SUBJECT_NAME.fullmatch(name):
         return are_subject_numbers(name, column_of(pd.Series(cells)).labels)
     if not len(cells) or str(cells[0]) != "1":
         return False
@@ -76,7 +76,7 @@ def _are_subjects(name: str, cells: Cells) -> bool:
 
 def are_subject_numbers(name: str, labels: Sequence[str]) -> bool:
     """Whether a column is named for who was measured, and holds mostly whole numbers."""
-    if not _SUBJECT_NAME.fullmatch(name) or len(labels) <= MAX_LEVELS:
+    if not SUBJECT_NAME.fullmatch(name) or len(labels) <= MAX_LEVELS:
         return False
     return sum(1 for label in labels if label.isdecimal()) >= 0.8 * len(labels)
 

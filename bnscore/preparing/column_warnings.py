@@ -31,7 +31,7 @@ from bnscore.preparing.column_kinds import (
 
 MAX_TO_DROP = 10  # to leave out more measurements than this is no way out
 
-_COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
+COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
 
 
 def warn_of_columns(
@@ -142,7 +142,7 @@ def _warn_of_counts(data: Encoded, source: str) -> list[str]:
     found = []
     for number, name in enumerate(data.names):
         states = data.variables[number].states
-        if name.lower() in _COUNT_NAMES and states and all(map(str.isdigit, states)):
+        if name.lower() in COUNT_NAMES and states and all(map(str.isdigit, states)):
             others = np.delete(data.codes, number, axis=0)
             if len(others) and np.unique(others, axis=1).shape == others.shape:
                 warn(

@@ -68,7 +68,7 @@ class Dataset:
 
     def __init__(
         self,
-        table: pd.DataFrame | PathLike | partitions.Folder,
+        table: pd.DataFrame | PathLike | SourcedFrame | partitions.Folder,
         *,
         weights: str | None = None,
         missing: Missing = "error",

@@ -46,7 +46,7 @@ def with_logs(data: Encoded, choice: LogChoice, source: str) -> Encoded:
             )
     measurements = [v.name for v in data.variables if v.kind is Kind.MEASUREMENT]
     others = [name for name in measurements if name not in choice.names]
-    skewed = [name for name in others if _needs_log(data.values[name], data.row_weights)]
+    skewed = [name for name in others if needs_log(data.values[name], data.row_weights)]
     if choice.is_auto:
         warn(f"{source}: {_what_auto_took(skewed, measurements)}")
         return _logged(data, sorted([*choice.names, *skewed]), source)
@@ -87,7 +87,7 @@ def _shift(values: np.ndarray) -> float:
     return float(values[values > 0].min()) if (values == 0).any() else 0.0
 
 
-def _needs_log(column: np.ndarray, row_weights: np.ndarray) -> bool:
+def needs_log(column: np.ndarray, row_weights: np.ndarray) -> bool:
     """Whether it is strongly skewed, and its logarithm is less so, and fits a normal better."""
     if np.fmin.reduce(column) < 0:
         return False
@@ -95,23 +95,23 @@ def _needs_log(column: np.ndarray, row_weights: np.ndarray) -> bool:
     values = column[is_observed]
     values /= values.max()  # so that no cube overflows
     weights = row_weights[is_observed]
-    plain = _Shape.of(values, weights)
+    plain = Shape.of(values, weights)
     if plain.skew <= STRONG_SKEW:
         return False
-    logs = _Shape.of(np.log(values + _shift(values)), weights)
+    logs = Shape.of(np.log(values + _shift(values)), weights)
     if abs(logs.skew) > MAX_SKEW_LEFT * plain.skew or not logs.variance:
         return False
     gain_per_row = math.log(plain.variance / logs.variance) / 2 - logs.mean
     return bool(gain_per_row * weights.sum() > MIN_GAIN)
 
 
-class _Shape(NamedTuple):
+class Shape(NamedTuple):
     mean: float
     variance: float
     skew: float
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray) -> _Shape:
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> Shape:
         shares = weights / weights.sum()
         mean = float(shares @ values)
         deviations = values - mean

@@ -9,8 +9,10 @@ import pandas as pd
 
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.averaging.posterior_result import EdgePosterior
+from bnscore.checking.check_graph import GraphCheck
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.checking.held_out_result import CrossValidation
+from bnscore.describing.describe import Description
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.effect_result import Effect, EffectRanking
 from bnscore.evidence.compare_models import ModelComparison
@@ -111,6 +113,16 @@ def _ranking(result: ScoreRanking) -> Document:
 def _explanation(result: GraphExplanation) -> Document:
     tables = {"strengths": result.edges, "moves": result.moves[:MAX_MOVES]}
     return _graph_score(result.scored) | tables | {"against": result.families}
+
+
+@document.register
+def _description(result: Description) -> Document:
+    return _fields(result, "table read_options options doubts")
+
+
+@document.register
+def _check(result: GraphCheck) -> Document:
+    return _fields(result, "passed table")
 
 
 @document.register

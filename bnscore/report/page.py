@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files as package_files
@@ -10,11 +11,13 @@ from typing import Any, NamedTuple
 from bnscore import __version__
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.averaging.fit_behind import fit_behind, network_behind
+from bnscore.checking.check_graph import GraphCheck, checked
 from bnscore.checking.explain_result import GraphExplanation
 from bnscore.core.display import Displayed, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike, write_whole
 from bnscore.core.phrases import printable
+from bnscore.effects.effect_result import Effect
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.score_comparison import ScoreComparison
@@ -70,6 +73,9 @@ def render_report(
     source = result.scored if isinstance(result, GraphExplanation) else result
     tables = [*answers, *summary.tables, *_edge_tables(source, options.get("threshold", 0.5))]
     fit = fit_behind(source)
+    if fit and not isinstance(result, GraphCheck):
+        with contextlib.suppress(BnscoreError):  # the sample's table or the figure says why
+            tables.append(checked(fit).text_table())
     return template.render(
         summary=summary,
         sample=_sample_html(fit) if fit else "",
@@ -108,6 +114,8 @@ def _further_figures(result: Displayed) -> Iterator[tuple[Displayed, str]]:
     """Those after the result's usual figure, each as the result to plot and the kind."""
     if isinstance(result, GraphScore) and result.comparison:
         yield result.comparison, "errors"
+    if isinstance(result, Effect):
+        yield result, "posterior"
     if isinstance(result, SearchResult):
         yield result, "progress"
     if isinstance(result, ScoreComparison):

@@ -133,6 +133,13 @@ def check_effect(run, line, kind):
     assert sign * found["mean"] > 0.5 and found["lower"] < found["mean"] < found["upper"]
 
 
+def check_check(run, line, kind):
+    """No row shows a family with a hidden parent."""
+    table = parsed(run(line, "--json"))["table"]
+    assert {row["variable"] for row in table} == (set() if kind.has_hidden else set(OBSERVED))
+    assert not any(row["failed"] for row in table if row["check"] != "dependence")
+
+
 def rise_with_parent(variable):
     """How far a shown variable rises with its one parent: its P(high), its mean, or its slope."""
     if "probabilities" in variable:
@@ -224,6 +231,7 @@ JOBS = {
     "edges --method mcmc": ("edges {data} --method mcmc --effort 0.001", check_posterior),
     "edges --method bootstrap": ("edges {data} --method bootstrap --resamples 1", check_bootstrap),
     "effect": ("effect {data} --graph {graph} --cause A --effect B --effort 0.1", check_effect),
+    "check": ("check {data} {graph}", check_check),
     "convert": ("convert {graph} network.json --data {data}", check_convert),
     "show": ("show {graph} --data {data}", check_show),
     "query": ("query {graph} B --data {data}", check_query),
@@ -270,4 +278,5 @@ def test_the_table_is_whole():
         "regress",
         "discretize",
         "forecast",
+        "describe",
     }

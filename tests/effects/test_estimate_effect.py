@@ -164,7 +164,6 @@ def test_faults_are_named(mixed_frame):
         ("x1", "x0", {"at": [1, "high"]}, "finite numbers"),
         ("x1", "x0", {"state": "a"}, "takes no state"),
         (None, "x0", {"at": [0, 1]}, "one cause"),
-        ("x1", "x0", {"graph": [], "tiers": "x1; x0"}, "not both"),
         ("x1", "x0", {"score": "aic"}, "or one graph, as graph="),
     ]:
         with pytest.raises(bn.BnscoreError, match=message):

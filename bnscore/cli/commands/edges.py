@@ -136,6 +136,7 @@ def edges(
         consensus = lazy.score_graph(dataset, consensus, score=score, model=scoring.model).graph
     answer = _answer(probabilities, question, seed)
     query_keys = {"query": answer.keys} if answer else {}
+    lazy.warn_of_misfit(lazy.fit_behind(probabilities))
     out.show(probabilities, **lazy.graph_keys(consensus), **query_keys)
     if answer and not out.json:
         print()

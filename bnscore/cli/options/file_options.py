@@ -18,7 +18,7 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="CSV, Excel, Parquet, Stata, SPSS or ARFF; in a .gz or .zip too; a folder; or -.",
+        help="CSV, Excel, Parquet, Stata, SPSS or ARFF, zipped or not; a folder; -; a study.toml.",
     ),
 ]
 Names = list[str] | None

@@ -22,7 +22,7 @@ MIN_ROWS = 8  # below this, anything may be unique
 MANY_STATES = 20
 
 _DATE = re.compile(r"\d{4}([-./])\d\d?\1\d\d?|\d\d?([-./])\d\d?\2\d{4}")
-_IDENTIFIER_NAME = re.compile(r"(.*[ _.])?id|obs|index|row|no\.?", re.IGNORECASE)
+IDENTIFIER_NAME = re.compile(r"(.*[ _.])?id|obs|index|row|no\.?", re.IGNORECASE)
 
 
 def warn_of_labels(states: States, source: str, n_rows: float, vetted: str = "") -> str:
@@ -108,8 +108,8 @@ def _warn_of_missing_markers(states: States, source: str) -> None:
     if markers := sorted({label for labels in marked.values() for label in labels}):
         warn(
             f"{source}: {listing(markers)} in {listing(n for n in marked if marked[n])} may mean "
-            f"missing, but counts as a state. If it is missing, {missing_remedy(markers)}. Where "
-            f"no variable is continuous, {option('missing', 'keep')} uses them instead."
+            f"missing, but counts as a state. If it is missing, {missing_remedy(markers)}, or "
+            f"{option('missing', 'keep')} to use them."
         )
 
 
@@ -145,7 +145,7 @@ def warn_of_row_numbers(inputs: SourcedFrame, names: Iterable[str] | None = None
 
     The values alone cannot tell, since serial numbers may as well be years.
     """
-    suspects = filter(_IDENTIFIER_NAME.fullmatch, inputs.names if names is None else names)
+    suspects = filter(IDENTIFIER_NAME.fullmatch, inputs.names if names is None else names)
     named = {name: column_of(inputs.frame[name]).labels for name in suspects}
     unique = [name for name, s in named.items() if are_mostly_unique(s, len(inputs.frame))]
     warn_of_identifiers(unique, inputs.source)

@@ -13,17 +13,20 @@ from bnscore.io.tables.label_warnings import missing_remedy
 MISSING_CODES = frozenset(sign * (10**digits - 1) for sign in (-1, 1) for digits in range(2, 10))
 
 
-def warn_of_missing_codes(columns: Mapping[str, np.ndarray], source: str) -> None:
-    """Warn of a minimum or maximum that is all nines, and lies far from the other values.
+def missing_codes(values: np.ndarray) -> list[float]:
+    """A minimum or maximum that is all nines, and lies over twice their range from the rest."""
+    codes = []
+    for extreme in sorted({np.fmin.reduce(values), np.fmax.reduce(values)} & MISSING_CODES):
+        rest = np.unique(values[np.isfinite(values) & (values != extreme)])
+        if len(rest) > 2 and np.abs(rest - extreme).min() > 2 * np.ptp(rest):
+            codes.append(extreme)
+    return codes
 
-    Far means more than twice their range.
-    """
-    suspects = {}
-    for name, values in columns.items():
-        for extreme in {np.fmin.reduce(values), np.fmax.reduce(values)} & MISSING_CODES:
-            rest = np.unique(values[np.isfinite(values) & (values != extreme)])
-            if len(rest) > 2 and np.abs(rest - extreme).min() > 2 * np.ptp(rest):
-                suspects[name] = f"{extreme:.0f}"
+
+def warn_of_missing_codes(columns: Mapping[str, np.ndarray], source: str) -> None:
+    suspects = {
+        name: f"{code:.0f}" for name, values in columns.items() for code in missing_codes(values)
+    }
     if codes := sorted(set(suspects.values())):
         warn(
             f"{source}: {listing(codes)} in {listing(suspects)} lies far from all other values, "
