@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bnscore as bn
 from benchmarks import (
+    checks,
     counting,
     edges,
     effects,
@@ -51,6 +52,9 @@ RACES = {
     "series": series.race,
     "forecasts": series.forecasts,
     "random-walks": series.random_walks,
+    "false-alarms": checks.false_alarms,
+    "misfits": checks.misfits,
+    "checks-cost": checks.cost,
     "regression": regression.race,
     "selection": regression.selection,
     "tuning": graphs.tuning,
