@@ -23,6 +23,7 @@ from bnscore.data.joint_states import representatives
 from bnscore.nodes.criterion import Hyperparameters, Method
 from bnscore.nodes.regression.likelihoods import Derivatives, Likelihood
 from bnscore.nodes.regression.newton import Maximum, maximise
+from bnscore.nodes.regression.parent_columns import row_blocks
 from bnscore.nodes.regression.regression_family import RegressionFamily
 from bnscore.nodes.regression.regression_node import RegressionNode, likelihood_of
 
@@ -37,7 +38,7 @@ MIN_PROMISE = 0.5
 class FamilyRows(NamedTuple):
     """The rows of one family. Those that agree on all its members are merged."""
 
-    numbers: np.ndarray | slice
+    numbers: np.ndarray | None  # None for all the table's
     y: np.ndarray
     weights: np.ndarray
 
@@ -60,14 +61,21 @@ class GeneralisedFamily(RegressionFamily):
         y = table.column(self.child)
         weights = self.columns.weights_for(self.child_number)
         if not all(member.is_discrete for member in (self.variable, *self.parent_variables)):
-            return FamilyRows(slice(None), y, weights)
+            return FamilyRows(None, y, weights)
         cells = table.ranks([*self.parent_numbers, self.child_number])
         numbers = representatives(cells)
         return FamilyRows(numbers, y[numbers], np.bincount(cells, weights))
 
     @cached_property
-    def _x(self) -> np.ndarray:
-        return np.asarray(self.columns.matrix[self.places][:, self._rows.numbers])
+    def _blocks(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """x, y and the weights, for some rows at a time."""
+        numbers, y, weights = self._rows
+        blocks = []
+        for block in row_blocks(len(y)):
+            rows = block if numbers is None else numbers[block]
+            x = self.columns.of_variables(self.parent_numbers, self.levels, rows)
+            blocks.append((x, y[block], weights[block]))
+        return blocks
 
     @cached_property
     def precisions(self) -> np.ndarray:
@@ -76,12 +84,16 @@ class GeneralisedFamily(RegressionFamily):
         return np.append(of_others, of_weights.repeat(self.likelihood.width))
 
     def derivatives(self, theta: np.ndarray) -> Derivatives:
-        return self.likelihood.derivatives(theta, self._x, self._rows.y, self._rows.weights)
+        parts = [self.likelihood.derivatives(theta, *block) for block in self._blocks]
+        return (
+            parts[0] if len(parts) == 1 else Derivatives._make(map(sum, zip(*parts, strict=True)))
+        )
 
     def log_posterior(self, theta: np.ndarray) -> float:
         """ln p(rows | θ) + ln p(θ)"""
-        log_densities = self.likelihood.log_densities(theta, self._x, self._rows.y)
-        return float(log_densities @ self._rows.weights) + self._log_prior(theta)
+        log_densities = self.likelihood.log_densities
+        of_rows = sum(log_densities(theta, x, y) @ weights for x, y, weights in self._blocks)
+        return float(of_rows) + self._log_prior(theta)
 
     def _log_prior(self, theta: np.ndarray) -> float:
         log_densities = (np.log(self.precisions) - self.precisions * theta**2) / 2 - HALF_LOG_2PI

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +64,7 @@ class _OfStates(Likelihood):
     def n_others(self) -> int:
         return self.r - 1
 
-    @property
+    @cached_property
     def contrasts(self) -> np.ndarray:
         return np.asarray(helmert(self.r) / math.sqrt(2))
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from bnscore.nodes.regression.likelihoods import Derivatives
 
@@ -51,9 +52,8 @@ def maximise(
 
 def _uphill_step(curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """Newton's step. Where the surface is not concave, each curvature counts by its size."""
-    try:
-        np.linalg.cholesky(curvature)
-        return np.linalg.solve(curvature, gradient)
-    except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(curvature)
-        return np.asarray(vectors @ (gradient @ vectors / np.abs(values).clip(1e-8)))
+    _, step, failure = scipy.linalg.lapack.dposv(curvature, gradient)
+    if not failure:
+        return np.asarray(step)
+    values, vectors = np.linalg.eigh(curvature)
+    return np.asarray(vectors @ (gradient @ vectors / np.abs(values).clip(1e-8)))

@@ -18,8 +18,16 @@ from bnscore.regression.terms import MAX_LEVEL, CurveTerm, FactorTerm, Term
 MAX_STATES = 100  # of a label; a softmax of r states has r − 1 weights for each column
 MAX_COLUMNS = 10_000
 MAX_NUMBERS = 500_000_000
+MAX_KEPT_NUMBERS = 30_000_000
+ROWS_PER_BLOCK = 8_192  # so that what is worked out from them stays in the processor's cache
+
+RowChoice = np.ndarray | slice
 
 _OF_TABLES: weakref.WeakKeyDictionary[Encoded, ParentColumns] = weakref.WeakKeyDictionary()
+
+
+def row_blocks(n_rows: int) -> list[slice]:
+    return [slice(start, start + ROWS_PER_BLOCK) for start in range(0, n_rows, ROWS_PER_BLOCK)]
 
 
 def as_input(variable: Variable, cells: np.ndarray) -> np.ndarray:
@@ -32,8 +40,7 @@ class ParentColumns:
 
     Attributes:
         rows: those rows, in an order that the user's cannot sway.
-        matrix: [column, row]. Column 0 is the constant.
-        levels: the level of each column.
+        levels: the level of each column. Column 0 is the constant.
         scores: those of the families that were fitted so far, by form and criterion.
     """
 
@@ -41,6 +48,7 @@ class ParentColumns:
         _check_size(data)
         self.rows = data.distinct()
         self._weights = self.rows.row_weights.astype(float)
+        self._cells = self.rows.cells()
         self.terms = [self._term(variable) for variable in data.variables]
         self.levels = [0, *(int(level) for term in self.terms for level in term.levels)]
         self._starts = np.cumsum([1, *(len(term.levels) for term in self.terms)]).tolist()
@@ -58,20 +66,34 @@ class ParentColumns:
         return _OF_TABLES[data]
 
     def _term(self, variable: Variable) -> Term:
-        cells = as_input(variable, self.rows.column(variable.name))
+        cells = as_input(variable, self._cells[variable.name])
         if variable.kind is Kind.LABEL:
             return FactorTerm.fitted(cells, len(variable.states), self._weights)
         return CurveTerm.fitted(cells.astype(float), self._weights, MAX_LEVEL)
 
     @cached_property
-    def matrix(self) -> np.ndarray:
-        matrix = np.ones((len(self.levels), self.rows.n_rows))
-        for number, (variable, term) in enumerate(
-            zip(self.rows.variables, self.terms, strict=True)
-        ):
-            cells = as_input(variable, self.rows.column(variable.name))
-            matrix[self.places(number, MAX_LEVEL)] = term.columns(cells)
-        return matrix
+    def _matrix(self) -> np.ndarray:
+        return self._worked_out(range(len(self.terms)), [MAX_LEVEL] * len(self.terms), slice(None))
+
+    def _worked_out(
+        self, variables: Sequence[int], levels: Sequence[int], rows: RowChoice
+    ) -> np.ndarray:
+        """[column, row]"""
+        blocks = [np.empty((0, len(self._weights[rows])))]
+        for number, level in zip(variables, levels, strict=True):
+            variable = self.rows.variables[number]
+            cells = as_input(variable, self._cells[variable.name][rows])
+            blocks.append(self.terms[number].up_to(level).columns(cells))
+        return np.vstack(blocks)
+
+    def of_variables(
+        self, variables: Sequence[int], levels: Sequence[int], rows: RowChoice
+    ) -> np.ndarray:
+        """[column, row]. A long table's columns are worked out when needed, and not kept."""
+        if len(self.levels) * self.rows.n_rows > MAX_KEPT_NUMBERS:
+            return self._worked_out(variables, levels, rows)
+        places = np.array(self.places_of(variables, levels), int) - 1  # it has no constant
+        return np.asarray(self._matrix[places][:, rows])
 
     def places(self, variable: int, level: int) -> range:
         """The numbers of a variable's columns, up to a level."""
@@ -97,8 +119,14 @@ class ParentColumns:
         """The Gram matrix of all the columns, in the rows that count for a child."""
         key = self.rows.rows_key(child)
         if key not in self._products:
-            scaled = self.matrix * np.sqrt(self.weights_for(child))
-            self._products[key] = scaled @ scaled.T
+            every_variable = range(len(self.terms))
+            roots = np.sqrt(self.weights_for(child))
+            products = np.zeros((len(self.levels),) * 2)
+            for rows in row_blocks(self.rows.n_rows):
+                x = self.of_variables(every_variable, [MAX_LEVEL] * len(self.terms), rows)
+                scaled = np.vstack([np.ones(x.shape[1]), x]) * roots[rows]
+                products += scaled @ scaled.T
+            self._products[key] = products
         return self._products[key]
 
 

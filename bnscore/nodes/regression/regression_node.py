@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -29,6 +30,7 @@ _JSON_RULE = (
 )
 
 
+@functools.lru_cache(maxsize=1024)
 def likelihood_of(variable: Variable) -> Likelihood:
     """That of any kind but a measurement, whose regression has a closed form."""
     if variable.kind is Kind.COUNT:
