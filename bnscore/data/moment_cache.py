@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class MomentCache:
         self._weights = data.row_weights.astype(float)
         self.columns = {data.index[name]: place for place, name in enumerate(data.values)}
         self.standard = Standardised.of(np.array(list(data.values.values())), self._weights)
-        self._zeros = -self.standard.centres / self.standard.scales
+        self._zeros = self.standard.zeros
         self._cached: dict[object, GroupMoments] = {}
         self._n_cached = 0
 
@@ -59,13 +60,20 @@ class MomentCache:
                     values[needed][:, rows], self._weights[rows], groups, self._zeros[needed]
                 )
                 return GroupMoments(moments.of_variables(places.reshape(columns.shape)), codes)
-            if self._n_cached + size > MAX_CACHED_NUMBERS:
-                self._cached.clear()
-                self._n_cached = 0
             moments = Moments.of(
                 values.take(rows, axis=1), self._weights[rows], groups, self._zeros
             )
-            self._cached[key] = GroupMoments(moments, codes)
-            self._n_cached += size
+            self._keep(key, GroupMoments(moments, codes))
         moments, codes = self._cached[key]
         return GroupMoments(moments.of_variables(columns), codes)
+
+    def prefetch(self, groupings: Iterable[tuple[int, ...]]) -> None:
+        """Announce the factors of calls of `by_group`. A cluster then sums all in one trip."""
+
+    def _keep(self, key: object, grouped: GroupMoments) -> None:
+        size = grouped.moments.scatter.size
+        if self._n_cached + size > MAX_CACHED_NUMBERS:
+            self._cached.clear()
+            self._n_cached = 0
+        self._cached[key] = grouped
+        self._n_cached += size

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from bnscore.data.joint_states import representatives
 
 # A variable that keeps less than this share of its variance, given others, is fixed by them.
 NO_VARIANCE = 1e-10
@@ -41,6 +43,11 @@ class Standardised(NamedTuple):
             values=np.where(is_observed, values / deviations, np.nan),
         )
 
+    @property
+    def zeros(self) -> np.ndarray:
+        """Where each variable's 0 lies in standard units."""
+        return np.asarray(-self.centres / self.scales)
+
 
 class Moments(NamedTuple):
     """The moments of each group of rows. Any axes may come before that of the groups."""
@@ -75,10 +82,30 @@ class Moments(NamedTuple):
             block -= shift[:, None]
             block *= np.sqrt(weights[rows])
             scatter[group] = block @ block.T
-        rounding = ROUNDING * (np.abs(means) + np.abs(means - zeros))
-        varies = scatter.diagonal(axis1=1, axis2=2) > counts[:, None] * rounding**2
-        scatter[~(varies[:, :, None] & varies[:, None, :])] = 0
-        return cls(counts, means, scatter)
+        return _without_rounding(cls(counts, means, scatter), zeros)
+
+    @classmethod
+    def stacked(cls, parts: Iterable[Moments]) -> Moments:
+        """The groups of all the parts, one after another."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def pooled(self, groups: np.ndarray, zeros: np.ndarray | float = 0.0) -> Moments:
+        """The moments of unions of these groups. `groups` numbers each one's union, as in `of`.
+
+        The scatter within the groups is added to that between them (Chan, Golub and LeVeque, 1983),
+        so that no large sums cancel.
+        """
+        counts = np.bincount(groups, self.counts)
+        # About one of its own means, a constant union has no scatter at all.
+        origins = self.means[representatives(groups)]
+        deviations = self.means - origins[groups]
+        shifts = np.zeros_like(origins)
+        np.add.at(shifts, groups, deviations * (self.counts / counts[groups])[:, None])
+        deviations -= shifts[groups]
+        between = self.counts[:, None, None] * (deviations[:, :, None] * deviations[:, None, :])
+        scatter = np.zeros((len(counts), *self.scatter.shape[1:]))
+        np.add.at(scatter, groups, self.scatter + between)
+        return _without_rounding(Moments(counts, origins + shifts, scatter), zeros)
 
     @property
     def floors(self) -> np.ndarray:
@@ -95,3 +122,12 @@ class Moments(NamedTuple):
         groups = np.arange(len(self.counts))[:, None]
         scatter = self.scatter[groups[..., None], places[..., None], places[..., None, :]]
         return Moments(self.counts, self.means[groups, places], scatter)
+
+
+def _without_rounding(moments: Moments, zeros: np.ndarray | float) -> Moments:
+    """Clear, in place, the scatter of a variable whose values differ by rounding alone."""
+    counts, means, scatter = moments
+    rounding = ROUNDING * (np.abs(means) + np.abs(means - zeros))
+    varies = scatter.diagonal(axis1=1, axis2=2) > counts[:, None] * rounding**2
+    scatter[~(varies[:, :, None] & varies[:, None, :])] = 0
+    return moments
