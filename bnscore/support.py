@@ -59,13 +59,21 @@ def check_partitions(missing: Missing, column_options: Mapping[str, object]) -> 
     given = [option(name) for name, value in column_options.items() if value]
     if given:
         raise BnscoreError(
-            "A table in partitions must be discrete already, and observed, so it takes no "
-            f"{' or '.join(given)}."
+            "A table in partitions holds only labels and measurements, in independent rows, so it "
+            f"takes no {' or '.join(given)}. For that, put the rows in one file."
         )
     if missing != "error":
         raise BnscoreError(
             f"A table in partitions must be complete, so it takes no {option('missing', missing)}. "
             "Drop or fill the empty cells first."
+        )
+
+
+def check_logs_on_cluster(is_auto: bool) -> None:
+    if is_auto:
+        raise BnscoreError(
+            f"{option('log', 'auto')} needs the rows in this process. Name the columns to take on "
+            f"the log scale, or give no {option('scheduler')}."
         )
 
 
@@ -79,7 +87,8 @@ def check_model(model: Model, data: Encoded) -> None:
     if model.has_regressions and isinstance(data, DistributedTable):
         raise BnscoreError(
             f"The model {model.name!r} needs the rows in this process. Give no "
-            f"{option('scheduler')}, or use the model 'tables'."
+            f"{option('scheduler')}, or use the model 'tables', under which a measurement is a "
+            "linear regression on its continuous parents."
         )
 
 

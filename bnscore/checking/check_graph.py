@@ -16,7 +16,7 @@ from bnscore.core.errors import warn
 from bnscore.core.names import naturally
 from bnscore.core.phrases import counted, listing
 from bnscore.core.provenance import with_provenance
-from bnscore.data.distributed_table import DistributedTable
+from bnscore.data.distributed_table import DistributedTable, refuse_rows
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.fitting.resolve import fit_graph, graph_and_model
 from bnscore.inference.elimination_plan import TooLarge
@@ -97,6 +97,11 @@ class GraphCheck(Displayed):
         notes = ["A check fails only if the misfit is both sure, and large enough to move an edge."]
         if data.has_gaps:
             notes.append("Each variable is checked on the rows that show its whole family.")
+        if data.continuous and data.weights is not None and data.subjects is None:
+            notes.append(
+                "Rows with weights or from partitions have no order, so serial correlation is not "
+                "checked."
+            )
         return Summary(
             title=f"The fit of {counted(len(self.fit.graph.edges), 'edge')} under the model "
             f"{self.fit.model.name!r}, on {counted(data.n_samples, 'row')}",
@@ -117,19 +122,28 @@ def check_graph(data: DataLike, graph: GraphLike, *, model: ModelName | None = N
     >>> check_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").passed
     False
     """
-    encoded = encode(data)
+    encoded = encode(data).gathered()
     score = BestEvidence()
     dag, forms = graph_and_model(graph, encoded, score, model)
     return checked(fit_graph(encoded, dag, forms, score, is_rough=True))
 
 
 def checked(fit: GraphFit) -> GraphCheck:
+    if isinstance(fit.data, DistributedTable) and fit.data.continuous:
+        refuse_rows()  # a report must not fetch every row unasked
     return GraphCheck(fit, findings_of(fit))
 
 
 def warn_of_misfit(fit: GraphFit | None) -> None:
-    """After the cheap checks. Rows on a cluster are labels without an order, and need none."""
-    if fit is None or isinstance(fit.data, DistributedTable):
+    """After the cheap checks. Labels on a cluster have no order, and need none."""
+    if fit is None:
+        return
+    if isinstance(fit.data, DistributedTable):
+        if fit.data.continuous:
+            warn(
+                "The residuals were not checked for skew, curves or unequal variance, since the "
+                "rows are on a cluster. Run check_graph (bnscore check) on a sample of them."
+            )
         return
     with contextlib.suppress(TooLarge):  # a table too large to hold has no shape to miss
         quick = GraphCheck(fit, findings_of(fit, is_quick=True))

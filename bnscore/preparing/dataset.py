@@ -94,10 +94,8 @@ class Dataset:
             if partitions.are_partitions(table) or scheduler is not None:
                 column_options = {
                     "discretize": discretize,
-                    "continuous": as_names(continuous),
                     "ordered": ordered,
                     "counts": as_names(counts),
-                    "log": as_names(log),
                     "interventions": interventions,
                     "subject": subject,
                     "time": time,
@@ -105,7 +103,8 @@ class Dataset:
                     "difference": as_names(difference),
                 }
                 check_partitions(missing, column_options)
-                self.encoded = partitions.encode_partitions(table, weights, scheduler)
+                roles = Roles(weights, continuous=as_names(continuous), log=as_names(log))
+                self.encoded = partitions.encode_partitions(table, roles, scheduler)
             else:
                 sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
                 roles = Roles.of(sourced, weights, interventions)
@@ -124,8 +123,8 @@ class Dataset:
                     self.encoded, sources = layout.applied(self.encoded, timeline, sourced.source)
                     self.cutting = self.cutting.lagged(sources)
                     record({name: value or None for name, value in layout._asdict().items()})
-                self._record_kinds()
-                record({"interventions": interventions})
+            self._record_kinds()
+            record({"interventions": interventions})
             record({"missing": missing if missing == "keep" else None})
             record({"weights": weights, "cuts": self.encoded.cuts or None})
         whole = self.with_hidden(hidden or {})

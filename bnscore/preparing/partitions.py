@@ -1,7 +1,7 @@
 """A table that comes in partitions: a folder of files, or a Dask DataFrame.
 
-Each partition is read and encoded alone, by a worker if there is a cluster. Only its states and
-its warnings come back.
+Each partition is read and encoded alone, by a worker if there is a cluster. Only its states, its
+extreme values and its warnings come back.
 """
 
 from __future__ import annotations
@@ -9,10 +9,11 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from bnscore.core import files
@@ -22,18 +23,33 @@ from bnscore.core.phrases import listing
 from bnscore.core.provenance import Provenance, record, recording_provenance
 from bnscore.core.running.cluster import Scheduler, connect, connected, results_of
 from bnscore.data.distributed_table import DistributedTable
-from bnscore.data.encoded import Encoded, merged
+from bnscore.data.encoded import Encoded
+from bnscore.data.merging import merged
 from bnscore.data.variable import Variable
+from bnscore.io.tables.missing_codes import warn_of_missing_codes
 from bnscore.io.tables.read_csv import NoRows, as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing import column_warnings
-from bnscore.preparing.encode_frame import Roles, check_states, encode_frame
+from bnscore.preparing.column_kinds import check_measurements
+from bnscore.preparing.encode_frame import Roles, check_states
+from bnscore.preparing.logged_columns import LogChoice, with_logs
+from bnscore.preparing.partition_measurements import (
+    encode_part,
+    extremes_of,
+    is_measured,
+    on_model_scale,
+    warn_of_auto,
+    with_log_shifts,
+)
+from bnscore.support import check_logs_on_cluster
 
 TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".pq")
 MAX_WARNINGS = 5  # the partitions of one table mostly repeat each other's
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?")
+
+Reader: TypeAlias = Callable[[Any], SourcedFrame]
 
 
 class Folder(NamedTuple):
@@ -56,8 +72,9 @@ def _is_dask_frame(table: object) -> bool:
     return hasattr(type(table), "to_delayed") and hasattr(table, "columns")
 
 
-def encode_partitions(table: Any, weights: str | None, scheduler: Scheduler | None) -> Encoded:
-    read: Callable[[Any], SourcedFrame]
+def encode_partitions(table: Any, roles: Roles, scheduler: Scheduler | None) -> Encoded:
+    """`roles` has the weights, the measurements and the logs, as the user typed them."""
+    read: Reader
     if _is_dask_frame(table):
         pieces = table.to_delayed()
         read = as_sourced
@@ -68,16 +85,24 @@ def encode_partitions(table: Any, weights: str | None, scheduler: Scheduler | No
         pieces = _files_of(folder.path)
         read = folder.read
         source = str(folder.path)
-    encode = functools.partial(_encode_partition, read=read, weights=weights)
     if scheduler is None:
-        parts = [encode(p if isinstance(p, str) else p.compute()) for p in pieces]
-        variables, filled = _agree([_outline(part) for part in parts], source)
-        data = _merge(variables, *(parts[number] for number in filled))
+        data = _encode_here(pieces, read, roles, source)
     else:
-        data = _distribute(connect(scheduler), pieces, encode, source)
+        data = _distribute(connect(scheduler), pieces, read, roles, source)
     record({"file": source})
-    column_warnings.warn_of_columns(data, source, is_partitioned=True)
+    described = _labels_of(data) if isinstance(data, DistributedTable) else data
+    column_warnings.warn_of_columns(described, source, is_partitioned=True)
     return data
+
+
+def _labels_of(data: DistributedTable) -> DistributedTable:
+    """For the warnings that need only the states."""
+    numbers = [data.index[name] for name in data.discrete]
+    return replace(
+        data,
+        variables=tuple(data.variables[number] for number in numbers),
+        unused=[data.unused[number] for number in numbers],
+    )
 
 
 def _current_client() -> Scheduler | None:
@@ -110,28 +135,49 @@ def _files_of(path: PathLike) -> list[str]:
     return tables
 
 
+def _encode_here(pieces: Sequence[Any], read: Reader, roles: Roles, source: str) -> Encoded:
+    parts: dict[int, _Partition] = {}
+
+    def encode(numbers: Sequence[int], roles: Roles) -> list[_Outline]:
+        for number in numbers:
+            piece = pieces[number]
+            loaded = piece if isinstance(piece, str) else piece.compute()
+            parts[number] = _encode_partition(loaded, read, roles)
+        return [_outline(parts[number]) for number in numbers]
+
+    whole = _survey(encode, len(pieces), roles, source)
+    rows = _merge(whole.variables, *(parts[number] for number in whole.sizes))
+    return with_logs(rows, whole.logs, source)
+
+
 def _distribute(
-    client: Scheduler, pieces: Sequence[Any], encode: Callable[[Any], _Partition], source: str
+    client: Scheduler, pieces: Sequence[Any], read: Reader, roles: Roles, source: str
 ) -> DistributedTable:
     from dask.delayed import delayed
 
+    parts: dict[int, Any] = {}  # futures
+
+    def encode(numbers: Sequence[int], roles: Roles) -> list[_Outline]:
+        task = delayed(functools.partial(_encode_partition, read=read, roles=roles), pure=False)
+        futures = client.compute([task(pieces[number]) for number in numbers])
+        parts.update(zip(numbers, futures, strict=True))
+        return results_of(client, [client.submit(_outline, future) for future in futures])
+
     with connected(client):
-        parts = client.compute([delayed(encode, pure=False)(piece) for piece in pieces])
-        outlines = results_of(client, [client.submit(_outline, part) for part in parts])
-        variables, filled = _agree(outlines, source)
-        sizes = {number: outlines[number].n_rows for number in filled}
-        groups = DistributedTable.plan_shards(sizes, sum(client.nthreads().values()))
+        whole = _survey(encode, len(pieces), roles, source)
+        check_logs_on_cluster(whole.logs.is_auto)
+        variables = with_log_shifts(whole.variables, whole.logs.names, whole.extremes, source)
+        warn_of_missing_codes(whole.extremes, source)
+        groups = DistributedTable.plan_shards(whole.sizes, sum(client.nthreads().values()))
         merge = functools.partial(_merge, variables)
         shards = [
             client.submit(merge, *(parts[number] for number in group), pure=False)
             for group in groups
         ]
-        return DistributedTable.of(variables, client, shards)
+        return DistributedTable.of(variables, client, shards, whole.extremes)
 
 
-def _encode_partition(
-    piece: str | pd.DataFrame, read: Callable[[Any], SourcedFrame], weights: str | None
-) -> _Partition:
+def _encode_partition(piece: str | pd.DataFrame, read: Reader, roles: Roles) -> _Partition:
     with recording_provenance(quietly=True) as provenance:
         try:
             table = read(piece)
@@ -141,7 +187,9 @@ def _encode_partition(
             return _Partition(None, table.source, provenance)
         if any(values.hasnans for _, values in table.frame.items()):
             _refuse_gaps(table)
-        rows = encode_frame(table, Roles.of(table, weights), "error").distinct()
+        measured = [*roles.continuous, *LogChoice.of(table, roles.log).names]
+        rows = encode_part(table, Roles.of(table, roles.weights)._replace(continuous=measured))
+        rows = rows.distinct()
     if not rows.has_whole_weights:
         raise BnscoreError(f"{table.source}: a table in partitions takes only whole weights.")
     return _Partition(rows, table.source, provenance)
@@ -161,6 +209,7 @@ class _Outline(NamedTuple):
 
     variables: tuple[Variable, ...]
     n_rows: int
+    extremes: dict[str, np.ndarray]  # of each measurement
     source: str
     provenance: Provenance
 
@@ -168,33 +217,78 @@ class _Outline(NamedTuple):
 def _outline(part: _Partition) -> _Outline:
     rows, source, provenance = part
     if rows is None:
-        return _Outline((), 0, source, provenance)
-    return _Outline(rows.variables, rows.n_rows, source, provenance)
+        return _Outline((), 0, {}, source, provenance)
+    extremes = {name: extremes_of(values) for name, values in rows.values.items()}
+    return _Outline(rows.variables, rows.n_rows, extremes, source, provenance)
 
 
-def _agree(outlines: Sequence[_Outline], source: str) -> tuple[tuple[Variable, ...], list[int]]:
-    """The variables of the whole table, and the partitions that have rows."""
+class _Whole(NamedTuple):
+    """What the outlines say of the whole table."""
+
+    variables: tuple[Variable, ...]
+    sizes: dict[int, int]  # of the partitions that have rows
+    extremes: dict[str, np.ndarray]
+    logs: LogChoice
+
+
+def _survey(
+    encode: Callable[[Sequence[int], Roles], list[_Outline]], count: int, roles: Roles, source: str
+) -> _Whole:
+    """Have the partitions encoded, by their numbers, until they agree on each column's kind."""
+    outlines = encode(range(count), roles)
+    _repeat_warnings(outlines)
+    filled = {number: outline for number, outline in enumerate(outlines) if outline.n_rows}
+    _check_columns(list(filled.values()), source)
+    first = next(iter(filled.values()))
+    record(first.provenance.settings)
+    names = [variable.name for variable in first.variables]
+    measured = list(first.extremes)
+    if "auto" in roles.continuous and "auto" not in names:
+        measured = [column[0].name for column in _versions(filled) if is_measured(column)]
+        warn_of_auto(measured, source)
+        # A small or sorted partition can show too few of a column's values to judge it.
+        misjudged = [n for n, outline in filled.items() if list(outline.extremes) != measured]
+        again = encode(misjudged, roles._replace(continuous=measured))
+        filled.update(zip(misjudged, again, strict=True))
+    variables = tuple(map(_united, _versions(filled)))
+    check_states(variables)
+    extremes = {
+        name: extremes_of(np.concatenate([outline.extremes[name] for outline in filled.values()]))
+        for name in measured
+    }
+    check_measurements(extremes, source)
+    sizes = {number: outline.n_rows for number, outline in filled.items()}
+    return _Whole(variables, sizes, extremes, _log_choice(roles.log, names))
+
+
+def _versions(outlines: Mapping[int, _Outline]) -> Iterator[tuple[Variable, ...]]:
+    """For each column, its variable in each partition."""
+    return zip(*(outline.variables for outline in outlines.values()), strict=True)
+
+
+def _log_choice(typed: Sequence[str], names: Sequence[str]) -> LogChoice:
+    return LogChoice.of(SourcedFrame(pd.DataFrame(columns=names)), typed)
+
+
+def _repeat_warnings(outlines: Sequence[_Outline]) -> None:
     messages = dict.fromkeys(
         message for outline in outlines for message in outline.provenance.warnings
     )
     for message in list(messages)[:MAX_WARNINGS]:
         warn(message)
-    filled = [number for number, outline in enumerate(outlines) if outline.n_rows]
+
+
+def _check_columns(filled: Sequence[_Outline], source: str) -> None:
     if not filled:
         raise BnscoreError(f"There are no rows in {source}.")
-    first = outlines[filled[0]]
-    record(first.provenance.settings)
-    for other in (outlines[number] for number in filled):
+    first, *others = filled
+    for other in others:
         differing = {v.name for v in other.variables} ^ {v.name for v in first.variables}
         if differing:
             raise BnscoreError(
                 f"{first.source} and {other.source} differ in the columns "
                 f"{listing(sorted(differing))}."
             )
-    in_each_partition = zip(*(outlines[number].variables for number in filled), strict=True)
-    variables = tuple(map(_united, in_each_partition))
-    check_states(variables)
-    return variables, filled
 
 
 def _united(versions: Sequence[Variable]) -> Variable:
@@ -219,7 +313,7 @@ def _merge(variables: tuple[Variable, ...], *parts: _Partition) -> Encoded:
     respelled = [
         replace(t, variables=tuple(map(_respelled, t.variables, variables))) for t in tables
     ]
-    return merged(respelled, variables)
+    return on_model_scale(merged(respelled, variables))
 
 
 def _respelled(version: Variable, united: Variable) -> Variable:

@@ -7,10 +7,13 @@ import signal
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
 import bnscore as bn
+from bnscore.data import cluster_moments
+from bnscore.data.distributed_table import DistributedTable
 from bnscore.nodes.table import cluster_scorer
 
 from support.naive import random_frame, with_warnings
@@ -75,6 +78,111 @@ def test_on_a_cluster(client, folder, run):
         both = spread(frame, client, weights="n"), bn.Dataset(frame, weights="n")
         found, expected = (bn.learn_graph(d, score="bdeu") for d in both)
         assert (found.graph, found.score, found.optimal) == (expected.graph, expected.score, True)
+
+
+def mixed_frame(n=600):
+    """Sorted, so that the first partitions show one `group`, and a `dose` that never varies."""
+    random = np.random.default_rng(2)
+    group = np.sort(random.integers(3, size=n))
+    dose = np.where(group == 0, 0, random.integers(40, size=n)).astype(float)
+    x = random.normal(size=n)
+    return pd.DataFrame(
+        {
+            "group": np.array([*"abc"])[group],
+            "site": (group + (random.random(n) < 0.3)) % 3,
+            "dose": dose,
+            "x": x,
+            "far": 1e9 + group * x + random.normal(size=n),
+            "cost": np.exp(x + 0.05 * dose + random.normal(size=n)),
+        }
+    )
+
+
+MIXED = mixed_frame()
+MEASURED = ["cost", "dose", "far", "x"]
+
+
+def test_measurements_in_partitions_without_a_cluster(tmp_path, run):
+    (folder := tmp_path / "parts").mkdir()
+    for number, rows in enumerate([MIXED[:1], MIXED[1:150], MIXED[150:]]):
+        rows.to_csv(folder / f"{number}.csv", index=False)
+    MIXED.to_csv(tmp_path / "whole.csv", index=False)
+    found, expected = (
+        json.loads(run(f"learn {path} --continuous auto --log auto --json").stdout)
+        for path in ("parts", "whole.csv")
+    )
+    assert (found["edges"], found["log_evidence"]) == (expected["edges"], expected["log_evidence"])
+
+
+def test_auto_judges_a_column_by_all_its_partitions():
+    frame = pd.DataFrame({"steps": np.arange(60) // 3, "code": [*map(str, range(59)), "none"]})
+    frame.loc[40:58, "code"] = "other"
+    data, said = with_warnings(
+        lambda: bn.Dataset(dask_frames.from_pandas(frame, 3), continuous="auto")
+    )
+    assert data.continuous == ("steps",) and len(data.states["code"]) == 42
+    assert sum("as continuous" in message for message in said) == 1
+    with pytest.raises(bn.BnscoreError, match="'steps' never varies"):
+        bn.Dataset(dask_frames.from_pandas(frame.assign(steps=1), 3), continuous="steps")
+
+
+@pytest.mark.filterwarnings("ignore::bnscore.BnscoreWarning")
+@pytest.mark.parametrize(("columns", "score"), [(MEASURED, "bge"), (list(MIXED), "bic")])
+def test_measurements_on_a_cluster(client, columns, score, monkeypatch):
+    gather = DistributedTable.gathered
+
+    def gather_only_labels(table):
+        assert not table.values
+        return gather(table)
+
+    monkeypatch.setattr(DistributedTable, "gathered", gather_only_labels)
+    options = {"continuous": "auto", "log": ["cost", "dose"]}
+    both = spread(MIXED[columns], client, **options), bn.Dataset(MIXED[columns], **options)
+    found, expected = (bn.learn_graph(data, score=score) for data in both)
+    assert found.graph == expected.graph and found.score == approx(expected.score, abs=1e-7)
+    assert bn.compare_models({1: found, 2: bn.score_graph(both[1], [], score=score)}).best == 1
+    assert str(bn.compare_scores(both[0], found.graph)) == str(
+        bn.compare_scores(both[1], found.graph)
+    )
+    assert str(pickle.loads(pickle.dumps(found))) == str(found)
+    there, here = (bn.fit_network(data, found.graph) for data in both)
+    assert there.ranges == here.ranges
+    assert there.sample(5, seed=0)[MEASURED].to_numpy() == approx(
+        here.sample(5, seed=0)[MEASURED].to_numpy(), rel=1e-6
+    )
+    there, here = (bn.edge_posterior(data).matrix.to_numpy() for data in both)
+    assert there == approx(here, abs=1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::bnscore.BnscoreWarning")
+def test_pooled_moments_keep_their_digits(client, monkeypatch):
+    monkeypatch.setattr(cluster_moments, "FEW_NUMBERS", 0)  # as for a grouping too large to cache
+    frame = MIXED.assign(n=1 + np.arange(len(MIXED)) % 3)
+    data = spread(frame, client, continuous=MEASURED, weights="n")
+    expected = 0.0
+    for _, rows in frame.loc[frame.index.repeat(frame.n)].groupby("site"):
+        _, (squares,), *_ = np.polyfit(rows.x, rows.far - 1e9, 1, full=True)
+        expected -= len(rows) / 2 * (np.log(2 * np.pi * squares / len(rows)) + 1)
+    assert data.family("far", ["x", "site"]).log_likelihood == approx(expected, abs=1e-8)
+    assert "no variation in 'dose'" in data.family("dose", ["group"]).fault
+
+
+@pytest.mark.filterwarnings("ignore::bnscore.BnscoreWarning")
+def test_what_needs_the_measured_rows_fetches_them_or_says_why_not(client, run, tmp_path):
+    options = {"continuous": MEASURED, "log": "cost"}
+    data, whole = spread(MIXED, client, **options), bn.Dataset(MIXED, **options)
+    assert data.encoded.gathered().fingerprint == whole.encoded.fingerprint
+    checked = bn.check_graph(data, "x -> cost")
+    assert not checked.passed and "serial correlation is not" in " ".join(str(checked).split())
+    with pytest.raises(bn.BnscoreError, match="needs the rows in one process"):
+        data.encoded.column("x")
+    with pytest.raises(bn.BnscoreError, match="model 'linear' needs the rows"):
+        bn.learn_graph(data, model="linear")
+    with pytest.raises(bn.BnscoreError, match="Name the columns"):
+        spread(MIXED[-20:], client, continuous=MEASURED, log="auto")
+    MIXED.assign(x=[-999, *MIXED.x[1:]])[["x", "far"]].to_csv(tmp_path / "rows.csv", index=False)
+    said = run("learn rows.csv --continuous x,far --scheduler", client.scheduler.address).stderr
+    assert "'-999' in 'x'" in said and "residuals were not checked" in said
 
 
 @pytest.mark.skipif(os.name != "posix", reason="kills a process")

@@ -149,10 +149,8 @@ class DatasetOptions(CutOptions):
         column_options = (
             "discretize",
             "cuts",
-            "continuous",
             "ordered",
             "counts",
-            "log",
             "interventions",
             "subject",
             "time",
@@ -161,4 +159,11 @@ class DatasetOptions(CutOptions):
         )
         lazy.check_partitions(self.missing, {name: getattr(self, name) for name in column_options})
         folder = lazy.Folder(path, read)
-        return lazy.Dataset(folder, weights=self.weights, missing=self.missing, scheduler=scheduler)
+        return lazy.Dataset(
+            folder,
+            weights=self.weights,
+            missing=self.missing,
+            continuous=split_names(self.continuous, ()),
+            log=split_names(self.log, ()),
+            scheduler=scheduler,
+        )

@@ -52,9 +52,8 @@ class GaussianScorer(FormScorer):
         ]
         if not all(len(moments.counts) for moments in by_rows):  # a variable is set in every row
             return None
-        stacked = Moments(*map(np.concatenate, zip(*by_rows, strict=True)))
         rows_of = np.array(list(map(list(example_children).index, keys)))
-        return self._closed_form_of(stacked, rows_of)
+        return self._closed_form_of(Moments.stacked(by_rows), rows_of)
 
     def _closed_form_of(self, moments: Moments, rows_of: np.ndarray) -> ClosedForm:
         """`moments` has a group for each set of rows, and `rows_of` gives each child's."""
@@ -129,6 +128,7 @@ class GaussianScorer(FormScorer):
             factors = tuple(parent for parent in parents if parent not in columns)
             inputs = [columns[parent] for parent in parents if parent in columns]
             batches[factors, len(inputs)][number] = inputs
+        self._data.moments.prefetch(factors for factors, _ in batches)
         scores = np.empty(len(sets))
         for (factors, _), batch in batches.items():
             input_columns = np.array(list(batch.values()), int)
@@ -167,6 +167,7 @@ class GaussianScorer(FormScorer):
         n_parents = np.bitwise_count(masks)
         order = np.lexsort((n_parents, discrete_parents))
         starts_batch = (np.diff(discrete_parents[order]) != 0) | (np.diff(n_parents[order]) != 0)
+        self._data.moments.prefetch(map(members, map(int, np.unique(discrete_parents))))
         scores = np.empty(len(masks))
         for batch in np.split(order, np.flatnonzero(starts_batch) + 1):
             if len(batch):
