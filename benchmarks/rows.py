@@ -5,12 +5,58 @@ import os
 import signal
 import threading
 
+import numpy as np
+import pandas as pd
+
 from benchmarks.timing import header, row, whole_command
 
 ROWS_PER_FILE = 250_000
+LOCAL = {
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "silence_logs": 50,
+}
 
 
 def race(tables, peers, options):
+    labels(tables, peers, options)
+    print()
+    measurements(tables, peers, options)
+
+
+def measurements(tables, peers, options):
+    """Ten measurements to two decimals. The client's memory should not follow the rows."""
+    import distributed
+
+    def learn(label, folder, *arguments, expected=None):
+        flags = "--continuous", "auto", "--search", "hc", "--json"
+        seconds, peak, printed = whole_command("learn", folder, *flags, *arguments)
+        found = json.loads(printed)
+        same = gap = None
+        if expected:
+            same = "yes" if found["edges"] == expected["edges"] else "NO"
+            gap = abs(found["log_evidence"] / expected["log_evidence"] - 1)
+        row(label, f"{found['n_samples']:,}", seconds, peak, same, gap)
+        return found
+
+    header(
+        "ten measurements", "rows", "seconds", "peak MB", "the same graph", "score's relative gap"
+    )
+    random = np.random.default_rng(options.seed)
+    with distributed.LocalCluster(n_workers=2, **LOCAL) as cluster:
+        for size in (options.rows // 10, options.rows):
+            (folder := tables.scratch / f"measurements-{size}").mkdir()
+            n_files = max(2, size // ROWS_PER_FILE)
+            for number in range(n_files):
+                values = random.normal(size=(size // n_files, 10)).cumsum(axis=1).round(2)
+                pd.DataFrame(values).add_prefix("x").to_parquet(folder / f"{number}.parquet")
+            expected = learn("a folder, in one process", folder)
+            on_cluster = "--scheduler", cluster.scheduler_address
+            learn("the same, on the cluster", folder, *on_cluster, expected=expected)
+
+
+def labels(tables, peers, options):
     import distributed
 
     network, whole = tables.network("alarm"), tables.scratch / "whole.csv"
@@ -34,13 +80,7 @@ def race(tables, peers, options):
 
     header("`bnscore learn --search hc`", "rows", "seconds", "peak MB", "the same graph and score")
     expected, _ = learn(f"one file of {whole.stat().st_size / 1e9:.1f} GB", whole)
-    local = {
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "silence_logs": 50,
-    }
-    with distributed.LocalCluster(n_workers=2, **local) as cluster, cluster.get_client() as client:
+    with distributed.LocalCluster(n_workers=2, **LOCAL) as cluster, cluster.get_client() as client:
         few, many = (
             (folder, "--scheduler", cluster.scheduler_address) for folder in folders.values()
         )
