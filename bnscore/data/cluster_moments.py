@@ -64,6 +64,9 @@ class ClusterMoments(MomentCache):
             ((moments, codes),) = self._ask([request], self.standard)
         return GroupMoments(moments.of_variables(places.reshape(columns.shape)), codes)
 
+    def products(self) -> tuple[np.ndarray, int]:
+        return self._fetch_groupings([()])[0].moments.scatter[0].copy(), self._data.n_rows
+
     def prefetch(self, groupings: Iterable[tuple[int, ...]]) -> None:
         new = [f for f in dict.fromkeys(groupings) if f not in self._cached and self._is_small(f)]
         ends = np.cumsum([self._size(factors) for factors in new])

@@ -55,6 +55,11 @@ class ColumnsOnCluster(Mapping[str, np.ndarray]):
         return len(self.extremes)
 
 
+def at_least_extremes(columns: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
+    """The columns or, if they are on a cluster, the least and the greatest few of their values."""
+    return columns.extremes if isinstance(columns, ColumnsOnCluster) else columns
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DistributedTable(Encoded):
     """A table whose rows lie in shards on the workers.

@@ -284,20 +284,5 @@ class Encoded:
         return self
 
 
-def merged(parts: Sequence[Encoded], variables: tuple[Variable, ...]) -> Encoded:
-    """The distinct rows of discrete tables with the same columns, in the states of `variables`."""
-    n_rows = sum(part.n_rows for part in parts)
-    codes = np.empty((len(variables), n_rows), code_type_for(variables))
-    for number, variable in enumerate(variables):
-        code_of = {state: code for code, state in enumerate(variable.states)}
-        recoded = []
-        for part in parts:
-            new_codes = np.array([code_of[state] for state in part.variables[number].states])
-            recoded.append(new_codes[part.codes[number]])
-        codes[number] = np.concatenate(recoded)
-    weights = np.concatenate([part.row_weights for part in parts])
-    return Encoded(variables=variables, codes=codes, weights=weights).distinct()
-
-
 def code_type_for(variables: Iterable[Variable]) -> type[np.unsignedinteger]:
     return np.uint8 if max(variable.n_groups for variable in variables) < 256 else np.uint16

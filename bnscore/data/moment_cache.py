@@ -67,6 +67,11 @@ class MomentCache:
         moments, codes = self._cached[key]
         return GroupMoments(moments.of_variables(columns), codes)
 
+    def products(self) -> tuple[np.ndarray, int]:
+        """The cross-products of all measurements in all rows, and the number of distinct rows."""
+        values = self.standard.values
+        return values @ values.T, self._data.n_rows
+
     def prefetch(self, groupings: Iterable[tuple[int, ...]]) -> None:
         """Announce the factors of calls of `by_group`. A cluster then sums all in one trip."""
 

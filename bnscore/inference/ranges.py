@@ -7,18 +7,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bnscore.data.distributed_table import ColumnsOnCluster
+from bnscore.data.distributed_table import at_least_extremes
 
 Ranges: TypeAlias = Mapping[str, tuple[float, float]]
 
 
 def ranges_of(columns: Mapping[str, np.ndarray]) -> Ranges:
     """Gaps are passed over."""
-    if isinstance(columns, ColumnsOnCluster):
-        columns = columns.extremes
     return {
         name: (float(np.fmin.reduce(column)), float(np.fmax.reduce(column)))
-        for name, column in columns.items()
+        for name, column in at_least_extremes(columns).items()
     }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
+from bnscore.data.distributed_table import at_least_extremes
 from bnscore.data.encoded import Encoded
 from bnscore.data.moments import NO_VARIANCE
 from bnscore.io.tables.label_warnings import (
@@ -40,7 +41,7 @@ def warn_of_columns(
     states = {v.name: v.states for v in data.variables if v.is_discrete}
     n_rows = max(data.n_samples, data.n_rows)
     if data.continuous:
-        warn_of_missing_codes(data.raw_values, source)
+        warn_of_missing_codes(at_least_extremes(data.raw_values), source)
         _warn_of_collinear(data, source)
     warn_of_labels(states, source, n_rows, vetted)
     counts = _warn_of_counts(data, source) if data.weights is None else []
@@ -65,12 +66,12 @@ def _remedy_for_numbers(data: Encoded, names: list[str], is_partitioned: bool) -
     """The ways out that this table allows, each with all the options that it needs."""
     may_drop = len(names) <= MAX_TO_DROP and len(names) < len(data.names)
     drop = f", or leave them out with {option('drop', names)}" if may_drop else ""
-    if is_partitioned:
-        return f"Cut them into bins before the table is saved in partitions{drop}."
     states = [data.variable(name).states for name in names]
     labels = set().union(*states)
     is_auto_enough = min(map(len, states)) > MAX_LEVELS
     measure = option("continuous", "auto" if is_auto_enough else [*data.continuous, *names])
+    if is_partitioned:
+        return f"Take them as measurements with {measure}{drop}."
     if MISSING_STATE in labels:
         measure += f" and {option('missing', 'keep')}"
     remedy = (
@@ -87,10 +88,9 @@ def _warn_of_collinear(data: Encoded, source: str) -> None:
     if data.has_gaps:
         return
     names = data.continuous
-    values = data.moments.standard.values
-    products = values @ values.T
+    products, n_distinct = data.moments.products()
     products /= np.sqrt(np.outer(products.diagonal(), products.diagonal()))
-    has_enough_rows = values.shape[1] > len(names) + 1
+    has_enough_rows = n_distinct > len(names) + 1
     if has_enough_rows:
         with contextlib.suppress(np.linalg.LinAlgError):
             if np.linalg.cholesky(products).diagonal().min() ** 2 > NO_VARIANCE:

@@ -26,7 +26,6 @@ from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.merging import merged
 from bnscore.data.variable import Variable
-from bnscore.io.tables.missing_codes import warn_of_missing_codes
 from bnscore.io.tables.read_csv import NoRows, as_sourced
 from bnscore.io.tables.sourced_frame import SourcedFrame
 from bnscore.preparing import column_warnings
@@ -90,19 +89,8 @@ def encode_partitions(table: Any, roles: Roles, scheduler: Scheduler | None) -> 
     else:
         data = _distribute(connect(scheduler), pieces, read, roles, source)
     record({"file": source})
-    described = _labels_of(data) if isinstance(data, DistributedTable) else data
-    column_warnings.warn_of_columns(described, source, is_partitioned=True)
+    column_warnings.warn_of_columns(data, source, is_partitioned=True)
     return data
-
-
-def _labels_of(data: DistributedTable) -> DistributedTable:
-    """For the warnings that need only the states."""
-    numbers = [data.index[name] for name in data.discrete]
-    return replace(
-        data,
-        variables=tuple(data.variables[number] for number in numbers),
-        unused=[data.unused[number] for number in numbers],
-    )
 
 
 def _current_client() -> Scheduler | None:
@@ -167,7 +155,6 @@ def _distribute(
         whole = _survey(encode, len(pieces), roles, source)
         check_logs_on_cluster(whole.logs.is_auto)
         variables = with_log_shifts(whole.variables, whole.logs.names, whole.extremes, source)
-        warn_of_missing_codes(whole.extremes, source)
         groups = DistributedTable.plan_shards(whole.sizes, sum(client.nthreads().values()))
         merge = functools.partial(_merge, variables)
         shards = [

@@ -178,6 +178,8 @@ def test_what_needs_the_measured_rows_fetches_them_or_says_why_not(client, run, 
         data.encoded.column("x")
     with pytest.raises(bn.BnscoreError, match="model 'linear' needs the rows"):
         bn.learn_graph(data, model="linear")
+    with pytest.warns(bn.BnscoreWarning, match="collinear"):
+        spread(MIXED.assign(y=2 * MIXED.x), client, continuous=[*MEASURED, "y"])
     with pytest.raises(bn.BnscoreError, match="Name the columns"):
         spread(MIXED[-20:], client, continuous=MEASURED, log="auto")
     MIXED.assign(x=[-999, *MIXED.x[1:]])[["x", "far"]].to_csv(tmp_path / "rows.csv", index=False)

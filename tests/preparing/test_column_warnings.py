@@ -73,7 +73,7 @@ def test_a_way_that_cannot_work_is_not_offered(tmp_path):
     assert "--missing drop" not in refusal(pd.DataFrame({"a": ["x", None], "b": [None, "y"]}))
     NUMBERS.to_csv(tmp_path / "part.csv", index=False)
     _, [said] = with_warnings(bn.Dataset, tmp_path)
-    assert "may be continuous" in said and "--" not in said
+    assert "may be continuous" in said and "--discretize" not in said and "--drop" not in said
 
 
 @pytest.mark.parametrize(
