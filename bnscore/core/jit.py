@@ -6,18 +6,25 @@ Numba is slow to import, so it is not loaded until a kernel is run compiled.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Generic, ParamSpec, TypeVar
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 from bnscore.core.running.monitor import off_the_clock
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+NOTICEABLE_SECONDS = 1.5
+
 
 class Kernel(Generic[Arguments, Result]):
     """A function that Python calls. Its machine code is made on first use, and kept on disk."""
+
+    must_compile: ClassVar[bool] = False  # set by `always_compiled`
 
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         self.interpreted = function
@@ -32,6 +39,18 @@ class Kernel(Generic[Arguments, Result]):
     @property
     def is_loaded(self) -> bool:
         return "compiled" in vars(self)
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether it has machine code, in this process or on disk. Asking loads Numba."""
+        return self._was_on_disk or bool(getattr(self.compiled, "signatures", True))
+
+    @cached_property
+    def _was_on_disk(self) -> bool:
+        compiled = self.compiled
+        from bnscore.core.numba_backend import is_on_disk
+
+        return is_on_disk(compiled)
 
     def fixed_to(self, *example: object) -> Callable[Arguments, Result]:
         """The machine code for arguments of the same types as `example`.
@@ -49,7 +68,7 @@ class Kernel(Generic[Arguments, Result]):
 
         A small job ends in less time than Numba takes to load.
         """
-        if is_small:
+        if is_small and not self.must_compile:
             return self.interpreted
         return self.fixed_to(*example) if example else self.compiled
 
@@ -58,6 +77,63 @@ class Kernel(Generic[Arguments, Result]):
 
 
 kernel = Kernel
+
+
+@contextlib.contextmanager
+def always_compiled() -> Iterator[None]:
+    """Within this block, no job counts as small, and nothing stands in for a kernel."""
+    before, Kernel.must_compile = Kernel.must_compile, True
+    try:
+        yield
+    finally:
+        Kernel.must_compile = before
+
+
+class Stopgap:
+    """Lets plain code do the work of kernels that are not compiled yet, for so many seconds in all.
+
+    A short job then never waits for the compiler, and a long one loses those seconds at most. The
+    clock decides, so the plain code must give exactly the kernels' results.
+    """
+
+    def __init__(self, *kernels: Kernel[..., Any], seconds: float) -> None:
+        self._kernels = kernels
+        self._seconds_left = seconds
+        self._seconds_spent = 0.0
+
+    def takes(self, seconds: float = 0.0) -> bool:
+        """Whether plain code should do a task of about this length. After one no, it never does."""
+        if Kernel.must_compile or self._seconds_left <= 0:
+            return False
+        if seconds > self._seconds_left or all(each.is_compiled for each in self._kernels):
+            self._seconds_left = 0
+        return self._seconds_left > 0
+
+    @contextlib.contextmanager
+    def timed(self) -> Iterator[None]:
+        started = time.thread_time()
+        yield
+        seconds = time.thread_time() - started
+        if self._seconds_spent < NOTICEABLE_SECONDS <= self._seconds_spent + seconds:
+            # Such a job leaves the cache empty, so it would be as slow each time.
+            print("bnscore: to speed up jobs like this, run once: bnscore compile", file=sys.stderr)
+        self._seconds_spent += seconds
+        self._seconds_left -= seconds
+
+    def for_job(
+        self, kernel: Kernel[Arguments, Result], *example: object, is_small: bool
+    ) -> Callable[Arguments, Result]:
+        """As `Kernel.for_job`, with the kernel's own source as the plain code."""
+        if is_small or not self.takes():
+            return kernel.for_job(*example, is_small=is_small)
+
+        def run(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+            if not self.takes():
+                return kernel(*arguments, **keywords)
+            with self.timed():
+                return kernel.interpreted(*arguments, **keywords)
+
+        return run
 
 
 def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -47,6 +47,12 @@ def compile_kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def is_on_disk(compiled: object) -> bool:
+    """Whether the cache has current machine code of a kernel, for any types of arguments."""
+    internals = _internals()
+    return bool(internals and internals.is_on_disk(compiled))
+
+
 @functools.cache
 def _internals() -> types.ModuleType | None:
     return _imported("bnscore.core.numba_internals")

@@ -23,6 +23,12 @@ class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
         """Add the digest of borrowed helpers to the key: Numba watches only the kernel's file."""
         return super()._index_key(*arguments), self._borrowed
 
+    def has_code(self) -> bool:
+        try:
+            return any(key[1] == self._borrowed for key in self._cache_file._load_index())  # noqa: SLF001
+        except Exception:  # as in `load_overload`
+            return False
+
     def load_overload(self, *arguments: object) -> object:
         try:
             return super().load_overload(*arguments)
@@ -41,6 +47,11 @@ def keep_on_disk(compiled: Any, borrowed: str) -> None:
     _require(compiled, "_cache")
     with contextlib.suppress(OSError, RuntimeError):  # no folder is writable, not even the user's
         compiled._cache = _ForgivingCache(compiled.py_func, borrowed)  # noqa: SLF001
+
+
+def is_on_disk(compiled: object) -> bool:
+    cache = getattr(compiled, "_cache", None)
+    return isinstance(cache, _ForgivingCache) and cache.has_code()
 
 
 class _UnoptimisedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -77,3 +88,4 @@ HELPER_OPTIONS = {**_INLINED, "pipeline_class": _HelperCompiler}
 
 _require(cpu.CPUTargetOptions, *_INLINED)
 _require(caching.FunctionCache, "_index_key", "load_overload", "save_overload", "flush")
+_require(caching.IndexDataCacheFile, "_load_index")

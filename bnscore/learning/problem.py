@@ -14,6 +14,7 @@ from bnscore.batches.plain_scorer import PlainScorer, family_cost
 from bnscore.batches.priced_scorer import PricedScorer
 from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.errors import warn
+from bnscore.core.jit import Kernel
 from bnscore.core.phrases import listing, option
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
@@ -116,7 +117,7 @@ class Problem:
     def _scorer_of_data(self, monitor: Monitor, max_families: float) -> Scorer:
         data = self.data
         assert not data.has_gaps, "no score of rows with gaps is a sum over families"
-        is_small = max_families * family_cost(data.n_rows) <= SMALL_JOB
+        is_small = max_families * family_cost(data.n_rows) <= SMALL_JOB and not Kernel.must_compile
         if isinstance(self.score, CriterionScore):
             job = ScoringJob(data, self.score.criterion, self.constraints, monitor, is_small)
             return self.model.scorer(job)

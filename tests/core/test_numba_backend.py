@@ -28,7 +28,7 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
     from numba.core import caching, config
 
     from bnscore.averaging.exact.sum_kernels import sum_over_subsets
-    from bnscore.core.numba_backend import compile_kernel
+    from bnscore.core.numba_backend import compile_kernel, is_on_disk
 
     def run_afresh():
         compiled, weights = compile_kernel(sum_over_subsets.interpreted), np.ones(4)
@@ -37,7 +37,9 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
         return bool(compiled.stats.cache_hits)
 
     monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+    assert not is_on_disk(compile_kernel(sum_over_subsets.interpreted))
     assert not run_afresh()
+    assert is_on_disk(compile_kernel(sum_over_subsets.interpreted))
     for ending in ("nbi", "nbc"):
         for path in tmp_path.rglob(f"*.{ending}"):
             path.write_bytes(path.read_bytes()[:40])

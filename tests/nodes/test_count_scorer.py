@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bnscore as bn
+from bnscore.core.jit import Stopgap
 from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import Constraints
 from bnscore.io.graphs.constraint_files import knowledge_of
@@ -16,6 +17,12 @@ from bnscore.preparing.dataset import encode
 from bnscore.scores.registry import as_score
 
 from support.naive import SCORES, random_constraints, random_frame, with_warnings
+
+
+@pytest.fixture(autouse=True)
+def no_stopgap(monkeypatch):
+    """Test the kernels, whatever the cache holds."""
+    monkeypatch.setattr(Stopgap, "takes", lambda *_: False)
 
 
 def table(kind, random):
@@ -59,6 +66,43 @@ def test_constraints_bar_the_same_neighbours(seed):
     fast, plain = twins(data, "bic", **random_constraints(random, data.variables))
     families = list(enumerate(fast.constraints.required))
     np.testing.assert_allclose(fast.neighbours(families), plain.neighbours(families), 1e-11)
+
+
+@pytest.mark.parametrize("kind", ["plain", "repeated", "uneven"])
+@pytest.mark.parametrize("score", [*SCORES, bn.Laplace(bn.K2())])
+def test_numpy_gives_the_bits_and_the_work_of_the_kernels(kind, score, monkeypatch):
+    random = np.random.default_rng(2)
+    frame = random_frame(random, 7, 200, most_states=4)
+    constraints = random_constraints(random, frame.columns) if kind == "plain" else {}
+    if kind == "uneven":
+        frame = frame.assign(B="x", C=random.integers(0, 40, 200))
+    counts = random.integers(0, 5000 if kind == "repeated" else 3, 200)
+    data = with_warnings(lambda: bn.Dataset(frame.assign(n=counts), weights="n"))[0]
+    picks = (random.permutation(7).tolist() for _ in range(7))
+    families = [(pick[0], tuple(sorted(pick[1 : 1 + k]))) for k, pick in enumerate(picks)]
+    kernels = twins(data, score, **constraints)[0]
+    expected = kernels.neighbours(families)
+
+    monkeypatch.setattr(Stopgap, "takes", lambda *_: True)
+    monkeypatch.delattr("bnscore.nodes.table.count_scorer.Counter")
+    twin = twins(data, score, **constraints)[0]
+    np.testing.assert_array_equal(twin.neighbours(families), expected)
+    assert twin.work == kernels.work
+
+
+@pytest.mark.parametrize("n_tasks", [20, 10**9], ids=["in part", "wholly"])
+def test_a_search_is_the_same_whenever_the_kernels_take_over(n_tasks, monkeypatch):
+    frame = random_frame(np.random.default_rng(3), 10, 200)
+    frame["copy"] = frame["A"]  # for ties
+
+    def outcome():
+        found = bn.learn_graph(frame, search="order", effort=0.05)
+        return found.graph, found.score
+
+    expected = with_warnings(outcome)[0]
+    answers = iter(range(n_tasks))
+    monkeypatch.setattr(Stopgap, "takes", lambda *_: next(answers, None) is not None)
+    assert with_warnings(outcome)[0] == expected
 
 
 def test_a_table_past_64_bits_falls_back():

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from bnscore.batches.cache import BoundedCache
 from bnscore.batches.scorer import FamilyKey
+from bnscore.core.jit import Stopgap
 from bnscore.graph.constraints import Parents
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.form import Form, ScoringJob
@@ -18,6 +20,7 @@ from bnscore.nodes.table.count_terms import OCCUPANCY
 from bnscore.nodes.table.counting import family_counts, score_sums
 from bnscore.nodes.table.counting.buffers import CellCounts, family_matrix
 from bnscore.nodes.table.counting.counter import Counter
+from bnscore.nodes.table.counting.numpy_twin import NumpyTwin
 from bnscore.nodes.table.counting.packing import first_lanes
 from bnscore.nodes.table.counting.score_sums import Request, SumSpace
 from bnscore.nodes.table.table_scorer import TableScorer
@@ -25,6 +28,9 @@ from bnscore.nodes.table.table_scorer import TableScorer
 # The work of one call: less is not worth a thread, and more would keep Ctrl-C waiting.
 SHORTEST_CALL = 1e-3
 LONGEST_CALL = 0.03
+
+# Half of what compiling takes, since a long job spends this and then compiles all the same.
+_STOPGAP = Stopgap(family_counts.count_families, score_sums.score_neighbours, seconds=4.0)
 
 
 class _TableShape(NamedTuple):
@@ -43,7 +49,12 @@ class _ThreadState(threading.local):
 
 
 class CountScorer(TableScorer):
-    """The rare table that is too large for the kernels goes back to the plain scorer."""
+    """The rare table that is too large for the kernels goes back to the plain scorer.
+
+    Until they are compiled, NumPy stands in for them, with the same scores and the same `work`.
+    """
+
+    _twin: NumpyTwin | None = None
 
     def __init__(self, form: Form, job: ScoringJob) -> None:
         super().__init__(form, job)
@@ -70,8 +81,14 @@ class CountScorer(TableScorer):
 
     def _start_counting(self) -> int:
         """Return the number of distinct rows."""
-        self._counter = Counter(self._data)
+        if _STOPGAP.takes() and NumpyTwin.serves(self._data):
+            self._twin = NumpyTwin(self._data, self._formula, self._variables)
+            return self._twin.n_rows
         return self._counter.n_rows
+
+    @cached_property
+    def _counter(self) -> Counter:
+        return Counter(self._data)
 
     def _count(self, families: np.ndarray) -> tuple[int, CellCounts]:
         return self._counter.count_families(families)
@@ -86,8 +103,9 @@ class CountScorer(TableScorer):
             scores = np.empty((len(new), self.n))
             request = Request(family_matrix(new), np.concatenate(penalties), scores)
             self.work += sum(costs)
-            parts = map(request.part, self._split(len(new), sum(costs)))
-            is_complete = all(self.monitor.map(self._answer, parts))
+            is_complete = self._answer_by_numpy(request) or all(
+                self.monitor.map(self._answer, map(request.part, self._split(len(new), sum(costs))))
+            )
             for family, row in zip(new, scores, strict=True):
                 rows[family] = self._keep(family, row, is_complete)
         return cast(list[np.ndarray], [rows[family] for family in families])
@@ -100,7 +118,8 @@ class CountScorer(TableScorer):
         penalties, cost = self._shape(child, parents)
         scores = np.empty((1, self.n))
         self.work += cost
-        is_complete = self._answer(Request(np.array([(*parents, child)]), penalties, scores))
+        request = Request(np.array([(*parents, child)]), penalties, scores)
+        is_complete = self._answer_by_numpy(request) or self._answer(request)
         return self._keep(family, scores[0], is_complete)
 
     def _keep(self, family: FamilyKey, row: np.ndarray, is_complete: bool) -> np.ndarray:
@@ -108,6 +127,20 @@ class CountScorer(TableScorer):
             self._fill_in(row, *family)
         self._rows.put(family, row)
         return row
+
+    def _answer_by_numpy(self, request: Request) -> bool:
+        """Fill in the scores by NumPy, if that is still the quicker way, and say whether it was."""
+        if self._twin is None:
+            return False
+        if not _STOPGAP.takes(self._twin.seconds_for(request.families)):
+            self._twin = None
+            self._counter = Counter(self._data)  # now, or each thread would make its own
+            return False
+        with _STOPGAP.timed():
+            for job in zip(*request, strict=True):
+                self._twin.fill(*job)
+                self.monitor.check_time()
+        return True
 
     def _answer(self, request: Request) -> bool:
         """Fill in the scores, and say whether all could be counted."""

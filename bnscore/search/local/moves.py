@@ -9,6 +9,7 @@ import numpy as np
 
 from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.errors import BnscoreError
+from bnscore.core.jit import Stopgap
 from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
 from bnscore.graph.constraints import Parents
 from bnscore.search.local import move_kernels
@@ -18,6 +19,8 @@ from bnscore.search.local import move_kernels
 Move = tuple[int, int]
 # A generator breaks ties between equal moves at random. Without one, they go by the names.
 Ties = np.random.Generator | None
+
+_STOPGAP = Stopgap(move_kernels.best_move, move_kernels.toggle, seconds=1.0)
 
 
 class Moves:
@@ -37,10 +40,12 @@ class Moves:
         self._min_gain = 2 * self.tolerance
         precedence = ties.random(len(rows)) if ties else np.zeros(len(rows))
         self._gains = move_kernels.MoveGains.without_edges(rows, precedence)
-        self._best_move = move_kernels.best_move.for_job(
-            self._gains, 0.0, 0.0, is_small=scorer.is_small
+        self._best_move = _STOPGAP.for_job(
+            move_kernels.best_move, self._gains, 0.0, 0.0, is_small=scorer.is_small
         )
-        self._toggle = move_kernels.toggle.for_job(self._gains, 0, 0, is_small=scorer.is_small)
+        self._toggle = _STOPGAP.for_job(
+            move_kernels.toggle, self._gains, 0, 0, is_small=scorer.is_small
+        )
         for child, parents in enumerate(start):
             for parent in parents:
                 self._toggle(self._gains, child, parent)

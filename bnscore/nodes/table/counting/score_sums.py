@@ -2,6 +2,7 @@
 
 Counts are exact and are summed in the order of their cells, so no order of rows or threads can
 change a result by a bit. What was not counted comes back as NaN, for the plain twin.
+`numpy_twin` adds the same terms in the same order: change the two together.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from bnscore.nodes.table.counting.buffers import PADDING, CellCounts, SetCounts
 
 ADDED, REMOVED, KEPT = range(3)
 MAX_LOGS = 1 << 16  # counts above this are too few to be worth a look-up
+HASH_FACTOR = 0x2545F4914F6CDD1D
 
 
 class Formula(NamedTuple):
@@ -123,7 +125,7 @@ def sum_sets(
     for job in range(len(sums)):
         counts = counted.counts[counted.starts[job] : counted.starts[job + 1]]
         total, n_terms = _sum_terms(term, logs, counts, (0, 0), a[job])
-        sums[job] = total + n_terms * _constant(term, a[job])
+        sums[job] = total + n_terms * constant_of(term, a[job])
 
 
 @helper
@@ -214,7 +216,7 @@ def _merge(counts: np.ndarray, space: SumSpace, sums: np.ndarray) -> int:
     for cell in range(len(counts)):
         if not counts[cell, 0]:
             continue
-        slot = ((keys[cell] * 0x2545F4914F6CDD1D) >> 32) & (n_slots - 1)
+        slot = ((keys[cell] * HASH_FACTOR) >> 32) & (n_slots - 1)
         while sums[slot, 0] and owners[slot] != keys[cell]:
             slot = (slot + 1) & (n_slots - 1)
         owners[slot] = keys[cell]
@@ -242,7 +244,7 @@ def _fit(
         q = _sum_terms(int(np.int64(OCCUPANCY)), logs, rows, lanes, 0.0)[1]
     a = formula.ess / (q * r) + formula.pseudocount
     if a != cached[0]:
-        cached = a, _constant(term, a), _constant(term, a * r)
+        cached = a, constant_of(term, a), constant_of(term, a * r)
     in_cells, n_cells = _sum_terms(term, logs, cells, lanes, a)
     in_rows, n_rows = _sum_terms(term, logs, rows, lanes, a * r)
     return (in_cells + n_cells * cached[1]) - (in_rows + n_rows * cached[2]), cached
@@ -265,7 +267,7 @@ def _sum_terms(
             m = counts[cell, lane] if lane < end else rest  # the first state has no lane
             rest -= m
             if m:
-                total += _term(term, logs, m, a)
+                total += term_of(term, logs, m, a)
                 n_terms += 1
     return total, n_terms
 
@@ -299,7 +301,7 @@ def _log(logs: np.ndarray, m: int) -> float:
 
 
 @helper
-def _term(term: int, logs: np.ndarray, m: int, a: float) -> float:
+def term_of(term: int, logs: np.ndarray, m: int, a: float) -> float:
     if term == OCCUPANCY:
         return 1.0
     if term == DIRICHLET:
@@ -308,7 +310,7 @@ def _term(term: int, logs: np.ndarray, m: int, a: float) -> float:
 
 
 @helper
-def _constant(term: int, a: float) -> float:
+def constant_of(term: int, a: float) -> float:
     """The part of f(m, a) that is the same for every m above 0."""
     if term in (LIKELIHOOD, OCCUPANCY):
         return 0.0
