@@ -11,6 +11,7 @@ from bnscore.graph.constraints import Constraints
 from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.nodes.form import FormScorer, ScoringJob
 from bnscore.nodes.table.count_scorer import CountScorer
+from bnscore.nodes.table.counting.bit_operations import add_row
 from bnscore.nodes.table.counting.packing import pack
 from bnscore.nodes.table.table_form import TABLE
 from bnscore.preparing.dataset import encode
@@ -151,3 +152,9 @@ def test_a_small_job_finds_what_the_kernels_would(seed, monkeypatch):
     compiled_graphs, compiled_matrix = outcomes()
     assert graphs == compiled_graphs
     np.testing.assert_allclose(matrix, compiled_matrix, atol=1e-9)
+
+
+def test_the_plain_way_to_add_a_row_takes_a_table_of_counters():
+    counters = np.zeros((2, 32))
+    add_row(counters, 32, np.array([[0b101]], np.uint32), 0, 0.5)
+    assert np.argwhere(counters).tolist() == [[1, 0], [1, 2]] and counters.sum() == 1

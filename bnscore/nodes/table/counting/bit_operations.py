@@ -25,9 +25,9 @@ def popcount(word: np.uint64) -> np.uint64:
 def add_row(
     counters: np.ndarray, start: int, row_bits: np.ndarray, row: int, weight: float | np.number
 ) -> None:
-    """Add `weight` to counters[start + i] for each bit i of a row, whose words have 32 bits."""
+    """Add `weight` to counters.flat[start + i] for each bit i of a row of 32-bit words."""
     for place in range(row_bits.shape[1]):
         word = int(row_bits[row, place])
         for bit in range(32):
             if (word >> bit) & 1:
-                counters[start + 32 * place + bit] += weight
+                counters.flat[start + 32 * place + bit] += weight
