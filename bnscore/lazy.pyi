@@ -1,3 +1,4 @@
+from .averaging.edge_posterior import edge_posterior as edge_posterior
 from .averaging.edge_probabilities import EdgeProbabilities as EdgeProbabilities
 from .averaging.fit_behind import fit_behind as fit_behind
 from .averaging.method_choice import edges_by_best_method as edges_by_best_method
