@@ -10,6 +10,7 @@ from bnscore import __version__
 from bnscore.cli.commands import (
     check,
     compare,
+    compile,
     convert,
     describe,
     discretize,
@@ -59,6 +60,7 @@ for function in (
     regress.regress,
     convert.convert,
     discretize.discretize,
+    compile.compile,
 ):
     app.command(cls=GroupedCommand)(as_command(function))
 

@@ -279,4 +279,5 @@ def test_the_table_is_whole():
         "discretize",
         "forecast",
         "describe",
+        "compile",
     }
