@@ -1,6 +1,7 @@
 """Whole processes on a small table, and the first search after installing."""
 
 import compileall
+import operator
 import os
 import subprocess
 import sys
@@ -11,15 +12,7 @@ from benchmarks.timing import header, row, timed
 
 CORONARY = release.ROOT / "datasets/coronary.csv"
 BNSCORE = [sys.executable, "-P", "-m", "bnscore"]
-FIRST_SEARCH = """
-import time, bnscore as bn
-data = bn.Dataset(bn.load_dataset("alarm"))
-clock = [time.perf_counter()]
-for _ in range(2):
-    bn.learn_graph(data, effort=0.1)
-    clock.append(time.perf_counter())
-print((clock[1] - clock[0]) - (clock[2] - clock[1]))
-"""
+ALARM = release.ROOT / "datasets/alarm.csv.gz"
 
 
 def race(tables, peers, options):
@@ -28,11 +21,18 @@ def race(tables, peers, options):
     def seconds(*command, runs=7, **more):
         return timed(subprocess.run, command, capture_output=True, check=True, runs=runs, **more)[0]
 
-    def compiling(environment):
-        with tempfile.TemporaryDirectory() as cache:
-            cold = environment | {"NUMBA_CACHE_DIR": cache}
-            command = [sys.executable, "-P", "-c", FIRST_SEARCH]
-            return float(subprocess.check_output(command, env=cold, stderr=subprocess.DEVNULL))
+    def first_and_later(search, environment, warm_up=()):
+        """The best seconds with an empty cache, and with a full one."""
+        command = [*BNSCORE, "learn", ALARM, "--search", search]
+        firsts = []
+        for _ in range(2):
+            cold = environment | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=tables.scratch)}
+            firsts.append(seconds(*command, runs=1, env=cold))
+        # A first run may leave the cache empty, which would flatter the difference.
+        later = environment if warm_up else cold
+        if warm_up:
+            seconds(*warm_up, runs=1, env=later)
+        return min(firsts), min(seconds(*command, runs=1, env=later) for _ in range(3))
 
     compileall.compile_dir(release.ROOT / "bnscore", quiet=1)  # as installing does
     header("job", "seconds", "against", "seconds", "ratio")
@@ -54,7 +54,14 @@ def race(tables, peers, options):
         )
     ours, theirs = seconds(*BNSCORE, "--help"), seconds(sys.executable, "-c", "import pandas")
     row("`bnscore --help`", ours, "importing pandas", theirs, ours / theirs)
+    compile_all = [*BNSCORE, "compile"]
+    first, later = first_and_later("hc", os.environ, compile_all)
+    row("the first climb of ALARM", first, "a later one", later, first / later)
+    row("what it takes more", first - later, "the target", 2.0, (first - later) / 2)
     if options.against:
-        theirs = min(compiling(release.checked_out(options.against, tables.scratch)) for _ in "12")
-        ours = min(compiling(os.environ) for _ in "12")
-        row("compiling for a search of ALARM", ours, options.against, theirs, ours / theirs)
+        released = release.checked_out(options.against, tables.scratch)
+        compileall.compile_dir(released["PYTHONPATH"], quiet=2)
+        ours = operator.sub(*first_and_later("auto", os.environ, compile_all))
+        theirs = operator.sub(*first_and_later("auto", released))
+        job = "what the first default search of ALARM takes more"
+        row(job, ours, options.against, theirs, ours / theirs)
