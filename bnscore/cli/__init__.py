@@ -28,11 +28,12 @@ from bnscore.cli.commands import (
     show,
     validate,
 )
-from bnscore.cli.help import GroupedCommand
+from bnscore.cli.help import GroupedCommand, GroupedProgram
 from bnscore.cli.streams import guard_streams
 from bnscore.cli.wrapper import BAD_INPUT, TERMINATED, as_command
 
 app = typer.Typer(
+    cls=GroupedProgram,
     help="Learn the structure of Bayesian networks, and see how strongly the data supports it.",
     epilog="Start with: bnscore learn data.csv --auto",
     no_args_is_help=True,

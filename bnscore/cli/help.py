@@ -1,11 +1,20 @@
-"""Lays out `--help`: a command's own options and the common ones first, then the rest by topic."""
+"""Lays out `--help`: the commands by task, and a command's less common options by topic."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
+
+TASKS = {
+    "Prepare the data": "describe discretize",
+    "Learn a graph, and estimate effects": "learn check edges effect",
+    "Score and compare graphs": "score compare explain validate",
+    "Use a fitted network": "show query predict forecast impute sample convert",
+    "Regression": "regress",
+}
+OTHER_COMMANDS = "Other commands"  # the heading of those that have no task
 
 ARGUMENTS = "Arguments"
 GENERAL = "Options"  # the heading of those that have no topic
@@ -25,6 +34,23 @@ TOPICS = {
 }
 _TOPIC_OF = {name: topic for topic, names in TOPICS.items() for name in names.split()}
 _PLACEHOLDERS = {"str": "TEXT", "int": "N", "float": "NUMBER"}
+
+
+class GroupedProgram(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))  # so that all sections line up
+        unlisted = {name: command for name, command in self.commands.items() if not command.hidden}
+        sections = {task: names.split() for task, names in TASKS.items()}
+        for heading, names in (sections | {OTHER_COMMANDS: list(unlisted)}).items():
+            # The whole first sentence, which is wrapped if it is long.
+            records = [
+                (name.ljust(width), unlisted.pop(name).get_short_help_str(limit=200))
+                for name in names
+                if name in unlisted
+            ]
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
 
 
 class GroupedCommand(TyperCommand):

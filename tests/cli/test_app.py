@@ -1,6 +1,11 @@
 """What all commands share: help, exit codes, options without effect and start-up time."""
 
+import re
+
 import pytest
+
+from bnscore.cli import app
+from bnscore.cli.help import TASKS
 
 from support.output import run_python
 
@@ -57,6 +62,18 @@ def test_help_and_small_jobs_load_no_heavy_library(run, lines, loaded):
         f"print(sorted({heavy | ({'scipy'} if not loaded else set())} & set(sys.modules)))"
     )
     assert printed.stdout.endswith(f"{loaded}\n")
+
+
+def test_help_lists_each_command_once_under_its_task(run, monkeypatch):
+    def sections():
+        found = re.findall(r"^(\w.*):\n((?:  .*\n)+)", run("--help").stdout, re.MULTILINE)
+        return {heading: re.findall(r"^  (\w+)", rows, re.MULTILINE) for heading, rows in found}
+
+    commands = sorted(command.callback.__name__ for command in app.registered_commands)
+    assert sections()["Prepare the data"] == ["describe", "discretize"]
+    assert sorted(name for names in sections().values() for name in names) == commands
+    monkeypatch.delitem(TASKS, "Regression")
+    assert "regress" in sections()["Other commands"]
 
 
 def test_help_shows_the_common_options_first(run):
