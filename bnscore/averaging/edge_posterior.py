@@ -64,7 +64,7 @@ def edge_posterior(
     """The posterior probability of each edge, over all DAGs that keep the constraints.
 
     Args:
-        score: it must estimate the evidence.
+        score: one that estimates the marginal likelihood, so not AIC or qNML.
         method: `"exact"` sums over the graphs of up to 20 variables, and `"mcmc"` samples them.
             `"auto"` is exact where it can be.
         edge_prior: the prior probability that a pair is joined, before cycles are ruled out. By
@@ -72,7 +72,7 @@ def edge_posterior(
             which `learn_graph` estimates.
         effort: multiplies the sampler's work. Four times as much halves its errors. With
             regressions, it also multiplies the size of the largest job that is taken on.
-        chains: how many runs of the sampler there are. Their spread gives the errors.
+        chains: the number of MCMC chains. Their spread gives the Monte Carlo standard errors.
         time_limit: seconds after which the sampler stops with what it has.
         scheduler: a Dask client, or the address of a Dask scheduler, to run the chains on.
 

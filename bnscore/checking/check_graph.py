@@ -91,12 +91,19 @@ class GraphCheck(Displayed):
         if misfits:
             finding = f"The model does not fit {listing(misfits, 12)}."
         elif self.findings:
-            finding = "No check fails. That does not prove the graph: its equivalents pass alike."
+            finding = (
+                "No check fails. That does not prove the graph: equivalent graphs would pass too."
+            )
         else:
             finding = "Too few rows show any family, so nothing could be checked."
-        notes = ["A check fails only if the misfit is both sure, and large enough to move an edge."]
+        notes = [
+            "A check fails only if the misfit is both statistically significant and large enough "
+            "to change an edge."
+        ]
         if data.has_gaps:
-            notes.append("Each variable is checked on the rows that show its whole family.")
+            notes.append(
+                "Each variable is checked on the rows in which it and its parents are observed."
+            )
         if data.continuous and data.weights is not None and data.subjects is None:
             notes.append(
                 "Rows with weights or from partitions have no order, so serial correlation is not "
@@ -114,8 +121,10 @@ class GraphCheck(Displayed):
 
 @with_provenance
 def check_graph(data: DataLike, graph: GraphLike, *, model: ModelName | None = None) -> GraphCheck:
-    """Check each variable's residuals: their skew and tails, a missed curve, a changing spread,
-    likeness to the row before or within a subject, and dependence that the graph denies.
+    """Run diagnostics on each variable's quantile residuals.
+
+    They test for skewness, heavy tails, non-linearity, non-constant variance, serial and
+    within-subject correlation, and dependence where the graph implies independence.
 
     `model` is as in `score_graph`.
 

@@ -52,8 +52,8 @@ def cross_validate(
     Args:
         models: by name, each a graph, or a dict of `learn_graph`'s options to run in each fold.
         target: a variable to predict from the rest of its row too.
-        prior: under which tables are fitted; by default a score's own, or else `BDeu()`.
-        model: that of the graphs; by default, the one that each was scored under. Their forms are
+        prior: the prior for fitting tables; by default a score's own, or else `BDeu()`.
+        model: the fixed graphs' model; by default, the one each was scored under. Their forms are
             chosen anew in each fold, by the evidence. A dict names its model itself.
         scheduler: a Dask client, or the address of a Dask scheduler, to run on.
 

@@ -80,9 +80,12 @@ class GraphExplanation(Displayed):
         note = "Each number is for that one change alone. They do not add up."
         if self.scored.score_error:
             error = math.sqrt(2) * self.scored.score_error
-            note += f" The gaps are sampled, so each has a standard error of about {error:.1f}."
+            note += (
+                " The missing values are sampled, so each has a standard error of about "
+                f"{error:.1f}."
+            )
         if self.scored.ess not in (None, 1):
-            note += " All are under the one ess."
+            note += " All use the same ess."
         return Summary(
             title=f"Why a graph of {counted(len(self._edges), 'edge')} scores as it does",
             finding=finding,

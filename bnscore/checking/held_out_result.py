@@ -70,7 +70,10 @@ class CrossValidation(Displayed):
             tables.append(self._text_table(caption, _TARGET_HEADINGS))
         notes = []
         if len(self._table) > 1:
-            notes.append("A gap is to the first model, and has its standard error.")
+            notes.append(
+                "A gap is the difference from the first model, and is given with its standard "
+                "error."
+            )
         return Summary(
             title=f"{self.folds}-fold cross-validation on {counted(self.n_samples, 'row')}",
             finding=[self._finding()],

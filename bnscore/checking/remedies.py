@@ -38,11 +38,10 @@ def remedy(finding: Finding, fit: GraphFit, failures: Collection[Finding]) -> st
         return _for_series(finding, fit)
     if check is Check.SUBJECT:
         return (
-            "No model here gives each subject a level of its own, so this cannot be cleared, and "
-            f"the evidence is too sure. Judge the edges by the bootstrap, "
-            f"{option('method', 'bootstrap')}, "
-            f"which takes whole subjects. Or give no {option('subject')}, and keep that column as "
-            "a label."
+            "No model here has random effects, so this cannot be cleared, and the evidence is "
+            f"overstated. Judge the edges by the bootstrap, {option('method', 'bootstrap')}, which "
+            f"resamples whole subjects. Or give no {option('subject')}, and keep that column as a "
+            "label."
         )
     if check is Check.DEPENDENCE:
         return _for_dependence(finding, fit)
@@ -99,7 +98,9 @@ def _where_no_form_fits(finding: Finding, fit: GraphFit, is_skewed_right: bool) 
     else:
         why = "No form of ours fits that."
     first = (
-        "Look for slips among its extreme values, or cut" if finding.check is Check.TAILS else "Cut"
+        "Look for errors among its extreme values, or cut"
+        if finding.check is Check.TAILS
+        else "Cut"
     )
     return f"{why} {first} it into bins, with {option('discretize', [name])}."
 
@@ -131,6 +132,8 @@ def _for_dependence(finding: Finding, fit: GraphFit) -> str:
     if not fit.model.possible_edges(data)[data.index[finding.variable], data.index[finding.other]]:
         return f"Add the edge {edge}, which needs {option('model', 'auto')}."
     curves = (
-        "" if fit.model.name == "auto" else f" If it does not pay, try {option('model', 'auto')}."
+        ""
+        if fit.model.name == "auto"
+        else f" If that does not raise the score, try {option('model', 'auto')}."
     )
     return f"Add the edge {edge}, or a common cause of the two.{curves}"

@@ -7,7 +7,7 @@ import shlex
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -95,18 +95,17 @@ def write_rows(rows: pd.DataFrame, path: str | None, json: bool) -> None:
     write_table(rows, path, json, columns=list(rows.columns), rows=cells)
 
 
+def output_option(what: str) -> Any:
+    return Option("--output", "-o", metavar="FILE", help=f"Write {what}. Repeatable.")
+
+
 @dataclass(frozen=True)
 class OutputOptions:
     """The options -o, --report and --json, with the checks and the writing that they call for."""
 
     output: Annotated[
         list[str] | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Write a figure (.svg .png .pdf), or the result, by its ending. Repeatable.",
-        ),
+        output_option("a figure (.svg .png .pdf), or the graph (.json .csv .dot and others)"),
     ] = None
     report: ReportFile = None
     json: AsJson = False
@@ -184,3 +183,10 @@ class OutputOptions:
             files.write_whole(self.report, page)
         for path in self.figures:
             write_figure(result, path, figure, **options)
+
+
+@dataclass(frozen=True)
+class FigureOutputOptions(OutputOptions):
+    """The same, for a command whose -o writes only figures."""
+
+    output: Annotated[list[str] | None, output_option("a figure (.svg .png .pdf)")] = None

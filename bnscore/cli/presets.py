@@ -55,7 +55,9 @@ def with_presets(
         offered = _not_overridden(suggested, given)
         chosen = {n: v for n, v in offered.items() if n in options and options[n].takes(v)}
         add(chosen | {name: [*earlier[name], *chosen.get(name, ())] for name in earlier})
-        words = printable(f"--auto chose {as_flags(chosen) or 'nothing'}. For why, see describe.")
+        words = printable(
+            f"--auto chose {as_flags(chosen) or 'nothing'}. bnscore describe gives the reasons."
+        )
         lines = textwrap.wrap(words, LINE_WIDTH, break_on_hyphens=False, break_long_words=False)
         print(*lines, sep="\n", file=sys.stderr)
     return values

@@ -23,16 +23,16 @@ _MEANINGS = {
     "data": "The table. Every path is relative to this file.",
     "na": "Labels that mean that a cell is missing.",
     "drop": "Columns to leave out.",
-    "missing": 'Rows with gaps count for what they show. "drop" leaves them out.',
-    "weights": "It says how often each row was seen.",
-    "subject": "Rows with the same value in it belong together.",
-    "time": "It puts the rows in order.",
+    "missing": 'Use incomplete rows, assuming missing at random. "drop" leaves them out.',
+    "weights": "The column of frequency weights.",
+    "subject": "The column that identifies subjects, or other clusters of rows.",
+    "time": "The column that orders the rows in time.",
     "continuous": "Measurements.",
     "log": "Measurements to model on the log scale.",
     "counts": "Whole numbers from 0 up.",
     "ordered": "Labels with an order: by number, or from the lowest up as listed.",
-    "model": "Each variable takes the form that fits it best.",
-    "score": "The exact evidence where it is known, and Laplace's approximation elsewhere.",
+    "model": "Each variable gets the table or regression that scores best.",
+    "score": "The log marginal likelihood: exact if possible, otherwise Laplace's approximation.",
 }
 _TO_ADD = """\
 # Any other option of a command may stand here too. Add what you know, as in these examples:

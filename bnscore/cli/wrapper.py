@@ -30,7 +30,10 @@ AUTO = inspect.Parameter(
     default=False,
     annotation=Annotated[
         bool,
-        typer.Option("--auto", help="Choose the columns' kinds and the model, as describe does."),
+        typer.Option(
+            "--auto",
+            help="Choose each column's type, the model and the score, as describe suggests.",
+        ),
     ],
 )
 

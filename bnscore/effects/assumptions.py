@@ -15,7 +15,7 @@ from bnscore.graph.text import arrow
 
 NO_HIDDEN_CAUSE = (
     "This is a causal effect only if no unmeasured variable is a common cause of two measured "
-    "ones. The data cannot check that."
+    "ones (a confounder). The data cannot check that."
 )
 
 MIN_SHARE = 0.05  # of the graphs, for a variable or a direction to be mentioned

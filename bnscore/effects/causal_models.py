@@ -74,7 +74,7 @@ class CausalModels:
         if open_edges:
             source = (
                 "The graph was learned, so the effect is averaged over the graphs equivalent to "
-                "it. Its pairs are taken as true."
+                "it. Which pairs it links is taken as known."
             )
         is_learned = fit.graph.settled_edges is not None
         return cls(draws, fit, fixed, source, np.full((len(graph),) * 2, is_learned))
@@ -95,7 +95,10 @@ class CausalModels:
         if not posterior.best.traits.is_equivalent:
             open_edges = functools.cache(lambda g: _open_edges(learned_graph(g, constraints)))
             draws = [Draw(t, equivalent_graph(g, open_edges(g), random)) for t, g in draws]
-        source = f"The effect is averaged over the graphs, by their probability under {score.name}."
+        source = (
+            "The effect is averaged over the graphs, by their posterior probability under "
+            f"{score.name}."
+        )
         if not posterior.converged:
             source += " The sampler of graphs has not converged, so it may be far off."
         is_open = Constraints.build(constraints.names, knowledge, lagged=constraints.lagged).allowed

@@ -152,7 +152,7 @@ class Effect(Displayed):
         lower, upper = self.interval()
         a, b = map(contrast.spelled, contrast.at)
         words = (
-            f"Setting {cause} to {b}, and not to {a}, changes {contrast.quantity} by "
+            f"Setting {cause} to {b} rather than {a} changes {contrast.quantity} by "
             f"{self.mean:+.3g}, with a 95% interval from {lower:+.3g} to {upper:+.3g}."
         )
         if len({draw.graph for draw in self._models.draws}) > 1:
@@ -161,13 +161,15 @@ class Effect(Displayed):
 
     def _on_errors(self) -> str:
         words = (
-            "The interval is for the average effect over rows like these, and not for one row. "
-            f"It is from {len(self.draws):,} draws, whose own noise in the difference is "
-            f"{self.std / math.sqrt(len(self.draws)):.1g}."
+            "The interval is a credible interval for the average effect over rows like these, and "
+            f"not for one row. It is from {len(self.draws):,} posterior draws; the Monte Carlo "
+            f"error of the difference is {self.std / math.sqrt(len(self.draws)):.1g}."
         )
         of_noise = np.mean(np.diff(self._responses.noise) ** 2) / self.std**2
         if of_noise > 1 - (1 + NOTABLE_WIDENING) ** -2:
-            words += " The mediators are simulated, which on so many rows makes it too wide."
+            words += (
+                " The mediators are simulated, which on so many rows makes the interval too wide."
+            )
         return words
 
     def summary(self) -> Summary:

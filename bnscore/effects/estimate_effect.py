@@ -72,16 +72,16 @@ def estimate_effect(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Effect | EffectRanking:
-    """How much the effect changes if the cause is set by hand, and how sure that is.
+    """Estimate the average causal effect of `cause` on the outcome `effect`, with its posterior.
 
     Args:
-        cause: None ranks every variable's effect.
+        cause: the exposure. None ranks every variable's effect.
         graph: the graph to take as true. Without one, the effect is averaged over all graphs that
             keep the constraints. A learned graph stands for the graphs equivalent to it.
         at: the two values of the cause; by default its first and last state, or its quartiles.
-        state: that of a discrete effect, whose probability is meant; by default its last.
+        state: the state of a discrete outcome whose probability is compared; by default its last.
         model: as in `score_graph`.
-        score: it weighs the graphs and chooses the forms. Its prior is that of the parameters.
+        score: weights the graphs, chooses each variable's form, and gives the parameters' prior.
         effort: multiplies the number of draws, and the work on the graphs.
 
     The other arguments are those of `edge_posterior`.

@@ -22,7 +22,7 @@ class Comparability(NamedTuple):
 
 
 class Evidence(Displayed):
-    """A model with its log evidence ln p(D|M), or an estimate of that."""
+    """A model with its log evidence, the log marginal likelihood ln p(D|M), or an estimate."""
 
     @property
     @abstractmethod

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 Names: TypeAlias = str | Iterable[str]
 
 SHAPES_MISLEAD = (
-    "Only the shapes of the forms can favour one way, and on real data they often favour the "
-    "wrong one."
+    "That preference rests only on the regressions' functional forms, and on real data it is "
+    "often wrong."
 )
 
 

@@ -99,8 +99,8 @@ def _warn_of_unseen(question: Question, name: str, unseen: UnseenStates, rows: n
     rows = np.concatenate(leaning)
     there = f" where {example}" if example else ""
     warn(
-        f"{question.answers(rows)} leans on the distribution of {name!r}{there}, "
-        "which no row of the data shows. That part is a guess: it needs such rows, or a graph "
+        f"{question.answers(rows)} leans on the distribution of {name!r}{there}, which no row of "
+        "the data shows. That part comes from the prior alone: it needs such rows, or a graph "
         "with fewer parents."
     )
     return True

@@ -63,21 +63,21 @@ def learn_graph(
         score: a name, a score object, or a function from a `Family` to a float.
         model: `"tables"` gives each joint state of the discrete parents a distribution of its own.
             Under `"linear"` each node is a regression, so any kind may be a parent of any;
-            `"smooth"` adds curves where they pay, and `"auto"` takes the best of all these.
+            `"smooth"` adds splines where they score better, and `"auto"` takes the best of these.
         search: `"auto"` is `"exact"` where that is quick, and otherwise `"order"`; neither is ever
             worse than `"hc"`. `"tabu"` goes on from where `"hc"` stops. `"tree"` gives each
             variable one parent at most, beyond its required ones.
         edge_prior: the prior probability that a pair is joined, or `"auto"` to estimate it with
-            the graph. The search counts it, and the result's `score` stays the data's own.
+            the graph. The search includes this prior; the result's `score` leaves it out.
         max_parents: the most parents that a variable may have.
         required, forbidden: edges, as pairs, as text or in a file. `*` in a name is a wildcard.
         tiers: lists of names, or "A,B; C". An edge may run within a tier or to a later one.
         allowed: the only edges that may be used, besides the required ones.
         constraints: a file of any of these, in our format or in Tetrad's.
         start: the graph to climb from. It must keep the constraints.
-        seed: of the random choices. The same seed gives the same graph.
+        seed: the random seed. The same seed gives the same graph.
         effort: multiplies the work of `"auto"`, `"order"` and `"tabu"`, repeatably.
-        restarts: of `"hc"` or `"tabu"`, each from random changes to the best graph so far.
+        restarts: how often to rerun `"hc"` or `"tabu"`, from random changes to the best graph.
         time_limit: seconds of searching after which to stop with the best graph so far.
         n_jobs: the number of threads; by default, one for each core.
         progress: whether to show a bar during long work; by default, in a terminal.

@@ -127,7 +127,7 @@ class SearchResult(GraphScore):
         if self.edge_prior:
             notes.append(
                 f"The search counted a prior probability of {self.edge_prior:.3g} that a pair is "
-                "joined. The score given is the data's own."
+                "joined. The score given leaves out that prior."
             )
         notes += self._data_notes()
         if self.comparison:
@@ -160,11 +160,13 @@ class SearchResult(GraphScore):
         if self.outcome.has_skipped_edges:
             return "Some edges have no score, and were skipped: see the warning."
         if self.fit.data.has_gaps:
-            return "It is from structural EM, and its score is that of what was observed."
+            return "It is from structural EM, and its score is that of the observed data."
         if self.outcome.ending is Ending.ITERATIONS_ENDED:
             return "The graph and its ess were chosen in turns, until neither gained."
         if self.outcome.ending is Ending.CANDIDATES_SEARCHED:
-            return "Only the edges that a cheaper score proposed were fitted."
+            return (
+                "Only the edges that a cheaper score proposed were fitted, so others may be missed."
+            )
         if self.outcome.proof_work <= MAX_PROOF_SECONDS:
             return f"{option('search', 'exact')} would settle that in under a minute or so."
         if self.outcome.ending is Ending.AGREED:
@@ -178,10 +180,14 @@ class SearchResult(GraphScore):
             "equivalent graph, which states the same independences."
         )
         if self.fit.model.has_regressions:
-            return f"{note} A reversible edge is shown the way that it leans. {SHAPES_MISLEAD}"
+            return (
+                f"{note} A reversible edge is shown in the direction that scores higher. "
+                f"{SHAPES_MISLEAD}"
+            )
         if self.traits.is_equivalent:
             return f"{note} The data cannot choose the direction of a reversible edge."
         return (
             f"{note} Equivalent graphs need not score the same under {self.method}, so a "
-            "reversible edge has its direction from that score's own leaning, not from the data."
+            "reversible edge has its direction from that score's own preference, not from the "
+            "data."
         )

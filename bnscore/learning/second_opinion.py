@@ -92,8 +92,9 @@ class SecondOpinion(NamedTuple):
             verdict = "keeps every pair, but turns some edges round. Take those as less sure"
         other = "BIC" if self.score == "bic" else "the evidence"
         return (
-            f"Under the model {self.model!r}, {other} {verdict}. It tried no further pairs; for "
-            f"that, give {option('score', self.score)} with {option('model', self.model)}."
+            f"Under the model {self.model!r}, {other} {verdict}. That check tried no new edges; "
+            f"for a full search, give {option('score', self.score)} with "
+            f"{option('model', self.model)}."
         )
 
 

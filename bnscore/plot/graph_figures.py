@@ -53,10 +53,10 @@ COSTS = Pen("costs more than it earns", INK, (0, (5, 2.5)), 0.7)
 ARROW = Head("")
 FIXED = Head("direction fixed")
 REVERSIBLE = Head("reversible", is_filled=False)
-LEANING = Head("open, whichever way it leans", is_filled=False)
+LEANING = Head("direction not identified", is_filled=False)
 CLEAR = Head(f"direction {CLEAR_DIRECTION:.0%} sure or more")
 UNCLEAR = Head("direction in doubt", is_filled=False)
-SHAPED = Head("open: may rest on shapes alone", is_filled=False, collar="ring")
+SHAPED = Head("may rest on functional form alone", is_filled=False, collar="ring")
 TIME = Head("direction given by time")
 BY_DIRECTION = {
     Direction.FIXED: FIXED,

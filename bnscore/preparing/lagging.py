@@ -217,7 +217,8 @@ def _warn_of_gaps_in_the_past(data: Encoded, source: str) -> None:
             f"{source}: {share:.0%} of the rows have a gap in an earlier step, which is taken as "
             "unrelated to the other earlier steps. That can show false links in scores, edge "
             f"probabilities and effects: check those with {option('missing', 'drop')}. A learned "
-            "graph and a network's coefficients go by the rows that show each family instead."
+            "graph and a network's coefficients are not affected: they use the rows in which a "
+            "variable and its parents are observed."
         )
 
 

@@ -44,7 +44,8 @@ class Design:
 
         lows = inputs.values.min(axis=0)
         highs = inputs.values.max(axis=0)
-        warn_of_missing_codes(_suspect_inputs(inputs, lows, highs) | {target: t}, "The regression")
+        suspects = _suspect_inputs(inputs, lows, highs) | {target: t}
+        warn_of_missing_codes(suspects, "The regression", can_keep=False)
         varies = lows < highs
         # Without an intercept, a constant input serves as one.
         is_useless = ~varies & (intercept != "none")

@@ -130,7 +130,7 @@ class InputSelection(Displayed):
         best = [(names or "(none)", *rest) for names, *rest in self.table[:MAX_SHOWN].to_numpy()]
         note = (
             "Inputs that stand in for each other share their probability, so each may look weak "
-            "though one is needed. Beforehand, every number of inputs is equally likely."
+            "though one is needed. Under the prior, every number of inputs is equally likely."
         )
         rows = counted(len(self.design.t), "row")
         return Summary(

@@ -10,7 +10,7 @@ from bnscore.scores.base import EssPrior
 
 @dataclass(frozen=True)
 class BDs(EssPrior):
-    """BDeu with a = ess / (q̃ r), where q̃ counts only the parents' states that occur.
+    """BDeu for sparse tables: `ess` is spread over only those states of the parents that occur.
 
     Equivalent graphs may score differently.
 

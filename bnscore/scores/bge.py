@@ -12,11 +12,13 @@ from bnscore.scores.base import EssPrior, spelled
 
 @dataclass(frozen=True)
 class BGe(EssPrior):
-    """On standardised columns, σ² ~ InvGamma((p + 3)/2, s/4) and w ~ N(0, σ² diag(1, 2, …, 2)/s).
+    """The exact log marginal likelihood of normal linear models, under a conjugate prior.
+
+    On standardised columns, σ² ~ InvGamma((p + 3)/2, s/4) and w ~ N(0, σ² diag(1, 2, …, 2)/s).
 
     Args:
         ess: that of BDeu, which the discrete nodes take.
-        strength: s. Lower it where a variable is all but fixed by its parents.
+        strength: s, the prior's weight. Lower it if a variable's parents predict it almost exactly.
 
     >>> data = bn.Dataset(bn.load_dataset("curve"), continuous=["x", "t"])
     >>> round(BGe()(data.family("t", ["x"])), 2)

@@ -11,7 +11,9 @@ from bnscore.scores.bge import BGe
 
 @dataclass(frozen=True)
 class BDeu(EssPrior):
-    """The exact evidence with a = ess / (q r): `ess` imagined rows, spread over each table.
+    """The exact log marginal likelihood (evidence) of discrete data, under a Dirichlet prior.
+
+    `ess` is the equivalent sample size: a prior count that is spread evenly over a table's cells.
 
     `ess="auto"` takes the value that gives a graph its highest evidence.
 
@@ -32,7 +34,7 @@ class BDeu(EssPrior):
 
 @dataclass(frozen=True)
 class K2(Prior):
-    """The exact evidence with a = 1. Equivalent graphs may score differently.
+    """The exact evidence with a prior count of 1 a cell. Equivalent graphs need not tie.
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(K2()(family), 2)
@@ -45,7 +47,7 @@ class K2(Prior):
 
 @dataclass(frozen=True)
 class Jeffreys(Prior):
-    """The exact evidence with a = ½. Equivalent graphs may score differently.
+    """The exact evidence with a prior count of ½ a cell. Equivalent graphs need not tie.
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(Jeffreys()(family), 2)

@@ -15,7 +15,9 @@ from bnscore.scores.registry import as_prior
 
 @dataclass(frozen=True)
 class Laplace(CriterionScore):
-    """l(θ*) − ½ ln|A| + ln p(θ*) + (d/2) ln 2π, for the log-likelihood l and d parameters.
+    """Laplace's approximation to the log marginal likelihood (evidence).
+
+    It is l(θ*) − ½ ln|A| + ln p(θ*) + (d/2) ln 2π, for the log-likelihood l and d parameters.
 
     A is the negative Hessian of l at the MLE θ*, in a table's probabilities or a regression's
     weights and variance. A cell with a count of zero has no curvature, and is integrated exactly.

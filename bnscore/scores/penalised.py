@@ -11,7 +11,7 @@ from bnscore.scores.base import CriterionScore
 
 @dataclass(frozen=True)
 class BIC(CriterionScore):
-    """Σ m_ijk ln(m_ijk / m_ij) − (d/2) ln m, with d = q (r − 1) parameters.
+    """The maximised log-likelihood minus (d/2) ln m, for d parameters and m rows. Higher is better.
 
     `penalty` multiplies the second term. Then it ranks graphs, but estimates no evidence.
 
@@ -38,7 +38,10 @@ class BIC(CriterionScore):
 
 @dataclass(frozen=True)
 class AIC(CriterionScore):
-    """Σ m_ijk ln(m_ijk / m_ij) − d. It ranks graphs, but does not estimate their evidence.
+    """The maximised log-likelihood minus the number of parameters, so that higher is better.
+
+    It ranks graphs, but does not estimate their evidence (marginal likelihood).
+
 
     >>> family = bn.Dataset(bn.load_dataset("coronary")).family("Pressure", ["Smoking"])
     >>> round(AIC()(family), 2)

@@ -10,7 +10,9 @@ from bnscore.scores.base import CriterionScore
 
 @dataclass(frozen=True)
 class QNML(CriterionScore):
-    """Σ m_ijk ln(m_ijk / m_ij) − reg(m, q r) + reg(m, q), where reg is the multinomial regret.
+    """Quotient normalised maximum likelihood, a penalised log-likelihood for sparse tables.
+
+    The penalty is reg(m, q r) − reg(m, q), where reg is the multinomial regret.
 
     It has no prior to choose. It is a code length, and does not estimate the evidence.
 

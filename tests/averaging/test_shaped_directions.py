@@ -27,7 +27,7 @@ def test_the_curve_is_named_and_the_collider_is_not():
     edges = posterior("smooth", 1.0)
     with pytest.warns(bn.BnscoreWarning, match="settles them: x -> y. Only the shapes"):
         warn_of_shaped_directions(shaped(edges))
-    assert "may rest on shapes alone" in edges.plot().render("svg").decode()
+    assert "may rest on functional form alone" in edges.plot().render("svg").decode()
     assert shaped(posterior("smooth", 0.6)) == []
     assert shaped(posterior("smooth", 1.0, tiers="x; y")) == []
     assert shaped(posterior("linear", 1.0)) == []

@@ -38,18 +38,18 @@ def test_a_direction_from_shapes_is_open_and_a_collider_is_not():
     assert found.graph == bn.DAG("x -> y -> z; a -> z")
     assert found.reversible_edges == (("x", "y"),)
     text = printed(found)
-    assert "a z fixed x y reversible y z fixed" in text and "Only the shapes" in text
+    assert "a z fixed x y reversible y z fixed" in text and "functional forms" in text
     assert "under bic and the model 'smooth'" in text
     assert "y normal regression, curved in x" in text
-    assert "open, whichever way it leans" in drawn(found)
+    assert "direction not identified" in drawn(found)
     assert found.summary().settings["model"] == "smooth"
     assert "normal regression, curved in x" in printed(bn.score_graph(data, found.graph))
     assert "form" not in printed(bn.learn_graph(data))
 
     network = bn.fit_network(data, found)
-    with pytest.warns(bn.BnscoreWarning, match="'x' -> 'y' open. Only the shapes"):
+    with pytest.warns(bn.BnscoreWarning, match="'x' -> 'y' open. functional forms"):
         network.query("z", do={"x": 1})
-    with pytest.warns(bn.BnscoreWarning, match="Only the shapes"):
+    with pytest.warns(bn.BnscoreWarning, match="functional forms"):
         found.graph.adjustment_set("x", "z")
     network.query("z", do={"a": 1})
     in_tiers = bn.learn_graph(data, model="smooth", tiers=[["x"], ["y"]])

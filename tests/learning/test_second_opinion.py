@@ -39,6 +39,8 @@ def test_with_regressions_the_advice_names_the_model_and_what_was_not_tried():
     data = bn.Dataset(trial(), continuous="dose")
     opinion = bn.learn_graph(data, model="linear", score="evidence").second_opinion
     assert "BIC keeps every pair" in opinion.advice()
-    assert "no further pairs; for that, give score='bic' (--score bic) with" in opinion.advice()
+    assert (
+        "no new edges; for a full search, give score='bic' (--score bic) with" in opinion.advice()
+    )
     assert opinion.advice().endswith("(--model linear).")
     assert bn.learn_graph(data, model="linear").second_opinion.score == "evidence"

@@ -6,7 +6,7 @@ from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions
 from bnscore.cli.options.model_options import Graph, GraphOptions, Model
-from bnscore.cli.output import OutputOptions
+from bnscore.cli.output import FigureOutputOptions
 
 
 def check(
@@ -14,12 +14,12 @@ def check(
     graph: Graph,
     *,
     model: Model = None,
-    out: OutputOptions,
+    out: FigureOutputOptions,
     graphs: GraphOptions,
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Check that a graph's model fits the rows, and name the remedy where it does not.
+    """Run residual diagnostics on a graph's model, and suggest remedies.
 
     Example: bnscore check study.toml graph.json -o worst.svg
     """

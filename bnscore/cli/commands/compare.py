@@ -12,7 +12,7 @@ from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import GRAPH_HELP, GraphOptions, Model, PriorOptions, Seed
-from bnscore.cli.output import OutputOptions
+from bnscore.cli.output import FigureOutputOptions
 from bnscore.core.provenance import with_provenance
 
 
@@ -22,15 +22,17 @@ def compare(
     *,
     priors: PriorOptions,
     model: Model = None,
-    effort: Annotated[float, Option(help="Multiplies the work of a sampled evidence.")] = 1.0,
+    effort: Annotated[
+        float, Option(help="Multiplies the number of draws, where the evidence is sampled.")
+    ] = 1.0,
     seed: Seed = 0,
-    out: OutputOptions,
+    out: FigureOutputOptions,
     graphs: GraphOptions,
     file: FileOptions,
     dataset_options: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
-    """Set BIC beside Laplace and the exact evidence.
+    """Compare graphs by BIC, Laplace and the exact marginal likelihood.
 
     Several graphs, or a range in --hidden, are ranked under each. With gaps or regressions, the
     evidence is sampled. With gaps, Cheeseman-Stutz joins them.

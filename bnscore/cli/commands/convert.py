@@ -22,10 +22,10 @@ def convert(
     format: Format = None,
     input_format: Annotated[
         str | None,
-        Option(help="That of the file to read, such as dot, dagitty, tetrad or adjacency."),
+        Option(help="The format of the file to read, such as dot, dagitty, tetrad or adjacency."),
     ] = None,
     against: Annotated[
-        str | None, Option(metavar="GRAPH", help="Draw the differences from this.")
+        str | None, Option(metavar="GRAPH", help="Draw the differences from this graph.")
     ] = None,
     focus: Focus = None,
     fold: Fold = None,
@@ -33,7 +33,7 @@ def convert(
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Write a graph in another format, draw it, or fit its tables.
+    """Write a graph in another format, draw it, or fit its parameters.
 
     Figures are .svg, .png and .pdf. Fitted networks go to json, bif, xmlbif, xdsl or net.
 

@@ -20,13 +20,18 @@ def describe(
     *,
     output: Annotated[
         str | None,
-        Option("--output", "-o", metavar="FILE.toml", help="Write the options as a file to edit."),
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE.toml",
+            help="Write the options as a study file, to edit.",
+        ),
     ] = None,
     report: ReportFile = None,
     json: AsJson = False,
     file: FileOptions,
 ) -> None:
-    """Say what each column is, and suggest the options for a sound model.
+    """Guess each column's type, and suggest options for the analysis.
 
     Example: bnscore describe data.csv -o study.toml
     """

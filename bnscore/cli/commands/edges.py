@@ -23,28 +23,36 @@ from bnscore.core.errors import BnscoreError
 
 @dataclass(frozen=True)
 class BootstrapOptions:
-    resamples: Annotated[int | None, Option(help="Bootstrap with so many; by default 200.")] = None
-    search: Annotated[SearchName | None, Option(help="Of each resample; by default hc.")] = None
+    resamples: Annotated[
+        int | None, Option(help="Use the bootstrap, with this many resamples; by default 200.")
+    ] = None
+    search: Annotated[
+        SearchName | None, Option(help="The search for each resample; by default hc.")
+    ] = None
     restarts: Annotated[int | None, Option(help="Random restarts, for hc and tabu.")] = None
 
 
 @dataclass(frozen=True)
 class PosteriorOptions:
     edge_prior: model_options.EdgePrior = None
-    chains: Annotated[int | None, Option(help="Of the sampler; by default 8.")] = None
+    chains: Annotated[int | None, Option(help="The number of MCMC chains; by default 8.")] = None
     time_limit: Annotated[
         float | None,
-        Option(metavar="SECONDS", help="Stop the sampler after so long; runs then differ."),
+        Option(metavar="SECONDS", help="Stop the sampler after this time. Runs can then differ."),
     ] = None
 
 
 @dataclass(frozen=True)
 class AverageOptions(QueryOptions):
     query: Annotated[
-        Names, Option(metavar="TARGET", help="Give its probabilities, averaged over graphs.")
+        Names,
+        Option(metavar="TARGET", help="Give this variable's distribution, averaged over graphs."),
     ] = None
     ancestors: Annotated[
-        str | None, Option(metavar="FILE.csv", help="Write the probability of each causal path.")
+        str | None,
+        Option(
+            metavar="FILE.csv", help="Write the probability of a directed path between each pair."
+        ),
     ] = None
 
     def question(
@@ -74,7 +82,12 @@ def edges(
     table: Annotated[
         str | None, Option(metavar="FILE.csv", help="Write the table of edges.")
     ] = None,
-    threshold: Annotated[float, Option(help="For the consensus graph that -o writes.")] = 0.5,
+    threshold: Annotated[
+        float,
+        Option(
+            help="The probability above which an edge is in the consensus graph, which -o writes."
+        ),
+    ] = 0.5,
     method: Annotated[
         Literal["auto", "exact", "mcmc", "bootstrap"],
         Option(help="auto is exact where it can be, and then mcmc."),
@@ -92,7 +105,7 @@ def edges(
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Say how sure each edge is.
+    """Give each edge's posterior probability or bootstrap frequency.
 
     Gives posterior probabilities: exact for up to 20 variables, and sampled beyond that. Gives
     bootstrap frequencies for a score such as aic, or if the bootstrap's options or --scheduler are

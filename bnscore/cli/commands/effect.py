@@ -11,7 +11,7 @@ from bnscore.cli.options import model_options
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Names, split_names
 from bnscore.cli.options.model_options import GraphOptions, ScoreOptions, SearchOptions
-from bnscore.cli.output import OutputOptions
+from bnscore.cli.output import FigureOutputOptions
 
 
 def effect(
@@ -19,24 +19,30 @@ def effect(
     *,
     effect: Annotated[str, Option(metavar="NAME", help="The outcome.", show_default=False)],
     cause: Annotated[
-        str | None, Option(metavar="NAME", help="Without it, every variable's effect is ranked.")
+        str | None,
+        Option(metavar="NAME", help="The exposure. Without it, every variable's effect is ranked."),
     ] = None,
     at: Annotated[
         Names,
-        Option(metavar="A,B", help="By default, the cause's first and last state, or quartiles."),
+        Option(
+            metavar="A,B",
+            help="The two values of the cause to compare; by default its first and last state, or "
+            "its quartiles.",
+        ),
     ] = None,
     state: Annotated[
-        str | None, Option(help="The outcome's state that is meant; by default its last.")
+        str | None,
+        Option(help="The outcome's state whose probability is compared; by default its last."),
     ] = None,
     graph: Annotated[
         str | None,
         Option(
-            "--graph", metavar="GRAPH", help="Take this as true; by default, average over graphs."
+            "--graph", metavar="GRAPH", help="Assume this graph; by default, average over graphs."
         ),
     ] = None,
     edge_prior: model_options.EdgePrior = None,
     scoring: ScoreOptions,
-    out: OutputOptions,
+    out: FigureOutputOptions,
     effort: model_options.Effort = 1.0,
     seed: model_options.Seed = 0,
     graphs: GraphOptions,
@@ -44,7 +50,7 @@ def effect(
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Say how large an effect is, and how sure.
+    """Estimate a causal effect, with its 95% credible interval.
 
     Example: bnscore effect data.csv --cause smoking --effect pressure --tiers 'age; *'
     """

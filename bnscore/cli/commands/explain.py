@@ -10,7 +10,7 @@ from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Scheduler
 from bnscore.cli.options.model_options import Graph, GraphOptions, ScoreOptions, SearchOptions
-from bnscore.cli.output import Focus, Fold, OutputOptions
+from bnscore.cli.output import FigureOutputOptions, Focus, Fold
 
 
 def explain(
@@ -18,10 +18,11 @@ def explain(
     graph: Graph,
     *,
     against: Annotated[
-        str | None, Option(metavar="GRAPH", help="Say which families make the gap to this.")
+        str | None,
+        Option(metavar="GRAPH", help="Split the difference in score from this graph by variable."),
     ] = None,
     scoring: ScoreOptions,
-    out: OutputOptions,
+    out: FigureOutputOptions,
     focus: Focus = None,
     fold: Fold = None,
     graphs: GraphOptions,
@@ -30,7 +31,7 @@ def explain(
     dataset_options: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
-    """Say what each edge is worth, and which changes would help.
+    """Show how the score changes if an edge is removed, added or reversed.
 
     Example: bnscore explain data.csv mine.txt --against learned.json -o strengths.svg
     """

@@ -34,7 +34,7 @@ def impute(
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Fill each row's empty cells with their likeliest joint states, or with draws.
+    """Fill missing values with their likeliest values, or by multiple imputation.
 
     To analyse the result, give --draws. The tables then stand one below another, and the first
     column numbers them.

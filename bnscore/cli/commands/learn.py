@@ -29,7 +29,9 @@ def learn(
     effort: model_options.Effort = 1.0,
     seed: model_options.Seed = 0,
     restarts: model_options.Restarts = 0,
-    time_limit: Annotated[float | None, Option(help="Seconds after which to stop.")] = None,
+    time_limit: Annotated[
+        float | None, Option(help="Stop the search after this many seconds.")
+    ] = None,
     start: Annotated[str | None, Option(metavar="GRAPH", help="A graph to start from.")] = None,
     graphs: GraphOptions,
     limits: SearchOptions,

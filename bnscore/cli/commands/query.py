@@ -20,14 +20,14 @@ from bnscore.core.errors import BnscoreError
 def query(
     model: NetworkFile,
     targets: Annotated[
-        Names, Argument(metavar="[TARGET]...", help="The variables to ask of.")
+        Names, Argument(metavar="[TARGET]...", help="The variables whose distribution you want.")
     ] = None,
     *,
     conditions: QueryOptions,
     most_probable: Annotated[
         bool, Option("--most-probable", help="Give the likeliest joint state of all the rest.")
     ] = False,
-    samples: Annotated[int | None, Option(help="Estimate from so many draws.")] = None,
+    samples: Annotated[int | None, Option(help="Estimate the answer from this many draws.")] = None,
     seed: Seed = 0,
     output: CsvFile = None,
     json: AsJson = False,
@@ -35,7 +35,7 @@ def query(
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Give probabilities, once some variables are seen or set.
+    """Give a distribution, conditional on observations or interventions.
 
     Example: bnscore query network.json Pressure --given Family=pos --do Smoking=no
     """

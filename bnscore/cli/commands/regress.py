@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
@@ -9,7 +10,7 @@ from typer import Option
 from bnscore import lazy
 from bnscore.cli.options.file_options import Data, FileOptions, Names, sizes_in, split_names
 from bnscore.cli.options.model_options import Seed
-from bnscore.cli.output import OutputOptions, write_csv
+from bnscore.cli.output import OutputOptions, output_option, write_csv
 from bnscore.core.arguments import check_choice
 from bnscore.core.choices import Intercept, Solver
 from bnscore.core.errors import BnscoreError
@@ -23,10 +24,20 @@ BY_COUNT = ("gaussian", "sigmoid")
 BASES = ("linear", *BY_DEGREE, *BY_COUNT)
 
 
+@dataclass(frozen=True)
+class RegressOutputOptions(OutputOptions):
+    output: Annotated[
+        list[str] | None,
+        output_option("a figure (.svg .png .pdf), or the predictions of --predict (.csv)"),
+    ] = None
+
+
 def regress(
     data: Data,
     *,
-    target: Annotated[str, Option(help="The column to explain. The others are the inputs.")],
+    target: Annotated[
+        str, Option(help="The response. The other columns are the predictors (inputs).")
+    ],
     factors: Annotated[
         Names, Option(help="Columns of numbers that are labels. Text is a factor in any case.")
     ] = None,
@@ -57,18 +68,24 @@ def regress(
         float | None, Option(help="Their width, as a fraction of the input's range.")
     ] = None,
     intercept: Annotated[Intercept, Option(help="The constant's prior.")] = "free",
-    alpha: Annotated[float | None, Option(help="Fix the precision of the weights.")] = None,
+    alpha: Annotated[
+        float | None, Option(help="Fix the prior precision of the coefficients.")
+    ] = None,
     beta: Annotated[float | None, Option(help="Fix the precision of the noise.")] = None,
     solver: Annotated[
-        Solver | None, Option(help="How to find them, by default global; integrate sums over them.")
+        Solver | None,
+        Option(
+            help="How to estimate alpha and beta, by default global; integrate averages over "
+            "their posterior."
+        ),
     ] = None,
     effort: Annotated[float, Option(help="Multiplies the work of --select.")] = 1.0,
     seed: Seed = 0,
     predict: Annotated[
         str | None, Option(metavar="FILE", help="Predict for these rows; -o FILE.csv saves that.")
     ] = None,
-    level: Annotated[float, Option(help="The mass of the predictions' intervals.")] = 0.95,
-    out: OutputOptions,
+    level: Annotated[float, Option(help="The level of the prediction intervals.")] = 0.95,
+    out: RegressOutputOptions,
     figure: Annotated[
         str | None, Option(metavar="KIND", help="What -o draws: fit, coefficients, and others.")
     ] = None,
@@ -77,7 +94,7 @@ def regress(
     ] = "error",
     file: FileOptions,
 ) -> None:
-    """Fit a Bayesian linear regression by its evidence.
+    """Fit a Bayesian linear regression, or select its predictors.
 
     A range of models is ranked, and predicts by their average.
 

@@ -33,7 +33,9 @@ def show(
     adjustment_set: Annotated[
         bool,
         Option(
-            "--adjustment-set", help="What to adjust for, for the first's effect on the second."
+            "--adjustment-set",
+            help="List the variables to adjust for, to estimate the first variable's effect "
+            "on the second.",
         ),
     ] = False,
     output: Annotated[
@@ -45,7 +47,7 @@ def show(
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Print variables' tables, coefficients and neighbours, or what the graph says of two of them.
+    """Print probability tables, coefficients, d-separations or adjustment sets.
 
     Example: bnscore show network.json Pressure
     """

@@ -11,7 +11,7 @@ from bnscore.cli.options import model_options
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import Data, FileOptions, Names, split_names
 from bnscore.cli.options.model_options import GRAPH_HELP, GraphOptions, PriorOptions, SearchOptions
-from bnscore.cli.output import OutputOptions
+from bnscore.cli.output import FigureOutputOptions
 from bnscore.cli.wrapper import given
 from bnscore.core.arguments import check_choice
 from bnscore.core.choices import ModelName
@@ -25,16 +25,22 @@ def validate(
     graph: Annotated[Names, Argument(metavar="[GRAPH]...", help=GRAPH_HELP)] = None,
     *,
     score: Annotated[
-        Names, Option(metavar="NAME", help="Learn a graph with this in each fold. Repeatable.")
+        Names,
+        Option(metavar="NAME", help="Learn a graph with this score in each fold. Repeatable."),
     ] = None,
     model: Annotated[
         Names,
-        Option(metavar="tables|linear|smooth|auto", help="Try each under this. Repeatable."),
+        Option(
+            metavar="tables|linear|smooth|auto",
+            help="Try each graph and score under this model. Repeatable.",
+        ),
     ] = None,
-    target: Annotated[str | None, Option(help="Also give its log loss and accuracy.")] = None,
-    folds: Annotated[int, Option(help="The number of parts to hold out in turn.")] = 10,
+    target: Annotated[
+        str | None, Option(help="Also give the log loss and accuracy for this variable.")
+    ] = None,
+    folds: Annotated[int, Option(help="The number of folds.")] = 10,
     seed: model_options.Seed = 0,
-    out: OutputOptions,
+    out: FigureOutputOptions,
     priors: PriorOptions,
     search: model_options.Search = "auto",
     edge_prior: model_options.EdgePrior = None,
@@ -47,7 +53,7 @@ def validate(
         str | None, Option(metavar="ADDRESS", help="Run the folds on a Dask cluster.")
     ] = None,
 ) -> None:
-    """See how well graphs, and ways of learning, predict rows held out.
+    """Cross-validate graphs, or ways of learning them.
 
     With no graph and no --score, it sets learning by bic against learning by laplace.
 

@@ -21,10 +21,11 @@ class CutOptions:
     missing: Annotated[
         Missing,
         Option(
-            help="A missing cell is an error, drops its row, is a state, or is kept as unobserved."
+            help="How to treat missing values: keep uses the incomplete rows, assuming missing at "
+            "random; drop leaves them out; state makes missing a category."
         ),
     ] = "error"
-    weights: Annotated[str | None, Option(help="A column that counts each row.")] = None
+    weights: Annotated[str | None, Option(help="A column of frequency weights.")] = None
     discretize: Annotated[
         Names,
         Option(
@@ -37,10 +38,10 @@ class CutOptions:
         "quantile"
     )
     cuts: Annotated[
-        str | None, Option(help="Cut as a file from --save-cuts says.", metavar="FILE")
+        str | None, Option(help="Use the cut points in a file from --save-cuts.", metavar="FILE")
     ] = None
     save_cuts: Annotated[
-        str | None, Option(help="Keep the cuts, for new rows.", metavar="FILE")
+        str | None, Option(help="Save the cut points, to use on new rows.", metavar="FILE")
     ] = None
 
     def __post_init__(self) -> None:

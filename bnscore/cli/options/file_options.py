@@ -18,7 +18,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="CSV, Excel, Parquet, Stata, SPSS or ARFF, zipped or not; a folder; -; a study.toml.",
+        help="The table: a CSV, Excel, Parquet, Stata, SPSS or ARFF file, zipped or not; a folder "
+        "of files; - for standard input; or a study file (.toml).",
     ),
 ]
 Names = list[str] | None
@@ -56,14 +57,18 @@ def sizes_in(name: str, text: str, max_size: int) -> list[int]:
 
 @dataclass(frozen=True)
 class FileOptions:
-    sep: Annotated[str | None, Option(help="The separator, if it is not found.")] = None
-    encoding: Annotated[str, Option(help="Such as cp1252, utf-16 or gbk.")] = "utf-8"
+    sep: Annotated[str | None, Option(help="The column separator, if it is not detected.")] = None
+    encoding: Annotated[str, Option(help="The text encoding, such as cp1252, utf-16 or gbk.")] = (
+        "utf-8"
+    )
     header: Annotated[bool, Option(help="Without a header, the columns are V1, V2, ...")] = True
     skip_lines: Annotated[list[int] | None, Option(help="A line to leave out. Repeatable.")] = None
     sheet: Annotated[str | None, Option(help="The sheet of an Excel file.")] = None
     na: Annotated[Names, Option(help="A label that means missing. Repeatable.")] = None
-    ignore_case: Annotated[bool, Option("--ignore-case", help="Put states in lower case.")] = False
-    decimal: Annotated[Mark | None, Option(help="The decimal mark, where 1,234 is in doubt.")] = (
+    ignore_case: Annotated[bool, Option("--ignore-case", help="Put all labels in lower case.")] = (
+        False
+    )
+    decimal: Annotated[Mark | None, Option(help="The decimal mark, where 1,234 is ambiguous.")] = (
         None
     )
     columns: Annotated[Names, Option(help="The columns to use, with commas between.")] = None

@@ -17,14 +17,17 @@ from bnscore.core.errors import BnscoreError, warn
 NetworkFile = Annotated[
     str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")
 ]
-Rows = Annotated[str, Argument(metavar="ROWS", help="A table. Empty cells are unobserved.")]
+Rows = Annotated[
+    str, Argument(metavar="ROWS", help="A table of rows, in which empty cells are missing values.")
+]
 
 
 @dataclass(frozen=True)
 class FitOptions(PriorOptions, GraphOptions):
-    data: Annotated[str | None, Option(metavar="FILE", help="Fit the graph's tables to this.")] = (
-        None
-    )
+    data: Annotated[
+        str | None,
+        Option(metavar="FILE", help="The table from which to estimate the graph's parameters."),
+    ] = None
     model_: Model = None  # the commands' argument NETWORK has the plain name
     scheduler: Scheduler = None
 

@@ -22,14 +22,17 @@ from bnscore.scores.registry import as_prior, as_score, named_priors, named_scor
 GRAPH_HELP = "A graph file, or text such as 'A -> B; C -> B' or '[A][C][B|A:C]'."
 
 Graph = Annotated[str, Argument(metavar="GRAPH", help=GRAPH_HELP)]
-Seed = Annotated[int, Option(help="The same seed gives the same result.")]
-Effort = Annotated[float, Option(help="Multiplies the work of a search, repeatably.")]
+Seed = Annotated[int, Option(help="The random seed. The same seed gives the same result.")]
+Effort = Annotated[
+    float, Option(help="Multiplies the work of searching or sampling: 2 does twice as much.")
+]
 EdgePrior = Annotated[
     Any,
     Option(
         metavar="P|auto",
         parser=lambda text: "auto" if text.lower() == "auto" else float(text),
-        help="The prior probability that a pair is joined, such as 0.1; auto estimates it.",
+        help="The prior probability of an edge between any two variables, such as 0.1; auto "
+        "estimates it.",
     ),
 ]
 Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
@@ -37,13 +40,19 @@ Model = Annotated[
     ModelName | None,
     Option(
         "--model",
-        help="linear makes each node a regression, smooth adds curves, and auto takes the best "
-        "form. By default tables, or the model that a given graph was scored under.",
+        help="How a variable depends on its parents. tables has a distribution for each "
+        "combination of the discrete parents; linear is a regression; smooth adds splines; "
+        "auto takes the best of these for each variable. By default tables, or the model "
+        "that a given graph was scored under.",
     ),
 ]
-Search = Annotated[SearchName, Option(help="The search.")]
+Search = Annotated[
+    SearchName,
+    Option(help="The search algorithm. auto is exact where that is quick, and otherwise order."),
+]
 Format = Annotated[
-    str | None, Option(help="The format of the graph file to write, if its ending does not tell.")
+    str | None,
+    Option(help="The format of the graph file to write, if its extension does not give it."),
 ]
 
 
@@ -58,7 +67,8 @@ class PriorOptions:
         Option(metavar="NUMBER|auto", help="BDeu's equivalent sample size; by default 1."),
     ] = None
     strength: Annotated[
-        float | None, Option(help="Of BGe's prior on continuous variables; by default 1.")
+        float | None,
+        Option(help="The weight of BGe's prior on continuous variables; by default 1."),
     ] = None
 
     @property
@@ -96,11 +106,18 @@ class PriorOptions:
 
 @dataclass(frozen=True)
 class ScoreOptions(PriorOptions):
-    score: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(named_scores())}.")] = (
-        "bic"
-    )
+    score: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help=f"The criterion that ranks graphs: one of {', '.join(named_scores())}. evidence "
+            "is the log marginal likelihood.",
+        ),
+    ] = "bic"
 
-    penalty: Annotated[float | None, Option(help="Multiplies BIC's charge; by default 1.")] = None
+    penalty: Annotated[
+        float | None, Option(help="Multiplies BIC's penalty term; by default 1.")
+    ] = None
     model: Model = None
 
     def chosen(self) -> Score:
@@ -123,7 +140,8 @@ class GraphOptions:
     undirected: Annotated[
         Undirected,
         Option(
-            help="An undirected edge in a graph file is an error, or is given a direction.",
+            help="What to do with undirected edges in a graph file: extend picks one DAG of the "
+            "equivalence class.",
         ),
     ] = "error"
 
@@ -133,11 +151,20 @@ class GraphOptions:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    max_parents: Annotated[int | None, Option(help="The most parents of one variable.")] = None
-    required: Annotated[
-        Names, Option(metavar="EDGES", help="Such as 'A -> B' or 'Class -> *', or a file.")
+    max_parents: Annotated[
+        int | None, Option(help="The most parents that a variable may have.")
     ] = None
-    forbidden: Annotated[Names, Option(metavar="EDGES", help="Likewise. Repeatable.")] = None
+    required: Annotated[
+        Names,
+        Option(
+            metavar="EDGES",
+            help="Edges that the graph must have, such as 'A -> B' or 'Class -> *', or a file of "
+            "them.",
+        ),
+    ] = None
+    forbidden: Annotated[
+        Names, Option(metavar="EDGES", help="Edges that it may not have. Repeatable.")
+    ] = None
     allowed: Annotated[Names, Option(metavar="EDGES", help="The only edges to use.")] = None
     constraints: Annotated[
         str | None, Option(metavar="FILE", help="A file of constraints, ours or Tetrad's.")
@@ -145,13 +172,15 @@ class SearchOptions:
     tiers: Annotated[
         Names,
         Option(
-            metavar="TIERS", help="Such as 'A,B; C; D,E'. No edge runs back to an earlier tier."
+            metavar="TIERS",
+            help="The variables in causal or time order, such as 'A,B; C; D,E'. No edge runs "
+            "back to an earlier tier.",
         ),
     ] = None
     n_jobs: Annotated[int | None, Option(help="The number of cores; by default all.")] = None
     progress: Annotated[
         bool | None,
-        Option(help="A bar during long work; by default, in a terminal.", show_default=False),
+        Option(help="Show a progress bar; by default, in a terminal.", show_default=False),
     ] = None
 
     @property

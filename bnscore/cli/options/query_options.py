@@ -20,11 +20,12 @@ from bnscore.core.phrases import listing, option, shorten
 Condition: TypeAlias = str | list[str] | dict[str, float] | slice
 
 _GIVEN_HELP = (
-    "What was seen. Repeatable: a name with several states is in one of them. NAME=STATE:0.8 "
-    "gives a likelihood, and NAME=1..2 a range, of which one end may be left out."
+    "Condition on an observed value. Repeatable: a name with several states is in one of them. "
+    "NAME=STATE:0.8 gives a likelihood, and NAME=1..2 a range, of which one end may be left out."
 )
 _DO_HELP = (
-    "What is set by hand. Repeatable. NAME=STATE:0.8 sets it at random, with that probability."
+    "Intervene: set a variable to a value. Repeatable. NAME=STATE:0.8 sets it at random, with "
+    "that probability."
 )
 
 

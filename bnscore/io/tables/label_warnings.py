@@ -108,14 +108,16 @@ def _warn_of_missing_markers(states: States, source: str) -> None:
     if markers := sorted({label for labels in marked.values() for label in labels}):
         warn(
             f"{source}: {listing(markers)} in {listing(n for n in marked if marked[n])} may mean "
-            f"missing, but counts as a state. If it is missing, {missing_remedy(markers)}, or "
-            f"{option('missing', 'keep')} to use them."
+            f"missing, but counts as a state. If it is missing, {missing_remedy(markers)}."
         )
 
 
-def missing_remedy(markers: list[str]) -> str:
+def missing_remedy(markers: list[str], *, can_keep: bool = True) -> str:
     """Both options, since a missing cell is an error unless `missing` says otherwise."""
-    return f"give {option('na', markers)}, with {option('missing', 'drop')} to drop those rows"
+    ways = f"{option('missing', 'drop')} to drop the incomplete rows"
+    if can_keep:
+        ways = f"either {ways} or {option('missing', 'keep')} to use them"
+    return f"give {option('na', markers)}, with {ways}"
 
 
 def warn_of_respelled_markers(states: States, markers: Iterable[str], source: str) -> None:

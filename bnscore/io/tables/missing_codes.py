@@ -23,13 +23,16 @@ def missing_codes(values: np.ndarray) -> list[float]:
     return codes
 
 
-def warn_of_missing_codes(columns: Mapping[str, np.ndarray], source: str) -> None:
+def warn_of_missing_codes(
+    columns: Mapping[str, np.ndarray], source: str, *, can_keep: bool = True
+) -> None:
     suspects = {
         name: f"{code:.0f}" for name, values in columns.items() for code in missing_codes(values)
     }
     if codes := sorted(set(suspects.values())):
+        remedy = missing_remedy(codes, can_keep=can_keep)
         warn(
             f"{source}: {listing(codes)} in {listing(suspects)} lies far from all other values, "
-            f"and counts as a number. If it means missing, {missing_remedy(codes)}. Spell it as in "
+            f"and counts as a number. If it means missing, {remedy}. Spell it as in "
             "the cells."
         )

@@ -64,8 +64,8 @@ def read_csv(
         header: whether the first row names the columns. If not, they are V1, V2, ….
         na: labels that mean missing, besides the empty cell.
         columns, drop: the columns to keep, and to leave out.
-        missing: what a missing cell brings: an `"error"`, `"drop"` for its row, a `"state"` of its
-            own, or `"keep"` for NaN.
+        missing: what to do with a missing value: raise an `"error"`, `"drop"` its row, make it a
+            `"state"` (category) of its own, or `"keep"` it as NaN.
         ignore_case: put all states in lower case.
         skip_lines: lines to leave out, counted from 1.
         decimal: `"."` or `","`, where a column read as numbers is ambiguous, as `1,234` is.
