@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from bnscore.core.choices import Missing
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import as_names, match_names
 from bnscore.core.phrases import listing, option
@@ -89,7 +90,9 @@ def warn_of_subjects(names: list[str], source: str) -> None:
         )
 
 
-def refuse_missing_markers(table: SourcedFrame, names: Iterable[str]) -> None:
+def refuse_missing_markers(
+    table: SourcedFrame, names: Iterable[str], missing: Missing = "error"
+) -> None:
     """Name all the markers among these columns' numbers at once, so that one remedy serves."""
     markers: set[str] = set()
     first_cell = ""
@@ -108,13 +111,15 @@ def refuse_missing_markers(table: SourcedFrame, names: Iterable[str]) -> None:
     if markers:
         raise BnscoreError(
             f"{first_cell} is not a finite number. If it means missing, "
-            f"{missing_remedy(sorted(markers))}."
+            f"{missing_remedy(sorted(markers), missing)}."
         )
 
 
-def read_measurements(table: SourcedFrame, names: Collection[str]) -> dict[str, np.ndarray]:
+def read_measurements(
+    table: SourcedFrame, names: Collection[str], missing: Missing = "error"
+) -> dict[str, np.ndarray]:
     """With NaN for a gap."""
-    refuse_missing_markers(table, names)
+    refuse_missing_markers(table, names, missing)
     measured = {}
     wanted = set(names)
     for name, cells in table.arrays():

@@ -60,9 +60,9 @@ class _Columns(NamedTuple):
     roles: Roles
 
     @classmethod
-    def of(cls, table: SourcedFrame, roles: Roles) -> _Columns:
+    def of(cls, table: SourcedFrame, roles: Roles, missing: Missing = "error") -> _Columns:
         numeric = [*roles.continuous, *roles.counts]
-        measurements = read_measurements(table, numeric) if numeric else {}
+        measurements = read_measurements(table, numeric, missing) if numeric else {}
         check_counts(table, {name: measurements[name] for name in roles.counts})
         others = {roles.weights, roles.interventions, *measurements}
         names = [name for name in table.names if name not in others]
@@ -92,7 +92,7 @@ def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded
     if roles.weights is not None:
         table = rows_in_use(table, roles.weights, missing)
     _check_shape(table, len(set(table.names) - {roles.weights, roles.interventions}))
-    columns = _Columns.of(table, roles)
+    columns = _Columns.of(table, roles, missing)
     if missing == "keep":
         _check_observed(columns, table.source)
     if missing == "state":

@@ -83,6 +83,14 @@ def test_help_shows_the_common_options_first(run):
     assert topics[0].startswith("Prior knowledge:\n") and "--tiers" in topics[0]
 
 
+def test_help_says_what_each_command_writes(run):
+    def output_help(command):
+        return " ".join(run(f"{command} --help").stdout.split()).split("--output FILE ")[1]
+
+    assert output_help("effect").startswith("Write a figure (.svg .png .pdf). Repeatable.")
+    assert output_help("learn").startswith("Write a figure (.svg .png .pdf), or the graph")
+
+
 def test_options_that_would_do_nothing_are_named(run):
     run("learn coronary.csv --search tree -o g.json")
     assert "open" in run("show g.json Family Pressure --adjustment-set").stderr

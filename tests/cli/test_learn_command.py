@@ -64,3 +64,11 @@ def test_advice_on_a_mixed_table_can_be_followed(run):
     assert "--missing drop" in refusal and "--missing keep" in refusal and "state" not in refusal
     said = run(f"{line} --missing drop --continuous body_mass_g --discretize auto").stderr
     assert "Cut 'bill_depth_mm'" in said and "Cut 'body_mass_g'" not in said
+
+
+def test_a_user_who_keeps_incomplete_rows_is_not_told_to_drop_them(run):
+    line = "learn penguins.csv --continuous auto"
+    undecided = run(line, code=2).stderr
+    assert "--missing drop" in undecided and "--missing keep" in undecided
+    keeping = run(f"{line} --missing keep", code=2).stderr
+    assert "--na NA" in keeping and "--missing drop" not in keeping

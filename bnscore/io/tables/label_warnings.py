@@ -9,6 +9,7 @@ import unicodedata
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
+from bnscore.core.choices import Missing
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
 from bnscore.core.provenance import recording_provenance
@@ -112,8 +113,10 @@ def _warn_of_missing_markers(states: States, source: str) -> None:
         )
 
 
-def missing_remedy(markers: list[str], *, can_keep: bool = True) -> str:
+def missing_remedy(markers: list[str], missing: Missing = "error", *, can_keep: bool = True) -> str:
     """Both options, since a missing cell is an error unless `missing` says otherwise."""
+    if missing in ("keep", "drop"):
+        return f"give {option('na', markers)}"
     ways = f"{option('missing', 'drop')} to drop the incomplete rows"
     if can_keep:
         ways = f"either {ways} or {option('missing', 'keep')} to use them"
