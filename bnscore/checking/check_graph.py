@@ -60,7 +60,7 @@ class GraphCheck(Displayed):
     def explained(self, group: list[Finding]) -> str:
         worst = group[0]
         others = dict.fromkeys(one.variable for one in group if one.variable != worst.variable)
-        also = f" The same check fails for {listing(others)}." if others else ""
+        also = f" This check, or a related one, also fails for {listing(others)}." if others else ""
         return f"{worst.variable!r}: {remedies.in_words(worst)}. {self._remedy(worst)}{also}"
 
     @property

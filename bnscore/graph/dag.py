@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 Names: TypeAlias = str | Iterable[str]
 
 SHAPES_MISLEAD = (
-    "That preference rests only on the regressions' functional forms, and on real data it is "
-    "often wrong."
+    "Only the regressions' functional forms can favour one direction, and on real data they often "
+    "favour the wrong one."
 )
 
 

@@ -181,8 +181,8 @@ class SearchResult(GraphScore):
         )
         if self.fit.model.has_regressions:
             return (
-                f"{note} A reversible edge is shown in the direction that scores higher. "
-                f"{SHAPES_MISLEAD}"
+                f"{note} A reversible edge is shown in the direction that scores higher, if either "
+                f"does. {SHAPES_MISLEAD}"
             )
         if self.traits.is_equivalent:
             return f"{note} The data cannot choose the direction of a reversible edge."

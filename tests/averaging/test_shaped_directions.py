@@ -25,7 +25,7 @@ def test_the_curve_is_named_and_the_collider_is_not():
         return replace(bn.edge_posterior(data, **options), best=best, _values=values)
 
     edges = posterior("smooth", 1.0)
-    with pytest.warns(bn.BnscoreWarning, match="settles them: x -> y. Only the shapes"):
+    with pytest.warns(bn.BnscoreWarning, match="settles them: x -> y. Only the regressions"):
         warn_of_shaped_directions(shaped(edges))
     assert "may rest on functional form alone" in edges.plot().render("svg").decode()
     assert shaped(posterior("smooth", 0.6)) == []

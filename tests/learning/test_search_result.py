@@ -47,7 +47,7 @@ def test_a_direction_from_shapes_is_open_and_a_collider_is_not():
     assert "form" not in printed(bn.learn_graph(data))
 
     network = bn.fit_network(data, found)
-    with pytest.warns(bn.BnscoreWarning, match="'x' -> 'y' open. functional forms"):
+    with pytest.warns(bn.BnscoreWarning, match="'x' -> 'y' open. Only the regressions"):
         network.query("z", do={"x": 1})
     with pytest.warns(bn.BnscoreWarning, match="functional forms"):
         found.graph.adjustment_set("x", "z")
