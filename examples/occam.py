@@ -1,4 +1,4 @@
-"""Why the evidence needs no penalty: all models have one total to spread. Writes to figures/."""
+"""Why the marginal likelihood needs no penalty: it sums to 1 over data sets. Writes to figures/."""
 
 from pathlib import Path
 

@@ -5,7 +5,6 @@ import importlib
 import pkgutil
 import re
 import runpy
-import shlex
 import shutil
 
 import pytest
@@ -22,31 +21,54 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def write_study_file(block, folder):
+    """A block that opens with `# study.toml` is that file; `# Add to study.toml` extends it."""
+    if heading := re.match(r"# (Add to )?(\w+\.toml)\n", block):
+        path = folder / heading[2]
+        path.write_text((path.read_text("utf-8") if heading[1] else "") + block, "utf-8")
+
+
+def check_commands(block, run):
+    for line, quoted in re.findall(r"^\$ bnscore (.*)\n((?:(?!\$).*\n)*)", block, re.MULTILINE):
+        printed = " ".join(run(line).output.split())
+        assert all(" ".join(part.split()) in printed for part in quoted.split("...")), printed
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page, run, tmp_path):
     shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
-    commands = "".join(blocks(page, "console"))
-    for line, quoted in re.findall(r"^\$ bnscore (.*)\n((?:[^$].*\n)*)", commands, re.MULTILINE):
-        printed = " ".join(run(line).output.split())
-        assert all(" ".join(part.split()) in printed for part in quoted.split("...")), printed
+    text = page.read_text("utf-8")
+    for language, block in re.findall(r"```(toml|console)\n(.*?)```", text, re.DOTALL):
+        if language == "toml":
+            write_study_file(block, tmp_path)
+        else:
+            check_commands(block, run)
     session = doctest.DocTestParser().get_doctest(
         "".join(blocks(page, "pycon")), {}, page.name, None, 0
     )
     assert not doctest.DocTestRunner(optionflags=FLAGS).run(session).failed
-    for link in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / link).exists()
+    for link, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (link, anchor)
 
 
-def test_the_readmes_first_command(run, tmp_path):
+def labels(svg):
+    return sorted(re.findall(r">([^<>]+)</text>", svg))
+
+
+def test_the_readmes_first_command_draws_its_figure(run, tmp_path):
     shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
-    line = blocks(PAGES[0], "sh")[0].rpartition("bin/bnscore")[2]
-    assert "Laplace" in run(shlex.join(line.split())).stdout
+    assert "--auto chose" in run(blocks(PAGES[0], "sh")[0].rpartition("bin/bnscore")[2]).output
+    shown, drawn = ROOT / "docs/titanic.svg", tmp_path / "titanic.svg"
+    assert labels(shown.read_text("utf-8")) == labels(drawn.read_text("utf-8"))
 
 
 def test_the_manuals_figure_is_current(coronary):
-    def labels(svg):
-        return sorted(re.findall(r">([^<>]+)</text>", svg))
-
     drawn = bn.edge_posterior(coronary).plot().render("svg").decode()
     assert labels((ROOT / "docs/coronary.svg").read_text("utf-8")) == labels(drawn)
 
