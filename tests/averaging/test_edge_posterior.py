@@ -192,7 +192,7 @@ def test_regressions_are_summed_and_sampled_without_ties():
 
 
 def test_a_direction_by_shape_is_warned_of():
-    with pytest.warns(bn.BnscoreWarning, match="settles them: x -> y. Only the shapes"):
+    with pytest.warns(bn.BnscoreWarning, match="settles them: x -> y. Only the regressions"):
         edges = bn.edge_posterior(parabola(), model="smooth")
     with pytest.warns(bn.BnscoreWarning, match="settles them: x -> y"):
         assert edges.query("y", do={"x": -1.5}).mean == approx(1.25, abs=0.3)
