@@ -81,7 +81,7 @@ def check_model(model: Model, data: Encoded) -> None:
     counts = [variable.name for variable in data.variables if variable.kind is Kind.COUNT]
     if counts and not model.has_regressions:
         raise BnscoreError(
-            f"Only a regression serves the counts {listing(counts)}. Give "
+            f"Only a regression can model the counts {listing(counts)}. Give "
             f"{option('model', 'auto')}."
         )
     if model.has_regressions and isinstance(data, DistributedTable):
@@ -128,8 +128,9 @@ def check_evidence_with_gaps(what: str, data: Encoded, model: Model) -> None:
         drop = "" if data.hidden else f", or the complete rows, with {option('missing', 'drop')}"
         raise BnscoreError(
             f"{what} has no value with gaps or hidden variables beside measurements, regressions, "
-            "lags or interventions: neither Laplace nor the evidence is known there. Use the "
-            f"score 'bic', 'aic' or 'evidence', which then gives BIC{drop}."
+            "lags or interventions: neither Laplace's approximation nor the marginal likelihood "
+            "is available there. Use the score 'bic', 'aic' or 'evidence', which then gives "
+            f"BIC{drop}."
         )
 
 
@@ -163,8 +164,8 @@ def check_posterior(score: Score, data: Encoded) -> None:
 def check_effect(data: Encoded) -> None:
     if data.hidden:
         raise BnscoreError(
-            f"An effect's interval is not known beside the hidden {listing(data.hidden)}. For the "
-            f"effect alone, fit the network and query it with {option('do')}."
+            f"An effect's interval is not available with the hidden {listing(data.hidden)}. For "
+            f"the effect alone, fit the network and query it with {option('do')}."
         )
 
 

@@ -16,12 +16,12 @@ _SCORES_OF_REGRESSIONS = ("bic", "aic", "laplace", "laplace-map", "evidence")
 _MODELS = {
     "linear": "each variable is a regression, with a term for each parent",
     "smooth": "each variable is a regression, with a curve where that scores better than a line",
-    "auto": "each variable takes the form that scores best",
+    "auto": "each variable gets the table or regression that scores best",
 }
 _KINDS = {
-    Kind.MEASUREMENT: "Continuous, with normal noise",
+    Kind.MEASUREMENT: "Continuous, with normal errors",
     Kind.ORDERED: "Ordered, which a regression takes by rank",
-    Kind.COUNT: "Counts, with negative binomial noise",
+    Kind.COUNT: "Counts, with a negative binomial distribution",
 }
 
 
@@ -47,7 +47,7 @@ def data_notes(data: Encoded, model: str, score: str = "bic") -> list[str]:
         notes.append(f"Some rows set {names} by hand, and do not count toward that one's family.")
     notes += on_dependent_rows(data)
     if data.hidden:
-        notes.append(f"{listing(data.hidden)} is hidden, and is summed out.")
+        notes.append(f"{listing(data.hidden)} is hidden (latent), and is summed out.")
     if data.has_gaps and data.gap_counts.keys() - {*data.hidden, *data.lagged}:
         notes.append(_on_gaps(data))
     return notes
@@ -66,9 +66,8 @@ def on_dependent_rows(data: Encoded) -> list[str]:
     elif data.series or data.subject is not None:
         units = "blocks of time" if data.subject is None else f"all the rows of a {data.subject!r}"
         notes.append(
-            "The evidence still counts each row as independent, so it is too sure wherever rows "
-            f"resemble each other. The bootstrap and cross-validation do not: they take {units} "
-            "together."
+            "The evidence still counts each row as independent, so it is too sure if rows are "
+            f"correlated. The bootstrap and cross-validation do not: they take {units} together."
         )
     if series.differences:
         changes = ", ".join(

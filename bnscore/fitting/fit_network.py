@@ -20,7 +20,7 @@ from bnscore.support import check_prior
 def fit_network(
     data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu(), model: ModelName | None = None
 ) -> Network:
-    """Fit a graph's tables. Each probability is its posterior mean, (m_ijk + a) / (m_ij + r a).
+    """Estimate a graph's parameters. Each probability in a table is its posterior mean.
 
     `model` is as in `score_graph`. A regression is fitted at its posterior's mode. A learned graph
     keeps its forms, and those of any other are chosen by the evidence.

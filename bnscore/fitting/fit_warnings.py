@@ -87,6 +87,7 @@ def warn_of_strength(fit: GraphFit, score: Score) -> None:
                 f"(--score laplace-map --strength {strength:g})"
             )
         warn(
-            f"{families[gains.argmax()].child!r} is all but fixed by its parents, which BGe's "
-            f"prior does not expect. {remedy} would raise the evidence by {gains.sum():,.0f} nats."
+            f"{families[gains.argmax()].child!r} is predicted almost exactly by its parents, which "
+            f"BGe's prior does not expect. {remedy} would raise the evidence by {gains.sum():,.0f} "
+            "nats."
         )

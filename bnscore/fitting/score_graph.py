@@ -139,11 +139,14 @@ class GraphScore(Evidence):
         notes = data_notes(self.fit.data, self.fit.model.name, self.method)
         if self.traits.stands_in_for:
             notes.append(
-                f"With these gaps, the score {self.traits.stands_in_for!r} can only steer the "
-                "choice of edges and forms. The number given is the BIC of the observed rows."
+                f"With these gaps, the score {self.traits.stands_in_for!r} cannot be computed, and "
+                "was used only to choose the edges and forms. The number given is the BIC of the "
+                "observed rows."
             )
         if self.score_error:
-            notes.append("The gaps are sampled, and ± gives the standard error that follows.")
+            notes.append(
+                "The missing values are sampled, and ± gives the Monte Carlo standard error."
+            )
         return notes
 
     def _form_tables(self) -> list[TextTable]:
@@ -158,7 +161,7 @@ class GraphScore(Evidence):
         if not self.fit.data.has_gaps:
             return []
         note = (
-            "Each family's numbers are those of the statistics that EM expects it to have. The "
+            "Each family's numbers are computed from EM's expected sufficient statistics. The "
             f"uncertainty of the missing cells adds {self.score_parts.rest:.3f} to their sum."
         )
         return [note]

@@ -163,7 +163,8 @@ class ScoreRanking(Displayed):
         first = next(iter(comparisons.values()))
         notes += notes_for_models(first.fit.data, {c.fit.model.name for c in comparisons.values()})
         notes.append(
-            "explain_graph with against= (bnscore explain --against) says what makes a gap."
+            "explain_graph with against= (bnscore explain --against) says which variables make "
+            "the difference."
         )
         return notes
 

@@ -163,7 +163,7 @@ class Model:
 
     def _why_unserved(self, child: Variable, parents: Sequence[Variable]) -> str:
         if counts := [v.name for v in (child, *parents) if v.kind is Kind.COUNT]:
-            return f"Only a regression serves the counts {listing(counts)}."
+            return f"Only a regression can model the counts {listing(counts)}."
         for parent in parents:
             if not any(form.serves(child.kind, {parent.kind}) for form in self.forms):
                 return (

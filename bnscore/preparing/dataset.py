@@ -43,19 +43,19 @@ class Dataset:
     Args:
         table: a DataFrame, of pandas or of Dask, or the path of a file or of a folder of files. A
             categorical's declared categories are its states, whether they occur or not.
-        weights: the name of a column that says how often each row was seen; fractions will do.
-        missing: what a missing cell brings: an `"error"`, `"drop"` for its row, or a `"state"`; or
-            `"keep"` it, as unobserved and missing at random.
+        weights: the name of a column of frequency weights, which may be fractions.
+        missing: what to do with a missing value: raise an `"error"`, `"drop"` its row, make it
+            a `"state"` (category), or `"keep"` the row, assuming missing at random.
         continuous: the columns that are measurements; `"auto"` takes those of numbers with more
             than ten distinct values.
-        ordered: labels with an order, which a regression heeds: by number, a categorical's own, or
+        ordered: ordinal columns. The order is that of their numbers, a categorical's own, or
             as given, as in `{"size": ["S", "M", "L"]}`.
-        counts: columns of whole numbers from 0 up. Only a regression serves them.
+        counts: columns of whole numbers from 0 up. They need a model with regressions.
         log: measurements to model on the log scale; `"auto"` takes those of `continuous` that are
             strongly skewed. Scores and answers stay in the table's units.
         interventions: a column that names the variables set by hand in each row, with `;` between.
-        hidden: variables that no row shows, each with its number of states.
-        subject: a column whose rows with one value belong together. It is no variable.
+        hidden: latent variables, each with its number of states.
+        subject: the column that identifies subjects or clusters. It is not a node.
         time: the column of numbers or dates by which the rows are steps of a series; or several,
             as year and quarter. It is no variable. Without it, the rows are taken as they come.
         lags: each row gets so many earlier steps, as the variables `x[t-1]`, `x[t-2]` and so on.

@@ -12,8 +12,8 @@ def test_the_notes_follow_the_model_and_the_kinds():
     frame = trial().assign(visits=[0, 1, 2, 5] * 50, grade=[1, 2, 3, 2, 1] * 40)
     data = bn.Dataset(frame, continuous="dose", counts="visits", ordered="grade")
     text = printed(bn.score_graph(data, "dose -> cured", model="linear"))
-    assert "normal noise: 'dose'." in text and "by rank: 'grade'." in text
-    assert "negative binomial noise: 'visits'." in text and "only discrete parents" not in text
+    assert "normal errors: 'dose'." in text and "by rank: 'grade'." in text
+    assert "binomial distribution: 'visits'." in text and "only discrete parents" not in text
     ordered = bn.Dataset(frame[["grade", "cured"]], ordered="grade")
     assert "order of 'grade'. A regression does" in printed(bn.score_graph(ordered, ""))
 

@@ -87,7 +87,7 @@ def test_a_weaker_prior_is_advised_only_where_it_gains():
     random = np.random.default_rng(0)
     x, noise = random.normal(size=(2, 300))
     data = bn.Dataset(pd.DataFrame({"x": x, "y": x + noise / 100}), continuous=["x", "y"])
-    with pytest.warns(bn.BnscoreWarning, match="'y' is all but fixed") as caught:
+    with pytest.warns(bn.BnscoreWarning, match="'y' is predicted almost exactly") as caught:
         usual = bn.score_graph(data, "x -> y", score="bge").score
     strength, gain = re.search(r"--strength (\S+)\).* by ([\d,]+)", str(caught[0].message)).groups()
     weaker = bn.score_graph(data, "x -> y", score=bn.BGe(strength=float(strength))).score

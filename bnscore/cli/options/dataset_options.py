@@ -23,33 +23,43 @@ MAX_LAGS = 1_000
 @dataclass
 class DatasetOptions(CutOptions):
     continuous: Annotated[
-        Names, Option(help="Columns of measurements; 'auto' for those with over ten numbers.")
+        Names, Option(help="Continuous columns; 'auto' for those with over ten distinct numbers.")
     ] = None
     ordered: Annotated[
-        Names, Option(help="Columns of ordered numbers; or one with its order, as 'size=S<M<L'.")
+        Names,
+        Option(help="Ordinal columns of numbers; or one column with its order, as 'size=S<M<L'."),
     ] = None
     counts: Annotated[Names, Option(help="Columns of counts, for a regression model.")] = None
     log: Annotated[
         Names, Option(help="Measurements to model on the log scale; 'auto' for the skewed ones.")
     ] = None
     interventions: Annotated[
-        str | None, Option(metavar="COLUMN", help="It names what each row set by hand, ; between.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="A column that names the variables that an experiment set in each row, with ; "
+            "between them.",
+        ),
     ] = None
     hidden: Annotated[
         Names,
         Option(
-            metavar="NAME=K", help="A variable of K states that no row shows; J-K ranks a range."
+            metavar="NAME=K",
+            help="Add a latent variable with K classes; a range J-K compares several.",
         ),
     ] = None
     subject: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows with the same value in it belong together.")
+        str | None, Option(metavar="COLUMN", help="The column that identifies subjects.")
     ] = None
     time: Annotated[
-        Names, Option(metavar="COLUMN", help="It orders a series; or several, as year,quarter.")
+        Names, Option(metavar="COLUMN", help="The time column; or several, as year,quarter.")
     ] = None
     lags: Annotated[
         str | None,
-        Option(metavar="K", help="The earlier steps that may be parents; J-K ranks a range."),
+        Option(
+            metavar="K",
+            help="The number of lags that may be parents; a range J-K compares several.",
+        ),
     ] = None
     difference: Annotated[
         Names, Option(help="Measurements to model by their change since the step before.")
