@@ -9,6 +9,7 @@ from __future__ import annotations
 from bnscore.averaging.edge_probabilities import EdgeProbabilities
 from bnscore.core.errors import warn
 from bnscore.core.names import edges_naturally
+from bnscore.core.phrases import first_few
 from bnscore.data.variable import Kind
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.graph.dag import SHAPES_MISLEAD
@@ -47,9 +48,7 @@ def _has_shapes(fit: GraphFit) -> bool:
 def warn_of_shaped_directions(shaped: list[Edge]) -> None:
     if not shaped:
         return
-    edges = ", ".join(arrow(*edge) for edge in shaped[:MAX_NAMED])
-    if len(shaped) > MAX_NAMED:
-        edges += f" and {len(shaped) - MAX_NAMED:,} more"
+    edges = first_few([arrow(*edge) for edge in shaped], MAX_NAMED)
     warn(
         "These directions have a high probability, but no independence or experiment settles "
         f"them: {edges}. {SHAPES_MISLEAD} Report the pairs, and take their directions as open, or "

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import shlex
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 
 def option(name: str, value: object = None) -> str:
@@ -74,9 +74,13 @@ def shorten(text: object, max_length: int = 60) -> str:
 
 def listing(items: Iterable[object], max_items: int = 6) -> str:
     """Quote the first few items, and count the rest."""
-    items = list(items)
-    shown = ", ".join(map(shorten, items[:max_items]))
-    return shown if len(items) <= max_items else f"{shown} and {len(items) - max_items:,} more"
+    return first_few([shorten(item) for item in items], max_items)
+
+
+def first_few(phrases: Sequence[str], max_items: int) -> str:
+    """Join the first few phrases, and count the rest."""
+    shown = ", ".join(phrases[:max_items])
+    return shown if len(phrases) <= max_items else f"{shown} and {len(phrases) - max_items:,} more"
 
 
 def counted(count: float, noun: str) -> str:

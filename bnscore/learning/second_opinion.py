@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bnscore.core.names import edges_naturally
-from bnscore.core.phrases import counted, option
+from bnscore.core.phrases import counted, first_few, option
 from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import graph_of, parent_numbers
 from bnscore.graph.dag import DAG
@@ -104,5 +104,4 @@ def _pairs_only_in(graph: DAG, other: DAG) -> list[Edge]:
 
 
 def _spelled(pairs: list[Edge]) -> str:
-    named = ", ".join(f"{quote(a)} – {quote(b)}" for a, b in pairs[:MAX_NAMED])
-    return named if len(pairs) <= MAX_NAMED else f"{named} and {len(pairs) - MAX_NAMED:,} more"
+    return first_few([f"{quote(a)} – {quote(b)}" for a, b in pairs], MAX_NAMED)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.errors import warn
-from bnscore.core.phrases import option
+from bnscore.core.phrases import first_few, option
 from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
@@ -64,9 +64,7 @@ def warn_of_skipped_edges(problem: Problem, graph: DAG) -> bool:
             skipped = skipped_edges(problem, graph, monitor)
     if not skipped:
         return False
-    edges = ", ".join(arrow(*one.edge) for one in skipped[:MAX_NAMED])
-    if len(skipped) > MAX_NAMED:
-        edges += f" and {len(skipped) - MAX_NAMED:,} more"
+    edges = first_few([arrow(*one.edge) for one in skipped], MAX_NAMED)
     warn(
         f"{problem.score.name} has no value with these edges, so they were skipped, though the "
         f"data may well support them: {edges}. {skipped[0].fault} The likelihood then has no "
