@@ -11,6 +11,8 @@ from typer.testing import CliRunner
 
 import bnscore as bn
 from bnscore.cli import app
+from bnscore.nodes.table import count_scorer
+from bnscore.search.local import moves
 
 from support.naive import random_frame, random_measurements
 from support.paths import DATASETS
@@ -20,6 +22,12 @@ from support.tables import MEASUREMENTS, MIXED_GRAPH
 def pytest_configure():
     """Each core has a worker of its own, which inherits this. More threads would only wait."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_stopgaps():
+    """So that the tests reach the kernels, whether or not the cache is full."""
+    count_scorer._STOPGAP._seconds_left = moves._STOPGAP._seconds_left = 0
 
 
 @pytest.fixture(scope="session")

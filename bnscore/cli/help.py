@@ -13,6 +13,7 @@ TASKS = {
     "Score and compare graphs": "score compare explain validate",
     "Use a fitted network": "show query predict forecast impute sample convert",
     "Regression": "regress",
+    "Setting up": "compile",
 }
 OTHER_COMMANDS = "Other commands"  # the heading of those that have no task
 
