@@ -22,6 +22,7 @@ from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 
 MAX_COMPONENTS = 10_000
 NUMBERS_PER_BATCH = 1 << 22
+FEW_ROWS = 16  # in a batch: each then costs far more than starting a batch does
 
 
 class TooManyComponents(TooLarge):
@@ -96,14 +97,15 @@ class ConditionalNormalEngine:
             n_components = math.prod(varying.values())
             codes_of_states = np.indices(list(varying.values())).reshape(len(varying), n_components)
             states = dict(zip(varying, codes_of_states, strict=True))
-            numbers_per_row = n_components * (1 + len(lines)) * (1 + len(lines.keys() - observed))
-            size = max(1, NUMBERS_PER_BATCH // numbers_per_row)
-            for batch in np.split(rows, range(size, len(rows), size)):
+            n_unknown = len(lines.keys() - observed)
+            labels = {name: cells[name] for name in observed if name in self._tables}
+            for batch, shared in _batches(rows, labels, n_components * (1 + len(lines)), n_unknown):
                 codes = {name: cells[name][batch] for name in self._tables if name in cells}
                 priors, totals = self._discrete_engine.posteriors(codes, len(batch), tuple(states))
                 with np.errstate(divide="ignore"):
                     logs = np.log(priors) + totals[:, None]
-                known = {name: cells[name][batch, None] for name in observed} | states
+                known = {name: cells[name][batch, None] for name in observed}
+                known |= {name: known[name][:1] for name in shared} | states
                 yield conditioned(lines, known, batch, states, logs)
 
     def _patterns(self, cells: Cells, n_rows: int) -> Iterator[tuple[set[str], np.ndarray]]:
@@ -116,12 +118,8 @@ class ConditionalNormalEngine:
         names = sorted(involved.keys() & cells.keys())
         flags = [np.ones(n_rows, bool)]  # so that there is a pattern even without a name
         flags += [involved[name].is_observed(cells[name]) for name in names]
-        patterns, pattern_of_row = np.unique(np.array(flags), axis=1, return_inverse=True)
-        pattern_of_row = pattern_of_row.ravel()
-        ends = np.bincount(pattern_of_row).cumsum()
-        groups = np.split(np.argsort(pattern_of_row, kind="stable"), ends)
-        for pattern, rows in zip(patterns[1:].T, groups, strict=False):
-            yield {name for name, flag in zip(names, pattern, strict=True) if flag}, rows
+        for rows in _equal_columns(np.array(flags)):
+            yield {name for name, flag in zip(names, flags[1:], strict=True) if flag[rows[0]]}, rows
 
     def _varying(
         self, lines: Mapping[str, ConditionalGaussian], observed: set[str], targets: Targets
@@ -130,6 +128,31 @@ class ConditionalNormalEngine:
         factors = [name for line in lines.values() for name in line.factors if name not in observed]
         names = [name for name in targets if name in self._tables] + factors
         return {name: len(self._tables[name].states) for name in names}
+
+
+def _equal_columns(matrix: np.ndarray) -> list[np.ndarray]:
+    """The places of the columns, in groups that are equal."""
+    group_of = np.unique(matrix, axis=1, return_inverse=True)[1].ravel()
+    return np.split(np.argsort(group_of, kind="stable"), np.bincount(group_of).cumsum())[:-1]
+
+
+def _batches(
+    rows: np.ndarray, labels: Cells, n_means: int, n_unknown: int
+) -> Iterator[tuple[np.ndarray, list[str]]]:
+    """Batches of rows that fit in memory, each with the labels that all its rows agree in.
+
+    Where covariances are costly, rows are grouped by their labels, so a batch solves them once.
+    """
+    groups, shared = [rows], []
+    size = NUMBERS_PER_BATCH // (n_means * (1 + n_unknown))
+    if size < FEW_ROWS:
+        size, shared = max(1, NUMBERS_PER_BATCH // n_means), list(labels)
+        if labels:
+            codes = np.array([column[rows] for column in labels.values()])
+            groups = [rows[places] for places in _equal_columns(codes)]
+    for group in groups:
+        for batch in np.split(group, range(size, len(group), size)):
+            yield batch, shared
 
 
 def _refuse_hard_rows(patterns: list[tuple[np.ndarray, dict[str, int]]], n_rows: int) -> None:
@@ -167,8 +190,9 @@ def _draws(mixture: Mixture, n: int, random: np.random.Generator) -> tuple[np.nd
     noise = random.normal(size=(len(mixture.rows), n, len(mixture.unknown)))
     chosen = (np.arange(len(mixture.rows))[:, None], components)
     values = mixture.means[chosen]
+    roots = np.broadcast_to(mixture.roots, (*mixture.means.shape, len(mixture.unknown)))
     for place in range(len(mixture.unknown)):
-        values += mixture.roots[..., place][chosen] * noise[..., place, None]
+        values += roots[..., place][chosen] * noise[..., place, None]
     return components, values
 
 

@@ -41,7 +41,7 @@ class Mixture(NamedTuple):
     logs: LogWeights  # of p(a component's states, the row's observed cells)
     unknown: list[str]  # the continuous variables that matter, and are not observed
     means: np.ndarray  # [row, component, unknown]
-    roots: np.ndarray  # [row, component, unknown, unknown]: times its transpose, the covariance
+    roots: np.ndarray  # [row or 1, component, unknown, unknown]: a square root of the covariance
 
 
 class _Residual(NamedTuple):
@@ -83,7 +83,10 @@ def conditioned(
             terms.append(-np.log(node.stds[node.states_of(values)]) - HALF_LOG_2PI)
 
     place_of = {name: place for place, name in enumerate(unknown)}
-    roots = np.zeros((*shape, len(unknown), len(unknown)))
+    # The covariance follows the discrete parents alone, so rows that agree in them share it.
+    states_shapes = (np.shape(node.states_of(known)) for node in lines.values())
+    roots_shape = np.broadcast_shapes((1, shape[1]), *states_shapes)
+    roots = np.zeros((*roots_shape, len(unknown), len(unknown)))
     for linked, block in _blocks(residuals):
         names = sorted(linked, key=place_of.__getitem__)
         places = [place_of[name] for name in names]

@@ -64,7 +64,9 @@ def test_queries(mixed_network, given, do):
         assert (likeliest["f1"], likeliest["x1"]) == (states[best]["f1"], approx(means[best][1]))
 
 
-def test_rows_with_gaps(mixed_frame, mixed_network):
+@pytest.mark.parametrize("few_rows", [0, 10**9], ids=["together", "grouped by their labels"])
+def test_rows_with_gaps(mixed_frame, mixed_network, few_rows, monkeypatch):
+    monkeypatch.setattr("bnscore.inference.conditional_normal_engine.FEW_ROWS", few_rows)
     rows = mixed_frame[:25].mask(np.random.default_rng(0).random((25, 6)) < 0.4)
     logs, predicted = mixed_network.log_probability(rows), mixed_network.predict(rows, "x2")
     chances, filled = mixed_network.predict_proba(rows, "f1"), mixed_network.impute(rows)
@@ -80,6 +82,16 @@ def test_rows_with_gaps(mixed_frame, mixed_network):
             mixed_network.query("f1", given=rest).tolist()
         )
         assert filled.loc[number].to_dict() == approx(given | mixed_network.most_probable(given))
+
+
+def test_rows_that_share_a_covariance_are_drawn_as_if_apart(
+    mixed_frame, mixed_network, monkeypatch
+):
+    rows = mixed_frame.loc[mixed_frame["f1"] == mixed_frame["f1"][0], ["f1", "x3"]].head(20)
+    (apart,) = mixed_network.impute(rows, draws=1, seed=0)
+    monkeypatch.setattr("bnscore.inference.conditional_normal_engine.FEW_ROWS", 10**9)
+    (shared,) = mixed_network.impute(rows, draws=1, seed=0)
+    pd.testing.assert_frame_equal(shared, apart)
 
 
 def chain(unit):
