@@ -11,7 +11,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.fitting.graph_fit import GraphFit
 from bnscore.inference.observed_shares import with_drawn_parameters
 from bnscore.missing.fillings import Fillings
-from bnscore.nodes.logged_node import on_model_scale
+from bnscore.nodes.logged_node import all_on_model_scale
 from bnscore.scores.base import Prior
 
 
@@ -19,7 +19,7 @@ def drawn_tables(fit: GraphFit, prior: Prior, random: np.random.Generator) -> It
     """Without end. Each is filled under parameters of its own, and is on the model's scale."""
     with recording_provenance(quietly=True):  # the fit's own result warns of its troubles
         network = fit.network(prior)
-    fitted = {name: on_model_scale(node) for name, node in network.distributions.items()}
+    fitted = all_on_model_scale(network.distributions)
     rows = fit.data.distinct()
     while True:
         nodes = with_drawn_parameters(fitted, network.observed_shares, random)

@@ -8,14 +8,13 @@ from bnscore.inference.engine import Engine, Nodes
 from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.sampling_engine import SamplingEngine
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.logged_node import LoggedNode, on_model_scale
+from bnscore.nodes.logged_node import LoggedNode, all_on_model_scale
 from bnscore.nodes.table.probability_table import ProbabilityTable
 
 
 def engine_for(nodes: Nodes) -> Engine:
     if any(isinstance(node, LoggedNode) for node in nodes.values()):
-        fitted = {name: on_model_scale(node) for name, node in nodes.items()}
-        return LogScaleEngine(nodes, engine_for(fitted))
+        return LogScaleEngine(nodes, engine_for(all_on_model_scale(nodes)))
     tables = {name: node for name, node in nodes.items() if isinstance(node, ProbabilityTable)}
     if len(tables) == len(nodes):
         return EliminationEngine(tables)

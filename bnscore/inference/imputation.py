@@ -16,7 +16,7 @@ from bnscore.inference.new_rows import Rows
 from bnscore.inference.sampled_filling import sampled_completions
 from bnscore.io.tables.labels import as_text
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.logged_node import on_model_scale
+from bnscore.nodes.logged_node import all_on_model_scale
 
 # Among labels and measurements, each pattern of gaps costs an elimination in every drawn table.
 MAX_PATTERNS = 200
@@ -39,7 +39,7 @@ class Imputer:
             name: ~v.is_observed(read.cells[name]) for name, v in read.variables.items()
         }
         self._n_gaps = np.count_nonzero(list(self._is_gap.values()), axis=0)
-        self._by_engine = self._rows_for_engine(_on_model_scale(nodes), is_drawing)
+        self._by_engine = self._rows_for_engine(all_on_model_scale(nodes), is_drawing)
 
     def _rows_for_engine(self, nodes: Nodes, is_drawing: bool) -> np.ndarray:
         every_row = np.arange(self._read.n_rows)
@@ -62,7 +62,7 @@ class Imputer:
 
     def table(self, nodes: Nodes, random: np.random.Generator | None = None) -> pd.DataFrame:
         """The rows with their gaps drawn, or without `random`, at their likeliest."""
-        nodes = _on_model_scale(nodes)
+        nodes = all_on_model_scale(nodes)
         filled = {name: values.copy() for name, values in self._cells.items()}
         logs = np.zeros(self._read.n_rows)
 
@@ -108,10 +108,6 @@ class Imputer:
                 labels = np.where(pd.isna(written), labels, written)
             columns[column] = pd.Categorical(labels)
         return pd.DataFrame(columns, frame.index)
-
-
-def _on_model_scale(nodes: Nodes) -> Nodes:
-    return {name: on_model_scale(node) for name, node in nodes.items()}
 
 
 def as_column(variable: Variable, cells: np.ndarray) -> pd.Categorical | np.ndarray:

@@ -77,3 +77,7 @@ def in_user_units(fitted: Distribution) -> Distribution:
 
 def on_model_scale(node: Distribution) -> Distribution:
     return node.fitted if isinstance(node, LoggedNode) else node
+
+
+def all_on_model_scale(nodes: Mapping[str, Distribution]) -> dict[str, Distribution]:
+    return {name: on_model_scale(node) for name, node in nodes.items()}

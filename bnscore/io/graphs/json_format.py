@@ -25,7 +25,7 @@ from bnscore.inference.ranges import Ranges
 from bnscore.io.graphs.graph_record import Format, GraphRecord, check_nesting
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.json_entries import malformed_means, names_in
-from bnscore.nodes.logged_node import in_user_units, on_model_scale
+from bnscore.nodes.logged_node import all_on_model_scale, in_user_units
 from bnscore.nodes.model import FORMS
 from bnscore.preparing.find_cuts import checked_cuts
 from bnscore.regression.terms import MAX_LEVEL
@@ -36,7 +36,7 @@ LOG_VERSION = 3  # the first with measurements on the log scale, and with series
 
 def graph_document(record: GraphRecord) -> dict[str, object]:
     """The keys that make a JSON object a graph file. A reader passes over any others."""
-    nodes = {name: on_model_scale(node) for name, node in record.distributions.items()}
+    nodes = all_on_model_scale(record.distributions)
     shifts = {name: n.variable.log_shift for name, n in nodes.items() if n.variable.is_logged}
     versions = [node.format_version for node in nodes.values()]
     # An older reader would pass over these, and take logarithms or changes for the values.
