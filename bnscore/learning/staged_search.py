@@ -3,6 +3,9 @@
 A cheap stand-in for the score is searched first, and the pairs that it links are the candidates.
 The order search then runs on the true scores among those. Whatever else the stand-in would add to
 a family of that graph becomes a candidate too, and the search goes on.
+
+In a long table each fit is dear, and the stand-in's own errors are significant. There the first
+graph is that of a tenth of the rows, found in the same way, and all the rows only climb from it.
 """
 
 from __future__ import annotations
@@ -12,9 +15,11 @@ from dataclasses import replace
 import numpy as np
 
 from bnscore.batches.scorer import Scorer
+from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor
 from bnscore.learning.problem import Problem
 from bnscore.learning.single_moves import edge_matrix
+from bnscore.nodes.regression.parent_columns import ParentColumns
 from bnscore.nodes.regression.stand_in_scorer import StandInScorer
 from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
 from bnscore.search.local.hill_climbing import hill_climb
@@ -23,6 +28,8 @@ from bnscore.search.order.order_search import OrderSearch
 
 MAX_UNSTAGED = 6  # variables; with so few, every family can be fitted
 MAX_ROUNDS = 3
+MAX_SKETCHED_ROWS = 50_000
+SAMPLED_SHARE = 0.1  # of a longer table's rows
 SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
 MAX_STAND_IN_LEVEL = 2  # of those that propose further edges
 STAND_IN_EFFORT = 0.5
@@ -40,10 +47,13 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
     stand_ins = [
         StandInScorer(problem.data, level, problem.constraints, monitor) for level in levels
     ]
-    sketcher = stand_ins[min(SKETCH_LEVEL, levels[-1])]
-    sketches = Incumbent("order", problem.constraints.required)
-    _climb_and_anneal(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
-    sketch = sketches.best
+    sketch = _graph_of_sample(problem, plan, monitor)
+    is_long = sketch is not None
+    if sketch is None:
+        sketches = Incumbent("order", problem.constraints.required)
+        sketcher = stand_ins[min(SKETCH_LEVEL, levels[-1])]
+        _climb_and_anneal(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
+        sketch = sketches.best
 
     is_candidate = _both_ways(edge_matrix(sketch.parents) | edge_matrix(incumbent.best.parents))
     for round_number in range(MAX_ROUNDS):
@@ -52,13 +62,31 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
         scorer = narrowed.scorer(monitor)
         if round_number == 0:
             _offer_start_and_sketch(scorer, incumbent, sketch)
-        _climb_and_anneal(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
+        if is_long:
+            hill_climb(scorer, incumbent.best.parents, incumbent)
+        else:
+            _climb_and_anneal(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
         proposals = [_worth_adding(stand_in, incumbent.best) for stand_in in stand_ins]
         is_new = np.any(proposals, axis=0) & ~is_candidate
         if not is_new.any():
             break
         is_candidate |= _both_ways(is_new)
     return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
+
+
+def _graph_of_sample(problem: Problem, plan: Plan, monitor: Monitor) -> Candidate | None:
+    """None if the table is short, or if the sample leaves some variable without a score."""
+    rows = ParentColumns.of(problem.data).rows  # distinct, and in an order of their own
+    if min(rows.n_rows, rows.n_samples) <= MAX_SKETCHED_ROWS:
+        return None
+    is_drawn = np.random.default_rng(plan.seed).random(rows.n_rows) < SAMPLED_SHARE
+    of_sample = replace(problem, data=rows.reweighted(rows.row_weights * is_drawn))
+    incumbent = Incumbent("order", problem.constraints.required)
+    try:
+        staged_search(of_sample, incumbent, plan, monitor)
+    except BnscoreError:
+        return None
+    return incumbent.best
 
 
 def _climb_and_anneal(scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:

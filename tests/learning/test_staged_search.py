@@ -40,6 +40,22 @@ def test_no_unit_and_no_order_of_states_changes_the_graph(frame):
     assert learned(other[::-1]).graph == TRUTH
 
 
+def test_a_long_table_climbs_from_the_graph_of_a_sample(frame, monkeypatch):
+    expected = learned(frame)
+    monkeypatch.setattr("bnscore.learning.staged_search.MAX_SKETCHED_ROWS", 399)
+    monkeypatch.setattr("bnscore.learning.staged_search.SAMPLED_SHARE", 0.5)
+    found = learned(frame)
+    assert found.graph == learned(frame[::-1]).graph == TRUTH
+    assert found.score == approx(expected.score)
+
+
+def test_a_sample_in_which_a_column_is_constant_is_set_aside(frame, monkeypatch):
+    data = bn.Dataset(frame.assign(g=(frame.index == 0) * 1.0), continuous=[*"abcdeg"])
+    expected = with_warnings(bn.learn_graph, data, model="linear")[0]
+    monkeypatch.setattr("bnscore.learning.staged_search.MAX_SKETCHED_ROWS", 399)
+    assert with_warnings(bn.learn_graph, data, model="linear")[0].score == approx(expected.score)
+
+
 def test_it_keeps_the_constraints_and_is_never_below_its_start(frame):
     found = learned(frame, required="g -> a", forbidden="c -> d", max_parents=2)
     assert ("g", "a") in found.graph.edges and ("c", "d") not in found.graph.edges
