@@ -1,11 +1,37 @@
-"""What regression nodes gain on real tables, in the log-likelihood of rows that were held out."""
+"""Regression nodes: their gain in held-out log-likelihood, and their speed against Tetrad."""
+
+import json
+import os
+import subprocess
 
 import pandas as pd
 
 import bnscore as bn
+from benchmarks.simulated import mixed_table, wrong_pairs
 from benchmarks.timing import header, row, timed
 
 NAMES = ["pima", "auto-mpg", "abalone", "german-credit", "red-wine", "student"]
+
+# BOSS under the degenerate Gaussian score, with a penalty of 2. The first run warms Java up.
+TETRAD = """
+import json, os, sys, time, jpype, jpype.imports
+jpype.startJVM(classpath=[os.environ["TETRAD_JAR"]])
+from java.io import File
+from edu.cmu.tetrad.data import SimpleDataLoader
+from edu.cmu.tetrad.search import Boss, PermutationSearch
+from edu.cmu.tetrad.search.score import DegenerateGaussianScore
+from edu.pitt.dbmi.data.reader import Delimiter
+table = SimpleDataLoader.loadMixedData(
+    File(sys.argv[1]), "//", '"', "*", True, 10, Delimiter.COMMA, False
+)
+for run in range(2):
+    started = time.perf_counter()
+    score = DegenerateGaussianScore(table, True, 0.0)
+    score.setPenaltyDiscount(2.0)
+    edges = PermutationSearch(Boss(score)).search().getEdges()
+    seconds = time.perf_counter() - started
+print(json.dumps([[[str(e.getNode1()), str(e.getNode2())] for e in edges], seconds]))
+"""
 
 
 def real_tables(folder):
@@ -34,3 +60,25 @@ def held_out(tables, peers, options):
             for graph in (bn.learn_graph(data), found)
         )
         row(name, f"{before:.2f}", f"{after:.2f}", f"{after - before:+.2f}", seconds)
+
+
+def learned(frame):
+    data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
+    return bn.learn_graph(data, model="auto", score="evidence").graph
+
+
+def speed(tables, peers, options):
+    python = os.environ.get("TETRAD_PYTHON")
+    learned(mixed_table(20, 200, 0)[0])  # compile before any clock runs
+    header("variables × rows", "true edges", "Tetrad: wrong", "ours", "Tetrad, s", "ours", "ratio")
+    for number, (n_variables, n_rows) in enumerate([(20, 1000)] * 3 + [(50, 5000)]):
+        frame, truth = mixed_table(n_variables, n_rows, [options.seed, number])
+        seconds, graph = timed(learned, frame)
+        theirs = their_seconds = None
+        if python:
+            frame.to_csv(path := tables.scratch / "mixed.csv", index=False)
+            printed = subprocess.check_output([python, "-c", TETRAD, path])
+            edges, their_seconds = json.loads(printed.splitlines()[-1])
+            theirs = wrong_pairs(edges, truth)
+        ours, ratio = wrong_pairs(graph.edges, truth), their_seconds and seconds / their_seconds
+        row(f"{n_variables} × {n_rows:,}", len(truth), theirs, ours, their_seconds, seconds, ratio)

@@ -1,4 +1,4 @@
-"""Ten million rows: from one file, and from a folder on a cluster of two worker processes."""
+"""Millions of rows: from one file, and from a folder on a cluster of two worker processes."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pandas as pd
 
+from benchmarks.simulated import mixed_table, wrong_pairs
 from benchmarks.timing import header, row, whole_command
 
 ROWS_PER_FILE = 250_000
@@ -17,12 +18,6 @@ LOCAL = {
     "dashboard_address": None,
     "silence_logs": 50,
 }
-
-
-def race(tables, peers, options):
-    labels(tables, peers, options)
-    print()
-    measurements(tables, peers, options)
 
 
 def measurements(tables, peers, options):
@@ -54,6 +49,17 @@ def measurements(tables, peers, options):
             expected = learn("a folder, in one process", folder)
             on_cluster = "--scheduler", cluster.scheduler_address
             learn("the same, on the cluster", folder, *on_cluster, expected=expected)
+
+
+def regressions(tables, peers, options):
+    """Ten labels and ten measurements under `--model auto`, with a tenth of `--rows`."""
+    frame, truth = mixed_table(20, options.rows // 10, options.seed)
+    frame.round(4).to_csv(path := tables.scratch / "mixed.csv", index=False)
+    flags = "--continuous", "auto", "--model", "auto", "--score", "evidence", "--json"
+    seconds, peak, printed = whole_command("learn", path, *flags)
+    found = json.loads(printed)
+    header("rows", "true edges", "wrong pairs", "seconds", "peak MB")
+    row(f"{len(frame):,}", len(truth), wrong_pairs(found["edges"], truth), seconds, peak)
 
 
 def labels(tables, peers, options):
