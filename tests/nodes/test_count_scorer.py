@@ -12,6 +12,8 @@ from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.nodes.form import FormScorer, ScoringJob
 from bnscore.nodes.table.count_scorer import CountScorer
 from bnscore.nodes.table.counting.bit_operations import add_row
+from bnscore.nodes.table.counting.buffers import PADDING
+from bnscore.nodes.table.counting.counter import Counter
 from bnscore.nodes.table.counting.packing import pack
 from bnscore.nodes.table.table_form import TABLE
 from bnscore.preparing.dataset import encode
@@ -58,6 +60,32 @@ def test_neighbours_and_parent_sets(kind, score):
     ]
     for ours, expected in zip(fast.parent_sets(masks), plain.parent_sets(masks), strict=True):
         np.testing.assert_allclose(ours, expected, 1e-11, 1e-9)
+
+
+@pytest.mark.parametrize("weights", ["none", "heavy", "fractional"])
+def test_counts_do_not_depend_on_the_families_before(weights):
+    """A walk that mostly adds one parent, so that the child's last family serves as a margin."""
+    random = np.random.default_rng(4)
+    sizes = [2, 3, 2, 1, 4, 2, 3, 2, 2, 5, 40]
+    frame = pd.DataFrame(random.integers(0, sizes, (8000, 11)), columns=list("ABCDEFGHIJK"))
+    frame["B"] = np.minimum(frame["B"], frame["A"] + frame["C"])  # leaves some cells empty
+    n = {"none": 1, "heavy": random.integers(1, 400, 8000), "fractional": random.random(8000) + 0.5}
+    data = encode(with_warnings(lambda: bn.Dataset(frame.assign(n=n[weights]), weights="n"))[0])
+    lanes = [np.ones(data.n_rows)]
+    lanes += [data.codes[v] == state for v, size in enumerate(sizes) for state in range(1, size)]
+    counter = Counter(data)
+    parents = {child: set() for child in range(3)}
+    for child in random.integers(0, 3, 90).tolist():
+        toggled = set(random.integers(0, 11, random.choice([0, 1, 1, 1, 2])).tolist()) - {child}
+        parents[child] = parents[child] ^ toggled if len(parents[child]) < 4 else toggled
+        family = [*sorted(parents[child]), child]
+        _, counted = counter.count_families(np.array([[PADDING, *family]]))
+        cells = np.ravel_multi_index(data.codes[family], np.take(sizes, family))
+        listed = counted.cells[: counted.starts[1]]
+        assert set(cells) <= set(listed)
+        expected = [np.bincount(cells, data.row_weights * lane, listed[-1] + 1) for lane in lanes]
+        found = counted.counts[: len(listed), : len(lanes)]
+        np.testing.assert_array_equal(found, np.transpose(expected)[listed])
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -2,7 +2,8 @@
 
 A family's cells are counted against every lane at once (see `packing`), which gives the tables of
 all its extensions by one parent. Few cells are counted by AND and popcount over masks of rows;
-more, by one pass that adds each row's bits to its cell's counters.
+more, by one pass that adds each row's bits to its cell's counters. Either way, some cells are
+spared, and follow by subtraction (see `margins`).
 """
 
 from __future__ import annotations
@@ -14,13 +15,22 @@ import numpy as np
 from bnscore.core.jit import helper, kernel
 from bnscore.nodes.table.counting.bit_operations import add_row, popcount
 from bnscore.nodes.table.counting.buffers import MAX_COUNTERS, PADDING, ROUND_COUNTERS, CellCounts
+from bnscore.nodes.table.counting.margins import (
+    Margins,
+    fill_spared,
+    group_cells,
+    is_spared,
+    keep_as_margin,
+)
 from bnscore.nodes.table.counting.packing import Packed
 
 # Masks take a pass for each cell, and rows one pass for all. To measure where their times cross,
 # run `python -m benchmarks speed` with other values.
 MAX_MASKED_CELLS = 6
 MAX_TALLY = 255  # what a byte holds
-SAMPLED_ROWS = 64  # enough to tell the fullest cell, where one is much fuller than the others
+SAMPLED_ROWS = (
+    256  # enough to tell a group's fullest cell, where one is much fuller than the others
+)
 
 
 class CountingWorkspace(NamedTuple):
@@ -31,6 +41,7 @@ class CountingWorkspace(NamedTuple):
     ranks: np.ndarray  # [key]: its new number, when the keys are renumbered
     cell_mask: np.ndarray  # [word]: the rows of one cell, as bits
     tallies: np.ndarray  # [cell × lane]: partial counts in bytes, of which a vector adds the most
+    margins: Margins
 
 
 def allocate(data: Packed) -> tuple[CountingWorkspace, CellCounts]:
@@ -47,6 +58,7 @@ def allocate(data: Packed) -> tuple[CountingWorkspace, CellCounts]:
         ranks=np.empty(max_keys, np.uint32),
         cell_mask=np.empty(data.lane_masks.shape[1], np.uint64),
         tallies=tallies[-tallies.ctypes.data % 64 :],  # from the start of a cache line
+        margins=Margins.of(data, max_cells),
     )
     out = CellCounts(
         starts=np.zeros(earlier_cells + 2, np.int64),
@@ -68,34 +80,42 @@ def count_families(
             return job
         family = families[job]
         cells = out.cells[n_used:]
-        counts = out.counts[n_used:]
         table_size = 1.0  # a float, which cannot wrap around
         for member in family:
             table_size *= 1 if member == PADDING else data.sizes[member]
-        if table_size <= MAX_MASKED_CELLS and len(data.mask_shifts):
-            for cell in range(int(table_size)):
+        by_masks = table_size <= MAX_MASKED_CELLS and len(data.mask_shifts) > 0
+        n_cells = 0
+        if by_masks:
+            n_cells = int(table_size)
+            for cell in range(n_cells):
                 cells[cell] = cell
-            _count_by_masks(data, family, workspace.cell_mask, counts[: int(table_size)])
-            n_used += int(table_size)
         elif table_size <= 2.0**62:
             n_cells = _group_rows(data, family, workspace, cells)
-            if 0 < n_cells * width <= MAX_COUNTERS:
-                _count_by_rows(data, workspace, counts[:n_cells])
-                n_used += n_cells
+        if 0 < n_cells * width <= MAX_COUNTERS:
+            counts = out.counts[n_used : n_used + n_cells]
+            margin = group_cells(workspace.margins, data.sizes, family, cells[:n_cells])
+            if by_masks:
+                _count_by_masks(data, family, workspace, counts)
+            else:
+                _count_by_rows(data, workspace, counts)
+            fill_spared(workspace.margins, margin, counts)
+            keep_as_margin(workspace.margins, family, table_size, counts)
+            n_used += n_cells
         out.starts[job + 1] = n_used
     return len(families)
 
 
 @helper
 def _count_by_masks(
-    data: Packed, family: np.ndarray, cell_mask: np.ndarray, counts: np.ndarray
+    data: Packed, family: np.ndarray, workspace: CountingWorkspace, counts: np.ndarray
 ) -> None:
-    """Fill counts[cell, lane] by AND and popcount. The first cell follows by subtraction."""
+    """Fill counts[cell, lane] by AND and popcount, but for the spared cells."""
     masks = data.lane_masks
     shifts = data.mask_shifts
-    for lane in range(len(masks)):
-        counts[0, lane] = data.lane_totals[lane]
-    for cell in range(1, len(counts)):
+    cell_mask = workspace.cell_mask
+    for cell in range(len(counts)):
+        if is_spared(workspace.margins, cell):
+            continue
         _select_rows(data, family, cell, cell_mask)
         for lane in range(len(masks)):
             count = np.uint64(0)
@@ -103,7 +123,6 @@ def _count_by_masks(
                 shared = popcount(cell_mask[word] & masks[lane, word])
                 count += shared << (shifts[word] & np.uint64(63))
             counts[cell, lane] = count
-            counts[0, lane] -= count
 
 
 @helper
@@ -183,7 +202,7 @@ def _renumber_keys(workspace: CountingWorkspace, cells: np.ndarray) -> int:
 
 @helper
 def _count_by_rows(data: Packed, workspace: CountingWorkspace, counts: np.ndarray) -> None:
-    """Fill counts[cell, lane] by adding up rows. The fullest cell follows by subtraction."""
+    """Fill counts[cell, lane] by adding up rows, but for the fullest cell of each group."""
     row_bits = data.row_bits
     weights = data.weights
     keys = workspace.keys
@@ -195,43 +214,44 @@ def _count_by_rows(data: Packed, workspace: CountingWorkspace, counts: np.ndarra
             counts[cell, lane] = 0
             tallies[np.uint64(cell * width + lane)] = 0
 
-    fullest = _guess_fullest(keys, workspace.ranks[: len(counts)])
+    is_counted = workspace.ranks[: len(counts)]
+    _spare_fullest(workspace.margins, keys, is_counted)
+    for cell in range(len(counts)):
+        is_counted[cell] = not is_spared(workspace.margins, cell)
     n_listed = np.uint64(0)
     for row in range(len(keys)):  # with no branch, since a row's cell is unpredictable
         workspace.rows_to_count[n_listed] = row
-        n_listed += np.uint64(keys[row] != fullest)
+        n_listed += np.uint64(is_counted[keys[row]])
 
-    for row in workspace.rows_to_count[:n_listed]:
+    for place in range(n_listed):
+        row = workspace.rows_to_count[place]
         cell = int(keys[row])
         weight = weights[row]
         start = cell * width
         if weight > max_tallied_weight:
             add_row(counts, start, row_bits, row, weight)
             continue
-        if tallies[np.uint64(start)] + weight > MAX_TALLY:  # no lane exceeds lane 0
+        byte = np.uint8(weight)
+        if tallies[np.uint64(start)] > np.uint8(MAX_TALLY - byte):  # no lane exceeds lane 0
             _carry(tallies, counts, cell)
-        add_row(tallies, start, row_bits, row, np.uint8(weight))
+        add_row(tallies, start, row_bits, row, byte)
 
-    rest = counts[fullest]
-    for lane in range(len(data.lane_totals)):
-        rest[lane] = data.lane_totals[lane]
     for cell in range(len(counts)):
-        if cell != fullest:
+        if is_counted[cell]:
             _carry(tallies, counts, cell)
-            for lane in range(width):
-                rest[lane] -= counts[cell, lane]
 
 
 @helper
-def _guess_fullest(keys: np.ndarray, votes: np.ndarray) -> np.uint32:
-    """The commonest key in an evenly spaced sample of the rows."""
+def _spare_fullest(margins: Margins, keys: np.ndarray, votes: np.ndarray) -> None:
+    """Spare each group's commonest key in an evenly spaced sample of the rows."""
     for cell in range(len(votes)):
         votes[cell] = 0
-    fullest: np.uint32 = keys[0]
     for row in range(0, len(keys), len(keys) // SAMPLED_ROWS + 1):
         votes[keys[row]] += 1
-        fullest = keys[row] if votes[keys[row]] > votes[fullest] else fullest
-    return fullest
+    for cell in range(len(votes)):
+        group = margins.groups[cell]
+        if votes[cell] > votes[margins.spared[group]]:
+            margins.spared[group] = cell
 
 
 @helper
