@@ -103,9 +103,7 @@ class CountScorer(TableScorer):
             scores = np.empty((len(new), self.n))
             request = Request(family_matrix(new), np.concatenate(penalties), scores)
             self.work += sum(costs)
-            is_complete = self._answer_by_numpy(request) or all(
-                self.monitor.map(self._answer, map(request.part, self._split(len(new), sum(costs))))
-            )
+            is_complete = self._answer_by_numpy(request) or self._answer_batch(request, sum(costs))
             for family, row in zip(new, scores, strict=True):
                 rows[family] = self._keep(family, row, is_complete)
         return cast(list[np.ndarray], [rows[family] for family in families])
@@ -141,6 +139,14 @@ class CountScorer(TableScorer):
                 self._twin.fill(*job)
                 self.monitor.check_time()
         return True
+
+    def _answer_batch(self, request: Request, cost: float) -> bool:
+        parts = self._split(len(request.families), cost)
+        if len(parts) > 1:
+            return all(self.monitor.map(self._answer, map(request.part, parts)))
+        is_complete = self._answer(request)  # a short search then never starts the threads
+        self.monitor.check_time()
+        return is_complete
 
     def _answer(self, request: Request) -> bool:
         """Fill in the scores, and say whether all could be counted."""
