@@ -4,7 +4,7 @@ import statistics
 
 import bnscore as bn
 from benchmarks import release
-from benchmarks.timing import header, row, timed, whole_command
+from benchmarks.timing import best_seconds, header, row, timed, whole_command
 
 SAMPLES = [f"{name} 20,000" for name in ("insurance", "alarm", "hailfinder", "hepar2", "win95pts")]
 DENSE = ["plants", "baudio", "dna"]
@@ -21,16 +21,18 @@ QUALITY = [
 ]
 OTHER_SCORES = ["laplace", "bdeu", "bds", "qnml"]
 CLIMBERS = ["pybnesian", "pyagrum", "bnlearn-hc", "pgmpy", "andrey-hc"]
+SPEED_RUNS = 5
 
 
 def speed(tables, peers, options):
-    """Seconds of hill-climbing. Ours is the median of five runs, from a DataFrame."""
+    """Seconds of hill-climbing. Each is the best of five runs in one process, from a DataFrame."""
     names, ratios = [name for name in CLIMBERS if name in peers.names], []
     header("data", "variables", *names, "bnscore", "ratio", *OTHER_SCORES)
     for case in tables.each(SPEED):
-        theirs = [(found := peers.run(name, case)) and found.seconds for name in names]
+        outcomes = [peers.run(name, case, runs=SPEED_RUNS) for name in names]
+        theirs = [found and found.seconds for found in outcomes]
         ours = [
-            timed(bn.learn_graph, case.frame, search="hc", score=score, runs=5)[0]
+            best_seconds(bn.learn_graph, case.frame, search="hc", score=score, runs=SPEED_RUNS)
             for score in ("bic", *OTHER_SCORES)
         ]
         ratio = min(filter(None, theirs)) / ours[0] if any(theirs) else None

@@ -49,14 +49,20 @@ class Peers:
     def command(self, name: str) -> list[str] | None:
         return self._commands[name] if name in self.names else None
 
-    def run(self, name: str, case: Case, patience: float | None = None) -> Outcome | None:
-        """None if the peer is absent, fails, or has run out of time on a table no larger."""
+    def run(
+        self, name: str, case: Case, patience: float | None = None, runs: int = 1
+    ) -> Outcome | None:
+        """None if the peer is absent, fails, or has run out of time on a table no larger.
+
+        The patience is for each of the runs, and the seconds are those of the quickest.
+        """
         size = case.frame.size * case.frame.shape[1]
         if name not in self.names or size >= self._gave_up_at.get(name, size + 1):
             return None
-        command = [*self._commands[name], str(case.path)]
+        command = [*self._commands[name], str(case.path), str(runs)]
+        timeout = runs * (patience or self._patience)
         try:
-            done = subprocess.run(command, capture_output=True, timeout=patience or self._patience)
+            done = subprocess.run(command, capture_output=True, timeout=timeout)
         except subprocess.TimeoutExpired:
             self._gave_up_at[name] = size
             return None

@@ -1,9 +1,10 @@
-"""`run_peer.py NAME TABLE.csv`: one Python peer's search under BIC, without importing bnscore.
+"""`run_peer.py NAME TABLE.csv [RUNS]`: a Python peer's search under BIC, without bnscore.
 
-Prints [seconds, directed edges, undirected edges], with columns by number.
+Prints [seconds of the quickest run, directed edges, undirected edges], with columns by number.
 """
 
 import json
+import math
 import os
 import sys
 import time
@@ -84,11 +85,13 @@ def prepared(name, path):
     return globals()[f"{library}_search"](codes, *filter(None, [method]))
 
 
-def main(name, path):
-    search = prepared(name, path)
-    started = time.perf_counter()
-    kinds = search()
-    seconds = time.perf_counter() - started
+def main(name, path, runs="1"):
+    seconds = math.inf
+    for _ in range(int(runs)):
+        search = prepared(name, path)  # anew, or a learner might keep its scores from the last run
+        started = time.perf_counter()
+        kinds = search()
+        seconds = min(seconds, time.perf_counter() - started)
     print(json.dumps([seconds, *([[int(a[1:]), int(b[1:])] for a, b in kind] for kind in kinds)]))
 
 

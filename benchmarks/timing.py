@@ -20,6 +20,11 @@ def timed(
     return statistics.median(seconds), result
 
 
+def best_seconds(function: Callable[..., Any], *arguments: Any, runs: int, **options: Any) -> float:
+    """The seconds of the quickest of some runs."""
+    return min(timed(function, *arguments, **options)[0] for _ in range(runs))
+
+
 def row(*cells: object) -> None:
     texts = (
         f"{float(f'{c:.3g}'):g}" if isinstance(c, float) else "" if c is None else str(c)
