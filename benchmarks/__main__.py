@@ -25,6 +25,7 @@ from benchmarks import (
 )
 from benchmarks.peers import Peers
 from benchmarks.tables import Tables
+from bnscore.core.jit import always_compiled
 
 RACES = {
     "start": start.race,
@@ -81,7 +82,9 @@ def main() -> None:
     warnings.simplefilter("ignore", bn.BnscoreWarning)
     peers = Peers(options.peers, options.patience)
     print(f"bnscore {bn.__version__} against: {', '.join(peers.names) or 'nobody'}")
-    bn.learn_graph(bn.load_dataset("alarm"), effort=0.01)  # compile before any clock runs
+    with always_compiled():  # before any clock runs, or NumPy would stand in for the kernels
+        for search in ("hc", "auto"):
+            bn.learn_graph(bn.load_dataset("alarm"), search=search, effort=0.01)
     with tempfile.TemporaryDirectory() as scratch:
         tables = Tables(options.data, Path(scratch), options.seed)
         for name in options.races or RACES:
