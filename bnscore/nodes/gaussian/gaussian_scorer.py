@@ -1,7 +1,8 @@
 """`GaussianScorer`: the scores of measurements in batches, from their moments.
 
 Where all variables are measurements, a compiled kernel scores each family's neighbours. Otherwise
-NumPy scores together the parent sets that have the same factors and as many inputs.
+NumPy scores together the parent sets that have the same factors and as many inputs, and
+also those that add one of many labels to a family.
 """
 
 from __future__ import annotations
@@ -17,11 +18,13 @@ from bnscore.batches import closed_form
 from bnscore.batches.cache import BoundedCache
 from bnscore.batches.closed_form import ClosedForm, Factor
 from bnscore.batches.scorer import FamilyKey, mask_of, members, toggled
+from bnscore.data.distributed_table import DistributedTable
 from bnscore.data.moments import Moments
 from bnscore.graph.constraints import Parents
-from bnscore.nodes.criterion import Method
+from bnscore.nodes.criterion import Method, Size
 from bnscore.nodes.form import FormScorer
 from bnscore.nodes.gaussian import gaussian_scores
+from bnscore.nodes.gaussian.label_splitter import LabelSplitter
 
 MAX_INPUTS = 200  # for the kernels; a larger family is scored in NumPy
 MAX_PRODUCTS = 100_000_000  # for the kernels, over all the sets of rows that experiments make
@@ -31,6 +34,9 @@ NUMBERS_PER_BATCH = 1 << 20
 WORK_PER_KERNEL_CALL = 1e-5
 WORK_PER_BATCH = 1.5e-4
 WORK_PER_SET = 2e-6
+WORK_PER_SPLIT = 7.5e-4
+WORK_PER_INDICATOR = 4e-9  # of one state in one row
+WORK_PER_GROUP = 1.5e-4
 
 
 class GaussianScorer(FormScorer):
@@ -114,12 +120,47 @@ class GaussianScorer(FormScorer):
             row = factor.scores.copy()
         else:
             self.monitor.check_time()
-            others = np.flatnonzero(can_toggle).tolist()
-            sets = [*(toggled(parents, other) for other in others), parents]
             row = np.full(self.n, -math.inf)
+            if can_toggle.any():
+                row[can_toggle] = self._scores_with_each_label(child, parents)[can_toggle]
+            others = np.flatnonzero(np.isnan(row)).tolist()
+            sets = [*(toggled(parents, other) for other in others), parents]
             row[[*others, child]] = self._score_sets(child, sets)
         self._rows.put((child, parents), row)
         return row
+
+    @cached_property
+    def _work_of_splitting(self) -> float:
+        n_states = self._n_states - len(self._data.continuous)
+        return WORK_PER_SPLIT + WORK_PER_INDICATOR * n_states * self._data.n_rows
+
+    @property
+    def _is_splitting_quicker(self) -> bool:
+        """It passes over the rows for each family, where a batch for each label reuses moments."""
+        return self._work_of_splitting < WORK_PER_BATCH * len(self._data.discrete)
+
+    @cached_property
+    def _splitter(self) -> LabelSplitter | None:
+        has_rows = not isinstance(self._data, DistributedTable)
+        return LabelSplitter(self._distinct) if has_rows and self._is_splitting_quicker else None
+
+    def _scores_with_each_label(self, child: int, parents: Parents) -> np.ndarray:
+        """[variable]: the score with that label added, or NaN where the splitter gives none."""
+        scores = np.full(self.n, np.nan)
+        cache = self._data.moments
+        factors = tuple(parent for parent in parents if parent not in cache.columns)
+        columns = [cache.columns[member] for member in (*parents, child) if member not in factors]
+        q = self._joint_size(factors)
+        if not self._splitter or not self._splitter.has_room(q, len(columns)):
+            return scores
+        moments, labels = self._splitter.split(child, factors, columns)
+        by_cell = gaussian_scores.group_scores(self._criterion.method, moments, self._strength)
+        m = float(np.bincount(labels, moments.counts, self.n).max())
+        n_parameters = q * np.array(self._sizes) * (len(columns) + 1)
+        fits = np.bincount(labels, by_cell, self.n)
+        scores[labels] = (fits - self._deduction(child, n_parameters, m))[labels]
+        scores[list(factors)] = np.nan  # to toggle one of these is to remove it
+        return scores
 
     def _score_sets(self, child: int, sets: Sequence[Parents]) -> np.ndarray:
         columns = self._data.moments.columns
@@ -149,9 +190,14 @@ class GaussianScorer(FormScorer):
             by_group = gaussian_scores.group_scores(self._criterion.method, moments, self._strength)
             fits.append(by_group.sum(axis=-1))
         m = float(moments.counts.sum())
-        penalty = self._criterion.penalty(q * (inputs.shape[1] + 2), m) if m else 0
-        of_units = m * math.log(cache.standard.scales[child_column])
-        return np.asarray(np.concatenate(fits) - penalty - of_units)
+        deduction = self._deduction(child, q * (inputs.shape[1] + 2), m)
+        return np.asarray(np.concatenate(fits) - deduction)
+
+    def _deduction(self, child: int, n_parameters: Size, m: float) -> np.ndarray:
+        """What turns a fit to m rows in standard units into a score."""
+        cache = self._data.moments
+        penalty = self._criterion.penalty(n_parameters, m) if m else 0
+        return np.asarray(penalty + m * math.log(cache.standard.scales[cache.columns[child]]))
 
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
         scores = []
@@ -180,9 +226,11 @@ class GaussianScorer(FormScorer):
     def neighbours_cost(self, child: int, parents: Parents) -> float:
         if self._is_compiled:
             return WORK_PER_KERNEL_CALL + 1e-9 * self.n * (20 + len(parents) ** 2 / 4)
-        n_batches = 3 + len(self._data.discrete)
         n_groups = min(self._joint_size(parents), self._data.n_rows)
-        return WORK_PER_BATCH * n_batches + WORK_PER_SET * self.n * (2 + n_groups / 4)
+        of_labels = WORK_PER_BATCH * len(self._data.discrete)
+        if self._is_splitting_quicker:
+            of_labels = self._work_of_splitting + WORK_PER_GROUP * n_groups
+        return 3 * WORK_PER_BATCH + of_labels + WORK_PER_SET * self.n * (2 + n_groups / 4)
 
     def parent_sets_cost(self, count: float) -> float:
         data = self._data
