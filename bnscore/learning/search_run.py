@@ -9,6 +9,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor, TimeUp, off_the_clock
 from bnscore.graph.constraints import Parents
 from bnscore.learning.problem import Problem
+from bnscore.learning.split_search import split_search, splits_by_kind
 from bnscore.learning.staged_search import needs_stages, staged_search
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import METHODS, Plan
@@ -28,6 +29,8 @@ class Run:
         try:
             if needs_stages(problem, plan):
                 return staged_search(problem, incumbent, plan, self.monitor)
+            if splits_by_kind(problem, plan):
+                return split_search(problem, incumbent, plan, self.monitor)
             with off_the_clock():  # packing the rows is no part of the search
                 scorer = problem.scorer(self.monitor, self.repeats * plan.max_families(len(start)))
             return METHODS[plan.search].run(scorer, incumbent, plan)
