@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 
 
-def mixed_table(n_variables, n_rows, seed, degree=3):
-    """Every other variable is a label of 2 to 4 states. Effects are straight."""
+def mixed_table(n_variables, n_rows, seed, degree=3, n_labels=None):
+    """By default, half of the variables are labels, of 2 to 4 states. Effects are straight."""
     random = np.random.default_rng(seed)
     names = [f"v{number}" for number in random.permutation(n_variables)]
-    is_label = random.permutation(n_variables) % 2 == 0
+    ranks = random.permutation(n_variables)
+    is_label = ranks % 2 == 0 if n_labels is None else ranks < n_labels
     columns, inputs, edges = {}, {}, []
     for name, has_states in zip(names, is_label, strict=True):
         width = random.integers(2, 5) if has_states else 1
