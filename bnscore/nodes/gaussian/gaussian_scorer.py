@@ -121,7 +121,8 @@ class GaussianScorer(FormScorer):
         else:
             self.monitor.check_time()
             row = np.full(self.n, -math.inf)
-            if can_toggle.any():
+            row[can_toggle] = np.nan
+            if self._is_splitting_quicker(child):
                 row[can_toggle] = self._scores_with_each_label(child, parents)[can_toggle]
             others = np.flatnonzero(np.isnan(row)).tolist()
             sets = [*(toggled(parents, other) for other in others), parents]
@@ -134,15 +135,20 @@ class GaussianScorer(FormScorer):
         n_states = self._n_states - len(self._data.continuous)
         return WORK_PER_SPLIT + WORK_PER_INDICATOR * n_states * self._data.n_rows
 
-    @property
-    def _is_splitting_quicker(self) -> bool:
+    def _is_splitting_quicker(self, child: int) -> bool:
         """It passes over the rows for each family, where a batch for each label reuses moments."""
-        return self._work_of_splitting < WORK_PER_BATCH * len(self._data.discrete)
+        has_rows = not isinstance(self._data, DistributedTable)
+        return has_rows and self._work_of_splitting < WORK_PER_BATCH * self._n_labels[child]
 
     @cached_property
-    def _splitter(self) -> LabelSplitter | None:
-        has_rows = not isinstance(self._data, DistributedTable)
-        return LabelSplitter(self._distinct) if has_rows and self._is_splitting_quicker else None
+    def _n_labels(self) -> list[int]:
+        """Among each child's optional parents."""
+        is_label = np.array([variable.is_discrete for variable in self._data.variables])
+        return list(np.count_nonzero(self.constraints.optional & is_label, axis=1).tolist())
+
+    @cached_property
+    def _splitter(self) -> LabelSplitter:
+        return LabelSplitter(self._distinct)
 
     def _scores_with_each_label(self, child: int, parents: Parents) -> np.ndarray:
         """[variable]: the score with that label added, or NaN where the splitter gives none."""
@@ -151,7 +157,7 @@ class GaussianScorer(FormScorer):
         factors = tuple(parent for parent in parents if parent not in cache.columns)
         columns = [cache.columns[member] for member in (*parents, child) if member not in factors]
         q = self._joint_size(factors)
-        if not self._splitter or not self._splitter.has_room(q, len(columns)):
+        if not self._splitter.has_room(q, len(columns)):
             return scores
         moments, labels = self._splitter.split(child, factors, columns)
         by_cell = gaussian_scores.group_scores(self._criterion.method, moments, self._strength)
@@ -228,7 +234,7 @@ class GaussianScorer(FormScorer):
             return WORK_PER_KERNEL_CALL + 1e-9 * self.n * (20 + len(parents) ** 2 / 4)
         n_groups = min(self._joint_size(parents), self._data.n_rows)
         of_labels = WORK_PER_BATCH * len(self._data.discrete)
-        if self._is_splitting_quicker:
+        if self._is_splitting_quicker(child):
             of_labels = self._work_of_splitting + WORK_PER_GROUP * n_groups
         return 3 * WORK_PER_BATCH + of_labels + WORK_PER_SET * self.n * (2 + n_groups / 4)
 

@@ -97,6 +97,8 @@ class StandInScorer(PlainScorer):
         of_inputs = products[inputs]
         explained = np.linalg.inv(np.linalg.cholesky(of_inputs[:, inputs])) @ of_inputs
         outputs = np.array(self._columns.places(child, 0), int)
+        is_member = np.zeros(self.n, bool)
+        is_member[[child, *parents]] = True
         scores = np.empty(self.n)
         for variables, columns in self._groups:
             width = columns.shape[1]
@@ -104,7 +106,7 @@ class StandInScorer(PlainScorer):
             parts = explained.T[places]
             left = products[places[:, :, None], places[:, None]] - parts @ parts.swapaxes(1, 2)
             # The child and the parents are in these batches too, and have nothing left.
-            left[np.isin(variables, (child, *parents))] = np.eye(places.shape[1])
+            left[is_member[variables]] = np.eye(places.shape[1])
             roots = np.linalg.cholesky(left).diagonal(axis1=1, axis2=2)[:, width:]
             scores[variables] = self._of_residuals(child, roots, len(inputs) + width)
         return scores - self._edge_price * (len(parents) + 1)
