@@ -93,7 +93,9 @@ class ParentColumns:
         if len(self.levels) * self.rows.n_rows > MAX_KEPT_NUMBERS:
             return self._worked_out(variables, levels, rows)
         places = np.array(self.places_of(variables, levels), int) - 1  # it has no constant
-        return np.asarray(self._matrix[places][:, rows])
+        if isinstance(rows, slice):
+            return np.asarray(self._matrix[places, rows])
+        return np.asarray(self._matrix[np.ix_(places, rows)])
 
     def places(self, variable: int, level: int) -> range:
         """The numbers of a variable's columns, up to a level."""
