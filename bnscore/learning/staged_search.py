@@ -2,7 +2,8 @@
 
 A cheap stand-in for the score is searched first, and the pairs that it links are the candidates.
 The order search then runs on the true scores among those. Whatever else the stand-in would add to
-a family of that graph becomes a candidate too, and the search goes on.
+a family of that graph becomes a candidate too, and the search goes on. A wide table has many such
+proposals, nearly all false, so there only those that a climb takes become candidates.
 
 In a long table each fit is dear, and the stand-in's own errors are significant. There the first
 graph is that of a tenth of the rows, found in the same way, and all the rows only climb from it.
@@ -27,13 +28,14 @@ from bnscore.search.methods import Plan
 from bnscore.search.order.order_search import OrderSearch
 
 MAX_UNSTAGED = 6  # variables; with so few, every family can be fitted
+MAX_NARROW = 12  # variables
 MAX_ROUNDS = 3
 MAX_SKETCHED_ROWS = 50_000
 SAMPLED_SHARE = 0.1  # of a longer table's rows
 SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
 MAX_STAND_IN_LEVEL = 2  # of those that propose further edges
 STAND_IN_EFFORT = 0.5
-ROUND_EFFORT = 0.25  # few families are in reach, so a round needs less than a whole search
+ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
 
 
 def needs_stages(problem: Problem, plan: Plan) -> bool:
@@ -56,22 +58,27 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
         sketch = sketches.best
 
     is_candidate = _both_ways(edge_matrix(sketch.parents) | edge_matrix(incumbent.best.parents))
-    for round_number in range(MAX_ROUNDS):
-        allowed = problem.constraints.allowed & is_candidate
-        narrowed = replace(problem, constraints=replace(problem.constraints, allowed=allowed))
-        scorer = narrowed.scorer(monitor)
-        if round_number == 0:
-            _offer_start_and_sketch(scorer, incumbent, sketch)
-        if is_long:
-            hill_climb(scorer, incumbent.best.parents, incumbent)
-        else:
+    _offer_start_and_sketch(_scorer_among(is_candidate, problem, monitor), incumbent, sketch)
+    for _ in range(MAX_ROUNDS):
+        if not is_long:
+            scorer = _scorer_among(is_candidate, problem, monitor)
             _climb_and_anneal(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
         proposals = [_worth_adding(stand_in, incumbent.best) for stand_in in stand_ins]
-        is_new = np.any(proposals, axis=0) & ~is_candidate
+        is_proposed = np.any(proposals, axis=0)
+        if is_long or len(is_candidate) > MAX_NARROW:
+            scorer = _scorer_among(is_candidate | is_proposed, problem, monitor)
+            hill_climb(scorer, incumbent.best.parents, incumbent)
+            is_proposed = edge_matrix(incumbent.best.parents)
+        is_new = is_proposed & ~is_candidate
         if not is_new.any():
             break
         is_candidate |= _both_ways(is_new)
     return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
+
+
+def _scorer_among(is_candidate: np.ndarray, problem: Problem, monitor: Monitor) -> Scorer:
+    narrowed = replace(problem.constraints, allowed=problem.constraints.allowed & is_candidate)
+    return replace(problem, constraints=narrowed).scorer(monitor)
 
 
 def _graph_of_sample(problem: Problem, plan: Plan, monitor: Monitor) -> Candidate | None:
