@@ -50,3 +50,14 @@ def test_all_extensions_agree_with_single_fits(data, score, monkeypatch):
         sets = [sorted({*parents} ^ {other} - {child}) for other in range(13)]
         expected = [model.best_score(chosen, data, child, each) for each in sets]
         assert scorer.neighbours([(child, parents)])[0] == approx(expected, rel=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:No edge can show")
+def test_forbidden_labels_are_not_counted_as_work(data):
+    """A search's budget grows with its first climb's work, so work never done must not count."""
+
+    def cost(**constraints):
+        problem = Problem.of(data, default_model(), as_score("bic"), knowledge_of(**constraints))
+        return problem.scorer(Monitor(1)).neighbours_cost(9, ())
+
+    assert cost(forbidden=[(f"f{v}", "x0") for v in range(9)]) < cost()

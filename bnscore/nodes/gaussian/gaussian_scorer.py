@@ -233,10 +233,18 @@ class GaussianScorer(FormScorer):
         if self._is_compiled:
             return WORK_PER_KERNEL_CALL + 1e-9 * self.n * (20 + len(parents) ** 2 / 4)
         n_groups = min(self._joint_size(parents), self._data.n_rows)
-        of_labels = WORK_PER_BATCH * len(self._data.discrete)
+        of_labels = WORK_PER_BATCH * self._n_labels[child]
         if self._is_splitting_quicker(child):
             of_labels = self._work_of_splitting + WORK_PER_GROUP * n_groups
         return 3 * WORK_PER_BATCH + of_labels + WORK_PER_SET * self.n * (2 + n_groups / 4)
+
+    def neighbours_size(self, child: int, parents: Parents) -> float:
+        """Where a table has one count, a group of rows also has means and products."""
+        n_cells = super().neighbours_size(child, parents)
+        if self._is_compiled:  # all families share one matrix of products
+            return n_cells
+        n_columns = sum(member in self._data.moments.columns for member in (*parents, child))
+        return n_cells * (1 + n_columns + n_columns**2)
 
     def parent_sets_cost(self, count: float) -> float:
         data = self._data
