@@ -14,17 +14,19 @@ import numpy as np
 
 from bnscore.core.running.monitor import Monitor, off_the_clock
 from bnscore.learning.problem import Problem
-from bnscore.search.exact.dynamic_programming import MAX_VARIABLES
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.local.hill_climbing import hill_climb
 from bnscore.search.methods import Plan
 from bnscore.search.order.order_search import OrderSearch
 
+# Up to here, two searches were no quicker than one on simulated tables, and found worse graphs.
+MAX_UNSPLIT = 80
+
 
 def splits_by_kind(problem: Problem, plan: Plan) -> bool:
     data = problem.data
     is_mixed = bool(data.discrete and data.continuous) and not problem.model.has_regressions
-    is_wide = len(data.variables) > MAX_VARIABLES  # or the default search may be the exact one
+    is_wide = len(data.variables) > MAX_UNSPLIT
     return is_mixed and is_wide and plan.search in ("auto", "order")
 
 

@@ -7,10 +7,16 @@ from pytest import approx
 
 import bnscore as bn
 from bnscore.core.running.monitor import TimeUp
+from bnscore.learning import split_search
 from bnscore.search.order.order_search import OrderSearch
 
 LABELS = [f"f{number}" for number in range(20)]
 MEASURED = [f"x{number}" for number in range(6)]
+
+
+@pytest.fixture(autouse=True)
+def split_at_any_width(monkeypatch):
+    monkeypatch.setattr(split_search, "MAX_UNSPLIT", 0)
 
 
 @pytest.fixture(scope="module")
