@@ -87,32 +87,12 @@ class CurveTerm:
         reach = float(np.abs(values - centre).max()) or 1.0  # so that no square overflows
         scale = reach * math.sqrt(((values - centre) / reach) ** 2 @ shares) or 1.0
         x = (values - centre) / scale
-        outer_knots = _quantiles(x, weights, OUTER_KNOTS)
-        columns = [np.ones(len(x)), x]
-        mixing = [np.array([1.0, 0.0]), np.array([0.0, 1.0])]
-        knots = []
-        levels = [0]
-        for level, quantiles in enumerate(KNOTS_BY_LEVEL[:max_level], 1):
-            for knot in _quantiles(x, weights, quantiles):
-                if not outer_knots[0] < knot < outer_knots[1]:
-                    continue
-                column = _splines(x, outer_knots, np.array([knot]))[0]
-                whole_size = math.sqrt(column**2 @ shares)
-                earlier_mixing = [np.append(row, 0.0) for row in mixing]
-                row = np.append(np.zeros(len(mixing)), 1.0)
-                for earlier, earlier_row in 2 * list(zip(columns, earlier_mixing, strict=True)):
-                    overlap = (column * earlier) @ shares  # twice over, against rounding
-                    column = column - overlap * earlier
-                    row = row - overlap * earlier_row
-                size = math.sqrt(column**2 @ shares)
-                if size > NOTHING_NEW * whole_size:
-                    columns.append(column / size)
-                    mixing = [*earlier_mixing, row / size]
-                    knots.append(knot)
-                    levels.append(level)
-        return cls(
-            centre, scale, outer_knots, np.array(knots), np.array(levels), np.array(mixing[1:])
-        )
+        outer_knots, knots, levels = _knots(x, weights, max_level)
+        basis = np.vstack([np.ones(len(x)), x, _splines(x, outer_knots, knots)])
+        is_new, mixing = _orthonormalised(basis, shares)
+        is_kept = is_new[2:]
+        levels = np.append(0, levels[is_kept])
+        return cls(centre, scale, outer_knots, knots[is_kept], levels, mixing[1:])
 
     def columns(self, values: np.ndarray) -> np.ndarray:
         """[column, row]"""
@@ -138,6 +118,38 @@ class CurveTerm:
 Term = FactorTerm | CurveTerm
 
 
+def _knots(
+    x: np.ndarray, weights: np.ndarray, max_level: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The two outer knots, those between them, and the level of each of these."""
+    by_level = KNOTS_BY_LEVEL[:max_level]
+    quantiles = _quantiles(x, weights, sum(by_level, OUTER_KNOTS))
+    outer, inner = quantiles[:2], quantiles[2:]
+    levels = np.arange(1, len(by_level) + 1).repeat([len(level) for level in by_level])
+    is_between = (outer[0] < inner) & (inner < outer[1])
+    return outer, inner[is_between], levels[is_between]
+
+
+def _orthonormalised(basis: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Gram–Schmidt on [function, row], whose first two are orthonormal already.
+
+    Return whether each function adds something new, and [column, function] among those that do.
+    """
+    columns, mixing = basis.copy(), np.eye(len(basis))
+    is_kept = np.ones(len(basis), bool)
+    for new in range(2, len(basis)):
+        for _ in range(2):  # twice over, against rounding
+            overlaps = columns[:new] @ (columns[new] * shares)
+            columns[new] -= overlaps @ columns[:new]
+            mixing[new] -= overlaps @ mixing[:new]
+        size = math.sqrt(columns[new] ** 2 @ shares)
+        is_kept[new] = size > NOTHING_NEW * math.sqrt(basis[new] ** 2 @ shares)
+        factor = 1 / size if is_kept[new] else 0.0
+        columns[new] *= factor
+        mixing[new] *= factor
+    return is_kept, mixing[np.ix_(is_kept, is_kept)]
+
+
 def _quantiles(x: np.ndarray, weights: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
     """The least values at which each share of the weight is reached."""
     order = np.argsort(x)
@@ -149,6 +161,8 @@ def _quantiles(x: np.ndarray, weights: np.ndarray, quantiles: tuple[float, ...])
 
 def _splines(x: np.ndarray, outer_knots: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """Beyond the last knot, each is continued by its slope, since the cubes there would cancel."""
+    if not len(knots):  # the outer ones may then coincide
+        return np.empty((0, len(x)))
     low, high = outer_knots
     inside = np.minimum(x, high)
     ends = np.append(low, knots)[:, None]
