@@ -18,7 +18,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.inference.engine import Nodes
-from bnscore.missing.available_cases import AvailableFamily, shown_share
+from bnscore.missing.available_cases import AvailableFamily, shares_seen_together, shown_share
 from bnscore.missing.em import UNSETTLED, EMSteps, Point
 from bnscore.missing.fillings import Fillings
 from bnscore.missing.first_fillings import from_observed_values
@@ -34,10 +34,7 @@ COPIES = 2  # of each row with gaps, while EM climbs and for a search
 FINAL_COPIES = 12  # for the last steps of a fine fit
 FINAL_STEPS = 3
 STEPS = (2, 25)  # the fewest and the most that are taken before a step's length is looked at
-FORGOTTEN = {
-    "rough": 0.2,
-    "fine": 0.05,
-}  # the share of the start's error that may be left
+FORGOTTEN = {"rough": 0.2, "fine": 0.05}  # the share of the start's error that may be left
 REPLICATES = {"rough": 3, "fine": 6}  # of the sampled likelihood
 RANDOM_STARTS = {"rough": 3, "fine": 6}  # with hidden variables
 
@@ -116,9 +113,19 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
     @cached_property
     def steps_to_forget(self) -> int:
         """Each step leaves of an error about the share of the information that is missing."""
-        share = 1 if self.data.hidden else max(self._drawn_shares)
+        share = self._missing_information()
         fewest, most = STEPS
         return next((n for n in range(fewest, most) if share**n < FORGOTTEN[self._care]), most)
+
+    def _missing_information(self) -> float:
+        """A fine fit takes the worst case: that a row with any gap says nothing of the family."""
+        if self.data.hidden:
+            return 1.0
+        if self._care == "fine":
+            return max(self._drawn_shares)
+        together = shares_seen_together(self.data)
+        families = enumerate(self._parents)
+        return 1 - min(float(together[v, [v, *parents]].min()) for v, parents in families)
 
     def _noise(self, families: Sequence[FamilyFit], fillings: Fillings) -> float:
         """About the nats that a fit loses to the noise of the draws, and the variance of that."""
