@@ -20,11 +20,19 @@ from bnscore.inference.group_proposals import GroupProposals
 from bnscore.inference.row_gaps import NO_GROUP, RowGaps, log_density_in
 from bnscore.missing.fillings import MAX_CELLS, Fillings
 
-TUNING_SWEEPS = 3
 DOUBT = 0.1  # is added to the leanings of a label that is not alone in its group
 DRAWS = (4, 12)  # the fewest and the most in one replicate
 MIN_REPLICATES = 3
 SMALL_ENOUGH = 0.1  # nats of error
+
+
+class Care(NamedTuple):
+    tuning_sweeps: int  # these only gather the leanings
+    max_replicates: int
+
+
+ROUGH = Care(tuning_sweeps=0, max_replicates=MIN_REPLICATES)
+FINE = Care(tuning_sweeps=3, max_replicates=6)
 
 
 class SampledLikelihood(NamedTuple):
@@ -33,7 +41,7 @@ class SampledLikelihood(NamedTuple):
 
 
 def sampled_log_likelihood(
-    data: Encoded, nodes: Nodes, max_replicates: int, random: np.random.Generator
+    data: Encoded, nodes: Nodes, care: Care, random: np.random.Generator
 ) -> SampledLikelihood:
     fillings = Fillings(data, nodes, 1, random)
     sampler = fillings.sampler
@@ -45,13 +53,16 @@ def sampled_log_likelihood(
         without_gaps += float(weights[rows] @ log_density_in(node, sampler.cells, rows))
 
     importance = _ImportanceSampler(fillings.rows, sampler, nodes, random)
+    if (sampler.gaps.group_sizes > 1).any():
+        for _ in range(care.tuning_sweeps):
+            importance.sweep()
     weights = weights[sampler.gaps.group_rows]
     replicates = [importance.log_integrals() for _ in range(MIN_REPLICATES)]
     while True:
         logs = np.logaddexp.reduce(replicates) - math.log(len(replicates))
         variances = np.exp(replicates - logs).var(axis=0, ddof=1) / len(replicates)
         error = math.sqrt(weights**2 @ variances)
-        if error < SMALL_ENOUGH or len(replicates) >= max_replicates:
+        if error < SMALL_ENOUGH or len(replicates) >= care.max_replicates:
             # The log of a mean is too low by about half its variance.
             return SampledLikelihood(float(without_gaps + weights @ (logs + variances / 2)), error)
         replicates.append(importance.log_integrals())
@@ -76,21 +87,18 @@ class _ImportanceSampler:
             originals = sampler.gaps.group_of[name][self._rows[rows]]
             self._originals[self._gaps.group_of[name][rows]] = originals
         self._leanings = {name: [leaning] for name, leaning in sampler.leanings.items()}
-        if (sampler.gaps.group_sizes > 1).any():
-            for _ in range(TUNING_SWEEPS):
-                self._sweep()
 
     def _repeated(self, columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {name: column[self._rows] for name, column in columns.items()}
 
-    def _sweep(self) -> None:
+    def sweep(self) -> None:
         self._sampler.sweep(self._nodes)
         for name, leaning in self._sampler.leanings.items():
             self._leanings[name].append(leaning)
 
     def log_integrals(self) -> np.ndarray:
         """One estimate for each of the sampler's groups: the log of its mean weight."""
-        self._sweep()
+        self.sweep()
         gaps = self._sampler.gaps
         leanings = {}
         for name, so_far in self._leanings.items():

@@ -22,7 +22,7 @@ from bnscore.missing.available_cases import AvailableFamily, shares_seen_togethe
 from bnscore.missing.em import UNSETTLED, EMSteps, Point
 from bnscore.missing.fillings import Fillings
 from bnscore.missing.first_fillings import from_observed_values
-from bnscore.missing.sampled_likelihood import sampled_log_likelihood
+from bnscore.missing.sampled_likelihood import FINE, ROUGH, sampled_log_likelihood
 from bnscore.nodes.criterion import CellPrior, Hyperparameters
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
@@ -35,7 +35,6 @@ FINAL_COPIES = 12  # for the last steps of a fine fit
 FINAL_STEPS = 3
 STEPS = (2, 25)  # the fewest and the most that are taken before a step's length is looked at
 FORGOTTEN = {"rough": 0.2, "fine": 0.05}  # the share of the start's error that may be left
-REPLICATES = {"rough": 3, "fine": 6}  # of the sampled likelihood
 RANDOM_STARTS = {"rough": 3, "fine": 6}  # with hidden variables
 
 
@@ -98,8 +97,7 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
             fillings = Fillings(self.data, nodes, FINAL_COPIES, random)
             for _ in range(FINAL_STEPS):
                 nodes = self.maximise(fillings.draw(nodes), prior)
-        replicates = REPLICATES["fine" if is_fine else "rough"]
-        likelihood = sampled_log_likelihood(self.data, nodes, replicates, random)
+        likelihood = sampled_log_likelihood(self.data, nodes, FINE if is_fine else ROUGH, random)
         error = math.sqrt(likelihood.error**2 + self._noise(families, fillings))
         return Point(nodes, fillings.draw(nodes), likelihood.value, step, error=error)
 
