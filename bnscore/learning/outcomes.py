@@ -30,7 +30,8 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
     graph = learned_graph(outcome.best.parents, constraints)
     is_interrupted = outcome.ending is Ending.INTERRUPTED
     fit = problem.fit(graph, is_rough=is_interrupted)  # after Ctrl-C, nobody waits for fine digits
-    if not is_interrupted and warn_of_skipped_edges(problem, graph):
+    has_climbed = outcome.search != "tree"
+    if not is_interrupted and warn_of_skipped_edges(problem, graph, has_climbed=has_climbed):
         outcome = outcome._replace(has_skipped_edges=True)
     has_scores = bool(outcome.best.scores) and not problem.data.has_gaps
     # A scorer knows nothing of the user's units, and counts any prior on edges and earlier steps.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.batches.scorer import toggled
+from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.running.monitor import Monitor
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.knowledge import Knowledge
@@ -70,14 +70,12 @@ def toggle_gains(problem: Problem, graph: Sequence[Parents], monitor: Monitor) -
     data = problem.data
     impossible = {NO_FORM: ~problem.model.possible_edges(data)}
     unconstrained = Constraints.build(data.names, Knowledge(), (), impossible)
-    return allowed_toggle_gains(replace(problem, constraints=unconstrained), graph, monitor)
+    scorer = replace(problem, constraints=unconstrained).scorer(monitor, len(graph) ** 2)
+    return allowed_toggle_gains(scorer, graph)
 
 
-def allowed_toggle_gains(
-    problem: Problem, graph: Sequence[Parents], monitor: Monitor
-) -> np.ndarray:
-    """The same, with −∞ for what the constraints rule out."""
-    scorer = problem.scorer(monitor, len(graph) ** 2)
+def allowed_toggle_gains(scorer: Scorer, graph: Sequence[Parents]) -> np.ndarray:
+    """The same, with −∞ for what the scorer's constraints rule out."""
     rows = np.array(scorer.neighbours(list(enumerate(graph))))
     with np.errstate(invalid="ignore"):  # a family without a score has NaN for its gains
         return np.asarray(rows - rows.diagonal()[:, None])

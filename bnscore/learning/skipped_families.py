@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.batches.scorer import Scorer
 from bnscore.core.errors import warn
 from bnscore.core.phrases import first_few, option
 from bnscore.core.running.monitor import Monitor
@@ -21,6 +22,7 @@ from bnscore.learning.exact_fits import exactly_fitting_edges
 from bnscore.learning.problem import Problem
 from bnscore.learning.single_moves import allowed_toggle_gains, edge_matrix
 from bnscore.scores.bge import BGe
+from bnscore.search.methods import Plan
 
 MIN_GAIN = -1.0  # under BGe; below it, a skipped edge would have been left out anyway
 MAX_NAMED = 6
@@ -31,17 +33,18 @@ class SkippedEdge(NamedTuple):
     fault: str
 
 
-def skipped_edges(problem: Problem, graph: DAG, monitor: Monitor) -> list[SkippedEdge]:
+def skipped_edges(problem: Problem, graph: DAG, scorer: Scorer) -> list[SkippedEdge]:
     """The allowed edges that have no score beside this graph's, best first under BGe."""
     data = problem.data
     parents = parent_numbers(graph, data.names)
     has_room = np.array([len(members) < problem.constraints.max_parents for members in parents])
     could_be_added = problem.constraints.optional & ~edge_matrix(parents) & has_room[:, None]
     could_be_added[[data.index[name] for name in data.discrete]] = False
-    has_no_score = could_be_added & (allowed_toggle_gains(problem, parents, monitor) == -np.inf)
+    has_no_score = could_be_added & (allowed_toggle_gains(scorer, parents) == -np.inf)
     if not has_no_score.any():
         return []
-    gains = allowed_toggle_gains(replace(problem, score=BGe()), parents, monitor)
+    by_bge = replace(problem, score=BGe()).scorer(scorer.monitor, len(parents) ** 2)
+    gains = allowed_toggle_gains(by_bge, parents)
     matters = has_no_score & (gains > MIN_GAIN)
     skipped = []
     for child, parent in np.argwhere(matters)[np.argsort(-gains[matters], kind="stable")].tolist():
@@ -53,15 +56,17 @@ def skipped_edges(problem: Problem, graph: DAG, monitor: Monitor) -> list[Skippe
     return skipped
 
 
-def warn_of_skipped_edges(problem: Problem, graph: DAG) -> bool:
-    """Say whether there were any."""
+def warn_of_skipped_edges(problem: Problem, graph: DAG, *, has_climbed: bool = False) -> bool:
+    """Say whether there were any. After a climb, this uses any kernels that the climb loaded."""
     if not problem.data.continuous or problem.data.has_gaps:  # structural EM names its own
         return False
     if problem.model.has_regressions:
         skipped = [SkippedEdge(*found) for found in exactly_fitting_edges(problem, graph)]
     else:
+        n = len(problem.data.variables)
+        max_families = Plan("hc").max_families(n) if has_climbed else n * n
         with Monitor(n_jobs=1, progress=False) as monitor:
-            skipped = skipped_edges(problem, graph, monitor)
+            skipped = skipped_edges(problem, graph, problem.scorer(monitor, max_families))
     if not skipped:
         return False
     edges = first_few([arrow(*one.edge) for one in skipped], MAX_NAMED)
