@@ -88,8 +88,7 @@ class CurveTerm:
         scale = reach * math.sqrt(((values - centre) / reach) ** 2 @ shares) or 1.0
         x = (values - centre) / scale
         outer_knots, knots, levels = _knots(x, weights, max_level)
-        basis = np.vstack([np.ones(len(x)), x, _splines(x, outer_knots, knots)])
-        is_new, mixing = _orthonormalised(basis, shares)
+        is_new, mixing = _orthonormalised(_basis(x, outer_knots, knots), shares)
         is_kept = is_new[2:]
         levels = np.append(0, levels[is_kept])
         return cls(centre, scale, outer_knots, knots[is_kept], levels, mixing[1:])
@@ -99,8 +98,7 @@ class CurveTerm:
         x = (values - self.centre) / self.scale
         if not len(self.knots):
             return np.asarray(x[None])
-        basis = np.vstack([np.ones(len(x)), x, _splines(x, self.outer_knots, self.knots)])
-        return np.asarray(self.mixing @ basis)
+        return np.asarray(self.mixing @ _basis(x, self.outer_knots, self.knots))
 
     def up_to(self, level: int) -> CurveTerm:
         """The same term without its higher levels."""
@@ -157,6 +155,11 @@ def _quantiles(x: np.ndarray, weights: np.ndarray, quantiles: tuple[float, ...])
     return np.asarray(
         x[order[reached.searchsorted(np.array(quantiles) * reached[-1] * (1 - 1e-12))]]
     )
+
+
+def _basis(x: np.ndarray, outer_knots: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """[function, row], in the order that `mixing` takes them."""
+    return np.vstack([np.ones(len(x)), x, _splines(x, outer_knots, knots)])
 
 
 def _splines(x: np.ndarray, outer_knots: np.ndarray, knots: np.ndarray) -> np.ndarray:
