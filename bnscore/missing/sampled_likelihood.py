@@ -26,23 +26,19 @@ MIN_REPLICATES = 3
 SMALL_ENOUGH = 0.1  # nats of error
 
 
-class Care(NamedTuple):
-    tuning_sweeps: int  # these only gather the leanings
-    max_replicates: int
-
-
-ROUGH = Care(tuning_sweeps=0, max_replicates=MIN_REPLICATES)
-FINE = Care(tuning_sweeps=3, max_replicates=6)
-
-
 class SampledLikelihood(NamedTuple):
     value: float
     error: float
 
 
 def sampled_log_likelihood(
-    data: Encoded, nodes: Nodes, care: Care, random: np.random.Generator
+    data: Encoded,
+    nodes: Nodes,
+    random: np.random.Generator,
+    tuning_sweeps: int,
+    max_replicates: int,
 ) -> SampledLikelihood:
+    """The tuning sweeps only gather the leanings."""
     fillings = Fillings(data, nodes, 1, random)
     sampler = fillings.sampler
     weights = fillings.rows.row_weights
@@ -54,7 +50,7 @@ def sampled_log_likelihood(
 
     importance = _ImportanceSampler(fillings.rows, sampler, nodes, random)
     if (sampler.gaps.group_sizes > 1).any():
-        for _ in range(care.tuning_sweeps):
+        for _ in range(tuning_sweeps):
             importance.sweep()
     weights = weights[sampler.gaps.group_rows]
     replicates = [importance.log_integrals() for _ in range(MIN_REPLICATES)]
@@ -62,7 +58,7 @@ def sampled_log_likelihood(
         logs = np.logaddexp.reduce(replicates) - math.log(len(replicates))
         variances = np.exp(replicates - logs).var(axis=0, ddof=1) / len(replicates)
         error = math.sqrt(weights**2 @ variances)
-        if error < SMALL_ENOUGH or len(replicates) >= care.max_replicates:
+        if error < SMALL_ENOUGH or len(replicates) >= max_replicates:
             # The log of a mean is too low by about half its variance.
             return SampledLikelihood(float(without_gaps + weights @ (logs + variances / 2)), error)
         replicates.append(importance.log_integrals())

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from bnscore.missing.available_cases import AvailableFamily, shares_seen_togethe
 from bnscore.missing.em import UNSETTLED, EMSteps, Point
 from bnscore.missing.fillings import Fillings
 from bnscore.missing.first_fillings import from_observed_values
-from bnscore.missing.sampled_likelihood import FINE, ROUGH, sampled_log_likelihood
+from bnscore.missing.sampled_likelihood import sampled_log_likelihood
 from bnscore.nodes.criterion import CellPrior, Hyperparameters
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
@@ -34,8 +34,17 @@ COPIES = 2  # of each row with gaps, while EM climbs and for a search
 FINAL_COPIES = 12  # for the last steps of a fine fit
 FINAL_STEPS = 3
 STEPS = (2, 25)  # the fewest and the most that are taken before a step's length is looked at
-FORGOTTEN = {"rough": 0.2, "fine": 0.05}  # the share of the start's error that may be left
-RANDOM_STARTS = {"rough": 3, "fine": 6}  # with hidden variables
+
+
+class Care(NamedTuple):
+    error_left: float  # the share of the start's error that may be left
+    random_starts: int  # with hidden variables
+    tuning_sweeps: int  # of the sampled likelihood, as are the replicates
+    max_replicates: int
+
+
+ROUGH = Care(error_left=0.2, random_starts=3, tuning_sweeps=0, max_replicates=3)
+FINE = Care(error_left=0.05, random_starts=6, tuning_sweeps=3, max_replicates=6)
 
 
 class SampledSteps(EMSteps[Nodes, Encoded]):
@@ -45,13 +54,13 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
         super().__init__(data, graph)
         self._forms = forms
         self._parents = parent_numbers(graph, data.names)
-        self._care = "rough" if is_rough else "fine"
+        self._care = ROUGH if is_rough else FINE
 
     def starts(self, prior: CellPrior, random: np.random.Generator) -> list[Nodes]:
         """Each family is fitted to the rows that show it, if those are enough."""
         data = self.data
         if data.hidden:
-            count = RANDOM_STARTS[self._care]
+            count = self._care.random_starts
             tables = (from_observed_values(data, self.graph, random) for _ in range(count))
             return [self.maximise(filled, prior) for filled in tables]
         families = self.families_on(from_observed_values(data, self.graph, random))
@@ -92,12 +101,15 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
             if _step_length(filled, before, nodes) < enough:
                 step = 0.0
                 break
-        is_fine = self._care == "fine" and tolerance <= UNSETTLED
+        is_fine = self._care is FINE and tolerance <= UNSETTLED
         if is_fine and any(self._drawn_shares):
             fillings = Fillings(self.data, nodes, FINAL_COPIES, random)
             for _ in range(FINAL_STEPS):
                 nodes = self.maximise(fillings.draw(nodes), prior)
-        likelihood = sampled_log_likelihood(self.data, nodes, FINE if is_fine else ROUGH, random)
+        care = FINE if is_fine else ROUGH
+        likelihood = sampled_log_likelihood(
+            self.data, nodes, random, care.tuning_sweeps, care.max_replicates
+        )
         error = math.sqrt(likelihood.error**2 + self._noise(families, fillings))
         return Point(nodes, fillings.draw(nodes), likelihood.value, step, error=error)
 
@@ -113,13 +125,13 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
         """Each step leaves of an error about the share of the information that is missing."""
         share = self._missing_information()
         fewest, most = STEPS
-        return next((n for n in range(fewest, most) if share**n < FORGOTTEN[self._care]), most)
+        return next((n for n in range(fewest, most) if share**n < self._care.error_left), most)
 
     def _missing_information(self) -> float:
         """A fine fit takes the worst case: that a row with any gap says nothing of the family."""
         if self.data.hidden:
             return 1.0
-        if self._care == "fine":
+        if self._care is FINE:
             return max(self._drawn_shares)
         together = shares_seen_together(self.data)
         families = enumerate(self._parents)
