@@ -6,10 +6,19 @@ from pytest import approx
 import bnscore as bn
 
 from support import pinned
+from support.output import parsed
 
-RELEASES = {commit: pinned.stored(f"interface-{commit}") for commit in ("42b5d55", "ea90301")}
+RELEASES = {
+    commit: pinned.stored(f"interface-{commit}") for commit in ("42b5d55", "ea90301", "dff11dc")
+}
+UNDOCUMENTED_FLAGS = {"--degrees"}
 RESULTS = pinned.stored("results")
 SAVED_NETWORKS = sorted((pinned.SAMPLES / "saved-ea90301").glob("network*"))
+PENGUINS = (
+    "penguins.csv --na NA --missing drop --continuous auto "
+    "--columns species,sex,body_mass_g,bill_depth_mm"
+)
+VERSION_3 = pinned.SAMPLES / "saved-dff11dc"
 SAVED_GRAPHS = sorted((pinned.SAMPLES / "saved-ea90301").glob("graph*"))
 
 
@@ -43,7 +52,7 @@ def test_released_json_keys(command):
 def test_released_flags(commit):
     offered = pinned.flags()
     for command, flags in RELEASES[commit]["flags"].items():
-        assert set(flags) <= set(offered[command])
+        assert set(flags) - UNDOCUMENTED_FLAGS <= set(offered[command])
 
 
 @pytest.mark.parametrize("commit", RELEASES)
@@ -73,3 +82,34 @@ def test_a_saved_network_opens(path):
 
 def test_a_file_of_each_format_is_kept():
     assert (len(SAVED_GRAPHS), len(SAVED_NETWORKS)) == (9, 6)
+
+
+def test_saved_regressions_open():
+    network = bn.read_network(VERSION_3 / "regressions-network.json")
+    bird = {"species": "Adelie", "year": 2007, "bill_depth_mm": 18.7, "body_mass_g": 3750}
+    assert network.predict_proba(bird, "sex")["male"][0] == approx(0.689289549640154)
+
+
+def test_a_saved_series_opens():
+    network = bn.read_network(VERSION_3 / "series-network.json")
+    ahead = network.forecast(bn.load_dataset("macrodata"), 1)
+    assert ahead["mean"].tolist() == approx([13087.297243152416, 9.629603033137458])
+
+
+@pytest.mark.parametrize(
+    ("table", "graph", "score"),
+    [
+        ("coronary.csv", "tables", -6717.265),
+        ("coronary.csv", "scored", -7066.269),
+        (PENGUINS, "lines", -3429.068),
+        (f"{PENGUINS},year --score evidence", "regressions", -3782.903),
+    ],
+)
+def test_a_saved_graph_is_fitted_as_it_was_scored(table, graph, score, run):
+    found = parsed(run(f"score {table} --json", VERSION_3 / f"{graph}-graph.json"))
+    assert found["log_evidence"] == approx(score, abs=1e-3)
+
+
+def test_a_saved_study_opens(run):
+    found = parsed(run("score --json", VERSION_3 / "study.toml", "species -> body_mass_g"))
+    assert found["log_evidence"] == approx(-7118.172, abs=1e-3)

@@ -24,6 +24,7 @@ from bnscore.cli import app
 
 from support.naive import random_frame, random_measurements
 from support.paths import DATASETS, ROOT, SAMPLES
+from support.tables import measured
 
 KNOWLEDGE = {"max_parents": 2, "required": "B -> C", "forbidden": "A -> D", "tiers": ["A", "E"]}
 SEARCHES = {
@@ -41,6 +42,16 @@ SEARCHES = {
     "exact, constrained": ("narrow", {"search": "exact", "score": "laplace-map", **KNOWLEDGE}),
     "auto, narrow": ("narrow", {}),
     "auto, wide": ("wide", {"seed": 4}),
+    "auto, tuned ess": ("narrow", {"score": bn.BDeu("auto")}),
+    "auto, edge prior": ("wide", {"score": "bdeu", "edge_prior": "auto", "effort": 0.3}),
+    "lines": ("mixed", {"model": "linear"}),
+    "curves": ("mixed", {"model": "smooth", "score": "evidence", "seed": 1}),
+    "best forms": ("mixed", {"model": "auto", "score": "evidence"}),
+    "best forms, edge prior": (
+        "mixed",
+        {"model": "auto", "score": "evidence", "edge_prior": "auto"},
+    ),
+    "best forms, hc": ("mixed", {"model": "auto", "search": "hc", "max_parents": 2}),
 }
 
 # Every command that has --json, in each of its modes.
@@ -70,6 +81,12 @@ COMMANDS = [
     "show 'A -> B -> C' A C --d-separated --adjustment-set",
     "sample 'Smoking -> Pressure' --data coronary.csv -n 2",
     "impute 'Smoking -> Pressure' coronary.csv --data coronary.csv",
+    "describe titanic.csv",
+    "check coronary.csv 'Smoking -> Pressure'",
+    "effect coronary.csv --cause Smoking --effect Pressure --effort 0.1",
+    "effect coronary.csv --effect Pressure --effort 0.1 --graph 'Smoking -> Pressure'",
+    "learn curve.csv --continuous x,t --lags 0-1",
+    "forecast 'x[t-1] -> x' --data curve.csv --continuous x,t --lags 1 --steps 2",
 ]
 
 # Each kind of data, as the options that read the file which `_write_kind` makes of it.
@@ -83,6 +100,13 @@ KINDS = {
     "mixed": "--continuous x2,x3",
     "discrete, experiments": "--interventions set",
     "mixed, experiments": "--continuous x2,x3 --interventions set",
+    "mixed, gaps": "--continuous x2,x3 --missing keep",
+    "lines": "--continuous x1,x2 --model linear",
+    "best forms": "--continuous x1,x2 --model auto",
+    "best forms, gaps": "--continuous x1,x2 --model auto --missing keep",
+    "counts, orders, logs": "--ordered x0 --counts x1 --continuous x2 --log x3 --model smooth",
+    "series": "--continuous x1,x2,x3 --time step --lags 1 --difference x3",
+    "panel": "--continuous x1,x2,x3 --subject who --time step --lags 2 --model linear",
 }
 JOBS = {
     "score": "score {data} {graph}",
@@ -102,9 +126,31 @@ JOBS = {
     "sample": "sample {graph} --data {data} -n 3",
     "predict": "predict {graph} new.csv --target x2 --data {data}",
     "impute": "impute {graph} new.csv --data {data}",
+    "learn, evidence": "learn {data} --score evidence --edge-prior auto",
+    "check": "check {data} {graph}",
+    "effect": "effect {data} --cause x1 --effect x2 --score evidence --effort 0.1",
+    "effect, graph": "effect {data} --graph {graph} --cause x0 --effect x3 --effort 0.1",
+    "forecast": "forecast {graph} --data {data} --steps 2",
 }
-TOO_SLOW = {("hidden", "explain"), ("hidden", "bootstrap"), ("hidden", "learn, laplace-map")}
-PROSE = {"warnings", "verdict", "notes"}  # keys whose wording is free to change
+# These would take long, and other cases reach the same code.
+TOO_SLOW = {
+    "hidden": "explain; bootstrap; learn, laplace-map; learn, evidence",
+    "gaps": "effect",
+    "continuous, gaps": "effect",
+    "mixed, gaps": "explain; exact edges; sampled edges; bootstrap; effect; validate; learn",
+    "best forms, gaps": "explain; exact edges; sampled edges; bootstrap; effect; validate; learn",
+    "lines": "sampled edges; exact edges",
+    "counts, orders, logs": "sampled edges; exact edges",
+    "series": "sampled edges; exact edges",
+    "panel": "sampled edges; exact edges; effect",
+}
+PROSE = {
+    "warnings",
+    "verdict",
+    "notes",
+    "assumptions",
+    "remedy",
+}  # keys whose wording is free to change
 ITEMS_KEPT = 4  # of each list
 
 
@@ -112,6 +158,8 @@ def search_outcome(case):
     table, options = SEARCHES[case]
     if table == "alarm":
         frame = bn.load_dataset("alarm")
+    elif table == "mixed":
+        frame = measured(random_measurements(np.random.default_rng(5), 9, 300, 0.3, factors=3))
     else:
         n, density = {"narrow": (10, 0.4), "wide": (30, 0.15)}[table]
         frame = random_frame(np.random.default_rng(n), n, 1200, density=density)
@@ -144,6 +192,10 @@ def _write_kind(kind):
     for name in frame.columns:
         if name not in KINDS[kind]:
             frame[name] = np.where(frame[name] > frame[name].median(), "high", "low")
+    if "counts" in kind:
+        frame["x0"] = np.digitize(frame["x0"].rank(pct=True), [0.3, 0.6])
+        frame["x1"] = random.poisson(1 + 3 * frame["x1"].rank(pct=True))
+        frame["x3"] = np.exp(frame["x3"] / frame["x3"].std()).round(4)
     with_gaps = frame.mask(random.random(frame.shape) < 0.15)
     with_gaps[:ITEMS_KEPT].drop(columns="x2").to_csv("new.csv", index=False)
     if "gaps" in kind:
@@ -152,14 +204,20 @@ def _write_kind(kind):
         frame["n"] = random.integers(1, 4, len(frame))
     if "experiments" in kind:
         frame["set"] = random.choice(["", "", "x1", "x2"], len(frame))
+    if kind == "series":
+        frame["step"] = range(len(frame))
+    if kind == "panel":
+        frame["who"], frame["step"] = np.divmod(range(len(frame)), 15)
     frame.to_csv("table.csv", index=False)
 
 
 def seeded_result(kind, job):
     """The values that a command prints, by their paths. Empty if the command is refused."""
-    if (kind, job) in TOO_SLOW:
+    if job in TOO_SLOW.get(kind, "").split("; "):
         return {}
     graph = "'H -> *'" if kind == "hidden" else "'x0 -> x1 -> x2 -> x3; x0 -> x2'"
+    if "lags" in KINDS[kind]:
+        graph = "'x0 -> x1 -> x2 -> x3; x0 -> x2; x1[t-1] -> x1; x1[t-1] -> x3'"
     with _scratch_folder():
         _write_kind(kind)
         printed = _printed_json(JOBS[job].format(data=f"table.csv {KINDS[kind]}", graph=graph))
