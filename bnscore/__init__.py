@@ -5,7 +5,7 @@ Public is what `docs/api.md` lists: the names of `__init__.pyi` and of `bnscore.
 
 import lazy_loader as _lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __getattr__, __dir__, _names = _lazy_loader.attach_stub(__name__, __file__)
 __all__ = [name for name in _names if name != "interop"]
