@@ -6,7 +6,7 @@ import pandas as pd
 import bnscore as bn
 from benchmarks.simulated import mixed_table
 from benchmarks.timing import header, row, timed, whole_command
-from bnscore.checking.check_graph import warn_of_misfit
+from bnscore.diagnostics.check_graph import warn_of_misfit
 
 N_TABLES = 100
 

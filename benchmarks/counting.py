@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.timing import header, row, timed
+from bnscore.dataset import encode
 from bnscore.nodes.table.counting.counter import Counter
-from bnscore.preparing.dataset import encode
 
 
 def race(tables, peers, options):

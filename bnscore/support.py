@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from bnscore.core.choices import Missing
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, option
-from bnscore.data.distributed_table import DistributedTable
+from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 from bnscore.nodes.criterion import Criterion, Method

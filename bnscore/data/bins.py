@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from bnscore.io.tables.sourced_frame import MISSING_STATE
+from bnscore.tables.sourced_frame import MISSING_STATE
 
 Cuts = Mapping[str, Sequence[float]]  # for each column, the ascending points between its bins
 

@@ -14,8 +14,8 @@ import pandas as pd
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_name, match_names
 from bnscore.core.phrases import option
-from bnscore.io.tables.labels import column_of
-from bnscore.io.tables.sourced_frame import SourcedFrame
+from bnscore.tables.labels import column_of
+from bnscore.tables.sourced_frame import SourcedFrame
 
 _NO_TARGET = ";"  # a list of no names, in a cell that is not empty
 

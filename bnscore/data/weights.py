@@ -8,7 +8,7 @@ import numpy as np
 
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import counted
-from bnscore.io.tables.sourced_frame import SourcedFrame
+from bnscore.tables.sourced_frame import SourcedFrame
 
 MAX_SAMPLES = 2**53  # the last whole number that a float holds exactly
 

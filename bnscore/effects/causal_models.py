@@ -10,21 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.encoded import Encoded
 from bnscore.effects.equivalent_graphs import equivalent_graph
-from bnscore.fitting.drawn_tables import drawn_tables
-from bnscore.fitting.graph_fit import GraphFit
+from bnscore.fit.graph_fit import GraphFit
+from bnscore.fit.missing.drawn_tables import drawn_tables
 from bnscore.graph.constraints import Constraints, Parents, parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.knowledge import Knowledge
 from bnscore.inference.assembly import MAX_CELLS, check_cells
-from bnscore.learning.outcomes import learned_graph
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.form import Form
+from bnscore.posterior.posterior_result import EdgePosterior
 from bnscore.scores.base import CriterionScore, Score
 from bnscore.scores.traits import Traits
+from bnscore.structure.outcomes import learned_graph
 
 Graph = tuple[Parents, ...]
 

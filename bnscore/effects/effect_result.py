@@ -21,7 +21,7 @@ from bnscore.effects.causal_models import CausalModels
 from bnscore.effects.contrast import Contrast, quantiles
 from bnscore.effects.overlap import doubts_on_overlap
 from bnscore.effects.standardisation import Responses, responses
-from bnscore.fitting.graph_fit import GraphFit
+from bnscore.fit.graph_fit import GraphFit
 
 LEVEL = 0.95
 SURE_PATH = 0.995

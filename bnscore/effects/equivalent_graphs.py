@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnscore.batches.scorer import members
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.scorer import members
 
 STEPS = (100, 20_000)  # the fewest and the most
 

@@ -7,9 +7,6 @@ from typing import Any, overload
 
 import numpy as np
 
-from bnscore.averaging.edge_posterior import check_within_reach, posterior_of
-from bnscore.averaging.mcmc.sampler import ChainOptions
-from bnscore.averaging.posterior_result import EdgePosterior
 from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
@@ -19,20 +16,23 @@ from bnscore.core.provenance import with_provenance
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import way_to_regressions
+from bnscore.dataset import DataLike, encode
 from bnscore.effects.causal_models import CausalModels
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.effect_result import Effect, EffectRanking
 from bnscore.effects.standardisation import responses
-from bnscore.fitting.resolve import fit_and_tune, graph_and_model
+from bnscore.fit.resolve import fit_and_tune, graph_and_model
+from bnscore.formats.constraint_files import knowledge_of
+from bnscore.formats.graph_files import GraphLike
 from bnscore.graph.dag import EdgesLike
-from bnscore.io.graphs.constraint_files import knowledge_of
-from bnscore.io.graphs.graph_files import GraphLike
-from bnscore.learning.edge_prior import EdgePriorLike
-from bnscore.learning.problem import Problem
 from bnscore.nodes.model import Model, model_named
-from bnscore.preparing.dataset import DataLike, encode
+from bnscore.posterior.edge_posterior import check_within_reach, posterior_of
+from bnscore.posterior.mcmc.sampler import ChainOptions
+from bnscore.posterior.posterior_result import EdgePosterior
 from bnscore.scores.base import Score
 from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.structure.edge_prior import EdgePriorLike
+from bnscore.structure.problem import Problem
 from bnscore.support import BOOTSTRAP, NoPosterior, check_effect, check_score
 
 DRAWS = 1_000  # at an effort of 1; an interval's end is then good to 0.1 standard deviations

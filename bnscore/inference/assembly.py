@@ -9,7 +9,7 @@ from bnscore.core.phrases import option
 from bnscore.data.bins import Cuts
 from bnscore.data.encoded import Encoded
 from bnscore.graph.dag import DAG
-from bnscore.inference.elimination_plan import TooLarge
+from bnscore.inference.elimination.elimination_plan import TooLarge
 from bnscore.inference.network import Network
 from bnscore.inference.observed_shares import observed_shares_of
 from bnscore.inference.ranges import Ranges, ranges_of

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from bnscore.inference.conditional_normal_engine import ConditionalNormalEngine
-from bnscore.inference.elimination_engine import EliminationEngine
+from bnscore.inference.elimination.elimination_engine import EliminationEngine
 from bnscore.inference.engine import Engine, Nodes
+from bnscore.inference.gaussian.conditional_normal_engine import ConditionalNormalEngine
 from bnscore.inference.log_scale_engine import LogScaleEngine
-from bnscore.inference.sampling_engine import SamplingEngine
+from bnscore.inference.sampling.sampling_engine import SamplingEngine
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.logged_node import LoggedNode, all_on_model_scale
 from bnscore.nodes.table.probability_table import ProbabilityTable

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from bnscore.data.variable import Cells, Kind, Variable
-from bnscore.inference import conditional_normal_engine
-from bnscore.inference.elimination_plan import TooLarge
+from bnscore.inference.elimination.elimination_plan import TooLarge
 from bnscore.inference.engine import Nodes
 from bnscore.inference.engine_choice import engine_for, is_sampling
+from bnscore.inference.gaussian import conditional_normal_engine
 from bnscore.inference.new_rows import Rows
-from bnscore.inference.sampled_filling import sampled_completions
-from bnscore.io.tables.labels import as_text
+from bnscore.inference.sampling.sampled_filling import sampled_completions
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.logged_node import all_on_model_scale
+from bnscore.tables.labels import as_text
 
 # Among labels and measurements, each pattern of gaps costs an elimination in every drawn table.
 MAX_PATTERNS = 200

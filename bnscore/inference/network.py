@@ -24,31 +24,31 @@ from bnscore.graph.dag import DAG
 from bnscore.inference.coefficients import coefficient_frame
 from bnscore.inference.engine import Engine
 from bnscore.inference.engine_choice import engine_for, is_sampling
-from bnscore.inference.extrapolation import Question, warn_of_extrapolation
-from bnscore.inference.forecasting import (
+from bnscore.inference.forecasts.forecasting import (
     MAX_FORECAST_CELLS,
     MAX_STEPS,
     drawn_series,
     forecast_table,
+)
+from bnscore.inference.forecasts.series_rows import (
+    is_series,
+    log_density_of_past,
+    read_series,
+    with_earlier_steps,
 )
 from bnscore.inference.imputation import Imputer, as_column
 from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.observed_shares import ObservedShares, with_drawn_parameters
 from bnscore.inference.pgmpy_export import to_pgmpy
-from bnscore.inference.queries import DEFAULT_SAMPLES, Assignment, Query
-from bnscore.inference.query_warnings import warn_of_query
+from bnscore.inference.queries.extrapolation import Question, warn_of_extrapolation
+from bnscore.inference.queries.query import DEFAULT_SAMPLES, Assignment, Query
+from bnscore.inference.queries.query_warnings import warn_of_query
 from bnscore.inference.ranges import Ranges
-from bnscore.inference.sampling_engine import SamplingEngine
-from bnscore.inference.series_rows import (
-    is_series,
-    log_density_of_past,
-    read_series,
-    with_earlier_steps,
-)
-from bnscore.io.tables.sourced_frame import RowsLike
+from bnscore.inference.sampling.sampling_engine import SamplingEngine
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.table.probability_table import only_tables
+from bnscore.tables.sourced_frame import RowsLike
 
 MAX_SAMPLED_CELLS = 1_000_000_000
 MAX_ANSWERS = 1_000_000

@@ -14,11 +14,11 @@ from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.variable import UNOBSERVED, Kind, Variable
 from bnscore.graph.dag import DAG
-from bnscore.io.tables.column import Column
-from bnscore.io.tables.labels import codes_among, columns_of
-from bnscore.io.tables.numbers import looks_numeric
-from bnscore.io.tables.read_csv import ReadOptions, as_sourced
-from bnscore.io.tables.sourced_frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
+from bnscore.tables.column import Column
+from bnscore.tables.labels import codes_among, columns_of
+from bnscore.tables.numbers import looks_numeric
+from bnscore.tables.read_csv import ReadOptions, as_sourced
+from bnscore.tables.sourced_frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
 
 _UNKNOWN = -2
 

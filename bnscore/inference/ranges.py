@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bnscore.data.distributed_table import at_least_extremes
+from bnscore.data.cluster.distributed_table import at_least_extremes
 
 Ranges: TypeAlias = Mapping[str, tuple[float, float]]
 

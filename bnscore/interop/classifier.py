@@ -16,16 +16,16 @@ from bnscore.core.arguments import check_choice, check_integer
 from bnscore.core.choices import ModelName
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.bins import bin_labels
-from bnscore.fitting.fit_network import fit_network
-from bnscore.fitting.score_graph import score_graph
+from bnscore.data.encoding.find_cuts import MAX_BINS
+from bnscore.dataset import Dataset
+from bnscore.fit.fit_network import fit_network
+from bnscore.fit.score_graph import score_graph
 from bnscore.graph.dag import DAG
 from bnscore.interop.classifier_inputs import Inputs
-from bnscore.io.tables.sourced_frame import SourcedFrame
-from bnscore.learning.learn_graph import learn_graph
-from bnscore.preparing.dataset import Dataset
-from bnscore.preparing.find_cuts import MAX_BINS
 from bnscore.scores.base import Prior
 from bnscore.scores.registry import ScoreLike
+from bnscore.structure.learn_graph import learn_graph
+from bnscore.tables.sourced_frame import SourcedFrame
 
 
 class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -11,18 +11,18 @@ import pandas as pd
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing, shorten
 from bnscore.data.bins import bin_codes, bin_labels
-from bnscore.io.tables.column import EMPTY, Column
-from bnscore.io.tables.label_warnings import (
+from bnscore.data.encoding.column_kinds import MAX_LEVELS
+from bnscore.data.encoding.find_cuts import cuts_of
+from bnscore.tables.column import EMPTY, Column
+from bnscore.tables.label_warnings import (
     MANY_STATES,
     States,
     are_mostly_unique,
     are_numbers,
 )
-from bnscore.io.tables.labels import MISSING_MARKERS, codes_among, column_of
-from bnscore.io.tables.numbers import looks_numeric
-from bnscore.io.tables.sourced_frame import SourcedFrame
-from bnscore.preparing.column_kinds import MAX_LEVELS
-from bnscore.preparing.find_cuts import cuts_of
+from bnscore.tables.labels import MISSING_MARKERS, codes_among, column_of
+from bnscore.tables.numbers import looks_numeric
+from bnscore.tables.sourced_frame import SourcedFrame
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 _TRUTH_VALUES = {"0": "False", "1": "True"}

@@ -11,10 +11,10 @@ from pgmpy.structure_score import BaseStructureScore
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
+from bnscore.dataset import Dataset
+from bnscore.formats.graph_record import GraphRecord, ListedTable
+from bnscore.formats.network_files import network_of
 from bnscore.inference.network import Network
-from bnscore.io.graphs.graph_record import GraphRecord, ListedTable
-from bnscore.io.graphs.network_files import network_of
-from bnscore.preparing.dataset import Dataset
 from bnscore.scores.registry import ScoreLike, as_score
 
 

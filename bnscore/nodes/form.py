@@ -8,8 +8,6 @@ from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
-from bnscore.batches.plain_scorer import MAX_TABLE_CELLS, PlainScorer
-from bnscore.batches.scorer import Scorer
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
 from bnscore.core.running.monitor import Monitor
@@ -20,6 +18,8 @@ from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.criterion import Criterion
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
+from bnscore.scorer.plain_scorer import MAX_TABLE_CELLS, PlainScorer
+from bnscore.scorer.scorer import Scorer
 
 FamilyScore = Callable[[FamilyFit], float]
 

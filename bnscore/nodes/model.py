@@ -11,26 +11,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bnscore.batches.combined_scorer import CombinedScorer, Part
-from bnscore.batches.scorer import Scorer
 from bnscore.core.arguments import check_choice
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
+from bnscore.glm.terms import MAX_LEVEL
 from bnscore.graph.annotations import FormChoice
 from bnscore.graph.constraints import Parents, parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
 from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN
-from bnscore.nodes.regression.regression_form import (
+from bnscore.nodes.glm.regression_form import (
     GeneralisedRegression,
     NormalRegression,
     RegressionForm,
 )
 from bnscore.nodes.table.table_form import TABLE
-from bnscore.regression.terms import MAX_LEVEL
+from bnscore.scorer.combined_scorer import CombinedScorer, Part
+from bnscore.scorer.scorer import Scorer
 
 FORMS: list[Form] = [TABLE, GAUSSIAN, NormalRegression(), GeneralisedRegression()]
 

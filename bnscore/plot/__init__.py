@@ -8,23 +8,19 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 
-from bnscore.averaging.edge_probabilities import EdgeProbabilities
-from bnscore.checking.check_graph import GraphCheck
-from bnscore.checking.explain_result import GraphExplanation
-from bnscore.checking.held_out_result import CrossValidation
 from bnscore.core.arguments import check_choice
 from bnscore.core.errors import BnscoreError
+from bnscore.diagnostics.check_graph import GraphCheck
 from bnscore.effects.effect_result import Effect, EffectRanking
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
-from bnscore.fitting.enumerate_evidence import EvidenceSpread
-from bnscore.fitting.sampled_comparison import SampledComparison
-from bnscore.fitting.score_comparison import ScoreComparison
-from bnscore.fitting.score_graph import GraphScore
-from bnscore.fitting.score_ranking import ScoreRanking
+from bnscore.fit.comparison.enumerate_evidence import EvidenceSpread
+from bnscore.fit.comparison.sampled_comparison import SampledComparison
+from bnscore.fit.comparison.score_comparison import ScoreComparison
+from bnscore.fit.comparison.score_ranking import ScoreRanking
+from bnscore.fit.score_graph import GraphScore
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.inference.network import Network
-from bnscore.learning.search_result import SearchResult
 from bnscore.plot import (
     coefficient_figures,
     effect_figures,
@@ -36,8 +32,12 @@ from bnscore.plot import (
     score_figures,
 )
 from bnscore.plot.style import Picture, house_style
+from bnscore.posterior.edge_probabilities import EdgeProbabilities
 from bnscore.regression.regression_result import RegressionFit
 from bnscore.regression.select_inputs import InputSelection
+from bnscore.structure.search_result import SearchResult
+from bnscore.validation.explain_result import GraphExplanation
+from bnscore.validation.held_out_result import CrossValidation
 
 Painter = Callable[..., Picture]
 

@@ -15,11 +15,11 @@ from bnscore.core.names import loosely
 from bnscore.core.provenance import recording_provenance
 from bnscore.core.series import Series
 from bnscore.data.variable import Variable
+from bnscore.inference.forecasts.series_rows import read_series
 from bnscore.inference.network import Network
 from bnscore.inference.new_rows import Rows
-from bnscore.inference.series_rows import read_series
-from bnscore.io.tables.sourced_frame import RowsLike
 from bnscore.plot.style import BLUE, GREY, INK, WIDTH, Picture, label, plain_numbers
+from bnscore.tables.sourced_frame import RowsLike
 
 MAX_PANELS = 36
 MAX_COLUMNS = 4

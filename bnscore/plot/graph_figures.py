@@ -12,28 +12,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnscore.averaging.edge_probabilities import CONFIDENT, EdgeProbabilities
-from bnscore.averaging.posterior_result import EdgePosterior
-from bnscore.averaging.shaped_directions import CLEAR_DIRECTION, shaped_directions
-from bnscore.checking.explain_result import GraphExplanation
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import edges_naturally, match_name, naturally
 from bnscore.core.phrases import counted, listing, option
 from bnscore.core.series import Series
-from bnscore.fitting.distance import edge_marks
+from bnscore.fit.distance import edge_marks
+from bnscore.formats.graph_files import GraphLike, load_graph
 from bnscore.graph.constraints import Direction
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.graph.equivalence import compelled_edges
 from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
-from bnscore.io.graphs.graph_files import GraphLike, load_graph
-from bnscore.learning.search_result import SearchResult
 from bnscore.plot.graph_bands import Bands
 from bnscore.plot.graph_layout import check_size
 from bnscore.plot.graph_marks import Drawing, Head, Key, Pen, Stroke
 from bnscore.plot.graph_painting import paint
 from bnscore.plot.signed_edges import THINNEST_SURE, with_influences
 from bnscore.plot.style import BLUE, GREY, INK, ORANGE, RED, Picture
+from bnscore.posterior.edge_probabilities import CONFIDENT, EdgeProbabilities
+from bnscore.posterior.posterior_result import EdgePosterior
+from bnscore.posterior.shaped_directions import CLEAR_DIRECTION, shaped_directions
+from bnscore.structure.search_result import SearchResult
+from bnscore.validation.explain_result import GraphExplanation
 
 SURE = 0.99  # from this probability up, an edge's width shows its strength
 THINNEST = 0.5

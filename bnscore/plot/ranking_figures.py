@@ -6,10 +6,9 @@ import itertools
 
 import numpy as np
 
-from bnscore.checking.held_out_result import CLEAR_LEAD, CrossValidation
 from bnscore.evidence.compare_models import ModelComparison
-from bnscore.fitting.enumerate_evidence import EvidenceSpread
-from bnscore.fitting.score_ranking import ScoreRanking
+from bnscore.fit.comparison.enumerate_evidence import EvidenceSpread
+from bnscore.fit.comparison.score_ranking import ScoreRanking
 from bnscore.plot.score_figures import ess_chart
 from bnscore.plot.style import (
     BLUE,
@@ -22,6 +21,7 @@ from bnscore.plot.style import (
     chart,
     label,
 )
+from bnscore.validation.held_out_result import CLEAR_LEAD, CrossValidation
 
 
 def ranking(result: ModelComparison) -> Picture:

@@ -6,10 +6,10 @@ import numpy as np
 import scipy
 from matplotlib.axes import Axes
 
-from bnscore.checking.check_graph import GraphCheck
-from bnscore.checking.fit_checks import Check, Finding
 from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
+from bnscore.diagnostics.check_graph import GraphCheck
+from bnscore.diagnostics.fit_checks import Check, Finding
 from bnscore.plot.style import BLUE, GREY, RED, WIDTH, Picture, label
 
 MAX_PANELS = 4

@@ -6,14 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bnscore.checking.explain_result import MOVES_SHOWN, GraphExplanation
 from bnscore.core.errors import BnscoreError
-from bnscore.fitting.compare_scores import errors_by_size
-from bnscore.fitting.sampled_comparison import SampledComparison
-from bnscore.fitting.score_comparison import USUAL_ESS, ScoreComparison
-from bnscore.learning.search_result import SearchResult
+from bnscore.fit.comparison.compare_scores import errors_by_size
+from bnscore.fit.comparison.sampled_comparison import SampledComparison
+from bnscore.fit.comparison.score_comparison import USUAL_ESS, ScoreComparison
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
 from bnscore.search.methods import METHODS
+from bnscore.structure.search_result import SearchResult
+from bnscore.validation.explain_result import MOVES_SHOWN, GraphExplanation
 
 MAX_VARIABLES = 20
 ERROR_AXIS = "approximation − exact log evidence (nats)"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from bnscore.averaging.fit_behind import network_behind
 from bnscore.core.errors import BnscoreError
 from bnscore.data.variable import Kind, Variable
 from bnscore.graph.text import Edge
@@ -17,6 +16,7 @@ from bnscore.inference.edge_influence import (
 )
 from bnscore.plot.graph_marks import Drawing, Key, Pen, Stroke
 from bnscore.plot.style import BLUE
+from bnscore.posterior.fit_behind import network_behind
 
 THINNEST_SURE = 1.3  # the width of a sure edge of strength 0
 THICKEST = 4.0

@@ -13,11 +13,11 @@ import numpy as np
 from bnscore.core.choices import Intercept
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.data.fingerprints import scrambled
-from bnscore.io.tables.missing_codes import MISSING_CODES, warn_of_missing_codes
 from bnscore.regression.bases import Basis
 from bnscore.regression.coding import Coding
 from bnscore.regression.inputs import Inputs, InputsLike
 from bnscore.regression.spectrum import Spectrum
+from bnscore.tables.missing_codes import MISSING_CODES, warn_of_missing_codes
 
 # The evidence takes squares of ratios of values, which overflow outside this range.
 MIN_MAGNITUDE = 1e-60

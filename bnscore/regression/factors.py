@@ -14,10 +14,10 @@ import pandas as pd
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_names, naturally
 from bnscore.core.phrases import listing, option, shorten, suggestion
-from bnscore.io.tables.column import Column
-from bnscore.io.tables.labels import MISSING_MARKERS, codes_among, column_of, tidy
-from bnscore.io.tables.numbers import looks_numeric
-from bnscore.io.tables.sourced_frame import SourcedFrame
+from bnscore.tables.column import Column
+from bnscore.tables.labels import MISSING_MARKERS, codes_among, column_of, tidy
+from bnscore.tables.numbers import looks_numeric
+from bnscore.tables.sourced_frame import SourcedFrame
 
 Levels = dict[str, tuple[str, ...]]  # of each factor
 

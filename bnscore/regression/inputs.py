@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_names
 from bnscore.core.phrases import counted, option, shorten
-from bnscore.io.tables.label_warnings import warn_of_labels
-from bnscore.io.tables.sourced_frame import RowsLike, SourcedFrame, frame_of_rows
 from bnscore.regression.factors import (
     Levels,
     find_levels,
@@ -21,6 +19,8 @@ from bnscore.regression.factors import (
     level_codes,
     warn_of_categoricals,
 )
+from bnscore.tables.label_warnings import warn_of_labels
+from bnscore.tables.sourced_frame import RowsLike, SourcedFrame, frame_of_rows
 
 InputsLike: TypeAlias = ArrayLike | pd.Series | RowsLike
 

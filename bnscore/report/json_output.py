@@ -7,25 +7,25 @@ import math
 import numpy as np
 import pandas as pd
 
-from bnscore.averaging.edge_probabilities import EdgeProbabilities
-from bnscore.averaging.posterior_result import EdgePosterior
-from bnscore.checking.check_graph import GraphCheck
-from bnscore.checking.explain_result import GraphExplanation
-from bnscore.checking.held_out_result import CrossValidation
-from bnscore.describing.describe import Description
+from bnscore.description import Description
+from bnscore.diagnostics.check_graph import GraphCheck
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.effect_result import Effect, EffectRanking
 from bnscore.evidence.compare_models import ModelComparison
-from bnscore.fitting.graph_fit import GraphFit
-from bnscore.fitting.score_comparison import ScoreComparison
-from bnscore.fitting.score_graph import GraphScore
-from bnscore.fitting.score_ranking import ScoreRanking
+from bnscore.fit.comparison.score_comparison import ScoreComparison
+from bnscore.fit.comparison.score_ranking import ScoreRanking
+from bnscore.fit.graph_fit import GraphFit
+from bnscore.fit.score_graph import GraphScore
+from bnscore.formats.graph_record import GraphRecord
+from bnscore.formats.json_format import FORMAT_VERSION, graph_document
 from bnscore.graph.dag import DAG
-from bnscore.io.graphs.graph_record import GraphRecord
-from bnscore.io.graphs.json_format import FORMAT_VERSION, graph_document
-from bnscore.learning.search_result import SearchResult
+from bnscore.posterior.edge_probabilities import EdgeProbabilities
+from bnscore.posterior.posterior_result import EdgePosterior
 from bnscore.regression.regression_result import RegressionFit
 from bnscore.regression.select_inputs import InputSelection
+from bnscore.structure.search_result import SearchResult
+from bnscore.validation.explain_result import GraphExplanation
+from bnscore.validation.held_out_result import CrossValidation
 
 Document = dict[str, object]
 

@@ -15,7 +15,7 @@ from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
 from bnscore.data.variable import Kind, Variable
-from bnscore.fitting.graph_fit import GraphFit
+from bnscore.fit.graph_fit import GraphFit
 from bnscore.inference.edge_influence import edge_influences, higher_state, scale_of_strength
 from bnscore.inference.network import Network
 

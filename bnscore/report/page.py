@@ -9,24 +9,24 @@ from importlib.resources import files as package_files
 from typing import Any, NamedTuple
 
 from bnscore import __version__
-from bnscore.averaging.edge_probabilities import EdgeProbabilities
-from bnscore.averaging.fit_behind import fit_behind, network_behind
-from bnscore.checking.check_graph import GraphCheck, checked
-from bnscore.checking.explain_result import GraphExplanation
 from bnscore.core.display import Displayed, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike, write_whole
 from bnscore.core.phrases import printable
+from bnscore.diagnostics.check_graph import GraphCheck, checked
 from bnscore.effects.effect_result import Effect
 from bnscore.evidence.compare_models import ModelComparison
-from bnscore.fitting.graph_fit import GraphFit
-from bnscore.fitting.score_comparison import ScoreComparison
-from bnscore.fitting.score_graph import GraphScore
-from bnscore.fitting.score_ranking import ScoreRanking
+from bnscore.fit.comparison.score_comparison import ScoreComparison
+from bnscore.fit.comparison.score_ranking import ScoreRanking
+from bnscore.fit.graph_fit import GraphFit
+from bnscore.fit.score_graph import GraphScore
 from bnscore.inference.network import Network
-from bnscore.learning.search_result import SearchResult
+from bnscore.posterior.edge_probabilities import EdgeProbabilities
+from bnscore.posterior.fit_behind import fit_behind, network_behind
 from bnscore.regression.regression_result import RegressionFit
 from bnscore.report.methods_section import assumptions, edge_table, sample_table
+from bnscore.structure.search_result import SearchResult
+from bnscore.validation.explain_result import GraphExplanation
 
 MAX_ROWS = 5_000
 MIN_ZOOM = 0.55  # a figure scrolls sideways before its text gets smaller than this

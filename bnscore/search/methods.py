@@ -10,11 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bnscore.batches.scorer import Scorer
 from bnscore.core.arguments import check_choice, check_integer, check_positive
 from bnscore.core.choices import SearchName
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import option
+from bnscore.scorer.scorer import Scorer
 from bnscore.search.exact import dynamic_programming
 from bnscore.search.exact.listing import Listing, all_families
 from bnscore.search.exact.tree import best_tree

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.batches.scorer import members
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.scorer import members
 from bnscore.search.incumbent import Candidate
 
 END = -1  # follows the last parent in a list

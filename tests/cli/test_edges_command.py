@@ -28,7 +28,7 @@ def test_the_command_chooses_its_method(run, monkeypatch):
     assert np.shape(found["error"]) == np.shape(found["ancestors"]) == (37, 37)
     assert sum(found["query"]["probabilities"]) == approx(1)
 
-    monkeypatch.setattr("bnscore.averaging.graph_posterior.MAX_SUMMED", 2)
+    monkeypatch.setattr("bnscore.posterior.graph_posterior.MAX_SUMMED", 2)
     columns = "titanic.csv --weights Freq"
     for flag in (
         "--method bootstrap",

@@ -11,15 +11,15 @@ from pytest import approx
 from scipy import integrate, stats
 
 import bnscore as bn
-from bnscore.batches.scorer import members
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.variable import Kind
 from bnscore.graph.constraints import Constraints
 from bnscore.graph.knowledge import Knowledge
 from bnscore.inference.assembly import network_of_families
 from bnscore.nodes.form import ScoringJob
+from bnscore.nodes.glm.regression_form import RegressionForm
 from bnscore.nodes.model import FORMS, Model, model_named
-from bnscore.nodes.regression.regression_form import RegressionForm
+from bnscore.scorer.scorer import members
 from bnscore.scores.registry import named_scores
 
 PRIOR = bn.BGe().hyperparameters

@@ -27,8 +27,8 @@ def test_the_cache_sees_a_change_in_a_borrowed_helper(tmp_path):
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
     from numba.core import caching, config
 
-    from bnscore.averaging.exact.sum_kernels import sum_over_subsets
     from bnscore.core.numba_backend import compile_kernel, is_on_disk
+    from bnscore.posterior.exact.sum_kernels import sum_over_subsets
 
     def run_afresh():
         compiled, weights = compile_kernel(sum_over_subsets.interpreted), np.ones(4)
@@ -71,8 +71,8 @@ def test_another_process_compiles_nothing_and_finds_the_same_graph():
     ],
 )
 def test_a_private_name_that_moves_leaves_the_plain_way(moved, monkeypatch):
-    from bnscore.averaging.exact.sum_kernels import sum_over_subsets
     from bnscore.core import numba_backend
+    from bnscore.posterior.exact.sum_kernels import sum_over_subsets
 
     for name in ("_internals", "_warn_of_version", "_compiled_globals"):
         forgetful = functools.cache(getattr(numba_backend, name).__wrapped__)

@@ -12,8 +12,8 @@ import pytest
 from pytest import approx
 
 import bnscore as bn
-from bnscore.data import cluster_moments
-from bnscore.data.distributed_table import DistributedTable
+from bnscore.data.cluster import cluster_moments
+from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.nodes.table import cluster_scorer
 
 from support.naive import random_frame, with_warnings

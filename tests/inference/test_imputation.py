@@ -5,8 +5,8 @@ from pytest import approx
 from scipy import special, stats
 
 import bnscore as bn
-from bnscore.inference.elimination_engine import EliminationEngine
-from bnscore.inference.elimination_plan import TooLarge
+from bnscore.inference.elimination.elimination_engine import EliminationEngine
+from bnscore.inference.elimination.elimination_plan import TooLarge
 
 
 def test_a_pooled_slope_is_unbiased_and_its_interval_covers():
@@ -48,7 +48,9 @@ def mixed():
 @pytest.mark.parametrize("way", ["exact", "too hard", "regressions"])
 def test_draws_follow_the_posterior(mixed, way, monkeypatch):
     if way == "too hard":
-        monkeypatch.setattr("bnscore.inference.conditional_normal_engine.MAX_COMPONENTS", 1)
+        monkeypatch.setattr(
+            "bnscore.inference.gaussian.conditional_normal_engine.MAX_COMPONENTS", 1
+        )
     data = bn.Dataset(mixed.drop(columns="k"), continuous=["x", "y"], log=["y"])
     model = "linear" if way == "regressions" else "tables"
     network = bn.fit_network(data, "f -> x; x -> y", model=model)
@@ -73,7 +75,7 @@ def test_chains_run_on_where_gaps_all_but_fix_each_other(monkeypatch):
     (table,) = network.impute(frame[["z"]][:500], 1, seed=0)
     noise = network.tables["z"]["(std)"].iloc[0]
     assert (table["z"] - table["y"]).std() == approx(noise, rel=0.2)
-    monkeypatch.setattr("bnscore.inference.sampled_filling.MAX_ROUNDS", 1)
+    monkeypatch.setattr("bnscore.inference.sampling.sampled_filling.MAX_ROUNDS", 1)
     with pytest.warns(bn.BnscoreWarning, match="did not settle"):
         network.impute(frame[["z"]][:500], 1, seed=0)
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 import bnscore as bn
 from bnscore.inference.new_rows import Rows
-from bnscore.inference.sampling_engine import SamplingEngine
+from bnscore.inference.sampling.sampling_engine import SamplingEngine
 
 FAR = [1e8, 999999999, 9.97e36]
 

@@ -7,8 +7,9 @@ import pytest
 import bnscore as bn
 from bnscore.core.jit import Stopgap
 from bnscore.core.running.monitor import Monitor
+from bnscore.dataset import encode
+from bnscore.formats.constraint_files import knowledge_of
 from bnscore.graph.constraints import Constraints
-from bnscore.io.graphs.constraint_files import knowledge_of
 from bnscore.nodes.form import FormScorer, ScoringJob
 from bnscore.nodes.table.count_scorer import CountScorer
 from bnscore.nodes.table.counting.bit_operations import add_row
@@ -16,7 +17,6 @@ from bnscore.nodes.table.counting.buffers import PADDING
 from bnscore.nodes.table.counting.counter import Counter
 from bnscore.nodes.table.counting.packing import pack
 from bnscore.nodes.table.table_form import TABLE
-from bnscore.preparing.dataset import encode
 from bnscore.scores.registry import as_score
 
 from support.naive import SCORES, random_constraints, random_frame, with_warnings
@@ -176,7 +176,7 @@ def test_a_small_job_finds_what_the_kernels_would(seed, monkeypatch):
         ).matrix
 
     graphs, matrix = outcomes()
-    monkeypatch.setattr("bnscore.learning.problem.SMALL_JOB", 0)
+    monkeypatch.setattr("bnscore.structure.problem.SMALL_JOB", 0)
     compiled_graphs, compiled_matrix = outcomes()
     assert graphs == compiled_graphs
     np.testing.assert_allclose(matrix, compiled_matrix, atol=1e-9)

@@ -11,10 +11,10 @@ from scipy import stats
 
 import bnscore as bn
 from bnscore.core.running.monitor import Monitor
-from bnscore.io.graphs.constraint_files import knowledge_of
-from bnscore.learning.problem import Problem
+from bnscore.formats.constraint_files import knowledge_of
 from bnscore.nodes.model import default_model
 from bnscore.scores.registry import as_score
+from bnscore.structure.problem import Problem
 
 from support.naive import random_measurements, with_warnings
 from support.tables import measured

@@ -7,11 +7,11 @@ from pytest import approx
 
 import bnscore as bn
 from bnscore.core.running.monitor import Monitor
-from bnscore.io.graphs.constraint_files import knowledge_of
-from bnscore.learning.problem import Problem
+from bnscore.formats.constraint_files import knowledge_of
 from bnscore.nodes.gaussian import label_splitter
 from bnscore.nodes.model import default_model
 from bnscore.scores.registry import as_score
+from bnscore.structure.problem import Problem
 
 from support.naive import with_warnings
 

@@ -7,8 +7,8 @@ import pandas as pd
 import scipy
 
 from bnscore.core.provenance import recording_provenance
+from bnscore.dataset import Dataset
 from bnscore.nodes.model import model_named
-from bnscore.preparing.dataset import Dataset
 
 KINDS = {
     "continuous": ["x", "z", "normal"],

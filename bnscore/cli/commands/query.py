@@ -69,8 +69,8 @@ def _explanation(network: lazy.Network, given: dict[str, Condition]) -> Answer:
     """The most probable joint state of all other variables, with its probability or density."""
     import pandas as pd
 
-    from bnscore.inference.conditions import read_given
-    from bnscore.inference.queries import Query
+    from bnscore.inference.queries.conditions import read_given
+    from bnscore.inference.queries.query import Query
 
     states = network.most_probable(given)
     rest = read_given(network.distributions, network.cuts, states)

@@ -123,7 +123,7 @@ class _ConditionParser:
         """A bin lacks its lower end, so only the bins themselves spell such a range truly."""
         if self.name not in self.network.cuts:
             return span
-        from bnscore.inference.conditions import states_within
+        from bnscore.inference.queries.conditions import states_within
 
         return states_within(self.network.variables[self.name], self.network.cuts, span)
 

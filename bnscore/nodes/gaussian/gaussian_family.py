@@ -14,13 +14,13 @@ from bnscore.core.phrases import counted, listing, option
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.moments import Moments
 from bnscore.data.variable import Variable
+from bnscore.glm.cross_products import LeastSquares
 from bnscore.nodes.criterion import Hyperparameters, Method
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.gaussian import gaussian_scores
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_scores import least_squares, strength_of
 from bnscore.nodes.gaussian.line_posterior import LinePosterior
-from bnscore.regression.cross_products import LeastSquares
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnscore.batches.scorer import Scorer
 from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import DISCRETE, Kind
@@ -20,6 +19,7 @@ from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
 from bnscore.nodes.gaussian.gaussian_scorer import GaussianScorer
+from bnscore.scorer.scorer import Scorer
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,17 @@ from functools import cached_property
 
 import numpy as np
 
-from bnscore.batches import closed_form
-from bnscore.batches.cache import BoundedCache
-from bnscore.batches.closed_form import ClosedForm, Factor
-from bnscore.batches.scorer import FamilyKey, mask_of, members, toggled
-from bnscore.data.distributed_table import DistributedTable
+from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.moments import Moments
 from bnscore.graph.constraints import Parents
 from bnscore.nodes.criterion import Method, Size
 from bnscore.nodes.form import FormScorer
 from bnscore.nodes.gaussian import gaussian_scores
 from bnscore.nodes.gaussian.label_splitter import LabelSplitter
+from bnscore.scorer import closed_form
+from bnscore.scorer.cache import BoundedCache
+from bnscore.scorer.closed_form import ClosedForm, Factor
+from bnscore.scorer.scorer import FamilyKey, mask_of, members, toggled
 
 MAX_INPUTS = 200  # for the kernels; a larger family is scored in NumPy
 MAX_PRODUCTS = 100_000_000  # for the kernels, over all the sets of rows that experiments make

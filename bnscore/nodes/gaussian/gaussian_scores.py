@@ -16,8 +16,8 @@ import numpy as np
 
 from bnscore.core.special import HALF_LOG_2PI, log_gamma
 from bnscore.data.moments import NO_VARIANCE, Moments
+from bnscore.glm.cross_products import LeastSquares
 from bnscore.nodes.criterion import Hyperparameters, Method
-from bnscore.regression.cross_products import LeastSquares
 
 LOG_2PI = 2 * HALF_LOG_2PI
 DEFAULT_STRENGTH = 1.0

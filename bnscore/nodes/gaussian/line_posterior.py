@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bnscore.data.moments import ROUNDING, Moments
+from bnscore.glm.cross_products import LeastSquares
 from bnscore.nodes.gaussian.gaussian_scores import least_squares, products_with_prior
-from bnscore.regression.cross_products import LeastSquares
 
 LEAST_SCALE = 1e-300
 MIN_DEGREES = 3  # with fewer, least squares leaves a slope no finite variance

@@ -9,9 +9,9 @@ import numpy as np
 
 from bnscore.core.running.cluster import connected
 from bnscore.core.running.monitor import Monitor
-from bnscore.data.distributed_table import DistributedTable
+from bnscore.data.cluster.distributed_table import DistributedTable
+from bnscore.data.cluster.merging import merged
 from bnscore.data.encoded import Encoded
-from bnscore.data.merging import merged
 from bnscore.graph.constraints import Constraints
 from bnscore.nodes.criterion import Criterion
 from bnscore.nodes.form import Form, ScoringJob

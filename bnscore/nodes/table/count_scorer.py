@@ -10,8 +10,6 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from bnscore.batches.cache import BoundedCache
-from bnscore.batches.scorer import FamilyKey
 from bnscore.core.jit import Stopgap
 from bnscore.graph.constraints import Parents
 from bnscore.nodes.criterion import CellPrior
@@ -24,6 +22,8 @@ from bnscore.nodes.table.counting.numpy_twin import NumpyTwin
 from bnscore.nodes.table.counting.packing import first_lanes
 from bnscore.nodes.table.counting.score_sums import Request, SumSpace
 from bnscore.nodes.table.table_scorer import TableScorer
+from bnscore.scorer.cache import BoundedCache
+from bnscore.scorer.scorer import FamilyKey
 
 # The work of one call: less is not worth a thread, and more would keep Ctrl-C waiting.
 SHORTEST_CALL = 1e-3

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bnscore.batches.scorer import Scorer
 from bnscore.core.errors import BnscoreError
-from bnscore.data.distributed_table import DistributedTable
+from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import DISCRETE
 from bnscore.nodes.criterion import Criterion
@@ -14,6 +13,7 @@ from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.table.multinomial import Family
 from bnscore.nodes.table.probability_table import ProbabilityTable
 from bnscore.nodes.table.table_scorer import TableScorer
+from bnscore.scorer.scorer import Scorer
 
 MAX_COPIED_CELLS = 1_000_000_000
 

@@ -14,11 +14,11 @@ import math
 
 import numpy as np
 
-from bnscore.batches.scorer import Scorer, members
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import option
 from bnscore.core.running.monitor import Monitor
 from bnscore.evidence.ties import tolerance
+from bnscore.scorer.scorer import Scorer, members
 from bnscore.search.exact.listing import (
     MAX_FAMILIES,
     MAX_WORK,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.batches.scorer import Scorer, mask_of
+from bnscore.scorer.scorer import Scorer, mask_of
 from bnscore.search.parent_sets import ParentSetTable
 
 MAX_FAMILIES = 25_000_000

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.errors import BnscoreError
 from bnscore.evidence.ties import tolerance
+from bnscore.scorer.scorer import Scorer, toggled
 from bnscore.search.crossover import find_cycle
 from bnscore.search.incumbent import Ending, Incumbent
 

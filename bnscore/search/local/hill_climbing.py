@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bnscore.batches.scorer import Scorer
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.scorer import Scorer
 from bnscore.search.incumbent import Incumbent
 from bnscore.search.local.moves import Move, Moves, Ties
 

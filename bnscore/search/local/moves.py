@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnscore.batches.scorer import Scorer, toggled
 from bnscore.core.errors import BnscoreError
 from bnscore.core.jit import Stopgap
 from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.scorer import Scorer, toggled
 from bnscore.search.local import move_kernels
 
 # A move is a pair (child, other). It deletes the edge other → child if there is one, reverses the

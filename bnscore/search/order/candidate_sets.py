@@ -12,8 +12,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bnscore.batches.scorer import FamilyKey, Scorer, toggled
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.scorer import FamilyKey, Scorer, toggled
 from bnscore.search.order.ranked_sets import ScoredSets, merged
 from bnscore.search.parent_sets import END, ParentSetTable, padded
 

@@ -14,9 +14,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnscore.batches.closed_form import ClosedForm, Factor
-from bnscore.batches.scorer import Scorer
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.closed_form import ClosedForm, Factor
+from bnscore.scorer.scorer import Scorer
 from bnscore.search.crossover import cross, topological_order
 from bnscore.search.incumbent import Candidate, Ending, Incumbent
 from bnscore.search.local.hill_climbing import tabu_search

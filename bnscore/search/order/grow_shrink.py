@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.batches.closed_form import ClosedForm, Factor, score_toggles
 from bnscore.core.jit import helper, kernel
+from bnscore.scorer.closed_form import ClosedForm, Factor, score_toggles
 
 TIE = 1e-6  # nats; far above rounding, so that no choice of units can sway a move
 NEGLIGIBLE = 16  # a position is never drawn if it is this many temperatures below the best

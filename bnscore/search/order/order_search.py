@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bnscore.batches.scorer import Scorer
+from bnscore.scorer.scorer import Scorer
 from bnscore.search.crossover import cross, topological_order
 from bnscore.search.incumbent import Candidate, Ending, Incumbent
 from bnscore.search.order.agreement import Agreement

@@ -1,1 +1,0 @@
-"""What a table holds, and the options that would make a sound model of it."""

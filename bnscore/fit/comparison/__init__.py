@@ -1,0 +1,1 @@
+"""BIC beside the Laplace approximation beside the evidence itself."""

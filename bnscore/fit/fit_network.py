@@ -1,0 +1,42 @@
+"""`fit_network`: a graph's distributions under a score's prior."""
+
+from __future__ import annotations
+
+from bnscore.core.choices import ModelName
+from bnscore.core.errors import warn
+from bnscore.core.phrases import listing
+from bnscore.core.provenance import record, with_provenance
+from bnscore.dataset import DataLike, encode
+from bnscore.fit.resolve import fit_and_tune, graph_and_model
+from bnscore.formats.graph_files import GraphLike
+from bnscore.inference.network import Network
+from bnscore.scores.base import Prior
+from bnscore.scores.dirichlet import BDeu
+from bnscore.scores.registry import as_prior
+from bnscore.support import check_prior
+
+
+@with_provenance
+def fit_network(
+    data: DataLike, graph: GraphLike, *, prior: Prior | str = BDeu(), model: ModelName | None = None
+) -> Network:
+    """Estimate a graph's parameters. Each probability in a table is its posterior mean.
+
+    `model` is as in `score_graph`. A regression is fitted at its posterior's mode. A learned graph
+    keeps its forms, and those of any other are chosen by the evidence.
+
+    >>> network = fit_network(bn.load_dataset("coronary"), "Smoking -> Pressure")
+    >>> network.tables["Pressure"].round(2).to_numpy().tolist()
+    [[0.54, 0.46], [0.61, 0.39]]
+    """
+    encoded = encode(data)
+    given = as_prior(prior)
+    dag, forms = graph_and_model(graph, encoded, given, model)
+    fit, chosen = fit_and_tune(encoded, dag, forms, check_prior(given, encoded, forms))
+    if encoded.always_set:
+        warn(
+            f"Every row sets {listing(encoded.always_set)} by hand, so the data say nothing of how "
+            "that comes about by itself. Trust only the answers that set it too."
+        )
+    record({"prior": chosen.name})
+    return fit.network(chosen)

@@ -1,0 +1,74 @@
+"""`Fillings`: a table's rows in several copies, whose gaps are drawn again and again."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Cells
+from bnscore.inference.engine import Nodes
+from bnscore.inference.sampling.gibbs_sampler import GibbsSampler
+from bnscore.inference.sampling.row_gaps import every_state, log_densities_in
+
+MAX_CELLS = 2_000_000  # in all the copies, unless the table itself has more
+NEGLIGIBLE_SHARE = 1e-9  # of a row, in one hidden state
+
+
+class Fillings:
+    """A row's copies share its weight, and each has a chain of its own.
+
+    One hidden variable is not drawn, but takes every state in proportion to its probability. So a
+    mixture without other gaps has an exact E step.
+
+    Attributes:
+        rows: the copies, with their gaps.
+        copies: how many an observation with gaps has, on average.
+    """
+
+    def __init__(
+        self, data: Encoded, nodes: Nodes, copies: int, random: np.random.Generator
+    ) -> None:
+        self._summed = data.hidden[:1]
+        is_drawn = [name not in self._summed for name in data.names]
+        has_gap = ~data.is_observed()[is_drawn].all(axis=0)
+        observations = data.row_weights.clip(1)
+        room = MAX_CELLS / len(data.names) / max(1, observations[has_gap].sum())
+        counts = np.where(has_gap, np.ceil(observations * min(copies, room)), 1).astype(int)
+        self.copies = counts[has_gap].sum() / observations[has_gap].sum() if has_gap.any() else 1
+        numbers = np.arange(data.n_rows).repeat(counts)
+        self.rows = data.take(numbers, (data.row_weights / counts)[numbers])
+        is_set = {name: ~self.rows.is_left_alone(name) for name in data.set_by_hand}
+        self.sampler = GibbsSampler(nodes, self.rows.cells(), random, is_set)
+
+    def draw(self, nodes: Nodes) -> Encoded:
+        self.sampler.sweep(nodes)
+        filled = with_cells(self.rows, self.sampler.cells)
+        for name in self._summed:
+            filled = self._in_every_state(filled, nodes, name)
+        return filled
+
+    def _in_every_state(self, filled: Encoded, nodes: Nodes, name: str) -> Encoded:
+        rows = np.arange(filled.n_rows)
+        trials = every_state(nodes[name], rows)
+        logs = np.zeros(trials[name].shape)
+        for child, node in nodes.items():
+            if name in (child, *node.parents):
+                of_child = log_densities_in(node, self.sampler.cells, rows, trials)
+                logs += np.where(self.sampler.gaps.is_set[child][:, None], 0, of_child)
+        shares = scipy.special.softmax(logs, axis=1)
+        numbers, codes = np.nonzero(shares > NEGLIGIBLE_SHARE)
+        spread = filled.take(numbers, filled.row_weights[numbers] * shares[numbers, codes])
+        spread.codes[spread.index[name]] = codes
+        return spread
+
+
+def with_cells(data: Encoded, cells: Cells) -> Encoded:
+    """The same rows with these cells, which have no gaps, and are on the scale of the model."""
+    codes = np.zeros_like(data.codes)
+    for name in data.discrete:
+        codes[data.index[name]] = cells[name]
+    values = {name: cells[name].copy() for name in data.continuous}
+    return replace(data, codes=codes, values=values, before_logs={}, hidden=())

@@ -1,0 +1,1 @@
+"""Generalised linear models: likelihoods, the terms of a predictor, and the fitting loops."""

@@ -1,0 +1,59 @@
+"""The one fitting loop: Newton's method on a log-likelihood and independent normal priors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from bnscore.glm.likelihoods import Derivatives
+
+MAX_ITERATIONS = 200
+MAX_HALVINGS = 40
+MAX_STEP = 10.0  # in any one parameter
+MIN_GAIN = 1e-7  # nats; the climb ends where a step promises no more
+
+
+class Maximum(NamedTuple):
+    theta: np.ndarray
+    log_likelihood: float
+    curvature: np.ndarray  # of the log of likelihood times prior
+
+
+def maximise(
+    derivatives: Callable[[np.ndarray], Derivatives], precisions: np.ndarray, start: np.ndarray
+) -> Maximum:
+    """Maximise l(θ) − ½ Σ precision × θ². A step that loses is halved until it gains."""
+
+    def height(theta: np.ndarray, at_theta: Derivatives) -> float:
+        return at_theta.value - float(precisions @ theta**2) / 2
+
+    theta = start
+    here = derivatives(theta)
+    for _ in range(MAX_ITERATIONS):
+        gradient = here.gradient - precisions * theta
+        step = _uphill_step(here.curvature + np.diag(precisions), gradient)
+        if gradient @ step / 2 < MIN_GAIN:
+            break
+        step *= min(1, MAX_STEP / np.abs(step).max())
+        for _ in range(MAX_HALVINGS):
+            there = derivatives(theta + step)
+            if height(theta + step, there) > height(theta, here):
+                break
+            step /= 2
+        else:
+            break  # only rounding is left
+        theta = theta + step
+        here = there
+    return Maximum(theta, here.value, here.curvature + np.diag(precisions))
+
+
+def _uphill_step(curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """Newton's step. Where the surface is not concave, each curvature counts by its size."""
+    _, step, failure = scipy.linalg.lapack.dposv(curvature, gradient)
+    if not failure:
+        return np.asarray(step)
+    values, vectors = np.linalg.eigh(curvature)
+    return np.asarray(vectors @ (gradient @ vectors / np.abs(values).clip(1e-8)))

@@ -1,0 +1,1 @@
+"""The network of a series, run forward in time."""

@@ -1,0 +1,124 @@
+"""Forecasts of a series from its last steps, and whole series drawn from a network."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.names import loosely, naturally
+from bnscore.core.phrases import counted, listing, option
+from bnscore.core.series import Series
+from bnscore.data.variable import Cells, Variable
+from bnscore.inference.engine import Nodes
+from bnscore.inference.forecasts.series_paths import Paths
+from bnscore.inference.new_rows import Rows
+from bnscore.inference.observed_shares import ObservedShares, with_drawn_parameters
+from bnscore.schema.timeline import Timeline
+
+PARAMETER_DRAWS = 50
+PATHS = 10_000  # in all, for the means and again for the intervals
+MAX_FORECAST_CELLS = 20_000  # steps times variables
+RUN_UP = 20  # the most further steps of a history that are run through, to fill its last gaps
+BURN_IN = 200  # steps
+MAX_STEPS = 1_000_000  # of a sampled series
+TAILS = (0.025, 0.975)
+COLUMNS = ("subject", "step", "variable", "mean", "lower", "upper", "state", "probability")
+
+
+def forecast_table(
+    nodes: Nodes,
+    shares: ObservedShares,
+    series: Series,
+    history: tuple[Rows, Timeline],
+    steps: int,
+    random: np.random.Generator,
+) -> pd.DataFrame:
+    """Means are under the fitted parameters. Intervals allow for the doubt about those too."""
+    read, timeline = history
+    read.refuse_unknown_states()
+    if not read.n_rows:
+        raise BnscoreError(f"There are no rows in {read.table.source}.")
+    doubted = [with_drawn_parameters(nodes, shares, random) for _ in range(PARAMETER_DRAWS)]
+    lasts = np.flatnonzero(np.diff(timeline.subjects, append=-1))
+    records: list[dict[str, Any]] = []
+    for last, depth in zip(lasts, timeline.depths[lasts], strict=True):
+        rows = timeline.rows[last - min(depth, series.depth + RUN_UP) : last + 1]
+        shown = _last_steps(read, rows, series)
+        runs = [Paths(nodes, series, PATHS, random, is_centred=True)]
+        runs += [Paths(one, series, PATHS // PARAMETER_DRAWS, random) for one in doubted]
+        whose = _subject_of(read, rows[-1], series) if len(lasts) > 1 else {}
+        for step, cells in enumerate([*shown, *[{}] * steps], 1 - len(shown)):
+            with np.errstate(over="ignore", invalid="ignore"):
+                fitted, *others = (run.advance(cells) for run in runs)
+            for name in naturally(fitted) if step > 0 else ():
+                spread = np.concatenate([other[name] for other in others])
+                for figures in _described(read.variables[name], fitted[name], spread, step):
+                    records.append({**whose, "step": step, "variable": name, **figures})
+    table = pd.DataFrame(records)
+    return table[[column for column in COLUMNS if column in table]]
+
+
+def _last_steps(read: Rows, rows: np.ndarray, series: Series) -> Sequence[Cells]:
+    """As few as a forecast needs: from the latest steps that show every column, if any do."""
+    where = f"{read.table.source}, up to {read.table.row_name(rows[-1])}"
+    needed = max(1, series.depth)
+    if len(rows) < needed:
+        raise BnscoreError(
+            f"{where}: a forecast needs {counted(needed, 'unbroken step')}, and here "
+            f"are {len(rows)}."
+        )
+    is_shown = {name: v.is_observed(read.cells[name][rows]) for name, v in read.variables.items()}
+    if unknown := [name for name in series.differences if not is_shown[name].any()]:
+        raise BnscoreError(f"{where}: the last steps have no {listing(unknown)} to go on from.")
+    if gappy := [name for name, flags in is_shown.items() if not flags[-needed:].all()]:
+        warn(
+            f"{where}: the last steps lack {listing(gappy)}, which is drawn from the steps before."
+        )
+    else:
+        rows = rows[-needed:]
+    return [{name: cells[row : row + 1] for name, cells in read.cells.items()} for row in rows]
+
+
+def _subject_of(read: Rows, row: int, series: Series) -> dict[str, object]:
+    (column,) = (name for name in read.table.names if loosely(name) == loosely(str(series.subject)))
+    return {"subject": read.table.frame[column].iloc[row]}
+
+
+def _described(
+    variable: Variable, fitted: np.ndarray, spread: np.ndarray, step: int
+) -> list[Mapping[str, object]]:
+    if variable.is_discrete:
+        shares = np.bincount(spread, minlength=len(variable.states)) / len(spread)
+        return [
+            {"state": s, "probability": p} for s, p in zip(variable.states, shares, strict=True)
+        ]
+    _check_finite(variable.name, np.append(fitted, spread), step, "steps")
+    lower, upper = np.quantile(spread, TAILS, method="inverted_cdf")
+    return [{"mean": fitted.mean(), "lower": lower, "upper": upper}]
+
+
+def drawn_series(nodes: Nodes, series: Series, n: int, random: np.random.Generator) -> Cells:
+    """It starts once it has run for a while. A differenced variable sets out from its "
+    "first value."""
+    path = Paths(nodes, series, 1, random)
+    starts = {name: np.array([one.start]) for name, one in series.differences.items()}
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(BURN_IN):
+            path.advance({})
+        steps = [path.advance(starts if step == 0 else {}) for step in range(max(1, n))]
+    cells = {name: np.concatenate([step[name] for step in steps])[:n] for name in steps[0]}
+    for name, column in cells.items():
+        _check_finite(name, column, n, "n")
+    return cells
+
+
+def _check_finite(name: str, values: np.ndarray, steps: int, argument: str) -> None:
+    if not np.isfinite(values).all():
+        raise BnscoreError(
+            f"{name!r} grows past any number within {counted(steps, 'step')}. Give a smaller "
+            f"{option(argument)}, or fit the network with {option('difference', [name])}."
+        )

@@ -1,0 +1,1 @@
+"""Inference in any network, by likelihood weighting and Gibbs sampling."""

@@ -1,1 +1,0 @@
-"""Files: tables in `tables/`, and graphs and networks in `graphs/`."""

@@ -1,0 +1,117 @@
+"""The regression forms: one for measurements, and one for labels, ordered labels and counts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+from bnscore.core.phrases import listing
+from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Kind
+from bnscore.graph.annotations import FormChoice
+from bnscore.nodes.criterion import Criterion, Method
+from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.form import FamilyScore, Form, ScoringJob
+from bnscore.nodes.glm.generalised_family import GeneralisedFamily
+from bnscore.nodes.glm.normal_family import NormalFamily
+from bnscore.nodes.glm.parent_columns import ParentColumns
+from bnscore.nodes.glm.regression_family import RegressionFamily
+from bnscore.nodes.glm.regression_node import RegressionNode
+from bnscore.nodes.glm.regression_scorer import RegressionScorer
+from bnscore.scorer.scorer import Scorer
+
+_LIKELIHOODS = {
+    Kind.MEASUREMENT: "normal",
+    Kind.LABEL: "softmax",
+    Kind.ORDERED: "ordinal",
+    Kind.COUNT: "negative binomial",
+}
+_LAPLACE = (Method.LAPLACE_MLE, Method.LAPLACE_MAP)
+
+
+@dataclass(frozen=True)
+class RegressionForm(Form):
+    """Each parent adds a term to the child's linear predictor.
+
+    Attributes:
+        max_level: the freest curve that a parent may have; 0 allows only lines.
+        curves: the parents that have a curve, by name and with its level, once that is chosen.
+    """
+
+    max_level: int = 0
+    curves: tuple[tuple[str, int], ...] = ()
+
+    name = "regression"
+    parent_kinds = frozenset(Kind)
+    distribution_type = RegressionNode
+    family_type: ClassVar[type[NormalFamily | GeneralisedFamily]]
+
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> RegressionFamily:
+        columns = ParentColumns.of(data)
+        levels = dict(self.curves)
+        is_whole_table = data.rows_key(child) is None
+        return self.family_type(
+            variable=data.variables[child],
+            parent_variables=tuple(data.variables[parent] for parent in parents),
+            n_samples=data.n_samples if is_whole_table else float(columns.weights_for(child).sum()),
+            columns=columns,
+            child_number=child,
+            parent_numbers=tuple(parents),
+            levels=tuple(levels.get(data.names[parent], 0) for parent in parents),
+        )
+
+    def best_fit(
+        self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
+    ) -> RegressionFamily:
+        lines = replace(self, curves=()).fit(data, child, parents)
+        return lines.with_best_levels(self.max_level, score)
+
+    def chosen_for(self, family: FamilyFit) -> Self:
+        assert isinstance(family, RegressionFamily)
+        pairs = zip(family.parents, family.levels, strict=True)
+        return replace(self, curves=tuple((parent, level) for parent, level in pairs if level))
+
+    @property
+    def choice(self) -> FormChoice:
+        return FormChoice(self.name, self.curves)
+
+    def recalled(self, choice: FormChoice) -> Self:
+        return replace(self, curves=choice.curves)
+
+    def in_words(self, family: FamilyFit) -> str:
+        kind = family.variable.kind
+        is_logistic = kind is Kind.LABEL and len(family.variable.states) == 2
+        words = f"{'logistic' if is_logistic else _LIKELIHOODS[kind]} regression"
+        if self.curves:
+            words += f", curved in {', '.join(name for name, _ in self.curves)}"
+        return words
+
+    def refusal(self, score_name: str, children: Sequence[str]) -> str:
+        return (
+            f"The score {score_name} has no value for a regression, which {listing(children, 3)} "
+            "may be under this model. Use 'evidence', 'laplace', 'bic' or 'aic'."
+        )
+
+    def scorers(self, job: ScoringJob, children: Sequence[int]) -> dict[int, Scorer]:
+        return dict.fromkeys(children, RegressionScorer(self, job))
+
+
+class NormalRegression(RegressionForm):
+    child_kinds = frozenset({Kind.MEASUREMENT})
+    family_type = NormalFamily
+
+    def supports(self, criterion: Criterion) -> bool:
+        if criterion.method in (*_LAPLACE, Method.EXACT):
+            return criterion.prior.strength is not None
+        return criterion.method is Method.LIKELIHOOD
+
+
+class GeneralisedRegression(RegressionForm):
+    child_kinds = frozenset({Kind.LABEL, Kind.ORDERED, Kind.COUNT})
+    family_type = GeneralisedFamily
+
+    def supports(self, criterion: Criterion) -> bool:
+        if criterion.method is Method.EXACT:
+            return criterion.allows_laplace
+        return criterion.method in (Method.LIKELIHOOD, *_LAPLACE)

@@ -1,0 +1,121 @@
+"""`StandInScorer`: a cheap score that takes every column as normal, to find candidate edges.
+
+A child's columns of level 0 are regressed together on its parents' (Andrews, Ramsey and Cooper,
+2019). With R their residual cross-products, it scores −(m/2) ln|R| less a light penalty. Parents
+have all their columns up to one level, or an effect that is U-shaped would be missed.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnscore.core.running.monitor import Monitor
+from bnscore.data.encoded import Encoded
+from bnscore.graph.constraints import Constraints, Parents
+from bnscore.nodes.glm.parent_columns import ParentColumns
+from bnscore.scorer.cache import BoundedCache
+from bnscore.scorer.plain_scorer import PlainScorer
+from bnscore.scorer.scorer import FamilyKey, toggled
+
+# Both were chosen on simulated tables of 20 and 50 variables, other than the benchmark's.
+PENALTY = 0.75  # for each weight, times BIC's
+EDGE_PENALTY = 1.0  # for each parent, times ln n, since more variables offer more false ones
+RIDGE = 1e-6  # for each row; it keeps collinear columns and exact fits finite
+
+# As timed.
+WORK_PER_ROW_OF_NEIGHBOURS = 3e-4
+WORK_PER_VARIABLE = 3e-6
+WORK_PER_FAMILY = 4e-5
+
+
+class StandInScorer(PlainScorer):
+    def __init__(
+        self, data: Encoded, level: int, constraints: Constraints, monitor: Monitor
+    ) -> None:
+        super().__init__(data, self._score_one, constraints, monitor)
+        self._columns = ParentColumns.of(data)
+        self._edge_price = EDGE_PENALTY * math.log(self.n)
+        self._places = [list(self._columns.places(variable, level)) for variable in range(self.n)]
+        widths = np.array(list(map(len, self._places)))
+        # The variables of each width, and their columns: those are extended together.
+        self._groups = [
+            (variables, np.array([self._places[variable] for variable in variables], int))
+            for variables in (np.flatnonzero(widths == width) for width in np.unique(widths))
+        ]
+        self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
+        self._ridged: dict[int | None, np.ndarray] = {}
+
+    def _products(self, child: int) -> np.ndarray:
+        key = self._data.rows_key(child)
+        if key not in self._ridged:
+            products = self._columns.products_for(child)
+            self._ridged[key] = products + RIDGE * max(1, products[0, 0]) * np.eye(len(products))
+        return self._ridged[key]
+
+    def _inputs(self, parents: Parents) -> list[int]:
+        return [0, *(place for parent in parents for place in self._places[parent])]
+
+    def _of_residuals(self, child: int, roots: np.ndarray, n_inputs: int) -> np.ndarray:
+        """The score from the diagonal of a Cholesky factor of R, which is its last axis."""
+        m = self._columns.products_for(child)[0, 0]
+        price = PENALTY * math.log(max(1, m)) / 2
+        return np.asarray(-m * np.log(roots).sum(axis=-1) - price * n_inputs * roots.shape[-1])
+
+    def _score_one(self, _: Encoded, child: int, parents: Parents) -> float:
+        inputs = self._inputs(parents)
+        places = [*inputs, *self._columns.places(child, 0)]
+        root = np.linalg.cholesky(self._products(child).take(places, 0).take(places, 1))
+        score = self._of_residuals(child, root.diagonal()[len(inputs) :], len(inputs))
+        return float(score) - self._edge_price * len(parents)
+
+    def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
+        return [self._neighbours_of(child, parents) for child, parents in families]
+
+    def _neighbours_of(self, child: int, parents: Parents) -> np.ndarray:
+        row = self._rows.get((child, parents))
+        if row is None:
+            self.monitor.check_time()
+            self.work += self.neighbours_cost(child, parents)
+            is_optional = self.constraints.optional[child]
+            row = np.full(self.n, -math.inf)
+            if len(parents) < self.constraints.max_parents:
+                row[is_optional] = self._with_one_more(child, parents)[is_optional]
+            for parent in parents:
+                fewer = toggled(parents, parent)
+                row[parent] = self._score(child, fewer) if is_optional[parent] else -math.inf
+            row[child] = self._score(child, parents)
+            self._rows.put((child, parents), row)
+        return row
+
+    def _with_one_more(self, child: int, parents: Parents) -> np.ndarray:
+        """The parents are partialled out once. Each variable then needs one small factorisation."""
+        products = self._products(child)
+        inputs = self._inputs(parents)
+        of_inputs = products[inputs]
+        explained = np.linalg.inv(np.linalg.cholesky(of_inputs[:, inputs])) @ of_inputs
+        outputs = np.array(self._columns.places(child, 0), int)
+        is_member = np.zeros(self.n, bool)
+        is_member[[child, *parents]] = True
+        scores = np.empty(self.n)
+        for variables, columns in self._groups:
+            width = columns.shape[1]
+            places = np.hstack([columns, np.broadcast_to(outputs, (len(columns), len(outputs)))])
+            parts = explained.T[places]
+            left = products[places[:, :, None], places[:, None]] - parts @ parts.swapaxes(1, 2)
+            # The child and the parents are in these batches too, and have nothing left.
+            left[is_member[variables]] = np.eye(places.shape[1])
+            roots = np.linalg.cholesky(left).diagonal(axis1=1, axis2=2)[:, width:]
+            scores[variables] = self._of_residuals(child, roots, len(inputs) + width)
+        return scores - self._edge_price * (len(parents) + 1)
+
+    def neighbours_cost(self, child: int, parents: Parents) -> float:
+        return WORK_PER_ROW_OF_NEIGHBOURS + WORK_PER_VARIABLE * self.n
+
+    def neighbours_size(self, child: int, parents: Parents) -> float:
+        return math.inf  # a sum of terms shows no pair of parents that help only together
+
+    def _family_cost(self) -> float:
+        return WORK_PER_FAMILY

@@ -1,0 +1,175 @@
+"""`edge_posterior`: check the arguments, and sum over all graphs or sample them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import get_args
+
+from bnscore.core.arguments import check_choice
+from bnscore.core.choices import EdgeMethod, ModelName
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.files import PathLike
+from bnscore.core.provenance import with_provenance
+from bnscore.core.running.cluster import Scheduler
+from bnscore.core.running.monitor import Monitor
+from bnscore.data.encoded import Encoded
+from bnscore.data.notes import data_notes
+from bnscore.dataset import DataLike, encode
+from bnscore.fit.fit_warnings import warn_of_learned_graph
+from bnscore.formats.constraint_files import knowledge_of
+from bnscore.graph.dag import EdgesLike
+from bnscore.nodes.model import model_named
+from bnscore.posterior.filled_posterior import posterior_with_gaps
+from bnscore.posterior.graph_posterior import PosteriorPlan
+from bnscore.posterior.mcmc.sampler import ChainOptions
+from bnscore.posterior.posterior_result import EdgePosterior
+from bnscore.posterior.shaped_directions import shaped_directions, warn_of_shaped_directions
+from bnscore.scores.base import CriterionScore, Score
+from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.search.methods import Plan
+from bnscore.structure.edge_prior import UNIFORM, EdgePriorLike, checked_edge_prior, edge_price
+from bnscore.structure.outcomes import result_of
+from bnscore.structure.problem import Problem
+from bnscore.structure.search_run import Run
+from bnscore.structure.tune_edge_prior import solve_under_prior
+from bnscore.support import BOOTSTRAP, NoPosterior, check_posterior
+
+MAX_SAMPLED = 500  # variables
+MAX_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
+
+
+@with_provenance
+def edge_posterior(
+    data: DataLike,
+    *,
+    score: ScoreLike = "bic",
+    model: ModelName = "tables",
+    method: EdgeMethod = "auto",
+    edge_prior: EdgePriorLike = None,
+    max_parents: int | None = None,
+    required: EdgesLike = (),
+    forbidden: EdgesLike = (),
+    tiers: Iterable[Iterable[str]] = (),
+    allowed: EdgesLike | None = None,
+    constraints: PathLike | None = None,
+    effort: float = 1.0,
+    chains: int = 8,
+    seed: int = 0,
+    time_limit: float | None = None,
+    scheduler: Scheduler | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> EdgePosterior:
+    """The posterior probability of each edge, over all DAGs that keep the constraints.
+
+    Args:
+        score: one that estimates the marginal likelihood, so not AIC or qNML.
+        method: `"exact"` sums over the graphs of up to 20 variables, and `"mcmc"` samples them.
+            `"auto"` is exact where it can be.
+        edge_prior: the prior probability that a pair is joined, before cycles are ruled out. By
+            default all DAGs are equally likely, which is what 2/3 gives. `"auto"` takes that
+            which `learn_graph` estimates.
+        effort: multiplies the sampler's work. Four times as much halves its errors. With
+            regressions, it also multiplies the size of the largest job that is taken on.
+        chains: the number of MCMC chains. Their spread gives the Monte Carlo standard errors.
+        time_limit: seconds after which the sampler stops with what it has.
+        scheduler: a Dask client, or the address of a Dask scheduler, to run the chains on.
+
+    The other arguments are those of `learn_graph`. With gaps, the numbers are averaged over tables
+    whose gaps are drawn, and `effort` multiplies the number of those.
+
+    >>> edges = edge_posterior(bn.load_dataset("coronary"))
+    >>> round(edges.best_probability, 2), round(float(edges.matrix.loc["M. Work", "Family"]), 2)
+    (0.11, 0.84)
+    """
+    check_choice("method", method, get_args(EdgeMethod))
+    if method == "exact" and (time_limit is not None or scheduler is not None):
+        raise BnscoreError("time_limit and scheduler are for the sampler, not for the exact sum.")
+    options = ChainOptions(effort, chains, seed, time_limit)
+    chosen = as_score(score)
+    encoded = encode(data)
+    check_within_reach(encoded, chosen)
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    problem = Problem.of(encoded, model_named(model), chosen, knowledge)
+    with Monitor(n_jobs, progress) as monitor:
+        posterior = posterior_of(problem, method, edge_prior, options, monitor, scheduler)
+    warn_of_shaped_directions(shaped_directions(posterior, posterior.best.fit))
+    return posterior
+
+
+def posterior_of(
+    problem: Problem,
+    method: EdgeMethod,
+    edge_prior: EdgePriorLike,
+    options: ChainOptions,
+    monitor: Monitor,
+    scheduler: Scheduler | None = None,
+) -> EdgePosterior:
+    encoded, chosen, model = problem.data, problem.score, problem.model.name
+    edge_prior = checked_edge_prior(edge_prior)
+    if edge_prior == "auto":
+        run = Run(Plan("auto", options.seed), monitor)
+        edge_prior = solve_under_prior(problem, "auto", run, problem.first_graph())[0].edge_prior
+    price = edge_price(edge_prior) if edge_prior else 0.0
+    # The sums and the sampler take one price for all edges. The scorer makes up any difference.
+    priced = replace(problem, edge_prior=UNIFORM if edge_prior and encoded.lagged else None)
+    settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
+    if problem.model.has_regressions:
+        settings["model"] = model
+    max_work = PosteriorPlan.usual_work(problem, options.effort)
+    plan = PosteriorPlan(method, price, options, scheduler, max_work)
+    if encoded.has_gaps:
+        found = posterior_with_gaps(plan, priced, monitor)
+    else:
+        problem.check_start(problem.constraints.required)
+        found = plan.run(priced, monitor)
+    if found.chains:
+        settings |= {"method": "mcmc", **vars(options)}
+    elif found.tables:
+        settings |= {"effort": options.effort, "seed": options.seed}
+    source = found.source
+    if not found.converged:
+        warn(source)
+    best = result_of(problem, found.outcome, {})
+    warn_of_learned_graph(best.fit, chosen)
+    notes = [source]
+    if best.outcome.has_skipped_edges:
+        notes = [source.replace("all graphs", "the graphs that have a score")]
+        notes.append("Some edges have none, and are at 0 whatever the data says: see the warning.")
+    if edge_prior:
+        notes.append(f"Each pair's prior probability of an edge is {edge_prior:.6g}.")
+    return EdgePosterior(
+        kind="posterior probability",
+        method=chosen.name if found.tables else best.method,
+        n_samples=best.n_samples,
+        _names=encoded.names,
+        _values=found.graphs.edges,
+        _source=" ".join(notes + data_notes(encoded, model, chosen.name)),
+        _settings={name: value for name, value in settings.items() if value is not None},
+        _constraints=problem.constraints,
+        _model=model,
+        best=best,
+        converged=found.converged,
+        _graphs=found.graphs,
+        _tables=found.tables or (encoded,),
+        _edge_price=price,
+        _further_price=priced.price_of(found.outcome.best.parents),
+        _series=encoded.series,
+        _form_score=chosen if isinstance(chosen, CriterionScore) else best.traits.prior,
+    )
+
+
+def check_within_reach(data: Encoded, score: Score) -> None:
+    check_posterior(score, data)
+    if len(data.names) > MAX_SAMPLED:
+        raise NoPosterior(
+            f"The posterior over graphs takes at most {MAX_SAMPLED} variables, and here are "
+            f"{len(data.names):,}. Use {BOOTSTRAP}."
+        )
+    if data.n_samples > MAX_SAMPLES:
+        raise BnscoreError(
+            f"The weights add up to {data.n_samples:.3g}. Past {MAX_SAMPLES:.0e}, rounding in "
+            "the scores would show in the probabilities. Scale the weights down, or use "
+            "learn_graph."
+        )

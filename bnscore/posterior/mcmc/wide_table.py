@@ -1,0 +1,147 @@
+"""`WideTable`: the parent sets that the sampler may use, found around the graphs that it draws.
+
+A search needs only the sets that beat their subsets. A posterior needs the slightly worse ones too,
+and they are too many to list. So the sets that the sampler draws are *expanded*: each is scored
+with every one parent more or fewer, and those neighbours join the table unless they are far worse.
+The share of the draws that fall on unexpanded sets shows how much of the posterior is cut off.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bnscore.graph.constraints import Parents
+from bnscore.scorer.scorer import FamilyKey, Scorer
+from bnscore.search.order.candidate_sets import SCORES_PER_BATCH, GrowingTable
+from bnscore.search.order.ranked_sets import ScoredSets
+from bnscore.search.parent_sets import END, padded, unpadded
+
+# The neighbours that an expanded set leaves out have, in all, at most this share of its weight.
+MAX_LOST_WEIGHT = 1e-3
+ABSENT = -1  # the index of a set that is not in the table
+
+
+class WideTable:
+    """Scored parent sets, each of which keeps its index as the table grows.
+
+    The scores include the log prior, which falls by `edge_price` for each parent. A set is looked
+    up by its key: the sum, modulo 2 ** 64, of a random code for its child and one for each parent.
+    """
+
+    def __init__(self, scorer: Scorer, growing_table: GrowingTable, edge_price: float) -> None:
+        self.sets = ScoredSets(np.empty(0, int), np.empty(0), np.empty((0, 1), np.int32))
+        # The best score among each set and the subsets that the table had when the set was added.
+        self.best_subset_scores = np.empty(0)
+        self.is_expanded = np.empty(0, bool)
+        self.margin = math.log(scorer.n / MAX_LOST_WEIGHT)  # a neighbour this far below is left out
+        self._scorer = scorer
+        self._growing_table = growing_table
+        self._edge_price = edge_price
+
+        codes = np.random.default_rng(0).integers(2**64, size=(2, scorer.n + 1), dtype=np.uint64)
+        codes[:, END] = 0
+        self._parent_codes, self._child_codes = codes
+        self._sorted_keys = np.zeros(1, np.uint64)  # a sentinel, so that no key is below them all
+        self._index_of_key = np.array([ABSENT])
+
+    def __len__(self) -> int:
+        return len(self.sets.scores)
+
+    def families(self, indices: np.ndarray) -> list[FamilyKey]:
+        children = self.sets.children[indices].tolist()
+        return list(zip(children, unpadded(self.sets.lists[indices]), strict=True))
+
+    def add_graph(self, graph: Sequence[Parents]) -> np.ndarray:
+        """Add any of a graph's sets that are new, and return the indices of them all."""
+        children = np.arange(len(graph))
+        lists = padded(graph, 1)
+        scores = np.diagonal(self._scorer.neighbours(list(enumerate(graph))))
+        self._add(ScoredSets(children, scores, lists))
+        return self._find(self._keys_of(children, lists))
+
+    def grow_around(self, indices: np.ndarray) -> None:
+        """Add the better sets near these, as the order search would."""
+        growing = self._growing_table
+        growing.extend(growing.around(self.families(indices)))
+        table = growing.table
+        children = np.arange(table.n).repeat(np.diff(table.starts))
+        self._add(ScoredSets(children, table.scores, table.lists))
+
+    def expand(self, indices: np.ndarray) -> None:
+        self.is_expanded[indices] = True
+        batch_size = SCORES_PER_BATCH // self._scorer.n
+        for start in range(0, len(indices), batch_size):
+            self._add(self._neighbours(indices[start : start + batch_size]))
+
+    def _neighbours(self, indices: np.ndarray) -> ScoredSets:
+        """The sets that differ from one of these by one parent, and are within the margin of it."""
+        children = self.sets.children[indices]
+        lists = self.sets.lists[indices]
+        scores = np.array(self._scorer.neighbours(self.families(indices)))  # [set, toggled parent]
+        every_row = np.arange(len(indices))
+        is_parent = np.zeros((len(indices), self._scorer.n + 1), bool)  # END marks the last column
+        is_parent[every_row[:, None], lists] = True
+
+        prices = np.where(is_parent[:, :-1], -self._edge_price, self._edge_price)
+        is_near = scores - prices > scores[every_row, children, None] - self.margin
+        is_near[every_row, children] = False
+        rows, toggled = np.nonzero(is_near)
+
+        kept = np.where(lists[rows] == toggled[:, None], END, lists[rows])
+        added = np.where(is_parent[rows, toggled], END, toggled)
+        new_lists = -np.sort(-np.column_stack([kept, added]), axis=1)  # descending: ENDs go last
+        return ScoredSets(children[rows], scores[rows, toggled], new_lists)
+
+    def _add(self, sets: ScoredSets) -> None:
+        """Add those of the sets that are new. Their scores come without the prior."""
+        keys, firsts = np.unique(self._keys_of(sets.children, sets.lists), return_index=True)
+        is_new = self._find(keys) == ABSENT
+        if not is_new.any():
+            return
+        keys = keys[is_new]
+        rows = firsts[is_new]
+        lists = sets.lists[rows]
+        sizes = np.count_nonzero(lists != END, axis=1)
+        scores = sets.scores[rows] - self._edge_price * sizes
+        indices = len(self) + np.arange(len(keys))
+
+        self._append(ScoredSets(sets.children[rows], scores, lists), max_size=sizes.max())
+        places = self._sorted_keys.searchsorted(keys)
+        self._sorted_keys = np.insert(self._sorted_keys, places, keys)
+        self._index_of_key = np.insert(self._index_of_key, places, indices)
+        for size in np.unique(sizes).tolist():  # smaller sets first, for the larger to build on
+            has_size = sizes == size
+            self._inherit_best_scores(indices[has_size], keys[has_size], lists[has_size, :size])
+
+    def _append(self, new: ScoredSets, max_size: int) -> None:
+        old = self.sets
+        n_old, old_width = old.lists.shape
+        width = max(old_width, max_size + 1)
+        lists = np.full((n_old + len(new.scores), width), END, np.int32)
+        lists[:n_old, :old_width] = old.lists
+        lists[n_old:, : new.lists.shape[1]] = new.lists[:, :width]
+        self.sets = ScoredSets(
+            np.append(old.children, new.children), np.append(old.scores, new.scores), lists
+        )
+        self.is_expanded = np.append(self.is_expanded, np.zeros(len(new.scores), bool))
+        self.best_subset_scores = np.append(self.best_subset_scores, new.scores)
+
+    def _inherit_best_scores(
+        self, indices: np.ndarray, keys: np.ndarray, parents: np.ndarray
+    ) -> None:
+        """Raise the `best_subset_scores` of these sets to those of their subsets one smaller."""
+        best = self.best_subset_scores
+        subsets = self._find(keys[:, None] - self._parent_codes[parents])
+        inherited = np.where(subsets == ABSENT, -np.inf, best[subsets])
+        best[indices] = np.maximum(best[indices], inherited.max(axis=1, initial=-np.inf))
+
+    def _keys_of(self, children: np.ndarray, lists: np.ndarray) -> np.ndarray:
+        return np.asarray(self._child_codes[children] + self._parent_codes[lists].sum(axis=1))
+
+    def _find(self, keys: np.ndarray) -> np.ndarray:
+        """The index of the set with each key, or ABSENT."""
+        places = self._sorted_keys.searchsorted(keys, "right") - 1
+        return np.where(self._sorted_keys[places] == keys, self._index_of_key[places], ABSENT)

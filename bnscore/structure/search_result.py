@@ -1,0 +1,193 @@
+"""The result of `learn_graph`: the best graph, how far it is proven, and what fixes each edge."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from bnscore.core.display import Summary, TextTable
+from bnscore.core.phrases import counted, option
+from bnscore.data.cluster.distributed_table import DistributedTable
+from bnscore.fit.score_graph import GraphScore
+from bnscore.graph.constraints import Constraints, Direction, parent_numbers
+from bnscore.graph.dag import SHAPES_MISLEAD
+from bnscore.graph.knowledge import tiers_in
+from bnscore.graph.text import Edge
+from bnscore.nodes.form import NoMaximum
+from bnscore.scores.base import Score
+from bnscore.scores.evidence import BestEvidence
+from bnscore.scores.penalised import BIC
+from bnscore.search.incumbent import Ending, Outcome
+from bnscore.search.methods import METHODS
+from bnscore.structure.edge_prior import log_prior
+from bnscore.structure.problem import Problem
+from bnscore.structure.second_opinion import SecondOpinion
+from bnscore.support import has_expected_counts
+
+MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
+
+
+DIRECTION_NOTES = {
+    Direction.IMPOSED: "An imposed direction follows from the constraints, not from the data.",
+    Direction.IMPLIED: "An implied direction follows from the data and the imposed ones.",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SearchResult(GraphScore):
+    """The best graph that a search found, with its score.
+
+    Attributes:
+        edge_prior: the prior probability of an edge that the search counted, if any.
+    """
+
+    outcome: Outcome
+    _constraints: Constraints
+    _settings: Mapping[str, object]
+    edge_prior: float | None
+
+    @property
+    def search(self) -> str:
+        """The search that ran: `"hc"`, `"tabu"`, `"order"`, `"exact"` or `"tree"`."""
+        return self.outcome.search
+
+    @property
+    def optimal(self) -> bool:
+        """Whether it is proven that no graph within the constraints, or no tree, scores higher."""
+        return self.outcome.ending is Ending.PROVEN and not self.outcome.has_skipped_edges
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the search was cut short."""
+        return self.outcome.is_cut_short
+
+    @property
+    def trace(self) -> tuple[float, ...]:
+        """The best score at the start, and after each improvement."""
+        return tuple(total for _, total in self.outcome.trace)
+
+    @property
+    def reversible_edges(self) -> tuple[Edge, ...]:
+        """The edges that point the other way in some equivalent graph within the constraints.
+
+        With regressions the score may favour one way, by the forms' shapes. Those are here too.
+        """
+        return self.graph.open_edges
+
+    @cached_property
+    def directions(self) -> dict[Edge, Direction]:
+        return self._constraints.directions(self.graph)
+
+    @property
+    def log_graph_prior(self) -> float:
+        """Under `edge_prior`; 0 without one."""
+        graph = parent_numbers(self.graph, self._constraints.names)
+        return log_prior(graph, self.edge_prior, self._constraints) if self.edge_prior else 0.0
+
+    @property
+    def tiers(self) -> list[list[str]]:
+        """The variables in each of the tiers that were given."""
+        return tiers_in(self._constraints.given, self._constraints.names)
+
+    @cached_property
+    def second_opinion(self) -> SecondOpinion | None:
+        """What the exact evidence makes of the graph or, if that is its score, what BIC does."""
+        fit = self.fit
+        has_other_score = fit.model.has_regressions or self.comparison is not None
+        is_open_to_it = has_other_score and self.traits.estimates_evidence and not fit.data.has_gaps
+        is_elsewhere = isinstance(fit.data, DistributedTable)
+        if not is_open_to_it or is_elsewhere or self.stopped or self.search == "tree":
+            return None
+        problem = Problem(
+            fit.data, fit.model, self._other_score(), self._constraints, self.edge_prior
+        )
+        was_exhaustive = self.outcome.ending is Ending.PROVEN
+        try:
+            return SecondOpinion.of(problem, self.graph, was_exhaustive=was_exhaustive)
+        except NoMaximum:  # BIC has no value for this graph
+            return None
+
+    def _other_score(self) -> Score:
+        if self.fit.model.has_regressions:
+            return BestEvidence() if self.method == BIC().name else BIC()
+        return BIC() if self.method == self.traits.prior.name else self.traits.prior
+
+    def summary(self) -> Summary:
+        finding = (
+            f"{METHODS[self.search].title} found a graph that scores {self._score_in_words()}. "
+            f"{self._describe_optimality()}"
+        )
+        rows = [(*edge, reason) for edge, reason in self.directions.items()]
+        tables = [TextTable.of("", ["from", "to", "direction"], rows), *self._form_tables()]
+        notes = [self._direction_note()] if self.reversible_edges else []
+        notes += [
+            note for reason, note in DIRECTION_NOTES.items() if reason in self.directions.values()
+        ]
+        if self.edge_prior:
+            notes.append(
+                f"The search counted a prior probability of {self.edge_prior:.3g} that a pair is "
+                "joined. The score given leaves out that prior."
+            )
+        notes += self._data_notes()
+        if self.comparison:
+            tables.append(self.comparison.totals())
+        if self.second_opinion:
+            notes.append(self.second_opinion.advice())
+        if self.fit.data.has_gaps and has_expected_counts(self.fit.data, self.fit.model):
+            notes.append("compare_scores (bnscore compare) gives its evidence.")
+        return Summary(
+            title=f"Learned {self._describe()}",
+            finding=[finding],
+            tables=tables,
+            notes=notes,
+            settings={**self._settings, **self._model_setting()},
+        )
+
+    def _describe_optimality(self) -> str:
+        if self.optimal and self.search == "tree":
+            return "It is proven the best tree. A graph with more parents may score higher."
+        if self.optimal and self.edge_prior:
+            return "It is proven the most probable of the graphs that were allowed."
+        if self.optimal:
+            return "It is proven best: no graph that was allowed scores higher."
+        if self.stopped:
+            return "The search was cut short, so this is only its best graph so far."
+        return f"It is not proven best. {self._advice_if_unproven()}"
+
+    def _advice_if_unproven(self) -> str:
+        """A sentence on how the search ended, or on what might find a better graph."""
+        if self.outcome.has_skipped_edges:
+            return "Some edges have no score, and were skipped: see the warning."
+        if self.fit.data.has_gaps:
+            return "It is from structural EM, and its score is that of the observed data."
+        if self.outcome.ending is Ending.ITERATIONS_ENDED:
+            return "The graph and its ess were chosen in turns, until neither gained."
+        if self.outcome.ending is Ending.CANDIDATES_SEARCHED:
+            return (
+                "Only the edges that a cheaper score proposed were fitted, so others may be missed."
+            )
+        if self.outcome.proof_work <= MAX_PROOF_SECONDS:
+            return f"{option('search', 'exact')} would settle that in under a minute or so."
+        if self.outcome.ending is Ending.AGREED:
+            return "But restarts kept finding the same score, so a better graph is unlikely."
+        remedy = "A higher effort" if self.search == "order" else "The search 'auto'"
+        return f"{remedy} may find a better one."
+
+    def _direction_note(self) -> str:
+        note = (
+            f"{counted(len(self.reversible_edges), 'edge')} can point the other way in an "
+            "equivalent graph, which states the same independences."
+        )
+        if self.fit.model.has_regressions:
+            return (
+                f"{note} A reversible edge is shown in the direction that scores higher, if either "
+                f"does. {SHAPES_MISLEAD}"
+            )
+        if self.traits.is_equivalent:
+            return f"{note} The data cannot choose the direction of a reversible edge."
+        return (
+            f"{note} Equivalent graphs need not score the same under {self.method}, so a "
+            "reversible edge has its direction from that score's own preference, not from the "
+            "data."
+        )

@@ -1,0 +1,124 @@
+"""The default search where every family costs a fit, as a regression does.
+
+A cheap stand-in for the score is searched first, and the pairs that it links are the candidates.
+The order search then runs on the true scores among those. Whatever else the stand-in would add to
+a family of that graph becomes a candidate too, and the search goes on. A wide table has many such
+proposals, nearly all false, so there only those that a climb takes become candidates.
+
+In a long table each fit is dear, and the stand-in's own errors are significant. There the first
+graph is that of a tenth of the rows, found in the same way, and all the rows only climb from it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from bnscore.core.errors import BnscoreError
+from bnscore.core.running.monitor import Monitor
+from bnscore.nodes.glm.parent_columns import ParentColumns
+from bnscore.nodes.glm.stand_in_scorer import StandInScorer
+from bnscore.scorer.scorer import Scorer
+from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
+from bnscore.search.local.hill_climbing import hill_climb
+from bnscore.search.methods import Plan
+from bnscore.search.order.order_search import OrderSearch
+from bnscore.structure.problem import Problem
+from bnscore.structure.single_moves import edge_matrix
+
+MAX_UNSTAGED = 6  # variables; with so few, every family can be fitted
+MAX_NARROW = 12  # variables
+MAX_ROUNDS = 3
+MAX_SKETCHED_ROWS = 50_000
+SAMPLED_SHARE = 0.1  # of a longer table's rows
+SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
+MAX_STAND_IN_LEVEL = 2  # of those that propose further edges
+STAND_IN_EFFORT = 0.5
+ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
+
+
+def needs_stages(problem: Problem, plan: Plan) -> bool:
+    is_large = len(problem.data.variables) > MAX_UNSTAGED
+    return problem.model.has_regressions and is_large and plan.search in ("auto", "order")
+
+
+def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor) -> Outcome:
+    incumbent.search = "order"
+    levels = range(min(MAX_STAND_IN_LEVEL, problem.model.max_level) + 1)
+    stand_ins = [
+        StandInScorer(problem.data, level, problem.constraints, monitor) for level in levels
+    ]
+    sketch = _graph_of_sample(problem, plan, monitor)
+    is_long = sketch is not None
+    if sketch is None:
+        sketches = Incumbent("order", problem.constraints.required)
+        sketcher = stand_ins[min(SKETCH_LEVEL, levels[-1])]
+        _climb_and_anneal(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
+        sketch = sketches.best
+
+    is_candidate = _both_ways(edge_matrix(sketch.parents) | edge_matrix(incumbent.best.parents))
+    _offer_start_and_sketch(_scorer_among(is_candidate, problem, monitor), incumbent, sketch)
+    for _ in range(MAX_ROUNDS):
+        if not is_long:
+            scorer = _scorer_among(is_candidate, problem, monitor)
+            _climb_and_anneal(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
+        proposals = [_worth_adding(stand_in, incumbent.best) for stand_in in stand_ins]
+        is_proposed = np.any(proposals, axis=0)
+        if is_long or len(is_candidate) > MAX_NARROW:
+            scorer = _scorer_among(is_candidate | is_proposed, problem, monitor)
+            hill_climb(scorer, incumbent.best.parents, incumbent)
+            is_proposed = edge_matrix(incumbent.best.parents)
+        is_new = is_proposed & ~is_candidate
+        if not is_new.any():
+            break
+        is_candidate |= _both_ways(is_new)
+    return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
+
+
+def _scorer_among(is_candidate: np.ndarray, problem: Problem, monitor: Monitor) -> Scorer:
+    narrowed = replace(problem.constraints, allowed=problem.constraints.allowed & is_candidate)
+    return replace(problem, constraints=narrowed).scorer(monitor)
+
+
+def _graph_of_sample(problem: Problem, plan: Plan, monitor: Monitor) -> Candidate | None:
+    """None if the table is short, or if the sample leaves some variable without a score."""
+    rows = ParentColumns.of(problem.data).rows  # distinct, and in an order of their own
+    if min(rows.n_rows, rows.n_samples) <= MAX_SKETCHED_ROWS:
+        return None
+    is_drawn = np.random.default_rng(plan.seed).random(rows.n_rows) < SAMPLED_SHARE
+    of_sample = replace(problem, data=rows.reweighted(rows.row_weights * is_drawn))
+    incumbent = Incumbent("order", problem.constraints.required)
+    try:
+        staged_search(of_sample, incumbent, plan, monitor)
+    except BnscoreError:
+        return None
+    return incumbent.best
+
+
+def _climb_and_anneal(scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:
+    hill_climb(scorer, incumbent.best.parents, incumbent)
+    OrderSearch(scorer, incumbent, seed=seed, effort=effort).run()
+
+
+def _offer_start_and_sketch(scorer: Scorer, incumbent: Incumbent, sketch: Candidate) -> None:
+    """A family of the sketch that has no true score keeps only its required parents."""
+    start = incumbent.best.parents
+    required = scorer.constraints.required
+    if list(start) != required:
+        hill_climb(scorer, start, incumbent)
+    scores = np.array(scorer.neighbours(list(enumerate(sketch.parents)))).diagonal()
+    families = zip(sketch.parents, required, np.isfinite(scores), strict=True)
+    hill_climb(
+        scorer, [full if has_score else bare for full, bare, has_score in families], incumbent
+    )
+
+
+def _worth_adding(stand_in: Scorer, graph: Candidate) -> np.ndarray:
+    """[child, parent]"""
+    rows = np.array(stand_in.neighbours(list(enumerate(graph.parents))))
+    return np.asarray(rows > rows.diagonal()[:, None])
+
+
+def _both_ways(is_edge: np.ndarray) -> np.ndarray:
+    return np.asarray(is_edge | is_edge.T)

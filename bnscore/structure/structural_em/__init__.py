@@ -1,0 +1,1 @@
+"""Structural EM: learning a graph from rows with missing values."""

@@ -1,0 +1,83 @@
+"""`AvailableCases`: what a change of parents gains on the rows that show all that it touches.
+
+Those rows owe nothing to any filling. Each change has rows of its own, so the gains of several
+changes are no differences of one score.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from bnscore.core.running.monitor import Monitor
+from bnscore.fit.graph_fit import GraphFit
+from bnscore.fit.missing.available_cases import rows_showing
+from bnscore.graph.constraints import Parents, parent_numbers
+from bnscore.scorer.scorer import toggled
+from bnscore.structure.problem import Problem
+from bnscore.structure.single_moves import ADD, REMOVE, REVERSE, Move, allowed_moves
+
+Families = Mapping[int, Parents]
+
+MIN_GAIN_OF_REVERSAL = 2.0  # the search of the filled rows had more rows to choose a direction by
+
+
+class Change(NamedTuple):
+    gain: float  # NaN if no row shows the families
+    further_price: float  # what its new parameters cost among all the rows, more than among these
+
+
+class AvailableCases:
+    def __init__(self, problem: Problem, monitor: Monitor) -> None:
+        """The problem's score has a number for its ess."""
+        self._problem = problem
+        self._monitor = monitor
+        self._changes: dict[object, Change] = {}
+
+    def around(self, fit: GraphFit) -> np.ndarray:
+        """[move, child, parent], with NaN for a move that is not allowed.
+
+        An edge is added only if it would pay its price among all the rows, and is removed only if
+        it does not pay even among these.
+        """
+        graph = parent_numbers(fit.graph, fit.data.names)
+        is_allowed = allowed_moves(graph, self._problem.constraints)
+        gains = np.full(is_allowed.shape, np.nan)
+        moves = list(map(Move._make, np.argwhere(is_allowed).tolist()))
+        for done, move in enumerate(moves):
+            self._monitor.report("Checking the observed rows", done / len(moves))
+            kind, child, parent = move
+            after = {child: toggled(graph[child], parent)}
+            if kind == REVERSE:
+                after[parent] = toggled(graph[parent], child)
+            change = self.change({member: graph[member] for member in after}, after)
+            hurdles = {ADD: change.further_price, REMOVE: 0, REVERSE: MIN_GAIN_OF_REVERSAL}
+            gains[move] = change.gain - hurdles[kind]
+        return np.where(np.isfinite(gains), gains, np.nan)
+
+    def change(self, before: Families, after: Families) -> Change:
+        key = (*before.items(), *after.items())
+        if key not in self._changes:
+            self._changes[key] = self._judged(before, after)
+        return self._changes[key]
+
+    def _judged(self, before: Families, after: Families) -> Change:
+        data, model, score = self._problem.data, self._problem.model, self._problem.score
+        members = sorted(set(before).union(*before.values(), *after.values()))
+        rows = rows_showing(data, members)
+        if not rows.n_rows:
+            return Change(math.nan, 0.0)
+        gain = self._problem.price_of(before.values()) - self._problem.price_of(after.values())
+        n_added = 0
+        for sign, families in ((-1, before), (1, after)):
+            for child, parents in families.items():
+                fits = model.fits(
+                    score, rows, members.index(child), list(map(members.index, parents))
+                )
+                scores = list(map(score, fits))
+                gain += sign * max(scores)
+                n_added += sign * fits[np.argmax(scores)].n_parameters
+        return Change(gain, n_added / 2 * math.log(data.n_samples / rows.n_samples))

@@ -1,0 +1,305 @@
+"""`read_csv`: reading a file of any supported kind into a table of categories."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from bnscore.core import files
+from bnscore.core.arguments import check_choice, check_integer
+from bnscore.core.choices import Mark, Missing
+from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.files import PathLike
+from bnscore.core.names import as_names
+from bnscore.core.phrases import counted, listing, option
+from bnscore.core.provenance import record, recording_provenance
+from bnscore.tables import arff, delimited_text, typed_files, workbooks
+from bnscore.tables.column import EMPTY, Column, RawTable
+from bnscore.tables.containers import TableFile, opened_table, refuse_binary
+from bnscore.tables.covariance_files import refuse_covariances
+from bnscore.tables.delimited_text import TextOptions
+from bnscore.tables.label_warnings import warn_of_labels, warn_of_respelled_markers
+from bnscore.tables.labels import clean_labels, tidy
+from bnscore.tables.numbers import MARKS, LikelyMark, proven_marks
+from bnscore.tables.row_warnings import warn_of_layout
+from bnscore.tables.sourced_frame import SourcedFrame, check_distinct
+
+HEAD_LINES = 300
+
+
+class NoRows(BnscoreError):
+    """The file has no rows of data."""
+
+
+def read_csv(
+    path: PathLike,
+    *,
+    sep: str | None = None,
+    encoding: str = "utf-8",
+    header: bool = True,
+    na: Iterable[str] = (),
+    columns: Iterable[str] | None = None,
+    drop: Iterable[str] = (),
+    missing: Missing = "error",
+    ignore_case: bool = False,
+    skip_lines: Iterable[int] = (),
+    decimal: Mark | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read a table into a DataFrame of categoricals whose labels are text.
+
+    Args:
+        path: delimited text; an Excel, Parquet, Stata, SPSS or ARFF file; any of those as a `.gz`,
+            or alone in a `.zip`; or `"-"` for standard input.
+        sep: the separator. Commas, semicolons, tabs and bars are found without it, and outside
+            a `.csv` file, spaces.
+        encoding: the text's encoding.
+        header: whether the first row names the columns. If not, they are V1, V2, ….
+        na: labels that mean missing, besides the empty cell.
+        columns, drop: the columns to keep, and to leave out.
+        missing: what to do with a missing value: raise an `"error"`, `"drop"` its row, make it a
+            `"state"` (category) of its own, or `"keep"` it as NaN.
+        ignore_case: put all states in lower case.
+        skip_lines: lines to leave out, counted from 1.
+        decimal: `"."` or `","`, where a column read as numbers is ambiguous, as `1,234` is.
+        sheet: the sheet of an Excel file; by default the first that is visible.
+    """
+    check_choice("missing", missing, get_args(Missing))
+    options = ReadOptions(
+        sep=sep,
+        encoding=encoding,
+        header=header,
+        na=na,
+        ignore_case=ignore_case,
+        skip_lines=skip_lines,
+        decimal=decimal,
+        sheet=sheet,
+    )
+    with recording_provenance() as provenance:
+        table = read_table(path, options).select(columns, drop).handle_missing(missing)
+        vetted = warn_of_labels(table.states(), table.source, len(table.frame))
+    return replace(table, vetted=vetted).to_frame(provenance).reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Those arguments of `read_csv` that turn a file into cells."""
+
+    sep: str | None = None
+    encoding: str = "utf-8"
+    header: bool = True
+    na: Iterable[str] = ()
+    ignore_case: bool = False
+    skip_lines: Iterable[int] = ()
+    decimal: Mark | None = None
+    sheet: str | None = None
+    keep_empty_rows: bool = False  # for rows that are answered one by one
+    keep_gaps: bool = False  # count an empty row as an observation, if other rows have gaps
+
+
+def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame:
+    """A DataFrame or a path as a table, with its missing cells still in it."""
+    if isinstance(data, SourcedFrame):
+        return data
+    if isinstance(data, pd.DataFrame):
+        return SourcedFrame.of_frame(data)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return SourcedFrame.of_frame(pd.DataFrame(data))
+    if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # a Polars or Arrow table
+        return as_sourced(typed_files.with_named_index(data.to_pandas(integer_object_nulls=True)))
+    if isinstance(data, str | os.PathLike):
+        return read_table(data, options or ReadOptions())
+    raise BnscoreError(
+        "Expected a DataFrame, a 2-D array, an Arrow table or the path of a file, not "
+        f"{type(data).__name__}."
+    )
+
+
+def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
+    """Read a file as a table, with its missing cells still in it."""
+    if not isinstance(options.header, bool):  # to pandas, header=0 means the first row
+        raise BnscoreError(f"header must be True or False, not {options.header!r}.")
+    if options.decimal is not None:
+        check_choice("decimal", options.decimal, MARKS)
+    with opened_table(path) as file:
+        names, unnamed, lines, sep = _read_raw(file, options)
+    source = file.source
+    record({"file": source} | _changed_options(options))
+
+    # Each step replaces the columns one by one, so that the table is never held twice.
+    for position, column in enumerate(unnamed):
+        unnamed[position] = _clean(column, options.ignore_case)
+    columns = _name_columns(names, unnamed, source)
+    del unnamed
+    keep = _rows_to_keep(columns, len(lines), source, options)
+    if not keep.all():
+        lines = lines[keep]
+        for name, column in columns.items():
+            columns[name] = column._replace(codes=column.codes[keep])
+    if sep is not None:
+        warn_of_layout(
+            columns, lines, source, has_header=options.header, is_sep_given=options.sep is not None
+        )
+    _mark_missing(columns, source, options)
+
+    frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
+    return SourcedFrame(
+        frame=frame,
+        source=source,
+        lines=lines,
+        decimal=options.decimal,
+        likely_decimal=_find_decimal_mark(columns.values(), sep),
+    )
+
+
+def _changed_options(options: ReadOptions) -> dict[str, object]:
+    """The user's options that differ from their defaults, for a report."""
+    defaults = ReadOptions(keep_empty_rows=options.keep_empty_rows, keep_gaps=options.keep_gaps)
+    return {
+        name: value
+        for name, value in vars(options).items()
+        if repr(value) != repr(getattr(defaults, name))
+    }
+
+
+def _rows_to_keep(
+    columns: dict[str, Column], n_rows: int, source: str, options: ReadOptions
+) -> np.ndarray:
+    """Which rows are observations. An empty one is not, unless the options say so."""
+    is_filled = np.zeros(n_rows, bool)
+    for column in columns.values():
+        is_filled |= column.codes != EMPTY
+    has_rows = n_rows > 0 if options.keep_empty_rows else is_filled.any()
+    if not columns or not has_rows:
+        raise NoRows(f"{source} has no rows of data.")
+    if options.keep_gaps:
+        is_filled |= _empty_observations(columns.values(), is_filled, source)
+    return np.ones(n_rows, bool) if options.keep_empty_rows else is_filled
+
+
+def _mark_missing(columns: dict[str, Column], source: str, options: ReadOptions) -> None:
+    """Empty the cells that hold one of the `na` labels, in place."""
+    markers = {tidy(label) for label in as_names(options.na)}
+    if not markers:
+        return
+    if options.ignore_case:
+        markers = {marker.lower() for marker in markers}
+    for name, column in columns.items():
+        columns[name] = column.relabelled(None if s in markers else s for s in column.labels)
+    warn_of_respelled_markers({name: c.labels for name, c in columns.items()}, markers, source)
+
+
+def _empty_observations(
+    columns: Iterable[Column], is_filled: np.ndarray, source: str
+) -> np.ndarray:
+    """Which empty rows are observations with every cell missing.
+
+    At either end of the table, or in a table with no other gap, an empty row is only spacing.
+    """
+    is_after_first = np.maximum.accumulate(is_filled)
+    is_before_last = np.maximum.accumulate(is_filled[::-1])[::-1]
+    is_counted = is_after_first & is_before_last & ~is_filled
+    if not is_counted.any() or not any((c.codes[is_filled] == EMPTY).any() for c in columns):
+        return np.zeros(len(is_filled), bool)
+    warn(
+        f"{source}: counted {counted(int(is_counted.sum()), 'row')} with every cell empty. That "
+        f"changes only BIC's number of rows. To leave a line out, give {option('skip_lines')}."
+    )
+    return np.asarray(is_counted)
+
+
+def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
+    """Read the cells with the reader for this kind of file."""
+    source, suffix, stream = file
+    skipped = _checked_lines(options.skip_lines)
+    text_options = TextOptions(
+        sep=options.sep,
+        header=options.header,
+        skip_lines=skipped,
+        keep_empty_rows=options.keep_empty_rows or options.keep_gaps,
+        may_be_spaced=suffix != ".csv",
+    )
+    if suffix in workbooks.ENDINGS:
+        text = workbooks.read_sheet(stream.read(), source, options.sheet, options.decimal)
+        return delimited_text.read_delimited(iter([text]), source, text_options._replace(sep=","))
+    if options.sheet is not None:
+        raise BnscoreError(f"{source} is no Excel workbook, so it has no sheet to choose.")
+    if suffix in typed_files.READERS:
+        return typed_files.read_typed(stream.read(), source, suffix, skipped, options.decimal)
+    refuse_binary(file)
+    remedy = (
+        f"Give its encoding with {option('encoding')}, such as cp1252, utf-16 or gbk, "
+        "or save it as UTF-8."
+    )
+    pieces = files.text_pieces(
+        stream, source, options.encoding, remedy, size=delimited_text.CHARACTERS_PER_PIECE
+    )
+    with contextlib.closing(pieces):
+        head = "".join(_first_pieces(pieces))
+        if suffix == ".arff" or arff.ARFF_OPENING.match(head):
+            return arff.read_arff(head + "".join(pieces), source, skipped, options.decimal)
+        refuse_covariances(head, source)
+        return delimited_text.read_delimited(itertools.chain([head], pieces), source, text_options)
+
+
+def _checked_lines(skip_lines: Iterable[int] | int) -> set[int]:
+    lines = skip_lines if isinstance(skip_lines, Iterable) else [skip_lines]
+    return {check_integer("a line in skip_lines", line, minimum=1) for line in lines}
+
+
+def _first_pieces(pieces: Iterator[str]) -> Iterator[str]:
+    """Yield enough pieces to find the layout from."""
+    n_lines = 0
+    for piece in pieces:
+        yield piece
+        n_lines += piece.count("\n")
+        if n_lines >= HEAD_LINES:
+            return
+
+
+def _clean(column: Column, ignore_case: bool) -> Column:
+    labels = clean_labels(column.labels)
+    if ignore_case:
+        labels = [label.lower() for label in labels]
+    return column.relabelled(label or None for label in labels)
+
+
+def _name_columns(names: list[str] | None, columns: list[Column], source: str) -> dict[str, Column]:
+    """Pair names with columns, without empty margins and row labels."""
+    if names is None:
+        filled = [index for index, column in enumerate(columns) if len(column.labels)]
+        kept = columns[filled[0] : filled[-1] + 1] if filled else []
+        return {f"V{number}": column for number, column in enumerate(kept, 1)}
+    pairs = [(n, c) for n, c in zip(names, columns, strict=True) if n or len(c.labels)]
+    if len(pairs) > 1 and pairs[0][0] in ("", "Unnamed: 0") and _are_row_labels(pairs[0][1]):
+        warn(f"{source}: left out the first column, which has no name and holds row labels.")
+        del pairs[0]
+    names = [name or f"V{number}" for number, (name, _) in enumerate(pairs, 1)]
+    no_header = f"If the file has no header, give {option('header', False)}."
+    check_distinct(names, source, f" {no_header}")
+    if made_up := [new for new, (old, _) in zip(names, pairs, strict=True) if not old]:
+        warn(f"{source}: called the columns without a name {listing(made_up)}. {no_header}")
+    return {name: column for name, (_, column) in zip(names, pairs, strict=True)}
+
+
+def _are_row_labels(column: Column) -> bool:
+    labels = column.labels
+    return len(labels) == np.count_nonzero(column.codes >= 0) or all(map(str.isdigit, labels))
+
+
+def _find_decimal_mark(columns: Iterable[Column], sep: str | None) -> LikelyMark | None:
+    """The decimal mark that the file as a whole suggests, for a column of cells like `1,234`."""
+    samples = (column.labels[:20] for column in columns)
+    proven = proven_marks({label for sample in samples for label in sample})
+    if len(proven) == 1:
+        return proven.pop()
+    if sep != ";":
+        return None
+    return "either" if proven else ","

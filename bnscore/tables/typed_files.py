@@ -1,0 +1,91 @@
+"""Files whose cells have types: Parquet, Stata and SPSS, each through its library."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+import warnings
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bnscore.core.choices import Mark
+from bnscore.core.errors import BnscoreError
+from bnscore.tables.column import RawTable
+from bnscore.tables.delimited_text import check_width
+from bnscore.tables.labels import column_of, tidy, without_arrow
+from bnscore.tables.value_labels import with_value_labels
+
+
+def _read_parquet(content: bytes) -> pd.DataFrame:
+    return with_named_index(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable"))
+
+
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index is a variable, as groupby leaves it; an unnamed one only numbers the rows."""
+    named = [n for n in frame.index.names if n is not None and n not in frame.columns]
+    return frame.reset_index(named) if named else frame
+
+
+def _read_stata(content: bytes) -> pd.DataFrame:
+    with (
+        warnings.catch_warnings(action="ignore"),  # pandas warns of old files' encodings
+        pd.io.stata.StataReader(io.BytesIO(content), convert_categoricals=False) as reader,
+    ):
+        frame = reader.read()
+        label_sets = reader.value_labels()
+        # pandas has no public way to tell which set of labels each column takes.
+        set_names = getattr(reader, "_lbllist", None)
+        if set_names is None:
+            return pd.read_stata(io.BytesIO(content))
+    pairs = zip(frame.columns, set_names, strict=True)
+    return with_value_labels(frame, {name: label_sets.get(key, {}) for name, key in pairs})
+
+
+def _read_spss(content: bytes) -> pd.DataFrame:
+    try:
+        import pyreadstat
+    except ImportError:
+        raise BnscoreError("it needs pyreadstat. Install bnscore with its extra 'spss'") from None
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.sav")
+        path.write_bytes(content)
+        frame, details = pyreadstat.read_sav(str(path))
+    return with_value_labels(frame, details.variable_value_labels)
+
+
+READERS: dict[str, tuple[str, Callable[[bytes], pd.DataFrame]]] = {
+    ".parquet": ("Parquet", _read_parquet),
+    ".pq": ("Parquet", _read_parquet),
+    ".dta": ("a Stata file", _read_stata),
+    ".sav": ("an SPSS file", _read_spss),
+    ".zsav": ("an SPSS file", _read_spss),
+}
+
+
+def read_typed(
+    content: bytes, source: str, suffix: str, skip_lines: Collection[int], mark: Mark | None
+) -> RawTable:
+    """Read a file by its ending. Lines are numbered as in a spreadsheet: the names are line 1."""
+    kind, read = READERS[suffix]
+    try:
+        frame = read(content)
+    except MemoryError:
+        raise
+    except Exception as error:  # these libraries pass on whatever a damaged file leads to
+        raise BnscoreError(f"Cannot read {source} as {kind}: {error}") from None
+    if 1 in skip_lines:
+        raise BnscoreError(f"{source}: line 1 holds the columns' names, and cannot be left out.")
+    table = raw_table(frame, source, np.arange(2, len(frame) + 2), mark)
+    keep = ~np.isin(table.lines, list(skip_lines))
+    if keep.all():
+        return table
+    return RawTable(table.names, [column.take(keep) for column in table.columns], table.lines[keep])
+
+
+def raw_table(frame: pd.DataFrame, source: str, lines: np.ndarray, mark: Mark | None) -> RawTable:
+    check_width(frame.shape[1], source)
+    columns = [column_of(values, mark) for _, values in without_arrow(frame).items()]
+    return RawTable([tidy(str(name)) for name in frame.columns], columns, lines)
