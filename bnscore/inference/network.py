@@ -41,8 +41,9 @@ from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.observed_shares import ObservedShares, with_drawn_parameters
 from bnscore.inference.pgmpy_export import to_pgmpy
+from bnscore.inference.queries.conditions import Assignment
 from bnscore.inference.queries.extrapolation import Question, warn_of_extrapolation
-from bnscore.inference.queries.query import DEFAULT_SAMPLES, Assignment, Query
+from bnscore.inference.queries.query import DEFAULT_SAMPLES, Query
 from bnscore.inference.queries.query_warnings import warn_of_query
 from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling.sampling_engine import SamplingEngine

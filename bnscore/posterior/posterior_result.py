@@ -24,8 +24,8 @@ from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import network_of_families
 from bnscore.inference.network import NOTHING, Network
 from bnscore.inference.new_rows import Rows
+from bnscore.inference.queries.conditions import Assignment
 from bnscore.inference.queries.extrapolation import REAL_WEIGHT
-from bnscore.inference.queries.query import Assignment
 from bnscore.inference.ranges import ranges_of
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.posterior.edge_probabilities import EdgeProbabilities

@@ -8,21 +8,14 @@ from functools import cached_property
 
 from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted, option
-from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.fit.score_graph import GraphScore
 from bnscore.graph.constraints import Constraints, Direction, parent_numbers
 from bnscore.graph.dag import SHAPES_MISLEAD
 from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
-from bnscore.nodes.form import NoMaximum
-from bnscore.scores.base import Score
-from bnscore.scores.evidence import BestEvidence
-from bnscore.scores.penalised import BIC
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import METHODS
 from bnscore.structure.edge_prior import log_prior
-from bnscore.structure.problem import Problem
-from bnscore.structure.second_opinion import SecondOpinion
 from bnscore.support import has_expected_counts
 
 MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
@@ -90,29 +83,6 @@ class SearchResult(GraphScore):
         """The variables in each of the tiers that were given."""
         return tiers_in(self._constraints.given, self._constraints.names)
 
-    @cached_property
-    def second_opinion(self) -> SecondOpinion | None:
-        """What the exact evidence makes of the graph or, if that is its score, what BIC does."""
-        fit = self.fit
-        has_other_score = fit.model.has_regressions or self.comparison is not None
-        is_open_to_it = has_other_score and self.traits.estimates_evidence and not fit.data.has_gaps
-        is_elsewhere = isinstance(fit.data, DistributedTable)
-        if not is_open_to_it or is_elsewhere or self.stopped or self.search == "tree":
-            return None
-        problem = Problem(
-            fit.data, fit.model, self._other_score(), self._constraints, self.edge_prior
-        )
-        was_exhaustive = self.outcome.ending is Ending.PROVEN
-        try:
-            return SecondOpinion.of(problem, self.graph, was_exhaustive=was_exhaustive)
-        except NoMaximum:  # BIC has no value for this graph
-            return None
-
-    def _other_score(self) -> Score:
-        if self.fit.model.has_regressions:
-            return BestEvidence() if self.method == BIC().name else BIC()
-        return BIC() if self.method == self.traits.prior.name else self.traits.prior
-
     def summary(self) -> Summary:
         finding = (
             f"{METHODS[self.search].title} found a graph that scores {self._score_in_words()}. "
@@ -132,8 +102,6 @@ class SearchResult(GraphScore):
         notes += self._data_notes()
         if self.comparison:
             tables.append(self.comparison.totals())
-        if self.second_opinion:
-            notes.append(self.second_opinion.advice())
         if self.fit.data.has_gaps and has_expected_counts(self.fit.data, self.fit.model):
             notes.append("compare_scores (bnscore compare) gives its evidence.")
         return Summary(

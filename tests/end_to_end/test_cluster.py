@@ -64,8 +64,7 @@ def test_on_a_cluster(client, folder, run):
     assert (data.states, data.n_samples) == (bn.Dataset(FRAME).states, 3000)
     found, expected = (bn.learn_graph(d, effort=0.3) for d in (data, FRAME))
     assert (found.graph, found.trace, found.search) == (expected.graph, expected.trace, "order")
-    without_second_opinion = str(expected).rpartition("\n\n")[0]  # that would need the cluster
-    assert str(pickle.loads(pickle.dumps(found))) == without_second_opinion
+    assert str(pickle.loads(pickle.dumps(found))) == str(expected)
     assert bn.compare_models({1: found, 2: bn.score_graph(FRAME, [])}).best == 1
     assert str(bn.compare_scores(data, found.graph)) == str(bn.compare_scores(FRAME, found.graph))
     there, here = (bn.fit_network(d, found.graph).tables for d in (data, FRAME))

@@ -17,5 +17,4 @@ def test_an_exact_fit_is_named_with_a_score_that_takes_it():
         assert not bn.learn_graph(data, **options).optimal
     found, said = with_warnings(bn.learn_graph, data, score="evidence", **options)
     assert found.optimal and found.graph.parents("fee") == ("cured", "dose")
-    assert found.second_opinion is None  # BIC has no value there
     assert len(said) == 1 and "(--score laplace-map --strength" in said[0]
