@@ -11,7 +11,6 @@ from bnscore.graph.constraints import Parents
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import METHODS, Plan
 from bnscore.structure.problem import Problem
-from bnscore.structure.split_search import split_search, splits_by_kind
 from bnscore.structure.staged_search import needs_stages, staged_search
 
 Graph = Sequence[Parents]
@@ -29,8 +28,6 @@ class Run:
         try:
             if needs_stages(problem, plan):
                 return staged_search(problem, incumbent, plan, self.monitor)
-            if splits_by_kind(problem, plan):
-                return split_search(problem, incumbent, plan, self.monitor)
             with off_the_clock():  # packing the rows is no part of the search
                 scorer = problem.scorer(self.monitor, self.repeats * plan.max_families(len(start)))
             return METHODS[plan.search].run(scorer, incumbent, plan)
