@@ -30,7 +30,7 @@ from bnscore.data.encoding.recutting import Cutting, columns_to_cut
 from bnscore.data.experiments import with_targets_filled
 from bnscore.data.variable import Kind
 from bnscore.nodes.family_fit import FamilyFit
-from bnscore.nodes.model import default_model
+from bnscore.nodes.model import full_tables
 from bnscore.scores.penalised import BIC
 from bnscore.support import check_partitions
 from bnscore.tables.missing_codes import warn_of_missing_codes
@@ -234,7 +234,7 @@ class Dataset:
         if not self.gaps.keys().isdisjoint([child, *matched]):
             raise BnscoreError(f"The family of {child!r} has gaps, and so no counts.")
         numbers = sorted(index[name] for name in matched)
-        form = default_model().best_form(self.encoded, index[child], numbers, BIC())
+        form = full_tables().best_form(self.encoded, index[child], numbers, BIC())
         return form.fit(self.encoded, index[child], numbers)
 
     def __repr__(self) -> str:

@@ -79,12 +79,12 @@ def check_logs_on_cluster(is_auto: bool) -> None:
 
 def check_model(model: Model, data: Encoded) -> None:
     counts = [variable.name for variable in data.variables if variable.kind is Kind.COUNT]
-    if counts and not model.has_regressions:
+    if counts and not model.models_kind(Kind.COUNT):
         raise BnscoreError(
             f"Only a regression can model the counts {listing(counts)}. Give "
             f"{option('model', 'auto')}."
         )
-    if model.has_regressions and isinstance(data, DistributedTable):
+    if model.needs_rows and isinstance(data, DistributedTable):
         raise BnscoreError(
             f"The model {model.name!r} needs the rows in this process. Give no "
             f"{option('scheduler')}, or use the model 'tables', under which a measurement is a "

@@ -1,6 +1,6 @@
 """The options that take one of a few words. They are here so that `--help` imports little else."""
 
-from typing import Literal
+from typing import Final, Literal
 
 Mark = Literal[".", ","]
 Missing = Literal["error", "drop", "state", "keep"]
@@ -11,3 +11,5 @@ SearchName = Literal["auto", "hc", "tabu", "order", "exact", "tree"]
 EdgeMethod = Literal["auto", "exact", "mcmc"]
 Intercept = Literal["free", "shrunk", "none"]
 Solver = Literal["global", "fixed-point", "large-n", "integrate"]
+
+FULL_TABLES: Final = "tables"

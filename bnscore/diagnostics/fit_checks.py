@@ -72,7 +72,7 @@ def findings_of(fit: GraphFit, *, is_quick: bool = False) -> list[Finding]:
     n_rows = max(MIN_QUICK_ROWS, MAX_QUICK_CELLS // len(data.names)) if is_quick else MAX_ROWS
     checker = _Checker(fit, data, n_rows)
     tested = list(checker.of_rows())
-    if data.continuous or fit.model.has_regressions or not is_quick:  # a table fits any shape
+    if data.continuous or not fit.model.is_full_tables or not is_quick:  # a table fits any shape
         tested += checker.of_families(has_dependence=not is_quick)
     share_of = _independent_shares(tested)
     worst: dict[tuple[str, Check], Finding] = {}

@@ -50,7 +50,7 @@ def remedy(finding: Finding, fit: GraphFit, failures: Collection[Finding]) -> st
         logged = [*_logged(fit.data), finding.variable]  # a flag replaces a study's list
         return f"Model it on the log scale, with {option('log', logged)}."
     if check is Check.CURVE:
-        if not fit.model.max_level:
+        if not fit.model.has_curves:
             return f"Allow curves, with {option('model', 'auto')}."
         bins = option("discretize", [finding.other])
         return f"No curve of ours follows it. Cut its parent into bins, with {bins}."

@@ -10,7 +10,6 @@ from bnscore.data.variable import Kind
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing_state_edges import warn_of_missing_state_edges
 from bnscore.nodes.criterion import Method
-from bnscore.nodes.glm.regression_form import GeneralisedRegression
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.laplace import Laplace
 
@@ -38,14 +37,14 @@ def warn_of_approximation(fit: GraphFit, score: Score) -> None:
         return
     laplace = fit.tuned(score)
     approximate = np.array(fit.score_parts(laplace).families)
-    has_no_exact = [isinstance(form, GeneralisedRegression) for form in fit.forms]
+    has_no_exact = [not form.has_exact_evidence(laplace.criterion.prior) for form in fit.forms]
     exact = np.where(has_no_exact, approximate, fit.score_parts(laplace.prior).families)
     errors = np.abs(approximate - exact)
     is_impossible = approximate.sum() > max(0, exact.sum() + SMALL_ERROR)
     if errors.max() >= LARGE_ERROR or is_impossible:
         exact_name = type(fit.traits(laplace).prior).__name__.lower()
         yardstick = "its exact log evidence"
-        if fit.model.has_regressions:
+        if any(has_no_exact):
             exact_name = "evidence"
             yardstick = "its log evidence, taken exactly wherever that has a closed form,"
         warn(
@@ -81,7 +80,7 @@ def warn_of_strength(fit: GraphFit, score: Score) -> None:
     gains = best - given
     if gains.sum() >= COSTLY_PRIOR:
         remedy = f"BGe(strength={strength:g}) (--strength {strength:g})"
-        if fit.model.has_regressions:  # BGe itself has no value for the regression of a label
+        if not all(form.has_exact_evidence(prior) for form in fit.model.children_by_form(fit.data)):
             remedy = (
                 f"score=Laplace(BGe(strength={strength:g}), at='map') "
                 f"(--score laplace-map --strength {strength:g})"

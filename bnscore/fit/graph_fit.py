@@ -50,7 +50,7 @@ class GraphFit:
 
     def __init__(self, data: Encoded, graph: DAG, model: Model, forms: Sequence[Form]) -> None:
         self.data = data
-        if model.has_regressions:
+        if not model.is_full_tables:
             choices = {
                 variable.name: form.choice._replace(kind=variable.kind.value)
                 for variable, form in zip(data.variables, forms, strict=True)
@@ -109,7 +109,7 @@ class GraphFit:
         edges = self.graph.edges
         tested = split_by(data.experiments.targets, edges) if data.experiments else ()
         sizes = tuple(data.sizes) if data.hidden else ()
-        if self.model.has_regressions:
+        if not self.model.keeps_ties:
             return self.graph, tuple(self.forms), data.variables
         logged = frozenset(data.before_logs)
         return self.graph.cpdag(), frozenset(compelled_edges(edges, tested)), sizes, logged
@@ -118,10 +118,9 @@ class GraphFit:
         scores = [0.0 if isinstance(f, UnscoredFamily) else score(f) for f in self.families]
         for family, value in zip(self.families, scores, strict=True):
             if value == -math.inf and family.fault:
-                remedy = "evidence" if self.model.has_regressions else "bge"
                 raise NoMaximum(
                     f"{family.fault} So the likelihood has no maximum, and {score.name} no value. "
-                    f"Give it fewer parents, or use the score {remedy!r}."
+                    "Give it fewer parents, or use the score 'evidence'."
                 )
         return ScoreParts(self.in_user_units(scores))
 
@@ -129,7 +128,7 @@ class GraphFit:
         traits = Traits.of(score)
         return traits._replace(
             prior=prior_for(self.data, traits.prior),
-            is_equivalent=traits.is_equivalent and not self.model.has_regressions,
+            is_equivalent=traits.is_equivalent and self.model.keeps_ties,
         )
 
     def filled(self, random: np.random.Generator) -> Encoded:

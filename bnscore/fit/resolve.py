@@ -127,6 +127,6 @@ def _check_series(graph: DAG, data: Encoded) -> None:
 def _why_directions_matter(data: Encoded, score: Score, model: str | None) -> str:
     if data.set_by_hand:
         return "interventions"
-    if model is not None and model_named(model).has_regressions:
+    if model is not None and not model_named(model).keeps_ties:
         return f"the model {model!r}"
     return "" if score.is_equivalent else score.name

@@ -122,18 +122,15 @@ class GraphScore(Evidence):
         )
 
     def _under(self) -> str:
-        """The score, and any model but the default."""
+        """The score, and any model but full tables."""
         model = self.fit.model
         return (
-            f"{self.method} and the model {model.name!r}" if model.has_regressions else self.method
+            self.method if model.is_full_tables else f"{self.method} and the model {model.name!r}"
         )
 
     def _score_in_words(self) -> str:
         error = f" ± {max(self.score_error, 0.001):.2g}" if self.score_error else ""
         return f"{self.score:.3f}{error} under {self._under()}"
-
-    def _model_setting(self) -> dict[str, object]:
-        return {"model": self.fit.model.name} if self.fit.model.has_regressions else {}
 
     def _data_notes(self) -> list[str]:
         notes = data_notes(self.fit.data, self.fit.model.name, self.method)
@@ -150,8 +147,8 @@ class GraphScore(Evidence):
         return notes
 
     def _form_tables(self) -> list[TextTable]:
-        """Under the default model, a variable's kind says what its form is."""
-        if not self.fit.model.has_regressions:
+        """Under full tables, a variable's kind says what its form is."""
+        if self.fit.model.is_full_tables:
             return []
         forms = self.forms
         rows = [(name, forms[name]) for name in naturally(forms)]
@@ -178,7 +175,7 @@ class GraphScore(Evidence):
             [*self._data_notes(), *self._rest_note(), WAY_TO_EXPLAIN],
             settings={
                 "score": self.method,
-                **self._model_setting(),
+                "model": self.fit.model.name,
                 "prior": self.traits.prior.name,
                 "graph": repr(self.graph),
             },

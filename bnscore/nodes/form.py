@@ -15,7 +15,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.graph.annotations import FormChoice
 from bnscore.graph.constraints import Constraints, Parents
-from bnscore.nodes.criterion import Criterion
+from bnscore.nodes.criterion import Criterion, Hyperparameters, Method
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.scorer.plain_scorer import MAX_TABLE_CELLS, PlainScorer
@@ -40,12 +40,25 @@ class ScoringJob(NamedTuple):
 
 @dataclass(frozen=True)
 class Form(ABC):
-    """A form says which families it serves, and fits them. List a new one in `model.FORMS`."""
+    """A form says which families it serves, and fits them. List a new one in `model.FORMS`.
+
+    Attributes:
+        is_costly: whether each family takes a fit of its own, so that a search should screen them.
+        needs_rows: whether it needs the rows themselves, where counts and moments will not do.
+        keeps_ties: whether equivalent graphs tie under it, if they do under the score.
+    """
 
     name: ClassVar[str]
     child_kinds: ClassVar[frozenset[Kind]]
     parent_kinds: ClassVar[frozenset[Kind]]
     distribution_type: ClassVar[type[Distribution]]
+    is_costly: ClassVar[bool] = False
+    needs_rows: ClassVar[bool] = False
+    keeps_ties: ClassVar[bool] = True
+
+    @property
+    def has_curves(self) -> bool:
+        return False
 
     def serves(self, child: Kind, parents: Set[Kind]) -> bool:
         return child in self.child_kinds and parents <= self.parent_kinds
@@ -80,6 +93,9 @@ class Form(ABC):
     def supports(self, criterion: Criterion) -> bool:
         """Whether its families have a score under the criterion."""
 
+    def has_exact_evidence(self, prior: Hyperparameters) -> bool:
+        return self.supports(Criterion(Method.EXACT, prior))
+
     def refusal(self, score_name: str, children: Sequence[str]) -> str:
         """What to tell a user whose score the form does not support."""
         return (
@@ -93,6 +109,10 @@ class Form(ABC):
         By default, families are fitted one at a time, and no bound lets a search prune.
         """
         return dict.fromkeys(children, FormScorer(self, job))
+
+    def stand_ins(self, data: Encoded, constraints: Constraints, monitor: Monitor) -> list[Scorer]:
+        """For a costly form: cheap scorers that propose edges, the stiffest first."""
+        return []
 
 
 class FormScorer(PlainScorer):

@@ -12,13 +12,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bnscore.core.arguments import check_choice
+from bnscore.core.choices import FULL_TABLES
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, option
+from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 from bnscore.glm.terms import MAX_LEVEL
 from bnscore.graph.annotations import FormChoice
-from bnscore.graph.constraints import Parents, parent_numbers
+from bnscore.graph.constraints import Constraints, Parents, parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
@@ -41,7 +43,7 @@ def model_named(name: str) -> Model:
     curves = [replace(form, max_level=MAX_LEVEL) for form in lines]
     shrunk = [replace(GAUSSIAN, is_shrunk=True) if form is GAUSSIAN else form for form in tables]
     forms: dict[str, Sequence[Form]] = {
-        "tables": tables,
+        FULL_TABLES: tables,
         "linear": lines,
         "smooth": curves,
         "auto": [*shrunk, *curves],
@@ -49,8 +51,8 @@ def model_named(name: str) -> Model:
     return Model(tuple(forms[check_choice("model", name, forms)]), name)
 
 
-def default_model() -> Model:
-    return model_named("tables")
+def full_tables() -> Model:
+    return model_named(FULL_TABLES)
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,36 @@ class Model:
     """A family takes whichever of the forms that serve it scores best; in a tie, the first."""
 
     forms: tuple[Form, ...]
-    name: str = "tables"
+    name: str = FULL_TABLES
 
     @property
-    def has_regressions(self) -> bool:
-        """If so, each family costs a fit, and equivalent graphs do not tie."""
-        return any(isinstance(form, RegressionForm) for form in self.forms)
+    def is_costly(self) -> bool:
+        return any(form.is_costly for form in self.forms)
 
     @property
-    def max_level(self) -> int:
-        """That of the freest curve that a parent may have."""
-        levels = [form.max_level for form in self.forms if isinstance(form, RegressionForm)]
-        return max(levels, default=0)
+    def needs_rows(self) -> bool:
+        return any(form.needs_rows for form in self.forms)
+
+    @property
+    def keeps_ties(self) -> bool:
+        return all(form.keeps_ties for form in self.forms)
+
+    @property
+    def has_curves(self) -> bool:
+        return any(form.has_curves for form in self.forms)
+
+    @property
+    def is_full_tables(self) -> bool:
+        """Whether a variable's kind alone says what its form is: a table, or separate lines."""
+        return self.name == FULL_TABLES
+
+    def models_kind(self, kind: Kind) -> bool:
+        return any(kind in form.child_kinds for form in self.forms)
+
+    def stand_ins(self, data: Encoded, constraints: Constraints, monitor: Monitor) -> list[Scorer]:
+        """Those of its costly forms, which are alike."""
+        costly = next(form for form in self.forms if form.is_costly)
+        return costly.stand_ins(data, constraints, monitor)
 
     def forms_serving(self, data: Encoded, child: int, parents: Sequence[int]) -> list[Form]:
         child_kind = data.variables[child].kind
@@ -86,7 +106,7 @@ class Model:
         kinds = {variable.kind for variable in data.variables}
         usable = [form for form in self.forms if form.child_kinds & kinds]
         is_only_form = len(usable) == 1 and kinds <= usable[0].child_kinds & usable[0].parent_kinds
-        if is_only_form and not self.max_level:
+        if is_only_form and not self.has_curves:
             return usable * len(data.variables)  # nothing to choose, and a small search is quick
         remembered = graph.annotations.forms if graph.annotations.model == self.name else {}
         return [
@@ -109,7 +129,7 @@ class Model:
     ) -> Form:
         """The form of a family in a user's graph. It is an error if none serves."""
         forms = self.forms_serving(data, child, parents)
-        if len(forms) == 1 and not self.max_level:
+        if len(forms) == 1 and not self.has_curves:
             return forms[0]
         if not forms:
             parent_variables = [data.variables[parent] for parent in parents]

@@ -92,9 +92,7 @@ def bootstrap_edges(
         f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
         "show how stable an edge is, and are not posterior probabilities."
     )
-    settings = {"resamples": resamples, "score": chosen.name, **plan.settings()}
-    if problem.model.has_regressions:
-        settings["model"] = model
+    settings = {"resamples": resamples, "score": chosen.name, "model": model, **plan.settings()}
     frequencies = EdgeProbabilities(
         kind="bootstrap frequency",
         method=chosen.name,

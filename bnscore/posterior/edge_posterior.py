@@ -114,9 +114,8 @@ def posterior_of(
     price = edge_price(edge_prior) if edge_prior else 0.0
     # The sums and the sampler take one price for all edges. The scorer makes up any difference.
     priced = replace(problem, edge_prior=UNIFORM if edge_prior and encoded.lagged else None)
-    settings = {"score": chosen.name, "edge_prior": edge_prior, **problem.constraints.given}
-    if problem.model.has_regressions:
-        settings["model"] = model
+    settings: dict[str, object] = {"score": chosen.name, "model": model, "edge_prior": edge_prior}
+    settings |= problem.constraints.given
     max_work = PosteriorPlan.usual_work(problem, options.effort)
     plan = PosteriorPlan(method, price, options, scheduler, max_work)
     if encoded.has_gaps:

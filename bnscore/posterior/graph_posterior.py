@@ -53,7 +53,7 @@ class PosteriorPlan:
 
     @staticmethod
     def usual_work(problem: Problem, effort: float) -> float:
-        return MAX_REGRESSION_WORK * effort if problem.model.has_regressions else MAX_WORK
+        return MAX_REGRESSION_WORK * effort if problem.model.is_costly else MAX_WORK
 
     def run(self, problem: Problem, monitor: Monitor) -> GraphPosterior:
         scorer = problem.scorer(monitor, all_families(len(problem.data.names)))
@@ -64,7 +64,7 @@ class PosteriorPlan:
                 sums, outcome = _sum_graphs(scorer, self.edge_price, self.max_work)
                 source = "Each number is an exact sum over all graphs."
                 return GraphPosterior(sums, outcome, source, work=scorer.work)
-        if problem.model.has_regressions:
+        if problem.model.is_costly:
             _check_sampler_work(scorer, self.max_work)
         chains, outcome = sample_graphs(scorer, self.edge_price, self.options, self.scheduler)
         return GraphPosterior(

@@ -15,7 +15,6 @@ import pandas as pd
 from bnscore.core.arguments import check_integer
 from bnscore.core.errors import warn
 from bnscore.core.names import loosely
-from bnscore.core.phrases import option
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.encoded import Encoded
 from bnscore.evidence.predictive import Predictive, random_from, weighted_mean
@@ -33,9 +32,7 @@ from bnscore.posterior.exact.dag_sums import DagSums
 from bnscore.posterior.mcmc.drawn_graphs import Draws
 from bnscore.posterior.shaped_directions import shaped_directions, warn_of_shaped_directions
 from bnscore.scores.base import Score
-from bnscore.scores.dirichlet import BDeu
 from bnscore.structure.search_result import SearchResult
-from bnscore.support import prior_for
 from bnscore.tables.sourced_frame import RowsLike
 
 Answer = TypeVar("Answer")
@@ -220,11 +217,4 @@ class EdgePosterior(EdgeProbabilities):
         more = []
         if not self.sampled:
             more.append(f"The best single graph has probability {self.best_probability:.3g}.")
-        if self.method == "bic":
-            fit = self.best.fit
-            exact = "evidence" if fit.model.has_regressions else prior_for(fit.data, BDeu()).name
-            more.append(
-                "BIC only approximates the evidence, and the exact evidence can judge a link "
-                f"quite differently: check with {option('score', exact)}."
-            )
         return [*super()._findings(), " ".join(more)] if more else super()._findings()

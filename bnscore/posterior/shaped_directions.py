@@ -42,7 +42,7 @@ def shaped_directions(
 def _has_shapes(fit: GraphFit) -> bool:
     """Lines among measurements alone are one normal distribution, whichever way they point."""
     is_normal = all(variable.kind is Kind.MEASUREMENT for variable in fit.data.variables)
-    return fit.model.has_regressions and (fit.model.max_level > 0 or not is_normal)
+    return not fit.model.keeps_ties and (fit.model.has_curves or not is_normal)
 
 
 def warn_of_shaped_directions(shaped: list[Edge]) -> None:

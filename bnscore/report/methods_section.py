@@ -112,7 +112,7 @@ def assumptions(fit: GraphFit, settings: Mapping[str, str]) -> list[str]:
     ]
     if settings.get("missing") == "drop":
         assumed.append("Any row with a gap was dropped. The rows that are left must be typical.")
-    if data.discrete and not fit.model.has_regressions:
+    if data.discrete and fit.model.is_full_tables:
         assumed.append(
             "Each discrete variable has a table, with free probabilities for every joint state of "
             "its parents."

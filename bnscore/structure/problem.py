@@ -80,11 +80,6 @@ class Problem:
             _warn_of_wide_table(data, constraints)
         return cls(data, model, score, constraints)
 
-    @property
-    def sure_score(self) -> str:
-        """The name of the score that has a value for every family under this model."""
-        return "evidence" if self.model.has_regressions else "bge"
-
     def first_graph(self) -> list[Parents]:
         """The required edges. A hidden variable without a child would never gain one, so it
         starts as a parent of all that may have it."""
@@ -153,7 +148,7 @@ class Problem:
             remedy = "Give"
         return (
             f"{fault} So the likelihood has no maximum, and {self.score.name} no value. {remedy} "
-            f"{option('score', self.sure_score)}, which scores every graph."
+            f"{option('score', 'evidence')}, which scores every graph."
         )
 
     def fit(self, graph: DAG, *, is_rough: bool = False) -> GraphFit:

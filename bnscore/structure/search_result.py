@@ -109,7 +109,7 @@ class SearchResult(GraphScore):
             finding=[finding],
             tables=tables,
             notes=notes,
-            settings={**self._settings, **self._model_setting()},
+            settings={**self._settings, "model": self.fit.model.name},
         )
 
     def _describe_optimality(self) -> str:
@@ -147,7 +147,7 @@ class SearchResult(GraphScore):
             f"{counted(len(self.reversible_edges), 'edge')} can point the other way in an "
             "equivalent graph, which states the same independences."
         )
-        if self.fit.model.has_regressions:
+        if not self.fit.model.keeps_ties:
             return (
                 f"{note} A reversible edge is shown in the direction that scores higher, if either "
                 f"does. {SHAPES_MISLEAD}"

@@ -60,7 +60,7 @@ def warn_of_skipped_edges(problem: Problem, graph: DAG, *, has_climbed: bool = F
     """Say whether there were any. After a climb, this uses any kernels that the climb loaded."""
     if not problem.data.continuous or problem.data.has_gaps:  # structural EM names its own
         return False
-    if problem.model.has_regressions:
+    if problem.model.is_costly:
         skipped = [SkippedEdge(*found) for found in exactly_fitting_edges(problem, graph)]
     else:
         n = len(problem.data.variables)
@@ -73,6 +73,6 @@ def warn_of_skipped_edges(problem: Problem, graph: DAG, *, has_climbed: bool = F
     warn(
         f"{problem.score.name} has no value with these edges, so they were skipped, though the "
         f"data may well support them: {edges}. {skipped[0].fault} The likelihood then has no "
-        f"maximum. {option('score', problem.sure_score)} scores every edge."
+        f"maximum. {option('score', 'evidence')} scores every edge."
     )
     return True

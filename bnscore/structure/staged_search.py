@@ -17,8 +17,6 @@ import numpy as np
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor
-from bnscore.nodes.glm.parent_columns import ParentColumns
-from bnscore.nodes.glm.stand_in_scorer import StandInScorer
 from bnscore.scorer.scorer import Scorer
 from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
 from bnscore.search.local.hill_climbing import hill_climb
@@ -33,27 +31,23 @@ MAX_ROUNDS = 3
 MAX_SKETCHED_ROWS = 50_000
 SAMPLED_SHARE = 0.1  # of a longer table's rows
 SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
-MAX_STAND_IN_LEVEL = 2  # of those that propose further edges
 STAND_IN_EFFORT = 0.5
 ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
 
 
 def needs_stages(problem: Problem, plan: Plan) -> bool:
     is_large = len(problem.data.variables) > MAX_UNSTAGED
-    return problem.model.has_regressions and is_large and plan.search in ("auto", "order")
+    return problem.model.is_costly and is_large and plan.search in ("auto", "order")
 
 
 def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor) -> Outcome:
     incumbent.search = "order"
-    levels = range(min(MAX_STAND_IN_LEVEL, problem.model.max_level) + 1)
-    stand_ins = [
-        StandInScorer(problem.data, level, problem.constraints, monitor) for level in levels
-    ]
+    stand_ins = problem.model.stand_ins(problem.data, problem.constraints, monitor)
     sketch = _graph_of_sample(problem, plan, monitor)
     is_long = sketch is not None
     if sketch is None:
         sketches = Incumbent("order", problem.constraints.required)
-        sketcher = stand_ins[min(SKETCH_LEVEL, levels[-1])]
+        sketcher = stand_ins[min(SKETCH_LEVEL, len(stand_ins) - 1)]
         _climb_and_anneal(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
         sketch = sketches.best
 
@@ -83,8 +77,10 @@ def _scorer_among(is_candidate: np.ndarray, problem: Problem, monitor: Monitor) 
 
 def _graph_of_sample(problem: Problem, plan: Plan, monitor: Monitor) -> Candidate | None:
     """None if the table is short, or if the sample leaves some variable without a score."""
-    rows = ParentColumns.of(problem.data).rows  # distinct, and in an order of their own
-    if min(rows.n_rows, rows.n_samples) <= MAX_SKETCHED_ROWS:
+    if min(problem.data.n_rows, problem.data.n_samples) <= MAX_SKETCHED_ROWS:
+        return None
+    rows = problem.data.distinct()  # in an order of their own
+    if rows.n_rows <= MAX_SKETCHED_ROWS:
         return None
     is_drawn = np.random.default_rng(plan.seed).random(rows.n_rows) < SAMPLED_SHARE
     of_sample = replace(problem, data=rows.reweighted(rows.row_weights * is_drawn))

@@ -29,7 +29,7 @@ def solve_under_prior(
     n_children = len(start) - len(problem.constraints.lagged)
     p = likeliest_edge_prior(n_children, problem.constraints)
     # Hill-climbing comes near the number of edges, where the user's search takes far longer.
-    has_quick_climbs = not problem.data.has_gaps and not problem.model.has_regressions
+    has_quick_climbs = not problem.data.has_gaps and not problem.model.is_costly
     runs = [replace(run, plan=Plan("hc"))] if has_quick_climbs else []
     for one_run in (*runs, run):
         for _ in range(MAX_TURNS):

@@ -12,7 +12,7 @@ from scipy import stats
 import bnscore as bn
 from bnscore.core.running.monitor import Monitor
 from bnscore.formats.constraint_files import knowledge_of
-from bnscore.nodes.model import default_model
+from bnscore.nodes.model import full_tables
 from bnscore.scores.registry import as_score
 from bnscore.structure.problem import Problem
 
@@ -71,15 +71,13 @@ def test_the_scorer_agrees_with_the_score(score, factors):
     frame = random_measurements(np.random.default_rng(1), 6, 200, factors=factors)
     frame["set"] = np.resize(["", "x1", "x1; x4", "f0" if factors else "x2"], 200)
     data, chosen = measured(frame, interventions="set").encoded, as_score(score)
-    scorer = Problem.of(data, default_model(), chosen, knowledge_of(max_parents=4)).scorer(
-        Monitor(1)
-    )
+    scorer = Problem.of(data, full_tables(), chosen, knowledge_of(max_parents=4)).scorer(Monitor(1))
     for child, parents in [(3, ()), (3, (0, 2, 5)), (4, (0, 1, 2, 3)), (1, (0,)), (0, ())]:
         for other, value in enumerate(scorer.neighbours([(child, parents)])[0]):
             moved = sorted({*parents} ^ {other} - {child})
             is_open = len(moved) <= 4 and (child >= factors or other < factors)
             assert value == approx(
-                default_model().best_score(chosen, data, child, moved) if is_open else -math.inf
+                full_tables().best_score(chosen, data, child, moved) if is_open else -math.inf
             )
 
 

@@ -9,7 +9,7 @@ import bnscore as bn
 from bnscore.core.running.monitor import Monitor
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.nodes.gaussian import label_splitter
-from bnscore.nodes.model import default_model
+from bnscore.nodes.model import full_tables
 from bnscore.scores.registry import as_score
 from bnscore.structure.problem import Problem
 
@@ -44,7 +44,7 @@ def test_labels_are_left_out_only_for_many_states_or_lost_digits(data):
 @pytest.mark.parametrize("score", ["bic", "bge", "laplace"])
 def test_all_extensions_agree_with_single_fits(data, score, monkeypatch):
     monkeypatch.setattr(label_splitter, "NUMBERS_PER_PRODUCT", 1000)
-    model, chosen = default_model(), as_score(score)
+    model, chosen = full_tables(), as_score(score)
     scorer = Problem.of(data, model, chosen, knowledge_of()).scorer(Monitor(1))
     for child, parents in [(9, ()), (9, (0, 4, 10)), (10, ()), (11, (9,)), (11, (0,)), (12, (9,))]:
         sets = [sorted({*parents} ^ {other} - {child}) for other in range(13)]
@@ -57,7 +57,7 @@ def test_forbidden_labels_are_not_counted_as_work(data):
     """A search's budget grows with its first climb's work, so work never done must not count."""
 
     def cost(**constraints):
-        problem = Problem.of(data, default_model(), as_score("bic"), knowledge_of(**constraints))
+        problem = Problem.of(data, full_tables(), as_score("bic"), knowledge_of(**constraints))
         return problem.scorer(Monitor(1)).neighbours_cost(9, ())
 
     assert cost(forbidden=[(f"f{v}", "x0") for v in range(9)]) < cost()

@@ -118,7 +118,7 @@ def _check_prior(prior: Prior, data: Encoded, model: Model) -> None:
     """A regression needs no closed form under the prior, since its evidence can be sampled."""
     check_evidence_with_gaps("The comparison of scores", data, model)
     measurements = [v.name for v in data.variables if v.kind is Kind.MEASUREMENT]
-    if not model.has_regressions:
+    if model.is_full_tables:
         check_score(prior, data, model)
     elif measurements and with_provisional_ess(prior).criterion.prior.strength is None:
         raise BnscoreError(

@@ -21,7 +21,7 @@ from bnscore.data.variable import Variable
 from bnscore.evidence.compare_models import Name
 from bnscore.fit.resolve import fit_graph, resolve_graph
 from bnscore.formats.graph_files import GraphLike
-from bnscore.nodes.model import default_model
+from bnscore.nodes.model import full_tables
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior
@@ -94,7 +94,7 @@ def enumerate_evidence(
     dags = [resolve_graph(graph, joint, chosen) for graph in graphs.values()]
     record({"prior": chosen.name, "sizes": by_name, "graphs": dict(zip(graphs, dags, strict=True))})
     logs = {}
-    model = default_model()
+    model = full_tables()
     # Each way to put cells − 1 bars among the rows is one table of counts.
     for bars in itertools.combinations(range(rows + cells - 1), cells - 1):
         counts = np.diff([-1, *bars, rows + cells - 1]) - 1

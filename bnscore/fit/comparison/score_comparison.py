@@ -21,11 +21,9 @@ from bnscore.nodes.gaussian.gaussian_scores import strength_of
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.scores.base import Prior
 from bnscore.scores.bge import BGe
-from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
-from bnscore.support import prior_for
 
 # The equivalent sample sizes that users try. The verdict gives BIC's error over them.
 USUAL_ESS = (1, 2, 5, 10, 20, 50)
@@ -118,13 +116,11 @@ class ScoreComparison(Displayed):
         difference = f"BIC is {error_in_words(self.bic - self.exact)} the exact evidence"
         trust = Trust.of(errors)
         culprit = f"its {largest_error_in_words(errors)}"
-        is_tables = not self.fit.model.has_regressions
-        exact = prior_for(self.fit.data, BDeu()).name if is_tables else "evidence"
         reason = {
             Trust.FULL: "too little to change a conclusion",
             Trust.SOME: f"and {culprit}",
             Trust.NONE: f"and {culprit}, which is enough to reverse a strong preference between "
-            f"graphs. Compare graphs by the exact evidence, as the score {exact!r} does",
+            "graphs. Compare graphs by the evidence",
         }[trust]
         verdict = f"{trust.value}: {difference}, {reason}."
         others = {Trust.of(self._families["bic"] - e) for _, e in self._exact_by_ess.items()}
@@ -164,7 +160,6 @@ class ScoreComparison(Displayed):
         edges = counted(len(self.graph.edges), "edge")
         by_ess = self.by_ess if self.has_tables else self.by_ess[:0]
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
-        model = {"model": self.fit.model.name} if self.fit.model.has_regressions else {}
         return Summary(
             f"{self._METHODS} for a graph of {edges}, on {counted(self.fit.data.n_samples, 'row')}",
             [f"{self.verdict} {self.emptiness()}"],
@@ -178,7 +173,11 @@ class ScoreComparison(Displayed):
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
             [WAY_TO_EXPLAIN],
-            settings={"prior": self.prior.name, **model, "graph": repr(self.graph)},
+            settings={
+                "prior": self.prior.name,
+                "model": self.fit.model.name,
+                "graph": repr(self.graph),
+            },
         )
 
 
@@ -189,7 +188,7 @@ def comparison_beside(fit: GraphFit, prior: Prior) -> ScoreComparison | None:
     """
     exact = prior.criterion._replace(allows_laplace=False)
     criteria = [BIC().criterion, Laplace(prior).criterion, exact]
-    forms = fit.model.children_by_form(fit.data) if fit.model.has_regressions else set(fit.forms)
+    forms = fit.model.children_by_form(fit.data)
     if fit.data.has_gaps or not all(form.supports(c) for form in forms for c in criteria):
         return None
     try:
@@ -229,7 +228,7 @@ def families_beside(fit: GraphFit, prior: Prior, exact: np.ndarray) -> pd.DataFr
         "cells": [0 if _is_regression(family) else family.n_cells for family in fit.families],
         "empty_cells": [family.n_empty_cells for family in fit.families],
     }
-    if fit.model.has_regressions:
+    if not fit.model.is_full_tables:
         pairs = zip(fit.forms, fit.families, strict=True)
         columns["form"] = [form.in_words(family) for form, family in pairs]
     return pd.DataFrame(columns, pd.Index(fit.graph.nodes, name="variable"))

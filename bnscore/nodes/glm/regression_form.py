@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from bnscore.core.phrases import listing
+from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.graph.annotations import FormChoice
+from bnscore.graph.constraints import Constraints
 from bnscore.nodes.criterion import Criterion, Method
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
@@ -19,6 +21,7 @@ from bnscore.nodes.glm.parent_columns import ParentColumns
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 from bnscore.nodes.glm.regression_scorer import RegressionScorer
+from bnscore.nodes.glm.stand_in_scorer import StandInScorer
 from bnscore.scorer.scorer import Scorer
 
 _LIKELIHOODS = {
@@ -27,6 +30,7 @@ _LIKELIHOODS = {
     Kind.ORDERED: "ordinal",
     Kind.COUNT: "negative binomial",
 }
+MAX_STAND_IN_LEVEL = 2  # of the curves that propose edges
 _LAPLACE = (Method.LAPLACE_MLE, Method.LAPLACE_MAP)
 
 
@@ -45,7 +49,13 @@ class RegressionForm(Form):
     name = "regression"
     parent_kinds = frozenset(Kind)
     distribution_type = RegressionNode
+    is_costly = needs_rows = True
+    keeps_ties = False
     family_type: ClassVar[type[NormalFamily | GeneralisedFamily]]
+
+    @property
+    def has_curves(self) -> bool:
+        return self.max_level > 0
 
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> RegressionFamily:
         columns = ParentColumns.of(data)
@@ -95,6 +105,10 @@ class RegressionForm(Form):
 
     def scorers(self, job: ScoringJob, children: Sequence[int]) -> dict[int, Scorer]:
         return dict.fromkeys(children, RegressionScorer(self, job))
+
+    def stand_ins(self, data: Encoded, constraints: Constraints, monitor: Monitor) -> list[Scorer]:
+        levels = range(min(MAX_STAND_IN_LEVEL, self.max_level) + 1)
+        return [StandInScorer(data, level, constraints, monitor) for level in levels]
 
 
 class NormalRegression(RegressionForm):
