@@ -11,7 +11,7 @@ from bnscore.fit.comparison.compare_scores import errors_by_size
 from bnscore.fit.comparison.sampled_comparison import SampledComparison
 from bnscore.fit.comparison.score_comparison import USUAL_ESS, ScoreComparison
 from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
-from bnscore.search.methods import METHODS
+from bnscore.search.methods import TITLES
 from bnscore.structure.search_result import SearchResult
 from bnscore.validation.explain_result import MOVES_SHOWN, GraphExplanation
 
@@ -103,7 +103,7 @@ def progress(result: SearchResult) -> Picture:
             shortfalls[steps],
             style["marker"],
             color=style["color"],
-            label=METHODS[search].title,
+            label=TITLES[search],
             clip_on=False,
         )
     axes.set_yscale("symlog", linthresh=1)

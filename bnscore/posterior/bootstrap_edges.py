@@ -29,9 +29,9 @@ from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
 from bnscore.structure.outcomes import learned_graph
 from bnscore.structure.problem import Problem
-from bnscore.structure.search_run import Run
 from bnscore.structure.skipped_families import warn_of_skipped_edges
 from bnscore.structure.solve import solve
+from bnscore.structure.strategy import Run
 
 MAX_RESAMPLES = 1_000_000
 

@@ -31,8 +31,8 @@ from bnscore.search.methods import Plan
 from bnscore.structure.edge_prior import UNIFORM, EdgePriorLike, checked_edge_prior, edge_price
 from bnscore.structure.outcomes import result_of
 from bnscore.structure.problem import Problem
-from bnscore.structure.search_run import Run
-from bnscore.structure.tune_edge_prior import solve_under_prior
+from bnscore.structure.solve import solve
+from bnscore.structure.strategy import Run
 from bnscore.support import BOOTSTRAP, NoPosterior, check_posterior
 
 MAX_SAMPLED = 500  # variables
@@ -110,7 +110,7 @@ def posterior_of(
     edge_prior = checked_edge_prior(edge_prior)
     if edge_prior == "auto":
         run = Run(Plan("auto", options.seed), monitor)
-        edge_prior = solve_under_prior(problem, "auto", run, problem.first_graph())[0].edge_prior
+        edge_prior = solve(problem, run, problem.first_graph(), "auto")[0].edge_prior
     price = edge_price(edge_prior) if edge_prior else 0.0
     # The sums and the sampler take one price for all edges. The scorer makes up any difference.
     priced = replace(problem, edge_prior=UNIFORM if edge_prior and encoded.lagged else None)

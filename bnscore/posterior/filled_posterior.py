@@ -33,9 +33,9 @@ from bnscore.scores.traits import Traits
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
 from bnscore.structure.problem import Problem
-from bnscore.structure.search_run import Graph, Run
 from bnscore.structure.single_moves import ADD, REMOVE, allowed_moves
 from bnscore.structure.solve import solve
+from bnscore.structure.strategy import Graph, Run
 from bnscore.structure.structural_em.available_case_gains import AvailableCases
 
 # At an effort of 1, there are as many tables as this work pays for, within these bounds.
@@ -50,7 +50,8 @@ SELDOM_SEEN = 0.5  # the share of the rows that show a pair
 
 def posterior_with_gaps(plan: PosteriorPlan, problem: Problem, monitor: Monitor) -> GraphPosterior:
     options = plan.options
-    _, outcome = solve(problem, Run(Plan("auto", options.seed), monitor), problem.first_graph())
+    run = Run(Plan("auto", options.seed), monitor)
+    _, outcome = solve(problem, run, problem.first_graph(), problem.edge_prior)
     if outcome.ending is Ending.INTERRUPTED:
         raise KeyboardInterrupt
     chain = _Augmentation(plan, problem, monitor, outcome.best.parents)

@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from bnscore.core.arguments import check_choice, check_integer, check_positive
 from bnscore.core.choices import SearchName
@@ -29,11 +28,6 @@ from bnscore.search.local.moves import Ties
 from bnscore.search.order.closed_form_search import search_orders
 from bnscore.search.order.order_search import OrderSearch
 
-# At an effort of 1, "auto" runs the exact search if its cost is within either of these limits.
-# Both are about what the order search would spend in its place.
-QUICK_EXACT_WORK = 0.3  # in the scorer's units
-QUICK_EXACT_CLIMBS = 8  # times the work of the first hill-climb
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -46,7 +40,7 @@ class Plan:
     ties: Ties = None
 
     def __post_init__(self) -> None:
-        check_choice("search", self.search, METHODS)
+        check_choice("search", self.search, TITLES)
         check_integer("seed", self.seed)
         check_positive("effort", self.effort)
         if check_integer("restarts", self.restarts) and self.search not in ("hc", "tabu"):
@@ -72,7 +66,7 @@ class Plan:
         return min(all_families(n), n * (n + moves))
 
 
-def _hc(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+def climb(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     for start in restart_points(scorer, incumbent, plan.restarts, plan.seed):
         hill_climb(scorer, start, incumbent, plan.ties)
     return incumbent.outcome(Ending.LOCAL_OPTIMUM)
@@ -85,40 +79,28 @@ def _tabu(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
 
 
 def _order(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
-    _hc(scorer, incumbent, plan)
-    return _search_over_orders(scorer, incumbent, plan)
+    climb(scorer, incumbent, plan)
+    return search_over_orders(scorer, incumbent, plan)
 
 
 def _exact(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     listing = dynamic_programming.plan_or_refuse(scorer)
-    _hc(scorer, incumbent, plan)
-    return _solve_exactly(scorer, incumbent, listing)
+    climb(scorer, incumbent, plan)
+    return solve_exactly(scorer, incumbent, listing)
 
 
 def _tree(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     return incumbent.outcome(best_tree(scorer, incumbent))
 
 
-def _auto(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
-    incumbent.search = "hc"
-    _hc(scorer, incumbent, plan)
-    if scorer.is_small:
-        budget = math.inf
-    else:
-        budget = plan.effort * max(QUICK_EXACT_WORK, QUICK_EXACT_CLIMBS * scorer.work)
-    if listing := dynamic_programming.plan_exact(scorer, budget):
-        return _solve_exactly(scorer, incumbent, listing)
-    return _search_over_orders(scorer, incumbent, plan)
-
-
-def _solve_exactly(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
+def solve_exactly(scorer: Scorer, incumbent: Incumbent, listing: Listing) -> Outcome:
     incumbent.search = "exact"
     best = dynamic_programming.best_graph(listing.scored_by(scorer), scorer.monitor)
     incumbent.offer("exact", *best)
     return incumbent.outcome(Ending.PROVEN)
 
 
-def _search_over_orders(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
+def search_over_orders(scorer: Scorer, incumbent: Incumbent, plan: Plan) -> Outcome:
     incumbent.search = "order"
     closed_form = scorer.closed_form if scorer.n > 1 else None
     if closed_form is not None:
@@ -135,16 +117,19 @@ def _has_full_parent_set(scorer: Scorer, incumbent: Incumbent) -> bool:
     return limit < scorer.n - 1 and max(map(len, incumbent.best.parents)) == limit
 
 
-class SearchMethod(NamedTuple):
-    title: str
-    run: Callable[[Scorer, Incumbent, Plan], Outcome]
-
-
-METHODS = {
-    "auto": SearchMethod("The default search", _auto),
-    "hc": SearchMethod("Hill-climbing", _hc),
-    "tabu": SearchMethod("Tabu search", _tabu),
-    "order": SearchMethod("The order search", _order),
-    "exact": SearchMethod("The exact search", _exact),
-    "tree": SearchMethod("The tree search", _tree),
+# The searches that run as they are named. Which one "auto" runs is for `structure.strategy` to say.
+METHODS: dict[str, Callable[[Scorer, Incumbent, Plan], Outcome]] = {
+    "hc": climb,
+    "tabu": _tabu,
+    "order": _order,
+    "exact": _exact,
+    "tree": _tree,
+}
+TITLES = {
+    "auto": "The default search",
+    "hc": "Hill-climbing",
+    "tabu": "Tabu search",
+    "order": "The order search",
+    "exact": "The exact search",
+    "tree": "The tree search",
 }

@@ -21,7 +21,7 @@ from bnscore.scores.ess import with_provisional_ess
 from bnscore.scores.laplace import Laplace
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.structure.problem import Problem
-from bnscore.structure.search_run import Graph, Run
+from bnscore.structure.strategy import Graph, Run
 
 MAX_ITERATIONS = 8
 CLEAR_ERRORS = 2  # the standard errors by which a sampled score must fall, to reject a graph

@@ -24,8 +24,8 @@ from bnscore.structure.edge_prior import EdgePriorLike, checked_edge_prior
 from bnscore.structure.outcomes import result_of
 from bnscore.structure.problem import Problem
 from bnscore.structure.search_result import SearchResult
-from bnscore.structure.search_run import Run
-from bnscore.structure.tune_edge_prior import solve_under_prior
+from bnscore.structure.solve import solve
+from bnscore.structure.strategy import Run
 
 
 class Interrupted(KeyboardInterrupt):
@@ -103,7 +103,7 @@ def learn_graph(
         first = problem.first_graph() if graph is None else problem.constraints.start_from(graph)
         record({"edge_prior": edge_prior, "start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
-        solved, outcome = solve_under_prior(problem, edge_prior, Run(plan, monitor), first)
+        solved, outcome = solve(problem, Run(plan, monitor), first, edge_prior)
     result = result_of(solved, outcome, plan.settings())
     if outcome.ending is Ending.INTERRUPTED:
         raise Interrupted(result)

@@ -14,7 +14,7 @@ from bnscore.graph.dag import SHAPES_MISLEAD
 from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
 from bnscore.search.incumbent import Ending, Outcome
-from bnscore.search.methods import METHODS
+from bnscore.search.methods import TITLES
 from bnscore.structure.edge_prior import log_prior
 from bnscore.support import has_expected_counts
 
@@ -85,7 +85,7 @@ class SearchResult(GraphScore):
 
     def summary(self) -> Summary:
         finding = (
-            f"{METHODS[self.search].title} found a graph that scores {self._score_in_words()}. "
+            f"{TITLES[self.search]} found a graph that scores {self._score_in_words()}. "
             f"{self._describe_optimality()}"
         )
         rows = [(*edge, reason) for edge, reason in self.directions.items()]

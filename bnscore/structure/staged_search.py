@@ -25,7 +25,6 @@ from bnscore.search.order.order_search import OrderSearch
 from bnscore.structure.problem import Problem
 from bnscore.structure.single_moves import edge_matrix
 
-MAX_UNSTAGED = 6  # variables; with so few, every family can be fitted
 MAX_NARROW = 12  # variables
 MAX_ROUNDS = 3
 MAX_SKETCHED_ROWS = 50_000
@@ -33,11 +32,6 @@ SAMPLED_SHARE = 0.1  # of a longer table's rows
 SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
 STAND_IN_EFFORT = 0.5
 ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
-
-
-def needs_stages(problem: Problem, plan: Plan) -> bool:
-    is_large = len(problem.data.variables) > MAX_UNSTAGED
-    return problem.model.is_costly and is_large and plan.search in ("auto", "order")
 
 
 def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor) -> Outcome:

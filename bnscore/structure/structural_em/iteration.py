@@ -14,7 +14,7 @@ from bnscore.nodes.form import NoMaximum
 from bnscore.scores.penalised import AIC
 from bnscore.search.methods import Plan
 from bnscore.structure.alternation import MAX_ITERATIONS, Alternation, raise_if_cut_short
-from bnscore.structure.search_run import Graph, Run
+from bnscore.structure.strategy import Graph, Run
 from bnscore.structure.structural_em.observed_climb import climb_on_observed_rows
 from bnscore.support import has_exact_e_step
 

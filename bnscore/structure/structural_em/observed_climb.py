@@ -17,8 +17,8 @@ import numpy as np
 
 from bnscore.core.running.monitor import Monitor
 from bnscore.structure.alternation import Alternation
-from bnscore.structure.search_run import Graph
 from bnscore.structure.single_moves import REMOVE, REVERSE, Move, allowed_moves, moved
+from bnscore.structure.strategy import Graph
 from bnscore.structure.structural_em.available_case_gains import AvailableCases
 from bnscore.structure.structural_em.gain_estimates import GainEstimates
 from bnscore.support import has_exact_e_step
