@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeGuard
 import pandas as pd
 from rich.cells import cell_len
 
+from bnscore.core import drawing
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import naturally
 from bnscore.core.phrases import printable
@@ -154,9 +155,8 @@ class Displayed(ABC):
 
     def plot(self, kind: str | None = None, **options: object) -> Picture:
         """Draw the result as a Matplotlib figure. `kind` chooses among its figures."""
-        from bnscore.plot import draw
-
-        return draw(self, kind, **options)
+        picture: Picture = drawing.draw(self, kind, **options)
+        return picture
 
 
 class Drawn(Displayed):
