@@ -2,6 +2,7 @@
 
 from . import interop as interop
 from .core.errors import BnscoreError as BnscoreError
+from .core.errors import BnscoreNotice as BnscoreNotice
 from .core.errors import BnscoreWarning as BnscoreWarning
 from .data.encoding.find_cuts import discretize as discretize
 from .data.encoding.find_cuts import find_cuts as find_cuts
@@ -48,6 +49,8 @@ from .regression.regression_result import RegressionFit as RegressionFit
 from .regression.select_inputs import InputSelection as InputSelection
 from .regression.select_inputs import select_inputs as select_inputs
 from .report.page import write_report as write_report
+from .schema.bundled import load_dataset as load_dataset
+from .schema.read_csv import read_csv as read_csv
 from .scores.base import Score as Score
 from .scores.bds import BDs as BDs
 from .scores.bge import BGe as BGe
@@ -60,8 +63,6 @@ from .scores.penalised import BIC as BIC
 from .scores.qnml import QNML as QNML
 from .structure.learn_graph import learn_graph as learn_graph
 from .structure.search_result import SearchResult as SearchResult
-from .tables.bundled import load_dataset as load_dataset
-from .tables.read_csv import read_csv as read_csv
 from .validation.cross_validate import cross_validate as cross_validate
 from .validation.explain_graph import explain_graph as explain_graph
 from .validation.explain_result import GraphExplanation as GraphExplanation

@@ -4,37 +4,41 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias, get_args
+from dataclasses import replace
+from typing import TypeAlias
 
 import pandas as pd
 
-from bnscore.core.arguments import check_choice, check_integer
+from bnscore.core.arguments import check_integer
 from bnscore.core.choices import CutMethod, Missing
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_name, match_names, naturally
-from bnscore.core.phrases import counted, listing, option
-from bnscore.core.provenance import record, recording_provenance
+from bnscore.core.phrases import counted, listing
+from bnscore.core.provenance import Provenance, record, recording_provenance
 from bnscore.core.running.cluster import Scheduler
-from bnscore.data.cluster import partitions
+from bnscore.data.cluster.partitions import Folder, Partitions, check_for_cluster, scheduler_for
 from bnscore.data.encoded import Encoded
-from bnscore.data.encoding import column_warnings
-from bnscore.data.encoding.column_kinds import continuous_columns
-from bnscore.data.encoding.encode_frame import Roles, encode_frame, rows_in_use
-from bnscore.data.encoding.find_cuts import cut_table, find_cuts
 from bnscore.data.encoding.hidden import with_hidden
-from bnscore.data.encoding.lagging import Layout, with_fewer_lags
-from bnscore.data.encoding.logged_columns import LogChoice, with_logs
-from bnscore.data.encoding.ordered_columns import Orders, with_orders
-from bnscore.data.encoding.recutting import Cutting, columns_to_cut
-from bnscore.data.experiments import with_targets_filled
+from bnscore.data.encoding.lagging import with_fewer_lags
+from bnscore.data.encoding.recipe import Recipe
+from bnscore.data.encoding.recutting import Cutting
 from bnscore.data.variable import Kind
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.model import full_tables
+from bnscore.schema.declarations import Orders, declared_schema
+from bnscore.schema.guess import (
+    guess_schema,
+    notify_of_guesses,
+    rest_as_labels,
+    warn_of_identifiers,
+)
+from bnscore.schema.mending import mended, warn_of_unmended
+from bnscore.schema.profile import Profile, Profiles
+from bnscore.schema.read_csv import checked_missing
+from bnscore.schema.schema import VARIABLES, Role, Schema
 from bnscore.scores.penalised import BIC
-from bnscore.support import check_partitions
-from bnscore.tables.missing_codes import warn_of_missing_codes
-from bnscore.tables.read_csv import ReadOptions, as_sourced
+from bnscore.tables.read_table import ReadOptions, as_sourced
 from bnscore.tables.sourced_frame import SourcedFrame
 
 
@@ -44,21 +48,24 @@ class Dataset:
     Args:
         table: a DataFrame, of pandas or of Dask, or the path of a file or of a folder of files. A
             categorical's declared categories are its states, whether they occur or not.
+        auto: whether to guess what is not declared, as `describe` does. If not, other columns are
+            categorical, a missing value is an error, and calls take full tables and BIC by default.
         weights: the name of a column of frequency weights, which may be fractions.
         missing: what to do with a missing value: raise an `"error"`, `"drop"` its row, make it
-            a `"state"` (category), or `"keep"` the row, assuming missing at random.
+            a `"state"` (category), or `"keep"` the row, assuming missing at random, as by default.
+        categorical: the columns that are unordered categories, whatever they look like.
         continuous: the columns that are measurements; `"auto"` takes those of numbers with more
             than ten distinct values.
         ordered: ordinal columns. The order is that of their numbers, a categorical's own, or
             as given, as in `{"size": ["S", "M", "L"]}`.
-        counts: columns of whole numbers from 0 up. They need a model with regressions.
+        counts: columns of whole numbers from 0 up.
         log: measurements to model on the log scale; `"auto"` takes those of `continuous` that are
             strongly skewed. Scores and answers stay in the table's units.
         interventions: a column that names the variables set by hand in each row, with `;` between.
         hidden: latent variables, each with its number of states.
         subject: the column that identifies subjects or clusters. It is not a node.
         time: the column of numbers or dates by which the rows are steps of a series; or several,
-            as year and quarter. It is no variable. Without it, the rows are taken as they come.
+            as year and quarter. It is no variable. Without one, the rows are taken as they come.
         lags: each row gets so many earlier steps, as the variables `x[t-1]`, `x[t-2]` and so on.
         difference: measurements to replace by their change since the step before, after any `log`.
         discretize: columns of numbers to cut into `bins` bins by `cut_method`, as `find_cuts` does;
@@ -69,10 +76,12 @@ class Dataset:
 
     def __init__(
         self,
-        table: pd.DataFrame | PathLike | SourcedFrame | partitions.Folder,
+        table: pd.DataFrame | PathLike | SourcedFrame | Folder,
         *,
+        auto: bool = True,
         weights: str | None = None,
-        missing: Missing = "error",
+        missing: Missing | None = None,
+        categorical: str | Iterable[str] = (),
         continuous: str | Iterable[str] = (),
         ordered: Orders = (),
         counts: str | Iterable[str] = (),
@@ -88,98 +97,94 @@ class Dataset:
         cut_method: CutMethod = "quantile",
         scheduler: Scheduler | None = None,
     ) -> None:
-        check_choice("missing", missing, get_args(Missing))
-        ordered = ordered if isinstance(ordered, Mapping) else as_names(ordered)
-        self.cutting = Cutting({}, bins, cut_method)
+        declarations = {
+            "weights": weights,
+            "interventions": interventions,
+            "subject": subject,
+            "time": time,
+            "categorical": categorical,
+            "ordered": ordered,
+            "counts": counts,
+            "continuous": continuous,
+            "log": log,
+            "difference": difference,
+            "discretize": discretize,
+        }
+        self.names_missing = missing is not None
+        self.hidden: dict[str, int] = {}
+        self.fewer_lags: int | None = None
+        self.recipe: Recipe | Partitions
         with recording_provenance() as self.provenance:
-            if partitions.are_partitions(table) or scheduler is not None:
-                column_options = {
-                    "discretize": discretize,
-                    "ordered": ordered,
-                    "counts": as_names(counts),
-                    "interventions": interventions,
-                    "subject": subject,
-                    "time": time,
-                    "lags": lags,
-                    "difference": as_names(difference),
-                }
-                check_partitions(missing, column_options)
-                roles = Roles(weights, continuous=as_names(continuous), log=as_names(log))
-                self.encoded = partitions.encode_partitions(table, roles, scheduler)
+            if (scheduler := scheduler_for(table, scheduler)) is not None:
+                self.is_auto = auto
+                self.recipe = Partitions(table, scheduler)
+                profiles, source = self.recipe.profiles, self.recipe.source
+                declared = declared_schema(profiles, declarations, source)
+                check_for_cluster(declared, missing, lags)
+                self.schema = _for_cluster(profiles, declared, auto=auto)
+                warn_of_unmended(profiles, source)
             else:
-                sourced = as_sourced(table, ReadOptions(keep_gaps=missing == "keep"))
-                roles = Roles.of(sourced, weights, interventions)
-                layout = Layout.of(
-                    sourced.names, subject, () if time is None else time, lags, difference
-                )
-                measured = [*as_names(continuous), *layout.difference]
-                roles = roles._replace(
-                    continuous=measured, counts=as_names(counts), log=as_names(log)
-                )
-                sourced = with_targets_filled(sourced, roles.interventions)
-                if layout.ties_rows:
-                    sourced, timeline = layout.split_off(sourced, roles.weights, missing)
-                self.encoded = self._encode(sourced, roles, missing, discretize, ordered)
-                if layout.ties_rows:
-                    self.encoded, sources = layout.applied(self.encoded, timeline, sourced.source)
-                    self.cutting = self.cutting.lagged(sources)
-                    record({name: value or None for name, value in layout._asdict().items()})
-            self._record_kinds()
-            record({"interventions": interventions})
-            record({"missing": missing if missing == "keep" else None})
-            record({"weights": weights, "cuts": self.encoded.cuts or None})
-        whole = self.with_hidden(hidden or {})
-        self.encoded = whole.encoded
-        self.provenance = whole.provenance
+                keeps_gaps = checked_missing(missing, auto=auto) == "keep"
+                sourced = as_sourced(table, ReadOptions(auto=auto, keep_gaps=keeps_gaps))
+                self.is_auto = auto and sourced.is_auto
+                missing = checked_missing(missing, auto=self.is_auto)
+                sourced = mended(replace(sourced, is_auto=self.is_auto))
+                self.recipe = Recipe(sourced, missing, lags, bins, cut_method)
+                profiles, source = Profile.of_table(sourced), sourced.source
+                declared = declared_schema(profiles, declarations, source, sourced.cuts)
+                self.schema = self._completed(profiles, declared, self.recipe)
+            notify_of_guesses(self.schema, source)
+            self.encoded, self.cutting = self._encoded(self.recipe, self.schema)
+            if not self.is_auto:
+                warn_of_identifiers([profiles[n] for n in self.schema.named(*VARIABLES)], source)
+        vars(self).update(vars(self.with_hidden(hidden or {})))
 
-    def _encode(
-        self,
-        table: SourcedFrame,
-        roles: Roles,
-        missing: Missing,
-        discretize: str | Iterable[str],
-        ordered: Orders,
-    ) -> Encoded:
-        """`roles.continuous`, `roles.counts` and `roles.log` are as the user typed them."""
-        counts = sorted(set(match_names(roles.counts, table.names, "counts names").values()))
-        logs = LogChoice.of(table, roles.log)
-        measured = [*roles.continuous, *logs.names]
-        to_cut = columns_to_cut(table, discretize, [roles.weights, *measured, *counts])
-        if to_cut:
-            table = self._cut(rows_in_use(table, roles.weights, missing), to_cut, roles.weights)
-        elif ordered:  # a state that only dropped rows hold needs no place in an order
-            table = rows_in_use(table, roles.weights, missing)
-        table, in_order = with_orders(table, ordered)
-        if twice := [name for name in in_order if name in (roles.weights, roles.interventions)]:
-            raise BnscoreError(f"{listing(twice)} cannot be ordered, and also have another use.")
-        taken = {roles.weights, roles.interventions, *table.cuts, *in_order}
-        if twice := [name for name in counts if name in taken]:
-            raise BnscoreError(f"{listing(twice)} cannot hold counts, and also have another use.")
-        taken.update(counts)
-        if twice := [name for name in logs.names if name in taken]:
-            raise BnscoreError(
-                f"Only a measurement can be on the log scale, and {listing(twice)} has another "
-                f"use. Leave it out of {option('log')}."
-            )
-        continuous = continuous_columns(table, measured, taken)
-        roles = roles._replace(continuous=continuous, ordered=in_order, counts=counts)
-        encoded = encode_frame(table, roles, missing)
-        encoded = with_logs(encoded, logs, table.source)
-        column_warnings.warn_of_columns(encoded, table.source, table.vetted)
-        column_warnings.warn_of_index(table)
-        return encoded
+    def _completed(self, profiles: Profiles, declared: Schema, recipe: Recipe) -> Schema:
+        if not self.is_auto:
+            return rest_as_labels(profiles, declared)
+        schema = guess_schema(profiles, declared, recipe.table, has_lags=bool(recipe.lags))
+        if recipe.missing != "state":
+            return schema
+        incomplete = [name for name in schema.named(*VARIABLES) if profiles[name].has_gaps]
+        return schema.with_kinds(dict.fromkeys(incomplete, Role.LABEL))
 
-    def _record_kinds(self) -> None:
-        options = {"continuous": Kind.MEASUREMENT, "ordered": Kind.ORDERED, "counts": Kind.COUNT}
-        for name, kind in options.items():
-            record({name: [v.name for v in self.encoded.variables if v.kind is kind] or None})
-        record({"log": list(self.encoded.before_logs) or None})
+    def _encoded(self, recipe: Recipe | Partitions, schema: Schema) -> tuple[Encoded, Cutting]:
+        encoded, cutting = recipe.encode(schema)
+        kinds = {"continuous": Kind.MEASUREMENT, "ordered": Kind.ORDERED, "counts": Kind.COUNT}
+        for name, kind in kinds.items():
+            record({name: [v.name for v in encoded.variables if v.kind is kind] or None})
+        record({role.value: schema.the(role) for role in (Role.WEIGHTS, Role.INTERVENTIONS)})
+        record({"log": list(encoded.before_logs) or None, "cuts": encoded.cuts or None})
+        record({"missing": "keep" if encoded.has_gaps else None})
+        record({"auto": None if self.is_auto else False})
+        return encoded if self.is_auto else replace(encoded, is_auto=False), cutting
+
+    def revised(self, schema: Schema, *, drops_gaps: bool = False) -> Dataset:
+        """The same table, with some guesses changed, or with only its complete rows."""
+        if schema == self.schema and not drops_gaps:
+            return self
+        other = copy.copy(self)
+        other.schema = schema
+        if drops_gaps and isinstance(self.recipe, Recipe):
+            other.recipe = self.recipe._replace(missing="drop")
+        with recording_provenance(quietly=True) as provenance:
+            other.encoded, other.cutting = self._encoded(other.recipe, schema)
+        kinds = ("continuous", "ordered", "counts", "log", "weights", "subject", "time", "missing")
+        settings = {k: v for k, v in self.provenance.settings.items() if k not in kinds}
+        other.provenance = Provenance(settings | provenance.settings, self.provenance.warnings)
+        for message in provenance.warnings:
+            if message not in self.provenance.warnings:
+                warn(message)
+        other = other.with_hidden(self.hidden)
+        return other if self.fewer_lags is None else other.with_lags(self.fewer_lags)
 
     def with_hidden(self, hidden: Mapping[str, int]) -> Dataset:
         """The same rows, with variables that none of them shows."""
         other = copy.copy(self)
         if hidden:
-            other.encoded = with_hidden(self.encoded.gathered(), hidden)
+            rows = replace(self.encoded.gathered(), is_auto=self.is_auto)
+            other.encoded = with_hidden(rows, hidden)
+            other.hidden = {**self.hidden, **hidden}
             other.provenance = self.provenance._replace(
                 settings=self.provenance.settings | {"hidden": str(hidden)}
             )
@@ -189,15 +194,10 @@ class Dataset:
         """The same rows with fewer lags, so that `compare_models` can rank the numbers of lags."""
         other = copy.copy(self)
         other.encoded = with_fewer_lags(self.encoded, check_integer("lags", lags))
+        other.fewer_lags = lags
         numbers = {n: v for n, v in self.cutting.numbers.items() if n in other.encoded.index}
         other.cutting = self.cutting._replace(numbers=numbers)
         return other
-
-    def _cut(self, table: SourcedFrame, names: list[str], weights: str | None) -> SourcedFrame:
-        numbers, bins, method = self.cutting
-        numbers.update({name: table.numbers_as_written(name) for name in names})
-        warn_of_missing_codes(numbers, table.source)
-        return cut_table(table, find_cuts(table, names, bins=bins, method=method, weights=weights))
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -243,15 +243,17 @@ class Dataset:
         return f"Dataset of {rows} and {variables}: {listing(naturally(self.variables))}"
 
 
+def _for_cluster(profiles: Profiles, declared: Schema, *, auto: bool) -> Schema:
+    """There a column is categorical or continuous, and its scale is as declared."""
+    if not auto:
+        return rest_as_labels(profiles, declared)
+    schema = guess_schema(profiles, declared, None).unlogged()
+    nearest = dict.fromkeys(schema.named(Role.ORDERED), Role.LABEL)
+    return schema.with_kinds(nearest | dict.fromkeys(schema.named(Role.COUNT), Role.MEASUREMENT))
+
+
 DataLike: TypeAlias = Dataset | Encoded | pd.DataFrame | PathLike
 
 
-def as_dataset(data: DataLike) -> Dataset:
-    dataset = data if isinstance(data, Dataset) else Dataset(data)
-    record(*dataset.provenance)
-    return dataset
-
-
-def encode(data: DataLike) -> Encoded:
-    """The codes behind any `data` argument."""
-    return data if isinstance(data, Encoded) else as_dataset(data).encoded
+def as_dataset(data: Dataset | pd.DataFrame | PathLike) -> Dataset:
+    return data if isinstance(data, Dataset) else Dataset(data)

@@ -10,7 +10,7 @@ data = bn.Dataset(bn.load_dataset("alarm"))
 truth = bn.DAG(bn.load_dataset("alarm-graph"))
 
 for search in ("hc", "tabu", "order"):
-    found = bn.learn_graph(data, search=search)
+    found = bn.learn_graph(data, score="bic", search=search)
     print(f"{search:6} BIC {found.score:.1f}, {bn.shd(found, truth)} edges from the truth")
 
 found.plot().savefig(figures / "alarm.png")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import typer
 from typer.testing import CliRunner
 
 import bnscore as bn
@@ -16,7 +17,9 @@ from bnscore.search.local import moves
 
 from support.naive import random_frame, random_measurements
 from support.paths import DATASETS
-from support.tables import MEASUREMENTS, MIXED_GRAPH
+from support.tables import MEASUREMENTS, MIXED_GRAPH, textbook
+
+TABLE_COMMANDS = set(typer.main.get_command(app).commands) - {"compile"}
 
 
 def pytest_configure():
@@ -32,7 +35,7 @@ def no_stopgaps():
 
 @pytest.fixture(scope="session")
 def coronary():
-    return bn.load_dataset("coronary")
+    return bn.read_csv(DATASETS / "coronary.csv", auto=False)
 
 
 @pytest.fixture(scope="session")
@@ -63,8 +66,8 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Run a command in a scratch folder that holds the bundled tables."""
+def run_plain(tmp_path, monkeypatch):
+    """Run a command as it is typed, in a scratch folder that holds the bundled tables."""
     for path in DATASETS.iterdir():
         shutil.copy(path, tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -79,6 +82,17 @@ def run(tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture
+def run(run_plain):
+    """The same under --no-auto, for the textbook's numbers and for columns as they are declared."""
+
+    def run(line, *more, code=0):
+        reads_a_table = line.partition(" ")[0] in TABLE_COMMANDS and "--auto" not in line
+        return run_plain(line, *more, *["--no-auto"] * reads_a_table, code=code)
+
+    return run
+
+
 @pytest.fixture(scope="module")
 def mixed_frame():
     """The factors f0 and f1, and the measurements x0 to x3."""
@@ -87,7 +101,7 @@ def mixed_frame():
 
 @pytest.fixture(scope="module")
 def mixed_network(mixed_frame):
-    return bn.fit_network(bn.Dataset(mixed_frame, continuous=MEASUREMENTS), MIXED_GRAPH)
+    return bn.fit_network(textbook(mixed_frame, continuous=MEASUREMENTS), MIXED_GRAPH)
 
 
 @pytest.fixture(scope="module")

@@ -35,7 +35,7 @@ from bnscore.cli.wrapper import BAD_INPUT, TERMINATED, as_command
 app = typer.Typer(
     cls=GroupedProgram,
     help="Learn the structure of Bayesian networks, and see how strongly the data supports it.",
-    epilog="Start with: bnscore learn data.csv --auto",
+    epilog="Start with: bnscore learn data.csv",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -10,14 +10,27 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import typer
+
 from bnscore import lazy
 from bnscore.core import files
 from bnscore.core.errors import BnscoreError
+from bnscore.core.names import as_names, loosely
 from bnscore.core.phrases import printable, suggestion
 
 PATHS = ("data", "constraints", "cuts")
+NESTED = ("tiers", "required", "forbidden", "allowed")
 PATHS_OR_TEXT = ("required", "forbidden", "allowed", "start", "graph", "against")
 COMMENT_WIDTH = 100
+
+ALL_OPTIONS: set[str] = set()  # of all the commands, which add theirs as they are made
+OUTPUTS = frozenset({"output", "report", "table", "ancestors", "save_cuts", "json"})
+# A column to which a flag gives a use loses any other that the study has for it.
+USES = (
+    ("continuous", "log", "difference"),
+    *((name,) for name in ("categorical", "ordered", "counts", "discretize", "factors", "drop")),
+    *((name,) for name in ("weights", "interventions", "subject", "time")),
+)
 
 _MEANINGS = {
     "data": "The table. Every path is relative to this file.",
@@ -27,12 +40,11 @@ _MEANINGS = {
     "weights": "The column of frequency weights.",
     "subject": "The column that identifies subjects, or other clusters of rows.",
     "time": "The column that orders the rows in time.",
+    "categorical": "Categories without an order.",
     "continuous": "Measurements.",
     "log": "Measurements to model on the log scale.",
     "counts": "Whole numbers from 0 up.",
     "ordered": "Labels with an order: by number, or from the lowest up as listed.",
-    "model": "Each variable gets the table or regression that scores best.",
-    "score": "The log marginal likelihood: exact if possible, otherwise Laplace's approximation.",
 }
 _TO_ADD = """\
 # Any other option of a command may stand here too. Add what you know, as in these examples:
@@ -45,6 +57,62 @@ _TO_ADD = """\
 
 def is_study(path: str) -> bool:
     return files.suffix(path) == ".toml"
+
+
+def with_study(context: typer.Context, parsed: Mapping[str, Any]) -> dict[str, Any]:
+    """The command's values, with the study's in place of those that the user did not type."""
+    path = parsed["data"]
+    study = read_study(path, ALL_OPTIONS - OUTPUTS)
+    values = {**parsed, "data": study.pop("data")}
+    sources = {name: context.get_parameter_source(name) for name in parsed}
+    typed = {
+        n: parsed[n] for n, source in sources.items() if source and source.name == "COMMANDLINE"
+    }
+    for option in context.command.params:
+        name, key = str(option.name), str(option.name).rstrip("_")
+        if key in study and name not in typed and option.param_type_name == "option":
+            value = _without_retyped(key, study[key], typed)
+            try:
+                values[name] = None if value is None else _checked(option, context, value)
+            except typer.BadParameter as error:
+                raise BnscoreError(f"{path}: {key}: {error.message}") from None
+    return values
+
+
+def _checked(option: Any, context: typer.Context, value: Any) -> Any:
+    """As its flag would be. What Python takes as a mapping or as nested lists stays so."""
+    if isinstance(value, dict) and option.name in ("ordered", "hidden"):
+        return value
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, list) for item in items) and option.name in NESTED:
+        return items
+    if any(isinstance(item, list | dict) for item in items) or (
+        len(items) != 1 and not option.multiple
+    ):
+        raise typer.BadParameter(
+            f"it takes {'a list of values' if option.multiple else 'one value'}."
+        )
+    texts = list(map(str, items))
+    parsed = option.process_value(context, texts if option.multiple else texts[0])
+    return list(parsed) if option.multiple else parsed
+
+
+def _without_retyped(key: str, value: Any, typed: Mapping[str, Any]) -> Any:
+    """None if no column is left."""
+    if not any(key in use for use in USES):
+        return value
+    others = [flag for use in USES if key not in use for flag in use if typed.get(flag)]
+    taken = {
+        name for flag in others for text in as_names(typed[flag]) for name in _columns_in(text)
+    }
+    if isinstance(value, dict):
+        return {name: order for name, order in value.items() if loosely(name) not in taken}
+    return [text for text in as_names(value) if taken.isdisjoint(_columns_in(text))] or None
+
+
+def _columns_in(text: str) -> set[str]:
+    """Loosely, whatever a text may name: as `a,b` does, or `size=S<M<L`."""
+    return set(map(loosely, [text, *text.partition("=")[0].split(",")])) - {"auto"}
 
 
 def read_study(path: str, known: Collection[str]) -> dict[str, Any]:
@@ -95,7 +163,7 @@ def study_text(
                 for name, order in value.items()
             )
             lines += entries
-        elif key in ("drop", "continuous", "log", "counts"):
+        elif key in ("drop", "categorical", "continuous", "log", "counts"):
             items = (
                 f"    {_toml(name)},  # {reasons.get(name, 'as you gave it')}" for name in value
             )

@@ -8,14 +8,13 @@ import sys
 import typing
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any
+from typing import Any
 
 import typer
+from typer.models import OptionInfo
 
-from bnscore.cli.option_types import declared_options
-from bnscore.cli.presets import ALL_OPTIONS, point_to_auto, with_presets
-from bnscore.cli.study_file import is_study
-from bnscore.core.errors import BnscoreError, BnscoreWarning
+from bnscore.cli.study_file import ALL_OPTIONS, is_study, with_study
+from bnscore.core.errors import BnscoreError, BnscoreNotice, BnscoreWarning
 from bnscore.core.phrases import printable
 
 # Exit codes.
@@ -24,19 +23,6 @@ INTERRUPTED = 130
 TERMINATED = 143
 
 CONTEXT = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
-AUTO = inspect.Parameter(
-    "auto",
-    inspect.Parameter.KEYWORD_ONLY,
-    default=False,
-    annotation=Annotated[
-        bool,
-        typer.Option(
-            "--auto",
-            help="Choose each column's type, the model and the score, as describe suggests.",
-        ),
-    ],
-)
-
 printed_warnings: list[str] = []  # of the command that is running, for its JSON and its report
 
 
@@ -56,22 +42,13 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             options.append(parameter)
     options = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
 
-    if {"data", "missing"} <= {option.name for option in options}:
-        options.insert(1, AUTO)
-    declared = declared_options(options)
-    ALL_OPTIONS.update(declared)
+    ALL_OPTIONS.update(option.name.rstrip("_") for option in options if _is_option(option))
     options.append(CONTEXT)
 
     @functools.wraps(function)
     def command(context: typer.Context, **parsed: Any) -> None:
-        sources = {name: context.get_parameter_source(name) for name in parsed}
-        typed = [
-            name for name, source in sources.items() if source and source.name == "COMMANDLINE"
-        ]
-        is_plain = parsed.get("auto") is False and not is_study(parsed["data"] or "")
-        with _reporting_to_the_user(is_plain=is_plain):
-            values = with_presets(parsed, typed, declared)
-            values.pop("auto", None)
+        with _reporting_to_the_user():
+            values = with_study(context, parsed) if is_study(parsed.get("data") or "") else parsed
             for name, group in groups.items():
                 fields = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
                 values[name] = group(**fields)
@@ -96,6 +73,10 @@ def flags(names: Iterable[str]) -> str:
     return ", ".join(f"--{name.rstrip('_').replace('_', '-')}" for name in names)
 
 
+def _is_option(parameter: inspect.Parameter) -> bool:
+    return isinstance(typing.get_args(parameter.annotation)[1], OptionInfo)
+
+
 def _options_of(group: type) -> list[inspect.Parameter]:
     hints = typing.get_type_hints(group, include_extras=True)
     parameters = inspect.signature(group).parameters.values()
@@ -103,28 +84,24 @@ def _options_of(group: type) -> list[inspect.Parameter]:
 
 
 @contextlib.contextmanager
-def _reporting_to_the_user(*, is_plain: bool) -> Iterator[None]:
+def _reporting_to_the_user() -> Iterator[None]:
     """Print each warning once, and turn an error or Ctrl-C into a message and an exit code."""
     printed_warnings.clear()
-    errors = []
     with warnings.catch_warnings():
         warnings.simplefilter("always", BnscoreWarning)
         warnings.showwarning = _print_warning
         try:
             yield
         except (BnscoreError, MemoryError) as error:
-            errors.append(str(error) or "Out of memory.")
-            print(f"error: {printable(errors[0])}", file=sys.stderr)
+            print(f"error: {printable(str(error) or 'Out of memory.')}", file=sys.stderr)
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt:
             print("Interrupted.", file=sys.stderr)
             raise typer.Exit(INTERRUPTED) from None
-        finally:
-            if is_plain:
-                point_to_auto([*printed_warnings, *errors])
 
 
 def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
     if str(message) not in printed_warnings:
         printed_warnings.append(str(message))
-        print(f"warning: {printable(str(message))}", file=sys.stderr)
+        kind = "note" if isinstance(message, BnscoreNotice) else "warning"
+        print(f"{kind}: {printable(str(message))}", file=sys.stderr)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import shlex
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 
 def option(name: str, value: object = None) -> str:
@@ -19,45 +19,6 @@ def option(name: str, value: object = None) -> str:
     items = value if isinstance(value, list) else [value]
     flags = " ".join(f"--{flag} {_for_a_shell(str(item))}" for item in items)
     return f"{name}={value!r} ({flags})"
-
-
-def as_typed(name: str, value: object) -> list[str]:
-    """The value of an option in Python, as the texts that its flag would be given."""
-    if isinstance(value, Mapping):
-        if name == "hidden":
-            return [f"{key}={size}" for key, size in value.items()]
-        return [
-            f"{key}={' < '.join(map(str, states))}" if states else key
-            for key, states in value.items()
-        ]
-    if not isinstance(value, list):
-        return [str(value)]
-    if name == "tiers" and all(isinstance(tier, list) for tier in value):
-        return ["; ".join(",".join(map(in_quotes_if_needed, tier)) for tier in value)]
-    return [
-        " -> ".join(map(_in_quotes, item)) if isinstance(item, list) else str(item)
-        for item in value
-    ]
-
-
-def as_flags(options: Mapping[str, object]) -> str:
-    """Options in Python, as a command line. Plain names share one flag."""
-    flags = []
-    for name, value in options.items():
-        texts = as_typed(name, value)
-        if name != "na" and not any(set(text) & set(',"=') for text in texts):
-            texts = [",".join(texts)]
-        flags += [f"--{name.replace('_', '-')} {_for_a_shell(text)}" for text in texts]
-    return " ".join(flags)
-
-
-def in_quotes_if_needed(name: object) -> str:
-    """As a name stands in a list of them, or in tiers."""
-    return _in_quotes(name) if set(str(name)) & set(',;"') else str(name)
-
-
-def _in_quotes(name: object) -> str:
-    return '"{}"'.format(str(name).replace('"', '""'))
 
 
 def _for_a_shell(text: str) -> str:

@@ -30,6 +30,7 @@ class Encoded:
         weights: how many observations each row stands for; None counts each row once.
         cuts: those of the variables that were cut into bins.
         hidden: the variables that no row shows.
+        is_auto: whether calls on it take the defaults that suit any table, or else the textbook's.
         subject: the column that said which rows belong together.
         subjects: if rows are of subjects or of a series, the number of each one's subject. They
             then stand in order. A table that is made of some of them no longer has this.
@@ -44,6 +45,7 @@ class Encoded:
     hidden: tuple[str, ...] = ()
     experiments: Experiments | None = None
     series: Series | None = None
+    is_auto: bool = True
     subject: str | None = None
     subjects: np.ndarray | None = None
 

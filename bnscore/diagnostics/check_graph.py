@@ -1,4 +1,4 @@
-"""`check_graph` and its result, and the quick look that commands take unasked."""
+"""`check_graph` and its result, and the quick look that other calls take unasked."""
 
 from __future__ import annotations
 
@@ -10,21 +10,25 @@ import pandas as pd
 
 from bnscore.core.choices import ModelName
 from bnscore.core.display import Displayed, Summary, TextTable
-from bnscore.core.errors import warn
+from bnscore.core.errors import BnscoreWarning, warn
 from bnscore.core.names import naturally
 from bnscore.core.phrases import counted, listing
-from bnscore.core.provenance import with_provenance
+from bnscore.core.provenance import is_quiet, with_provenance
 from bnscore.data.cluster.distributed_table import DistributedTable, refuse_rows
-from bnscore.dataset import DataLike, encode
+from bnscore.dataset import DataLike
 from bnscore.diagnostics import remedies
 from bnscore.diagnostics.fit_checks import Check, Finding, findings_of
 from bnscore.fit.graph_fit import GraphFit
-from bnscore.fit.resolve import fit_graph, graph_and_model
+from bnscore.fit.resolve import fit_graph, set_up_graph
 from bnscore.formats.graph_files import GraphLike
 from bnscore.inference.elimination.elimination_plan import TooLarge
 from bnscore.scores.evidence import BestEvidence
 
 MAX_WARNED = 3  # kinds of misfit
+
+
+class Misfit(BnscoreWarning):
+    """Of the quick checks."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,10 +135,8 @@ def check_graph(data: DataLike, graph: GraphLike, *, model: ModelName | None = N
     >>> check_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").passed
     False
     """
-    encoded = encode(data).gathered()
-    score = BestEvidence()
-    dag, forms = graph_and_model(graph, encoded, score, model)
-    return checked(fit_graph(encoded, dag, forms, score, is_rough=True))
+    setup, dag = set_up_graph(data, graph, BestEvidence(), model)
+    return checked(fit_graph(setup.data.gathered(), dag, setup.model, setup.score, is_rough=True))
 
 
 def checked(fit: GraphFit) -> GraphCheck:
@@ -143,18 +145,19 @@ def checked(fit: GraphFit) -> GraphCheck:
     return GraphCheck(fit, findings_of(fit))
 
 
-def warn_of_misfit(fit: GraphFit | None) -> None:
+def warn_of_misfit(fit: GraphFit) -> None:
     """After the cheap checks. Labels on a cluster have no order, and need none."""
-    if fit is None:
+    if is_quiet.get():  # as in a fold, where nobody would hear
         return
     if isinstance(fit.data, DistributedTable):
         if fit.data.continuous:
             warn(
                 "The residuals were not checked for skew, curves or unequal variance, since the "
-                "rows are on a cluster. Run check_graph (bnscore check) on a sample of them."
+                "rows are on a cluster. Run check_graph (bnscore check) on a sample of them.",
+                Misfit,
             )
         return
     with contextlib.suppress(TooLarge):  # a table too large to hold has no shape to miss
         quick = GraphCheck(fit, findings_of(fit, is_quick=True))
         for group in quick.by_check()[:MAX_WARNED]:
-            warn(f"The model does not fit {quick.explained(group)}")
+            warn(f"The model does not fit {quick.explained(group)}", Misfit)

@@ -71,7 +71,8 @@ def findings_of(fit: GraphFit, *, is_quick: bool = False) -> list[Finding]:
     data = fit.data.gathered()
     n_rows = max(MIN_QUICK_ROWS, MAX_QUICK_CELLS // len(data.names)) if is_quick else MAX_ROWS
     checker = _Checker(fit, data, n_rows)
-    tested = list(checker.of_rows())
+    # Unasked, the rows' order counts only where it is known to mean something.
+    tested = [] if is_quick and data.subjects is None else list(checker.of_rows())
     if data.continuous or not fit.model.is_full_tables or not is_quick:  # a table fits any shape
         tested += checker.of_families(has_dependence=not is_quick)
     share_of = _independent_shares(tested)
@@ -200,10 +201,11 @@ def _single_observations(data: Encoded, n_rows: int) -> Encoded:
 
 def _sorted_groups(rows: Encoded) -> np.ndarray:
     """If the file is sorted by a label, the number of each row's run of it. Otherwise zeros."""
-    for codes in rows.codes[[rows.index[name] for name in rows.discrete]]:
-        runs = np.cumsum(np.diff(codes, prepend=codes[0]) != 0)
-        if runs[-1] and runs[-1] + 1 == len(np.unique(codes)):
-            return np.asarray(runs)
+    n_changes = np.count_nonzero(rows.codes[:, 1:] != rows.codes[:, :-1], axis=1)
+    for number in np.flatnonzero((n_changes > 0) & (n_changes <= rows.sizes)).tolist():
+        codes = rows.codes[number]
+        if rows.variables[number].is_discrete and n_changes[number] + 1 == len(np.unique(codes)):
+            return np.asarray(np.cumsum(np.diff(codes, prepend=codes[0]) != 0))
     return np.zeros(rows.n_rows, int)
 
 
@@ -211,5 +213,6 @@ def _is_shuffled(rows: Encoded) -> bool:
     """Whether no label agrees with the row before much more than by chance."""
     codes = rows.codes
     near = (codes[:, 1:] == codes[:, :-1]).mean(axis=1) if rows.n_rows > 1 else 0
-    by_chance = np.array([np.sum((np.bincount(row) / len(row)) ** 2) for row in codes])
+    counts = (np.bincount(row) for row in codes)
+    by_chance = np.array([of_states @ of_states for of_states in counts]) / rows.n_rows**2
     return bool(np.all(near - by_chance <= LARGE[Check.SERIAL] / 2 * (1 - by_chance)))

@@ -44,7 +44,7 @@ def remedy(finding: Finding, fit: GraphFit, failures: Collection[Finding]) -> st
             "label."
         )
     if check is Check.DEPENDENCE:
-        return _for_dependence(finding, fit)
+        return f"Add the edge {arrow(finding.other, finding.variable)}, or a common cause."
     is_skewed_right = Check.SKEW in own and own[Check.SKEW].statistic.size > 0
     if _can_be_logged(finding.variable, fit) and (is_skewed_right or _fans_out(finding, fit)):
         logged = [*_logged(fit.data), finding.variable]  # a flag replaces a study's list
@@ -124,16 +124,3 @@ def _for_series(finding: Finding, fit: GraphFit) -> str:
         f"If the rows are a series, give {option('lags', 1)}{also}, and learn the graph again."
         f"{subjects} If the file is only sorted, there is nothing to do."
     )
-
-
-def _for_dependence(finding: Finding, fit: GraphFit) -> str:
-    data = fit.data
-    edge = arrow(finding.other, finding.variable)
-    if not fit.model.possible_edges(data)[data.index[finding.variable], data.index[finding.other]]:
-        return f"Add the edge {edge}, which needs {option('model', 'auto')}."
-    curves = (
-        ""
-        if fit.model.name == "auto"
-        else f" If that does not raise the score, try {option('model', 'auto')}."
-    )
-    return f"Add the edge {edge}, or a common cause of the two.{curves}"

@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from bnscore.core.phrases import in_quotes_if_needed, listing, option
+from bnscore.core.phrases import listing, option
 from bnscore.core.series import Lagged
 from bnscore.effects.causal_models import Graph
 from bnscore.effects.standardisation import Route
 from bnscore.graph.text import arrow
+from bnscore.graph.tier_text import in_quotes_if_needed
 
 NO_HIDDEN_CAUSE = (
     "This is a causal effect only if no unmeasured variable is a common cause of two measured "

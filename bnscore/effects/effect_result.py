@@ -186,7 +186,7 @@ class Effect(Displayed):
             notes=[
                 *self.assumptions,
                 *([self._on_errors()] if self.std else []),
-                *data_notes(data, self.fit.model.name, self._models.score.name),
+                *data_notes(data, self.fit.model.name),
             ],
             settings=self._settings,
         )
@@ -233,7 +233,7 @@ class EffectRanking(Displayed):
             assumptions.NO_HIDDEN_CAUSE,
             self._models.source,
             self._left_out,
-            *data_notes(data, self.fit.model.name, self._models.score.name),
+            *data_notes(data, self.fit.model.name),
         ]
         return Summary(
             title=f"The effects on {contrast.outcome.name}, on {counted(data.n_samples, 'row')}",

@@ -3,37 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
-from bnscore.core.choices import ModelName
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.choices import EdgePriorLike, ModelName
+from bnscore.core.errors import BnscoreError, Remedy, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import match_name
 from bnscore.core.phrases import listing, option
 from bnscore.core.provenance import with_provenance
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
-from bnscore.data.notes import way_to_regressions
-from bnscore.dataset import DataLike, encode
+from bnscore.dataset import DataLike
+from bnscore.defaults import set_up
+from bnscore.diagnostics.check_graph import warn_of_misfit
 from bnscore.effects.causal_models import CausalModels
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.effect_result import Effect, EffectRanking
 from bnscore.effects.standardisation import responses
-from bnscore.fit.resolve import fit_and_tune, graph_and_model
+from bnscore.fit.resolve import fit_and_tune, set_up_graph
+from bnscore.fit.score_support import check_score
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.formats.graph_files import GraphLike
 from bnscore.graph.dag import EdgesLike
-from bnscore.nodes.model import Model, model_named
+from bnscore.nodes.model import ANY_PARENT, Model
 from bnscore.posterior.edge_posterior import check_within_reach, posterior_of
 from bnscore.posterior.mcmc.sampler import ChainOptions
 from bnscore.posterior.posterior_result import EdgePosterior
-from bnscore.scores.base import Score
-from bnscore.scores.registry import ScoreLike, as_score
-from bnscore.structure.edge_prior import EdgePriorLike
+from bnscore.posterior.refusals import BOOTSTRAP
+from bnscore.scores.registry import ScoreLike
 from bnscore.structure.problem import Problem
-from bnscore.support import BOOTSTRAP, NoPosterior, check_effect, check_score
 
 DRAWS = 1_000  # at an effort of 1; an interval's end is then good to 0.1 standard deviations
 DRAWS_IN_RANKING = 400
@@ -59,7 +59,7 @@ def estimate_effect(
     at: Iterable[object] | None = None,
     state: object = None,
     model: ModelName | None = None,
-    score: ScoreLike = "bic",
+    score: ScoreLike | None = None,
     edge_prior: EdgePriorLike = None,
     max_parents: int | None = None,
     required: EdgesLike = (),
@@ -93,17 +93,20 @@ def estimate_effect(
     -0.3
     """
     options = ChainOptions(effort, CHAINS, seed, None)
-    chosen = as_score(score)
-    encoded = encode(data).gathered()
-    check_effect(encoded)
-    outcome = match_name(effect, encoded.names, "effect names")
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     if graph is None:
-        forms = model_named(model or "tables")
+        setup = set_up(data, score, model, knowledge=knowledge, names=[cause, effect])
     else:
-        dag, forms = graph_and_model(graph, encoded, chosen, model)
+        setup, dag = set_up_graph(data, graph, score, model, names=[cause, effect])
         if knowledge.settings() or edge_prior is not None:
             warn("The graph is taken as it is, so there is no use for constraints or edge_prior.")
+    encoded, forms, chosen = setup.data.gathered(), setup.model, setup.score
+    if encoded.hidden:
+        raise BnscoreError(
+            f"An effect's interval is not available with the hidden {listing(encoded.hidden)}. For "
+            f"the effect alone, fit the network and query it with {option('do')}."
+        )
+    outcome = match_name(effect, encoded.names, "effect names")
     check_score(chosen, encoded, forms)
 
     if cause is not None:
@@ -113,7 +116,7 @@ def estimate_effect(
     else:
         causes = [name for name in _varying(encoded) if name != outcome]
     contrasts = [Contrast.of(encoded, name, outcome, at, state) for name in causes]
-    contrasts, left_out = _within_the_model(contrasts, encoded, forms, chosen)
+    contrasts, left_out = _within_the_model(contrasts, encoded, forms)
 
     usual = DRAWS_IN_RANKING if cause is None else DRAWS
     count = int(np.clip(usual * effort, *DRAWS_AT_ANY_EFFORT))
@@ -123,11 +126,12 @@ def estimate_effect(
     with Monitor(n_jobs, progress) as monitor:
         if graph is None:
             problem = Problem.of(encoded, forms, chosen, knowledge)
-            posterior = _posterior(problem, edge_prior, options, monitor)
+            of_edges = setup.edge_prior(edge_prior)
+            posterior = _posterior(problem, of_edges, options, monitor)
             models = CausalModels.of_posterior(
                 posterior, chosen, problem.constraints, knowledge, count, random
             )
-            settings |= {"edge_prior": edge_prior} if edge_prior else {}
+            settings |= {"edge_prior": of_edges} if of_edges else {}
             settings |= problem.constraints.given
         else:
             models = CausalModels.of_graph(
@@ -139,6 +143,7 @@ def estimate_effect(
             drawn = responses(models, contrast, contrast.at, count, seed)
             effects[contrast.cause.name] = Effect(contrast, models, drawn, seed, settings)
 
+    warn_of_misfit(models.fit)
     if cause is None:
         ranked = sorted(effects.items(), key=lambda pair: -abs(pair[1].mean))
         return EffectRanking(dict(ranked), left_out, models, settings)
@@ -153,7 +158,7 @@ def _varying(data: Encoded) -> list[str]:
 
 
 def _within_the_model(
-    contrasts: list[Contrast], data: Encoded, model: Model, score: Score
+    contrasts: list[Contrast], data: Encoded, model: Model
 ) -> tuple[list[Contrast], str]:
     """An effect that the model rules out would be 0 whatever the data shows, so it is not given."""
     if not contrasts:
@@ -167,7 +172,7 @@ def _within_the_model(
     why = (
         f"Under the model {model.name!r}, the continuous {listing(ruled_out)} cannot move the "
         f"discrete {outcome!r}, whatever the data shows. For that, give "
-        f"{way_to_regressions(score.name)}."
+        f"{ANY_PARENT}."
     )
     if ruled_out == causes:
         raise BnscoreError(why)
@@ -176,7 +181,7 @@ def _within_the_model(
 
 def _posterior(
     problem: Problem,
-    edge_prior: EdgePriorLike,
+    edge_prior: float | Literal["auto"] | None,
     options: ChainOptions,
     monitor: Monitor,
 ) -> EdgePosterior:
@@ -184,8 +189,8 @@ def _posterior(
         check_within_reach(problem.data, problem.score)
         return posterior_of(problem, "auto", edge_prior, options, monitor)
     except BnscoreError as error:
-        if BOOTSTRAP not in str(error):
+        if BOOTSTRAP not in error.remedies:
             raise
-        raise NoPosterior(
-            str(error).replace(BOOTSTRAP, f"one graph, as {option('graph')}")
-        ) from None
+        one_graph = Remedy("assume one graph", "graph")
+        remedies = (one_graph if remedy == BOOTSTRAP else remedy for remedy in error.remedies)
+        raise type(error)(error.problem, *remedies) from None

@@ -8,7 +8,6 @@ from bnscore.core.errors import warn
 from bnscore.core.phrases import option
 from bnscore.data.variable import Kind
 from bnscore.fit.graph_fit import GraphFit
-from bnscore.fit.missing_state_edges import warn_of_missing_state_edges
 from bnscore.nodes.criterion import Method
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.laplace import Laplace
@@ -19,12 +18,6 @@ LARGE_ERROR = 3.0
 
 COSTLY_PRIOR = 30.0  # the nats that a weaker BGe must gain, to be worth a warning
 MIN_STRENGTH = 2e-8  # the weakest BGe that is tried
-
-
-def warn_of_learned_graph(fit: GraphFit, score: Score) -> None:
-    warn_of_approximation(fit, score)
-    if not fit.data.has_gaps and not fit.data.continuous:
-        warn_of_missing_state_edges(fit.data, fit.graph)
 
 
 def warn_of_approximation(fit: GraphFit, score: Score) -> None:

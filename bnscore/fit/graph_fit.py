@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.data.encoded import Encoded
+from bnscore.fit.score_support import prior_for
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import compelled_edges, split_by
@@ -23,7 +24,6 @@ from bnscore.nodes.unscored_family import UnscoredFamily
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.ess import AnyScore, with_best_ess
 from bnscore.scores.traits import Traits
-from bnscore.support import prior_for
 
 WAY_TO_EXPLAIN = (
     "explain_graph (bnscore explain) says what each edge is worth, and what would help."
@@ -50,13 +50,10 @@ class GraphFit:
 
     def __init__(self, data: Encoded, graph: DAG, model: Model, forms: Sequence[Form]) -> None:
         self.data = data
-        if not model.is_full_tables:
-            choices = {
-                variable.name: form.choice._replace(kind=variable.kind.value)
-                for variable, form in zip(data.variables, forms, strict=True)
-            }
-        else:
-            choices = {}
+        choices = {
+            variable.name: form.choice._replace(kind=variable.kind.value)
+            for variable, form in zip(data.variables, forms, strict=True)
+        }
         annotations = replace(
             graph.annotations,
             hidden=data.hidden,

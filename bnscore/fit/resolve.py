@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify, warn
 from bnscore.core.phrases import counted, listing, option
 from bnscore.core.series import Lagged, Series
 from bnscore.data.encoded import Encoded
+from bnscore.dataset import DataLike
+from bnscore.defaults import Setup, set_up
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing.available_cases import AvailableFamily
 from bnscore.fit.missing.em_fit import EMFit
@@ -18,27 +22,28 @@ from bnscore.graph.constraints import Parents
 from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.graph.text import arrow
 from bnscore.nodes.form import Form
-from bnscore.nodes.model import Model, model_named
+from bnscore.nodes.model import Model, have_exact_e_step
 from bnscore.scores.base import Score
 from bnscore.scores.ess import AnyScore, warn_of_chosen_ess, with_provisional_ess
+from bnscore.scores.registry import ScoreLike
 from bnscore.scores.traits import Traits
-from bnscore.support import check_model, has_exact_e_step
 
 
-def graph_and_model(
-    graph: GraphLike, data: Encoded, score: Score, model_name: str | None
-) -> tuple[DAG, Model]:
-    """A user's graph, and the model that they name, or else the one that it was scored under."""
-    dag = resolve_graph(graph, data, score, model_name)
-    model = model_named(dag.annotations.model if model_name is None else model_name)
-    check_model(model, data)
-    if model.name == dag.annotations.model:
-        _warn_of_changed_kinds(dag, data)
-    return dag, model
+def set_up_graph(
+    data: DataLike,
+    graph: GraphLike,
+    score: ScoreLike | None,
+    model: str | None,
+    **named_elsewhere: Any,
+) -> tuple[Setup, DAG]:
+    """A user's graph over the data's variables, and what to score it with."""
+    loaded = load_graph(graph)
+    setup = set_up(data, score, model, graphs=[loaded], **named_elsewhere)
+    return setup, resolve_graph(loaded, setup)
 
 
 def _warn_of_changed_kinds(graph: DAG, data: Encoded) -> None:
-    """A graph's file does not say how to read the table, so an option is easily forgotten."""
+    """A guess yields to the graph's kinds, but what the user declares does not."""
     changes = [
         f"{name!r} from {form.kind} to {data.variable(name).kind}"
         for name, form in graph.annotations.forms.items()
@@ -81,21 +86,24 @@ def fit_graph(
     forms = model.best_forms(data, graph, choose)
     if not data.has_gaps:
         return GraphFit(data, graph, model, forms)
-    fit_type = EMFit if has_exact_e_step(data, model) else SampledFit
+    fit_type = EMFit if have_exact_e_step(forms, data) else SampledFit
     return fit_type(data, graph, model, forms, is_rough=is_rough)
 
 
-def resolve_graph(graph: GraphLike, data: Encoded, score: Score, model: str | None = None) -> DAG:
-    """Any `graph` argument as a DAG over the data's variables."""
-    loaded = load_graph(graph)
+def resolve_graph(loaded: DAG | CPDAG, setup: Setup) -> DAG:
+    """As a DAG over the data's variables."""
+    data = setup.data
+    setup.model.check(data)
     if isinstance(loaded, CPDAG):
-        why = _why_directions_matter(data, score, model)
+        why = _why_directions_matter(data, setup.score)
         if loaded.undirected and why:
             a, b = loaded.undirected[0]
             raise BnscoreError(
                 f"The edge {a!r} -- {b!r} has no direction, and under {why} the direction matters. "
                 "Pick a DAG with to_dag()."
             )
+        if loaded.undirected and not setup.model.keeps_ties:
+            notify("Gave the undirected edges one direction each. Another might score otherwise.")
         loaded = loaded.to_dag()
     _check_series(loaded, data)
     dag = over_variables(loaded, data.names, lagged=data.lagged)
@@ -104,6 +112,8 @@ def resolve_graph(graph: GraphLike, data: Encoded, score: Score, model: str | No
             f"The edge {arrow(*backward[0])} leads into an earlier step, which has no parents. "
             "Write each edge as it leads into the present."
         )
+    if setup.model.name == dag.annotations.model:
+        _warn_of_changed_kinds(dag, data)
     return dag
 
 
@@ -124,9 +134,7 @@ def _check_series(graph: DAG, data: Encoded) -> None:
         )
 
 
-def _why_directions_matter(data: Encoded, score: Score, model: str | None) -> str:
+def _why_directions_matter(data: Encoded, score: Score) -> str:
     if data.set_by_hand:
         return "interventions"
-    if model is not None and not model_named(model).keeps_ties:
-        return f"the model {model!r}"
     return "" if score.is_equivalent else score.name

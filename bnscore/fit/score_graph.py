@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -13,18 +13,18 @@ from bnscore.core.names import naturally
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import with_provenance
 from bnscore.data.notes import data_notes
-from bnscore.dataset import DataLike, encode
+from bnscore.dataset import DataLike
 from bnscore.evidence.scored_model import Comparability, Evidence
 from bnscore.fit.comparison.score_comparison import ScoreComparison, comparison_beside
 from bnscore.fit.fit_warnings import warn_of_approximation
 from bnscore.fit.graph_fit import WAY_TO_EXPLAIN, GraphFit, ScoreParts
-from bnscore.fit.resolve import fit_and_tune, graph_and_model
+from bnscore.fit.resolve import fit_and_tune, set_up_graph
+from bnscore.fit.score_support import check_score
 from bnscore.formats.graph_files import GraphLike
 from bnscore.graph.dag import DAG
 from bnscore.scores.base import Score
-from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scores.registry import ScoreLike
 from bnscore.scores.traits import Traits
-from bnscore.support import check_score
 from bnscore.tables.sourced_frame import RowsLike
 
 
@@ -133,12 +133,11 @@ class GraphScore(Evidence):
         return f"{self.score:.3f}{error} under {self._under()}"
 
     def _data_notes(self) -> list[str]:
-        notes = data_notes(self.fit.data, self.fit.model.name, self.method)
+        notes = data_notes(self.fit.data, self.fit.model.name)
         if self.traits.stands_in_for:
             notes.append(
                 f"With these gaps, the score {self.traits.stands_in_for!r} cannot be computed, and "
-                "was used only to choose the edges and forms. The number given is the BIC of the "
-                "observed rows."
+                "serves only to choose. The number given is the BIC of the observed rows."
             )
         if self.score_error:
             notes.append(
@@ -153,6 +152,12 @@ class GraphScore(Evidence):
         forms = self.forms
         rows = [(name, forms[name]) for name in naturally(forms)]
         return [TextTable.of("", ["variable", "form"], rows)]
+
+    def _score_tables(self) -> list[TextTable]:
+        if self.comparison is None:
+            return []
+        is_own = self.comparison.fit is self.fit
+        return [replace(self.comparison.totals(), caption="" if is_own else "With full tables")]
 
     def _rest_note(self) -> list[str]:
         if not self.fit.data.has_gaps:
@@ -171,7 +176,7 @@ class GraphScore(Evidence):
         return Summary(
             f"A graph of {self._describe()}",
             [finding],
-            [TextTable.by_variable("", self.families), *self._form_tables()],
+            [TextTable.by_variable("", self.families), *self._form_tables(), *self._score_tables()],
             [*self._data_notes(), *self._rest_note(), WAY_TO_EXPLAIN],
             settings={
                 "score": self.method,
@@ -184,19 +189,21 @@ class GraphScore(Evidence):
 
 @with_provenance
 def score_graph(
-    data: DataLike, graph: GraphLike, *, score: ScoreLike = "bic", model: ModelName | None = None
+    data: DataLike,
+    graph: GraphLike,
+    *,
+    score: ScoreLike | None = None,
+    model: ModelName | None = None,
 ) -> GraphScore:
     """Score a graph of your own. A column that it does not name is a node without edges.
 
-    A prior with `ess="auto"` takes the value that gives this graph its highest evidence. `model`
-    is as in `learn_graph`; by default, the one that the graph was learned under, or `"tables"`.
+    A prior with `ess="auto"` takes the value that gives this graph its highest evidence. `score`
+    and `model` are as in `learn_graph`, but a graph that was scored before keeps its model.
 
-    >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure").score, 2)
+    >>> round(score_graph(bn.load_dataset("coronary"), "Smoking -> Pressure", score="bic").score, 2)
     -7059.96
     """
-    encoded = encode(data)
-    chosen = as_score(score)
-    dag, forms = graph_and_model(graph, encoded, chosen, model)
+    (encoded, forms, chosen, *_), dag = set_up_graph(data, graph, score, model)
     fit, chosen = fit_and_tune(encoded, dag, forms, check_score(chosen, encoded, forms))
     warn_of_approximation(fit, chosen)
     return scored(fit, chosen)

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from bnscore.core.arguments import check_positive
-from bnscore.core.choices import ModelName
+from bnscore.core.choices import FULL_TABLES, ModelName
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, shorten
 from bnscore.core.series import Difference, Series, Step
@@ -51,8 +51,8 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
         document["learned"] = {"settled": [list(edge) for edge in record.annotations.settled]}
     if record.annotations.hidden:
         document["hidden_nodes"] = list(record.annotations.hidden)
-    if record.annotations.model != "tables":
-        document["model"] = record.annotations.model
+    document["model"] = record.annotations.model
+    if record.annotations.forms:
         document["forms"] = {
             node: {"form": form.name, "curves": dict(form.curves), "kind": form.kind}
             for node, form in record.annotations.forms.items()
@@ -157,7 +157,8 @@ def _annotations(document: dict[str, Any], nodes: Sequence[str], edges: list[Edg
     if unknown:
         raise BnscoreError(f"'hidden_nodes' lists {listing(sorted(unknown))}, which is no node.")
     annotations = Annotations(settled, hidden, series=_series(document.get("series"), nodes))
-    model = document.get("model")
+    # Before 0.3.0, a file of ours left out the model if that was full tables.
+    model = document.get("model", FULL_TABLES if "format_version" in document else None)
     if model not in get_args(ModelName):  # other programs' files may have a key of that name
         return annotations
     return replace(annotations, model=str(model), forms=_forms(document.get("forms", {}), edges))

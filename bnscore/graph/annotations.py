@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from bnscore.core.choices import FULL_TABLES
 from bnscore.core.series import Series
 from bnscore.graph.text import Edge
 
@@ -30,16 +31,21 @@ class Annotations:
     Attributes:
         settled: the edges whose direction the constraints set; None if the graph was not learned.
         hidden: the nodes that no row shows.
-        model: the name of the model under which the graph was scored.
-        forms: those that the nodes took under it, unless it left no choice.
+        model: the name of the model under which the graph was scored; None if it never was.
+        forms: those that the nodes took under it.
         series: how the rows that it was scored on were made of a series, if they were.
     """
 
     settled: tuple[Edge, ...] | None = None
     hidden: tuple[str, ...] = ()
-    model: str = "tables"
+    model: str | None = None
     forms: Mapping[str, FormChoice] = field(default_factory=dict)
     series: Series | None = None
+
+    @property
+    def favours_directions(self) -> bool:
+        """Whether the forms' shapes may have chosen among equivalent graphs."""
+        return self.model not in (None, FULL_TABLES)
 
     def within(self, nodes: Collection[str], edges: Collection[Edge]) -> Annotations:
         """Those of some nodes and edges, sorted."""

@@ -250,7 +250,7 @@ EdgesLike: TypeAlias = str | Iterable[Iterable[Hashable]] | HasEdges | CPDAG
 def left_open(graph: DAG, edge: str) -> str:
     """How a warning begins, of an answer that rests on one of the graph's `open_edges`."""
     words = f"The graph was learned, and the data left the direction of {edge} open."
-    return words if graph.annotations.model == "tables" else f"{words} {SHAPES_MISLEAD}"
+    return f"{words} {SHAPES_MISLEAD}" if graph.annotations.favours_directions else words
 
 
 def _set_fields(graph: DAG | CPDAG, nodes: list[str], **edge_lists: list[Edge]) -> None:

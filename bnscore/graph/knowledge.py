@@ -45,6 +45,13 @@ class Knowledge(NamedTuple):
             tierings=[*self.tierings, *other.tierings],
         )
 
+    @property
+    def names(self) -> list[str]:
+        """As they were typed."""
+        edges = (*self.required, *self.forbidden, *(self.allowed or ()))
+        in_tiers = (name for tiers in self.tierings for tier in tiers for name in tier.names)
+        return [*(name for edge in edges for name in edge), *in_tiers]
+
     def settings(self) -> dict[str, object]:
         """The constraints that were given, for a report."""
         settings: dict[str, object] = {}

@@ -40,3 +40,8 @@ def parse_tiers(text: str, columns: Collection[str] = ()) -> list[list[str]]:
             tier_start = position
         if not match["end"]:
             return list(filter(None, tiers))
+
+
+def in_quotes_if_needed(name: str) -> str:
+    """As a name stands in tiers."""
+    return '"{}"'.format(name.replace('"', '""')) if set(name) & set(',;"') else name

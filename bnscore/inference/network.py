@@ -97,9 +97,15 @@ class Network(Displayed):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Each variable's table: a column for each state, a row for each state of its parents.
 
-        A continuous variable's columns are its intercept, its slopes and its noise.
+        A continuous variable's columns are its intercept, its slopes and its noise, and those of
+        any other regression that has no table are its coefficients.
         """
-        return {name: self.distributions[name].parameter_table() for name in self.graph.nodes}
+        return {name: self.tabulated(name).parameter_table() for name in self.graph.nodes}
+
+    def tabulated(self, name: str) -> Distribution:
+        """Under "auto" a discrete family may take either form, so it is always shown as a table."""
+        node = self.distributions[name]
+        return (node.as_table() if self.graph.annotations.model == "auto" else None) or node
 
     @property
     def coefficients(self) -> pd.DataFrame:
@@ -214,7 +220,7 @@ class Network(Displayed):
 
         With `samples`, it is estimated from so many draws, for a network too dense to sum exactly.
         `attrs["standard_error"]` then lists the error of each probability. A network with
-        regressions is always sampled, and a `Predictive` then has a `standard_error` too.
+        regressions on numbers is sampled, and a `Predictive` then has a `standard_error` too.
 
         >>> network = bn.fit_network(bn.load_dataset("coronary"), "Smoking -> Pressure")
         >>> network.query("Pressure", given={"Smoking": "yes"}).round(2).to_dict()

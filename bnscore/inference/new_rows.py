@@ -14,10 +14,11 @@ from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.variable import UNOBSERVED, Kind, Variable
 from bnscore.graph.dag import DAG
+from bnscore.schema.mending import without_markers
 from bnscore.tables.column import Column
 from bnscore.tables.labels import codes_among, columns_of
 from bnscore.tables.numbers import looks_numeric
-from bnscore.tables.read_csv import ReadOptions, as_sourced
+from bnscore.tables.read_table import ReadOptions, as_sourced
 from bnscore.tables.sourced_frame import MISSING_STATE, RowsLike, SourcedFrame, frame_of_rows
 
 _UNKNOWN = -2
@@ -52,6 +53,8 @@ class Rows(NamedTuple):
         table.warn_of_skipped_lines()
         cells = {name: v.empty_cells(len(table.frame)) for name, v in variables.items()}
         columns = _match_columns(table, variables, ignored)
+        if table.is_auto:
+            table = without_markers(table, {c: variables[n].states for n, c in columns.items()})
         discrete = {name: column for name, column in columns.items() if variables[name].is_discrete}
         for name, column in columns.items():
             if name not in discrete:

@@ -91,10 +91,10 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _dataset(self, frame: pd.DataFrame) -> Dataset:
         if self.model == "tables":
-            return Dataset(frame, missing="keep")
+            return Dataset(frame, auto=False, missing="keep")
         ordered = {name: bin_labels(cuts) for name, cuts in self._inputs.cuts.items() if cuts}
         measured = self._inputs.measurements
-        return Dataset(frame, missing="keep", continuous=measured, ordered=ordered)
+        return Dataset(frame, auto=False, missing="keep", continuous=measured, ordered=ordered)
 
     def _choose_graph(self, data: Dataset) -> DAG:
         """It remembers the model, and the forms that `scoring` chose."""

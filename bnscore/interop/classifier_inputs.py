@@ -11,16 +11,11 @@ import pandas as pd
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing, shorten
 from bnscore.data.bins import bin_codes, bin_labels
-from bnscore.data.encoding.column_kinds import MAX_LEVELS
 from bnscore.data.encoding.find_cuts import cuts_of
+from bnscore.schema.mending import without_markers
+from bnscore.schema.profile import MAX_LEVELS, Profile
 from bnscore.tables.column import EMPTY, Column
-from bnscore.tables.label_warnings import (
-    MANY_STATES,
-    States,
-    are_mostly_unique,
-    are_numbers,
-)
-from bnscore.tables.labels import MISSING_MARKERS, codes_among, column_of
+from bnscore.tables.labels import codes_among, column_of
 from bnscore.tables.numbers import looks_numeric
 from bnscore.tables.sourced_frame import SourcedFrame
 
@@ -40,23 +35,22 @@ class Inputs(NamedTuple):
         """Without `bins`, a column of many different numbers is a measurement."""
         inputs = cls({}, {}, [])
         empty = []
-        for name, values in table.frame.items():
+        table = without_markers(table, dict.fromkeys(table.names, ()))
+        for name, profile in Profile.of_table(table).items():
+            values = table.frame[name]
             if pd.api.types.infer_dtype(values) in _NUMBERS and values.notna().any():
                 inputs._add_numbers(name, _numbers(table, name), bins)
                 continue
             column = _column(values)
             labels = [s for s, count in zip(column.labels, column.counts(), strict=True) if count]
-            is_from_file = bool(table.vetted) and _is_text(values)  # read_csv keeps numbers as text
             if not labels:
                 empty.append(name)
-            elif is_from_file and len(labels) > MAX_LEVELS and are_numbers(labels):
+            elif not profile.is_declared_categorical and profile.has_many_numbers:
                 inputs._add_numbers(name, _numbers(table, name), bins)
             else:
                 inputs.labels[name] = labels
         if empty:
             warn(f"Every cell is empty in {listing(empty)}, which the classifier leaves out.")
-        texts = {name: s for name, s in inputs.labels.items() if _is_text(table.frame[name])}
-        _warn_of_texts(texts, len(table.frame))
         return inputs
 
     def _add_numbers(self, name: str, numbers: np.ndarray, bins: int | None) -> None:
@@ -74,6 +68,7 @@ class Inputs(NamedTuple):
         return [*self.cuts, *self.labels, *self.measurements]
 
     def states(self, table: SourcedFrame) -> pd.DataFrame:
+        table = without_markers(table, {name: self.labels.get(name, ()) for name in self.names})
         columns = {name: _numbers(table, name) for name in self.measurements}
         for name, cuts in self.cuts.items():
             codes = bin_codes(_numbers(table, name), cuts)
@@ -103,11 +98,6 @@ def _column(values: pd.Series) -> Column:
     return column_of(values)
 
 
-def _is_text(values: pd.Series) -> bool:
-    cells = values.cat.categories if values.dtype == "category" else values
-    return pd.api.types.infer_dtype(cells) in ("string", "mixed", "mixed-integer")
-
-
 def _numbers(table: SourcedFrame, name: str) -> np.ndarray:
     """With NaN for an empty cell."""
     values = table.frame[name]
@@ -123,32 +113,3 @@ def _numbers(table: SourcedFrame, name: str) -> np.ndarray:
             "Mend it or, if it means missing, make it NaN."
         )
     return table.numbers(name, allow_missing=True)
-
-
-def _warn_of_texts(states: States, n_rows: int) -> None:
-    """The doubts of `Dataset`, with remedies for someone who has none of its options."""
-    numeric = [name for name, labels in states.items() if _may_be_measurements(labels)]
-    if numeric:
-        warn(
-            f"{listing(numeric)} holds numbers as text, so each counts as a state. If they are "
-            "measurements, convert them with pandas.to_numeric."
-        )
-    if unique := [
-        n for n, s in states.items() if are_mostly_unique(s, n_rows) and n not in numeric
-    ]:
-        warn(
-            f"Nearly every row has its own value in {listing(unique)}, as identifiers do. Leave "
-            "such a column out of X."
-        )
-    markers = {s for labels in states.values() for s in labels if s.lower() in MISSING_MARKERS}
-    if markers:
-        warn(
-            f"{listing(sorted(markers))} in X may mean missing, but counts as a state. If it is "
-            "missing, make it NaN."
-        )
-
-
-def _may_be_measurements(labels: Sequence[str]) -> bool:
-    """Whether they are many numbers, and not codes that count up from 0 or 1."""
-    codes = set(map(str, range(len(labels) + 1)))
-    return len(labels) > MANY_STATES and are_numbers(labels) and not codes.issuperset(labels)

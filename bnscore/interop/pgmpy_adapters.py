@@ -24,7 +24,7 @@ class PgmpyScore(BaseStructureScore):  # type: ignore[misc]
     def __init__(self, data: pd.DataFrame, score: ScoreLike = "laplace") -> None:
         if not isinstance(data, pd.DataFrame):
             raise BnscoreError("PgmpyScore takes the DataFrame that pgmpy's search is to fit.")
-        self._dataset = Dataset(data)
+        self._dataset = Dataset(data, auto=False)
         self._chosen = as_score(score)
         super().__init__(data)
 

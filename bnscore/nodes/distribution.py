@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ import pandas as pd
 from bnscore.core.errors import BnscoreError
 from bnscore.data.variable import Cells, Variable
 from bnscore.nodes.coefficient import Coefficient, NoIntervals
+
+if TYPE_CHECKING:
+    from bnscore.nodes.table.probability_table import ProbabilityTable
 
 NO_COUNT = 0.01  # under EM, a state that no row shows is still expected in some part of a row
 
@@ -69,6 +72,10 @@ class Distribution(ABC):
     @abstractmethod
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
         """A value for each of `n` rows."""
+
+    def as_table(self) -> ProbabilityTable | None:
+        """The same distribution, if its whole family is discrete and of modest size."""
+        return None
 
     def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
         """This fitted node, with parameters drawn from their posterior.

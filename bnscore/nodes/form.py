@@ -44,7 +44,6 @@ class Form(ABC):
 
     Attributes:
         is_costly: whether each family takes a fit of its own, so that a search should screen them.
-        needs_rows: whether it needs the rows themselves, where counts and moments will not do.
         keeps_ties: whether equivalent graphs tie under it, if they do under the score.
     """
 
@@ -53,7 +52,6 @@ class Form(ABC):
     parent_kinds: ClassVar[frozenset[Kind]]
     distribution_type: ClassVar[type[Distribution]]
     is_costly: ClassVar[bool] = False
-    needs_rows: ClassVar[bool] = False
     keeps_ties: ClassVar[bool] = True
 
     @property
@@ -62,6 +60,10 @@ class Form(ABC):
 
     def serves(self, child: Kind, parents: Set[Kind]) -> bool:
         return child in self.child_kinds and parents <= self.parent_kinds
+
+    def obstacle(self, data: Encoded) -> BnscoreError | None:
+        """Why it can serve no family of this table, if it cannot."""
+        return None
 
     @abstractmethod
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:

@@ -6,14 +6,14 @@ Scoring and fitting both ask the model, so they cannot disagree. Files ask the r
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bnscore.core.arguments import check_choice
 from bnscore.core.choices import FULL_TABLES
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.phrases import listing, option
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
@@ -35,6 +35,10 @@ from bnscore.scorer.combined_scorer import CombinedScorer, Part
 from bnscore.scorer.scorer import Scorer
 
 FORMS: list[Form] = [TABLE, GAUSSIAN, NormalRegression(), GeneralisedRegression()]
+
+
+# The options under which any kind of variable may be a parent of any.
+ANY_PARENT = f"{option('model', 'auto')} with {option('score', 'evidence')}"
 
 
 def model_named(name: str) -> Model:
@@ -67,10 +71,6 @@ class Model:
         return any(form.is_costly for form in self.forms)
 
     @property
-    def needs_rows(self) -> bool:
-        return any(form.needs_rows for form in self.forms)
-
-    @property
     def keeps_ties(self) -> bool:
         return all(form.keeps_ties for form in self.forms)
 
@@ -85,6 +85,26 @@ class Model:
 
     def models_kind(self, kind: Kind) -> bool:
         return any(kind in form.child_kinds for form in self.forms)
+
+    def with_only(self, is_kept: Callable[[Form], bool]) -> Model:
+        return replace(self, forms=tuple(filter(is_kept, self.forms)))
+
+    def check(self, data: Encoded) -> None:
+        counts = [variable.name for variable in data.variables if variable.kind is Kind.COUNT]
+        if counts and not self.models_kind(Kind.COUNT):
+            raise BnscoreError(
+                f"Only a regression can model the counts {listing(counts)}, and this model or "
+                "score has none.",
+                Remedy("allow regressions", "model", "auto"),
+                Remedy("take them as measurements", "continuous", counts),
+            )
+        for form in self.forms:
+            if refusal := form.obstacle(data):
+                raise refusal
+
+    def has_exact_e_step(self, data: Encoded) -> bool:
+        """Whether every graph has one."""
+        return have_exact_e_step(self.children_by_form(data), data)
 
     def stand_ins(self, data: Encoded, constraints: Constraints, monitor: Monitor) -> list[Scorer]:
         """Those of its costly forms, which are alike."""
@@ -188,12 +208,17 @@ class Model:
             if not any(form.serves(child.kind, {parent.kind}) for form in self.forms):
                 return (
                     f"{parent.name!r} is continuous, and cannot be a parent of {child.name!r}: a "
-                    "discrete variable has only discrete parents under the model 'tables'. Give "
-                    f"{option('model', 'auto')}, turn the edge round, or cut {parent.name!r} into "
-                    "bins."
+                    "discrete variable has only discrete parents under this model and score. Turn "
+                    f"the edge round, cut {parent.name!r} into bins, or give "
+                    f"{ANY_PARENT}."
                 )
         names = listing(parent.name for parent in parents)
         return f"No form of {child.name!r} takes {names} together as parents. Remove an edge."
+
+
+def have_exact_e_step(forms: Iterable[Form], data: Encoded) -> bool:
+    """EM has one for tables alone, and for normal measurements alone. Sampling serves the rest."""
+    return not data.set_by_hand and set(forms) in ({TABLE}, {GAUSSIAN})
 
 
 def _takes_parent(form: Form, data: Encoded) -> np.ndarray:

@@ -106,7 +106,7 @@ def _heads(result: GraphLike, drawn: DAG | CPDAG) -> Mapping[Edge, Head | None]:
         fixed = compelled_edges(drawn.edges, by_time)
         heads = {edge: FIXED if edge in fixed else REVERSIBLE for edge in drawn.edges}
         heads |= dict.fromkeys(by_time, TIME)
-    if drawn.annotations.model == "tables":
+    if not drawn.annotations.favours_directions:
         return heads
     return {edge: LEANING if head == REVERSIBLE else head for edge, head in heads.items()}
 

@@ -10,17 +10,7 @@ from bnscore.evidence.compare_models import ModelComparison
 from bnscore.fit.comparison.enumerate_evidence import EvidenceSpread
 from bnscore.fit.comparison.score_ranking import ScoreRanking
 from bnscore.plot.score_figures import ess_chart
-from bnscore.plot.style import (
-    BLUE,
-    GREY,
-    LINES,
-    MAX_BARS,
-    SERIES,
-    Picture,
-    bar_chart,
-    chart,
-    label,
-)
+from bnscore.plot.style import BLUE, GREY, LINES, MAX_BARS, SERIES, Picture, bar_chart, chart, label
 from bnscore.validation.held_out_result import CLEAR_LEAD, CrossValidation
 
 

@@ -17,20 +17,21 @@ from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
 from bnscore.data.notes import data_notes
 from bnscore.data.resampling import bootstrap_sample
-from bnscore.dataset import DataLike, encode
-from bnscore.fit.fit_warnings import warn_of_learned_graph
+from bnscore.dataset import DataLike
+from bnscore.defaults import set_up
+from bnscore.diagnostics.check_graph import warn_of_misfit
+from bnscore.fit.fit_warnings import warn_of_approximation
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.graph.dag import EdgesLike
-from bnscore.nodes.model import model_named
 from bnscore.posterior.edge_probabilities import EdgeProbabilities
 from bnscore.scores.ess import with_provisional_ess
-from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scores.registry import ScoreLike
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
 from bnscore.structure.outcomes import learned_graph
 from bnscore.structure.problem import Problem
 from bnscore.structure.skipped_families import warn_of_skipped_edges
-from bnscore.structure.solve import solve
+from bnscore.structure.solve import estimated_edge_prior, solve
 from bnscore.structure.strategy import Run
 
 MAX_RESAMPLES = 1_000_000
@@ -42,8 +43,8 @@ def bootstrap_edges(
     *,
     resamples: int = 200,
     seed: int = 0,
-    score: ScoreLike = "bic",
-    model: ModelName = "tables",
+    score: ScoreLike | None = None,
+    model: ModelName | None = None,
     search: SearchName = "hc",
     max_parents: int | None = None,
     required: EdgesLike = (),
@@ -67,48 +68,58 @@ def bootstrap_edges(
         resamples: how many graphs to learn.
         scheduler: a Dask client, or the address of a Dask scheduler, to run on.
 
-    The other arguments are those of `learn_graph`, for each resample.
+    The other arguments are those of `learn_graph`, for each resample. Under the default score, the
+    prior on edges is estimated once, from all the rows.
 
-    >>> edges = bootstrap_edges(bn.load_dataset("coronary"), resamples=50)
+    >>> edges = bootstrap_edges(bn.load_dataset("coronary"), resamples=50, score="bic")
     >>> float(edges.table["adjacency"].max())
     1.0
     """
     check_integer("resamples", resamples, 1, MAX_RESAMPLES)
-    chosen = as_score(score)
     plan = Plan(search, seed, effort, restarts)
-    encoded = encode(data)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
-    problem = Problem.of(encoded, model_named(model), chosen, knowledge)
+    setup = set_up(data, score, model, knowledge=knowledge)
+    encoded, chosen, model_name = setup.data, setup.score, setup.model.name
+    problem = Problem.of(encoded, setup.model, chosen, knowledge)
     rows = encoded if encoded.subjects is not None else encoded.gathered().distinct()
-    job = ResampleSearch(replace(problem, data=rows), plan, resamples)
     half_votes = np.zeros((len(encoded.names),) * 2, int)
 
     def count_votes(_: int, edges: np.ndarray) -> None:
         np.add.at(half_votes, tuple(edges.T), 1)
 
     with Monitor(n_jobs, progress) as monitor:
+        if setup.usual_edge_prior:
+            problem = replace(problem, edge_prior=estimated_edge_prior(problem, seed, monitor))
+        job = ResampleSearch(replace(problem, data=rows), plan, resamples)
         run_tasks(job, resamples, count_votes, monitor, stage="Resampling", scheduler=scheduler)
     source = (
         f"These are shares of {counted(resamples, 'resample')}, each searched by {search!r}. They "
         "show how stable an edge is, and are not posterior probabilities."
     )
-    settings = {"resamples": resamples, "score": chosen.name, "model": model, **plan.settings()}
+    settings = {
+        "resamples": resamples,
+        "score": chosen.name,
+        "model": model_name,
+        **plan.settings(),
+    }
     frequencies = EdgeProbabilities(
         kind="bootstrap frequency",
         method=chosen.name,
         n_samples=encoded.n_samples,
         _names=encoded.names,
         _values=half_votes / (2 * resamples),
-        _source=" ".join([source, *data_notes(encoded, model, chosen.name)]),
+        _source=" ".join([source, *data_notes(encoded, model_name)]),
         _settings={**settings, **problem.constraints.given},
         _constraints=problem.constraints,
-        _model=model,
+        _model=model_name,
         _series=encoded.series,
         resampled=job.problem.data,
     )
     consensus = frequencies.consensus()
     warn_of_skipped_edges(replace(problem, score=with_provisional_ess(chosen)), consensus)
-    warn_of_learned_graph(problem.fit(consensus), chosen)
+    fit = problem.fit(consensus)
+    warn_of_approximation(fit, chosen)
+    warn_of_misfit(fit)
     return frequencies
 
 
@@ -129,7 +140,7 @@ class ResampleSearch:
         plan = replace(self.plan, seed=int(random.integers(2**32)), ties=random)
         run = Run(plan, Monitor(n_jobs=1), self.n_resamples)
         with recording_provenance(quietly=True):  # a resample's quirks are not the data's
-            _, outcome = solve(problem, run, problem.first_graph())
+            _, outcome = solve(problem, run, problem.first_graph(), problem.edge_prior)
         if outcome.ending is Ending.INTERRUPTED:
             raise KeyboardInterrupt
         graph = learned_graph(outcome.best.parents, problem.constraints)

@@ -4,36 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import get_args
+from typing import Literal, get_args
 
 from bnscore.core.arguments import check_choice
-from bnscore.core.choices import EdgeMethod, ModelName
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.choices import EdgeMethod, EdgePriorLike, ModelName
+from bnscore.core.errors import BnscoreError, Remedy, warn
 from bnscore.core.files import PathLike
 from bnscore.core.provenance import with_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
-from bnscore.dataset import DataLike, encode
-from bnscore.fit.fit_warnings import warn_of_learned_graph
+from bnscore.dataset import DataLike
+from bnscore.defaults import set_up
+from bnscore.diagnostics.check_graph import warn_of_misfit
+from bnscore.fit.fit_warnings import warn_of_approximation
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.graph.dag import EdgesLike
-from bnscore.nodes.model import model_named
 from bnscore.posterior.filled_posterior import posterior_with_gaps
 from bnscore.posterior.graph_posterior import PosteriorPlan
 from bnscore.posterior.mcmc.sampler import ChainOptions
 from bnscore.posterior.posterior_result import EdgePosterior
+from bnscore.posterior.refusals import BOOTSTRAP, NoPosterior
 from bnscore.posterior.shaped_directions import shaped_directions, warn_of_shaped_directions
 from bnscore.scores.base import CriterionScore, Score
-from bnscore.scores.registry import ScoreLike, as_score
-from bnscore.search.methods import Plan
-from bnscore.structure.edge_prior import UNIFORM, EdgePriorLike, checked_edge_prior, edge_price
+from bnscore.scores.registry import ScoreLike
+from bnscore.structure.edge_prior import UNIFORM, edge_price
 from bnscore.structure.outcomes import result_of
 from bnscore.structure.problem import Problem
-from bnscore.structure.solve import solve
-from bnscore.structure.strategy import Run
-from bnscore.support import BOOTSTRAP, NoPosterior, check_posterior
+from bnscore.structure.solve import estimated_edge_prior
 
 MAX_SAMPLED = 500  # variables
 MAX_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
@@ -43,8 +42,8 @@ MAX_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probab
 def edge_posterior(
     data: DataLike,
     *,
-    score: ScoreLike = "bic",
-    model: ModelName = "tables",
+    score: ScoreLike | None = None,
+    model: ModelName | None = None,
     method: EdgeMethod = "auto",
     edge_prior: EdgePriorLike = None,
     max_parents: int | None = None,
@@ -67,9 +66,8 @@ def edge_posterior(
         score: one that estimates the marginal likelihood, so not AIC or qNML.
         method: `"exact"` sums over the graphs of up to 20 variables, and `"mcmc"` samples them.
             `"auto"` is exact where it can be.
-        edge_prior: the prior probability that a pair is joined, before cycles are ruled out. By
-            default all DAGs are equally likely, which is what 2/3 gives. `"auto"` takes that
-            which `learn_graph` estimates.
+        edge_prior: the prior probability that a pair is joined, before cycles are ruled out. It
+            is as in `learn_graph`, whose estimate `"auto"` takes. `"uniform"` is what 2/3 gives.
         effort: multiplies the sampler's work. Four times as much halves its errors. With
             regressions, it also multiplies the size of the largest job that is taken on.
         chains: the number of MCMC chains. Their spread gives the Monte Carlo standard errors.
@@ -79,7 +77,7 @@ def edge_posterior(
     The other arguments are those of `learn_graph`. With gaps, the numbers are averaged over tables
     whose gaps are drawn, and `effort` multiplies the number of those.
 
-    >>> edges = edge_posterior(bn.load_dataset("coronary"))
+    >>> edges = edge_posterior(bn.load_dataset("coronary"), score="bic")
     >>> round(edges.best_probability, 2), round(float(edges.matrix.loc["M. Work", "Family"]), 2)
     (0.11, 0.84)
     """
@@ -87,30 +85,29 @@ def edge_posterior(
     if method == "exact" and (time_limit is not None or scheduler is not None):
         raise BnscoreError("time_limit and scheduler are for the sampler, not for the exact sum.")
     options = ChainOptions(effort, chains, seed, time_limit)
-    chosen = as_score(score)
-    encoded = encode(data)
-    check_within_reach(encoded, chosen)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
-    problem = Problem.of(encoded, model_named(model), chosen, knowledge)
+    setup = set_up(data, score, model, knowledge=knowledge)
+    of_edges = setup.edge_prior(edge_prior)
+    check_within_reach(setup.data, setup.score)
+    problem = Problem.of(setup.data, setup.model, setup.score, knowledge)
     with Monitor(n_jobs, progress) as monitor:
-        posterior = posterior_of(problem, method, edge_prior, options, monitor, scheduler)
+        posterior = posterior_of(problem, method, of_edges, options, monitor, scheduler)
     warn_of_shaped_directions(shaped_directions(posterior, posterior.best.fit))
+    warn_of_misfit(posterior.best.fit)
     return posterior
 
 
 def posterior_of(
     problem: Problem,
     method: EdgeMethod,
-    edge_prior: EdgePriorLike,
+    edge_prior: float | Literal["auto"] | None,
     options: ChainOptions,
     monitor: Monitor,
     scheduler: Scheduler | None = None,
 ) -> EdgePosterior:
     encoded, chosen, model = problem.data, problem.score, problem.model.name
-    edge_prior = checked_edge_prior(edge_prior)
     if edge_prior == "auto":
-        run = Run(Plan("auto", options.seed), monitor)
-        edge_prior = solve(problem, run, problem.first_graph(), "auto")[0].edge_prior
+        edge_prior = estimated_edge_prior(problem, options.seed, monitor)
     price = edge_price(edge_prior) if edge_prior else 0.0
     # The sums and the sampler take one price for all edges. The scorer makes up any difference.
     priced = replace(problem, edge_prior=UNIFORM if edge_prior and encoded.lagged else None)
@@ -131,7 +128,7 @@ def posterior_of(
     if not found.converged:
         warn(source)
     best = result_of(problem, found.outcome, {})
-    warn_of_learned_graph(best.fit, chosen)
+    warn_of_approximation(best.fit, chosen)
     notes = [source]
     if best.outcome.has_skipped_edges:
         notes = [source.replace("all graphs", "the graphs that have a score")]
@@ -144,7 +141,7 @@ def posterior_of(
         n_samples=best.n_samples,
         _names=encoded.names,
         _values=found.graphs.edges,
-        _source=" ".join(notes + data_notes(encoded, model, chosen.name)),
+        _source=" ".join(notes + data_notes(encoded, model)),
         _settings={name: value for name, value in settings.items() if value is not None},
         _constraints=problem.constraints,
         _model=model,
@@ -160,11 +157,19 @@ def posterior_of(
 
 
 def check_within_reach(data: Encoded, score: Score) -> None:
-    check_posterior(score, data)
+    if not score.estimates_evidence:
+        raise BnscoreError(
+            f"{score.name} does not estimate the evidence, so it gives no probabilities.",
+            Remedy("use the evidence", "score", "evidence"),
+            BOOTSTRAP,
+        )
+    if data.hidden:
+        raise NoPosterior("The posterior over graphs takes no hidden variables.", BOOTSTRAP)
     if len(data.names) > MAX_SAMPLED:
         raise NoPosterior(
             f"The posterior over graphs takes at most {MAX_SAMPLED} variables, and here are "
-            f"{len(data.names):,}. Use {BOOTSTRAP}."
+            f"{len(data.names):,}.",
+            BOOTSTRAP,
         )
     if data.n_samples > MAX_SAMPLES:
         raise BnscoreError(

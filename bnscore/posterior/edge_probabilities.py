@@ -48,7 +48,7 @@ class EdgeProbabilities(Displayed):
     _source: str  # where the numbers come from, in words
     _settings: Mapping[str, object]
     _constraints: Constraints
-    _model: str = field(default="tables", kw_only=True)
+    _model: str | None = field(default=None, kw_only=True)
     _series: Series | None = field(default=None, kw_only=True)
     resampled: Encoded | None = field(default=None, kw_only=True)
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from bnscore.core.choices import FULL_TABLES
 from bnscore.data.encoded import Encoded
 from bnscore.fit.comparison.score_comparison import ScoreComparison
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.resolve import fit_graph
 from bnscore.fit.score_graph import GraphScore
+from bnscore.fit.score_support import prior_for
 from bnscore.inference.network import Network
 from bnscore.nodes.model import model_named
 from bnscore.posterior.edge_probabilities import EdgeProbabilities
 from bnscore.posterior.posterior_result import EdgePosterior
 from bnscore.scores.dirichlet import BDeu
-from bnscore.support import prior_for
 
 
 def fit_behind(result: object) -> GraphFit | None:
@@ -44,5 +45,5 @@ def network_behind(result: object, threshold: float = 0.5) -> Network | None:
 def _consensus_fit(result: EdgeProbabilities, data: Encoded, threshold: float = 0.5) -> GraphFit:
     """Its forms are chosen by the evidence, as `fit_network` would choose them."""
     graph = result.consensus(threshold)
-    model = model_named(graph.annotations.model)
+    model = model_named(graph.annotations.model or FULL_TABLES)
     return fit_graph(data, graph, model, prior_for(data, BDeu()), is_rough=True)

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.choices import EdgeMethod
-from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import option
+from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor, TimeUp
 from bnscore.data.encoded import Encoded
@@ -19,12 +18,12 @@ from bnscore.posterior.exact.dag_sums import DagSums
 from bnscore.posterior.mcmc.convergence import Sampled
 from bnscore.posterior.mcmc.drawn_graphs import Draws
 from bnscore.posterior.mcmc.sampler import ChainOptions, sample_graphs
+from bnscore.posterior.refusals import BOOTSTRAP, SAMPLER, NoPosterior
 from bnscore.scorer.scorer import Scorer
 from bnscore.search.exact.dynamic_programming import best_graph
 from bnscore.search.exact.listing import MAX_WORK, all_families, list_parent_sets
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.structure.problem import Problem
-from bnscore.support import BOOTSTRAP, NoPosterior
 
 MAX_SUMMED = 20  # variables
 
@@ -78,11 +77,17 @@ def _check_sampler_work(scorer: Scorer, max_work: float) -> None:
     work = scorer.parent_sets_cost(neighbourhoods * int(limits.optional.sum()))
     if work > max_work:
         can_limit = limits.max_parents > 2 and work * 2**3 / neighbourhoods <= max_work
-        fewer = option("max_parents", 2) if can_limit else option("allowed")
+        fewer = (
+            Remedy("limit the parents", "max_parents", 2)
+            if can_limit
+            else Remedy("limit the edges", "allowed")
+        )
         raise NoPosterior(
             f"Every family costs a regression, and the sampler would need more of them than fit in "
-            f"{_duration(max_work)}. Give {fewer} or "
-            f"{option('effort', math.ceil(work / MAX_REGRESSION_WORK))}, or use {BOOTSTRAP}."
+            f"{_duration(max_work)}.",
+            fewer,
+            Remedy("wait longer", "effort", math.ceil(work / MAX_REGRESSION_WORK)),
+            BOOTSTRAP,
         )
 
 
@@ -91,17 +96,20 @@ def _duration(seconds: float) -> str:
 
 
 def _sum_graphs(scorer: Scorer, edge_price: float, max_work: float) -> tuple[DagSums, Outcome]:
-    ways_out = f"{option('method', 'mcmc')}, or {BOOTSTRAP}"
     if scorer.n > MAX_SUMMED:
         raise NoPosterior(
             f"Exact edge probabilities take at most {MAX_SUMMED} variables, and here are "
-            f"{scorer.n:,}. Use {ways_out}."
+            f"{scorer.n:,}.",
+            SAMPLER,
+            BOOTSTRAP,
         )
     listing = list_parent_sets(scorer, max_work, prune=False)
     if listing is None:
         raise NoPosterior(
-            f"Scoring every parent set would take more than {_duration(max_work)}. Set "
-            f"{option('max_parents')}, or use {ways_out}."
+            f"Scoring every parent set would take more than {_duration(max_work)}.",
+            Remedy("limit the parents", "max_parents"),
+            SAMPLER,
+            BOOTSTRAP,
         )
     table = listing.scored_by(scorer)
     if (table.best_scores() == -np.inf).any():

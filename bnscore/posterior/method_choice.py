@@ -8,11 +8,11 @@ from typing import Any, Literal
 from bnscore.core.choices import EdgeMethod
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.dataset import Dataset
-from bnscore.nodes.model import model_named
+from bnscore.defaults import set_up
 from bnscore.posterior.bootstrap_edges import bootstrap_edges
 from bnscore.posterior.edge_posterior import edge_posterior
 from bnscore.posterior.edge_probabilities import EdgeProbabilities
-from bnscore.support import NoPosterior, has_exact_e_step
+from bnscore.posterior.refusals import NoPosterior
 
 
 def edges_by_best_method(
@@ -27,13 +27,15 @@ def edges_by_best_method(
     """Under "auto", the posterior where there is one, unless the options call for the bootstrap.
 
     Args:
-        shared: the options that both methods take. It has a `Score` and a scheduler, or None.
+        shared: the options that both methods take. It has a score, a model and a scheduler.
         for_posterior, for_bootstrap: those of each method's own options that the user gave.
         questions: the names of further options that only a posterior can serve.
     """
     posterior_only = [*for_posterior, *questions]
-    posterior_method = _posterior_method(method, shared, for_bootstrap)
-    if method == "auto" and not posterior_only and _is_quick_to_bootstrap(data, shared["model"]):
+    setup = set_up(data, shared["score"], shared["model"])
+    posterior_method = _posterior_method(method, {**shared, "score": setup.score}, for_bootstrap)
+    is_quick_to_bootstrap = setup.data.has_gaps and setup.model.has_exact_e_step(setup.data)
+    if method == "auto" and not posterior_only and is_quick_to_bootstrap:
         posterior_method = None
     if posterior_method is not None:
         try:
@@ -71,11 +73,6 @@ def _posterior_method(
         return None
     # A search or restarts choose the bootstrap, but only where no exact sum is to be had.
     return "exact" if for_bootstrap else "auto"
-
-
-def _is_quick_to_bootstrap(data: Dataset, model: str) -> bool:
-    """Gaps in a table of labels alone, or of measurements alone."""
-    return data.encoded.has_gaps and has_exact_e_step(data.encoded, model_named(model))
 
 
 def _flags(names: Iterable[str]) -> str:

@@ -134,7 +134,7 @@ class EdgePosterior(EdgeProbabilities):
         about the graph, but not about its parameters. `attrs["standard_error"]` is only the Monte
         Carlo error of drawing so few graphs, and says nothing of how sure the data makes us.
 
-        >>> edges = bn.edge_posterior(bn.load_dataset("coronary"))
+        >>> edges = bn.edge_posterior(bn.load_dataset("coronary"), score="bic")
         >>> edges.query("Pressure", do={"Smoking": "yes"}).round(2).to_dict()
         {'<140': 0.59, '>140': 0.41}
         """

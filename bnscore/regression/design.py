@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from bnscore.regression.bases import Basis
 from bnscore.regression.coding import Coding
 from bnscore.regression.inputs import Inputs, InputsLike
 from bnscore.regression.spectrum import Spectrum
-from bnscore.tables.missing_codes import MISSING_CODES, warn_of_missing_codes
+from bnscore.schema.missing_values import NINES, missing_codes
 
 # The evidence takes squares of ratios of values, which overflow outside this range.
 MIN_MAGNITUDE = 1e-60
@@ -44,8 +45,8 @@ class Design:
 
         lows = inputs.values.min(axis=0)
         highs = inputs.values.max(axis=0)
-        suspects = _suspect_inputs(inputs, lows, highs) | {target: t}
-        warn_of_missing_codes(suspects, "The regression", can_keep=False)
+        extremes = zip(inputs.names, inputs.values.T, lows.tolist(), highs.tolist(), strict=True)
+        _warn_of_codes([*extremes, (target, t, t.min(), t.max())])
         varies = lows < highs
         # Without an intercept, a constant input serves as one.
         is_useless = ~varies & (intercept != "none")
@@ -106,14 +107,14 @@ class Design:
         return self._layout.coefficients(weights[..., self._n_intercept_columns :])
 
 
-def _suspect_inputs(inputs: Inputs, lows: np.ndarray, highs: np.ndarray) -> dict[str, np.ndarray]:
-    """The inputs whose minimum or maximum is a usual code for a missing value."""
-    columns = zip(inputs.names, inputs.values.T, lows.tolist(), highs.tolist(), strict=True)
-    return {
-        name: values
-        for name, values, low, high in columns
-        if low in MISSING_CODES or high in MISSING_CODES
-    }
+def _warn_of_codes(columns: Iterable[tuple[str, np.ndarray, float, float]]) -> None:
+    """Each comes with its extremes. Arrays are taken as they are, and nothing has mended them."""
+    for name, values, low, high in columns:
+        if not NINES.isdisjoint([-low, high]) and (codes := missing_codes(values)):
+            warn(
+                f"{name!r} holds {codes[0]:.0f}, far from all its other values. If that means "
+                "missing, leave out those rows."
+            )
 
 
 def _fingerprints(x: np.ndarray, t: np.ndarray, varies: np.ndarray) -> frozenset[str]:

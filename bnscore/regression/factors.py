@@ -11,9 +11,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_names, naturally
 from bnscore.core.phrases import listing, option, shorten, suggestion
+from bnscore.schema.kinds import guess_kind
+from bnscore.schema.profile import Profile
+from bnscore.schema.schema import Role
 from bnscore.tables.column import Column
 from bnscore.tables.labels import MISSING_MARKERS, codes_among, column_of, tidy
 from bnscore.tables.numbers import looks_numeric
@@ -28,15 +31,23 @@ _AMOUNT = re.compile(r"\W*\d|[A-Z]{3} ?\d+[.,]\d")  # how 12 kg, $5, (3.2), EUR 
 def find_levels(table: SourcedFrame, named: Iterable[str]) -> Levels:
     """The levels of each factor: the `named` columns, and those that hold labels."""
     declared = match_names(named, table.names, "factors names").values()
+    profiles = Profile.of_table(table)
     levels = {}
     for name, values in table.frame.items():
-        if name in declared or not _are_all_numbers(values):
+        is_factor = name in declared or _are_codes(profiles[name])
+        if is_factor or not _are_all_numbers(values):
             column = _tidy_column(values)
             counts = pd.Series(column.counts(), list(column.labels))
             counts = counts[counts > 0]
-            if name in declared or _is_factor(counts, name, table.source):
+            if is_factor or _is_factor(counts, name, table.source):
                 levels[name] = tuple(naturally(counts.index))
     return levels
+
+
+def _are_codes(profile: Profile) -> bool:
+    """Numbers that are categories: by their declared type, or by their name, as postcodes."""
+    may_be = profile.is_named_as_code or profile.is_declared_categorical
+    return may_be and profile.n_distinct > 2 and guess_kind(profile).role is Role.LABEL
 
 
 def _are_all_numbers(values: pd.Series) -> bool:
@@ -96,22 +107,3 @@ def level_codes(table: SourcedFrame, name: str, levels: Sequence[str]) -> np.nda
             f"{suggestion(label, levels)}"
         )
     return np.asarray(codes)
-
-
-def warn_of_categoricals(table: SourcedFrame, levels: Levels) -> None:
-    """Warn of categorical columns that are taken as numbers.
-
-    `read_csv` makes every column a categorical of text, so its columns say nothing of the user's
-    intent, and are passed over.
-    """
-    numeric = [
-        name
-        for name, values in table.frame.select_dtypes("category").items()
-        if name not in levels
-        and not (table.vetted and values.cat.categories.inferred_type == "string")
-    ]
-    if numeric:
-        warn(
-            f"The categories of {listing(numeric)} are all numbers, and are taken as numbers. For "
-            f"a level each, give {option('factors', numeric)}."
-        )

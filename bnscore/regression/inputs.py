@@ -12,14 +12,9 @@ from numpy.typing import ArrayLike
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import match_names
 from bnscore.core.phrases import counted, option, shorten
-from bnscore.regression.factors import (
-    Levels,
-    find_levels,
-    is_text,
-    level_codes,
-    warn_of_categoricals,
-)
-from bnscore.tables.label_warnings import warn_of_labels
+from bnscore.regression.factors import Levels, find_levels, is_text, level_codes
+from bnscore.schema.mending import warn_of_unmended
+from bnscore.schema.profile import Profile
 from bnscore.tables.sourced_frame import RowsLike, SourcedFrame, frame_of_rows
 
 InputsLike: TypeAlias = ArrayLike | pd.Series | RowsLike
@@ -44,9 +39,8 @@ class Inputs(NamedTuple):
             return cls(values, table.names, is_named, levels={})
         levels = find_levels(table, factors)
         values = _values(table, table.names, list(map(levels.get, table.names)), is_training=True)
-        warn_of_labels(levels, table.source, len(values), table.vetted)
-        if table is not x:
-            warn_of_categoricals(table, levels)
+        profiles = Profile.of_table(table)
+        warn_of_unmended({n: profiles[n] for n in levels if n not in table.vetted}, table.source)
         return cls(values, table.names, is_named, levels)
 
     def read_alike(self, x: Any) -> np.ndarray:

@@ -89,7 +89,7 @@ def _graph_score(result: GraphScore) -> Document:
 
 @document.register
 def _search(result: SearchResult) -> Document:
-    search = _fields(result, "search optimal stopped reversible_edges edge_prior")
+    search = _fields(result, "search chosen_by optimal stopped reversible_edges edge_prior")
     if result.comparison:
         scores = _fields(result.comparison, "bic laplace exact")
     else:

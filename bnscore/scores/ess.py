@@ -10,7 +10,8 @@ from typing import TypeVar, cast
 import numpy as np
 
 from bnscore.core.errors import warn
-from bnscore.scores.base import EssPrior, Prior, Score
+from bnscore.nodes.criterion import Criterion
+from bnscore.scores.base import CriterionScore, EssPrior, Prior, Score
 from bnscore.scores.laplace import Laplace
 
 AnyScore = TypeVar("AnyScore", bound=Score)
@@ -83,3 +84,9 @@ def warn_of_chosen_ess(asked: Score, chosen: Prior, n_samples: float) -> None:
             "Under so heavy a prior an edge costs next to nothing, and even noise earns some. "
             "Give ess a value of your own."
         )
+
+
+def criterion_of(score: Score) -> Criterion | None:
+    """None for a user's score, which may ask anything of a family."""
+    fixed = with_provisional_ess(score)
+    return fixed.criterion if isinstance(fixed, CriterionScore) else None

@@ -51,6 +51,9 @@ class Incumbent:
     """Searches offer their graphs here, so that there is a result whenever they are cut short."""
 
     def __init__(self, search: str, start: Sequence[Parents]) -> None:
+        self.restart(search, start)
+
+    def restart(self, search: str, start: Sequence[Parents]) -> None:
         self.search = search  # the one now running; a search that passes to another updates this
         self.best = Candidate(tuple(start), (), -math.inf)  # not scored yet
         self.trace: list[tuple[str, float]] = []

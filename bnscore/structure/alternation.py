@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from bnscore.core.running.monitor import TimeUp
 from bnscore.data.encoded import Encoded
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing.em_fit import check_enough_complete_rows
@@ -19,9 +18,9 @@ from bnscore.nodes.form import NoMaximum
 from bnscore.scores.base import Score
 from bnscore.scores.ess import with_provisional_ess
 from bnscore.scores.laplace import Laplace
-from bnscore.search.incumbent import Ending, Incumbent, Outcome
+from bnscore.search.incumbent import Incumbent
 from bnscore.structure.problem import Problem
-from bnscore.structure.strategy import Graph, Run
+from bnscore.structure.strategy import Graph, Run, raise_if_cut_short
 
 MAX_ITERATIONS = 8
 CLEAR_ERRORS = 2  # the standard errors by which a sampled score must fall, to reject a graph
@@ -86,8 +85,3 @@ class Alternation:
             self.score = score
             self.best_fit = fit
         return is_better
-
-
-def raise_if_cut_short(outcome: Outcome) -> None:
-    if outcome.is_cut_short:
-        raise TimeUp if outcome.ending is Ending.TIME_UP else KeyboardInterrupt

@@ -8,28 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
 
 import numpy as np
 
-from bnscore.core.arguments import check_fraction
-from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import shorten
 from bnscore.graph.constraints import Constraints, Parents
 
-EdgePriorLike: TypeAlias = float | Literal["auto"] | None
-
 UNIFORM = 2 / 3  # under which all graphs within a step are equally likely
-
-
-def checked_edge_prior(edge_prior: EdgePriorLike) -> EdgePriorLike:
-    if edge_prior is None or (isinstance(edge_prior, str) and edge_prior == "auto"):
-        return edge_prior
-    if isinstance(edge_prior, str):
-        raise BnscoreError(f"edge_prior is a probability, or 'auto', not {shorten(edge_prior)}.")
-    if not 0 < check_fraction("edge_prior", edge_prior) < 1:
-        raise BnscoreError("edge_prior must lie strictly between 0 and 1.")
-    return float(edge_prior)
 
 
 def edge_price(p: float) -> float:

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bnscore.core.choices import ModelName, SearchName
+from bnscore.core.choices import EdgePriorLike, ModelName, SearchName
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.provenance import record, with_provenance
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.cluster.distributed_table import DistributedTable
-from bnscore.dataset import DataLike, encode
-from bnscore.fit.fit_warnings import warn_of_learned_graph
+from bnscore.dataset import DataLike
+from bnscore.defaults import set_up
+from bnscore.diagnostics.check_graph import warn_of_misfit
+from bnscore.fit.fit_warnings import warn_of_approximation
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.formats.graph_files import GraphLike, load_dag
 from bnscore.graph.dag import EdgesLike, over_variables
-from bnscore.nodes.model import model_named
 from bnscore.scores.ess import warn_of_chosen_ess
-from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scores.registry import ScoreLike
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
-from bnscore.structure.edge_prior import EdgePriorLike, checked_edge_prior
 from bnscore.structure.outcomes import result_of
 from bnscore.structure.problem import Problem
 from bnscore.structure.search_result import SearchResult
@@ -39,8 +39,8 @@ class Interrupted(KeyboardInterrupt):
 def learn_graph(
     data: DataLike,
     *,
-    score: ScoreLike = "bic",
-    model: ModelName = "tables",
+    score: ScoreLike | None = None,
+    model: ModelName | None = None,
     search: SearchName = "auto",
     edge_prior: EdgePriorLike = None,
     max_parents: int | None = None,
@@ -60,15 +60,18 @@ def learn_graph(
     """Search for the graph with the highest score.
 
     Args:
-        score: a name, a score object, or a function from a `Family` to a float.
+        score: a name, a score object, or a function from a `Family` to a float. By default
+            `"evidence"`, or `"bic"` on data with `auto=False` or latent variables.
         model: `"tables"` gives each joint state of the discrete parents a distribution of its own.
             Under `"linear"` each node is a regression, so any kind may be a parent of any;
             `"smooth"` adds splines where they score better, and `"auto"` takes the best of these.
+            That is the default, but for categorical data under another score than the evidence.
         search: `"auto"` is `"exact"` where that is quick, and otherwise `"order"`; neither is ever
             worse than `"hc"`. `"tabu"` goes on from where `"hc"` stops. `"tree"` gives each
             variable one parent at most, beyond its required ones.
-        edge_prior: the prior probability that a pair is joined, or `"auto"` to estimate it with
-            the graph. The search includes this prior; the result's `score` leaves it out.
+        edge_prior: the prior probability that a pair is joined, `"auto"` to estimate it with the
+            graph, as by default under the evidence, or `"uniform"` over graphs. The search includes
+            this prior; the result's `score` leaves it out.
         max_parents: the most parents that a variable may have.
         required, forbidden: edges, as pairs, as text or in a file. `*` in a name is a wildcard.
         tiers: lists of names, or "A,B; C". An edge may run within a tier or to a later one.
@@ -83,32 +86,32 @@ def learn_graph(
         progress: whether to show a bar during long work; by default, in a terminal.
 
     >>> found = learn_graph(bn.load_dataset("coronary"))
-    >>> round(found.score, 2), found.optimal
-    (-6717.27, True)
+    >>> len(found.graph.edges), found.method, found.optimal
+    (7, 'evidence', True)
     """
-    chosen = as_score(score)
-    edge_prior = checked_edge_prior(edge_prior)
     plan = Plan(search, seed, effort, restarts)
     if search == "tree" and start is not None:
         raise BnscoreError("The search 'tree' finds the best tree outright, and takes no start.")
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     with Monitor(n_jobs, progress, time_limit) as monitor:
-        encoded = encode(data)
-        graph = None
-        if start is not None:
-            graph = over_variables(
-                load_dag(start), encoded.names, "The start graph names", encoded.lagged
-            )
-        problem = Problem.of(encoded, model_named(model), chosen, knowledge, graph)
+        graph = None if start is None else load_dag(start)
+        setup = set_up(
+            data, score, model, knowledge=knowledge, names=() if graph is None else graph.nodes
+        )
+        encoded, chosen, of_edges = setup.data, setup.score, setup.edge_prior(edge_prior)
+        if graph is not None:
+            graph = over_variables(graph, encoded.names, "The start graph names", encoded.lagged)
+        problem = Problem.of(encoded, setup.model, chosen, knowledge, graph)
         first = problem.first_graph() if graph is None else problem.constraints.start_from(graph)
-        record({"edge_prior": edge_prior, "start": graph and repr(graph), "time_limit": time_limit})
+        record({"edge_prior": of_edges, "start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
-        solved, outcome = solve(problem, Run(plan, monitor), first, edge_prior)
+        solved, outcome = solve(problem, Run(plan, monitor), first, of_edges)
     result = result_of(solved, outcome, plan.settings())
     if outcome.ending is Ending.INTERRUPTED:
         raise Interrupted(result)
     if isinstance(problem.data, DistributedTable):
         result.fit.prefetch()
     warn_of_chosen_ess(chosen, result.traits.prior, result.n_samples)
-    warn_of_learned_graph(result.fit, chosen)
+    warn_of_approximation(result.fit, chosen)
+    warn_of_misfit(result.fit)
     return result

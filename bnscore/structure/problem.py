@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,21 +14,20 @@ from bnscore.core.jit import Kernel
 from bnscore.core.phrases import listing, option
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
-from bnscore.data.notes import way_to_regressions
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing.available_cases import never_seen_together
 from bnscore.fit.resolve import fit_graph
+from bnscore.fit.score_support import check_score
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import DAG
 from bnscore.graph.knowledge import Knowledge
 from bnscore.nodes.form import NoMaximum, ScoringJob
-from bnscore.nodes.model import Model
+from bnscore.nodes.model import ANY_PARENT, Model
 from bnscore.scorer.plain_scorer import PlainScorer, family_cost
 from bnscore.scorer.priced_scorer import PricedScorer
 from bnscore.scorer.scorer import Scorer, toggled
 from bnscore.scores.base import CriterionScore, Score
 from bnscore.structure.edge_prior import UNIFORM, edge_prices
-from bnscore.support import check_score
 
 SMALL_JOB = 0.4  # the work up to which NumPy is done before Numba would have loaded
 
@@ -63,10 +61,9 @@ class Problem:
         # An edge at a constant changes no score, so the prior alone would decide it.
         constants = {v.name for v in data.variables if v.is_discrete and len(v.states) == 1}
         has_no_form = ~model.possible_edges(data)
-        remedy = way_to_regressions(score.name)
         impossible = {}
         if has_no_form.any():
-            impossible[f"{NO_FORM}. To allow that, give {remedy}"] = has_no_form
+            impossible[f"{NO_FORM}. To allow that, give {ANY_PARENT}"] = has_no_form
         if data.experiments:
             is_always_set = np.isin(data.names, data.always_set)
             impossible[ALWAYS_SET] = np.tile(is_always_set[:, None], len(data.names))
@@ -74,7 +71,6 @@ class Problem:
         constraints = Constraints.build(
             data.names, knowledge, constants, impossible, targets, data.lagged
         )
-        _warn_of_unlinkable_pairs(data, knowledge, has_no_form & ~constraints.allowed.T, remedy)
         if data.has_gaps:
             constraints = _without_unseen_pairs(data, constraints, start)
             _warn_of_wide_table(data, constraints)
@@ -180,25 +176,3 @@ def _without_unseen_pairs(
     for parent, child in start.edges if start else ():
         is_banned[data.index[child], data.index[parent]] = False
     return replace(constraints, allowed=constraints.allowed & ~is_banned)
-
-
-def _warn_of_unlinkable_pairs(
-    data: Encoded, knowledge: Knowledge, has_no_way: np.ndarray, remedy: str
-) -> None:
-    """A measurement that must come before a label cannot be linked to it either way."""
-    if not has_no_way.any():
-        return
-    can_respond = np.array(
-        [len(v.states) > 1 and v.name not in data.always_set for v in data.variables]
-    )
-    is_allowed = Constraints.build(data.names, knowledge, lagged=data.lagged).allowed
-    is_lost = has_no_way & is_allowed & can_respond[:, None]
-    if is_lost.any():
-        effects = list(itertools.compress(data.names, is_lost.any(axis=1)))
-        causes = list(itertools.compress(data.names, is_lost.any(axis=0)))
-        warn(
-            f"No edge can show an effect of {listing(causes)} on {listing(effects)}: under the "
-            "model 'tables' a discrete variable has no continuous parent, and time, the "
-            f"constraints or experiments rule out the other direction. To look for one, give "
-            f"{remedy}, or {option('discretize', causes)}."
-        )

@@ -9,6 +9,7 @@ from functools import cached_property
 from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted, option
 from bnscore.fit.score_graph import GraphScore
+from bnscore.fit.score_support import has_evidence_with_gaps
 from bnscore.graph.constraints import Constraints, Direction, parent_numbers
 from bnscore.graph.dag import SHAPES_MISLEAD
 from bnscore.graph.knowledge import tiers_in
@@ -16,7 +17,6 @@ from bnscore.graph.text import Edge
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import TITLES
 from bnscore.structure.edge_prior import log_prior
-from bnscore.support import has_expected_counts
 
 MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
 
@@ -44,6 +44,11 @@ class SearchResult(GraphScore):
     def search(self) -> str:
         """The search that ran: `"hc"`, `"tabu"`, `"order"`, `"exact"` or `"tree"`."""
         return self.outcome.search
+
+    @property
+    def chosen_by(self) -> str:
+        """The score that chose the graph. It is `method`, unless gaps leave it no value to give."""
+        return self.traits.stands_in_for or self.method
 
     @property
     def optimal(self) -> bool:
@@ -84,10 +89,10 @@ class SearchResult(GraphScore):
         return tiers_in(self._constraints.given, self._constraints.names)
 
     def summary(self) -> Summary:
-        finding = (
-            f"{TITLES[self.search]} found a graph that scores {self._score_in_words()}. "
-            f"{self._describe_optimality()}"
-        )
+        found = f"found a graph that scores {self._score_in_words()}."
+        if self.traits.stands_in_for:
+            found = f"chose a graph by {self.chosen_by}. It scores {self._score_in_words()}."
+        finding = f"{TITLES[self.search]} {found} {self._describe_optimality()}"
         rows = [(*edge, reason) for edge, reason in self.directions.items()]
         tables = [TextTable.of("", ["from", "to", "direction"], rows), *self._form_tables()]
         notes = [self._direction_note()] if self.reversible_edges else []
@@ -100,9 +105,8 @@ class SearchResult(GraphScore):
                 "joined. The score given leaves out that prior."
             )
         notes += self._data_notes()
-        if self.comparison:
-            tables.append(self.comparison.totals())
-        if self.fit.data.has_gaps and has_expected_counts(self.fit.data, self.fit.model):
+        tables += self._score_tables()
+        if self.fit.data.has_gaps and has_evidence_with_gaps(self.fit.data, self.fit.model):
             notes.append("compare_scores (bnscore compare) gives its evidence.")
         return Summary(
             title=f"Learned {self._describe()}",

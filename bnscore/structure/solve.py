@@ -6,18 +6,15 @@ That may be the prior on edges, the missing values, or a prior's equivalent samp
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Literal
 
-from bnscore.core.running.monitor import TimeUp
+from bnscore.core.provenance import recording_provenance
+from bnscore.core.running.monitor import Monitor, TimeUp
 from bnscore.scores.ess import is_auto, with_ess
 from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import Plan
 from bnscore.structure.alternation import MAX_ITERATIONS, Alternation
-from bnscore.structure.edge_prior import (
-    EdgePriorLike,
-    edge_price,
-    likeliest_edge_prior,
-    n_optional_edges,
-)
+from bnscore.structure.edge_prior import edge_price, likeliest_edge_prior, n_optional_edges
 from bnscore.structure.problem import Problem
 from bnscore.structure.strategy import Graph, Run
 from bnscore.structure.structural_em.iteration import structural_em
@@ -28,7 +25,7 @@ FIRST_ESS = (1.0, 10.0, 100.0)  # a sparse graph bears out a small ess, and a de
 
 
 def solve(
-    problem: Problem, run: Run, start: Graph, edge_prior: EdgePriorLike = None
+    problem: Problem, run: Run, start: Graph, edge_prior: float | Literal["auto"] | None = None
 ) -> tuple[Problem, Outcome]:
     """The problem comes back with the ess and the prior on edges that were chosen."""
     if edge_prior != "auto":
@@ -40,7 +37,8 @@ def solve(
     runs = [replace(run, plan=Plan("hc"))] if has_quick_climbs else []
     for one_run in (*runs, run):
         for _ in range(MAX_TURNS):
-            solved, outcome = _solve_under_its_prior(replace(problem, edge_prior=p), one_run, start)
+            priced = replace(problem, edge_prior=p)
+            solved, outcome = _solve_under_its_prior(priced, one_run, start)
             if outcome.is_cut_short:
                 return solved, outcome
             n_edges = n_optional_edges(outcome.best.parents, problem.constraints)
@@ -48,6 +46,16 @@ def solve(
             if abs(edge_price(p) - edge_price(before)) < SETTLED:
                 break
     return solved, outcome
+
+
+def estimated_edge_prior(problem: Problem, seed: int, monitor: Monitor) -> float | None:
+    with recording_provenance(quietly=True):  # this graph is not the one that the user will see
+        solved, outcome = solve(
+            problem, Run(Plan("auto", seed), monitor), problem.first_graph(), "auto"
+        )
+    if outcome.ending is Ending.INTERRUPTED:
+        raise KeyboardInterrupt
+    return solved.edge_prior
 
 
 def _solve_under_its_prior(problem: Problem, run: Run, start: Graph) -> tuple[Problem, Outcome]:

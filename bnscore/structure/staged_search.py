@@ -11,6 +11,7 @@ graph is that of a tenth of the rows, found in the same way, and all the rows on
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ import numpy as np
 from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor
 from bnscore.scorer.scorer import Scorer
+from bnscore.search.exact.dynamic_programming import best_graph, plan_exact
 from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
 from bnscore.search.local.hill_climbing import hill_climb
 from bnscore.search.methods import Plan
@@ -31,6 +33,7 @@ MAX_SKETCHED_ROWS = 50_000
 SAMPLED_SHARE = 0.1  # of a longer table's rows
 SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
 STAND_IN_EFFORT = 0.5
+QUICK_WORK = 1.0
 ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
 
 
@@ -42,7 +45,7 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
     if sketch is None:
         sketches = Incumbent("order", problem.constraints.required)
         sketcher = stand_ins[min(SKETCH_LEVEL, len(stand_ins) - 1)]
-        _climb_and_anneal(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
+        _search_orders(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
         sketch = sketches.best
 
     is_candidate = _both_ways(edge_matrix(sketch.parents) | edge_matrix(incumbent.best.parents))
@@ -50,7 +53,7 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
     for _ in range(MAX_ROUNDS):
         if not is_long:
             scorer = _scorer_among(is_candidate, problem, monitor)
-            _climb_and_anneal(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
+            _search_orders(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
         proposals = [_worth_adding(stand_in, incumbent.best) for stand_in in stand_ins]
         is_proposed = np.any(proposals, axis=0)
         if is_long or len(is_candidate) > MAX_NARROW:
@@ -66,7 +69,9 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
 
 def _scorer_among(is_candidate: np.ndarray, problem: Problem, monitor: Monitor) -> Scorer:
     narrowed = replace(problem.constraints, allowed=problem.constraints.allowed & is_candidate)
-    return replace(problem, constraints=narrowed).scorer(monitor)
+    is_narrow = len(is_candidate) <= MAX_NARROW
+    n_families = np.exp2(narrowed.optional.sum(axis=1)).sum() if is_narrow else math.inf
+    return replace(problem, constraints=narrowed).scorer(monitor, n_families)
 
 
 def _graph_of_sample(problem: Problem, plan: Plan, monitor: Monitor) -> Candidate | None:
@@ -86,9 +91,13 @@ def _graph_of_sample(problem: Problem, plan: Plan, monitor: Monitor) -> Candidat
     return incumbent.best
 
 
-def _climb_and_anneal(scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:
+def _search_orders(scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:
+    """A small job tries them all, and so never waits for the annealing to be compiled."""
     hill_climb(scorer, incumbent.best.parents, incumbent)
-    OrderSearch(scorer, incumbent, seed=seed, effort=effort).run()
+    if scorer.is_small and (listing := plan_exact(scorer, QUICK_WORK)):
+        incumbent.offer("order", *best_graph(listing.scored_by(scorer), scorer.monitor))
+    else:
+        OrderSearch(scorer, incumbent, seed=seed, effort=effort).run()
 
 
 def _offer_start_and_sketch(scorer: Scorer, incumbent: Incumbent, sketch: Candidate) -> None:

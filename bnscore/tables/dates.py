@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import calendar
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -22,6 +23,9 @@ _DAYS = (
 _MONTHS = ("%Y %m", "%m %Y", "%Ym%m", "%b %Y", "%b %y", "%B %Y", "%Y %b")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _PACKED = re.compile(r"(1[89]|2[01])\d\d(0[1-9]|1[0-2])([0-3]\d)?")  # 202401 or 20240131
+
+_CALENDAR = (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr)
+_DATE_WORDS = {"am", "pm", "utc", *map(str.lower, _CALENDAR)}
 
 SHORTEST_MONTH = 28  # days
 
@@ -51,6 +55,13 @@ def _in_one_run_of_years(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
     if after_longest == years[0]:
         return dates
     return dates.where(dates.year < after_longest, dates - pd.DateOffset(years=100))
+
+
+def may_be_date(label: str) -> bool:
+    """A first look, since trying every format takes a hundredth of a second."""
+    words = {word.lower() for word in re.findall(r"[^\W\d_]{2,}", label)}
+    n_parts = len(re.findall(r"\d+", label)) + len(words - {"am", "pm"})
+    return n_parts > 1 and words <= _DATE_WORDS and "_" not in label
 
 
 def are_packed_dates(labels: Sequence[str]) -> bool:

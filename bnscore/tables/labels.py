@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import decimal
+import functools
 import re
 import unicodedata
 from collections import Counter
@@ -29,6 +30,7 @@ MISSING_MARKERS = frozenset(
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 _PLAIN_SIGNED = re.compile(r"[+-]|[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]{1,3})?", re.IGNORECASE)
+_GENOTYPE = re.compile(r"(([a-z])/?\2)+", re.IGNORECASE)  # AA, Aa and aa differ
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -66,15 +68,19 @@ def column_of(values: pd.Series, mark: Mark | None = None) -> Column:
     """Any column of a DataFrame as text, as a CSV file of it would read."""
     array = values.array
     if isinstance(array, pd.Categorical):
-        return _of_categorical(array, mark)
+        return of_categorical(array, mark)
     if values.dtype in (object, np.float16):  # factorize merges True with 1, and refuses float16
         array = _cell_labels(values.to_numpy(), values.isna().to_numpy(), mark, values.name)
+    return of_values(array, mark)
+
+
+def of_values(array: Cells, mark: Mark | None = None) -> Column:
     codes, distinct = pd.factorize(array)
     column = Column(codes.astype(code_type(len(distinct))), [])
     return column.relabelled(_labels(distinct, mark))
 
 
-def _of_categorical(array: pd.Categorical, mark: Mark | None) -> Column:
+def of_categorical(array: pd.Categorical, mark: Mark | None = None) -> Column:
     column = Column(array.codes, [], is_ordered=True)  # declared categories keep their order
     column = column.relabelled(_labels(array.categories.array, mark))
     return column._replace(is_ordered=array.ordered)
@@ -96,7 +102,7 @@ def columns_of(frame: pd.DataFrame) -> list[Column]:
         if isinstance(array, pd.Categorical) and id(array.categories) in plain_labels:
             columns.append(Column(array.codes, plain_labels[id(array.categories)], array.ordered))
         elif isinstance(array, pd.Categorical):
-            columns.append(_of_categorical(array, None))
+            columns.append(of_categorical(array))
             if len(columns[-1].labels) == len(array.categories):
                 plain_labels[id(array.categories)] = columns[-1].labels
         else:
@@ -155,13 +161,15 @@ def label_of(value: object, mark: Mark | None = None, *, has_times: bool = False
     return str(value)
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def meaning(label: str) -> Hashable:
-    """A key that is equal for the ways that programs spell one number, truth value or day."""
+    """A key that is equal for the ways that people and programs spell one number, word or day."""
     if _PLAIN_NUMBER.fullmatch(label):
         return decimal.Decimal(label)
-    if label.lower() in ("true", "false"):
-        return label.lower()
-    return label.removesuffix(" 00:00:00")
+    if _GENOTYPE.fullmatch(label):
+        return label
+    bare = "".join(unicodedata.normalize("NFKC", label.removesuffix(" 00:00:00")).split())
+    return bare.casefold().removesuffix(".") if bare[-2:-1].isalpha() else bare.casefold()
 
 
 def codes_among(labels: Sequence[str], states: Sequence[str], otherwise: int) -> list[int]:

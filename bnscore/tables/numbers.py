@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bnscore.core.choices import Mark
 
@@ -45,6 +47,12 @@ def looks_numeric(label: str) -> bool:
     return bool(_PATTERNS["."].fullmatch(label) or _PATTERNS[","].fullmatch(label))
 
 
+def are_numbers(labels: Sequence[str]) -> bool:
+    """Whether most labels are numbers, judged from at most 100 of them."""
+    sample = labels[:: len(labels) // 100 + 1]
+    return sum(map(looks_numeric, sample)) >= 0.8 * len(sample)
+
+
 def proven_marks(labels: Iterable[str]) -> set[Mark]:
     """The decimal marks that some label can only be read with: `0,5` proves a comma."""
     marks = set()
@@ -53,3 +61,15 @@ def proven_marks(labels: Iterable[str]) -> set[Mark]:
         if readable and not all(pattern.fullmatch(label) for pattern in _PATTERNS.values()):
             marks.update(readable)
     return marks
+
+
+def plain_fractions(texts: pa.Array) -> np.ndarray | None:
+    """Quickly, the numbers of a column that a program wrote, such as -0.25. None for any other.
+
+    Some label must rule out that the point marks thousands.
+    """
+    is_plain = pc.match_substring_regex(texts, r"^-?\d+(\.\d+)?(e[+-]?\d\d?)?$")
+    proves_point = pc.match_substring_regex(texts, r"\.(\d\d?|\d{4,})$")
+    if not (pc.all(is_plain).as_py() and pc.any(proves_point).as_py()):
+        return None
+    return np.asarray(texts.cast(pa.float64()))

@@ -10,11 +10,11 @@ import numpy as np
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
 from bnscore.tables.column import EMPTY, Column
-from bnscore.tables.label_warnings import MIN_ROWS
 from bnscore.tables.numbers import looks_numeric
 
 Columns = Mapping[str, Column]
 
+MIN_ROWS = 8
 _SUMMARY_WORD = re.compile(r"(grand )?(totals?|sum|mean|average)\b", re.IGNORECASE)
 
 

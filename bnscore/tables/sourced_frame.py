@@ -10,9 +10,10 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bnscore.core.choices import Mark, Missing
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, Remedy, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_names
 from bnscore.core.phrases import counted, listing, option, shorten
@@ -23,17 +24,27 @@ from bnscore.tables.labels import (
     arrays_of,
     as_text,
     column_of,
-    columns_of,
+    of_values,
     without_arrow,
 )
-from bnscore.tables.numbers import MARKS, LikelyMark, parse_numbers, proven_marks
+from bnscore.tables.numbers import MARKS, LikelyMark, parse_numbers, plain_fractions, proven_marks
 
 MISSING_STATE = "(missing)"
+LINES_PER_FILE = 2**40
+MANY_LABELS = 1_000
 
 # These fields stay with a plain DataFrame, in its `attrs`. They are stored as one JSON string,
 # because pandas makes a deep copy of `attrs` for everything that it derives from a frame.
 _ATTRS_KEY = "bnscore"
-_FIELDS_IN_ATTRS = ("decimal", "likely_decimal", "vetted", "cuts")
+_FIELDS_IN_ATTRS = (
+    "decimal",
+    "likely_decimal",
+    "vetted",
+    "cuts",
+    "is_text",
+    "nominal",
+    "is_auto",
+)
 
 _MISSING_REMEDIES: dict[Missing, str] = {
     "keep": "use what those rows do show",
@@ -49,8 +60,12 @@ class SourcedFrame:
     lines: np.ndarray | None = None  # each row's line in the file, if there is a file
     decimal: Mark | None = None  # the decimal mark, if the user gave it
     likely_decimal: LikelyMark | None = None  # the mark that the file as a whole suggests
-    vetted: str = ""  # a digest of each column whose labels have been checked
+    vetted: Sequence[str] = ()  # the columns whose cells have been mended, or else warned of
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of the binned columns
+    is_text: bool = False  # whether its categoricals are a file's text, and so declare nothing
+    nominal: Sequence[str] = ()  # the columns that are declared categorical all the same
+    is_auto: bool = True  # whether what the user does not declare is to be guessed
+    files: Sequence[str] = ()  # of a folder. A row's file is then its line // LINES_PER_FILE
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, source: str = "the data") -> SourcedFrame:
@@ -65,6 +80,8 @@ class SourcedFrame:
     def to_frame(self, provenance: Provenance) -> pd.DataFrame:
         frame = self.frame.copy(deep=False)
         fields = {name: getattr(self, name) for name in _FIELDS_IN_ATTRS}
+        if self.is_auto:  # the user may add cells that need mending
+            fields["vetted"] = ()
         frame.attrs = {_ATTRS_KEY: json.dumps({"provenance": provenance} | fields)}
         return frame
 
@@ -74,10 +91,6 @@ class SourcedFrame:
 
     def arrays(self) -> Iterable[tuple[str, Cells]]:
         return zip(self.names, arrays_of(self.frame), strict=True)
-
-    def states(self) -> dict[str, Sequence[str]]:
-        """The labels of each column."""
-        return {n: c.labels for n, c in zip(self.names, columns_of(self.frame), strict=True)}
 
     def warn_of_skipped_lines(self) -> None:
         """Warn if answers given row by row will not line up with the lines of the file."""
@@ -94,13 +107,18 @@ class SourcedFrame:
     def row_name(self, row: int) -> str:
         if self.lines is None:
             return f"row {self.frame.index[row : row + 1].tolist()[0]!r}"
-        return f"line {self.lines[row]}"
+        file, line = divmod(int(self.lines[row]), LINES_PER_FILE)
+        return f"{self.files[file]}, line {line}" if self.files else f"line {line}"
 
     def place(self, row: int, name: str) -> str:
         return f"{self.source}, {self.row_name(row)}, column {name!r}"
 
-    def with_columns(self, columns: Mapping[str, pd.Series | pd.Categorical]) -> SourcedFrame:
+    def with_columns(self, columns: Mapping[str, pd.Series | Cells]) -> SourcedFrame:
         return replace(self, frame=pd.DataFrame(columns, index=self.frame.index, copy=False))
+
+    def replacing(self, columns: Mapping[str, Cells]) -> SourcedFrame:
+        """The same table, with new cells in some columns."""
+        return self.with_columns(dict(self.arrays()) | dict(columns)) if columns else self
 
     def select(
         self,
@@ -148,7 +166,7 @@ class SourcedFrame:
         record({"missing": missing})
         if missing == "state":
             filled = {name: _with_missing_state(column_of(self.frame[name])) for name in gaps}
-            return self.with_columns(dict(self.frame.items()) | filled)
+            return self.replacing(filled)
         incomplete = np.logical_or.reduce(list(gaps.values()))
         if incomplete.all():  # dropping those rows would leave none
             ways = [way for way in ways if way != "drop"]
@@ -174,21 +192,21 @@ class SourcedFrame:
     ) -> BnscoreError:
         if empty := [name for name, is_missing in gaps.items() if is_missing.all()]:
             return BnscoreError(
-                f"{self.source}: every cell is missing in {listing(empty)}. Leave that out "
-                f"with {option('drop', empty)}."
+                f"{self.source}: every cell is missing in {listing(empty)}.",
+                Remedy("leave that out", "drop", empty),
             )
-        offers = ", or ".join(f"{_MISSING_REMEDIES[w]} with {option('missing', w)}" for w in ways)
-        offers = offers or f"leave out those columns with {option('drop', list(gaps))}"
-        remedy = f"{offers[0].upper()}{offers[1:]}."
+        remedies = [Remedy(_MISSING_REMEDIES[way], "missing", way) for way in ways]
+        remedies = remedies or [Remedy("leave out those columns", "drop", list(gaps))]
         if incomplete.all():
             return BnscoreError(
-                f"Every row of {self.source} has a missing cell: {listing(gaps)}. {remedy}"
+                f"Every row of {self.source} has a missing cell: {listing(gaps)}.", *remedies
             )
         row = int(incomplete.argmax())
         name = next(name for name, is_missing in gaps.items() if is_missing[row])
         return BnscoreError(
             f"{self.place(row, name)}: the cell is missing "
-            f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}). {remedy}"
+            f"({counted(int(incomplete.sum()), 'row')} in all, in {listing(gaps)}).",
+            *remedies,
         )
 
     def numbers(self, name: str, *, allow_missing: bool = False, advice: str = "") -> np.ndarray:
@@ -220,6 +238,27 @@ class SourcedFrame:
             )
         return np.asarray(numbers)
 
+    def compacted(self) -> SourcedFrame:
+        """Text as categoricals, but long columns of measurements as floats: each the quickest."""
+        compact: dict[str, Cells] = {}
+        declared = []
+        for name, cells in self.arrays():
+            if isinstance(cells, pd.Categorical) and not self.is_text:
+                declared.append(name)
+                continue
+            if isinstance(cells.dtype, pd.StringDtype):
+                cells = compact[name] = of_values(cells).to_categorical()
+            may_be_plain = self.decimal != "," and name not in self.nominal
+            if (
+                isinstance(cells, pd.Categorical)
+                and len(cells.categories) > MANY_LABELS
+                and may_be_plain
+            ):
+                numbers = plain_fractions(pa.array(cells.categories.astype(str)))
+                if numbers is not None:
+                    compact[name] = np.append(numbers, np.nan)[cells.codes]
+        return replace(self, is_text=True, nominal=[*self.nominal, *declared]).replacing(compact)
+
     def numbers_as_written(self, name: str) -> np.ndarray:
         """A column as floats, with NaN for missing cells.
 
@@ -248,8 +287,9 @@ class SourcedFrame:
         code = column.codes[row]
         raise BnscoreError(
             f"{self.place(row, name)}: {labels[code]!r} could be {by_point[code]:g} or "
-            f"{by_comma[code]:g}. Give the decimal mark with {option('decimal', '.')} or "
-            f"{option('decimal', ',')}."
+            f"{by_comma[code]:g}.",
+            Remedy("read a decimal point", "decimal", "."),
+            Remedy("a decimal comma", "decimal", ","),
         )
 
 

@@ -16,15 +16,15 @@ from bnscore.core.provenance import record, with_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import run_tasks
-from bnscore.data.encoded import Encoded
-from bnscore.data.notes import notes_for_models
+from bnscore.data.notes import data_notes
 from bnscore.dataset import DataLike, Dataset, as_dataset
+from bnscore.defaults import Setup, set_up
 from bnscore.evidence.compare_models import Name
-from bnscore.fit.resolve import graph_and_model
-from bnscore.formats.graph_files import GraphLike
-from bnscore.graph.dag import DAG
+from bnscore.fit.resolve import resolve_graph
+from bnscore.formats.constraint_files import knowledge_of
+from bnscore.formats.graph_files import GraphLike, load_graph
+from bnscore.graph.dag import CPDAG, DAG
 from bnscore.scores.base import Prior, Score
-from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.registry import as_prior, named_scores
 from bnscore.structure.learn_graph import learn_graph
 from bnscore.validation.fold_evaluation import FoldEvaluation, FoldOutcome, Options, PairedMeans
@@ -53,7 +53,7 @@ def cross_validate(
         models: by name, each a graph, or a dict of `learn_graph`'s options to run in each fold.
         target: a variable to predict from the rest of its row too.
         prior: the prior for fitting tables; by default a score's own, or else `BDeu()`.
-        model: the fixed graphs' model; by default, the one each was scored under. Their forms are
+        model: the fixed graphs' model; by default as in `score_graph`. Their forms are
             chosen anew in each fold, by the evidence. A dict names its model itself.
         scheduler: a Dask client, or the address of a Dask scheduler, to run on.
 
@@ -63,7 +63,10 @@ def cross_validate(
     """
     if not isinstance(models, Mapping) or not models:
         raise BnscoreError("Give the models as a mapping from name to model, with at least one.")
+    entries = {name: _loaded(name, entry) for name, entry in models.items()}
     dataset = as_dataset(data)
+    for entry in entries.values():  # all must see the same variables, to be compared
+        dataset = _set_up(dataset, entry, model, target).dataset or dataset
     encoded = dataset.encoded.gathered()
     chosen = None if prior is None else as_prior(prior)
     target = None if target is None else match_name(target, encoded.names, "target names")
@@ -71,7 +74,8 @@ def cross_validate(
         raise BnscoreError(f"No row shows {target!r}, so no guess of it can be checked.")
     if target in encoded.lagged:
         raise BnscoreError(f"{target!r} is an earlier step, which the model takes as given.")
-    checked = {name: _checked(name, entry, encoded, model) for name, entry in models.items()}
+    setups = {name: _set_up(dataset.encoded, entry, model) for name, entry in entries.items()}
+    checked = {name: _checked(name, entry, setups[name]) for name, entry in entries.items()}
     if model is not None and not any(isinstance(entry, DAG) for entry in checked.values()):
         warn(f"model= is for graphs, and here is none. Put 'model': {model!r} in each dict.")
     job = FoldEvaluation(Folds.draw(encoded, dataset.cutting, folds, seed), checked, target, chosen)
@@ -95,15 +99,11 @@ def cross_validate(
             f"The squared errors of {target!r} are left out: in its units, they are too large or "
             "too small for a number to hold. Change its units, or go by the log loss."
         )
-    notes = _notes_on_cuts(dataset) + notes_for_models(
-        encoded, set(map(_model_name, checked.values()))
-    )
+    notes = _notes_on_cuts(dataset) + data_notes(encoded)
     return CrossValidation(folds, target, encoded.n_samples, table, notes)
 
 
-def _checked(
-    name: Name, model: GraphLike | Options, data: Encoded, model_name: ModelName | None
-) -> DAG | Options:
+def _loaded(name: Name, model: GraphLike | Options) -> DAG | CPDAG | Options:
     if isinstance(model, dict):
         known = list(inspect.signature(learn_graph).parameters)[1:]
         unknown = [key for key in model if key not in known]
@@ -115,14 +115,35 @@ def _checked(
         return model
     if isinstance(model, Score) or (isinstance(model, str) and model.lower() in named_scores()):
         raise BnscoreError(f"To learn {name!r} by a score, give it as {{'score': {model!r}}}.")
-    graph, forms = graph_and_model(model, data, BDeu(), model_name)
+    return load_graph(model)
+
+
+def _set_up(
+    data: DataLike, entry: DAG | CPDAG | Options, model: ModelName | None, target: str | None = None
+) -> Setup:
+    if isinstance(entry, DAG | CPDAG):
+        return set_up(data, None, model, graphs=[entry], names=[target])
+    limits = {key: entry[key] for key in inspect.signature(knowledge_of).parameters if key in entry}
+    return set_up(
+        data,
+        entry.get("score"),
+        entry.get("model"),
+        knowledge=knowledge_of(**limits),
+        names=[target],
+    )
+
+
+def _checked(name: Name, entry: DAG | CPDAG | Options, setup: Setup) -> DAG | Options:
+    if not isinstance(entry, DAG | CPDAG):
+        return entry
+    graph = resolve_graph(entry, setup)
     if graph.settled_edges is not None:
         warn(
             f"The graph {name!r} was learned. If from these rows, it has seen those held out, and "
             "looks better than it is. To learn it anew in each fold, give its options in its "
-            "place (--score bic)."
+            "place (--score evidence)."
         )
-    return with_open_forms(graph, forms.name)  # remembered forms have seen the held-out rows
+    return with_open_forms(graph, setup.model.name)  # remembered forms have seen the held-out rows
 
 
 def _tabulated(outcomes: list[FoldOutcome], names: list[Name], closeness: str) -> pd.DataFrame:
@@ -146,10 +167,6 @@ def _tabulated(outcomes: list[FoldOutcome], names: list[Name], closeness: str) -
 
 def _can_be_squared(values: np.ndarray) -> bool:
     return bool(1e-150 < np.nanmax(values) - np.nanmin(values) < 1e150)
-
-
-def _model_name(entry: DAG | Options) -> str:
-    return entry.annotations.model if isinstance(entry, DAG) else str(entry.get("model", "tables"))
 
 
 def _notes_on_cuts(dataset: Dataset) -> list[str]:

@@ -14,22 +14,23 @@ from bnscore.core.files import PathLike
 from bnscore.core.phrases import listing
 from bnscore.core.provenance import with_provenance
 from bnscore.core.running.monitor import Monitor
-from bnscore.dataset import DataLike, encode
+from bnscore.dataset import DataLike
 from bnscore.evidence.ties import TOLERANCES_PER_STEP, tolerance
 from bnscore.fit.fit_warnings import warn_of_approximation
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing.em_fit import check_enough_complete_rows
 from bnscore.fit.missing.lost_information import NoCurvature
-from bnscore.fit.resolve import fit_and_tune, graph_and_model, resolve_graph
+from bnscore.fit.resolve import fit_and_tune, resolve_graph, set_up_graph
 from bnscore.fit.score_graph import GraphScore, scored
+from bnscore.fit.score_support import check_score
 from bnscore.formats.constraint_files import knowledge_of
-from bnscore.formats.graph_files import GraphLike
+from bnscore.formats.graph_files import GraphLike, load_graph
 from bnscore.graph.constraints import Constraints, graph_of, parent_numbers
 from bnscore.graph.dag import EdgesLike
 from bnscore.graph.text import arrow
 from bnscore.inference.elimination.elimination_plan import TooLarge
 from bnscore.nodes.form import NoMaximum
-from bnscore.scores.registry import ScoreLike, as_score
+from bnscore.scores.registry import ScoreLike
 from bnscore.structure.problem import Problem
 from bnscore.structure.single_moves import (
     ADD,
@@ -45,7 +46,6 @@ from bnscore.structure.single_moves import (
 )
 from bnscore.structure.skipped_families import warn_of_skipped_edges
 from bnscore.structure.structural_em.gain_estimates import GainEstimates
-from bnscore.support import check_score
 from bnscore.validation.explain_result import GraphExplanation
 from bnscore.validation.open_forms import with_open_forms
 
@@ -57,7 +57,7 @@ def explain_graph(
     data: DataLike,
     graph: GraphLike,
     *,
-    score: ScoreLike = "bic",
+    score: ScoreLike | None = None,
     model: ModelName | None = None,
     against: GraphLike | None = None,
     max_parents: int | None = None,
@@ -79,15 +79,16 @@ def explain_graph(
     then held. With gaps, only the most promising additions and reversals are listed.
 
     >>> why = explain_graph(bn.load_dataset("coronary"), "Smoking -> Pressure")
-    >>> why.moves.round(1).iloc[0].tolist()[:3]
-    ['add', 'M. Work', 'P. Work']
+    >>> sorted(why.moves.iloc[0].tolist()[:3])
+    ['M. Work', 'P. Work', 'add']
     """
-    encoded = encode(data)
-    chosen = as_score(score)
-    dag, forms = graph_and_model(graph, encoded, chosen, model)
+    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    other = None if against is None else load_graph(against)
+    names = () if other is None else other.nodes
+    setup, dag = set_up_graph(data, graph, score, model, knowledge=knowledge, names=names)
+    encoded, forms, chosen, *_ = setup
     dag = with_open_forms(dag, forms.name)  # or a gain would not start from the graph's score
     fit, chosen = fit_and_tune(encoded, dag, forms, check_score(chosen, encoded, forms))
-    knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
     problem = Problem.of(encoded, forms, chosen, knowledge)
     explained = scored(fit, chosen)
     if explained.score == -np.inf:
@@ -108,9 +109,9 @@ def explain_graph(
     losses = _ranked(explained, -gains[[REMOVE]], is_edge[None], "loss").drop(columns="move")
     moves = _ranked(explained, gains, is_allowed & np.isfinite(gains), "gain")
     rival = None
-    if against is not None:
-        other = resolve_graph(against, encoded, chosen, forms.name)
-        rival = scored(problem.fit(with_open_forms(other, forms.name)), chosen)
+    if other is not None:
+        rival_graph = with_open_forms(resolve_graph(other, setup), forms.name)
+        rival = scored(problem.fit(rival_graph), chosen)
     return GraphExplanation(
         scored=explained,
         rival=rival,

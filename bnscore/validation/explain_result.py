@@ -92,7 +92,7 @@ class GraphExplanation(Displayed):
             tables=tables,
             notes=[
                 note,
-                *data_notes(self.scored.fit.data, self.scored.fit.model.name, self.scored.method),
+                *data_notes(self.scored.fit.data, self.scored.fit.model.name),
             ],
             settings=settings,
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.encoded import Encoded
-from bnscore.data.encoding.column_kinds import check_measurements
+from bnscore.data.encoding.measurements import check_measurements
 from bnscore.evidence.compare_models import Name
 from bnscore.fit.fit_network import fit_network
 from bnscore.graph.dag import DAG

@@ -18,7 +18,7 @@ from support.output import run_python
         ("learn coronary.csv --report nowhere/r.html", "folder"),
         ("learn coronary.csv -o graph.bif", "fit_network"),
         ("learn coronary.csv -o graph.what", "Cannot tell"),
-        ("learn coronary.csv --ess 5", "takes no --prior or --ess"),
+        ("learn coronary.csv --score bic --ess 5", "takes no --prior or --ess"),
         ("learn coronary.csv --drop Smokin", "Did you mean 'Smoking'"),
         ("score coronary.csv graph.json", "no file 'graph.json'"),
         ("sample alarm-graph.csv", "--data"),
@@ -36,12 +36,17 @@ def test_bad_input_exits_with_2(run, line, message):
         (["--help", "learn --help"], []),
         (
             [
-                "learn coronary.csv",
-                "learn coronary.csv --search tabu",
-                "edges coronary.csv",
+                "learn coronary.csv --score bic",
+                "learn coronary.csv --score bic --search tabu",
+                "edges coronary.csv --score bic",
                 "compare coronary.csv [Family]",
             ],
             ["pandas", "pyarrow"],
+        ),
+        (
+            [f"learn {name}.csv" for name in ("coronary", "titanic", "longley", "grunfeld")]
+            + ["learn penguins.csv --missing drop", "learn pima.csv --missing drop"],
+            ["pandas", "pyarrow", "scipy.linalg", "scipy.special"],
         ),
     ],
 )
@@ -78,7 +83,7 @@ def test_help_lists_each_command_once_under_its_task(run, monkeypatch):
 
 def test_help_shows_the_common_options_first(run):
     first, *topics = run("learn --help").stdout.split("\nOptions:\n")[1].split("\n\n")
-    assert all(f"--{name}" in first for name in ("score", "missing", "continuous", "na", "output"))
+    assert all(f"--{name}" in first for name in ("score", "missing", "no-auto", "na", "output"))
     assert first.count("  --") < 12 and "<list" not in "".join(topics)
     assert topics[0].startswith("Prior knowledge:\n") and "--tiers" in topics[0]
 

@@ -51,7 +51,6 @@ def test_a_column_of_targets_is_recognised(run, write):
 
 
 def test_advice_on_measurements_can_be_followed(run):
-    assert "--continuous t --continuous x" in run("learn curve.csv").stderr
     assert "--drop Obs" in run("learn longley.csv --continuous auto --search hc").stderr
     assert "holds labels" in run("regress coronary.csv --target Smoking", code=2).stderr
     with pytest.raises(bn.BnscoreError, match="not its name"):
@@ -64,11 +63,3 @@ def test_advice_on_a_mixed_table_can_be_followed(run):
     assert "--missing drop" in refusal and "--missing keep" in refusal and "state" not in refusal
     said = run(f"{line} --missing drop --continuous body_mass_g --discretize auto").stderr
     assert "Cut 'bill_depth_mm'" in said and "Cut 'body_mass_g'" not in said
-
-
-def test_a_user_who_keeps_incomplete_rows_is_not_told_to_drop_them(run):
-    line = "learn penguins.csv --continuous auto"
-    undecided = run(line, code=2).stderr
-    assert "--missing drop" in undecided and "--missing keep" in undecided
-    keeping = run(f"{line} --missing keep", code=2).stderr
-    assert "--na NA" in keeping and "--missing drop" not in keeping

@@ -13,7 +13,7 @@ import bnscore as bn
 from support.all_kinds import frame_of_all_kinds
 from support.output import parsed
 from support.paths import SAMPLES
-from support.tables import MEASUREMENTS, MIXED_GRAPH
+from support.tables import MEASUREMENTS, MIXED_GRAPH, read_unguessed, textbook
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_impute_numbers_its_draws_and_says_when_there_are_none(network, run, wri
 def test_fit_sample_and_predict(run, write):
     run("convert 'Class -> Survived' net.xmlbif --data titanic.csv --weights Freq --prior k2")
     run("sample net.xmlbif -n 50 -o rows.csv.gz")
-    assert bn.read_csv("rows.csv.gz").shape == (50, 4)
+    assert read_unguessed("rows.csv.gz").shape == (50, 4)
     write("class,Sex\n1st,Male\n,Male\n", "new.csv")
     table = pd.read_csv(io.StringIO(run("predict net.xmlbif new.csv --target Survived").stdout))
     assert table["Survived"].tolist() == ["Yes", "No"]
@@ -112,7 +112,7 @@ def test_new_rows_get_the_saved_cuts(run, write):
 
 def test_typed_values_follow_the_decimal_mark(run, mixed_frame):
     bn.write_network(
-        bn.fit_network(bn.Dataset(mixed_frame, continuous=MEASUREMENTS), MIXED_GRAPH), "n.json"
+        bn.fit_network(textbook(mixed_frame, continuous=MEASUREMENTS), MIXED_GRAPH), "n.json"
     )
     plain = run("query n.json x3 --given x0=1.5 --do x2=1200.0 --json").stdout
     assert run("query n.json x3 --given x0=1,500 --do x2=1.200 --decimal , --json").stdout == plain

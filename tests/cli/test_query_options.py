@@ -10,6 +10,8 @@ from scipy import stats
 
 import bnscore as bn
 
+from support.tables import textbook
+
 
 @pytest.fixture(scope="module")
 def fitted():
@@ -20,7 +22,7 @@ def fitted():
         "age": random.uniform(0, 30, 200),
         "t": random.normal(size=200),
     }
-    data = bn.Dataset(bn.discretize(pd.DataFrame(columns), {"age": [10, 20]}), continuous="t")
+    data = textbook(bn.discretize(pd.DataFrame(columns), {"age": [10, 20]}), continuous="t")
     return bn.fit_network(data, "A -> B -> age")
 
 

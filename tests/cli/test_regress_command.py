@@ -10,7 +10,7 @@ from support.output import parsed
 
 
 def test_regress_doubts_identifiers_and_extrapolation(run, write):
-    assert "'Obs', as identifiers" in run("regress longley.csv --target TOTEMP").stderr
+    assert "'Obs' may name the rows" in run("regress longley.csv --target TOTEMP").stderr
     write("x,note\n0.5,\n,no x\n3,\n", "new.csv")
     result = run("regress curve.csv --target t --predict new.csv --missing drop --json")
     assert len(parsed(result)["predictions"]) == 2

@@ -22,6 +22,8 @@ from bnscore.nodes.model import FORMS, Model, model_named
 from bnscore.scorer.scorer import members
 from bnscore.scores.registry import named_scores
 
+from support.tables import textbook
+
 PRIOR = bn.BGe().hyperparameters
 N_ROWS = 240
 COLUMNS_PER_KIND = 2
@@ -59,7 +61,7 @@ def table(with_experiments=False):
     if with_experiments:
         frame["set"] = np.resize(["", "", *(f"{kind.value} 0" for kind in Kind)], N_ROWS)
         options["interventions"] = "set"
-    return bn.Dataset(frame, **options).encoded
+    return textbook(frame, **options).encoded
 
 
 def family_of(form, kind, data):

@@ -46,8 +46,10 @@ NEW_ROWS = [1.0, -1.0]  # the values of A and C, from which B is to be predicted
 
 
 def expected_score(kind, edges, score):
-    if score == "evidence":  # it is BGe for tables, and only steers beside gaps in measurements
-        score = "bic" if kind.has_gaps and kind.continuous else "bge"
+    if score == "evidence":  # it is BGe for tables
+        score = "bge"
+    if kind.has_gaps and kind.continuous and score != "aic":  # the others only steer there
+        score = "bic"
     if kind.has_hidden:  # two classes give three binary variables their full seven parameters
         return approx(kind.twin_score(COMPLETE_GRAPH, score), abs=SLACK)
     has_exact_twin = not kind.continuous or not score.startswith("laplace")
@@ -265,7 +267,7 @@ def test_each_cell(job, kind_name, mark, run, text_too):
         check(run, line, kind)
     else:
         assert mark == "–"
-        assert kind.refusal in run(line, code=2).stderr.partition("error: ")[2].lower()
+        assert re.search(kind.refusal, run(line, code=2).stderr.partition("error: ")[2].lower())
 
 
 def test_the_table_is_whole():

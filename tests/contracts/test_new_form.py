@@ -22,6 +22,7 @@ from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form
 
 from support.naive import all_dags, regression_score
+from support.tables import textbook
 
 
 def side_of(parents, cells, n):
@@ -126,7 +127,7 @@ def frame():
 
 @pytest.fixture(scope="module")
 def data(frame):
-    return bn.Dataset(frame, continuous=["x0", "x1"])
+    return textbook(frame, continuous=["x0", "x1"])
 
 
 def slow_bic(frame, child, parents):
@@ -226,11 +227,11 @@ def test_what_it_cannot_do_is_refused_by_name(data, frame, tmp_path):
         bn.compare_scores(data, TRUTH)
     with pytest.raises(bn.BnscoreError, match="No form of 'f0' takes 'f1', 'x0' together"):
         bn.score_graph(data, "x0 -> f0; f1 -> f0")
-    with pytest.raises(bn.BnscoreError, match="holds only tables"):
+    with pytest.raises(bn.BnscoreError, match="cannot hold the continuous"):
         bn.write_network(bn.fit_network(data, TRUTH), tmp_path / "network.bif")
 
 
 def test_it_serves_gaps_too(data, frame):
     gappy = frame.mask(np.eye(*frame.shape, dtype=bool))
-    kept = bn.Dataset(gappy, continuous=data.continuous, missing="keep")
+    kept = textbook(gappy, continuous=data.continuous, missing="keep")
     assert bn.score_graph(kept, TRUTH).score == approx(bn.score_graph(data, TRUTH).score, abs=15)

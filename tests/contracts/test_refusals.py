@@ -6,7 +6,7 @@ import pytest
 import bnscore as bn
 
 from support.naive import random_measurements
-from support.tables import measured
+from support.tables import measured, textbook
 
 
 def test_what_is_not_supported_is_refused_by_name():
@@ -21,17 +21,15 @@ def test_what_is_not_supported_is_refused_by_name():
             lambda: bn.learn_graph(data, score=lambda family: family.counts.sum()),
             "no table of counts",
         ),
-        (lambda: bn.learn_graph(measured(gappy, missing="keep"), score="laplace"), "no value"),
+        (lambda: bn.learn_graph(measured(gappy, missing="keep"), score=bn.BGe("auto")), "no value"),
         (lambda: measured(gappy, missing="state"), "cannot be a state"),
         (lambda: measured(gappy), "the cell is missing"),
         (lambda: bn.edge_posterior(measured(frame, hidden={"H": 2})), "no hidden variables"),
         (
             lambda: bn.compare_scores(measured(gappy[["x0", "x1"]], missing="keep"), []),
-            "score 'bic'",
+            "--score bic",
         ),
-        (lambda: bn.Dataset(frame, continuous="f0"), "not a finite number"),
+        (lambda: textbook(frame, continuous="f0"), "not a finite number"),
     ]:
         with pytest.raises(bn.BnscoreError, match=message):
             call()
-    with pytest.warns(bn.BnscoreWarning, match=r"continuous='auto'"):
-        bn.Dataset(frame)

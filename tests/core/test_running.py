@@ -13,6 +13,8 @@ from bnscore.core.running.cluster import connected, results_of
 from bnscore.core.running.monitor import Monitor
 from bnscore.core.running.tasks import _run_in_processes
 
+from support.naive import unguessed
+
 
 def test_threads_keep_their_order_and_pass_on_errors():
     with Monitor(n_jobs=3) as monitor:
@@ -27,7 +29,7 @@ def bootstrap_on_two_cores():
     import bnscore.core.running.tasks
 
     bnscore.core.running.tasks.WORTH_PROCESSES = 0
-    return bn.bootstrap_edges(bn.load_dataset("coronary"), resamples=6, n_jobs=2).matrix
+    return bn.bootstrap_edges(unguessed(bn.load_dataset("coronary")), resamples=6, n_jobs=2).matrix
 
 
 def test_a_bootstrap_runs_inside_a_users_pool(coronary):

@@ -8,6 +8,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import with_warnings
+from support.tables import textbook
 
 
 @pytest.mark.parametrize(
@@ -19,12 +20,12 @@ def test_any_kind_of_column(dtype):
     expected = (
         2 * np.log(1 / 3) + 4 * np.log(2 / 3) + np.log(1 / 4) + 3 * np.log(3 / 4) - 1.5 * np.log(6)
     )
-    assert bn.score_graph(frame.astype(dtype), [(0, 1)]).score == approx(expected)
+    assert bn.score_graph(frame.astype(dtype), [(0, 1)], score="bic").score == approx(expected)
 
 
 def test_a_dataset_is_a_copy():
     frame = pd.DataFrame({"A": pd.Categorical(list("xyxy"))})
-    data = bn.Dataset(frame)
+    data = textbook(frame)
     frame.loc[0, "A"] = "y"
     assert data.family("A").counts.tolist() == [[2, 2]]
 
@@ -33,9 +34,9 @@ def test_a_dataset_is_a_copy():
 def test_missing_cells_of_a_frame(gap):
     frame = pd.DataFrame({"A": ["x", gap, "y"], "B": [1, 2, 1]}, index=list("pqr"))
     with pytest.raises(bn.BnscoreError, match="row 'q', column 'A'"):
-        bn.Dataset(frame)
-    assert bn.Dataset(frame, missing="state").states["A"] == ("x", "y", "(missing)")
-    assert with_warnings(bn.Dataset, frame, missing="drop")[0].states["B"] == ("1",)
+        textbook(frame)
+    assert textbook(frame, missing="state").states["A"] == ("x", "y", "(missing)")
+    assert with_warnings(textbook, frame, missing="drop")[0].states["B"] == ("1",)
 
 
 @pytest.mark.parametrize(
@@ -61,16 +62,16 @@ def test_missing_cells_of_a_frame(gap):
 )
 def test_refusals(frame, options, message):
     with pytest.raises(bn.BnscoreError, match=message):
-        bn.Dataset(frame, **options)
+        textbook(frame, **options)
 
 
 def test_a_column_added_after_reading_is_doubted_too(coronary):
     with pytest.warns(bn.BnscoreWarning, match="'NA' in 'new'"):
-        bn.Dataset(coronary.assign(new="NA"))
+        textbook(coronary.assign(new="NA"))
 
 
 def test_zero_has_no_sign():
-    assert bn.Dataset(pd.DataFrame({"A": np.float16([-0.0, 0.0, 1])})).states == {"A": ("0", "1")}
+    assert textbook(pd.DataFrame({"A": np.float16([-0.0, 0.0, 1])})).states == {"A": ("0", "1")}
 
 
 def test_arrays_and_arrow_tables_are_data():
@@ -79,9 +80,9 @@ def test_arrays_and_arrow_tables_are_data():
     big = 2**53
     table = pyarrow.table({"id": [big, big + 1, None, big], "b": ["x", "y", "x", "y"]})
     with pytest.warns(bn.BnscoreWarning, match="dropped 1 of 4"):
-        data = bn.Dataset(table, missing="drop")
+        data = textbook(table, missing="drop")
     assert (data.n_samples, data.states["id"]) == (3, (str(big), str(big + 1)))
-    array = bn.Dataset(np.array([[0, 1], [1, 1], [0, 2]]))
+    array = textbook(np.array([[0, 1], [1, 1], [0, 2]]))
     assert dict(array.states) == {"0": ("0", "1"), "1": ("1", "2")}
 
 
@@ -89,4 +90,6 @@ def test_polars_and_arrow_tables_are_data(coronary):
     polars = pytest.importorskip("polars")
     table = polars.from_pandas(coronary.astype(str))
     for data in (table, table.to_arrow()):
-        assert bn.score_graph(data, "Smoking -> Pressure").score == approx(-7059.957, abs=1e-3)
+        assert bn.score_graph(data, "Smoking -> Pressure", score="bic").score == approx(
+            -7059.957, abs=1e-3
+        )

@@ -18,10 +18,11 @@ from support.naive import (
     regression_score,
     with_warnings,
 )
+from support.tables import textbook
 
 
 def test_the_published_optimum(reference_data):
-    data = bn.Dataset(reference_data / "tables/sachs-interventional.csv.gz", interventions="target")
+    data = textbook(reference_data / "tables/sachs-interventional.csv.gz", interventions="target")
     validated = bn.read_graph(reference_data / "graphs/sachs-validated.csv")
     assert bn.score_graph(data, validated, score="bdeu").score == approx(-34507.979679, abs=1e-6)
     found = bn.learn_graph(data, score="bdeu")
@@ -53,7 +54,7 @@ def test_a_row_does_not_count_for_what_it_sets(score):
         sum(family(v, tuple(sorted(p for p, q in g if q == v))) for v in frame) for g in graphs
     ]
     continuous = frame.columns if score == "bge" else ()
-    data = bn.Dataset(frame.assign(set=targets), interventions="set", continuous=list(continuous))
+    data = textbook(frame.assign(set=targets), interventions="set", continuous=list(continuous))
     for search in ("exact", "order"):
         found = bn.learn_graph(data, score=score, search=search)
         assert found.score == approx(max(scores)) == bn.score_graph(data, found, score=score).score
@@ -82,7 +83,7 @@ def test_an_experiment_settles_a_direction(trial, run, write):
     for more in ("", "--missing drop --columns Switch,Light"):
         printed = run(f"learn {path} --interventions set -o g.svg {more}").stdout
         assert "800 rows" in printed and "Switch  Light  settled by experiment" in printed
-    data = bn.Dataset(path, interventions="set")
+    data = textbook(path, interventions="set")
     network = bn.fit_network(data, bn.learn_graph(data))
     assert network.query("Light", do={"Switch": True})["True"] == approx(0.9, abs=0.04)
     models = {"right": "Switch -> Light", "wrong": "Light -> Switch"}
@@ -99,7 +100,7 @@ def test_an_experiment_settles_a_direction(trial, run, write):
 
 def test_a_variable_that_every_row_sets_has_no_parents(trial):
     trial = trial.assign(set="Switch", x=np.random.default_rng(1).normal(size=800))
-    data = bn.Dataset(trial, interventions="set", continuous="x")
+    data = textbook(trial, interventions="set", continuous="x")
     for search in ("auto", "order"):
         found = bn.learn_graph(data, search=search)
         assert (
@@ -109,7 +110,7 @@ def test_a_variable_that_every_row_sets_has_no_parents(trial):
         network = bn.fit_network(data, found)
     with pytest.warns(bn.BnscoreWarning, match="'Switch', which no row of the data shows"):
         assert "Learned" in str(found) and network.query("Switch").tolist() == [0.5, 0.5]
-    other = bn.Dataset(trial.assign(set="x"), interventions="set", continuous="x")
+    other = textbook(trial.assign(set="x"), interventions="set", continuous="x")
     found = with_warnings(bn.learn_graph, other)[0]
     network = with_warnings(bn.fit_network, other, found)[0]
     assert with_warnings(network.query, "x")[0].std == approx(1, abs=0.1)
@@ -117,4 +118,4 @@ def test_a_variable_that_every_row_sets_has_no_parents(trial):
 
 def test_faults_are_named(trial):
     with pytest.raises(bn.BnscoreError, match="column 'set': it names 'none'.*--na none"):
-        bn.Dataset(trial.replace("", "none"), interventions="set")
+        textbook(trial.replace("", "none"), interventions="set")

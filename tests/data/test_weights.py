@@ -8,12 +8,13 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import SCORES
+from support.tables import textbook
 
 TITANIC = "Class -> Survived; Sex -> Survived; Age -> Survived"
 
 
 def test_titanic():
-    data = bn.Dataset(bn.load_dataset("titanic"), weights="Freq")
+    data = textbook(bn.load_dataset("titanic"), weights="Freq")
     assert data.n_samples == 2201
     assert bn.score_graph(data, TITANIC).score == approx(-5518.182629, abs=1e-6)
     assert bn.score_graph(data, TITANIC, score="bdeu").score == approx(-5507.960538, abs=1e-6)
@@ -23,7 +24,8 @@ def test_weights_give_exactly_the_result_of_the_expanded_rows():
     table = bn.load_dataset("titanic").astype(str)
     table.loc[len(table)] = ["Stowaway", "Male", "Adult", "No", "0"]
     rows = table.loc[table.index.repeat(table["Freq"].astype(int))].drop(columns="Freq")
-    weighted = bn.Dataset(table, weights="Freq")
+    rows = textbook(rows)
+    weighted = textbook(table, weights="Freq")
     for score in SCORES:
         assert (
             bn.score_graph(weighted, TITANIC, score=score).score
@@ -47,7 +49,7 @@ def test_weights_give_exactly_the_result_of_the_expanded_rows():
 
 def test_counts_past_32_bits():
     table = bn.load_dataset("titanic")
-    data = bn.Dataset(table.assign(Freq=table["Freq"].astype(int) * 10**8), weights="Freq")
+    data = textbook(table.assign(Freq=table["Freq"].astype(int) * 10**8), weights="Freq")
     found = bn.learn_graph(data)
     assert len(found.graph.edges) == 6 and found.score == approx(
         bn.score_graph(data, found.graph).score
@@ -57,11 +59,11 @@ def test_counts_past_32_bits():
 def test_fractional_weights(coronary):
     weights = np.random.default_rng(0).gamma(2, 0.5, len(coronary))
     frame = coronary.assign(w=weights)
-    data = bn.Dataset(frame, weights="w")
+    data = textbook(frame, weights="w")
     cells = frame.groupby(["Smoking", "Pressure"])["w"].sum().to_numpy().reshape(2, 2)
     expected = (cells * np.log(cells / cells.sum(1, keepdims=True))).sum() - np.log(weights.sum())
     assert bn.BIC()(data.family("Pressure", ["Smoking"])) == approx(expected, rel=1e-12)
-    shuffled = bn.Dataset(frame.sample(frac=1, random_state=0), weights="w")
+    shuffled = textbook(frame.sample(frac=1, random_state=0), weights="w")
     for search in ("hc", "order", "exact"):
         a, b = (bn.learn_graph(d, search=search, effort=0.1) for d in (data, shuffled))
         assert (a.graph, a.score) == (b.graph, b.score)
@@ -70,6 +72,6 @@ def test_fractional_weights(coronary):
     assert bn.bootstrap_edges(data, resamples=3).n_samples == approx(weights.sum())
     assert bn.compare_scores(data, a.graph).plot("growth").axes
     with pytest.warns(bn.BnscoreWarning, match="1,841 rows count as 1,8..,... observations"):
-        bn.Dataset(frame.assign(w=1000 * weights), weights="w")
+        textbook(frame.assign(w=1000 * weights), weights="w")
     table = pd.DataFrame({"x": [1, 2, 3, 4], "w": [2.5, 0.5, 0.5, 0.5]})
     assert bn.find_cuts(table, bins=2, weights="w") == {"x": [1]}

@@ -7,7 +7,7 @@ from scipy import special, stats
 import bnscore as bn
 from bnscore.diagnostics.residuals import quantile_residuals
 
-from support.tables import autoregression, measured, punched
+from support.tables import autoregression, measured, punched, textbook
 
 
 def failures(data, graph, **options):
@@ -33,11 +33,11 @@ def test_every_kind_of_node_has_normal_residuals_and_passes(random):
     )
     graph = "x -> grade -> n; x -> yes"
     options = {"continuous": "x", "ordered": "grade", "counts": "n", "missing": "keep"}
-    data = bn.Dataset(frame, **options)
+    data = textbook(frame, **options)
     for node in bn.fit_network(data, graph, model="linear").distributions.values():
         assert stats.kstest(quantile_residuals(node, data.encoded, random), "norm").pvalue > 0.01
     assert bn.check_graph(data, graph, model="linear").passed
-    assert bn.check_graph(bn.Dataset(punched(frame, 0.1), **options), graph, model="linear").passed
+    assert bn.check_graph(textbook(punched(frame, 0.1), **options), graph, model="linear").passed
     denied = failures(data, "x -> grade -> n", model="linear")
     assert list(denied) == ["dependence"] and "Add the edge" in denied["dependence"]
 
@@ -84,7 +84,7 @@ def test_subjects_are_alike_and_a_sorted_file_is_no_series(random):
 
 
 def test_weights_and_orders_change_no_check_of_a_family(coronary):
-    counted = bn.Dataset(coronary.value_counts().reset_index(name="n").query("n > 0"), weights="n")
+    counted = textbook(coronary.value_counts().reset_index(name="n").query("n > 0"), weights="n")
     tables = [bn.check_graph(data, "Smoking -> Pressure").table for data in (coronary, counted)]
     assert tables[0].equals(tables[1]) and tables[0]["failed"].any()
 

@@ -12,7 +12,7 @@ import bnscore as bn
 from bnscore.effects.equivalent_graphs import equivalent_graph
 
 from support.naive import with_warnings
-from support.tables import incomes, measured
+from support.tables import incomes, measured, read_unguessed, textbook
 
 QUICK = {"effort": 0.3}
 
@@ -23,7 +23,7 @@ def assert_near(found, value, error):
 
 # The values are by standardisation with statsmodels, and the errors by the bootstrap.
 def test_the_published_effects():
-    titanic = bn.Dataset(bn.load_dataset("titanic"), weights="Freq")
+    titanic = textbook(bn.load_dataset("titanic"), weights="Freq")
     graph = "Class -> Survived; Sex -> Survived; Age -> Survived"
     found = bn.estimate_effect(
         titanic, "class", "Survived", graph=graph, at=["1st", "3rd"], **QUICK
@@ -32,7 +32,7 @@ def test_the_published_effects():
     assert "adjusted for Age, Sex." in str(found) and found.path_probability == 1
 
     rows = bn.load_dataset("pima")[["Age", "BMI", "Outcome"]].dropna()
-    pima = bn.Dataset(rows, continuous=["Age", "BMI"])
+    pima = textbook(rows, continuous=["Age", "BMI"])
     graph = "Age -> BMI -> Outcome; Age -> Outcome"
     found = bn.estimate_effect(
         pima, "BMI", "Outcome", graph=graph, at=(25, 35), model="linear", **QUICK
@@ -45,7 +45,7 @@ def test_the_published_effects():
 
 
 def test_the_published_effect_of_religion(reference_data):
-    rows = bn.read_csv(reference_data / "mixed/fair.csv.gz")
+    rows = read_unguessed(reference_data / "mixed/fair.csv.gz")
     graph = "age -> affair; educ -> affair; religious -> affair"
     found = bn.estimate_effect(rows, "religious", "affair", graph=graph, model="linear", **QUICK)
     assert_near(found, -0.247, 0.021)
@@ -94,7 +94,7 @@ def test_a_discrete_mediator_against_the_exact_query(coronary):
 def test_logs_and_counts_give_means_in_the_users_units():
     frame = incomes(2000)[["group", "income"]]
     frame["visits"] = np.random.default_rng(0).poisson(np.where(frame["group"] == "b", 5, 2))
-    data = bn.Dataset(frame, log=["income"], counts=["visits"])
+    data = textbook(frame, log=["income"], counts=["visits"])
     for name, truth in {"income": np.exp(4.5) - np.exp(3.5), "visits": 3}.items():
         found = bn.estimate_effect(data, "group", name, graph="group -> *", model="linear", **QUICK)
         assert found.mean == approx(truth, abs=3 * found.std) and found.std < truth / 10
@@ -164,7 +164,7 @@ def test_faults_are_named(mixed_frame):
         ("x1", "x0", {"at": [1, "high"]}, "finite numbers"),
         ("x1", "x0", {"state": "a"}, "takes no state"),
         (None, "x0", {"at": [0, 1]}, "one cause"),
-        ("x1", "x0", {"score": "aic"}, "or one graph, as graph="),
+        ("x1", "x0", {"score": "aic"}, "or assume one graph with graph="),
     ]:
         with pytest.raises(bn.BnscoreError, match=message):
             bn.estimate_effect(data, cause, effect, **options)

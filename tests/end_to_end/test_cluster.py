@@ -17,6 +17,7 @@ from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.nodes.table import cluster_scorer
 
 from support.naive import random_frame, with_warnings
+from support.tables import textbook
 
 distributed = pytest.importorskip("distributed")
 dask_frames = pytest.importorskip("dask.dataframe")
@@ -49,19 +50,19 @@ def folder(tmp_path):
 
 
 def spread(frame, client, **options):
-    return bn.Dataset(dask_frames.from_pandas(frame, 5, sort=False), scheduler=client, **options)
+    return textbook(dask_frames.from_pandas(frame, 5, sort=False), scheduler=client, **options)
 
 
 def test_partitions_without_a_cluster(folder):
     expected = bn.learn_graph(FRAME, search="hc")
     for parts in (folder, dask_frames.from_pandas(FRAME, 3)):
-        found = bn.learn_graph(parts, search="hc")
+        found = bn.learn_graph(parts, search="hc", score="bic")
         assert (found.graph, found.score) == (expected.graph, expected.score)
 
 
 def test_on_a_cluster(client, folder, run):
-    data = bn.Dataset(folder, scheduler=client)
-    assert (data.states, data.n_samples) == (bn.Dataset(FRAME).states, 3000)
+    data = textbook(folder, scheduler=client)
+    assert (data.states, data.n_samples) == (textbook(FRAME).states, 3000)
     found, expected = (bn.learn_graph(d, effort=0.3) for d in (data, FRAME))
     assert (found.graph, found.trace, found.search) == (expected.graph, expected.trace, "order")
     assert str(pickle.loads(pickle.dumps(found))) == str(expected)
@@ -74,7 +75,7 @@ def test_on_a_cluster(client, folder, run):
 
     narrow = FRAME.iloc[:, :11].assign(n=np.arange(3000) * 10**4)
     for frame in (narrow, narrow.iloc[:, 7:]):
-        both = spread(frame, client, weights="n"), bn.Dataset(frame, weights="n")
+        both = spread(frame, client, weights="n"), textbook(frame, weights="n")
         found, expected = (bn.learn_graph(d, score="bdeu") for d in both)
         assert (found.graph, found.score, found.optimal) == (expected.graph, expected.score, True)
 
@@ -117,12 +118,12 @@ def test_auto_judges_a_column_by_all_its_partitions():
     frame = pd.DataFrame({"steps": np.arange(60) // 3, "code": [*map(str, range(59)), "none"]})
     frame.loc[40:58, "code"] = "other"
     data, said = with_warnings(
-        lambda: bn.Dataset(dask_frames.from_pandas(frame, 3), continuous="auto")
+        lambda: textbook(dask_frames.from_pandas(frame, 3), continuous="auto")
     )
     assert data.continuous == ("steps",) and len(data.states["code"]) == 42
     assert sum("as continuous" in message for message in said) == 1
     with pytest.raises(bn.BnscoreError, match="'steps' never varies"):
-        bn.Dataset(dask_frames.from_pandas(frame.assign(steps=1), 3), continuous="steps")
+        textbook(dask_frames.from_pandas(frame.assign(steps=1), 3), continuous="steps")
 
 
 @pytest.mark.filterwarnings("ignore::bnscore.BnscoreWarning")
@@ -136,7 +137,7 @@ def test_measurements_on_a_cluster(client, columns, score, monkeypatch):
 
     monkeypatch.setattr(DistributedTable, "gathered", gather_only_labels)
     options = {"continuous": "auto", "log": ["cost", "dose"]}
-    both = spread(MIXED[columns], client, **options), bn.Dataset(MIXED[columns], **options)
+    both = spread(MIXED[columns], client, **options), textbook(MIXED[columns], **options)
     found, expected = (bn.learn_graph(data, score=score) for data in both)
     assert found.graph == expected.graph and found.score == approx(expected.score, abs=1e-7)
     assert bn.compare_models({1: found, 2: bn.score_graph(both[1], [], score=score)}).best == 1
@@ -169,21 +170,21 @@ def test_pooled_moments_keep_their_digits(client, monkeypatch):
 @pytest.mark.filterwarnings("ignore::bnscore.BnscoreWarning")
 def test_what_needs_the_measured_rows_fetches_them_or_says_why_not(client, run, tmp_path):
     options = {"continuous": MEASURED, "log": "cost"}
-    data, whole = spread(MIXED, client, **options), bn.Dataset(MIXED, **options)
+    data, whole = spread(MIXED, client, **options), textbook(MIXED, **options)
     assert data.encoded.gathered().fingerprint == whole.encoded.fingerprint
     checked = bn.check_graph(data, "x -> cost")
     assert not checked.passed and "serial correlation is not" in " ".join(str(checked).split())
     with pytest.raises(bn.BnscoreError, match="needs the rows in one process"):
         data.encoded.column("x")
-    with pytest.raises(bn.BnscoreError, match="model 'linear' needs the rows"):
+    with pytest.raises(bn.BnscoreError, match="regression needs the rows"):
         bn.learn_graph(data, model="linear")
     with pytest.warns(bn.BnscoreWarning, match="collinear"):
         spread(MIXED.assign(y=2 * MIXED.x), client, continuous=[*MEASURED, "y"])
-    with pytest.raises(bn.BnscoreError, match="Name the columns"):
+    with pytest.raises(bn.BnscoreError, match="takes no log='auto'"):
         spread(MIXED[-20:], client, continuous=MEASURED, log="auto")
     MIXED.assign(x=[-999, *MIXED.x[1:]])[["x", "far"]].to_csv(tmp_path / "rows.csv", index=False)
     said = run("learn rows.csv --continuous x,far --scheduler", client.scheduler.address).stderr
-    assert "'-999' in 'x'" in said and "residuals were not checked" in said
+    assert "'-999.0' in 'x'" in said and "residuals were not checked" in said
 
 
 @pytest.mark.skipif(os.name != "posix", reason="kills a process")
@@ -201,21 +202,33 @@ def test_a_worker_may_die_on_the_way(client, monkeypatch):
     assert len(trips) > 5 and (found.graph, found.score) == (expected.graph, expected.score)
 
 
-def test_what_partitions_cannot_do_is_refused_by_name(folder, run):
-    assert "--discretize" in run("learn parts --discretize auto", code=2).stderr
-    assert "must be complete" in run("learn parts --missing drop", code=2).stderr
-    for content, message in {
-        FRAME[:9].drop(columns="V007").to_csv(index=False): "differ in the columns 'V007'",
-        FRAME[:9]
-        .assign(V007=[*"aaaa", "", *"aaaa"])
-        .to_csv(index=False): "d.csv, line 6, column 'V007'",
-    }.items():
-        (folder / "d.csv").write_text(content)
-        with pytest.raises(bn.BnscoreError, match=message):
-            bn.Dataset(folder)
-    (folder / "d.csv").write_text("Title\n" + FRAME[:99].assign(V007="S0").to_csv(index=False))
-    said = " ".join(with_warnings(bn.Dataset, folder)[1])
-    assert "left out the title" in said and "letter case" in said
+def test_what_partitions_cannot_do_is_refused_by_name(client, folder, run):
+    learn = f"learn parts --scheduler {client.scheduler.address}"
+    assert "--ordered" in run(f"{learn} --ordered V001", code=2).stderr
+    assert "--missing drop" in run(f"{learn} --missing drop", code=2).stderr
+    for where in ({}, {"scheduler": client}):
+        for content, message in {
+            FRAME[:9].drop(columns="V007").to_csv(index=False): "differ in the columns 'V007'",
+            FRAME[:9]
+            .assign(V007=[*"aaaa", "", *"aaaa"])
+            .to_csv(index=False): "d.csv, line 6, column 'V007'",
+        }.items():
+            (folder / "d.csv").write_text(content)
+            with pytest.raises(bn.BnscoreError, match=message):
+                textbook(folder, **where)
+        (folder / "d.csv").write_text("Title\n" + FRAME[:99].assign(V007="S0").to_csv(index=False))
+        said = " ".join(with_warnings(textbook, folder, **where)[1])
+        assert "left out the title" in said and "letter case" in said
+
+
+def test_a_plain_run_on_a_cluster_guesses_the_kinds_and_takes_full_tables(client):
+    frame = MIXED.assign(id=range(len(MIXED)))
+    parts = dask_frames.from_pandas(frame, 5, sort=False)
+    found, said = with_warnings(lambda: bn.learn_graph(bn.Dataset(parts, scheduler=client)))
+    here = textbook(MIXED, continuous=MEASURED)
+    expected, _ = with_warnings(bn.learn_graph, here, score="evidence", edge_prior="auto")
+    assert (found.graph.cpdag(), found.score) == (expected.graph.cpdag(), approx(expected.score))
+    assert "left out 'id'" in said[0] and any("Took full tables" in message for message in said)
 
 
 LOCAL = {

@@ -13,7 +13,7 @@ import bnscore as bn
 
 from support.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -40,14 +40,14 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_pages(page, run, tmp_path):
+def test_pages(page, run_plain, tmp_path):
     shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
     text = page.read_text("utf-8")
     for language, block in re.findall(r"```(toml|console)\n(.*?)```", text, re.DOTALL):
         if language == "toml":
             write_study_file(block, tmp_path)
         else:
-            check_commands(block, run)
+            check_commands(block, run_plain)
     session = doctest.DocTestParser().get_doctest(
         "".join(blocks(page, "pycon")), {}, page.name, None, 0
     )
@@ -61,15 +61,17 @@ def labels(svg):
     return sorted(re.findall(r">([^<>]+)</text>", svg))
 
 
-def test_the_readmes_first_command_draws_its_figure(run, tmp_path):
+def test_the_readmes_first_command_draws_its_figure(run_plain, tmp_path):
     shutil.copytree(ROOT / "datasets", tmp_path / "datasets")
-    assert "--auto chose" in run(blocks(PAGES[0], "sh")[0].rpartition("bin/bnscore")[2]).output
+    line = blocks(PAGES[0], "sh")[0].rpartition("bin/bnscore")[2]
+    assert "--" not in line and "Learned 5 edges" in run_plain(line).output
+    run_plain(re.search(r"bnscore (learn .* -o titanic.svg)", PAGES[0].read_text("utf-8"))[1])
     shown, drawn = ROOT / "docs/titanic.svg", tmp_path / "titanic.svg"
     assert labels(shown.read_text("utf-8")) == labels(drawn.read_text("utf-8"))
 
 
-def test_the_manuals_figure_is_current(coronary):
-    drawn = bn.edge_posterior(coronary).plot().render("svg").decode()
+def test_the_manuals_figure_is_current():
+    drawn = bn.edge_posterior(bn.load_dataset("coronary")).plot().render("svg").decode()
     assert labels((ROOT / "docs/coronary.svg").read_text("utf-8")) == labels(drawn)
 
 

@@ -23,18 +23,14 @@ from support.tables import punched
         ("titanic.csv", "--weights Freq", ("Sex", "Survived")),
     ],
 )
-def test_public_files_as_they_were_found(run, reference_data, file, options, linked):
-    from typer.testing import CliRunner
-
-    from bnscore.cli import app
-
+def test_public_files_as_they_were_found(run, run_plain, reference_data, file, options, linked):
     path = reference_data / "as-found" / file
     edges = parsed(run(f"learn --json {options}", path))["edges"]
     assert set(linked) in map(set, edges)
-    first = CliRunner().invoke(app, ["score", str(path), ""]).stderr
-    if "--no-header" in first:
-        first += CliRunner().invoke(app, ["score", str(path), "", "--no-header"]).stderr
-    assert all(word in first for word in options.split() if word.startswith("--"))
+    header = "--no-header" if "--no-header" in options else ""
+    plain = parsed(run_plain(f"score --model tables --json {header}", path, " -> ".join(linked)))
+    without = parsed(run_plain(f"score --model tables --json {header}", path, ""))
+    assert plain["log_evidence"] > without["log_evidence"]
 
 
 def test_the_penguins(run):

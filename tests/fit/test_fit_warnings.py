@@ -10,8 +10,8 @@ from pytest import approx
 
 import bnscore as bn
 
-from support.naive import graph_scorer, random_measurements, with_warnings
-from support.tables import measured
+from support.naive import graph_scorer, random_measurements
+from support.tables import measured, textbook
 
 
 @pytest.mark.parametrize(
@@ -40,17 +40,6 @@ def test_laplace_on_sparse_noise_is_doubted(call):
 def test_the_sparse_case_file(reference_data):
     with pytest.warns(bn.BnscoreWarning, match=r"\+494.[67].*exact log evidence is -"):
         bn.learn_graph(reference_data / "cases/sparse-noise.csv", score=bn.Laplace(bn.K2()))
-
-
-def test_an_edge_that_rests_on_shared_gaps_is_doubted():
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.integers(0, 2, (600, 3)), columns=list("ABC")).astype(float)
-    frame["D"] = np.where(random.random(600) < 0.9, frame["C"], 1 - frame["C"])
-    frame.loc[:150, ["A", "B"]] = frame.loc[100:200, ["C", "D"]] = np.nan
-    found, said = with_warnings(bn.learn_graph, bn.Dataset(frame, missing="state"))
-    assert {"C", "D"} in map(set, found.graph.edges) and len(said) == 1
-    assert "empty together" in said[0] and ("A -> B" in said[0] or "B -> A" in said[0])
-    assert "C -> D" not in said[0] and "D -> C" not in said[0]
 
 
 def test_degenerate_columns_and_groups_are_named():
@@ -86,7 +75,7 @@ def test_rows_that_cannot_inform_a_line_give_no_quiet_number():
 def test_a_weaker_prior_is_advised_only_where_it_gains():
     random = np.random.default_rng(0)
     x, noise = random.normal(size=(2, 300))
-    data = bn.Dataset(pd.DataFrame({"x": x, "y": x + noise / 100}), continuous=["x", "y"])
+    data = textbook(pd.DataFrame({"x": x, "y": x + noise / 100}), continuous=["x", "y"])
     with pytest.warns(bn.BnscoreWarning, match="'y' is predicted almost exactly") as caught:
         usual = bn.score_graph(data, "x -> y", score="bge").score
     strength, gain = re.search(r"--strength (\S+)\).* by ([\d,]+)", str(caught[0].message)).groups()
@@ -94,12 +83,10 @@ def test_a_weaker_prior_is_advised_only_where_it_gains():
     assert weaker - usual == approx(int(gain.replace(",", "")), abs=0.5)
     penguins = bn.load_dataset("penguins").dropna()[["species", "sex", "bill_depth_mm"]]
     graph = "species -> bill_depth_mm; sex -> bill_depth_mm"
-    bn.score_graph(bn.Dataset(penguins, continuous="bill_depth_mm"), graph, score="bge")
+    bn.score_graph(textbook(penguins, continuous="bill_depth_mm"), graph, score="bge")
 
 
 def test_counts_take_no_part_in_the_warnings_on_priors():
     frame = pd.DataFrame({"visits": [0, 1, 2, 9] * 5, "ill": [0, 0, 1, 1] * 5})
     for score in ("laplace", "evidence"):
-        bn.score_graph(
-            bn.Dataset(frame, counts="visits"), "visits -> ill", model="auto", score=score
-        )
+        bn.score_graph(textbook(frame, counts="visits"), "visits -> ill", model="auto", score=score)

@@ -14,7 +14,7 @@ def test_seventy_parents():
     frame = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (4, 71)))
     frame.iloc[0], frame.iloc[1] = 0, 1
     edges = [(parent, 70) for parent in range(70)]
-    family = bn.score_graph(frame, edges).families.loc["70"]
+    family = bn.score_graph(frame, edges, score="bic").families.loc["70"]
     assert (family.n_parameters, family.score) == (2**70, approx(-8.1832375329e20))
     compared = bn.compare_scores(frame, edges)
     assert compared.families.loc["70", "exact"] == approx(-2.772589, abs=1e-6)

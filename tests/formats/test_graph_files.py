@@ -12,7 +12,7 @@ from pytest import approx
 
 import bnscore as bn
 
-from support.naive import AWKWARD_NAMES, random_frame, with_warnings
+from support.naive import AWKWARD_NAMES, random_frame, unguessed, with_warnings
 
 GRAPH_FORMATS = [
     "json",
@@ -106,7 +106,9 @@ def test_any_name_survives_a_network_file_or_is_refused(tmp_path, format, networ
     kept = set()
     for name in [*AWKWARD_NAMES, *names]:
         frame = pd.DataFrame({name: [name, "y", "y"], "child": ["y", "y", name], "root": name})
-        fitted, _ = with_warnings(bn.fit_network, frame, [("root", name), (name, "child")])
+        fitted, _ = with_warnings(
+            bn.fit_network, unguessed(frame), [("root", name), (name, "child")]
+        )
         if back := survives(bn.write_network, bn.read_network, fitted, path, format, [name]):
             assert_same(fitted, back)
             kept.add(name)

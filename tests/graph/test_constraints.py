@@ -10,6 +10,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import all_dags, graph_scorer, random_frame
+from support.tables import textbook
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -57,10 +58,10 @@ def test_only_the_users_constraints_impose_a_direction():
     a = random.normal(size=500)
     b = a + random.normal(size=500)
     frame = pd.DataFrame({"a": a, "b": b, "c": b + random.normal(size=500)})
-    in_tiers = bn.learn_graph(bn.Dataset(frame, continuous=list("abc")), tiers=[["a"], ["b", "c"]])
+    in_tiers = bn.learn_graph(textbook(frame, continuous=list("abc")), tiers=[["a"], ["b", "c"]])
     assert in_tiers.directions == {("a", "b"): "imposed", ("b", "c"): "implied"}
 
-    mixed = bn.Dataset(frame.assign(a=a > 0), continuous=["b", "c"])
+    mixed = textbook(frame.assign(a=a > 0), continuous=["b", "c"])
     for result in (bn.learn_graph(mixed), bn.edge_posterior(mixed)):
         drawn = result.plot().render("svg").decode()
         assert "imposed by the model" in drawn and "imposed by the model" in str(result)

@@ -10,6 +10,8 @@ import bnscore as bn
 from bnscore.graph.dag import over_variables
 from bnscore.graph.identification import is_identified
 
+from support.tables import textbook
+
 BOW = "X <- U -> Y; X -> Y"
 FRONT_DOOR = "X <- U -> Y; X -> Z -> Y"
 
@@ -69,8 +71,8 @@ def test_a_confounded_do_warns(tmp_path):
     rows = pd.DataFrame({"X": list("0011"), "Y": list("0101"), "n": [814, 177, 197, 812]})
     graph = bn.DAG(BOW).with_hidden("U")
     with pytest.raises(bn.BnscoreError, match=r"hidden=\{'U': 2\} \(--hidden U=2\)"):
-        bn.fit_network(bn.Dataset(rows, weights="n"), graph)
-    fitted = bn.fit_network(bn.Dataset(rows, weights="n", hidden={"U": 2}), BOW)
+        bn.fit_network(textbook(rows, weights="n"), graph)
+    fitted = bn.fit_network(textbook(rows, weights="n", hidden={"U": 2}), BOW)
     bn.write_network(fitted, tmp_path / "n.json")
     for network in (fitted, bn.read_network(tmp_path / "n.json")):
         with pytest.warns(bn.BnscoreWarning, match="'U' hidden, the rows do not identify"):
@@ -78,4 +80,4 @@ def test_a_confounded_do_warns(tmp_path):
     assert fitted.query("Y", given={"X": "1"})["1"] == approx(812 / 1009, abs=1e-3)
     fitted.query("X", do={"Y": "1"})
     measured = pd.concat([rows.assign(U="a"), rows.assign(U="b")])
-    bn.fit_network(bn.Dataset(measured, weights="n"), graph).query("Y", do={"X": "1"})
+    bn.fit_network(textbook(measured, weights="n"), graph).query("Y", do={"X": "1"})

@@ -20,6 +20,7 @@ from bnscore.inference.coefficients import (
 
 from support.all_kinds import parabola
 from support.paths import DATASETS, SAMPLES
+from support.tables import textbook
 
 INTERVAL = ["estimate", "lower", "upper"]
 RATIO = ["ratio", "ratio_lower", "ratio_upper"]
@@ -34,14 +35,14 @@ def pima():
 def terms_of(table, child, parents, model="tables", **kinds):
     table = table[[child, *parents]]
     measured = {"Age", "BMI", "Glucose", "Insulin", "invest", "value", "capital"} & set(table)
-    data = bn.Dataset(table, continuous=sorted(measured), **kinds)
+    data = textbook(table, continuous=sorted(measured), **kinds)
     return coefficient_frame(bn.fit_network(data, [(p, child) for p in parents], model=model))
 
 
 def table_of(counts):
     rows = [(*cell, n) for cell, n in counts.items()]
     frame = pd.DataFrame(rows, columns=[*"xyz"[: len(rows[0]) - 1], "n"])
-    return bn.Dataset(frame, weights="n")
+    return textbook(frame, weights="n")
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,7 @@ def test_a_curve_gives_its_slope_over_each_stretch():
 
 def test_a_tables_odds_ratios():
     """StratifiedTable, and Table2x2 with a half in each cell."""
-    data = bn.Dataset(bn.load_dataset("titanic"), weights="Freq")
+    data = textbook(bn.load_dataset("titanic"), weights="Freq")
     network = bn.fit_network(data, "Class -> Survived; Sex -> Survived")
     terms = coefficient_frame(network).query("term == '3rd vs 1st'").set_index("where")
     assert list(terms.loc["", RATIO]) == approx([0.19700599, 0.14295419, 0.27149509])
@@ -136,7 +137,7 @@ def test_a_rare_state_is_no_baseline():
 def test_filled_cells_are_not_counted_as_seen():
     whole = pd.DataFrame({"x": list("aabb") * 50, "y": list("uuuv" + "uvvv") * 25})
     gappy = pd.concat([whole, whole.assign(y=None)], ignore_index=True)
-    network = bn.fit_network(bn.Dataset(gappy, missing="keep"), "x -> y")
+    network = bn.fit_network(textbook(gappy, missing="keep"), "x -> y")
     term = coefficient_frame(network).iloc[0]
     assert term["error"] == approx(np.sqrt(2 / 75.5 + 2 / 25.5), rel=0.01)
     assert term["note"] == "gaps" and rows_behind(network, "y") == approx([100, 100])
@@ -146,7 +147,7 @@ def test_filled_cells_are_not_counted_as_seen():
 def test_a_hidden_variables_rows_are_said_to_be_expected():
     counts = {"aau": 30, "bbv": 30, "abu": 5, "bau": 4, "aav": 3}
     frame = pd.DataFrame([list(cell) for cell, n in counts.items() for _ in range(n)])
-    data = bn.Dataset(frame.set_axis(list("xyz"), axis=1), hidden={"H": 2})
+    data = textbook(frame.set_axis(list("xyz"), axis=1), hidden={"H": 2})
     network = bn.fit_network(data, "H -> x; H -> y; H -> z")
     assert coefficient_frame(network)["note"].str.endswith("hidden").all()
     assert "too narrow" in caveat_on_rows(network, "x")

@@ -8,11 +8,13 @@ from pytest import approx
 import bnscore as bn
 from bnscore.inference.edge_influence import edge_influences
 
+from support.tables import textbook
+
 N = 1500
 
 
 def influences(frame, graph, model=None, **kinds):
-    return edge_influences(bn.fit_network(bn.Dataset(frame, **kinds), graph, model=model))
+    return edge_influences(bn.fit_network(textbook(frame, **kinds), graph, model=model))
 
 
 @pytest.mark.parametrize("model", ["tables", "linear"])
@@ -89,7 +91,7 @@ def test_a_parent_in_a_series_has_the_spread_that_the_series_gives_it():
     for t in range(2, len(x)):
         x[t] += 1.6 * x[t - 1] - 0.7 * x[t - 2]  # unrelated lags would spread x far wider
     y += 0.1 * x
-    data = bn.Dataset(pd.DataFrame({"x": x, "y": y}), continuous=["x", "y"], lags=2)
+    data = textbook(pd.DataFrame({"x": x, "y": y}), continuous=["x", "y"], lags=2)
     influences = edge_influences(bn.fit_network(data, "x[t-1] -> x; x[t-2] -> x; x -> y"))
     assert influences["x", "y"].strength == approx(np.corrcoef(x, y)[0, 1], abs=0.03)
     assert (influences["x[t-1]", "x"].sign, influences["x[t-2]", "x"].sign) == (1, -1)

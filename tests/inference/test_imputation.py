@@ -8,6 +8,8 @@ import bnscore as bn
 from bnscore.inference.elimination.elimination_engine import EliminationEngine
 from bnscore.inference.elimination.elimination_plan import TooLarge
 
+from support.tables import textbook
+
 
 def test_a_pooled_slope_is_unbiased_and_its_interval_covers():
     slopes = []
@@ -18,7 +20,7 @@ def test_a_pooled_slope_is_unbiased_and_its_interval_covers():
         y = x + random.normal(size=200)
         is_gap = random.random(200) < special.expit(y - 0.55)
         rows = pd.DataFrame({"x": np.where(is_gap, np.nan, x), "y": y})
-        network = bn.fit_network(bn.Dataset(rows, continuous=["x", "y"], missing="keep"), "x -> y")
+        network = bn.fit_network(textbook(rows, continuous=["x", "y"], missing="keep"), "x -> y")
         lines = [stats.linregress(t["x"], y) for t in network.impute(rows, 10, seed=seed)]
         estimates = [line.slope for line in lines]
         within = np.mean([line.stderr**2 for line in lines])
@@ -30,7 +32,7 @@ def test_a_pooled_slope_is_unbiased_and_its_interval_covers():
 
 def test_tables_differ_as_the_observed_rows_leave_room_for():
     rows = pd.DataFrame({"a": ["x", "y"] * 10 + [None] * 380, "b": ["u", "u", "v", "v"] * 100})
-    network = bn.fit_network(bn.Dataset(rows, missing="keep"), bn.DAG())
+    network = bn.fit_network(textbook(rows, missing="keep"), bn.DAG())
     shares = [(table["a"] == "x").mean() for table in network.impute(rows, 60, seed=0)]
     assert np.std(shares) == approx(stats.betabinom(380, 10.5, 10.5).std() / 400, rel=0.2)
 
@@ -51,7 +53,7 @@ def test_draws_follow_the_posterior(mixed, way, monkeypatch):
         monkeypatch.setattr(
             "bnscore.inference.gaussian.conditional_normal_engine.MAX_COMPONENTS", 1
         )
-    data = bn.Dataset(mixed.drop(columns="k"), continuous=["x", "y"], log=["y"])
+    data = textbook(mixed.drop(columns="k"), continuous=["x", "y"], log=["y"])
     model = "linear" if way == "regressions" else "tables"
     network = bn.fit_network(data, "f -> x; x -> y", model=model)
     rows = pd.DataFrame({"y": [7.1] * 1500 + [None], "x": [None] * 1500 + [0.1]})
@@ -70,7 +72,7 @@ def test_draws_follow_the_posterior(mixed, way, monkeypatch):
 def test_chains_run_on_where_gaps_all_but_fix_each_other(monkeypatch):
     steps = np.random.default_rng(0).normal(size=(2000, 3)) * [1, 0.02, 0.02]
     frame = pd.DataFrame(steps.cumsum(axis=1), columns=list("xyz"))
-    data = bn.Dataset(frame, continuous=list("xyz"))
+    data = textbook(frame, continuous=list("xyz"))
     network = bn.fit_network(data, "x -> y; y -> z", model="linear")
     (table,) = network.impute(frame[["z"]][:500], 1, seed=0)
     noise = network.tables["z"]["(std)"].iloc[0]
@@ -81,7 +83,7 @@ def test_chains_run_on_where_gaps_all_but_fix_each_other(monkeypatch):
 
 
 def test_counts_stay_whole_and_a_seed_repeats(mixed):
-    data = bn.Dataset(mixed[["f", "k"]], counts=["k"])
+    data = textbook(mixed[["f", "k"]], counts=["k"])
     network = bn.fit_network(data, "f -> k", model="linear")
     rows = pd.DataFrame({"f": ["b"] * 500, "k": None, "weight": 2.5})
     first, second = network.impute(rows, 2, seed=1)

@@ -7,7 +7,8 @@ from scipy import stats
 
 import bnscore as bn
 
-from support.tables import incomes
+from support.output import printed
+from support.tables import incomes, textbook
 
 GRAPH = "group -> income; income -> spent"
 
@@ -19,12 +20,12 @@ def frame():
 
 @pytest.fixture(scope="module")
 def data(frame):
-    return bn.Dataset(frame, continuous="spent", log="income")
+    return textbook(frame, continuous="spent", log="income")
 
 
 @pytest.fixture(scope="module")
 def twin(frame):
-    return bn.Dataset(frame.assign(income=np.log(frame["income"])), continuous=["income", "spent"])
+    return textbook(frame.assign(income=np.log(frame["income"])), continuous=["income", "spent"])
 
 
 @pytest.mark.parametrize("shift", [0, 0.5])
@@ -33,7 +34,7 @@ def test_a_prediction_is_log_normal(frame, shift):
         frame = frame.assign(income=[0, shift, *frame["income"][2:] + 1])
     logs = np.log(frame["income"][frame["group"] == "b"] + shift)
     expected = stats.lognorm(logs.std(), -shift, np.exp(logs.mean()))
-    network = bn.fit_network(bn.Dataset(frame, continuous="spent", log="income"), GRAPH)
+    network = bn.fit_network(textbook(frame, continuous="spent", log="income"), GRAPH)
     answer = network.query("income", given={"group": "b"}).at([0])
     assert [*answer.mean, *answer.std] == approx([expected.mean(), expected.std()])
     assert np.ravel(answer.interval()) == approx(expected.interval(0.95))
@@ -68,7 +69,7 @@ def test_the_posterior_over_graphs(frame, data, twin):
 def test_the_parts_of_a_score_add_up(data, twin):
     result = bn.score_graph(data, GRAPH)
     assert result.families["log_likelihood"].sum() == approx(result.log_likelihood)
-    assert "The model is of ln(income)." in str(result)
+    assert "table's units: 'income'." in printed(result)
     both, of_logs = (bn.compare_scores(table, GRAPH) for table in (data, twin))
     assert sum(both.terms.values()) == approx(both.laplace)
     assert both.by_ess["bic_error"].to_numpy() == approx(of_logs.by_ess["bic_error"].to_numpy())
@@ -77,10 +78,8 @@ def test_the_parts_of_a_score_add_up(data, twin):
 def test_a_held_out_row_has_no_jacobian_for_what_it_sets(frame):
     frame = frame.assign(set=["income", ""] * 100)
     logs = np.log(frame["income"])
-    data = bn.Dataset(frame, continuous="spent", log="income", interventions="set")
-    twin = bn.Dataset(
-        frame.assign(income=logs), continuous=["income", "spent"], interventions="set"
-    )
+    data = textbook(frame, continuous="spent", log="income", interventions="set")
+    twin = textbook(frame.assign(income=logs), continuous=["income", "spent"], interventions="set")
     table, of_logs = (
         bn.cross_validate(rows, {"g": GRAPH}, folds=2, target="income", n_jobs=1).table.loc["g"]
         for rows in (data, twin)
@@ -91,7 +90,7 @@ def test_a_held_out_row_has_no_jacobian_for_what_it_sets(frame):
 
 def test_sampled_answers_have_their_errors(frame):
     frame = frame.assign(income=[0, 0.5, *frame["income"][2:] + 1])
-    data = bn.Dataset(frame, continuous="spent", log="income")
+    data = textbook(frame, continuous="spent", log="income")
     network = bn.fit_network(data, GRAPH, model="linear")
     by_group = [network.query("income", given={"group": group}) for group in "ab"]
     assert by_group[0].standard_error is None

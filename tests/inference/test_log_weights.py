@@ -10,6 +10,8 @@ import bnscore as bn
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.sampling.sampling_engine import SamplingEngine
 
+from support.tables import textbook
+
 FAR = [1e8, 999999999, 9.97e36]
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rests on a value far outside the data")
@@ -23,7 +25,7 @@ def network():
     frame["y"] = frame["x"] + frame["B"] + random.normal(size=200)
     frame["z"] = frame["y"] + random.normal(size=200)
     frame["w"] = frame["y"] * frame["A"] + random.normal(size=200)
-    data = bn.Dataset(frame, continuous=list("xyzw"))
+    data = textbook(frame, continuous=list("xyzw"))
     return bn.fit_network(data, "A -> x -> y -> z; B -> y -> w; A -> w")
 
 

@@ -9,6 +9,8 @@ from pytest import approx
 
 import bnscore as bn
 
+from support.tables import textbook
+
 
 def joint(network):
     rows = pd.DataFrame(itertools.product(*network.states.values()), columns=list(network.states))
@@ -49,8 +51,8 @@ def test_hundreds_of_observations_do_not_underflow():
     frame = pd.DataFrame(np.random.default_rng(0).integers(0, 20, (400, 300))).assign(
         y=[0, 1] * 200
     )
-    network = bn.fit_network(frame, [("y", k) for k in range(300)])
-    without = bn.fit_network(frame.drop(columns=0), [("y", k) for k in range(1, 300)])
+    network = bn.fit_network(textbook(frame), [("y", k) for k in range(300)])
+    without = bn.fit_network(textbook(frame.drop(columns=0)), [("y", k) for k in range(1, 300)])
     row = frame[:1].drop(columns=0)
     assert network.predict_proba(row, "y").to_numpy() == approx(
         without.predict_proba(row, "y").to_numpy()

@@ -7,6 +7,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import with_warnings
+from support.tables import textbook
 
 
 def test_strange_rows(discrete_fit):
@@ -74,7 +75,7 @@ def test_an_unseen_state_matters_only_where_it_could(discrete_fit):
 def test_a_saved_network_keeps_its_bins_and_their_cuts(tmp_path, format):
     cuts = {"x": [-1e-7, 0.12345678949, 2e21]}
     raw = pd.DataFrame({"x": [-1, 0.12345678949, 0.1234567895, 3e21, None], "y": list("abcda")})
-    network = bn.fit_network(bn.Dataset(bn.discretize(raw, cuts), missing="state"), "x -> y")
+    network = bn.fit_network(textbook(bn.discretize(raw, cuts), missing="state"), "x -> y")
     bn.write_network(network, path := tmp_path / f"network.{format}")
     back = bn.read_network(path)
     assert back.states == network.states and len(back.states["x"]) == 5

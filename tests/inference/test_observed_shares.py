@@ -6,6 +6,8 @@ from pytest import approx
 
 import bnscore as bn
 
+from support.tables import textbook
+
 
 def test_shares_are_weighted_and_saved(tmp_path):
     frame = pd.DataFrame(
@@ -17,7 +19,7 @@ def test_shares_are_weighted_and_saved(tmp_path):
             "n": [3, 3, 1, 2, 1],
         }
     )
-    data = bn.Dataset(frame, missing="keep", weights="n")
+    data = textbook(frame, missing="keep", weights="n")
     network = bn.fit_network(data, "a -> b; a -> c; d")
     # Only a tenth show both a and b, which is less than 0.7 × 0.4.
     expected = {"a": 0.7, "b": 0.28, "c": 0.7}

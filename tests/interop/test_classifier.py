@@ -8,6 +8,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.all_kinds import frame_of_all_kinds
+from support.tables import read_unguessed
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -60,10 +61,10 @@ def test_numbers_are_binned_however_they_come(tmp_path):
     y = size > 0
     expected = naive(x, y).predict_proba(x)
     x.to_csv(path := tmp_path / "x.csv", index=False, sep=";", decimal=",")
-    for other in (x.to_numpy().tolist(), bn.read_csv(path, missing="keep")[list(x)].iloc[:100]):
+    for other in (x.to_numpy().tolist(), read_unguessed(path, missing="keep")[list(x)].iloc[:100]):
         assert naive(other, y).predict_proba(other) == approx(expected)
-    with pytest.warns(bn.BnscoreWarning, match="'size' holds numbers as text"):
-        naive(x[["size"]][1:].astype(str), y[1:])
+    as_text = x.assign(size=x["size"].map("{}".format))  # the gap is "nan"
+    assert naive(as_text, y).predict_proba(as_text) == approx(expected)
     with pytest.raises(bn.BnscoreError, match="row 0, column 'size': 'big' stands in a column"):
         naive(x, y).predict(x.assign(size="big"))
 

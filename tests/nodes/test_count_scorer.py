@@ -7,7 +7,7 @@ import pytest
 import bnscore as bn
 from bnscore.core.jit import Stopgap
 from bnscore.core.running.monitor import Monitor
-from bnscore.dataset import encode
+from bnscore.dataset import as_dataset
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.graph.constraints import Constraints
 from bnscore.nodes.form import FormScorer, ScoringJob
@@ -20,6 +20,7 @@ from bnscore.nodes.table.table_form import TABLE
 from bnscore.scores.registry import as_score
 
 from support.naive import SCORES, random_constraints, random_frame, with_warnings
+from support.tables import textbook
 
 
 @pytest.fixture(autouse=True)
@@ -31,16 +32,16 @@ def no_stopgap(monkeypatch):
 def table(kind, random):
     frame = random_frame(random, 7, 400, most_states=5)
     if kind == "weighted":
-        return bn.Dataset(frame.assign(n=random.integers(1, 10**6, 400)), weights="n")
+        return textbook(frame.assign(n=random.integers(1, 10**6, 400)), weights="n")
     if kind == "fractional":
-        return bn.Dataset(frame.assign(n=random.gamma(1, size=400)), weights="n")
+        return textbook(frame.assign(n=random.gamma(1, size=400)), weights="n")
     if kind == "odd":  # a constant, a column that spans words, and one too wide for lanes
         frame = frame.assign(B="x", C=random.integers(0, 70, 400), D=np.arange(400) % 300)
-    return with_warnings(bn.Dataset, frame)[0]
+    return with_warnings(textbook, frame)[0]
 
 
 def twins(data, score, **constraints):
-    encoded = encode(data)
+    encoded = as_dataset(data).encoded
     limits = Constraints.build(encoded.names, knowledge_of(**constraints))
     job = ScoringJob(encoded, as_score(score).criterion, limits, Monitor(1), is_small=False)
     return CountScorer(TABLE, job), FormScorer(TABLE, job)
@@ -70,7 +71,7 @@ def test_counts_do_not_depend_on_the_families_before(weights):
     frame = pd.DataFrame(random.integers(0, sizes, (8000, 11)), columns=list("ABCDEFGHIJK"))
     frame["B"] = np.minimum(frame["B"], frame["A"] + frame["C"])  # leaves some cells empty
     n = {"none": 1, "heavy": random.integers(1, 400, 8000), "fractional": random.random(8000) + 0.5}
-    data = encode(with_warnings(lambda: bn.Dataset(frame.assign(n=n[weights]), weights="n"))[0])
+    data = with_warnings(textbook, frame.assign(n=n[weights]), weights="n")[0].encoded
     lanes = [np.ones(data.n_rows)]
     lanes += [data.codes[v] == state for v, size in enumerate(sizes) for state in range(1, size)]
     counter = Counter(data)
@@ -106,7 +107,7 @@ def test_numpy_gives_the_bits_and_the_work_of_the_kernels(kind, score, monkeypat
     if kind == "uneven":
         frame = frame.assign(B="x", C=random.integers(0, 40, 200))
     counts = random.integers(0, 5000 if kind == "repeated" else 3, 200)
-    data = with_warnings(lambda: bn.Dataset(frame.assign(n=counts), weights="n"))[0]
+    data = with_warnings(lambda: textbook(frame.assign(n=counts), weights="n"))[0]
     picks = (random.permutation(7).tolist() for _ in range(7))
     families = [(pick[0], tuple(sorted(pick[1 : 1 + k]))) for k, pick in enumerate(picks)]
     kernels = twins(data, score, **constraints)[0]
@@ -142,7 +143,7 @@ def test_a_table_past_64_bits_falls_back():
 
 
 def test_packed_bits_count_each_pair_of_states():
-    data = encode(table("weighted", np.random.default_rng(1)))
+    data = table("weighted", np.random.default_rng(1)).encoded
     packed = pack(data, data.n_samples)
     lanes = [np.ones(400, int)]
     lanes += [

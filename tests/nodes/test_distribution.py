@@ -10,6 +10,8 @@ from scipy import special, stats
 
 import bnscore as bn
 
+from support.tables import textbook
+
 N_DRAWS = 1500
 
 
@@ -22,7 +24,7 @@ def table(n=40, x_unit=1.0, y_unit=1.0):
 
 
 def fitted(frame, graph, **options):
-    return bn.fit_network(bn.Dataset(frame, continuous=["x", "y"]), graph, **options)
+    return bn.fit_network(textbook(frame, continuous=["x", "y"]), graph, **options)
 
 
 def redraws(node, share=1.0, n=N_DRAWS):
@@ -83,7 +85,7 @@ def test_a_regression_has_the_usual_standard_errors(share):
 
 @pytest.mark.parametrize("model", ["tables", "linear"])
 def test_a_saved_network_draws_alike(model, tmp_path):
-    data = bn.Dataset(table(), continuous=["x", "y"], log=["y"])
+    data = textbook(table(), continuous=["x", "y"], log=["y"])
     network = bn.fit_network(data, "f -> y; x -> y", model=model)
     bn.write_network(network, tmp_path / "n.json")
     for name, node in bn.read_network(tmp_path / "n.json").distributions.items():

@@ -17,7 +17,7 @@ from bnscore.scores.registry import as_score
 from bnscore.structure.problem import Problem
 
 from support.naive import random_measurements, with_warnings
-from support.tables import measured
+from support.tables import measured, textbook
 
 # The graph; then d, the log-likelihood, BIC, BGe and Laplace.
 PUBLISHED = {
@@ -42,7 +42,7 @@ PUBLISHED = {
 def test_published_values(name, reference_data):
     graph, values = PUBLISHED[name]
     graph = graph or reference_data / "graphs/sachs-validated.csv"
-    data = bn.Dataset(reference_data / f"tables/{name}.csv.gz", continuous="auto")
+    data = textbook(reference_data / f"tables/{name}.csv.gz", continuous="auto")
     scored = [bn.score_graph(data, graph, score=score) for score in ("bic", "bge", "laplace")]
     found = [scored[0].n_parameters, scored[0].log_likelihood, *(one.score for one in scored)]
     assert found == approx(values, abs=2e-6)
@@ -124,7 +124,7 @@ def test_laplace_against_a_numerical_hessian_and_its_error_falls():
 def test_an_outlier_leaves_another_group_alone(outlier):
     frame = pd.DataFrame({"A": ["a", "b"] * 50, "x": np.random.default_rng(0).normal(size=100)})
     frame.loc[1, "x"] = outlier
-    data, _ = with_warnings(bn.Dataset, frame, continuous=["x"])
+    data, _ = with_warnings(textbook, frame, continuous=["x"])
     stds = bn.fit_network(data, "A -> x").tables["x"]["(std)"]
     assert stds.tolist() == approx(frame.groupby("A")["x"].std().tolist(), rel=1e-5)
     assert len(with_warnings(bn.learn_graph, data)[0].graph.edges) == 1
@@ -135,7 +135,7 @@ def test_a_group_that_differs_only_by_rounding_has_no_variation(origin):
     x = origin + np.random.default_rng(0).normal(size=100)
     x[::4] = origin + 0.3
     x[2::4] = np.nextafter(origin + 0.3, np.inf)
-    data = bn.Dataset(pd.DataFrame({"A": ["a", "b"] * 50, "x": x}), continuous=["x"])
+    data = textbook(pd.DataFrame({"A": ["a", "b"] * 50, "x": x}), continuous=["x"])
     with pytest.warns(bn.BnscoreWarning, match="Where A = 'a', there is no variation"):
         bn.fit_network(data, "A -> x")
 
@@ -144,7 +144,7 @@ def test_huge_settings_by_hand_leave_the_other_rows_alone():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["x", "y"])
     frame.loc[50:, "x"] *= 1e7
     frame["T"] = [""] * 50 + ["x"] * 10
-    data = bn.Dataset(frame, continuous=["x", "y"], interventions="T")
+    data = textbook(frame, continuous=["x", "y"], interventions="T")
     columns = (frame["x"][:50], frame["y"])
     fits = [stats.norm.logpdf(v, *stats.norm.fit(v)).sum() - math.log(len(v)) for v in columns]
     for search in ("exact", "order"):

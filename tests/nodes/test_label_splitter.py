@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-import bnscore as bn
 from bnscore.core.running.monitor import Monitor
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.nodes.gaussian import label_splitter
@@ -14,6 +13,7 @@ from bnscore.scores.registry import as_score
 from bnscore.structure.problem import Problem
 
 from support.naive import with_warnings
+from support.tables import textbook
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def data():
     frame["set"] = np.resize(["", "", "x2"], 200)
     measured = ["x0", "x1", "x2", "x3"]
     return with_warnings(
-        lambda: bn.Dataset(frame, continuous=measured, weights="weight", interventions="set")
+        lambda: textbook(frame, continuous=measured, weights="weight", interventions="set")
     )[0].encoded
 
 

@@ -8,7 +8,7 @@ from pytest import approx
 
 import bnscore as bn
 
-from support.tables import incomes
+from support.tables import incomes, textbook
 
 GRAPH = "group -> income; income -> spent"
 
@@ -16,10 +16,8 @@ GRAPH = "group -> income; income -> spent"
 def fitted(model="tables"):
     frame = incomes().round()
     frame.loc[:1, "income"] = 0, 1  # so the shift is 1
-    twin = bn.Dataset(
-        frame.assign(income=np.log1p(frame["income"])), continuous=["income", "spent"]
-    )
-    data = bn.Dataset(frame, continuous="spent", log="income")
+    twin = textbook(frame.assign(income=np.log1p(frame["income"])), continuous=["income", "spent"])
+    data = textbook(frame, continuous="spent", log="income")
     return frame, *(bn.fit_network(table, GRAPH, model=model) for table in (data, twin))
 
 

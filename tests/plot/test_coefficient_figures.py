@@ -8,6 +8,8 @@ from pytest import approx
 import bnscore as bn
 from bnscore.plot import coefficient_figures
 
+from support.tables import textbook
+
 
 def drawn(figure):
     """The points, and the texts on their left and right."""
@@ -23,7 +25,7 @@ def table():
 
 
 def test_a_networks_slopes_are_those_of_standardised_columns(table):
-    network = bn.fit_network(bn.Dataset(table, continuous=list(table)), "a -> t; b -> t; a -> b")
+    network = bn.fit_network(textbook(table, continuous=list(table)), "a -> t; b -> t; a -> b")
     standard = (table - table.mean()) / table.std()
     points, names, _ = drawn(network.plot("coefficients", children="t"))
     assert names == ["t", "a", "b"]
@@ -41,7 +43,7 @@ def test_a_regressions_slopes_are_standardised_and_its_levels_are_not(table, int
 
 
 def test_what_is_left_out_is_said(monkeypatch):
-    data = bn.Dataset(bn.load_dataset("titanic"), weights="Freq")
+    data = textbook(bn.load_dataset("titanic"), weights="Freq")
     network = bn.fit_network(data, "Class -> Survived; Sex -> Survived")
     monkeypatch.setattr(coefficient_figures, "MAX_LINES", 3)
     _, names, numbers = drawn(network.plot("coefficients"))

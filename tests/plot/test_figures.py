@@ -11,7 +11,7 @@ import bnscore as bn
 from bnscore.plot import FIGURES
 
 from support.naive import AWKWARD_NAMES
-from support.tables import awkward_frame
+from support.tables import awkward_frame, textbook
 
 # What each figure other than a graph must name: its axes, and the things that it sets side by side.
 LABELS = {
@@ -65,7 +65,7 @@ def results(curve):
         found,
         bn.score_graph(frame, found.graph),
         bn.compare_scores(
-            bn.Dataset(frame.mask(np.eye(*frame.shape) > 0), missing="keep"), found, effort=0.05
+            textbook(frame.mask(np.eye(*frame.shape) > 0), missing="keep"), found, effort=0.05
         ),
         bn.compare_scores(frame, found.graph),
         bn.compare_scores(frame, {"$a$": found.graph, "<i>": []}),

@@ -11,6 +11,8 @@ from bnscore.plot.edge_labels import place_labels
 from bnscore.plot.graph_bands import Bands
 from bnscore.plot.graph_layout import lay_out
 
+from support.tables import textbook
+
 
 @pytest.fixture
 def drawing_of(monkeypatch):
@@ -22,7 +24,7 @@ def drawing_of(monkeypatch):
 def chain():
     a, e, f = np.random.default_rng(0).normal(size=(3, 300))
     frame = pd.DataFrame({"a": a, "b": 2 * a + e, "c": f - (2 * a + e) / 4})
-    return bn.Dataset(frame, continuous=list("abc"))
+    return textbook(frame, continuous=list("abc"))
 
 
 def test_every_result_with_data_shows_signs_and_its_tiers(chain, drawing_of):

@@ -7,6 +7,8 @@ import pytest
 import bnscore as bn
 from bnscore.plot.folded_lags import folded
 
+from support.tables import textbook
+
 GRAPH = "x[t-1] -> x; x[t-2] -> x; x -> y; x[t-2] -> y; y[t-1] -> x; y[t-1] -> z; z[t-1] -> z"
 
 
@@ -28,7 +30,7 @@ def rows():
 
 @pytest.fixture(scope="module")
 def network(rows):
-    return bn.fit_network(bn.Dataset(rows, continuous=list(rows), difference="w", lags=2), GRAPH)
+    return bn.fit_network(textbook(rows, continuous=list(rows), difference="w", lags=2), GRAPH)
 
 
 def test_steps_run_from_left_to_right_without_the_unused(network, drawing_of):
@@ -60,7 +62,7 @@ def test_a_focus_is_a_variables_own_edges_at_every_lag(network, drawing_of):
 
 def test_only_a_large_series_is_folded_unasked(rows, drawing_of):
     full = bn.score_graph(
-        bn.Dataset(rows[:60].diff()[1:], continuous=list(rows), lags=2), "*[t-*] -> *"
+        textbook(rows[:60].diff()[1:], continuous=list(rows), lags=2), "*[t-*] -> *"
     ).graph
     assert drawing_of(full).shows_lags and not drawing_of(full, fold=False).shows_lags
     with pytest.raises(bn.BnscoreError, match="fitted with lags"):
@@ -82,7 +84,7 @@ def test_a_forecasts_panels_show_its_table_and_its_history(network, rows):
 def test_each_subject_has_its_own_labels_up_to_a_limit(monkeypatch):
     states = np.random.default_rng(0).choice(["on", "off"], 30)
     rows = pd.DataFrame({"id": np.tile([7, 8, 9], 10), "s": states})
-    network = bn.fit_network(bn.Dataset(rows, subject="id", lags=1), "s[t-1] -> s")
+    network = bn.fit_network(textbook(rows, subject="id", lags=1), "s[t-1] -> s")
     table = network.forecast(rows, 2)
     monkeypatch.setattr("bnscore.plot.forecast_figures.MAX_PANELS", 2)
     with pytest.warns(UserWarning, match="first 2 of 3 panels"):

@@ -8,12 +8,14 @@ from pytest import approx
 import bnscore as bn
 
 from support.all_kinds import parabola
+from support.naive import unguessed
 
 
 def test_open_edges_count_half_each_way():
     random = np.random.default_rng(0)
     a, b, d = random.integers(0, 2, (3, 3000))
     frame = pd.DataFrame({"A": a, "B": b, "C": a + b, "D": d, "E": d ^ (random.random(3000) < 0.1)})
+    frame = unguessed(frame)
     found = bn.bootstrap_edges(frame, resamples=20, search="exact")
     matrix = found.matrix
     assert [matrix.loc[pair] for pair in [("A", "C"), ("C", "A"), ("D", "E"), ("E", "D")]] == [

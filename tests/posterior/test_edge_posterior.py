@@ -19,6 +19,7 @@ from bnscore.search.parent_sets import ParentSetTable
 
 from support.all_kinds import frame_of_all_kinds, parabola
 from support.naive import all_dags, graph_scorer, keeps, random_constraints, random_frame
+from support.tables import textbook
 
 ORDER = ["Smoking", "M. Work", "P. Work", "Pressure", "Proteins", "Family"]
 # From all 3,781,503 DAGs, under BIC. Rows are parents.
@@ -103,7 +104,7 @@ def test_the_posterior_refuses_at_once():
     with pytest.raises(bn.BnscoreError, match="at most 20 variables.*bootstrap_edges"):
         bn.edge_posterior(frame, method="exact")
     with pytest.raises(bn.BnscoreError, match="at most 500 variables.*bootstrap_edges"):
-        bn.edge_posterior(pd.DataFrame(np.eye(2, 501, dtype=int)))
+        bn.edge_posterior(textbook(pd.DataFrame(np.eye(2, 501, dtype=int))))
     with pytest.raises(bn.BnscoreError, match="does not estimate the evidence"):
         bn.edge_posterior(frame, score="aic")
 
@@ -169,17 +170,17 @@ def test_a_constant_column_has_no_edges(coronary):
 def test_weights_too_large_for_probabilities_are_refused():
     table = bn.load_dataset("titanic")
     counts = table["Freq"].astype(int)
-    found = bn.edge_posterior(bn.Dataset(table.assign(Freq=counts * 45_000_000), weights="Freq"))
+    found = bn.edge_posterior(textbook(table.assign(Freq=counts * 45_000_000), weights="Freq"))
     assert found.table["direction"].tolist() == approx(
         [0.5] * 6, abs=1e-3
     )  # all are complete graphs
     with pytest.raises(bn.BnscoreError, match="rounding"):
-        bn.edge_posterior(bn.Dataset(table.assign(Freq=counts * 10**12), weights="Freq"))
+        bn.edge_posterior(textbook(table.assign(Freq=counts * 10**12), weights="Freq"))
 
 
 def test_regressions_are_summed_and_sampled_without_ties():
     frame = frame_of_all_kinds(40)[["x", "g"]]
-    data = bn.Dataset(frame, continuous=["x"], ordered=["g"])
+    data = textbook(frame, continuous=["x"], ordered=["g"])
     scores = [bn.score_graph(data, g, model="linear").score for g in ("x -> g", "g -> x", [])]
     expected = scipy.special.softmax(scores)[:2]
     assert abs(expected[0] - expected[1]) > 0.1

@@ -12,6 +12,7 @@ import bnscore as bn
 from bnscore.posterior.mcmc import chains, parent_set_proposals, sampler
 
 from support.naive import all_dags, keeps, random_constraints, random_frame
+from support.tables import textbook
 
 
 @pytest.fixture
@@ -73,7 +74,7 @@ def test_measurements_and_experiments(brief):
     frame = pd.DataFrame({"A": a, "B": b, "C": c + b / 2, "D": d, "G": group})
     frame["set"] = np.where(is_set, "B", "")
     for dropped in ([], ["G"]):
-        data = bn.Dataset(frame.drop(columns=dropped), continuous=list("ABCD"), interventions="set")
+        data = textbook(frame.drop(columns=dropped), continuous=list("ABCD"), interventions="set")
         found, exact = sampled(data, score="bge"), bn.edge_posterior(data, score="bge")
         assert distance(found.matrix, exact.matrix) < 0.03 and found.matrix.loc["A", "B"] > 0.95
     effect, drawn = found.query("C", do={"B": 2.0}), found.predict({"B": 2.0, "A": 0.0}, "C")
@@ -103,7 +104,7 @@ def test_chains_run_on_a_cluster(coronary, monkeypatch):
 @pytest.mark.parametrize("options", [{"effort": 0.001}, {"time_limit": 0.01}])
 def test_a_run_cut_short_is_flagged(options):
     with pytest.warns(bn.BnscoreWarning, match="not converged.*disagree, most of all on.*--effort"):
-        found = bn.edge_posterior(bn.load_dataset("alarm"), **options)
+        found = bn.edge_posterior(bn.load_dataset("alarm"), score="bic", **options)
     assert not found.converged and found.error.max(axis=None) > 0.02
     assert str(found).startswith("The unconverged posterior probability")
     with pytest.warns(bn.BnscoreWarning, match="average may be far off"):

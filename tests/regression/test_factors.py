@@ -40,8 +40,7 @@ def test_what_is_a_factor():
     x, t = plots()
     coded = x.assign(soil=x["soil"].map({"clay": 1, "loam": 2, "sand": 3}))
     assert bn.fit_regression(coded.astype(str), t).n_parameters == 3
-    with pytest.warns(bn.BnscoreWarning, match="'soil' are all numbers.*--factors soil"):
-        assert bn.fit_regression(coded.astype({"soil": "category"}), t).n_parameters == 3
+    assert bn.fit_regression(coded.astype({"soil": "category"}), t).n_parameters == 4
     fit = bn.fit_regression(coded, t, factors=["soil"])
     assert fit.predict([50, 0, 3.0]).mean == approx(
         fit.predict({"soil": "3", "rain": 50, "wind": 0}).mean
@@ -74,5 +73,5 @@ def test_what_is_neither_a_number_nor_a_factor(cells, message):
 def test_an_unseen_level_is_named():
     x, t = plots()
     for model in (bn.fit_regression(x, t), bn.select_inputs(x, t)):
-        with pytest.raises(bn.BnscoreError, match="'soil'.*never seen the level 'Sand'.*'sand'"):
-            model.predict(x[:1].assign(soil="Sand"))
+        with pytest.raises(bn.BnscoreError, match="'soil'.*never seen the level 'sandy'.*'sand'"):
+            model.predict(x[:1].assign(soil="sandy"))

@@ -8,12 +8,14 @@ from bnscore.core.display import Displayed, Summary
 from bnscore.report.methods_section import assumptions, edge_table, sample_table
 from bnscore.report.page import render_report
 
+from support.tables import textbook
+
 
 def test_the_sample_counts_weights_and_gaps_in_the_users_units():
     frame = pd.DataFrame(
         {"x": [1, 2, 4, 10, np.nan], "g": ["a", None, "b", "b", "a"], "n": [2, 1, 4, 1, 2]}
     )
-    data = bn.Dataset(frame, continuous=["x"], log=["x"], weights="n", missing="keep")
+    data = textbook(frame, continuous=["x"], log=["x"], weights="n", missing="keep")
     fit = bn.score_graph(data, []).fit
     x = np.repeat([1, 2, 4, 10], [2, 1, 4, 1])
     numbers = f"mean {x.mean():.2f} (SD {x.std(ddof=1):.2f}); median 4.00 (quartiles 1.50 to 4.00)"
@@ -56,7 +58,7 @@ def test_a_series_is_described_by_its_variables_and_its_own_assumptions():
     x, y = np.random.default_rng(0).normal(size=(2, 40))
     frame = pd.DataFrame({"id": np.repeat([1, 2], 20), "x": 10 + x, "y": y})
     options = {"subject": "id", "continuous": ["x", "y"]}
-    data = bn.Dataset(frame, log=["x"], difference="x", lags=1, **options)
+    data = textbook(frame, log=["x"], difference="x", lags=1, **options)
     fit = bn.score_graph(data, "x[t-1] -> y").fit
     sample = sample_table(fit)
     assert sample.caption == "36 rows, of 2 subjects (id)"
@@ -64,7 +66,7 @@ def test_a_series_is_described_by_its_variables_and_its_own_assumptions():
     (row,) = edge_table(bn.fit_network(data, "x[t-1] -> y")).rows
     assert row[:3] == ["change in ln(x)", "y", "1"]
     in_time = " ".join(assumptions(fit, {}))
-    grouped = " ".join(assumptions(bn.score_graph(bn.Dataset(frame, **options), []).fit, {}))
+    grouped = " ".join(assumptions(bn.score_graph(textbook(frame, **options), []).fit, {}))
     assert "at every time" in in_time and "at every time" not in grouped
     for text in (in_time, grouped):
         assert "subjects, named by 'id'" in text and "rows are independent" not in text

@@ -11,7 +11,7 @@ import pytest
 import bnscore as bn
 
 from support.naive import AWKWARD_NAMES, with_warnings
-from support.tables import awkward_frame
+from support.tables import awkward_frame, read_unguessed, textbook
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +63,8 @@ def test_reports_in_a_browser(browser, run, tmp_path, line):
 
 def test_a_report_from_python_holds_what_repeats_it(write, tmp_path):
     path = write("Title\nx;y;n\n" + "0,5;a;2\n1,5;b;3\n2,5;?;1\n" * 4)
-    frame, said = with_warnings(bn.read_csv, path, na="?", missing="drop")
-    data = bn.Dataset(bn.discretize(frame, {"x": [1.25]}), weights="n")
+    frame, said = with_warnings(read_unguessed, path, na="?", missing="drop")
+    data = textbook(bn.discretize(frame, {"x": [1.25]}), weights="n")
     found = bn.learn_graph(data, score=bn.BDeu(3), forbidden="x -> y", start="y -> x", seed=7)
     for result in (
         found,
@@ -79,7 +79,7 @@ def test_a_report_from_python_holds_what_repeats_it(write, tmp_path):
 
 
 def test_a_report_on_measurements_alone_says_nothing_of_bdeu(tmp_path):
-    data = bn.Dataset(bn.load_dataset("longley")[["GNP", "UNEMP"]], continuous=["GNP", "UNEMP"])
+    data = textbook(bn.load_dataset("longley")[["GNP", "UNEMP"]], continuous=["GNP", "UNEMP"])
     assert bn.learn_graph(data).summary().settings["prior"] == "bge"
     bn.write_report(bn.compare_scores(data, {"a": [], "b": "GNP -> UNEMP"}), tmp_path / "r.html")
     assert "equivalent sample size" not in (tmp_path / "r.html").read_text()

@@ -72,10 +72,10 @@ def test_its_options_read_the_file_as_its_dataset_has_it(survey, tmp_path):
     assert own.gaps["height"] == 3
 
 
-def test_a_code_that_is_real_elsewhere_is_only_mentioned():
+def test_each_column_is_judged_alone_for_codes():
     ages = np.append(np.arange(20, 40), 99)
     described = bn.describe(pd.DataFrame({"age": ages, "score": np.arange(79, 100)[::-1]}))
-    assert "na" not in described.read_options and "but not in 'score'" in described.doubts[0]
+    assert described.table["gaps"].to_dict() == {"age": 1, "score": 0}
 
 
 @pytest.mark.parametrize(

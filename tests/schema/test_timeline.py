@@ -7,6 +7,7 @@ import pytest
 import bnscore as bn
 
 from support.naive import with_warnings
+from support.tables import textbook
 
 MONTHS = pd.date_range("2019-01-01", periods=30, freq="MS")
 DAYS = pd.date_range("2020-02-20", periods=30)
@@ -40,7 +41,7 @@ TIMES = {
 
 
 def lagged_pairs(frame, **options):
-    cells = bn.Dataset(frame, continuous="x", lags=1, **options).encoded.values
+    cells = textbook(frame, continuous="x", lags=1, **options).encoded.values
     return list(zip(cells["x[t-1]"], cells["x"], strict=True))
 
 

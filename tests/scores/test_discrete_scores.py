@@ -19,7 +19,7 @@ from support.naive import (
     with_warnings,
 )
 from support.published import CORONARY, PUBLISHED_SCORES
-from support.tables import tiny
+from support.tables import textbook, tiny
 
 
 @pytest.mark.parametrize("score", SCORES)
@@ -34,11 +34,11 @@ def test_a_larger_equivalent_sample_size(coronary):
     for score in (bn.BDeu(10), bn.BDs(10)):
         scored = bn.score_graph(coronary, CORONARY, score=score)
         assert scored.score == approx(-6738.559453, abs=1e-6)
-    assert bn.BDs(10)(bn.Dataset(tiny()).family("C", ["A", "B"])) == approx(-9.232291, abs=1e-6)
+    assert bn.BDs(10)(textbook(tiny()).family("C", ["A", "B"])) == approx(-9.232291, abs=1e-6)
 
 
 def test_alarm(reference_data):
-    data = bn.Dataset(reference_data / "tables/alarm.csv.gz")
+    data = textbook(reference_data / "tables/alarm.csv.gz")
     graph = reference_data / "graphs/alarm-bnlearn-hc.csv"
     for score in SCORES:
         scored = bn.score_graph(data, graph, score=score)
@@ -103,7 +103,7 @@ def test_laplace_terms_match_a_numerical_hessian():
 
 @pytest.mark.parametrize("score", ["bic", "bdeu", "laplace", "qnml"])
 def test_equivalent_graphs_score_the_same(score):
-    data, classes = bn.Dataset(random_frame(np.random.default_rng(1), 4, 40)), {}
+    data, classes = textbook(random_frame(np.random.default_rng(1), 4, 40)), {}
     for edges in all_dags(tuple("ABCD")):
         value = bn.score_graph(data, edges, score=score).score
         assert value == approx(classes.setdefault(pattern(edges), value), rel=1e-12)

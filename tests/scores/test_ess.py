@@ -9,6 +9,7 @@ import bnscore as bn
 
 from support.naive import all_dags, random_frame
 from support.published import CORONARY
+from support.tables import textbook
 
 
 def test_the_published_best_ess(coronary):
@@ -44,7 +45,7 @@ def test_alarms_best_ess(reference_data):
 @pytest.mark.filterwarnings("ignore:The evidence is highest")
 @pytest.mark.parametrize("seed", range(6))
 def test_a_search_finds_the_best_pair_of_graph_and_ess(seed):
-    data = bn.Dataset(random_frame(np.random.default_rng(seed), 3, 40 + 60 * seed))
+    data = textbook(random_frame(np.random.default_rng(seed), 3, 40 + 60 * seed))
     best = max(
         bn.score_graph(data, edges, score=bn.BDeu("auto")).score for edges in all_dags(tuple("ABC"))
     )

@@ -6,12 +6,13 @@ import bnscore as bn
 
 from support.naive import with_warnings
 from support.shapes import trial
+from support.tables import textbook
 
 
 def test_an_exact_fit_is_named_with_a_score_that_takes_it():
     frame = trial()
     frame["fee"] = 3 * frame["dose"] + 10 * frame["cured"]
-    data = bn.Dataset(frame, continuous=["dose", "fee"])
+    data = textbook(frame, continuous=["dose", "fee"])
     options = {"model": "linear", "tiers": "dose; cured; fee"}
     with pytest.warns(bn.BnscoreWarning, match="fits 'fee' exactly.*--score evidence"):
         assert not bn.learn_graph(data, **options).optimal

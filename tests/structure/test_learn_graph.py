@@ -21,6 +21,7 @@ from support.naive import (
     random_constraints,
     random_frame,
 )
+from support.tables import textbook
 
 LOCAL_SEARCHES = ["hc", "tabu"]
 SEARCHES = [*LOCAL_SEARCHES, "order", "exact"]
@@ -104,13 +105,13 @@ def test_coronary_optima(coronary, search):
     ],
 )
 def test_published_optima(reference_data, table, options, optimum):
-    data = bn.Dataset(reference_data / f"tables/{table}.csv.gz")
+    data = textbook(reference_data / f"tables/{table}.csv.gz")
     for seed in range(1 if "search" in options else 5):
         assert bn.learn_graph(data, seed=seed, **options).score == approx(optimum, abs=2e-6)
 
 
 def test_longer_searches_beat_hill_climbing():
-    data = bn.Dataset(bn.load_dataset("alarm"))
+    data = textbook(bn.load_dataset("alarm"))
     climbed = bn.learn_graph(data, search="hc").score
     assert bn.learn_graph(data, search="tabu").score > climbed + 1
     assert bn.learn_graph(data, search="hc", restarts=10).score > climbed + 1
@@ -134,7 +135,7 @@ def test_a_users_score_can_rule_families_out(coronary, search):
 )
 def test_tables_with_nothing_to_learn(search, columns):
     frame = pd.DataFrame({name: list(cells) for name, cells in columns.items()})
-    assert bn.learn_graph(frame, search=search, effort=0.05).graph == bn.DAG([], columns)
+    assert bn.learn_graph(textbook(frame), search=search, effort=0.05).graph == bn.DAG([], columns)
 
 
 @pytest.mark.parametrize("search", ["auto", "hc"])

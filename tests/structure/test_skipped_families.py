@@ -7,6 +7,7 @@ import pytest
 import bnscore as bn
 
 from support.naive import with_warnings
+from support.tables import textbook
 
 SIZES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 
@@ -15,7 +16,7 @@ SIZES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
 def one_unknown_bird():
     frame = bn.load_dataset("penguins").dropna().drop(columns="year").astype(object)
     frame.iloc[0, frame.columns.get_loc("sex")] = "unknown"
-    return bn.Dataset(frame, continuous=SIZES)
+    return textbook(frame, continuous=SIZES)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ def one_unknown_bird():
 def test_a_rare_state_is_named(job, one_unknown_bird):
     result, (message,) = with_warnings(job, one_unknown_bird)
     assert "sex -> body_mass_g" in message
-    assert "sex = 'unknown'" in message and "--score bge" in message
+    assert "sex = 'unknown'" in message and "--score evidence" in message
     text = " ".join(str(result).split())
     assert "It is proven best" not in text and "exact sum over all graphs" not in text
     assert not getattr(result, "optimal", False)
@@ -46,14 +47,14 @@ def test_a_label_that_says_whether_a_measurement_is_zero():
     amount = np.maximum(random.normal(size=200), 0)
     frame = pd.DataFrame({"amount": amount, "any": amount > 0})
     with pytest.warns(bn.BnscoreWarning, match="any -> amount. Where any = 'False', there is no"):
-        bn.learn_graph(bn.Dataset(frame, continuous="amount"))
+        bn.learn_graph(textbook(frame, continuous="amount"))
 
 
 def test_a_skipped_edge_that_nothing_supports_is_passed_over():
     random = np.random.default_rng(0)
     labels = ["rare", *random.choice(list("abcd"), 399)]
     frame = pd.DataFrame({"group": labels, "x": [0.1, *random.normal(size=399)]})
-    assert bn.learn_graph(bn.Dataset(frame, continuous="x")).optimal
+    assert bn.learn_graph(textbook(frame, continuous="x")).optimal
 
 
 @pytest.mark.parametrize("job", [bn.learn_graph, bn.edge_posterior])
@@ -63,11 +64,11 @@ def test_controls_at_dose_zero(job):
     frame = pd.DataFrame(
         {"dose": dose, "y": random.normal(size=20), "T": [""] * 10 + ["dose"] * 10}
     )
-    data = bn.Dataset(frame, continuous=["dose", "y"], interventions="T")
+    data = textbook(frame, continuous=["dose", "y"], interventions="T")
     with pytest.raises(bn.BnscoreError, match="no variation in 'dose', in the rows that do not"):
         job(data)
     assert with_warnings(job, data, score="bge")[0].n_samples == 20
-    controls_set = bn.Dataset(frame.assign(T="dose"), continuous=["dose", "y"], interventions="T")
+    controls_set = textbook(frame.assign(T="dose"), continuous=["dose", "y"], interventions="T")
     assert job(controls_set).n_samples == 20
 
 
@@ -75,7 +76,7 @@ def test_one_row_left_alone_does_not_overflow():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 5)), columns=list("vwxyz"))
     frame = frame.assign(T=[""] + ["x"] * 19, v=frame.v > 0, w=frame.w > 0)
     with pytest.raises(bn.BnscoreError, match="too few rows for the regression of 'x'"):
-        bn.edge_posterior(bn.Dataset(frame, continuous=list("xyz"), interventions="T"))
+        bn.edge_posterior(textbook(frame, continuous=list("xyz"), interventions="T"))
 
 
 @pytest.mark.parametrize("search", ["auto", "hc", "tree"])

@@ -8,6 +8,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import with_warnings
+from support.tables import textbook
 
 TRUTH = bn.DAG("a -> c; b -> c; c -> d; d -> f; e -> f; f -> g")
 
@@ -22,8 +23,13 @@ def frame():
     return pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "e": e, "f": f, "g": f + noise[3] / 2})
 
 
+@pytest.fixture(autouse=True)
+def screened_at_any_cost(monkeypatch):
+    monkeypatch.setattr("bnscore.structure.strategy.PROOF_WORK", 0)
+
+
 def learned(frame, **options):
-    data = bn.Dataset(frame, continuous=[*"abcdeg"])
+    data = textbook(frame, continuous=[*"abcdeg"])
     return with_warnings(bn.learn_graph, data, model="auto", score="evidence", **options)[0]
 
 
@@ -50,7 +56,7 @@ def test_a_long_table_climbs_from_the_graph_of_a_sample(frame, monkeypatch):
 
 
 def test_a_sample_in_which_a_column_is_constant_is_set_aside(frame, monkeypatch):
-    data = bn.Dataset(frame.assign(g=(frame.index == 0) * 1.0), continuous=[*"abcdeg"])
+    data = textbook(frame.assign(g=(frame.index == 0) * 1.0), continuous=[*"abcdeg"])
     expected = with_warnings(bn.learn_graph, data, model="linear")[0]
     monkeypatch.setattr("bnscore.structure.staged_search.MAX_SKETCHED_ROWS", 399)
     assert with_warnings(bn.learn_graph, data, model="linear")[0].score == approx(expected.score)
@@ -71,11 +77,11 @@ def test_a_time_limit_gives_a_graph_with_its_true_score(frame):
 
 def test_outcomes_get_the_parents_that_tables_deny_them(reference_data):
     pima = reference_data / "mixed/pima.csv.gz"
-    data = with_warnings(bn.Dataset, pima, missing="drop", continuous="auto")[0]
+    data = with_warnings(textbook, pima, missing="drop", continuous="auto")[0]
     tiers = "Age, DiabetesPedigreeFunction, Pregnancies, SkinThickness; *; Outcome"
     found = with_warnings(bn.learn_graph, data, model="auto", score="evidence", tiers=tiers)[0]
     assert "Glucose" in found.graph.parents("Outcome")
 
-    fair = bn.Dataset(reference_data / "mixed/fair.csv.gz", ordered=["religious", "rate_marriage"])
+    fair = textbook(reference_data / "mixed/fair.csv.gz", ordered=["religious", "rate_marriage"])
     only_outcome = {"allowed": "* -> affair", "score": "evidence"}
     assert "religious" in bn.learn_graph(fair, model="auto", **only_outcome).graph.parents("affair")

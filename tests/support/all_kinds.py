@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-import bnscore as bn
+from support.tables import textbook
 
 GRAPH = "x -> y; y -> c; x -> g; y -> k"
 
@@ -24,8 +24,8 @@ def frame_of_all_kinds(n=200):
 
 
 def data_of_all_kinds():
-    return bn.Dataset(frame_of_all_kinds(), continuous=["x", "y"], ordered=["g"], counts=["k"])
+    return textbook(frame_of_all_kinds(), continuous=["x", "y"], ordered=["g"], counts=["k"])
 
 
 def parabola():
-    return bn.Dataset(frame_of_all_kinds()[["x", "y"]], continuous=["x", "y"])
+    return textbook(frame_of_all_kinds()[["x", "y"]], continuous=["x", "y"])

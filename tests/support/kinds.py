@@ -19,7 +19,7 @@ SET_BY_HAND = pd.Series(["B"] * 10 + ["A"] * 10 + [""] * 40)
 
 @dataclass(frozen=True)
 class Kind:
-    refusal: str  # the word that a refusal must hold
+    refusal: str  # a refusal must hold this word, or one of these
     continuous: tuple[str, ...] = ()
     has_gaps: bool = False
     has_hidden: bool = False
@@ -112,9 +112,9 @@ KINDS = {
     "gaps": Kind("gaps", has_gaps=True),
     "hidden": Kind("hidden", has_hidden=True),
     "continuous": Kind("continuous", continuous=("A", "B", "C")),
-    "continuous, gaps": Kind("gaps", continuous=("A", "B", "C"), has_gaps=True),
+    "continuous, gaps": Kind("continuous|gaps", continuous=("A", "B", "C"), has_gaps=True),
     "mixed": Kind("continuous", continuous=("B", "C")),
-    "mixed, gaps": Kind("gaps", continuous=("B", "C"), has_gaps=True),
+    "mixed, gaps": Kind("continuous|gaps", continuous=("B", "C"), has_gaps=True),
     "discrete, experiments": Kind("interventions", has_experiments=True),
     "mixed, experiments": Kind("continuous", continuous=("B", "C"), has_experiments=True),
 }

@@ -3,6 +3,7 @@
 import functools
 import graphlib
 import itertools
+import json
 import math
 import warnings
 from collections import Counter
@@ -134,7 +135,15 @@ def random_frame(random, n, rows, most_states=3, density=0.5):
         table = random.dirichlet([0.6] * sizes[v], [sizes[p] for p in parents[v]])
         bounds = table.cumsum(-1)[tuple(codes[p] for p in parents[v])]
         codes[v] = (random.random((rows, 1)) > bounds[..., :-1]).sum(1)
-    return pd.DataFrame({v: pd.Categorical(np.char.add("s", codes[v].astype(str))) for v in names})
+    columns = {v: pd.Categorical(np.char.add("s", codes[v].astype(str))) for v in names}
+    return unguessed(pd.DataFrame(columns))
+
+
+def unguessed(frame):
+    """The frame as `read_csv(auto=False)` leaves it, so that calls take full tables and BIC."""
+    frame = frame.copy()
+    frame.attrs = {"bnscore": json.dumps({"is_auto": False})}
+    return frame
 
 
 def random_constraints(random, names):
@@ -154,7 +163,8 @@ def with_warnings(function, *arguments, **options):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         result = function(*arguments, **options)
-    return result, [str(w.message) for w in caught if w.category.__name__ == "BnscoreWarning"]
+    ours = ("BnscoreWarning", "BnscoreNotice")  # the checks of fit have tests of their own
+    return result, [str(w.message) for w in caught if w.category.__name__ in ours]
 
 
 def random_measurements(random, n, rows, density=0.5, factors=0):

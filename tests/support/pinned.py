@@ -24,7 +24,7 @@ from bnscore.cli import app
 
 from support.naive import random_frame, random_measurements
 from support.paths import DATASETS, ROOT, SAMPLES
-from support.tables import measured
+from support.tables import measured, textbook
 
 KNOWLEDGE = {"max_parents": 2, "required": "B -> C", "forbidden": "A -> D", "tiers": ["A", "E"]}
 SEARCHES = {
@@ -163,7 +163,7 @@ def search_outcome(case):
     else:
         n, density = {"narrow": (10, 0.4), "wide": (30, 0.15)}[table]
         frame = random_frame(np.random.default_rng(n), n, 1200, density=density)
-    found = bn.learn_graph(frame, **options)
+    found = bn.learn_graph(textbook(frame), **options)
     edges = "; ".join(f"{a} -> {b}" for a, b in found.graph.edges)
     return {"edges": edges, "score": found.score, "search": found.search, "optimal": found.optimal}
 
@@ -176,7 +176,9 @@ def _scratch_folder():
 
 def _printed_json(command):
     """None if the command is refused."""
-    result = CliRunner().invoke(app, [*shlex.split(command), "--json"], catch_exceptions=False)
+    result = CliRunner().invoke(
+        app, [*shlex.split(command), "--no-auto", "--json"], catch_exceptions=False
+    )
     return json.loads(result.stdout) if result.exit_code == 0 else None
 
 

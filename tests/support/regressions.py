@@ -7,8 +7,9 @@ import pandas as pd
 import scipy
 
 from bnscore.core.provenance import recording_provenance
-from bnscore.dataset import Dataset
 from bnscore.nodes.model import model_named
+
+from support.tables import textbook
 
 KINDS = {
     "continuous": ["x", "z", "normal"],
@@ -43,7 +44,7 @@ def dataset(frame, **options):
     """The columns have the kinds that their names have in `problem`, unless the options differ."""
     kinds = {kind: [name for name in names if name in frame] for kind, names in KINDS.items()}
     with recording_provenance(quietly=True):
-        return Dataset(frame, **(kinds | options))
+        return textbook(frame, **(kinds | options))
 
 
 def family_of(frame, child, levels, **options):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-import bnscore as bn
+from support.tables import textbook
 
 
 def curve_and_collider():
@@ -11,7 +11,7 @@ def curve_and_collider():
     x, a, noise, more_noise = np.random.default_rng(0).normal(size=(4, 300))
     y = x**2 + noise / 2
     frame = pd.DataFrame({"x": x, "y": y, "a": a, "z": y + a + more_noise})
-    return bn.Dataset(frame, continuous=list(frame))
+    return textbook(frame, continuous=list(frame))
 
 
 def trial():

@@ -5,18 +5,29 @@ import pandas as pd
 
 import bnscore as bn
 
-from support.naive import AWKWARD_NAMES
+from support.naive import AWKWARD_NAMES, unguessed
+
+
+def textbook(table, **options):
+    """A dataset with no guessing, whose defaults are full tables and BIC."""
+    is_ready = isinstance(table, bn.Dataset)
+    return table if is_ready else bn.Dataset(table, auto=False, **options)
+
+
+def read_unguessed(path, **options):
+    return bn.read_csv(path, auto=False, **options)
 
 
 def measured(frame, **options):
     """A dataset whose columns x0, x1, … are continuous."""
-    return bn.Dataset(frame, continuous=[name for name in frame if name[0] == "x"], **options)
+    return textbook(frame, continuous=[name for name in frame if name[0] == "x"], **options)
 
 
 def awkward_frame():
     """A chain of binary variables, whose names and states need escaping."""
     flips = np.random.default_rng(0).random((300, len(AWKWARD_NAMES))) < 0.15
-    return pd.DataFrame(np.where(flips.cumsum(axis=1) % 2, "<=5", "(5, 9]"), columns=AWKWARD_NAMES)
+    cells = np.where(flips.cumsum(axis=1) % 2, "<=5", "(5, 9]")
+    return unguessed(pd.DataFrame(cells, columns=AWKWARD_NAMES))
 
 
 def punched(frame, share, seed=1):
@@ -26,7 +37,7 @@ def punched(frame, share, seed=1):
 
 def kept(frame, **options):
     """A dataset that keeps its rows with gaps."""
-    return bn.Dataset(frame, missing="keep", **options)
+    return textbook(frame, missing="keep", **options)
 
 
 MIXED_GRAPH = "f0 -> f1; f0 -> x0 -> x1 -> x3; f1 -> x1; x0 -> x2 -> x3; f1 -> x3"
@@ -36,7 +47,7 @@ MEASUREMENTS = ["x0", "x1", "x2", "x3"]
 def tiny():
     """Eight rows of A, B and C, in which one state of A and B together never occurs."""
     rows = ["aux", "aux", "auy", "avy", "avz", "buz", "buz", "bux"]
-    return pd.DataFrame(map(list, rows), columns=list("ABC")).astype("category")
+    return unguessed(pd.DataFrame(map(list, rows), columns=list("ABC")).astype("category"))
 
 
 def plots(seed=0, n=60):

@@ -4,11 +4,13 @@ import pytest
 
 import bnscore as bn
 
+from support.tables import read_unguessed, textbook
+
 HEADER = "@relation r\n@attribute x {p,q}\n@attribute n integer\n@data\n"
 
 
 def cells(path):
-    frame = bn.read_csv(path, missing="state")
+    frame = read_unguessed(path, missing="state")
     return {name: column.tolist() for name, column in frame.items()}
 
 
@@ -40,7 +42,7 @@ def test_quotes_escapes_and_infinity(write):
 def test_the_weights_of_rows_become_a_column(write):
     path = write(HEADER + "p,1,{5}\nq,2\n{0 q} {2}", "t.arff")
     with pytest.warns(bn.BnscoreWarning, match="--weights weight"):
-        data = bn.Dataset(path, weights="weight")
+        data = textbook(path, weights="weight")
     assert (data.variables, data.n_samples) == (("n", "x"), 8)
 
 
@@ -57,4 +59,4 @@ def test_the_weights_of_rows_become_a_column(write):
 )
 def test_a_fault_is_named(write, text, message):
     with pytest.raises(bn.BnscoreError, match=message):
-        bn.read_csv(write(text, "t.arff"))
+        read_unguessed(write(text, "t.arff"))

@@ -4,6 +4,8 @@ import pytest
 
 import bnscore as bn
 
+from support.tables import read_unguessed
+
 TRIANGLE = "a b c\n1.0\n.60 1.0\n-.3 .50 1.0\n"
 
 
@@ -19,9 +21,9 @@ TRIANGLE = "a b c\n1.0\n.60 1.0\n-.3 .50 1.0\n"
 )
 def test_a_matrix_is_refused_by_name(write, text):
     with pytest.raises(bn.BnscoreError, match="covariance"):
-        bn.read_csv(write(text, "t.txt"))
+        read_unguessed(write(text, "t.txt"))
 
 
 @pytest.mark.parametrize("rows", ["1,0,0\n0,1,0\n0,0,1", "1,.6,.3\n.6,1,.5\n.3,.4,1"])
 def test_a_square_table_is_read(write, rows):
-    assert bn.read_csv(write(f"a,b,c\n{rows}", "t.csv")).shape == (3, 3)
+    assert read_unguessed(write(f"a,b,c\n{rows}", "t.csv")).shape == (3, 3)

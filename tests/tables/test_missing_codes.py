@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import bnscore as bn
-
 from support.naive import with_warnings
+from support.tables import read_unguessed
 
 
 @pytest.mark.parametrize("code", ["-999", "-999.0", "999"])
@@ -23,9 +22,9 @@ def test_a_number_that_stands_for_missing_is_named(run, write, code):
         "learn {} --continuous auto",
         "learn {} --discretize auto",
     ):
-        assert "far from" not in run(line.format("clean.csv")).stderr
+        assert "mean missing" not in run(line.format("clean.csv")).stderr
         said = run(line.format("coded.csv")).stderr
-        assert f"'{code.removesuffix('.0')}' in 'age' lies far from" in said
+        assert f"'{code}' in 'age' may mean missing" in said
         assert (
             "dropped 4 of 200"
             in run(f"{line.format('coded.csv')} --na {code} --missing drop").stderr
@@ -33,10 +32,7 @@ def test_a_number_that_stands_for_missing_is_named(run, write, code):
 
 
 @pytest.mark.parametrize("cell", ["-1.0", "-1,00", "-1.000e+00", "−1"])
-def test_a_missing_code_in_another_spelling_is_named(write, cell):
+def test_a_missing_code_in_another_spelling_is_missing_too(write, cell):
     path = write(f"visits;dose\n-1;2\n3;{cell}\n4;1\n")
-    frame, said = with_warnings(bn.read_csv, path, na="-1", missing="keep")
-    assert frame.isna().sum().tolist() == [1, 0]
-    assert len(said) == 1 and f"kept {cell!r} in 'dose'" in said[0] and f"[{cell!r}]" in said[0]
-    frame, said = with_warnings(bn.read_csv, path, na=["-1", cell], missing="keep")
+    frame, said = with_warnings(read_unguessed, path, na="-1", missing="keep")
     assert frame.isna().sum().tolist() == [1, 1] and not said

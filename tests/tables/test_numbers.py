@@ -8,7 +8,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import random_measurements
-from support.tables import measured
+from support.tables import measured, textbook
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ from support.tables import measured
     ],
 )
 def test_numbers_are_never_guessed(write, content, expected):
-    from bnscore.tables.read_csv import as_sourced
+    from bnscore.tables.read_table import as_sourced
 
     table = as_sourced(write(content))
     if isinstance(expected, str):
@@ -44,14 +44,14 @@ def test_the_same_numbers_as_a_file_has_them(write):
     expected = bn.score_graph(measured(frame), "x0 -> x1; year -> x1").score
     for options in ({}, {"sep": ";", "decimal": ","}):
         with pytest.warns(bn.BnscoreWarning, match="took 'x0', 'x1', 'x2' as continuous"):
-            data = bn.Dataset(write(frame.to_csv(index=False, **options)), continuous="auto")
+            data = textbook(write(frame.to_csv(index=False, **options)), continuous="auto")
         assert bn.score_graph(data, "x0 -> x1; year -> x1").score == approx(expected, abs=1e-9)
 
 
 def test_a_file_that_uses_both_decimal_marks_settles_no_doubtful_number(write):
     path = write("x;y;z\n1.063;-0,41;-0.773\n934;-0,88;0.2\n1.210;1,5;0.9\n870;2,5;0.1\n")
     with pytest.raises(bn.BnscoreError, match=r"'1\.063' could be 1\.063 or 1063"):
-        bn.Dataset(path, continuous=["x", "y", "z"])
+        textbook(path, continuous=["x", "y", "z"])
 
 
 def test_numbers_among_text_with_a_decimal_comma():

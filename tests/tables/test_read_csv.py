@@ -1,5 +1,6 @@
 """Tables as people save them: each is read right, warned about, or refused by line."""
 
+import contextlib
 import gzip
 import io
 import unicodedata
@@ -12,6 +13,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import with_warnings
+from support.tables import read_unguessed
 
 ROWS = [
     ("yes", "yes", "east"), ("yes", "yes", "west"), ("yes", "no", "east"), ("no", "no", "east"),
@@ -66,27 +68,27 @@ NOTICED = {
 
 @pytest.mark.parametrize("content", SAME.values(), ids=SAME)
 def test_the_same_table_without_a_word(write, content):
-    assert cells(bn.read_csv(write(content))) == TABLE
+    assert cells(read_unguessed(write(content))) == TABLE
 
 
 @pytest.mark.parametrize(("content", "notice"), NOTICED.values(), ids=NOTICED)
 def test_the_same_table_with_a_notice(write, content, notice):
-    frame, said = with_warnings(bn.read_csv, write(content))
+    frame, said = with_warnings(read_unguessed, write(content))
     assert cells(frame) == TABLE and len(said) == 1 and notice in said[0]
 
 
 def test_a_file_in_many_pieces(write, monkeypatch):
     monkeypatch.setattr("bnscore.tables.delimited_text.CHARACTERS_PER_PIECE", 20)
-    monkeypatch.setattr("bnscore.tables.read_csv.HEAD_LINES", 8)
+    monkeypatch.setattr("bnscore.tables.read_table.HEAD_LINES", 8)
     monkeypatch.setattr("bnscore.tables.delimited_text._CELLS_PER_BATCH", 7)
     for content in SAME.values():
-        assert cells(bn.read_csv(write(content))) == TABLE
+        assert cells(read_unguessed(write(content))) == TABLE
     with pytest.raises(bn.BnscoreError, match="line 12, column 'cough'"):
-        bn.read_csv(write(with_line(12, "no,,west")))
+        read_unguessed(write(with_line(12, "no,,west")))
     broken = 'no,no,"' + "long\n" * 20 + 'end"'
-    assert len(with_warnings(bn.read_csv, write(with_line(11, broken)))[0]) == 12
+    assert len(with_warnings(read_unguessed, write(with_line(11, broken)))[0]) == 12
     with pytest.raises(bn.BnscoreError, match="line 11: cell 3 opens"):
-        bn.read_csv(write(with_line(11, 'no,no,"west')))
+        read_unguessed(write(with_line(11, 'no,no,"west')))
 
 
 def test_other_containers(write, tmp_path, monkeypatch):
@@ -96,7 +98,7 @@ def test_other_containers(write, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
     zipped = write(gzip.compress(CLEAN.encode()), "table.csv.gz")
     for path in (tmp_path / "table.parquet", tmp_path / "table.XLSX", zipped, "-"):
-        assert cells(bn.read_csv(path)) == TABLE
+        assert cells(read_unguessed(path)) == TABLE
 
 
 def test_a_workbook_with_several_sheets(tmp_path):
@@ -106,21 +108,26 @@ def test_a_workbook_with_several_sheets(tmp_path):
         )
         pd.DataFrame(ROWS, columns=TABLE[0]).to_excel(book, sheet_name="b", index=False)
     with pytest.warns(bn.BnscoreWarning, match="left out 'b'.*--sheet"):
-        assert cells(bn.read_csv(path)) == [
+        assert cells(read_unguessed(path)) == [
             ("n", "day"),
             ("1", "2026-01-02"),
             ("2.5", "2026-01-02"),
         ]
-    assert cells(bn.read_csv(path, sheet="b")) == TABLE
+    assert cells(read_unguessed(path, sheet="b")) == TABLE
 
 
 def test_options(write):
-    assert cells(bn.read_csv(write(text("{}   {} {}\n")), sep=" ")) == TABLE
-    assert cells(bn.read_csv(write(text(rows=ROWS)), header=False)) == [("V1", "V2", "V3"), *ROWS]
-    assert cells(bn.read_csv(write(CLEAN.encode("utf-16")), encoding="utf-16")) == TABLE
-    assert cells(bn.read_csv(write(CLEAN + "Total,12\n"), skip_lines=[14])) == TABLE
-    assert cells(bn.read_csv(write(with_line(2, "YES,Yes,east")), ignore_case=True)) == TABLE
-    assert list(bn.read_csv(write(CLEAN), columns=["Ward", "cough", "smoker"], drop="cough")) == [
+    assert cells(read_unguessed(write(text("{}   {} {}\n")), sep=" ")) == TABLE
+    assert cells(read_unguessed(write(text(rows=ROWS)), header=False)) == [
+        ("V1", "V2", "V3"),
+        *ROWS,
+    ]
+    assert cells(read_unguessed(write(CLEAN.encode("utf-16")), encoding="utf-16")) == TABLE
+    assert cells(read_unguessed(write(CLEAN + "Total,12\n"), skip_lines=[14])) == TABLE
+    assert cells(read_unguessed(write(with_line(2, "YES,Yes,east")), ignore_case=True)) == TABLE
+    assert list(
+        read_unguessed(write(CLEAN), columns=["Ward", "cough", "smoker"], drop="cough")
+    ) == [
         "ward",
         "smoker",
     ]
@@ -128,7 +135,7 @@ def test_options(write):
 
 def test_accents_in_either_form_are_one_state(write):
     content = CLEAN.replace("east", "ést", 3).replace("east", unicodedata.normalize("NFD", "ést"))
-    assert bn.read_csv(write(content))["ward"].cat.categories.tolist() == ["west", "ést"]
+    assert read_unguessed(write(content))["ward"].cat.categories.tolist() == ["west", "ést"]
 
 
 @pytest.mark.parametrize(
@@ -162,21 +169,19 @@ def test_accents_in_either_form_are_one_state(write):
 )
 def test_errors_name_the_place(write, content, message):
     with pytest.raises(bn.BnscoreError, match=message):
-        bn.read_csv(write(content))
+        read_unguessed(write(content))
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (with_line(2, "Yes,yes,east"), "'Yes', 'yes' in 'smoker'.*--ignore-case"),
-        (CLEAN.replace("east", "1").replace("west", "1.0"), "how a number is written: '1', '1.0'"),
-        (with_line(2, "yes,yes,east."), "full stop or Unicode form: 'east', 'east.'"),
-        (with_line(2, "yes,yes,ｅａｓｔ"), "Unicode form"),
-        (CLEAN.replace("east", "2026-01-02").replace("west", "2.1.2026"), "dates are spelled"),
-        (with_line(4, "yes,?,NA"), "'[?]', 'NA' in 'cough', 'ward' may mean missing"),
-        (text("p{n},{},{},{}\n"), "'p0', as identifiers.*--drop"),
-        (text("{n},{},{},{}\n"), "'0', as identifiers.*--drop"),
-        (text("{n}.5,{},{},{}\n"), "'0.5' may be continuous.*--discretize"),
+        (CLEAN.replace("east", "1").replace("west", "1.0"), "'1', '1.0' in 'ward' count as"),
+        (with_line(2, "yes,yes,east."), "'east', 'east.' in 'ward'"),
+        (with_line(2, "yes,yes,ｅａｓｔ"), "count as different states"),
+        (with_line(4, "yes,?,NA"), "'[?]' in 'cough', 'NA' in 'ward' may mean missing"),
+        (text("p{n},{},{},{}\n"), "'p0' may name.*as identifiers.*--drop"),
+        (text("{n},{},{},{}\n"), "'0' may name.*as identifiers.*--drop"),
         (CLEAN + CLEAN, "line 14 repeats the header.*--skip-lines 14"),
         (with_line(2, "y/n,y/n,name"), "line 2 .* unlike the other rows"),
         (CLEAN + "Total,6,2\n", "line 14 .* unlike the other rows.*--skip-lines 14"),
@@ -188,17 +193,17 @@ def test_errors_name_the_place(write, content, message):
 )
 def test_each_doubt_is_spoken_once(write, content, message):
     with pytest.warns(bn.BnscoreWarning, match=message) as said:
-        bn.score_graph(bn.read_csv(write(content)), [])
+        bn.score_graph(read_unguessed(write(content)), [])
     assert len(said) == 1
 
 
 def test_missing_cells(write):
     path = write(with_line(4, "rare,?,east"))
-    assert bn.read_csv(path, na="?", missing="keep")["cough"].isna().sum() == 1
-    assert bn.read_csv(path, na="?", missing="state")["cough"][2] == "(missing)"
-    assert len(bn.read_csv(path, na="?", drop=["cough"], missing="drop")) == 12
+    assert read_unguessed(path, na="?", missing="keep")["cough"].isna().sum() == 1
+    assert read_unguessed(path, na="?", missing="state")["cough"][2] == "(missing)"
+    assert len(read_unguessed(path, na="?", drop=["cough"], missing="drop")) == 12
     with pytest.warns(bn.BnscoreWarning, match="dropped 1 of 12 rows"):
-        assert bn.read_csv(path, na="?", missing="drop")["smoker"].cat.categories.tolist() == [
+        assert read_unguessed(path, na="?", missing="drop")["smoker"].cat.categories.tolist() == [
             "no",
             "yes",
         ]
@@ -214,7 +219,7 @@ def test_mangled_tables_give_only_our_errors(write):
             place = random.integers(len(content))
             content[place : place + random.integers(4)] = [pieces[random.integers(len(pieces))]]
         try:
-            with_warnings(bn.read_csv, write("".join(content)), header=bool(random.integers(4)))
+            with_warnings(read_unguessed, write("".join(content)), header=bool(random.integers(4)))
             outcomes.add("read")
         except bn.BnscoreError:
             outcomes.add("refused")
@@ -237,9 +242,9 @@ def test_mangled_tables_give_only_our_errors(write):
         ("gbk", {"encoding": "gbk"}, -26.810725, None),
         ("mixed-case", {}, None, "'Yes', 'no', 'yes'|'Yes', 'yes'"),
         ("mixed-case", {"ignore_case": True}, -26.810725, None),
-        ("genotypes", {}, -32.918760, "letter case"),
+        ("genotypes", {}, -32.918760, None),
         ("none-is-a-state", {}, -32.918760, None),
-        ("codes-like-numbers", {}, -37.613398, "how a number is written"),
+        ("codes-like-numbers", {}, -37.613398, "'1.1', '1.10'"),
         ("na-markers", {}, -32.073618, "'NA'.*may mean missing"),
         ("empty-cells", {"missing": "state"}, -32.073618, None),
         ("empty-cells", {"missing": "drop"}, -20.516099, "dropped"),
@@ -249,12 +254,8 @@ def test_mangled_tables_give_only_our_errors(write):
 )
 def test_the_case_files(reference_data, name, options, bic, warning):
     path = reference_data / "cases" / (name if "." in name else f"{name}.csv")
-    if warning:
-        with pytest.warns(bn.BnscoreWarning, match=warning):
-            frame = bn.read_csv(path, **options)
-    else:
-        frame = bn.read_csv(path, **options)
-    scored = bn.score_graph(frame, "smoker -> cough")
+    with pytest.warns(bn.BnscoreWarning, match=warning) if warning else contextlib.nullcontext():
+        scored = bn.score_graph(read_unguessed(path, **options), "smoker -> cough")
     assert "ward" in scored.graph.nodes and (bic is None or scored.score == approx(bic, abs=1e-6))
 
 
@@ -268,13 +269,13 @@ def test_the_case_files_that_are_errors(reference_data):
         "same-name-twice": "'smoker'",
     }.items():
         with pytest.raises(bn.BnscoreError, match=message):
-            bn.read_csv(reference_data / f"cases/{name}.csv")
+            read_unguessed(reference_data / f"cases/{name}.csv")
 
 
 def test_house_votes(reference_data):
     path = reference_data / "as-found/house-votes-84.data"
     for missing, rows, bic in (("state", 435, -5044.157571), ("drop", 232, -2040.716328)):
-        frame, _ = with_warnings(bn.read_csv, path, na="?", missing=missing)
+        frame, _ = with_warnings(read_unguessed, path, na="?", missing=missing)
         scored = bn.score_graph(frame, [("Class", name) for name in frame.columns[1:]])
         assert (scored.n_samples, scored.score) == (rows, approx(bic, abs=1e-6))
 
@@ -290,13 +291,13 @@ def test_house_votes(reference_data):
     ],
 )
 def test_spaces_separate_except_in_a_csv_file(write, content):
-    assert cells(with_warnings(bn.read_csv, write(content, "table.txt"))[0]) == TABLE
+    assert cells(with_warnings(read_unguessed, write(content, "table.txt"))[0]) == TABLE
     path = write(content, "table.csv")
     if '"' in content:  # as one cell, such a line has text after its closing quote
         with pytest.raises(bn.BnscoreError, match="line 1: cell 1 opens a quote.*--sep ' '"):
-            bn.read_csv(path)
+            read_unguessed(path)
     else:
-        frame, warnings = with_warnings(bn.read_csv, path)
+        frame, warnings = with_warnings(read_unguessed, path)
         assert frame.shape[1] == 1
         assert "read as one column" in warnings[0] and "--sep ' '" in warnings[0]
 
@@ -314,17 +315,17 @@ def test_spaces_separate_except_in_a_csv_file(write, content):
     ],
 )
 def test_a_phrase_is_not_a_row(write, content, width):
-    assert with_warnings(bn.read_csv, write(content, "table.txt"))[0].shape[1] == width
+    assert with_warnings(read_unguessed, write(content, "table.txt"))[0].shape[1] == width
 
 
 def test_a_row_of_rare_measurements_is_no_stranger(write, reference_data):
-    assert len(bn.read_csv(reference_data / "tables/marks.csv.gz")) == 88
+    assert len(read_unguessed(reference_data / "tables/marks.csv.gz")) == 88
     marks = gzip.decompress((reference_data / "tables/marks.csv.gz").read_bytes()).decode()
     with pytest.warns(bn.BnscoreWarning, match="line 2 .* unlike"):
-        bn.read_csv(write(marks.replace("\n", "\nof 100,of 100,of 100,of 100,of 100\n", 1)))
+        read_unguessed(write(marks.replace("\n", "\nof 100,of 100,of 100,of 100,of 100\n", 1)))
 
 
 @pytest.mark.parametrize("cell", ['""a', '"a,"b', '"a"b'])
 def test_text_after_a_closing_quote_is_refused(write, cell):
     with pytest.raises(bn.BnscoreError, match="line 3: cell 1 opens a quote"):
-        bn.read_csv(write(f"x,y\na,b\n{cell},b\na,c\n", "t.csv"))
+        read_unguessed(write(f"x,y\na,b\n{cell},b\na,c\n", "t.csv"))

@@ -13,6 +13,7 @@ import pytest
 import bnscore as bn
 
 from support.naive import with_warnings
+from support.tables import read_unguessed, textbook
 
 FRAME = pd.DataFrame(
     {
@@ -74,14 +75,14 @@ def labels(data):
 def test_every_way_reads_as_csv_does(tmp_path, name):
     FRAME.to_csv(plain := tmp_path / "t.csv", index=False)
     SAVERS[name](FRAME, path := tmp_path / name)
-    assert labels(bn.read_csv(path)) == labels(bn.read_csv(plain))
-    assert bn.Dataset(path).states == bn.Dataset(FRAME).states
+    assert labels(read_unguessed(path)) == labels(read_unguessed(plain))
+    assert textbook(path).states == textbook(FRAME).states
     if name != "t.arff":
-        assert labels(bn.read_csv(path, skip_lines=[2, 5])) == labels(
-            bn.read_csv(plain, skip_lines=[2, 5])
+        assert labels(read_unguessed(path, skip_lines=[2, 5])) == labels(
+            read_unguessed(plain, skip_lines=[2, 5])
         )
     if name not in ("t.zip", "t.txt"):
-        numbers = bn.read_csv(path, decimal=",")
+        numbers = read_unguessed(path, decimal=",")
         assert bn.find_cuts(numbers, ["precise"], bins=2, method="width") == {"precise": [-0.6875]}
 
 
@@ -93,7 +94,7 @@ def test_every_kind_of_frame_too(backend):
     other = frame.convert_dtypes(dtype_backend=backend)
     if backend == "pyarrow":
         other = pa.Table.from_pandas(frame).to_pandas(types_mapper=pd.ArrowDtype)
-    assert bn.Dataset(other, missing="state").states == bn.Dataset(frame, missing="state").states
+    assert textbook(other, missing="state").states == textbook(frame, missing="state").states
     assert bn.discretize(other, {"single": [0.1]})["single"].tolist()[:2] == ["<=0.1", ">0.1"]
 
 
@@ -105,10 +106,10 @@ def test_parquet_keeps_an_order_and_a_groupby(tmp_path):
         .size()
     )
     counts.to_frame("n").to_parquet(path := tmp_path / "t.parquet")
-    data = bn.Dataset(path, weights="n")
+    data = textbook(path, weights="n")
     assert (data.states, data.n_samples) == ({"B": ("x", "y"), "grade": ("low", "mid", "high")}, 4)
     with pytest.warns(bn.BnscoreWarning, match="index.*'grade', 'B'.*reset_index"):
-        bn.Dataset(counts.to_frame("size"))
+        textbook(counts.to_frame("size"))
 
 
 def workbook(tmp_path, rows, *merged):
@@ -133,7 +134,7 @@ def test_a_sheet_reads_as_it_looks(tmp_path):
         ["west", 3, 1],
     ]
     path = workbook(tmp_path, rows, "A1:C1", "A3:A4")
-    frame, said = with_warnings(bn.read_csv, path, missing="state")
+    frame, said = with_warnings(read_unguessed, path, missing="state")
     assert labels(frame) == {
         "ward": ["east", "east", "west"],
         "dose": ["2,5", "1,125", "3"],
@@ -141,7 +142,7 @@ def test_a_sheet_reads_as_it_looks(tmp_path):
     }
     assert all(word in " ".join(said) for word in ("left out 'Sheet'", "#DIV/0! in C4", "title"))
     with pytest.raises(bn.BnscoreError, match="B3 holds a formula"):
-        bn.read_csv(workbook(tmp_path, [["a", "b"], [1, 2], [1, "=A3+1"]]), sheet="data")
+        read_unguessed(workbook(tmp_path, [["a", "b"], [1, 2], [1, "=A3+1"]]), sheet="data")
 
 
 @pytest.mark.parametrize(
@@ -163,10 +164,10 @@ def test_a_sheet_reads_as_it_looks(tmp_path):
 )
 def test_other_files_are_named_for_what_they_are(write, name, content, message):
     with pytest.raises(bn.BnscoreError, match=message):
-        bn.read_csv(write(content, name))
+        read_unguessed(write(content, name))
 
 
 def test_an_arrow_table_keeps_a_named_index():
     frame = pd.DataFrame({"a": list("xyxy"), "b": list("uuvv")}, index=[7, 3, 5, 4])
     for saved in (frame, frame.set_index("a")):
-        assert bn.Dataset(pa.Table.from_pandas(saved)).variables == ("a", "b")
+        assert textbook(pa.Table.from_pandas(saved)).variables == ("a", "b")

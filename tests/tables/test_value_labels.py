@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import bnscore as bn
+from support.tables import read_unguessed, textbook
 
 
 def save_spss(frame, path, labels, **options):
@@ -27,7 +27,7 @@ def save_stata(frame, path, labels):
 )
 def test_codes_take_their_labels_in_order(tmp_path, name, save, labels, states):
     save(pd.DataFrame({"a": 1, "q": [10, 3, np.nan, 2, 1]}), tmp_path / name, labels)
-    column = bn.read_csv(tmp_path / name, missing="keep")["q"]
+    column = read_unguessed(tmp_path / name, missing="keep")["q"]
     assert column.cat.categories.tolist() == states
     assert column.cat.codes.tolist() == [3, 2, -1, 1, 0]
 
@@ -36,5 +36,5 @@ def test_codes_declared_missing_are_no_states(tmp_path):
     labels = {1: "yes", 2: "no", 8: "unsure", 9: "refused"}
     frame = pd.DataFrame({"a": 1, "q": [1, 2, 9, 1]})
     save_spss(frame, tmp_path / "t.sav", labels, missing_ranges={"q": [8, 9]})
-    data = bn.Dataset(tmp_path / "t.sav", missing="keep")
+    data = textbook(tmp_path / "t.sav", missing="keep")
     assert (data.states["q"], data.gaps) == (("yes", "no"), {"q": 1})

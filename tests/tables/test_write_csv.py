@@ -7,6 +7,8 @@ import pandas as pd
 
 import bnscore as bn
 
+from support.tables import read_unguessed
+
 
 def test_a_spreadsheet_finds_no_formula_in_what_we_write(run):
     labels = ["=1+1", "+A1", "-2+3", "@SUM(1)", "'=x", "-1.5e3", "+", "-", "+7", "a;b"]
@@ -15,4 +17,4 @@ def test_a_spreadsheet_finds_no_formula_in_what_we_write(run):
     run("sample net.json -n 300 -o rows.csv")
     written = {row[0] for row in csv.reader(Path("rows.csv").read_text().splitlines())}
     assert written == {f"'{label}" for label in ["=name", *labels[:5]]} | set(labels[5:])
-    assert set(bn.read_csv("rows.csv")["=name"]) == set(labels)
+    assert set(read_unguessed("rows.csv")["=name"]) == set(labels)

@@ -10,8 +10,8 @@ import bnscore as bn
 from bnscore.validation.folds import Folds
 
 from support.all_kinds import parabola
-from support.naive import random_frame, with_warnings
-from support.tables import MEASUREMENTS
+from support.naive import random_frame, unguessed, with_warnings
+from support.tables import MEASUREMENTS, textbook
 
 
 @pytest.mark.filterwarnings("ignore:Some declared categories")
@@ -53,6 +53,7 @@ def test_leaving_one_out_against_a_loop():
 def test_shuffled_labels_are_guessed_at_chance():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.integers(0, 2, (1000, 13))).rename(columns={12: "y"})
+    frame = unguessed(frame)
     memory = [(str(k), "y") for k in range(12)]
     fitted = bn.fit_network(frame, memory).predict_proba(frame, "y")
     assert (fitted.idxmax(axis=1) == frame["y"].astype(str)).mean() > 0.9
@@ -65,7 +66,7 @@ def test_shuffled_labels_are_guessed_at_chance():
 def test_order_weights_and_workers_change_nothing(coronary, monkeypatch):
     models = {"learned": {"search": "hc"}, "mine": "Smoking -> Pressure"}
     expected = bn.cross_validate(coronary, models, folds=4).table
-    counted = bn.Dataset(coronary.value_counts().reset_index(), weights="count")
+    counted = textbook(coronary.value_counts().reset_index(), weights="count")
     assert bn.cross_validate(counted, models, folds=4).table.equals(expected)
     assert not bn.cross_validate(counted, models, folds=4, seed=1).table.equals(expected)
     monkeypatch.setattr("bnscore.core.running.tasks.WORTH_PROCESSES", 0)
@@ -77,7 +78,7 @@ def test_order_weights_and_workers_change_nothing(coronary, monkeypatch):
 def test_cuts_come_from_the_training_rows_alone(weight):
     x = np.random.default_rng(1).exponential(size=40).round(6)
     frame = pd.DataFrame({"x": x, "id": np.arange(40) // 2, "z": np.arange(40) % 2, "w": weight})
-    data, _ = with_warnings(bn.Dataset, frame, weights="w", discretize="x", cut_method="width")
+    data, _ = with_warnings(textbook, frame, weights="w", discretize="x", cut_method="width")
     folds, seen = Folds.draw(data.encoded, data.cutting, 5, 0), []
     for fold in range(5):
         trained, tested = folds.split(fold)
@@ -105,7 +106,7 @@ def test_leaks_and_faults_are_named(coronary):
 
 
 def test_cross_validation_of_a_measurement(mixed_frame):
-    data = bn.Dataset(mixed_frame, continuous=MEASUREMENTS)
+    data = textbook(mixed_frame, continuous=MEASUREMENTS)
     checked = bn.cross_validate(data, {"none": [], "learned": {}}, folds=4, target="x3")
     none, spread = checked.table.loc["none"], mixed_frame["x3"].var()
     assert none["squared_error"] == approx(spread, rel=0.03) and checked.best == "learned"
@@ -118,7 +119,7 @@ def two_groups():
 
 
 def validated(frame, **options):
-    data = bn.Dataset(frame, continuous=list(frame.select_dtypes(float)))
+    data = textbook(frame, continuous=list(frame.select_dtypes(float)))
     return bn.cross_validate(data, {"a": "A -> x", "b": []}, folds=3, **options).table
 
 

@@ -18,7 +18,7 @@ from support.naive import (
     with_warnings,
 )
 from support.published import CORONARY
-from support.tables import measured
+from support.tables import measured, textbook
 
 
 def test_the_published_arc_strengths(coronary):
@@ -40,7 +40,7 @@ def test_the_moves_are_all_those_allowed_and_gain_what_they_say(seed):
         if limits
         else {("A", "B"), ("B", "C"), ("A", "C"), ("D", "C")}
     )
-    why, data = bn.explain_graph(frame, edges, score=score, **limits), bn.Dataset(frame)
+    why, data = bn.explain_graph(frame, edges, score=score, **limits), textbook(frame)
     reached = set()
     for move, a, b, gain in why.moves.to_numpy():
         moved = frozenset(edges ^ ({(a, b), (b, a)} if move == "reverse" else {(a, b)}))
@@ -75,8 +75,7 @@ def test_explain_tells_what_the_data_rule_out_from_what_the_user_does():
     why = bn.explain_graph(measured(frame), "f0 -> x0", score=lambda family: -len(family.parents))
     assert why.edges["loss"].tolist() == [-1]
     imposed = measured(frame.assign(set="x1"), interventions="set")
-    (said,) = with_warnings(bn.explain_graph, imposed, "x0 -> x1")[1]  # and none of a breach
-    assert said.startswith("No edge can show an effect of 'x1' on 'f0'")
+    assert not with_warnings(bn.explain_graph, imposed, "x0 -> x1")[1]  # none of a breach
 
 
 def test_gains_under_a_model_are_differences_of_scores():

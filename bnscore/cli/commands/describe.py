@@ -31,7 +31,7 @@ def describe(
     json: AsJson = False,
     file: FileOptions,
 ) -> None:
-    """Guess each column's type, and suggest options for the analysis.
+    """Say what each column is taken for, and why.
 
     Example: bnscore describe data.csv -o study.toml
     """
@@ -46,5 +46,5 @@ def describe(
         options = given(file)
         for name, value in description.read_options.items():
             options[name] = [*options[name], *value] if name in options else value
-        options |= description.options | lazy.MODEL_OPTIONS
+        options |= description.options
         files.write_whole(output, study_text(output, data, options, description))

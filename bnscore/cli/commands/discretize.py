@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bnscore import lazy
 from bnscore.cli.options.cut_options import CutOptions
 from bnscore.cli.options.file_options import Data, FileOptions
 from bnscore.cli.output import CsvFile, check_outputs, write_csv
@@ -19,5 +20,7 @@ def discretize(
     check_outputs([output, cutting.save_cuts], [data, cutting.cuts])
     if not cutting.discretize and not cutting.cuts:
         cutting.discretize = ["auto"]
-    table = cutting.cut(file.read(data, also=[cutting.weights]))
-    write_csv(table.handle_missing(cutting.missing).frame, output)
+    table = cutting.cut(file.read_mended(data, also=[cutting.weights]))
+    write_csv(
+        table.handle_missing(lazy.checked_missing(cutting.missing, auto=file.auto)).frame, output
+    )

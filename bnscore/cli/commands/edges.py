@@ -129,7 +129,7 @@ def edges(
     question = averages.question(dataset, scoring.model, file.decimal)
     shared: dict[str, Any] = {
         "score": score,
-        "model": scoring.model or "tables",
+        "model": scoring.model,
         "effort": effort,
         "seed": seed,
         "scheduler": scheduler,
@@ -145,11 +145,10 @@ def edges(
         questions=given(averages),
     )
     consensus = probabilities.consensus(threshold)
-    if shared["model"] != "tables":  # so that its file keeps the model, and the forms
+    if consensus.annotations.favours_directions:  # so that its file keeps the forms
         consensus = lazy.score_graph(dataset, consensus, score=score, model=scoring.model).graph
     answer = _answer(probabilities, question, seed)
     query_keys = {"query": answer.keys} if answer else {}
-    lazy.warn_of_misfit(lazy.fit_behind(probabilities))
     out.show(probabilities, **lazy.graph_keys(consensus), **query_keys)
     if answer and not out.json:
         print()

@@ -75,6 +75,5 @@ def effect(
         seed=seed,
         **limits.arguments(dataset),
     )
-    lazy.warn_of_misfit(found.fit)
     out.show(found)
     out.save(found)

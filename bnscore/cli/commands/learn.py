@@ -63,7 +63,7 @@ def learn(
             results[name] = lazy.learn_graph(
                 dataset,
                 score=score,
-                model=scoring.model or "tables",
+                model=scoring.model,
                 search=search,
                 edge_prior=edge_prior,
                 start=start_graph,
@@ -78,7 +78,6 @@ def learn(
             raise
     if len(results) == 1:
         (result,) = results.values()
-        lazy.warn_of_misfit(result.fit)
         out.show(result)
         out.save(result, result.graph, format, focus=focus, fold=fold)
     else:
@@ -99,7 +98,6 @@ def _show_ranked(
     table = ranked.table[["log_evidence", "probability"]].copy()
     table.insert(1, "log_prior", [priors[name] for name in table.index])
     ranking = lazy.TextTable.of_frame("The numbers of lags, each with its best graph", table)
-    lazy.warn_of_misfit(best.fit)
     out.show(best, best=ranked.best, table=table)
     if not out.json:
         print(f"\n{ranking.text(None)}")

@@ -55,8 +55,6 @@ def regress(
     degree: Annotated[
         str | None,
         Option(
-            "--degree",
-            "--degrees",
             metavar="K|J-K",
             help="A degree, or a range such as 0-9 to rank by evidence.",
         ),
@@ -109,14 +107,14 @@ def regress(
             "--select sums over α and β, for one basis: it takes no range, --alpha, --beta or "
             "other --solver."
         )
-    table = file.read(data, also=[target])
+    table = file.read_mended(data, also=[target])
     if missing == "drop":
         table = table.handle_missing("drop")
     target = match_name(target, table.names, "--target names")
     x = table.select(drop=[target])
     t = table.select([target])
-    lazy.warn_of_row_numbers(x)
     factor_names = split_names(factors, x.names)
+    x = lazy.without_identifiers(x, factor_names)
 
     shared: dict[str, Any] = {"intercept": intercept, "factors": factor_names}
     result: lazy.InputSelection | lazy.RegressionFit | lazy.ModelComparison

@@ -122,8 +122,11 @@ def _described(
 
 
 def _table(network: lazy.Network, name: str) -> tuple[dict[str, object], str]:
-    node = network.distributions[name]
+    node = network.tabulated(name)
     table = node.parameter_table()
+    if len(table) > MAX_TERMS_PRINTED:  # a regression's own coefficients are then the shorter
+        node = network.distributions[name]
+        table = node.parameter_table()
     factors = list(filter(None, table.index.names))
     if isinstance(node, lazy.ProbabilityTable):
         of_rows = "parents"

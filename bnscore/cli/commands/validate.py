@@ -17,8 +17,6 @@ from bnscore.core.arguments import check_choice
 from bnscore.core.choices import ModelName
 from bnscore.core.errors import BnscoreError
 
-DEFAULT_SCORES = ["bic", "laplace"]
-
 
 def validate(
     data: Data,
@@ -55,7 +53,8 @@ def validate(
 ) -> None:
     """Cross-validate graphs, or ways of learning them.
 
-    With no graph and no --score, it sets learning by bic against learning by laplace.
+    With no graph and no --score, it sets learning by the evidence against learning by bic;
+    with --no-auto, bic against laplace.
 
     Example: bnscore validate data.csv mine.txt --score bic --score bdeu --target Pressure
     """
@@ -65,8 +64,11 @@ def validate(
     out.check_figures_only("validate")
     has_limits = given(limits).keys() - {"n_jobs", "progress"}
     if graph and not score and (search != "auto" or edge_prior or has_limits):
-        raise BnscoreError("A search and constraints are for learning: add --score, such as bic.")
-    names = split_names(score, ()) or ([] if graph else DEFAULT_SCORES)
+        raise BnscoreError(
+            "A search and constraints are for learning: add --score, such as evidence."
+        )
+    usual = ["evidence", "bic"] if file.auto else ["bic", "laplace"]
+    names = split_names(score, ()) or ([] if graph else usual)
     model_names = [
         check_choice("--model", name, get_args(ModelName)) for name in split_names(model, ())
     ]

@@ -19,12 +19,12 @@ from bnscore.core.names import loosely
 @dataclass
 class CutOptions:
     missing: Annotated[
-        Missing,
+        Missing | None,
         Option(
-            help="How to treat missing values: keep uses the incomplete rows, assuming missing at "
-            "random; drop leaves them out; state makes missing a category."
+            help="How to treat missing values: keep, the default, uses the incomplete rows, "
+            "assuming missing at random; drop leaves them out; state makes missing a category."
         ),
-    ] = "error"
+    ] = None
     weights: Annotated[str | None, Option(help="A column of frequency weights.")] = None
     discretize: Annotated[
         Names,
@@ -49,7 +49,10 @@ class CutOptions:
 
     def cut(self, table: lazy.SourcedFrame) -> lazy.SourcedFrame:
         """Cut the table's columns into bins, at the user's cut points or at ones found from it."""
+        if self.missing == "drop":
+            table = table.handle_missing("drop")  # first, so that the bins fit the rows that stay
         table, wanted = self._apply_given_cuts(table)
+        wanted = lazy.columns_to_cut(table, wanted, self.weights)
         cuts = lazy.find_cuts(
             table, wanted, bins=self.bins, method=self.cut_method, weights=self.weights
         )
@@ -57,16 +60,8 @@ class CutOptions:
         self._note_cuts(table.cuts, wanted)
         return table
 
-    def _apply_given_cuts(
-        self,
-        table: lazy.SourcedFrame,
-        measured: Sequence[str | None] = (),
-        *,
-        may_drop: bool = True,
-    ) -> tuple[lazy.SourcedFrame, list[str]]:
+    def _apply_given_cuts(self, table: lazy.SourcedFrame) -> tuple[lazy.SourcedFrame, list[str]]:
         """The table under the user's own cuts, and the columns whose cuts are yet to be found."""
-        if self.missing == "drop" and may_drop:
-            table = table.handle_missing("drop")  # first, so that the bins fit the rows that stay
         cuts = lazy.read_cuts(self.cuts) if self.cuts else {}
         named = []
         for text in self.discretize or ():
@@ -75,9 +70,8 @@ class CutOptions:
                 cuts[name] = lazy.parse_numbers(map(str.strip, points.split(",")), ".").tolist()
             else:
                 named += split_names([text], table.names)
-        wanted = lazy.columns_to_cut(table, named, [self.weights, *measured])
         table = lazy.cut_table(table, cuts) if cuts else table
-        return table, [name for name in wanted if name not in table.cuts]
+        return table, [name for name in named if name not in table.cuts]
 
     def _note_cuts(self, cuts: Mapping[str, Sequence[float]], estimated: list[str]) -> None:
         """Remember the cuts. Under `--discretize auto`, print those of the `estimated` columns."""

@@ -5,10 +5,9 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-import os
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -22,6 +21,9 @@ MAX_LAGS = 1_000
 
 @dataclass
 class DatasetOptions(CutOptions):
+    categorical: Annotated[
+        Names, Option(help="Columns of unordered categories, whatever they look like.")
+    ] = None
     continuous: Annotated[
         Names, Option(help="Continuous columns; 'auto' for those with over ten distinct numbers.")
     ] = None
@@ -29,7 +31,7 @@ class DatasetOptions(CutOptions):
         Names,
         Option(help="Ordinal columns of numbers; or one column with its order, as 'size=S<M<L'."),
     ] = None
-    counts: Annotated[Names, Option(help="Columns of counts, for a regression model.")] = None
+    counts: Annotated[Names, Option(help="Columns of counts.")] = None
     log: Annotated[
         Names, Option(help="Measurements to model on the log scale; 'auto' for the skewed ones.")
     ] = None
@@ -83,7 +85,10 @@ class DatasetOptions(CutOptions):
     ) -> dict[str, lazy.Dataset]:
         """One for each number of hidden states and of lags, by a name such as `Class=3`."""
         ranges = {}
-        for text in self.hidden or ():
+        typed = self.hidden or []
+        if isinstance(typed, dict):  # from a study file
+            typed = [f"{name}={sizes}" for name, sizes in typed.items()]
+        for text in typed:
             name, sign, sizes = map(str.strip, text.rpartition("="))
             if not sign:
                 raise BnscoreError(f"--hidden takes NAME=K, such as Class=3, not {text!r}.")
@@ -107,6 +112,8 @@ class DatasetOptions(CutOptions):
         }
 
     def _orders(self, columns: Collection[str]) -> dict[str, list[str]]:
+        if isinstance(self.ordered, dict):  # from a study file
+            return self.ordered
         orders: dict[str, list[str]] = {}
         for text in self.ordered or ():
             name, sign, states = text.partition("=")
@@ -122,58 +129,41 @@ class DatasetOptions(CutOptions):
 
     def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> lazy.Dataset:
         also = [self.weights, self.interventions, self.subject, *(self.time or ())]
-        read = functools.partial(file.read, also=also, keep_gaps=self.missing == "keep")
-        if scheduler is None and not os.path.isdir(path):  # noqa: PTH112
-            table = lazy.with_targets_filled(read(path), self.interventions)
-            measured = split_names(self.continuous, table.names)
-            logged = split_names(self.log, table.names)
-            counts = split_names(self.counts, table.names)
-            orders = self._orders(table.names)
-            time = split_names(self.time, table.names)
-            changes = split_names(self.difference, table.names)
-            others = [*measured, *logged, *counts, *time, *changes, self.subject]
-            # A series must see where its rows are dropped.
-            table, wanted = self._apply_given_cuts(
-                table, others, may_drop=not (self.lags or changes)
-            )
-            dataset = lazy.Dataset(
-                table,
-                weights=self.weights,
-                missing=self.missing,
-                continuous=measured,
-                ordered=orders,
-                counts=counts,
-                log=logged,
-                interventions=self.interventions,
-                subject=self.subject,
-                time=time,
-                lags=max(self.lag_choices),
-                difference=changes,
-                discretize=wanted,
-                bins=self.bins,
-                cut_method=self.cut_method,
-            )
-            cuts = dataset.encoded.cuts
-            self._note_cuts({n: cuts[n] for n in cuts if n not in dataset.encoded.lagged}, wanted)
-            return dataset
-        column_options = (
-            "discretize",
-            "cuts",
-            "ordered",
-            "counts",
-            "interventions",
-            "subject",
-            "time",
-            "lags",
-            "difference",
-        )
-        lazy.check_partitions(self.missing, {name: getattr(self, name) for name in column_options})
-        folder = lazy.Folder(path, read)
+        if scheduler is not None:
+            if self.cuts:
+                raise BnscoreError("A table on a cluster takes no --cuts. Give no --scheduler.")
+            folder = lazy.Folder(path, functools.partial(file.read, also=also))
+            return self._dataset_of(folder, (), self.discretize or [], file, scheduler)
+        keeps_gaps = lazy.checked_missing(self.missing, auto=file.auto) == "keep"
+        table = file.read_mended(path, also, keep_gaps=keeps_gaps)
+        table, to_cut = self._apply_given_cuts(table)
+        dataset = self._dataset_of(table, table.names, to_cut, file, None)
+        cuts = {n: points for n, points in dataset.encoded.cuts.items() if n in table.names}
+        self._note_cuts(cuts, [name for name in cuts if name not in table.cuts])
+        return dataset
+
+    def _dataset_of(
+        self,
+        table: lazy.SourcedFrame | lazy.Folder,
+        columns: Collection[str],
+        to_cut: list[str],
+        file: FileOptions,
+        scheduler: str | None,
+    ) -> lazy.Dataset:
+        listed = ("categorical", "continuous", "counts", "log", "time", "difference")
+        names: dict[str, Any] = {key: split_names(getattr(self, key), columns) for key in listed}
         return lazy.Dataset(
-            folder,
+            table,
+            auto=file.auto,
             weights=self.weights,
             missing=self.missing,
-            continuous=split_names(self.continuous, ()),
-            log=split_names(self.log, ()),
+            ordered=self._orders(columns),
+            interventions=self.interventions,
+            subject=self.subject,
+            lags=max(self.lag_choices),
+            discretize=to_cut,
+            bins=self.bins,
+            cut_method=self.cut_method,
             scheduler=scheduler,
+            **names,
         )

@@ -57,6 +57,13 @@ def sizes_in(name: str, text: str, max_size: int) -> list[int]:
 
 @dataclass(frozen=True)
 class FileOptions:
+    auto: Annotated[
+        bool,
+        Option(
+            help="Guess what is not declared. With --no-auto, columns are categorical, a missing "
+            "value is an error, and the defaults are full tables and BIC, as in other software.",
+        ),
+    ] = True
     sep: Annotated[str | None, Option(help="The column separator, if it is not detected.")] = None
     encoding: Annotated[str, Option(help="The text encoding, such as cp1252, utf-16 or gbk.")] = (
         "utf-8"
@@ -90,6 +97,7 @@ class FileOptions:
             skip_lines=(self.skip_lines or ()) if is_main else (),
             decimal=self.decimal,
             sheet=self.sheet if is_main else None,
+            auto=self.auto,
             keep_empty_rows=to_answer,
             keep_gaps=keep_gaps,
         )
@@ -110,3 +118,9 @@ class FileOptions:
             *split_names(list(filter(None, also)), table.names),
         ]
         return table.select(chosen if self.columns else None, split_names(self.drop, table.names))
+
+    def read_mended(
+        self, path: str, also: Iterable[str | None] = (), *, keep_gaps: bool = False
+    ) -> lazy.SourcedFrame:
+        """For a command that works on the cells before any `Dataset` has mended them."""
+        return lazy.mended(self.read(path, also, keep_gaps=keep_gaps))

@@ -29,10 +29,10 @@ Effort = Annotated[
 EdgePrior = Annotated[
     Any,
     Option(
-        metavar="P|auto",
-        parser=lambda text: "auto" if text.lower() == "auto" else float(text),
+        metavar="P|auto|uniform",
+        parser=lambda text: text.lower() if text.lower() in ("auto", "uniform") else float(text),
         help="The prior probability of an edge between any two variables, such as 0.1; auto "
-        "estimates it.",
+        "estimates it, as by default under the evidence.",
     ),
 ]
 Restarts = Annotated[int, Option(help="Random restarts, for hc and tabu.")]
@@ -42,8 +42,9 @@ Model = Annotated[
         "--model",
         help="How a variable depends on its parents. tables has a distribution for each "
         "combination of the discrete parents; linear is a regression; smooth adds splines; "
-        "auto takes the best of these for each variable. By default tables, or the model "
-        "that a given graph was scored under.",
+        "auto takes the best of these for each variable. By default, the model that a given "
+        "graph was scored under; or else auto, but tables for categorical data under another "
+        "score than evidence.",
     ),
 ]
 Search = Annotated[
@@ -100,39 +101,51 @@ class PriorOptions:
         return self.chosen_prior(score.name) if self._suits(score) else score
 
     def _suits(self, score: Score) -> bool:
-        is_own = isinstance(score, EssPrior) and self.prior in (None, score.name)
+        is_own = isinstance(score, Prior) and self.prior in (None, score.name)
         return is_own or isinstance(score, Laplace)
 
 
 @dataclass(frozen=True)
 class ScoreOptions(PriorOptions):
     score: Annotated[
-        str,
+        str | None,
         Option(
             metavar="NAME",
-            help=f"The criterion that ranks graphs: one of {', '.join(named_scores())}. evidence "
-            "is the log marginal likelihood.",
+            help=f"The criterion that ranks graphs: one of {', '.join(named_scores())}. evidence, "
+            "the log marginal likelihood, is the default.",
         ),
-    ] = "bic"
+    ] = None
 
     penalty: Annotated[
         float | None, Option(help="Multiplies BIC's penalty term; by default 1.")
     ] = None
     model: Model = None
 
-    def chosen(self) -> Score:
-        score = self.applied_to(self.score)
+    def chosen(self) -> Score | None:
+        """None leaves it to the default. A score's own option names that score."""
+        name = self.score or self._implied_score
+        if name is None:
+            return None
+        score = self.applied_to(name)
         if self.penalty is not None:
             if not isinstance(score, BIC):
                 raise BnscoreError(f"--penalty belongs to bic, not to {score.name}.")
             score = BIC(penalty=self.penalty)
-        if not self._suits(as_score(self.score)) and self.has_prior:
+        if not self._suits(as_score(name)) and self.has_prior:
             raise BnscoreError(
-                f"The score {self.score} takes no --prior or --ess, nor --strength. --prior goes "
+                f"The score {name} takes no --prior or --ess, nor --strength. --prior goes "
                 "with laplace and laplace-map, and --ess with those and with a prior: add --score "
                 "bdeu."
             )
         return score
+
+    @property
+    def _implied_score(self) -> str | None:
+        if self.penalty is not None:
+            return "bic"
+        if self.prior or not self.has_prior:
+            return self.prior
+        return "evidence"  # which has an ess and a strength
 
 
 @dataclass(frozen=True)
@@ -187,10 +200,15 @@ class SearchOptions:
     def inputs(self) -> list[str | None]:
         """What may be files to read."""
         edges = (self.required, self.forbidden, self.allowed)
-        return [self.constraints, *(text for texts in edges for text in texts or ())]
+        return [
+            self.constraints,
+            *(text for texts in edges for text in texts or () if isinstance(text, str)),
+        ]
 
     def arguments(self, data: lazy.Dataset) -> dict[str, Any]:
-        tiers = [tier for text in self.tiers or () for tier in parse_tiers(text, data.variables)]
+        tiers = []
+        for typed in self.tiers or ():  # a study file may have lists
+            tiers += parse_tiers(typed, data.schema.columns) if isinstance(typed, str) else [typed]
         return {
             "max_parents": self.max_parents,
             "required": self.required or (),

@@ -1,99 +1,62 @@
-"""A table that comes in partitions: a folder of files, or a Dask DataFrame.
+"""`Partitions`: a folder of files, or a Dask DataFrame, whose rows stay on a cluster's workers.
 
-Each partition is read and encoded alone, by a worker if there is a cluster. Only its states, its
-extreme values and its warnings come back.
+A worker reads and encodes each partition. Only its profiles, its states, its extreme values and its
+warnings come back.
 """
 
 from __future__ import annotations
 
 import functools
-import os
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from bnscore.core import files
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.choices import Missing
+from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
-from bnscore.core.phrases import listing
-from bnscore.core.provenance import Provenance, record, recording_provenance
+from bnscore.core.phrases import option
+from bnscore.core.provenance import Provenance, recording_provenance
 from bnscore.core.running.cluster import Scheduler, connect, connected, results_of
 from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.cluster.merging import merged
-from bnscore.data.cluster.partition_measurements import (
-    encode_part,
-    extremes_of,
-    is_measured,
-    on_model_scale,
-    warn_of_auto,
-    with_log_shifts,
-)
 from bnscore.data.encoded import Encoded
 from bnscore.data.encoding import column_warnings
-from bnscore.data.encoding.column_kinds import check_measurements
-from bnscore.data.encoding.encode_frame import Roles, check_states
-from bnscore.data.encoding.logged_columns import LogChoice, with_logs
-from bnscore.data.variable import Variable
-from bnscore.support import check_logs_on_cluster
-from bnscore.tables.read_csv import NoRows, as_sourced
+from bnscore.data.encoding.encode_frame import check_states, encode_frame, rows_in_use
+from bnscore.data.encoding.logged_columns import with_logs
+from bnscore.data.encoding.measurements import check_measurements, read_measurements
+from bnscore.data.encoding.recutting import Cutting
+from bnscore.data.variable import Kind, Variable
+from bnscore.schema.profile import Profile
+from bnscore.schema.schema import Reading, Role, Schema
+from bnscore.tables.folders import (
+    check_columns,
+    files_of,
+    is_dask_frame,
+    read_partition,
+    repeat_warnings,
+    spelled_alike,
+)
+from bnscore.tables.read_table import as_sourced
 from bnscore.tables.sourced_frame import SourcedFrame
 
-TABLE_ENDINGS = (".csv", ".tsv", ".parquet", ".pq")
-MAX_WARNINGS = 5  # the partitions of one table mostly repeat each other's
-
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?")
+N_EXTREMES = 4  # at each end; enough to tell a code for a missing cell from the other values
 
 Reader: TypeAlias = Callable[[Any], SourcedFrame]
+Read: TypeAlias = tuple[SourcedFrame | None, Provenance]
 
 
 class Folder(NamedTuple):
     path: PathLike  # of a folder, or of one file
-    read: Callable[[str], SourcedFrame] = as_sourced
+    read: Reader = as_sourced
 
 
-class _Partition(NamedTuple):
-    rows: Encoded | None  # its distinct ones, if it has any
-    source: str
-    provenance: Provenance
-
-
-def are_partitions(table: object) -> bool:
-    is_folder = isinstance(table, str | os.PathLike) and os.path.isdir(files.as_path(table))  # noqa: PTH112
-    return is_folder or isinstance(table, Folder) or _is_dask_frame(table)
-
-
-def _is_dask_frame(table: object) -> bool:
-    return hasattr(type(table), "to_delayed") and hasattr(table, "columns")
-
-
-def encode_partitions(table: Any, roles: Roles, scheduler: Scheduler | None) -> Encoded:
-    """`roles` has the weights, the measurements and the logs, as the user typed them."""
-    read: Reader
-    if _is_dask_frame(table):
-        pieces = table.to_delayed()
-        read = as_sourced
-        source = "the data"
-        scheduler = scheduler or _current_client()
-    else:
-        folder = table if isinstance(table, Folder) else Folder(table)
-        pieces = _files_of(folder.path)
-        read = folder.read
-        source = str(folder.path)
-    if scheduler is None:
-        data = _encode_here(pieces, read, roles, source)
-    else:
-        data = _distribute(connect(scheduler), pieces, read, roles, source)
-    record({"file": source})
-    column_warnings.warn_of_columns(data, source, is_partitioned=True)
-    return data
-
-
-def _current_client() -> Scheduler | None:
+def scheduler_for(table: object, scheduler: Scheduler | None) -> Scheduler | None:
+    """For a Dask DataFrame, the default is the current client."""
+    if scheduler is not None or not is_dask_frame(table):
+        return scheduler
     try:
         import distributed
 
@@ -102,93 +65,140 @@ def _current_client() -> Scheduler | None:
         return None
 
 
-def _files_of(path: PathLike) -> list[str]:
-    if isinstance(path, pd.DataFrame):
-        raise BnscoreError("scheduler is for a folder or a Dask DataFrame, not for one of pandas.")
-    folder = files.as_path(path).absolute()  # a worker may have started elsewhere
-    if not folder.is_dir():
-        return [str(folder)]
-    # Spark and Dask leave notes such as _SUCCESS beside the partitions.
-    inside = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "_")))
-    if nested := [p.name for p in inside if p.is_dir()]:
-        raise BnscoreError(
-            f"{path} holds folders: {listing(nested, 3)}. Put the files in one folder, or read "
-            "them with dask.dataframe and pass that."
+class Partitions:
+    def __init__(self, table: Any, scheduler: Scheduler) -> None:
+        if isinstance(table, pd.DataFrame):
+            raise BnscoreError(
+                "scheduler is for a folder or a Dask DataFrame, not for one of pandas."
+            )
+        folder = table if isinstance(table, Folder) else Folder(table)
+        self._read = folder.read
+        self._pieces = table.to_delayed() if is_dask_frame(table) else files_of(folder.path)
+        self.source = "the data" if is_dask_frame(table) else str(folder.path)
+        self._client = connect(scheduler)
+        self._tables = self._read_all()  # until they are first encoded
+        surveys: list[_Survey] = self._ask(_survey, self._tables)
+        repeat_warnings([survey.provenance for survey in surveys], self.source)
+        filled = [survey for survey in surveys if survey.tallies]
+        check_columns([(one.head.source, list(one.tallies)) for one in filled], self.source)
+        self.profiles = {
+            name: Profile.of_tallies(name, [one.tallies[name] for one in filled], filled[0].head)
+            for name in filled[0].tallies
+        }
+
+    def _read_all(self) -> list[Any]:
+        from dask.delayed import delayed
+
+        task = delayed(functools.partial(read_partition, read=self._read), pure=False)
+        with connected(self._client) as client:
+            return list(client.compute([task(piece) for piece in self._pieces]))
+
+    def _ask(self, question: Callable[[Any], Any], futures: Sequence[Any]) -> list[Any]:
+        with connected(self._client) as client:
+            return results_of(client, [client.submit(question, one, pure=False) for one in futures])
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"source": self.source, "_client": None, "_tables": []}
+
+    def encode(self, schema: Schema) -> tuple[Encoded, Cutting]:
+        tables, self._tables = self._tables or self._read_all(), []
+        encode = functools.partial(_encode_partition, schema=schema)
+        with connected(self._client) as client:
+            parts = [client.submit(encode, table, pure=False) for table in tables]
+            del tables
+            outlines = {k: one for k, one in enumerate(self._ask(_outline, parts)) if one.n_rows}
+            extremes = {
+                name: _extremes(np.concatenate([one.extremes[name] for one in outlines.values()]))
+                for name in sorted(schema.named(Role.MEASUREMENT))
+            }
+            check_measurements(extremes, self.source)
+            versions = zip(*(one.variables for one in outlines.values()), strict=True)
+            variables = self._with_log_shifts(tuple(map(_united, versions)), extremes, schema)
+            check_states(variables)
+            sizes = {number: outline.n_rows for number, outline in outlines.items()}
+            groups = DistributedTable.plan_shards(sizes, sum(client.nthreads().values()))
+            merge = functools.partial(_merge, variables)
+            shards = [client.submit(merge, *(parts[k] for k in g), pure=False) for g in groups]
+            data = DistributedTable.of(variables, client, shards, extremes)
+        column_warnings.warn_of_columns(data, self.source)
+        return data, Cutting({}, 0, "quantile")
+
+    def _with_log_shifts(
+        self, variables: Sequence[Variable], extremes: Mapping[str, np.ndarray], schema: Schema
+    ) -> tuple[Variable, ...]:
+        """A column's least values decide whether it has a logarithm, and with what shift."""
+        measured = tuple(variable for variable in variables if variable.name in extremes)
+        ends = Encoded(
+            variables=measured, codes=np.empty((len(measured), 0), np.uint8), values=extremes
         )
-    tables = [str(p) for p in inside if files.suffix(p) in TABLE_ENDINGS]
-    if not tables:
-        raise BnscoreError(f"The folder {path} holds no CSV or Parquet file.")
-    if others := [p.name for p in inside if files.suffix(p) not in TABLE_ENDINGS]:
-        warn(f"{path}: left out {listing(others, 3)}, since only CSV and Parquet files are read.")
-    return tables
+        logged = with_logs(ends, schema, self.source)
+        return tuple(logged.variable(v.name) if v.name in extremes else v for v in variables)
 
 
-def _encode_here(pieces: Sequence[Any], read: Reader, roles: Roles, source: str) -> Encoded:
-    parts: dict[int, _Partition] = {}
-
-    def encode(numbers: Sequence[int], roles: Roles) -> list[_Outline]:
-        for number in numbers:
-            piece = pieces[number]
-            loaded = piece if isinstance(piece, str) else piece.compute()
-            parts[number] = _encode_partition(loaded, read, roles)
-        return [_outline(parts[number]) for number in numbers]
-
-    whole = _survey(encode, len(pieces), roles, source)
-    rows = _merge(whole.variables, *(parts[number] for number in whole.sizes))
-    return with_logs(rows, whole.logs, source)
-
-
-def _distribute(
-    client: Scheduler, pieces: Sequence[Any], read: Reader, roles: Roles, source: str
-) -> DistributedTable:
-    from dask.delayed import delayed
-
-    parts: dict[int, Any] = {}  # futures
-
-    def encode(numbers: Sequence[int], roles: Roles) -> list[_Outline]:
-        task = delayed(functools.partial(_encode_partition, read=read, roles=roles), pure=False)
-        futures = client.compute([task(pieces[number]) for number in numbers])
-        parts.update(zip(numbers, futures, strict=True))
-        return results_of(client, [client.submit(_outline, future) for future in futures])
-
-    with connected(client):
-        whole = _survey(encode, len(pieces), roles, source)
-        check_logs_on_cluster(whole.logs.is_auto)
-        variables = with_log_shifts(whole.variables, whole.logs.names, whole.extremes, source)
-        groups = DistributedTable.plan_shards(whole.sizes, sum(client.nthreads().values()))
-        merge = functools.partial(_merge, variables)
-        shards = [
-            client.submit(merge, *(parts[number] for number in group), pure=False)
-            for group in groups
-        ]
-        return DistributedTable.of(variables, client, shards, whole.extremes)
+def check_for_cluster(schema: Schema, missing: Missing | None, lags: int) -> None:
+    """`schema` is what the user has declared."""
+    uses = {
+        "discretize": schema.where(lambda reading: reading.is_cut),
+        "difference": schema.where(lambda reading: reading.is_differenced),
+        "ordered": schema.named(Role.ORDERED),
+        "counts": schema.named(Role.COUNT),
+        **{
+            role.value: schema.named(role) for role in (Role.INTERVENTIONS, Role.SUBJECT, Role.TIME)
+        },
+        "lags": lags,
+    }
+    given = [option(name) for name, value in uses.items() if value]
+    given += [option("log", "auto")] if schema.logs_the_skewed else []
+    given += [option("missing", missing)] if missing not in (None, "error") else []
+    if given:
+        raise BnscoreError(
+            "A table on a cluster holds only categorical and continuous columns, in complete and "
+            f"independent rows, so it takes no {' or '.join(given)}. For that, give no "
+            f"{option('scheduler')}."
+        )
 
 
-def _encode_partition(piece: str | pd.DataFrame, read: Reader, roles: Roles) -> _Partition:
-    with recording_provenance(quietly=True) as provenance:
-        try:
-            table = read(piece)
-        except NoRows:
-            return _Partition(None, str(piece), provenance)
-        if not len(table.frame):
-            return _Partition(None, table.source, provenance)
-        if any(values.hasnans for _, values in table.frame.items()):
-            _refuse_gaps(table)
-        measured = [*roles.continuous, *LogChoice.of(table, roles.log).names]
-        rows = encode_part(table, Roles.of(table, roles.weights)._replace(continuous=measured))
-        rows = rows.distinct()
-    if not rows.has_whole_weights:
-        raise BnscoreError(f"{table.source}: a table in partitions takes only whole weights.")
-    return _Partition(rows, table.source, provenance)
+class _Survey(NamedTuple):
+    head: SourcedFrame  # the partition without its rows
+    tallies: dict[str, pd.Series]  # none if it has no rows
+    provenance: Provenance
 
 
-def _refuse_gaps(table: SourcedFrame) -> None:
+def _survey(read: Read) -> _Survey:
+    table, provenance = read
+    if table is None:
+        return _Survey(SourcedFrame(pd.DataFrame()), {}, provenance)
     is_empty = table.frame.isna().to_numpy()
-    row, column = divmod(int(is_empty.argmax()), is_empty.shape[1])
-    raise BnscoreError(
-        f"{table.place(row, table.names[column])}: the cell is missing, and a table in partitions "
-        "must be complete. Drop or fill the empty cells first."
+    if is_empty.any():
+        row, column = divmod(int(is_empty.argmax()), is_empty.shape[1])
+        raise BnscoreError(
+            f"{table.place(row, table.names[column])}: the cell is missing, and a table on a "
+            "cluster must be complete. Drop or fill the empty cells first."
+        )
+    types = {n: "category" if t == "category" else object for n, t in table.frame.dtypes.items()}
+    head = replace(table, frame=pd.DataFrame(columns=table.names).astype(types), lines=None)
+    return _Survey(head, {n: p.tally() for n, p in Profile.of_table(table).items()}, provenance)
+
+
+def _encode_partition(read: Read, schema: Schema) -> Encoded | None:
+    """Its distinct rows. Within one partition, a measurement need not vary."""
+    table, _ = read
+    if table is None:
+        return None
+    table = rows_in_use(table, schema.the(Role.WEIGHTS), "error")
+    values = read_measurements(table, schema.named(Role.MEASUREMENT))
+    labels = table.replacing(dict.fromkeys(values, np.zeros(len(table.frame), np.int8)))
+    as_labels = replace(
+        schema, columns={**schema.columns, **dict.fromkeys(values, Reading(Role.LABEL))}
     )
+    with recording_provenance(quietly=True):
+        rows = encode_frame(labels, as_labels, "error")
+    if not rows.has_whole_weights:
+        raise BnscoreError(f"{table.source}: a table on a cluster takes only whole weights.")
+    variables = (
+        Variable(v.name, Kind.MEASUREMENT) if v.name in values else v for v in rows.variables
+    )
+    return replace(rows, variables=tuple(variables), values=values).distinct()
 
 
 class _Outline(NamedTuple):
@@ -197,114 +207,36 @@ class _Outline(NamedTuple):
     variables: tuple[Variable, ...]
     n_rows: int
     extremes: dict[str, np.ndarray]  # of each measurement
-    source: str
-    provenance: Provenance
 
 
-def _outline(part: _Partition) -> _Outline:
-    rows, source, provenance = part
+def _outline(rows: Encoded | None) -> _Outline:
     if rows is None:
-        return _Outline((), 0, {}, source, provenance)
-    extremes = {name: extremes_of(values) for name, values in rows.values.items()}
-    return _Outline(rows.variables, rows.n_rows, extremes, source, provenance)
+        return _Outline((), 0, {})
+    return _Outline(rows.variables, rows.n_rows, {n: _extremes(v) for n, v in rows.values.items()})
 
 
-class _Whole(NamedTuple):
-    """What the outlines say of the whole table."""
-
-    variables: tuple[Variable, ...]
-    sizes: dict[int, int]  # of the partitions that have rows
-    extremes: dict[str, np.ndarray]
-    logs: LogChoice
-
-
-def _survey(
-    encode: Callable[[Sequence[int], Roles], list[_Outline]], count: int, roles: Roles, source: str
-) -> _Whole:
-    """Have the partitions encoded, by their numbers, until they agree on each column's kind."""
-    outlines = encode(range(count), roles)
-    _repeat_warnings(outlines)
-    filled = {number: outline for number, outline in enumerate(outlines) if outline.n_rows}
-    _check_columns(list(filled.values()), source)
-    first = next(iter(filled.values()))
-    record(first.provenance.settings)
-    names = [variable.name for variable in first.variables]
-    measured = list(first.extremes)
-    if "auto" in roles.continuous and "auto" not in names:
-        measured = [column[0].name for column in _versions(filled) if is_measured(column)]
-        warn_of_auto(measured, source)
-        # A small or sorted partition can show too few of a column's values to judge it.
-        misjudged = [n for n, outline in filled.items() if list(outline.extremes) != measured]
-        again = encode(misjudged, roles._replace(continuous=measured))
-        filled.update(zip(misjudged, again, strict=True))
-    variables = tuple(map(_united, _versions(filled)))
-    check_states(variables)
-    extremes = {
-        name: extremes_of(np.concatenate([outline.extremes[name] for outline in filled.values()]))
-        for name in measured
-    }
-    check_measurements(extremes, source)
-    sizes = {number: outline.n_rows for number, outline in filled.items()}
-    return _Whole(variables, sizes, extremes, _log_choice(roles.log, names))
-
-
-def _versions(outlines: Mapping[int, _Outline]) -> Iterator[tuple[Variable, ...]]:
-    """For each column, its variable in each partition."""
-    return zip(*(outline.variables for outline in outlines.values()), strict=True)
-
-
-def _log_choice(typed: Sequence[str], names: Sequence[str]) -> LogChoice:
-    return LogChoice.of(SourcedFrame(pd.DataFrame(columns=names)), typed)
-
-
-def _repeat_warnings(outlines: Sequence[_Outline]) -> None:
-    messages = dict.fromkeys(
-        message for outline in outlines for message in outline.provenance.warnings
-    )
-    for message in list(messages)[:MAX_WARNINGS]:
-        warn(message)
-
-
-def _check_columns(filled: Sequence[_Outline], source: str) -> None:
-    if not filled:
-        raise BnscoreError(f"There are no rows in {source}.")
-    first, *others = filled
-    for other in others:
-        differing = {v.name for v in other.variables} ^ {v.name for v in first.variables}
-        if differing:
-            raise BnscoreError(
-                f"{first.source} and {other.source} differ in the columns "
-                f"{listing(sorted(differing))}."
-            )
+def _extremes(values: np.ndarray) -> np.ndarray:
+    """The least and the greatest few of the distinct values, in order."""
+    distinct = np.unique(values)
+    return np.union1d(distinct[:N_EXTREMES], distinct[-N_EXTREMES:])
 
 
 def _united(versions: Sequence[Variable]) -> Variable:
     """One variable with the states of all the partitions. If they agree, their order stays."""
     if len(set(versions)) == 1:
         return versions[0]
-    days = {version for version in versions if all(map(_DAY.fullmatch, version.states))}
-    states = {state for version in set(versions) - days for state in version.states}
-    # Timestamps are spelled as days in a partition where all of them happen to be midnight.
-    has_times = bool(states) and all(map(_MOMENT.fullmatch, states))
-    for version in days:
-        states.update(map(_at_midnight, version.states) if has_times else version.states)
+    states = set().union(*spelled_alike([version.states for version in versions]))
     return Variable.label(versions[0].name, sorted(states))
 
 
-def _at_midnight(day: str) -> str:
-    return f"{day} 00:00:00"
+def _merge(variables: tuple[Variable, ...], *parts: Encoded) -> Encoded:
+    """With each partition's states as `_united` spelled them, and with any logarithms taken."""
 
+    def respelled(version: Variable, united: Variable) -> Variable:
+        return replace(version, states=tuple(spelled_alike([version.states, united.states])[0]))
 
-def _merge(variables: tuple[Variable, ...], *parts: _Partition) -> Encoded:
-    tables = [part.rows for part in parts if part.rows]
-    respelled = [
-        replace(t, variables=tuple(map(_respelled, t.variables, variables))) for t in tables
-    ]
-    return on_model_scale(merged(respelled, variables))
-
-
-def _respelled(version: Variable, united: Variable) -> Variable:
-    """A partition's variable, with its states as `_united` spelled them."""
-    if set(version.states) <= set(united.states):
-        return version
-    return Variable.label(version.name, map(_at_midnight, version.states))
+    alike = [replace(p, variables=tuple(map(respelled, p.variables, variables))) for p in parts]
+    rows = merged(alike, variables)
+    raw = {v.name: rows.values[v.name] for v in variables if v.is_logged}
+    logs = {name: rows.variable(name).to_model_scale(column) for name, column in raw.items()}
+    return replace(rows, values={**rows.values, **logs}, before_logs=raw)

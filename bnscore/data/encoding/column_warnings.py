@@ -3,84 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
-from bnscore.data.cluster.distributed_table import at_least_extremes
 from bnscore.data.encoded import Encoded
-from bnscore.data.encoding.column_kinds import (
-    MAX_LEVELS,
-    are_serial_numbers,
-    are_subject_numbers,
-    find_continuous,
-    warn_of_subjects,
-)
 from bnscore.data.moments import NO_VARIANCE
-from bnscore.tables.label_warnings import (
-    MANY_STATES,
-    States,
-    missing_remedy,
-    warn_of_identifiers,
-    warn_of_labels,
-)
-from bnscore.tables.labels import MISSING_MARKERS
-from bnscore.tables.missing_codes import warn_of_missing_codes
-from bnscore.tables.sourced_frame import MISSING_STATE, SourcedFrame
-
-MAX_TO_DROP = 10  # to leave out more measurements than this is no way out
-
-COUNT_NAMES = frozenset({"n", "count", "counts", "freq", "frequency", "weight", "weights"})
+from bnscore.tables.sourced_frame import SourcedFrame
 
 
-def warn_of_columns(
-    data: Encoded, source: str, vetted: str = "", *, is_partitioned: bool = False
-) -> None:
-    states = {v.name: v.states for v in data.variables if v.is_discrete}
-    n_rows = max(data.n_samples, data.n_rows)
+def warn_of_columns(data: Encoded, source: str) -> None:
     if data.continuous:
-        warn_of_missing_codes(at_least_extremes(data.raw_values), source)
         _warn_of_collinear(data, source)
-    warn_of_labels(states, source, n_rows, vetted)
-    counts = _warn_of_counts(data, source) if data.weights is None else []
-    many = min(MANY_STATES, n_rows / 2)
-    large = {n: s for n, s in states.items() if len(s) > many and n not in counts}
-    warn_of_identifiers([n for n, s in large.items() if are_serial_numbers(s, n_rows)], source)
-    subjects = [
-        name
-        for name, labels in states.items()
-        if are_subject_numbers(name, labels) and not are_serial_numbers(labels, n_rows)
-    ]
-    warn_of_subjects(subjects, source)
-    if names := find_continuous(large, n_rows):
-        warn(
-            f"{source}: {listing(names, 10)} may be continuous, but each distinct number counts as "
-            f"a state. {_remedy_for_numbers(data, names, is_partitioned)}"
-        )
     _warn_of_unused_states(data)
-
-
-def _remedy_for_numbers(data: Encoded, names: list[str], is_partitioned: bool) -> str:
-    """The ways out that this table allows, each with all the options that it needs."""
-    may_drop = len(names) <= MAX_TO_DROP and len(names) < len(data.names)
-    drop = f", or leave them out with {option('drop', names)}" if may_drop else ""
-    states = [data.variable(name).states for name in names]
-    labels = set().union(*states)
-    is_auto_enough = min(map(len, states)) > MAX_LEVELS
-    measure = option("continuous", "auto" if is_auto_enough else [*data.continuous, *names])
-    if is_partitioned:
-        return f"Take them as measurements with {measure}{drop}."
-    if MISSING_STATE in labels:
-        measure += f" and {option('missing', 'keep')}"
-    remedy = (
-        f"Take them as measurements with {measure}, or cut them into bins with "
-        f"{option('discretize', 'auto')}{drop}."
-    )
-    if markers := sorted(label for label in labels if label.lower() in MISSING_MARKERS):
-        remedy += f" To measure or cut them, also {missing_remedy(markers)}."
-    return remedy
 
 
 def _warn_of_collinear(data: Encoded, source: str) -> None:
@@ -137,22 +74,6 @@ def _warn_of_unused_states(data: Encoded) -> None:
         )
 
 
-def _warn_of_counts(data: Encoded, source: str) -> list[str]:
-    """The columns that are named like a count, beside rows that never repeat."""
-    found = []
-    for number, name in enumerate(data.names):
-        states = data.variables[number].states
-        if name.lower() in COUNT_NAMES and states and all(map(str.isdigit, states)):
-            others = np.delete(data.codes, number, axis=0)
-            if len(others) and np.unique(others, axis=1).shape == others.shape:
-                warn(
-                    f"{source}: {name!r} looks like a count of each row, but is used as a "
-                    f"variable. If it is a count, give {option('weights', name)}."
-                )
-                found.append(name)
-    return found
-
-
 def warn_of_index(table: SourcedFrame) -> None:
     levels = table.frame.index.names
     if len(levels) > 1 and None not in levels and not set(map(str, levels)) & set(table.names):
@@ -162,7 +83,9 @@ def warn_of_index(table: SourcedFrame) -> None:
         )
 
 
-def warn_of_targets(states: States, names: Collection[str], source: str) -> None:
+def warn_of_targets(
+    states: Mapping[str, Sequence[str]], names: Collection[str], source: str
+) -> None:
     """Of columns with empty cells, which are an error unless they mean that nothing was set."""
     for name, labels in states.items():
         named = {part.strip() for label in labels for part in label.split(";")}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +12,12 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_name
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded, code_type_for
-from bnscore.data.encoding.column_kinds import check_counts, check_measurements, read_measurements
 from bnscore.data.encoding.column_warnings import warn_of_targets
+from bnscore.data.encoding.measurements import check_counts, check_measurements, read_measurements
 from bnscore.data.experiments import read_experiments
 from bnscore.data.variable import Kind, Variable
 from bnscore.data.weights import read_weights, warn_of_fractions
-from bnscore.support import check_missing_as_state
+from bnscore.schema.schema import NUMERIC, VARIABLES, Role, Schema
 from bnscore.tables.column import Column
 from bnscore.tables.labels import columns_of
 from bnscore.tables.sourced_frame import SourcedFrame
@@ -26,60 +26,37 @@ MAX_VARIABLES = 5_000
 MAX_STATES = 65_535
 
 
-class Roles(NamedTuple):
-    """The columns that are not plain labels, as the table spells them."""
-
-    weights: str | None = None
-    interventions: str | None = None
-    continuous: Sequence[str] = ()
-    ordered: Sequence[str] = ()
-    counts: Sequence[str] = ()
-    log: Sequence[str] = ()
-
-    @classmethod
-    def of(
-        cls, table: SourcedFrame, weights: str | None, interventions: str | None = None
-    ) -> Roles:
-        def matched(typed: str | None, argument: str) -> str | None:
-            return None if typed is None else match_name(typed, table.names, f"{argument} names")
-
-        return cls(matched(weights, "weights"), matched(interventions, "interventions"))
-
-    def kind_of(self, name: str, usual: Kind) -> Kind:
-        if name in self.ordered:
-            return Kind.ORDERED
-        return Kind.COUNT if name in self.counts else usual
-
-
 class _Columns(NamedTuple):
     """The columns that are variables, by their kind."""
 
     labels: dict[str, Column]
     measurements: dict[str, np.ndarray]
     with_gaps: list[str]
-    roles: Roles
+    schema: Schema
 
     @classmethod
-    def of(cls, table: SourcedFrame, roles: Roles, missing: Missing = "error") -> _Columns:
-        numeric = [*roles.continuous, *roles.counts]
-        measurements = read_measurements(table, numeric, missing) if numeric else {}
-        check_counts(table, {name: measurements[name] for name in roles.counts})
-        others = {roles.weights, roles.interventions, *measurements}
-        names = [name for name in table.names if name not in others]
+    def of(cls, table: SourcedFrame, schema: Schema) -> _Columns:
+        numeric = schema.named(*NUMERIC)
+        measurements = read_measurements(table, numeric) if numeric else {}
+        check_counts(table, {name: measurements[name] for name in schema.named(Role.COUNT)})
+        discrete = set(schema.named(Role.LABEL, Role.ORDERED))
+        names = [name for name in table.names if name in discrete]
         frame = table.frame if len(names) == table.frame.shape[1] else table.frame[names]
         labels = dict(zip(names, columns_of(frame), strict=True)) if names else {}
         with_gaps = [name for name, values in measurements.items() if np.isnan(values).any()]
         with_gaps += [name for name, column in labels.items() if column.has_gaps]
-        return cls(labels, measurements, with_gaps, roles)
+        return cls(labels, measurements, with_gaps, schema)
 
     def variables(self) -> tuple[Variable, ...]:
         """In the order of their names."""
-        kind_of = self.roles.kind_of
+        kinds = {
+            name: Kind(self.schema.columns[name].role) for name in self.schema.named(*VARIABLES)
+        }
         variables = [
-            Variable(name, kind_of(name, Kind.LABEL), tuple(column.labels))
+            Variable(name, kinds[name], tuple(column.labels))
             for name, column in self.labels.items()
         ]
-        variables += [Variable(name, kind_of(name, Kind.MEASUREMENT)) for name in self.measurements]
+        variables += [Variable(name, kinds[name]) for name in self.measurements]
         return tuple(sorted(variables, key=lambda variable: variable.name))
 
     def is_gap(self, name: str) -> np.ndarray:
@@ -88,29 +65,33 @@ class _Columns(NamedTuple):
         return np.asarray(np.isnan(self.measurements[name]))
 
 
-def encode_frame(table: SourcedFrame, roles: Roles, missing: Missing) -> Encoded:
-    if roles.weights is not None:
-        table = rows_in_use(table, roles.weights, missing)
-    _check_shape(table, len(set(table.names) - {roles.weights, roles.interventions}))
-    columns = _Columns.of(table, roles, missing)
+def encode_frame(table: SourcedFrame, schema: Schema, missing: Missing) -> Encoded:
+    weighted_by, set_by = schema.the(Role.WEIGHTS), schema.the(Role.INTERVENTIONS)
+    if weighted_by is not None:
+        table = rows_in_use(table, weighted_by, missing)
+    _check_shape(table, len(schema.named(*VARIABLES)))
+    columns = _Columns.of(table, schema)
+    if set_by is None:
+        states = {n: c.labels for n, c in columns.labels.items() if n in columns.with_gaps}
+        warn_of_targets(states, table.names, table.source)
     if missing == "keep":
         _check_observed(columns, table.source)
     if missing == "state":
-        check_missing_as_state(columns.variables(), columns.with_gaps)
+        _check_missing_as_state(columns.variables(), columns.with_gaps)
     if missing != "keep" and columns.with_gaps:
-        table = _without_gaps(table, columns, roles, missing)
-        columns = _Columns.of(table, roles)
+        table = _without_gaps(table, columns, schema, missing)
+        columns = _Columns.of(table, schema)
     check_measurements(columns.measurements, table.source)
     variables = columns.variables()
     check_states(variables)
 
     weights = experiments = None
-    if roles.weights is not None:
-        weights = read_weights(table, roles.weights)
-        warn_of_fractions(weights, roles.weights)
-    if roles.interventions is not None:
+    if weighted_by is not None:
+        weights = read_weights(table, weighted_by)
+        warn_of_fractions(weights, weighted_by)
+    if set_by is not None:
         names = [variable.name for variable in variables]
-        experiments = read_experiments(table, roles.interventions, names)
+        experiments = read_experiments(table, set_by, names)
     return Encoded(
         variables=variables,
         codes=_codes(columns, variables, len(table.frame)),
@@ -133,20 +114,16 @@ def _codes(columns: _Columns, variables: Sequence[Variable], n_rows: int) -> np.
 
 
 def _without_gaps(
-    table: SourcedFrame, columns: _Columns, roles: Roles, missing: Missing
+    table: SourcedFrame, columns: _Columns, schema: Schema, missing: Missing
 ) -> SourcedFrame:
     """Drop the rows with gaps, or make a state of them, or raise an error that lists those ways."""
     with_gaps = columns.with_gaps
     continuous = [name for name in with_gaps if name in columns.measurements]
-    variables = columns.variables()
-    if missing == "error" and roles.interventions is None:
-        states = {name: columns.labels[name].labels for name in with_gaps if name in columns.labels}
-        warn_of_targets(states, [variable.name for variable in variables], table.source)
     ways: list[Missing] = ["keep", "drop"]
-    if not continuous and set(with_gaps).isdisjoint(roles.ordered):
+    if not continuous and set(with_gaps).isdisjoint(schema.named(Role.ORDERED)):
         ways.append("state")
     labelled = {name: column.to_categorical() for name, column in columns.labels.items()}
-    return table.with_columns(dict(table.frame.items()) | labelled).handle_missing(missing, ways)
+    return table.replacing(labelled).handle_missing(missing, ways)
 
 
 def rows_in_use(table: SourcedFrame, weights: str | None, missing: Missing) -> SourcedFrame:
@@ -186,4 +163,24 @@ def _check_shape(table: SourcedFrame, n_variables: int) -> None:
         raise BnscoreError(
             f"There are {n_variables:,} variables in {table.source}; the limit is "
             f"{MAX_VARIABLES:,}. Choose some with {option('columns')}."
+        )
+
+
+def _check_missing_as_state(variables: Collection[Variable], with_gaps: Collection[str]) -> None:
+    incomplete = [variable for variable in variables if variable.name in with_gaps]
+    ways = (
+        f"Use all rows, with {option('missing', 'keep')}, or the complete ones, with "
+        f"{option('missing', 'drop')}"
+    )
+    if ordered := [v.name for v in incomplete if v.kind is Kind.ORDERED]:
+        raise BnscoreError(
+            f"Missing has no place in the order of {listing(ordered)}. {ways}. Or leave that out "
+            f"of {option('ordered')}."
+        )
+    if numbers := [v.name for v in incomplete if not v.is_discrete]:
+        continuous = [v.name for v in variables if not v.is_discrete]
+        raise BnscoreError(
+            f"Missing cannot be a state of the continuous {listing(numbers)}. {ways}. Or cut the "
+            f"continuous ones into bins: in place of {option('continuous')}, give "
+            f"{option('discretize', continuous)}."
         )

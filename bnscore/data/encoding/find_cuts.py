@@ -20,9 +20,11 @@ from bnscore.core.phrases import shorten
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.weights import read_weights
-from bnscore.tables.label_warnings import are_numbers
+from bnscore.schema.declarations import declared_schema
+from bnscore.schema.profile import Profile
 from bnscore.tables.labels import column_of
-from bnscore.tables.read_csv import as_sourced
+from bnscore.tables.numbers import are_numbers
+from bnscore.tables.read_table import as_sourced
 from bnscore.tables.sourced_frame import SourcedFrame
 
 MAX_BINS = 1_000
@@ -162,3 +164,10 @@ def checked_cuts(cuts: object) -> dict[str, list[float]]:
             )
         checked[str(name)] = points.tolist()
     return checked
+
+
+def columns_to_cut(table: SourcedFrame, typed: Iterable[str], weights: str | None) -> list[str]:
+    """As `Dataset(discretize=)` would take them."""
+    options = {"weights": weights, "discretize": typed}
+    schema = declared_schema(Profile.of_table(table), options, table.source, table.cuts)
+    return schema.where(lambda reading: reading.is_cut)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,13 +12,13 @@ import pandas as pd
 from bnscore.core.arguments import check_integer
 from bnscore.core.choices import Missing
 from bnscore.core.errors import BnscoreError, warn
-from bnscore.core.names import as_names, match_name, match_names
 from bnscore.core.phrases import counted, listing, option
 from bnscore.core.series import Difference, Lagged, Series
 from bnscore.data.encoded import Encoded
-from bnscore.data.encoding.column_kinds import check_measurements
 from bnscore.data.encoding.encode_frame import MAX_VARIABLES, rows_in_use
+from bnscore.data.encoding.measurements import check_measurements
 from bnscore.data.variable import Kind
+from bnscore.schema.schema import VARIABLES, Role, Schema
 from bnscore.schema.timeline import Timeline
 from bnscore.tables.sourced_frame import SourcedFrame
 
@@ -37,26 +37,14 @@ class Layout(NamedTuple):
     difference: tuple[str, ...]
 
     @classmethod
-    def of(
-        cls,
-        names: Sequence[str],
-        subject: str | None,
-        time: str | Iterable[str],
-        lags: int,
-        difference: str | Iterable[str],
-    ) -> Layout:
-        def matched(typed: str | Iterable[str], argument: str) -> tuple[str, ...]:
-            found = match_names(as_names(typed), names, f"{argument} names")
-            return tuple(dict.fromkeys(found.values()))
-
+    def of(cls, schema: Schema, lags: int) -> Layout:
         layout = cls(
-            subject=None if subject is None else match_name(subject, names, "subject names"),
-            time=matched(time, "time"),
+            subject=schema.the(Role.SUBJECT),
+            time=tuple(schema.named(Role.TIME)),
             lags=check_integer("lags", lags, 0, MAX_VARIABLES),
-            difference=matched(difference, "difference"),
+            difference=tuple(schema.where(lambda reading: reading.is_differenced)),
         )
-        if len({*layout.keys, *layout.difference}) < len(layout.keys) + len(layout.difference):
-            raise BnscoreError("No column may be in two of subject, time and difference.")
+        names = schema.named(*VARIABLES)
         if layout.lags and (taken := [name for name in names if Lagged.of(name).lag]):
             raise BnscoreError(
                 f"{listing(taken)} is named as an earlier step would be. Leave it out with "

@@ -3,52 +3,36 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from bnscore.core.errors import BnscoreError
-from bnscore.core.names import as_names, loosely, match_names
-from bnscore.core.phrases import listing, shorten
-from bnscore.tables.label_warnings import missing_remedy
-from bnscore.tables.labels import MISSING_MARKERS, column_of
+from bnscore.core.names import loosely
+from bnscore.core.phrases import listing
+from bnscore.schema.schema import Role, Schema
+from bnscore.tables.labels import column_of
 from bnscore.tables.sourced_frame import SourcedFrame
 
 MAX_SHOWN = 20  # states, in a message
 
-# Columns, or each column with its states from the lowest up. No states leave the order to the data.
-Orders: TypeAlias = str | Iterable[str] | Mapping[str, Iterable[object] | None]
 
-
-def with_orders(table: SourcedFrame, orders: Orders) -> tuple[SourcedFrame, list[str]]:
-    """The table with those columns' states in their order, and the columns' names."""
-    given = orders if isinstance(orders, Mapping) else dict.fromkeys(as_names(orders), ())
-    if not given:
-        return table, []
-    name_of = match_names(given, table.names, "ordered names")
-    columns = dict(table.frame.items())
-    for typed, states in given.items():
-        name = name_of[typed]
-        column = column_of(columns[name])
-        if listed := _listed(name, states):
-            order = _as_given(name, column.labels, listed)
+def with_orders(table: SourcedFrame, schema: Schema) -> SourcedFrame:
+    """The table with the states of its ordinal columns in their order."""
+    columns = {}
+    for name in schema.named(Role.ORDERED):
+        column = column_of(table.frame[name])
+        reading = schema.columns[name]
+        if reading.order and reading.is_guessed:  # rows may have been dropped since
+            order = [state for state in map(str, reading.order) if state in column.labels]
+        elif reading.order:
+            order = _as_given(name, column.labels, list(reading.order))
         else:
             order = list(column.labels) if column.is_ordered else _by_number(name, column.labels)
-        columns[name] = column.to_categorical().set_categories(order, ordered=True)
-    return table.with_columns(columns), sorted(set(name_of.values()))
-
-
-def _listed(name: str, states: Iterable[object] | None) -> list[object]:
-    if states is None:
-        return []
-    if isinstance(states, str | Set | Mapping) or not isinstance(states, Iterable):
-        raise BnscoreError(
-            f"The order of {name!r} must be a list of its states, from the lowest up, not "
-            f"{shorten(states)}."
-        )
-    return list(states)
+        if order != column.labels or not isinstance(table.frame.dtypes[name], pd.CategoricalDtype):
+            columns[name] = column.to_categorical().set_categories(order, ordered=True)
+    return table.replacing(columns)
 
 
 def _by_number(name: str, labels: Sequence[str]) -> list[str]:
@@ -58,8 +42,6 @@ def _by_number(name: str, labels: Sequence[str]) -> list[str]:
     if np.isnan(numbers).any():
         words = [label for label, number in zip(labels, numbers, strict=True) if np.isnan(number)]
         advice = _how_to_order(name, labels)
-        if markers := [word for word in words if word.lower() in MISSING_MARKERS]:
-            advice += f" If {listing(markers)} means missing, {missing_remedy(markers)}."
         raise BnscoreError(
             f"{name!r} has the states {listing(words)}, whose order is not known. {advice}"
         )

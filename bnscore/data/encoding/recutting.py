@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.core.choices import CutMethod
-from bnscore.core.names import as_names, loosely, match_names
 from bnscore.core.series import Lagged
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.encoded import Encoded, code_type_for
-from bnscore.data.encoding.column_kinds import find_continuous, refuse_missing_markers
 from bnscore.data.encoding.find_cuts import cuts_of
-from bnscore.tables.sourced_frame import MISSING_STATE, SourcedFrame
+from bnscore.tables.sourced_frame import MISSING_STATE
 
 
 class Cutting(NamedTuple):
@@ -51,17 +49,3 @@ class Cutting(NamedTuple):
             variables[data.index[name]] = replace(data.variable(name), states=tuple(states))
         codes = codes.astype(code_type_for(variables))
         return replace(data, variables=tuple(variables), codes=codes, cuts=cuts)
-
-
-def columns_to_cut(
-    table: SourcedFrame, wanted: str | Iterable[str], others: Iterable[str | None]
-) -> list[str]:
-    """Unless a column has that name, "auto" is all that look continuous, but for `others`."""
-    typed = as_names(wanted)
-    if "auto" in typed and "auto" not in table.names:
-        found = find_continuous(table.states(), len(table.frame))
-        taken = {loosely(name) for name in others if name}
-        typed = [n for n in typed if n != "auto"] + [n for n in found if loosely(n) not in taken]
-    names = list(match_names(typed, table.names, "The columns to cut include").values())
-    refuse_missing_markers(table, names)
-    return names

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import overload
 
 import numpy as np
@@ -17,7 +17,8 @@ from bnscore.core.provenance import record, recording_provenance, with_provenanc
 from bnscore.data.encoded import Encoded
 from bnscore.data.resampling import subsample
 from bnscore.data.variable import Kind
-from bnscore.dataset import DataLike, encode
+from bnscore.dataset import DataLike
+from bnscore.defaults import Setup, set_up
 from bnscore.evidence.compare_models import Name
 from bnscore.fit.comparison.regression_comparison import compare_regressions, needs_sampling
 from bnscore.fit.comparison.sampled_comparison import SampledComparison, compare_with_gaps
@@ -31,16 +32,22 @@ from bnscore.fit.fit_warnings import LARGE_ERROR, warn_of_strength
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing.em_fit import EMFit
 from bnscore.fit.missing.sampled_evidence import Sampling
-from bnscore.fit.resolve import fit_and_tune, fit_graph, graph_and_model
-from bnscore.formats.graph_files import GraphLike
+from bnscore.fit.resolve import fit_and_tune, fit_graph, resolve_graph
+from bnscore.fit.score_support import (
+    check_evidence_with_gaps,
+    check_score,
+    has_laplace_with_gaps,
+    prior_for,
+)
+from bnscore.formats.graph_files import GraphLike, load_graph
+from bnscore.graph.dag import CPDAG, DAG
 from bnscore.nodes.form import NoMaximum
-from bnscore.nodes.model import Model
+from bnscore.nodes.model import Model, full_tables
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.ess import with_provisional_ess
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.registry import as_prior
-from bnscore.support import check_evidence_with_gaps, check_score, prior_for
 
 
 @overload
@@ -81,29 +88,35 @@ def compare_scores(
 ) -> ScoreComparison | ScoreRanking:
     """Set BIC and the Laplace approximation beside the exact evidence under `prior`.
 
-    Given a mapping from name to graph, rank the graphs under each of the three. `model` is as in
-    `score_graph`. A graph keeps the forms that it was scored with, and the evidence chooses those
-    of any other. With gaps, and for a regression of a label or a count, the evidence is sampled:
-    the other arguments are the sampler's, and `effort` multiplies its work.
+    Given a mapping from name to graph, rank the graphs under each of the three. They take one
+    model, as in `fit_network`. A graph keeps the forms that it was scored with, and the evidence
+    chooses those of any other.
+
+    With gaps, and for a regression of a label or a count, the evidence is
+    sampled: the other arguments are the sampler's, and `effort` multiplies its work. Gaps beside
+    measurements leave no evidence to compare with, so there it takes the complete rows.
 
     >>> both = compare_scores(bn.load_dataset("coronary"), "Smoking -> Pressure")
     >>> round(both.bic - both.exact, 2), round(both.laplace - both.exact, 2)
     (1.9, 0.0)
     """
-    encoded = encode(data)
-    chosen = prior_for(encoded, as_prior(prior))
     sampling = Sampling(
         check_positive("effort", effort), check_integer("seed", seed), n_jobs, progress
     )
-    record({"prior": chosen.name, "model": model})
-    graphs = graph if isinstance(graph, Mapping) else {"": graph}
-    if not graphs:
+    given = graph if isinstance(graph, Mapping) else {"": graph}
+    if not given:
         raise BnscoreError("Give at least one graph to rank.")
+    graphs = {name: load_graph(one) for name, one in given.items()}
+    shared = _set_up(data, list(graphs.values()), as_prior(prior), model)
+    encoded = shared.data
+    chosen = prior_for(encoded, as_prior(prior))
+    record({"prior": chosen.name, "model": model})
     comparisons = {}
-    for name, one_graph in graphs.items():
-        dag, forms = graph_and_model(one_graph, encoded, chosen, model)
-        _check_prior(chosen, encoded, forms)
-        fit, tuned = fit_and_tune(encoded, dag, forms, chosen)
+    for name, loaded in graphs.items():
+        own = shared if encoded.is_auto else _set_up(encoded, [loaded], chosen, model)
+        dag = resolve_graph(loaded, own._replace(score=chosen))
+        _check_prior(chosen, encoded, own.model)
+        fit, tuned = fit_and_tune(encoded, dag, own.model, chosen)
         comparisons[name] = _compare_on(fit, tuned, sampling)
     if any(isinstance(comparison, SampledComparison) for comparison in comparisons.values()):
         record({"effort": effort, "seed": seed})
@@ -112,6 +125,22 @@ def compare_scores(
     if not encoded.has_gaps:
         _warn_of_laplace(max(comparisons.values(), key=lambda c: abs(c.laplace - c.exact)))
     return rank_comparisons(comparisons) if isinstance(graph, Mapping) else comparisons[""]
+
+
+def _set_up(
+    data: DataLike, graphs: Sequence[DAG | CPDAG], prior: Prior, model: ModelName | None
+) -> Setup:
+    """With gaps, only full tables of categorical variables have all three scores."""
+    setup = set_up(data, Laplace(prior), model, graphs=graphs)
+    dataset, encoded = setup.dataset, setup.data
+    if not encoded.has_gaps or not encoded.is_auto:
+        return setup
+    if has_laplace_with_gaps(encoded, full_tables()):
+        return setup if model else setup._replace(model=full_tables())
+    if dataset is None or dataset.names_missing or encoded.hidden:
+        return setup
+    complete = dataset.revised(dataset.schema, drops_gaps=True)
+    return setup._replace(data=complete.encoded, dataset=complete)
 
 
 def _check_prior(prior: Prior, data: Encoded, model: Model) -> None:

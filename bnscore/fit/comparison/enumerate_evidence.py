@@ -18,9 +18,10 @@ from bnscore.core.provenance import record, with_provenance
 from bnscore.core.special import log_gamma
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Variable
+from bnscore.defaults import set_up
 from bnscore.evidence.compare_models import Name
 from bnscore.fit.resolve import fit_graph, resolve_graph
-from bnscore.formats.graph_files import GraphLike
+from bnscore.formats.graph_files import GraphLike, load_graph
 from bnscore.nodes.model import full_tables
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
@@ -91,10 +92,11 @@ def enumerate_evidence(
         Variable.label(name, map(str, range(size))) for name, size in zip(names, shape, strict=True)
     )
     joint = Encoded(variables=variables, codes=codes)
-    dags = [resolve_graph(graph, joint, chosen) for graph in graphs.values()]
+    model = full_tables()
+    setup = set_up(joint, chosen, model.name)
+    dags = [resolve_graph(load_graph(graph), setup) for graph in graphs.values()]
     record({"prior": chosen.name, "sizes": by_name, "graphs": dict(zip(graphs, dags, strict=True))})
     logs = {}
-    model = full_tables()
     # Each way to put cells − 1 bars among the rows is one table of counts.
     for bars in itertools.combinations(range(rows + cells - 1), cells - 1):
         counts = np.diff([-1, *bars, rows + cells - 1]) - 1

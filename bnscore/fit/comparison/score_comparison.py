@@ -11,16 +11,19 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.display import Displayed, Summary, TextTable
+from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import counted
 from bnscore.fit.fit_warnings import LARGE_ERROR, SMALL_ERROR
 from bnscore.fit.graph_fit import WAY_TO_EXPLAIN, GraphFit
+from bnscore.fit.resolve import fit_graph
 from bnscore.graph.dag import DAG
 from bnscore.nodes.family_fit import FamilyFit
-from bnscore.nodes.form import NoMaximum
 from bnscore.nodes.gaussian.gaussian_scores import strength_of
 from bnscore.nodes.glm.regression_family import RegressionFamily
+from bnscore.nodes.model import full_tables
 from bnscore.scores.base import Prior
 from bnscore.scores.bge import BGe
+from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
@@ -158,10 +161,12 @@ class ScoreComparison(Displayed):
 
     def summary(self) -> Summary:
         edges = counted(len(self.graph.edges), "edge")
+        rows = counted(self.fit.data.n_samples, "row")
+        model = self.fit.model.name
         by_ess = self.by_ess if self.has_tables else self.by_ess[:0]
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
         return Summary(
-            f"{self._METHODS} for a graph of {edges}, on {counted(self.fit.data.n_samples, 'row')}",
+            f"{self._METHODS} for a graph of {edges}, on {rows}, under the model {model!r}",
             [f"{self.verdict} {self.emptiness()}"],
             [
                 self.totals(),
@@ -182,18 +187,21 @@ class ScoreComparison(Displayed):
 
 
 def comparison_beside(fit: GraphFit, prior: Prior) -> ScoreComparison | None:
-    """For a result to show unasked. None if it may take sampling, or a score has no value.
+    """For a result to show unasked. None if it would take sampling, or a score has no value.
 
-    Every form that the model offers must have an exact evidence, since a second search may take it.
+    On categorical data, it is that of full tables.
     """
+    if not fit.data.continuous and not fit.data.has_gaps and not fit.model.is_full_tables:
+        prior = BDeu(prior.ess) if isinstance(prior, BGe) else prior
+        fit = fit_graph(fit.data, fit.graph, full_tables(), prior)
     exact = prior.criterion._replace(allows_laplace=False)
     criteria = [BIC().criterion, Laplace(prior).criterion, exact]
-    forms = fit.model.children_by_form(fit.data)
+    forms = set(fit.forms)
     if fit.data.has_gaps or not all(form.supports(c) for form in forms for c in criteria):
         return None
     try:
         return compare_complete(fit, prior)
-    except NoMaximum:
+    except BnscoreError:  # no maximum, or a table too large to score
         return None
 
 

@@ -15,7 +15,7 @@ import scipy
 
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.phrases import counted, listing
-from bnscore.data.notes import notes_for_models
+from bnscore.data.notes import data_notes
 from bnscore.evidence.compare_models import Name, warn_of_equivalents
 from bnscore.evidence.ties import best_first, is_tied
 from bnscore.fit.comparison.sampled_comparison import SampledComparison
@@ -158,10 +158,12 @@ class ScoreRanking(Displayed):
         if len(set(models.values())) > 1:
             each = (f"{model!r} for {name!r}" for name, model in models.items())
             notes.append(f"Each graph has the model that it was scored under: {'; '.join(each)}.")
+        else:
+            notes.append(f"All take the model {next(iter(models.values()))!r}.")
         for name, comparison in comparisons.items():
             notes.append(f"{name}: {comparison.verdict} {comparison.emptiness()}")
         first = next(iter(comparisons.values()))
-        notes += notes_for_models(first.fit.data, {c.fit.model.name for c in comparisons.values()})
+        notes += data_notes(first.fit.data)
         notes.append(
             "explain_graph with against= (bnscore explain --against) says which variables make "
             "the difference."

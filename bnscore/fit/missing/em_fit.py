@@ -21,6 +21,7 @@ from bnscore.fit.missing.em import NO_PRIOR, EMSteps, Point
 from bnscore.fit.missing.gaussian_steps import GaussianSteps
 from bnscore.fit.missing.lost_information import lost_information
 from bnscore.fit.missing.table_steps import TableSteps
+from bnscore.fit.score_support import has_evidence_with_gaps, has_laplace_with_gaps
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.inference.assembly import network_on_data
@@ -28,13 +29,12 @@ from bnscore.inference.network import Network
 from bnscore.nodes.criterion import CellPrior
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form, NoMaximum
-from bnscore.nodes.model import Model
+from bnscore.nodes.model import Model, have_exact_e_step
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.dirichlet import BDeu
 from bnscore.scores.laplace import Laplace
 from bnscore.scores.penalised import BIC
 from bnscore.scores.traits import Traits
-from bnscore.support import has_expected_counts
 
 USUAL_PRIOR = BDeu().cell_prior
 
@@ -61,11 +61,13 @@ class EMFit(GraphFit):
 
     @cached_property
     def has_expected_counts(self) -> bool:
-        return has_expected_counts(self.data, self.model)
+        """Whether they are exact, as where every node is a table."""
+        is_exact = have_exact_e_step(self.forms, self.data)
+        return is_exact and has_evidence_with_gaps(self.data, self.model)
 
     @property
     def table_steps(self) -> TableSteps:
-        """For the evidence and its approximations, which `support` allows only for tables."""
+        """For the evidence and its approximations, which only tables have."""
         return cast(TableSteps, self.steps)
 
     def peak(self, prior: CellPrior = USUAL_PRIOR) -> Point[Any, Any]:
@@ -124,8 +126,13 @@ class EMFit(GraphFit):
         return self.log_likelihood - math.fsum(self.family_log_likelihoods)
 
     def is_only_steered_by(self, score: Score) -> bool:
-        """Whether it is an evidence that these rows have no value for. BIC is then given."""
-        return isinstance(score, Prior) and not self.has_expected_counts
+        """Whether it is an evidence that these rows have no value for. BIC is then given.
+
+        That rests on the data and the model alone, so that all graphs have one criterion.
+        """
+        if isinstance(score, Laplace):
+            return not has_laplace_with_gaps(self.data, self.model)
+        return isinstance(score, Prior) and not has_evidence_with_gaps(self.data, self.model)
 
     def score_parts(self, score: Score) -> ScoreParts:
         if self.is_only_steered_by(score):

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnscore.fit.graph_fit import ScoreParts
+from bnscore.fit.graph_fit import GraphFit, ScoreParts
 from bnscore.fit.missing.em_fit import EMFit
 from bnscore.fit.missing.sampled_steps import SampledSteps, log_densities
 from bnscore.scores.base import Score
@@ -45,8 +45,9 @@ class SampledFit(EMFit):
         return super().log_likelihood + last_gain
 
     def score_parts(self, score: Score) -> ScoreParts:
-        if not self.is_only_steered_by(score):
-            return super().score_parts(score)._replace(error=self.peak().error)
+        if not self.is_only_steered_by(score):  # under a prior, this is Cheeseman–Stutz
+            families = GraphFit.score_parts(self, score).families
+            return ScoreParts(families, self._of_gaps, self.peak().error)
         penalties = (BIC().criterion.penalty(f.n_parameters, f.n_samples) for f in self.families)
         pairs = zip(self.family_log_likelihoods, penalties, strict=True)
         families = tuple(fit - penalty for fit, penalty in pairs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from bnscore.core.errors import warn
-from bnscore.core.phrases import listing, option
+from bnscore.core.phrases import listing
 from bnscore.graph.dag import DAG, left_open
 from bnscore.graph.identification import is_identified
 from bnscore.inference.engine import ancestral
@@ -13,8 +13,6 @@ from bnscore.inference.queries.query import Query
 
 
 def warn_of_query(query: Query, graph: DAG, targets: Collection[str]) -> None:
-    if graph.annotations.model == "tables":
-        _warn_of_kinds(query, targets)
     _warn_of_directions(query, graph, targets)
     _warn_of_confounding(query, graph, targets)
     _warn_of_open_past(query, graph, targets)
@@ -49,23 +47,6 @@ def _warn_of_confounding(query: Query, graph: DAG, targets: Collection[str]) -> 
             f"setting {listing(query.do.names)}. Networks that fit them as well can answer "
             "differently, however many rows there are. Measure what is hidden, or run the "
             "experiment."
-        )
-
-
-def _warn_of_kinds(query: Query, targets: Collection[str]) -> None:
-    """Under the default model, no measurement can move a label."""
-    discrete = {name for name, node in query.nodes.items() if node.variable.is_discrete}
-    # Given a measurement, what is set changes what that tells of the labels.
-    if not query.is_exact or not discrete.issuperset(query.given.names):
-        return
-    causes = [name for name in query.do.names if name not in discrete]
-    effects = [name for name in targets if name in discrete]
-    if causes and effects:
-        warn(
-            f"Setting {listing(causes)} cannot move {listing(effects)}, whatever the data "
-            "shows, since under the model 'tables' a discrete variable has no continuous parent. "
-            f"To ask that, learn the graph with {option('model', 'auto')}, or with "
-            f"{option('discretize', causes)}."
         )
 
 

@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import option
+from bnscore.core.choices import FULL_TABLES
+from bnscore.core.errors import BnscoreError, Remedy
+from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 from bnscore.glm.terms import MAX_LEVEL, CurveTerm, FactorTerm, Term
@@ -45,7 +46,8 @@ class ParentColumns:
     """
 
     def __init__(self, data: Encoded) -> None:
-        _check_size(data)
+        if refusal := too_large(data):
+            raise refusal
         self.rows = data.distinct()
         self._weights = self.rows.row_weights.astype(float)
         self._cells = self.rows.cells()
@@ -132,16 +134,18 @@ class ParentColumns:
         return self._products[key]
 
 
-def _check_size(data: Encoded) -> None:
+def too_large(data: Encoded) -> BnscoreError | None:
     crowded = [variable.name for variable in data.variables if len(variable.states) > MAX_STATES]
     if crowded:
-        raise BnscoreError(
-            f"A regression takes labels of at most {MAX_STATES} states. Take columns of numbers as "
-            f"measurements, with {option('continuous', 'auto')}, or give {option('drop', crowded)}."
+        return BnscoreError(
+            f"A regression takes at most {MAX_STATES} states, and {listing(crowded)} has more.",
+            Remedy("leave that out", "drop", crowded),
         )
     n_columns = sum(len(v.states) if v.kind is Kind.LABEL else 8 for v in data.variables)
     if n_columns > MAX_COLUMNS or n_columns * data.n_rows > MAX_NUMBERS:
-        raise BnscoreError(
+        return BnscoreError(
             f"The regressions would need {n_columns:,} columns of {data.n_rows:,} rows; the limits "
-            f"are {MAX_COLUMNS:,} columns and {MAX_NUMBERS:,} numbers. Use fewer variables or rows."
+            f"are {MAX_COLUMNS:,} columns and {MAX_NUMBERS:,} numbers.",
+            Remedy("take full tables", "model", FULL_TABLES),
         )
+    return None

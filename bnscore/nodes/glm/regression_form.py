@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+from bnscore.core.choices import FULL_TABLES
+from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.phrases import listing
 from bnscore.core.running.monitor import Monitor
+from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.graph.annotations import FormChoice
@@ -17,7 +20,7 @@ from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
 from bnscore.nodes.glm.generalised_family import GeneralisedFamily
 from bnscore.nodes.glm.normal_family import NormalFamily
-from bnscore.nodes.glm.parent_columns import ParentColumns
+from bnscore.nodes.glm.parent_columns import ParentColumns, too_large
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 from bnscore.nodes.glm.regression_scorer import RegressionScorer
@@ -49,13 +52,21 @@ class RegressionForm(Form):
     name = "regression"
     parent_kinds = frozenset(Kind)
     distribution_type = RegressionNode
-    is_costly = needs_rows = True
+    is_costly = True
     keeps_ties = False
     family_type: ClassVar[type[NormalFamily | GeneralisedFamily]]
 
     @property
     def has_curves(self) -> bool:
         return self.max_level > 0
+
+    def obstacle(self, data: Encoded) -> BnscoreError | None:
+        if isinstance(data, DistributedTable):
+            return BnscoreError(
+                "A regression needs the rows in this process, and they are on a cluster.",
+                Remedy("take full tables", "model", FULL_TABLES),
+            )
+        return too_large(data)
 
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> RegressionFamily:
         columns = ParentColumns.of(data)

@@ -23,6 +23,7 @@ from bnscore.nodes.glm.coefficient_table import coefficient_table
 from bnscore.nodes.glm.parent_columns import as_input
 from bnscore.nodes.glm.term_coefficients import term_coefficients
 from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
+from bnscore.nodes.table.probability_table import ProbabilityTable
 
 _JSON_RULE = (
     "Each regression needs its 'kind', any 'states', a term for each parent in 'terms', and a "
@@ -99,6 +100,13 @@ class RegressionNode(Distribution):
         if self.variable.kind is Kind.MEASUREMENT:
             return np.asarray(random.normal(*self.normal_given(given, n)))
         return likelihood_of(self.variable).draw(self.theta, self._columns(given, n), random)
+
+    def as_table(self) -> ProbabilityTable | None:
+        return self._table
+
+    @cached_property
+    def _table(self) -> ProbabilityTable | None:
+        return ProbabilityTable.of(self)
 
     def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
         """From Laplace's approximation: a normal about the mode."""

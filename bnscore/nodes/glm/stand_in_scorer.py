@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bnscore.core.jit import Kernel
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
@@ -29,13 +30,15 @@ RIDGE = 1e-6  # for each row; it keeps collinear columns and exact fits finite
 WORK_PER_ROW_OF_NEIGHBOURS = 3e-4
 WORK_PER_VARIABLE = 3e-6
 WORK_PER_FAMILY = 4e-5
+MAX_SMALL = 10  # variables; all their families take less time than Numba does to load
 
 
 class StandInScorer(PlainScorer):
     def __init__(
         self, data: Encoded, level: int, constraints: Constraints, monitor: Monitor
     ) -> None:
-        super().__init__(data, self._score_one, constraints, monitor)
+        is_small = len(data.variables) <= MAX_SMALL and not Kernel.must_compile
+        super().__init__(data, self._score_one, constraints, monitor, is_small=is_small)
         self._columns = ParentColumns.of(data)
         self._edge_price = EDGE_PENALTY * math.log(self.n)
         self._places = [list(self._columns.places(variable, level)) for variable in range(self.n)]

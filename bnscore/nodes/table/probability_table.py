@@ -22,6 +22,7 @@ from bnscore.nodes.table.odds_ratios import odds_ratios
 
 ROUNDING_SLACK = 0.02  # a row of probabilities typed with two digits may miss 1 by this
 LEAST_LOG = -700.0  # of a drawn probability, which must leave no state impossible
+MAX_TABULATED = 1_000_000  # cells, of a node that is not a table itself
 _JSON_RULE = "Each table needs 'states', 'parents' and 'probabilities'."
 
 
@@ -60,6 +61,20 @@ class ProbabilityTable(Distribution):
                 f"The table of {name!r} has {numbers.size:,} numbers for {n_cells:,} cells."
             )
         return cls(child, parent_variables, _normalised(name, numbers.reshape(q, -1)))
+
+    @classmethod
+    def of(cls, node: Distribution) -> ProbabilityTable | None:
+        """Any node's probabilities, for `as_table`."""
+        members = (*node.parent_variables, node.variable)
+        sizes = [len(member.states) for member in members]
+        if not 0 < math.prod(sizes) <= MAX_TABULATED:
+            return None
+        *given, values = np.indices(sizes).reshape(len(sizes), -1)
+        logs = node.log_density(values, dict(zip(node.parents, given, strict=True)))
+        return cls(node.variable, node.parent_variables, np.exp(logs).reshape(-1, sizes[-1]))
+
+    def as_table(self) -> ProbabilityTable:
+        return self
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -155,13 +170,16 @@ def only_tables(
     nodes: Mapping[str, Distribution], holder: str, advice: str = ""
 ) -> dict[str, ProbabilityTable]:
     """The nodes, for a `holder` that takes only tables. Any other node is an error."""
-    tables = {name: node for name, node in nodes.items() if isinstance(node, ProbabilityTable)}
+    tables = {name: table for name, node in nodes.items() if (table := node.as_table())}
     others = [name for name in nodes if name not in tables]
     if not others:
         return tables
-    if any(nodes[name].variable.is_discrete for name in others):
-        raise BnscoreError(f"{holder} holds only tables, and {listing(others)} has none.{advice}")
-    raise BnscoreError(f"{holder} cannot hold the continuous {listing(others)}.{advice}")
+    if continuous := [name for name in others if not nodes[name].variable.is_discrete]:
+        raise BnscoreError(f"{holder} cannot hold the continuous {listing(continuous)}.{advice}")
+    raise BnscoreError(
+        f"{holder} holds only tables, and {listing(others)} has none of up to {MAX_TABULATED:,} "
+        f"cells.{advice}"
+    )
 
 
 def _normalised(name: str, rows: np.ndarray) -> np.ndarray:

@@ -13,10 +13,9 @@ from bnscore.inference.elimination.elimination_plan import TooLarge
 from bnscore.nodes.form import NoMaximum
 from bnscore.scores.penalised import AIC
 from bnscore.search.methods import Plan
-from bnscore.structure.alternation import MAX_ITERATIONS, Alternation, raise_if_cut_short
-from bnscore.structure.strategy import Graph, Run
+from bnscore.structure.alternation import MAX_ITERATIONS, Alternation
+from bnscore.structure.strategy import Graph, Run, raise_if_cut_short
 from bnscore.structure.structural_em.observed_climb import climb_on_observed_rows
-from bnscore.support import has_exact_e_step
 
 DENSE_ITERATIONS = 3
 SAMPLED_ITERATIONS = 2
@@ -27,7 +26,7 @@ def structural_em(alternation: Alternation, run: Run) -> None:
     """Searches of filled-in rows find a good graph quickly. The observed rows then mend it."""
     alternation.score_the_start()
     problem = alternation.problem
-    if has_exact_e_step(problem.data, problem.model) or problem.data.hidden:
+    if problem.model.has_exact_e_step(problem.data) or problem.data.hidden:
         _search_filled_rows(alternation, run)
     else:
         _search_sampled_rows(alternation, run)

@@ -21,7 +21,6 @@ from bnscore.structure.single_moves import REMOVE, REVERSE, Move, allowed_moves,
 from bnscore.structure.strategy import Graph
 from bnscore.structure.structural_em.available_case_gains import AvailableCases
 from bnscore.structure.structural_em.gain_estimates import GainEstimates
-from bnscore.support import has_exact_e_step
 
 MARGIN = 2.0  # a change is fitted if its estimated gain is above minus this many nats
 
@@ -31,7 +30,7 @@ def climb_on_observed_rows(alternation: Alternation, monitor: Monitor, *, is_tre
     problem = replace(alternation.problem, score=alternation.score)
     data = problem.data
     goes_by_cases = not data.hidden and (
-        bool(data.lagged) or not has_exact_e_step(data, problem.model)
+        bool(data.lagged) or not problem.model.has_exact_e_step(data)
     )
     estimates = (AvailableCases if goes_by_cases else GainEstimates)(problem, monitor)
     least_gain = 0 if goes_by_cases else -MARGIN

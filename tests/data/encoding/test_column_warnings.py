@@ -11,6 +11,7 @@ import bnscore as bn
 from bnscore.core.phrases import option
 
 from support.naive import with_warnings
+from support.tables import textbook
 
 NUMBERS = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 7)), columns=list("abcdefg"))
 
@@ -23,7 +24,7 @@ def offered(message, name):
 
 def refusal(frame, **options):
     with pytest.raises(bn.BnscoreError) as caught:
-        bn.Dataset(frame, **options)
+        textbook(frame, **options)
     return str(caught.value)
 
 
@@ -38,13 +39,13 @@ def test_every_column_at_fault_is_named():
     for missing in ("error", "drop", "keep"):
         assert offered(refusal(empty, missing=missing), "drop") == names
     assert offered(refusal(NUMBERS * 0, continuous=names), "drop") == names
-    _, [said] = with_warnings(bn.Dataset, "id " + NUMBERS.astype(str))
+    _, [said] = with_warnings(textbook, "id " + NUMBERS.astype(str))
     assert offered(said, "drop") == names
 
 
 def test_all_collinear_columns_go_at_once():
     frame = NUMBERS.assign(x=NUMBERS.a + NUMBERS.b, y=2 * NUMBERS.c)
-    _, [said] = with_warnings(bn.Dataset, frame, continuous=list(frame))
+    _, [said] = with_warnings(textbook, frame, continuous=list(frame))
     assert offered(said, "drop") == ["x", "y"]
 
 
@@ -53,27 +54,21 @@ def test_all_markers_among_numbers_are_named_at_once(role):
     frame = NUMBERS.astype(object)
     frame.loc[3, "a"] = "NA"
     frame.loc[4, "b"] = "?"
-    said = refusal(frame, **{role: list(frame)})
-    assert (offered(said, "na"), offered(said, "missing")) == (["?", "NA"], ["drop"])
+    with pytest.warns(bn.BnscoreWarning) as said:
+        assert "'NA' is not a finite number" in refusal(frame, **{role: list(frame)})
+    assert offered(str(said[0].message), "na") == ["?", "NA"]
 
 
 def test_gaps_in_a_mixed_table_lead_out():
     frame = NUMBERS.assign(kind=["u", "v"] * 30, few=np.arange(60) % 12)
     frame.loc[0, "a"] = np.nan
-    _, [said] = with_warnings(bn.Dataset, frame, missing="keep")
-    assert "--continuous auto" in said and "--missing" not in said
-    _, [said] = with_warnings(bn.Dataset, frame, missing="state")
-    assert "(--continuous auto) and missing='keep'" in said
     said = refusal(frame, missing="state", continuous=[*NUMBERS, "few"])
     assert "--missing keep" in said
-    assert not bn.Dataset(frame, missing="state", discretize=offered(said, "discretize")).continuous
+    assert not textbook(frame, missing="state", discretize=offered(said, "discretize")).continuous
 
 
-def test_a_way_that_cannot_work_is_not_offered(tmp_path):
+def test_a_way_that_cannot_work_is_not_offered():
     assert "--missing drop" not in refusal(pd.DataFrame({"a": ["x", None], "b": [None, "y"]}))
-    NUMBERS.to_csv(tmp_path / "part.csv", index=False)
-    _, [said] = with_warnings(bn.Dataset, tmp_path)
-    assert "may be continuous" in said and "--discretize" not in said and "--drop" not in said
 
 
 @pytest.mark.parametrize(
@@ -87,5 +82,5 @@ def test_a_way_that_cannot_work_is_not_offered(tmp_path):
 )
 def test_the_numbers_of_subjects_are_no_measurement(name, numbers, options):
     frame = pd.DataFrame({name: numbers, "year": np.arange(60) // 4 + 1990})
-    _, said = with_warnings(bn.Dataset, frame, **options)
+    _, said = with_warnings(textbook, frame, **options)
     assert [offered(m, "drop") for m in said if "--drop" in m] == [[name]]

@@ -7,6 +7,8 @@ from pytest import approx
 
 import bnscore as bn
 
+from support.tables import textbook
+
 
 def test_cuts_agree_with_pandas():
     random = np.random.default_rng(0)
@@ -39,9 +41,7 @@ def test_a_dataset_cuts_its_own_columns():
     frame = pd.DataFrame(
         {"x": np.linspace(0, 1, 60) ** 2, "y": list("ab") * 30, "n": [1, 2, 0] * 20}
     )
-    own = bn.Dataset(frame, weights="n", discretize="auto", bins=4)
-    cut = bn.Dataset(
-        bn.discretize(frame, bn.find_cuts(frame, "x", bins=4, weights="n")), weights="n"
-    )
+    own = textbook(frame, weights="n", discretize="auto", bins=4)
+    cut = textbook(bn.discretize(frame, bn.find_cuts(frame, "x", bins=4, weights="n")), weights="n")
     assert own.states == cut.states and len(own.states["x"]) == 4
     assert (own.family("x", "y").counts == cut.family("x", "y").counts).all()

@@ -9,7 +9,7 @@ from bnscore.data.resampling import bootstrap_sample
 from bnscore.validation.folds import Folds
 
 from support.naive import with_warnings
-from support.tables import autoregression, measured
+from support.tables import autoregression, measured, textbook
 
 TRUTH = "x0[t-1] -> x0; x1[t-1] -> x1; x0[t-2] -> x1"
 
@@ -30,7 +30,7 @@ def test_only_the_present_is_scored(model, score):
 
 
 def test_labels_share_their_states_and_cuts_with_their_past():
-    data = bn.Dataset(autoregression(200), discretize=["x0", "x1"], lags=1)
+    data = textbook(autoregression(200), discretize=["x0", "x1"], lags=1)
     assert data.states["x0[t-1]"] == data.states["x0"]
     compared = bn.compare_scores(data, "*[t-1] -> *")
     assert compared.n_cells == 54 and compared.bic == bn.score_graph(data, "*[t-1] -> *").score
@@ -92,7 +92,7 @@ def test_random_walks_are_told_to_take_differences():
     )
     _, [said] = with_warnings(measured, walks, lags=1)
     assert "--difference x0 --difference x1" in said
-    changes = bn.Dataset(np.exp(walks), log=["x0", "x1"], difference=["x0", "x1"], lags=1)
+    changes = textbook(np.exp(walks), log=["x0", "x1"], difference=["x0", "x1"], lags=1)
     assert changes.encoded.values["x0"] == approx(np.diff(walks["x0"])[1:])
 
 
@@ -115,10 +115,10 @@ def test_what_only_memory_predicts_is_at_chance_by_subject():
     models = {"memory": "mark -> y"}
     by_row, by_subject = (
         bn.cross_validate(data, models, target="y", folds=4).table["accuracy"].item()
-        for data in (frame.drop(columns="id"), bn.Dataset(frame, subject="id"))
+        for data in (frame.drop(columns="id"), textbook(frame, subject="id"))
     )
     assert by_row == 1 and by_subject == approx(0.5)
-    data = bn.Dataset(frame, subject="id")
+    data = textbook(frame, subject="id")
     assert "still counts each row as independent" in str(bn.score_graph(data, []))
     drawn = bootstrap_sample(data.encoded, random)
     assert set(np.bincount(drawn.column("mark"), drawn.weights) % 10) == {0}
@@ -143,7 +143,7 @@ def test_faults_are_named():
         (lambda: measured(frame, lags=19), "too few rows"),
         (lambda: measured(frame.assign(n=1), lags=1, weights="n"), "takes no weights"),
         (lambda: measured(by_hand(frame, 1), lags=1), "named as an earlier step"),
-        (lambda: measured(frame, time="x0", difference="x0"), "two of subject, time"),
+        (lambda: measured(frame, time="x0", difference="x0"), "cannot be in both time"),
         (lambda: measured(frame.assign(id=1), subject="id"), "only one subject"),
         (lambda: bn.score_graph(data, TRUTH), "reaches back 2 steps"),
         (lambda: bn.score_graph(data, "x0 -> x1[t-1]"), "leads into an earlier step"),

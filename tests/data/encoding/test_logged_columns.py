@@ -10,29 +10,29 @@ import bnscore as bn
 
 from support.naive import with_warnings
 from support.output import parsed
-from support.tables import incomes
+from support.tables import incomes, textbook
 
 GRAPH = "group -> income; income -> spent"
 
 
 def logged(frame, **options):
-    return bn.Dataset(frame, continuous="spent", log="income", **options)
+    return textbook(frame, continuous="spent", log="income", **options)
 
 
 def by_hand(frame, shift=0, **options):
     frame = frame.assign(income=np.log(frame["income"] + shift))
-    return bn.Dataset(frame, continuous=["income", "spent"], **options)
+    return textbook(frame, continuous=["income", "spent"], **options)
 
 
 def unlogged(frame):
-    return with_warnings(bn.Dataset, frame, continuous=["income", "spent"])[0]
+    return with_warnings(textbook, frame, continuous=["income", "spent"])[0]
 
 
 def test_the_likelihood_is_the_log_normals():
     frame = incomes()[["income"]]
     fitted = stats.lognorm(*stats.lognorm.fit(frame["income"], floc=0))
     expected = fitted.logpdf(frame["income"]).sum()
-    result = bn.score_graph(bn.Dataset(frame, log="income"), [])
+    result = bn.score_graph(textbook(frame, log="income"), [])
     assert result.log_likelihood == approx(expected)
     assert result.score == approx(expected - np.log(len(frame)))
 
@@ -98,32 +98,29 @@ def test_both_scales_hold_out_the_same_rows():
     assert held_out(logged(frame)) > held_out(unlogged(frame))
 
 
-def test_a_skewed_measurement_gets_a_warning_or_a_logarithm():
+def test_a_skewed_measurement_gets_a_logarithm():
     frame = incomes().assign(debt=lambda table: table["income"][::-1].to_numpy() - 50)
     options = {"continuous": ["debt", "income", "spent"]}
-    with pytest.warns(bn.BnscoreWarning, match=r": 'income' is strongly skewed.*\(--log auto\)"):
-        bn.Dataset(frame, **options)
     with pytest.warns(bn.BnscoreWarning, match="took 'income' on the log scale"):
-        assert bn.Dataset(frame, **options, log="auto").provenance.settings["log"] == "['income']"
-    with pytest.warns(bn.BnscoreWarning, match="none is a measurement.*--continuous auto"):
-        bn.Dataset(frame[["group"]], log="auto")
+        assert textbook(frame, **options, log="auto").provenance.settings["log"] == "['income']"
+    assert not textbook(frame[["group"]], log="auto").continuous
 
 
 def test_a_rare_large_value_that_no_logarithm_helps_gets_no_warning():
-    bn.Dataset(pd.DataFrame({"dose": [1.0] * 95 + [2.0] * 5}), continuous="dose")
+    textbook(pd.DataFrame({"dose": [1.0] * 95 + [2.0] * 5}), continuous="dose")
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"log": "debt"}, "'debt' goes down to -1, and a negative value has no logarithm"),
-        ({"log": "visits", "counts": "visits"}, "Only a measurement.*'visits' has another use"),
+        ({"log": "visits", "counts": "visits"}, "'visits' cannot be in both counts.*log"),
         ({"log": "vists"}, "log names.*Did you mean 'visits'"),
     ],
 )
 def test_refusals(options, message):
     with pytest.raises(bn.BnscoreError, match=message):
-        bn.Dataset(pd.DataFrame({"debt": [-1, 0, 5], "visits": [0, 1, 4]}), **options)
+        textbook(pd.DataFrame({"debt": [-1, 0, 5], "visits": [0, 1, 4]}), **options)
 
 
 def test_the_command_line(run):
@@ -140,6 +137,6 @@ def test_a_fair_coin_is_seldom_linked_to_a_logged_column(reference_data):
     n_linked = 0
     for seed in range(100):
         table["coin"] = np.random.default_rng(seed).integers(2, size=len(table))
-        data, _ = with_warnings(bn.Dataset, table, continuous="A15", log="auto")
+        data, _ = with_warnings(textbook, table, continuous="A15", log="auto")
         n_linked += len(bn.learn_graph(data, search="hc", n_jobs=1).graph.edges)
     assert n_linked <= 5

@@ -7,6 +7,8 @@ import bnscore as bn
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions
 
+from support.tables import textbook
+
 FRAME = pd.DataFrame(
     {
         "size": list("SMLSMLML"),
@@ -33,19 +35,19 @@ def kinds(dataset):
     ],
 )
 def test_the_states_take_their_order_and_the_rows_keep_their_states(column, ordered, states):
-    data = bn.Dataset(pd.DataFrame({"x": column}), ordered=ordered)
+    data = textbook(pd.DataFrame({"x": column}), ordered=ordered)
     assert kinds(data) == {"x": ("ordered", *states)}
     assert [states[code] for code in data.encoded.column("x")] == list(map(str, column))
 
 
 def test_a_state_of_dropped_rows_needs_no_place():
     frame = pd.DataFrame({"size": list("XSM"), "n": [0, 1, 2]})
-    assert bn.Dataset(frame, weights="n", ordered={"size": ["S", "M"]}).states["size"] == ("S", "M")
+    assert textbook(frame, weights="n", ordered={"size": ["S", "M"]}).states["size"] == ("S", "M")
 
 
 def test_tables_take_ordered_labels_as_labels():
-    data = bn.Dataset(FRAME, ordered={"size": ["S", "M", "L"]})
-    expected = bn.score_graph(FRAME, "size -> grade").score
+    data = textbook(FRAME, ordered={"size": ["S", "M", "L"]})
+    expected = bn.score_graph(textbook(FRAME), "size -> grade").score
     assert bn.score_graph(data, "size -> grade").score == pytest.approx(expected)
 
 
@@ -58,24 +60,24 @@ def test_tables_take_ordered_labels_as_labels():
         ({"ordered": {"size": "S<M<L"}}, "must be a list"),
         ({"ordered": {"size": {"S", "M", "L"}}}, "must be a list"),
         ({"ordered": {"size": {"S": 3, "M": 2, "L": 1}}}, "must be a list"),
-        ({"ordered": "grade", "weights": "grade"}, "cannot be ordered"),
-        ({"ordered": "visits", "counts": "visits"}, "cannot hold counts"),
+        ({"ordered": "grade", "weights": "grade"}, "cannot be in both weights.*ordered"),
+        ({"ordered": "visits", "counts": "visits"}, "cannot be in both ordered.*counts"),
     ],
 )
 def test_refusals(options, message):
     with pytest.raises(bn.BnscoreError, match=message):
-        bn.Dataset(FRAME, **options)
+        textbook(FRAME, **options)
 
 
 @pytest.mark.parametrize("value", [-1, 0.5])
 def test_a_count_is_whole_and_not_negative(value):
     with pytest.raises(bn.BnscoreError, match=f"row 1, column 'n': {value} is no count"):
-        bn.Dataset(pd.DataFrame({"n": [3, value]}), counts="n")
+        textbook(pd.DataFrame({"n": [3, value]}), counts="n")
 
 
 def test_counts_need_a_regression():
     with pytest.raises(bn.BnscoreError, match=r"counts 'visits'.*--model auto"):
-        bn.learn_graph(bn.Dataset(FRAME, counts="visits"))
+        bn.learn_graph(textbook(FRAME, counts="visits"))
 
 
 def test_the_command_lines_spellings(tmp_path):

@@ -10,13 +10,14 @@ from pytest import approx
 import bnscore as bn
 
 from support.published import CORONARY
+from support.tables import textbook
 
 
 def test_laplace_converges_and_bic_does_not():
     cells = pd.DataFrame(itertools.product("ab", "xyz"), columns=["A", "B"])
     counts, laplace, bic = np.array([50, 31, 82, 23, 90, 44]), [], []
     for factor in (1, 10, 100, 1000):
-        both = bn.compare_scores(bn.Dataset(cells.assign(n=counts * factor), weights="n"), "A -> B")
+        both = bn.compare_scores(textbook(cells.assign(n=counts * factor), weights="n"), "A -> B")
         laplace.append(both.laplace - both.exact)
         bic.append(both.bic - both.exact)
     assert np.divide(laplace[:-1], laplace[1:]) == approx(10, rel=0.05)

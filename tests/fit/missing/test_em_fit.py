@@ -12,7 +12,7 @@ from bnscore.fit.missing import em
 
 from support.naive import with_warnings
 from support.published import CORONARY
-from support.tables import kept, punched
+from support.tables import kept, punched, read_unguessed, textbook
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some declared categories")
 
@@ -51,7 +51,7 @@ def test_published_files(reference_data):
         values,
         (-26.335302, 1e-6),
     )
-    votes = bn.read_csv(reference_data / "as-found/house-votes-84.data", na="?", missing="keep")
+    votes = read_unguessed(reference_data / "as-found/house-votes-84.data", na="?", missing="keep")
     label = next(name for name in votes if "class" in name.lower())
     values = [-3485.432241, -3585.675450, -3592.606873, -3591.675092]
     check_published(kept(votes), [(label, "*")], values)
@@ -120,20 +120,20 @@ def test_what_gaps_rule_out_is_refused_by_name(coronary):
         (lambda: bn.score_graph(data, [], score="bds"), "BDs"),
         (lambda: data.family("Smoking"), "has gaps"),
         (lambda: kept(coronary.assign(Age=None)), "every cell is missing in 'Age'"),
-        (lambda: bn.Dataset(coronary, hidden={"smoking": 2}), "no column has"),
-        (lambda: bn.Dataset(punched(coronary, 0.1)), r"\. Use what .* missing='keep'"),
+        (lambda: textbook(coronary, hidden={"smoking": 2}), "no column has"),
+        (lambda: textbook(punched(coronary, 0.1)), r"\. Use what .* missing='keep'"),
     ]:
         with pytest.raises(bn.BnscoreError, match=message):
             call()
 
 
 def test_no_confident_number_where_there_is_none(coronary, monkeypatch):
-    data, graph = bn.Dataset(coronary, hidden={"H": 2}), "H -> Smoking; H -> P. Work"
+    data, graph = textbook(coronary, hidden={"H": 2}), "H -> Smoking; H -> P. Work"
     with pytest.raises(bn.BnscoreError, match="do not identify"):
         bn.score_graph(data, graph, score="laplace")
     found, said = with_warnings(bn.compare_scores, data, graph, effort=0.1)
     assert math.isnan(found.laplace) and "singular" in said[0] and "singular" in found.verdict
-    four = bn.Dataset(coronary, hidden={"H": 4})
+    four = textbook(coronary, hidden={"H": 4})
     ranked, said = with_warnings(bn.compare_scores, four, {"H": "H -> *", "none": []}, effort=0.03)
     assert (
         any("sampler is unsure" in text for text in said)
@@ -153,4 +153,4 @@ def test_starts_that_disagree_are_mentioned(monkeypatch):
     clusters = pd.DataFrame(centres.repeat(10, axis=0)).add_prefix("v")
     monkeypatch.setattr(em, "MAX_ROUNDS_OF_STARTS", 1)
     with pytest.warns(bn.BnscoreWarning, match="random starts disagree: only [12] of 12"):
-        bn.fit_network(bn.Dataset(clusters, hidden={"H": 4}), "H -> *")
+        bn.fit_network(textbook(clusters, hidden={"H": 4}), "H -> *")

@@ -10,7 +10,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import family_score, random_frame
-from support.tables import kept
+from support.tables import kept, textbook
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some declared categories")
 
@@ -50,6 +50,6 @@ def test_a_hidden_variable_against_enumeration():
     expected = enumerated(frame.astype("category").assign(H=unseen), edges, "k2")
     counted = frame.value_counts().reset_index()
     found = bn.compare_scores(
-        bn.Dataset(counted, weights="count", hidden={"H": 2}), edges, prior="k2"
+        textbook(counted, weights="count", hidden={"H": 2}), edges, prior="k2"
     )
     assert found.exact == approx(expected, abs=4 * found.exact_error)

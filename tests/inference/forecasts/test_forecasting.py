@@ -9,7 +9,7 @@ from scipy import stats
 import bnscore as bn
 
 from support.naive import with_warnings
-from support.tables import autoregression, measured
+from support.tables import autoregression, measured, textbook
 
 FULL = "*[t-*] -> *"
 
@@ -58,7 +58,7 @@ def test_changes_of_logs_come_back_as_values_through_a_file(tmp_path):
     frame = pd.DataFrame(
         {"id": ["a"] * 100 + ["b"] * 100, "t": [*range(100)] * 2, "x": np.exp(logs.ravel())}
     )
-    data = bn.Dataset(frame, subject="id", time="t", log="x", difference="x")
+    data = textbook(frame, subject="id", time="t", log="x", difference="x")
     bn.write_network(bn.fit_network(data, []), tmp_path / "n.json")
     network = bn.read_network(tmp_path / "n.json")
     table = network.forecast(frame.sample(frac=1, random_state=0), 4).set_index(["subject", "step"])
@@ -74,7 +74,7 @@ def test_changes_of_logs_come_back_as_values_through_a_file(tmp_path):
 
 def test_a_label_is_a_markov_chain_and_a_last_gap_is_drawn():
     frame = pd.DataFrame({"s": list("aaaabbaab") * 30})
-    network = bn.fit_network(bn.Dataset(frame, lags=1), "s[t-1] -> s")
+    network = bn.fit_network(textbook(frame, lags=1), "s[t-1] -> s")
     twice = np.linalg.matrix_power(network.tables["s"].to_numpy(), 2)[1]
     assert network.forecast(frame, 2)["probability"][2:].tolist() == approx(twice, abs=0.02)
     table, [said] = with_warnings(network.forecast, pd.DataFrame({"s": ["a", "b", None]}), 1)

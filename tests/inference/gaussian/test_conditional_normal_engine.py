@@ -11,7 +11,7 @@ from scipy import stats
 
 import bnscore as bn
 
-from support.tables import MEASUREMENTS
+from support.tables import MEASUREMENTS, textbook
 
 
 def components(network, given, do=None):
@@ -99,7 +99,7 @@ def chain(unit):
     frame = pd.DataFrame({"A": ["a", "b"] * 30, "x": random.normal(size=60) + [0, 2] * 30})
     frame["y"] = 3 * frame["x"] + random.normal(size=60)
     frame[["x", "y"]] *= unit
-    return bn.fit_network(bn.Dataset(frame, continuous=["x", "y"]), "A -> x -> y")
+    return bn.fit_network(textbook(frame, continuous=["x", "y"]), "A -> x -> y")
 
 
 @pytest.mark.parametrize("unit", [1e-300, 1e160, 1e300])

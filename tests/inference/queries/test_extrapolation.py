@@ -8,6 +8,8 @@ import pytest
 
 import bnscore as bn
 
+from support.tables import textbook
+
 UNSEEN = "'C' where A = 'y' and B = 'y', which no row"
 
 
@@ -15,7 +17,7 @@ UNSEEN = "'C' where A = 'y' and B = 'y', which no row"
 def labels():
     """No row has A = B = y. The network gives that (1/12)² of its probability."""
     rows = pd.DataFrame([list("nnnn"), list("nnyy"), list("nyyn"), list("ynny")], columns=[*"ABCD"])
-    data = bn.Dataset(rows.assign(n=[50, 50, 10, 10]), weights="n")
+    data = textbook(rows.assign(n=[50, 50, 10, 10]), weights="n")
     return bn.fit_network(data, "A -> C <- B; C -> D")
 
 
@@ -26,7 +28,7 @@ def lines():
     x = np.linspace(0, 10, 60)
     noise = random.normal(size=(2, 60))
     rows = pd.DataFrame({"A": [*"nny"] * 20, "B": [*"nyn"] * 20, "x": x})
-    data = bn.Dataset(rows.assign(y=x + noise[0], z=x + noise[1]), continuous=[*"xyz"])
+    data = textbook(rows.assign(y=x + noise[0], z=x + noise[1]), continuous=[*"xyz"])
     return bn.fit_network(data, "A -> y <- B; x -> y -> z")
 
 

@@ -12,6 +12,7 @@ import bnscore as bn
 
 from support.all_kinds import GRAPH, data_of_all_kinds
 from support.naive import with_warnings
+from support.tables import textbook
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +26,7 @@ def frame():
 
 @pytest.fixture(scope="module")
 def lines(frame):
-    return bn.fit_network(bn.Dataset(frame, continuous=["x", "y"]), "group -> x -> y")
+    return bn.fit_network(textbook(frame, continuous=["x", "y"]), "group -> x -> y")
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +123,7 @@ def test_the_likeliest_values_in_a_far_range_lie_at_its_end(lines):
 
 
 def test_a_range_of_a_logged_variable_is_in_the_users_units(frame, lines):
-    data = bn.Dataset(frame.assign(x=np.exp(frame["x"])), continuous="y", log="x")
+    data = textbook(frame.assign(x=np.exp(frame["x"])), continuous="y", log="x")
     logged = bn.fit_network(data, "group -> x -> y")
     for span, of_logs in [(slice(1, np.e), slice(0, 1)), (slice(-5, 1), slice(None, 0))]:
         expected = lines.query("group", given={"x": of_logs}, samples=5000).to_numpy()
@@ -165,7 +166,7 @@ def test_a_range_of_a_cut_variable_is_whole_bins(frame):
 
 
 def test_the_average_over_graphs(frame, lines):
-    edges = bn.edge_posterior(bn.Dataset(frame[["group", "x"]], continuous="x"))
+    edges = bn.edge_posterior(textbook(frame[["group", "x"]], continuous="x"))
     given = {"x": slice(1, 2), "group": ["a", "c"]}
     expected = lines.query("group", given=given).to_numpy()
     assert edges.query("group", given=given, graphs=9).to_numpy() == approx(expected, abs=0.01)

@@ -6,6 +6,8 @@ from pytest import approx
 import bnscore as bn
 from bnscore.inference.sampling.gibbs_sampler import GibbsSampler
 
+from support.tables import textbook
+
 N_CHAINS = 4000
 
 
@@ -25,7 +27,7 @@ def test_a_number_follows_the_normal_posterior_however_its_child_pins_it(noise):
     random = np.random.default_rng(0)
     x = random.normal(size=500)
     frame = pd.DataFrame({"x": x, "y": x + noise * random.normal(size=500)})
-    network = bn.fit_network(bn.Dataset(frame, continuous=["x", "y"]), "x -> y")
+    network = bn.fit_network(textbook(frame, continuous=["x", "y"]), "x -> y")
     exact = network.query("x", given={"y": 2.0})
     drawn = filled(network, {"y": 2.0})["x"]
     assert drawn.mean() == approx(exact.mean.item(), abs=0.06 * exact.std.item())
@@ -44,7 +46,7 @@ def test_a_count_follows_its_posterior_by_enumeration():
     random = np.random.default_rng(1)
     visits = random.poisson(4, 400)
     frame = pd.DataFrame({"visits": visits, "cost": np.log1p(visits) + random.normal(0, 0.3, 400)})
-    data = bn.Dataset(frame, counts=["visits"], continuous=["cost"])
+    data = textbook(frame, counts=["visits"], continuous=["cost"])
     network = bn.fit_network(data, "visits -> cost", model="linear")
     weights = np.exp(network.log_probability(pd.DataFrame({"visits": range(40), "cost": 2.2})))
     drawn = filled(network, {"cost": 2.2})["visits"].astype(int)

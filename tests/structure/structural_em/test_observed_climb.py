@@ -9,11 +9,11 @@ from scipy import stats
 import bnscore as bn
 
 from support.naive import neighbours, random_frame, random_measurements, with_warnings
-from support.tables import kept
+from support.tables import kept, textbook
 
 
 def measured_with_gaps(frame):
-    return bn.Dataset(frame, missing="keep", continuous=list(frame))
+    return textbook(frame, missing="keep", continuous=list(frame))
 
 
 @pytest.mark.parametrize("n_seen", [100, 200, 500])
@@ -52,7 +52,7 @@ def test_no_change_of_one_edge_helps(is_discrete, share):
 
 def test_two_sources_are_not_joined(reference_data):
     path = reference_data / "cases/gaps-two-sources.csv"
-    data = with_warnings(bn.Dataset, path, missing="keep", continuous="auto")[0]
+    data = with_warnings(textbook, path, missing="keep", continuous="auto")[0]
     with pytest.warns(bn.BnscoreWarning, match="never seen together: 'A – C'"):
         learned = bn.learn_graph(data)
     assert bn.shd(learned, "A -> B -> C") == 0
@@ -63,7 +63,7 @@ def test_two_sources_are_not_joined(reference_data):
 
 def test_a_skewed_pair_is_joined(reference_data):
     path = reference_data / "cases/gaps-skewed-pair.csv"
-    learned = bn.learn_graph(with_warnings(bn.Dataset, path, missing="keep", continuous="auto")[0])
+    learned = bn.learn_graph(with_warnings(textbook, path, missing="keep", continuous="auto")[0])
     assert set(*learned.graph.edges) == {"distance", "size"}
     assert learned.score == approx(-1520.18, abs=0.01)
 

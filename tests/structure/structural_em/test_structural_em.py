@@ -10,7 +10,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import all_dags, keeps, random_frame, with_warnings
-from support.tables import kept, punched
+from support.tables import kept, punched, textbook
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some declared categories")
 
@@ -33,6 +33,6 @@ def test_a_table_with_more_measurements_than_rows_says_how_to_limit_the_search()
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(8, 10))).add_prefix("x")
     frame.iloc[0, 0] = np.nan
-    data = with_warnings(bn.Dataset, frame, missing="keep", continuous=list(frame))[0]
+    data = with_warnings(textbook, frame, missing="keep", continuous=list(frame))[0]
     with pytest.warns(bn.BnscoreWarning, match="more measurements than rows.*--max-parents 2"):
         bn.learn_graph(data, time_limit=0.01)

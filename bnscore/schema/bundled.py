@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from bnscore.core.arguments import check_choice
-from bnscore.tables.read_csv import read_csv
+from bnscore.schema.read_csv import read_csv
 
 _FILES = {
     "alarm": "alarm.csv.gz",

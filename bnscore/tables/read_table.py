@@ -1,4 +1,4 @@
-"""`read_csv`: reading a file of any supported kind into a table of categories."""
+"""Reading a file of any supported kind, or a folder of them, into a table of categories."""
 
 from __future__ import annotations
 
@@ -6,86 +6,31 @@ import contextlib
 import itertools
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import get_args
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from bnscore.core import files
 from bnscore.core.arguments import check_choice, check_integer
-from bnscore.core.choices import Mark, Missing
+from bnscore.core.choices import Mark
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names
 from bnscore.core.phrases import counted, listing, option
-from bnscore.core.provenance import record, recording_provenance
+from bnscore.core.provenance import record
 from bnscore.tables import arff, delimited_text, typed_files, workbooks
 from bnscore.tables.column import EMPTY, Column, RawTable
 from bnscore.tables.containers import TableFile, opened_table, refuse_binary
 from bnscore.tables.covariance_files import refuse_covariances
 from bnscore.tables.delimited_text import TextOptions
-from bnscore.tables.label_warnings import warn_of_labels, warn_of_respelled_markers
+from bnscore.tables.folders import NoRows, is_dask_frame, read_folder
 from bnscore.tables.labels import clean_labels, tidy
-from bnscore.tables.numbers import MARKS, LikelyMark, proven_marks
+from bnscore.tables.numbers import MARKS, LikelyMark, parse_numbers, proven_marks
 from bnscore.tables.row_warnings import warn_of_layout
 from bnscore.tables.sourced_frame import SourcedFrame, check_distinct
 
 HEAD_LINES = 300
-
-
-class NoRows(BnscoreError):
-    """The file has no rows of data."""
-
-
-def read_csv(
-    path: PathLike,
-    *,
-    sep: str | None = None,
-    encoding: str = "utf-8",
-    header: bool = True,
-    na: Iterable[str] = (),
-    columns: Iterable[str] | None = None,
-    drop: Iterable[str] = (),
-    missing: Missing = "error",
-    ignore_case: bool = False,
-    skip_lines: Iterable[int] = (),
-    decimal: Mark | None = None,
-    sheet: str | None = None,
-) -> pd.DataFrame:
-    """Read a table into a DataFrame of categoricals whose labels are text.
-
-    Args:
-        path: delimited text; an Excel, Parquet, Stata, SPSS or ARFF file; any of those as a `.gz`,
-            or alone in a `.zip`; or `"-"` for standard input.
-        sep: the separator. Commas, semicolons, tabs and bars are found without it, and outside
-            a `.csv` file, spaces.
-        encoding: the text's encoding.
-        header: whether the first row names the columns. If not, they are V1, V2, ….
-        na: labels that mean missing, besides the empty cell.
-        columns, drop: the columns to keep, and to leave out.
-        missing: what to do with a missing value: raise an `"error"`, `"drop"` its row, make it a
-            `"state"` (category) of its own, or `"keep"` it as NaN.
-        ignore_case: put all states in lower case.
-        skip_lines: lines to leave out, counted from 1.
-        decimal: `"."` or `","`, where a column read as numbers is ambiguous, as `1,234` is.
-        sheet: the sheet of an Excel file; by default the first that is visible.
-    """
-    check_choice("missing", missing, get_args(Missing))
-    options = ReadOptions(
-        sep=sep,
-        encoding=encoding,
-        header=header,
-        na=na,
-        ignore_case=ignore_case,
-        skip_lines=skip_lines,
-        decimal=decimal,
-        sheet=sheet,
-    )
-    with recording_provenance() as provenance:
-        table = read_table(path, options).select(columns, drop).handle_missing(missing)
-        vetted = warn_of_labels(table.states(), table.source, len(table.frame))
-    return replace(table, vetted=vetted).to_frame(provenance).reset_index(drop=True)
 
 
 @dataclass(frozen=True)
@@ -100,6 +45,7 @@ class ReadOptions:
     skip_lines: Iterable[int] = ()
     decimal: Mark | None = None
     sheet: str | None = None
+    auto: bool = True
     keep_empty_rows: bool = False  # for rows that are answered one by one
     keep_gaps: bool = False  # count an empty row as an observation, if other rows have gaps
 
@@ -110,6 +56,8 @@ def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame
         return data
     if isinstance(data, pd.DataFrame):
         return SourcedFrame.of_frame(data)
+    if is_dask_frame(data):
+        return as_sourced(data.compute())  # type: ignore[attr-defined]
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return SourcedFrame.of_frame(pd.DataFrame(data))
     if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # a Polars or Arrow table
@@ -128,6 +76,8 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
         raise BnscoreError(f"header must be True or False, not {options.header!r}.")
     if options.decimal is not None:
         check_choice("decimal", options.decimal, MARKS)
+    if os.path.isdir(files.as_path(path)):  # noqa: PTH112
+        return read_folder(path, lambda file: read_table(file, options))
     with opened_table(path) as file:
         names, unnamed, lines, sep = _read_raw(file, options)
     source = file.source
@@ -147,7 +97,7 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
         warn_of_layout(
             columns, lines, source, has_header=options.header, is_sep_given=options.sep is not None
         )
-    _mark_missing(columns, source, options)
+    _mark_missing(columns, options)
 
     frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
     return SourcedFrame(
@@ -156,6 +106,8 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
         lines=lines,
         decimal=options.decimal,
         likely_decimal=_find_decimal_mark(columns.values(), sep),
+        is_text=True,
+        is_auto=options.auto,
     )
 
 
@@ -184,16 +136,23 @@ def _rows_to_keep(
     return np.ones(n_rows, bool) if options.keep_empty_rows else is_filled
 
 
-def _mark_missing(columns: dict[str, Column], source: str, options: ReadOptions) -> None:
-    """Empty the cells that hold one of the `na` labels, in place."""
+def _mark_missing(columns: dict[str, Column], options: ReadOptions) -> None:
+    """Empty the cells that hold one of the `na` labels, in place. −1 stands for −1.0 too."""
     markers = {tidy(label) for label in as_names(options.na)}
     if not markers:
         return
     if options.ignore_case:
         markers = {marker.lower() for marker in markers}
+    codes = [code for code in parse_numbers(markers, ".") if not np.isnan(code)]
     for name, column in columns.items():
-        columns[name] = column.relabelled(None if s in markers else s for s in column.labels)
-    warn_of_respelled_markers({name: c.labels for name, c in columns.items()}, markers, source)
+        labels = column.labels
+        is_missing = np.array([label in markers for label in labels], bool)
+        if codes:
+            mark = options.decimal or ("," if proven_marks(labels) == {","} else ".")
+            is_missing |= np.isin(parse_numbers(labels, mark), codes)
+        columns[name] = column.relabelled(
+            None if is_gap else label for label, is_gap in zip(labels, is_missing, strict=True)
+        )
 
 
 def _empty_observations(

@@ -1,0 +1,93 @@
+"""The one guesser: a reading for every column that the user has not declared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from bnscore.core.errors import Remedy, notify, warn, with_remedies
+from bnscore.core.names import loosely
+from bnscore.core.phrases import listing
+from bnscore.schema.kinds import IDENTIFIER_NAME, guess_kind
+from bnscore.schema.profile import MIN_ROWS, Profile, Profiles
+from bnscore.schema.roles import are_subjects, with_roles_of_rows
+from bnscore.schema.schema import LEFT_OUT, VARIABLES, Reading, Role, Schema
+from bnscore.tables.sourced_frame import SourcedFrame
+
+_ROLES_OF_ROWS = {
+    Role.WEIGHTS: "frequency weights",
+    Role.SUBJECT: "the subject",
+    Role.TIME: "the time",
+}
+
+
+def guess_schema(
+    profiles: Profiles, declared: Schema, table: SourcedFrame | None, *, has_lags: bool = False
+) -> Schema:
+    """Without the `table` itself, as on a cluster, the rows are taken as independent."""
+    undeclared = (profile for name, profile in profiles.items() if name not in declared.columns)
+    guesses = {profile.name: guess_kind(profile) for profile in undeclared}
+    schema = replace(declared, columns={**declared.columns, **guesses})
+    if declared.where(lambda reading: reading.is_logged) or declared.logs_the_skewed:
+        schema = schema.unlogged()
+    if table is None:
+        return schema
+    is_series = has_lags or bool(declared.where(lambda reading: reading.is_differenced))
+    schema = with_roles_of_rows(table, profiles, schema, is_series=is_series)
+    # A table of nothing but constants and identifiers is still the user's table.
+    return schema if schema.named(*VARIABLES) else schema.restoring(schema.named(*LEFT_OUT))
+
+
+def rest_as_labels(profiles: Profiles, declared: Schema) -> Schema:
+    """With no guessing."""
+    rest = {name: Reading(Role.LABEL) for name in profiles if name not in declared.columns}
+    return replace(declared, columns={**declared.columns, **rest})
+
+
+def notify_of_guesses(schema: Schema, source: str) -> None:
+    """Of the columns that are no variables. A result itself lists the kinds of the others."""
+    guesses = {name: reading for name, reading in schema.columns.items() if reading.is_guessed}
+    by_reason: dict[tuple[Role, str], list[str]] = {}
+    for name, reading in guesses.items():
+        if reading.role not in VARIABLES:
+            by_reason.setdefault((reading.role, reading.reason), []).append(name)
+    for (role, reason), names in by_reason.items():
+        names_listed = listing(names)
+        done = (
+            f"left out {names_listed}"
+            if role in LEFT_OUT
+            else f"took {names_listed} as {_ROLES_OF_ROWS[role]}"
+        )
+        notify(f"{source}: {done}: {reason}.")
+    for reading in guesses.values():
+        if reading.doubt:
+            warn(f"{source}: {reading.doubt}")
+
+
+def warn_of_identifiers(variables: Iterable[Profile], source: str) -> None:
+    """With no guessing: of the columns that would have been left out."""
+    names = [
+        p.name
+        for p in variables
+        if p.n_distinct >= 0.9 * MIN_ROWS
+        and (guess_kind(p).role in (Role.IDENTIFIER, Role.DATE) or are_subjects(p))
+    ]
+    if names:
+        problem = f"{source}: {listing(names)} may name the rows or subjects, as identifiers do."
+        warn(with_remedies(problem, Remedy("leave that out", "drop", names)))
+
+
+def without_identifiers(inputs: SourcedFrame, declared: Iterable[str]) -> SourcedFrame:
+    """A regression's inputs, less those that can be none. With no guessing, they are warned of."""
+    kept = set(map(loosely, declared))
+    profiles = [p for name, p in Profile.of_table(inputs).items() if loosely(name) not in kept]
+    named = [profile for profile in profiles if IDENTIFIER_NAME.fullmatch(profile.name)]
+    if not inputs.is_auto:
+        warn_of_identifiers(named, inputs.source)
+        return inputs
+    guesses = {p.name: guess_kind(p) for p in profiles if p in named or not p.is_numeric}
+    left_out = Schema({name: r for name, r in guesses.items() if r.role in LEFT_OUT})
+    if len(left_out.columns) == len(inputs.names):
+        return inputs
+    notify_of_guesses(left_out, inputs.source)
+    return inputs.select(drop=left_out.columns)

@@ -1,0 +1,95 @@
+"""`Schema`: what each column of a table is, and whether the user said so or we guessed it."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from bnscore.core.names import loosely
+
+
+class Role(enum.StrEnum):
+    """The first four are the kinds of variable, and the last three are left out."""
+
+    LABEL = "label"
+    ORDERED = "ordered"
+    COUNT = "count"
+    MEASUREMENT = "measurement"
+    WEIGHTS = "weights"
+    INTERVENTIONS = "interventions"
+    SUBJECT = "subject"
+    TIME = "time"
+    DATE = "date"
+    IDENTIFIER = "identifier"
+    CONSTANT = "constant"
+
+
+NUMERIC = (Role.COUNT, Role.MEASUREMENT)
+VARIABLES = (Role.LABEL, Role.ORDERED, *NUMERIC)
+LEFT_OUT = (Role.DATE, Role.IDENTIFIER, Role.CONSTANT)
+
+
+class Reading(NamedTuple):
+    """How one column is read."""
+
+    role: Role
+    reason: str = ""  # for a guess; what the user declares needs none
+    order: tuple[object, ...] = ()  # of an ordinal column, unless that is by number or its type's
+    is_logged: bool = False
+    is_cut: bool = False
+    is_differenced: bool = False
+    kind: Role = Role.LABEL  # what a column that is set aside would be as a variable
+    doubt: str = ""  # what only the user can settle
+
+    @property
+    def is_guessed(self) -> bool:
+        return bool(self.reason)
+
+    def set_aside(self, role: Role, reason: str) -> Reading:
+        kind = self.role if self.role in VARIABLES else self.kind
+        return self._replace(role=role, reason=reason, kind=kind, is_logged=False, doubt="")
+
+    def as_kind(self, kind: Role) -> Reading:
+        return self._replace(role=kind, is_logged=self.is_logged and kind is Role.MEASUREMENT)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Each method that revises it changes only guesses."""
+
+    columns: Mapping[str, Reading]
+    logs_the_skewed: bool = False  # log="auto"
+
+    def named(self, *roles: Role) -> list[str]:
+        return [name for name, reading in self.columns.items() if reading.role in roles]
+
+    def the(self, role: Role) -> str | None:
+        """The column with a role that only one can have."""
+        return next(iter(self.named(role)), None)
+
+    def where(self, holds: Callable[[Reading], object]) -> list[str]:
+        return [name for name, reading in self.columns.items() if holds(reading)]
+
+    def revised(self, revise: Callable[[str, Reading], Reading]) -> Schema:
+        columns = {n: revise(n, r) if r.is_guessed else r for n, r in self.columns.items()}
+        return replace(self, columns=columns)
+
+    def restoring(self, names: Iterable[str]) -> Schema:
+        """These columns are variables, whatever was guessed. Times that go together go together."""
+        if not any(r.is_guessed and r.role not in VARIABLES for r in self.columns.values()):
+            return self
+        wanted = set(map(loosely, names))
+        named = {name for name in self.columns if loosely(name) in wanted}
+        if named.intersection(self.named(Role.TIME, Role.SUBJECT)):
+            named.update(self.named(Role.TIME))  # without its subject, a panel's times repeat
+        return self.revised(
+            lambda name, r: r.as_kind(r.kind) if name in named and r.role not in VARIABLES else r
+        )
+
+    def with_kinds(self, kinds: Mapping[str, Role]) -> Schema:
+        return self.revised(lambda name, r: r.as_kind(kinds[name]) if name in kinds else r)
+
+    def unlogged(self) -> Schema:
+        return self.revised(lambda _, reading: reading._replace(is_logged=False))
