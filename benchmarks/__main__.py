@@ -29,6 +29,7 @@ from benchmarks.tables import Tables
 from bnscore.core.jit import always_compiled
 
 RACES = {
+    "plain-run": graphs.plain_run,
     "start": start.race,
     "release": release_speed.race,
     "speed": graphs.speed,
@@ -86,7 +87,7 @@ def main() -> None:
     print(f"bnscore {bn.__version__} against: {', '.join(peers.names) or 'nobody'}")
     with always_compiled():  # before any clock runs, or NumPy would stand in for the kernels
         for search in ("hc", "auto"):
-            bn.learn_graph(bn.load_dataset("alarm"), search=search, effort=0.01)
+            bn.learn_graph(bn.load_dataset("alarm"), score="bic", search=search, effort=0.01)
     with tempfile.TemporaryDirectory() as scratch:
         tables = Tables(options.data, Path(scratch), options.seed)
         for name in options.races or RACES:

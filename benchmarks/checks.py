@@ -15,7 +15,7 @@ def false_alarms(tables, peers, options):
     n_failed = 0
     for number, n_rows in enumerate(np.geomspace(200, 20_000, N_TABLES).astype(int)):
         frame, edges = mixed_table(8, n_rows, [options.seed, number])
-        data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
+        data = bn.Dataset(frame, auto=False, continuous=list(frame.select_dtypes("float")))
         n_failed += not bn.check_graph(data, edges, model="linear").passed
     print(f"Of {N_TABLES} tables from the model itself, {n_failed} fail some check.")
 
@@ -51,11 +51,11 @@ def misfits(tables, peers, options):
         for number in range(N_TABLES):
             random = np.random.default_rng([options.seed, number])
             frame = pd.DataFrame(make(random, random.normal(size=300)))
-            plain = {"continuous": ["x", "y"], "subject": "id" if "id" in frame else None}
-            table = bn.check_graph(bn.Dataset(frame, **plain), "x -> y").table
+            columns = {"continuous": ["x", "y"], "subject": "id" if "id" in frame else None}
+            table = bn.check_graph(bn.Dataset(frame, auto=False, **columns), "x -> y").table
             n_flagged += any(words in remedy for remedy in table["remedy"][table["check"] == check])
             if graph:
-                data = bn.Dataset(frame, **plain, **mended)
+                data = bn.Dataset(frame, auto=False, **columns, **mended)
                 n_cleared += bn.check_graph(data, graph, model=model).passed
         row(label, n_flagged, n_cleared if graph else None)
 
@@ -67,11 +67,11 @@ def cost(tables, peers, options):
         "pima": bn.load_dataset("pima").dropna(),
         "mixed": mixed,
     }
-    header("table", "learn --search hc, s", "of that, the checks", "share")
+    header("table", "learn --no-auto --search hc, s", "of that, the checks", "share")
     for name, frame in cases.items():
         frame.to_csv(path := tables.scratch / "checked.csv", index=False)
-        command = ("learn", path, "--search", "hc", "--continuous", "auto")
+        command = ("learn", path, "--no-auto", "--search", "hc", "--continuous", "auto")
         whole = min(whole_command(*command)[0] for _ in range(2))
-        found = bn.learn_graph(bn.Dataset(path, continuous="auto"), search="hc")
+        found = bn.learn_graph(bn.Dataset(path, auto=False, continuous="auto"), search="hc")
         seconds, _ = timed(warn_of_misfit, found.fit)
         row(name, whole, seconds, seconds / whole)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+import bnscore as bn
 from benchmarks.timing import header, row, timed
-from bnscore.dataset import encode
 from bnscore.nodes.table.counting.counter import Counter
 
 
@@ -11,7 +11,7 @@ def race(tables, peers, options):
     """The limit is one pass over the rows' bits: NumPy's OR of them, from the same cache."""
     header("data", "cells", "counting, µs", "one pass, µs", "ratio")
     for case in tables.each(["andes 20,000", "hailfinder 20,000"]):
-        data = encode(case.frame)
+        data = bn.Dataset(case.frame).encoded
         counter = Counter(data)
         bits = counter.packed.lane_masks.ravel()
         limit = timed(np.bitwise_or.reduce, bits, runs=2000)[0]

@@ -18,7 +18,7 @@ SURE = 0.9
 def race(tables, peers, options):
     header("job", "bnscore, s", "peak MB", "R bnlearn, s", "ratio")
     for case in tables.each(["nltcs", "andes 5,000"]):
-        seconds, peak, printed = whole_command("edges", case.path, "--json")
+        seconds, peak, printed = whole_command("edges", case.path, "--no-auto", "--json")
         found = json.loads(printed)
         how = "exact" if not found["sampled"] else "un" * (not found["converged"]) + "converged"
         row(f"bnscore edges {case.label}, {how}", seconds, peak, None, None)
@@ -30,7 +30,7 @@ def race(tables, peers, options):
 
 def quality(tables, peers, options):
     header("table", "sampler", "its seconds", "two seeds", "bootstrap", "R", "R's seconds")
-    bn.edge_posterior(bn.load_dataset("coronary"), method="mcmc")  # compile
+    bn.edge_posterior(bn.load_dataset("coronary"), score="bic", method="mcmc")  # compile
     for case in tables.each(KNOWN):
         runs = [timed(bn.edge_posterior, case.frame, seed=seed) for seed in (0, 1)]
         first, second = (_adjacencies(found) for _, found in runs)
@@ -85,8 +85,8 @@ def calibration(tables, peers, options, n=25, edge_prior=0.08, ess=5, n_rows=200
     random, pairs, n_converged = np.random.default_rng(options.seed), [], 0
     for _ in range(count):
         graph = graph_from_prior(n, edge_prior, random)
-        frame = _rows_from_prior(graph, ess, n_rows, random)
-        found = bn.edge_posterior(frame, score=bn.BDeu(ess), edge_prior=edge_prior)
+        data = bn.Dataset(_rows_from_prior(graph, ess, n_rows, random), auto=False)
+        found = bn.edge_posterior(data, score=bn.BDeu(ess), edge_prior=edge_prior)
         n_converged += found.converged
         chances = found.matrix.stack()
         pairs += [(p, graph.has_edge(a, b)) for (a, b), p in chances.items() if a != b]

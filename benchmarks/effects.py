@@ -19,15 +19,15 @@ def calibration(tables, peers, options, n=6, edge_prior=0.6, ess=5, n_rows=300, 
         states, factors = _factors_from_prior(graph, ess, random)
         drawn = random.choice(len(states), n_rows, p=factors.prod(axis=1))
         frame = states.iloc[drawn].reset_index(drop=True).astype(pd.CategoricalDtype([0, 1]))
-        score = bn.BDeu(ess)
-        best = bn.edge_posterior(frame, score=score, edge_prior=edge_prior).best.graph
+        data, score = bn.Dataset(frame, auto=False), bn.BDeu(ess)
+        best = bn.edge_posterior(data, score=score, edge_prior=edge_prior).best.graph
         ways = {
             "the true graph": {"graph": graph},
             "averaged over graphs": {"edge_prior": edge_prior},
             "the best graph, taken as true": {"graph": best.edges},
         }
         for way, arguments in ways.items():
-            table = bn.estimate_effect(frame, None, "v0", score=score, **arguments).table
+            table = bn.estimate_effect(data, None, "v0", score=score, **arguments).table
             for cause, (lower, upper) in table[["lower", "upper"]].iterrows():
                 others = factors.drop(columns=cause).prod(axis=1)
                 truth = round((others * states["v0"] * (2 * states[cause] - 1)).sum(), 12)
@@ -68,8 +68,8 @@ def speed(tables, peers, options):
         "20 variables, 1,000 rows, 3 parents at most", "edges, s", "an averaged effect, s", "ratio"
     )
     for label, (rows, continuous, model) in cases.items():
-        data = bn.Dataset(rows, continuous=continuous)
+        data = bn.Dataset(rows, auto=False, continuous=continuous)
         of_edges, _ = timed(bn.edge_posterior, data, model=model, max_parents=3)
-        data = bn.Dataset(rows, continuous=continuous)  # with nothing cached
+        data = bn.Dataset(rows, auto=False, continuous=continuous)  # with nothing cached
         of_effect, _ = timed(bn.estimate_effect, data, *ends, model=model, max_parents=3)
         row(label, of_edges, of_effect, of_effect / of_edges)

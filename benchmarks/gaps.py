@@ -16,11 +16,11 @@ def punched(frame, share, seed):
 
 
 def learned(frame):
-    return bn.learn_graph(bn.Dataset(frame, missing="keep"))
+    return bn.learn_graph(bn.Dataset(frame, auto=False, missing="keep"))
 
 
 def fitted(frame, graph):
-    return bn.fit_network(bn.Dataset(frame, missing="keep"), graph)
+    return bn.fit_network(bn.Dataset(frame, auto=False, missing="keep"), graph)
 
 
 def quality(tables, peers, options):
@@ -44,7 +44,7 @@ def race(tables, peers, options):
         frame, path = punched(case.frame, share, options.seed), tables.scratch / "gaps.csv"
         frame.to_csv(path, index=False)
         seconds, found = timed(learned, frame, runs=3)
-        peak = whole_command("learn", path, "--missing", "keep")[1]
+        peak = whole_command("learn", path, "--no-auto", "--missing", "keep")[1]
         peer = peers.run("bnlearn-sem", case._replace(path=path))
         theirs = (bn.shd(peer.graph, case.truth), peer.seconds) if peer else (None, None)
         ratio = peer and peer.seconds / seconds
@@ -95,11 +95,11 @@ def _pyagrum_em(frame, graph, path):
 def approximations(tables, peers, options):
     header("data", "empty", "BIC", "Cheeseman–Stutz", "Laplace", "the sampler's error")
     coronary = bn.load_dataset("coronary")
-    cases = [("coronary", coronary, bn.learn_graph(coronary).graph)]
+    cases = [("coronary", coronary, bn.learn_graph(coronary, score="bic").graph)]
     cases += [(c.label, c.frame, c.truth) for c in tables.each(["child 1,000", "alarm 2,000"])]
     for label, frame, graph in cases:
         for share in (0, 0.03, 0.1, 0.3):
-            data = bn.Dataset(punched(frame, share, options.seed), missing="keep")
+            data = bn.Dataset(punched(frame, share, options.seed), auto=False, missing="keep")
             found = bn.compare_scores(data, graph, effort=4)
             values = (found.bic, found.cheeseman_stutz, found.laplace)
             errors = (f"{value - found.exact:+.1f}" for value in values)
@@ -129,6 +129,6 @@ def _best_size(frame, score):
     values = {}
     for size in range(1, 7):
         with contextlib.suppress(bn.BnscoreError):  # Laplace may be singular
-            data = bn.Dataset(frame, hidden={"Class": size})
+            data = bn.Dataset(frame, auto=False, hidden={"Class": size})
             values[size] = bn.score_graph(data, "Class -> *", score=score).score
     return max(values, key=values.get)

@@ -51,7 +51,7 @@ def drawn(label, nodes, n_rows, seed, folder=None):
 
 
 def measured(frame):
-    return bn.Dataset(frame, continuous=list(frame))
+    return bn.Dataset(frame, auto=False, continuous=list(frame))
 
 
 def learned(frame, **options):
@@ -110,7 +110,7 @@ def race(tables, peers, options):
         row(f"{n_rows:,} rows", passing, timed(bn.learn_graph, data, score=SCORE)[0])
 
     case = drawn("", random_network(1000, 4, seed), 1000, seed, tables.scratch)
-    command = "learn", case.path, "--continuous", "auto", "--penalty", 2, "--json"
+    command = "learn", case.path, "--no-auto", "--continuous", "auto", "--penalty", 2, "--json"
     seconds, peak, printed = whole_command(*command)
     wrong = bn.shd(json.loads(printed)["edges"], case.truth)
     print(

@@ -6,6 +6,7 @@ import bnscore as bn
 from benchmarks import release
 from benchmarks.timing import best_seconds, header, row, timed, whole_command
 
+PLAIN = ["child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts"]
 SAMPLES = [f"{name} 20,000" for name in ("insurance", "alarm", "hailfinder", "hepar2", "win95pts")]
 DENSE = ["plants", "baudio", "dna"]
 SPEED = [*SAMPLES, *DENSE, "andes 20,000", "alarm 1,000,000"]
@@ -22,6 +23,17 @@ QUALITY = [
 OTHER_SCORES = ["laplace", "bdeu", "bds", "qnml"]
 CLIMBERS = ["pybnesian", "pyagrum", "bnlearn-hc", "pgmpy", "andrey-hc"]
 SPEED_RUNS = 5
+
+
+def plain_run(tables, peers, options):
+    """The SHD from the true graph, of a run that is given a file and no options."""
+    header("5,000 rows", "a plain run", '`score="bic"`')
+    shds = []
+    for case in tables.each(f"{name} 5,000" for name in PLAIN):
+        found = bn.learn_graph(case.path), bn.learn_graph(case.path, score="bic")
+        shds.append([bn.shd(result, case.truth) for result in found])
+        row(case.label.split()[0], *shds[-1])
+    row("in all", *map(sum, zip(*shds, strict=True)))
 
 
 def speed(tables, peers, options):
@@ -106,7 +118,7 @@ def scale(tables, peers, options):
             seconds, found = timed(
                 bn.learn_graph, case.frame, search=search, runs=3 if search == "hc" else 1
             )
-            whole = whole_command("learn", case.path, "--search", search)[:2]
+            whole = whole_command("learn", case.path, "--no-auto", "--search", search)[:2]
             row(
                 case.label,
                 search,

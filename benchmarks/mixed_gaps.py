@@ -13,8 +13,8 @@ N_TABLES = 200
 
 
 def learned(frame):
-    data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")), missing="keep")
-    return bn.learn_graph(data, model="auto", score="evidence").graph
+    data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
+    return bn.learn_graph(data, edge_prior="uniform").graph
 
 
 def punched_by_column(frame, share, seed):
@@ -72,7 +72,7 @@ def _pooled_slope(tilt, seed, draws=20):
     y = random.normal(x + group - 0.5)
     is_gap = random.random(300) < special.expit(tilt * y - 0.4 - 0.2 * tilt)
     rows = pd.DataFrame({"group": group, "x": np.where(is_gap, np.nan, x), "y": y})
-    data = bn.Dataset(rows, continuous=["x", "y"], missing="keep")
+    data = bn.Dataset(rows, continuous=["x", "y"])
     network = bn.fit_network(data, "group -> x -> y; group -> y", model="linear")
 
     def slope_and_variance(filled):

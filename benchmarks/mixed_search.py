@@ -1,8 +1,9 @@
-"""The default search on labels and measurements, against that on as many labels.
+"""The default search under BIC on labels and measurements, against that on as many labels.
 
 Run as a script, this prints the seconds and the score on one table.
 """
 
+import inspect
 import json
 import os
 import subprocess
@@ -45,8 +46,9 @@ if __name__ == "__main__":
     import bnscore as bn
 
     warnings.simplefilter("ignore")
-    bn.learn_graph(bn.load_dataset("alarm"), effort=0.01)  # compile before the clock runs
-    data = bn.Dataset(sys.argv[1], continuous="auto")
+    bn.learn_graph(bn.load_dataset("alarm"), score="bic", effort=0.01)  # to compile
+    no_auto = {"auto": False} if "auto" in inspect.signature(bn.Dataset).parameters else {}
+    data = bn.Dataset(sys.argv[1], continuous="auto", **no_auto)
     seconds = []
     for _ in range(int(sys.argv[2])):
         started = time.perf_counter()

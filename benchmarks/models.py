@@ -53,7 +53,7 @@ def held_out(tables, peers, options):
         measured = [v for v in complete.select_dtypes("number") if complete[v].nunique() > 10]
         complete = complete.astype({v: "category" for v in complete if v not in measured})
         test = complete[::3]
-        data = bn.Dataset(complete.drop(test.index), continuous=measured)
+        data = bn.Dataset(complete.drop(test.index), auto=False, continuous=measured)
         seconds, found = timed(bn.learn_graph, data, model="auto", score="evidence")
         before, after = (
             bn.fit_network(data, graph).log_probability(test).mean()
@@ -64,7 +64,7 @@ def held_out(tables, peers, options):
 
 def learned(frame):
     data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
-    return bn.learn_graph(data, model="auto", score="evidence").graph
+    return bn.learn_graph(data, edge_prior="uniform").graph
 
 
 def speed(tables, peers, options):

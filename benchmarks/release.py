@@ -1,5 +1,6 @@
 """An earlier revision of bnscore as a peer. Run as a script, this prints its scores on a table."""
 
+import inspect
 import io
 import json
 import os
@@ -33,5 +34,6 @@ if __name__ == "__main__":
     import bnscore as bn
 
     warnings.simplefilter("ignore")
-    data = bn.Dataset(sys.argv[1])
+    no_auto = {"auto": False} if "auto" in inspect.signature(bn.Dataset).parameters else {}
+    data = bn.Dataset(sys.argv[1], **no_auto)
     print([[bn.learn_graph(data, effort=e, seed=seed).score for seed in SEEDS] for e in (1, 4)])

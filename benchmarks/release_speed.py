@@ -3,6 +3,7 @@
 Run as a script, this lists the jobs, and then times each one that standard input names.
 """
 
+import inspect
 import json
 import os
 import subprocess
@@ -16,6 +17,7 @@ import pandas as pd
 import bnscore as bn
 
 PAIRS = 9  # the two sides take turns, so that the machine's changes of pace fall on both
+NO_AUTO = {"auto": False} if "auto" in inspect.signature(bn.Dataset).parameters else {}
 
 
 def race(tables, peers, options):
@@ -46,6 +48,10 @@ def _seconds(worker, job):
     return float(worker.stdout.readline())
 
 
+def _dataset(frame, **options):
+    return bn.Dataset(frame, **NO_AUTO, **options)
+
+
 def _jobs():
     random = np.random.default_rng(1)
     alarm = bn.load_dataset("alarm")
@@ -55,22 +61,24 @@ def _jobs():
     slopes = np.triu(random.normal(size=(40, 40)), 1) * (random.random((40, 40)) < 0.08)
     numbers = pd.DataFrame(random.normal(size=(1000, 40)) @ np.linalg.inv(np.eye(40) - slopes))
     numbers = numbers.add_prefix("x")
-    measured = bn.Dataset(numbers, continuous="auto")
+    measured = _dataset(numbers, continuous="auto")
     measured_gaps = numbers.iloc[:, :12].mask(random.random((1000, 12)) < 0.2)
-    mixed = bn.Dataset(alarm.iloc[:1000, :10].join(numbers.iloc[:, :10]), continuous="auto")
+    mixed = _dataset(alarm.iloc[:1000, :10].join(numbers.iloc[:, :10]), continuous="auto")
     return {
-        "hill-climbing, ALARM": lambda: bn.learn_graph(alarm, search="hc"),
-        "default search, ALARM": lambda: bn.learn_graph(alarm),
-        "exact search, 16 labels": lambda: bn.learn_graph(alarm.iloc[:, :16], search="exact"),
+        "hill-climbing, ALARM": lambda: bn.learn_graph(_dataset(alarm), search="hc"),
+        "default search, ALARM": lambda: bn.learn_graph(_dataset(alarm)),
+        "exact search, 16 labels": lambda: bn.learn_graph(
+            _dataset(alarm.iloc[:, :16]), search="exact"
+        ),
         "default search, 40 measurements": lambda: bn.learn_graph(measured),
         "default search, 10 labels and 10 measurements": lambda: bn.learn_graph(mixed),
-        "exact posterior, 14 labels": lambda: bn.edge_posterior(alarm.iloc[:, :14]),
-        "sampled posterior, ALARM": lambda: bn.edge_posterior(alarm[:1000], effort=0.01),
-        "bootstrap, ALARM": lambda: bn.bootstrap_edges(alarm, resamples=20, n_jobs=1),
+        "exact posterior, 14 labels": lambda: bn.edge_posterior(_dataset(alarm.iloc[:, :14])),
+        "sampled posterior, ALARM": lambda: bn.edge_posterior(_dataset(alarm[:1000]), effort=0.01),
+        "bootstrap, ALARM": lambda: bn.bootstrap_edges(_dataset(alarm), resamples=20, n_jobs=1),
         "inference, ALARM": lambda: network.predict_proba(with_gaps, "HYPOVOLEMIA"),
-        "EM, ALARM": lambda: bn.fit_network(bn.Dataset(with_gaps, missing="keep"), graph),
+        "EM, ALARM": lambda: bn.fit_network(_dataset(with_gaps, missing="keep"), graph),
         "structural EM, 12 measurements": lambda: bn.learn_graph(
-            bn.Dataset(measured_gaps, continuous="auto", missing="keep")
+            _dataset(measured_gaps, continuous="auto", missing="keep")
         ),
         "regression, 39 inputs": lambda: bn.fit_regression(numbers.iloc[:, :-1], numbers["x39"]),
     }

@@ -25,7 +25,7 @@ def measurements(tables, peers, options):
     import distributed
 
     def learn(label, folder, *arguments, expected=None):
-        flags = "--continuous", "auto", "--search", "hc", "--json"
+        flags = "--no-auto", "--continuous", "auto", "--search", "hc", "--json"
         seconds, peak, printed = whole_command("learn", folder, *flags, *arguments)
         found = json.loads(printed)
         same = gap = None
@@ -52,10 +52,10 @@ def measurements(tables, peers, options):
 
 
 def regressions(tables, peers, options):
-    """Ten labels and ten measurements under `--model auto`, with a tenth of `--rows`."""
+    """Ten labels and ten measurements under the default model, with a tenth of `--rows`."""
     frame, truth = mixed_table(20, options.rows // 10, options.seed)
     frame.round(4).to_csv(path := tables.scratch / "mixed.csv", index=False)
-    flags = "--continuous", "auto", "--model", "auto", "--score", "evidence", "--json"
+    flags = "--continuous", "auto", "--edge-prior", "uniform", "--json"
     seconds, peak, printed = whole_command("learn", path, *flags)
     found = json.loads(printed)
     header("rows", "true edges", "wrong pairs", "seconds", "peak MB")
@@ -77,14 +77,21 @@ def labels(tables, peers, options):
                     (folder / f"{number}.csv").write_text(text)
 
     def learn(label, *arguments, expected=None):
-        seconds, peak, printed = whole_command("learn", *arguments, "--search", "hc", "--json")
+        flags = "--no-auto", "--search", "hc", "--json"
+        seconds, peak, printed = whole_command("learn", *arguments, *flags)
         found = json.loads(printed)
         outcome = found["edges"], found["log_evidence"]
         same = expected and ("yes" if outcome == expected else "NO")
         row(label, f"{found['n_samples']:,}", seconds, peak, same)
         return outcome, seconds
 
-    header("`bnscore learn --search hc`", "rows", "seconds", "peak MB", "the same graph and score")
+    header(
+        "`bnscore learn --no-auto --search hc`",
+        "rows",
+        "seconds",
+        "peak MB",
+        "the same graph and score",
+    )
     expected, _ = learn(f"one file of {whole.stat().st_size / 1e9:.1f} GB", whole)
     with distributed.LocalCluster(n_workers=2, **LOCAL) as cluster, cluster.get_client() as client:
         few, many = (

@@ -35,7 +35,8 @@ def errors(found, truth):
 
 
 def learned(frame, lags):
-    return bn.learn_graph(bn.Dataset(frame, continuous=list(frame), lags=lags), edge_prior="auto")
+    data = bn.Dataset(frame, auto=False, continuous=list(frame), lags=lags)
+    return bn.learn_graph(data, edge_prior="auto")
 
 
 def race(tables, peers, options):
@@ -61,7 +62,7 @@ def forecasts(tables, peers, options, count=100, steps=6):
     for number in range(count):
         frame, truth = linear_series(4, 300 + steps, [options.seed, number])
         past, future = frame[:-steps], frame[-steps:]
-        data = bn.Dataset(past, continuous=list(past), lags=4)
+        data = bn.Dataset(past, auto=False, continuous=list(past), lags=4)
         found = {
             k: bn.learn_graph(data.with_lags(k), edge_prior="auto", search="hc")
             for k in range(1, 5)

@@ -12,6 +12,7 @@ from benchmarks.timing import header, row, timed
 
 CORONARY = release.ROOT / "datasets/coronary.csv"
 BNSCORE = [sys.executable, "-P", "-m", "bnscore"]
+LEARN = [*BNSCORE, "learn", "--score", "bic"]  # not --no-auto, which earlier revisions lack
 ALARM = release.ROOT / "datasets/alarm.csv.gz"
 
 
@@ -23,7 +24,7 @@ def race(tables, peers, options):
 
     def first_and_later(search, environment, warm_up=()):
         """The best seconds with an empty cache, and with a full one."""
-        command = [*BNSCORE, "learn", ALARM, "--search", search]
+        command = [*LEARN, ALARM, "--search", search]
         firsts = []
         for _ in range(2):
             cold = environment | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=tables.scratch)}
@@ -37,11 +38,15 @@ def race(tables, peers, options):
     compileall.compile_dir(release.ROOT / "bnscore", quiet=1)  # as installing does
     header("job", "seconds", "against", "seconds", "ratio")
     with tempfile.TemporaryDirectory() as cache:
-        first = seconds(
-            *BNSCORE, "learn", CORONARY, runs=1, env=os.environ | {"NUMBA_CACHE_DIR": cache}
-        )
-    learn = seconds(*BNSCORE, "learn", CORONARY)
-    row("the first `bnscore learn coronary.csv`", first, "a later one", learn, first / learn)
+        first = seconds(*LEARN, CORONARY, runs=1, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+    learn = seconds(*LEARN, CORONARY)
+    row(
+        "the first `bnscore learn --score bic coronary.csv`",
+        first,
+        "a later one",
+        learn,
+        first / learn,
+    )
     if r_command := peers.command("bnlearn-hc"):
         floor = seconds(sys.executable, "-c", "import pandas, pyarrow.csv")
         floor += seconds(*r_command, CORONARY)

@@ -12,7 +12,7 @@ import bnscore as bn
 class Case(NamedTuple):
     label: str
     path: Path
-    frame: pd.DataFrame
+    frame: pd.DataFrame  # read with auto=False, so that calls take full tables and BIC
     truth: bn.DAG | None
 
 
@@ -36,11 +36,11 @@ class Tables:
                 and (source := self._folder / f"tables/{name}.csv.gz").exists()
                 and not rows
             ):
-                frame = bn.read_csv(source)
+                frame = bn.read_csv(source, auto=False)
             else:
                 continue
             frame.to_csv(path, index=False)
-            yield Case(label, path, bn.read_csv(path), truth)
+            yield Case(label, path, bn.read_csv(path, auto=False), truth)
 
     def network(self, name: str) -> bn.Network | None:
         if self._folder and (path := self._folder / f"networks/{name}.bif.gz").exists():
