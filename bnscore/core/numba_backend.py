@@ -115,13 +115,31 @@ def _compiled_globals(module: str) -> dict[str, object]:
 
 
 def _borrowed_sources(module: str) -> set[bytes]:
-    """The source of each other module whose helpers this one uses, directly or not."""
+    """The source of each other module whose helpers this one uses, and all their constants."""
     helpers = [value for value in vars(sys.modules[module]).values() if hasattr(value, "is_helper")]
     sources = {_source(helper.twin_module) for helper in helpers if hasattr(helper, "twin_module")}
+    sources.add(_constants(module))
     for other in {helper.__module__ for helper in helpers} - {module}:
         sources.add(_source(other))
         sources |= _borrowed_sources(other)
     return sources
+
+
+def _constants(module: str) -> bytes:
+    """Numba freezes them into the machine code, but does not see that an imported one changed."""
+
+    def spelled(value: object) -> object:
+        if isinstance(value, np.ndarray):
+            return value.tobytes()
+        if isinstance(value, type):  # an enumeration's members, or a named tuple's fields
+            members = getattr(value, "__members__", {}).values()
+            return [*(member.value for member in members), *getattr(value, "_fields", ())]
+        if isinstance(value, tuple):
+            return list(map(spelled, value))
+        return value if isinstance(value, int | float | np.number) else None
+
+    names = vars(sys.modules[module]).items()
+    return repr([(name, spelled(value)) for name, value in names if spelled(value)]).encode()
 
 
 def _source(module: str) -> bytes:

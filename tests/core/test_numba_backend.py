@@ -97,3 +97,12 @@ def test_counting_with_the_compiler_turned_off():
     )
     found, expected = map(float, run_python(code, NUMBA_DISABLE_JIT="1").stdout.split())
     assert found == pytest.approx(expected)
+
+
+def test_the_cache_follows_an_imported_constant(monkeypatch):
+    from bnscore.core.numba_backend import _borrowed_sources
+    from bnscore.search.order import annealing
+
+    before = _borrowed_sources(annealing.__name__)
+    monkeypatch.setattr(annealing, "END", annealing.END - 1)
+    assert _borrowed_sources(annealing.__name__) != before
