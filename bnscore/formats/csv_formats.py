@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from bnscore.core.errors import BnscoreError, warn
+import itertools
+
+import numpy as np
+
+from bnscore.core.errors import BnscoreError, notify, warn
 from bnscore.core.phrases import listing, shorten
 from bnscore.formats.graph_record import Format, GraphRecord
 from bnscore.graph.text import Edge
 from bnscore.tables.labels import clean_labels
+from bnscore.tables.numbers import parse_numbers
 from bnscore.tables.records import split_records
 from bnscore.tables.table_layout import find_layout
 from bnscore.tables.write_csv import rows_to_csv
@@ -33,9 +38,9 @@ def parse(text: str) -> GraphRecord:
     is_matrix = header[:1] == [""] and [row[0] for _, row in rows] == header[1:]
     for tail, head in _EDGE_HEADERS:
         if tail in lowered and head in lowered and not is_matrix:
-            if measures := [name for name in lowered if name in ("adjacency", "strength")]:
-                warn(f"Every row of the edge list counts as an edge, whatever its {measures[0]}.")
-            return _parse_edges(rows, lowered.index(tail), lowered.index(head))
+            ends = lowered.index(tail), lowered.index(head)
+            nodes = [row[end] for _, row in rows for end in ends if row[end]]
+            return _parse_edges(_supported(lowered, rows), *ends, nodes)
     return _parse_matrix(header, rows)
 
 
@@ -53,15 +58,34 @@ def _read_rows(text: str) -> tuple[list[str], Rows]:
     return header[: layout.needed_width], rows
 
 
-def _parse_edges(rows: Rows, tail: int, head: int) -> GraphRecord:
+def _supported(header: list[str], rows: Rows) -> Rows:
+    """Of a table of edges' probabilities, the pairs above a half, in their likelier direction."""
+    measure = next((name for name in header if name in ("adjacency", "strength")), None)
+    if measure is None:
+        return rows
+
+    def shares(name: str) -> np.ndarray:
+        cells = (
+            [row[header.index(name)] for _, row in rows] if name in header else ["1"] * len(rows)
+        )
+        return parse_numbers((cell.replace(",", ".") for cell in cells), ".")
+
+    strengths = shares(measure)
+    if not ((strengths >= 0) & (strengths <= 1)).all():  # scores, as R's arc.strength may give
+        return rows
+    is_kept = (strengths > 0.5) & ~(shares("direction") < 0.5)
+    if not is_kept.all():
+        notify(f"Took the {is_kept.sum():,} edges whose {measure} is above a half.")
+    return list(itertools.compress(rows, is_kept))
+
+
+def _parse_edges(rows: Rows, tail: int, head: int, nodes: list[str]) -> GraphRecord:
     arcs: list[Edge] = []
-    nodes: list[str] = []
     incomplete: list[int] = []
     for line, row in rows:
         ends = row[tail], row[head]
         if not all(ends):
             incomplete.append(line)
-            nodes += filter(None, ends)
             continue
         arcs.append(ends)
         remarks = (cell.lower() for place, cell in enumerate(row) if place not in (tail, head))

@@ -298,3 +298,10 @@ def test_graph_tools_read_our_files(tmp_path):
     dot = shutil.which("dot") or pytest.skip("Graphviz is not installed")
     drawn = subprocess.check_output([dot, "-Tsvg", tmp_path / "graph.dot"], text=True)
     assert ">back\\slash</text>" in drawn and ">&lt;b&gt;y&lt;/b&gt;</text>" in drawn
+
+
+def test_an_edge_list_with_strengths_keeps_those_above_a_half(write):
+    rows = "a,b,0.9,0.8\nb,a,0.9,0.2\nb,c,0,0\nc,b,0,0\n"
+    with pytest.warns(bn.BnscoreNotice, match="above a half"):
+        graph = bn.read_graph(write(f"from,to,strength,direction\n{rows}"))
+    assert graph.edges == (("a", "b"),) and set(graph.nodes) == set("abc")
