@@ -133,8 +133,6 @@ def of_regression(result: RegressionFit) -> Picture:
     title = "The coefficients, with 95% intervals"
     if len(shown) < len(intervals):
         title = f"The {len(shown)} clearest coefficients, with 95% intervals"
-    if result.caveat_on_intervals and np.isfinite(result.alpha):
-        title += " that are too narrow"
     return _forest(title, scale, lines)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.phrases import counted, option
+from bnscore.core.phrases import counted
 from bnscore.evidence.predictive import Predictive
 from bnscore.evidence.scored_model import Comparability, Evidence
 from bnscore.regression.design import Design
@@ -21,7 +21,6 @@ from bnscore.regression.spectrum import LOG_2PI
 from bnscore.regression.weight_posterior import WeightPosterior
 
 # An interval below this fraction of its proper width gets a caveat: 95% then covers about 92%.
-NARROW = 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,39 +142,19 @@ class RegressionFit(Evidence):
     def table(self) -> pd.DataFrame:
         """The intercept and the coefficients, each with its `mean`, `std`, and 95% interval.
 
-        At α = ∞ the posterior has no spread, so the spread is that with α and β summed out.
+        Where α and β were estimated, the spread is that with both summed out. Taking them as known
+        would make it too narrow on few rows.
         """
-        if math.isinf(self.alpha) and self._integrated_table is not None:
-            return self._integrated_table.assign(mean=self._fitted_table["mean"].copy())
-        return self._fitted_table.copy()
+        return self._table.copy()
 
     @cached_property
-    def _fitted_table(self) -> pd.DataFrame:
-        return self._table_under(self._posterior)
-
-    @cached_property
-    def _integrated_table(self) -> pd.DataFrame | None:
-        """The table with α and β summed out; None unless this fit maximised over both."""
+    def _table(self) -> pd.DataFrame:
+        fitted = self._table_under(self._posterior)
         is_fixed = self._settings["alpha"] or self._settings["beta"]
         if is_fixed or self._posterior.is_integrated or not len(self.design.spectrum.s):
-            return None
-        return self._table_under(WeightPosterior.integrated(self.design.spectrum))
-
-    @property
-    def caveat_on_intervals(self) -> str:
-        """A caveat if taking α and β as known changes the intervals much; otherwise empty."""
-        integrated = self._integrated_table
-        if integrated is None:
-            return ""
-        if math.isinf(self.alpha):
-            return f"The intervals are those of {option('solver', 'integrate')}."
-        ratio = (_interval_widths(self._fitted_table) / _interval_widths(integrated)).min()
-        if ratio < NARROW:
-            return (
-                f"The intervals take α and β as known, and so are as little as {ratio:.0%} as wide "
-                f"as they should be. Use {option('solver', 'integrate')}."
-            )
-        return ""
+            return fitted
+        integrated = WeightPosterior.integrated(self.design.spectrum)
+        return self._table_under(integrated).assign(mean=fitted["mean"])
 
     def _table_under(self, posterior: WeightPosterior) -> pd.DataFrame:
         design = self.design
@@ -307,7 +286,7 @@ class RegressionFit(Evidence):
         }
         rows = counted(self.n_samples, "row")
         table = self.table.rename(columns={"lower": "2.5%", "upper": "97.5%"})
-        notes = [" ".join(design.notes), *self.notes, self.caveat_on_intervals]
+        notes = [" ".join(design.notes), *self.notes]
         return Summary(
             title=f"Regression of {design.target} with {design.basis!r}, on {rows}",
             finding=[finding],
@@ -318,7 +297,3 @@ class RegressionFit(Evidence):
             notes=[note for note in notes if note],
             settings=self._settings,
         )
-
-
-def _interval_widths(table: pd.DataFrame) -> pd.Series:
-    return table["upper"] - table["lower"]

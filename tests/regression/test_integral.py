@@ -90,15 +90,12 @@ def test_under_a_strong_signal_the_table_is_that_of_least_squares(solver):
     ) and fit.n_parameters == 4
 
 
-def test_a_weak_signal_never_looks_certain():
-    random, kinds = np.random.default_rng(0), set()
-    for slope in np.geomspace(0.01, 1, 30):
-        x = random.normal(size=(200, 3))
-        t = slope * x[:, 0] + random.normal(size=200)
-        fit = bn.fit_regression(x, t)
-        own, due = (one.table["upper"] - one.table["lower"] for one in (fit, integrated(x, t)))
-        is_flagged = "as wide as they should be" in " ".join(str(fit).split())
-        assert own.min() > 0 and is_flagged == ((own / due).min() < 0.9)
-        assert fit.table["mean"].tolist()[1:] == approx(fit.coefficients)
-        kinds.add((math.isinf(fit.alpha), is_flagged))
-    assert len(kinds) == 3
+def test_intervals_on_few_rows_hold_the_truth():
+    random, misses = np.random.default_rng(0), []
+    for _ in range(150):
+        x, truth = random.normal(size=(20, 3)), random.normal(0, 0.3, 3)
+        fit = bn.fit_regression(x, x @ truth + random.normal(size=20))
+        table = fit.table[1:]
+        assert table["mean"].tolist() == approx(fit.coefficients)
+        misses += ((truth < table["lower"]) | (truth > table["upper"])).tolist()
+    assert 0.02 < np.mean(misses) < 0.1
