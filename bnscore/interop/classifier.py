@@ -64,7 +64,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.model == "tables"
+        tags.input_tags.allow_nan = True
         tags.input_tags.string = True
         return tags
 

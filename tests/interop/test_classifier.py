@@ -12,11 +12,13 @@ from support.tables import read_unguessed
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("structure", ["tan", "naive", "learn"])
-def test_the_classifier_passes_the_estimator_checks(structure):
+@pytest.mark.parametrize(
+    ("structure", "model"), [("tan", "tables"), ("naive", "linear"), ("learn", "tables")]
+)
+def test_the_classifier_passes_the_estimator_checks(structure, model):
     from sklearn.utils.estimator_checks import check_estimator
 
-    outcomes = check_estimator(bn.interop.NetworkClassifier(structure))
+    outcomes = check_estimator(bn.interop.NetworkClassifier(structure, model=model))
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 
 
