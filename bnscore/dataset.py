@@ -19,6 +19,7 @@ from bnscore.core.provenance import Provenance, record, recording_provenance
 from bnscore.core.running.cluster import Scheduler
 from bnscore.data.cluster.partitions import Folder, Partitions, check_for_cluster, scheduler_for
 from bnscore.data.encoded import Encoded
+from bnscore.data.encoding.encode_frame import check_width
 from bnscore.data.encoding.hidden import with_hidden
 from bnscore.data.encoding.lagging import with_fewer_lags
 from bnscore.data.encoding.recipe import Recipe
@@ -33,11 +34,12 @@ from bnscore.schema.guess import (
     rest_as_labels,
     warn_of_identifiers,
 )
-from bnscore.schema.mending import mended, warn_of_unmended
-from bnscore.schema.profile import Profile, Profiles
+from bnscore.schema.mending import mended_and_profiled, warn_of_unmended
+from bnscore.schema.profile import Profiles
 from bnscore.schema.read_csv import checked_missing
 from bnscore.schema.schema import VARIABLES, Role, Schema
 from bnscore.scores.penalised import BIC
+from bnscore.tables.labels import MISSING_MARKERS
 from bnscore.tables.read_table import ReadOptions, as_sourced
 from bnscore.tables.sourced_frame import SourcedFrame
 
@@ -114,6 +116,7 @@ class Dataset:
         self.hidden: dict[str, int] = {}
         self.fewer_lags: int | None = None
         self.recipe: Recipe | Partitions
+        profiles: Profiles
         with recording_provenance() as self.provenance:
             if (scheduler := scheduler_for(table, scheduler)) is not None:
                 self.is_auto = auto
@@ -128,11 +131,12 @@ class Dataset:
                 sourced = as_sourced(table, ReadOptions(auto=auto, keep_gaps=keeps_gaps))
                 self.is_auto = auto and sourced.is_auto
                 missing = checked_missing(missing, auto=self.is_auto)
-                sourced = mended(replace(sourced, is_auto=self.is_auto))
+                sourced, profiles = mended_and_profiled(replace(sourced, is_auto=self.is_auto))
                 self.recipe = Recipe(sourced, missing, lags, bins, cut_method)
-                profiles, source = Profile.of_table(sourced), sourced.source
+                source = sourced.source
                 declared = declared_schema(profiles, declarations, source, sourced.cuts)
                 self.schema = self._completed(profiles, declared, self.recipe)
+            check_width(len(self.schema.named(*VARIABLES)), source)
             notify_of_guesses(self.schema, source)
             self.encoded, self.cutting = self._encoded(self.recipe, self.schema)
             if not self.is_auto:
@@ -223,6 +227,13 @@ class Dataset:
     def gaps(self) -> dict[str, float]:
         """For each variable that some rows do not show, their number."""
         return dict(self.encoded.gap_counts) if self.encoded.has_gaps else {}
+
+    @property
+    def missing_codes(self) -> dict[str, list[str]]:
+        """For each variable that had any, the labels such as -999 that were taken as missing."""
+        emptied = self.recipe.table.emptied if isinstance(self.recipe, Recipe) else {}
+        codes = {n: [s for s in emptied[n] if s.lower() not in MISSING_MARKERS] for n in emptied}
+        return {name: labels for name, labels in codes.items() if labels and name in self.variables}
 
     def family(self, child: str, parents: Iterable[str] = ()) -> FamilyFit:
         """The counts of `child` given `parents`. A logged measurement stays on the log scale."""

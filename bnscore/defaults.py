@@ -67,17 +67,20 @@ def set_up(
     names: Iterable[str | None] = (),
 ) -> Setup:
     """`graphs`, `knowledge` and `names` name columns, which are then variables."""
-    if isinstance(data, Encoded):
-        dataset, encoded = None, data
-    else:
-        named = [*filter(None, names), *(node for graph in graphs for node in graph.nodes)]
-        dataset = _with_variables(
-            as_dataset(data), [*named, *(knowledge.names if knowledge else ())]
-        )
-        encoded = dataset.encoded
+    given = data if isinstance(data, Encoded) else as_dataset(data)
+    encoded = given if isinstance(given, Encoded) else given.encoded
     is_auto = encoded.is_auto and not encoded.hidden
     chosen = as_score(score or ("evidence" if is_auto else "bic"))
     is_evidence = is_auto and isinstance(chosen, BestEvidence)
+    dataset = None
+    if isinstance(given, Dataset):
+        named = list(filter(None, names))
+        if not is_evidence and not named and not graphs:  # as other software would take the table
+            copies = given.schema.where(lambda reading: reading.role is Role.COPY)
+            named = [*copies, *(given.schema.columns[name].original for name in copies)]
+        named += [node for graph in graphs for node in graph.nodes]
+        dataset = _with_variables(given, [*named, *(knowledge.names if knowledge else ())])
+        encoded = dataset.encoded
     asked = model or _remembered_model(graphs)
     forms = model_named(asked or ("auto" if is_auto else FULL_TABLES))
     able = _able_forms(forms, chosen, encoded, is_named=model is not None)
@@ -87,6 +90,8 @@ def set_up(
         dataset = _with_kinds_served(dataset, able, chosen, graphs, edges)
         encoded = dataset.encoded
         record(*dataset.provenance)
+        if knowledge is not None and is_auto:  # for a search
+            encoded = encoded.without_unused_states()
     if model is None:  # one that is named is refused, where it cannot serve
         takes_tables = not (asked or is_evidence or encoded.continuous)
         forms = full_tables() if takes_tables else able
@@ -117,7 +122,7 @@ def _able_forms(model: Model, score: Score, data: Encoded, *, is_named: bool) ->
 def _with_variables(dataset: Dataset, names: Iterable[str]) -> Dataset:
     schema = dataset.schema.restoring(Lagged.of(str(name)).variable for name in names)
     if restored := sorted({*schema.named(*VARIABLES)} - {*dataset.schema.named(*VARIABLES)}):
-        notify(f"Took {listing(restored)} as a variable after all, since it is named.")
+        notify(f"Took {listing(restored)} as a variable after all, as this call needs it.")
     return dataset.revised(schema)
 
 

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.display import Displayed, Summary, TextTable
+from bnscore.core.errors import with_remedies
 from bnscore.core.files import PathLike
 from bnscore.core.names import naturally
-from bnscore.core.phrases import counted, listing
+from bnscore.core.phrases import counted
 from bnscore.core.provenance import recording_provenance, with_provenance
 from bnscore.dataset import Dataset
 from bnscore.schema.guess import guess_schema
-from bnscore.schema.mending import mended
-from bnscore.schema.missing_values import missing_labels
+from bnscore.schema.mending import mended_and_profiled
 from bnscore.schema.profile import Profile, Profiles
 from bnscore.schema.schema import LEFT_OUT, Reading, Role, Schema
 from bnscore.tables.read_table import as_sourced
@@ -33,16 +33,19 @@ class Description(Displayed):
     _table: SourcedFrame  # with its cells mended
     _profiles: Profiles
     _schema: Schema
-    _missing: list[str]
+    _mends: list[str]
 
     @property
     def read_options(self) -> dict[str, Any]:
         """The keywords of `read_csv` that it suggests."""
-        options = {"na": self._missing, "drop": self._named(*LEFT_OUT), "missing": "keep"}
+        na = {name: list(labels) for name, labels in self._table.emptied.items()}
+        options = {"na": na, "drop": self._named(*LEFT_OUT), "missing": "keep"}
         return {name: value for name, value in options.items() if value}
 
     def _named(self, *roles: Role) -> list[str]:
-        return [name for name in self._profiles if self._schema.columns[name].role in roles]
+        """Without those in doubt: a study must not settle that in the user's place."""
+        readings = ((name, self._schema.columns[name]) for name in self._profiles)
+        return [name for name, r in readings if r.role in roles and not r.readings]
 
     @property
     def options(self) -> dict[str, Any]:
@@ -52,6 +55,7 @@ class Description(Displayed):
             "missing": "keep",
             "weights": schema.the(Role.WEIGHTS),
             "subject": schema.the(Role.SUBJECT),
+            "interventions": schema.the(Role.INTERVENTIONS),
             "time": schema.named(Role.TIME),
             "categorical": [
                 n
@@ -59,7 +63,7 @@ class Description(Displayed):
                 if self._profiles[n].n_distinct > 2 and self._profiles[n].is_numeric
             ],
             "continuous": self._named(Role.MEASUREMENT),
-            "log": schema.where(lambda reading: reading.is_logged),
+            "log": schema.where(lambda reading: reading.is_logged and not reading.readings),
             "counts": self._named(Role.COUNT),
             "ordered": {n: list(schema.columns[n].order) for n in self._named(Role.ORDERED)},
         }
@@ -67,8 +71,13 @@ class Description(Displayed):
 
     @property
     def doubts(self) -> list[str]:
-        """What needs the user's knowledge, and so is only mentioned."""
-        return [reading.doubt for reading in self._schema.columns.values() if reading.doubt]
+        """What only the user can settle. A run stops at those that come with options."""
+        readings = self._schema.columns.values()
+        return [
+            with_remedies(r.doubt[0].upper() + r.doubt[1:], *r.readings)
+            for r in readings
+            if r.doubt
+        ]
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -82,6 +91,7 @@ class Description(Displayed):
         for name, profile in self._profiles.items():
             reading = self._schema.columns[name]
             reason = f"{reading.reason}: left out" if reading.role in LEFT_OUT else reading.reason
+            reason = f"read {reading.change}" if reading.change else reason
             gaps = len(self._table.frame) - profile.n_shown
             rows.append((reading.role.value, _values_of(reading, profile), gaps, reason))
         index = pd.Index(list(self._profiles), name="column")
@@ -90,10 +100,9 @@ class Description(Displayed):
     def summary(self) -> Summary:
         table = self._table
         rows = counted(len(table.frame), "row")
-        missing = f"A cell with {listing(self._missing)} is taken as missing."
         return Summary(
             title=f"{table.source}: {rows} of {counted(len(table.names), 'column')}",
-            finding=[missing] if self._missing else [],
+            finding=self._mends,
             tables=[TextTable.of_frame("", self.table)],
             notes=[
                 *self.doubts,
@@ -123,9 +132,9 @@ def describe(table: pd.DataFrame | PathLike | SourcedFrame) -> Description:
     >>> describe(bn.load_dataset("titanic")).options
     {'missing': 'keep', 'weights': 'Freq'}
     """
-    sourced = replace(as_sourced(table), is_auto=True).compacted()
-    missing = sorted(set().union(*map(missing_labels, Profile.of_table(sourced).values())))
-    with recording_provenance(quietly=True):
-        sourced = mended(sourced)
-    profiles = Profile.of_table(sourced)
-    return Description(sourced, profiles, guess_schema(profiles, Schema({}), sourced), missing)
+    sourced = replace(as_sourced(table), is_auto=True, vetted=())
+    with recording_provenance(quietly=True) as mending:
+        sourced, profiles = mended_and_profiled(sourced)
+    notes = [note.removeprefix(f"{sourced.source}: ") for note in mending.warnings]
+    mends = [note[0].upper() + note[1:] for note in notes]
+    return Description(sourced, profiles, guess_schema(profiles, Schema({}), sourced), mends)

@@ -8,6 +8,7 @@ from .data.encoding.find_cuts import find_cuts as find_cuts
 from .data.encoding.find_cuts import read_cuts as read_cuts
 from .data.encoding.find_cuts import write_cuts as write_cuts
 from .data.encoding.hidden import MAX_HIDDEN_STATES as MAX_HIDDEN_STATES
+from .data.notes import on_kinds as on_kinds
 from .dataset import Dataset as Dataset
 from .description import Description as Description
 from .description import describe as describe

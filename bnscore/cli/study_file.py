@@ -39,6 +39,7 @@ _MEANINGS = {
     "missing": 'Use incomplete rows, assuming missing at random. "drop" leaves them out.',
     "weights": "The column of frequency weights.",
     "subject": "The column that identifies subjects, or other clusters of rows.",
+    "interventions": "The column that names the variables set by hand.",
     "time": "The column that orders the rows in time.",
     "categorical": "Categories without an order.",
     "continuous": "Measurements.",
@@ -81,7 +82,7 @@ def with_study(context: typer.Context, parsed: Mapping[str, Any]) -> dict[str, A
 
 def _checked(option: Any, context: typer.Context, value: Any) -> Any:
     """As its flag would be. What Python takes as a mapping or as nested lists stays so."""
-    if isinstance(value, dict) and option.name in ("ordered", "hidden"):
+    if isinstance(value, dict) and option.name in ("ordered", "hidden", "na"):
         return value
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, list) for item in items) and option.name in NESTED:
@@ -159,7 +160,8 @@ def study_text(
         lines += _comment(_MEANINGS.get(key, ""))
         if isinstance(value, dict):
             entries = (
-                f"{key}.{_toml(name)} = {_toml(order)}  # {reasons[name]}"
+                f"{key}.{_toml(name)} = {_toml(order)}"
+                + ("" if key == "na" else f"  # {reasons[name]}")
                 for name, order in value.items()
             )
             lines += entries

@@ -217,6 +217,20 @@ class Encoded:
                 unused.append(np.flatnonzero(counts == 0).tolist())
         return unused
 
+    def without_unused_states(self) -> Encoded:
+        """Declared states that no row has would make every edge of their variable dearer."""
+        unused = self.unused_states()
+        numbers = [k for k, v in enumerate(self.variables) if v.is_discrete and unused[k]]
+        if not numbers or type(self) is not Encoded or self.series is not None:
+            return self
+        codes, variables = self.codes.copy(), list(self.variables)
+        for k in numbers:
+            states = [s for code, s in enumerate(variables[k].states) if code not in unused[k]]
+            if variables[k].name not in self.cuts:
+                variables[k] = replace(variables[k], states=tuple(states))
+                codes[k] -= np.searchsorted(unused[k], codes[k]).astype(codes.dtype)
+        return replace(self, variables=tuple(variables), codes=codes)
+
     def ranks(self, variables: Sequence[int]) -> np.ndarray:
         """Number the rows by their joint state of some variables. A gap counts as a state."""
         columns = [self.codes[variable] for variable in variables]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from bnscore.core.choices import FULL_TABLES
 from bnscore.core.names import naturally
 from bnscore.core.phrases import counted, listing
@@ -22,7 +24,8 @@ _KINDS = {
 
 def data_notes(data: Encoded, model: str | None = None) -> list[str]:
     """`model` is the name of the one that gave the result, if just one did."""
-    notes = [on_kinds(data)]
+    unlisted = {*data.lagged, *data.hidden}
+    notes = [on_kinds(v for v in data.variables if v.name not in unlisted)]
     if model == FULL_TABLES and data.continuous and data.discrete:
         notes.append(
             "Under the model 'tables', a discrete variable has only discrete parents. So an edge "
@@ -39,9 +42,8 @@ def data_notes(data: Encoded, model: str | None = None) -> list[str]:
     return notes
 
 
-def on_kinds(data: Encoded) -> str:
-    unlisted = {*data.lagged, *data.hidden}
-    present = [variable for variable in data.variables if variable.name not in unlisted]
+def on_kinds(variables: Iterable[Variable]) -> str:
+    present = list(variables)
     groups = {words: [v.name for v in present if v.kind is kind] for kind, words in _KINDS.items()}
     groups["On the log scale, with answers in the table's units"] = [
         variable.name for variable in present if variable.is_logged

@@ -15,6 +15,7 @@ from bnscore.core.names import naturally
 from bnscore.core.phrases import counted, listing
 from bnscore.core.provenance import is_quiet, with_provenance
 from bnscore.data.cluster.distributed_table import DistributedTable, refuse_rows
+from bnscore.data.notes import on_kinds
 from bnscore.dataset import DataLike
 from bnscore.diagnostics import remedies
 from bnscore.diagnostics.fit_checks import Check, Finding, findings_of
@@ -102,7 +103,8 @@ class GraphCheck(Displayed):
             finding = "Too few rows show any family, so nothing could be checked."
         notes = [
             "A check fails only if the misfit is both statistically significant and large enough "
-            "to change an edge."
+            "to change an edge.",
+            on_kinds(variable for variable in data.variables if variable.name not in data.lagged),
         ]
         if data.has_gaps:
             notes.append(

@@ -19,6 +19,7 @@ from bnscore.data.variable import Kind
 from bnscore.diagnostics import residual_tests
 from bnscore.diagnostics.residual_tests import MIN_ROWS, Statistic
 from bnscore.diagnostics.residuals import quantile_residuals
+from bnscore.fit.fit_warnings import notify_of_separation
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.logged_node import on_model_scale
@@ -113,6 +114,8 @@ class _Checker:
     def _nodes(self) -> list[Distribution]:
         with recording_provenance(quietly=True):
             network = self._fit.network(BestEvidence())
+        if self._data.continuous:
+            notify_of_separation(network, self._data)
         return [
             on_model_scale(network.distributions[variable.name])
             for variable in self._data.variables

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from bnscore.core.choices import ModelName
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing
 from bnscore.core.provenance import record, with_provenance
 from bnscore.dataset import DataLike
 from bnscore.defaults import set_up
+from bnscore.fit.fit_warnings import notify_of_separation
 from bnscore.fit.resolve import fit_and_tune, resolve_graph
 from bnscore.fit.score_support import check_prior
 from bnscore.formats.graph_files import GraphLike, load_graph
@@ -48,4 +51,6 @@ def fit_network(
             "that comes about by itself. Trust only the answers that set it too."
         )
     record({"prior": chosen.name})
-    return fit.network(chosen)
+    network = fit.network(chosen)
+    notify_of_separation(network, encoded)
+    return replace(network, missing_codes=setup.dataset.missing_codes) if setup.dataset else network

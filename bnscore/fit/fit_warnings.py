@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from bnscore.core.errors import warn
-from bnscore.core.phrases import option
+from bnscore.core.errors import notify, warn
+from bnscore.core.phrases import listing, option
+from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.fit.graph_fit import GraphFit
+from bnscore.inference.network import Network
 from bnscore.nodes.criterion import Method
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.laplace import Laplace
@@ -15,6 +17,9 @@ from bnscore.scores.laplace import Laplace
 # An error of 1 nat can turn a mere mention into positive evidence; one of 3, into strong evidence.
 SMALL_ERROR = 1.0
 LARGE_ERROR = 3.0
+
+MAX_CHECKED = 20_000  # rows
+MIN_SEPARATED = 3  # rows of one state
 
 COSTLY_PRIOR = 30.0  # the nats that a weaker BGe must gain, to be worth a warning
 MIN_STRENGTH = 2e-8  # the weakest BGe that is tried
@@ -82,4 +87,27 @@ def warn_of_strength(fit: GraphFit, score: Score) -> None:
             f"{families[gains.argmax()].child!r} is predicted almost exactly by its parents, which "
             f"BGe's prior does not expect. {remedy} would raise the evidence by {gains.sum():,.0f} "
             "nats."
+        )
+
+
+def notify_of_separation(network: Network, data: Encoded) -> None:
+    """Where a regression tells one state from all others, its likelihood has no peak."""
+    separated = []
+    for name, node in network.distributions.items():
+        if not node.variable.is_discrete or all(v.is_discrete for v in node.parent_variables):
+            continue
+        family = (node.variable, *node.parent_variables)
+        is_shown = np.all([v.is_observed(data.column(v.name)) for v in family], axis=0)
+        rows = np.flatnonzero(is_shown)[:MAX_CHECKED]
+        cells = {v.name: v.to_user_units(data.column(v.name)[rows]) for v in family}
+        for state in np.unique(cells[name]):
+            logs = node.log_density(np.full(len(rows), state), cells)
+            own, others = logs[cells[name] == state], logs[cells[name] != state]
+            if len(own) >= MIN_SEPARATED and len(others) and own.min() > others.max():
+                separated.append(name)
+                break
+    if separated:
+        notify(
+            f"The parents of {listing(separated)} tell a state from the others without error, so "
+            "the odds ratios are finite only through the prior."
         )

@@ -6,7 +6,7 @@ import html
 import re
 from typing import Any, NamedTuple
 
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify
 from bnscore.core.phrases import listing
 from bnscore.formats.graph_record import Format, GraphRecord, check_nesting, two_headed
 from bnscore.graph.text import Edge
@@ -42,7 +42,7 @@ def parse(text: str) -> GraphRecord:
         left_out.append(node)
         del labels[node]
     if left_out:
-        warn(f"What the drawing makes invisible is left out: {listing(left_out)}.")
+        notify(f"What the drawing makes invisible is left out: {listing(left_out)}.")
     named = {node: None if label == r"\N" else label for node, label in labels.items()}
     return GraphRecord(list(labels), edges, undirected).relabelled(named)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify
 from bnscore.data.bins import Cuts
 from bnscore.data.variable import Variable
 from bnscore.graph.annotations import Annotations
@@ -41,6 +41,7 @@ class GraphRecord:
     distributions: Mapping[str, Distribution] = field(default_factory=dict)
     cuts: Cuts = field(default_factory=dict)
     ranges: Ranges = field(default_factory=dict)
+    missing_codes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     observed_shares: ObservedShares = field(default_factory=dict)
     annotations: Annotations = field(default_factory=Annotations)
     why_no_tables: str = ""  # if the file has some, of a kind that we cannot read
@@ -82,6 +83,7 @@ class GraphRecord:
             distributions=network.distributions,
             cuts=network.cuts,
             ranges=network.ranges,
+            missing_codes=network.missing_codes,
             observed_shares=network.observed_shares,
             annotations=network.graph.annotations,
         )
@@ -100,7 +102,7 @@ class GraphRecord:
         if not is_numbered or not any(names.values()):
             return self
         if len(set(names.values()) - {""}) < len(names):
-            warn("Some of the nodes' labels are missing or repeated, so all go by their numbers.")
+            notify("Some of the nodes' labels are missing or repeated, so all go by their numbers.")
             return self
         edges = [(names[a], names[b]) for a, b in self.edges]
         undirected = [(names[a], names[b]) for a, b in self.undirected]

@@ -72,6 +72,8 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
         document["cuts"] = record.cuts
     if record.ranges:
         document["ranges"] = record.ranges
+    if record.missing_codes:
+        document["missing_codes"] = record.missing_codes
     if record.observed_shares:
         document["observed_shares"] = record.observed_shares
     return document
@@ -101,8 +103,16 @@ def parse(text: str) -> GraphRecord:
     cuts = checked_cuts(document.get("cuts", {}))
     ranges = _ranges(document.get("ranges", {}), nodes)
     shares = _observed_shares(document.get("observed_shares", {}), nodes)
+    with malformed_means("'missing_codes' must map variables to lists of labels."):
+        listed = document.get("missing_codes", {}).items()
+        codes = {name: names_in(labels, "'missing_codes'") for name, labels in listed}
     return replace(
-        network, annotations=graph.annotations, cuts=cuts, ranges=ranges, observed_shares=shares
+        network,
+        missing_codes=codes,
+        annotations=graph.annotations,
+        cuts=cuts,
+        ranges=ranges,
+        observed_shares=shares,
     )
 
 

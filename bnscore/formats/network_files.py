@@ -35,4 +35,11 @@ def network_of(record: GraphRecord, source: str) -> Network:
             f"{source} holds a graph without tables. Fit them with fit_network (--data FILE)."
         )
     graph = dag_of(record, source)
-    return Network(graph, record.distributions, record.cuts, record.ranges, record.observed_shares)
+    return Network(
+        graph,
+        record.distributions,
+        record.cuts,
+        record.ranges,
+        record.observed_shares,
+        record.missing_codes,
+    )

@@ -13,6 +13,7 @@ from bnscore.inference.engine import Nodes
 from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.gaussian import conditional_normal_engine
 from bnscore.inference.new_rows import Rows
+from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling.sampled_filling import sampled_completions
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.logged_node import all_on_model_scale
@@ -27,10 +28,17 @@ class Imputer:
     """Each row is filled by the same method every time, under whatever parameters."""
 
     def __init__(
-        self, nodes: Nodes, read: Rows, *, is_drawing: bool, unlisted: Collection[str] = ()
+        self,
+        nodes: Nodes,
+        read: Rows,
+        ranges: Ranges,
+        *,
+        is_drawing: bool,
+        unlisted: Collection[str] = (),
     ) -> None:
         """The `unlisted` variables get no column that the rows did not have."""
         self._read = read
+        self._ranges = ranges if is_drawing else {}
         self._unlisted = set(unlisted) - set(read.columns)
         self._cells = {
             name: v.to_model_scale(read.cells[name]) for name, v in read.variables.items()
@@ -99,8 +107,7 @@ class Imputer:
             column = read.columns.get(name, name)
             if not variable.is_discrete:
                 values = variable.to_user_units(filled[name])
-                values = np.where(self._is_gap[name], values, read.cells[name])
-                columns[column] = as_column(variable, values)
+                columns[column] = self._like_the_observed(variable, values)
                 continue
             labels = np.array(variable.states, object)[filled[name]]
             if name in read.columns:
@@ -108,6 +115,19 @@ class Imputer:
                 labels = np.where(pd.isna(written), labels, written)
             columns[column] = pd.Categorical(labels)
         return pd.DataFrame(columns, frame.index)
+
+    def _like_the_observed(
+        self, variable: Variable, values: np.ndarray
+    ) -> pd.Categorical | np.ndarray:
+        """A draw stays in the range that the network has seen, and is whole if the others are."""
+        is_gap, cells = self._is_gap[variable.name], self._read.cells[variable.name]
+        if variable.name not in self._ranges:
+            return as_column(variable, np.where(is_gap, values, cells))
+        low, high = self._ranges[variable.name]
+        values = np.where(is_gap, values.clip(low, high), cells)
+        known = np.array([low, high, *cells[~is_gap]])
+        is_whole = not is_gap.all() and not (known % 1).any() and np.abs(known).max() < 2**53
+        return values.round().astype(np.int64) if is_whole else as_column(variable, values)
 
 
 def as_column(variable: Variable, cells: np.ndarray) -> pd.Categorical | np.ndarray:

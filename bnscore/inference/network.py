@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, overload
@@ -68,6 +68,7 @@ class Network(Displayed):
     cuts: Cuts = field(default_factory=dict)  # by which a number in a new row finds its bin
     ranges: Ranges = field(default_factory=dict)  # of the measurements that it was fitted to
     observed_shares: ObservedShares = field(default_factory=dict)  # if that data had gaps
+    missing_codes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # such as -999
 
     def __post_init__(self) -> None:
         ordered = {name: self.distributions[name] for name in self.graph.topological_order()}
@@ -132,7 +133,7 @@ class Network(Displayed):
         """The variable `ignored` is taken as unobserved, though not its earlier steps."""
         table = Rows.table_of(rows)
         if not is_series(table, self._series):
-            return Rows.read(table, self.variables, self.cuts, ignored)
+            return Rows.read(table, self.variables, self.cuts, ignored, self.missing_codes)
         read = with_earlier_steps(table, self.variables, self.cuts, self._series)
         if ignored:
             read.cells[ignored] = self.variables[ignored].empty_cells(read.n_rows)
@@ -272,7 +273,12 @@ class Network(Displayed):
 
     @overload
     def impute(
-        self, rows: RowsLike, draws: None = None, *, seed: int | None = None
+        self,
+        rows: RowsLike,
+        draws: None = None,
+        *,
+        seed: int | None = None,
+        likeliest: bool = False,
     ) -> pd.DataFrame: ...
 
     @overload
@@ -281,13 +287,21 @@ class Network(Displayed):
     ) -> list[pd.DataFrame]: ...
 
     def impute(
-        self, rows: RowsLike, draws: int | None = None, *, seed: int | None = None
+        self,
+        rows: RowsLike,
+        draws: int | None = None,
+        *,
+        seed: int | None = None,
+        likeliest: bool = False,
     ) -> pd.DataFrame | list[pd.DataFrame]:
-        """The rows, with their empty cells and absent variables at their likeliest joint states.
+        """The rows, with their empty cells and absent variables drawn given the other cells.
 
-        Those vary too little to be analysed. For that, `draws` gives a list of so many tables, each
-        filled at random under parameters drawn anew. Pool their results by Rubin's rules.
+        For errors that allow for the filling, `draws` gives a list of so many tables, each under
+        parameters drawn anew: pool their results by Rubin's rules. `likeliest` fills each row with
+        its likeliest joint state instead, which varies too little to be analysed.
         """
+        if likeliest and draws is not None:
+            raise BnscoreError(f"Give {option('draws')} or {option('likeliest', True)}, not both.")
         if differenced := self._series.differences:
             raise BnscoreError(
                 f"The network knows only the changes of {listing(differenced)}, so it fills no "
@@ -295,17 +309,17 @@ class Network(Displayed):
             )
         read = self._read(rows)
         read.refuse_unknown_states()
-        if draws is not None and self._series.lags:
+        if not likeliest and self._series.lags:
             warn(
                 "Each gap is drawn given the steps before it, and not those after. So an analysis "
-                "of these tables finds the links over time too weak."
+                "of the result finds the links over time too weak."
             )
         nodes = self.distributions
         unlisted = self._series.lagged(self.graph.nodes)
-        imputer = Imputer(nodes, read, is_drawing=draws is not None, unlisted=unlisted)
+        imputer = Imputer(nodes, read, self.ranges, is_drawing=not likeliest, unlisted=unlisted)
         filled: pd.DataFrame | list[pd.DataFrame]
         if draws is None:
-            filled = imputer.table(nodes)
+            filled = imputer.table(nodes, None if likeliest else random_from(seed or 0))
         else:
             most = max(1, MAX_SAMPLED_CELLS // max(1, read.n_rows * len(nodes)))
             random = random_from(seed)

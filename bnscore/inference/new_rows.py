@@ -14,7 +14,7 @@ from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
 from bnscore.data.variable import UNOBSERVED, Kind, Variable
 from bnscore.graph.dag import DAG
-from bnscore.schema.mending import without_markers
+from bnscore.schema.mending import BLANK, mended_alike
 from bnscore.tables.column import Column
 from bnscore.tables.labels import codes_among, columns_of
 from bnscore.tables.numbers import looks_numeric
@@ -46,7 +46,12 @@ class Rows(NamedTuple):
 
     @classmethod
     def read(
-        cls, rows: RowsLike, variables: Mapping[str, Variable], cuts: Cuts, ignored: str = ""
+        cls,
+        rows: RowsLike,
+        variables: Mapping[str, Variable],
+        cuts: Cuts,
+        ignored: str = "",
+        missing_codes: Mapping[str, Sequence[str]] = {},
     ) -> Rows:
         """The variable `ignored` is taken as unobserved, whatever its column holds."""
         table = cls.table_of(rows)
@@ -54,7 +59,9 @@ class Rows(NamedTuple):
         cells = {name: v.empty_cells(len(table.frame)) for name, v in variables.items()}
         columns = _match_columns(table, variables, ignored)
         if table.is_auto:
-            table = without_markers(table, {c: variables[n].states for n, c in columns.items()})
+            states_of = {column: variables[name].states for name, column in columns.items()}
+            codes_of = {column: missing_codes.get(name, ()) for name, column in columns.items()}
+            table = mended_alike(table, states_of, codes_of)
         discrete = {name: column for name, column in columns.items() if variables[name].is_discrete}
         for name, column in columns.items():
             if name not in discrete:
@@ -171,12 +178,10 @@ def _binned(
 
 def _codes(labels: Sequence[str], states: Sequence[str]) -> np.ndarray:
     """The code of each label, and last that of an empty cell."""
-    # A network that learned missing as a state goes on taking it as one.
-    of_gap = states.index(MISSING_STATE) if MISSING_STATE in states else UNOBSERVED
+    # A network that learned an empty cell as a state goes on taking it as one.
+    of_gap = next((k for k, s in enumerate(states) if s in (MISSING_STATE, BLANK)), UNOBSERVED)
     return np.array([*codes_among(labels, states, _UNKNOWN), of_gap], np.int32)
 
 
 def _advice(label: str, states: Sequence[str]) -> str:
-    if label.lower() in states:
-        return f"Read the rows with {option('ignore_case', True)}."
     return f"{suggestion(label, states)} If it means missing, give {option('na', [label])}."

@@ -12,7 +12,7 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import listing, shorten
 from bnscore.data.bins import bin_codes, bin_labels
 from bnscore.data.encoding.find_cuts import cuts_of
-from bnscore.schema.mending import without_markers
+from bnscore.schema.mending import mended_alike
 from bnscore.schema.profile import MAX_LEVELS, Profile
 from bnscore.tables.column import EMPTY, Column
 from bnscore.tables.labels import codes_among, column_of
@@ -35,7 +35,7 @@ class Inputs(NamedTuple):
         """Without `bins`, a column of many different numbers is a measurement."""
         inputs = cls({}, {}, [])
         empty = []
-        table = without_markers(table, dict.fromkeys(table.names, ()))
+        table = mended_alike(table, dict.fromkeys(table.names, ()))
         for name, profile in Profile.of_table(table).items():
             values = table.frame[name]
             if pd.api.types.infer_dtype(values) in _NUMBERS and values.notna().any():
@@ -68,7 +68,7 @@ class Inputs(NamedTuple):
         return [*self.cuts, *self.labels, *self.measurements]
 
     def states(self, table: SourcedFrame) -> pd.DataFrame:
-        table = without_markers(table, {name: self.labels.get(name, ()) for name in self.names})
+        table = mended_alike(table, {name: self.labels.get(name, ()) for name in self.names})
         columns = {name: _numbers(table, name) for name in self.measurements}
         for name, cuts in self.cuts.items():
             codes = bin_codes(_numbers(table, name), cuts)

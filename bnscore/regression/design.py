@@ -110,7 +110,9 @@ class Design:
 def _warn_of_codes(columns: Iterable[tuple[str, np.ndarray, float, float]]) -> None:
     """Each comes with its extremes. Arrays are taken as they are, and nothing has mended them."""
     for name, values, low, high in columns:
-        if not NINES.isdisjoint([-low, high]) and (codes := missing_codes(values)):
+        if NINES.isdisjoint([-low, high]):
+            continue
+        if codes := missing_codes(*np.unique(values, return_counts=True)):
             warn(
                 f"{name!r} holds {codes[0]:.0f}, far from all its other values. If that means "
                 "missing, leave out those rows."

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bnscore.core.errors import Remedy, notify, warn, with_remedies
+from bnscore.core.errors import BnscoreError, Remedy, notify, warn, with_remedies
 from bnscore.core.names import loosely
 from bnscore.core.phrases import listing
+from bnscore.schema.copies import copies_among
 from bnscore.schema.kinds import IDENTIFIER_NAME, guess_kind
 from bnscore.schema.profile import MIN_ROWS, Profile, Profiles
 from bnscore.schema.roles import are_subjects, with_roles_of_rows
 from bnscore.schema.schema import LEFT_OUT, VARIABLES, Reading, Role, Schema
 from bnscore.tables.sourced_frame import SourcedFrame
 
+MAX_NOTICES = 6
 _ROLES_OF_ROWS = {
     Role.WEIGHTS: "frequency weights",
     Role.SUBJECT: "the subject",
     Role.TIME: "the time",
+    Role.INTERVENTIONS: "the interventions",
 }
 
 
@@ -34,6 +37,8 @@ def guess_schema(
         return schema
     is_series = has_lags or bool(declared.where(lambda reading: reading.is_differenced))
     schema = with_roles_of_rows(table, profiles, schema, is_series=is_series)
+    copies = copies_among(profiles, schema)
+    schema = schema.updated({n: schema.columns[n].as_copy_of(copies[n]) for n in copies})
     # A table of nothing but constants and identifiers is still the user's table.
     return schema if schema.named(*VARIABLES) else schema.restoring(schema.named(*LEFT_OUT))
 
@@ -45,23 +50,29 @@ def rest_as_labels(profiles: Profiles, declared: Schema) -> Schema:
 
 
 def notify_of_guesses(schema: Schema, source: str) -> None:
-    """Of the columns that are no variables. A result itself lists the kinds of the others."""
+    """Of the columns that are left out or changed. A result itself lists the others' kinds.
+
+    Where the answer depends on a reading that is unclear, this stops.
+    """
     guesses = {name: reading for name, reading in schema.columns.items() if reading.is_guessed}
-    by_reason: dict[tuple[Role, str], list[str]] = {}
-    for name, reading in guesses.items():
-        if reading.role not in VARIABLES:
-            by_reason.setdefault((reading.role, reading.reason), []).append(name)
-    for (role, reason), names in by_reason.items():
-        names_listed = listing(names)
-        done = (
-            f"left out {names_listed}"
-            if role in LEFT_OUT
-            else f"took {names_listed} as {_ROLES_OF_ROWS[role]}"
-        )
-        notify(f"{source}: {done}: {reason}.")
     for reading in guesses.values():
-        if reading.doubt:
-            warn(f"{source}: {reading.doubt}")
+        if reading.readings:
+            raise BnscoreError(f"{source}: {reading.doubt}", *reading.readings)
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, reading in guesses.items():
+        if reading.role in LEFT_OUT:
+            alike.setdefault(("left out", f": {reading.reason}"), []).append(name)
+        elif reading.role not in VARIABLES:
+            role = _ROLES_OF_ROWS[reading.role]
+            alike.setdefault(("took", f" as {role}: {reading.reason}"), []).append(name)
+        elif reading.change:
+            alike.setdefault(("read", f" {reading.change}"), []).append(name)
+    for (verb, rest), names in list(alike.items())[:MAX_NOTICES]:
+        notify(f"{source}: {verb} {listing(names)}{rest}.")
+    if others := [name for names in list(alike.values())[MAX_NOTICES:] for name in names]:
+        notify(f"{source}: left out or changed {listing(others)} too; describe says why.")
+    for doubt in [reading.doubt for reading in guesses.values() if reading.doubt][:MAX_NOTICES]:
+        warn(f"{source}: {doubt}")
 
 
 def warn_of_identifiers(variables: Iterable[Profile], source: str) -> None:

@@ -1,47 +1,103 @@
-"""Mending a table's cells, before its columns are judged. With no guessing, it only warns."""
+"""Mending a table's rows and cells, before its columns are judged. With no guessing, it warns."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from bnscore.core.errors import Remedy, notify, warn, with_remedies
 from bnscore.core.phrases import first_few, listing, option
 from bnscore.schema.missing_values import missing_labels
 from bnscore.schema.profile import Profile, Profiles
-from bnscore.schema.spellings import variants_of
-from bnscore.tables.labels import MISSING_MARKERS, Cells
+from bnscore.schema.roles import TARGETS_NAME
+from bnscore.schema.spellings import respellings, variants_of
+from bnscore.schema.stray_rows import stray_rows
+from bnscore.tables.labels import MISSING_MARKERS, label_of
 from bnscore.tables.numbers import parse_numbers
 from bnscore.tables.sourced_frame import SourcedFrame
 
+BLANK = "(blank)"  # the state of a box that is not ticked
+
 
 def mended(table: SourcedFrame) -> SourcedFrame:
-    if not (unvetted := set(table.names).difference(table.vetted)):
-        return table
-    table = replace(table, vetted=table.names)
-    if not table.is_auto:
-        profiles = Profile.of_table(table)
-        warn_of_unmended(
-            {name: p for name, p in profiles.items() if name in unvetted}, table.source
-        )
-        return table
-    table = table.compacted()
+    return mended_and_profiled(table)[0]
+
+
+def mended_and_profiled(table: SourcedFrame) -> tuple[SourcedFrame, Profiles]:
+    if table.is_auto:
+        table = table.with_index_as_columns().compacted()
     profiles = Profile.of_table(table)
-    found = {name: labels for name, p in profiles.items() if (labels := missing_labels(p))}
-    if found:
-        notify(f"{table.source}: took as missing {_by_column(found)}.")
-    emptied = {name: _emptied(table, profiles[name], found[name]) for name in found}
-    return table.replacing(emptied)
+    vetted = set(table.vetted)
+    unvetted = {name: profile for name, profile in profiles.items() if name not in vetted}
+    table = replace(table, vetted=table.names)
+    if not unvetted or not len(table.frame):
+        return table, profiles
+    if not table.is_auto:
+        if len(unvetted) == len(profiles) and (strays := stray_rows(profiles)):
+            _warn_of_strays(table, strays)
+        warn_of_unmended(unvetted, table.source)
+        return table, profiles
+    while strays := stray_rows(profiles):
+        notify(f"{table.source}: left out {_rows_listed(table, strays)}.")
+        table = table.keep_rows(~np.isin(np.arange(len(table.frame)), list(strays))).compacted()
+        profiles = Profile.of_table(table)
+    return _with_mended_cells(table, profiles)
+
+
+def _with_mended_cells(table: SourcedFrame, before: Profiles) -> tuple[SourcedFrame, Profiles]:
+    profiles = dict(before)
+    missing, merged, ticked = {}, {}, []
+    for name, profile in before.items():
+        if name not in table.na_given and (labels := missing_labels(profile)):
+            missing[name] = labels
+            profile = profile.relabelled(dict.fromkeys(labels))
+        if changes := respellings(profile):
+            merged[name] = changes
+            profile = profile.relabelled(changes)
+        if name not in table.na_given and _are_ticks(profile):
+            ticked.append(name)
+            cells = np.where(profile.column.codes < 0, BLANK, profile.labels[0])
+            profile = Profile(table, name, pd.Categorical(cells))
+        profiles[name] = profile
+    if missing:
+        notify(f"{table.source}: took as missing {_by_column(missing)}.")
+    if merged:
+        pairs = ((name, *min(changes.items())) for name, changes in merged.items())
+        examples = [f"{old!r} is {new!r} in {name!r}" for name, old, new in pairs]
+        notify(f"{table.source}: merged spellings, so that {first_few(examples, 4)}.")
+    if ticked:
+        notify(f"{table.source}: took an empty cell as the state {BLANK!r} in {listing(ticked)}.")
+    changed = {name: p.cells for name, p in profiles.items() if p is not before[name]}
+    emptied = {**table.emptied, **{name: sorted(labels) for name, labels in missing.items()}}
+    return replace(table.replacing(changed), emptied=emptied), profiles
+
+
+def _are_ticks(profile: Profile) -> bool:
+    """One word or a 1, and empty cells. Those could not be missing, or nothing would vary."""
+    if profile.n_distinct != 1 or not profile.has_gaps or TARGETS_NAME.fullmatch(profile.name):
+        return False
+    return not profile.is_numeric or profile.numbers[0] == 1
+
+
+def _rows_listed(table: SourcedFrame, strays: Mapping[int, str]) -> str:
+    return first_few([f"{table.row_name(row)} ({what})" for row, what in strays.items()], 4)
+
+
+def _warn_of_strays(table: SourcedFrame, strays: Mapping[int, str]) -> None:
+    problem = f"{table.source}: {_rows_listed(table, strays)} may be no observation."
+    lines = [] if table.lines is None or table.files else table.lines[list(strays)].tolist()
+    warn(with_remedies(problem, *[Remedy("leave that out", "skip_lines", lines)] * bool(lines)))
 
 
 def warn_of_unmended(profiles: Profiles, source: str) -> None:
     if found := {name: labels for name, p in profiles.items() if (labels := missing_labels(p))}:
         problem = f"{source}: {_by_column(found)} may mean missing, but counts as a value."
         warn(with_remedies(problem, Remedy("empty it", "na", sorted(set().union(*found.values())))))
-    variants = {name: groups for name, p in profiles.items() if (groups := variants_of(p))}
-    if alike := {name: set().union(*groups) for name, groups in variants.items()}:
+    variants = {name: variants_of(p) for name, p in profiles.items() if not p.has_many_numbers}
+    if alike := {name: set().union(*groups) for name, groups in variants.items() if groups}:
         warn(
             f"{source}: {_by_column(alike)} count as different states. If they are one, spell them "
             f"alike; {option('ignore_case', True)} merges letter cases."
@@ -55,21 +111,23 @@ def _by_column(labels: Mapping[str, Collection[str]]) -> str:
     return first_few([f"{found} in {listing(names)}" for found, names in columns.items()], 4)
 
 
-def _emptied(table: SourcedFrame, profile: Profile, labels: set[str]) -> Cells:
-    values = table.frame[profile.name]
-    if profile.is_typed_number:
-        return values.mask(values.isin(parse_numbers(labels, ".")))
-    cells = profile.column.relabelled(None if s in labels else s for s in profile.labels)
-    is_categorical = isinstance(values.dtype, pd.CategoricalDtype)
-    return cells.to_categorical() if is_categorical else cells.to_categorical().astype(object)
-
-
-def without_markers(table: SourcedFrame, states: Mapping[str, Collection[str]]) -> SourcedFrame:
-    """For new rows: `NA` and the like are missing, unless they are known states."""
+def mended_alike(
+    table: SourcedFrame,
+    states: Mapping[str, Collection[str]],
+    codes: Mapping[str, Collection[str]] = {},
+) -> SourcedFrame:
+    """New rows. `NA` and the like are missing, as are the `codes`, unless they are known states."""
     changed = {}
     for name, profile in Profile.of_table(table).items():
-        if name in states and not profile.is_typed_number:
-            markers = {s for s in profile.labels if s.lower() in MISSING_MARKERS} - {*states[name]}
-            if markers:
-                changed[name] = _emptied(table, profile, markers)
+        if name not in states:
+            continue
+        numbers = parse_numbers(codes.get(name, ()), ".")
+        if profile.is_typed_number:
+            markers = set(map(label_of, np.intersect1d(numbers, profile.numbers).tolist()))
+        else:
+            pairs = zip(profile.labels, np.isin(profile.numbers, numbers), strict=True)
+            known = {*MISSING_MARKERS, *map(str.lower, codes.get(name, ()))}
+            markers = {s for s, is_code in pairs if is_code or s.lower() in known}
+        if markers := markers.difference(states[name]):
+            changed[name] = profile.relabelled(dict.fromkeys(markers)).cells
     return table.replacing(changed)

@@ -14,9 +14,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from bnscore.core.choices import Mark
 from bnscore.tables.column import Column
 from bnscore.tables.labels import Cells, column_of, label_of, of_categorical
-from bnscore.tables.numbers import are_numbers, parse_numbers, proven_marks
+from bnscore.tables.numbers import are_numbers, parse_numbers
+from bnscore.tables.quantities import Quantities
 from bnscore.tables.sourced_frame import SourcedFrame
 
 MAX_LEVELS = 10  # a column of numbers with no more is discrete
@@ -24,14 +26,17 @@ MAX_CATEGORIES = 100  # a column of more words names things, and does not class 
 MIN_ROWS = 8  # below this, anything may be unique
 MAX_TALLIED = 2_000  # values of one partition's column
 
-_CODE_NAME = re.compile(r"(.*[ _.])?(zip|post|postal)?[ _.]?code|zip", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+_CODE_NAME = re.compile(r"(.*[ _.])?((zip|post|postal)?[ _.]?code|zip|fips|plz)", re.IGNORECASE)
 
 
 class Profile:
     def __init__(self, table: SourcedFrame, name: str, cells: Cells) -> None:
         self.name = name
+        self.cells = cells
+        self.is_typed_number = cells.dtype.kind in "iuf"
+        self.declared_kind = table.kinds.get(name)
         self._table = table
-        self._cells = cells
 
     @classmethod
     def of_table(cls, table: SourcedFrame) -> dict[str, Profile]:
@@ -45,6 +50,7 @@ class Profile:
         values = pd.DataFrame({name: counts.index.astype(dtype)})
         profile = cls.of_table(replace(like, frame=values))[name]
         profile.counts = counts[list(profile.labels)].to_numpy()
+        profile.n_shown = int(counts.sum())
         return profile
 
     def tally(self) -> pd.Series:
@@ -55,21 +61,32 @@ class Profile:
             return pd.Series(counts[::step], list(map(label_of, values[::step].tolist())))
         return pd.Series(self.counts[::step], self.labels[::step])
 
-    @property
-    def is_typed_number(self) -> bool:
-        return bool(self._cells.dtype.kind in "iuf")
+    def relabelled(self, changes: Mapping[str, str | None]) -> Profile:
+        """None empties a label's cells. Among typed numbers, that is the only change."""
+        if self.is_typed_number:
+            is_emptied = np.isin(self.values, parse_numbers(changes, "."))
+            return Profile(self._table, self.name, pd.Series(self.cells).mask(is_emptied).array)
+        cells = self.column.relabelled(changes.get(s, s) for s in self.labels).to_categorical()
+        is_categorical = isinstance(self.cells, pd.Categorical)
+        return Profile(self._table, self.name, cells if is_categorical else cells.astype(object))
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Each row's number, or NaN."""
+        if self.is_typed_number:
+            return np.asarray(pd.Series(self.cells, copy=False).to_numpy(float, na_value=np.nan))
+        return np.asarray(np.append(self.numbers, np.nan)[self.column.codes])
 
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, np.ndarray]:
         """Of a column of typed numbers, which need no labels."""
-        values = self._table.frame[self.name].to_numpy(float, na_value=np.nan)
-        return np.unique(values[~np.isnan(values)], return_counts=True)
+        return np.unique(self.values[~np.isnan(self.values)], return_counts=True)
 
     @cached_property
     def column(self) -> Column:
-        if isinstance(self._cells, pd.Categorical):
-            return of_categorical(self._cells)
-        return column_of(self._table.frame[self.name])
+        if isinstance(self.cells, pd.Categorical):
+            return of_categorical(self.cells)
+        return column_of(pd.Series(self.cells, name=self.name, dtype=self.cells.dtype, copy=False))
 
     @property
     def labels(self) -> Sequence[str]:
@@ -84,41 +101,54 @@ class Profile:
     def n_distinct(self) -> int:
         return len(self._distinct[0] if self.is_typed_number else self.labels)
 
-    @property
+    @cached_property
     def n_shown(self) -> int:
-        return int(self.counts.sum())
+        if self.is_typed_number:
+            return int(self.counts.sum())
+        return int(np.count_nonzero(self.column.codes >= 0))
 
     @property
     def has_gaps(self) -> bool:
-        return self.n_shown < len(self._table.frame)
+        return self.n_shown < len(self.cells)
 
     @property
     def is_declared_categorical(self) -> bool:
-        """By its type. A file's text is held in categoricals too, but declares nothing."""
-        cells = self._cells
-        if not isinstance(cells, pd.Categorical):
-            return bool(cells.dtype.kind == "b")
-        is_text = self._table.is_text and self.name not in self._table.nominal
-        return not is_text or cells.categories.inferred_type != "string"
+        """By its type, or its file. A file's text is held in categoricals, but declares nothing."""
+        if not isinstance(self.cells, pd.Categorical):
+            return bool(self.cells.dtype.kind == "b")
+        is_text = self._table.is_text and self.declared_kind != "label"
+        return not is_text or self.cells.categories.inferred_type != "string"
 
     @property
     def is_declared_ordered(self) -> bool:
-        return isinstance(self._cells, pd.Categorical) and bool(self._cells.ordered)
+        return isinstance(self.cells, pd.Categorical) and bool(self.cells.ordered)
+
+    @cached_property
+    def has_digits(self) -> bool:
+        return self.is_typed_number or bool(_DIGIT.search("".join(self.labels[:100])))
+
+    @cached_property
+    def quantities(self) -> Quantities:
+        return Quantities([], [], []) if self.is_typed_number else Quantities.of(self.labels)
 
     @cached_property
     def is_numeric(self) -> bool:
-        """Whether most of its values are numbers."""
-        return self.is_typed_number or (self.n_distinct > 0 and are_numbers(self.labels))
+        """Whether most of its values are numbers, with a unit or without."""
+        return self.is_typed_number or (self.has_digits and are_numbers(self.quantities.numbers))
 
     @cached_property
     def numbers(self) -> np.ndarray:
         """The number that each value is, or NaN."""
         if self.is_typed_number:
             return self._distinct[0]
-        proven = proven_marks(self.labels)
-        has_comma = proven == {","} if proven else self._table.likely_decimal == ","
-        mark = self._table.decimal or ("," if has_comma else ".")
-        return parse_numbers(map(str.strip, self.labels), mark)
+        bare = self.quantities.numbers
+        hinted: Mark = "," if self._table.likely_decimal == ";" else "."
+        return parse_numbers(bare, self._table.mark_of(bare) or hinted)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether all its values are whole numbers from 0 up."""
+        return self.is_numeric and bool(((self.numbers >= 0) & (self.numbers % 1 == 0)).all())
 
     @property
     def is_mostly_unique(self) -> bool:
@@ -137,11 +167,8 @@ class Profile:
     @property
     def is_serial(self) -> bool:
         """Whether it holds nearly every whole number of a range, once each."""
-        if not self.is_mostly_unique or not self.is_numeric:
-            return False
-        numbers = self.numbers
-        are_whole = bool((numbers >= 0).all() and not (numbers % 1).any())
-        return are_whole and bool(np.ptp(numbers) < 1.2 * len(numbers))
+        is_unique = self.is_mostly_unique and self.is_whole
+        return is_unique and bool(np.ptp(self.numbers) < 1.2 * self.n_distinct)
 
 
 Profiles: TypeAlias = Mapping[str, Profile]

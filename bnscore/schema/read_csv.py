@@ -13,7 +13,7 @@ from bnscore.core.files import PathLike
 from bnscore.core.provenance import recording_provenance
 from bnscore.schema.mending import mended
 from bnscore.tables.labels import as_text
-from bnscore.tables.read_table import ReadOptions, read_table
+from bnscore.tables.read_table import Markers, ReadOptions, read_table
 
 
 def read_csv(
@@ -22,7 +22,7 @@ def read_csv(
     sep: str | None = None,
     encoding: str = "utf-8",
     header: bool = True,
-    na: Iterable[str] = (),
+    na: Markers = (),
     columns: Iterable[str] | None = None,
     drop: Iterable[str] = (),
     missing: Missing | None = None,
@@ -41,7 +41,8 @@ def read_csv(
             a `.csv` file, spaces.
         encoding: the text's encoding.
         header: whether the first row names the columns. If not, they are V1, V2, ….
-        na: labels that mean missing, besides the empty cell.
+        na: labels that mean missing, besides the empty cell; or a list for some columns, as in
+            `{"sleep": [98, 99]}`. In those columns, no other label is guessed to mean missing.
         columns, drop: the columns to keep, and to leave out.
         missing: what to do with a missing value: raise an `"error"`, `"drop"` its row, make it a
             `"state"` (category) of its own, or `"keep"` it as NaN, which is the default.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections.abc import Sequence
 
+MAX_POINTS = 100
 _SCALES = [
     scale.split(", ")
     for scale in (
@@ -22,27 +24,43 @@ _SCALES = [
         "first, second, third, fourth, fifth",
     )
 ]
-_NUMBER = r"\d+(?:\.\d+)?"
+# A label that starts with a number: 20-29, <12 yrs, $5,000 or more, (0, 10].
 _RANGE = re.compile(
-    rf"(?P<below><=?|≤|under) ?{_NUMBER}|(?:>=?|≥|over) ?(?P<above>{_NUMBER})"
-    rf"|(?P<start>{_NUMBER}) ?(?:\+|(?:-|–|to) ?{_NUMBER})?"
+    r"(?P<below>(<=?|≤|under|below|less than|up to) ?)?(?P<above>(>=?|≥|over|above|more than) ?)?"
+    r"[(\[$€£]?(?P<start>-?\d+(,\d{3}(?![\])]))*(\.\d+)?)(?P<rest>.*)"
 )
+_NUMBERING = re.compile(r"^\d+( ?[_=:)] ?|\. | - )")  # as in 2_Fair, which need be no order
+_LINKS = {"to", "or", "and", "more", "over", "above", "less", "under", "up", "older", "inf"}
 
 
 def order_of(labels: Sequence[str]) -> list[str] | None:
     """The labels from the lowest up, or None if their order is not plain."""
-    words = {label: re.sub(r"[\s_]+", " ", label.lower()) for label in labels}
+    return _order_of(tuple(labels)) if len(labels) <= MAX_POINTS else None
+
+
+@functools.lru_cache(maxsize=256)  # the items of a questionnaire share their labels
+def _order_of(labels: tuple[str, ...]) -> list[str] | None:
+    words = {label: re.sub(r"[\s_]+", " ", _NUMBERING.sub("", label).lower()) for label in labels}
+    distinct = set(words.values())
     for scale in _SCALES:
-        if set(words.values()) <= set(scale):
+        if distinct.issubset(scale):
             return sorted(labels, key=lambda label: scale.index(words[label]))
-    starts = {label: _start_of_range(words[label]) for label in labels}
-    if any(map(math.isnan, starts.values())) or len(set(starts.values())) < len(labels):
+    matches = {label: _RANGE.fullmatch(word) for label, word in words.items()}
+    ranges = {label: match for label, match in matches.items() if match}
+    if any(words[label] != "none" for label in matches.keys() - ranges.keys()):
+        return None
+    starts = dict.fromkeys(labels, (-math.inf, 0)) | {s: _start_of(m) for s, m in ranges.items()}
+    units = {
+        word.removesuffix("s")
+        for match in ranges.values()
+        for word in re.findall(r"[^\W\d]+(?:/\w+)?", match["rest"])
+        if word not in _LINKS
+    }
+    if len(set(starts.values())) < len(labels) or len(units) > 1:
         return None
     return sorted(labels, key=starts.__getitem__)
 
 
-def _start_of_range(text: str) -> float:
-    match = _RANGE.fullmatch(text)
-    if not match:
-        return math.nan
-    return -math.inf if match["below"] else float(match["above"] or match["start"])
+def _start_of(match: re.Match[str]) -> tuple[float, int]:
+    """With whether the range lies below that number, at it, or above."""
+    return float(match["start"].replace(",", "")), bool(match["above"]) - bool(match["below"])

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from bnscore.core.errors import Remedy
 from bnscore.core.names import loosely
 
 
 class Role(enum.StrEnum):
-    """The first four are the kinds of variable, and the last three are left out."""
+    """The first four are the kinds of variable, and the last four are left out."""
 
     LABEL = "label"
     ORDERED = "ordered"
@@ -24,11 +25,12 @@ class Role(enum.StrEnum):
     DATE = "date"
     IDENTIFIER = "identifier"
     CONSTANT = "constant"
+    COPY = "copy"
 
 
 NUMERIC = (Role.COUNT, Role.MEASUREMENT)
 VARIABLES = (Role.LABEL, Role.ORDERED, *NUMERIC)
-LEFT_OUT = (Role.DATE, Role.IDENTIFIER, Role.CONSTANT)
+LEFT_OUT = (Role.DATE, Role.IDENTIFIER, Role.CONSTANT, Role.COPY)
 
 
 class Reading(NamedTuple):
@@ -41,7 +43,10 @@ class Reading(NamedTuple):
     is_cut: bool = False
     is_differenced: bool = False
     kind: Role = Role.LABEL  # what a column that is set aside would be as a variable
+    original: str = ""  # of a copy
+    change: str = ""  # how its cells are read, where that is not as they stand
     doubt: str = ""  # what only the user can settle
+    readings: tuple[Remedy, ...] = ()  # if there are any, no run goes on before one is chosen
 
     @property
     def is_guessed(self) -> bool:
@@ -49,7 +54,13 @@ class Reading(NamedTuple):
 
     def set_aside(self, role: Role, reason: str) -> Reading:
         kind = self.role if self.role in VARIABLES else self.kind
-        return self._replace(role=role, reason=reason, kind=kind, is_logged=False, doubt="")
+        return Reading(role, reason, self.order, kind=kind)
+
+    def as_copy_of(self, name: str) -> Reading:
+        return self.set_aside(Role.COPY, f"it says the same as {name!r}")._replace(original=name)
+
+    def in_doubt(self, doubt: str, *readings: Remedy) -> Reading:
+        return self._replace(doubt=doubt, readings=readings)
 
     def as_kind(self, kind: Role) -> Reading:
         return self._replace(role=kind, is_logged=self.is_logged and kind is Role.MEASUREMENT)
@@ -72,6 +83,9 @@ class Schema:
     def where(self, holds: Callable[[Reading], object]) -> list[str]:
         return [name for name, reading in self.columns.items() if holds(reading)]
 
+    def updated(self, columns: Mapping[str, Reading]) -> Schema:
+        return replace(self, columns={**self.columns, **columns})
+
     def revised(self, revise: Callable[[str, Reading], Reading]) -> Schema:
         columns = {n: revise(n, r) if r.is_guessed else r for n, r in self.columns.items()}
         return replace(self, columns=columns)
@@ -84,9 +98,15 @@ class Schema:
         named = {name for name in self.columns if loosely(name) in wanted}
         if named.intersection(self.named(Role.TIME, Role.SUBJECT)):
             named.update(self.named(Role.TIME))  # without its subject, a panel's times repeat
-        return self.revised(
-            lambda name, r: r.as_kind(r.kind) if name in named and r.role not in VARIABLES else r
-        )
+        # A copy that is named takes its original's place.
+        copies = {self.columns[name].original: name for name in sorted(named, reverse=True)}
+
+        def restored(name: str, reading: Reading) -> Reading:
+            if name in named:
+                return reading if reading.role in VARIABLES else reading.as_kind(reading.kind)
+            return reading.as_copy_of(copies[name]) if name in copies else reading
+
+        return self.revised(restored)
 
     def with_kinds(self, kinds: Mapping[str, Role]) -> Schema:
         return self.revised(lambda name, r: r.as_kind(kinds[name]) if name in kinds else r)

@@ -16,9 +16,12 @@ from bnscore.tables import dates
 from bnscore.tables.column import Column
 from bnscore.tables.labels import column_of
 from bnscore.tables.numbers import looks_numeric
+from bnscore.tables.quantities import Quantities
 from bnscore.tables.sourced_frame import SourcedFrame
 
-SLACK = 0.1  # the share by which a step may be off, as rounding or a change of the clocks leaves it
+SLACK = (
+    0.15  # the share by which a step may be off, as rounding or a change of the clocks leaves it
+)
 
 # The parts of a date, the largest first, with the names that their columns go by.
 _PARTS = {
@@ -30,6 +33,7 @@ _PARTS = {
     "hour": ("hour", "hr"),
 }
 _CYCLES = {"quarter": 4, "month": 12, "hour": 24}
+COUNTED_STEP = re.compile(r"[a-z]+[ _]?\d{1,3}", re.IGNORECASE)  # such as `week 12`
 _MONTH_NUMBERS = {
     name.lower(): number
     for names in (calendar.month_name, calendar.month_abbr)
@@ -118,13 +122,13 @@ def _commonest(gaps: np.ndarray) -> float:
 def _clearest(
     timelines: list[tuple[Timeline, np.ndarray]], table: SourcedFrame, time: Sequence[str]
 ) -> tuple[Timeline, np.ndarray]:
-    """Of two readings of the dates, that which alone makes an unbroken series."""
+    """Of several readings of the dates, that which breaks the series far less than any other."""
     first = timelines[0][0]
     if all(np.array_equal(one[::2], first[::2]) for one, _ in timelines):
         return timelines[0]
-    unbroken = [reading for reading in timelines if not len(reading[0].breaks)]
-    if len(unbroken) == 1:
-        return unbroken[0]
+    best, second, *_ = sorted(timelines, key=lambda reading: len(reading[0].breaks))
+    if 4 * len(best[0].breaks) < len(second[0].breaks):
+        return best
     raise BnscoreError(
         f"{table.source}: dates of {listing(time)} such as {_time_at(table, 0, time)} could have "
         "the day first, or the month. Write them with the year first, as 2024-01-31."
@@ -155,6 +159,13 @@ def _clocks(
 ) -> list[tuple[np.ndarray, str]]:
     """Each way to read the rows' times as numbers, with their unit."""
     if len(time) > 1:
+        *days, hour = largest_first(sorted(time, key=lambda name: part_of_date(name) == "hour"))
+        is_day = len(days) == 3 or not (
+            part_of_date(days[0]) or _column(table, days[0]).labels[0].isdigit()
+        )
+        if part_of_date(hour) == "hour" and is_day:
+            of_days = _clocks(table, days, Step(1, "day"))
+            return [(24 * day + _numbers(table, hour), "") for day, _ in of_days]
         parts = {part_of_date(n) or n: _numbers(table, n) for n in largest_first(time)}
         if set(parts) != {"year", "month", "day"}:
             return [(_combined(parts), "")]
@@ -162,11 +173,13 @@ def _clocks(
         distinct, codes = np.unique(packed, return_inverse=True)
         column = Column(codes, list(map(str, distinct)))
     else:
-        column = column_of(table.frame[time[0]])
-        in_use = zip(column.labels, column.counts(), strict=True)
-        column = column.relabelled(label if count else None for label, count in in_use)
-        if all(map(looks_numeric, column.labels)) and not dates.are_packed_dates(column.labels):
-            return [(table.numbers(time[0]), "")]
+        column = _column(table, time[0])
+        labels = column.labels
+        is_packed = dates.are_packed_dates(labels, has_weeks=True)
+        bare = labels if ":" in labels[0][:3] else Quantities.of(labels).numbers
+        are_counted = all(map(COUNTED_STEP.fullmatch, labels))
+        if are_counted or (all(map(looks_numeric, bare)) and not is_packed):
+            return [(_numbers(table, time[0]), "")]
     clocks = []
     for reading in dates.readings(column.labels):
         unit = step.unit if step and step.unit else dates.calendar_unit(reading)
@@ -181,13 +194,20 @@ def _clocks(
     )
 
 
+def _column(table: SourcedFrame, name: str) -> Column:
+    """Without the labels that no row has."""
+    column = column_of(table.frame[name])
+    in_use = zip(column.labels, column.counts(), strict=True)
+    return column.relabelled(label if count else None for label, count in in_use)
+
+
 def _numbers(table: SourcedFrame, name: str) -> np.ndarray:
-    """Of one of several columns, which may name months, or be as `Q1` or `week 12`."""
+    """Of a column that may name months, or be as `Q1` or `week 12`."""
     column = column_of(table.frame[name])
     labels = [label.lower() for label in column.labels]
     if set(labels) <= _MONTH_NUMBERS.keys():
         return np.take(np.array([_MONTH_NUMBERS[label] for label in labels], float), column.codes)
-    if all(re.fullmatch(r"[a-z]+ ?\d{1,9}", label) for label in labels):
+    if all(map(COUNTED_STEP.fullmatch, labels)):
         return np.take(
             np.array([re.sub(r"\D", "", label) for label in labels], float), column.codes
         )
@@ -208,6 +228,17 @@ def largest_first(names: Sequence[str]) -> list[str]:
 
 def _combined(parts: Mapping[str, np.ndarray]) -> np.ndarray:
     """Each part runs through its cycle, or else its range, within one step of the part before."""
+    if list(parts) == ["year", "week"]:  # a year of weeks is 52 long, unless it shows a 53rd
+        long_years = np.unique(parts["year"][parts["week"] == 53])
+        extra = np.searchsorted(long_years, parts["year"])
+        return np.asarray(52 * parts["year"] + parts["week"] + extra)
+    if list(parts) == ["year", "day"]:
+        starts = (parts["year"].astype(int) - 1970).astype("datetime64[Y]").astype("datetime64[D]")
+        return np.asarray(starts.astype(float) + parts["day"])
+    if list(parts) == ["month", "day"]:  # with no year, it is a leap year if it shows a leap day
+        year = 2000 if ((parts["month"] == 2) & (parts["day"] == 29)).any() else 2001
+        months = np.datetime64(f"{year}-01") + (parts["month"].astype(int) - 1)
+        return np.asarray(months.astype("datetime64[D]").astype(float) + parts["day"])
     total = np.zeros(1)
     for name, values in parts.items():
         cycle = np.ptp(values) + _commonest(np.diff(np.unique(values)))

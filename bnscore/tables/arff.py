@@ -5,6 +5,7 @@ The Python libraries cut the decimals off an `integer`, and refuse much that the
 
 from __future__ import annotations
 
+import datetime
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -13,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.choices import Mark
-from bnscore.core.errors import BnscoreError, warn
-from bnscore.core.phrases import counted, option, shorten
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import counted, shorten
 from bnscore.tables.column import RawTable
 from bnscore.tables.typed_files import raw_table
 
@@ -25,6 +26,10 @@ _TOKEN = re.compile(r"""%.*|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\s,{}'"]+|\S
 _ESCAPE = re.compile(r"\\([0-7]{1,3}|u[0-9a-fA-F]{4}|.)")
 _CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "b": "\b", "f": "\f"}
 
+# Java's, and Python's.
+_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
+_DATE_FIELDS |= {"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "mm": "%M", "ss": "%S", "SSS": "%f"}
+
 _Cell = str | float | None
 
 
@@ -32,6 +37,7 @@ class _Attribute(NamedTuple):
     name: str
     is_numeric: bool = False
     states: Sequence[str] = ()  # of a nominal one
+    date_format: str = ""  # for strptime
 
     def cell(self, token: str) -> _Cell:
         if token == "?":
@@ -39,6 +45,8 @@ class _Attribute(NamedTuple):
         word = _unquoted(token)
         if self.is_numeric:
             return _number(word)
+        if self.date_format:
+            return _date(word, self.date_format)
         if self.states and word not in self.states:
             raise ValueError(f"{shorten(word)} is not a declared value of {self.name!r}")
         return word
@@ -73,8 +81,13 @@ def read_arff(text: str, source: str, skip_lines: Collection[int], mark: Mark | 
         except ValueError as error:
             raise BnscoreError(f"Cannot read {source} as ARFF, at line {line}: {error}.") from None
     frame = pd.DataFrame(list(rows.values()), columns=[a.name for a in attributes])
+    kinds = {attribute.name: "label" for attribute in attributes if attribute.states}
     if any(weight != 1 for weight in weights):
-        _add_weights(frame, weights, source)
+        name = "weight"
+        while name in frame.columns:
+            name += "_"
+        frame[name], kinds[name] = weights, "weights"
+    frame.attrs = {"kinds": kinds}
     return raw_table(frame, source, np.array(list(rows), int), mark)
 
 
@@ -93,6 +106,8 @@ def _attribute(tokens: list[str]) -> _Attribute:
     kind = re.split(r"[\[(]", tokens[1].lower())[0]  # a range may follow, which Weka ignores
     if kind in ("numeric", "real", "integer"):
         return _Attribute(name, is_numeric=True)
+    if kind == "date" and len(tokens) > 2:
+        return _Attribute(name, date_format=_for_strptime(_unquoted(tokens[2])))
     if kind in ("string", "date"):
         return _Attribute(name)
     if kind != "{":
@@ -163,12 +178,15 @@ def _number(word: str) -> float:
         raise ValueError(f"{shorten(word)} is not a number") from None
 
 
-def _add_weights(frame: pd.DataFrame, weights: list[float], source: str) -> None:
-    name = "weight"
-    while name in frame.columns:
-        name += "_"
-    frame[name] = weights
-    warn(
-        f"{source}: put the rows' weights in a new column, {name!r}. They count only with "
-        f"{option('weights', name)}; without that, the column is one more variable."
+def _for_strptime(pattern: str) -> str:
+    """Empty if it has a field that we do not know. The dates then stay as they are written."""
+    parts = [match[0] for match in re.finditer(r"'[^']*'|([a-zA-Z])\1*|.", pattern)]
+    if any(part.isalpha() and part not in _DATE_FIELDS for part in parts):
+        return ""
+    return "".join(_DATE_FIELDS.get(part, part.strip("'")) for part in parts)
+
+
+def _date(word: str, format: str) -> str:
+    return str(datetime.datetime.strptime(word, format)).removesuffix(
+        "" if "%H" in format else " 00:00:00"
     )

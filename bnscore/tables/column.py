@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 EMPTY = -1  # the code of a missing cell
+
+DeclaredKind = Literal["label", "measurement", "weights"]
 
 
 class Column(NamedTuple):
@@ -33,6 +35,12 @@ class Column(NamedTuple):
         new_codes.append(EMPTY)  # the code −1 indexes this last entry
         recode = np.array(new_codes, code_type(len(states)))
         return Column(recode[self.codes], states, self.is_ordered)
+
+    def in_order(self, states: Sequence[str]) -> Column:
+        """The same cells, coded by their places among the states. Any other is emptied."""
+        code_of = {state: code for code, state in enumerate(states)}
+        recode = [*(code_of.get(label, EMPTY) for label in self.labels), EMPTY]
+        return Column(np.array(recode, code_type(len(states)))[self.codes], states, is_ordered=True)
 
     def counts(self) -> np.ndarray:
         """How many cells hold each label."""
@@ -58,6 +66,7 @@ class RawTable(NamedTuple):
     columns: list[Column]
     lines: np.ndarray  # the line on which each row starts
     sep: str | None = None  # None for a typed file, whose layout is not guessed
+    kinds: Mapping[int, DeclaredKind] = {}  # by the column's place
 
 
 class GrowingColumn:

@@ -7,6 +7,7 @@ of trouble is read again record by record, which mends harmless faults and names
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -17,8 +18,9 @@ import pyarrow.csv
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import counted, option
-from bnscore.tables.column import GrowingColumn, RawTable
+from bnscore.tables.column import DeclaredKind, GrowingColumn, RawTable
 from bnscore.tables.labels import clean_labels
+from bnscore.tables.numbers import looks_numeric
 from bnscore.tables.records import OpenQuote, Record, split_records
 from bnscore.tables.table_layout import TableLayout, find_layout
 
@@ -27,6 +29,7 @@ CHARACTERS_PER_PIECE = 1 << 24
 MAX_RECORD_LENGTH = 1 << 22  # in characters; a quote that stays open longer is an error
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
+_HEAD_CHARACTERS = 20_000
 _CELLS_PER_BATCH = 1_000_000
 
 
@@ -52,12 +55,33 @@ def read_delimited(pieces: Iterator[str], source: str, options: TextOptions) -> 
     check_width(layout.width, source)
     reader = _Reader(layout, source, options)
     unread = unread[layout.start :]
+    factors = _quoted_numbers(unread, layout.sep, source)
+    kinds: dict[int, DeclaredKind] = dict.fromkeys(factors, "label")
     for following in pieces:
         unread = reader.read(unread, is_last=False) + following
     reader.read(unread, is_last=True)
     names = None if layout.names is None else clean_labels(layout.names)
     lines = np.concatenate([np.empty(0, np.uint32), *reader.lines])
-    return RawTable(names, [column.finish() for column in reader.columns], lines, layout.sep)
+    return RawTable(names, [column.finish() for column in reader.columns], lines, layout.sep, kinds)
+
+
+def _quoted_numbers(text: str, sep: str, source: str) -> list[int]:
+    """The columns whose whole numbers are quoted, as R does a factor's, where others' are bare."""
+    head = text[: text.rfind("\n", 0, _HEAD_CHARACTERS) + 1]
+    if '"' not in head:
+        return []
+    marked = re.sub(r'"(\d+)"', r"\0\1", head)  # no text that we read holds a NUL
+    try:
+        rows = [record.cells for record in split_records(marked, sep, source)]
+    except OpenQuote:
+        return []
+    columns = [
+        [cell.strip() for cell in cells] for cells in itertools.zip_longest(*rows, fillvalue="")
+    ]
+    has_bare = [any(map(looks_numeric, cells)) for cells in columns]
+    quoted = [k for k, cells in enumerate(columns) if any(c.startswith("\0") for c in cells)]
+    is_telling = any(has_bare) and re.search(rf"(^|{re.escape(sep)}) *[-\d]", head, re.MULTILINE)
+    return [k for k in quoted if not has_bare[k]] if is_telling else []
 
 
 def check_width(width: int, source: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core import files
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify, warn
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import listing
 from bnscore.core.provenance import Provenance, record, recording_provenance
@@ -52,7 +52,7 @@ def files_of(path: PathLike) -> list[str]:
     if not tables:
         raise BnscoreError(f"The folder {path} holds no CSV or Parquet file.")
     if others := [p.name for p in inside if files.suffix(p) not in TABLE_ENDINGS]:
-        warn(f"{path}: left out {listing(others, 3)}, since only CSV and Parquet files are read.")
+        notify(f"{path}: left out {listing(others, 3)}, since only CSV and Parquet files are read.")
     return tables
 
 
@@ -91,6 +91,7 @@ def read_folder(path: PathLike, read: Callable[[str], SourcedFrame]) -> SourcedF
     check_columns([(part.source, part.names) for part in parts], str(path))
     columns = {name: _joined([part.frame[name] for part in parts]) for name in parts[0].names}
     marks = {part.likely_decimal for part in parts} - {None}
+    marks = marks - {";"} or marks
     return replace(
         parts[0],
         frame=pd.DataFrame(columns, copy=False),

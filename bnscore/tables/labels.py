@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -81,9 +81,11 @@ def of_values(array: Cells, mark: Mark | None = None) -> Column:
 
 
 def of_categorical(array: pd.Categorical, mark: Mark | None = None) -> Column:
+    labels = _labels(array.categories.array, mark)
+    if None not in labels and len(set(labels)) == len(labels):
+        return Column(array.codes, cast("list[str]", labels), array.ordered)
     column = Column(array.codes, [], is_ordered=True)  # declared categories keep their order
-    column = column.relabelled(_labels(array.categories.array, mark))
-    return column._replace(is_ordered=array.ordered)
+    return column.relabelled(labels)._replace(is_ordered=array.ordered)
 
 
 def arrays_of(frame: pd.DataFrame) -> Iterable[Cells]:
@@ -199,3 +201,9 @@ def without_arrow(frame: pd.DataFrame) -> pd.DataFrame:
         cells = pa.array(frame.iloc[:, position].array).to_pandas(integer_object_nulls=True)
         frame.isetitem(position, cells.set_axis(frame.index))
     return frame
+
+
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index is a variable, as groupby leaves it; an unnamed one only numbers the rows."""
+    named = [n for n in frame.index.names if n is not None and n not in frame.columns]
+    return frame.reset_index(named) if named else frame

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from bnscore.core.choices import Mark
 
-LikelyMark = Mark | Literal["either"]
+# A mark that some column proves; or no more than a semicolon's hint of a comma.
+LikelyMark = Mark | Literal["either", ";"]
 MARKS: tuple[Mark, ...] = get_args(Mark)
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ import pandas as pd
 from bnscore.core import files
 from bnscore.core.arguments import check_choice, check_integer
 from bnscore.core.choices import Mark
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify
 from bnscore.core.files import PathLike
-from bnscore.core.names import as_names
+from bnscore.core.names import match_name
 from bnscore.core.phrases import counted, listing, option
 from bnscore.core.provenance import record
 from bnscore.tables import arff, delimited_text, typed_files, workbooks
@@ -25,12 +26,15 @@ from bnscore.tables.containers import TableFile, opened_table, refuse_binary
 from bnscore.tables.covariance_files import refuse_covariances
 from bnscore.tables.delimited_text import TextOptions
 from bnscore.tables.folders import NoRows, is_dask_frame, read_folder
-from bnscore.tables.labels import clean_labels, tidy
-from bnscore.tables.numbers import MARKS, LikelyMark, parse_numbers, proven_marks
-from bnscore.tables.row_warnings import warn_of_layout
+from bnscore.tables.labels import clean_labels, label_of, tidy, with_named_index
+from bnscore.tables.numbers import MARKS, LikelyMark, looks_numeric, parse_numbers, proven_marks
+from bnscore.tables.row_warnings import lacks_header, warn_of_layout
 from bnscore.tables.sourced_frame import SourcedFrame, check_distinct
 
 HEAD_LINES = 300
+
+# Labels that mean missing: in every column; or by column, also when written `column=label`.
+Markers: TypeAlias = Iterable[object] | Mapping[str, Iterable[object] | object]
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class ReadOptions:
     sep: str | None = None
     encoding: str = "utf-8"
     header: bool = True
-    na: Iterable[str] = ()
+    na: Markers = ()
     ignore_case: bool = False
     skip_lines: Iterable[int] = ()
     decimal: Mark | None = None
@@ -61,7 +65,7 @@ def as_sourced(data: object, options: ReadOptions | None = None) -> SourcedFrame
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return SourcedFrame.of_frame(pd.DataFrame(data))
     if hasattr(data, "to_pandas") and hasattr(data, "schema"):  # a Polars or Arrow table
-        return as_sourced(typed_files.with_named_index(data.to_pandas(integer_object_nulls=True)))
+        return as_sourced(with_named_index(data.to_pandas(integer_object_nulls=True)))
     if isinstance(data, str | os.PathLike):
         return read_table(data, options or ReadOptions())
     raise BnscoreError(
@@ -79,13 +83,17 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     if os.path.isdir(files.as_path(path)):  # noqa: PTH112
         return read_folder(path, lambda file: read_table(file, options))
     with opened_table(path) as file:
-        names, unnamed, lines, sep = _read_raw(file, options)
+        names, unnamed, lines, sep, kinds = _read_raw(file, options)
     source = file.source
     record({"file": source} | _changed_options(options))
 
     # Each step replaces the columns one by one, so that the table is never held twice.
     for position, column in enumerate(unnamed):
         unnamed[position] = _clean(column, options.ignore_case)
+    can_read_again = options.auto and sep is not None and os.path.isfile(files.as_path(path))  # noqa: PTH113
+    if can_read_again and names and lacks_header(names, unnamed):
+        notify(f"{source}: the first row is data, so the columns are called V1, V2, ….")
+        return read_table(path, replace(options, header=False))
     columns = _name_columns(names, unnamed, source)
     del unnamed
     keep = _rows_to_keep(columns, len(lines), source, options)
@@ -97,7 +105,10 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
         warn_of_layout(
             columns, lines, source, has_header=options.header, is_sep_given=options.sep is not None
         )
-    _mark_missing(columns, options)
+    before = {name: column.labels for name, column in columns.items()}
+    na_given = _mark_missing(columns, options)
+    lost = ((n, old) for n, old in before.items() if len(old) > len(columns[n].labels))
+    emptied = {name: sorted({*old} - {*columns[name].labels}) for name, old in lost}
 
     frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
     return SourcedFrame(
@@ -107,6 +118,9 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
         decimal=options.decimal,
         likely_decimal=_find_decimal_mark(columns.values(), sep),
         is_text=True,
+        kinds={names[k]: kind for k, kind in kinds.items()} if names else {},
+        na_given=na_given,
+        emptied=emptied,
         is_auto=options.auto,
     )
 
@@ -136,23 +150,47 @@ def _rows_to_keep(
     return np.ones(n_rows, bool) if options.keep_empty_rows else is_filled
 
 
-def _mark_missing(columns: dict[str, Column], options: ReadOptions) -> None:
-    """Empty the cells that hold one of the `na` labels, in place. −1 stands for −1.0 too."""
-    markers = {tidy(label) for label in as_names(options.na)}
-    if not markers:
-        return
-    if options.ignore_case:
-        markers = {marker.lower() for marker in markers}
-    codes = [code for code in parse_numbers(markers, ".") if not np.isnan(code)]
-    for name, column in columns.items():
+def _mark_missing(columns: dict[str, Column], options: ReadOptions) -> list[str]:
+    """Empty the cells that `na` lists, in place. Return the columns that have their own list."""
+    everywhere, by_column = _markers(columns, options.na)
+    for name, column in columns.items() if everywhere or by_column else ():
+        markers = {tidy(marker) for marker in (*everywhere, *by_column.get(name, ()))}
+        markers = {marker.lower() for marker in markers} if options.ignore_case else markers
         labels = column.labels
         is_missing = np.array([label in markers for label in labels], bool)
-        if codes:
+        if any(map(looks_numeric, markers)):  # −1 stands for −1.0 too
             mark = options.decimal or ("," if proven_marks(labels) == {","} else ".")
-            is_missing |= np.isin(parse_numbers(labels, mark), codes)
+            is_missing |= np.isin(parse_numbers(labels, mark), parse_numbers(markers, "."))
         columns[name] = column.relabelled(
             None if is_gap else label for label, is_gap in zip(labels, is_missing, strict=True)
         )
+    return list(by_column)
+
+
+def _markers(columns: dict[str, Column], na: Markers) -> tuple[list[str], dict[str, list[str]]]:
+    """Those of every column, and those of single ones."""
+    everywhere = []
+    pairs: list[tuple[str, object]] = []
+    if isinstance(na, Mapping):
+        pairs = list(na.items())
+    else:
+        for text in _as_labels(na):
+            name, _, label = text.rpartition("=")
+            if name and not any(text in column.labels for column in columns.values()):
+                pairs.append((name, label))
+            else:
+                everywhere.append(text)
+    by_column: dict[str, list[str]] = {}
+    for name, labels in pairs:
+        by_column.setdefault(match_name(str(name), columns, "na names"), []).extend(
+            _as_labels(labels)
+        )
+    return everywhere, by_column
+
+
+def _as_labels(values: object) -> list[str]:
+    is_several = isinstance(values, Iterable) and not isinstance(values, str)
+    return list(map(label_of, cast("Iterable[object]", values) if is_several else [values]))
 
 
 def _empty_observations(
@@ -167,7 +205,7 @@ def _empty_observations(
     is_counted = is_after_first & is_before_last & ~is_filled
     if not is_counted.any() or not any((c.codes[is_filled] == EMPTY).any() for c in columns):
         return np.zeros(len(is_filled), bool)
-    warn(
+    notify(
         f"{source}: counted {counted(int(is_counted.sum()), 'row')} with every cell empty. That "
         f"changes only BIC's number of rows. To leave a line out, give {option('skip_lines')}."
     )
@@ -238,13 +276,13 @@ def _name_columns(names: list[str] | None, columns: list[Column], source: str) -
         return {f"V{number}": column for number, column in enumerate(kept, 1)}
     pairs = [(n, c) for n, c in zip(names, columns, strict=True) if n or len(c.labels)]
     if len(pairs) > 1 and pairs[0][0] in ("", "Unnamed: 0") and _are_row_labels(pairs[0][1]):
-        warn(f"{source}: left out the first column, which has no name and holds row labels.")
+        notify(f"{source}: left out the first column, which has no name and holds row labels.")
         del pairs[0]
     names = [name or f"V{number}" for number, (name, _) in enumerate(pairs, 1)]
     no_header = f"If the file has no header, give {option('header', False)}."
     check_distinct(names, source, f" {no_header}")
     if made_up := [new for new, (old, _) in zip(names, pairs, strict=True) if not old]:
-        warn(f"{source}: called the columns without a name {listing(made_up)}. {no_header}")
+        notify(f"{source}: called the columns without a name {listing(made_up)}. {no_header}")
     return {name: column for name, (_, column) in zip(names, pairs, strict=True)}
 
 
@@ -261,4 +299,4 @@ def _find_decimal_mark(columns: Iterable[Column], sep: str | None) -> LikelyMark
         return proven.pop()
     if sep != ";":
         return None
-    return "either" if proven else ","
+    return "either" if proven else ";"

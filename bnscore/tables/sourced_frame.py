@@ -13,37 +13,35 @@ import pandas as pd
 import pyarrow as pa
 
 from bnscore.core.choices import Mark, Missing
-from bnscore.core.errors import BnscoreError, Remedy, warn
+from bnscore.core.errors import BnscoreError, Remedy, notify, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_names
 from bnscore.core.phrases import counted, listing, option, shorten
 from bnscore.core.provenance import Provenance, record
-from bnscore.tables.column import Column
+from bnscore.tables.column import Column, DeclaredKind
 from bnscore.tables.labels import (
     Cells,
     arrays_of,
     as_text,
     column_of,
     of_values,
+    with_named_index,
     without_arrow,
 )
 from bnscore.tables.numbers import MARKS, LikelyMark, parse_numbers, plain_fractions, proven_marks
+from bnscore.tables.quantities import Quantities
 
 MISSING_STATE = "(missing)"
 LINES_PER_FILE = 2**40
+FEW_COLUMNS = 8  # are quicker to set one by one
 MANY_LABELS = 1_000
 
 # These fields stay with a plain DataFrame, in its `attrs`. They are stored as one JSON string,
 # because pandas makes a deep copy of `attrs` for everything that it derives from a frame.
 _ATTRS_KEY = "bnscore"
 _FIELDS_IN_ATTRS = (
-    "decimal",
-    "likely_decimal",
-    "vetted",
-    "cuts",
-    "is_text",
-    "nominal",
-    "is_auto",
+    *("decimal", "likely_decimal", "vetted", "cuts"),
+    *("is_text", "kinds", "na_given", "emptied", "is_auto"),
 )
 
 _MISSING_REMEDIES: dict[Missing, str] = {
@@ -63,7 +61,9 @@ class SourcedFrame:
     vetted: Sequence[str] = ()  # the columns whose cells have been mended, or else warned of
     cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of the binned columns
     is_text: bool = False  # whether its categoricals are a file's text, and so declare nothing
-    nominal: Sequence[str] = ()  # the columns that are declared categorical all the same
+    kinds: Mapping[str, DeclaredKind] = field(default_factory=dict)  # as the file or frame declares
+    na_given: Sequence[str] = ()  # the columns for which the user has listed what means missing
+    emptied: Mapping[str, Sequence[str]] = field(default_factory=dict)  # labels that meant missing
     is_auto: bool = True  # whether what the user does not declare is to be guessed
     files: Sequence[str] = ()  # of a folder. A row's file is then its line // LINES_PER_FILE
 
@@ -118,7 +118,12 @@ class SourcedFrame:
 
     def replacing(self, columns: Mapping[str, Cells]) -> SourcedFrame:
         """The same table, with new cells in some columns."""
-        return self.with_columns(dict(self.arrays()) | dict(columns)) if columns else self
+        if len(columns) > FEW_COLUMNS:
+            return self.with_columns(dict(self.arrays()) | dict(columns))
+        frame = self.frame.copy(deep=False) if columns else self.frame
+        for name, cells in columns.items():
+            frame.isetitem(frame.columns.get_loc(name), cells)
+        return replace(self, frame=frame)
 
     def select(
         self,
@@ -172,7 +177,7 @@ class SourcedFrame:
             ways = [way for way in ways if way != "drop"]
         if missing == "error" or incomplete.all():
             raise self._missing_cell_error(gaps, incomplete, ways)
-        warn(
+        notify(
             f"{self.source}: dropped {incomplete.sum():,} of {counted(len(incomplete), 'row')} "
             f"for missing cells in {listing(gaps)}."
         )
@@ -217,7 +222,7 @@ class SourcedFrame:
             gaps = np.isnan(numbers)
         else:
             column = column_of(values, self.decimal or _mark_of_texts(values))
-            labels = [label.strip() for label in column.labels]
+            labels = Quantities.of(column.labels).numbers
             numbers = np.append(self._parse(labels, column, name), np.nan)[column.codes]
             gaps = column.codes < 0
         bad = ~np.isfinite(numbers)
@@ -238,17 +243,25 @@ class SourcedFrame:
             )
         return np.asarray(numbers)
 
+    def with_index_as_columns(self) -> SourcedFrame:
+        """An index with a name, or of dates, is data. Any other only numbers the rows."""
+        frame = self.frame
+        if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) and frame.index.name is None:
+            frame = frame.rename_axis("index")
+        frame = with_named_index(frame)
+        return self if frame is self.frame else replace(self, frame=frame.rename(columns=str))
+
     def compacted(self) -> SourcedFrame:
         """Text as categoricals, but long columns of measurements as floats: each the quickest."""
         compact: dict[str, Cells] = {}
-        declared = []
+        kinds = dict(self.kinds)
         for name, cells in self.arrays():
             if isinstance(cells, pd.Categorical) and not self.is_text:
-                declared.append(name)
+                kinds.setdefault(name, "label")
                 continue
             if isinstance(cells.dtype, pd.StringDtype):
                 cells = compact[name] = of_values(cells).to_categorical()
-            may_be_plain = self.decimal != "," and name not in self.nominal
+            may_be_plain = self.decimal != "," and self.kinds.get(name) != "label"
             if (
                 isinstance(cells, pd.Categorical)
                 and len(cells.categories) > MANY_LABELS
@@ -257,7 +270,7 @@ class SourcedFrame:
                 numbers = plain_fractions(pa.array(cells.categories.astype(str)))
                 if numbers is not None:
                     compact[name] = np.append(numbers, np.nan)[cells.codes]
-        return replace(self, is_text=True, nominal=[*self.nominal, *declared]).replacing(compact)
+        return replace(self, is_text=True, kinds=kinds).replacing(compact)
 
     def numbers_as_written(self, name: str) -> np.ndarray:
         """A column as floats, with NaN for missing cells.
@@ -270,14 +283,20 @@ class SourcedFrame:
             table = replace(self.with_columns({name: as_text(values)}), decimal=".")
         return table.numbers(name, allow_missing=True)
 
+    def mark_of(self, labels: Sequence[str]) -> Mark | None:
+        """The decimal mark that the user gave, or that these labels prove, or other columns."""
+        if self.decimal:
+            return self.decimal
+        if proven := proven_marks(labels):
+            return "." if "." in proven else ","
+        return next((mark for mark in MARKS if mark == self.likely_decimal), None)
+
     def _parse(self, labels: list[str], column: Column, name: str) -> np.ndarray:
         """The number that each label spells. Refuse one whose decimal mark would be a guess."""
-        if self.decimal:
-            return parse_numbers(labels, self.decimal)
-        if proven := proven_marks(labels):
-            return parse_numbers(labels, "." if "." in proven else ",")
+        if mark := self.mark_of(labels):
+            return parse_numbers(labels, mark)
         by_point, by_comma = (parse_numbers(labels, mark) for mark in MARKS)
-        likely = self.likely_decimal or "."
+        likely = "," if self.likely_decimal == ";" else self.likely_decimal or "."
         # Unlike !=, this is false where either reading is NaN.
         differ = np.flatnonzero((by_point < by_comma) | (by_point > by_comma))
         ambiguous = [code for code in differ if likely not in labels[code]]

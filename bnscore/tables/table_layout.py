@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify
 from bnscore.core.phrases import listing, option, shorten
 from bnscore.tables.numbers import looks_numeric
 from bnscore.tables.records import Record, end_of_line, split_records
@@ -58,7 +58,7 @@ def find_layout(
     n_titles = _count_titles(records, header)
     if n_titles:
         first = records[0]
-        warn(
+        notify(
             f"{source}: left out the title above the table, from line {first.line} "
             f"({shorten(sep.join(first.cells[: first.filled_width]))}). "
             f"The table starts on line {records[n_titles].line}."

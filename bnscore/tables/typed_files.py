@@ -15,18 +15,14 @@ from bnscore.core.choices import Mark
 from bnscore.core.errors import BnscoreError
 from bnscore.tables.column import RawTable
 from bnscore.tables.delimited_text import check_width
-from bnscore.tables.labels import column_of, tidy, without_arrow
+from bnscore.tables.labels import column_of, tidy, with_named_index, without_arrow
 from bnscore.tables.value_labels import with_value_labels
 
 
 def _read_parquet(content: bytes) -> pd.DataFrame:
-    return with_named_index(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable"))
-
-
-def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """A named index is a variable, as groupby leaves it; an unnamed one only numbers the rows."""
-    named = [n for n in frame.index.names if n is not None and n not in frame.columns]
-    return frame.reset_index(named) if named else frame
+    frame = with_named_index(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable"))
+    frame.attrs = {"kinds": dict.fromkeys(frame.select_dtypes("category"), "label")}
+    return frame
 
 
 def _read_stata(content: bytes) -> pd.DataFrame:
@@ -53,7 +49,7 @@ def _read_spss(content: bytes) -> pd.DataFrame:
         path = Path(folder, "table.sav")
         path.write_bytes(content)
         frame, details = pyreadstat.read_sav(str(path))
-    return with_value_labels(frame, details.variable_value_labels)
+    return with_value_labels(frame, details.variable_value_labels, details.variable_measure)
 
 
 READERS: dict[str, tuple[str, Callable[[bytes], pd.DataFrame]]] = {
@@ -82,10 +78,13 @@ def read_typed(
     keep = ~np.isin(table.lines, list(skip_lines))
     if keep.all():
         return table
-    return RawTable(table.names, [column.take(keep) for column in table.columns], table.lines[keep])
+    return table._replace(columns=[c.take(keep) for c in table.columns], lines=table.lines[keep])
 
 
 def raw_table(frame: pd.DataFrame, source: str, lines: np.ndarray, mark: Mark | None) -> RawTable:
+    """The frame's `attrs["kinds"]` has what the file declares of its columns."""
     check_width(frame.shape[1], source)
+    declared = frame.attrs.pop("kinds", {})
+    kinds = {k: declared[name] for k, name in enumerate(frame.columns) if name in declared}
     columns = [column_of(values, mark) for _, values in without_arrow(frame).items()]
-    return RawTable([tidy(str(name)) for name in frame.columns], columns, lines)
+    return RawTable([tidy(str(name)) for name in frame.columns], columns, lines, kinds=kinds)

@@ -10,7 +10,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from bnscore.core.choices import Mark
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify
 from bnscore.core.phrases import listing, option, suggestion
 from bnscore.tables.labels import label_of
 from bnscore.tables.numbers import proven_marks
@@ -61,7 +61,7 @@ def _choose_sheet(book: Workbook, source: str, sheet: str | None) -> tuple[str, 
         filled or worksheets, key=lambda name: worksheets[name].sheet_state != "visible"
     )
     if others and filled:
-        warn(
+        notify(
             f"{source}: read the sheet {chosen!r} and left out {listing(others)}. "
             f"Choose one with {option('sheet')}."
         )
@@ -88,7 +88,7 @@ def _values(worksheet: Worksheet, source: str) -> list[list[object]]:
     for cell in filled:
         rows[cell.row - 1][cell.column - 1] = None if cell.data_type == "e" else cell.value
     if errors := [f"{cell.value} in {cell.coordinate}" for cell in filled if cell.data_type == "e"]:
-        warn(f"{source}: cells that hold an error count as missing: {listing(errors, 3)}.")
+        notify(f"{source}: cells that hold an error count as missing: {listing(errors, 3)}.")
     return rows
 
 

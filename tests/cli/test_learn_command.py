@@ -44,12 +44,6 @@ def test_the_published_optimum_from_a_file(run, write):
     assert "an input too" in run(f"{line} -o known.txt", code=2).stderr
 
 
-def test_a_column_of_targets_is_recognised(run, write):
-    write("A,B,set\n0,1,\n1,1,B\n1,0,A;B\n0,0,\n")
-    assert "--interventions set" in run("learn table.csv", code=2).stderr
-    assert not run("learn table.csv --interventions set").stderr
-
-
 def test_advice_on_measurements_can_be_followed(run):
     assert "--drop Obs" in run("learn longley.csv --continuous auto --search hc").stderr
     assert "holds labels" in run("regress coronary.csv --target Smoking", code=2).stderr

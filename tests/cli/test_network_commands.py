@@ -74,12 +74,11 @@ def test_impute_keeps_what_was_written(network, run, write):
     assert printed[1] == "1,3.5,u,x" and printed[2].startswith(",") and printed[3][:6] == "3,20,u"
 
 
-def test_impute_numbers_its_draws_and_says_when_there_are_none(network, run, write):
+def test_impute_numbers_its_draws(network, run, write):
     rows = write('Draw,"age, y",C\n7,3.5,\n8,,v\n')
-    assert "not for analysis" in run("impute n.json", rows).stderr
     drawn = run("impute n.json --draws 3 --seed 4", rows)
     header, *lines = drawn.stdout.splitlines()
-    assert header.startswith("draw_,Draw,") and "not for analysis" not in drawn.stderr
+    assert header.startswith("draw_,Draw,")
     assert [line[:3] for line in lines] == ["1,7", "1,8", "2,7", "2,8", "3,7", "3,8"]
     document = json.loads(run("impute n.json --draws 3 --seed 4 --json", rows).stdout)
     assert [",".join(map(str, row[:2])) for row in document["rows"]] == [x[:3] for x in lines]

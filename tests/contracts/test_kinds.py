@@ -239,7 +239,7 @@ JOBS = {
     "query": ("query {graph} B --data {data}", check_query),
     "sample": ("sample {graph} --data {data}", check_sample),
     "predict": ("predict {graph} new.csv --target B --data {data}", check_predict),
-    "impute": ("impute {graph} new.csv --data {data}", check_impute),
+    "impute": ("impute {graph} new.csv --data {data} --likeliest", check_impute),
 }
 
 

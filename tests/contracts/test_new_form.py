@@ -191,7 +191,7 @@ def test_it_is_fitted_and_queried(frame, data):
     weights = stats.norm(x1_mean, x1_std).pdf(x1) * np.where(x1 >= 0, above, below)
     measured = network.query("x1", given={"x0": 0.0, "f0": "yes"})
     assert measured.mean == approx([np.average(x1, weights=weights)], abs=0.08)
-    assert network.impute({"x0": 2.0, "x1": 1.0})["f0"].tolist() == ["yes"]
+    assert network.impute({"x0": 2.0, "x1": 1.0}, likeliest=True)["f0"].tolist() == ["yes"]
 
 
 def test_it_is_sampled_saved_and_read_back(data, tmp_path):

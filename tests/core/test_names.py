@@ -19,10 +19,10 @@ def test_names_are_matched_to_the_data(coronary):
 
 
 def test_people_see_v2_before_v10():
-    frame = pd.DataFrame({"V10": [9, 10, -2, -1] * 5, "V2": [0, 1] * 10, "V1": [0, 1] * 10})
+    frame = pd.DataFrame({"V10": [9, 10, -20, -10] * 5, "V2": [0, 1] * 10, "V1": [0, 1] * 10})
     frame = unguessed(frame)
     network = bn.fit_network(frame, "V10 -> V1; V2 -> V1")
-    assert "V1 0, 1 V2, V10 16 V2 0, 1 2 V10 -2, -1, 9, 10 4" in printed(network)
+    assert "V1 0, 1 V2, V10 16 V2 0, 1 2 V10 -20, -10, 9, 10 4" in printed(network)
     assert repr(network.graph) == "DAG('V2 -> V1; V10 -> V1')"
     for result in (
         network.graph,
@@ -33,5 +33,5 @@ def test_people_see_v2_before_v10():
         assert printed(result).rindex("V2") < printed(result).rindex("V10")
     assert (network.graph.nodes, network.states["V10"]) == (
         ("V1", "V10", "V2"),
-        ("-1", "-2", "10", "9"),
+        ("-10", "-20", "10", "9"),
     )

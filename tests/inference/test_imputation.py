@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,7 +66,7 @@ def test_draws_follow_the_posterior(mixed, way, monkeypatch):
     assert table["x"].mean() == approx(0.8 * np.log(7.1) + 0.2 * of_b, abs=0.06)
     assert table["x"].std() == approx(np.sqrt(0.2 + 0.04 * of_b * (1 - of_b)), rel=0.08)
 
-    likeliest = network.impute(rows[-2:])
+    likeliest = network.impute(rows[-2:], likeliest=True)
     assert likeliest["f"][1499] == "b"
     assert likeliest["x"][1499] == approx(0.8 * np.log(7.1) + 0.2, abs=0.06)
 
@@ -97,7 +99,7 @@ def test_counts_stay_whole_and_a_seed_repeats(mixed):
 
 def test_a_row_too_large_to_eliminate_refuses_no_table(monkeypatch):
     frame = pd.DataFrame({name: list("xxxyy") * 20 for name in "abc"})
-    network = bn.fit_network(frame, "a -> b; a -> c")
+    network = bn.fit_network(textbook(frame), "a -> b; a -> c")
     exact = EliminationEngine.completions
 
     def limited(engine, cells, *arguments):
@@ -109,3 +111,26 @@ def test_a_row_too_large_to_eliminate_refuses_no_table(monkeypatch):
     rows = pd.DataFrame({"b": ["y", "x", "y"], "c": [None, "x", "y"]})
     for table in (network.impute(rows), *network.impute(rows, 2, seed=0)):
         assert table["a"].tolist() == table["c"].tolist() == ["y", "x", "y"]
+
+
+def test_by_default_a_gap_gets_a_draw():
+    frame = pd.DataFrame({"a": ["u", "v"] * 500, "b": ["yes"] * 320 + ["no"] * 680})
+    network = bn.fit_network(frame, "")
+    filled = network.impute(frame[["a"]])
+    assert (filled["b"] == "yes").mean() == approx(0.32, abs=0.04)
+    assert filled.equals(network.impute(frame[["a"]]))
+    assert set(network.impute(frame[["a"]], likeliest=True)["b"]) == {"no"}
+
+
+@pytest.mark.filterwarnings("ignore::bnscore.BnscoreNotice")
+def test_a_filled_column_looks_like_the_observed_one(run_plain, write):
+    random = np.random.default_rng(0)
+    hours = random.integers(1, 40, 200)
+    table = pd.DataFrame({"hours": hours, "pay": [f"{x:.2f}" for x in random.normal(9, 1, 200)]})
+    table.loc[:59, "hours"] = -999
+    write(table.to_csv(index=False))
+    run_plain("convert 'pay -> hours' network.json --data table.csv")
+    filled = pd.read_csv(io.StringIO(run_plain("impute network.json table.csv").stdout), dtype=str)
+    assert filled["pay"].tolist() == table["pay"].tolist()
+    assert filled["hours"].astype(int).between(1, 39).all()
+    assert filled["hours"][60:].tolist() == list(map(str, hours[60:]))

@@ -41,7 +41,7 @@ def test_a_prediction_is_log_normal(frame, shift):
     for t in (-1, 0.1, 50):
         assert [*answer.density(t), *answer.cdf(t)] == approx([expected.pdf(t), expected.cdf(t)])
     assert stats.kstest(answer.sample(500, seed=0).ravel(), expected.cdf).pvalue > 0.01
-    assert network.impute({"group": "b"})["income"][0] == approx(expected.median())
+    assert network.impute({"group": "b"}, likeliest=True)["income"][0] == approx(expected.median())
 
 
 @pytest.mark.parametrize("model", ["tables", "linear"])

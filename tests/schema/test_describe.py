@@ -43,7 +43,7 @@ def test_each_kind_is_told(survey):
     frame, kinds = survey
     described = bn.describe(frame)
     assert described.table["kind"].tolist() == kinds and described.table["gaps"]["height"] == 3
-    assert described.read_options["na"] == ["-999", "?"]
+    assert described.read_options["na"] == {"smoker": ["?"], "height": ["-999"]}
     assert described.read_options["drop"] == ["ID", "name", "site", "seen"]
     options = described.options
     assert options["ordered"] == {

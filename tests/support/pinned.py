@@ -125,7 +125,7 @@ JOBS = {
     "query": "query {graph} x0 --data {data}",
     "sample": "sample {graph} --data {data} -n 3",
     "predict": "predict {graph} new.csv --target x2 --data {data}",
-    "impute": "impute {graph} new.csv --data {data}",
+    "impute": "impute {graph} new.csv --data {data} --likeliest",
     "learn, evidence": "learn {data} --score evidence --edge-prior auto",
     "check": "check {data} {graph}",
     "effect": "effect {data} --cause x1 --effect x2 --score evidence --effort 0.1",

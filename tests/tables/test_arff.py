@@ -4,7 +4,7 @@ import pytest
 
 import bnscore as bn
 
-from support.tables import read_unguessed, textbook
+from support.tables import read_unguessed
 
 HEADER = "@relation r\n@attribute x {p,q}\n@attribute n integer\n@data\n"
 
@@ -41,8 +41,8 @@ def test_quotes_escapes_and_infinity(write):
 
 def test_the_weights_of_rows_become_a_column(write):
     path = write(HEADER + "p,1,{5}\nq,2\n{0 q} {2}", "t.arff")
-    with pytest.warns(bn.BnscoreWarning, match="--weights weight"):
-        data = textbook(path, weights="weight")
+    with pytest.warns(bn.BnscoreNotice, match="the file gives its rows weights"):
+        data = bn.Dataset(path)
     assert (data.variables, data.n_samples) == (("n", "x"), 8)
 
 

@@ -182,9 +182,9 @@ def test_errors_name_the_place(write, content, message):
         (with_line(4, "yes,?,NA"), "'[?]' in 'cough', 'NA' in 'ward' may mean missing"),
         (text("p{n},{},{},{}\n"), "'p0' may name.*as identifiers.*--drop"),
         (text("{n},{},{},{}\n"), "'0' may name.*as identifiers.*--drop"),
-        (CLEAN + CLEAN, "line 14 repeats the header.*--skip-lines 14"),
-        (with_line(2, "y/n,y/n,name"), "line 2 .* unlike the other rows"),
-        (CLEAN + "Total,6,2\n", "line 14 .* unlike the other rows.*--skip-lines 14"),
+        (CLEAN + CLEAN, "line 14 .the header again.*--skip-lines 14"),
+        (with_line(2, "y/n,y/n,name"), "line 2 .units or names"),
+        (CLEAN + "Total,6,2\n", "line 14 .totals.*--skip-lines 14"),
         (text(rows=ROWS[2:]), "looks like a row of data.*--no-header"),
         (with_line(6, 'no,no,"west\nwing"'), "line 6, column 'ward'.*line break"),
         (text("{} {} {}\n"), "one column.*--sep"),
@@ -321,7 +321,7 @@ def test_a_phrase_is_not_a_row(write, content, width):
 def test_a_row_of_rare_measurements_is_no_stranger(write, reference_data):
     assert len(read_unguessed(reference_data / "tables/marks.csv.gz")) == 88
     marks = gzip.decompress((reference_data / "tables/marks.csv.gz").read_bytes()).decode()
-    with pytest.warns(bn.BnscoreWarning, match="line 2 .* unlike"):
+    with pytest.warns(bn.BnscoreWarning, match="line 2 .units or names"):
         read_unguessed(write(marks.replace("\n", "\nof 100,of 100,of 100,of 100,of 100\n", 1)))
 
 

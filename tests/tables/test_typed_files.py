@@ -108,8 +108,7 @@ def test_parquet_keeps_an_order_and_a_groupby(tmp_path):
     counts.to_frame("n").to_parquet(path := tmp_path / "t.parquet")
     data = textbook(path, weights="n")
     assert (data.states, data.n_samples) == ({"B": ("x", "y"), "grade": ("low", "mid", "high")}, 4)
-    with pytest.warns(bn.BnscoreWarning, match="index.*'grade', 'B'.*reset_index"):
-        textbook(counts.to_frame("size"))
+    assert bn.Dataset(counts.to_frame("n"), weights="n").states == data.states
 
 
 def workbook(tmp_path, rows, *merged):

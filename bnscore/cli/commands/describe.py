@@ -38,13 +38,20 @@ def describe(
     check_outputs([output, report], [data])
     if output is not None and (not is_study(output) or data == "-"):
         raise BnscoreError("describe writes a study of a file: end -o in .toml.")
+    if output is not None and files.as_path(output).exists():
+        raise BnscoreError(f"{output} exists, and may hold your edits. Choose another name.")
     description = lazy.describe(file.read(data))
     out = OutputOptions(report=report, json=json)
     out.show(description)
     out.save(description)
     if output is not None:
         options = given(file)
-        for name, value in description.read_options.items():
-            options[name] = [*options[name], *value] if name in options else value
+        found = description.read_options
+        if isinstance(options.get("na"), list):  # as the flags are: the user's own, and then ours
+            by_column = found.get("na", {}).items()
+            found["na"] = [f"{name}={label}" for name, labels in by_column for label in labels]
+        for name, value in found.items():
+            is_list = isinstance(options.get(name), list)
+            options[name] = [*options[name], *value] if is_list else options.get(name, value)
         options |= description.options
         files.write_whole(output, study_text(output, data, options, description))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -12,6 +11,7 @@ from bnscore.cli.options.file_options import FileOptions
 from bnscore.cli.options.fit_options import FitOptions, NetworkFile, Rows
 from bnscore.cli.options.model_options import Seed
 from bnscore.cli.output import AsJson, CsvFile, check_outputs, write_rows
+from bnscore.core.errors import BnscoreError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +27,9 @@ def impute(
     rows: Rows,
     *,
     draws: Draws = None,
+    likeliest: Annotated[
+        bool, Option("--likeliest", help="Take each row's likeliest values. Not for analysis.")
+    ] = False,
     seed: Seed = 0,
     output: CsvFile = None,
     json: AsJson = False,
@@ -34,10 +37,10 @@ def impute(
     file: FileOptions,
     dataset_options: DatasetOptions,
 ) -> None:
-    """Fill missing values with their likeliest values, or by multiple imputation.
+    """Fill missing values with random draws, given the rest of each row.
 
-    To analyse the result, give --draws. The tables then stand one below another, and the first
-    column numbers them.
+    For errors that allow for the filling, give --draws. The tables then stand one below another,
+    and the first column numbers them.
 
     A variable that has no column gets one. A cut variable is filled with its bin.
 
@@ -48,15 +51,27 @@ def impute(
     )
     network = fit.network(model, file, dataset_options)
     new_rows = fit.new_rows(rows, file)
-    if draws is not None:
-        write_rows(_long_table(network.impute(new_rows, draws, seed=seed)), output, json)
-        return
-    write_rows(network.impute(new_rows), output, json)
-    print(
-        "These are likeliest values, and not for analysis: they would bias its estimates and "
-        "shrink its errors. For multiple imputation, give --draws 20.",
-        file=sys.stderr,
-    )
+    if draws is None:
+        tables = [network.impute(new_rows, seed=seed, likeliest=likeliest)]
+    elif likeliest:
+        raise BnscoreError("Give --draws or --likeliest, not both.")
+    else:
+        tables = network.impute(new_rows, draws, seed=seed)
+    if not json:
+        tables = [_as_written(table, new_rows.frame) for table in tables]
+    write_rows(tables[0] if draws is None else _long_table(tables), output, json)
+
+
+def _as_written(filled: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """An observed 70 or 1.50 keeps its digits."""
+    import pandas as pd
+
+    filled = filled.copy()
+    for name in filled.select_dtypes(float).columns.intersection(rows.columns):
+        written = rows[name].astype(object)
+        is_same = pd.to_numeric(written, errors="coerce") == filled[name]
+        filled[name] = written.where(is_same, filled[name])
+    return filled
 
 
 def _long_table(tables: list[pd.DataFrame]) -> pd.DataFrame:

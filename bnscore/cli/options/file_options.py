@@ -71,7 +71,9 @@ class FileOptions:
     header: Annotated[bool, Option(help="Without a header, the columns are V1, V2, ...")] = True
     skip_lines: Annotated[list[int] | None, Option(help="A line to leave out. Repeatable.")] = None
     sheet: Annotated[str | None, Option(help="The sheet of an Excel file.")] = None
-    na: Annotated[Names, Option(help="A label that means missing. Repeatable.")] = None
+    na: Annotated[
+        Names, Option(help="A label that means missing; or COLUMN=LABEL. Repeatable.")
+    ] = None
     ignore_case: Annotated[bool, Option("--ignore-case", help="Put all labels in lower case.")] = (
         False
     )

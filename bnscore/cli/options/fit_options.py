@@ -12,7 +12,7 @@ from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions, Scheduler
 from bnscore.cli.options.model_options import GraphOptions, Model, PriorOptions
 from bnscore.cli.wrapper import flags, given
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify, warn
 
 NetworkFile = Annotated[
     str, Argument(metavar="NETWORK", help="A fitted network's file; or any graph, with --data.")
@@ -94,4 +94,7 @@ class FitOptions(PriorOptions, GraphOptions):
         assert self.data is not None
         prior = self.chosen_prior()
         dataset = dataset_options.dataset(self.data, file, self.scheduler)
-        return lazy.fit_network(dataset, graph, prior=prior, model=self.model_)
+        network = lazy.fit_network(dataset, graph, prior=prior, model=self.model_)
+        if file.auto:
+            notify(lazy.on_kinds(network.variables.values()))
+        return network

@@ -120,7 +120,7 @@ class Partitions:
             merge = functools.partial(_merge, variables)
             shards = [client.submit(merge, *(parts[k] for k in g), pure=False) for g in groups]
             data = DistributedTable.of(variables, client, shards, extremes)
-        column_warnings.warn_of_columns(data, self.source)
+        column_warnings.warn_of_columns(data, self.source, is_auto=False)
         return data, Cutting({}, 0, "quantile")
 
     def _with_log_shifts(

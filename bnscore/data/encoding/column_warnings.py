@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from bnscore.core.errors import warn
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded
 from bnscore.data.moments import NO_VARIANCE
-from bnscore.tables.sourced_frame import SourcedFrame
 
 
-def warn_of_columns(data: Encoded, source: str) -> None:
+def warn_of_columns(data: Encoded, source: str, *, is_auto: bool) -> None:
     if data.continuous:
         _warn_of_collinear(data, source)
-    _warn_of_unused_states(data)
+    if not is_auto:
+        _warn_of_unused_states(data)
 
 
 def _warn_of_collinear(data: Encoded, source: str) -> None:
@@ -72,25 +71,3 @@ def _warn_of_unused_states(data: Encoded) -> None:
             f"{'; and more' if len(unused) > 3 else ''}. pandas' remove_unused_categories() "
             "leaves them out."
         )
-
-
-def warn_of_index(table: SourcedFrame) -> None:
-    levels = table.frame.index.names
-    if len(levels) > 1 and None not in levels and not set(map(str, levels)) & set(table.names):
-        warn(
-            f"The levels of the index, {listing(levels)}, are not used as variables. If they are "
-            "variables, as after groupby, call reset_index() first."
-        )
-
-
-def warn_of_targets(
-    states: Mapping[str, Sequence[str]], names: Collection[str], source: str
-) -> None:
-    """Of columns with empty cells, which are an error unless they mean that nothing was set."""
-    for name, labels in states.items():
-        named = {part.strip() for label in labels for part in label.split(";")}
-        if named and named <= set(names) - {name}:
-            warn(
-                f"{source}: the cells of {name!r} name other columns. If they say what each row "
-                f"set by hand, give {option('interventions', name)}."
-            )

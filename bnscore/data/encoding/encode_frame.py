@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.choices import Missing
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.names import match_name
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded, code_type_for
-from bnscore.data.encoding.column_warnings import warn_of_targets
 from bnscore.data.encoding.measurements import check_counts, check_measurements, read_measurements
 from bnscore.data.experiments import read_experiments
 from bnscore.data.variable import Kind, Variable
@@ -71,9 +70,6 @@ def encode_frame(table: SourcedFrame, schema: Schema, missing: Missing) -> Encod
         table = rows_in_use(table, weighted_by, missing)
     _check_shape(table, len(schema.named(*VARIABLES)))
     columns = _Columns.of(table, schema)
-    if set_by is None:
-        states = {n: c.labels for n, c in columns.labels.items() if n in columns.with_gaps}
-        warn_of_targets(states, table.names, table.source)
     if missing == "keep":
         _check_observed(columns, table.source)
     if missing == "state":
@@ -159,10 +155,13 @@ def _check_shape(table: SourcedFrame, n_variables: int) -> None:
         raise BnscoreError(
             f"There are no {'rows' if n_variables else 'variables'} in {table.source}."
         )
+
+
+def check_width(n_variables: int, source: str) -> None:
     if n_variables > MAX_VARIABLES:
         raise BnscoreError(
-            f"There are {n_variables:,} variables in {table.source}; the limit is "
-            f"{MAX_VARIABLES:,}. Choose some with {option('columns')}."
+            f"There are {n_variables:,} variables in {source}; the limit is {MAX_VARIABLES:,}.",
+            Remedy("choose some", "columns"),
         )
 
 

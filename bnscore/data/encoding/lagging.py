@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bnscore.core.arguments import check_integer
 from bnscore.core.choices import Missing
@@ -77,13 +76,6 @@ class Layout(NamedTuple):
             keys = _numbered(table).select(self.keys, is_recorded=False)
             keys = keys.handle_missing("drop" if missing == "drop" else "error", ["drop"])
             table = table.keep_rows(np.isin(np.arange(len(table.frame)), keys.frame.index))
-        index = table.frame.index
-        is_dated = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
-        if self.is_series and not self.keys and is_dated and not index.is_monotonic_increasing:
-            warn(
-                "The rows are taken as they come, and the dates in the index are not used. To go "
-                f"by those, call reset_index(), and name their column in {option('time')}."
-            )
         timeline = Timeline.of(table, self.subject, self.time)
         if self.time and (self.lags or self.difference):
             timeline.warn_of_breaks(table, self.time)

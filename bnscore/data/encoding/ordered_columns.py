@@ -22,7 +22,8 @@ def with_orders(table: SourcedFrame, schema: Schema) -> SourcedFrame:
     """The table with the states of its ordinal columns in their order."""
     columns = {}
     for name in schema.named(Role.ORDERED):
-        column = column_of(table.frame[name])
+        values = table.frame[name]
+        column = column_of(values)
         reading = schema.columns[name]
         if reading.order and reading.is_guessed:  # rows may have been dropped since
             order = [state for state in map(str, reading.order) if state in column.labels]
@@ -30,8 +31,8 @@ def with_orders(table: SourcedFrame, schema: Schema) -> SourcedFrame:
             order = _as_given(name, column.labels, list(reading.order))
         else:
             order = list(column.labels) if column.is_ordered else _by_number(name, column.labels)
-        if order != column.labels or not isinstance(table.frame.dtypes[name], pd.CategoricalDtype):
-            columns[name] = column.to_categorical().set_categories(order, ordered=True)
+        if order != column.labels or not isinstance(values.dtype, pd.CategoricalDtype):
+            columns[name] = column.in_order(order).to_categorical()
     return table.replacing(columns)
 
 

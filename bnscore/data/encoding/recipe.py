@@ -53,6 +53,5 @@ class Recipe(NamedTuple):
             table = cut_table(table, cuts)
         encoded = encode_frame(with_orders(table, schema), schema, self.missing)
         encoded = with_logs(encoded, schema, table.source)
-        column_warnings.warn_of_columns(encoded, table.source)
-        column_warnings.warn_of_index(table)
+        column_warnings.warn_of_columns(encoded, table.source, is_auto=table.is_auto)
         return encoded, cutting

@@ -42,7 +42,7 @@ def test_rows_of_a_series_are_answered_given_their_past(fitted):
     assert last == approx(network.forecast(frame[:-1], 1)["mean"][1])
     scored = bn.score_graph(measured(frame, lags=2), FULL)
     assert network.log_probability(frame)[2:].sum() == approx(scored.log_likelihood, abs=0.5)
-    filled = network.impute(frame.mask(np.eye(300, 2, -299, bool)))
+    filled = network.impute(frame.mask(np.eye(300, 2, -299, bool)), likeliest=True)
     assert list(filled) == ["x0", "x1"] and filled.notna().all(axis=None)
     assert "unrelated to each other" in with_warnings(network.query, "x0")[1][0]
 

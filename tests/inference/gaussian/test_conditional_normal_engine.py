@@ -69,7 +69,10 @@ def test_rows_with_gaps(mixed_frame, mixed_network, few_rows, monkeypatch):
     monkeypatch.setattr("bnscore.inference.gaussian.conditional_normal_engine.FEW_ROWS", few_rows)
     rows = mixed_frame[:25].mask(np.random.default_rng(0).random((25, 6)) < 0.4)
     logs, predicted = mixed_network.log_probability(rows), mixed_network.predict(rows, "x2")
-    chances, filled = mixed_network.predict_proba(rows, "f1"), mixed_network.impute(rows)
+    chances, filled = (
+        mixed_network.predict_proba(rows, "f1"),
+        mixed_network.impute(rows, likeliest=True),
+    )
     for number, row in rows.iterrows():
         given = row.dropna().to_dict()
         assert logs[number] == approx(

@@ -118,7 +118,7 @@ def test_random_networks_against_brute_force(seed, monkeypatch):
 
     rows, chances = every_state(network)
     gappy = frame[:9].mask(random.random((9, 7)) < 0.5).assign(A=frame["A"])
-    filled = network.impute(gappy)
+    filled = network.impute(gappy, likeliest=True)
     codes = {name: cells.cat.codes.to_numpy() for name, cells in gappy.items()}
     plan, logs = elimination_engine.planned(network.distributions, codes, 9)
     by_row = np.array([plan.expect(logs, only).counts for only in np.eye(9)])
