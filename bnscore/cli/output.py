@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from bnscore import lazy
-from bnscore.cli.wrapper import printed_warnings
+from bnscore.cli.wrapper import printed_warnings, study_files
 from bnscore.core import files
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import match_name
@@ -37,9 +37,15 @@ Fold = Annotated[
 ]
 
 
+PARTITION_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".gz")
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
     """Refuse, before any long work, what could not be written or would destroy an input."""
-    sources = [files.as_path(path) for path in inputs if path and os.path.isfile(path)]  # noqa: PTH113
+    given = filter(None, (*inputs, *study_files))
+    named = [files.as_path(path) for path in given if os.path.exists(path)]  # noqa: PTH110
+    folders = [path for path in named if path.is_dir()]
+    sources = [*named, *(path for folder in folders for path in folder.iterdir() if path.exists())]
     seen = set()
     for name in filter(None, outputs):
         path = files.as_path(name)
@@ -49,6 +55,8 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -
             )
         if os.path.exists(path) and any(map(path.samefile, sources)):  # noqa: PTH110
             raise BnscoreError(f"{name} is an input too. Choose another name for the output.")
+        if files.suffix(name) in PARTITION_SUFFIXES and any(map(path.parent.samefile, folders)):
+            raise BnscoreError(f"{name} would become a part of the table. Write it elsewhere.")
         if path.resolve() in seen:
             raise BnscoreError(f"{name} is named for two outputs.")
         seen.add(path.resolve())

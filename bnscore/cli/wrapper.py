@@ -24,6 +24,7 @@ TERMINATED = 143
 
 CONTEXT = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
 printed_warnings: list[str] = []  # of the command that is running, for its JSON and its report
+study_files: list[str] = []  # that which it was given, if any, so that no output replaces it
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
@@ -48,7 +49,8 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def command(context: typer.Context, **parsed: Any) -> None:
         with _reporting_to_the_user():
-            values = with_study(context, parsed) if is_study(parsed.get("data") or "") else parsed
+            study_files[:] = filter(is_study, [parsed.get("data") or ""])
+            values = with_study(context, parsed) if study_files else parsed
             for name, group in groups.items():
                 fields = {field.name: values.pop(field.name) for field in dataclasses.fields(group)}
                 values[name] = group(**fields)
