@@ -8,11 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnscore.core.choices import Mark
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, option, shorten
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 from bnscore.inference.new_rows import Rows
+from bnscore.tables.numbers import parse_numbers, proven_marks
+from bnscore.tables.quantities import Quantities
 
 
 class Contrast(NamedTuple):
@@ -20,7 +23,7 @@ class Contrast(NamedTuple):
 
     Attributes:
         at: two cells of the cause: numbers of states, or values in the user's units.
-        state: the number of the outcome's state whose probability is meant, if it is a label.
+        state: the number of the outcome's state whose probability is meant, or None for the mean.
     """
 
     cause: Variable
@@ -64,6 +67,16 @@ class Contrast(NamedTuple):
         return value if isinstance(value, str) else f"{value:.6g}"
 
 
+def state_numbers(variable: Variable) -> np.ndarray | None:
+    """Those of an ordinal variable whose states are numbers, and so have a mean."""
+    if variable.kind is not Kind.ORDERED or len(variable.states) < 3:
+        return None
+    quantities = Quantities.of(variable.states)
+    mark: Mark = "," if proven_marks(quantities.numbers) == {","} else "."
+    numbers = parse_numbers(quantities.numbers, mark)
+    return numbers if np.isfinite(numbers).all() and not quantities.limits else None
+
+
 def quantiles(data: Encoded, name: str, shares: Sequence[float]) -> np.ndarray:
     """Observed values of a measurement or a count, in the user's units."""
     values = data.raw_values[name]
@@ -97,6 +110,8 @@ def _typed_values(data: Encoded, cause: str, at: Iterable[object]) -> np.ndarray
 
 def _state(data: Encoded, outcome: str, state: object) -> int | None:
     variable = data.variable(outcome)
+    if state is None and state_numbers(variable) is not None:
+        return None
     if variable.is_discrete:
         is_typed = state is not None
         return int(

@@ -80,6 +80,7 @@ def estimate_effect(
             keep the constraints. A learned graph stands for the graphs equivalent to it.
         at: the two values of the cause; by default its first and last state, or its quartiles.
         state: the state of a discrete outcome whose probability is compared; by default its last.
+            For an ordinal outcome of numbers, the default is to compare its mean.
         model: as in `score_graph`.
         score: weights the graphs, chooses each variable's form, and gives the parameters' prior.
         effort: multiplies the number of draws, and the work on the graphs.

@@ -16,7 +16,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.data.resampling import subsample
 from bnscore.data.variable import Cells
 from bnscore.effects.causal_models import CausalModels, Draw, Graph
-from bnscore.effects.contrast import Contrast
+from bnscore.effects.contrast import Contrast, state_numbers
 from bnscore.nodes.distribution import Distribution
 
 MAX_CONTEXTS = 20_000  # different rows; a random part of any more stands for them
@@ -141,14 +141,22 @@ class _Standardiser:
 
     def _expected(self, outcome: Distribution, cells: Cells, n: int) -> np.ndarray:
         state = self._contrast.state
-        if state is None:
-            return outcome.expectation(n, cells)
-        return np.asarray(np.exp(outcome.log_density(np.full(n, state), cells)))
+
+        def probability(state: int) -> np.ndarray:
+            return np.asarray(np.exp(outcome.log_density(np.full(n, state), cells)))
+
+        if state is not None:
+            return probability(state)
+        if (numbers := state_numbers(self._contrast.outcome)) is not None:
+            return np.asarray(sum(x * probability(k) for k, x in enumerate(numbers)))
+        return outcome.expectation(n, cells)
 
     def _observed_mean(self, table: Encoded) -> float:
         outcome, state = self._contrast.outcome, self._contrast.state
         rows = self._rows_of(table, (outcome.name,))
         cells = outcome.to_user_units(rows.column(outcome.name))
+        if state is None and (numbers := state_numbers(outcome)) is not None:
+            cells = numbers[cells]
         return float(self._dirichlet_weights(rows) @ (cells if state is None else cells == state))
 
     def _dirichlet_weights(self, rows: Encoded) -> np.ndarray:

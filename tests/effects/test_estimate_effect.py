@@ -12,6 +12,7 @@ import bnscore as bn
 from bnscore.effects.equivalent_graphs import equivalent_graph
 
 from support.naive import with_warnings
+from support.output import printed
 from support.tables import incomes, measured, read_unguessed, textbook
 
 QUICK = {"effort": 0.3}
@@ -180,3 +181,13 @@ def test_the_command(run, tmp_path):
     assert found["at"] == ["1st", "3rd"] and found["state"] == "Yes"
     assert found["lower"] < -0.255 < found["upper"] < 0 and len(found["curve"]) == 4
     assert "risk ratio" in (tmp_path / "e.html").read_text("utf-8")
+
+
+def test_the_effect_on_a_few_numbers_is_on_their_mean():
+    random = np.random.default_rng(0)
+    treated = random.integers(2, size=600)
+    table = pd.DataFrame({"treated": treated, "visits": random.binomial(6, 0.3 + 0.25 * treated)})
+    found = bn.estimate_effect(table, "treated", "visits", graph="treated -> visits", effort=0.2)
+    means = table.groupby("treated")["visits"].mean()
+    assert found.mean == approx(means[1] - means[0], abs=0.06)
+    assert "the mean of visits" in printed(found)
