@@ -156,8 +156,17 @@ class GraphScore(Evidence):
     def _score_tables(self) -> list[TextTable]:
         if self.comparison is None:
             return []
-        is_own = self.comparison.fit is self.fit
-        return [replace(self.comparison.totals(), caption="" if is_own else "With full tables")]
+        comparison = self.comparison
+        caption = "" if comparison.fit is self.fit else "With full tables"
+        totals = replace(comparison.totals(), caption=caption)
+        error = abs(comparison.laplace - comparison.exact)
+        if error <= max(abs(comparison.bic - comparison.exact), self.fit.data.n_samples):
+            return [totals]
+        why = (
+            "Laplace's approximation is left out. Some families have too few rows for their "
+            "parameters, so the likelihood's peak is far from the posterior's."
+        )
+        return [replace(totals, rows=totals.rows[::2], notes=(why,))]
 
     def _rest_note(self) -> list[str]:
         if not self.fit.data.has_gaps:

@@ -10,7 +10,8 @@ from pytest import approx
 
 import bnscore as bn
 
-from support.naive import graph_scorer, random_measurements
+from support.naive import graph_scorer, random_measurements, with_warnings
+from support.output import printed
 from support.tables import measured, textbook
 
 
@@ -90,3 +91,19 @@ def test_counts_take_no_part_in_the_warnings_on_priors():
     frame = pd.DataFrame({"visits": [0, 1, 2, 9] * 5, "ill": [0, 0, 1, 1] * 5})
     for score in ("laplace", "evidence"):
         bn.score_graph(textbook(frame, counts="visits"), "visits -> ill", model="auto", score=score)
+
+
+def test_separation_is_noticed():
+    x = np.random.default_rng(0).normal(size=100)
+    with pytest.warns(bn.BnscoreNotice, match="'high'.*finite only through the prior"):
+        bn.fit_network(pd.DataFrame({"x": x, "high": x > 0}), "x -> high")
+    noisy = x + np.random.default_rng(1).normal(size=100)
+    bn.fit_network(pd.DataFrame({"x": x, "high": noisy > 0}), "x -> high")
+
+
+def test_a_laplace_value_that_is_far_off_is_not_printed():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 11))).add_prefix("x")
+    frame["x2"] = frame["x1"] + frame["x2"] / 1000  # so that the slopes at the peak are huge
+    scored = with_warnings(bn.score_graph, measured(frame), "x1 -> x0; x2 -> x0", score="bge")[0]
+    text = printed(scored)
+    assert "Laplace's approximation is left out" in text and "exact" in text
