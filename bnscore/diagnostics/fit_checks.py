@@ -72,8 +72,9 @@ def findings_of(fit: GraphFit, *, is_quick: bool = False) -> list[Finding]:
     data = fit.data.gathered()
     n_rows = max(MIN_QUICK_ROWS, MAX_QUICK_CELLS // len(data.names)) if is_quick else MAX_ROWS
     checker = _Checker(fit, data, n_rows)
-    # Unasked, the rows' order counts only where it is known to mean something.
-    tested = [] if is_quick and data.subjects is None else list(checker.of_rows())
+    # Unasked, the rows' order counts only where it is known to be the time.
+    has_order = data.series is not None if is_quick else data.weights is None
+    tested = list(checker.of_rows(has_order=has_order))
     if data.continuous or not fit.model.is_full_tables or not is_quick:  # a table fits any shape
         tested += checker.of_families(has_dependence=not is_quick)
     share_of = _independent_shares(tested)
@@ -129,10 +130,9 @@ class _Checker:
             if np.count_nonzero(~np.isnan(residuals)) >= MIN_ROWS:
                 yield node, residuals
 
-    def of_rows(self) -> Iterator[Finding]:
+    def of_rows(self, *, has_order: bool) -> Iterator[Finding]:
         """Whether rows are independent. A table with weights or on a cluster has no order."""
         data = self._data
-        has_order = data.weights is None
         if not has_order and data.subjects is None:
             return
         first = np.arange(min(data.n_rows, self._n_rows))

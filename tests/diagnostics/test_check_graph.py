@@ -7,6 +7,7 @@ from scipy import special, stats
 import bnscore as bn
 from bnscore.diagnostics.residuals import quantile_residuals
 
+from support.naive import with_warnings
 from support.tables import autoregression, measured, punched, textbook
 
 
@@ -98,3 +99,10 @@ def test_commands_check_unasked_and_a_report_holds_all(run, random, tmp_path):
     assert not run("learn coronary.csv --report r.html").stderr
     assert "Checks of fit" in (tmp_path / "r.html").read_text("utf-8")
     assert "FAILS" in run(f"check {options} 'x -> y' -o worst.svg").stdout
+
+
+def test_a_file_that_is_only_sorted_is_not_taken_for_a_series():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": np.sort(random.normal(size=300)), "y": random.normal(size=300)})
+    for table in (frame, frame.assign(id=np.arange(300) // 20)):
+        assert not [said for said in with_warnings(bn.learn_graph, table)[1] if "lags" in said]
