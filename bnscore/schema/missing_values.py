@@ -65,6 +65,8 @@ def _markers(labels: Sequence[str]) -> set[str]:
 
 def _codes_of(profile: Profile) -> list[float]:
     is_number = np.isfinite(profile.numbers)
+    if is_number.sum() < 3:
+        return []
     numbers, places = np.unique(profile.numbers[is_number], return_inverse=True)
     codes = missing_codes(numbers, np.bincount(places, profile.counts[is_number]))
     is_money = _MONEY.search(profile.name) or np.all(numbers[numbers > 0] % 10 >= 9)

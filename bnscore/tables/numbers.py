@@ -56,9 +56,11 @@ def are_numbers(labels: Sequence[str]) -> bool:
 
 def proven_marks(labels: Iterable[str]) -> set[Mark]:
     """The decimal marks that some label can only be read with: `0,5` proves a comma."""
-    marks = set()
+    marks: set[Mark] = set()
     for label in labels:
-        readable = [mark for mark in MARKS if mark in label and _PATTERNS[mark].fullmatch(label)]
+        readable = [
+            m for m in MARKS if m not in marks and m in label and _PATTERNS[m].fullmatch(label)
+        ]
         if readable and not all(pattern.fullmatch(label) for pattern in _PATTERNS.values()):
             marks.update(readable)
     return marks
