@@ -67,6 +67,7 @@ from .structure.learn_graph import Interrupted as Interrupted
 from .structure.learn_graph import learn_graph as learn_graph
 from .structure.search_result import SearchResult as SearchResult
 from .tables.numbers import parse_numbers as parse_numbers
+from .tables.quantities import Quantities as Quantities
 from .tables.read_table import ReadOptions as ReadOptions
 from .tables.read_table import read_table as read_table
 from .tables.records import split_records as split_records

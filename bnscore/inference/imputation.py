@@ -17,6 +17,7 @@ from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling.sampled_filling import sampled_completions
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.logged_node import all_on_model_scale
+from bnscore.schema.mending import BLANK
 from bnscore.tables.labels import as_text
 
 # Among labels and measurements, each pattern of gaps costs an elimination in every drawn table.
@@ -112,7 +113,7 @@ class Imputer:
             labels = np.array(variable.states, object)[filled[name]]
             if name in read.columns:
                 written = np.asarray(as_text(frame[column]), object)
-                labels = np.where(pd.isna(written), labels, written)
+                labels = np.where(pd.isna(written) & (labels != BLANK), labels, written)
             columns[column] = pd.Categorical(labels)
         return pd.DataFrame(columns, frame.index)
 

@@ -39,8 +39,13 @@ def guess_schema(
     schema = with_roles_of_rows(table, profiles, schema, is_series=is_series)
     copies = copies_among(profiles, schema)
     schema = schema.updated({n: schema.columns[n].as_copy_of(copies[n]) for n in copies})
-    # A table of nothing but constants and identifiers is still the user's table.
-    return schema if schema.named(*VARIABLES) else schema.restoring(schema.named(*LEFT_OUT))
+    if schema.named(*VARIABLES):
+        return schema
+    if names := schema.named(Role.IDENTIFIER):
+        doubt = f"no column is a variable: {listing(names)} has a value for nearly every row."
+        as_states = Remedy("take those as states", "categorical", names)
+        return schema.updated({names[0]: schema.columns[names[0]].in_doubt(doubt, as_states)})
+    return schema.restoring(schema.named(*LEFT_OUT))  # constants are still the user's table
 
 
 def rest_as_labels(profiles: Profiles, declared: Schema) -> Schema:

@@ -65,7 +65,7 @@ def guess_kind(profile: Profile) -> Reading:
 
 
 def _are_dates(profile: Profile) -> bool:
-    if not profile.has_digits or profile.quantities.units:
+    if not profile.has_digits or (profile.is_numeric and profile.quantities.units):
         return False
     if profile.is_whole and _are_day_numbers(profile):
         return True
@@ -101,7 +101,8 @@ def _of_words(profile: Profile) -> Reading:
     if order and not profile.is_mostly_unique:
         return Reading(Role.ORDERED, "the words or ranges of a scale", tuple(order))
     units = profile.quantities.units if profile.has_digits else []
-    if 1 < len(units) <= MAX_UNITS and len(labels) > 2 * MAX_LEVELS and " " in "".join(labels):
+    are_amounts = not set("".join(labels)).isdisjoint(" .,:")  # and not keys, such as 12A
+    if 1 < len(units) <= MAX_UNITS and len(labels) > 2 * MAX_LEVELS and are_amounts:
         return Reading(Role.LABEL, "numbers in several units").in_doubt(
             f"{name!r} holds numbers in several units, {listing(units)}. Write them in one.",
             Remedy("or leave it out", "drop", [name]),

@@ -108,4 +108,5 @@ def _are_low_codes(numbers: np.ndarray, counts: np.ndarray, end: int) -> bool:
         return False  # the negative ones are on a scale such as −2, −1, 1, 2
     steps = gap / np.diff(rest[:6]).max()
     is_heap = len(rest) > 4 and counts[end - 1] > 3 * counts[end : end + 2].sum()
-    return bool(steps > 5 or (n_rows >= HEAP and (steps > 1.5 or is_heap)))
+    is_far = steps > 5 and (not (rest % 1).any() or gap > np.ptp(rest) / 2)
+    return bool(is_far or (n_rows >= HEAP and (steps > 1.5 or is_heap)))

@@ -30,6 +30,7 @@ _RANGE = re.compile(
     r"[(\[$€£]?(?P<start>-?\d+(,\d{3}(?![\])]))*(\.\d+)?)(?P<rest>.*)"
 )
 _NUMBERING = re.compile(r"^\d+( ?[_=:)] ?|\. | - )")  # as in 2_Fair, which need be no order
+_THOUSANDS = re.compile(r" ?(k|m|bn|thousand|million)\b")  # $500 is less than $1k
 _LINKS = {"to", "or", "and", "more", "over", "above", "less", "under", "up", "older", "inf"}
 
 
@@ -56,7 +57,8 @@ def _order_of(labels: tuple[str, ...]) -> list[str] | None:
         for word in re.findall(r"[^\W\d]+(?:/\w+)?", match["rest"])
         if word not in _LINKS
     }
-    if len(set(starts.values())) < len(labels) or len(units) > 1:
+    is_scaled = [bool(_THOUSANDS.match(match["rest"])) for match in ranges.values()]
+    if len(set(starts.values())) < len(labels) or len(units) > 1 or len(set(is_scaled)) > 1:
         return None
     return sorted(labels, key=starts.__getitem__)
 

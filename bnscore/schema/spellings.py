@@ -11,13 +11,19 @@ from bnscore.tables import dates
 from bnscore.tables.labels import meaning
 
 MAX_COMPARED = 1_000  # a column of more labels is no variable, and in a key the case may count
-_INITIALS = ({"m", "f"}, {"y", "n"}, {"t", "f"})
 _FULL_NAMES = {
     name.lower(): full.lower()
     for fulls in (calendar.day_name, calendar.month_name)
     for full in fulls
     for name in (full, full[:3], full[:4])
 }
+# Each serves a column that holds nothing else.
+_SYNONYMS = (
+    _FULL_NAMES,
+    {"m": "male", "male": "male", "f": "female", "female": "female"},
+    dict.fromkeys(["yes", "y", "true", "t", "1"], "yes")
+    | dict.fromkeys(["no", "n", "false", "f", "0"], "no"),
+)
 
 
 def variants_of(profile: Profile) -> list[list[str]]:
@@ -26,8 +32,8 @@ def variants_of(profile: Profile) -> list[list[str]]:
         return []
     labels = profile.labels
     keys = list(map(meaning, labels))
-    if all(key in _FULL_NAMES for key in keys):
-        keys = [_FULL_NAMES[str(key)] for key in keys]
+    if synonyms := next((one for one in _SYNONYMS if all(str(key) in one for key in keys)), None):
+        keys = [synonyms[str(key)] for key in keys]
     elif profile.has_digits and profile.is_numeric and not profile.quantities.limits:
         pairs = zip(profile.numbers.tolist(), keys, strict=True)
         keys = [number if abs(number) < 1e15 else key for number, key in pairs]
@@ -65,7 +71,7 @@ def unclear_variants(profile: Profile) -> list[str]:
     """Single letters in both cases. They may be alleles, or grades typed in haste."""
     if profile.is_typed_number or min(map(len, profile.labels), default=0) > 1:
         return []
-    if any({label.lower() for label in profile.labels} <= pair for pair in _INITIALS):
+    if any({label.lower() for label in profile.labels} <= one.keys() for one in _SYNONYMS):
         return []
     letters = (group for group in variants_of(profile) if len(group[0]) == 1)
     return [label for group in letters if group[0].isalpha() for label in group]

@@ -19,13 +19,16 @@ _is_summary_word = functools.lru_cache(maxsize=1 << 12)(_SUMMARY_WORD.match)
 def stray_rows(profiles: Profiles) -> dict[int, str]:
     """What each of them holds, by its place."""
     columns = list(profiles.values())
-    if len(columns[0].cells) < MIN_ROWS:
-        return {}
-    if headers := _repeated_headers(columns):
-        return dict.fromkeys(headers, "the header again")
     numeric = [column for column in columns if column.is_numeric and column.n_distinct > 2]
     words = [column for column in columns if not column.is_numeric]
-    found = dict.fromkeys(_named_summaries(words, numeric) or _sums(words, numeric), "totals")
+    if headers := _repeated_headers(columns):
+        return dict.fromkeys(headers, "the header again")
+    for column in words:  # a cross-table's margins go one at a time
+        if summaries := _named_summaries(column, words, numeric):
+            return dict.fromkeys(summaries, "totals")
+    if len(columns[0].cells) < MIN_ROWS:
+        return {}
+    found = dict.fromkeys(_sums(words, numeric), "totals")
     ends = {0: "units or names", len(columns[0].cells) - 1: "a note"}
     return {row: what for row, what in ends.items() if _stands_apart(columns, row)} | found
 
@@ -36,7 +39,9 @@ def _repeated_headers(columns: list[Profile]) -> list[int]:
         return []
     holds_name = np.array([c.column.codes == c.labels.index(c.name) for c in columns])
     is_header = holds_name.all(axis=0)
-    is_nowhere_else = len(columns) > 1 and not holds_name[:, ~is_header].any()
+    is_nowhere_else = (
+        len(columns) > 1 and 0 < is_header.mean() < 0.5 and not holds_name[:, ~is_header].any()
+    )
     return np.flatnonzero(is_header).tolist() if is_nowhere_else else []
 
 
@@ -59,12 +64,10 @@ def _stands_apart(columns: list[Profile], row: int) -> bool:
     return n_odd >= 2 or (n_odd == 1 and n_empty == len(columns) - 1 > 1)
 
 
-def _named_summaries(words: list[Profile], numeric: list[Profile]) -> list[int]:
+def _named_summaries(names: Profile, words: list[Profile], numeric: list[Profile]) -> list[int]:
     """Rows called "Total" or the like, if their numbers bear that out, or nothing else could."""
-    is_named = np.zeros(len(words[0].cells) if words else 0, bool)
-    for column in words:
-        if codes := [k for k, label in enumerate(column.labels) if _is_summary_word(label)]:
-            is_named |= np.isin(column.column.codes, codes)
+    codes = [code for code, label in enumerate(names.labels) if _is_summary_word(label)]
+    is_named = np.isin(names.column.codes, codes) if codes else np.zeros(0, bool)
     if not is_named.any() or is_named.all():
         return []
     rows = np.flatnonzero(is_named)
@@ -91,7 +94,8 @@ def _summarises(column: Profile, is_summary: np.ndarray) -> bool:
     unit = _last_digit(own)
     is_sum = np.abs(own - rest.sum()) <= unit * np.sqrt(len(rest))
     is_mean = (np.abs(own - rest.mean()) <= unit / 2) & (unit < rest.std() / 10)
-    parts = own[~(is_sum | is_mean)]
+    are_subtotals = abs(own.sum() - rest.sum()) <= unit * np.sqrt(len(rest)) and len(own) > 1
+    parts = own if are_subtotals else own[~(is_sum | is_mean)]
     if not len(parts):
         return True
     is_large = np.abs(parts).mean() > 1.5 * np.abs(rest).mean()

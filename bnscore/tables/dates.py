@@ -108,7 +108,8 @@ def may_be_date(label: str) -> bool:
     """A first look, since trying every format takes a hundredth of a second."""
     words = {word.lower() for word in re.findall(r"[^\W\d_]{2,}", label)}
     n_parts = len(re.findall(r"\d+", label)) + len(words - {"am", "pm"})
-    return n_parts > 1 and words <= _DATE_WORDS and "_" not in label
+    is_other = "_" in label or re.fullmatch(r"\d+:\d+", label)  # a score, or a duration
+    return n_parts > 1 and words <= _DATE_WORDS and not is_other
 
 
 def are_packed_dates(labels: Sequence[str], *, has_weeks: bool = False) -> bool:

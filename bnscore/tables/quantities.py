@@ -17,6 +17,7 @@ _QUANTITY = re.compile(
     r"(?P<number>\(?[-+−]?[.,]?\d(?:[\d.,'’ \u202f]*\d)?(?:[eE][-+]?\d+)?)(?P<over>\+)? ?"
     r"(?P<after>[%‰$€£¥₹₩]|(?:°|[^\W\d_])[\w/°.%^]{0,11})?\)?"
 )
+_FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*")
 _CLOCK = re.compile(r"\d+(:[0-5]\d){1,2}(\.\d+)?")
 _SPAN = re.compile(r"(\d+ ?(days?|d|hr?|min|m|sec|s)\b ?|\d+[dhm](?=\d))+(\d+:[\d:.]+)?")
 
@@ -33,13 +34,15 @@ class Quantities(NamedTuple):
         if not any(character.isdigit() for label in odd[:20] for character in label):
             return cls(labels, [], [])
         if _most_match(_CLOCK, odd):
-            return cls(list(map(_in_last_part, labels)), ["the clock's last part"], [])
+            return cls._of_clocks(labels)
         matches = {label: match for label in odd if (match := _QUANTITY.fullmatch(label))}
         units = Counter(filter(None, map(_unit_of, matches.values())))
         if (len(units) != 1 or len(matches) < len(odd)) and _most_match(_SPAN, odd):
             return cls(list(map(_in_seconds, labels)), ["seconds"], [])
+        if "%" in units and any(map(_FRACTION.fullmatch, labels)):  # is 0.45 then 45%?
+            units["fractions"] = 1
         # One cell of 12a among plain numbers is a slip, and no unit.
-        is_unit = 2 * units.total() > len(labels) or not "".join(units).isalpha()
+        is_unit = 2 * units.total() > len(labels) or len(units) > 1 or not "".join(units).isalpha()
         if len(units) > 1 or not is_unit:
             matches = {label: match for label, match in matches.items() if not _unit_of(match)}
         return cls(
@@ -47,6 +50,15 @@ class Quantities(NamedTuple):
             sorted(units) if is_unit else [],
             [label for label, match in matches.items() if match["limit"] or match["over"]],
         )
+
+    @classmethod
+    def _of_clocks(cls, labels: list[str]) -> Quantities:
+        parts = [label.split(":") for label in labels if _CLOCK.fullmatch(label)]
+        firsts = [int(first) for first, *rest in parts if len(rest) == 1]
+        if firsts and len(firsts) < len(parts) and max(firsts) < 24:  # 8:18 may lack its seconds
+            return cls(labels, ["0:00", "0:00:00"], [])
+        unit = "minutes or seconds: 3:45 is 225" if len(firsts) == len(parts) else "seconds"
+        return cls(list(map(_in_last_part, labels)), [unit], [])
 
 
 def _most_match(pattern: re.Pattern[str], labels: Sequence[str]) -> bool:

@@ -36,11 +36,25 @@ def _is_among_states(names: Sequence[str], columns: Sequence[Column]) -> bool:
 
 def lacks_header(names: Sequence[str], columns: Sequence[Column]) -> bool:
     """Whether the first row is surely data. Names may be states, but no number names its own."""
-    numeric = [name for name in names if looks_numeric(name)]
-    if len(numeric) == len(names) > 2 and any("." in name for name in names):
-        steps = np.diff(parse_numbers(names, "."))  # wavelengths or doses would be in order
-        return bool((steps > 0).any() and (steps < 0).any())
-    return bool(numeric) and _is_among_states(names, columns)
+    pairs = list(zip(names, columns, strict=True))
+    numeric = [(name, column) for name, column in pairs if looks_numeric(name)]
+    if not numeric:
+        return False
+    if len(numeric) == len(names):
+        steps = np.diff(parse_numbers(names, "."))  # wavelengths or years would be in order
+        if not ((steps > 0).any() and (steps < 0).any()):
+            return False
+        if "." in "".join(names):
+            return True
+    are_states = all(looks_numeric(name) or name in column.labels for name, column in pairs)
+    return _is_among_states(names, columns) or (are_states and all(_fits(*p) for p in numeric))
+
+
+def _fits(number: str, column: Column) -> bool:
+    """Whether it could be one more of the column's numbers."""
+    values = parse_numbers([number, *column.labels[:: len(column.labels) // 1000 + 1]], ".")
+    others = values[1:][np.isfinite(values[1:])]
+    return len(others) > 1 and bool(abs(values[0] - others.mean()) <= np.ptp(others))
 
 
 def _warn_of_header(columns: Columns, source: str) -> None:

@@ -289,6 +289,8 @@ class SourcedFrame:
             return self.decimal
         if proven := proven_marks(labels):
             return "." if "." in proven else ","
+        if set("".join(labels)).issuperset(MARKS):  # 4,512 beside 3.368 may be a slip
+            return None
         return next((mark for mark in MARKS if mark == self.likely_decimal), None)
 
     def _parse(self, labels: list[str], column: Column, name: str) -> np.ndarray:

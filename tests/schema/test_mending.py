@@ -42,6 +42,7 @@ def beside_noise(cells, name="x"):
         ([*range(40, 100)], []),
         ([9, 19, 29, 99] * 10, []),
         ([1, 3, 9] * 10, []),
+        ([-1, *np.linspace(3, 15.8, 40)], []),
     ],
 )
 def test_codes_for_missing(values, codes, as_text):
@@ -110,9 +111,31 @@ def test_a_limit_stands_for_its_value():
     assert "'65+', '<18' at the limit" in said[0]
 
 
-def test_several_units_stop_a_run():
-    with pytest.raises(bn.BnscoreError, match="several units, 'kg', 'lb'"):
-        bn.Dataset(beside_noise([f"{age} {'kg' if age % 3 else 'lb'}" for age in AGES]))
+@pytest.mark.parametrize(
+    ("usual", "other"), [("{} kg", "{} lb"), ("{}k", "1.{}M"), ("{}%", "0.{}"), ("8:{}", "9:{}:00")]
+)
+def test_several_units_stop_a_run(usual, other):
+    with pytest.raises(bn.BnscoreError, match="several units"):
+        bn.Dataset(beside_noise([(usual if k % 3 else other).format(k) for k in range(10, 60)]))
+
+
+def test_one_comma_among_points_stops_a_run(write):
+    cells = [f"3.{k}" for k in range(101, 140)] + ["4,512"]
+    with pytest.raises(bn.BnscoreError, match="'4,512' could be"):
+        bn.Dataset(write(beside_noise(cells).to_csv(index=False)))
+
+
+def test_a_cross_tables_margins_are_left_out():
+    counts = pd.DataFrame([[10, 30], [7, 44]], ["m", "f"], ["y", "n"])
+    counts["Total"] = counts.sum(axis=1)
+    for table in (counts, pd.concat([counts, counts.sum().to_frame("Total").T])):
+        long = table.stack().rename_axis(["sex", "smokes"]).rename("Freq").reset_index()
+        assert bn.Dataset(long).n_samples == 91
+
+
+def test_a_table_of_nothing_but_names_stops_a_run():
+    with pytest.raises(bn.BnscoreError, match="no column is a variable"):
+        bn.Dataset(pd.DataFrame({"name": list("abcdefghijk"), "town": list("lmnopqrstuv")}))
 
 
 @pytest.mark.parametrize(
@@ -124,6 +147,9 @@ def test_several_units_stop_a_run():
         (["New York", "New York", "new  york.", "Ohio"], {"New York", "Ohio"}),
         (["Mon", "Mon", "Monday", "Tue"], {"Mon", "Tue"}),
         (["2024-01-31", "31/01/2024", "2024-02-01"], {"2024-01-31", "2024-02-01"}),
+        (["Male", "Male", "M", "F", "F", "female"], {"Male", "F"}),
+        (["Yes", "Yes", "Y", "1", "No", "No", "FALSE"], {"Yes", "No"}),
+        (["0:0", "4:3", "1:1"], {"0:0", "4:3", "1:1"}),
         (["AA", "Aa", "aa"], {"AA", "Aa", "aa"}),
         (["1.1", "1.10", "01", "1"], {"1.1", "1.10", "01", "1"}),
         (["x", None], {"x", "(blank)"}),
@@ -162,8 +188,11 @@ def test_ranges_have_an_order(order):
     assert bn.describe(beside_noise(order[::-1] * 9)).options["ordered"] == {"x": order}
 
 
-def test_ranges_in_different_units_have_none():
-    assert "ordered" not in bn.describe(beside_noise(["6 months", "1 year", "2 years"] * 9)).options
+@pytest.mark.parametrize(
+    "labels", [["6 months", "1 year", "2 years"], ["$500-$999", "$1k-$5k", "$5k+"]]
+)
+def test_ranges_in_different_units_have_none(labels):
+    assert "ordered" not in bn.describe(beside_noise(labels * 9)).options
 
 
 def shops():
@@ -206,3 +235,5 @@ def test_a_state_that_is_called_total_stays():
 def test_a_first_row_of_data_is_kept(write):
     path = write("".join(f"{k % 3},{'ab'[k % 2]}\n" for k in range(20)))
     assert bn.read_csv(path).shape == (20, 2)
+    path = write("".join(f"{57 + k},{178 - k},{'fm'[k % 2]}\n" for k in range(20)))
+    assert bn.read_csv(path).shape == (20, 3)

@@ -76,6 +76,7 @@ WEEKS = pd.date_range("2020-01-06", periods=120, freq="7D")
         DAYS.strftime("%y-%m-%d"),
         [f"{year}/{(year + 1) % 100:02}" for year in range(1900, 2020)],
         range(43836, 43956),
+        pd.period_range("1990", periods=120, freq="Q"),
         pd.date_range("2020-01-06", periods=120, freq="B", tz="Europe/Berlin"),
         [day.strftime("%d %b %Y" if day.day % 2 else "%Y-%m-%d") for day in DAYS],
     ],

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from bnscore import lazy
 from bnscore.cli.options.dataset_options import DatasetOptions
 from bnscore.cli.options.file_options import FileOptions
 from bnscore.cli.options.fit_options import FitOptions, NetworkFile, Rows
@@ -63,13 +64,14 @@ def impute(
 
 
 def _as_written(filled: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """An observed 70 or 1.50 keeps its digits."""
+    """An observed 70, 1.50 or 66 kg stays as it is."""
     import pandas as pd
 
     filled = filled.copy()
-    for name in filled.select_dtypes(float).columns.intersection(rows.columns):
-        written = rows[name].astype(object)
-        is_same = pd.to_numeric(written, errors="coerce") == filled[name]
+    for name in filled.select_dtypes("number").columns.intersection(rows.columns):
+        written = rows[name].astype(object).map(str, na_action="ignore")
+        bare = lazy.Quantities.of(written.fillna("").tolist()).numbers
+        is_same = pd.to_numeric(bare, errors="coerce") == filled[name]
         filled[name] = written.where(is_same, filled[name])
     return filled
 
