@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from bnscore.core.errors import BnscoreError, warn
@@ -86,6 +87,7 @@ def forecast(
         for axes in body.axes
         for handle, meaning in zip(*axes.get_legend_handles_labels(), strict=True)
     }
+    keys["95% interval"] = Patch(color=BLUE, alpha=0.2, lw=0)  # Matplotlib 3.10 cannot copy a band
     picture.legend(keys.values(), keys, loc="outside lower center", ncols=3, fontsize=8)
     return picture
 
