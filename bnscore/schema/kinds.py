@@ -97,9 +97,6 @@ def _are_codes(profile: Profile) -> bool:
 
 def _of_words(profile: Profile) -> Reading:
     name, labels = profile.name, profile.labels
-    order = None if profile.is_numeric else order_of(labels)
-    if order and not profile.is_mostly_unique:
-        return Reading(Role.ORDERED, "the words or ranges of a scale", tuple(order))
     units = profile.quantities.units if profile.has_digits else []
     are_amounts = not set("".join(labels)).isdisjoint(" .,:")  # and not keys, such as 12A
     if 1 < len(units) <= MAX_UNITS and len(labels) > 2 * MAX_LEVELS and are_amounts:
@@ -109,6 +106,8 @@ def _of_words(profile: Profile) -> Reading:
         )
     if profile.is_mostly_unique:
         return Reading(Role.IDENTIFIER, "nearly every row has its own value")
+    if not profile.is_numeric and (order := order_of(labels)):
+        return Reading(Role.ORDERED, "the words or ranges of a scale", tuple(order))
     if len(labels) > MAX_CATEGORIES:
         return Reading(Role.IDENTIFIER, f"over {MAX_CATEGORIES} different labels")
     return Reading(Role.LABEL, "codes" if profile.is_numeric else "words")

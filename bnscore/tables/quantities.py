@@ -42,7 +42,7 @@ class Quantities(NamedTuple):
         if "%" in units and any(map(_FRACTION.fullmatch, labels)):  # is 0.45 then 45%?
             units["fractions"] = 1
         # One cell of 12a among plain numbers is a slip, and no unit.
-        is_unit = 2 * units.total() > len(labels) or len(units) > 1 or not "".join(units).isalpha()
+        is_unit = 2 * units.total() > len(labels) or not any(map(str.isalpha, "".join(units)))
         if len(units) > 1 or not is_unit:
             matches = {label: match for label, match in matches.items() if not _unit_of(match)}
         return cls(

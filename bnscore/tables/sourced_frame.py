@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,6 +45,7 @@ _FIELDS_IN_ATTRS = (
     *("is_text", "kinds", "na_given", "emptied", "is_auto"),
 )
 
+_SMALL_OR_GROUPED = re.compile(r"-?\d\d?(\.\d+|,\d{3})?")
 _MISSING_REMEDIES: dict[Missing, str] = {
     "keep": "use what those rows do show",
     "drop": "drop those rows",
@@ -287,10 +289,11 @@ class SourcedFrame:
         """The decimal mark that the user gave, or that these labels prove, or other columns."""
         if self.decimal:
             return self.decimal
+        has_both = set("".join(labels)).issuperset(MARKS)
+        if has_both and all(map(_SMALL_OR_GROUPED.fullmatch, labels)):  # 4,512 beside 3.36: a slip?
+            return None
         if proven := proven_marks(labels):
             return "." if "." in proven else ","
-        if set("".join(labels)).issuperset(MARKS):  # 4,512 beside 3.368 may be a slip
-            return None
         return next((mark for mark in MARKS if mark == self.likely_decimal), None)
 
     def _parse(self, labels: list[str], column: Column, name: str) -> np.ndarray:

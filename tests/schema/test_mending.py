@@ -119,8 +119,13 @@ def test_several_units_stop_a_run(usual, other):
         bn.Dataset(beside_noise([(usual if k % 3 else other).format(k) for k in range(10, 60)]))
 
 
+def test_names_that_start_with_a_number_have_no_unit():
+    teams = [f"Team {letter}" for letter in "abcdefghijklmnopqrstuv"] + ["1860 Munich", "1899 Ulm"]
+    assert len(bn.Dataset(beside_noise(teams * 3)).states["x"]) == 24
+
+
 def test_one_comma_among_points_stops_a_run(write):
-    cells = [f"3.{k}" for k in range(101, 140)] + ["4,512"]
+    cells = [f"3.{k}" for k in range(90, 140)] + ["4,512"]
     with pytest.raises(bn.BnscoreError, match="'4,512' could be"):
         bn.Dataset(write(beside_noise(cells).to_csv(index=False)))
 
