@@ -15,12 +15,19 @@ NO_CHANCE = 7.0  # nats, beyond those that the number of pairs explains
 
 
 def copies_among(profiles: Profiles, schema: Schema) -> dict[str, str]:
-    """The original of each guessed copy: a declared column, or else the first."""
+    """The original of each guessed copy.
+
+    That is a declared column; or else words before their codes, and `wage` before `log_wage`.
+    """
+
+    def precedence(name: str) -> tuple[bool, bool, int, str]:
+        return schema.columns[name].is_guessed, profiles[name].is_numeric, len(name), name
+
     names = [name for name in profiles if schema.columns[name].role in VARIABLES]
     least = NO_CHANCE + 2 * math.log(len(profiles))
     originals: dict[Hashable, list[Profile]] = {}
     copies = {}
-    for name in sorted(names, key=lambda name: schema.columns[name].is_guessed):
+    for name in sorted(names, key=precedence):
         profile, reading = profiles[name], schema.columns[name]
         is_amount = reading.role in NUMERIC
         alike = originals.setdefault(_outline(profile, is_amount=is_amount), [])

@@ -21,7 +21,7 @@ def frequencies_among(profiles: Profiles, schema: Schema) -> dict[str, Reading]:
     """The one column that holds them, or may; or none."""
     names = schema.named(*VARIABLES)
     whole = [profiles[n] for n in names if schema.columns[n].is_guessed and _may_count(profiles[n])]
-    whole.sort(key=lambda p: (not _FREQUENCY_NAME.fullmatch(p.name), -p.n_distinct))
+    whole.sort(key=lambda p: (not _FREQUENCY_NAME.fullmatch(p.name), -p.n_distinct, p.name))
     for rank, profile in enumerate(whole):
         name, reading = profile.name, schema.columns[profile.name]
         is_named, is_count = _FREQUENCY_NAME.fullmatch(name), _COUNT_NAME.fullmatch(name)

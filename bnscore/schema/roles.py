@@ -108,7 +108,7 @@ def are_subjects(profile: Profile) -> bool:
 
 
 def _finest(names: list[str], profiles: Profiles) -> list[str]:
-    return sorted(names, key=lambda name: -profiles[name].n_distinct)[:1]
+    return sorted(names, key=lambda name: (-profiles[name].n_distinct, name))[:1]
 
 
 def _clusters(guessed: Profiles, schema: Schema) -> list[str]:
@@ -163,12 +163,14 @@ def _may_be_subjects(guessed: Profiles, must_be_panel: bool) -> list[str]:
         return _repeats(profile, 2 if is_enough else MIN_SUBJECTS) and is_key
 
     found = [profile for profile in guessed.values() if may_be(profile)]
-    found.sort(key=lambda p: (not SUBJECT_NAME.fullmatch(p.name), p.is_numeric, p.n_distinct))
+    found.sort(
+        key=lambda p: (not SUBJECT_NAME.fullmatch(p.name), p.is_numeric, p.n_distinct, p.name)
+    )
     return [profile.name for profile in found[:MAX_TRIED]]
 
 
 def _times(guessed: Profiles, schema: Schema) -> Iterator[list[str]]:
-    usable = [name for name, p in guessed.items() if p.n_distinct > 1 and not p.has_gaps]
+    usable = [name for name, p in sorted(guessed.items()) if p.n_distinct > 1 and not p.has_gaps]
     dates = [name for name in usable if schema.columns[name].role is Role.DATE]
     named = [name for name in usable if _TIME_NAME.fullmatch(name)]
     numbered = [name for name in named if guessed[name].has_digits and _is_step(guessed[name])]

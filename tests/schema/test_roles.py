@@ -1,4 +1,4 @@
-"""Weights, subjects, times and copies are told by a table's structure, in any order of its rows."""
+"""Weights, subjects, times and copies are told by a table's structure, in any order."""
 
 import itertools
 import json
@@ -24,7 +24,10 @@ def noisy(frame):
 def kinds(table):
     frame = table if isinstance(table, pd.DataFrame) else bn.read_csv(table)
     found = bn.describe(frame).table["kind"].to_dict()
-    assert bn.describe(frame.sample(frac=1, random_state=0)).table["kind"].to_dict() == found
+    assert (
+        bn.describe(frame.sample(frac=1, random_state=0).iloc[:, ::-1]).table["kind"].to_dict()
+        == found
+    )
     return found
 
 
