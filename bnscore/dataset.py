@@ -120,7 +120,7 @@ class Dataset:
         with recording_provenance() as self.provenance:
             if (scheduler := scheduler_for(table, scheduler)) is not None:
                 self.is_auto = auto
-                self.recipe = Partitions(table, scheduler)
+                self.recipe = Partitions(table, scheduler, auto=auto)
                 profiles, source = self.recipe.profiles, self.recipe.source
                 declared = declared_schema(profiles, declarations, source)
                 check_for_cluster(declared, missing, lags)

@@ -254,3 +254,11 @@ def test_a_cluster_may_start_empty_and_may_not_be_closed(coronary, monkeypatch):
         for _ in ("during the run", "before it"):
             with pytest.raises(bn.BnscoreError, match="client is closed"):
                 bn.bootstrap_edges(coronary, resamples=3000, scheduler=client)
+
+
+def test_a_named_index_is_a_column_on_a_cluster(client):
+    import dask.dataframe
+
+    frame = pd.DataFrame({"ward": list("aabbcc") * 5, "ill": list("xy") * 15}).set_index("ward")
+    parts = dask.dataframe.from_pandas(frame, npartitions=2)
+    assert bn.Dataset(parts, scheduler=client).variables == ("ill", "ward")

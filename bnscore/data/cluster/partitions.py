@@ -66,13 +66,15 @@ def scheduler_for(table: object, scheduler: Scheduler | None) -> Scheduler | Non
 
 
 class Partitions:
-    def __init__(self, table: Any, scheduler: Scheduler) -> None:
+    def __init__(self, table: Any, scheduler: Scheduler, *, auto: bool) -> None:
         if isinstance(table, pd.DataFrame):
             raise BnscoreError(
                 "scheduler is for a folder or a Dask DataFrame, not for one of pandas."
             )
         folder = table if isinstance(table, Folder) else Folder(table)
         self._read = folder.read
+        if auto and is_dask_frame(table) and table.index.name not in (None, *table.columns):
+            table = table.reset_index()
         self._pieces = table.to_delayed() if is_dask_frame(table) else files_of(folder.path)
         self.source = "the data" if is_dask_frame(table) else str(folder.path)
         self._client = connect(scheduler)
