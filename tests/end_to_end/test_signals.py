@@ -20,8 +20,11 @@ posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 BNSCORE = [sys.executable, "-m", "bnscore"]
 ALARM = DATASETS / "alarm.csv.gz"
-BOOTSTRAP = [*BNSCORE, "edges", ALARM, "--resamples", "100000", "--n-jobs", "2"]
-SCRIPT = f"import bnscore; bnscore.bootstrap_edges({str(ALARM)!r}, resamples=100000, n_jobs=2)"
+BOOTSTRAP = [*BNSCORE, "edges", ALARM, "--resamples", "100000", "--n-jobs", "2", "--score", "bic"]
+SCRIPT = (
+    "import bnscore; "
+    f"bnscore.bootstrap_edges({str(ALARM)!r}, score='bic', resamples=100000, n_jobs=2)"
+)
 
 
 @contextlib.contextmanager
