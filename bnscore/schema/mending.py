@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -89,7 +90,8 @@ def _rows_listed(table: SourcedFrame, strays: Mapping[int, str]) -> str:
 def _warn_of_strays(table: SourcedFrame, strays: Mapping[int, str]) -> None:
     problem = f"{table.source}: {_rows_listed(table, strays)} may be no observation."
     lines = [] if table.lines is None or table.files else table.lines[list(strays)].tolist()
-    warn(with_remedies(problem, *[Remedy("leave that out", "skip_lines", lines)] * bool(lines)))
+    remedies = [Remedy("leave that out", "skip_lines", lines)] if lines else []
+    warn(with_remedies(problem, *remedies))
 
 
 def warn_of_unmended(profiles: Profiles, source: str) -> None:
@@ -121,13 +123,17 @@ def mended_alike(
     for name, profile in Profile.of_table(table).items():
         if name not in states:
             continue
-        numbers = parse_numbers(codes.get(name, ()), ".")
-        if profile.is_typed_number:
-            markers = set(map(label_of, np.intersect1d(numbers, profile.numbers).tolist()))
-        else:
-            pairs = zip(profile.labels, np.isin(profile.numbers, numbers), strict=True)
-            known = {*MISSING_MARKERS, *map(str.lower, codes.get(name, ()))}
-            markers = {s for s, is_code in pairs if is_code or s.lower() in known}
+        own_codes = codes.get(name, ())
+        markers: set[str] = set()
+        if not profile.is_typed_number:
+            known = {*MISSING_MARKERS, *map(str.lower, own_codes)}
+            markers = {label for label in profile.labels if label.lower() in known}
+        if own_codes:  # most columns have none, and then need not be read as numbers
+            is_code = np.isin(profile.numbers, parse_numbers(own_codes, "."))
+            if profile.is_typed_number:
+                markers = set(map(label_of, profile.numbers[is_code].tolist()))
+            else:
+                markers.update(itertools.compress(profile.labels, is_code))
         if markers := markers.difference(states[name]):
             changed[name] = profile.relabelled(dict.fromkeys(markers)).cells
     return table.replacing(changed)
