@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnscore.core.choices import Mark
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing, option, shorten
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 from bnscore.inference.new_rows import Rows
-from bnscore.tables.numbers import parse_numbers, proven_marks
+from bnscore.tables.numbers import apparent_mark, parse_numbers
 from bnscore.tables.quantities import Quantities
 
 
@@ -72,8 +71,7 @@ def state_numbers(variable: Variable) -> np.ndarray | None:
     if variable.kind is not Kind.ORDERED or len(variable.states) < 3:
         return None
     quantities = Quantities.of(variable.states)
-    mark: Mark = "," if proven_marks(quantities.numbers) == {","} else "."
-    numbers = parse_numbers(quantities.numbers, mark)
+    numbers = parse_numbers(quantities.numbers, apparent_mark(quantities.numbers))
     return numbers if np.isfinite(numbers).all() and not quantities.limits else None
 
 

@@ -51,10 +51,8 @@ def _outline(profile: Profile, *, is_amount: bool) -> Hashable:
 
 
 def _are_one_grouping(a: Profile, b: Profile, least: float) -> bool:
-    codes = [profile.column.codes.astype(np.int64) + 1 for profile in (a, b)]
-    n_pairs = len(np.unique(codes[0] * (len(b.labels) + 1) + codes[1]))
-    is_one_to_one = all(n_pairs == np.count_nonzero(p.counts) + p.has_gaps for p in (a, b))
-    return is_one_to_one and np.array_equal(codes[0] == 0, codes[1] == 0) and _surprise(a) > least
+    have_same_gaps = np.array_equal(a.column.codes < 0, b.column.codes < 0)
+    return have_same_gaps and a.determines(b) and b.determines(a) and _surprise(a) > least
 
 
 def _are_one_amount(a: Profile, b: Profile, least: float) -> bool:

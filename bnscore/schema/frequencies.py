@@ -89,7 +89,5 @@ def _is_nested(profile: Profile, columns: list[Profile]) -> bool:
 
 def is_constant_within(profile: Profile, groups: Profile) -> bool:
     """Whether each of the groups, which repeat, has one value of it."""
-    if not profile.n_distinct <= groups.n_distinct <= groups.n_shown / 1.5:
-        return False
-    joint = groups.column.codes.astype(np.int64) * (profile.n_distinct + 1) + profile.column.codes
-    return len(np.unique(joint)) == np.count_nonzero(groups.counts) + groups.has_gaps
+    may_be = profile.n_distinct <= groups.n_distinct <= groups.n_shown / 1.5
+    return may_be and groups.determines(profile)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from bnscore.core.errors import BnscoreError, Remedy, notify, warn, with_remedies
 from bnscore.core.names import loosely
@@ -30,7 +29,7 @@ def guess_schema(
     """Without the `table` itself, as on a cluster, the rows are taken as independent."""
     undeclared = (profile for name, profile in profiles.items() if name not in declared.columns)
     guesses = {profile.name: guess_kind(profile) for profile in undeclared}
-    schema = replace(declared, columns={**declared.columns, **guesses})
+    schema = declared.updated(guesses)
     if declared.where(lambda reading: reading.is_logged) or declared.logs_the_skewed:
         schema = schema.unlogged()
     if table is None:
@@ -51,7 +50,7 @@ def guess_schema(
 def rest_as_labels(profiles: Profiles, declared: Schema) -> Schema:
     """With no guessing."""
     rest = {name: Reading(Role.LABEL) for name in profiles if name not in declared.columns}
-    return replace(declared, columns={**declared.columns, **rest})
+    return declared.updated(rest)
 
 
 def notify_of_guesses(schema: Schema, source: str) -> None:

@@ -150,6 +150,11 @@ class Profile:
         """Whether all its values are whole numbers from 0 up."""
         return self.is_numeric and bool(((self.numbers >= 0) & (self.numbers % 1 == 0)).all())
 
+    def determines(self, other: Profile) -> bool:
+        """Whether rows that agree here agree there too. A gap counts as a value."""
+        pairs = self.column.codes.astype(np.int64) * (len(other.labels) + 1) + other.column.codes
+        return bool(len(np.unique(pairs)) == np.count_nonzero(self.counts) + self.has_gaps)
+
     @property
     def is_mostly_unique(self) -> bool:
         is_many = self.n_distinct >= 0.9 * MIN_ROWS

@@ -132,12 +132,9 @@ def _panel(
 ) -> tuple[str | None, list[str]] | None:
     """Some times, and any subject, under which no time is repeated and most rows are in step."""
     declared = schema.named(Role.TIME)
+    must_be_panel = is_series or bool(declared)
     for time in [declared] if declared else _times(guessed, schema):
-        others = (
-            []
-            if schema.the(Role.SUBJECT)
-            else _may_be_subjects(guessed, is_series or bool(declared))
-        )
+        others = [] if schema.the(Role.SUBJECT) else _may_be_subjects(guessed, must_be_panel)
         for subject in dict.fromkeys([next(iter(subjects), None), *others]):
             if subject in time:
                 continue

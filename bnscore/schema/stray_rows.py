@@ -92,14 +92,15 @@ def _summarises(column: Profile, is_summary: np.ndarray) -> bool:
     if not len(own) or not len(rest):
         return False
     unit = _last_digit(own)
-    is_sum = np.abs(own - rest.sum()) <= unit * np.sqrt(len(rest))
+    rounding = unit * np.sqrt(len(rest))  # of a sum of them
+    is_sum = np.abs(own - rest.sum()) <= rounding
     is_mean = (np.abs(own - rest.mean()) <= unit / 2) & (unit < rest.std() / 10)
-    are_subtotals = abs(own.sum() - rest.sum()) <= unit * np.sqrt(len(rest)) and len(own) > 1
+    are_subtotals = abs(own.sum() - rest.sum()) <= rounding and len(own) > 1
     parts = own if are_subtotals else own[~(is_sum | is_mean)]
     if not len(parts):
         return True
     is_large = np.abs(parts).mean() > 1.5 * np.abs(rest).mean()
-    return bool(is_large and abs(parts.sum() - rest.sum()) <= unit * np.sqrt(len(rest)))
+    return bool(is_large and abs(parts.sum() - rest.sum()) <= rounding)
 
 
 def _last_digit(numbers: np.ndarray) -> float:

@@ -66,6 +66,11 @@ def proven_marks(labels: Iterable[str]) -> set[Mark]:
     return marks
 
 
+def apparent_mark(labels: Iterable[str]) -> Mark:
+    """A point, unless the labels prove only a comma."""
+    return "," if proven_marks(labels) == {","} else "."
+
+
 def plain_fractions(texts: pa.Array) -> np.ndarray | None:
     """Quickly, the numbers of a column that a program wrote, such as -0.25. None for any other.
 

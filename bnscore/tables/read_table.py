@@ -27,7 +27,14 @@ from bnscore.tables.covariance_files import refuse_covariances
 from bnscore.tables.delimited_text import TextOptions
 from bnscore.tables.folders import NoRows, is_dask_frame, read_folder
 from bnscore.tables.labels import clean_labels, label_of, tidy, with_named_index
-from bnscore.tables.numbers import MARKS, LikelyMark, looks_numeric, parse_numbers, proven_marks
+from bnscore.tables.numbers import (
+    MARKS,
+    LikelyMark,
+    apparent_mark,
+    looks_numeric,
+    parse_numbers,
+    proven_marks,
+)
 from bnscore.tables.row_warnings import lacks_header, warn_of_layout
 from bnscore.tables.sourced_frame import SourcedFrame, check_distinct
 
@@ -159,7 +166,7 @@ def _mark_missing(columns: dict[str, Column], options: ReadOptions) -> list[str]
         labels = column.labels
         is_missing = np.array([label in markers for label in labels], bool)
         if any(map(looks_numeric, markers)):  # −1 stands for −1.0 too
-            mark = options.decimal or ("," if proven_marks(labels) == {","} else ".")
+            mark = options.decimal or apparent_mark(labels)
             is_missing |= np.isin(parse_numbers(labels, mark), parse_numbers(markers, "."))
         columns[name] = column.relabelled(
             None if is_gap else label for label, is_gap in zip(labels, is_missing, strict=True)
