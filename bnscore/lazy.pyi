@@ -30,6 +30,7 @@ from .formats.graph_files import read_record as read_record
 from .formats.graph_files import write_graph as write_graph
 from .formats.network_files import network_of as network_of
 from .formats.network_files import read_network as read_network
+from .glm.coefficient import NoIntervals as NoIntervals
 from .graph.dag import DAG as DAG
 from .graph.text import is_graph_text as is_graph_text
 from .inference.coefficients import caveat_on_rows as caveat_on_rows
@@ -37,7 +38,6 @@ from .inference.coefficients import coefficient_frame as coefficient_frame
 from .inference.coefficients import coefficient_text as coefficient_text
 from .inference.coefficients import rows_behind as rows_behind
 from .inference.network import Network as Network
-from .nodes.coefficient import NoIntervals as NoIntervals
 from .nodes.table.probability_table import ProbabilityTable as ProbabilityTable
 from .posterior.edge_posterior import edge_posterior as edge_posterior
 from .posterior.edge_probabilities import EdgeProbabilities as EdgeProbabilities

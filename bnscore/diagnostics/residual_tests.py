@@ -13,8 +13,8 @@ import scipy
 
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
-from bnscore.glm.terms import CurveTerm, FactorTerm
-from bnscore.nodes.glm.parent_columns import MAX_STATES, as_input
+from bnscore.glm.bases import Contrasts, Spline
+from bnscore.nodes.glm.design import MAX_STATES, as_input
 
 MIN_ROWS = 20
 CURVE_LEVEL = 2
@@ -103,10 +103,10 @@ def columns_of(rows: Encoded, name: str) -> np.ndarray:
     weights = np.ones(len(values))
     if variable.kind is Kind.LABEL:
         states, codes = np.unique(values, return_inverse=True)
-        contrasts = FactorTerm.fitted(codes, len(states), weights).columns(codes)
+        contrasts = Contrasts.fitted(codes, len(states), weights).columns(codes)
         shown = np.linalg.qr(contrasts.T)[0].T * math.sqrt(len(values))
     else:
-        shown = CurveTerm.fitted(values.astype(float), weights, CURVE_LEVEL).columns(values)
+        shown = Spline.fitted(values.astype(float), weights, CURVE_LEVEL).columns(values)
     columns = np.zeros((len(shown), rows.n_rows))
     columns[:, is_shown] = shown
     return columns

@@ -20,7 +20,7 @@ from bnscore.core.series import Difference, Series, Step
 from bnscore.data.encoding.find_cuts import checked_cuts
 from bnscore.data.variable import Kind, Variable
 from bnscore.formats.graph_record import Format, GraphRecord, check_nesting
-from bnscore.glm.terms import MAX_LEVEL
+from bnscore.glm.bases import MAX_LEVEL
 from bnscore.graph.annotations import Annotations, FormChoice
 from bnscore.graph.text import Edge
 from bnscore.inference.observed_shares import ObservedShares

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from bnscore.glm.likelihoods import Derivatives
+from bnscore.glm.likelihoods.likelihood import Derivatives
 
 MAX_ITERATIONS = 200
 MAX_HALVINGS = 40

@@ -14,7 +14,7 @@ import scipy
 from bnscore.core.display import TextTable
 from bnscore.core.names import naturally
 from bnscore.core.phrases import listing
-from bnscore.nodes.coefficient import EMPTY_CELL, FEW_ROWS, POOLED, Coefficient, Measure
+from bnscore.glm.coefficient import EMPTY_CELL, FEW_ROWS, POOLED, Coefficient, Measure
 
 if TYPE_CHECKING:
     from bnscore.inference.network import Network

@@ -13,7 +13,7 @@ import pandas as pd
 
 from bnscore.core.errors import BnscoreError
 from bnscore.data.variable import Cells, Variable
-from bnscore.nodes.coefficient import Coefficient, NoIntervals
+from bnscore.glm.coefficient import Coefficient, NoIntervals
 
 if TYPE_CHECKING:
     from bnscore.nodes.table.probability_table import ProbabilityTable

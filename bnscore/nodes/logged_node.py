@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.data.variable import Cells, Variable
-from bnscore.nodes.coefficient import Coefficient
+from bnscore.glm.coefficient import Coefficient
 from bnscore.nodes.distribution import Distribution, UnseenStates
 
 

@@ -18,7 +18,7 @@ from bnscore.core.phrases import listing, option
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
-from bnscore.glm.terms import MAX_LEVEL
+from bnscore.glm.bases import MAX_LEVEL
 from bnscore.graph.annotations import FormChoice
 from bnscore.graph.constraints import Constraints, Parents, parent_numbers
 from bnscore.graph.dag import DAG

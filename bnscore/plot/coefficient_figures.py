@@ -10,6 +10,7 @@ import pandas as pd
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.names import as_names, match_names
+from bnscore.glm.coefficient import EMPTY_CELL, FEW_ROWS, Measure
 from bnscore.inference.coefficients import (
     HIDDEN,
     STANDARDISED,
@@ -18,7 +19,6 @@ from bnscore.inference.coefficients import (
     reported_intervals,
 )
 from bnscore.inference.network import Network
-from bnscore.nodes.coefficient import EMPTY_CELL, FEW_ROWS, Measure
 from bnscore.plot.style import BLUE, GREY, MAX_BARS, PALE, Picture, label
 from bnscore.regression.design import Design
 from bnscore.regression.regression_result import RegressionFit

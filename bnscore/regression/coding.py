@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.phrases import listing
-from bnscore.glm.terms import factor_scale
+from bnscore.glm.bases import factor_scale
 from bnscore.regression.bases import Basis
 from bnscore.regression.inputs import Inputs
 

@@ -15,7 +15,7 @@ from bnscore.data.variable import Kind
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
-from bnscore.nodes.glm.parent_columns import ParentColumns
+from bnscore.nodes.glm.design import Design
 from bnscore.nodes.glm.regression_form import NormalRegression
 from bnscore.structure.problem import Problem
 
@@ -23,7 +23,7 @@ from bnscore.structure.problem import Problem
 def exactly_fitting_edges(problem: Problem, graph: DAG) -> Iterator[tuple[Edge, str]]:
     """The allowed edges that have no score beside this graph's, each with the reason."""
     data = problem.data
-    columns = ParentColumns.of(data)
+    columns = Design.of(data)
     lines = [place for place, level in enumerate(columns.levels) if level == 0]
     is_collinear: dict[int | None, bool] = {}
     for child, parents in enumerate(parent_numbers(graph, data.names)):

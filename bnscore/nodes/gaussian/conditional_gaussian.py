@@ -16,7 +16,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Kind, Variable
-from bnscore.nodes.coefficient import Coefficient
+from bnscore.glm.coefficient import Coefficient
 from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
 from bnscore.nodes.gaussian.line_coefficients import LineCoefficients
 from bnscore.nodes.gaussian.line_posterior import LinePosterior

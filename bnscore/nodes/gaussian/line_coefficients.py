@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from bnscore.data.variable import Variable
-from bnscore.nodes.coefficient import (
+from bnscore.glm.coefficient import (
     FEW_ROWS,
     Coefficient,
     Step,

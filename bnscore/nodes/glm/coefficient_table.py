@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bnscore.data.variable import Kind, Variable
-from bnscore.glm.likelihoods import Ordinal, Softmax
-from bnscore.glm.terms import FactorTerm, Term
+from bnscore.glm.bases import Contrasts, Term
+from bnscore.glm.likelihoods.ordinal import Ordinal
+from bnscore.glm.likelihoods.softmax import Softmax
 
 
 def coefficient_table(
@@ -62,7 +63,7 @@ def _in_users_units(
     for parent, term in zip(parents, terms, strict=True):
         weights = coefficients[:, end : end + len(term.levels)]
         end += len(term.levels)
-        if isinstance(term, FactorTerm):
+        if isinstance(term, Contrasts):
             effects = weights @ term.columns(np.arange(len(parent.states)))
             intercepts += effects[:, 0]
             for state, effect in zip(parent.states[1:], effects.T[1:], strict=True):

@@ -20,10 +20,10 @@ import numpy as np
 
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import representatives
-from bnscore.glm.likelihoods import Derivatives, Likelihood
+from bnscore.glm.likelihoods.likelihood import Derivatives, Likelihood
 from bnscore.glm.newton import Maximum, maximise
 from bnscore.nodes.criterion import Hyperparameters, Method
-from bnscore.nodes.glm.parent_columns import row_blocks
+from bnscore.nodes.glm.design import row_blocks
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode, likelihood_of
 

@@ -17,8 +17,8 @@ from bnscore.core.errors import warn
 from bnscore.core.phrases import listing
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.moments import NO_VARIANCE
+from bnscore.glm.bases import Spline
 from bnscore.glm.cross_products import LeastSquares
-from bnscore.glm.terms import CurveTerm
 from bnscore.nodes.criterion import Hyperparameters, Method
 from bnscore.nodes.gaussian.gaussian_scores import strength_of
 from bnscore.nodes.glm.regression_family import RegressionFamily
@@ -35,8 +35,8 @@ class NormalFamily(RegressionFamily):
         return replace(self, levels=levels)
 
     @property
-    def _standardisation(self) -> CurveTerm:
-        return cast(CurveTerm, self.columns.terms[self.child_number])
+    def _standardisation(self) -> Spline:
+        return cast(Spline, self.columns.terms[self.child_number])
 
     @cached_property
     def _products(self) -> np.ndarray:

@@ -9,16 +9,16 @@ from functools import cached_property
 from typing import NoReturn, Self
 
 from bnscore.core.errors import BnscoreError
-from bnscore.glm.terms import Term
+from bnscore.glm.bases import Term
 from bnscore.nodes.family_fit import FamilyFit
-from bnscore.nodes.glm.parent_columns import ParentColumns
+from bnscore.nodes.glm.design import Design
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionFamily(FamilyFit):
     """Each parent has a level: 0 for a line or a factor, and 1 to 3 for ever freer curves."""
 
-    columns: ParentColumns
+    columns: Design
     child_number: int
     parent_numbers: tuple[int, ...]
     levels: tuple[int, ...]

@@ -18,9 +18,9 @@ from bnscore.graph.constraints import Constraints
 from bnscore.nodes.criterion import Criterion, Method
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
+from bnscore.nodes.glm.design import Design, too_large
 from bnscore.nodes.glm.generalised_family import GeneralisedFamily
 from bnscore.nodes.glm.normal_family import NormalFamily
-from bnscore.nodes.glm.parent_columns import ParentColumns, too_large
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 from bnscore.nodes.glm.regression_scorer import RegressionScorer
@@ -69,7 +69,7 @@ class RegressionForm(Form):
         return too_large(data)
 
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> RegressionFamily:
-        columns = ParentColumns.of(data)
+        columns = Design.of(data)
         levels = dict(self.curves)
         is_whole_table = data.rows_key(child) is None
         return self.family_type(

@@ -15,12 +15,15 @@ import scipy
 from bnscore.core.errors import BnscoreError
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.variable import Cells, Kind, Variable
-from bnscore.glm.likelihoods import Likelihood, NegativeBinomial, Ordinal, Softmax
-from bnscore.glm.terms import CurveTerm, FactorTerm, Term
-from bnscore.nodes.coefficient import Coefficient
+from bnscore.glm.bases import Contrasts, Spline, Term
+from bnscore.glm.coefficient import Coefficient
+from bnscore.glm.likelihoods.likelihood import Likelihood
+from bnscore.glm.likelihoods.negative_binomial import NegativeBinomial
+from bnscore.glm.likelihoods.ordinal import Ordinal
+from bnscore.glm.likelihoods.softmax import Softmax
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.glm.coefficient_table import coefficient_table
-from bnscore.nodes.glm.parent_columns import as_input
+from bnscore.nodes.glm.design import as_input
 from bnscore.nodes.glm.term_coefficients import term_coefficients
 from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
 from bnscore.nodes.table.probability_table import ProbabilityTable
@@ -201,9 +204,9 @@ def _term_to_json(term: Term) -> dict[str, Any]:
 
 def _term_from_json(parent: Variable, entry: Any) -> Term:
     if parent.kind is Kind.LABEL:
-        return FactorTerm(np.array(entry["shares"], float).reshape(len(parent.states)))
+        return Contrasts(np.array(entry["shares"], float).reshape(len(parent.states)))
     knots = np.array(entry["knots"], float)
-    return CurveTerm(
+    return Spline(
         centre=float(entry["centre"]),
         scale=float(entry["scale"]),
         outer_knots=np.array(entry["outer_knots"], float).reshape(2),

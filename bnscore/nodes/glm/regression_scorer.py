@@ -7,7 +7,7 @@ from functools import cached_property
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.nodes.form import Form, FormScorer, ScoringJob
-from bnscore.nodes.glm.parent_columns import ParentColumns
+from bnscore.nodes.glm.design import Design
 from bnscore.scorer.cache import BoundedCache
 
 # The work of one family, as timed: a normal one's, and a generalised one's with so many rows.
@@ -25,7 +25,7 @@ class RegressionScorer(FormScorer):
 
     def __init__(self, form: Form, job: ScoringJob) -> None:
         super().__init__(form, job)
-        self._columns = ParentColumns.of(job.data)
+        self._columns = Design.of(job.data)
         shared = self._columns.scores.setdefault((form, job.criterion), BoundedCache())
         fit_and_score = self._score_family
 

@@ -16,7 +16,7 @@ from bnscore.core.jit import Kernel
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
-from bnscore.nodes.glm.parent_columns import ParentColumns
+from bnscore.nodes.glm.design import Design
 from bnscore.scorer.cache import BoundedCache
 from bnscore.scorer.plain_scorer import PlainScorer
 from bnscore.scorer.scorer import FamilyKey, toggled
@@ -39,7 +39,7 @@ class StandInScorer(PlainScorer):
     ) -> None:
         is_small = len(data.variables) <= MAX_SMALL and not Kernel.must_compile
         super().__init__(data, self._score_one, constraints, monitor, is_small=is_small)
-        self._columns = ParentColumns.of(data)
+        self._columns = Design.of(data)
         self._edge_price = EDGE_PENALTY * math.log(self.n)
         self._places = [list(self._columns.places(variable, level)) for variable in range(self.n)]
         widths = np.array(list(map(len, self._places)))

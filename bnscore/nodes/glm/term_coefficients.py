@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.data.variable import Kind, Variable
-from bnscore.glm.likelihoods import Softmax
-from bnscore.glm.terms import CurveTerm, FactorTerm, Term
-from bnscore.nodes.coefficient import LOGISTIC_STD, Coefficient, Step, contrasts_of, value_in_words
+from bnscore.glm.bases import Contrasts, Spline, Term
+from bnscore.glm.coefficient import LOGISTIC_STD, Coefficient, Step, contrasts_of, value_in_words
+from bnscore.glm.likelihoods.softmax import Softmax
 
 MAX_LEVEL_SHOWN = 2  # its knots cut a curve into four stretches, each with about as many rows
 
@@ -44,9 +44,7 @@ def term_coefficients(
     for parent, term in zip(parents, terms, strict=True):
         weights = slice(end, end + width * len(term.levels))
         end = weights.stop
-        changes = (
-            _contrasts(parent, term) if isinstance(term, FactorTerm) else _slopes(parent, term)
-        )
+        changes = _contrasts(parent, term) if isinstance(term, Contrasts) else _slopes(parent, term)
         for (outcome, mixing), change in itertools.product(outcomes.items(), changes):
             contrast = np.kron(change.columns, mixing)
             yield Coefficient(
@@ -79,13 +77,13 @@ def _linear_predictors_unit(child: Variable, theta: np.ndarray, unit: float) -> 
     return LOGISTIC_STD if child.is_discrete else unit
 
 
-def _contrasts(parent: Variable, term: FactorTerm) -> list[_Change]:
+def _contrasts(parent: Variable, term: Contrasts) -> list[_Change]:
     by_state = term.columns(np.arange(len(parent.states))).T
     pairs = contrasts_of(parent, term.shares)
     return [_Change(words, by_state[state] - by_state[first]) for state, first, words in pairs]
 
 
-def _slopes(parent: Variable, term: CurveTerm) -> list[_Change]:
+def _slopes(parent: Variable, term: Spline) -> list[_Change]:
     """A line's slope. A curve's weights mean nothing, so it has its mean slope between knots."""
     step = Step.of(parent)
     steps_per_std = term.scale / step.size

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bnscore.data.variable import Variable
-from bnscore.nodes.coefficient import (
+from bnscore.glm.coefficient import (
     EMPTY_CELL,
     LOGISTIC_STD,
     POOLED,

@@ -15,7 +15,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Variable
-from bnscore.nodes.coefficient import Coefficient
+from bnscore.glm.coefficient import Coefficient
 from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
 from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
 from bnscore.nodes.table.odds_ratios import odds_ratios

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import scipy
 
-from bnscore.glm.terms import CurveTerm, FactorTerm, helmert
+from bnscore.glm.bases import Contrasts, Spline, helmert
 
 SKEWED = np.random.default_rng(0).gamma(2, size=201)
 
 
 def curve(values, weights=None):
     values = np.asarray(values, float)
-    return CurveTerm.fitted(values, np.ones(len(values)) if weights is None else weights, 3)
+    return Spline.fitted(values, np.ones(len(values)) if weights is None else weights, 3)
 
 
 @pytest.mark.parametrize("size", [2, 3, 7])
@@ -23,7 +23,7 @@ def test_a_factor_is_its_centred_indicators_turned():
     codes = np.array([0, 0, 0, 1, 1, 3])
     indicators = np.eye(4)[codes]
     scaled = (indicators - indicators.mean(axis=0)) / np.sqrt(indicators.var(axis=0).sum())
-    columns = FactorTerm.fitted(codes, 4, np.ones(6)).columns(codes)
+    columns = Contrasts.fitted(codes, 4, np.ones(6)).columns(codes)
     assert columns.T @ columns == pytest.approx(scaled @ scaled.T)
 
 
@@ -83,5 +83,5 @@ def test_what_never_varies_has_columns_of_zero_however_the_weights_round(seed):
     weights = np.random.default_rng(seed).random(50)
     values = np.full(50, 0.7)
     assert not curve(values, weights).columns(values).any()
-    factor = FactorTerm.fitted(np.zeros(50, int), 2, weights)
+    factor = Contrasts.fitted(np.zeros(50, int), 2, weights)
     assert factor.columns(np.array([0, 1]))[0] == pytest.approx([0, -np.sqrt(2)])

@@ -41,13 +41,13 @@ def _contrasts_by_level(packed_shares: bytes) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class FactorTerm:
+class Contrasts:
     """Centred indicators, scaled together and turned into contrasts. No level is a baseline."""
 
     shares: np.ndarray  # of each level in the rows
 
     @classmethod
-    def fitted(cls, codes: np.ndarray, size: int, weights: np.ndarray) -> FactorTerm:
+    def fitted(cls, codes: np.ndarray, size: int, weights: np.ndarray) -> Contrasts:
         counts = np.bincount(codes, weights, size)
         return cls(counts / counts.sum())  # so that an only level has a share of exactly 1
 
@@ -60,12 +60,12 @@ class FactorTerm:
         """[column, row]"""
         return np.asarray(_contrasts_by_level(self.shares.tobytes()).take(codes, axis=1))
 
-    def up_to(self, level: int) -> FactorTerm:
+    def up_to(self, level: int) -> Contrasts:
         return self
 
 
 @dataclass(frozen=True, eq=False)
-class CurveTerm:
+class Spline:
     """A standardised line, which is level 0, and natural cubic splines, added level by level.
 
     With the outer knots a and b, the ramp of a knot k is ((x − k)₊³ − (x − b)₊³) / (b − k), and its
@@ -81,7 +81,7 @@ class CurveTerm:
     mixing: np.ndarray  # [column, basis function]: of 1, x, and then each knot's spline
 
     @classmethod
-    def fitted(cls, values: np.ndarray, weights: np.ndarray, max_level: int) -> CurveTerm:
+    def fitted(cls, values: np.ndarray, weights: np.ndarray, max_level: int) -> Spline:
         shares = weights / weights.sum()
         centre = float(np.clip(values @ shares, values.min(), values.max()))  # exact for a constant
         reach = float(np.abs(values - centre).max()) or 1.0  # so that no square overflows
@@ -100,10 +100,10 @@ class CurveTerm:
             return np.asarray(x[None])
         return np.asarray(self.mixing @ _basis(x, self.outer_knots, self.knots))
 
-    def up_to(self, level: int) -> CurveTerm:
+    def up_to(self, level: int) -> Spline:
         """The same term without its higher levels."""
         width = int(np.count_nonzero(self.levels <= level))
-        return CurveTerm(
+        return Spline(
             self.centre,
             self.scale,
             self.outer_knots,
@@ -113,7 +113,7 @@ class CurveTerm:
         )
 
 
-Term = FactorTerm | CurveTerm
+Term = Contrasts | Spline
 
 
 def _knots(

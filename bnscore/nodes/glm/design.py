@@ -1,4 +1,4 @@
-"""`ParentColumns`: every variable's columns as a parent, worked out once for a table."""
+"""`Design`: every variable's columns as a parent, worked out once for a table."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
-from bnscore.glm.terms import MAX_LEVEL, CurveTerm, FactorTerm, Term
+from bnscore.glm.bases import MAX_LEVEL, Contrasts, Spline, Term
 from bnscore.scorer.cache import BoundedCache
 
 MAX_STATES = 100  # of a label; a softmax of r states has r − 1 weights for each column
@@ -24,7 +24,7 @@ ROWS_PER_BLOCK = 8_192  # so that what is worked out from them stays in the proc
 
 RowChoice = np.ndarray | slice
 
-_OF_TABLES: weakref.WeakKeyDictionary[Encoded, ParentColumns] = weakref.WeakKeyDictionary()
+_OF_TABLES: weakref.WeakKeyDictionary[Encoded, Design] = weakref.WeakKeyDictionary()
 
 
 def row_blocks(n_rows: int) -> list[slice]:
@@ -36,7 +36,7 @@ def as_input(variable: Variable, cells: np.ndarray) -> np.ndarray:
     return np.log1p(cells.clip(0)) if variable.kind is Kind.COUNT else cells
 
 
-class ParentColumns:
+class Design:
     """The columns of all the variables, at all their levels, on the table's distinct rows.
 
     Attributes:
@@ -62,7 +62,7 @@ class ParentColumns:
         self._products: dict[int | None, np.ndarray] = {}
 
     @classmethod
-    def of(cls, data: Encoded) -> ParentColumns:
+    def of(cls, data: Encoded) -> Design:
         if data not in _OF_TABLES:
             _OF_TABLES[data] = cls(data)
         return _OF_TABLES[data]
@@ -70,8 +70,8 @@ class ParentColumns:
     def _term(self, variable: Variable) -> Term:
         cells = as_input(variable, self._cells[variable.name])
         if variable.kind is Kind.LABEL:
-            return FactorTerm.fitted(cells, len(variable.states), self._weights)
-        return CurveTerm.fitted(cells.astype(float), self._weights, MAX_LEVEL)
+            return Contrasts.fitted(cells, len(variable.states), self._weights)
+        return Spline.fitted(cells.astype(float), self._weights, MAX_LEVEL)
 
     @cached_property
     def _matrix(self) -> np.ndarray:
