@@ -255,10 +255,10 @@ class Dataset:
 
 
 def _for_cluster(profiles: Profiles, declared: Schema, *, auto: bool) -> Schema:
-    """There a column is categorical or continuous, and its scale is as declared."""
+    """There a column is categorical or continuous."""
     if not auto:
         return rest_as_labels(profiles, declared)
-    schema = guess_schema(profiles, declared, None).unlogged()
+    schema = guess_schema(profiles, declared, None)
     nearest = dict.fromkeys(schema.named(Role.ORDERED), Role.LABEL)
     return schema.with_kinds(nearest | dict.fromkeys(schema.named(Role.COUNT), Role.MEASUREMENT))
 

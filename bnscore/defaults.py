@@ -95,7 +95,7 @@ def set_up(
     if model is None:  # one that is named is refused, where it cannot serve
         takes_tables = not (asked or is_evidence or encoded.continuous)
         forms = full_tables() if takes_tables else able
-    return Setup(encoded, forms, chosen, "auto" if is_evidence else None, dataset)
+    return Setup(forms.prepared(encoded), forms, chosen, "auto" if is_evidence else None, dataset)
 
 
 def _remembered_model(graphs: Sequence[DAG | CPDAG]) -> str | None:
@@ -142,8 +142,6 @@ def _with_kinds_served(
             schema = schema.with_kinds(_remembered_kinds(graph, schema))
     if not schema.named(*NUMERIC):
         return dataset.revised(schema)
-    if model.name != "auto":  # any other is on the scales that the user declares
-        schema = schema.unlogged()
     criterion = criterion_of(score)
     able = model.with_only(lambda form: form.supports(criterion) if criterion else model.is_costly)
     serves_numbers = able.models_kind(Kind.MEASUREMENT)

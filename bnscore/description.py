@@ -63,7 +63,6 @@ class Description(Displayed):
                 if self._profiles[n].n_distinct > 2 and self._profiles[n].is_numeric
             ],
             "continuous": self._named(Role.MEASUREMENT),
-            "log": schema.where(lambda reading: reading.is_logged and not reading.readings),
             "counts": self._named(Role.COUNT),
             "ordered": {n: list(schema.columns[n].order) for n in self._named(Role.ORDERED)},
         }

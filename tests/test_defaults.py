@@ -102,7 +102,7 @@ def test_a_mixed_table_gets_its_true_graph(mixed):
 
 
 def test_a_small_discrete_table_keeps_its_proof_exact_queries_and_bif(men, learned, tmp_path):
-    assert learned.optimal and "logistic regression" in learned.forms.values()
+    assert learned.optimal and any("logistic regression" in form for form in learned.forms.values())
     network = bn.fit_network(men, learned)
     bn.write_network(network, tmp_path / "network.xmlbif")
     answer = network.query("M. Work", given={"Smoking": "yes"})
@@ -221,7 +221,7 @@ def test_graphs_that_are_compared_take_one_model(men, learned):
 def test_the_library_warns_of_a_misfit():
     rows = pd.DataFrame({"x": np.random.default_rng(0).standard_t(2, 500)})
     with pytest.warns(bn.BnscoreWarning, match="does not fit 'x'"):
-        bn.learn_graph(rows)
+        bn.learn_graph(rows, model="linear")
 
 
 def test_latent_variables_keep_full_tables_and_bic(men):

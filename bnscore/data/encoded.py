@@ -9,13 +9,15 @@ from functools import cached_property
 
 import numpy as np
 
+from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.core.series import Series
 from bnscore.data import row_hashes
 from bnscore.data.bins import Cuts
 from bnscore.data.experiments import Experiments
 from bnscore.data.joint_states import OccupiedCells, joint_ranks, representatives
 from bnscore.data.moment_cache import MomentCache
-from bnscore.data.variable import UNOBSERVED, Variable
+from bnscore.data.shapes import Margin, Shape, heaps_of, shape_of
+from bnscore.data.variable import UNOBSERVED, Heaps, Kind, Variable
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +33,7 @@ class Encoded:
         cuts: those of the variables that were cut into bins.
         hidden: the variables that no row shows.
         is_auto: whether calls on it take the defaults that suit any table, or else the textbook's.
+        shapes: each variable's, once a model that chooses among shapes has asked for them.
         subject: the column that said which rows belong together.
         subjects: if rows are of subjects or of a series, the number of each one's subject. They
             then stand in order. A table that is made of some of them no longer has this.
@@ -46,6 +49,7 @@ class Encoded:
     experiments: Experiments | None = None
     series: Series | None = None
     is_auto: bool = True
+    shapes: Mapping[str, Shape] | None = None
     subject: str | None = None
     subjects: np.ndarray | None = None
 
@@ -130,13 +134,88 @@ class Encoded:
         if self.lagged:  # only the present is explained
             present = [self.index[name] for name in self.names if name not in self.lagged]
             return replace(self.of_variables(present), values=self._present_values()).fingerprint
-        return f"{self.checksum():016x} {self.n_samples:.12g}"
+        heaps = "".join(f" {v.name} heaped" for v in self.variables if v.heaps)  # mass, not density
+        return f"{self.checksum():016x} {self.n_samples:.12g}{heaps}"
 
     def _present_values(self) -> dict[str, np.ndarray]:
         return {name: raw for name, raw in self.raw_values.items() if name not in self.lagged}
 
     def checksum(self) -> int:
         return row_hashes.checksum(self)
+
+    # Shapes
+
+    def shape(self, name: str) -> Shape:
+        return self.shapes[name] if self.shapes else Shape()
+
+    @cached_property
+    def shaped(self) -> Encoded:
+        """With its heaps and its shapes. Tables that are made from this one keep both."""
+        if self.shapes is not None:
+            return self
+        heaps = {
+            v.name: heaps_of(Margin.of(self.values[self._present(v.name)], self.row_weights))
+            for v in self.variables
+            if v.kind is Kind.MEASUREMENT and not v.is_logged
+        }
+        variables = (replace(v, heaps=heaps.get(v.name)) for v in self.variables)
+        return replace(self, variables=tuple(variables)).with_shapes_refitted()
+
+    @cached_property
+    def shaped_without_heaps(self) -> Encoded:
+        return self.unshaped.with_shapes_refitted()
+
+    def with_shapes_refitted(self) -> Encoded:
+        """The heaps stay, so that scores still compare."""
+        shapes = {
+            v.name: shape_of(v, self.column(v.name), self.row_weights)
+            for v in self.variables
+            if v.name not in self.lagged
+        }
+        return replace(self, shapes={name: shapes[self._present(name)] for name in self.names})
+
+    def _present(self, name: str) -> str:
+        return self.series.split(name).variable if self.series else name
+
+    @cached_property
+    def unshaped(self) -> Encoded:
+        if self.shapes is None:
+            return self
+        variables = tuple(replace(variable, heaps=None) for variable in self.variables)
+        return replace(self, variables=variables, shapes=None)
+
+    def on_best_scale(self, variable: Variable) -> Variable:
+        """That which is best for it alone. No scale reaches a heap."""
+        return variable if variable.heaps else variable.on(self.shape(variable.name).scales[0])
+
+    @cached_property
+    def has_scales(self) -> bool:
+        return any(self.on_best_scale(variable).scale != OWN_UNITS for variable in self.variables)
+
+    @cached_property
+    def on_best_scales(self) -> Encoded:
+        variables = tuple(map(self.on_best_scale, self.variables))
+        scaled = {
+            v.name: v.scale.forward(self.values[v.name]) for v in variables if v.scale != OWN_UNITS
+        }
+        return replace(self, variables=variables, values={**self.values, **scaled})
+
+    def log_slope_sum(self, name: str, scale: Scale) -> float:
+        """Σ ln h′(y), over the rows in which the variable has a density of its own."""
+        if (name, scale) not in self._log_slope_sums:
+            is_counted = self.has_density(name)
+            terms = self.row_weights[is_counted] * scale.log_slope(self.values[name][is_counted])
+            self._log_slope_sums[name, scale] = math.fsum(terms.tolist())
+        return self._log_slope_sums[name, scale]
+
+    @cached_property
+    def _log_slope_sums(self) -> dict[tuple[str, Scale], float]:
+        return {}
+
+    def has_density(self, name: str) -> np.ndarray:
+        """For each row, whether a measurement is observed, and neither set nor in a heap."""
+        heaps = self.variable(name).heaps or Heaps()
+        return np.asarray(self.is_left_alone(name) & heaps.is_in_rest(self.values[name]))
 
     # Gaps
 
@@ -293,6 +372,7 @@ class Encoded:
             values={v.name: self.values[v.name] for v in variables if not v.is_discrete},
             weights=self.weights,
             experiments=self.experiments,
+            shapes=self.shapes,
         )
 
     def gathered(self) -> Encoded:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from bnscore.core.errors import BnscoreError
+from bnscore.core.scales import OWN_UNITS, Log, Scale
 
 UNOBSERVED = -1  # the cell of a discrete variable that a row does not show
 
@@ -27,14 +29,56 @@ class Kind(enum.StrEnum):
 DISCRETE = frozenset({Kind.LABEL, Kind.ORDERED})
 
 
+class Heaps(NamedTuple):
+    """The least or the greatest value of a measurement, where many rows share it, or both.
+
+    The variable then falls into parts, in the order of their values: each heap, and the rest.
+    """
+
+    least: float = -math.inf
+    greatest: float = math.inf
+
+    @property
+    def rest(self) -> int:
+        """The number of that part."""
+        return int(math.isfinite(self.least))
+
+    @property
+    def values(self) -> np.ndarray:
+        """Of each part, with NaN for the rest."""
+        values = np.array([self.least, math.nan, self.greatest])
+        return np.asarray(values[~np.isinf(values)])
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        low, high = (f"{value:g}" for value in self)
+        if len(self.values) == 3:
+            return low, f"between {low} and {high}", high
+        return (low, f"above {low}") if self.rest else (f"below {high}", high)
+
+    def part_of(self, values: np.ndarray) -> np.ndarray:
+        """A value beyond a heap is in it, as one below a limit of detection is."""
+        return np.asarray(self.rest + (values >= self.greatest) - (values <= self.least))
+
+    def is_in_rest(self, values: np.ndarray) -> np.ndarray:
+        return (self.least < values) & (values < self.greatest)
+
+
 @dataclass(frozen=True)
 class Variable:
-    """A measurement x with a `log_shift` c is modelled as ln(x + c)."""
+    """A column of the table, as models see it.
+
+    Attributes:
+        log_shift: c, if the user has the measurement x modelled as ln(x + c) everywhere.
+        scale: the one that the evidence chose for it. Only a single family's variables have one.
+    """
 
     name: str
     kind: Kind
     states: tuple[str, ...] = ()
     log_shift: float | None = None
+    heaps: Heaps | None = None
+    scale: Scale = OWN_UNITS
 
     @classmethod
     def label(cls, name: str, states: Iterable[str]) -> Variable:
@@ -50,11 +94,22 @@ class Variable:
         return self.log_shift is not None
 
     @property
+    def has_density(self) -> bool:
+        """Whether no single value has a probability."""
+        return self.kind is Kind.MEASUREMENT and self.heaps is None
+
+    def on(self, scale: Scale) -> Variable:
+        return self if scale == self.scale else replace(self, scale=scale)
+
+    @property
+    def modelled_scale(self) -> Scale:
+        """That of a model's parameters, whoever chose it."""
+        return self.scale if self.log_shift is None else Log(self.log_shift)
+
+    @property
     def modelled_name(self) -> str:
         """What a model's parameters speak of, such as `ln(income + 1)`."""
-        if self.log_shift is None:
-            return self.name
-        return f"ln({self.name} + {self.log_shift:g})" if self.log_shift else f"ln({self.name})"
+        return self.modelled_scale.label(self.name)
 
     def to_model_scale(self, cells: np.ndarray) -> np.ndarray:
         if self.log_shift is None:
@@ -75,7 +130,7 @@ class Variable:
 
     def mean_of_normal(self, means: np.ndarray, stds: np.ndarray | float) -> np.ndarray:
         """In the user's units, if it is normal on the scale of its model."""
-        return self.to_user_units(means + np.square(stds) / 2) if self.is_logged else means
+        return self.modelled_scale.moments(means, np.asarray(stds))[0]
 
     @property
     def n_groups(self) -> int:

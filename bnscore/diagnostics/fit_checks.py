@@ -22,7 +22,7 @@ from bnscore.diagnostics.residuals import quantile_residuals
 from bnscore.fit.fit_warnings import notify_of_separation
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.nodes.distribution import Distribution
-from bnscore.nodes.logged_node import on_model_scale
+from bnscore.nodes.scaled_node import on_model_scale
 from bnscore.scores.evidence import BestEvidence
 
 MAX_ROWS = 20_000

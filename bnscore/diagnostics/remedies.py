@@ -62,7 +62,7 @@ def remedy(finding: Finding, fit: GraphFit, failures: Collection[Finding]) -> st
 
 def _can_be_logged(name: str, fit: GraphFit) -> bool:
     variable = fit.data.variable(name)
-    is_plain = variable.kind is Kind.MEASUREMENT and not variable.is_logged
+    is_plain = variable.kind is Kind.MEASUREMENT and not variable.is_logged and not fit.data.shapes
     is_change = fit.data.series is not None and name in fit.data.series.differences
     return is_plain and not is_change and bool(np.nanmin(fit.data.values[name]) >= 0)
 
@@ -93,7 +93,7 @@ def _where_no_form_fits(finding: Finding, fit: GraphFit, is_skewed_right: bool) 
     variable = fit.data.variable(name)
     if variable.is_logged:
         why = "It is on the log scale already, and no other form of ours fits it."
-    elif is_skewed_right and variable.kind is Kind.MEASUREMENT:
+    elif is_skewed_right and variable.kind is Kind.MEASUREMENT and not fit.data.shapes:
         why = "A logarithm would suit it, but cannot take its negative values."
     else:
         why = "No form of ours fits that."

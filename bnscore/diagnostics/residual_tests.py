@@ -14,7 +14,8 @@ import scipy
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.glm.bases import Contrasts, Spline
-from bnscore.nodes.glm.design import MAX_STATES, as_input
+from bnscore.glm.terms.curve import as_input
+from bnscore.nodes.glm.design import MAX_STATES
 
 MIN_ROWS = 20
 CURVE_LEVEL = 2
@@ -97,7 +98,7 @@ def columns_of(rows: Encoded, name: str) -> np.ndarray:
     variable = rows.variable(name)
     cells = rows.column(name)
     is_shown = variable.is_observed(cells)
-    values = as_input(variable, cells[is_shown])
+    values = as_input(rows.on_best_scale(variable), cells[is_shown])
     if len(values) < MIN_ROWS or not np.ptp(values) or len(variable.states) > MAX_STATES:
         return np.empty((0, rows.n_rows))
     weights = np.ones(len(values))

@@ -10,7 +10,6 @@ import numpy as np
 import scipy
 
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Kind
 from bnscore.nodes.distribution import Distribution
 
 LEAST_TAIL = 1e-15  # so that no residual passes 8
@@ -29,7 +28,10 @@ def quantile_residuals(
     residuals = np.full(rows.n_rows, np.nan)
     if len(places):
         shares = node.cumulative(values, given)
-        if node.variable.kind is not Kind.MEASUREMENT:
-            shares = shares - random.random(len(places)) * np.exp(node.log_density(values, given))
+        if not node.variable.has_density:
+            heaps = node.variable.heaps
+            logs = node.log_density(values, given)
+            masses = np.exp(np.where(heaps.is_in_rest(values), -np.inf, logs) if heaps else logs)
+            shares = shares - random.random(len(places)) * masses
         residuals[places] = scipy.special.ndtri(shares.clip(LEAST_TAIL, 1 - LEAST_TAIL))
     return residuals

@@ -90,8 +90,8 @@ def estimate_effect(
     >>> data = bn.Dataset(bn.load_dataset("titanic"), weights="Freq")
     >>> graph = "Class -> Survived; Sex -> Survived; Age -> Survived"
     >>> found = estimate_effect(data, "Class", "Survived", graph=graph, at=["1st", "3rd"])
-    >>> round(found.mean, 1)
-    -0.3
+    >>> round(found.mean, 2)
+    -0.25
     """
     options = ChainOptions(effort, CHAINS, seed, None)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)

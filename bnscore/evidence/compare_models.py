@@ -224,7 +224,8 @@ def _check_comparable(models: Mapping[Name, Evidence]) -> None:
         if comparability.data.isdisjoint(reference.data):
             raise BnscoreError(
                 f"Cannot compare {first!r} with {name!r}: they explain different data. Use the "
-                "same rows, in the same order, and the same variables or target, for all."
+                "same rows, in the same order, and the same variables or target, for all. A "
+                "variable with a heap compares only under the model 'auto'."
             )
 
 

@@ -39,6 +39,11 @@ class Predictive(Displayed):
     )
 
     @classmethod
+    def normal(cls, means: np.ndarray, stds: np.ndarray | float) -> Predictive:
+        """A single component at each input."""
+        return cls(np.ones(1), means[:, None], np.broadcast_to(stds, means.shape)[:, None])
+
+    @classmethod
     def mixture(cls, parts: Sequence[tuple[float, Predictive]]) -> Predictive:
         """The mixture of distributions at the same inputs, each given with its weight."""
         part_weights = [weight * part.weights for weight, part in parts]
@@ -49,7 +54,26 @@ class Predictive(Displayed):
         scales = np.hstack([part.scales for _, part in parts])
         error = _mean_error([(weight, part.standard_error) for weight, part in parts])
         first = parts[0][1]
-        return replace(first, weights=weights, means=means, scales=scales, standard_error=error)
+        joined = replace(first, weights=weights, means=means, scales=scales, standard_error=error)
+        plain = [part for _, part in parts]
+        special = next((part for part in plain if type(part) is not Predictive), first)
+        return special.side_by_side(joined, plain)
+
+    @classmethod
+    def side_by_side(cls, joined: Predictive, parts: Sequence[Predictive]) -> Predictive:
+        """A mixture, whose components are those of the parts in turn."""
+        return joined
+
+    def as_sampled(self, n_draws: int | None = None) -> Self:
+        """With the error of its mean, by the delta method: Σ w² (a draw's mean − the mean)².
+
+        Each weighted draw is one component, or if there are `n_draws`, a run of them.
+        """
+        means = self.component_means
+        offsets = means - means[:, :1]  # so that equal values have no error, even by rounding
+        deviations = self.weights * (offsets - self._averaged(offsets)[:, None])
+        by_draw = deviations.reshape(len(means), n_draws or means.shape[1], -1).sum(axis=2)
+        return replace(self, standard_error=np.hypot.reduce(by_draw, axis=1, initial=0))
 
     def at(self, inputs: np.ndarray | list[int]) -> Self:
         """The distributions at the inputs with these indices."""
@@ -73,8 +97,12 @@ class Predictive(Displayed):
         return Predictive(np.ones(1), self.mean[:, None], scales[:, None], self.freedom)
 
     @property
+    def component_means(self) -> np.ndarray:
+        return self.means
+
+    @property
     def mean(self) -> np.ndarray:
-        return self._averaged(self.means)
+        return self._averaged(self.component_means)
 
     @property
     def std(self) -> np.ndarray:
@@ -111,8 +139,11 @@ class Predictive(Displayed):
         return self._quantile(tail), self._quantile(1 - tail)
 
     def _quantile(self, mass: float) -> np.ndarray:
-        """Solve cdf(t) = mass. The root lies between the components' quantiles."""
         quantiles = self.means + self.scales * scipy.special.stdtrit(self.freedom, mass)
+        return self._root_among(quantiles, mass)
+
+    def _root_among(self, quantiles: np.ndarray, mass: float) -> np.ndarray:
+        """Solve cdf(t) = mass. The root lies between the components' own quantiles."""
         low = quantiles.min(axis=1)
         high = quantiles.max(axis=1)
         span = high - low
@@ -136,6 +167,9 @@ class Predictive(Displayed):
             noise = random.normal(size=shape)
         else:
             noise = random.standard_t(self.freedom, shape)
+        return self._drawn(components, noise)
+
+    def _drawn(self, components: np.ndarray, noise: np.ndarray) -> np.ndarray:
         inputs = np.arange(len(self.means))
         return np.asarray(self.means[inputs, components] + self.scales[inputs, components] * noise)
 

@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.core.scales import OWN_UNITS
 from bnscore.data.encoded import Encoded
+from bnscore.data.variable import Kind, Variable
 from bnscore.fit.score_support import prior_for
+from bnscore.graph.annotations import FormChoice
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.equivalence import compelled_edges, split_by
@@ -23,6 +26,7 @@ from bnscore.nodes.model import Model
 from bnscore.nodes.unscored_family import UnscoredFamily
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.ess import AnyScore, with_best_ess
+from bnscore.scores.evidence import BestEvidence
 from bnscore.scores.traits import Traits
 
 WAY_TO_EXPLAIN = (
@@ -51,7 +55,7 @@ class GraphFit:
     def __init__(self, data: Encoded, graph: DAG, model: Model, forms: Sequence[Form]) -> None:
         self.data = data
         choices = {
-            variable.name: form.choice._replace(kind=variable.kind.value)
+            variable.name: _remembered(form, variable, data)
             for variable, form in zip(data.variables, forms, strict=True)
         }
         annotations = replace(
@@ -76,6 +80,11 @@ class GraphFit:
     def _given_the_past(self, families: Iterable[FamilyFit]) -> list[FamilyFit]:
         lagged = set(self.data.lagged)
         return [UnscoredFamily.of(one) if one.child in lagged else one for one in families]
+
+    @property
+    def forms_in_words(self) -> dict[str, str]:
+        fitted = (f.margin if isinstance(f, UnscoredFamily) else f for f in self.families)
+        return {f.child: form.in_words(f) for form, f in zip(self.forms, fitted, strict=True)}
 
     def prefetch(self) -> None:
         """Have a cluster count the families now, so that the fit can outlive it."""
@@ -115,9 +124,10 @@ class GraphFit:
         scores = [0.0 if isinstance(f, UnscoredFamily) else score(f) for f in self.families]
         for family, value in zip(self.families, scores, strict=True):
             if value == -math.inf and family.fault:
+                other = "" if isinstance(score, BestEvidence) else ", or use the score 'evidence'"
                 raise NoMaximum(
                     f"{family.fault} So the likelihood has no maximum, and {score.name} no value. "
-                    "Give it fewer parents, or use the score 'evidence'."
+                    f"Give it fewer parents{other}."
                 )
         return ScoreParts(self.in_user_units(scores))
 
@@ -138,3 +148,10 @@ class GraphFit:
 
     def network(self, prior: Prior) -> Network:
         return network_on_data(self.graph, self.families, prior.hyperparameters, self.data)
+
+
+def _remembered(form: Form, variable: Variable, data: Encoded) -> FormChoice:
+    """A measurement that could have had another scale says which it has."""
+    had_choice = data.shapes is not None and variable.kind is Kind.MEASUREMENT
+    scale = form.choice.scale or OWN_UNITS.name if had_choice else ""
+    return form.choice._replace(kind=variable.kind.value, scale=scale)

@@ -91,8 +91,7 @@ class GraphScore(Evidence):
     @property
     def forms(self) -> dict[str, str]:
         """How each variable depends on its parents, in words."""
-        pairs = zip(self.fit.forms, self.fit.families, strict=True)
-        forms = {family.child: form.in_words(family) for form, family in pairs}
+        forms = self.fit.forms_in_words
         return {name: words for name, words in forms.items() if name not in self.fit.data.lagged}
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:

@@ -19,16 +19,16 @@ from bnscore.core.phrases import listing, shorten
 from bnscore.core.series import Difference, Series, Step
 from bnscore.data.encoding.find_cuts import checked_cuts
 from bnscore.data.variable import Kind, Variable
+from bnscore.formats.form_entries import form_to_json, forms_from_json, has_shapes
 from bnscore.formats.graph_record import Format, GraphRecord, check_nesting
-from bnscore.glm.bases import MAX_LEVEL
-from bnscore.graph.annotations import Annotations, FormChoice
+from bnscore.graph.annotations import Annotations
 from bnscore.graph.text import Edge
 from bnscore.inference.observed_shares import ObservedShares
 from bnscore.inference.ranges import Ranges
-from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.distribution import SHAPES_VERSION, Distribution
 from bnscore.nodes.json_entries import malformed_means, names_in
-from bnscore.nodes.logged_node import all_on_model_scale, in_user_units
 from bnscore.nodes.model import FORMS
+from bnscore.nodes.scaled_node import all_on_model_scale, in_user_units, node_from_json
 
 FORMAT_VERSION = 1  # of a bare graph
 LOG_VERSION = 3  # the first with measurements on the log scale, and with series
@@ -38,7 +38,10 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
     """The keys that make a JSON object a graph file. A reader passes over any others."""
     nodes = all_on_model_scale(record.distributions)
     shifts = {name: n.variable.log_shift for name, n in nodes.items() if n.variable.is_logged}
-    versions = [node.format_version for node in nodes.values()]
+    versions = [node.section[1] for node in nodes.values()]
+    forms = {node: form_to_json(form) for node, form in record.annotations.forms.items()}
+    if any(map(has_shapes, record.annotations.forms.values())):
+        versions.append(SHAPES_VERSION)
     # An older reader would pass over these, and take logarithms or changes for the values.
     if shifts or (nodes and record.annotations.series):
         versions.append(LOG_VERSION)
@@ -52,17 +55,14 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
     if record.annotations.hidden:
         document["hidden_nodes"] = list(record.annotations.hidden)
     document["model"] = record.annotations.model
-    if record.annotations.forms:
-        document["forms"] = {
-            node: {"form": form.name, "curves": dict(form.curves), "kind": form.kind}
-            for node, form in record.annotations.forms.items()
-        }
+    if forms:
+        document["forms"] = forms
     if series := record.annotations.series:
         differences = {name: one._asdict() for name, one in series.differences.items()}
         document["series"] = vars(series) | {"differences": differences}
-    by_version = sorted(nodes.items(), key=lambda item: item[1].format_version)
+    by_version = sorted(nodes.items(), key=lambda item: item[1].section[1])
     for name, node in by_version:
-        document.setdefault(node.json_key, {})[name] = node.to_json()
+        document.setdefault(node.section[0], {})[name] = node.to_json()
     ordered = [name for name, node in by_version if node.variable.kind is Kind.ORDERED]
     if ordered:
         document["ordered"] = sorted(ordered)
@@ -171,7 +171,9 @@ def _annotations(document: dict[str, Any], nodes: Sequence[str], edges: list[Edg
     model = document.get("model", FULL_TABLES if "format_version" in document else None)
     if model not in get_args(ModelName):  # other programs' files may have a key of that name
         return annotations
-    return replace(annotations, model=str(model), forms=_forms(document.get("forms", {}), edges))
+    return replace(
+        annotations, model=str(model), forms=forms_from_json(document.get("forms", {}), edges)
+    )
 
 
 def _series(section: Any, nodes: Sequence[str]) -> Series | None:
@@ -201,23 +203,6 @@ def _series(section: Any, nodes: Sequence[str]) -> Series | None:
     return series
 
 
-def _forms(section: Any, edges: list[Edge]) -> dict[str, FormChoice]:
-    """A curve goes with its edge, so that an edge can be taken out of a file by hand."""
-    rule = f"'forms' must give each node its 'form', and 'curves' of levels 1 to {MAX_LEVEL}."
-    names = [form.name for form in FORMS]
-    forms = {}
-    with malformed_means(rule):
-        for node, entry in section.items():
-            curves = entry["curves"]
-            if entry["form"] not in names or not set(curves.values()) <= set(
-                range(1, MAX_LEVEL + 1)
-            ):
-                raise BnscoreError(rule)
-            kept = [(parent, int(curves[parent])) for parent in curves if (parent, node) in edges]
-            forms[node] = FormChoice(entry["form"], tuple(kept), str(entry.get("kind", "")))
-    return forms
-
-
 def _distributions(document: dict[str, Any], version: int) -> dict[str, Distribution]:
     entries = {}
     for node_type in dict.fromkeys(form.distribution_type for form in FORMS):
@@ -240,7 +225,7 @@ def _distributions(document: dict[str, Any], version: int) -> dict[str, Distribu
         variables[name] = replace(variables[name], kind=Kind.ORDERED)
     variables |= _logged(document.get("log_shifts", {}), variables)
     return {
-        name: in_user_units(node_type.from_json(name, entry, variables))
+        name: in_user_units(node_from_json(node_type, name, entry, variables))
         for name, (node_type, entry) in entries.items()
     }
 

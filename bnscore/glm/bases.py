@@ -51,17 +51,9 @@ class Contrasts:
         counts = np.bincount(codes, weights, size)
         return cls(counts / counts.sum())  # so that an only level has a share of exactly 1
 
-    @property
-    def levels(self) -> np.ndarray:
-        """The level of curvature of each column."""
-        return np.zeros(len(self.shares) - 1, int)
-
     def columns(self, codes: np.ndarray) -> np.ndarray:
         """[column, row]"""
         return np.asarray(_contrasts_by_level(self.shares.tobytes()).take(codes, axis=1))
-
-    def up_to(self, level: int) -> Contrasts:
-        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +93,7 @@ class Spline:
         return np.asarray(self.mixing @ _basis(x, self.outer_knots, self.knots))
 
     def up_to(self, level: int) -> Spline:
-        """The same term without its higher levels."""
+        """The same spline without its higher levels."""
         width = int(np.count_nonzero(self.levels <= level))
         return Spline(
             self.centre,
@@ -111,9 +103,6 @@ class Spline:
             self.levels[:width],
             self.mixing[:width, : width + 1],
         )
-
-
-Term = Contrasts | Spline
 
 
 def _knots(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.errors import BnscoreError
+from bnscore.core.scales import Log
 from bnscore.data.variable import Kind, Variable
 
 LOGISTIC_STD = math.pi / math.sqrt(3)  # log odds over this are in standard deviations (Chinn, 2000)
@@ -19,6 +20,7 @@ RARE = 0.2  # of an even share of the rows
 POOLED = "pooled"
 EMPTY_CELL = "empty cell"
 FEW_ROWS = "few rows"
+AVERAGE = "average"
 
 
 class NoIntervals(BnscoreError):
@@ -39,7 +41,7 @@ class Measure(enum.StrEnum):
             return cls.ODDS_RATIO
         if child.kind is Kind.COUNT:
             return cls.RATE_RATIO
-        return cls.MEDIAN_RATIO if child.is_logged else cls.DIFFERENCE
+        return cls.MEDIAN_RATIO if isinstance(child.modelled_scale, Log) else cls.DIFFERENCE
 
 
 class Coefficient(NamedTuple):
@@ -56,6 +58,11 @@ class Coefficient(NamedTuple):
     where: str = ""  # the other parents' values, if it holds only there
     rows: float = math.nan
     note: str = ""
+    measure: Measure | None = None  # unless it is that of the node's variable
+
+    def noted(self, note: str) -> Coefficient:
+        notes = dict.fromkeys(filter(None, [*self.note.split(", "), note]))
+        return self._replace(note=", ".join(notes))
 
 
 class Step(NamedTuple):
@@ -63,15 +70,16 @@ class Step(NamedTuple):
 
     name: str
     size: float  # on the scale on which the parent enters its child's model
+    note: str = ""
 
     @classmethod
     def of(cls, parent: Variable) -> Step:
         if parent.is_discrete:
             return cls("rank", 1.0)
-        shift = 1.0 if parent.kind is Kind.COUNT else parent.log_shift
-        if shift is None:
-            return cls("unit", 1.0)
-        return cls(f"doubling of (x + {shift:g})" if shift else "doubling", math.log(2))
+        scale = Log(1.0) if parent.kind is Kind.COUNT else parent.modelled_scale
+        if not isinstance(scale, Log):
+            return cls("unit", scale.rise, "" if scale.is_readable else AVERAGE)
+        return cls(f"doubling of (x + {scale.shift:g})" if scale.shift else "doubling", math.log(2))
 
 
 def contrasts_of(variable: Variable, amounts: np.ndarray) -> list[tuple[int, int, str]]:
@@ -98,6 +106,6 @@ def value_in_words(variable: Variable, modelled: float, spread: float) -> str:
         return variable.states[min(max(round(modelled), 0), len(variable.states) - 1)]
     if variable.kind is Kind.COUNT:
         return str(round(math.expm1(modelled)))
-    value, above = variable.to_user_units(np.array([modelled, modelled + spread])).tolist()
+    value, above = variable.modelled_scale.inverse(np.array([modelled, modelled + spread])).tolist()
     decimals = 2 - math.floor(math.log10(above - value or 1))
     return f"{round(value, decimals) + 0.0:.12g}"

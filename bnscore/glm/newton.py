@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,12 +15,14 @@ MAX_ITERATIONS = 200
 MAX_HALVINGS = 40
 MAX_STEP = 10.0  # in any one parameter
 MIN_GAIN = 1e-7  # nats; the climb ends where a step promises no more
+MAX_GAIN_LEFT = 1e-3  # where it has to end sooner, and yet counts as converged
 
 
 class Maximum(NamedTuple):
     theta: np.ndarray
     log_likelihood: float
     curvature: np.ndarray  # of the log of likelihood times prior
+    converged: bool = True
 
 
 def maximise(
@@ -32,10 +35,12 @@ def maximise(
 
     theta = start
     here = derivatives(theta)
+    promise = math.inf
     for _ in range(MAX_ITERATIONS):
         gradient = here.gradient - precisions * theta
         step = _uphill_step(here.curvature + np.diag(precisions), gradient)
-        if gradient @ step / 2 < MIN_GAIN:
+        promise = gradient @ step / 2
+        if promise < MIN_GAIN:
             break
         step *= min(1, MAX_STEP / np.abs(step).max())
         for _ in range(MAX_HALVINGS):
@@ -47,7 +52,8 @@ def maximise(
             break  # only rounding is left
         theta = theta + step
         here = there
-    return Maximum(theta, here.value, here.curvature + np.diag(precisions))
+    curvature = here.curvature + np.diag(precisions)
+    return Maximum(theta, here.value, curvature, converged=bool(promise < MAX_GAIN_LEFT))
 
 
 def _uphill_step(curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:

@@ -11,17 +11,40 @@ from bnscore.core.series import Series
 from bnscore.graph.text import Edge
 
 
-class FormChoice(NamedTuple):
-    """The name of one node's form, the level of each parent with a curve, and the node's kind."""
+class TermChoice(NamedTuple):
+    """One term of a regression, before it is fitted to any rows.
+
+    Attributes:
+        level: how stiff its prior is, or for a curve, that of its last columns.
+        scales: the name of each parent's; none where all are in their own units.
+    """
 
     name: str
-    curves: tuple[tuple[str, int], ...] = ()
+    parents: tuple[str, ...]
+    level: int = 0
+    scales: tuple[str, ...] = ()
+
+
+class FormChoice(NamedTuple):
+    """What a graph remembers of one node.
+
+    Attributes:
+        terms: those of its regression that are more than a line or a factor.
+        scale: the name of the child's, if one was chosen.
+        heap_terms: the same as `terms`, for the regression of being in a heap.
+    """
+
+    name: str
+    terms: tuple[TermChoice, ...] = ()
     kind: str = ""
+    scale: str = ""
+    heap_terms: tuple[TermChoice, ...] = ()
 
     def renamed(self, name_of: Mapping[str, str]) -> FormChoice:
-        return self._replace(
-            curves=tuple((name_of[parent], level) for parent, level in self.curves)
-        )
+        def renamed(terms: tuple[TermChoice, ...]) -> tuple[TermChoice, ...]:
+            return tuple(t._replace(parents=tuple(name_of[p] for p in t.parents)) for t in terms)
+
+        return self._replace(terms=renamed(self.terms), heap_terms=renamed(self.heap_terms))
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from bnscore.inference.observed_shares import observed_shares_of
 from bnscore.inference.ranges import Ranges, ranges_of
 from bnscore.nodes.criterion import Hyperparameters
 from bnscore.nodes.family_fit import FamilyFit
-from bnscore.nodes.logged_node import in_user_units
+from bnscore.nodes.scaled_node import in_user_units
 
 MAX_CELLS = 50_000_000  # in all tables together
 

@@ -14,7 +14,7 @@ import scipy
 from bnscore.core.display import TextTable
 from bnscore.core.names import naturally
 from bnscore.core.phrases import listing
-from bnscore.glm.coefficient import EMPTY_CELL, FEW_ROWS, POOLED, Coefficient, Measure
+from bnscore.glm.coefficient import AVERAGE, EMPTY_CELL, FEW_ROWS, POOLED, Coefficient, Measure
 
 if TYPE_CHECKING:
     from bnscore.inference.network import Network
@@ -33,6 +33,7 @@ _NOTES = {
     POOLED: "Mantel and Haenszel's odds ratio, over the other parents' states.",
     EMPTY_CELL: "a count is 0, so the ratio's size rests on the prior.",
     FEW_ROWS: "the interval rests on the prior.",
+    AVERAGE: "fitted on another scale, and averaged over the rows in their own units.",
 }
 
 
@@ -40,13 +41,12 @@ def coefficient_frame(network: Network, children: Iterable[str] | None = None) -
     """A row for each term of each edge, or of the edges into `children`, with its 95% interval."""
     names = naturally(network.graph.nodes) if children is None else children
     records = [
-        (name, Measure.of(network.distributions[name].variable).value, *coefficient)
-        for name in names
-        for coefficient in _coefficients_of(network, name)
+        (name, *coefficient) for name in names for coefficient in _coefficients_of(network, name)
     ]
-    frame = pd.DataFrame(records, columns=["child", "measure", *Coefficient._fields])
+    frame = pd.DataFrame(records, columns=["child", *Coefficient._fields])
     numbers = ["estimate", "error", "degrees", "to_standard", "rows"]
     frame = frame.astype(dict.fromkeys(numbers, float))
+    frame["measure"] = frame["measure"].map(str)
     reach = frame["error"] * scipy.special.stdtrit(frame["degrees"], UPPER_QUANTILE)
     frame["lower"] = frame["estimate"] - reach
     frame["upper"] = frame["estimate"] + reach
@@ -66,11 +66,10 @@ def _coefficients_of(network: Network, child: str) -> list[Coefficient]:
     by_parent: dict[str, list[Coefficient]] = {parent: [] for parent in naturally(node.parents)}
     caveats = _caveats(network, child)
     for coefficient in node.coefficients(network.observed_shares.get(child, 1.0)):
-        note = ", ".join(filter(None, [coefficient.note, *caveats]))
-        by_parent[coefficient.parent].append(coefficient._replace(note=note))
+        by_parent[coefficient.parent].append(coefficient.noted(", ".join(caveats)))
     blank = Coefficient("", "", math.nan, math.nan, math.nan, note="no rows to compare")
     return [
-        coefficient
+        coefficient._replace(measure=coefficient.measure or Measure.of(node.variable))
         for parent, coefficients in by_parent.items()
         for coefficient in coefficients or [blank._replace(parent=parent)]
     ]

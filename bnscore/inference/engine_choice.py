@@ -16,7 +16,7 @@ from bnscore.inference.gaussian.conditional_normal_engine import (
 from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.sampling.sampling_engine import SamplingEngine
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.logged_node import LoggedNode, all_on_model_scale
+from bnscore.nodes.scaled_node import LoggedNode, all_on_model_scale
 from bnscore.nodes.table.probability_table import ProbabilityTable, only_tables
 
 MAX_QUICK_CELLS = 2**18

@@ -16,7 +16,7 @@ from bnscore.inference.new_rows import Rows
 from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling.sampled_filling import sampled_completions
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.logged_node import all_on_model_scale
+from bnscore.nodes.scaled_node import all_on_model_scale
 from bnscore.schema.mending import BLANK
 from bnscore.tables.labels import as_text
 

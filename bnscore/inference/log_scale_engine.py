@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from bnscore.data.variable import Cells
-from bnscore.evidence.log_normal_predictive import LogNormalPredictive
 from bnscore.evidence.predictive import Predictive
+from bnscore.evidence.scaled_predictive import ScaledPredictive
 from bnscore.inference.engine import Engine, Nodes, Targets
-from bnscore.nodes.logged_node import LoggedNode
+from bnscore.nodes.scaled_node import LoggedNode
 
 
 class LogScaleEngine:
@@ -30,9 +30,8 @@ class LogScaleEngine:
     def predictive(self, cells: Cells, n_rows: int, target: str) -> tuple[Predictive, np.ndarray]:
         modelled = self.modelled(cells)
         predictive, totals = self.of_logs.predictive(modelled, n_rows, target)
-        shift = self._logged[target].log_shift if target in self._logged else None
-        if shift is not None:
-            predictive = LogNormalPredictive.of(predictive, shift)
+        if target in self._logged:
+            predictive = ScaledPredictive.of(predictive, self._logged[target].modelled_scale)
         return predictive, totals + self._log_jacobians(modelled, n_rows)
 
     def completions(

@@ -18,6 +18,7 @@ from bnscore.core.names import as_names, match_name, match_names, naturally
 from bnscore.core.phrases import counted, listing, option
 from bnscore.core.series import Series
 from bnscore.data.bins import Cuts, cuts_behind
+from bnscore.data.shapes import natural_range
 from bnscore.data.variable import Cells, Kind, Variable
 from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
@@ -349,6 +350,10 @@ class Network(Displayed):
         cells = query.draw(self._checked_count("n", n, 0), random_from(seed))
         if given or do:  # otherwise the rows are just the network, and answer no question
             self._warn_of_extrapolation(query, self.graph.nodes, is_sampled=not given)
+        if self.graph.annotations.model == "auto":
+            for name in self.ranges.keys() - query.known.keys() - query.given.soft.keys():
+                if self.variables[name].has_density:
+                    cells[name] = cells[name].clip(*natural_range(*self.ranges[name]))
         columns = {name: as_column(v, cells[name]) for name, v in self.variables.items()}
         return pd.DataFrame(columns)
 

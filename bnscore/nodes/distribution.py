@@ -12,12 +12,15 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.errors import BnscoreError
+from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.data.variable import Cells, Variable
+from bnscore.evidence.predictive import Predictive
 from bnscore.glm.coefficient import Coefficient, NoIntervals
 
 if TYPE_CHECKING:
     from bnscore.nodes.table.probability_table import ProbabilityTable
 
+SHAPES_VERSION = 4  # the first of our JSON with scales, heaps, and terms beyond curves
 NO_COUNT = 0.01  # under EM, a state that no row shows is still expected in some part of a row
 
 
@@ -55,6 +58,16 @@ class Distribution(ABC):
 
     json_key: ClassVar[str]  # the section of our JSON that lists the nodes of this class
     format_version: ClassVar[int]  # the first version of our JSON that has that section
+
+    @property
+    def section(self) -> tuple[str, int]:
+        """This node's, and the first version of our JSON that holds all of the node."""
+        return self.json_key, self.format_version
+
+    @property
+    def scale(self) -> Scale:
+        """That on which a measurement is about normal."""
+        return OWN_UNITS
 
     @cached_property
     def parents(self) -> tuple[str, ...]:
@@ -126,6 +139,10 @@ class Distribution(ABC):
             total += np.where(state <= values, probabilities, 0)
         return total
 
+    def predictive(self, n: int, given: Cells) -> Predictive | None:
+        """The whole distribution of a measurement in each of `n` rows, unless it must be drawn."""
+        return None
+
     def expectation(self, n: int, given: Cells) -> np.ndarray:
         """The mean of a continuous child in each of `n` rows, in the user's units."""
         raise BnscoreError(
@@ -162,4 +179,4 @@ def table_by_states(
         index = pd.MultiIndex.from_product([factor.states for factor in factors], names=names)
         if len(factors) == 1:
             index = index.get_level_values(0)
-    return pd.DataFrame(numbers, index, pd.Index(columns, name=child.name), copy=True)
+    return pd.DataFrame(numbers, index, pd.Index(columns, name=child.modelled_name), copy=True)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
+from bnscore.core.choices import FULL_TABLES
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
 from bnscore.core.running.monitor import Monitor
@@ -58,8 +59,17 @@ class Form(ABC):
     def has_curves(self) -> bool:
         return False
 
-    def serves(self, child: Kind, parents: Set[Kind]) -> bool:
-        return child in self.child_kinds and parents <= self.parent_kinds
+    def under(self, model: str) -> Self | None:
+        """As the model of that name has it, if it does."""
+        return self if model in (FULL_TABLES, "auto") else None
+
+    def takes_child(self, data: Encoded, child: int) -> bool:
+        variable = data.variables[child]
+        return variable.kind in self.child_kinds and variable.heaps is None
+
+    def serves(self, data: Encoded, child: int, parents: Sequence[int]) -> bool:
+        takes_parents = all(data.variables[parent].kind in self.parent_kinds for parent in parents)
+        return takes_parents and self.takes_child(data, child)
 
     def obstacle(self, data: Encoded) -> BnscoreError | None:
         """Why it can serve no family of this table, if it cannot."""
@@ -74,6 +84,14 @@ class Form(ABC):
     ) -> FamilyFit:
         """The same, after any choices within the form, such as of curves, are made by the score."""
         return self.fit(data, child, parents)
+
+    def sure_loss(self, data: Encoded, child: int, parent: int) -> float:
+        """About what a parent takes from any score, if it is too dear to be worth a fit; or 0."""
+        return 0.0
+
+    def is_worth_fitting(self, data: Encoded, child: int, parents: Sequence[int]) -> bool:
+        """False if a cheap look shows that another form will serve the family better."""
+        return True
 
     def chosen_for(self, family: FamilyFit) -> Self:
         """The form whose `fit` gives that result of `best_fit`."""
@@ -111,10 +129,6 @@ class Form(ABC):
         By default, families are fitted one at a time, and no bound lets a search prune.
         """
         return dict.fromkeys(children, FormScorer(self, job))
-
-    def stand_ins(self, data: Encoded, constraints: Constraints, monitor: Monitor) -> list[Scorer]:
-        """For a costly form: cheap scorers that propose edges, the stiffest first."""
-        return []
 
 
 class FormScorer(PlainScorer):

@@ -8,51 +8,53 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from bnscore.core.arguments import check_choice
-from bnscore.core.choices import FULL_TABLES
+from bnscore.core.choices import FULL_TABLES, ModelName
 from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.phrases import listing, option
-from bnscore.core.running.monitor import Monitor
+from bnscore.core.scales import OWN_UNITS
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Kind, Variable
-from bnscore.glm.bases import MAX_LEVEL
+from bnscore.data.variable import Kind
 from bnscore.graph.annotations import FormChoice
-from bnscore.graph.constraints import Constraints, Parents, parent_numbers
+from bnscore.graph.constraints import Parents, parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
-from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN
+from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN, ScaledLines
 from bnscore.nodes.glm.regression_form import (
     GeneralisedRegression,
     NormalRegression,
-    RegressionForm,
+    RobustRegression,
+    TwoPartRegression,
 )
 from bnscore.nodes.table.table_form import TABLE
+from bnscore.schema.skew import needs_log
 from bnscore.scorer.combined_scorer import CombinedScorer, Part
 from bnscore.scorer.scorer import Scorer
 
-FORMS: list[Form] = [TABLE, GAUSSIAN, NormalRegression(), GeneralisedRegression()]
+FORMS: list[Form] = [
+    TABLE,
+    GAUSSIAN,
+    ScaledLines(),
+    NormalRegression(),
+    RobustRegression(),
+    TwoPartRegression(),
+    GeneralisedRegression(),
+]
 
+TIE = 1e-7  # nats; two forms of the same distribution differ by rounding alone
 
 # The options under which any kind of variable may be a parent of any.
 ANY_PARENT = f"{option('model', 'auto')} with {option('score', 'evidence')}"
 
 
 def model_named(name: str) -> Model:
-    tables = [form for form in FORMS if not isinstance(form, RegressionForm)]
-    lines = [form for form in FORMS if isinstance(form, RegressionForm)]
-    curves = [replace(form, max_level=MAX_LEVEL) for form in lines]
-    shrunk = [replace(GAUSSIAN, is_shrunk=True) if form is GAUSSIAN else form for form in tables]
-    forms: dict[str, Sequence[Form]] = {
-        FULL_TABLES: tables,
-        "linear": lines,
-        "smooth": curves,
-        "auto": [*shrunk, *curves],
-    }
-    return Model(tuple(forms[check_choice("model", name, forms)]), name)
+    check_choice("model", name, get_args(ModelName))
+    return Model(tuple(filter(None, (form.under(name) for form in FORMS))), name)
 
 
 def full_tables() -> Model:
@@ -83,6 +85,13 @@ class Model:
         """Whether a variable's kind alone says what its form is: a table, or separate lines."""
         return self.name == FULL_TABLES
 
+    def prepared(self, data: Encoded) -> Encoded:
+        """Only "auto" looks for heaps, scales and codes."""
+        if self.name != "auto":
+            return data.unshaped
+        has_two_parts = any(isinstance(form, TwoPartRegression) for form in self.forms)
+        return data.shaped if has_two_parts else data.shaped_without_heaps
+
     def models_kind(self, kind: Kind) -> bool:
         return any(kind in form.child_kinds for form in self.forms)
 
@@ -106,15 +115,15 @@ class Model:
         """Whether every graph has one."""
         return have_exact_e_step(self.children_by_form(data), data)
 
-    def stand_ins(self, data: Encoded, constraints: Constraints, monitor: Monitor) -> list[Scorer]:
-        """Those of its costly forms, which are alike."""
-        costly = next(form for form in self.forms if form.is_costly)
-        return costly.stand_ins(data, constraints, monitor)
-
     def forms_serving(self, data: Encoded, child: int, parents: Sequence[int]) -> list[Form]:
-        child_kind = data.variables[child].kind
-        parent_kinds = {data.variables[parent].kind for parent in parents}
-        return [form for form in self.forms if form.serves(child_kind, parent_kinds)]
+        return [form for form in self.forms if form.serves(data, child, parents)]
+
+    def _forms_to_fit(self, data: Encoded, child: int, parents: Sequence[int]) -> list[Form]:
+        forms = self.forms_serving(data, child, parents)
+        if len(forms) < 2:
+            return forms
+        cheap = (f for f in forms if not any(f.sure_loss(data, child, p) for p in parents))
+        return [form for form in cheap if form.is_worth_fitting(data, child, parents)] or forms
 
     def best_forms(
         self, data: Encoded, graph: DAG, choose: Callable[[int, Parents], Form]
@@ -124,7 +133,7 @@ class Model:
         A graph keeps those that it remembers, and `choose` gives that of any other family.
         """
         kinds = {variable.kind for variable in data.variables}
-        usable = [form for form in self.forms if form.child_kinds & kinds]
+        usable = list(self.children_by_form(data))
         is_only_form = len(usable) == 1 and kinds <= usable[0].child_kinds & usable[0].parent_kinds
         if is_only_form and not self.has_curves:
             return usable * len(data.variables)  # nothing to choose, and a small search is quick
@@ -138,9 +147,13 @@ class Model:
     def _recalled(
         self, data: Encoded, child: int, parents: Sequence[int], choice: FormChoice | None
     ) -> Form | None:
-        """None if the variables are no longer of kinds that the remembered form serves."""
+        """None if the remembered form no longer serves. Files before version 4 name no scale,
+        though their variable may have been logged, so one that needs a logarithm chooses anew."""
+        name = data.names[child]
+        if choice and not choice.scale and data.shape(name).scales[0] != OWN_UNITS:
+            choice = None if needs_log(data.values[name], data.row_weights) else choice
         for form in self.forms_serving(data, child, parents):
-            if choice is not None and form.name == choice.name:
+            if choice and form.name == choice.name:
                 return form.recalled(choice)
         return None
 
@@ -148,14 +161,16 @@ class Model:
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
     ) -> Form:
         """The form of a family in a user's graph. It is an error if none serves."""
-        forms = self.forms_serving(data, child, parents)
+        forms = self._forms_to_fit(data, child, parents)
         if len(forms) == 1 and not self.has_curves:
             return forms[0]
         if not forms:
-            parent_variables = [data.variables[parent] for parent in parents]
-            raise BnscoreError(self._why_unserved(data.variables[child], parent_variables))
+            raise BnscoreError(self._why_unserved(data, child, parents))
         fits = {form: form.best_fit(data, child, parents, score) for form in forms}
-        best = max(fits, key=lambda form: score(fits[form]))
+        scores = {form: score(fit) for form, fit in fits.items()}
+        best = next(
+            (form for form in forms if scores[form] >= max(scores.values()) - TIE), forms[0]
+        )
         return best.chosen_for(fits[best])
 
     def best_score(
@@ -168,14 +183,13 @@ class Model:
         self, score: FamilyScore, data: Encoded, child: int, parents: Sequence[int]
     ) -> list[FamilyFit]:
         """The family under each form that serves it."""
-        forms = self.forms_serving(data, child, parents)
+        forms = self._forms_to_fit(data, child, parents)
         return [form.best_fit(data, child, parents, score) for form in forms]
 
     def children_by_form(self, data: Encoded) -> dict[Form, list[int]]:
         """The forms that some variable of the data may take, with those variables."""
-        kinds = [variable.kind for variable in data.variables]
         children = {
-            form: [number for number, kind in enumerate(kinds) if kind in form.child_kinds]
+            form: [child for child in range(len(data.names)) if form.takes_child(data, child)]
             for form in self.forms
         }
         return {form: served for form, served in children.items() if served}
@@ -201,11 +215,12 @@ class Model:
                 parts[child].append(part_of[scorer])
         return CombinedScorer.of(parts, job.constraints)
 
-    def _why_unserved(self, child: Variable, parents: Sequence[Variable]) -> str:
+    def _why_unserved(self, data: Encoded, number: int, numbers: Sequence[int]) -> str:
+        child, *parents = (data.variables[member] for member in (number, *numbers))
         if counts := [v.name for v in (child, *parents) if v.kind is Kind.COUNT]:
             return f"Only a regression can model the counts {listing(counts)}."
         for parent in parents:
-            if not any(form.serves(child.kind, {parent.kind}) for form in self.forms):
+            if not any(form.serves(data, number, [data.index[parent.name]]) for form in self.forms):
                 return (
                     f"{parent.name!r} is continuous, and cannot be a parent of {child.name!r}: a "
                     "discrete variable has only discrete parents under this model and score. Turn "

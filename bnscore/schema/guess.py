@@ -30,8 +30,6 @@ def guess_schema(
     undeclared = (profile for name, profile in profiles.items() if name not in declared.columns)
     guesses = {profile.name: guess_kind(profile) for profile in undeclared}
     schema = declared.updated(guesses)
-    if declared.where(lambda reading: reading.is_logged) or declared.logs_the_skewed:
-        schema = schema.unlogged()
     if table is None:
         return schema
     is_series = has_lags or bool(declared.where(lambda reading: reading.is_differenced))

@@ -12,7 +12,7 @@ from bnscore.core.phrases import listing, option
 from bnscore.schema.profile import MAX_CATEGORIES, MAX_LEVELS, MIN_ROWS, Profile
 from bnscore.schema.scales import order_of
 from bnscore.schema.schema import Reading, Role
-from bnscore.schema.skew import Shape, needs_log
+from bnscore.schema.skew import Shape
 from bnscore.schema.spellings import unclear_variants
 from bnscore.tables import dates
 
@@ -134,11 +134,7 @@ def _of_many_numbers(profile: Profile) -> Reading:
     change = _on_quantities(profile)
     if _are_counts(numbers, counts):
         return Reading(Role.COUNT, "whole numbers from 0, most of them small", change=change)
-    is_skewed = needs_log(numbers, counts)
-    reason = "numbers, strongly skewed: on the log scale" if is_skewed else "numbers"
-    return Reading(
-        Role.MEASUREMENT, reason, is_logged=is_skewed, change=change, doubt=_on_zeros(profile)
-    )
+    return Reading(Role.MEASUREMENT, "numbers", change=change, doubt=_on_zeros(profile))
 
 
 def _number_the_rows(profile: Profile) -> bool:

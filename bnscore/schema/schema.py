@@ -110,6 +110,3 @@ class Schema:
 
     def with_kinds(self, kinds: Mapping[str, Role]) -> Schema:
         return self.revised(lambda name, r: r.as_kind(kinds[name]) if name in kinds else r)
-
-    def unlogged(self) -> Schema:
-        return self.revised(lambda _, reading: reading._replace(is_logged=False))

@@ -14,8 +14,9 @@ from bnscore.scorer.scorer import FamilyKey, Scorer
 
 
 class PricedScorer:
-    def __init__(self, scorer: Scorer, prices: np.ndarray) -> None:
-        """`prices` has that of an edge from each variable."""
+    def __init__(self, scorer: Scorer, prices: np.ndarray, fees: np.ndarray | None = None) -> None:
+        """`prices` has that of an edge from each variable, and `fees` that of each child."""
+        self._fees = np.zeros(scorer.n) if fees is None else fees
         self._scorer = scorer
         self._prices = prices
         self._has_bounds = prices.min() >= 0  # or a larger set might earn a reward
@@ -36,7 +37,8 @@ class PricedScorer:
         if plain is None:
             return None
         sizes = np.arange(plain.constants.shape[1])
-        return plain._replace(constants=plain.constants - sizes * self._prices.mean())
+        prices = sizes * self._prices.mean() + self._fees[:, None]
+        return plain._replace(constants=plain.constants - prices)
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
         rows = []
@@ -44,22 +46,22 @@ class PricedScorer:
             changes = self._prices.copy()
             changes[list(parents)] *= -1
             changes[child] = 0
-            rows.append(row - self._of_set(parents) - changes)
+            rows.append(row - self._of_set(child, parents) - changes)
         return rows
 
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
-        pairs = zip(self._scorer.parent_sets(masks), masks, strict=True)
-        return [scores - self._of_masks(of_child) for scores, of_child in pairs]
+        by_child = enumerate(self._scorer.parent_sets(masks))
+        return [scores - self._of_masks(child, masks[child]) for child, scores in by_child]
 
     def ceilings(self, child: int, masks: np.ndarray) -> np.ndarray:
         if not self._has_bounds:
             return np.full(len(masks), math.inf)
-        return np.asarray(self._scorer.ceilings(child, masks) - self._of_masks(masks))
+        return np.asarray(self._scorer.ceilings(child, masks) - self._of_masks(child, masks))
 
     def ceiling_above(self, child: int, parents: Parents) -> float:
         if not self._has_bounds:
             return math.inf
-        return self._scorer.ceiling_above(child, parents) - self._of_set(parents)
+        return self._scorer.ceiling_above(child, parents) - self._of_set(child, parents)
 
     def neighbours_cost(self, child: int, parents: Parents) -> float:
         return self._scorer.neighbours_cost(child, parents)
@@ -70,8 +72,9 @@ class PricedScorer:
     def parent_sets_cost(self, count: float) -> float:
         return self._scorer.parent_sets_cost(count)
 
-    def _of_set(self, parents: Parents) -> float:
-        return float(self._prices[list(parents)].sum())
+    def _of_set(self, child: int, parents: Parents) -> float:
+        return float(self._prices[list(parents)].sum() + self._fees[child])
 
-    def _of_masks(self, masks: np.ndarray) -> np.ndarray:
-        return np.asarray(sum(price * (masks >> v & 1) for v, price in enumerate(self._prices)))
+    def _of_masks(self, child: int, masks: np.ndarray) -> np.ndarray:
+        of_edges = sum(price * (masks >> v & 1) for v, price in enumerate(self._prices))
+        return np.asarray(of_edges + self._fees[child])

@@ -27,9 +27,11 @@ def edge_prices(p: float, constraints: Constraints) -> np.ndarray:
 
 
 def likeliest_edge_prior(n_edges: int, constraints: Constraints) -> float:
-    """The posterior mean of p, given so many edges beyond the required ones."""
-    n_candidates = _n_candidates(constraints)
-    return (min(n_edges, n_candidates) + 1) / (n_candidates + 2)
+    """The posterior mean of p, given so many edges beyond the required ones.
+
+    It never rewards an edge. Each new one would raise the reward, until the graph was complete.
+    """
+    return min((n_edges + 1) / (_n_candidates(constraints) + 2), UNIFORM)
 
 
 def n_optional_edges(graph: Sequence[Parents], constraints: Constraints) -> int:

@@ -10,12 +10,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bnscore.core.scales import OWN_UNITS
 from bnscore.data.moments import NO_VARIANCE
-from bnscore.data.variable import Kind
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import Edge
 from bnscore.nodes.glm.design import Design
+from bnscore.nodes.glm.gram import Gram
 from bnscore.nodes.glm.regression_form import NormalRegression
 from bnscore.structure.problem import Problem
 
@@ -23,17 +24,17 @@ from bnscore.structure.problem import Problem
 def exactly_fitting_edges(problem: Problem, graph: DAG) -> Iterator[tuple[Edge, str]]:
     """The allowed edges that have no score beside this graph's, each with the reason."""
     data = problem.data
-    columns = Design.of(data)
-    lines = [place for place, level in enumerate(columns.levels) if level == 0]
+    design = Design.of(data)
+    lines = [design.line(name, OWN_UNITS) for name in data.names]
     is_collinear: dict[int | None, bool] = {}
     for child, parents in enumerate(parent_numbers(graph, data.names)):
         has_room = len(parents) < problem.constraints.max_parents
-        if data.variables[child].kind is not Kind.MEASUREMENT or not has_room:
+        if not data.variables[child].has_density or not has_room:
             continue
         key = data.rows_key(child)
         if key not in is_collinear:
             # No residual is less than the least eigenvalue, so most tables need no fit at all.
-            products = columns.products_for(child)[np.ix_(lines, lines)]
+            products = Gram.of(design, child).products(lines)
             is_collinear[key] = np.linalg.eigvalsh(products)[0] <= NO_VARIANCE * products[0, 0]
         if not is_collinear[key]:
             continue

@@ -87,7 +87,7 @@ def learn_graph(
 
     >>> found = learn_graph(bn.load_dataset("coronary"))
     >>> len(found.graph.edges), found.method, found.optimal
-    (7, 'evidence', True)
+    (8, 'evidence', True)
     """
     plan = Plan(search, seed, effort, restarts)
     if search == "tree" and start is not None:

@@ -136,9 +136,7 @@ class SearchResult(GraphScore):
         if self.outcome.ending is Ending.ITERATIONS_ENDED:
             return "The graph and its ess were chosen in turns, until neither gained."
         if self.outcome.ending is Ending.CANDIDATES_SEARCHED:
-            return (
-                "Only the edges that a cheaper score proposed were fitted, so others may be missed."
-            )
+            return "Only what a cheaper score proposed was fitted, so a better graph may be missed."
         if self.outcome.proof_work <= MAX_PROOF_SECONDS:
             return f"{option('search', 'exact')} would settle that in under a minute or so."
         if self.outcome.ending is Ending.AGREED:

@@ -45,6 +45,8 @@ def solve(
             before, p = p, likeliest_edge_prior(n_edges, problem.constraints)
             if abs(edge_price(p) - edge_price(before)) < SETTLED:
                 break
+            if problem.data.has_gaps and problem.model.is_costly:  # each graph costs a run of EM
+                start = outcome.best.parents
     return solved, outcome
 
 

@@ -1,6 +1,8 @@
 """The default search where every family costs a fit, as a regression does.
 
-A cheap stand-in for the score is searched first, and the pairs that it links are the candidates.
+With few variables, a cheap stand-in for the score guides the exact search. The rest is for more.
+
+The stand-in is searched first, and the pairs that it links are the candidates.
 The order search then runs on the true scores among those. Whatever else the stand-in would add to
 a family of that graph becomes a candidate too, and the search goes on. A wide table has many such
 proposals, nearly all false, so there only those that a climb takes become candidates.
@@ -18,8 +20,12 @@ import numpy as np
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor
+from bnscore.nodes.glm.residual_screen import ResidualScreen
+from bnscore.nodes.glm.stand_in_scorer import StandInScorer
 from bnscore.scorer.scorer import Scorer
+from bnscore.search.exact import guided
 from bnscore.search.exact.dynamic_programming import best_graph, plan_exact
+from bnscore.search.exact.listing import list_parent_sets
 from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
 from bnscore.search.local.hill_climbing import hill_climb
 from bnscore.search.methods import Plan
@@ -32,6 +38,7 @@ MAX_ROUNDS = 3
 MAX_SKETCHED_ROWS = 50_000
 SAMPLED_SHARE = 0.1  # of a longer table's rows
 SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
+MAX_STAND_IN_LEVEL = 2  # of the curves that propose edges
 STAND_IN_EFFORT = 0.5
 QUICK_WORK = 1.0
 ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
@@ -39,8 +46,11 @@ ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a wh
 
 def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor) -> Outcome:
     incumbent.search = "order"
-    stand_ins = problem.model.stand_ins(problem.data, problem.constraints, monitor)
     sketch = _graph_of_sample(problem, plan, monitor)
+    if sketch is None and len(problem.data.names) <= guided.MAX_VARIABLES:
+        return _search_few_variables(problem, incumbent, plan, monitor)
+    levels = range(MAX_STAND_IN_LEVEL + 1 if problem.model.has_curves else 1)
+    stand_ins = [StandInScorer(problem.data, k, problem.constraints, monitor) for k in levels]
     is_long = sketch is not None
     if sketch is None:
         sketches = Incumbent("order", problem.constraints.required)
@@ -48,6 +58,7 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
         _search_orders(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
         sketch = sketches.best
 
+    screen = ResidualScreen(problem.data, problem.constraints) if problem.data.shapes else None
     is_candidate = _both_ways(edge_matrix(sketch.parents) | edge_matrix(incumbent.best.parents))
     _offer_start_and_sketch(_scorer_among(is_candidate, problem, monitor), incumbent, sketch)
     for _ in range(MAX_ROUNDS):
@@ -60,10 +71,25 @@ def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: M
             scorer = _scorer_among(is_candidate | is_proposed, problem, monitor)
             hill_climb(scorer, incumbent.best.parents, incumbent)
             is_proposed = edge_matrix(incumbent.best.parents)
+        if screen is not None:  # a pair may help only together, which no climb would find
+            is_proposed |= screen.proposals(incumbent.best.parents)
         is_new = is_proposed & ~is_candidate
         if not is_new.any():
             break
         is_candidate |= _both_ways(is_new)
+    return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
+
+
+def _search_few_variables(
+    problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor
+) -> Outcome:
+    scorer = problem.scorer(monitor, max_families=1)  # beside fits, compiled counting saves little
+    level = MAX_STAND_IN_LEVEL if problem.model.has_curves else 0
+    guide = StandInScorer(problem.data, level, problem.constraints, monitor, is_guide=True)
+    listing = list_parent_sets(guide, math.inf, prune=False)
+    assert listing is not None, "no limit was set"
+    guided.guided_search(scorer, guide, listing, incumbent, plan.effort)
+    hill_climb(scorer, incumbent.best.parents, incumbent)
     return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
 
 

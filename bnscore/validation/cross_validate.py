@@ -78,6 +78,10 @@ def cross_validate(
     checked = {name: _checked(name, entry, setups[name]) for name, entry in entries.items()}
     if model is not None and not any(isinstance(entry, DAG) for entry in checked.values()):
         warn(f"model= is for graphs, and here is none. Put 'model': {model!r} in each dict.")
+    if shaped := [setup.data for setup in setups.values() if setup.data.shapes is not None]:
+        # A heap's probability and another model's density there would not compare.
+        are_alike = len({setup.data.variables for setup in setups.values()}) == 1
+        encoded = shaped[0] if are_alike else encoded.shaped_without_heaps
     job = FoldEvaluation(Folds.draw(encoded, dataset.cutting, folds, seed), checked, target, chosen)
     record({"folds": folds, "target": target, "seed": seed, "prior": chosen and chosen.name})
     record({"model": model})

@@ -74,7 +74,7 @@ class Folds:
         return cls(data, cutting, [(own, data.row_weights[own]) for own in rows], beside)
 
     def split(self, fold: int) -> tuple[Encoded, Encoded]:
-        """The training rows and those held out. Both are binned by the training rows' cuts."""
+        """The training rows and those held out. The training rows choose cuts and scales."""
         rows, weights = self.held_out[fold]
         held_out_weights = np.zeros_like(self.data.row_weights)
         held_out_weights[rows] = weights
@@ -82,4 +82,7 @@ class Folds:
         if self.beside:
             training_weights[self.beside[fold]] = 0
         data = self.cutting.recut(self.data, training_weights)
-        return data.reweighted(training_weights), data.reweighted(held_out_weights)
+        training = data.reweighted(training_weights)
+        if training.shapes is not None:
+            training = training.with_shapes_refitted()
+        return training, data.reweighted(held_out_weights)

@@ -40,7 +40,7 @@ CASES = [
     pytest.param(form, kind, id=f"{form.name}, {kind.value}")
     for form in FORMS
     for kind in Kind
-    if kind in form.child_kinds
+    if kind in form.child_kinds and form.under("tables" if form.keeps_ties else "linear")
 ]
 
 

@@ -197,7 +197,7 @@ def test_an_undirected_edge_gets_a_direction_only_on_request(write, name, conten
         ("g.csv", "A,B,C\n1,0,1\n2,0,0\n", "from,to"),
         ("g.json", '{"edges": [], "undirected": [["A", "B"]]}', "undirected"),
         ("g.csv", "1,2\n2,3\n3,4\n", "from,to"),
-        ("g.json", '{"format_version": 4, "edges": []}', "Upgrade"),
+        ("g.json", '{"format_version": 5, "edges": []}', "Upgrade"),
         ("g.json", '{"edges": [{"source": "A", "target": "B"}]}', "list of names"),
     ],
 )

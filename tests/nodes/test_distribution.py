@@ -72,7 +72,7 @@ def test_a_regression_has_the_usual_standard_errors(share):
     frame = table(600, y_unit=1e150)
     nodes = fitted(frame, "x -> y; x -> f", model="linear").distributions
     at = {"x": np.array([0.0, 1.0])}
-    slopes = [np.diff(node.normal_given(at, 2)[0]) / 1e150 for node in redraws(nodes["y"], share)]
+    slopes = [np.diff(node.expectation(2, at)) / 1e150 for node in redraws(nodes["y"], share)]
     error = stats.linregress(frame["x"], frame["y"] / 1e150).stderr
     assert np.std(slopes) == approx(error / share**0.5, rel=0.08)
 

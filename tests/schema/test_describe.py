@@ -51,11 +51,10 @@ def test_each_kind_is_told(survey):
         "band": ["<5", "5-9", "10-19", "20+"],
         "grade": [],
     }
-    assert (options["log"], options["counts"], options["subject"]) == (
-        ["income"],
+    assert (options["counts"], options["subject"]) == (
         ["visits"],
         "patient",
-    )
+    ) and "log" not in options
     assert "'pulse' is 0 in 5 rows" in str(described)
 
 

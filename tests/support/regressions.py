@@ -7,6 +7,7 @@ import pandas as pd
 import scipy
 
 from bnscore.core.provenance import recording_provenance
+from bnscore.graph.annotations import TermChoice
 from bnscore.nodes.model import model_named
 
 from support.tables import textbook
@@ -52,7 +53,8 @@ def family_of(frame, child, levels, **options):
     data = dataset(frame, **options).encoded
     parents = sorted(data.index[parent] for parent in levels)
     (form,) = model_named("smooth").forms_serving(data, data.index[child], parents)
-    curved = form.recalled(form.choice._replace(curves=tuple(levels.items())))
+    curves = tuple(TermChoice("curve", (name,), level) for name, level in levels.items() if level)
+    curved = form.recalled(form.choice._replace(terms=curves))
     return curved.fit(data, data.index[child], parents)
 
 

@@ -151,8 +151,8 @@ def _table(network: lazy.Network, name: str) -> tuple[dict[str, object], str]:
         whole_rows = [round(count) for count in rows.tolist()]
         labelled.insert(labelled.shape[1], "(rows)", whole_rows, allow_duplicates=True)
     text = lazy.TextTable.of_columns("", labelled, 4).text(None)
-    if node.variable.is_logged:
-        text = f"The numbers below are those of {node.variable.modelled_name}.\n\n{text}"
+    if table.columns.name != name:
+        text = f"The numbers below are those of {table.columns.name}.\n\n{text}"
     return keys, text
 
 

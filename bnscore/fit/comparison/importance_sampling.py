@@ -45,7 +45,7 @@ def sample_evidence(
     log_volume = np.linalg.slogdet(steps)[1]
     standard = scipy.stats.multivariate_t(np.zeros(len(steps)), df=DEGREES_OF_FREEDOM, seed=random)
 
-    work = family.columns.rows.n_rows * family.variable.n_groups
+    work = family.design.table.n_rows * family.variable.n_groups
     max_draws = sampling.effort * min(MAX_DRAWS, BUDGET / work)
     log_ratios = np.empty(0)
     while True:

@@ -28,6 +28,7 @@ from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing.sampled_evidence import Estimate, Sampling
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.glm.generalised_family import GeneralisedFamily
+from bnscore.nodes.glm.two_parts import TwoPartFamily
 from bnscore.scores.base import Prior
 
 
@@ -72,7 +73,14 @@ class RegressionComparison(SampledComparison):
 
 
 def needs_sampling(family: FamilyFit) -> bool:
-    return isinstance(family, GeneralisedFamily) and bool(family.n_parameters and family.n_samples)
+    return _without_closed_form(family) is not None
+
+
+def _without_closed_form(family: FamilyFit) -> GeneralisedFamily | None:
+    """The family, or its part, whose evidence has to be sampled."""
+    part = family.part if isinstance(family, TwoPartFamily) else family
+    is_fitted = part.n_parameters and part.n_samples
+    return part if isinstance(part, GeneralisedFamily) and is_fitted else None
 
 
 def compare_regressions(fit: GraphFit, prior: Prior, sampling: Sampling) -> RegressionComparison:
@@ -82,8 +90,10 @@ def compare_regressions(fit: GraphFit, prior: Prior, sampling: Sampling) -> Regr
             report = functools.partial(
                 monitor.report, "Sampling the evidence", done / len(fit.families)
             )
-            if isinstance(family, GeneralisedFamily) and needs_sampling(family):
-                evidences.append(sample_evidence(family, sampling, report))
+            if part := _without_closed_form(family):
+                value, error = sample_evidence(part, sampling, report)
+                of_rest = prior(family.rest) if isinstance(family, TwoPartFamily) else 0.0
+                evidences.append(FamilyEvidence(value + of_rest, error))
             else:
                 evidences.append(FamilyEvidence(prior(family)))
     values, errors = np.array(evidences).T

@@ -17,9 +17,7 @@ from bnscore.fit.fit_warnings import LARGE_ERROR, SMALL_ERROR
 from bnscore.fit.graph_fit import WAY_TO_EXPLAIN, GraphFit
 from bnscore.fit.resolve import fit_graph
 from bnscore.graph.dag import DAG
-from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.gaussian.gaussian_scores import strength_of
-from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.model import full_tables
 from bnscore.scores.base import Prior
 from bnscore.scores.bge import BGe
@@ -133,10 +131,7 @@ class ScoreComparison(Displayed):
     @property
     def has_tables(self) -> bool:
         """Whether any variable has a table, so that cells and `ess` mean something."""
-        return any(
-            f.variable.is_discrete and f.n_cells and not _is_regression(f)
-            for f in self.fit.families
-        )
+        return any(f.variable.is_discrete and f.n_cells for f in self.fit.families)
 
     def _leaning(self) -> str:
         """How much of BIC's error is the choice of a prior."""
@@ -233,12 +228,11 @@ def families_beside(fit: GraphFit, prior: Prior, exact: np.ndarray) -> pd.DataFr
         "exact": exact,
         "bic_error": bic - exact,
         "laplace_error": laplace - exact,
-        "cells": [0 if _is_regression(family) else family.n_cells for family in fit.families],
+        "cells": [family.n_cells for family in fit.families],
         "empty_cells": [family.n_empty_cells for family in fit.families],
     }
     if not fit.model.is_full_tables:
-        pairs = zip(fit.forms, fit.families, strict=True)
-        columns["form"] = [form.in_words(family) for form, family in pairs]
+        columns["form"] = list(fit.forms_in_words.values())
     return pd.DataFrame(columns, pd.Index(fit.graph.nodes, name="variable"))
 
 
@@ -247,10 +241,6 @@ def summed_laplace_terms(fit: GraphFit, prior: Prior) -> dict[str, float]:
     totals = {key: math.fsum(of_family[key] for of_family in terms) for key in terms[0]}
     totals["log_likelihood"] += fit.log_jacobian
     return totals
-
-
-def _is_regression(family: FamilyFit) -> bool:
-    return isinstance(family, RegressionFamily)
 
 
 def largest_error_in_words(errors: pd.Series) -> str:

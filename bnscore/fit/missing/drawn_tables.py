@@ -11,7 +11,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing.fillings import Fillings
 from bnscore.inference.observed_shares import with_drawn_parameters
-from bnscore.nodes.logged_node import all_on_model_scale
+from bnscore.nodes.scaled_node import all_on_model_scale
 from bnscore.scores.base import Prior
 
 

@@ -1,16 +1,19 @@
-"""How a label, an ordered label or a count depends on a linear predictor.
+"""`Likelihood`: how a child depends on a linear predictor η.
 
-Each class gives the fitting loop a log-likelihood and its derivatives, and the loop knows none of
-them. `x` is [column, row], without a constant. θ holds the parameters that are no weights first,
-and then each column's weights.
+`x` is [column, row], without a constant. θ holds the parameters that are no weights first, and then
+each column's weights.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+
+from bnscore.data.variable import Kind, Variable
+from bnscore.evidence.predictive import Predictive
 
 
 class Derivatives(NamedTuple):
@@ -19,7 +22,38 @@ class Derivatives(NamedTuple):
     curvature: np.ndarray  # the negative Hessian
 
 
+class Predictors(NamedTuple):
+    """θ as users read it."""
+
+    names: list[str]
+    weights: np.ndarray  # [predictor, the constant and then each column]
+    others: dict[str, float]
+
+
+@dataclass(frozen=True)
 class Likelihood(ABC):
+    """All that a fitted node needs. A file holds its `name` and its fields."""
+
+    name: ClassVar[str]
+    kinds: ClassVar[frozenset[Kind]]  # of the children that it serves
+
+    @classmethod
+    def of(cls, variable: Variable, y: np.ndarray, weights: np.ndarray) -> Self:
+        """With any constants that it takes from the child's rows."""
+        return cls()
+
+    def to_json(self) -> dict[str, Any]:
+        return {}
+
+    @classmethod
+    def from_json(cls, variable: Variable, entry: Any) -> Self:
+        """`entry` is the node's, which has the keys of `to_json`."""
+        return cls()
+
+    @property
+    def in_words(self) -> str:
+        return self.name
+
     @property
     @abstractmethod
     def n_others(self) -> int:
@@ -30,13 +64,58 @@ class Likelihood(ABC):
         """The number of weights that each column has."""
         return 1
 
-    def start(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """A guess at the parameters that are no weights."""
-        return np.zeros(self.n_others)
-
     @abstractmethod
     def log_densities(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """ln p(y) in each row."""
+
+    @abstractmethod
+    def cumulative(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """P(a value up to y) in each row."""
+
+    @abstractmethod
+    def draw(self, theta: np.ndarray, x: np.ndarray, random: np.random.Generator) -> np.ndarray: ...
+
+    def mean(self, theta: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """Of a number, in each row."""
+        raise NotImplementedError
+
+    def predictive(self, theta: np.ndarray, x: np.ndarray) -> Predictive | None:
+        """Each row's whole distribution, if it has a formula. Or else draws stand for it."""
+        return None
+
+    def units(self, n_parameters: int) -> np.ndarray:
+        """Those in which the covariance of θ is kept, so that it cannot overflow."""
+        return np.ones(n_parameters)
+
+    def outcomes(self, variable: Variable) -> dict[str, np.ndarray]:
+        """For each quantity that coefficients are given of, how it mixes one column's weights."""
+        return {"": np.ones(1)}
+
+    @abstractmethod
+    def child_std(self, theta: np.ndarray) -> float:
+        """The child's standard deviation, on the scale of η."""
+
+    def degrees(self, root: np.ndarray) -> float:
+        """Those of a coefficient's t distribution, where θ has the covariance `root` `root`ᵀ."""
+        return np.inf
+
+    @abstractmethod
+    def predictors(self, variable: Variable, theta: np.ndarray) -> Predictors: ...
+
+    def intercepts(
+        self, variable: Variable, theta: np.ndarray, constants: np.ndarray
+    ) -> dict[str, Any]:
+        """As users read them, given each predictor's constant in the parents' own units."""
+        return {"(intercept)": constants}
+
+
+@dataclass(frozen=True)
+class NewtonLikelihood(Likelihood):
+    """One without a closed form. The fitting loop gets its derivatives, and knows no more of it."""
+
+    def start(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """A guess at the parameters that are no weights."""
+        return np.zeros(self.n_others)
 
     @abstractmethod
     def derivatives(
@@ -45,4 +124,7 @@ class Likelihood(ABC):
         """Those of the weighted log-likelihood."""
 
     @abstractmethod
-    def draw(self, theta: np.ndarray, x: np.ndarray, random: np.random.Generator) -> np.ndarray: ...
+    def in_predictor(
+        self, theta: np.ndarray, x: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's slopes in η, as [predictor, row]; and its mean curvature, from 0 up."""

@@ -8,14 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from bnscore.glm.likelihoods.likelihood import Derivatives, Likelihood
+from bnscore.data.variable import Kind, Variable
+from bnscore.glm.likelihoods.likelihood import Derivatives, NewtonLikelihood, Predictors
 
 MAX_RATE = 1e15  # NumPy draws no Poisson count much above it
 
 
 @dataclass(frozen=True)
-class NegativeBinomial(Likelihood):
+class NegativeBinomial(NewtonLikelihood):
     """The mean is μ = exp(b + η), and the variance μ + μ²/s. θ begins with b and ln s."""
+
+    name = "negative binomial"
+    kinds = frozenset({Kind.COUNT})
 
     @property
     def n_others(self) -> int:
@@ -48,11 +52,8 @@ class NegativeBinomial(Likelihood):
         bend = (y + size) * share * (1 - share)
         distinct, places = np.unique(y, return_inverse=True)
         counts = np.bincount(places, weights)
-        digammas, trigammas = (
-            counts
-            @ (scipy.special.polygamma(n, distinct + size) - scipy.special.polygamma(n, size))
-            for n in (0, 1)
-        )
+        digammas = counts @ (scipy.special.psi(distinct + size) - scipy.special.psi(size))
+        trigammas = counts @ (scipy.special.zeta(2, distinct + size) - scipy.special.zeta(2, size))
         of_size = size * (digammas + scipy.special.log_expit(-log_odds) @ weights)
 
         columns = np.vstack([np.ones(len(y)), np.zeros(len(y)), x])  # ln s has no column
@@ -62,6 +63,24 @@ class NegativeBinomial(Likelihood):
         curvature[1] = curvature[:, 1] = columns @ (weights * (size * share - bend))
         curvature[1, 1] = (bend - 2 * size * share) @ weights - of_size - size**2 * trigammas
         return Derivatives(float(self.log_densities(theta, x, y) @ weights), gradient, curvature)
+
+    def in_predictor(
+        self, theta: np.ndarray, x: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        size, log_odds = self._size_and_log_odds(theta, x)
+        share = scipy.special.expit(log_odds)
+        return (y - (y + size) * share)[None], (y + size) * share * (1 - share)
+
+    def mean(self, theta: np.ndarray, x: np.ndarray) -> np.ndarray:
+        return np.asarray(np.exp(theta[0] + theta[2:] @ x))
+
+    def child_std(self, theta: np.ndarray) -> float:
+        """Over its mean μ, in the average row: √(1/μ + 1/s)."""
+        return math.sqrt(np.exp(-theta[:2]).sum())
+
+    def predictors(self, variable: Variable, theta: np.ndarray) -> Predictors:
+        weights = np.delete(theta, 1)[None]
+        return Predictors(["log of the mean"], weights, {"(size)": math.exp(theta[1])})
 
     def cumulative(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         size, log_odds = self._size_and_log_odds(theta, x)

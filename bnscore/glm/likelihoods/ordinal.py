@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import scipy
 
-from bnscore.glm.likelihoods.likelihood import Derivatives
+from bnscore.data.variable import Kind, Variable
+from bnscore.glm.likelihoods.likelihood import Derivatives, Predictors
 from bnscore.glm.likelihoods.softmax import OfStates
 
 
 class Ordinal(OfStates):
     """Proportional odds: P(y ≤ k) = σ(c_k − η), where c_k are the cumulative logits at η = 0."""
+
+    name = "ordinal"
+    kinds = frozenset({Kind.ORDERED})
 
     def cuts(self, theta: np.ndarray) -> np.ndarray:
         logits = theta[: self.n_others] @ self.contrasts
@@ -37,9 +43,7 @@ class Ordinal(OfStates):
         """First in the cuts and the weights, and then by the chain rule in b."""
         k = self.n_others
         lower, upper = self._bounds(theta)
-        eta = theta[k:] @ x
-        above = scipy.special.expit(eta - upper[y])
-        below = scipy.special.expit(lower[y] - eta)
+        above, below = self._beyond(theta, x, y)
         of_upper = weights * above * (1 - above)
         of_lower = weights * below * (1 - below)
 
@@ -85,6 +89,37 @@ class Ordinal(OfStates):
             squares = (shares[:, None] * contrasts) @ contrasts.T
             covariances.append(squares - mean[:, :, None] * mean[:, None])
         return means[0] - means[1], covariances[0] - covariances[1]
+
+    def in_predictor(
+        self, theta: np.ndarray, x: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        above, below = self._beyond(theta, x, y)
+        return (below - above)[None], above * (1 - above) + below * (1 - below)
+
+    def _beyond(
+        self, theta: np.ndarray, x: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities of a state above y, and of one below it."""
+        lower, upper = self._bounds(theta)
+        eta = theta[self.n_others :] @ x
+        return scipy.special.expit(eta - upper[y]), scipy.special.expit(lower[y] - eta)
+
+    def cumulative(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.asarray(1 - self._beyond(theta, x, y)[0])
+
+    def outcomes(self, variable: Variable) -> dict[str, np.ndarray]:
+        low, high = variable.states[:2]
+        return {"higher vs lower" if self.r > 2 else f"{high} vs {low}": np.ones(1)}
+
+    def predictors(self, variable: Variable, theta: np.ndarray) -> Predictors:
+        weights = np.append(0, theta[self.n_others :])[None]
+        return Predictors(["log odds of a higher state"], weights, {})
+
+    def intercepts(
+        self, variable: Variable, theta: np.ndarray, constants: np.ndarray
+    ) -> dict[str, Any]:
+        pairs = zip(variable.states, self.cuts(theta) - constants, strict=False)
+        return {f"(cut above {state})": cut for state, cut in pairs}
 
     def draw(self, theta: np.ndarray, x: np.ndarray, random: np.random.Generator) -> np.ndarray:
         latent = random.logistic(theta[self.n_others :] @ x)

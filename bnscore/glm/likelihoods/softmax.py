@@ -5,18 +5,32 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
+from bnscore.data.variable import Kind, Variable
 from bnscore.glm.bases import helmert
-from bnscore.glm.likelihoods.likelihood import Derivatives, Likelihood
+from bnscore.glm.coefficient import LOGISTIC_STD, contrasts_of
+from bnscore.glm.likelihoods.likelihood import Derivatives, NewtonLikelihood, Predictors
 
 
 @dataclass(frozen=True)
-class OfStates(Likelihood):
+class OfStates(NewtonLikelihood):
     """The r states have the logits b H / √2, for Helmert's contrasts H, so none is a baseline."""
 
     r: int
+
+    @classmethod
+    def of(cls, variable: Variable, y: np.ndarray, weights: np.ndarray) -> Self:
+        return cls(len(variable.states))
+
+    @classmethod
+    def from_json(cls, variable: Variable, entry: Any) -> Self:
+        return cls(len(variable.states))
+
+    def child_std(self, theta: np.ndarray) -> float:
+        return LOGISTIC_STD
 
     @property
     def n_others(self) -> int:
@@ -32,6 +46,13 @@ class OfStates(Likelihood):
 
 class Softmax(OfStates):
     """P(y) is the softmax of (b + η) H / √2. With two states, that is logistic regression."""
+
+    name = "softmax"
+    kinds = frozenset({Kind.LABEL})
+
+    @property
+    def in_words(self) -> str:
+        return "logistic" if self.r == 2 else self.name
 
     @property
     def width(self) -> int:
@@ -78,6 +99,34 @@ class Softmax(OfStates):
         return Derivatives(
             value, (gradient @ against_last.T).ravel(), curvature.reshape(p * k, p * k)
         )
+
+    def in_predictor(
+        self, theta: np.ndarray, x: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        probabilities = self.probabilities(theta, x)
+        bends = (1 - (probabilities**2).sum(axis=0)) / (2 * self.width)
+        return self.contrasts[:, y] - self.contrasts @ probabilities, bends
+
+    def probabilities(self, theta: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """[state, row]"""
+        odds = np.exp(self.logits(theta, x))
+        return np.asarray(odds / odds.sum(axis=0))
+
+    def cumulative(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        is_up_to = np.arange(self.r)[:, None] <= y
+        return np.asarray((self.probabilities(theta, x) * is_up_to).sum(axis=0))
+
+    def outcomes(self, variable: Variable) -> dict[str, np.ndarray]:
+        logits = self.contrasts.T
+        pairs = contrasts_of(variable, np.ones(self.r))
+        return {words: logits[state] - logits[first] for state, first, words in pairs}
+
+    def predictors(self, variable: Variable, theta: np.ndarray) -> Predictors:
+        first, *others = variable.states
+        by_column = theta.reshape(-1 if others else 0, self.width)
+        against_first = self.contrasts[:, 1:] - self.contrasts[:, :1]
+        names = [f"log odds of {state} against {first}" for state in others]
+        return Predictors(names, (by_column @ against_first).T, {})
 
     def draw(self, theta: np.ndarray, x: np.ndarray, random: np.random.Generator) -> np.ndarray:
         cumulative = np.exp(self.logits(theta, x)).cumsum(axis=0)

@@ -24,7 +24,7 @@ from bnscore.inference.sampling.sampling_engine import (
     WeightedDraws,
     likeliest_among,
 )
-from bnscore.nodes.logged_node import on_model_scale
+from bnscore.nodes.scaled_node import on_model_scale
 
 DEFAULT_SAMPLES = 100_000  # for a query that has no exact engine
 MAX_TRIED_CELLS = 200_000_000  # in the search for rows that lie in some ranges

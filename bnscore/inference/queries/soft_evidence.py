@@ -13,10 +13,12 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
+from bnscore.core.scales import OWN_UNITS
 from bnscore.data.variable import Cells, Variable
 from bnscore.evidence.predictive import Predictive
+from bnscore.evidence.scaled_predictive import ScaledPredictive
 from bnscore.nodes.distribution import Distribution
-from bnscore.nodes.logged_node import in_user_units
+from bnscore.nodes.scaled_node import in_user_units
 from bnscore.nodes.table.probability_table import ProbabilityTable
 
 WITNESS_STATES = ("seen", "not seen")
@@ -66,8 +68,14 @@ class ValueRange(NamedTuple):
 
     def confine(self, smoothed: Predictive) -> Predictive:
         """Narrow the kernels round this variable's draws, where they would spill over an end."""
-        room = np.minimum(smoothed.means - self.low, self.high - smoothed.means).clip(0)
-        return replace(smoothed, scales=np.minimum(smoothed.scales, room / KERNEL_REACH))
+        scale = smoothed.runs[0][0] if isinstance(smoothed, ScaledPredictive) else OWN_UNITS
+        low, high = (
+            scale.forward(np.array(end)) if math.isfinite(end) else end for end in self[1:]
+        )
+        room = np.minimum(smoothed.means - low, high - smoothed.means) / KERNEL_REACH
+        return replace(
+            smoothed, scales=np.minimum(smoothed.scales, room.clip(np.finfo(float).tiny))
+        )
 
     def __str__(self) -> str:
         if self.high == math.inf:

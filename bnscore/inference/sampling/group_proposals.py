@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bnscore.data.variable import Cells, Kind
+from bnscore.data.variable import Cells
 from bnscore.inference.engine import Nodes
 from bnscore.inference.sampling.newton_proposal import NewtonProposal
 from bnscore.inference.sampling.row_gaps import (
@@ -49,7 +49,7 @@ class GroupProposals:
         keeps_labels: np.ndarray,
         leanings: Mapping[str, np.ndarray],
     ) -> np.ndarray:
-        """Labels and counts are drawn given their parents, and then the measurements by Newton.
+        """What has no density is drawn given its parents, and then the rest by Newton.
 
         Return the log chance of each group's values in `target`.
 
@@ -62,7 +62,7 @@ class GroupProposals:
         so_far = dict(anchor)
         logs = np.zeros(gaps.n_groups)
         for name, node in nodes.items():
-            is_newtons = gaps.has_density[name] & (node.variable.kind is Kind.MEASUREMENT)
+            is_newtons = gaps.has_density[name] & node.variable.has_density
             rows = gaps.rows[name]
             rows = rows[~is_newtons[rows] & ~keeps_labels[gaps.group_of[name][rows]]]
             if not len(rows):

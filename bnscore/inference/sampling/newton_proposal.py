@@ -2,17 +2,20 @@
 
 With g the gradient of the group's log density at some anchor, and A its curvature, the mean is the
 anchor + A⁻¹ g, and the covariance A⁻¹. Among lines with normal noise that is the very posterior,
-however closely the measurements are tied. The derivatives are finite differences.
+however closely the measurements are tied. The derivatives are finite differences. Each
+measurement is taken on its own node's scale, where it is nearest to normal.
 """
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
+from bnscore.core.scales import Scale
 from bnscore.core.special import HALF_LOG_2PI
-from bnscore.data.variable import Cells, Kind
+from bnscore.data.variable import Cells
 from bnscore.inference.engine import Nodes
 from bnscore.inference.sampling.row_gaps import RowGaps, log_densities_in
 
@@ -32,16 +35,18 @@ class NewtonProposal:
         self._rows: dict[str, np.ndarray] = {}
         self._numbers: dict[str, np.ndarray] = {}  # [row], and −1 where there is no such gap
         self._steps: dict[str, float] = {}
+        self._scales = {name: node.scale for name, node in nodes.items()}
         n_gaps = 0
         for name, node in nodes.items():
             rows = gaps.rows[name][gaps.has_density[name][gaps.rows[name]]]
-            if node.variable.kind is not Kind.MEASUREMENT or not len(rows):
+            if not node.variable.has_density or not len(rows):
                 continue
             self._rows[name] = rows
             self._numbers[name] = np.full(len(cells[name]), -1)
             self._numbers[name][rows] = n_gaps + np.arange(len(rows))
             n_gaps += len(rows)
             draws = gaps.drawn(node, cells, rows[:1].repeat(DRAWS_FOR_STEP), random)
+            draws = node.scale.forward(draws)
             self._steps[name] = STEP * float(np.abs(draws - draws.mean()).mean()) or 1.0
         self._groups = self._flat(gaps.group_of).astype(int)
         sizes = np.bincount(self._groups)[self._groups]
@@ -55,6 +60,15 @@ class NewtonProposal:
     def _flat(self, cells: Cells) -> np.ndarray:
         return np.concatenate([[], *(cells[name][rows] for name, rows in self._rows.items())])
 
+    def _each(
+        self, method: Callable[[Scale, np.ndarray], np.ndarray], of: np.ndarray
+    ) -> np.ndarray:
+        """A method of each gap's scale, on a number for each gap."""
+        parts = (
+            method(self._scales[v], of[self._numbers[v][rows]]) for v, rows in self._rows.items()
+        )
+        return np.concatenate(list(parts))
+
     def log_chances(
         self, nodes: Nodes, anchor: Cells, target: Cells, is_drawn: np.ndarray
     ) -> np.ndarray:
@@ -65,8 +79,8 @@ class NewtonProposal:
             return logs
         gradient, curvature = self._derivatives(nodes, anchor)
         steps = np.repeat(list(self._steps.values()), list(map(len, self._rows.values())))
-        origin = self._flat(anchor)
-        values = self._flat(target)
+        origin = self._each(Scale.forward, self._flat(anchor))
+        values = self._each(Scale.forward, self._flat(target))
         for block in self._blocks:
             groups = self._groups[block[:, 0]]
             sizes, axes = np.linalg.eigh(curvature[block, : block.shape[1]])
@@ -80,9 +94,12 @@ class NewtonProposal:
             squares = ((along_axes - centres) * roots) ** 2
             of_scales = np.log(roots) - np.log(steps[block]) - HALF_LOG_2PI
             logs[groups] = (of_scales - squares / 2).sum(axis=1)
+        values = np.where(
+            is_drawn[self._groups], self._each(Scale.inverse, values), self._flat(target)
+        )
         for name, rows in self._rows.items():
             target[name][rows] = values[self._numbers[name][rows]]
-        return logs
+        return logs + np.bincount(self._groups, self._each(Scale.log_slope, values), len(logs))
 
     @np.errstate(invalid="ignore")  # where the anchor has no density
     def _derivatives(self, nodes: Nodes, anchor: Cells) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +112,10 @@ class NewtonProposal:
             for name in members:
                 rows = self._rows[name][counts[self._rows[name]]]
                 trials = {name: self._shifted(anchor, name, rows, [-1, 0, 1])}
-                below, here, above = log_densities_in(node, anchor, rows, trials).T
+                logs = log_densities_in(node, anchor, rows, trials)
+                if name == child:
+                    logs -= self._scales[name].log_slope(trials[name])
+                below, here, above = logs.T
                 numbers = self._numbers[name][rows]
                 gradient[numbers] += (above - below) / 2
                 curvature[numbers, self._places[numbers]] += 2 * here - above - below
@@ -116,4 +136,7 @@ class NewtonProposal:
         )
 
     def _shifted(self, cells: Cells, name: str, rows: np.ndarray, by: list[float]) -> np.ndarray:
-        return np.asarray(cells[name][rows, None] + self._steps[name] * np.array(by))
+        scale = self._scales[name]
+        return scale.inverse(
+            scale.forward(cells[name][rows, None]) + self._steps[name] * np.array(by)
+        )

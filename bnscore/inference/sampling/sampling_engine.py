@@ -15,15 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.errors import warn
+from bnscore.core.scales import OWN_UNITS
 from bnscore.data.joint_states import row_numbers
-from bnscore.data.variable import Cells, Kind
-from bnscore.evidence.log_normal_predictive import LogNormalPredictive
+from bnscore.data.variable import Cells, Heaps, Kind
 from bnscore.evidence.predictive import CountPredictive, Predictive
+from bnscore.evidence.scaled_predictive import ScaledPredictive
 from bnscore.inference.engine import Nodes, Targets, ancestral
 from bnscore.inference.log_weights import LogWeights
-from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
-from bnscore.nodes.glm.regression_node import RegressionNode
-from bnscore.nodes.logged_node import LoggedNode
+from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.scaled_node import LoggedNode
 
 DRAWS_PER_ROW = 2_000
 MIN_EFFECTIVE_SAMPLES = 100  # below this, a standard error is itself too unsure
@@ -116,8 +116,7 @@ class WeightedDraws(NamedTuple):
             cells = {name: nodes[name].variable.to_model_scale(c) for name, c in self.cells.items()}
             fitted = {**nodes, target: node.fitted}
             answer = self._replace(cells=cells).predictive(fitted, target, shown)
-            shift = node.variable.log_shift
-            return answer if shift is None else LogNormalPredictive.of(answer, shift)
+            return ScaledPredictive.of(answer, node.scale)
         weights = self.weights
         values = np.asarray(self.cells[target], float)
         is_shown = target in shown and node.variable.is_observed(shown[target]).any()
@@ -131,17 +130,19 @@ class WeightedDraws(NamedTuple):
                 chances = np.exp(node.log_density(counts.ravel(), parents)).reshape(values.shape)
                 if chances.sum(axis=1).min() > 1 - NEGLIGIBLE_TAIL:
                     return CountPredictive(chances, counts, no_spread)
-            error = _error_of_mean(weights, values)
-            return CountPredictive(weights, values, no_spread, standard_error=error)
-        if not is_last or not isinstance(node, RegressionNode | ConditionalGaussian):
-            return _smoothed(weights, values)
-        means, stds = (
-            np.broadcast_to(moment, values.size).reshape(values.shape)
-            for moment in _mean_and_std(node, parents, values.size)
-        )
+            return CountPredictive(weights, values, no_spread).as_sampled()
         if is_exact:
-            return Predictive(np.ones((len(means), 1)), means[:, :1], stds[:, :1])
-        return Predictive(weights, means, stds, standard_error=_error_of_mean(weights, means))
+            weights = np.ones((len(values), 1))
+            parents = {name: self.cells[name][:, 0] for name in node.parents}
+        by_draw = node.predictive(weights.size, parents) if is_last else None
+        if by_draw is None:
+            return _smoothed(node, self.weights, values)
+        shares = weights.reshape(-1, 1) * by_draw.weights
+        shares, means, scales = (
+            array.reshape(len(values), -1) for array in (shares, by_draw.means, by_draw.scales)
+        )
+        mixture = replace(by_draw, weights=shares, means=means, scales=scales)
+        return mixture if is_exact else mixture.as_sampled(weights.shape[1])
 
 
 class SamplingEngine:
@@ -297,14 +298,6 @@ def _stacked(parts: list[Predictive]) -> Predictive:
     )
 
 
-def _mean_and_std(
-    node: RegressionNode | ConditionalGaussian, parents: Cells, n: int
-) -> tuple[np.ndarray, np.ndarray | float]:
-    if isinstance(node, RegressionNode):
-        return node.normal_given(parents, n)
-    return node.mean(parents), node.stds[node.states_of(parents)]
-
-
 def _densest(nodes: Nodes, cells: Cells) -> dict[str, np.ndarray]:
     """Of cells that are [row, alternative], each row's with the highest density under the nodes."""
     shape = next(iter(cells.values())).shape
@@ -334,13 +327,6 @@ def _errors_of_shares(shares: np.ndarray, noise: np.ndarray) -> np.ndarray | Non
     return np.asarray(shares * relative.std(axis=1, ddof=1) / math.sqrt(N_GROUPS))
 
 
-def _error_of_mean(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """By the delta method, its variance is Σ w² (value − mean)²."""
-    offsets = values - values[:, :1]  # so that equal values have no error, even by rounding
-    deviations = offsets - (weights * offsets).sum(axis=1, keepdims=True)
-    return np.asarray(np.hypot.reduce(weights * deviations, axis=1, initial=0))
-
-
 def _in_batches(
     nodes: Nodes, cells: Cells, rows: np.ndarray, n_draws: int, random: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, WeightedDraws]]:
@@ -360,11 +346,19 @@ def _in_batches(
         )
 
 
-def _smoothed(weights: np.ndarray, values: np.ndarray) -> Predictive:
-    """A normal kernel round each draw, shrunk so that the mean and variance stay (West, 1993)."""
-    mean = (weights * values).sum(axis=1, keepdims=True)
-    std = np.hypot.reduce(np.sqrt(weights) * (values - mean), axis=1, keepdims=True, initial=0)
-    bandwidth = (weights**2).sum(axis=1, keepdims=True) ** 0.2  # the effective size ** −1/5
-    centres = mean + (values - mean) * np.sqrt((1 - bandwidth**2).clip(0))
-    scales = np.broadcast_to(bandwidth * std, centres.shape)
-    return Predictive(weights, centres, scales, standard_error=_error_of_mean(weights, values))
+def _smoothed(node: Distribution, weights: np.ndarray, values: np.ndarray) -> Predictive:
+    """A normal kernel round each draw that is in no heap, on the node's scale. The kernels are
+    shrunk so that the mean and the variance stay there (West, 1993)."""
+    is_spread = (node.variable.heaps or Heaps()).is_in_rest(values)
+    shares = weights * is_spread
+    shares /= shares.sum(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+    z = np.where(is_spread, node.scale.forward(values), 0)
+    mean = (shares * z).sum(axis=1, keepdims=True)
+    std = np.hypot.reduce(np.sqrt(shares) * (z - mean), axis=1, keepdims=True, initial=0)
+    bandwidth = (shares**2).sum(axis=1, keepdims=True) ** 0.2  # the effective size ** −1/5
+    scales = is_spread * bandwidth * std
+    centres = np.where(scales > 0, mean + (z - mean) * np.sqrt((1 - bandwidth**2).clip(0)), values)
+    error = Predictive(weights, values, scales).as_sampled().standard_error
+    if node.scale == OWN_UNITS:
+        return Predictive(weights, centres, scales, standard_error=error)
+    return ScaledPredictive(weights, centres, scales, standard_error=error, runs=((node.scale, 0),))

@@ -16,6 +16,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Kind, Variable
+from bnscore.evidence.predictive import Predictive
 from bnscore.glm.coefficient import Coefficient
 from bnscore.nodes.distribution import Distribution, UnseenStates, table_by_states
 from bnscore.nodes.gaussian.line_coefficients import LineCoefficients
@@ -78,6 +79,10 @@ class ConditionalGaussian(Distribution):
         means = np.broadcast_to(self.mean(given), n)
         return self.variable.mean_of_normal(means, self.stds[self.states_of(given)])
 
+    def predictive(self, n: int, given: Cells) -> Predictive:
+        means = np.broadcast_to(self.mean(given), n)
+        return Predictive.normal(means, self.stds[self.states_of(given)])
+
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
         if not self.stds.any():  # a value that was set by hand has probability 1
             return np.zeros(np.shape(values))
@@ -118,7 +123,8 @@ class ConditionalGaussian(Distribution):
         return None if self.posterior is None else self.counts
 
     def parameter_table(self) -> pd.DataFrame:
-        columns = ["(intercept)", *self.inputs, "(std)"]
+        inputs = (v.modelled_name for v in self.parent_variables if not v.is_discrete)
+        columns = ["(intercept)", *inputs, "(std)"]
         numbers = np.column_stack([self.intercepts, self.slopes, self.stds])
         return table_by_states(self.variable, self.factor_variables, columns, numbers)
 

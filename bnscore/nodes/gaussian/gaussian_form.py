@@ -5,11 +5,14 @@ Each joint state of its discrete parents has a line of its own.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from bnscore.core.choices import FULL_TABLES
 from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import DISCRETE, Kind
@@ -19,6 +22,8 @@ from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
 from bnscore.nodes.gaussian.gaussian_scorer import GaussianScorer
+from bnscore.nodes.scaled_family import ScaledFamily, as_fitted
+from bnscore.scorer.priced_scorer import PricedScorer
 from bnscore.scorer.scorer import Scorer
 
 
@@ -32,7 +37,10 @@ class GaussianForm(Form):
     parent_kinds = DISCRETE | {Kind.MEASUREMENT}
     distribution_type = ConditionalGaussian
 
-    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> GaussianFamily:
+    def under(self, model: str) -> Self | None:
+        return replace(self, is_shrunk=True) if model == "auto" else super().under(model)
+
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
         check_table_size(data, child, parents)
         cache = data.moments
         factors = tuple(parent for parent in parents if data.variables[parent].is_discrete)
@@ -71,6 +79,38 @@ class GaussianForm(Form):
         if job.criterion.method is Method.INTEGRATED:  # each family needs a quadrature
             return super().scorers(job, children)
         return dict.fromkeys(children, GaussianScorer(self, job))
+
+
+class ScaledLines(GaussianForm):
+    """The same, with each measurement on the scale that is best for it alone."""
+
+    name = "scaled lines"
+
+    def under(self, model: str) -> Self | None:
+        return None if model == FULL_TABLES else super().under(model)
+
+    def takes_child(self, data: Encoded, child: int) -> bool:
+        """Without a discrete parent, a regression has the same lines."""
+        return bool(data.discrete) and data.has_scales and super().takes_child(data, child)
+
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
+        return ScaledFamily.of(super().fit(data.on_best_scales, child, parents), data)
+
+    def in_words(self, family: FamilyFit) -> str:
+        return GAUSSIAN.in_words(family) + as_fitted(family).variable.scale.in_words
+
+    def supports(self, criterion: Criterion) -> bool:
+        return criterion.method is not Method.INTEGRATED and super().supports(criterion)
+
+    def scorers(self, job: ScoringJob, children: Sequence[int]) -> dict[int, Scorer]:
+        data, criterion = job.data, job.criterion
+        of_scales = np.zeros(len(data.variables))
+        for child in children:
+            alone = self.fit(data, child, ())
+            if math.isfinite(score := alone.score(criterion)):
+                of_scales[child] = score - as_fitted(alone).score(criterion)
+        scorer = GaussianScorer(GAUSSIAN, job._replace(data=data.on_best_scales))
+        return dict.fromkeys(children, PricedScorer(scorer, np.zeros(scorer.n), -of_scales))
 
 
 GAUSSIAN = GaussianForm()

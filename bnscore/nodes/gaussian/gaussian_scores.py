@@ -1,34 +1,17 @@
-"""The scores of linear regressions in standard units, for many groups and parent sets at once.
-
-A regression has m rows, p inputs and the weights w, which begin with the intercept. BGe's prior of
-strength s is
-
-    σ² ~ InvGamma(a, b),  a = (p + 3)/2,  b = s/4
-    w | σ² ~ N(0, σ² Λ⁻¹),  Λ = s diag(1, ½, …, ½)
-"""
+"""The scores of separate lines in standard units, for many groups and parent sets at once."""
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.special import HALF_LOG_2PI, log_gamma
 from bnscore.data.moments import NO_VARIANCE, Moments
+from bnscore.glm import conjugate
 from bnscore.glm.cross_products import LeastSquares
 from bnscore.nodes.criterion import Hyperparameters, Method
 
-LOG_2PI = 2 * HALF_LOG_2PI
 DEFAULT_STRENGTH = 1.0
-
-
-class ScoreCoefficients(NamedTuple):
-    """A score as constant − det_power × ln|the inputs' products| − power × ln(the residual)."""
-
-    constant: np.ndarray
-    det_power: float
-    power: np.ndarray
 
 
 def strength_of(prior: Hyperparameters) -> float:
@@ -55,32 +38,11 @@ def products_with_prior(moments: Moments, strength: float) -> np.ndarray:
 
 def score_coefficients(
     method: Method, m: np.ndarray, p: int | np.ndarray, strength: float
-) -> ScoreCoefficients:
-    """With P = XᵀX + Λ, and B half the posterior's residual, the scores are
-
-        likelihood   −(m/2) (1 + ln(2π RSS/m))
-        exact        ½ ln(|Λ|/|P|) − (m/2) ln 2π + a ln b − lnΓ(a) + lnΓ(a + m/2) − (a + m/2) ln B
-
-    Laplace at the MAP has Stirling's formula for lnΓ(a + m/2). Laplace at the MLE is not of this
-    shape, and is given the coefficients of that at the MAP.
-    """
-    zeros = np.zeros(np.shape(m + p))
+) -> conjugate.ScoreCoefficients:
+    """Laplace at the MLE is not of this shape, and is given the coefficients of that at the MAP."""
     if method is Method.LIKELIHOOD:
-        return ScoreCoefficients(zeros - m / 2 * (1 + LOG_2PI - np.log(m)), 0.0, zeros + m / 2)
-    power = (p + 3) / 2 + m / 2
-    if method is Method.EXACT:
-        gamma = log_gamma(power)
-    else:
-        gamma = (power - 0.5) * np.log(power) - power + HALF_LOG_2PI
-    constant = _prior_normaliser(p, strength) - np.log(m + strength) / 2 - m * HALF_LOG_2PI
-    return ScoreCoefficients(constant + gamma + power * math.log(2), 0.5, power)
-
-
-def _prior_normaliser(p: int | np.ndarray, strength: float) -> np.ndarray:
-    """ln(|Λ|^½ bᵃ / Γ(a))"""
-    a = (p + 3) / 2
-    of_weights = (math.log(strength) + p * math.log(strength / 2)) / 2
-    return np.asarray(of_weights + a * math.log(strength / 4) - log_gamma(a))
+        return conjugate.likelihood_coefficients(m + np.zeros(np.shape(p)))
+    return conjugate.evidence_coefficients(m, p, strength, is_exact=method is Method.EXACT)
 
 
 def group_scores(method: Method, moments: Moments, strength: float) -> np.ndarray:
@@ -98,24 +60,9 @@ def group_scores(method: Method, moments: Moments, strength: float) -> np.ndarra
 
 
 def laplace_terms(moments: Moments, strength: float) -> dict[str, np.ndarray]:
-    """The terms at the least-squares fit, where the curvature is diag(XᵀX/σ², m/2σ⁴)."""
-    m = moments.counts
-    p = moments.means.shape[-1] - 1
+    lines = np.zeros(moments.means.shape[-1] - 1, int)
     solved = least_squares(moments)
-    slopes = solved.slopes
-    intercept = moments.means[..., -1] - (slopes * moments.means[..., :-1]).sum(axis=-1)
-    variance = solved.pivots[..., -1] / m
-    log_variance = np.log(variance)
-
-    log_likelihood = -m / 2 * (1 + LOG_2PI + log_variance)
-    prior_scale = _prior_normaliser(p, strength) - (p + 3) * log_variance - (p + 1) * HALF_LOG_2PI
-    prior_squares = strength * (1 + 2 * intercept**2 + (slopes**2).sum(axis=-1)) / 4  # b + wᵀΛw/2
-    return {
-        "log_likelihood": np.where(solved.is_full_rank, log_likelihood, -np.inf),
-        "log_prior": prior_scale - prior_squares / variance,
-        "curvature": ((p + 3) * log_variance - solved.log_determinant - np.log(m**2 / 2)) / 2,
-        "constant": np.full(variance.shape, (p + 2) * HALF_LOG_2PI),
-    }
+    return conjugate.laplace_terms(moments.counts, moments.means, solved, lines, strength)
 
 
 def integrated_evidence(scatter: np.ndarray, n_samples: float) -> float:

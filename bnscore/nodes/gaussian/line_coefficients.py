@@ -56,7 +56,7 @@ class LineCoefficients:
                 where=", ".join(states_in_words(self.factors, state)),
                 rows=self.rows[state],
                 note=self._note([state]),
-            )
+            ).noted(step.note)
 
     def _differences(self, place: int) -> Iterator[Coefficient]:
         """At the inputs' means. Each line has its own noise, so the degrees are Welch's."""

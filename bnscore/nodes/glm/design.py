@@ -1,20 +1,27 @@
-"""`Design`: every variable's columns as a parent, worked out once for a table."""
+"""`Design`: the terms of a table's regressions, each fitted once, and their columns."""
 
 from __future__ import annotations
 
 import weakref
 from collections.abc import Hashable, Sequence
-from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bnscore.core.choices import FULL_TABLES
 from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.phrases import listing
+from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
-from bnscore.glm.bases import MAX_LEVEL, Contrasts, Spline, Term
+from bnscore.glm.terms.curve import line_type
+from bnscore.glm.terms.registry import term_named
+from bnscore.glm.terms.term import Term
+from bnscore.graph.annotations import TermChoice
 from bnscore.scorer.cache import BoundedCache
+
+if TYPE_CHECKING:
+    from bnscore.nodes.glm.gram import Gram
 
 MAX_STATES = 100  # of a label; a softmax of r states has r − 1 weights for each column
 MAX_COLUMNS = 10_000
@@ -23,6 +30,7 @@ MAX_KEPT_NUMBERS = 30_000_000
 ROWS_PER_BLOCK = 8_192  # so that what is worked out from them stays in the processor's cache
 
 RowChoice = np.ndarray | slice
+TermTypes = tuple[type[Term], ...]
 
 _OF_TABLES: weakref.WeakKeyDictionary[Encoded, Design] = weakref.WeakKeyDictionary()
 
@@ -31,35 +39,39 @@ def row_blocks(n_rows: int) -> list[slice]:
     return [slice(start, start + ROWS_PER_BLOCK) for start in range(0, n_rows, ROWS_PER_BLOCK)]
 
 
-def as_input(variable: Variable, cells: np.ndarray) -> np.ndarray:
-    """An ordered label enters as its rank, a count as ln(1 + x), and the others as they are."""
-    return np.log1p(cells.clip(0)) if variable.kind is Kind.COUNT else cells
+class Block(NamedTuple):
+    """A fitted term, and what a fit asks of it again and again."""
+
+    choice: TermChoice
+    term: Term
+    basis: TermChoice  # equal for terms whose columns begin alike
+    levels: list[int]
 
 
 class Design:
-    """The columns of all the variables, at all their levels, on the table's distinct rows.
+    """All the regressions of one table share it.
 
     Attributes:
-        rows: those rows, in an order that the user's cannot sway.
-        levels: the level of each column. Column 0 is the constant.
+        table: the distinct rows, in an order that the user's cannot sway.
+        grams: for each set of rows that some child's family has.
         scores: those of the families that were fitted so far, by form and criterion.
+        losses: those of `Form.sure_loss`.
     """
 
     def __init__(self, data: Encoded) -> None:
         if refusal := too_large(data):
             raise refusal
-        self.rows = data.distinct()
-        self._weights = self.rows.row_weights.astype(float)
-        self._cells = self.rows.cells()
-        self.terms = [self._term(variable) for variable in data.variables]
-        self.levels = [0, *(int(level) for term in self.terms for level in term.levels)]
-        self._starts = np.cumsum([1, *(len(term.levels) for term in self.terms)]).tolist()
-        self._widths = [
-            np.bincount(term.levels, minlength=MAX_LEVEL + 1).cumsum().tolist()
-            for term in self.terms
-        ]
+        self.table = data.distinct()
+        self.grams: dict[Hashable, Gram] = {}
         self.scores: dict[Hashable, BoundedCache[float]] = {}
-        self._products: dict[int | None, np.ndarray] = {}
+        self.losses: dict[Hashable, float] = {}
+        self._weights = self.table.row_weights.astype(float)
+        self._cells = self.table.cells()
+        self._fullest: dict[TermChoice, Term] = {}
+        self._blocks: dict[TermChoice, Block] = {}
+        self._offers: dict[Hashable, list[Block]] = {}
+        self._columns: dict[TermChoice, np.ndarray] = {}
+        self._room = MAX_KEPT_NUMBERS
 
     @classmethod
     def of(cls, data: Encoded) -> Design:
@@ -67,71 +79,78 @@ class Design:
             _OF_TABLES[data] = cls(data)
         return _OF_TABLES[data]
 
-    def _term(self, variable: Variable) -> Term:
-        cells = as_input(variable, self._cells[variable.name])
-        if variable.kind is Kind.LABEL:
-            return Contrasts.fitted(cells, len(variable.states), self._weights)
-        return Spline.fitted(cells.astype(float), self._weights, MAX_LEVEL)
-
-    @cached_property
-    def _matrix(self) -> np.ndarray:
-        return self._worked_out(range(len(self.terms)), [MAX_LEVEL] * len(self.terms), slice(None))
-
-    def _worked_out(
-        self, variables: Sequence[int], levels: Sequence[int], rows: RowChoice
-    ) -> np.ndarray:
-        """[column, row]"""
-        blocks = [np.empty((0, len(self._weights[rows])))]
-        for number, level in zip(variables, levels, strict=True):
-            variable = self.rows.variables[number]
-            cells = as_input(variable, self._cells[variable.name][rows])
-            blocks.append(self.terms[number].up_to(level).columns(cells))
-        return np.vstack(blocks)
-
-    def of_variables(
-        self, variables: Sequence[int], levels: Sequence[int], rows: RowChoice
-    ) -> np.ndarray:
-        """[column, row]. A long table's columns are worked out when needed, and not kept."""
-        if len(self.levels) * self.rows.n_rows > MAX_KEPT_NUMBERS:
-            return self._worked_out(variables, levels, rows)
-        places = np.array(self.places_of(variables, levels), int) - 1  # it has no constant
-        if isinstance(rows, slice):
-            return np.asarray(self._matrix[places, rows])
-        return np.asarray(self._matrix[np.ix_(places, rows)])
-
-    def places(self, variable: int, level: int) -> range:
-        """The numbers of a variable's columns, up to a level."""
-        start = self._starts[variable]
-        return range(start, start + self._widths[variable][level])
-
-    def places_of(self, parents: Sequence[int], levels: Sequence[int]) -> list[int]:
-        pairs = zip(parents, levels, strict=True)
-        return [place for parent, level in pairs for place in self.places(parent, level)]
-
-    def curved_levels(self, variable: int, max_level: int) -> list[int]:
-        """The levels that give the variable a further column."""
-        widths = self._widths[variable]
-        return [level for level in range(1, max_level + 1) if widths[level] > widths[level - 1]]
-
     def weights_for(self, child: int) -> np.ndarray:
         """Each row's weight in the child's family: 0 where it is set by hand."""
-        if self.rows.rows_key(child) is None:
+        if self.table.rows_key(child) is None:
             return self._weights
-        return np.where(self.rows.is_left_alone(self.rows.names[child]), self._weights, 0)
+        return np.where(self.table.is_left_alone(self.table.names[child]), self._weights, 0)
 
-    def products_for(self, child: int) -> np.ndarray:
-        """The Gram matrix of all the columns, in the rows that count for a child."""
-        key = self.rows.rows_key(child)
-        if key not in self._products:
-            every_variable = range(len(self.terms))
-            roots = np.sqrt(self.weights_for(child))
-            products = np.zeros((len(self.levels),) * 2)
-            for rows in row_blocks(self.rows.n_rows):
-                x = self.of_variables(every_variable, [MAX_LEVEL] * len(self.terms), rows)
-                scaled = np.vstack([np.ones(x.shape[1]), x]) * roots[rows]
-                products += scaled @ scaled.T
-            self._products[key] = products
-        return self._products[key]
+    # Terms
+
+    def line(self, name: str, scale: Scale | None = None) -> Block:
+        """A variable's term of level 0, by default on the scale that is best for it alone."""
+        scale = scale or self.table.shape(name).scales[0]
+        scales = () if scale.name == OWN_UNITS.name else (scale.name,)
+        return self.block(TermChoice(line_type(self.table.variable(name)).name, (name,), 0, scales))
+
+    def line_of(self, variable: Variable) -> Term:
+        return self.line(variable.name, variable.scale).term
+
+    def block(self, choice: TermChoice) -> Block:
+        block = self._blocks.get(choice)
+        if block is None:
+            basis = choice._replace(level=0)
+            term = self.fullest(basis).at(choice.level)
+            block = self._blocks[choice] = Block(choice, term, basis, term.levels.tolist())
+        return block
+
+    def fullest(self, basis: TermChoice) -> Term:
+        if basis not in self._fullest:
+            scales = basis.scales or (OWN_UNITS.name,) * len(basis.parents)
+            variables = tuple(map(self._on_scale, basis.parents, scales))
+            self._fullest[basis] = term_named(basis.name).fitted(self, variables)
+        return self._fullest[basis]
+
+    def _on_scale(self, name: str, scale: str) -> Variable:
+        variable, shape = self.table.variable(name), self.table.shape(name)
+        return variable if scale == OWN_UNITS.name else variable.on(shape.scale_named(scale))
+
+    def offers(self, types: TermTypes, present: tuple[TermChoice, ...]) -> list[Block]:
+        """For one parent or two, given their own terms. Levels that add nothing are left out."""
+        key = (types, present)
+        if key not in self._offers:
+            fitting = (kind for kind in types if kind.n_parents == len(present))
+            choices = (choice for kind in fitting for choice in kind.offers(self.table, present))
+            distinct: dict[Hashable, Block] = {}
+            for block in map(self.block, choices):
+                distinct.setdefault((block.basis, *block.levels), block)
+            self._offers[key] = [block for block in distinct.values() if block.levels]
+        return self._offers[key]
+
+    # Columns
+
+    def columns(self, blocks: Sequence[Block], rows: RowChoice) -> np.ndarray:
+        """[column, row], after a constant."""
+        widths = [len(block.levels) for block in blocks]
+        x = np.empty((1 + sum(widths), len(self._weights[rows])))
+        x[0] = 1
+        end = 1
+        for block, width in zip(blocks, widths, strict=True):
+            x[end : end + width] = self.columns_of(block.basis, block.term, rows)
+            end += width
+        return x
+
+    def columns_of(self, basis: TermChoice, term: Term, rows: RowChoice) -> np.ndarray:
+        """A long table's are worked out when needed, and not kept."""
+        kept = self._columns.get(basis)
+        if kept is None:
+            fullest = self.fullest(basis)
+            size = len(fullest.levels) * self.table.n_rows
+            if size > self._room:
+                return term.columns({name: self._cells[name][rows] for name in basis.parents})
+            self._room -= size
+            kept = self._columns[basis] = fullest.columns(self._cells)
+        return np.asarray(kept[: len(term.levels), rows])
 
 
 def too_large(data: Encoded) -> BnscoreError | None:

@@ -1,7 +1,7 @@
-"""`GeneralisedFamily`: the regression of a label, an ordered label or a count.
+"""`GeneralisedFamily`: a regression without a closed form, as of a label or a count.
 
-A weight of level ℓ has the prior N(0, (2.5 / 2^ℓ)²), and every other parameter N(0, 5²). The
-evidence has no closed form. With θ the posterior's mode, and A the curvature there,
+A weight of level ℓ has the prior N(0, (2.5 / 2^ℓ)²), and every other parameter N(0, 5²). With θ the
+posterior's mode, and A the curvature there,
 
     Laplace = l(θ) + ln p(θ) − ½ ln|A| + (d/2) ln 2π
 
@@ -12,79 +12,83 @@ mode. Its supremum is still finite, and BIC takes that.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from bnscore.core.errors import warn
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import representatives
-from bnscore.glm.likelihoods.likelihood import Derivatives, Likelihood
+from bnscore.glm.likelihoods.likelihood import Derivatives, NewtonLikelihood
 from bnscore.glm.newton import Maximum, maximise
+from bnscore.glm.quadratic import Quadratic
 from bnscore.nodes.criterion import Hyperparameters, Method
-from bnscore.nodes.glm.design import row_blocks
-from bnscore.nodes.glm.regression_family import RegressionFamily
-from bnscore.nodes.glm.regression_node import RegressionNode, likelihood_of
+from bnscore.nodes.glm.design import Block, Design, RowChoice, row_blocks
+from bnscore.nodes.glm.regression_family import MAX_DOUBT, RegressionFamily
+from bnscore.nodes.glm.regression_node import RegressionNode
 
 WEIGHT_SD = 2.5
 OTHER_SD = 5.0
 FLAT = 1e-9  # a precision that leaves the likelihood's supremum alone, and its Hessian invertible
 
-# A curve is fitted unless one Newton step promises less than this share of what its columns cost.
-MIN_PROMISE = 0.5
+# A term is fitted if one Newton step promises all that its columns cost, less this share of it.
+DOUBT_SHARE = 0.5
+MAX_WEIGHTS = 1_000  # of one term; a fit takes time as their square
 
 
 class FamilyRows(NamedTuple):
-    """The rows of one family. Those that agree on all its members are merged."""
+    """Some rows of one family, as they are chosen from the design's."""
 
-    numbers: np.ndarray | None  # None for all the table's
+    numbers: RowChoice
     y: np.ndarray
     weights: np.ndarray
 
 
+def rows_of_family(
+    design: Design, child: int, parents: Sequence[int], y: np.ndarray
+) -> list[FamilyRows]:
+    """In blocks. Rows that agree on a discrete family are merged."""
+    table, weights = design.table, design.weights_for(child)
+    if not all(table.variables[member].is_discrete for member in (child, *parents)):
+        return [FamilyRows(rows, y[rows], weights[rows]) for rows in row_blocks(len(y))]
+    cells = table.ranks([*parents, child])
+    numbers, weights = representatives(cells), np.bincount(cells, weights)
+    return [FamilyRows(numbers[b], y[numbers[b]], weights[b]) for b in row_blocks(len(numbers))]
+
+
+def _precisions_of(levels: Sequence[int]) -> np.ndarray:
+    return np.asarray(4.0 ** np.array(levels) / WEIGHT_SD**2)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class GeneralisedFamily(RegressionFamily):
-    start: np.ndarray | None = None  # a θ near the mode, if one is known
-
-    @cached_property
-    def likelihood(self) -> Likelihood:
-        return likelihood_of(self.variable)
+    likelihood: NewtonLikelihood
+    rows: list[FamilyRows]
+    start: np.ndarray  # a θ, as near the mode as is known
 
     @property
     def n_parameters(self) -> int:
-        return self.likelihood.n_others + self.likelihood.width * len(self.places)
+        return self.likelihood.n_others + self.likelihood.width * len(self.levels)
 
     @cached_property
-    def _rows(self) -> FamilyRows:
-        table = self.columns.rows
-        y = table.column(self.child)
-        weights = self.columns.weights_for(self.child_number)
-        if not all(member.is_discrete for member in (self.variable, *self.parent_variables)):
-            return FamilyRows(None, y, weights)
-        cells = table.ranks([*self.parent_numbers, self.child_number])
-        numbers = representatives(cells)
-        return FamilyRows(numbers, y[numbers], np.bincount(cells, weights))
+    def _columns(self) -> list[np.ndarray]:
+        """For each block of rows, with the constant first."""
+        return [self.design.columns(self.blocks, rows.numbers) for rows in self.rows]
 
     @cached_property
-    def _blocks(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """x, y and the weights, for some rows at a time."""
-        numbers, y, weights = self._rows
-        blocks = []
-        for block in row_blocks(len(y)):
-            rows = block if numbers is None else numbers[block]
-            x = self.columns.of_variables(self.parent_numbers, self.levels, rows)
-            blocks.append((x, y[block], weights[block]))
-        return blocks
+    def _data(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        return [(x[1:], *rows[1:]) for x, rows in zip(self._columns, self.rows, strict=True)]
 
     @cached_property
     def precisions(self) -> np.ndarray:
-        of_weights = (2.0 ** np.array(self.column_levels) / WEIGHT_SD) ** 2
         of_others = np.full(self.likelihood.n_others, OTHER_SD**-2)
-        return np.append(of_others, of_weights.repeat(self.likelihood.width))
+        return np.append(of_others, _precisions_of(self.levels).repeat(self.likelihood.width))
 
     def derivatives(self, theta: np.ndarray) -> Derivatives:
-        parts = [self.likelihood.derivatives(theta, *block) for block in self._blocks]
+        parts = [self.likelihood.derivatives(theta, *block) for block in self._data]
         return (
             parts[0] if len(parts) == 1 else Derivatives._make(map(sum, zip(*parts, strict=True)))
         )
@@ -92,22 +96,32 @@ class GeneralisedFamily(RegressionFamily):
     def log_posterior(self, theta: np.ndarray) -> float:
         """ln p(rows | θ) + ln p(θ)"""
         log_densities = self.likelihood.log_densities
-        of_rows = sum(log_densities(theta, x, y) @ weights for x, y, weights in self._blocks)
+        of_rows = sum(log_densities(theta, x, y) @ weights for x, y, weights in self._data)
         return float(of_rows) + self._log_prior(theta)
 
     def _log_prior(self, theta: np.ndarray) -> float:
         log_densities = (np.log(self.precisions) - self.precisions * theta**2) / 2 - HALF_LOG_2PI
-        return float(log_densities.sum())
+        return float(log_densities.sum()) + self.log_prior_of_terms
 
     @cached_property
     def mode(self) -> Maximum:
         if not self.n_parameters:  # a label with one state
             return Maximum(np.empty(0), 0.0, np.empty((0, 0)))
-        start = self.start
-        if start is None:
-            start = np.zeros(self.n_parameters)
-            start[: self.likelihood.n_others] = self.likelihood.start(*self._rows[1:])
-        return maximise(self.derivatives, self.precisions, start)
+        return maximise(self.derivatives, self.precisions, self.start)
+
+    @cached_property
+    def _log_determinant(self) -> float:
+        """Of A, or ∞ where the climb ended at no peak."""
+        try:
+            return 2 * float(np.log(np.linalg.cholesky(self.mode.curvature).diagonal()).sum())
+        except np.linalg.LinAlgError:
+            return math.inf
+
+    @property
+    def fault(self) -> str:
+        if self.mode.converged and math.isfinite(self._log_determinant):
+            return ""
+        return f"The {self.likelihood.in_words} regression of {self.child!r} did not converge."
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -119,75 +133,94 @@ class GeneralisedFamily(RegressionFamily):
     def log_fit(self, method: Method, prior: Hyperparameters) -> float:
         if method is Method.LIKELIHOOD:
             return self.log_likelihood
-        return math.fsum(self.laplace_terms(prior).values())
+        return -math.inf if self.fault else math.fsum(self.laplace_terms(prior).values())
 
     def laplace_terms(self, prior: Hyperparameters) -> dict[str, float]:
-        theta, log_likelihood, curvature = self.mode
+        theta = self.mode.theta
         return {
-            "log_likelihood": log_likelihood,
+            "log_likelihood": self.mode.log_likelihood,
             "log_prior": self._log_prior(theta),
-            "curvature": -float(np.linalg.slogdet(curvature)[1]) / 2,
+            "curvature": -self._log_determinant / 2,
             "constant": len(theta) * HALF_LOG_2PI,
             "boundary": 0.0,
         }
 
     def distribution(self, prior: Hyperparameters) -> RegressionNode:
-        theta, _, curvature = self.mode
-        covariance = np.linalg.inv(curvature)
+        if self.fault:
+            warn(f"{self.fault} Its coefficients and their intervals are unreliable.")
         return RegressionNode(
             self.variable,
             self.parent_variables,
+            self.likelihood,
             self.terms,
-            theta,
-            covariance,
-            prior_precisions=self.precisions,
+            self.mode.theta,
+            np.linalg.inv(self.mode.curvature),
+            self.precisions,
         )
 
-    def with_levels(self, levels: tuple[int, ...]) -> Self:
-        """It starts from this family's mode, with the new weights at 0."""
-        places = self.columns.places_of(self.parent_numbers, levels)
-        start = np.zeros(self.likelihood.n_others + self.likelihood.width * len(places))
-        start[self._has_parameter(places)] = self.mode.theta
-        return replace(self, levels=levels, start=start)
+    @cached_property
+    def _places(self) -> dict[tuple[str, ...], range]:
+        """The numbers of the columns of each term, by its parents. The constant is 0."""
+        places, end = {}, 1
+        for block in self.blocks:
+            places[block.choice.parents] = range(end, end := end + len(block.levels))
+        return places
 
-    def _has_parameter(self, places: list[int]) -> np.ndarray:
-        """For each parameter of the family with those columns, whether this one has it too."""
-        mine = set(self.places)
-        has_column = np.array([place in mine for place in places], bool)
-        has_others = np.ones(self.likelihood.n_others, bool)
-        return np.append(has_others, has_column.repeat(self.likelihood.width))
+    @property
+    def _weights(self) -> np.ndarray:
+        """[column, predictor], at the mode, with 0 for the constant."""
+        n_others, width = self.likelihood.n_others, self.likelihood.width
+        return np.append(np.zeros(width), self.mode.theta[n_others:]).reshape(-1, width)
 
-    def levels_worth_trying(self, place: int, levels: list[int], score: float) -> list[int]:
-        """One look at the rows gives the first Newton step toward every level, and so its gain.
+    def with_term(self, new: Block) -> Self:
+        """It starts from this family's mode, with any new weights at 0."""
+        blocks, present = self.blocks_with(new), self._weights
+        bases = {block.basis for block in self.blocks}
+        start = [self.mode.theta[: self.likelihood.n_others]]
+        for block in blocks:
+            weights = np.zeros((len(block.levels), self.likelihood.width))
+            if block.basis in bases:
+                places = self._places[block.choice.parents][: len(weights)]
+                weights[: len(places)] = present[places]
+            start.append(weights.ravel())
+        return replace(self, blocks=blocks, start=np.concatenate(start))
 
-        A level's new parameters cost about what the family's own do on average, or their Occam
-        factor under their narrower prior if that is less.
+    @cached_property
+    def _quadratic(self) -> Quadratic:
+        by_row = [self.likelihood.in_predictor(self.mode.theta, x, y) for x, y, _ in self._data]
+        weights = [rows.weights for rows in self.rows]
+        return Quadratic(self._columns, weights, by_row, self._weights)
+
+    def promises(self, offers: Sequence[Block], score: float) -> list[tuple[float, Block]]:
+        """One look at the rows gives the first Newton step toward every offer, and so its gain.
+
+        New parameters cost their Occam factor, or what the family's own do on average if less.
         """
-        if not self.n_parameters:
+        offers = [new for new in offers if self.likelihood.width * len(new.levels) <= MAX_WEIGHTS]
+        if not self.n_parameters or not offers:
             return []
-        freest = self.with_levels((*self.levels[:place], levels[-1], *self.levels[place + 1 :]))
-        assert freest.start is not None
-        _, gradient, curvature = freest.derivatives(freest.start)
-        gradient = gradient - freest.precisions * freest.start
-        curvature = curvature + np.diag(freest.precisions)
-        # With the old parameters first, the factor's later rows are those of each level in turn.
-        is_old = self._has_parameter(freest.places)
-        order = np.argsort(~is_old, kind="stable")
-        try:
-            root = np.linalg.cholesky(curvature[np.ix_(order, order)])
-        except np.linalg.LinAlgError:
-            return levels
-        n_old = self.n_parameters
-        gains = (np.linalg.solve(root, gradient[order])[n_old:] ** 2 / 2).cumsum()
-        occam = np.log(root.diagonal()[n_old:] / np.sqrt(freest.precisions[~is_old]))
-        prices = np.minimum(occam, (self.mode.log_likelihood - score) / n_old).cumsum()
-        parent = self.parent_numbers[place]
-        worth_trying = []
-        to_beat = 0.0
-        for level in levels:
-            n_new = self.likelihood.width * (len(self.columns.places(parent, level)) - 1)
-            promise = gains[n_new - 1] - MIN_PROMISE * prices[n_new - 1]
-            if promise > to_beat:
-                worth_trying.append(level)
-                to_beat = promise
-        return worth_trying
+        widest = list({block.basis: block for block in offers}.values())
+        columns = [self.design.columns(widest, rows.numbers)[1:] for rows in self.rows]
+        evidence = self._quadratic.with_columns(columns)
+        own = range(len(self.levels) + 1)
+        starts, end = {}, len(own)
+        for block in widest:
+            starts[block.basis], end = end, end + len(block.levels)
+        precisions = np.append(FLAT, _precisions_of(self.levels))
+        fit, occam = evidence(own, precisions)
+        replaced = self._places.get(offers[0].choice.parents, ())
+        kept = [place for place in own if place not in replaced]
+        usual_price = (self.mode.log_likelihood - score) / self.n_parameters
+        promises = []
+        for block in offers:
+            new = range(starts[block.basis], starts[block.basis] + len(block.levels))
+            new_fit, new_occam = evidence(
+                [*kept, *new], np.append(precisions[kept], _precisions_of(block.levels))
+            )
+            n_more = self.likelihood.width * (len(new) - len(replaced))
+            price = new_occam - occam - block.term.log_prior
+            if n_more > 0:
+                price = min(price, n_more * usual_price)
+            doubt = min(max(0, DOUBT_SHARE * price), MAX_DOUBT)
+            promises.append((new_fit - fit - price + doubt, block))
+        return sorted(promises, key=lambda promise: -promise[0])

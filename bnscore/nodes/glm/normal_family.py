@@ -1,48 +1,75 @@
-"""`NormalFamily`: a measurement's regression, scored in closed form from one Gram matrix.
-
-In standard units, the prior is BGe's, but with Λ = s 4^ℓ / 2 for a column of level ℓ, and with p
-counting only the columns of level 0. So with lines on measurements alone, it is BGe.
-"""
+"""`NormalFamily`: a measurement's regression, scored in closed form from one Gram matrix."""
 
 from __future__ import annotations
 
+import functools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
+import scipy
 
 from bnscore.core.errors import warn
 from bnscore.core.phrases import listing
-from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.moments import NO_VARIANCE
+from bnscore.glm import conjugate
 from bnscore.glm.bases import Spline
 from bnscore.glm.cross_products import LeastSquares
+from bnscore.glm.likelihoods.normal import Normal
+from bnscore.glm.terms.curve import Curve
 from bnscore.nodes.criterion import Hyperparameters, Method
-from bnscore.nodes.gaussian.gaussian_scores import strength_of
+from bnscore.nodes.gaussian.gaussian_scores import score_coefficients, strength_of
+from bnscore.nodes.glm.design import Block
+from bnscore.nodes.glm.gram import Gram
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
+
+_STIFFNESS = conjugate.stiffness_of(np.arange(8)).tolist()
+
+
+@functools.lru_cache(maxsize=4096)
+def _coefficients(method: Method, m: float, p: int, strength: float) -> tuple[float, float]:
+    constant, _, power = score_coefficients(method, np.array(m), p, strength)
+    return float(constant), float(power)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NormalFamily(RegressionFamily):
+    """All is on the child's `scale`, and in the rows that are in none of its heaps."""
+
+    gram: Gram
+    target: Block  # the child's own line, whose last column is the child in standard units
+
     @property
     def n_parameters(self) -> int:
-        return len(self.places) + 2
+        return len(self.levels) + 2
 
-    def with_levels(self, levels: tuple[int, ...]) -> Self:
-        return replace(self, levels=levels)
+    def with_term(self, new: Block) -> Self:
+        return type(self)(
+            self.variable,
+            self.parent_variables,
+            self.n_samples,
+            self.design,
+            self.child_number,
+            self.blocks_with(new),
+            self.gram,
+            self.target,
+        )
 
     @property
     def _standardisation(self) -> Spline:
-        return cast(Spline, self.columns.terms[self.child_number])
+        return cast(Curve, self.target.term).spline
 
     @cached_property
     def _products(self) -> np.ndarray:
         """Of the constant, the parents' columns, and last the child in standard units."""
-        places = np.array([0, *self.places, self.columns.places(self.child_number, 0)[0]])
-        return self.columns.products_for(self.child_number).take(places, 0).take(places, 1)
+        products = self.gram.products((*self.blocks, self.target))
+        if len(self.target.levels) == 1:
+            return products
+        kept = np.array([*range(len(self.levels) + 1), -1])
+        return np.asarray(products[kept[:, None], kept])
 
     @cached_property
     def _least_squares(self) -> LeastSquares:
@@ -69,83 +96,54 @@ class NormalFamily(RegressionFamily):
             return -math.inf
         if method is Method.LAPLACE_MLE:
             return math.fsum(self.laplace_terms(prior).values())
-        m = self.n_samples
+        levels, strength = self.levels, strength_of(prior)
+        p = levels.count(0)
+        constant, power = _coefficients(method, self.n_samples, p, strength)
+        constant -= self.n_samples * math.log(self._standardisation.scale)
         if method is Method.LIKELIHOOD:
-            variance = float(self._least_squares.residual) / m
-            standard = -m * (0.5 + HALF_LOG_2PI + math.log(variance) / 2)
-        else:
-            standard = self._evidence(strength_of(prior), is_exact=method is Method.EXACT)
-        return standard + self._of_units
+            return constant - power * math.log(self._least_squares.residual)
+        _, *roots, of_residual = self._posterior_root(strength).diagonal().tolist()
+        constant += conjugate.of_higher_levels(len(levels) - p, sum(levels), strength)
+        of_data = -sum(map(math.log, roots)) - 2 * power * math.log(of_residual)
+        return constant + of_data + self.log_prior_of_terms
 
-    @property
-    def _of_units(self) -> float:
-        return -self.n_samples * math.log(self._standardisation.scale)
-
-    @cached_property
-    def _stiffness(self) -> np.ndarray:
-        """Λ / s: of the constant, and of the parents' columns."""
-        return np.array([1.0, *(4.0**level / 2 for level in self.column_levels)])
-
-    @cached_property
-    def _prior_shape(self) -> float:
-        return (self.column_levels.count(0) + 3) / 2
-
-    def _prior_normaliser(self, strength: float) -> float:
-        """ln(|Λ|^½ bᵃ / Γ(a))"""
-        a = self._prior_shape
-        of_weights = sum(map(math.log, (strength * self._stiffness).tolist())) / 2
-        return of_weights + a * math.log(strength / 4) - math.lgamma(a)
+    def _precisions(self, strength: float) -> np.ndarray:
+        """Λ, and last 2b."""
+        return np.asarray(strength * np.array([1, *map(_STIFFNESS.__getitem__, self.levels), 0.5]))
 
     def _posterior_root(self, strength: float) -> np.ndarray:
         """The Cholesky factor of the products plus the prior's. Its last entry is √(2B)."""
         posterior = self._products.copy()
-        diagonal = posterior.reshape(-1)[:: len(posterior) + 1]
-        diagonal[:-1] += strength * self._stiffness
-        diagonal[-1] += strength / 2
-        return np.linalg.cholesky(posterior)
-
-    def _evidence(self, strength: float, *, is_exact: bool) -> float:
-        """As in `gaussian_scores`. Laplace at the MAP has Stirling's formula for the last lnΓ."""
-        log_pivots = np.log(self._posterior_root(strength).diagonal()).tolist()
-        shape = self._prior_shape + self.n_samples / 2
-        stirling = (shape - 0.5) * math.log(shape) - shape + HALF_LOG_2PI
-        log_scale = 2 * log_pivots[-1] - math.log(2)
-        of_variance = (math.lgamma(shape) if is_exact else stirling) - shape * log_scale
-        of_rows = self.n_samples * HALF_LOG_2PI
-        return float(
-            self._prior_normaliser(strength) - sum(log_pivots[:-1]) - of_rows + of_variance
-        )
+        posterior.reshape(-1)[:: len(posterior) + 1] += self._precisions(strength)
+        return np.asarray(scipy.linalg.lapack.dpotrf(posterior.T, lower=1, overwrite_a=1)[0])
 
     def laplace_terms(self, prior: Hyperparameters) -> dict[str, float]:
         """At the least-squares fit. Collinear columns leave that no curvature, and then the rest
         of the expansion at the MAP stands as the `boundary`."""
-        strength = strength_of(prior)
         terms = dict.fromkeys(["log_prior", "curvature", "constant", "boundary"], 0.0)
-        terms["log_likelihood"] = self.log_likelihood
-        fit = self._least_squares
-        if not fit.is_full_rank:
-            at_map = self.log_fit(Method.LAPLACE_MAP, prior)
-            return terms | {"boundary": at_map - self.log_likelihood}
-        m = self.n_samples
-        k = len(self.places) + 1
-        variance = float(fit.residual) / m
-        squares = strength / 4 + strength * float(self._stiffness @ fit.slopes**2) / 2
-        of_variance = (self._prior_shape + 1 + k / 2) * math.log(variance) + squares / variance
-        log_curvature = float(fit.log_determinant) + math.log(m / 2) - (k + 2) * math.log(variance)
-        return terms | {
-            "log_prior": self._prior_normaliser(strength) - k * HALF_LOG_2PI - of_variance,
-            "curvature": -log_curvature / 2,
-            "constant": (k + 1) * HALF_LOG_2PI,
-        }
+        upper, pivots, is_full_rank = self._least_squares
+        if is_full_rank:
+            m = self.n_samples
+            centred = LeastSquares(upper[1:, 1:], pivots[1:], is_full_rank)
+            found = conjugate.laplace_terms(
+                np.array(m), upper[0, 1:] / m, centred, np.array(self.levels), strength_of(prior)
+            )
+            terms |= {name: float(term) for name, term in found.items()}
+            terms["log_prior"] += self.log_prior_of_terms
+        else:
+            terms["boundary"] = self.log_fit(Method.LAPLACE_MAP, prior) - self.log_likelihood
+        return terms | {"log_likelihood": self.log_likelihood}
 
     def distribution(self, prior: Hyperparameters) -> RegressionNode:
         """The posterior's mode: of the weights, and of the log of the noise, at σ² = B / a."""
         if self.fault:
             warn(f"{self.fault} Its noise rests on the prior.")
-        root = self._posterior_root(strength_of(prior))
+        strength = strength_of(prior)
+        root = self._posterior_root(strength)
         inverse = np.linalg.inv(root[:-1, :-1])
         coefficients = inverse.T @ root[-1, :-1]
-        shape = self._prior_shape + self.n_samples / 2
+        prior_shape = conjugate.prior_shape(self.levels.count(0))
+        shape = prior_shape + self.n_samples / 2
         variance = root[-1, -1] ** 2 / 2 / shape
 
         centre, scale = self._standardisation.centre, self._standardisation.scale
@@ -155,9 +153,13 @@ class NormalFamily(RegressionFamily):
         of_weights = np.delete(np.arange(len(theta)), 1)
         covariance[np.ix_(of_weights, of_weights)] = variance * inverse.T @ inverse
         covariance[1, 1] = 1 / (4 * shape)
-        of_prior = np.insert(
-            strength_of(prior) * self._stiffness / variance, 1, 4 * self._prior_shape
-        )
+        of_prior = np.insert(self._precisions(strength)[:-1] / variance, 1, 4 * prior_shape)
         return RegressionNode(
-            self.variable, self.parent_variables, self.terms, theta, covariance, scale, of_prior
+            self.variable,
+            self.parent_variables,
+            Normal(scale),
+            self.terms,
+            theta,
+            covariance,
+            of_prior,
         )

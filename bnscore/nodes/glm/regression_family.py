@@ -1,27 +1,32 @@
-"""`RegressionFamily`: what the families of all regression nodes share."""
+"""`RegressionFamily`: what the families of all regression nodes share, and the choice of terms."""
 
 from __future__ import annotations
 
+import itertools
+import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn, Self
 
 from bnscore.core.errors import BnscoreError
-from bnscore.glm.bases import Term
+from bnscore.glm.terms.term import Term
+from bnscore.graph.annotations import TermChoice
 from bnscore.nodes.family_fit import FamilyFit
-from bnscore.nodes.glm.design import Design
+from bnscore.nodes.glm.design import Block, Design, TermTypes
+
+MAX_DOUBT = 4.0  # nats by which a promise may be too low
+MIN_ROWS_PER_COLUMN = 4  # with fewer, no pair of parents is tried
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionFamily(FamilyFit):
-    """Each parent has a level: 0 for a line or a factor, and 1 to 3 for ever freer curves."""
+    """`blocks` has a term for each parent, in their order, and then any for pairs of them."""
 
-    columns: Design
+    design: Design
     child_number: int
-    parent_numbers: tuple[int, ...]
-    levels: tuple[int, ...]
+    blocks: tuple[Block, ...]
 
     def _no_counts(self) -> NoReturn:
         raise BnscoreError(f"{self.child!r} is a regression, so its family has no table of counts.")
@@ -29,41 +34,59 @@ class RegressionFamily(FamilyFit):
     # A user's score that was written for a `Family` is told why it fails here.
     q = r = counts = parent_states = property(_no_counts)
 
-    @cached_property
-    def places(self) -> list[int]:
-        """The numbers of the parents' columns."""
-        return self.columns.places_of(self.parent_numbers, self.levels)
+    @property
+    def n_cells(self) -> int:
+        return 0
 
     @cached_property
-    def column_levels(self) -> list[int]:
-        return [self.columns.levels[place] for place in self.places]
+    def levels(self) -> list[int]:
+        """That of each column."""
+        return [level for block in self.blocks for level in block.levels]
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        pairs = zip(self.parent_numbers, self.levels, strict=True)
-        return tuple(self.columns.terms[parent].up_to(level) for parent, level in pairs)
+        return tuple(block.term for block in self.blocks)
+
+    @property
+    def log_prior_of_terms(self) -> float:
+        return sum(block.term.log_prior for block in self.blocks)
+
+    @property
+    def choices(self) -> tuple[TermChoice, ...]:
+        """Those that are more than a line in the parent's own units, or a factor."""
+        own_lines = [self.design.line(v.name, v.scale).choice for v in self.parent_variables]
+        return tuple(block.choice for block in self.blocks if block.choice not in own_lines)
+
+    def blocks_with(self, new: Block) -> tuple[Block, ...]:
+        """In place of any term that has the same parents."""
+        for place, block in enumerate(self.blocks):
+            if block.choice.parents == new.choice.parents:
+                return (*self.blocks[:place], new, *self.blocks[place + 1 :])
+        return (*self.blocks, new)
 
     @abstractmethod
-    def with_levels(self, levels: tuple[int, ...]) -> Self:
-        """The same family with other levels, none of which is lower."""
+    def with_term(self, new: Block) -> Self: ...
 
-    def levels_worth_trying(self, place: int, levels: list[int], score: float) -> list[int]:
-        """Those levels of one parent that may beat the family's score. By default, all."""
-        return levels
+    def promises(self, offers: Sequence[Block], score: float) -> Iterable[tuple[float, Block]]:
+        """About what each offer adds to the family's score, highest first."""
+        return zip(itertools.repeat(math.inf), offers)
 
-    def with_best_levels(self, max_level: int, score: Callable[[FamilyFit], float]) -> Self:
-        """One pass over the parents, in the order of their names, tries each level of each."""
-        if not max_level or not self.n_samples:
+    def with_best_terms(self, types: TermTypes, score: Callable[[FamilyFit], float]) -> Self:
+        """One pass tries the offers for each parent, in the order of their names, and each pair."""
+        if not types or not self.n_samples:
             return self
-        best = self
-        best_score = score(self)
-        for place, parent in enumerate(self.parent_numbers):
-            base = best
-            levels = self.columns.curved_levels(parent, max_level)
-            for level in base.levels_worth_trying(place, levels, best_score) if levels else ():
-                curved = base.with_levels((*base.levels[:place], level, *base.levels[place + 1 :]))
-                curved_score = score(curved)
-                if curved_score > best_score:
-                    best = curved
-                    best_score = curved_score
+        best, best_score = self, score(self)
+        places = range(len(self.parent_variables))
+        for members in (*zip(places), *itertools.combinations(places, 2)):
+            if len(members) > 1 and self.n_samples < MIN_ROWS_PER_COLUMN * (len(best.levels) + 1):
+                break
+            base, base_score = best, best_score
+            present = tuple(base.blocks[place].choice for place in members)
+            offers = [new for new in self.design.offers(types, present) if new.choice != present[0]]
+            for promise, new in base.promises(offers, base_score) if offers else ():
+                if promise <= max(0, best_score - base_score - MAX_DOUBT):
+                    break
+                tried = base.with_term(new)
+                if (tried_score := score(tried)) > best_score:
+                    best, best_score = tried, tried_score
         return best

@@ -1,39 +1,48 @@
-"""The regression forms: one for measurements, and one for labels, ordered labels and counts."""
+"""The regression forms: one in closed form, one by Newton's method, and one of both parts."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
 
 from bnscore.core.choices import FULL_TABLES
 from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.phrases import listing
-from bnscore.core.running.monitor import Monitor
+from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
-from bnscore.graph.annotations import FormChoice
-from bnscore.graph.constraints import Constraints
+from bnscore.glm.likelihoods.likelihood import NewtonLikelihood
+from bnscore.glm.likelihoods.registry import usual_likelihood
+from bnscore.glm.likelihoods.sinh_arcsinh import SinhArcsinh
+from bnscore.glm.terms.curve import Curve
+from bnscore.glm.terms.registry import TERMS, term_named
+from bnscore.graph.annotations import FormChoice, TermChoice
 from bnscore.nodes.criterion import Criterion, Method
+from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
-from bnscore.nodes.glm.design import Design, too_large
-from bnscore.nodes.glm.generalised_family import GeneralisedFamily
+from bnscore.nodes.glm.design import Block, Design, TermTypes, too_large
+from bnscore.nodes.glm.generalised_family import GeneralisedFamily, rows_of_family
+from bnscore.nodes.glm.gram import Gram
+from bnscore.nodes.glm.noise_gain import gain_of_free_noise
 from bnscore.nodes.glm.normal_family import NormalFamily
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 from bnscore.nodes.glm.regression_scorer import RegressionScorer
-from bnscore.nodes.glm.stand_in_scorer import StandInScorer
+from bnscore.nodes.glm.two_parts import TwoPartFamily, TwoPartNode, part_variable
+from bnscore.nodes.scaled_family import ScaledFamily, as_fitted
 from bnscore.scorer.scorer import Scorer
 
-_LIKELIHOODS = {
-    Kind.MEASUREMENT: "normal",
-    Kind.LABEL: "softmax",
-    Kind.ORDERED: "ordinal",
-    Kind.COUNT: "negative binomial",
-}
-MAX_STAND_IN_LEVEL = 2  # of the curves that propose edges
+MIN_WIDE = 10  # predictors
+SURE_LOSS = 10.0  # nats
+MIN_GAIN_OF_NOISE = 0.02  # nats a row
 _LAPLACE = (Method.LAPLACE_MLE, Method.LAPLACE_MAP)
 
 
@@ -42,23 +51,26 @@ class RegressionForm(Form):
     """Each parent adds a term to the child's linear predictor.
 
     Attributes:
-        max_level: the freest curve that a parent may have; 0 allows only lines.
-        curves: the parents that have a curve, by name and with its level, once that is chosen.
+        term_types: those that may take the place of a line or a factor, or join them.
+        chosen: the terms and the scale, once they are chosen.
     """
 
-    max_level: int = 0
-    curves: tuple[tuple[str, int], ...] = ()
+    term_types: TermTypes = ()
+    chosen: FormChoice = FormChoice("")  # noqa: RUF009 (it is a tuple)
 
     name = "regression"
     parent_kinds = frozenset(Kind)
-    distribution_type = RegressionNode
+    distribution_type: ClassVar[type[Distribution]] = RegressionNode
     is_costly = True
     keeps_ties = False
-    family_type: ClassVar[type[NormalFamily | GeneralisedFamily]]
+
+    def under(self, model: str) -> Self | None:
+        types: dict[str, TermTypes] = {"linear": (), "smooth": (Curve,), "auto": tuple(TERMS)}
+        return replace(self, term_types=types[model]) if model in types else None
 
     @property
     def has_curves(self) -> bool:
-        return self.max_level > 0
+        return bool(self.term_types)
 
     def obstacle(self, data: Encoded) -> BnscoreError | None:
         if isinstance(data, DistributedTable):
@@ -68,45 +80,22 @@ class RegressionForm(Form):
             )
         return too_large(data)
 
-    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> RegressionFamily:
-        columns = Design.of(data)
-        levels = dict(self.curves)
-        is_whole_table = data.rows_key(child) is None
-        return self.family_type(
-            variable=data.variables[child],
-            parent_variables=tuple(data.variables[parent] for parent in parents),
-            n_samples=data.n_samples if is_whole_table else float(columns.weights_for(child).sum()),
-            columns=columns,
-            child_number=child,
-            parent_numbers=tuple(parents),
-            levels=tuple(levels.get(data.names[parent], 0) for parent in parents),
-        )
-
+    @abstractmethod
     def best_fit(
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
-    ) -> RegressionFamily:
-        lines = replace(self, curves=()).fit(data, child, parents)
-        return lines.with_best_levels(self.max_level, score)
+    ) -> FamilyFit: ...
 
     def chosen_for(self, family: FamilyFit) -> Self:
-        assert isinstance(family, RegressionFamily)
-        pairs = zip(family.parents, family.levels, strict=True)
-        return replace(self, curves=tuple((parent, level) for parent, level in pairs if level))
+        regression = cast(RegressionFamily, as_fitted(family))
+        scale = regression.variable.scale.name
+        return self.recalled(FormChoice("", regression.choices, scale=scale))
 
     @property
     def choice(self) -> FormChoice:
-        return FormChoice(self.name, self.curves)
+        return self.chosen._replace(name=self.name)
 
     def recalled(self, choice: FormChoice) -> Self:
-        return replace(self, curves=choice.curves)
-
-    def in_words(self, family: FamilyFit) -> str:
-        kind = family.variable.kind
-        is_logistic = kind is Kind.LABEL and len(family.variable.states) == 2
-        words = f"{'logistic' if is_logistic else _LIKELIHOODS[kind]} regression"
-        if self.curves:
-            words += f", curved in {', '.join(name for name, _ in self.curves)}"
-        return words
+        return replace(self, chosen=choice._replace(name="", kind=""))
 
     def refusal(self, score_name: str, children: Sequence[str]) -> str:
         return (
@@ -117,26 +106,209 @@ class RegressionForm(Form):
     def scorers(self, job: ScoringJob, children: Sequence[int]) -> dict[int, Scorer]:
         return dict.fromkeys(children, RegressionScorer(self, job))
 
-    def stand_ins(self, data: Encoded, constraints: Constraints, monitor: Monitor) -> list[Scorer]:
-        levels = range(min(MAX_STAND_IN_LEVEL, self.max_level) + 1)
-        return [StandInScorer(data, level, constraints, monitor) for level in levels]
-
 
 class NormalRegression(RegressionForm):
     child_kinds = frozenset({Kind.MEASUREMENT})
-    family_type = NormalFamily
 
     def supports(self, criterion: Criterion) -> bool:
         if criterion.method in (*_LAPLACE, Method.EXACT):
             return criterion.prior.strength is not None
         return criterion.method is Method.LIKELIHOOD
 
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
+        design = Design.of(data)
+        scale = data.shape(data.names[child]).scale_named(self.chosen.scale or OWN_UNITS.name)
+        blocks = _remembered(design, parents, self.chosen.terms)
+        return ScaledFamily.of(_normal_family(design, child, blocks, scale), design.table)
+
+    def best_fit(
+        self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
+    ) -> FamilyFit:
+        """The scale is chosen under lines, and again once the terms are."""
+        design = Design.of(data)
+        scales = data.shape(data.names[child]).scales
+
+        def on_best_scale(blocks: tuple[Block, ...]) -> FamilyFit:
+            families = (_normal_family(design, child, blocks, scale) for scale in scales)
+            scaled = [ScaledFamily.of(family, design.table) for family in families]
+            return max(scaled, key=score) if len(scaled) > 1 else scaled[0]
+
+        lines = on_best_scale(_lines(design, parents))
+        best = cast(NormalFamily, as_fitted(lines)).with_best_terms(self.term_types, score)
+        return lines if best is as_fitted(lines) else on_best_scale(best.blocks)
+
+    def in_words(self, family: FamilyFit) -> str:
+        regression = cast(RegressionFamily, as_fitted(family))
+        on_scale = regression.variable.scale.in_words
+        return f"normal regression{on_scale}{_terms_in_words(regression.blocks)}"
+
 
 class GeneralisedRegression(RegressionForm):
+    """For a new likelihood, a subclass names it, and the kinds that it serves."""
+
     child_kinds = frozenset({Kind.LABEL, Kind.ORDERED, Kind.COUNT})
-    family_type = GeneralisedFamily
+    likelihood_type: ClassVar[type[NewtonLikelihood] | None] = None  # by default, the kind's own
 
     def supports(self, criterion: Criterion) -> bool:
         if criterion.method is Method.EXACT:
             return criterion.allows_laplace
         return criterion.method in (Method.LIKELIHOOD, *_LAPLACE)
+
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> GeneralisedFamily:
+        design = Design.of(data)
+        return self._family(design, child, _remembered(design, parents, self.chosen.terms))
+
+    def best_fit(
+        self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
+    ) -> GeneralisedFamily:
+        design = Design.of(data)
+        lines = self._family(design, child, _lines(design, parents))
+        return lines.with_best_terms(self.term_types, score)
+
+    def sure_loss(self, data: Encoded, child: int, parent: int) -> float:
+        """A softmax of many states is judged by the first Newton step from no parents at all."""
+        variable, design = data.variables[child], Design.of(data)
+        width = len(variable.states) - 1 if variable.kind is Kind.LABEL else 1
+        if width < MIN_WIDE:
+            return 0.0
+        if (child, parent, self.term_types) not in design.losses:
+            line = design.line(data.names[parent])
+            alone = self._family(design, child, (line,))
+            root = replace(alone, blocks=(), start=alone.start[: alone.likelihood.n_others])
+            offers = [line, *design.offers(self.term_types, (line.choice,))]
+            promises = root.promises(offers, -math.inf) if root.n_samples else [(0.0, line)]
+            has_table = self.term_types == tuple(TERMS)  # which serves a parent with more weights
+            loss = -promises[0][0] if promises else has_table * alone.n_parameters
+            design.losses[child, parent, self.term_types] = loss if loss > SURE_LOSS else 0.0
+        return design.losses[child, parent, self.term_types]
+
+    def _family(self, design: Design, child: int, blocks: tuple[Block, ...]) -> GeneralisedFamily:
+        """Of a variable with heaps, this is the regression of its part."""
+        table, weights = design.table, design.weights_for(child)
+        variable, y = table.variables[child], table.column(table.names[child])
+        if heaps := variable.heaps:
+            variable, y = part_variable(variable), heaps.part_of(y)
+        likelihood_type = self.likelihood_type or usual_likelihood(variable)
+        likelihood = cast(NewtonLikelihood, likelihood_type.of(variable, y, weights))
+        n_weights = likelihood.width * sum(len(block.levels) for block in blocks)
+        fields = _fields(design, child, blocks)
+        parents = [table.index[parent.name] for parent in fields["parent_variables"]]
+        return GeneralisedFamily(
+            variable=variable,
+            n_samples=table.n_samples if table.rows_key(child) is None else float(weights.sum()),
+            likelihood=likelihood,
+            rows=rows_of_family(design, child, parents, y),
+            start=np.append(likelihood.start(y, weights), np.zeros(n_weights)),
+            **fields,
+        )
+
+    def in_words(self, family: FamilyFit) -> str:
+        assert isinstance(family, GeneralisedFamily)
+        return f"{family.likelihood.in_words} regression{_terms_in_words(family.blocks)}"
+
+
+class RobustRegression(GeneralisedRegression):
+    """A scale tames the far values of a variable, and this those of its noise."""
+
+    name = "robust regression"
+    child_kinds = frozenset({Kind.MEASUREMENT})
+    likelihood_type = SinhArcsinh
+
+    def under(self, model: str) -> Self | None:
+        return super().under(model) if model == "auto" else None
+
+    def takes_child(self, data: Encoded, child: int) -> bool:
+        return data.shape(data.names[child]).has_heavy_tails
+
+    def is_worth_fitting(self, data: Encoded, child: int, parents: Sequence[int]) -> bool:
+        return gain_of_free_noise(Design.of(data), child, parents) > MIN_GAIN_OF_NOISE
+
+
+class TwoPartRegression(RegressionForm):
+    name = "two parts"
+    child_kinds = frozenset({Kind.MEASUREMENT})
+    distribution_type = TwoPartNode
+
+    def under(self, model: str) -> Self | None:
+        return super().under(model) if model == "auto" else None
+
+    def takes_child(self, data: Encoded, child: int) -> bool:
+        return data.variables[child].heaps is not None
+
+    def _forms(self) -> tuple[GeneralisedRegression, NormalRegression]:
+        of_part = FormChoice("", self.chosen.heap_terms)
+        types = self.term_types
+        return GeneralisedRegression(types, of_part), NormalRegression(types, self.chosen)
+
+    def supports(self, criterion: Criterion) -> bool:
+        return all(form.supports(criterion) for form in self._forms())
+
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> TwoPartFamily:
+        of_part, of_rest = self._forms()
+        return _joined(of_part.fit(data, child, parents), of_rest.fit(data, child, parents))
+
+    def best_fit(
+        self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
+    ) -> TwoPartFamily:
+        of_part, of_rest = self._forms()
+        family = (data, child, parents, score)
+        return _joined(of_part.best_fit(*family), of_rest.best_fit(*family))
+
+    def chosen_for(self, family: FamilyFit) -> Self:
+        assert isinstance(family, TwoPartFamily)
+        of_rest = super().chosen_for(family.rest).chosen
+        return self.recalled(of_rest._replace(heap_terms=family.part.choices))
+
+    def in_words(self, family: FamilyFit) -> str:
+        assert isinstance(family, TwoPartFamily) and family.variable.heaps
+        at = " and ".join(f"{value:g}" for value in family.variable.heaps if np.isfinite(value))
+        return f"heaped at {at}, and otherwise a {self._forms()[1].in_words(family.rest)}"
+
+
+def _joined(part: GeneralisedFamily, rest: FamilyFit) -> TwoPartFamily:
+    return TwoPartFamily(rest.variable, rest.parent_variables, part.n_samples, part, rest)
+
+
+def _lines(design: Design, parents: Sequence[int]) -> tuple[Block, ...]:
+    return tuple(design.line(design.table.names[parent]) for parent in parents)
+
+
+def _remembered(
+    design: Design, parents: Sequence[int], choices: Iterable[TermChoice]
+) -> tuple[Block, ...]:
+    """A term that these rows do not offer, as where a kind has changed, gives way to a line."""
+    lines = (design.line(design.table.names[parent], OWN_UNITS) for parent in parents)
+    blocks = {block.choice.parents: block for block in lines}
+    for choice in choices:
+        present = [blocks[parent,].choice for parent in choice.parents if (parent,) in blocks]
+        is_whole = len(present) == len(choice.parents)
+        if is_whole and term_named(choice.name).offers(design.table, present):
+            blocks[choice.parents] = design.block(choice)
+    return tuple(blocks.values())
+
+
+def _fields(design: Design, child: int, blocks: tuple[Block, ...]) -> dict[str, Any]:
+    own_terms = itertools.takewhile(lambda block: len(block.choice.parents) == 1, blocks)
+    parents = tuple(design.table.variable(block.choice.parents[0]) for block in own_terms)
+    return {"parent_variables": parents, "design": design, "child_number": child, "blocks": blocks}
+
+
+def _normal_family(
+    design: Design, child: int, blocks: tuple[Block, ...], scale: Scale
+) -> NormalFamily:
+    variable, gram = design.table.variables[child], Gram.of(design, child, omits_heaps=True)
+    is_whole_table = design.table.rows_key(child) is None and not variable.heaps
+    return NormalFamily(
+        variable=variable.on(scale),
+        n_samples=design.table.n_samples if is_whole_table else gram.n_samples,
+        gram=gram,
+        target=design.line(variable.name, scale),
+        **_fields(design, child, blocks),
+    )
+
+
+def _terms_in_words(blocks: Sequence[Block]) -> str:
+    by_words: dict[str, list[str]] = {}
+    for block in blocks:
+        by_words.setdefault(block.term.in_words, []).append(" × ".join(block.choice.parents))
+    return "".join(f", {words} {', '.join(names)}" for words, names in by_words.items() if words)

@@ -2,30 +2,29 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Mapping
+import itertools
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from bnscore.core.errors import BnscoreError
-from bnscore.core.special import HALF_LOG_2PI
+from bnscore.core.scales import OWN_UNITS
 from bnscore.data.variable import Cells, Kind, Variable
-from bnscore.glm.bases import Contrasts, Spline, Term
+from bnscore.evidence.predictive import Predictive
 from bnscore.glm.coefficient import Coefficient
 from bnscore.glm.likelihoods.likelihood import Likelihood
-from bnscore.glm.likelihoods.negative_binomial import NegativeBinomial
-from bnscore.glm.likelihoods.ordinal import Ordinal
-from bnscore.glm.likelihoods.softmax import Softmax
-from bnscore.nodes.distribution import Distribution
-from bnscore.nodes.glm.coefficient_table import coefficient_table
-from bnscore.nodes.glm.design import as_input
-from bnscore.nodes.glm.term_coefficients import term_coefficients
+from bnscore.glm.likelihoods.registry import likelihood_named, usual_likelihood
+from bnscore.glm.terms.curve import line_type
+from bnscore.glm.terms.registry import term_named
+from bnscore.glm.terms.term import Term
+from bnscore.nodes.distribution import SHAPES_VERSION, Distribution
 from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
+from bnscore.nodes.scaled_node import on_scales_of, scales_to_json
 from bnscore.nodes.table.probability_table import ProbabilityTable
 
 _JSON_RULE = (
@@ -34,75 +33,48 @@ _JSON_RULE = (
 )
 
 
-@functools.lru_cache(maxsize=1024)
-def likelihood_of(variable: Variable) -> Likelihood:
-    """That of any kind but a measurement, whose regression has a closed form."""
-    if variable.kind is Kind.COUNT:
-        return NegativeBinomial()
-    r = len(variable.states)
-    return Ordinal(r) if variable.kind is Kind.ORDERED and r > 1 else Softmax(r)
-
-
 @dataclass(frozen=True, eq=False)
 class RegressionNode(Distribution):
-    """Each parent's term adds to a linear predictor.
+    """Each term adds to a linear predictor: first each parent's own, and then any of pairs.
 
     Attributes:
-        theta: the posterior's mode, laid out as in `likelihoods`. A measurement has its intercept,
-            the log of its standard deviation, and then the weights.
-        covariance: that of the posterior, with a measurement's intercept and weights in `unit`s.
+        theta: the posterior's mode, laid out as the likelihood has it.
+        covariance: that of the posterior, in the likelihood's `units`.
         prior_precisions: if known, the prior's part of the diagonal of that matrix's inverse.
     """
 
+    likelihood: Likelihood
     terms: tuple[Term, ...]
     theta: np.ndarray
     covariance: np.ndarray
-    unit: float = 1.0
     prior_precisions: np.ndarray | None = None
 
     json_key = "regressions"
     format_version = 3
 
     def _columns(self, given: Cells, n: int) -> np.ndarray:
-        blocks = [np.empty((0, n))]
-        for parent, term in zip(self.parent_variables, self.terms, strict=True):
-            cells = given[parent.name]
-            if np.shape(cells) != (n,):
-                cells = np.broadcast_to(cells, n)
-            blocks.append(term.columns(as_input(parent, cells)))
-        return np.vstack(blocks)
+        cells = {
+            name: given[name] if np.shape(given[name]) == (n,) else np.broadcast_to(given[name], n)
+            for name in self.parents
+        }
+        return np.vstack([np.empty((0, n)), *(term.columns(cells) for term in self.terms)])
 
-    def _residuals(self, values: np.ndarray, x: np.ndarray) -> np.ndarray:
-        return np.asarray((values - self.theta[0] - self.theta[2:] @ x) / np.exp(self.theta[1]))
-
-    def normal_given(self, given: Cells, n: int) -> tuple[np.ndarray, float]:
-        """The means and the standard deviation of a measurement, in `n` rows."""
-        means = self.theta[0] + self.theta[2:] @ self._columns(given, n)
-        return means, float(np.exp(self.theta[1]))
+    def predictive(self, n: int, given: Cells) -> Predictive | None:
+        return self.likelihood.predictive(self.theta, self._columns(given, n))
 
     def expectation(self, n: int, given: Cells) -> np.ndarray:
-        if self.variable.kind is Kind.MEASUREMENT:
-            return self.variable.mean_of_normal(*self.normal_given(given, n))
-        return np.asarray(np.exp(self.theta[0] + self.theta[2:] @ self._columns(given, n)))
+        if self.variable.modelled_scale != OWN_UNITS and (normal := self.predictive(n, given)):
+            return self.variable.mean_of_normal(normal.means[:, 0], normal.scales[:, 0])
+        return self.likelihood.mean(self.theta, self._columns(given, n))
 
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
-        x = self._columns(given, len(values))
-        if self.variable.kind is Kind.MEASUREMENT:
-            return np.asarray(-(self._residuals(values, x) ** 2) / 2 - self.theta[1] - HALF_LOG_2PI)
-        return likelihood_of(self.variable).log_densities(self.theta, x, values)
+        return self.likelihood.log_densities(self.theta, self._columns(given, len(values)), values)
 
     def cumulative(self, values: np.ndarray, given: Cells) -> np.ndarray:
-        if self.variable.is_discrete:
-            return super().cumulative(values, given)
-        x = self._columns(given, len(values))
-        if self.variable.kind is Kind.COUNT:
-            return NegativeBinomial().cumulative(self.theta, x, values)
-        return np.asarray(scipy.special.ndtr(self._residuals(values, x)))
+        return self.likelihood.cumulative(self.theta, self._columns(given, len(values)), values)
 
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
-        if self.variable.kind is Kind.MEASUREMENT:
-            return np.asarray(random.normal(*self.normal_given(given, n)))
-        return likelihood_of(self.variable).draw(self.theta, self._columns(given, n), random)
+        return self.likelihood.draw(self.theta, self._columns(given, n), random)
 
     def as_table(self) -> ProbabilityTable | None:
         return self._table
@@ -130,31 +102,79 @@ class RegressionNode(Distribution):
                 root = np.linalg.inv(np.linalg.cholesky(precision)).T
             except np.linalg.LinAlgError:
                 raise self._no_posterior() from None
-            if self.variable.kind is Kind.MEASUREMENT:
-                root[np.arange(len(root)) != 1] *= self.unit  # the noise's logarithm has no unit
-            self._roots[share] = root
+            self._roots[share] = root * self.likelihood.units(len(root))[:, None]
         return self._roots[share]
 
+    def _terms_and_columns(self) -> Iterator[tuple[Term, slice]]:
+        end = 0
+        for term in self.terms:
+            yield term, slice(end, end := end + len(term.levels))
+
     def coefficients(self, share: float = 1.0) -> list[Coefficient]:
+        """Each is linear in the weights, so its error is too."""
         try:
             root = self.posterior_root(share)
         except BnscoreError:
             raise self._no_intervals() from None
-        family = (self.variable, self.parent_variables, self.terms)
-        return list(term_coefficients(*family, self.theta, root, self.unit))
+        likelihood = self.likelihood
+        outcomes = likelihood.outcomes(self.variable).items()
+        found = []
+        for term, columns in self._terms_and_columns():
+            first, end = (
+                likelihood.n_others + likelihood.width * k for k in (columns.start, columns.stop)
+            )
+            for (outcome, mixing), change in itertools.product(outcomes, term.changes()):
+                contrast = np.kron(change.columns, mixing)
+                coefficient = Coefficient(
+                    term.variables[0].name,
+                    change.words,
+                    estimate=float(contrast @ self.theta[first:end]),
+                    error=math.hypot(*contrast @ root[first:end]),
+                    to_standard=change.to_standard / likelihood.child_std(self.theta),
+                    degrees=likelihood.degrees(root),
+                    per=change.per,
+                    outcome=outcome,
+                    note=change.note,
+                )
+                found.append(coefficient)
+        return found
 
     def parameter_table(self) -> pd.DataFrame:
-        return coefficient_table(self.variable, self.parent_variables, self.terms, self.theta)
+        """One row for each linear predictor, in the parents' own units, against first states."""
+        names, weights, others = self.likelihood.predictors(self.variable, self.theta)
+        columns: dict[str, np.ndarray] = {}
+        constants = weights[:, :1].sum(axis=1)
+        for term, places in self._terms_and_columns() if names else ():
+            readable = term.readable(weights[:, 1:][:, places])
+            constants = constants + readable.constant
+            columns |= readable.weights
+        intercepts = self.likelihood.intercepts(self.variable, self.theta, constants)
+        table = pd.DataFrame(intercepts | columns | others, pd.Index(names, name="predictor"))
+        return table.rename_axis(columns=self.variable.modelled_name)
+
+    @property
+    def section(self) -> tuple[str, int]:
+        is_usual = type(self.likelihood) is usual_likelihood(self.variable)
+        is_plain = is_usual and all(map(_is_plain, self.terms))
+        return self.json_key, self.format_version if is_plain else SHAPES_VERSION
 
     def to_json(self) -> dict[str, Any]:
+        of_parents, of_pairs = self.terms[: len(self.parents)], self.terms[len(self.parents) :]
         entry = {
             "kind": self.variable.kind.value,
             "states": self.variable.states,
-            "terms": dict(zip(self.parents, map(_term_to_json, self.terms), strict=True)),
+            "likelihood": self.likelihood.name,
+            "terms": dict(zip(self.parents, map(_term_to_json, of_parents), strict=True)),
             "mode": self.theta.tolist(),
             "covariance": self.covariance.tolist(),
-            "unit": self.unit,
+            "unit": 1.0,
+            **self.likelihood.to_json(),
         }
+        if of_pairs:
+            entry["pair_terms"] = [
+                {"parents": [v.name for v in term.variables], **_term_to_json(term)}
+                for term in of_pairs
+            ]
         if self.prior_precisions is not None:
             entry["prior_precisions"] = self.prior_precisions.tolist()
         return entry
@@ -170,16 +190,19 @@ class RegressionNode(Distribution):
 
     @classmethod
     def from_json(cls, name: str, entry: Any, variables: Mapping[str, Variable]) -> Self:
+        variable = variables[name]
         with malformed_means(_JSON_RULE):
-            parents = tuple(variables[parent] for parent in entry["terms"])
+            parents = {parent: variables[parent] for parent in entry["terms"]}
+            listed = [{"parents": [parent], **term} for parent, term in entry["terms"].items()]
+            named = entry.get("likelihood") or usual_likelihood(variable).name
             theta = np.array(entry["mode"], float)
             node = cls(
-                variables[name],
-                parents,
-                terms=tuple(_term_from_json(v, entry["terms"][v.name]) for v in parents),
-                theta=theta,
-                covariance=np.array(entry["covariance"], float).reshape(len(theta), len(theta)),
-                unit=float(entry["unit"]),
+                variable,
+                tuple(parents.values()),
+                likelihood_named(named).from_json(variable, entry),
+                tuple(_term_from_json(t, parents) for t in [*listed, *entry.get("pair_terms", [])]),
+                theta,
+                np.array(entry["covariance"], float).reshape(len(theta), len(theta)),
             )
             node._check_by_use()
         precisions = amounts_in(entry, "prior_precisions", name, theta.shape)
@@ -188,29 +211,29 @@ class RegressionNode(Distribution):
     def _check_by_use(self) -> None:
         """Numbers of the wrong sizes raise as they are used; those out of range give no density."""
         given = {
-            parent.name: np.array([getattr(term, "centre", 0)]).astype(parent.empty_cells(0).dtype)
-            for parent, term in zip(self.parent_variables, self.terms, strict=True)
+            term.variables[0].name: term.usual_cell for term in self.terms[: len(self.parents)]
         }
         with np.errstate(all="ignore"):
             drawn = self.draw(1, given, np.random.default_rng(0))
             numbers = [self.theta, self.covariance, self.log_density(drawn, given)]
-        if self.theta.ndim != 1 or not all(np.isfinite(array).all() for array in numbers):
+            numbers.append(self.likelihood.units(1))
+        is_finite = all(np.isfinite(array).all() for array in numbers)
+        serves = self.variable.kind in self.likelihood.kinds or len(self.variable.states) == 1
+        if self.theta.ndim != 1 or not is_finite or not serves:
             raise ValueError
 
 
+def _is_plain(term: Term) -> bool:
+    """Whether version 3 of our JSON has it."""
+    variable = term.variables[0]
+    return type(term) is line_type(variable) and variable.scale == OWN_UNITS and not variable.heaps
+
+
 def _term_to_json(term: Term) -> dict[str, Any]:
-    return {key: np.asarray(value).tolist() for key, value in vars(term).items()}
+    return {"term": term.name, **term.to_json(), **scales_to_json(term.variables)}
 
 
-def _term_from_json(parent: Variable, entry: Any) -> Term:
-    if parent.kind is Kind.LABEL:
-        return Contrasts(np.array(entry["shares"], float).reshape(len(parent.states)))
-    knots = np.array(entry["knots"], float)
-    return Spline(
-        centre=float(entry["centre"]),
-        scale=float(entry["scale"]),
-        outer_knots=np.array(entry["outer_knots"], float).reshape(2),
-        knots=knots,
-        levels=np.array(entry["levels"], int).reshape(len(knots) + 1),
-        mixing=np.array(entry["mixing"], float).reshape(len(knots) + 1, len(knots) + 2),
-    )
+def _term_from_json(entry: Any, parents: Mapping[str, Variable]) -> Term:
+    variables = tuple(map(on_scales_of(entry, parents).__getitem__, entry["parents"]))
+    term_type = term_named(entry["term"]) if "term" in entry else line_type(variables[0])
+    return term_type.from_json(variables, entry)

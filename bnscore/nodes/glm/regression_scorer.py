@@ -1,19 +1,21 @@
-"""`RegressionScorer`: the scores of regression nodes, each with its best curves."""
+"""`RegressionScorer`: the scores of regression nodes, each with its best terms."""
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Kind
 from bnscore.nodes.form import Form, FormScorer, ScoringJob
 from bnscore.nodes.glm.design import Design
 from bnscore.scorer.cache import BoundedCache
+from bnscore.scorer.scorer import toggled
 
 # The work of one family, as timed: a normal one's, and a generalised one's with so many rows.
 NORMAL_WORK = 3e-4
 GENERALISED_WORK = 1e-3
 WORK_PER_ROW = 1e-6
+WORK_OF_SHAPES = 5  # times as much, where numbers' scales, codes and interactions are tried too
 
 
 class RegressionScorer(FormScorer):
@@ -25,14 +27,18 @@ class RegressionScorer(FormScorer):
 
     def __init__(self, form: Form, job: ScoringJob) -> None:
         super().__init__(form, job)
-        self._columns = Design.of(job.data)
-        shared = self._columns.scores.setdefault((form, job.criterion), BoundedCache())
+        self._design = Design.of(job.data)
+        shared = self._design.scores.setdefault((form, job.criterion), BoundedCache())
         fit_and_score = self._score_family
 
         def score_family(data: Encoded, child: int, parents: tuple[int, ...]) -> float:
+            for parent in set(parents).difference(job.constraints.required[child]):
+                if loss := form.sure_loss(data, child, parent):
+                    return score_family(data, child, toggled(parents, parent)) - loss
             score = shared.get((child, parents))
             if score is None:
-                score = fit_and_score(data, child, parents)
+                is_worth_it = form.is_worth_fitting(data, child, parents)
+                score = fit_and_score(data, child, parents) if is_worth_it else -math.inf
                 shared.put((child, parents), score)
             return score
 
@@ -44,6 +50,8 @@ class RegressionScorer(FormScorer):
         return self._data
 
     def _family_cost(self) -> float:
-        if Kind.MEASUREMENT in self._form.child_kinds:
-            return NORMAL_WORK
-        return GENERALISED_WORK + WORK_PER_ROW * self._columns.rows.n_rows
+        if self._form.has_exact_evidence(self._criterion.prior):
+            work = NORMAL_WORK
+        else:
+            work = GENERALISED_WORK + WORK_PER_ROW * self._design.table.n_rows
+        return work * (WORK_OF_SHAPES if self._data.shapes and self._data.continuous else 1)

@@ -7,16 +7,18 @@ have all their columns up to one level, or an effect that is U-shaped would be m
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from bnscore.core.jit import Kernel
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
+from bnscore.glm.terms.factor import Factor
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.glm.design import Design
+from bnscore.nodes.glm.gram import Gram
 from bnscore.scorer.cache import BoundedCache
 from bnscore.scorer.plain_scorer import PlainScorer
 from bnscore.scorer.scorer import FamilyKey, toggled
@@ -30,18 +32,34 @@ RIDGE = 1e-6  # for each row; it keeps collinear columns and exact fits finite
 WORK_PER_ROW_OF_NEIGHBOURS = 3e-4
 WORK_PER_VARIABLE = 3e-6
 WORK_PER_FAMILY = 4e-5
-MAX_SMALL = 10  # variables; all their families take less time than Numba does to load
 
 
 class StandInScorer(PlainScorer):
     def __init__(
-        self, data: Encoded, level: int, constraints: Constraints, monitor: Monitor
+        self,
+        data: Encoded,
+        level: int,
+        constraints: Constraints,
+        monitor: Monitor,
+        *,
+        is_guide: bool = False,
     ) -> None:
-        is_small = len(data.variables) <= MAX_SMALL and not Kernel.must_compile
-        super().__init__(data, self._score_one, constraints, monitor, is_small=is_small)
-        self._columns = Design.of(data)
-        self._edge_price = EDGE_PENALTY * math.log(self.n)
-        self._places = [list(self._columns.places(variable, level)) for variable in range(self.n)]
+        """One that `is_guide` charges each weight only what it would gain by chance."""
+        super().__init__(data, self._score_one, constraints, monitor)
+        self._is_guide = is_guide
+        self._design = Design.of(data)
+        self._edge_price = 0 if is_guide else EDGE_PENALTY * math.log(self.n)
+        lines = [self._design.line(name).choice for name in data.names]
+        self._blocks = [
+            self._design.block(line._replace(level=level * (line.name != Factor.name)))
+            for line in lines
+        ]
+        starts = np.cumsum([1, *(len(block.levels) for block in self._blocks)]).tolist()
+        self._places = [list(range(*ends)) for ends in itertools.pairwise(starts)]
+        self._outputs = [
+            places[: block.levels.count(0)]
+            for places, block in zip(self._places, self._blocks, strict=True)
+        ]
         widths = np.array(list(map(len, self._places)))
         # The variables of each width, and their columns: those are extended together.
         self._groups = [
@@ -54,7 +72,7 @@ class StandInScorer(PlainScorer):
     def _products(self, child: int) -> np.ndarray:
         key = self._data.rows_key(child)
         if key not in self._ridged:
-            products = self._columns.products_for(child)
+            products = Gram.of(self._design, child).products(self._blocks)
             self._ridged[key] = products + RIDGE * max(1, products[0, 0]) * np.eye(len(products))
         return self._ridged[key]
 
@@ -63,13 +81,13 @@ class StandInScorer(PlainScorer):
 
     def _of_residuals(self, child: int, roots: np.ndarray, n_inputs: int) -> np.ndarray:
         """The score from the diagonal of a Cholesky factor of R, which is its last axis."""
-        m = self._columns.products_for(child)[0, 0]
-        price = PENALTY * math.log(max(1, m)) / 2
+        m = Gram.of(self._design, child).n_samples
+        price = 0.5 if self._is_guide else PENALTY * math.log(max(1, m)) / 2
         return np.asarray(-m * np.log(roots).sum(axis=-1) - price * n_inputs * roots.shape[-1])
 
     def _score_one(self, _: Encoded, child: int, parents: Parents) -> float:
         inputs = self._inputs(parents)
-        places = [*inputs, *self._columns.places(child, 0)]
+        places = [*inputs, *self._outputs[child]]
         root = np.linalg.cholesky(self._products(child).take(places, 0).take(places, 1))
         score = self._of_residuals(child, root.diagonal()[len(inputs) :], len(inputs))
         return float(score) - self._edge_price * len(parents)
@@ -99,7 +117,7 @@ class StandInScorer(PlainScorer):
         inputs = self._inputs(parents)
         of_inputs = products[inputs]
         explained = np.linalg.inv(np.linalg.cholesky(of_inputs[:, inputs])) @ of_inputs
-        outputs = np.array(self._columns.places(child, 0), int)
+        outputs = np.array(self._outputs[child], int)
         is_member = np.zeros(self.n, bool)
         is_member[[child, *parents]] = True
         scores = np.empty(self.n)

@@ -7,7 +7,7 @@ changes are no differences of one score.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +18,12 @@ from bnscore.fit.missing.available_cases import rows_showing
 from bnscore.graph.constraints import Parents, parent_numbers
 from bnscore.scorer.scorer import toggled
 from bnscore.structure.problem import Problem
-from bnscore.structure.single_moves import ADD, REMOVE, REVERSE, Move, allowed_moves
+from bnscore.structure.single_moves import ADD, REMOVE, REVERSE, Move, allowed_moves, moved
 
 Families = Mapping[int, Parents]
 
 MIN_GAIN_OF_REVERSAL = 2.0  # the search of the filled rows had more rows to choose a direction by
+SELDOM = 0.2  # a share of missing cells
 
 
 class Change(NamedTuple):
@@ -57,6 +58,41 @@ class AvailableCases:
             hurdles = {ADD: change.further_price, REMOVE: 0, REVERSE: MIN_GAIN_OF_REVERSAL}
             gains[move] = change.gain - hurdles[kind]
         return np.where(np.isfinite(gains), gains, np.nan)
+
+    def after_turning(self, graph: Sequence[Parents]) -> list[list[Parents]]:
+        """The graphs that gain, best first, by turning edges toward a seldom seen variable, and
+        then giving it a parent, or parting two that it has. No filling shows such a change."""
+        data, constraints = self._problem.data, self._problem.constraints
+        found = []
+        for name, count in data.gap_counts.items():
+            seldom = data.index[name]
+            for turned in self._turnings(graph, seldom) if count > SELDOM * data.n_samples else ():
+                is_tried = np.zeros((3, len(graph), len(graph)), bool)
+                is_tried[ADD, seldom] = True
+                is_tried[REMOVE][np.ix_(turned[seldom], turned[seldom])] = True
+                is_tried &= allowed_moves(turned, constraints)
+                for kind, child, parent in np.argwhere(is_tried).tolist():
+                    new = moved(turned, Move(kind, child, parent))
+                    change = self.change({child: turned[child]}, {child: new[child]})
+                    gain = change.gain - max(0, change.further_price)
+                    if gain > MIN_GAIN_OF_REVERSAL:
+                        found.append((round(gain, 6), new))
+        return [new for _, new in sorted(found, reverse=True)]
+
+    def _turnings(self, graph: Sequence[Parents], seldom: int) -> Iterator[list[Parents]]:
+        """Each edge out of the variable alone, and then all of them."""
+
+        def turns(of: Sequence[Parents]) -> list[list[Parents]]:
+            children = np.flatnonzero(
+                allowed_moves(of, self._problem.constraints)[REVERSE, :, seldom]
+            )
+            return [moved(of, Move(REVERSE, child, seldom)) for child in children.tolist()]
+
+        yield from (turned := turns(graph))
+        while turned and (further := turns(turned[0])):
+            turned = further
+            if not turns(turned[0]):
+                yield turned[0]
 
     def change(self, before: Families, after: Families) -> Change:
         key = (*before.items(), *after.items())

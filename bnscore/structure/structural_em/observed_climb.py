@@ -55,7 +55,17 @@ def climb_on_observed_rows(alternation: Alternation, monitor: Monitor, *, is_tre
                 return True
         return False
 
-    while take_a_step():
+    def take_several_at_once() -> bool:
+        if is_tree or not isinstance(estimates, AvailableCases):
+            return False
+        for graph in estimates.after_turning(alternation.best):
+            if tuple(graph) not in tried:
+                tried.add(tuple(graph))
+                if alternation.offer(alternation.incumbent.search, graph):
+                    return True
+        return False
+
+    while take_a_step() or take_several_at_once():
         pass
 
 

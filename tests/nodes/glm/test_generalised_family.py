@@ -40,7 +40,7 @@ def test_laplace_agrees_with_a_numerical_hessian(child, seed, n_rows):
     frame = problem(seed, n_rows)
     family = family_of(frame, child, {"x": 0, "z": 1})
     x = np.vstack(
-        [term.columns(frame[v].to_numpy()) for v, term in zip("xz", family.terms, strict=True)]
+        [term.columns({v: frame[v].to_numpy()}) for v, term in zip("xz", family.terms, strict=True)]
     )
     expected = numerical_laplace(log_joint(frame[child], x, [0, 0, 1]), family.mode.theta)
     assert LAPLACE(family) == pytest.approx(expected, abs=1e-3)

@@ -32,7 +32,7 @@ def test_a_curve_has_the_evidence_of_a_student_t_and_laplace_of_a_numerical_hess
     m = len(FRAME)
     y = scipy.stats.zscore(FRAME["normal"].to_numpy())
     of_unit = -m * np.log(FRAME["normal"].std(ddof=0))
-    x = np.vstack([np.ones(m), family.terms[0].columns(FRAME["z"].to_numpy())]).T
+    x = np.vstack([np.ones(m), family.terms[0].columns({"z": FRAME["z"].to_numpy()})]).T
     precisions = np.array([1, 1 / 2, 4 / 2, 16 / 2, 16 / 2])
     shape = (1 + 3) / 2
     scatter = (np.eye(m) + x / precisions @ x.T) / (4 * shape)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import bnscore as bn
+from bnscore.glm.terms.registry import TERMS
 from bnscore.nodes.glm.generalised_family import GeneralisedFamily
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.scores.evidence import BestEvidence
@@ -105,7 +106,7 @@ def test_awkward_columns_have_finite_scores(child, case):
     assert EVIDENCE(family) < family.log_likelihood
 
 
-def test_passing_over_unpromising_levels_loses_next_to_nothing(monkeypatch):
+def test_passing_over_unpromising_terms_loses_next_to_nothing(monkeypatch):
     families = []
     for seed, bend in enumerate([0.5, 1.2]):
         frame = problem(seed, 250)
@@ -114,12 +115,10 @@ def test_passing_over_unpromising_levels_loses_next_to_nothing(monkeypatch):
         families += [family_of(frame, child, LINES) for child in CHILDREN[:4]]
 
     def best_scores():
-        return [EVIDENCE(family.with_best_levels(3, EVIDENCE)) for family in families]
+        return [EVIDENCE(family.with_best_terms(tuple(TERMS), EVIDENCE)) for family in families]
 
     quick = best_scores()
-    monkeypatch.setattr(
-        GeneralisedFamily, "levels_worth_trying", RegressionFamily.levels_worth_trying
-    )
+    monkeypatch.setattr(GeneralisedFamily, "promises", RegressionFamily.promises)
     thorough = best_scores()
     assert sum(thorough) > sum(map(EVIDENCE, families)) + 20
     assert quick == pytest.approx(thorough, abs=0.1)

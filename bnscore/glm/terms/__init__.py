@@ -1,0 +1,1 @@
+"""The terms of a linear predictor. List a new one in `registry`."""
