@@ -5,12 +5,12 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 import pandas as pd
 
-from bnscore.core.arguments import check_integer
-from bnscore.core.choices import CutMethod, Missing
+from bnscore.core.arguments import check_choice, check_integer
+from bnscore.core.choices import CutMethod, Missing, WeightType
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
 from bnscore.core.names import as_names, match_name, match_names, naturally
@@ -52,7 +52,9 @@ class Dataset:
             categorical's declared categories are its states, whether they occur or not.
         auto: whether to guess what is not declared, as `describe` does. If not, other columns are
             categorical, a missing value is an error, and calls take full tables and BIC by default.
-        weights: the name of a column of frequency weights, which may be fractions.
+        weights: the name of a column of weights.
+        weight_type: `"frequency"` counts a row so many times. `"survey"` weights count for their
+            effective size. By default, whole numbers are the former, and fractions the latter.
         missing: what to do with a missing value: raise an `"error"`, `"drop"` its row, make it
             a `"state"` (category), or `"keep"` the row, assuming missing at random, as by default.
         categorical: the columns that are unordered categories, whatever they look like.
@@ -82,6 +84,7 @@ class Dataset:
         *,
         auto: bool = True,
         weights: str | None = None,
+        weight_type: WeightType | None = None,
         missing: Missing | None = None,
         categorical: str | Iterable[str] = (),
         continuous: str | Iterable[str] = (),
@@ -112,6 +115,8 @@ class Dataset:
             "difference": difference,
             "discretize": discretize,
         }
+        if weight_type is not None:
+            check_choice("weight_type", weight_type, get_args(WeightType))
         self.names_missing = missing is not None
         self.hidden: dict[str, int] = {}
         self.fewer_lags: int | None = None
@@ -123,7 +128,7 @@ class Dataset:
                 self.recipe = Partitions(table, scheduler, auto=auto)
                 profiles, source = self.recipe.profiles, self.recipe.source
                 declared = declared_schema(profiles, declarations, source)
-                check_for_cluster(declared, missing, lags)
+                check_for_cluster(declared, missing, lags, weight_type)
                 self.schema = _for_cluster(profiles, declared, auto=auto)
                 warn_of_unmended(profiles, source)
             else:
@@ -132,7 +137,7 @@ class Dataset:
                 self.is_auto = auto and sourced.is_auto
                 missing = checked_missing(missing, auto=self.is_auto)
                 sourced, profiles = mended_and_profiled(replace(sourced, is_auto=self.is_auto))
-                self.recipe = Recipe(sourced, missing, lags, bins, cut_method)
+                self.recipe = Recipe(sourced, missing, lags, bins, cut_method, weight_type)
                 source = sourced.source
                 declared = declared_schema(profiles, declarations, source, sourced.cuts)
                 self.schema = self._completed(profiles, declared, self.recipe)
@@ -220,7 +225,7 @@ class Dataset:
 
     @property
     def n_samples(self) -> float:
-        """The number of rows, or the sum of their weights."""
+        """The number of rows, or the sum of their weights; for a survey, its effective size."""
         return self.encoded.n_samples
 
     @property

@@ -4,6 +4,7 @@ from typing import Final, Literal, TypeAlias
 
 Mark = Literal[".", ","]
 Missing = Literal["error", "drop", "state", "keep"]
+WeightType = Literal["frequency", "survey"]
 CutMethod = Literal["quantile", "width"]
 Undirected = Literal["error", "extend"]
 ModelName = Literal["tables", "linear", "smooth", "auto"]

@@ -30,6 +30,7 @@ class Encoded:
         values: the column of each measurement, on the scale of its model, with NaN for a gap.
         before_logs: the column of each logged measurement, in the user's units.
         weights: how many observations each row stands for; None counts each row once.
+        survey_weights: the name of their column, if they are a survey's and were scaled.
         cuts: those of the variables that were cut into bins.
         hidden: the variables that no row shows.
         is_auto: whether calls on it take the defaults that suit any table, or else the textbook's.
@@ -44,6 +45,7 @@ class Encoded:
     values: Mapping[str, np.ndarray] = field(default_factory=dict)
     before_logs: Mapping[str, np.ndarray] = field(default_factory=dict)
     weights: np.ndarray | None = None
+    survey_weights: str | None = None
     cuts: Cuts = field(default_factory=dict)
     hidden: tuple[str, ...] = ()
     experiments: Experiments | None = None

@@ -34,6 +34,11 @@ def data_notes(data: Encoded, model: str | None = None) -> list[str]:
     if data.set_by_hand:
         names = listing(naturally(data.set_by_hand), 12)
         notes.append(f"Some rows set {names} by hand, and do not count toward that one's family.")
+    if data.survey_weights:
+        notes.append(
+            f"Under the survey weights {data.survey_weights!r}, {counted(data.n_rows, 'row')} "
+            f"count as {data.n_samples:,.0f}, their effective size."
+        )
     notes += on_dependent_rows(data)
     if data.hidden:
         notes.append(f"{listing(data.hidden)} is hidden (latent), and is summed out.")

@@ -75,3 +75,38 @@ def test_fractional_weights(coronary):
         textbook(frame.assign(w=1000 * weights), weights="w")
     table = pd.DataFrame({"x": [1, 2, 3, 4], "w": [2.5, 0.5, 0.5, 0.5]})
     assert bn.find_cuts(table, bins=2, weights="w") == {"x": [1]}
+
+
+def survey(seed, n_rows=300):
+    random = np.random.default_rng(seed)
+    coins = {name: random.choice(["heads", "tails"], n_rows) for name in "abcd"}
+    return pd.DataFrame(coins | {"wt": np.ceil(500 * random.lognormal(0, 0.9, n_rows))})
+
+
+def test_survey_weights_count_as_frequencies_that_add_up_to_their_effective_size():
+    frame = survey(0)
+    effective = frame["wt"] * frame["wt"].sum() / (frame["wt"] ** 2).sum()
+    expected = bn.score_graph(
+        textbook(frame.assign(wt=effective), weights="wt", weight_type="frequency"), "a -> b"
+    )
+    for weights, weight_type in [(frame["wt"], "survey"), (frame["wt"] / frame["wt"].sum(), None)]:
+        data = bn.Dataset(frame.assign(wt=weights), weights="wt", weight_type=weight_type)
+        found = bn.score_graph(data, "a -> b", score="bic")
+        assert (found.n_samples, found.score) == approx((effective.sum(), expected.score))
+    assert f"300 rows count as {effective.sum():.0f}" in " ".join(str(found).split())
+
+
+def test_unrelated_answers_in_a_survey_get_no_edges():
+    datasets = (bn.Dataset(survey(seed), weights="wt", weight_type="survey") for seed in range(5))
+    assert sum(len(bn.learn_graph(data).graph.edges) for data in datasets) <= 1
+
+
+def test_large_whole_weights_of_individuals_are_asked_about(run_plain, write):
+    with pytest.raises(bn.BnscoreError, match=r"(?s)like individuals.*weight_type='survey'"):
+        bn.Dataset(survey(0), weights="wt")
+    cells = bn.load_dataset("titanic").rename(columns={"Freq": "wt"})
+    assert bn.Dataset(cells, weights="wt").n_samples == 2201
+    path = write(survey(0).to_csv(index=False))
+    assert "Learned 0 edges" in run_plain(f"learn {path} --weights wt --weight-type survey").stdout
+    with pytest.raises(bn.BnscoreError, match="needs a column"):
+        bn.Dataset(survey(0), weight_type="survey")

@@ -25,7 +25,7 @@ class CutOptions:
             "assuming missing at random; drop leaves them out; state makes missing a category."
         ),
     ] = None
-    weights: Annotated[str | None, Option(help="A column of frequency weights.")] = None
+    weights: Annotated[str | None, Option(help="A column of frequencies or survey weights.")] = None
     discretize: Annotated[
         Names,
         Option(

@@ -14,6 +14,7 @@ from typer import Option
 from bnscore import lazy
 from bnscore.cli.options.cut_options import CutOptions
 from bnscore.cli.options.file_options import FileOptions, Names, sizes_in, split_names
+from bnscore.core.choices import WeightType
 from bnscore.core.errors import BnscoreError
 
 MAX_LAGS = 1_000
@@ -21,6 +22,10 @@ MAX_LAGS = 1_000
 
 @dataclass
 class DatasetOptions(CutOptions):
+    weight_type: Annotated[
+        WeightType | None,
+        Option(help="What --weights are. By default, whole numbers are frequencies."),
+    ] = None
     categorical: Annotated[
         Names, Option(help="Columns of unordered categories, whatever they look like.")
     ] = None
@@ -156,6 +161,7 @@ class DatasetOptions(CutOptions):
             table,
             auto=file.auto,
             weights=self.weights,
+            weight_type=self.weight_type,
             missing=self.missing,
             ordered=self._orders(columns),
             interventions=self.interventions,

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnscore.core.choices import Missing
+from bnscore.core.choices import Missing, WeightType
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
 from bnscore.core.phrases import option
@@ -137,7 +137,9 @@ class Partitions:
         return tuple(logged.variable(v.name) if v.name in extremes else v for v in variables)
 
 
-def check_for_cluster(schema: Schema, missing: Missing | None, lags: int) -> None:
+def check_for_cluster(
+    schema: Schema, missing: Missing | None, lags: object, weight_type: WeightType | None
+) -> None:
     """`schema` is what the user has declared."""
     uses = {
         "discretize": schema.where(lambda reading: reading.is_cut),
@@ -152,6 +154,7 @@ def check_for_cluster(schema: Schema, missing: Missing | None, lags: int) -> Non
     given = [option(name) for name, value in uses.items() if value]
     given += [option("log", "auto")] if schema.logs_the_skewed else []
     given += [option("missing", missing)] if missing not in (None, "error") else []
+    given += [option("weight_type", weight_type)] if weight_type == "survey" else []
     if given:
         raise BnscoreError(
             "A table on a cluster holds only categorical and continuous columns, in complete and "

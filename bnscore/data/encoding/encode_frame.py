@@ -15,7 +15,7 @@ from bnscore.data.encoded import Encoded, code_type_for
 from bnscore.data.encoding.measurements import check_counts, check_measurements, read_measurements
 from bnscore.data.experiments import read_experiments
 from bnscore.data.variable import Kind, Variable
-from bnscore.data.weights import read_weights, warn_of_fractions
+from bnscore.data.weights import read_weights
 from bnscore.schema.schema import NUMERIC, VARIABLES, Role, Schema
 from bnscore.tables.column import Column
 from bnscore.tables.labels import columns_of
@@ -84,7 +84,6 @@ def encode_frame(table: SourcedFrame, schema: Schema, missing: Missing) -> Encod
     weights = experiments = None
     if weighted_by is not None:
         weights = read_weights(table, weighted_by)
-        warn_of_fractions(weights, weighted_by)
     if set_by is not None:
         names = [variable.name for variable in variables]
         experiments = read_experiments(table, set_by, names)

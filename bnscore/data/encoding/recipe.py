@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from bnscore.core.choices import CutMethod, Missing
+from bnscore.core.choices import CutMethod, Missing, WeightType
+from bnscore.core.errors import BnscoreError
+from bnscore.core.phrases import option
 from bnscore.core.provenance import record
 from bnscore.data.encoded import Encoded
 from bnscore.data.encoding import column_warnings
@@ -15,6 +17,7 @@ from bnscore.data.encoding.logged_columns import with_logs
 from bnscore.data.encoding.ordered_columns import with_orders
 from bnscore.data.encoding.recutting import Cutting
 from bnscore.data.experiments import with_targets_filled
+from bnscore.data.weights import weighted_as
 from bnscore.schema.schema import LEFT_OUT, Role, Schema
 from bnscore.tables.sourced_frame import SourcedFrame
 
@@ -25,9 +28,12 @@ class Recipe(NamedTuple):
     lags: int
     bins: int
     cut_method: CutMethod
+    weight_type: WeightType | None
 
     def encode(self, schema: Schema) -> tuple[Encoded, Cutting]:
         table = self.table
+        if self.weight_type and not schema.the(Role.WEIGHTS):
+            raise BnscoreError(f"{option('weight_type')} needs a column of {option('weights')}.")
         if left_out := schema.named(*LEFT_OUT):
             table = table.select(drop=left_out, is_recorded=False)
         table = with_targets_filled(table, schema.the(Role.INTERVENTIONS))
@@ -52,6 +58,10 @@ class Recipe(NamedTuple):
             cuts = find_cuts(table, to_cut, bins=self.bins, method=self.cut_method, weights=weights)
             table = cut_table(table, cuts)
         encoded = encode_frame(with_orders(table, schema), schema, self.missing)
+        if weights is not None:
+            is_auto = table.is_auto and not schema.columns[weights].is_guessed
+            encoded = weighted_as(encoded, weights, self.weight_type, is_auto=is_auto)
+            record({"weight_type": "survey" if encoded.survey_weights else self.weight_type})
         encoded = with_logs(encoded, schema, table.source)
         column_warnings.warn_of_columns(encoded, table.source, is_auto=table.is_auto)
         return encoded, cutting
