@@ -43,7 +43,7 @@ def misfits(tables, peers, options):
         "a parabola": (_parabola, "curve", "--model auto", "x -> y", {}, "auto"),
         "log-normal noise": (_log_normal, "skew", "--log y", "x -> y", {"log": "y"}, None),
         "a random walk": (_walk, "row before", "--lags 1", "y[t-1] -> y", {"lags": 1}, None),
-        "clustered subjects": (_clusters, "subject", "cannot be cleared", None, None, None),
+        "clustered subjects": (_clusters, "subject", "--model auto", "x -> y", {}, "auto"),
     }
     header("300 rows", "flagged, with the right remedy", "cleared by it")
     for label, (make, check, words, graph, mended, model) in cases.items():
@@ -54,10 +54,9 @@ def misfits(tables, peers, options):
             columns = {"continuous": ["x", "y"], "subject": "id" if "id" in frame else None}
             table = bn.check_graph(bn.Dataset(frame, auto=False, **columns), "x -> y").table
             n_flagged += any(words in remedy for remedy in table["remedy"][table["check"] == check])
-            if graph:
-                data = bn.Dataset(frame, auto=False, **columns, **mended)
-                n_cleared += bn.check_graph(data, graph, model=model).passed
-        row(label, n_flagged, n_cleared if graph else None)
+            data = bn.Dataset(frame, auto=False, **columns, **mended)
+            n_cleared += bn.check_graph(data, graph, model=model).passed
+        row(label, n_flagged, n_cleared)
 
 
 def cost(tables, peers, options):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TypeAlias, get_args
+from functools import cached_property
+from typing import Literal, TypeAlias, get_args
 
 import pandas as pd
 
@@ -26,6 +27,7 @@ from bnscore.data.encoding.recipe import Recipe
 from bnscore.data.encoding.recutting import Cutting
 from bnscore.data.variable import Kind
 from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.lag_choice import chosen_lags, most_lags
 from bnscore.nodes.model import full_tables
 from bnscore.schema.declarations import Orders, declared_schema
 from bnscore.schema.guess import (
@@ -42,6 +44,18 @@ from bnscore.scores.penalised import BIC
 from bnscore.tables.labels import MISSING_MARKERS
 from bnscore.tables.read_table import ReadOptions, as_sourced
 from bnscore.tables.sourced_frame import SourcedFrame
+
+_GUESSED = {
+    "continuous",
+    "ordered",
+    "counts",
+    "log",
+    "weights",
+    "subject",
+    "time",
+    "missing",
+    "lags",
+}
 
 
 class Dataset:
@@ -67,10 +81,13 @@ class Dataset:
             strongly skewed. Scores and answers stay in the table's units.
         interventions: a column that names the variables set by hand in each row, with `;` between.
         hidden: latent variables, each with its number of states.
-        subject: the column that identifies subjects or clusters. It is not a node.
+        subject: the column that identifies subjects or clusters. It is not a node, but each
+            regression has an intercept for each subject.
         time: the column of numbers or dates by which the rows are steps of a series; or several,
             as year and quarter. It is no variable. Without one, the rows are taken as they come.
         lags: each row gets so many earlier steps, as the variables `x[t-1]`, `x[t-2]` and so on.
+            With `"auto"`, the default where there is a time, the evidence chooses how many. With 0,
+            the rows' times count for nothing.
         difference: measurements to replace by their change since the step before, after any `log`.
         discretize: columns of numbers to cut into `bins` bins by `cut_method`, as `find_cuts` does;
             `"auto"` for all that look continuous. `cross_validate` cuts them anew in each fold.
@@ -95,7 +112,7 @@ class Dataset:
         hidden: Mapping[str, int] | None = None,
         subject: str | None = None,
         time: str | Iterable[str] | None = None,
-        lags: int = 0,
+        lags: int | Literal["auto"] | None = None,
         difference: str | Iterable[str] = (),
         discretize: str | Iterable[str] = (),
         bins: int = 3,
@@ -120,6 +137,8 @@ class Dataset:
         self.names_missing = missing is not None
         self.hidden: dict[str, int] = {}
         self.fewer_lags: int | None = None
+        self._is_named_as_series = lags == "auto"
+        self._by_lags: dict[int, Dataset] = {}
         self.recipe: Recipe | Partitions
         profiles: Profiles
         with recording_provenance() as self.provenance:
@@ -137,10 +156,14 @@ class Dataset:
                 self.is_auto = auto and sourced.is_auto
                 missing = checked_missing(missing, auto=self.is_auto)
                 sourced, profiles = mended_and_profiled(replace(sourced, is_auto=self.is_auto))
-                self.recipe = Recipe(sourced, missing, lags, bins, cut_method, weight_type)
+                are_open = lags == "auto" or (lags is None and self.is_auto)
+                n_lags = 0 if lags in (None, "auto") else check_integer("lags", lags)
+                self.recipe = Recipe(
+                    sourced, missing, n_lags, bins, cut_method, weight_type, are_open
+                )
                 source = sourced.source
                 declared = declared_schema(profiles, declarations, source, sourced.cuts)
-                self.schema = self._completed(profiles, declared, self.recipe)
+                self.schema = self._completed(profiles, declared, self.recipe, bool(lags))
             check_width(len(self.schema.named(*VARIABLES)), source)
             notify_of_guesses(self.schema, source)
             self.encoded, self.cutting = self._encoded(self.recipe, self.schema)
@@ -148,10 +171,12 @@ class Dataset:
                 warn_of_identifiers([profiles[n] for n in self.schema.named(*VARIABLES)], source)
         vars(self).update(vars(self.with_hidden(hidden or {})))
 
-    def _completed(self, profiles: Profiles, declared: Schema, recipe: Recipe) -> Schema:
+    def _completed(
+        self, profiles: Profiles, declared: Schema, recipe: Recipe, has_lags: bool
+    ) -> Schema:
         if not self.is_auto:
             return rest_as_labels(profiles, declared)
-        schema = guess_schema(profiles, declared, recipe.table, has_lags=bool(recipe.lags))
+        schema = guess_schema(profiles, declared, recipe.table, has_lags=has_lags)
         if recipe.missing != "state":
             return schema
         incomplete = [name for name in schema.named(*VARIABLES) if profiles[name].has_gaps]
@@ -172,14 +197,40 @@ class Dataset:
         """The same table, with some guesses changed, or with only its complete rows."""
         if schema == self.schema and not drops_gaps:
             return self
-        other = copy.copy(self)
-        other.schema = schema
         if drops_gaps and isinstance(self.recipe, Recipe):
-            other.recipe = self.recipe._replace(missing="drop")
+            return self._encoded_anew(schema, self.recipe._replace(missing="drop"))
+        return self._encoded_anew(schema, self.recipe)
+
+    def with_lags_settled(self, needed: int = 0, remembered: int | None = None) -> Dataset:
+        """Where the user has left them open: as a graph had them, or else as the evidence chooses,
+        but no fewer than a call names."""
+        is_series = self.encoded.series is not None or self._is_named_as_series
+        if not (isinstance(self.recipe, Recipe) and self.recipe.has_open_lags and is_series):
+            return self
+        lags = max(needed, self._chosen_lags if remembered is None else remembered)
+        if lags == self.recipe.lags:
+            return self
+        if lags not in self._by_lags:
+            self._by_lags[lags] = self._encoded_anew(self.schema, self.recipe._replace(lags=lags))
+            vars(self._by_lags[lags])["_chosen_lags"] = lags
+        return self._by_lags[lags]
+
+    @cached_property
+    def _chosen_lags(self) -> int:
+        recipe = self.recipe
+        assert isinstance(recipe, Recipe)
+        with recording_provenance(quietly=True):
+            most = most_lags(self.encoded)
+            return most and chosen_lags(recipe._replace(lags=most).encode(self.schema)[0])
+
+    def _encoded_anew(self, schema: Schema, recipe: Recipe | Partitions) -> Dataset:
+        other = copy.copy(self)
+        other.schema, other.recipe = schema, recipe
+        vars(other).pop("_chosen_lags", None)
+        vars(other).update(_by_lags={})
         with recording_provenance(quietly=True) as provenance:
             other.encoded, other.cutting = self._encoded(other.recipe, schema)
-        kinds = ("continuous", "ordered", "counts", "log", "weights", "subject", "time", "missing")
-        settings = {k: v for k, v in self.provenance.settings.items() if k not in kinds}
+        settings = {k: v for k, v in self.provenance.settings.items() if k not in _GUESSED}
         other.provenance = Provenance(settings | provenance.settings, self.provenance.warnings)
         for message in provenance.warnings:
             if message not in self.provenance.warnings:
@@ -191,6 +242,8 @@ class Dataset:
         """The same rows, with variables that none of them shows."""
         other = copy.copy(self)
         if hidden:
+            if isinstance(self.recipe, Recipe):  # latent variables keep the textbook's defaults
+                other.recipe = self.recipe._replace(has_open_lags=False)
             rows = replace(self.encoded.gathered(), is_auto=self.is_auto)
             other.encoded = with_hidden(rows, hidden)
             other.hidden = {**self.hidden, **hidden}
@@ -203,6 +256,8 @@ class Dataset:
         """The same rows with fewer lags, so that `compare_models` can rank the numbers of lags."""
         other = copy.copy(self)
         other.encoded = with_fewer_lags(self.encoded, check_integer("lags", lags))
+        if isinstance(self.recipe, Recipe):
+            other.recipe = self.recipe._replace(has_open_lags=False)
         other.fewer_lags = lags
         numbers = {n: v for n, v in self.cutting.numbers.items() if n in other.encoded.index}
         other.cutting = self.cutting._replace(numbers=numbers)
@@ -250,8 +305,9 @@ class Dataset:
         if not self.gaps.keys().isdisjoint([child, *matched]):
             raise BnscoreError(f"The family of {child!r} has gaps, and so no counts.")
         numbers = sorted(index[name] for name in matched)
-        form = full_tables().best_form(self.encoded, index[child], numbers, BIC())
-        return form.fit(self.encoded, index[child], numbers)
+        rows = self.encoded.as_independent
+        form = full_tables().best_form(rows, index[child], numbers, BIC())
+        return form.fit(rows, index[child], numbers)
 
     def __repr__(self) -> str:
         rows = counted(self.n_samples, "row")

@@ -6,7 +6,8 @@
 | another score        | tables if all is categorical, or else auto | that one | uniform        |
 | auto=False           | tables                                     | BIC      | uniform        |
 
-Anything that is named wins, and after that what a graph remembers. A guess yields to both.
+A subject needs regressions, as a number does. Anything that is named wins, and after that what a
+graph remembers. A guess yields to both.
 """
 
 from __future__ import annotations
@@ -20,8 +21,9 @@ from bnscore.core.errors import BnscoreError, notify
 from bnscore.core.names import loosely
 from bnscore.core.phrases import listing, shorten
 from bnscore.core.provenance import record
-from bnscore.core.series import Lagged
+from bnscore.core.series import Lagged, Series
 from bnscore.data.encoded import Encoded
+from bnscore.data.encoding.lagging import warn_of_persistence
 from bnscore.data.variable import Kind
 from bnscore.dataset import DataLike, Dataset, as_dataset
 from bnscore.graph.dag import CPDAG, DAG
@@ -79,7 +81,8 @@ def set_up(
             copies = given.schema.where(lambda reading: reading.role is Role.COPY)
             named = [*copies, *(given.schema.columns[name].original for name in copies)]
         named += [node for graph in graphs for node in graph.nodes]
-        dataset = _with_variables(given, [*named, *(knowledge.names if knowledge else ())])
+        named += knowledge.names if knowledge else ()
+        dataset = _with_variables(given, named)
         encoded = dataset.encoded
     asked = model or _remembered_model(graphs)
     forms = model_named(asked or ("auto" if is_auto else FULL_TABLES))
@@ -88,14 +91,27 @@ def set_up(
         edges = [edge for graph in graphs if isinstance(graph, DAG) for edge in graph.edges]
         edges += knowledge.required if knowledge else ()
         dataset = _with_kinds_served(dataset, able, chosen, graphs, edges)
+        dataset = dataset.with_lags_settled(_lags_in(named), _remembered_lags(graphs))
         encoded = dataset.encoded
         record(*dataset.provenance)
         if knowledge is not None and is_auto:  # for a search
             encoded = encoded.without_unused_states()
     if model is None:  # one that is named is refused, where it cannot serve
-        takes_tables = not (asked or is_evidence or encoded.continuous)
-        forms = full_tables() if takes_tables else able
+        needs_regressions = encoded.continuous or (is_auto and encoded.n_subjects)
+        forms = able if asked or is_evidence or needs_regressions else full_tables()
+    if dataset is not None and is_auto and encoded.lagged and forms.name != "auto":
+        warn_of_persistence(encoded, "In this series")
     return Setup(forms.prepared(encoded), forms, chosen, "auto" if is_evidence else None, dataset)
+
+
+def _lags_in(names: Iterable[str]) -> int:
+    """A wildcard, such as `*[t-*]`, needs one."""
+    return max((Lagged.of(name).lag or int("[t-" in name) for name in map(str, names)), default=0)
+
+
+def _remembered_lags(graphs: Sequence[DAG | CPDAG]) -> int | None:
+    scored = [g.annotations for g in graphs if isinstance(g, DAG) and g.annotations.model]
+    return max(((one.series or Series()).lags for one in scored), default=None)
 
 
 def _remembered_model(graphs: Sequence[DAG | CPDAG]) -> str | None:

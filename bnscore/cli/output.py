@@ -150,11 +150,9 @@ class OutputOptions:
             raise BnscoreError("--focus is for a figure: give -o FILE.svg, or --report FILE.html.")
         match_name(focus, variables, "The focus is")
 
-    def check_fold(self, fold: bool | None, lags: object) -> None:
+    def check_fold(self, fold: bool | None) -> None:
         if fold is not None and not self.figures and not self.report:
             raise BnscoreError("--fold is for a figure: give -o FILE.svg, or --report FILE.html.")
-        if fold and not lags:
-            raise BnscoreError("--fold is for a series: give --lags.")
 
     def show(self, result: lazy.Displayed, **extra_keys: object) -> None:
         """Print the result, as text or as JSON."""

@@ -7,6 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
+from bnscore.core.context import TIME, cycles_of
+
 _LAGGED = re.compile(r"(.+)\[t-([1-9][0-9]{0,5})\]", re.DOTALL)
 
 
@@ -55,6 +59,14 @@ class Series:
     subject: str | None = None
     differences: Mapping[str, Difference] = field(default_factory=dict)
     step: Step | None = None  # if there is a `time`
+    clock: str = ""  # the unit of the calendar that its numbers count, if any
+    start: float = 0.0  # the first of those, from which a sampled series sets out
+
+    def at_times(self, times: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of the context that follow from the time."""
+        if self.step is None:
+            return {}
+        return {TIME: times, **cycles_of(times, self.clock, self.step.size)}
 
     @property
     def depth(self) -> int:

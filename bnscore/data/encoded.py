@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bnscore.core.context import FIRST, ROW, STEP, SUBJECT
 from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.core.series import Series
 from bnscore.data import row_hashes
@@ -17,7 +18,7 @@ from bnscore.data.experiments import Experiments
 from bnscore.data.joint_states import OccupiedCells, joint_ranks, representatives
 from bnscore.data.moment_cache import MomentCache
 from bnscore.data.shapes import Margin, Shape, heaps_of, shape_of
-from bnscore.data.variable import UNOBSERVED, Heaps, Kind, Variable
+from bnscore.data.variable import UNOBSERVED, Cells, Heaps, Kind, Variable, context_variable
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,6 +39,10 @@ class Encoded:
         subject: the column that said which rows belong together.
         subjects: if rows are of subjects or of a series, the number of each one's subject. They
             then stand in order. A table that is made of some of them no longer has this.
+        context: whose each row is and when, where a model is to allow for that. It stays with the
+            rows.
+        between: the variables that are constant within each subject, and count once for each.
+        has_chosen_lags: whether the evidence chose their number.
     """
 
     variables: tuple[Variable, ...]
@@ -54,6 +59,9 @@ class Encoded:
     shapes: Mapping[str, Shape] | None = None
     subject: str | None = None
     subjects: np.ndarray | None = None
+    context: Mapping[str, np.ndarray] = field(default_factory=dict)
+    between: frozenset[str] = frozenset()
+    has_chosen_lags: bool = False
 
     # The variables
 
@@ -83,7 +91,7 @@ class Encoded:
         return self.series.lagged(self.names) if self.series else ()
 
     def variable(self, name: str) -> Variable:
-        return self.variables[self.index[name]]
+        return context_variable(name) if name in self.context else self.variables[self.index[name]]
 
     # The rows
 
@@ -106,6 +114,8 @@ class Encoded:
 
     def column(self, name: str) -> np.ndarray:
         """A variable's cells, on the scale of its model."""
+        if name in self.context:
+            return self.context[name]
         number = self.index[name]
         if not self.variables[number].is_discrete:
             return self.values[name]
@@ -113,7 +123,9 @@ class Encoded:
         return np.where(codes < self.sizes[number], codes, np.int32(UNOBSERVED))
 
     def cells(self) -> dict[str, np.ndarray]:
-        return {name: self.column(name) for name in self.names}
+        """With the rows' numbers, if some node may look for its context by them."""
+        names = [*self.names, ROW] if ROW in self.context else self.names
+        return {name: self.column(name) for name in names}
 
     @property
     def raw_values(self) -> dict[str, np.ndarray]:
@@ -148,7 +160,7 @@ class Encoded:
     # Shapes
 
     def shape(self, name: str) -> Shape:
-        return self.shapes[name] if self.shapes else Shape()
+        return (self.shapes or {}).get(name) or Shape()
 
     @cached_property
     def shaped(self) -> Encoded:
@@ -219,6 +231,22 @@ class Encoded:
         heaps = self.variable(name).heaps or Heaps()
         return np.asarray(self.is_left_alone(name) & heaps.is_in_rest(self.values[name]))
 
+    # Context
+
+    @cached_property
+    def n_subjects(self) -> int:
+        """Of those that have intercepts, by their numbers; some may have no row."""
+        return int(self.context[SUBJECT].max(initial=0)) + 1 if SUBJECT in self.context else 0
+
+    @cached_property
+    def as_independent(self) -> Encoded:
+        """Only the gaps of a series still need to know which row follows which."""
+        if not self.context:
+            return self
+        needs_steps = self.is_auto and self.lagged and self.has_gaps
+        context = {STEP: self.context[STEP]} if needs_steps else {}
+        return replace(self, context=context, between=frozenset())
+
     # Gaps
 
     @cached_property
@@ -243,23 +271,29 @@ class Encoded:
         return frozenset().union(*self.experiments.targets) if self.experiments else frozenset()
 
     @cached_property
+    def partly_counted(self) -> frozenset[str]:
+        """The variables toward whose families only some rows count."""
+        return self.set_by_hand | self.between
+
+    @cached_property
     def always_set(self) -> list[str]:
         return [name for name in sorted(self.set_by_hand) if not self.is_left_alone(name).any()]
 
     def is_left_alone(self, name: str) -> np.ndarray:
-        """For each row, whether the variable follows its own mechanism there."""
+        """For each row, whether the variable follows its own mechanism there, and anew."""
+        is_new = self.context[FIRST] > 0 if name in self.between else np.ones(self.n_rows, bool)
         if self.experiments is None:
-            return np.ones(self.n_rows, bool)
+            return is_new
         in_experiment = np.array([name not in targets for targets in self.experiments.targets])
-        return np.asarray(in_experiment[self.experiments.of_rows])
+        return np.asarray(is_new & in_experiment[self.experiments.of_rows])
 
     def rows_key(self, child: int) -> int | None:
         """Equal for children toward whose families the same rows count."""
-        return child if self.names[child] in self.set_by_hand else None
+        return child if self.names[child] in self.partly_counted else None
 
     def rows_for(self, child: int) -> Encoded:
-        """The rows that count toward a child's family: those that do not set it by hand."""
-        if self.names[child] not in self.set_by_hand:
+        """The rows that count toward a child's family."""
+        if self.names[child] not in self.partly_counted:
             return self
         return self.reweighted(self.row_weights * self.is_left_alone(self.names[child]))
 
@@ -329,7 +363,7 @@ class Encoded:
     def distinct(self) -> Encoded:
         """Each different row once, with a weight, in an order that the given order cannot sway."""
         ranks = self.ranks([v for v, size in enumerate(self.sizes) if size > 1 or self.has_gaps])
-        further_columns = list(self.raw_values.values())
+        further_columns = [*self.raw_values.values(), *self.context.values()]
         if self.experiments:
             further_columns.append(self.experiments.of_rows)
         for column in further_columns:
@@ -352,6 +386,7 @@ class Encoded:
             weights=weights,
             experiments=experiments,
             subjects=None,
+            context={name: column[rows] for name, column in self.context.items()},
         )
 
     def reweighted(self, weights: np.ndarray) -> Encoded:
@@ -361,9 +396,10 @@ class Encoded:
 
     def codes_only(self) -> Encoded:
         """Just what counting needs, so that rows with the same labels can be merged."""
-        if not self.values and self.experiments is None:
+        if not self.values and self.experiments is None and not self.context:
             return self
-        return replace(self, values={}, before_logs={}, experiments=None)
+        bare = replace(self, context={}, between=frozenset())
+        return replace(bare, values={}, before_logs={}, experiments=None)
 
     def of_variables(self, numbers: Sequence[int]) -> Encoded:
         """Some of the variables, in the order given."""
@@ -375,7 +411,33 @@ class Encoded:
             weights=self.weights,
             experiments=self.experiments,
             shapes=self.shapes,
+            context=self.context,
+            between=self.between & {variable.name for variable in variables},
         )
+
+    def rows_showing(self, members: Sequence[int]) -> Encoded:
+        """A table of just these variables, in the rows that show them all."""
+        part = self.of_variables(members)
+        return part.reweighted(np.where(part.is_observed().all(axis=0), part.row_weights, 0))
+
+    def with_cells(self, cells: Cells) -> Encoded:
+        """The same rows with these cells, which have no gaps, and are on the scale of the model."""
+        codes = np.zeros_like(self.codes)
+        for name in self.discrete:
+            codes[self.index[name]] = cells[name]
+        values = {name: cells[name].copy() for name in self.continuous}
+        return replace(self, codes=codes, values=values, before_logs={}, hidden=())
+
+    def cells_filled_at_random(self, random: np.random.Generator) -> dict[str, np.ndarray]:
+        """Each gap takes a value from elsewhere in its column, if there is any."""
+        cells = {name: column.copy() for name, column in self.cells().items()}
+        for name, is_observed in zip(self.names, self.is_observed(), strict=True):
+            if is_observed.any():
+                weights = self.row_weights[is_observed]
+                n_gaps = np.count_nonzero(~is_observed)
+                values = cells[name][is_observed]
+                cells[name][~is_observed] = random.choice(values, n_gaps, p=weights / weights.sum())
+        return cells
 
     def gathered(self) -> Encoded:
         """The rows in this process."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from bnscore.core.choices import FULL_TABLES
 from bnscore.core.names import naturally
-from bnscore.core.phrases import counted, listing
+from bnscore.core.phrases import counted, listing, option
 from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
@@ -66,15 +68,22 @@ def on_dependent_rows(data: Encoded) -> list[str]:
     if series.lags:
         order = f"in the order of {listing(series.time)}" if series.time else "as they come"
         within = "" if data.subject is None else f", within each {data.subject!r}"
+        chosen = ", as the evidence chose" if data.has_chosen_lags else ""
         notes.append(
             f"The rows are steps of a series, {order}{within}. Each is scored given "
-            f"{counted(series.lags, 'earlier step')}, and a row that has fewer is left out."
+            f"{counted(series.lags, 'earlier step')}{chosen}, and a row that has fewer is left out."
         )
-    elif data.series or data.subject is not None:
-        units = "blocks of time" if data.subject is None else f"all the rows of a {data.subject!r}"
+    elif data.series and data.has_chosen_lags:
+        notes.append("No earlier step earned an edge, so there are no lags.")
+    if data.n_subjects:
+        once = (
+            f" {listing(naturally(data.between), 12)} count once for each." if data.between else ""
+        )
+        notes.append(f"Each {data.subject!r} may have levels of its own.{once}")
+    elif data.subjects is not None and 0 < np.ptp(data.subjects) < data.n_rows - 1:
         notes.append(
-            "The evidence still counts each row as independent, so it is too sure if rows are "
-            f"correlated. The bootstrap and cross-validation do not: they take {units} together."
+            f"Full tables count the rows of a {data.subject!r} as independent, so the evidence is "
+            f"too sure if they are alike. {option('model', 'auto')} allows for that."
         )
     if series.differences:
         changes = ", ".join(

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from bnscore.core.context import BREAK, STEP, SUBJECT
 from bnscore.data.encoded import Encoded
 
 MAX_WITHOUT_REPLACEMENT = 10**9  # observations; NumPy's limit
@@ -19,7 +21,17 @@ def bootstrap_sample(data: Encoded, random: np.random.Generator) -> Encoded:
     if subjects.any():
         n_subjects = subjects.max() + 1
         times = np.bincount(random.integers(n_subjects, size=n_subjects), minlength=n_subjects)
-        return data.reweighted(data.row_weights * times[subjects])
+        if not data.n_subjects:
+            return data.reweighted(data.row_weights * times[subjects])
+        # A subject that is drawn twice is two subjects, each with an intercept.
+        rows = np.arange(data.n_rows).repeat(times[subjects])
+        copies = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        drawn = data.take(rows, data.row_weights[rows])
+        numbers = times.cumsum()[subjects[rows]] - 1 - copies
+        context = {**drawn.context, SUBJECT: numbers}
+        if STEP in context:
+            context[STEP] = context[STEP] + copies * (context[STEP].max() + BREAK)
+        return replace(drawn, context=context)
     n = data.n_rows
     length = math.ceil(n ** (1 / 3)) + _depth(data)
     rows = random.integers(n, size=(math.ceil(n / length), 1)) + np.arange(length)

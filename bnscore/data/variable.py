@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from bnscore.core.context import CYCLES
 from bnscore.core.errors import BnscoreError
 from bnscore.core.scales import OWN_UNITS, Log, Scale
 
@@ -144,3 +146,11 @@ class Variable:
         if self.is_discrete:
             return np.full(n_rows, UNOBSERVED, np.int32)
         return np.full(n_rows, np.nan)
+
+
+@functools.cache
+def context_variable(name: str) -> Variable:
+    """A column of the context, as a term sees it."""
+    return (
+        Variable.label(name, CYCLES[name]) if name in CYCLES else Variable(name, Kind.MEASUREMENT)
+    )

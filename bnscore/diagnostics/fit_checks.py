@@ -21,7 +21,9 @@ from bnscore.diagnostics.residual_tests import MIN_ROWS, Statistic
 from bnscore.diagnostics.residuals import quantile_residuals
 from bnscore.fit.fit_warnings import notify_of_separation
 from bnscore.fit.graph_fit import GraphFit
+from bnscore.inference.placing import numbered
 from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.row_context import RowContext
 from bnscore.nodes.scaled_node import on_model_scale
 from bnscore.scores.evidence import BestEvidence
 
@@ -125,8 +127,9 @@ class _Checker:
 
     def _residuals(self, rows: Encoded) -> Iterator[tuple[Distribution, np.ndarray]]:
         random = np.random.default_rng(0)
+        context, rows = RowContext.of(rows), numbered(rows)
         for node in self._nodes:
-            residuals = quantile_residuals(node, rows, random)
+            residuals = quantile_residuals(node.in_context(context), rows, random)
             if np.count_nonzero(~np.isnan(residuals)) >= MIN_ROWS:
                 yield node, residuals
 

@@ -37,11 +37,11 @@ def remedy(finding: Finding, fit: GraphFit, failures: Collection[Finding]) -> st
     if check is Check.SERIAL:
         return _for_series(finding, fit)
     if check is Check.SUBJECT:
+        if fit.model.is_full_tables:
+            return f"Give each subject an intercept, with {option('model', 'auto')}."
         return (
-            "No model here has random effects, so this cannot be cleared, and the evidence is "
-            f"overstated. Judge the edges by the bootstrap, {option('method', 'bootstrap')}, which "
-            f"resamples whole subjects. Or give no {option('subject')}, and keep that column as a "
-            "label."
+            "An intercept for each subject does not account for that. Judge the edges by the "
+            f"bootstrap, {option('method', 'bootstrap')}, which resamples whole subjects."
         )
     if check is Check.DEPENDENCE:
         return f"Add the edge {arrow(finding.other, finding.variable)}, or a common cause."

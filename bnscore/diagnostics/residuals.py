@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 import scipy
 
+from bnscore.core.context import ROW
 from bnscore.data.encoded import Encoded
 from bnscore.nodes.distribution import Distribution
 
@@ -20,7 +21,7 @@ def quantile_residuals(
 ) -> np.ndarray:
     """The node is on the model's scale. A row that lacks its family, or sets it, has NaN."""
     name = node.variable.name
-    members = [rows.index[member] for member in (name, *node.parents)]
+    members = [rows.index[member] for member in (name, *node.parents) if member != ROW]
     is_shown = (rows.codes[members] < np.take(rows.sizes, members)[:, None]).all(axis=0)
     places = np.flatnonzero(is_shown & rows.is_left_alone(name))
     values = rows.column(name)[places]

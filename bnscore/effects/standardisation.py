@@ -168,7 +168,7 @@ class _Standardiser:
         is_observational = np.all([table.is_left_alone(name) for name in table.set_by_hand], axis=0)
         if is_observational.any():
             table = table.reweighted(table.row_weights * is_observational)
-        rows = table.of_variables([table.index[name] for name in names]).distinct()
+        rows = table.as_independent.of_variables([table.index[name] for name in names]).distinct()
         if rows.n_rows > MAX_CONTEXTS:
             return subsample(rows, min(MAX_CONTEXTS, int(rows.n_samples)), self._random)
         return rows

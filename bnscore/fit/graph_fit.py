@@ -64,6 +64,8 @@ class GraphFit:
             model=model.name,
             forms=choices,
             series=data.series,
+            subject=data.subject if data.n_subjects else None,
+            between=tuple(sorted(data.between)),
         )
         self.graph = graph.annotated(annotations)
         self.model = model

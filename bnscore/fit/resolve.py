@@ -28,6 +28,8 @@ from bnscore.scores.ess import AnyScore, warn_of_chosen_ess, with_provisional_es
 from bnscore.scores.registry import ScoreLike
 from bnscore.scores.traits import Traits
 
+INTO_BETWEEN = "leads from what varies within a subject to what is the same in all its rows"
+
 
 def set_up_graph(
     data: DataLike,
@@ -112,6 +114,8 @@ def resolve_graph(loaded: DAG | CPDAG, setup: Setup) -> DAG:
             f"The edge {arrow(*backward[0])} leads into an earlier step, which has no parents. "
             "Write each edge as it leads into the present."
         )
+    if inward := [(a, b) for a, b in dag.edges if b in data.between and a not in data.between]:
+        raise BnscoreError(f"The edge {arrow(*inward[0])} {INTO_BETWEEN}. Turn it round.")
     if setup.model.name == dag.annotations.model:
         _warn_of_changed_kinds(dag, data)
     return dag

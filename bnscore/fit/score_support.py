@@ -14,7 +14,7 @@ COMPLETE_ROWS = Remedy("use the complete rows", "missing", "drop")
 
 def has_evidence_with_gaps(data: Encoded, model: Model) -> bool:
     """Only expected counts give a bound on it. For a latent variable they must be exact."""
-    has_counts = not (data.continuous or data.lagged or data.set_by_hand)
+    has_counts = not (data.continuous or data.lagged or data.set_by_hand or data.context)
     return has_counts and (not data.hidden or model.has_exact_e_step(data))
 
 

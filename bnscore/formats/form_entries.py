@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from bnscore.core.context import CONTEXT
 from bnscore.core.errors import BnscoreError
 from bnscore.core.scales import OWN_UNITS, SCALES
 from bnscore.glm.bases import MAX_LEVEL
@@ -25,7 +26,7 @@ _RULE = (
 
 
 def _is_curve(term: TermChoice) -> bool:
-    return term.name == Curve.name and not term.scales
+    return term.name == Curve.name and not term.scales and term.parents[0] not in CONTEXT
 
 
 def has_shapes(form: FormChoice) -> bool:
@@ -79,6 +80,6 @@ def _terms(entries: Any, parents: list[str]) -> tuple[TermChoice, ...]:
         )
         if not has_sizes or entry["level"] not in range(MAX_LEVEL + 1) or {*scales} - {*SCALES}:
             raise BnscoreError(_RULE)
-        if set(names) <= set(parents):
+        if set(names) <= {*parents, *CONTEXT}:
             terms.append(TermChoice(entry["name"], names, int(entry["level"]), scales))
     return tuple(sorted(terms, key=lambda term: (len(term.parents), term.parents)))

@@ -57,6 +57,8 @@ def graph_document(record: GraphRecord) -> dict[str, object]:
     document["model"] = record.annotations.model
     if forms:
         document["forms"] = forms
+    if (subject := record.annotations.subject) is not None:
+        document["subjects"] = {"column": subject, "between": record.annotations.between}
     if series := record.annotations.series:
         differences = {name: one._asdict() for name, one in series.differences.items()}
         document["series"] = vars(series) | {"differences": differences}
@@ -167,6 +169,9 @@ def _annotations(document: dict[str, Any], nodes: Sequence[str], edges: list[Edg
     if unknown:
         raise BnscoreError(f"'hidden_nodes' lists {listing(sorted(unknown))}, which is no node.")
     annotations = Annotations(settled, hidden, series=_series(document.get("series"), nodes))
+    if isinstance(subjects := document.get("subjects"), dict) and "column" in subjects:
+        between = names_in(subjects.get("between", []), "'between'")
+        annotations = replace(annotations, subject=str(subjects["column"]), between=between)
     # Before 0.3.0, a file of ours left out the model if that was full tables.
     model = document.get("model", FULL_TABLES if "format_version" in document else None)
     if model not in get_args(ModelName):  # other programs' files may have a key of that name
@@ -195,6 +200,8 @@ def _series(section: Any, nodes: Sequence[str]) -> Series | None:
             subject,
             differences,
             None if step is None else Step(check_positive("step", step[0]), str(step[1])),
+            str(section.get("clock", "")),
+            float(section.get("start", 0)),
         )
     steps = [series.split(name) for name in nodes]
     fits = all(step.variable in nodes and step.lag <= series.lags for step in steps)

@@ -26,7 +26,10 @@ class Maximum(NamedTuple):
 
 
 def maximise(
-    derivatives: Callable[[np.ndarray], Derivatives], precisions: np.ndarray, start: np.ndarray
+    derivatives: Callable[[np.ndarray], Derivatives],
+    precisions: np.ndarray,
+    start: np.ndarray,
+    min_gain: float = MIN_GAIN,
 ) -> Maximum:
     """Maximise l(θ) − ½ Σ precision × θ². A step that loses is halved until it gains."""
 
@@ -40,7 +43,7 @@ def maximise(
         gradient = here.gradient - precisions * theta
         step = _uphill_step(here.curvature + np.diag(precisions), gradient)
         promise = gradient @ step / 2
-        if promise < MIN_GAIN:
+        if promise < min_gain:
             break
         step *= min(1, MAX_STEP / np.abs(step).max())
         for _ in range(MAX_HALVINGS):

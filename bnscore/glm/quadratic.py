@@ -8,6 +8,7 @@ unrelated, and then share one v.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -18,6 +19,12 @@ LEAST_SHARE = 1e-3  # of an even share of the information, in one direction amon
 Evidence = Callable[[Sequence[int], np.ndarray], tuple[float, float]]
 
 
+class Subjects(NamedTuple):
+    of_rows: np.ndarray  # rising from 0, and skipping none
+    intercepts: np.ndarray  # [subject, predictor]
+    spread: float
+
+
 class Quadratic:
     def __init__(
         self,
@@ -25,22 +32,40 @@ class Quadratic:
         weights: Sequence[np.ndarray],
         by_row: Sequence[tuple[np.ndarray, np.ndarray]],
         at: np.ndarray,
+        subjects: Subjects | None = None,
     ) -> None:
-        """Each sequence has an entry for each block of rows. `at` is [column, predictor]."""
+        """Each sequence has an entry for each block of rows. `at` is [column, predictor].
+
+        With `subjects`, there is one block.
+        """
+        self._subjects = subjects
+        self._bends = [w * bends for w, (_, bends) in zip(weights, by_row, strict=True)]
         slopes = [of_rows for of_rows, _ in by_row]
+        offsets = 0 if subjects is None else subjects.intercepts[subjects.of_rows]
+        etas = [columns.T @ at + offsets for columns in x]
         if at.shape[1] > 1:
             spread = sum((s * w) @ s.T for s, w in zip(slopes, weights, strict=True))
             sizes, axes = np.linalg.eigh(spread)
             roots = np.sqrt((sizes / (sizes.mean() or 1)).clip(LEAST_SHARE))
             slopes = [(axes / roots).T @ s for s in slopes]
-            at = at @ axes * roots
-        self._bends = [w * bends for w, (_, bends) in zip(weights, by_row, strict=True)]
+            etas = [eta @ axes * roots for eta in etas]
         # [column or predictor, row]: v x, and then v t
         self._weighted = [
-            np.vstack([columns * v, (at.T @ columns) * v + s * w])
-            for columns, v, s, w in zip(x, self._bends, slopes, weights, strict=True)
+            self._absorbed(np.vstack([columns * v, eta.T * v + s * w]))
+            for columns, eta, v, s, w in zip(x, etas, self._bends, slopes, weights, strict=True)
         ]
         self._products = sum(a @ b.T for a, b in zip(x, self._weighted, strict=True))
+
+    def _absorbed(self, weighted: np.ndarray) -> np.ndarray:
+        """Less what the subjects' intercepts would take up."""
+        if self._subjects is None:
+            return weighted
+        of_rows, _, spread = self._subjects
+        starts, (v,) = np.flatnonzero(np.diff(of_rows, prepend=-1)), self._bends
+        means = np.add.reduceat(weighted, starts, axis=1) / (
+            np.add.reduceat(v, starts) + spread**-2
+        )
+        return np.asarray(weighted - v * means[:, of_rows])
 
     def with_columns(self, z: Sequence[np.ndarray]) -> Evidence:
         """They are numbered after the regression's own."""
@@ -51,7 +76,9 @@ class Quadratic:
         products[:k, :k] = own[:, :k]
         products[k:, :k] = cross[:, :k]
         products[:k, k:] = cross[:, :k].T
-        products[k:, k:] = sum((a * v) @ a.T for a, v in zip(z, self._bends, strict=True))
+        products[k:, k:] = sum(
+            self._absorbed(a * v) @ a.T for a, v in zip(z, self._bends, strict=True)
+        )
         targets = np.vstack([own[:, k:], cross[:, k:]])
 
         def evidence(columns: Sequence[int], precisions: np.ndarray) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bnscore.core.choices import FULL_TABLES
+from bnscore.core.context import CONTEXT
 from bnscore.core.series import Series
 from bnscore.graph.text import Edge
 
@@ -42,7 +43,9 @@ class FormChoice(NamedTuple):
 
     def renamed(self, name_of: Mapping[str, str]) -> FormChoice:
         def renamed(terms: tuple[TermChoice, ...]) -> tuple[TermChoice, ...]:
-            return tuple(t._replace(parents=tuple(name_of[p] for p in t.parents)) for t in terms)
+            return tuple(
+                t._replace(parents=tuple(name_of.get(p, p) for p in t.parents)) for t in terms
+            )
 
         return self._replace(terms=renamed(self.terms), heap_terms=renamed(self.heap_terms))
 
@@ -57,6 +60,8 @@ class Annotations:
         model: the name of the model under which the graph was scored; None if it never was.
         forms: those that the nodes took under it.
         series: how the rows that it was scored on were made of a series, if they were.
+        subject: the column that said whose those rows were, if the model allowed for that.
+        between: the nodes that were constant within each subject.
     """
 
     settled: tuple[Edge, ...] | None = None
@@ -64,6 +69,13 @@ class Annotations:
     model: str | None = None
     forms: Mapping[str, FormChoice] = field(default_factory=dict)
     series: Series | None = None
+    subject: str | None = None
+    between: tuple[str, ...] = ()
+
+    @property
+    def has_season_or_trend(self) -> bool:
+        terms = (term for form in self.forms.values() for term in form.terms + form.heap_terms)
+        return any(term.parents[0] in CONTEXT for term in terms)
 
     @property
     def favours_directions(self) -> bool:
@@ -77,7 +89,8 @@ class Annotations:
             settled = tuple(sorted(set(settled).intersection(edges)))
         hidden = tuple(sorted(set(self.hidden).intersection(nodes)))
         forms = {node: form for node, form in sorted(self.forms.items()) if node in nodes}
-        return replace(self, settled=settled, hidden=hidden, forms=forms)
+        between = tuple(node for node in self.between if node in nodes)
+        return replace(self, settled=settled, hidden=hidden, forms=forms, between=between)
 
     def renamed(self, name_of: Mapping[str, str]) -> Annotations:
         settled = self.settled

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
 
+from bnscore.core.context import ROW, STEP, SUBJECT
+from bnscore.core.series import Series
 from bnscore.data.variable import Cells, Kind, Variable
+from bnscore.graph.annotations import Annotations
 from bnscore.inference.elimination.elimination_plan import TooLarge
 from bnscore.inference.engine import Nodes
 from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.gaussian import conditional_normal_engine
 from bnscore.inference.new_rows import Rows
+from bnscore.inference.placed_rows import context_of, numbered_cells
+from bnscore.inference.placing import placed
 from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling.sampled_filling import sampled_completions
+from bnscore.inference.sampling.series_filling import filled_series
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.scaled_node import all_on_model_scale
 from bnscore.schema.mending import BLANK
@@ -33,22 +37,29 @@ class Imputer:
         nodes: Nodes,
         read: Rows,
         ranges: Ranges,
+        annotations: Annotations,
         *,
         is_drawing: bool,
-        unlisted: Collection[str] = (),
     ) -> None:
-        """The `unlisted` variables get no column that the rows did not have."""
         self._read = read
         self._ranges = ranges if is_drawing else {}
-        self._unlisted = set(unlisted) - set(read.columns)
+        self._between = annotations.between if SUBJECT in read.context else ()
+        lagged = (annotations.series or Series()).lagged(list(nodes))
+        self._unlisted = set(lagged) - set(read.columns)
+        self._is_series = is_drawing and bool(self._unlisted) and STEP in read.context
         self._cells = {
             name: v.to_model_scale(read.cells[name]) for name, v in read.variables.items()
         }
+        self._context = context_of(read).updated(self._cells)
+        nodes = placed(all_on_model_scale(nodes), self._context)
         self._is_gap = {
             name: ~v.is_observed(read.cells[name]) for name, v in read.variables.items()
         }
         self._n_gaps = np.count_nonzero(list(self._is_gap.values()), axis=0)
-        self._by_engine = self._rows_for_engine(all_on_model_scale(nodes), is_drawing)
+        if ROW in nodes:
+            self._cells[ROW] = numbered_cells(read)[ROW]
+            self._is_gap[ROW] = np.zeros(read.n_rows, bool)
+        self._by_engine = self._rows_for_engine(nodes, is_drawing)
 
     def _rows_for_engine(self, nodes: Nodes, is_drawing: bool) -> np.ndarray:
         every_row = np.arange(self._read.n_rows)
@@ -71,7 +82,20 @@ class Imputer:
 
     def table(self, nodes: Nodes, random: np.random.Generator | None = None) -> pd.DataFrame:
         """The rows with their gaps drawn, or without `random`, at their likeliest."""
-        nodes = all_on_model_scale(nodes)
+        nodes = placed(all_on_model_scale(nodes), self._context._replace(random=random))
+        if random is not None and self._is_series:
+            filled = filled_series(nodes, self._cells, self._read.context[STEP], random)
+        else:
+            filled = self._row_by_row(nodes, random)
+        for name in self._between:  # one row's draw stands for its whole subject
+            subjects = self._read.context[SUBJECT]
+            firsts = np.unique(subjects, return_index=True)[1][subjects]
+            filled[name] = np.where(self._is_gap[name], filled[name][firsts], filled[name])
+        return self._as_frame(filled)
+
+    def _row_by_row(
+        self, nodes: Nodes, random: np.random.Generator | None
+    ) -> dict[str, np.ndarray]:
         filled = {name: values.copy() for name, values in self._cells.items()}
         logs = np.zeros(self._read.n_rows)
 
@@ -92,7 +116,7 @@ class Imputer:
         if len(rows):
             put(rows, sampled_completions(nodes, self._cells_in(rows), len(rows), random))
         self._read.refuse_impossible(logs)
-        return self._as_frame(filled)
+        return filled
 
     def _cells_in(self, rows: np.ndarray) -> Cells:
         return {name: values[rows] for name, values in self._cells.items()}

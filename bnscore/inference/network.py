@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.arguments import check_integer
+from bnscore.core.context import ROW
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import as_names, match_name, match_names, naturally
@@ -32,7 +33,6 @@ from bnscore.inference.forecasts.forecasting import (
     forecast_table,
 )
 from bnscore.inference.forecasts.series_rows import (
-    is_series,
     log_density_of_past,
     read_series,
     with_earlier_steps,
@@ -42,6 +42,8 @@ from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.observed_shares import ObservedShares, with_drawn_parameters
 from bnscore.inference.pgmpy_export import to_pgmpy
+from bnscore.inference.placed_rows import context_of, numbered_cells, read_in_context
+from bnscore.inference.placing import placed
 from bnscore.inference.queries.conditions import Assignment
 from bnscore.inference.queries.extrapolation import Question, warn_of_extrapolation
 from bnscore.inference.queries.query import DEFAULT_SAMPLES, Query
@@ -49,6 +51,7 @@ from bnscore.inference.queries.query_warnings import warn_of_query
 from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling.sampling_engine import SamplingEngine
 from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.row_context import RowContext
 from bnscore.nodes.table.probability_table import only_tables
 from bnscore.tables.sourced_frame import RowsLike
 
@@ -62,6 +65,7 @@ class Network(Displayed):
     """A fitted Bayesian network.
 
     Wherever it takes `rows`, they are a DataFrame, a path, or a mapping from variable to state.
+    If they name their subjects, a subject's level in one row is learned from its other rows.
     """
 
     graph: DAG
@@ -115,6 +119,14 @@ class Network(Displayed):
         return coefficient_frame(self)
 
     @property
+    def subject_shares(self) -> pd.Series:
+        """Of the variance that each variable's parents leave, the share between subjects."""
+        between = self.graph.annotations.between
+        names = naturally(self.graph.nodes)
+        shares = [1.0 if n in between else self.distributions[n].subject_share for n in names]
+        return pd.Series(shares, pd.Index(names, name="variable"), name="between subjects")
+
+    @property
     def _engine(self) -> Engine:
         return engine_for(self.distributions)
 
@@ -122,7 +134,8 @@ class Network(Displayed):
         """ln p(row) for each row, with its gaps summed out; in a series, given the steps before."""
         read = self._read(rows)
         read.refuse_unknown_states()
-        _, logs = self._engine.posteriors(read.cells, read.n_rows, ())
+        engine, cells = self._engine_and_cells(context_of(read)._replace(learns=False), read)
+        _, logs = engine.posteriors(cells, read.n_rows, ())
         lagged = self._series.lagged(self.graph.nodes)
         return np.asarray(logs - log_density_of_past(self.distributions, read.cells, lagged))
 
@@ -130,15 +143,13 @@ class Network(Displayed):
     def _series(self) -> Series:
         return self.graph.annotations.series or Series()
 
-    def _read(self, rows: RowsLike, ignored: str = "") -> Rows:
-        """The variable `ignored` is taken as unobserved, though not its earlier steps."""
-        table = Rows.table_of(rows)
-        if not is_series(table, self._series):
-            return Rows.read(table, self.variables, self.cuts, ignored, self.missing_codes)
-        read = with_earlier_steps(table, self.variables, self.cuts, self._series)
-        if ignored:
-            read.cells[ignored] = self.variables[ignored].empty_cells(read.n_rows)
-        return read
+    def _read(self, rows: RowsLike, target: str = "") -> Rows:
+        annotations, codes = self.graph.annotations, self.missing_codes
+        return read_in_context(rows, self.variables, self.cuts, annotations, codes, target)
+
+    def _engine_and_cells(self, context: RowContext, read: Rows) -> tuple[Engine, Cells]:
+        nodes = placed(self.distributions, context)
+        return engine_for(nodes), numbered_cells(read) if ROW in nodes else read.cells
 
     def predict_proba(self, rows: RowsLike, target: str) -> pd.DataFrame:
         """The distribution of `target` in each row, given its other cells that are observed.
@@ -151,9 +162,7 @@ class Network(Displayed):
             raise BnscoreError(
                 f"{variable.name!r} is continuous: use predict, as of fit_network's result."
             )
-        read = self._read_without(rows, variable.name)
-        engine = self._engine
-        cells: Cells = read.cells
+        read, engine, cells = self._read_without(rows, variable.name)
         if isinstance(engine, LogScaleEngine):  # a label's probabilities need no Jacobian
             cells = engine.modelled(cells)
             engine = engine.of_logs
@@ -180,8 +189,8 @@ class Network(Displayed):
                 f"This is the change of {variable.name!r} since the step before. For its value, "
                 "use forecast."
             )
-        read = self._read_without(rows, variable.name)
-        predictive, logs = self._engine.predictive(read.cells, read.n_rows, variable.name)
+        read, engine, cells = self._read_without(rows, variable.name)
+        predictive, logs = engine.predictive(cells, read.n_rows, variable.name)
         self._check_answers(read, logs, [variable.name])
         return predictive
 
@@ -198,10 +207,11 @@ class Network(Displayed):
     def _target(self, typed: str) -> Variable:
         return self.distributions[match_name(typed, self.graph.nodes, "target names")].variable
 
-    def _read_without(self, rows: RowsLike, target: str) -> Rows:
-        read = self._read(rows, target)
+    def _read_without(self, rows: RowsLike, target: str) -> tuple[Rows, Engine, Cells]:
+        whole = self._read(rows, target)
+        read = whole.without(target)
         read.refuse_unknown_states_that_matter(self.graph, target)
-        return read
+        return read, *self._engine_and_cells(context_of(whole)._replace(hidden=target), read)
 
     def query(
         self,
@@ -310,14 +320,10 @@ class Network(Displayed):
             )
         read = self._read(rows)
         read.refuse_unknown_states()
-        if not likeliest and self._series.lags:
-            warn(
-                "Each gap is drawn given the steps before it, and not those after. So an analysis "
-                "of the result finds the links over time too weak."
-            )
         nodes = self.distributions
-        unlisted = self._series.lagged(self.graph.nodes)
-        imputer = Imputer(nodes, read, self.ranges, is_drawing=not likeliest, unlisted=unlisted)
+        imputer = Imputer(
+            nodes, read, self.ranges, self.graph.annotations, is_drawing=not likeliest
+        )
         filled: pd.DataFrame | list[pd.DataFrame]
         if draws is None:
             filled = imputer.table(nodes, None if likeliest else random_from(seed or 0))
@@ -344,7 +350,7 @@ class Network(Displayed):
         They are exact, except under `given` beside regressions: those are resampled from draws.
         The network of a series draws `n` steps of one, with `do` held in all of them.
         """
-        if self._series.depth:
+        if self._series.depth or (self.graph.annotations.has_season_or_trend and not given):
             return self._sample_series(n, given, do, random_from(seed))
         query = self._query(given, do, self.graph.nodes)
         cells = query.draw(self._checked_count("n", n, 0), random_from(seed))
@@ -378,12 +384,18 @@ class Network(Displayed):
         label has a row for each `state`, with its `probability`.
         """
         series = self._series
-        if not series.depth:
-            raise BnscoreError(f"A forecast needs a network that was fitted with {option('lags')}.")
+        if not (series.depth or series.time):
+            raise BnscoreError(
+                f"A forecast needs a network that was fitted with {option('time')} or "
+                f"{option('lags')}."
+            )
         read = read_series(history, self.variables, self.cuts, series)
         check_integer("steps", steps, 1, max(1, MAX_FORECAST_CELLS // len(read[0].variables)))
         nodes, shares = self.distributions, self.observed_shares
-        return forecast_table(nodes, shares, series, read, steps, random_from(seed))
+        whole = with_earlier_steps(*read, self.variables, series)
+        return forecast_table(
+            nodes, shares, series, read, context_of(whole), steps, random_from(seed)
+        )
 
     def _query(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Query:
         query = Query(self.distributions, self.cuts, given, do)
@@ -405,7 +417,7 @@ class Network(Displayed):
         return to_pgmpy(only_tables(self.distributions, "pgmpy's discrete networks"))
 
     def summary(self) -> Summary:
-        rows = []
+        rows: list[tuple[object, ...]] = []
         for name in naturally(self.graph.nodes):
             node = self.distributions[name]
             kind = "(count)" if node.variable.kind is Kind.COUNT else "(continuous)"
@@ -413,6 +425,8 @@ class Network(Displayed):
             rows.append((name, states, node.parents, node.parameter_table().size))
         edges = counted(len(self.graph.edges), "edge")
         title = f"A fitted network of {counted(len(rows), 'variable')} and {edges}"
-        return Summary(
-            title, tables=[TextTable.of("", ["variable", "states", "parents", "cells"], rows)]
-        )
+        headings = ["variable", "states", "parents", "cells"]
+        if (subject := self.graph.annotations.subject) is not None:
+            headings.append(f"variance between {subject}")
+            rows = [(*row, f"{s:.0%}") for row, s in zip(rows, self.subject_shares, strict=True)]
+        return Summary(title, tables=[TextTable.of("", headings, rows)])

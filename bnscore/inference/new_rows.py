@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -12,7 +13,7 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, match_name
 from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
-from bnscore.data.variable import UNOBSERVED, Kind, Variable
+from bnscore.data.variable import UNOBSERVED, Cells, Kind, Variable
 from bnscore.graph.dag import DAG
 from bnscore.schema.mending import BLANK, mended_alike
 from bnscore.tables.column import Column
@@ -39,6 +40,7 @@ class Rows(NamedTuple):
     cells: dict[str, np.ndarray]  # for every variable; an unknown state is a gap
     unknown_states: dict[str, UnknownStates]
     columns: dict[str, str]  # of the variables that have one
+    context: Cells = MappingProxyType({})  # whose they are and when, as far as they say
 
     @staticmethod
     def table_of(rows: RowsLike) -> SourcedFrame:
@@ -85,6 +87,12 @@ class Rows(NamedTuple):
     @property
     def n_rows(self) -> int:
         return len(self.table.frame)
+
+    def without(self, name: str) -> Rows:
+        """That variable is taken as unobserved, though not its earlier steps."""
+        cells = {**self.cells, name: self.variables[name].empty_cells(self.n_rows)}
+        unknown = {n: states for n, states in self.unknown_states.items() if n != name}
+        return self._replace(cells=cells, unknown_states=unknown)
 
     def refuse_unknown_states(self) -> None:
         for unknown in self.unknown_states.values():

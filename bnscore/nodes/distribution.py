@@ -16,6 +16,7 @@ from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.data.variable import Cells, Variable
 from bnscore.evidence.predictive import Predictive
 from bnscore.glm.coefficient import Coefficient, NoIntervals
+from bnscore.nodes.row_context import RowContext
 
 if TYPE_CHECKING:
     from bnscore.nodes.table.probability_table import ProbabilityTable
@@ -85,6 +86,15 @@ class Distribution(ABC):
     @abstractmethod
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
         """A value for each of `n` rows."""
+
+    def in_context(self, context: RowContext) -> Self:
+        """The same node for those rows. If their context matters, it gains `ROW` as a parent."""
+        return self
+
+    @property
+    def subject_share(self) -> float:
+        """That of the variance which its parents leave, and which lies between subjects."""
+        return 0.0
 
     def as_table(self) -> ProbabilityTable | None:
         """The same distribution, if its whole family is discrete and of modest size."""

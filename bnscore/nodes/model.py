@@ -26,6 +26,7 @@ from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
 from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN, ScaledLines
 from bnscore.nodes.glm.regression_form import (
+    ChangeRegression,
     GeneralisedRegression,
     NormalRegression,
     RobustRegression,
@@ -41,6 +42,7 @@ FORMS: list[Form] = [
     GAUSSIAN,
     ScaledLines(),
     NormalRegression(),
+    ChangeRegression(),
     RobustRegression(),
     TwoPartRegression(),
     GeneralisedRegression(),
@@ -86,7 +88,9 @@ class Model:
         return self.name == FULL_TABLES
 
     def prepared(self, data: Encoded) -> Encoded:
-        """Only "auto" looks for heaps, scales and codes."""
+        """Only regressions allow for subjects, and only "auto" looks for heaps and scales."""
+        if self.is_full_tables:
+            return data.as_independent.unshaped
         if self.name != "auto":
             return data.unshaped
         has_two_parts = any(isinstance(form, TwoPartRegression) for form in self.forms)

@@ -18,6 +18,7 @@ from bnscore.evidence.scaled_predictive import ScaledPredictive
 from bnscore.glm.coefficient import AVERAGE, Coefficient, Measure
 from bnscore.nodes.distribution import SHAPES_VERSION, Distribution, UnseenStates
 from bnscore.nodes.json_entries import malformed_means
+from bnscore.nodes.row_context import RowContext
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,17 @@ class ScaledNode(Distribution):
 
     def expectation(self, n: int, given: Cells) -> np.ndarray:
         return self.fitted.expectation(n, self._inputs(given))
+
+    def in_context(self, context: RowContext) -> Self:
+        members = (self.fitted.variable, *self.fitted.parent_variables)
+        modelled = {v.name: self._modelled(v, context.cells[v.name]) for v in members}
+        fitted = self.fitted.in_context(context.updated(modelled))
+        further = fitted.parent_variables[len(self.parents) :]
+        return replace(self, parent_variables=self.parent_variables + further, fitted=fitted)
+
+    @property
+    def subject_share(self) -> float:
+        return self.fitted.subject_share
 
     def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
         return replace(self, fitted=self.fitted.redrawn(random, share))

@@ -127,15 +127,19 @@ def _on_rows(data: Encoded) -> list[str]:
         assumed.append(
             "The same graph and parameters hold at every time. Given the last "
             f"{counted(data.series.lags, 'step')}, a row is independent of all before them. A "
-            "trend, a season or a longer memory breaks this, and can show as edges."
+            "longer memory, or a trend or season that no term models, can show as edges."
         )
     elif data.series:
         assumed.append("The same graph and parameters hold at every time, and no lag is modelled.")
     if data.subject is not None:
+        levels = (
+            ", but for their intercepts, which are normal and unrelated between variables."
+            if data.n_subjects
+            else ". None has a level of its own, so a lasting difference can show as edges."
+        )
         assumed.append(
             f"The subjects, named by {data.subject!r}, are independent, and share one graph and "
-            "its parameters. None has a level of its own, so a lasting difference between them "
-            "can show as edges."
+            f"its parameters{levels}"
         )
     return assumed or [
         "The rows are independent, and come from one population. Repeated measures, clusters and "

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.core.context import BREAK, STEP, SUBJECT
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import counted, listing, option, shorten
-from bnscore.core.series import Step
+from bnscore.core.series import Series, Step
 from bnscore.tables import dates
 from bnscore.tables.column import Column
 from bnscore.tables.labels import column_of
@@ -42,6 +43,15 @@ _MONTH_NUMBERS = {
 }
 
 
+class Clock(NamedTuple):
+    """One way to read the rows' times."""
+
+    times: np.ndarray
+    unit: str = ""  # of dates
+    counts: str = ""  # the same, or that of numbers such as year and month
+    origin: float = 0.0
+
+
 class Timeline(NamedTuple):
     """All but `rows` are in the order of `rows`, which is by subject and then by time."""
 
@@ -49,10 +59,18 @@ class Timeline(NamedTuple):
     subjects: np.ndarray  # numbered in the order of their names
     follows: np.ndarray  # whether it is the very next step after the row before it
     step: Step | None
+    times: np.ndarray
+    clock: str = ""
 
     @classmethod
     def of(
-        cls, table: SourcedFrame, subject: str | None, time: Sequence[str], step: Step | None = None
+        cls,
+        table: SourcedFrame,
+        subject: str | None,
+        time: Sequence[str],
+        step: Step | None = None,
+        *,
+        may_repeat: bool = False,
     ) -> Timeline:
         """The columns have no gaps. Without `time`, each subject's rows are in order already.
 
@@ -65,24 +83,26 @@ class Timeline(NamedTuple):
             subjects = np.unique(column.labels, return_inverse=True)[1][column.codes]
         if not time:
             rows = np.argsort(subjects, kind="stable")
-            return cls(rows, subjects[rows], np.diff(subjects[rows], prepend=-1) == 0, None)
-        timelines = [cls._by(subjects, *reading, step) for reading in _clocks(table, time, step)]
+            return cls(rows, subjects[rows], np.diff(subjects[rows], prepend=-1) == 0, None, rows)
+        timelines = [cls._by(subjects, clock, step) for clock in _clocks(table, time, step)]
         timeline, is_repeated = _clearest(timelines, table, time)
-        if is_repeated.any():
+        if is_repeated.any() and not may_repeat:
             _refuse_repeat(table, timeline.rows, int(is_repeated.argmax()), subject, time)
         return timeline
 
     @classmethod
     def _by(
-        cls, subjects: np.ndarray, times: np.ndarray, unit: str, step: Step | None
+        cls, subjects: np.ndarray, clock: Clock, step: Step | None
     ) -> tuple[Timeline, np.ndarray]:
         """With whether each row repeats the time before it."""
+        times, unit, counts, origin = clock
         rows = np.lexsort((times, subjects))
         is_within = np.diff(subjects[rows], prepend=-1) == 0
         gaps = np.diff(times[rows], prepend=np.nan)
         step = step or Step(_commonest(gaps[is_within & (gaps > 0)]), unit)
         follows = is_within & (np.abs(gaps - step.size) <= SLACK * step.size)
-        return cls(rows, subjects[rows], follows, step), is_within & (gaps == 0)
+        timeline = cls(rows, subjects[rows], follows, step, origin + times[rows], counts)
+        return timeline, is_within & (gaps == 0)
 
     @property
     def breaks(self) -> np.ndarray:
@@ -100,7 +120,21 @@ class Timeline(NamedTuple):
         is_kept = np.isin(self.rows, kept)
         follows = self.follows & np.roll(is_kept, 1)
         rows = np.searchsorted(kept, self.rows[is_kept])
-        return Timeline(rows, self.subjects[is_kept], follows[is_kept], self.step)
+        subjects, times = self.subjects[is_kept], self.times[is_kept]
+        return self._replace(rows=rows, subjects=subjects, follows=follows[is_kept], times=times)
+
+    def context(self, series: Series | None) -> dict[str, np.ndarray]:
+        """In the order of `rows`. Without a `series`, only the subject counts."""
+        subjects = np.unique(self.subjects, return_inverse=True)[1]
+        if series is None:
+            return {SUBJECT: subjects}
+        of_times = series.at_times(self.times) if self.step else {}
+        return {SUBJECT: subjects, STEP: np.where(self.follows, 1, BREAK).cumsum(), **of_times}
+
+    def context_of_rows(self, series: Series | None) -> dict[str, np.ndarray]:
+        """The same, in the order of the table."""
+        places = np.argsort(self.rows)
+        return {name: column[places] for name, column in self.context(series).items()}
 
     def warn_of_breaks(self, table: SourcedFrame, time: Sequence[str]) -> None:
         if len(breaks := self.breaks):
@@ -124,7 +158,9 @@ def _clearest(
 ) -> tuple[Timeline, np.ndarray]:
     """Of several readings of the dates, that which breaks the series far less than any other."""
     first = timelines[0][0]
-    if all(np.array_equal(one[::2], first[::2]) for one, _ in timelines):
+    if all(
+        np.array_equal([one.rows, one.follows], [first.rows, first.follows]) for one, _ in timelines
+    ):
         return timelines[0]
     best, second, *_ = sorted(timelines, key=lambda reading: len(reading[0].breaks))
     if 4 * len(best[0].breaks) < len(second[0].breaks):
@@ -154,10 +190,7 @@ def _time_at(table: SourcedFrame, row: int, time: Sequence[str]) -> str:
     return shorten(" ".join(cell.labels[cell.codes[0]] for cell in cells))
 
 
-def _clocks(
-    table: SourcedFrame, time: Sequence[str], step: Step | None
-) -> list[tuple[np.ndarray, str]]:
-    """Each way to read the rows' times as numbers, with their unit."""
+def _clocks(table: SourcedFrame, time: Sequence[str], step: Step | None) -> list[Clock]:
     if len(time) > 1:
         *days, hour = largest_first(sorted(time, key=lambda name: part_of_date(name) == "hour"))
         is_day = len(days) == 3 or not (
@@ -165,10 +198,16 @@ def _clocks(
         )
         if part_of_date(hour) == "hour" and is_day:
             of_days = _clocks(table, days, Step(1, "day"))
-            return [(24 * day + _numbers(table, hour), "") for day, _ in of_days]
+            return [
+                Clock(24 * day.times + _numbers(table, hour), "", "hour", 24 * day.origin)
+                for day in of_days
+            ]
         parts = {part_of_date(n) or n: _numbers(table, n) for n in largest_first(time)}
         if set(parts) != {"year", "month", "day"}:
-            return [(_combined(parts), "")]
+            year, *rest = parts
+            is_calendar = year == "year" and rest in (["quarter"], ["month"], ["week"], ["day"])
+            origin = -5.0 if list(parts) == ["year", "day"] else 0.0  # its days count from 1
+            return [Clock(_combined(parts), "", rest[0] if is_calendar else "", origin)]
         packed = (10_000 * parts["year"] + 100 * parts["month"] + parts["day"]).astype(int)
         distinct, codes = np.unique(packed, return_inverse=True)
         column = Column(codes, list(map(str, distinct)))
@@ -179,11 +218,12 @@ def _clocks(
         bare = labels if ":" in labels[0][:3] else Quantities.of(labels).numbers
         are_counted = all(map(COUNTED_STEP.fullmatch, labels))
         if are_counted or (all(map(looks_numeric, bare)) and not is_packed):
-            return [(_numbers(table, time[0]), "")]
+            return [Clock(_numbers(table, time[0]))]
     clocks = []
     for reading in dates.readings(column.labels):
         unit = step.unit if step and step.unit else dates.calendar_unit(reading)
-        clocks.append((dates.in_units(reading, unit)[column.codes], unit))
+        times = dates.in_units(reading, unit)[column.codes]
+        clocks.append(Clock(times, unit, unit, dates.origin_of(reading, unit)))
     if clocks:
         return clocks
     odd = next((label for label in column.labels if not list(dates.readings([label]))), None)

@@ -16,7 +16,7 @@ from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.missing.available_cases import never_seen_together
-from bnscore.fit.resolve import fit_graph
+from bnscore.fit.resolve import INTO_BETWEEN, fit_graph
 from bnscore.fit.score_support import check_score
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import DAG
@@ -67,6 +67,9 @@ class Problem:
         if data.experiments:
             is_always_set = np.isin(data.names, data.always_set)
             impossible[ALWAYS_SET] = np.tile(is_always_set[:, None], len(data.names))
+        if data.between:
+            is_between = np.isin(data.names, list(data.between))
+            impossible[INTO_BETWEEN] = np.outer(is_between, ~is_between)
         targets = data.experiments.targets if data.experiments else ()
         constraints = Constraints.build(
             data.names, knowledge, constants, impossible, targets, data.lagged

@@ -76,6 +76,7 @@ class Run:
         start = list(incumbent.best.parents)
         if (
             start != problem.constraints.required
+            or problem.data.lagged  # those forms know of no changes, season or trend
             or not closed.model.possible_edges(problem.data).all()
         ):
             return

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from bnscore.core.context import EPOCH
+
 _QUARTERS = (
     re.compile(r"(?P<year>\d{4})[ :/-]?q(?P<quarter>[1-4])", re.IGNORECASE),
     re.compile(r"q(?P<quarter>[1-4])[ :/-]?(?P<year>\d{4})", re.IGNORECASE),
@@ -159,3 +161,13 @@ def in_units(dates: pd.DatetimeIndex, unit: str) -> np.ndarray:
         days = dates.to_numpy("datetime64[D]")
         return np.asarray(np.busday_count(days.min(), days), float)
     return np.asarray((dates - dates.min()) / pd.Timedelta(1, "s" if unit == "second" else "D"))
+
+
+def origin_of(dates: pd.DatetimeIndex, unit: str) -> float:
+    """What `in_units` leaves out, so that the times of any two tables compare."""
+    first = dates.min().tz_localize(None).to_datetime64()
+    if unit == "working day":
+        return float(np.busday_count(EPOCH, first.astype("datetime64[D]")))
+    if unit not in ("day", "second"):
+        return 0.0
+    return float((first - EPOCH) / np.timedelta64(1, "s" if unit == "second" else "D"))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from bnscore.core.context import ROW
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.encoded import Encoded
 from bnscore.data.encoding.measurements import check_measurements
@@ -20,7 +21,9 @@ from bnscore.inference.engine_choice import engine_for
 from bnscore.inference.forecasts.series_rows import log_density_of_past
 from bnscore.inference.gaussian.conditional_normal_engine import TooManyComponents
 from bnscore.inference.network import Network
+from bnscore.inference.placing import numbered, placed
 from bnscore.inference.queries.interventions import set_in_each_row
+from bnscore.nodes.row_context import RowContext
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
 from bnscore.structure.learn_graph import learn_graph
@@ -135,8 +138,10 @@ class FoldEvaluation:
         return measures
 
     def _measure_under(self, nodes: Nodes, rows: Encoded) -> np.ndarray:
+        context = RowContext.of(rows).updated(rows.raw_values)._replace(learns=False)
+        nodes = placed(nodes, context._replace(hidden=self.target or ""))
         engine = engine_for(nodes)
-        cells = rows.cells() | rows.raw_values
+        cells = (numbered(rows) if ROW in nodes else rows).cells() | rows.raw_values
         _, of_whole_row = engine.posteriors(cells, rows.n_rows, ())
         of_present = of_whole_row - log_density_of_past(nodes, cells, rows.lagged)
         if self.target is None:

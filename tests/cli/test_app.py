@@ -44,7 +44,8 @@ def test_bad_input_exits_with_2(run, line, message):
             ["pandas", "pyarrow"],
         ),
         (
-            [f"learn {name}.csv" for name in ("coronary", "titanic", "longley", "grunfeld")]
+            [f"learn {name}.csv" for name in ("coronary", "titanic")]
+            + ["learn longley.csv --lags 0", "learn grunfeld.csv --lags 1"]  # up to ten variables
             + ["learn penguins.csv --missing drop", "learn pima.csv --missing drop"],
             ["pandas", "pyarrow", "scipy.linalg", "scipy.special"],
         ),

@@ -59,7 +59,9 @@ def test_released_flags(commit):
 
 def _without_moved_defaults(parameters):
     """These now depend on `auto`. The seeded results show that they are as released without it."""
-    return [re.sub(r"^(\*(score|model|missing)=).*", r"\1", parameter) for parameter in parameters]
+    return [
+        re.sub(r"^(\*(score|model|missing|lags)=).*", r"\1", parameter) for parameter in parameters
+    ]
 
 
 @pytest.mark.parametrize("commit", RELEASES)

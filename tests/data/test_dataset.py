@@ -45,7 +45,7 @@ def test_missing_cells_of_a_frame(gap):
         (
             pd.DataFrame({"A": [0, 1], "n": [0.5, 0.5]}),
             {"weights": "n"},
-            "add up to 1 .*their mean",
+            "add up to 1 .*survey weights",
         ),
         (
             pd.DataFrame({"A": [0, 1], "n": [1, -1]}),

@@ -121,7 +121,7 @@ def edges(
         averages.ancestors,
     )
     out.check_graph_files(format)
-    out.check_fold(fold, dataset_options.lags)
+    out.check_fold(fold)
     check_fraction("threshold", threshold)
     score = scoring.chosen()
     dataset = dataset_options.dataset(data, file)

@@ -39,7 +39,7 @@ def explain(
         [data, graph, against, dataset_options.cuts, *limits.inputs], dataset_options.save_cuts
     )
     out.check_figures_only("explain")
-    out.check_fold(fold, dataset_options.lags)
+    out.check_fold(fold)
     score = scoring.chosen()
     dag = graphs.load(graph)
     rival = None if against is None else graphs.load(against)

@@ -48,7 +48,7 @@ def learn(
     """
     out.check([data, start, dataset_options.cuts, *limits.inputs], dataset_options.save_cuts)
     out.check_graph_files(format)
-    out.check_fold(fold, dataset_options.lags)
+    out.check_fold(fold)
     score = scoring.chosen()
     start_graph = None if start is None else graphs.load(start)
     datasets = dataset_options.datasets(data, file, scheduler)

@@ -33,7 +33,7 @@ def score(
     """
     out.check([data, graph, dataset_options.cuts], dataset_options.save_cuts)
     out.check_graph_files(format)
-    out.check_fold(fold, dataset_options.lags)
+    out.check_fold(fold)
     chosen_score = scoring.chosen()
     dag = graphs.load(graph)
     datasets = dataset_options.datasets(data, file, scheduler)

@@ -65,7 +65,8 @@ class DatasetOptions(CutOptions):
         str | None,
         Option(
             metavar="K",
-            help="The number of lags that may be parents; a range J-K compares several.",
+            help="The number of lags that may be parents; a range J-K compares several. Where "
+            "there is a time, the evidence chooses.",
         ),
     ] = None
     difference: Annotated[
@@ -74,7 +75,11 @@ class DatasetOptions(CutOptions):
 
     @property
     def lag_choices(self) -> list[int]:
-        return [0] if self.lags is None else sizes_in("lags", self.lags, MAX_LAGS)
+        return [0] if self.lags in (None, "auto") else sizes_in("lags", self.lags, MAX_LAGS)
+
+    @property
+    def _most_lags(self) -> int | None:
+        return None if self.lags is None else max(self.lag_choices)
 
     def dataset(self, path: str, file: FileOptions, scheduler: str | None = None) -> lazy.Dataset:
         dataset, *others = self.datasets(path, file, scheduler).values()
@@ -166,7 +171,7 @@ class DatasetOptions(CutOptions):
             ordered=self._orders(columns),
             interventions=self.interventions,
             subject=self.subject,
-            lags=max(self.lag_choices),
+            lags="auto" if self.lags == "auto" else self._most_lags,
             discretize=to_cut,
             bins=self.bins,
             cut_method=self.cut_method,

@@ -16,6 +16,7 @@ from bnscore.core.series import Difference, Lagged, Series
 from bnscore.data.encoded import Encoded
 from bnscore.data.encoding.encode_frame import MAX_VARIABLES, rows_in_use
 from bnscore.data.encoding.measurements import check_measurements
+from bnscore.data.encoding.row_context import with_context, with_first_rows
 from bnscore.data.variable import Kind
 from bnscore.schema.schema import VARIABLES, Role, Schema
 from bnscore.schema.timeline import Timeline
@@ -89,27 +90,27 @@ class Layout(NamedTuple):
         return used, timeline.among(used.frame.index.to_numpy())
 
     def applied(
-        self, data: Encoded, timeline: Timeline, source: str
+        self, data: Encoded, timeline: Timeline, source: str, *, heeds_time: bool
     ) -> tuple[Encoded, dict[int, np.ndarray]]:
         """The rows in their order, with their earlier steps; and each lag's source rows."""
         ordered = data.take(
             timeline.rows, None if data.weights is None else data.weights[timeline.rows]
         )
+        ordered = replace(ordered, subject=self.subject)
         if not self.is_series:
-            return replace(ordered, subject=self.subject, subjects=timeline.subjects), {
-                0: timeline.rows
-            }
+            whole = with_first_rows(with_context(ordered, timeline.context(None)))
+            return replace(whole, subjects=timeline.subjects), {0: timeline.rows}
         differences = {name: _difference(ordered, name) for name in self.difference}
-        series = Series(self.lags, self.time, self.subject, differences, timeline.step)
+        calendar = (timeline.step, timeline.clock, float(timeline.times.min()))
+        series = Series(self.lags, self.time, self.subject, differences, *calendar)
+        ordered = with_context(ordered, timeline.context(series if heeds_time else None))
         rows = np.flatnonzero(timeline.depths >= series.depth)
         _check_size(series, len(data.names), len(rows), source)
         lagged = _lagged(_differenced(ordered, self.difference), rows, self.lags)
         check_measurements(lagged.values, f"{source}, as a series")
-        whole = replace(
-            lagged, series=series, subject=self.subject, subjects=timeline.subjects[rows]
-        )
-        if self.lags:
-            _warn_of_persistence(whole, source)
+        whole = replace(with_first_rows(lagged), series=series, subjects=timeline.subjects[rows])
+        if not data.is_auto:
+            warn_of_persistence(whole, source)
             _warn_of_gaps_in_the_past(whole, source)
         return whole, {lag: timeline.rows[rows - lag] for lag in range(self.lags + 1)}
 
@@ -155,8 +156,9 @@ def _differenced(data: Encoded, names: Sequence[str]) -> Encoded:
 
 
 def _lagged(data: Encoded, rows: np.ndarray, lags: int) -> Encoded:
+    fixed = data.between if data.is_auto else ()  # their earlier steps would be copies
     steps = sorted(
-        (Lagged(name, lag) for name in data.names for lag in range(lags + 1)),
+        (Lagged(name, lag) for name in data.names for lag in range(lags * (name not in fixed) + 1)),
         key=lambda step: step.name,
     )
 
@@ -202,13 +204,14 @@ def _warn_of_gaps_in_the_past(data: Encoded, source: str) -> None:
         )
 
 
-def _warn_of_persistence(data: Encoded, source: str) -> None:
+def warn_of_persistence(data: Encoded, source: str) -> None:
+    """For a model that cannot choose to explain a variable's changes."""
     assert data.series is not None
     measured = [v.name for v in data.variables if v.kind is Kind.MEASUREMENT]
     pairs = {
         name: (data.values[Lagged(name, 1).name], data.values[name])
         for name in measured
-        if name not in data.lagged and name not in data.series.differences
+        if Lagged(name, 1).name in data.lagged and name not in data.series.differences
     }
     fixed = [name for name, (before, now) in pairs.items() if not np.nansum(np.abs(now - before))]
     if fixed:

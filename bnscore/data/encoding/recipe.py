@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from bnscore.core.choices import CutMethod, Missing, WeightType
@@ -29,6 +30,7 @@ class Recipe(NamedTuple):
     bins: int
     cut_method: CutMethod
     weight_type: WeightType | None
+    has_open_lags: bool  # whether the user has left their number to us
 
     def encode(self, schema: Schema) -> tuple[Encoded, Cutting]:
         table = self.table
@@ -42,7 +44,9 @@ class Recipe(NamedTuple):
             return self._encode_variables(table, schema)
         table, timeline = layout.split_off(table, schema.the(Role.WEIGHTS), self.missing)
         encoded, cutting = self._encode_variables(table, schema)
-        encoded, sources = layout.applied(encoded, timeline, table.source)
+        heeds_time = self.lags != 0 or self.has_open_lags
+        encoded = replace(encoded, is_auto=table.is_auto, has_chosen_lags=self.has_open_lags)
+        encoded, sources = layout.applied(encoded, timeline, table.source, heeds_time=heeds_time)
         record({name: value or None for name, value in layout._asdict().items()})
         return encoded, cutting.lagged(sources)
 

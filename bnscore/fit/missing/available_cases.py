@@ -35,12 +35,6 @@ def shown_share(data: Encoded, members: Sequence[int]) -> float:
     return float(1 - data.row_weights[~is_shown].sum() / data.n_samples)
 
 
-def rows_showing(data: Encoded, members: Sequence[int]) -> Encoded:
-    """A table of just these variables, in the rows that show them all."""
-    part = data.of_variables(members)
-    return part.reweighted(np.where(part.is_observed().all(axis=0), part.row_weights, 0))
-
-
 class AvailableFamily(NamedTuple):
     """A family in the rows that show it, numbered as there. These are what a form's `fit` takes."""
 
@@ -51,7 +45,7 @@ class AvailableFamily(NamedTuple):
     @classmethod
     def of(cls, data: Encoded, child: int, parents: Sequence[int]) -> AvailableFamily:
         members = sorted([child, *parents])
-        rows = rows_showing(data, members)
+        rows = data.rows_showing(members)
         return cls(rows, members.index(child), [members.index(parent) for parent in parents])
 
     @property

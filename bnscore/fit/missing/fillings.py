@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 import scipy
 
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Cells
 from bnscore.inference.engine import Nodes
 from bnscore.inference.sampling.gibbs_sampler import GibbsSampler
 from bnscore.inference.sampling.row_gaps import every_state, log_densities_in
@@ -40,12 +37,12 @@ class Fillings:
         self.copies = counts[has_gap].sum() / observations[has_gap].sum() if has_gap.any() else 1
         numbers = np.arange(data.n_rows).repeat(counts)
         self.rows = data.take(numbers, (data.row_weights / counts)[numbers])
-        is_set = {name: ~self.rows.is_left_alone(name) for name in data.set_by_hand}
+        is_set = {name: ~self.rows.is_left_alone(name) for name in data.partly_counted}
         self.sampler = GibbsSampler(nodes, self.rows.cells(), random, is_set)
 
     def draw(self, nodes: Nodes) -> Encoded:
         self.sampler.sweep(nodes)
-        filled = with_cells(self.rows, self.sampler.cells)
+        filled = self.rows.with_cells(self.sampler.cells)
         for name in self._summed:
             filled = self._in_every_state(filled, nodes, name)
         return filled
@@ -63,12 +60,3 @@ class Fillings:
         spread = filled.take(numbers, filled.row_weights[numbers] * shares[numbers, codes])
         spread.codes[spread.index[name]] = codes
         return spread
-
-
-def with_cells(data: Encoded, cells: Cells) -> Encoded:
-    """The same rows with these cells, which have no gaps, and are on the scale of the model."""
-    codes = np.zeros_like(data.codes)
-    for name in data.discrete:
-        codes[data.index[name]] = cells[name]
-    values = {name: cells[name].copy() for name in data.continuous}
-    return replace(data, codes=codes, values=values, before_logs={}, hidden=())

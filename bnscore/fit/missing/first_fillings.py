@@ -6,24 +6,17 @@ import numpy as np
 
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Cells
-from bnscore.fit.missing.fillings import with_cells
 from bnscore.graph.dag import DAG
 
 
 def from_observed_values(data: Encoded, graph: DAG, random: np.random.Generator) -> Encoded:
     """Each gap takes a value from elsewhere in its column. Hidden states start as clusters."""
-    cells = {name: column.copy() for name, column in data.cells().items()}
-    for name, is_observed in zip(data.names, data.is_observed(), strict=True):
-        if name not in data.hidden:
-            weights = data.row_weights[is_observed]
-            n_gaps = np.count_nonzero(~is_observed)
-            values = cells[name][is_observed]
-            cells[name][~is_observed] = random.choice(values, n_gaps, p=weights / weights.sum())
+    cells = data.cells_filled_at_random(random)
     for name in data.hidden:
         neighbours = [other for other in graph.markov_blanket(name) if other not in data.hidden]
         n_states = len(data.variable(name).states)
         cells[name] = _clusters(data, cells, sorted(neighbours), n_states, random)
-    return with_cells(data, cells)
+    return data.with_cells(cells)
 
 
 def _clusters(

@@ -23,10 +23,11 @@ from bnscore.fit.missing.sampled_likelihood import sampled_log_likelihood
 from bnscore.graph.constraints import parent_numbers
 from bnscore.graph.dag import DAG
 from bnscore.inference.engine import Nodes
+from bnscore.inference.placing import numbered, placed
 from bnscore.nodes.criterion import CellPrior, Hyperparameters
-from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import Form
+from bnscore.nodes.row_context import RowContext
 
 SampledPoint: TypeAlias = Point[Nodes, Encoded]
 
@@ -51,7 +52,8 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
     """Every climb draws from the same seed, so the same graph always gets the same fit."""
 
     def __init__(self, data: Encoded, graph: DAG, forms: Sequence[Form], *, is_rough: bool) -> None:
-        super().__init__(data, graph)
+        super().__init__(numbered(data), graph)
+        self._context = RowContext.of(data)._replace(is_rough=True)
         self._forms = forms
         self._parents = parent_numbers(graph, data.names)
         self._care = ROUGH if is_rough else FINE
@@ -77,10 +79,10 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
         pairs = enumerate(zip(self._forms, self._parents, strict=True))
         return [form.fit(filled, child, parents) for child, (form, parents) in pairs]
 
-    def _nodes(self, families: Sequence[FamilyFit], prior: CellPrior) -> dict[str, Distribution]:
+    def _nodes(self, families: Sequence[FamilyFit], prior: CellPrior) -> Nodes:
         with recording_provenance(quietly=True):  # the last fit warns of what lasts
             nodes = {one.child: one.distribution(Hyperparameters(prior)) for one in families}
-        return {name: nodes[name] for name in self.graph.topological_order()}
+        return placed({name: nodes[name] for name in self.graph.topological_order()}, self._context)
 
     def climb(
         self, parameters: Nodes, prior: CellPrior, tolerance: float, max_steps: int

@@ -6,14 +6,18 @@ each column's weights.
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from bnscore.data.variable import Kind, Variable
 from bnscore.evidence.predictive import Predictive
+
+N_POINTS = 21
 
 
 class Derivatives(NamedTuple):
@@ -75,6 +79,27 @@ class Likelihood(ABC):
     @abstractmethod
     def draw(self, theta: np.ndarray, x: np.ndarray, random: np.random.Generator) -> np.ndarray: ...
 
+    @abstractmethod
+    def in_predictor(
+        self, theta: np.ndarray, x: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's slopes in η, as [predictor, row]; and its mean curvature, from 0 up."""
+
+    @cached_property
+    def normal_points(self) -> tuple[np.ndarray, np.ndarray]:
+        """[point, predictor] and their shares, which stand for a standard normal η."""
+        if self.width == 1:
+            points, weights = np.polynomial.hermite_e.hermegauss(N_POINTS)
+            return points[:, None], weights / weights.sum()
+        half = np.random.default_rng(0).standard_normal((max(N_POINTS, 2 * self.width), self.width))
+        half = np.linalg.qr(half)[0] * math.sqrt(len(half))
+        return np.vstack([half, -half]), np.full(2 * len(half), 0.5 / len(half))
+
+    def blurred(self, stds: np.ndarray) -> list[tuple[float, Likelihood, np.ndarray]]:
+        """As a mixture, once each row's η has normal noise: the shares, and what each adds to η."""
+        pairs = zip(*self.normal_points, strict=True)
+        return [(share, self, point[:, None] * stds) for point, share in pairs]
+
     def mean(self, theta: np.ndarray, x: np.ndarray) -> np.ndarray:
         """Of a number, in each row."""
         raise NotImplementedError
@@ -94,6 +119,10 @@ class Likelihood(ABC):
     @abstractmethod
     def child_std(self, theta: np.ndarray) -> float:
         """The child's standard deviation, on the scale of η."""
+
+    def noise_std(self, theta: np.ndarray) -> float:
+        """The same, given the parents."""
+        return self.child_std(theta)
 
     def degrees(self, root: np.ndarray) -> float:
         """Those of a coefficient's t distribution, where θ has the covariance `root` `root`ᵀ."""
@@ -122,9 +151,3 @@ class NewtonLikelihood(Likelihood):
         self, theta: np.ndarray, x: np.ndarray, y: np.ndarray, weights: np.ndarray
     ) -> Derivatives:
         """Those of the weighted log-likelihood."""
-
-    @abstractmethod
-    def in_predictor(
-        self, theta: np.ndarray, x: np.ndarray, y: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's slopes in η, as [predictor, row]; and its mean curvature, from 0 up."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ class Normal(Likelihood):
     """The mean is b + η. θ begins with b and the log of the standard deviation."""
 
     unit: float = 1.0  # the child's standard deviation, before its parents are known
+    further_std: np.ndarray | float = 0.0  # of noise in η
 
     name = "normal"
     kinds = frozenset({Kind.MEASUREMENT})
@@ -38,20 +39,36 @@ class Normal(Likelihood):
     def mean(self, theta: np.ndarray, x: np.ndarray) -> np.ndarray:
         return np.asarray(theta[0] + theta[2:] @ x)
 
+    def _std(self, theta: np.ndarray) -> np.ndarray:
+        return np.asarray(np.hypot(np.exp(theta[1]), self.further_std))
+
+    def blurred(self, stds: np.ndarray) -> list[tuple[float, Likelihood, np.ndarray]]:
+        return [(1.0, replace(self, further_std=stds), np.zeros((1, 1)))]
+
+    def in_predictor(
+        self, theta: np.ndarray, x: np.ndarray, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        std = self._std(theta)
+        return self._residuals(theta, x, y)[None] / std, np.full(len(y), std**-2)
+
+    def noise_std(self, theta: np.ndarray) -> float:
+        return math.exp(theta[1])
+
     def _residuals(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.asarray((y - self.mean(theta, x)) / np.exp(theta[1]))
+        return np.asarray((y - self.mean(theta, x)) / self._std(theta))
 
     def log_densities(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.asarray(-(self._residuals(theta, x, y) ** 2) / 2 - theta[1] - HALF_LOG_2PI)
+        log_stds = np.log(self._std(theta))
+        return np.asarray(-(self._residuals(theta, x, y) ** 2) / 2 - log_stds - HALF_LOG_2PI)
 
     def cumulative(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.asarray(scipy.special.ndtr(self._residuals(theta, x, y)))
 
     def draw(self, theta: np.ndarray, x: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        return np.asarray(random.normal(self.mean(theta, x), np.exp(theta[1])))
+        return np.asarray(random.normal(self.mean(theta, x), self._std(theta)))
 
     def predictive(self, theta: np.ndarray, x: np.ndarray) -> Predictive:
-        return Predictive.normal(self.mean(theta, x), np.exp(theta[1]))
+        return Predictive.normal(self.mean(theta, x), self._std(theta))
 
     def units(self, n_parameters: int) -> np.ndarray:
         return np.where(np.arange(n_parameters) == 1, 1.0, self.unit)  # a logarithm has none

@@ -5,9 +5,11 @@ from __future__ import annotations
 from bnscore.glm.terms.curve import Curve, HeapedCurve
 from bnscore.glm.terms.factor import Codes, Factor
 from bnscore.glm.terms.interaction import Interaction
+from bnscore.glm.terms.subject_mean import SubjectMean
 from bnscore.glm.terms.term import Term
+from bnscore.glm.terms.waves import Waves
 
-TERMS: list[type[Term]] = [Factor, Curve, HeapedCurve, Codes, Interaction]
+TERMS: list[type[Term]] = [Factor, Curve, HeapedCurve, Codes, Interaction, SubjectMean, Waves]
 
 
 def term_named(name: str) -> type[Term]:

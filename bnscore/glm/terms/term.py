@@ -5,10 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from bnscore.core.context import CONTEXT
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Cells, Variable
 from bnscore.graph.annotations import TermChoice
@@ -55,6 +57,11 @@ class Term(ABC):
 
     name: ClassVar[str]
     n_parents: ClassVar[int] = 1
+    is_by_subject: ClassVar[bool] = False  # whether its second parent is the subject
+
+    @cached_property
+    def needs_context(self) -> bool:
+        return any(variable.name in CONTEXT for variable in self.variables)
 
     @classmethod
     @abstractmethod

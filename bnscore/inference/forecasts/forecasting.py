@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnscore.core.context import STEP, SUBJECT, TIME, WEIGHT
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, naturally
 from bnscore.core.phrases import counted, listing, option
@@ -17,6 +18,8 @@ from bnscore.inference.engine import Nodes
 from bnscore.inference.forecasts.series_paths import Paths
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.observed_shares import ObservedShares, with_drawn_parameters
+from bnscore.inference.placing import placed
+from bnscore.nodes.row_context import RowContext
 from bnscore.schema.timeline import Timeline
 
 PARAMETER_DRAWS = 50
@@ -34,6 +37,7 @@ def forecast_table(
     shares: ObservedShares,
     series: Series,
     history: tuple[Rows, Timeline],
+    context: RowContext,
     steps: int,
     random: np.random.Generator,
 ) -> pd.DataFrame:
@@ -42,24 +46,44 @@ def forecast_table(
     read.refuse_unknown_states()
     if not read.n_rows:
         raise BnscoreError(f"There are no rows in {read.table.source}.")
-    doubted = [with_drawn_parameters(nodes, shares, random) for _ in range(PARAMETER_DRAWS)]
     lasts = np.flatnonzero(np.diff(timeline.subjects, append=-1))
+    context = _with_future(context, timeline.rows[lasts], steps, nodes, series)
+    doubted = [
+        placed(with_drawn_parameters(nodes, shares, random), context._replace(random=random))
+        for _ in range(PARAMETER_DRAWS)
+    ]
+    nodes = placed(nodes, context)
+    futures = np.arange(read.n_rows, context.n_rows).reshape(len(lasts), steps)
     records: list[dict[str, Any]] = []
-    for last, depth in zip(lasts, timeline.depths[lasts], strict=True):
+    for last, depth, future in zip(lasts, timeline.depths[lasts], futures, strict=True):
         rows = timeline.rows[last - min(depth, series.depth + RUN_UP) : last + 1]
         shown = _last_steps(read, rows, series)
         runs = [Paths(nodes, series, PATHS, random, is_centred=True)]
         runs += [Paths(one, series, PATHS // PARAMETER_DRAWS, random) for one in doubted]
         whose = _subject_of(read, rows[-1], series) if len(lasts) > 1 else {}
-        for step, cells in enumerate([*shown, *[{}] * steps], 1 - len(shown)):
+        planned = zip([*shown, *[{}] * steps], [*rows[-len(shown) :], *future], strict=True)
+        for step, (cells, row) in enumerate(planned, 1 - len(shown)):
             with np.errstate(over="ignore", invalid="ignore"):
-                fitted, *others = (run.advance(cells) for run in runs)
+                fitted, *others = (run.advance(cells, row) for run in runs)
             for name in naturally(fitted) if step > 0 else ():
                 spread = np.concatenate([other[name] for other in others])
                 for figures in _described(read.variables[name], fitted[name], spread, step):
                     records.append({**whose, "step": step, "variable": name, **figures})
     table = pd.DataFrame(records)
     return table[[column for column in COLUMNS if column in table]]
+
+
+def _with_future(
+    context: RowContext, lasts: np.ndarray, steps: int, nodes: Nodes, series: Series
+) -> RowContext:
+    """After the known rows come the next steps of each subject in turn, which show nothing."""
+    ahead = np.tile(np.arange(1, steps + 1), len(lasts))
+    future = {name: column[lasts].repeat(steps) for name, column in context.cells.items()}
+    future |= {name: node.variable.empty_cells(len(ahead)) for name, node in nodes.items()}
+    future[STEP] += ahead
+    if TIME in future and series.step:
+        future |= series.at_times(future[TIME] + ahead * series.step.size)
+    return context.updated({name: np.append(context.cells[name], future[name]) for name in future})
 
 
 def _last_steps(read: Rows, rows: np.ndarray, series: Series) -> Sequence[Cells]:
@@ -102,14 +126,19 @@ def _described(
 
 
 def drawn_series(nodes: Nodes, series: Series, n: int, random: np.random.Generator) -> Cells:
-    """It starts once it has run for a while. A differenced variable sets out from its "
-    "first value."""
-    path = Paths(nodes, series, 1, random)
+    """It is a new subject's, at the times that the network was fitted to, once it has run for a
+    while. A differenced variable sets out from its first value."""
+    places = np.arange(-BURN_IN, max(1, n))
+    context = {name: node.variable.empty_cells(len(places)) for name, node in nodes.items()}
+    context |= {SUBJECT: np.zeros_like(places), STEP: places, WEIGHT: np.ones(len(places))}
+    if series.step:
+        context |= series.at_times(series.start + places * series.step.size)
+        context[TIME] = context[TIME].clip(series.start)  # a trend sets in only then
+    path = Paths(placed(nodes, RowContext(context, random=random)), series, 1, random)
     starts = {name: np.array([one.start]) for name, one in series.differences.items()}
     with np.errstate(over="ignore", invalid="ignore"):
-        for _ in range(BURN_IN):
-            path.advance({})
-        steps = [path.advance(starts if step == 0 else {}) for step in range(max(1, n))]
+        run = [path.advance({} if place else starts, row) for row, place in enumerate(places)]
+    steps = run[BURN_IN:]
     cells = {name: np.concatenate([step[name] for step in steps])[:n] for name in steps[0]}
     for name, column in cells.items():
         _check_finite(name, column, n, "n")

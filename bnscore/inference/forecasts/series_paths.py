@@ -6,6 +6,8 @@ from collections import deque
 
 import numpy as np
 
+from bnscore.core.context import ROW
+from bnscore.core.scales import OWN_UNITS
 from bnscore.core.series import Series
 from bnscore.data.variable import Cells, Kind
 from bnscore.inference.engine import Nodes
@@ -31,7 +33,9 @@ class Paths:
         self._random = random
         self._is_centred = is_centred
         self._steps = {name: series.split(name) for name in nodes}
-        self._present = {name: node for name, node in nodes.items() if not self._steps[name].lag}
+        self._present = {
+            n: node for n, node in nodes.items() if n != ROW and not self._steps[n].lag
+        }
         # The latest step comes first. Before the first, each cell is drawn from its margin.
         self._past: deque[dict[str, np.ndarray]] = deque(
             ({} for _ in range(series.lags)), series.lags
@@ -41,12 +45,13 @@ class Paths:
                 self._past[step.lag - 1][step.variable] = nodes[name].draw(n_paths, {}, random)
         self._levels = {name: np.full(n_paths, np.nan) for name in series.differences}
 
-    def advance(self, shown: Cells) -> dict[str, np.ndarray]:
+    def advance(self, shown: Cells, row: int) -> dict[str, np.ndarray]:
         """Take a step, in which any cell that is not `shown` is drawn. All is as it is measured.
 
-        A differenced variable is NaN until some step has shown it.
+        Nodes that are `placed` know the step as that `row`. A differenced variable is NaN until
+        some step has shown it.
         """
-        cells: dict[str, np.ndarray] = {}
+        cells = {ROW: np.full(self._n, float(row))}
         measured = {}
         for name, node in self._present.items():
             variable = node.variable
@@ -74,10 +79,6 @@ class Paths:
             name, lag = self._steps[parent]
             given[parent] = self._past[lag - 1][name] if lag else now[name]
         values = node.draw(self._n, given, self._random)
-        if (
-            self._is_centred
-            and node.variable.kind is Kind.MEASUREMENT
-            and not node.variable.is_logged
-        ):
+        if self._is_centred and node.variable.kind is Kind.MEASUREMENT and node.scale == OWN_UNITS:
             values += node.expectation(self._n, given).mean() - values.mean()
         return values

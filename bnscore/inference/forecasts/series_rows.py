@@ -45,7 +45,7 @@ def read_series(
         timeline.warn_of_breaks(table, time)
     present = {name: v for name, v in variables.items() if not series.split(name).lag}
     read = Rows.read(table.select(drop=keys, is_recorded=False), present, cuts)
-    return read._replace(table=table), timeline
+    return read._replace(table=table, context=timeline.context_of_rows(series)), timeline
 
 
 def log_density_of_past(nodes: Nodes, cells: Cells, lagged: Sequence[str]) -> np.ndarray:
@@ -63,10 +63,9 @@ def is_series(table: SourcedFrame, series: Series) -> bool:
 
 
 def with_earlier_steps(
-    rows: RowsLike, variables: Mapping[str, Variable], cuts: Cuts, series: Series
+    read: Rows, timeline: Timeline, variables: Mapping[str, Variable], series: Series
 ) -> Rows:
     """The rows keep their places. A step that they do not reach back to is a gap."""
-    read, timeline = read_series(rows, variables, cuts, series)
     depths = timeline.depths
 
     def earlier(variable: Variable, cells: np.ndarray, lag: int) -> np.ndarray:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bnscore.core.choices import FULL_TABLES
+from bnscore.core.context import CYCLES, STEP, SUBJECT, TIME, WEIGHT
 from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.phrases import listing
 from bnscore.core.scales import OWN_UNITS, Scale
+from bnscore.core.series import Lagged
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 from bnscore.glm.terms.curve import line_type
@@ -66,7 +69,7 @@ class Design:
         self.scores: dict[Hashable, BoundedCache[float]] = {}
         self.losses: dict[Hashable, float] = {}
         self._weights = self.table.row_weights.astype(float)
-        self._cells = self.table.cells()
+        self._cells = {**self.table.cells(), **self.table.context, WEIGHT: self._weights}
         self._fullest: dict[TermChoice, Term] = {}
         self._blocks: dict[TermChoice, Block] = {}
         self._offers: dict[Hashable, list[Block]] = {}
@@ -85,7 +88,28 @@ class Design:
             return self._weights
         return np.where(self.table.is_left_alone(self.table.names[child]), self._weights, 0)
 
+    def has_intercepts(self, child: int) -> bool:
+        """Whether the child may have one for each subject."""
+        is_constant = len(self.table.variables[child].states) == 1
+        return bool(self.table.n_subjects) and self._heeds_context(child) and not is_constant
+
+    def _heeds_context(self, child: int) -> bool:
+        """An earlier step has only a margin, for the rows that do not reach back to it."""
+        name = self.table.names[child]
+        is_earlier = STEP in self.table.context and Lagged.of(name).lag
+        return name not in self.table.between and not is_earlier
+
+    @cached_property
+    def by_subject(self) -> np.ndarray:
+        """The rows, sorted by it."""
+        return np.argsort(self.table.context[SUBJECT], kind="stable")
+
     # Terms
+
+    def context_lines(self, child: int) -> list[Block]:
+        """Those of the seasons, and then of the time itself."""
+        names = [name for name in (*CYCLES, TIME) if name in self.table.context]
+        return list(map(self.line, names)) if self._heeds_context(child) else []
 
     def line(self, name: str, scale: Scale | None = None) -> Block:
         """A variable's term of level 0, by default on the scale that is best for it alone."""
@@ -119,7 +143,10 @@ class Design:
         """For one parent or two, given their own terms. Levels that add nothing are left out."""
         key = (types, present)
         if key not in self._offers:
-            fitting = (kind for kind in types if kind.n_parents == len(present))
+            is_by_subject = present[-1].parents == (SUBJECT,)
+            fitting = (
+                k for k in types if (k.n_parents, k.is_by_subject) == (len(present), is_by_subject)
+            )
             choices = (choice for kind in fitting for choice in kind.offers(self.table, present))
             distinct: dict[Hashable, Block] = {}
             for block in map(self.block, choices):
@@ -146,7 +173,7 @@ class Design:
         if kept is None:
             fullest = self.fullest(basis)
             size = len(fullest.levels) * self.table.n_rows
-            if size > self._room:
+            if size > self._room and not term.is_by_subject:
                 return term.columns({name: self._cells[name][rows] for name in basis.parents})
             self._room -= size
             kept = self._columns[basis] = fullest.columns(self._cells)

@@ -50,9 +50,12 @@ class FamilyRows(NamedTuple):
 def rows_of_family(
     design: Design, child: int, parents: Sequence[int], y: np.ndarray
 ) -> list[FamilyRows]:
-    """In blocks. Rows that agree on a discrete family are merged."""
+    """In blocks. Rows that agree on a discrete family, and have no context, are merged."""
     table, weights = design.table, design.weights_for(child)
-    if not all(table.variables[member].is_discrete for member in (child, *parents)):
+    if design.has_intercepts(child):
+        numbers = design.by_subject[weights[design.by_subject] > 0]
+        return [FamilyRows(numbers, y[numbers], weights[numbers])]
+    if table.context or not all(table.variables[v].is_discrete for v in (child, *parents)):
         return [FamilyRows(rows, y[rows], weights[rows]) for rows in row_blocks(len(y))]
     cells = table.ranks([*parents, child])
     numbers, weights = representatives(cells), np.bincount(cells, weights)
@@ -71,7 +74,7 @@ class GeneralisedFamily(RegressionFamily):
 
     @property
     def n_parameters(self) -> int:
-        return self.likelihood.n_others + self.likelihood.width * len(self.levels)
+        return len(self.start)
 
     @cached_property
     def _columns(self) -> list[np.ndarray]:
@@ -79,7 +82,7 @@ class GeneralisedFamily(RegressionFamily):
         return [self.design.columns(self.blocks, rows.numbers) for rows in self.rows]
 
     @cached_property
-    def _data(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def data(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         return [(x[1:], *rows[1:]) for x, rows in zip(self._columns, self.rows, strict=True)]
 
     @cached_property
@@ -88,16 +91,26 @@ class GeneralisedFamily(RegressionFamily):
         return np.append(of_others, _precisions_of(self.levels).repeat(self.likelihood.width))
 
     def derivatives(self, theta: np.ndarray) -> Derivatives:
-        parts = [self.likelihood.derivatives(theta, *block) for block in self._data]
+        parts = [self.likelihood.derivatives(theta, *block) for block in self.data]
         return (
             parts[0] if len(parts) == 1 else Derivatives._make(map(sum, zip(*parts, strict=True)))
         )
 
     def log_posterior(self, theta: np.ndarray) -> float:
         """ln p(rows | θ) + ln p(θ)"""
+        return self.log_likelihood_at(theta) + self._log_prior(theta)
+
+    def log_likelihood_at(self, theta: np.ndarray) -> float:
         log_densities = self.likelihood.log_densities
-        of_rows = sum(log_densities(theta, x, y) @ weights for x, y, weights in self._data)
-        return float(of_rows) + self._log_prior(theta)
+        return float(sum(log_densities(theta, x, y) @ weights for x, y, weights in self.data))
+
+    def with_any_intercepts(self) -> GeneralisedFamily:
+        """For each subject, if the rows have subjects and the evidence favours that."""
+        return self
+
+    @property
+    def has_intercepts(self) -> bool:
+        return self.n_parameters > len(self.start)
 
     def _log_prior(self, theta: np.ndarray) -> float:
         log_densities = (np.log(self.precisions) - self.precisions * theta**2) / 2 - HALF_LOG_2PI
@@ -127,7 +140,7 @@ class GeneralisedFamily(RegressionFamily):
     def log_likelihood(self) -> float:
         if not self.n_parameters or not self.n_samples:
             return 0.0
-        flat = np.full(self.n_parameters, FLAT)
+        flat = np.full(len(self.start), FLAT)
         return maximise(self.derivatives, flat, self.mode.theta).log_likelihood
 
     def log_fit(self, method: Method, prior: Hyperparameters) -> float:
@@ -156,6 +169,7 @@ class GeneralisedFamily(RegressionFamily):
             self.mode.theta,
             np.linalg.inv(self.mode.curvature),
             self.precisions,
+            context_std=self.context_std(self.mode.theta[self.likelihood.n_others :]),
         )
 
     @cached_property
@@ -187,7 +201,7 @@ class GeneralisedFamily(RegressionFamily):
 
     @cached_property
     def _quadratic(self) -> Quadratic:
-        by_row = [self.likelihood.in_predictor(self.mode.theta, x, y) for x, y, _ in self._data]
+        by_row = [self.likelihood.in_predictor(self.mode.theta, x, y) for x, y, _ in self.data]
         weights = [rows.weights for rows in self.rows]
         return Quadratic(self._columns, weights, by_row, self._weights)
 

@@ -7,9 +7,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+import scipy
 
+from bnscore.core.context import SUBJECT
 from bnscore.graph.annotations import TermChoice
 from bnscore.nodes.glm.design import Block, Design, row_blocks
 
@@ -25,6 +28,7 @@ class Gram:
         self.n_samples = float(weights.sum())
         self._matrix = np.array([[self.n_samples]])
         self._places: dict[TermChoice, list[int]] = {}
+        self._sums: dict[TermChoice, np.ndarray] = {}
         self._size = 1
         self._size_of_pairs = 0
 
@@ -56,6 +60,33 @@ class Gram:
             self._work_out([basis for basis in bases if self._places[basis][0] in wanted])
             products = self._among(places)
         return products
+
+    def subject_sums(self, blocks: Sequence[Block]) -> np.ndarray:
+        """[subject, column], of the same columns."""
+        for block in blocks:
+            if block.basis not in self._sums:
+                fullest = self._design.fullest(block.basis)
+                columns = self._design.columns_of(block.basis, fullest, slice(None))
+                self._sums[block.basis] = self._by_subject @ columns.T
+        sums = (self._sums[block.basis][:, : len(block.levels)] for block in blocks)
+        return np.hstack([self._sizes[:, None], *sums])
+
+    @cached_property
+    def _by_subject(self) -> scipy.sparse.csr_array:
+        subjects = self._design.table.context[SUBJECT]
+        return scipy.sparse.csr_array((self._roots**2, (subjects, np.arange(len(subjects)))))
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.asarray(self._by_subject.sum(axis=1))
+
+    @cached_property
+    def subjects_by_size(self) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        """The sizes that subjects have, how many have each, and which."""
+        sizes, places, counts = np.unique(
+            self._sizes.round(9), return_inverse=True, return_counts=True
+        )
+        return sizes, counts, np.split(np.argsort(places, kind="stable"), counts.cumsum()[:-1])
 
     def _among(self, places: np.ndarray) -> np.ndarray:
         return np.asarray(self._matrix.take(places[:, None] * len(self._matrix) + places))

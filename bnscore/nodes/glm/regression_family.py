@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NoReturn, Self
 
+import numpy as np
+
+from bnscore.core.context import SUBJECT
 from bnscore.core.errors import BnscoreError
 from bnscore.glm.terms.term import Term
 from bnscore.graph.annotations import TermChoice
@@ -22,7 +25,7 @@ MIN_ROWS_PER_COLUMN = 4  # with fewer, no pair of parents is tried
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegressionFamily(FamilyFit):
-    """`blocks` has a term for each parent, in their order, and then any for pairs of them."""
+    """`blocks` has a term for each parent, in their order, and then any further ones."""
 
     design: Design
     child_number: int
@@ -55,7 +58,25 @@ class RegressionFamily(FamilyFit):
     def choices(self) -> tuple[TermChoice, ...]:
         """Those that are more than a line in the parent's own units, or a factor."""
         own_lines = [self.design.line(v.name, v.scale).choice for v in self.parent_variables]
-        return tuple(block.choice for block in self.blocks if block.choice not in own_lines)
+        chosen = (block.choice for block in self.blocks if block.choice not in own_lines)
+        return tuple(sorted(chosen, key=lambda choice: (len(choice.parents), choice.parents)))
+
+    @property
+    def has_intercepts(self) -> bool:
+        """Whether each subject has one of its own."""
+        return False
+
+    def context_std(self, weights: np.ndarray) -> float:
+        """That of what the context adds to a predictor. `weights` has each column's in turn."""
+        is_own = np.repeat(
+            [b.term.needs_context for b in self.blocks], [len(b.levels) for b in self.blocks]
+        )
+        if not is_own.any():
+            return 0.0
+        x = self.design.columns([b for b in self.blocks if b.term.needs_context], slice(None))[1:]
+        shares = self.design.table.row_weights / self.design.table.n_samples
+        added = weights.reshape(len(is_own), -1)[is_own].T @ x * np.sqrt(shares)
+        return math.hypot(*np.hypot.reduce(added, axis=1)) / math.sqrt(len(added))
 
     def blocks_with(self, new: Block) -> tuple[Block, ...]:
         """In place of any term that has the same parents."""
@@ -72,21 +93,34 @@ class RegressionFamily(FamilyFit):
         return zip(itertools.repeat(math.inf), offers)
 
     def with_best_terms(self, types: TermTypes, score: Callable[[FamilyFit], float]) -> Self:
-        """One pass tries the offers for each parent, in the order of their names, and each pair."""
+        """One pass tries the offers for the context, for each parent, in the order of their names,
+        and for each pair."""
         if not types or not self.n_samples:
             return self
-        best, best_score = self, score(self)
-        places = range(len(self.parent_variables))
-        for members in (*zip(places), *itertools.combinations(places, 2)):
-            if len(members) > 1 and self.n_samples < MIN_ROWS_PER_COLUMN * (len(best.levels) + 1):
-                break
+        design, best, best_score = self.design, self, score(self)
+
+        def try_in_turn(offers: list[Block]) -> None:
+            nonlocal best, best_score
             base, base_score = best, best_score
-            present = tuple(base.blocks[place].choice for place in members)
-            offers = [new for new in self.design.offers(types, present) if new.choice != present[0]]
             for promise, new in base.promises(offers, base_score) if offers else ():
                 if promise <= max(0, best_score - base_score - MAX_DOUBT):
                     break
                 tried = base.with_term(new)
                 if (tried_score := score(tried)) > best_score:
                     best, best_score = tried, tried_score
+
+        def offers_beside(*present: TermChoice) -> list[Block]:
+            return [new for new in design.offers(types, present) if new.choice != present[0]]
+
+        for line in design.context_lines(self.child_number) if design.table.shapes else ():
+            try_in_turn([line, *offers_beside(line.choice)])
+        for block in self.blocks:
+            try_in_turn(offers_beside(block.choice))
+        own = [block.choice for block in best.blocks[: len(self.blocks)]]
+        pairs = list(itertools.combinations(own, 2))
+        if design.has_intercepts(self.child_number):
+            pairs = [*((choice, TermChoice("", (SUBJECT,))) for choice in own), *pairs]
+        for pair in pairs:
+            if self.n_samples >= MIN_ROWS_PER_COLUMN * (len(best.levels) + 1):
+                try_in_turn(offers_beside(*pair))
         return best

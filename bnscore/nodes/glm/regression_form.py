@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
 from bnscore.core.choices import FULL_TABLES
+from bnscore.core.context import CYCLES, STEP, SUBJECT, TIME
 from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.phrases import listing
 from bnscore.core.scales import OWN_UNITS, Scale
+from bnscore.core.series import Lagged
 from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
@@ -31,8 +32,9 @@ from bnscore.nodes.form import FamilyScore, Form, ScoringJob
 from bnscore.nodes.glm.design import Block, Design, TermTypes, too_large
 from bnscore.nodes.glm.generalised_family import GeneralisedFamily, rows_of_family
 from bnscore.nodes.glm.gram import Gram
+from bnscore.nodes.glm.mixed_families import MixedNormalFamily, SubjectlessFamily
 from bnscore.nodes.glm.noise_gain import gain_of_free_noise
-from bnscore.nodes.glm.normal_family import NormalFamily
+from bnscore.nodes.glm.normal_family import NormalFamily, Target
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 from bnscore.nodes.glm.regression_scorer import RegressionScorer
@@ -109,6 +111,7 @@ class RegressionForm(Form):
 
 class NormalRegression(RegressionForm):
     child_kinds = frozenset({Kind.MEASUREMENT})
+    target_in_words: ClassVar[str] = ""
 
     def supports(self, criterion: Criterion) -> bool:
         if criterion.method in (*_LAPLACE, Method.EXACT):
@@ -118,8 +121,8 @@ class NormalRegression(RegressionForm):
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
         design = Design.of(data)
         scale = data.shape(data.names[child]).scale_named(self.chosen.scale or OWN_UNITS.name)
-        blocks = _remembered(design, parents, self.chosen.terms)
-        return ScaledFamily.of(_normal_family(design, child, blocks, scale), design.table)
+        blocks = _remembered(design, self._with_terms(data, child, parents), self.chosen.terms)
+        return self._family(design, child, parents, blocks, scale)
 
     def best_fit(
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
@@ -129,18 +132,76 @@ class NormalRegression(RegressionForm):
         scales = data.shape(data.names[child]).scales
 
         def on_best_scale(blocks: tuple[Block, ...]) -> FamilyFit:
-            families = (_normal_family(design, child, blocks, scale) for scale in scales)
-            scaled = [ScaledFamily.of(family, design.table) for family in families]
+            scaled = [self._family(design, child, parents, blocks, scale) for scale in scales]
             return max(scaled, key=score) if len(scaled) > 1 else scaled[0]
 
-        lines = on_best_scale(_lines(design, parents))
+        lines = on_best_scale(_lines(design, self._with_terms(data, child, parents)))
         best = cast(NormalFamily, as_fitted(lines)).with_best_terms(self.term_types, score)
         return lines if best is as_fitted(lines) else on_best_scale(best.blocks)
 
     def in_words(self, family: FamilyFit) -> str:
         regression = cast(RegressionFamily, as_fitted(family))
         on_scale = regression.variable.scale.in_words
-        return f"normal regression{on_scale}{_terms_in_words(regression.blocks)}"
+        return f"normal regression{self.target_in_words}{on_scale}{_terms_in_words(regression)}"
+
+    def _with_terms(self, data: Encoded, child: int, parents: Sequence[int]) -> Sequence[int]:
+        return parents
+
+    def _target(self, design: Design, gram: Gram, name: str, scale: Scale) -> Target:
+        return Target.level(design.line(name, scale))
+
+    def _family(
+        self,
+        design: Design,
+        child: int,
+        parents: Sequence[int],
+        blocks: tuple[Block, ...],
+        scale: Scale,
+    ) -> FamilyFit:
+        table, gram = design.table, Gram.of(design, child, omits_heaps=True)
+        variable = table.variables[child]
+        is_whole_table = table.rows_key(child) is None and not variable.heaps
+        family = (MixedNormalFamily if design.has_intercepts(child) else NormalFamily)(
+            variable.on(scale),
+            tuple(table.variables[parent] for parent in parents),
+            table.n_samples if is_whole_table else gram.n_samples,
+            design,
+            child,
+            blocks,
+            gram,
+            self._target(design, gram, variable.name, scale),
+        )
+        return ScaledFamily.of(family, table)
+
+
+class ChangeRegression(NormalRegression):
+    """It explains a measurement's change since the step before, which is then one of its parents.
+
+    Like that of its level, this gives the density of the measurement, so the two compare.
+    """
+
+    name = "changes"
+    target_in_words = " of its changes"
+
+    def under(self, model: str) -> Self | None:
+        return super().under(model) if model == "auto" else None
+
+    def takes_child(self, data: Encoded, child: int) -> bool:
+        has_step_before = STEP in data.context and _step_before(data, child) is not None
+        return has_step_before and super().takes_child(data, child)
+
+    def serves(self, data: Encoded, child: int, parents: Sequence[int]) -> bool:
+        return super().serves(data, child, parents) and _step_before(data, child) in parents
+
+    def _with_terms(self, data: Encoded, child: int, parents: Sequence[int]) -> Sequence[int]:
+        return [parent for parent in parents if parent != _step_before(data, child)]
+
+    def _target(self, design: Design, gram: Gram, name: str, scale: Scale) -> Target:
+        return Target.change(gram, *(design.line(n, scale) for n in (Lagged(name, 1).name, name)))
+
+
+def _step_before(data: Encoded, child: int) -> int | None:
+    return data.index.get(Lagged(data.names[child], 1).name)
 
 
 class GeneralisedRegression(RegressionForm):
@@ -148,6 +209,7 @@ class GeneralisedRegression(RegressionForm):
 
     child_kinds = frozenset({Kind.LABEL, Kind.ORDERED, Kind.COUNT})
     likelihood_type: ClassVar[type[NewtonLikelihood] | None] = None  # by default, the kind's own
+    takes_intercepts: ClassVar[bool] = True  # which needs a concave log-likelihood
 
     def supports(self, criterion: Criterion) -> bool:
         if criterion.method is Method.EXACT:
@@ -156,14 +218,15 @@ class GeneralisedRegression(RegressionForm):
 
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> GeneralisedFamily:
         design = Design.of(data)
-        return self._family(design, child, _remembered(design, parents, self.chosen.terms))
+        blocks = _remembered(design, parents, self.chosen.terms)
+        return self._family(design, child, parents, blocks).with_any_intercepts()
 
     def best_fit(
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
     ) -> GeneralisedFamily:
         design = Design.of(data)
-        lines = self._family(design, child, _lines(design, parents))
-        return lines.with_best_terms(self.term_types, score)
+        lines = self._family(design, child, parents, _lines(design, parents)).with_any_intercepts()
+        return lines.with_best_terms(self.term_types, score).with_any_intercepts()
 
     def sure_loss(self, data: Encoded, child: int, parent: int) -> float:
         """A softmax of many states is judged by the first Newton step from no parents at all."""
@@ -173,7 +236,7 @@ class GeneralisedRegression(RegressionForm):
             return 0.0
         if (child, parent, self.term_types) not in design.losses:
             line = design.line(data.names[parent])
-            alone = self._family(design, child, (line,))
+            alone = self._family(design, child, [parent], (line,))
             root = replace(alone, blocks=(), start=alone.start[: alone.likelihood.n_others])
             offers = [line, *design.offers(self.term_types, (line.choice,))]
             promises = root.promises(offers, -math.inf) if root.n_samples else [(0.0, line)]
@@ -182,7 +245,9 @@ class GeneralisedRegression(RegressionForm):
             design.losses[child, parent, self.term_types] = loss if loss > SURE_LOSS else 0.0
         return design.losses[child, parent, self.term_types]
 
-    def _family(self, design: Design, child: int, blocks: tuple[Block, ...]) -> GeneralisedFamily:
+    def _family(
+        self, design: Design, child: int, parents: Sequence[int], blocks: tuple[Block, ...]
+    ) -> GeneralisedFamily:
         """Of a variable with heaps, this is the regression of its part."""
         table, weights = design.table, design.weights_for(child)
         variable, y = table.variables[child], table.column(table.names[child])
@@ -191,20 +256,22 @@ class GeneralisedRegression(RegressionForm):
         likelihood_type = self.likelihood_type or usual_likelihood(variable)
         likelihood = cast(NewtonLikelihood, likelihood_type.of(variable, y, weights))
         n_weights = likelihood.width * sum(len(block.levels) for block in blocks)
-        fields = _fields(design, child, blocks)
-        parents = [table.index[parent.name] for parent in fields["parent_variables"]]
-        return GeneralisedFamily(
+        has_subjects = self.takes_intercepts and design.has_intercepts(child) and weights.any()
+        return (SubjectlessFamily if has_subjects else GeneralisedFamily)(
             variable=variable,
+            parent_variables=tuple(table.variables[parent] for parent in parents),
+            design=design,
+            child_number=child,
+            blocks=blocks,
             n_samples=table.n_samples if table.rows_key(child) is None else float(weights.sum()),
             likelihood=likelihood,
             rows=rows_of_family(design, child, parents, y),
             start=np.append(likelihood.start(y, weights), np.zeros(n_weights)),
-            **fields,
         )
 
     def in_words(self, family: FamilyFit) -> str:
         assert isinstance(family, GeneralisedFamily)
-        return f"{family.likelihood.in_words} regression{_terms_in_words(family.blocks)}"
+        return f"{family.likelihood.in_words} regression{_terms_in_words(family)}"
 
 
 class RobustRegression(GeneralisedRegression):
@@ -213,6 +280,7 @@ class RobustRegression(GeneralisedRegression):
     name = "robust regression"
     child_kinds = frozenset({Kind.MEASUREMENT})
     likelihood_type = SinhArcsinh
+    takes_intercepts = False
 
     def under(self, model: str) -> Self | None:
         return super().under(model) if model == "auto" else None
@@ -279,36 +347,27 @@ def _remembered(
     """A term that these rows do not offer, as where a kind has changed, gives way to a line."""
     lines = (design.line(design.table.names[parent], OWN_UNITS) for parent in parents)
     blocks = {block.choice.parents: block for block in lines}
+    context = design.table.context
     for choice in choices:
         present = [blocks[parent,].choice for parent in choice.parents if (parent,) in blocks]
-        is_whole = len(present) == len(choice.parents)
-        if is_whole and term_named(choice.name).offers(design.table, present):
+        if len(present) + len(context.keys() & choice.parents) < len(choice.parents):
+            continue
+        if choice.parents[0] in context or term_named(choice.name).offers(design.table, present):
             blocks[choice.parents] = design.block(choice)
     return tuple(blocks.values())
 
 
-def _fields(design: Design, child: int, blocks: tuple[Block, ...]) -> dict[str, Any]:
-    own_terms = itertools.takewhile(lambda block: len(block.choice.parents) == 1, blocks)
-    parents = tuple(design.table.variable(block.choice.parents[0]) for block in own_terms)
-    return {"parent_variables": parents, "design": design, "child_number": child, "blocks": blocks}
-
-
-def _normal_family(
-    design: Design, child: int, blocks: tuple[Block, ...], scale: Scale
-) -> NormalFamily:
-    variable, gram = design.table.variables[child], Gram.of(design, child, omits_heaps=True)
-    is_whole_table = design.table.rows_key(child) is None and not variable.heaps
-    return NormalFamily(
-        variable=variable.on(scale),
-        n_samples=design.table.n_samples if is_whole_table else gram.n_samples,
-        gram=gram,
-        target=design.line(variable.name, scale),
-        **_fields(design, child, blocks),
-    )
-
-
-def _terms_in_words(blocks: Sequence[Block]) -> str:
+def _terms_in_words(family: RegressionFamily) -> str:
     by_words: dict[str, list[str]] = {}
-    for block in blocks:
-        by_words.setdefault(block.term.in_words, []).append(" × ".join(block.choice.parents))
+    for choice, term, *_ in family.blocks:
+        first = choice.parents[0]
+        if first == TIME:
+            by_words.setdefault("with a", []).append("trend")
+        elif first in CYCLES:
+            by_words.setdefault("with a season by", []).append(first.strip("()"))
+        else:
+            names = (name for name in choice.parents if name != SUBJECT)
+            by_words.setdefault(term.in_words, []).append(" × ".join(names))
+    if family.has_intercepts:
+        by_words["with an intercept for each"] = ["subject"]
     return "".join(f", {words} {', '.join(names)}" for words, names in by_words.items() if words)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping
@@ -12,20 +13,27 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from bnscore.core.context import CONTEXT, ROW, SUBJECT
 from bnscore.core.errors import BnscoreError
 from bnscore.core.scales import OWN_UNITS
-from bnscore.data.variable import Cells, Kind, Variable
+from bnscore.data.variable import Cells, Kind, Variable, context_variable
 from bnscore.evidence.predictive import Predictive
 from bnscore.glm.coefficient import Coefficient
 from bnscore.glm.likelihoods.likelihood import Likelihood
+from bnscore.glm.likelihoods.normal import Normal
 from bnscore.glm.likelihoods.registry import likelihood_named, usual_likelihood
 from bnscore.glm.terms.curve import line_type
 from bnscore.glm.terms.registry import term_named
 from bnscore.glm.terms.term import Term
 from bnscore.nodes.distribution import SHAPES_VERSION, Distribution
+from bnscore.nodes.glm.offsets import Offsets, subject_offsets
 from bnscore.nodes.json_entries import amounts_in, malformed_means, names_in
+from bnscore.nodes.row_context import ROW_VARIABLE, RowContext
 from bnscore.nodes.scaled_node import on_scales_of, scales_to_json
 from bnscore.nodes.table.probability_table import ProbabilityTable
+
+# Its share of a mixture, its likelihood, and the θ and the columns that that takes.
+Component = tuple[float, Likelihood, np.ndarray, np.ndarray]
 
 _JSON_RULE = (
     "Each regression needs its 'kind', any 'states', a term for each parent in 'terms', and a "
@@ -35,12 +43,15 @@ _JSON_RULE = (
 
 @dataclass(frozen=True, eq=False)
 class RegressionNode(Distribution):
-    """Each term adds to a linear predictor: first each parent's own, and then any of pairs.
+    """Each term adds to a linear predictor: first each parent's own, and then any further ones.
 
     Attributes:
         theta: the posterior's mode, laid out as the likelihood has it.
         covariance: that of the posterior, in the likelihood's `units`.
         prior_precisions: if known, the prior's part of the diagonal of that matrix's inverse.
+        subject_std: that of the subjects' intercepts.
+        context_std: that of what the terms of the context add, such as a season.
+        offsets: both, for some rows. Without them, a row is of a new subject at any time.
     """
 
     likelihood: Likelihood
@@ -48,6 +59,9 @@ class RegressionNode(Distribution):
     theta: np.ndarray
     covariance: np.ndarray
     prior_precisions: np.ndarray | None = None
+    subject_std: float = 0.0
+    context_std: float = 0.0
+    offsets: Offsets | None = None
 
     json_key = "regressions"
     format_version = 3
@@ -57,24 +71,104 @@ class RegressionNode(Distribution):
             name: given[name] if np.shape(given[name]) == (n,) else np.broadcast_to(given[name], n)
             for name in self.parents
         }
-        return np.vstack([np.empty((0, n)), *(term.columns(cells) for term in self.terms)])
+        blocks = (
+            np.zeros((len(term.levels), n)) if term.needs_context else term.columns(cells)
+            for term in self.terms
+        )
+        return np.vstack([np.empty((0, n)), *blocks])
+
+    def _offsets_in(self, given: Cells, n: int) -> Offsets | None:
+        if self.offsets is not None:
+            rows = np.broadcast_to(given[ROW], n).astype(int)
+            return Offsets(self.offsets.means[:, rows], self.offsets.stds[rows])
+        if std := math.hypot(self.subject_std, self.context_std):
+            return Offsets(np.zeros((self.likelihood.width, n)), np.full(n, std))
+        return None
+
+    @cached_property
+    def _with_offsets(self) -> np.ndarray:
+        """θ, if the offsets are the last columns."""
+        return np.append(self.theta, np.eye(self.likelihood.width))
+
+    def _mixture(self, given: Cells, n: int) -> Iterator[Component]:
+        x, offsets = self._columns(given, n), self._offsets_in(given, n)
+        if offsets is None:
+            yield 1.0, self.likelihood, self.theta, x
+            return
+        is_sharp = not offsets.stds.any()
+        blurred = [(1.0, self.likelihood, 0)] if is_sharp else self.likelihood.blurred(offsets.stds)
+        for share, likelihood, shifts in blurred:
+            yield share, likelihood, self._with_offsets, np.vstack([x, offsets.means + shifts])
 
     def predictive(self, n: int, given: Cells) -> Predictive | None:
-        return self.likelihood.predictive(self.theta, self._columns(given, n))
+        share, likelihood, theta, x = next(self._mixture(given, n))
+        return likelihood.predictive(theta, x) if share == 1 else None
 
     def expectation(self, n: int, given: Cells) -> np.ndarray:
         if self.variable.modelled_scale != OWN_UNITS and (normal := self.predictive(n, given)):
             return self.variable.mean_of_normal(normal.means[:, 0], normal.scales[:, 0])
-        return self.likelihood.mean(self.theta, self._columns(given, n))
+        parts = self._mixture(given, n)
+        return np.asarray(sum(share * of.mean(theta, x) for share, of, theta, x in parts))
 
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
-        return self.likelihood.log_densities(self.theta, self._columns(given, len(values)), values)
+        parts = self._mixture(given, len(values))
+        logs = (
+            math.log(share) + of.log_densities(theta, x, values) for share, of, theta, x in parts
+        )
+        return np.asarray(functools.reduce(np.logaddexp, logs))
 
     def cumulative(self, values: np.ndarray, given: Cells) -> np.ndarray:
-        return self.likelihood.cumulative(self.theta, self._columns(given, len(values)), values)
+        parts = self._mixture(given, len(values))
+        return np.asarray(
+            sum(share * of.cumulative(theta, x, values) for share, of, theta, x in parts)
+        )
 
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
-        return self.likelihood.draw(self.theta, self._columns(given, n), random)
+        x, offsets = self._columns(given, n), self._offsets_in(given, n)
+        if offsets is None:
+            return self.likelihood.draw(self.theta, x, random)
+        added = random.normal(offsets.means, offsets.stds)
+        return self.likelihood.draw(self._with_offsets, np.vstack([x, added]), random)
+
+    def in_context(self, context: RowContext) -> Self:
+        cells, n, width = context.cells, context.n_rows, self.likelihood.width
+        inputs = dict(cells)
+        for parent in self.parent_variables:
+            if parent.name == context.hidden:
+                inputs[parent.name] = parent.empty_cells(n)
+        means, stds, is_known = np.zeros((width, n)), np.full(n, self.subject_std), []
+        weights = self.theta[self.likelihood.n_others :].reshape(-1, width or 1)
+        for term, columns in self._terms_and_columns():
+            if term.needs_context:
+                is_known.append(all(variable.name in cells for variable in term.variables))
+                means += weights[columns].T @ term.columns(inputs) if is_known[-1] else 0
+        if self.subject_std and SUBJECT in cells and (context.learns or context.random):
+            members = (self.variable, *self.parent_variables)
+            is_shown = np.all([v.is_observed(cells[v.name]) for v in members], axis=0)
+            shown = np.flatnonzero(is_shown & context.learns)
+            x = self._columns({name: cells[name][shown] for name in self.parents}, len(shown))
+            y, fixed = cells[self.variable.name][shown], means[:, shown]
+
+            def in_predictor(added: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+                whole = np.vstack([x, fixed + added])
+                return self.likelihood.in_predictor(self._with_offsets, whole, y)
+
+            of_subjects, stds = subject_offsets(
+                context, shown, in_predictor, width, self.subject_std
+            )
+            means = means + of_subjects
+        elif not any(is_known):
+            return self
+        stds = np.hypot(stds, 0 if all(is_known) else self.context_std)
+        if context.is_rough and not isinstance(self.likelihood, Normal):
+            stds = np.zeros(n)
+        parents = (*self.parent_variables, ROW_VARIABLE)
+        return replace(self, parent_variables=parents, offsets=Offsets(means, stds))
+
+    @property
+    def subject_share(self) -> float:
+        noise = self.likelihood.noise_std(self.theta)
+        return (self.subject_std / math.hypot(self.subject_std, noise)) ** 2
 
     def as_table(self) -> ProbabilityTable | None:
         return self._table
@@ -120,6 +214,8 @@ class RegressionNode(Distribution):
         outcomes = likelihood.outcomes(self.variable).items()
         found = []
         for term, columns in self._terms_and_columns():
+            if term.variables[0].name in CONTEXT:  # it is no edge's
+                continue
             first, end = (
                 likelihood.n_others + likelihood.width * k for k in (columns.start, columns.stop)
             )
@@ -149,17 +245,18 @@ class RegressionNode(Distribution):
             constants = constants + readable.constant
             columns |= readable.weights
         intercepts = self.likelihood.intercepts(self.variable, self.theta, constants)
+        others |= {"(std of subjects)": self.subject_std} if self.subject_std else {}
         table = pd.DataFrame(intercepts | columns | others, pd.Index(names, name="predictor"))
         return table.rename_axis(columns=self.variable.modelled_name)
 
     @property
     def section(self) -> tuple[str, int]:
         is_usual = type(self.likelihood) is usual_likelihood(self.variable)
-        is_plain = is_usual and all(map(_is_plain, self.terms))
+        is_plain = is_usual and not self.subject_std and all(map(_is_plain, self.terms))
         return self.json_key, self.format_version if is_plain else SHAPES_VERSION
 
     def to_json(self) -> dict[str, Any]:
-        of_parents, of_pairs = self.terms[: len(self.parents)], self.terms[len(self.parents) :]
+        of_parents, further = self.terms[: len(self.parents)], self.terms[len(self.parents) :]
         entry = {
             "kind": self.variable.kind.value,
             "states": self.variable.states,
@@ -170,11 +267,13 @@ class RegressionNode(Distribution):
             "unit": 1.0,
             **self.likelihood.to_json(),
         }
-        if of_pairs:
-            entry["pair_terms"] = [
+        if further:
+            entry["further_terms"] = [
                 {"parents": [v.name for v in term.variables], **_term_to_json(term)}
-                for term in of_pairs
+                for term in further
             ]
+        stds = {"subject_std": self.subject_std, "context_std": self.context_std}
+        entry |= {key: std for key, std in stds.items() if std}
         if self.prior_precisions is not None:
             entry["prior_precisions"] = self.prior_precisions.tolist()
         return entry
@@ -200,9 +299,13 @@ class RegressionNode(Distribution):
                 variable,
                 tuple(parents.values()),
                 likelihood_named(named).from_json(variable, entry),
-                tuple(_term_from_json(t, parents) for t in [*listed, *entry.get("pair_terms", [])]),
+                tuple(
+                    _term_from_json(t, parents) for t in [*listed, *entry.get("further_terms", [])]
+                ),
                 theta,
                 np.array(entry["covariance"], float).reshape(len(theta), len(theta)),
+                subject_std=abs(float(entry.get("subject_std", 0))),
+                context_std=abs(float(entry.get("context_std", 0))),
             )
             node._check_by_use()
         precisions = amounts_in(entry, "prior_precisions", name, theta.shape)
@@ -226,7 +329,8 @@ class RegressionNode(Distribution):
 def _is_plain(term: Term) -> bool:
     """Whether version 3 of our JSON has it."""
     variable = term.variables[0]
-    return type(term) is line_type(variable) and variable.scale == OWN_UNITS and not variable.heaps
+    is_line = type(term) is line_type(variable) and not term.needs_context
+    return is_line and variable.scale == OWN_UNITS and not variable.heaps
 
 
 def _term_to_json(term: Term) -> dict[str, Any]:
@@ -234,6 +338,7 @@ def _term_to_json(term: Term) -> dict[str, Any]:
 
 
 def _term_from_json(entry: Any, parents: Mapping[str, Variable]) -> Term:
-    variables = tuple(map(on_scales_of(entry, parents).__getitem__, entry["parents"]))
+    known = {name: context_variable(name) for name in CONTEXT} | on_scales_of(entry, parents)
+    variables = tuple(known[name] for name in entry["parents"])
     term_type = term_named(entry["term"]) if "term" in entry else line_type(variables[0])
     return term_type.from_json(variables, entry)

@@ -15,6 +15,7 @@ from bnscore.scorer.scorer import toggled
 NORMAL_WORK = 3e-4
 GENERALISED_WORK = 1e-3
 WORK_PER_ROW = 1e-6
+WORK_OF_INTERCEPTS = 3
 WORK_OF_SHAPES = 5  # times as much, where numbers' scales, codes and interactions are tried too
 
 
@@ -37,8 +38,9 @@ class RegressionScorer(FormScorer):
                     return score_family(data, child, toggled(parents, parent)) - loss
             score = shared.get((child, parents))
             if score is None:
-                is_worth_it = form.is_worth_fitting(data, child, parents)
-                score = fit_and_score(data, child, parents) if is_worth_it else -math.inf
+                family = (data, child, parents)
+                is_worth_it = form.serves(*family) and form.is_worth_fitting(*family)
+                score = fit_and_score(*family) if is_worth_it else -math.inf
                 shared.put((child, parents), score)
             return score
 
@@ -54,4 +56,5 @@ class RegressionScorer(FormScorer):
             work = NORMAL_WORK
         else:
             work = GENERALISED_WORK + WORK_PER_ROW * self._design.table.n_rows
+        work *= WORK_OF_INTERCEPTS if self._data.n_subjects else 1
         return work * (WORK_OF_SHAPES if self._data.shapes and self._data.continuous else 1)

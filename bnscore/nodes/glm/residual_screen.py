@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bnscore.core.context import SUBJECT
 from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.glm.design import Design
@@ -54,6 +55,8 @@ class ResidualScreen:
         m = weights.sum()
         if m < MIN_ROWS or not self._is_affordable or not self._constraints.optional[child].any():
             return is_proposed
+        if not len(self._lines[child]):
+            return is_proposed
         residuals = self._residuals(child, parents, weights)
         weighted = residuals * weights
         for other, name in enumerate(table.names):
@@ -82,7 +85,14 @@ class ResidualScreen:
         x = np.vstack([np.ones(len(weights)), *(self._lines[parent] for parent in parents)])
         y = self._lines[child]
         slopes = np.linalg.lstsq((x * weights) @ x.T, (x * weights) @ y.T, rcond=1e-10)[0]
-        return _whitened(y - slopes.T @ x, weights)
+        residuals = y - slopes.T @ x
+        if self._design.has_intercepts(child):  # or their levels would pass for anything
+            subjects = self._design.table.context[SUBJECT][self._rows]
+            sizes = np.bincount(subjects, weights) + 1
+            residuals -= np.array([np.bincount(subjects, r * weights) / sizes for r in residuals])[
+                :, subjects
+            ]
+        return _whitened(residuals, weights)
 
 
 def _whitened(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.glm.terms.factor import Factor
 from bnscore.graph.constraints import Constraints, Parents
+from bnscore.nodes.glm.background import absorbed_products, background_of
 from bnscore.nodes.glm.design import Design
 from bnscore.nodes.glm.gram import Gram
 from bnscore.scorer.cache import BoundedCache
@@ -67,14 +68,22 @@ class StandInScorer(PlainScorer):
             for variables in (np.flatnonzero(widths == width) for width in np.unique(widths))
         ]
         self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
-        self._ridged: dict[int | None, np.ndarray] = {}
+        self._ridged: dict[Hashable, np.ndarray] = {}
+        self._of_children: dict[int, np.ndarray] = {}
 
     def _products(self, child: int) -> np.ndarray:
-        key = self._data.rows_key(child)
-        if key not in self._ridged:
-            products = Gram.of(self._design, child).products(self._blocks)
-            self._ridged[key] = products + RIDGE * max(1, products[0, 0]) * np.eye(len(products))
-        return self._ridged[key]
+        """Less what the child's subjects, seasons and trend would take up, if they matter to it."""
+        if child not in self._of_children:
+            gram = Gram.of(self._design, child)
+            spread, context = background_of(self._design, child)
+            key = (self._data.rows_key(child), spread, *(block.choice for block in context))
+            if key not in self._ridged:
+                products = absorbed_products(gram, self._blocks, spread, context)
+                self._ridged[key] = products + RIDGE * max(1, gram.n_samples) * np.eye(
+                    len(products)
+                )
+            self._of_children[child] = self._ridged[key]
+        return self._of_children[child]
 
     def _inputs(self, parents: Parents) -> list[int]:
         return [0, *(place for parent in parents for place in self._places[parent])]

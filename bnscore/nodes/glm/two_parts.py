@@ -13,7 +13,7 @@ import pandas as pd
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.scales import Scale
-from bnscore.data.variable import Cells, Heaps, Kind, Variable
+from bnscore.data.variable import UNOBSERVED, Cells, Heaps, Kind, Variable
 from bnscore.evidence.predictive import Predictive
 from bnscore.evidence.scaled_predictive import ScaledPredictive
 from bnscore.glm.coefficient import Coefficient, Measure
@@ -23,6 +23,7 @@ from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.glm.generalised_family import GeneralisedFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 from bnscore.nodes.json_entries import malformed_means
+from bnscore.nodes.row_context import RowContext
 from bnscore.nodes.scaled_node import node_from_json
 
 _JSON_RULE = "A variable in two parts needs its 'heaps', and regressions for 'part' and 'rest'."
@@ -111,6 +112,19 @@ class TwoPartNode(Distribution):
 
     def expectation(self, n: int, given: Cells) -> np.ndarray:
         return self.predictive(n, given).mean
+
+    def in_context(self, context: RowContext) -> Self:
+        name, values = self.variable.name, context.cells[self.variable.name]
+        parts = np.where(np.isnan(values), UNOBSERVED, self._heaps.part_of(values))
+        of_rest = np.where(self._heaps.is_in_rest(values), values, np.nan)
+        part = self.part.in_context(context.updated({name: parts}))
+        rest = self.rest.in_context(context.updated({name: of_rest}))
+        parents = max(part.parent_variables, rest.parent_variables, key=len)
+        return replace(self, parent_variables=parents, part=part, rest=rest)
+
+    @property
+    def subject_share(self) -> float:
+        return self.rest.subject_share
 
     def redrawn(self, random: np.random.Generator, share: float = 1.0) -> Self:
         part, rest = self.part.redrawn(random, share), self.rest.redrawn(random, share)

@@ -14,7 +14,6 @@ import numpy as np
 
 from bnscore.core.running.monitor import Monitor
 from bnscore.fit.graph_fit import GraphFit
-from bnscore.fit.missing.available_cases import rows_showing
 from bnscore.graph.constraints import Parents, parent_numbers
 from bnscore.scorer.scorer import toggled
 from bnscore.structure.problem import Problem
@@ -103,7 +102,7 @@ class AvailableCases:
     def _judged(self, before: Families, after: Families) -> Change:
         data, model, score = self._problem.data, self._problem.model, self._problem.score
         members = sorted(set(before).union(*before.values(), *after.values()))
-        rows = rows_showing(data, members)
+        rows = data.rows_showing(members)
         if not rows.n_rows:
             return Change(math.nan, 0.0)
         gain = self._problem.price_of(before.values()) - self._problem.price_of(after.values())

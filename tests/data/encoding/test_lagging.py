@@ -119,7 +119,7 @@ def test_what_only_memory_predicts_is_at_chance_by_subject():
     )
     assert by_row == 1 and by_subject == approx(0.5)
     data = textbook(frame, subject="id")
-    assert "still counts each row as independent" in str(bn.score_graph(data, []))
+    assert "as independent, so the evidence is too sure" in str(bn.score_graph(data, []))
     drawn = bootstrap_sample(data.encoded, random)
     assert set(np.bincount(drawn.column("mark"), drawn.weights) % 10) == {0}
 
