@@ -28,6 +28,7 @@ def test_a_stopgap_leaves_long_tasks_and_compiled_kernels_alone():
 
 
 def test_the_first_climb_of_alarm_compiles_nothing(tmp_path):
-    code = "from bnscore import *; print(learn_graph(load_dataset('alarm'), search='hc').score)"
+    search = "learn_graph(load_dataset('alarm'), score='bic', search='hc')"
+    code = f"from bnscore import *; print({search}.score)"
     printed = run_python(code, NUMBA_CACHE_DIR=str(tmp_path))
     assert float(printed.stdout) < 0 and not list(tmp_path.rglob("*.nbi"))

@@ -54,8 +54,9 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
 
 
 def test_another_process_compiles_nothing_and_finds_the_same_graph():
-    code = "from bnscore import *; print(learn_graph(load_dataset('alarm'), effort=0.1).graph)"
-    expected = bn.learn_graph(bn.load_dataset("alarm"), effort=0.1).graph
+    search = "learn_graph(load_dataset('alarm'), score='bic', effort=0.1)"
+    code = f"from bnscore import *; print({search}.graph)"
+    expected = bn.learn_graph(bn.load_dataset("alarm"), score="bic", effort=0.1).graph
     for seed in "12":
         printed = run_python(code, PYTHONHASHSEED=seed)
         assert (printed.stdout, printed.stderr) == (f"{expected}\n", "")

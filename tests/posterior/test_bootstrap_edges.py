@@ -56,7 +56,8 @@ def test_the_bootstrap_owes_nothing_to_the_names_of_the_columns(search):
     shares = []
     for names in ("ABC", "BCA"):
         frame = pd.DataFrame(dict(zip(names, [a, b, a + b + noise], strict=True)))
-        matrix = bn.bootstrap_edges(frame, resamples=150, search=search, effort=0.01).matrix
+        data = bn.Dataset(frame, auto=False)
+        matrix = bn.bootstrap_edges(data, resamples=150, search=search, effort=0.01).matrix
         shares.append((matrix + matrix.T).loc[names[0], names[1]])
     assert shares[0] == approx(shares[1], abs=0.2) and max(shares) < 0.9
 
