@@ -182,7 +182,7 @@ class Encoded:
     def with_shapes_refitted(self) -> Encoded:
         """The heaps stay, so that scores still compare."""
         shapes = {
-            v.name: shape_of(v, self.column(v.name), self.row_weights)
+            v.name: shape_of(v, self.column(v.name), self.row_weights, may_drift=bool(self.series))
             for v in self.variables
             if v.name not in self.lagged
         }

@@ -24,7 +24,9 @@ N_KNOTS = 9
 MAX_POINTS = 300  # that stand for a column while asinh is fitted to it
 LEAST_WIDTH = 0.02  # of asinh, as a share of the middle of the data
 FURTHEST_SHARE = 0.005
-ROOM_TO_BOUND = 0.1  # of the way from 0 or 1 to the nearest value; no draw comes closer
+REACH = 1.0  # times a column's range; no draw goes further beyond it, except in a series
+WILD_GAP = 3  # times the middle of the data
+ROOM_TO_BOUND = 0.1  # of the way from 0, 1 or a heap to the nearest value; no draw comes closer
 
 
 class Shape(NamedTuple):
@@ -92,7 +94,9 @@ def heaps_of(margin: Margin) -> Heaps | None:
     return None if heaps == Heaps() else heaps
 
 
-def shape_of(variable: Variable, column: np.ndarray, weights: np.ndarray) -> Shape:
+def shape_of(
+    variable: Variable, column: np.ndarray, weights: np.ndarray, *, may_drift: bool = False
+) -> Shape:
     if variable.kind is Kind.ORDERED:
         are_whole = all(state.removeprefix("-").isdigit() for state in variable.states)
         r = len(variable.states)
@@ -105,7 +109,7 @@ def shape_of(variable: Variable, column: np.ndarray, weights: np.ndarray) -> Sha
     codes = tuple(margin.values.tolist()) if are_codes else ()
     if variable.kind is Kind.COUNT:
         return Shape(codes=codes)
-    scales = _scales_of(margin, variable.heaps)
+    scales = _scales_of(margin, variable.heaps, math.inf if may_drift else REACH)
     is_explained = variable.heaps or isinstance(scales[0], Log | Logit)
     return Shape(scales, codes, not is_explained and _has_heavy_tails(margin))
 
@@ -125,18 +129,18 @@ def log_prior_of(scale: Scale, n_samples: float) -> float:
     return scale.log_prior - scale.n_constants * math.log(max(1, n_samples)) / 2
 
 
-def _scales_of(margin: Margin, heaps: Heaps | None) -> tuple[Scale, ...]:
+def _scales_of(margin: Margin, heaps: Heaps | None, reach: float) -> tuple[Scale, ...]:
     """One that is fitted, and yet does no better than the own units, is all but the same."""
     if heaps:
         margin = margin.only(heaps.is_in_rest(margin.values))
     if not len(margin.values):
         return (OWN_UNITS,)
-    own = _within_range(OWN_UNITS, margin, heaps) if heaps else OWN_UNITS
+    own = _within_range(OWN_UNITS, margin, heaps, reach) if heaps else OWN_UNITS
     if len(margin.values) < MIN_SPREAD_VALUES:
         return (own,)
     evidences = {own: _evidence(own, margin)}
     for plain in _candidates(margin):
-        scale = _within_range(plain, margin, heaps)
+        scale = _within_range(plain, margin, heaps, reach)
         evidence = _evidence(scale, margin)
         if evidence > (evidences[own] if scale.n_constants else -math.inf):
             evidences[scale] = evidence
@@ -153,14 +157,15 @@ def _candidates(margin: Margin) -> list[Scale]:
     return scales
 
 
-def _within_range(scale: Scale, margin: Margin, heaps: Heaps | None) -> Scale:
+def _within_range(scale: Scale, margin: Margin, heaps: Heaps | None, reach: float) -> Scale:
     """The rest never reaches a heap, what was positive stays so, and so does a proportion."""
     extremes = margin.values[[0, -1]].tolist()
-    ends, limits = list(scale.ends), list(natural_range(*extremes))
+    least, greatest = (_tame(margin) if isinstance(scale, NormalScores) else margin).values[[0, -1]]
+    ends, limits = list(scale.ends), list(natural_range(least.item(), greatest.item(), reach))
     for side, wall in enumerate(heaps or ()):
         if math.isfinite(wall):
             ends[side] = extremes[side]
-            limits[side] = math.nextafter(wall, extremes[side])
+            limits[side] = wall + ROOM_TO_BOUND * (extremes[side] - wall)
     walls = heaps or Heaps()
     return replace(
         scale,
@@ -171,26 +176,42 @@ def _within_range(scale: Scale, margin: Margin, heaps: Heaps | None) -> Scale:
     )
 
 
+def _tame(margin: Margin) -> Margin:
+    """Without a few values that a wide gap parts from all the others, as typing errors."""
+    first, last = _places_of_furthest(margin)
+    is_wide = np.diff(margin.values) > WILD_GAP * np.ptp(margin.middle)
+    stretches = np.append(0, is_wide.cumsum())
+    is_kept = (stretches >= stretches[first]) & (stretches <= stretches[last])
+    return margin.only(is_kept) if is_kept.sum() >= MIN_SPREAD_VALUES else margin
+
+
+def _places_of_furthest(margin: Margin) -> np.ndarray:
+    tail = min(0.5, max(FURTHEST_SHARE, 1.5 / margin.counts.sum()))
+    return margin.places_of([tail, 1 - tail])
+
+
 def _mean_rise(scale: Scale, margin: Margin) -> float:
     """If h(y) is normal, the slope of y on it is the mean slope of the inverse (Stein, 1981).
 
     The furthest values are drawn in first, so that no typing error sways it.
     """
     shares = margin.counts / margin.counts.sum()
-    tail = max(FURTHEST_SHARE, 1.5 / margin.counts.sum())
-    ends = margin.values[margin.places_of([tail, 1 - tail])]
+    ends = margin.values[_places_of_furthest(margin)]
     y = margin.values.clip(*ends) if ends[0] < ends[1] else margin.values
     z = scale.forward(y)
     z -= z @ shares
     return float(z**2 @ shares / (z * (y - y @ shares) @ shares))
 
 
-def natural_range(least: float, greatest: float) -> tuple[float, float]:
+def natural_range(least: float, greatest: float, reach: float = REACH) -> tuple[float, float]:
     """The values that a column with these extremes can be taken to allow."""
+    room = reach * (greatest - least) if least < greatest else math.inf
+    low, high = least - room, greatest + room
     if least < 0:
-        return -math.inf, ROOM_TO_BOUND * greatest if greatest <= 0 else math.inf
-    is_proportion = 0.5 < greatest <= 1
-    return ROOM_TO_BOUND * least, 1 - ROOM_TO_BOUND * (1 - greatest) if is_proportion else math.inf
+        return low, min(high, ROOM_TO_BOUND * greatest) if greatest <= 0 else high
+    if 0.5 < greatest <= 1:  # a proportion
+        high = min(high, 1 - ROOM_TO_BOUND * (1 - greatest))
+    return max(low, ROOM_TO_BOUND * least), high
 
 
 def _evidence(scale: Scale, margin: Margin) -> float:
@@ -242,13 +263,15 @@ def _thinned(margin: Margin) -> Margin:
 def _normal_scores_of(margin: Margin) -> NormalScores:
     """The knots run from the least value to the greatest, and lie between two neighbours.
 
-    So rows that share a value share a stretch that is at least one rounding step wide.
+    So rows that share a value share a stretch that is at least one rounding step wide. Wild
+    values have only the outermost stretches, so that they bend the scale for no other row.
     """
-    values, counts = margin
+    tame = _tame(margin)
+    values, counts = tame
     normal, m = NormalDist(), max(counts.sum(), len(counts))
     top = normal.inv_cdf(1 - min(0.05, 0.5 / m))
     shares = [normal.cdf(score) for score in np.linspace(-top, top, N_KNOTS)[1:-1]]
-    below = np.unique(margin.places_of(shares).clip(None, len(values) - 2))
+    below = np.unique(tame.places_of(shares).clip(None, len(values) - 2))
     reached = counts.cumsum()[below] / counts.sum()
     half_step = margin.rounding_step / 2
     knots = np.array(
@@ -263,6 +286,8 @@ def _normal_scores_of(margin: Margin) -> NormalScores:
     knots, scores = knots[is_new], scores[is_new]
     # A hard edge of the data has a steep last stretch, which would make any new value wild.
     slopes = np.minimum(np.diff(scores) / np.diff(knots), np.ptp(scores) / np.ptp(knots))
-    knots = np.array([knots[0] - 1 / slopes[0], *knots, knots[-1] + 1 / slopes[-1]])
+    low, high = knots[0] - 1 / slopes[0], knots[-1] + 1 / slopes[-1]
+    least, greatest = margin.values[[0, -1]]
+    knots = np.array([min(low, least), *knots, max(high, greatest)])
     scores = np.array([scores[0] - 1, *scores, scores[-1] + 1])
     return NormalScores(tuple(knots.tolist()), tuple(scores.tolist()), ends=(knots[0], knots[-1]))

@@ -140,9 +140,9 @@ class Predictive(Displayed):
 
     def _quantile(self, mass: float) -> np.ndarray:
         quantiles = self.means + self.scales * scipy.special.stdtrit(self.freedom, mass)
-        return self._root_among(quantiles, mass)
+        return self.root_among(quantiles, mass)
 
-    def _root_among(self, quantiles: np.ndarray, mass: float) -> np.ndarray:
+    def root_among(self, quantiles: np.ndarray, mass: float) -> np.ndarray:
         """Solve cdf(t) = mass. The root lies between the components' own quantiles."""
         low = quantiles.min(axis=1)
         high = quantiles.max(axis=1)

@@ -95,10 +95,13 @@ class ScaledPredictive(Predictive):
     def _quantile(self, mass: float) -> np.ndarray:
         """It may be a heap, where the distribution function jumps."""
         quantiles = self._at_scores(np.array(scipy.special.ndtri(mass)))
-        found = self._root_among(quantiles, mass)
         low, high = quantiles.min(axis=1), quantiles.max(axis=1)
         is_at_top = self.cdf(np.nextafter(high, -np.inf)) < mass
-        return np.asarray(np.select([self.cdf(low) >= mass, is_at_top], [low, high], found))
+        found = np.where(self.cdf(low) >= mass, low, np.where(is_at_top, high, np.nan))
+        (inside,) = np.nonzero(np.isnan(found))  # a root at a jump would take a thousand steps
+        if len(inside):
+            found[inside] = self.at(inside).root_among(quantiles[inside], mass)
+        return found
 
     def _drawn(self, components: np.ndarray, noise: np.ndarray) -> np.ndarray:
         inputs = np.arange(len(self.means))

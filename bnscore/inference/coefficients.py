@@ -129,14 +129,15 @@ def _in_two_digits(number: float) -> str:
 
 def coefficient_text(frame: pd.DataFrame) -> TextTable:
     """One child's part of a `coefficient_frame`, without the columns that it leaves empty."""
-    measure = frame["measure"].iloc[0]
+    measures = frame["measure"]
+    is_mixed = measures.nunique() > 1  # as in the two parts of a variable with a heap
     digits = pd.DataFrame(
-        [interval_in_digits(interval, measure) for interval in reported_intervals(frame)],
+        list(map(interval_in_digits, reported_intervals(frame), measures)),
         frame.index,
-        [measure, "2.5%", "97.5%"],
+        ["estimate" if is_mixed else measures.iloc[0], "2.5%", "97.5%"],
     )
     rows = frame["rows"].map(lambda count: "" if math.isnan(count) else f"{count:.0f}")
-    words = frame[["parent", "outcome", "term", "per", "where"]]
+    words = frame[["parent", "outcome", "term", "per", "where", *["measure"] * is_mixed]]
     shown = pd.concat([words, digits, rows, frame["note"]], axis=1)
     shown = shown.loc[:, (shown != "").any()]
     return replace(

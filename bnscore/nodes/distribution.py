@@ -83,6 +83,10 @@ class Distribution(ABC):
     def log_density(self, values: np.ndarray, given: Cells) -> np.ndarray:
         """ln p(value | parents) in each row."""
 
+    def log_typicality(self, values: np.ndarray, given: Cells) -> np.ndarray:
+        """What the likeliest value maximises. On another scale that is a median, and no mode."""
+        return self.log_density(values, given)
+
     @abstractmethod
     def draw(self, n: int, given: Cells, random: np.random.Generator) -> np.ndarray:
         """A value for each of `n` rows."""

@@ -46,6 +46,10 @@ class ScaledNode(Distribution):
         densities = self.fitted.log_density(modelled, self._inputs(given))
         return np.asarray(densities + self.scale.log_slope(values))
 
+    def log_typicality(self, values: np.ndarray, given: Cells) -> np.ndarray:
+        modelled = self._modelled(self.fitted.variable, values)
+        return self.fitted.log_density(modelled, self._inputs(given))
+
     def cumulative(self, values: np.ndarray, given: Cells) -> np.ndarray:
         modelled = self._modelled(self.fitted.variable, values)
         return self.fitted.cumulative(modelled, self._inputs(given))

@@ -78,10 +78,16 @@ def cross_validate(
     checked = {name: _checked(name, entry, setups[name]) for name, entry in entries.items()}
     if model is not None and not any(isinstance(entry, DAG) for entry in checked.values()):
         warn(f"model= is for graphs, and here is none. Put 'model': {model!r} in each dict.")
+    notes = _notes_on_cuts(dataset)
     if shaped := [setup.data for setup in setups.values() if setup.data.shapes is not None]:
         # A heap's probability and another model's density there would not compare.
         are_alike = len({setup.data.variables for setup in setups.values()}) == 1
         encoded = shaped[0] if are_alike else encoded.shaped_without_heaps
+        if not are_alike and (heaped := [v.name for v in shaped[0].variables if v.heaps]):
+            notes.append(
+                f"So that the models compare, none is given the heaps of {listing(heaped)}. A "
+                "density may then gain much from those tied values alone."
+            )
     job = FoldEvaluation(Folds.draw(encoded, dataset.cutting, folds, seed), checked, target, chosen)
     record({"folds": folds, "target": target, "seed": seed, "prior": chosen and chosen.name})
     record({"model": model})
@@ -103,8 +109,7 @@ def cross_validate(
             f"The squared errors of {target!r} are left out: in its units, they are too large or "
             "too small for a number to hold. Change its units, or go by the log loss."
         )
-    notes = _notes_on_cuts(dataset) + data_notes(encoded)
-    return CrossValidation(folds, target, encoded.n_samples, table, notes)
+    return CrossValidation(folds, target, encoded.n_samples, table, notes + data_notes(encoded))
 
 
 def _loaded(name: Name, model: GraphLike | Options) -> DAG | CPDAG | Options:

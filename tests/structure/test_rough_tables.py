@@ -115,3 +115,23 @@ def test_a_fit_that_does_not_converge_says_so(monkeypatch):
         bn.score_graph(frame, scored)
     with pytest.warns(bn.BnscoreWarning, match="regression of 'buys' did not converge"):
         bn.fit_network(frame, scored)
+
+
+def test_a_typing_error_does_not_bend_the_predictions_for_other_rows():
+    x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    y = 50 + 5 * x + 3 * noise
+    y[0] *= 100
+    network = bn.fit_network(pd.DataFrame({"x": x, "y": y}), "x -> y")
+    predicted = network.query("y", given={"x": 2})
+    assert predicted.mean == pytest.approx(60, abs=3) and predicted.interval()[1] < 80
+
+
+@pytest.mark.parametrize("unit", [1, 1e15])
+def test_the_likeliest_value_is_a_heap_or_the_median_of_the_rest(unit):
+    random = np.random.default_rng(0)
+    x = random.normal(size=600)
+    y = (random.logistic(size=600) < 2 * x) * random.lognormal(0.2 * x, 1) * unit
+    network = bn.fit_network(pd.DataFrame({"x": x, "y": y}), "x -> y")
+    likeliest = [network.most_probable({"x": value})["y"] / unit for value in (-1, 1)]
+    assert likeliest == [0, pytest.approx(np.exp(0.2), rel=0.2)]
+    assert network.sample(20_000, seed=0)["y"].max() <= 2 * y.max()

@@ -299,10 +299,10 @@ def _stacked(parts: list[Predictive]) -> Predictive:
 
 
 def _densest(nodes: Nodes, cells: Cells) -> dict[str, np.ndarray]:
-    """Of cells that are [row, alternative], each row's with the highest density under the nodes."""
+    """Of cells that are [row, alternative], each row's likeliest under the nodes."""
     shape = next(iter(cells.values())).shape
     flat = {name: values.ravel() for name, values in cells.items()}
-    terms = [node.log_density(flat[name], flat).reshape(shape) for name, node in nodes.items()]
+    terms = [node.log_typicality(flat[name], flat).reshape(shape) for name, node in nodes.items()]
     chosen = LogWeights.of(terms, shape).relative.argmax(axis=1)[:, None]
     return {name: np.take_along_axis(values, chosen, axis=1) for name, values in cells.items()}
 

@@ -330,6 +330,8 @@ class TwoPartRegression(RegressionForm):
     def in_words(self, family: FamilyFit) -> str:
         assert isinstance(family, TwoPartFamily) and family.variable.heaps
         at = " and ".join(f"{value:g}" for value in family.variable.heaps if np.isfinite(value))
+        of_part = _terms_in_words(family.part).removeprefix(", ")
+        at += f" ({of_part})" if of_part else ""
         return f"heaped at {at}, and otherwise a {self._forms()[1].in_words(family.rest)}"
 
 

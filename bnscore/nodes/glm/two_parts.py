@@ -93,6 +93,15 @@ class TwoPartNode(Distribution):
         of_rest = np.where(self._heaps.is_in_rest(values), self.rest.log_density(values, given), 0)
         return np.asarray(self.part.log_density(self._heaps.part_of(values), given) + of_rest)
 
+    def log_typicality(self, values: np.ndarray, given: Cells) -> np.ndarray:
+        """The rest's median counts for that whole part, so that no unit sways the choice."""
+        rest = self.predictive(len(values), given)
+        means, stds = rest.means[:, self._heaps.rest], rest.scales[:, self._heaps.rest]
+        scores = np.where(
+            self._heaps.is_in_rest(values), self.scale.scores_of(values, means, stds), 0
+        )
+        return np.asarray(self.part.log_density(self._heaps.part_of(values), given) - scores**2 / 2)
+
     def cumulative(self, values: np.ndarray, given: Cells) -> np.ndarray:
         reached = (self._heaps.values <= values[:, None]).astype(float)
         reached[:, self._heaps.rest] = self.rest.cumulative(values, given)
