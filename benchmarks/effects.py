@@ -1,14 +1,14 @@
-"""Effects: how often their intervals cover the truth, and what they cost beside the edges."""
+"""Effects: how often their intervals cover the truth, and how far off their estimates are."""
 
 import itertools
 
 import networkx
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import bnscore as bn
 from benchmarks.edges import graph_from_prior
-from benchmarks.simulated import mixed_table
 from benchmarks.timing import header, row, timed
 
 
@@ -53,23 +53,66 @@ def _factors_from_prior(graph, ess, random):
     return states, pd.DataFrame(factors)
 
 
-def speed(tables, peers, options):
-    frame, edges = mixed_table(20, 1000, options.seed)
-    graph = networkx.DiGraph(edges)
-    measured = list(frame.select_dtypes("float"))
-    path = networkx.dag_longest_path(graph)
-    ends = path[0], [name for name in path if name in measured][-1]
-    cases = {
-        "labels, tables": (bn.discretize(frame, bn.find_cuts(frame, measured)), (), "tables"),
-        "mixed, tables": (frame, measured, "tables"),
-        "mixed, auto": (frame, measured, "auto"),
+def _shapes(random, n_rows):
+    """Confounders, and functions of them that the regressions' terms cannot fit."""
+    a, b, c = z = random.normal(size=(3, n_rows))
+    shapes = {
+        "a curve": np.sin(5 * a) + np.abs(b) ** 0.3,
+        "an interaction": a * b * c + a * np.abs(b),
+        "a step": 2.0 * ((a > 0.3) & (b > -0.3)),
     }
-    header(
-        "20 variables, 1,000 rows, 3 parents at most", "edges, s", "an averaged effect, s", "ratio"
-    )
-    for label, (rows, continuous, model) in cases.items():
-        data = bn.Dataset(rows, auto=False, continuous=continuous)
-        of_edges, _ = timed(bn.edge_posterior, data, model=model, max_parents=3)
-        data = bn.Dataset(rows, auto=False, continuous=continuous)  # with nothing cached
-        of_effect, _ = timed(bn.estimate_effect, data, *ends, model=model, max_parents=3)
-        row(label, of_edges, of_effect, of_effect / of_edges)
+    return pd.DataFrame(z.T, columns=list("abc")), 0.5 * a + 0.4 * b - 0.3 * c, shapes
+
+
+def robustness(tables, peers, options, count=100, n_rows=1000):
+    header("what its terms cannot fit", "in the outcome: covered", "in the cause: covered")
+    for name in ("a curve", "an interaction", "a step"):
+        covered = np.zeros(2, int)
+        for number, wrong in itertools.product(range(count), range(2)):
+            random = np.random.default_rng([options.seed, number])
+            frame, line, shapes = _shapes(random, n_rows)
+            of_cause, of_outcome = (line + (wrong == k) * shapes[name] for k in (1, 0))
+            frame["x"] = random.logistic(size=n_rows) < of_cause - of_cause.mean()
+            frame["y"] = random.normal(frame["x"] + 2 * of_outcome)
+            lower, upper = bn.estimate_effect(frame, "x", "y", adjust=list("abc")).interval()
+            covered[wrong] += lower <= 1 <= upper
+        row(name, *covered.tolist())
+
+
+def many_covariates(random, n_rows=5000):
+    """58 covariates, of which 12 act on the cause and the outcome; and the average effect."""
+    normal = (random.normal(size=(58, n_rows)) + 0.5 * random.normal(size=n_rows)) / 1.25**0.5
+    kinds = [
+        lambda z: z,
+        lambda z: np.exp(0.7 * z),
+        lambda z: z > 0.4,
+        lambda z: random.poisson(np.exp(0.6 * z + 1)),
+    ]
+    columns = [kinds[k % 4](z) for k, z in enumerate(normal)]
+    frame = pd.DataFrame({f"z{k}": column for k, column in enumerate(columns)})
+    for k in range(3):
+        frame[f"z{55 + k}"] = pd.cut(normal[55 + k], 5, labels=list("abcde")).astype(str)
+    inputs = [stats.zscore(columns[k] * 1.0) for k in random.choice(55, 12, replace=False)]
+
+    def surface():
+        bends = [lambda z: z, np.tanh, np.abs, lambda z: z.clip(-2, 2) ** 2, lambda z: z > 0.5]
+        parts = [bends[random.integers(5)](z) for z in inputs]
+        parts += [np.tanh(inputs[i]) * inputs[j] for i, j in random.integers(12, size=(5, 2))]
+        return stats.zscore(random.normal(size=len(parts)) @ np.array(parts, float))
+
+    frame["x"] = random.logistic(size=n_rows) < 1.2 * surface() - 0.5
+    effects = 1 + 0.5 * np.tanh(surface())
+    frame["y"] = 2 * surface() + effects * frame["x"] + random.standard_t(8, n_rows)
+    return frame, effects.mean()
+
+
+def accuracy(tables, peers, options, count=10):
+    errors, times, covered = [], [], 0
+    for number in range(count):
+        frame, truth = many_covariates(np.random.default_rng([options.seed, number]))
+        seconds, found = timed(bn.estimate_effect, frame, "x", "y", adjust="z*")
+        errors.append((found.mean - truth) / frame["y"].std())
+        times.append(seconds)
+        covered += found.interval()[0] <= truth <= found.interval()[1]
+    header("tables", "covered", "root mean square error, in standard deviations", "seconds")
+    row(count, covered, float(np.sqrt(np.mean(np.square(errors)))), float(np.median(times)))

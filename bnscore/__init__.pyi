@@ -11,8 +11,8 @@ from .description import Description as Description
 from .description import describe as describe
 from .diagnostics.check_graph import GraphCheck as GraphCheck
 from .diagnostics.check_graph import check_graph as check_graph
+from .effects.effect_ranking import EffectRanking as EffectRanking
 from .effects.effect_result import Effect as Effect
-from .effects.effect_result import EffectRanking as EffectRanking
 from .effects.estimate_effect import estimate_effect as estimate_effect
 from .evidence.compare_models import ModelComparison as ModelComparison
 from .evidence.compare_models import compare_models as compare_models

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import math
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 
@@ -48,6 +49,15 @@ def counted(count: float, noun: str) -> str:
     """A count with its noun: `1 row`, `2,000 rows`."""
     ending = "" if count == 1 else "s"
     return f"{round(count, 2):,} {noun}{ending}"
+
+
+def in_digits(number: float, error: float, sign: str = "") -> str:
+    """As a paper prints it: to the second digit of its error, and with no exponent if it can."""
+    size = error if 0 < error < math.inf else abs(number) / 10 or 1
+    decimals = max(0, 1 - math.floor(math.log10(size))) if math.isfinite(number) else 0
+    if decimals > 9 or abs(number) >= 1e15:
+        return f"{number:{sign}.3g}"
+    return f"{number:{sign}z,.{decimals}f}"
 
 
 def suggestion(name: str, known: Collection[str]) -> str:

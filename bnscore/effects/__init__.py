@@ -1,1 +1,1 @@
-"""How large an effect is, and how sure: averaged over graphs and parameters."""
+"""Effects: a graph says what to adjust for, and the rows do the rest."""

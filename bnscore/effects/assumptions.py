@@ -7,56 +7,102 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from bnscore.core.phrases import listing, option
-from bnscore.core.series import Lagged
-from bnscore.effects.causal_models import Graph
-from bnscore.effects.standardisation import Route
+from bnscore.core.names import naturally
+from bnscore.core.phrases import counted, first_few, in_digits, listing, option
+from bnscore.effects.adjustment import Adjustment, Plan
+from bnscore.effects.confounding import Sensitivity
+from bnscore.effects.contrast import Contrast
+from bnscore.effects.doubly_robust import DoublyRobust
 from bnscore.graph.text import arrow
 from bnscore.graph.tier_text import in_quotes_if_needed
-
-NO_HIDDEN_CAUSE = (
-    "This is a causal effect only if no unmeasured variable is a common cause of two measured "
-    "ones (a confounder). The data cannot check that."
-)
 
 MIN_SHARE = 0.05  # of the graphs, for a variable or a direction to be mentioned
 MIN_SWING = 1.0  # between the effects under two directions, in standard deviations of all draws
 MAX_DIRECTIONS = 3
+MAX_NAMES = 12
+FEW_ROWS = 10
+NOTABLE_SHARE = 0.03  # of the rows, that lack overlap
 
 
-def shares_among(groups: Iterable[Sequence[Lagged]]) -> dict[Lagged, float]:
-    """For each variable, the share of the groups that hold it; the commonest first."""
+def _named(groups: Iterable[Sequence[str]]) -> str:
+    """The commonest first, and with its share of the groups if that is not all."""
     groups = list(groups)
-    counts = Counter(variable for group in groups for variable in group)
-    ranked = sorted(counts, key=lambda variable: (-counts[variable], variable))
-    return {variable: counts[variable] / len(groups) for variable in ranked}
+    counts = Counter(name for group in groups for name in group)
+    shares = {name: counts[name] / len(groups) for name in naturally(counts)}
+    phrases = [
+        name if share > 1 - MIN_SHARE else f"{name} ({share:.0%})"
+        for name, share in sorted(shares.items(), key=lambda pair: -min(pair[1], 1 - MIN_SHARE))
+        if share >= MIN_SHARE
+    ]
+    return first_few(phrases, MAX_NAMES)
 
 
-def on_routes(routes: Sequence[Route]) -> str:
-    with_path = [route for route in routes if route.has_path]
-
-    def named(groups: Iterable[Sequence[Lagged]]) -> str:
-        return ", ".join(
-            v.name if share > 1 - MIN_SHARE else f"{v.name} (in {share:.0%} of those graphs)"
-            for v, share in shares_among(groups).items()
-            if share >= MIN_SHARE
-        )
-
-    adjusted = named(route.context for route in with_path)
-    words = f"Where there is a path, it is adjusted for {adjusted or 'nothing'}."
-    if len(with_path) == len(routes):
-        words = f"It is adjusted for {adjusted or 'nothing'}.".replace("those graphs", "the graphs")
-    if mediators := named(route.mediators for route in with_path):
+def on_adjustment(plan: Plan) -> str:
+    draws = [draw for draw in plan.draws if not draw.is_ruled_out]
+    confounders = _named(draw.confounders for draw in draws)
+    words = f"It is adjusted for {f'{confounders}, {plan.why}' if confounders else 'nothing'}."
+    if mediators := _named(draw.mediators for draw in draws if draw.has_path):
         words += f" It is the total effect, and includes what passes through {mediators}."
     return words
 
 
-def on_barred_causes(cause: str, barred: Collection[str], routes: Sequence[Route]) -> list[str]:
+def on_open_order(contrast: Contrast, share: float) -> str:
+    cause, outcome = contrast.cause.name, contrast.outcome.name
+    return (
+        f"The order is open: with probability {share:.2f}, {outcome} acts on {cause} instead, and "
+        f"the effect is 0. If {cause} comes first, give {_as_tiers(cause, outcome)}."
+    )
+
+
+def _as_tiers(*names: str) -> str:
+    return option("tiers", "; ".join(map(in_quotes_if_needed, names)))
+
+
+def on_sensitivity(sensitivity: Sensitivity, contrast: Contrast) -> str:
+    value, e_value, strongest, strongest_value = sensitivity
+    words = (
+        "This is causal only if no confounder is unmeasured: one that explained "
+        f"{_percent(value)} of the remaining variance of "
+        f"both {contrast.cause.name} and {contrast.outcome.name} would explain it away"
+    )
+    words += f" (E-value {e_value:.1f})" if e_value else ""
+    if strongest_value is not None:
+        words += (
+            f", and the strongest measured one, {strongest}, counts as {_percent(strongest_value)}"
+        )
+    return f"{words}."
+
+
+def _percent(share: float) -> str:
+    return f"{share:.{int(share < 0.095)}%}"
+
+
+def on_overlap(estimator: DoublyRobust, contrast: Contrast) -> Iterator[str]:
+    """Whether the rows show the values to which the cause is set: positivity."""
+    cause, table = contrast.cause, estimator.table
+    column, weights = table.column(estimator.sample.cause), table.row_weights
+    weights = weights * estimator.is_informative
+    shares = estimator.propensity.shares_without_overlap
+    for typed, value, share in zip(
+        contrast.at, cause.to_model_scale(contrast.at), shares, strict=True
+    ):
+        setting = f"{cause.name} = {contrast.spelled(typed)}"
+        sides = [column == value] if cause.is_discrete else [column <= value, column >= value]
+        count = min(weights[side].sum().item() for side in sides)
+        if count < min(FEW_ROWS, table.n_samples / 10):
+            verb = "have" if cause.is_discrete else "reach as far as"
+            yield f"Only {counted(count, 'row')} {verb} {setting}, so the effect rests on little."
+        elif share >= NOTABLE_SHARE and estimator.confounders:
+            yield (
+                f"For {share:.0%} of the rows, {setting} hardly occurs among those that are alike "
+                f"in {listing(estimator.confounders)}. For them the effect is extrapolated."
+            )
+
+
+def on_barred_causes(cause: str, barred: Collection[str], plan: Plan) -> list[str]:
     """`barred` are the variables that only the model keeps from being parents of the cause."""
-    shares = shares_among(route.mediators for route in routes)
-    names = [
-        step.name for step, share in shares.items() if step.name in barred and share >= MIN_SHARE
-    ]
+    counts = Counter(name for draw in plan.draws if draw.has_path for name in draw.mediators)
+    names = [name for name in barred if counts[name] >= MIN_SHARE * len(plan.draws)]
     if not names:
         return []
     return [
@@ -67,15 +113,15 @@ def on_barred_causes(cause: str, barred: Collection[str], routes: Sequence[Route
 
 
 def on_open_directions(
-    names: Sequence[str], graphs: Sequence[Graph], effects: np.ndarray
+    names: Sequence[str], draws: Sequence[Adjustment], effects: np.ndarray
 ) -> Iterator[str]:
     """The pairs that point both ways among the graphs, and whose way sways the effect most."""
     draws_with: dict[tuple[int, int], list[int]] = {}
-    for number, graph in enumerate(graphs):
-        for child, parents in enumerate(graph):
+    for number, draw in enumerate(draws):
+        for child, parents in enumerate(draw.graph):
             for parent in parents:
                 draws_with.setdefault((parent, child), []).append(number)
-    least = MIN_SHARE * len(graphs)
+    least = MIN_SHARE * len(draws)
     means = {edge: effects[at].mean() for edge, at in draws_with.items() if len(at) >= least}
     swings = {
         (a, b): abs(means[a, b] - means[b, a])
@@ -84,9 +130,9 @@ def on_open_directions(
     }
     for a, b in sorted(swings, key=swings.__getitem__, reverse=True)[:MAX_DIRECTIONS]:
         if swings[a, b] > MIN_SWING * effects.std():
-            tiers = "; ".join(map(in_quotes_if_needed, (names[a], names[b])))
+            one, other = (in_digits(means[edge], effects.std(), "+") for edge in [(a, b), (b, a)])
             yield (
-                f"The data leaves a direction open: the effect is {means[a, b]:+.3g} with "
-                f"{arrow(names[a], names[b])}, and {means[b, a]:+.3g} the other way round. If you "
-                f"know that {listing([names[a]])} comes first, give {option('tiers', tiers)}."
+                f"The data leaves a direction open: the effect is {one} with "
+                f"{arrow(names[a], names[b])}, and {other} the other way round. If you know "
+                f"that {listing([names[a]])} comes first, give {_as_tiers(names[a], names[b])}."
             )

@@ -55,6 +55,15 @@ class Contrast(NamedTuple):
     def is_yes_or_no(self) -> bool:
         return len(self.outcome.states) == 2
 
+    def outcomes(self, rows: Encoded) -> np.ndarray:
+        """The numbers whose mean is meant, with NaN for a gap."""
+        if not self.outcome.is_discrete:
+            return rows.raw_values[self.outcome.name].astype(float)
+        of_states = np.arange(len(self.outcome.states)) == self.state
+        numbers = state_numbers(self.outcome) if self.state is None else of_states
+        assert numbers is not None
+        return np.asarray(np.append(numbers, np.nan)[rows.column(self.outcome.name)])
+
     def value(self, cell: float) -> str | float:
         """A cell of the cause, as the user knows it."""
         if self.cause.is_discrete:

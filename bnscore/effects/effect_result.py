@@ -1,10 +1,11 @@
-"""The results of `estimate_effect`: one `Effect`, or an `EffectRanking` of all the causes."""
+"""`Effect`: the result of `estimate_effect` for one cause."""
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,22 +14,28 @@ import pandas as pd
 from bnscore.core.arguments import check_fraction
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import counted
+from bnscore.core.phrases import counted, in_digits
+from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
 from bnscore.data.variable import Kind
 from bnscore.effects import assumptions
-from bnscore.effects.causal_models import CausalModels
+from bnscore.effects.confounding import (
+    Sensitivity,
+    balance_of,
+    e_value,
+    robustness_value,
+    strengths_of,
+)
 from bnscore.effects.contrast import Contrast, quantiles
-from bnscore.effects.overlap import doubts_on_overlap
-from bnscore.effects.standardisation import Responses, responses
-from bnscore.fit.graph_fit import GraphFit
+from bnscore.effects.study import Study
 
 LEVEL = 0.95
+OPEN_ORDER = 0.025  # the share of the graphs with the other order, from which an interval shows it
 SURE_PATH = 0.995
 CURVE_POINTS = 21
 CURVE_TAIL = 0.01  # the share of the rows that lie beyond each end of a curve
 CURVE_DRAWS = 400
-NOTABLE_WIDENING = 0.1
+MAX_PAIRED_GROUPS = 4  # with more, each is compared with the first alone
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,17 +43,56 @@ class Effect(Displayed):
     """The posterior of E[effect | do(cause = b)] − E[effect | do(cause = a)].
 
     For a label, that is a difference in the probability of one of its states.
+
+    Attributes:
+        path_probability: that of a directed path from the cause to the outcome.
+        doubts: what calls for a warning.
     """
 
-    contrast: Contrast
-    _models: CausalModels
-    _responses: Responses
-    _seed: int
+    _study: Study
+    _draws: np.ndarray  # [draw, group, value]
+    _estimates: np.ndarray  # the same, without the doubt about the rows and the regressions
     _settings: Mapping[str, object]
+    path_probability: float = 0.0
+    doubts: Sequence[str] = ()
+    _balance: pd.DataFrame | None = None
+    _strengths: Mapping[str, float] | None = None
+    _freedoms: Sequence[float] = ()  # of each group
+    _group: int = 0
+
+    @classmethod
+    def of(cls, study: Study, settings: Mapping[str, object], doubts: Sequence[str] = ()) -> Effect:
+        plan, units = study.plan.draws, study.sample.units
+        draws, estimates, usual = study.responses(study.contrast.at, len(plan))
+        if usual is None:
+            return cls(study, draws, estimates, settings)
+        has_graphs = plan[0].has_path is not None
+        of_path = (
+            np.mean([bool(d.has_path) for d in plan]) if has_graphs else usual.path_probability()
+        )
+        n_columns = len(usual.outcome.weights)
+        freedoms = [
+            units.number_in(members) - 2
+            if study.sample.cause in study.data.between
+            else usual.table.row_weights @ (members & usual.is_informative) - n_columns
+            for members in study.members
+        ]
+        doubts = [*doubts, *assumptions.on_overlap(usual, study.contrast)]
+        of_confounders = (balance_of(usual), strengths_of(usual), freedoms)
+        return cls(study, draws, estimates, settings, float(of_path), doubts, *of_confounders)
 
     @property
-    def fit(self) -> GraphFit:
-        return self._models.fit
+    def data(self) -> Encoded:
+        return self._study.data
+
+    @property
+    def contrast(self) -> Contrast:
+        return self._study.contrast
+
+    @property
+    def by(self) -> str | None:
+        """The variable whose states are the `groups`."""
+        return self._study.by
 
     @property
     def at(self) -> tuple[str | float, ...]:
@@ -56,16 +102,20 @@ class Effect(Displayed):
     @property
     def draws(self) -> np.ndarray:
         """Draws of the effect from its posterior."""
-        return np.diff(self._responses.means)[:, 0]
+        return np.diff(self._draws[:, self._group])[:, 0]
+
+    @property
+    def _differences(self) -> np.ndarray:
+        return np.diff(self._estimates[:, self._group])[:, 0]
 
     @property
     def mean(self) -> float:
-        return float(self.draws.mean())
+        return float(self._differences.mean())
 
     @property
     def std(self) -> float:
         """The posterior's: doubt about the effect, and not the spread of single outcomes."""
-        return float(self.draws.std(ddof=1))
+        return _std(self.draws)
 
     def interval(self, level: float = LEVEL) -> tuple[float, float]:
         """The central interval that holds `level` of the posterior."""
@@ -74,175 +124,173 @@ class Effect(Displayed):
         lower, upper = _ends(self.draws, level)
         return float(lower), float(upper)
 
-    @cached_property
-    def _has_path(self) -> np.ndarray:
-        return np.array([route.has_path for route in self._responses.routes])
+    @property
+    def groups(self) -> dict[str, Effect]:
+        """With `by`, the effect among the rows of each of its states."""
+        states = () if self._group else self._study.groups
+        return {state: replace(self, _group=place) for place, state in enumerate(states, 1)}
 
     @property
-    def path_probability(self) -> float:
-        """That of a directed path from the cause to the effect. Without one, the effect is 0."""
-        return float(self._has_path.mean())
+    def balance(self) -> pd.DataFrame:
+        """Each confounder's standardised difference between the arms, `before` and `after`
+        weighting. For a numeric cause, it is the correlation with it."""
+        return pd.DataFrame(self._balance, columns=["before", "after"], copy=True)
+
+    @cached_property
+    def _may_act(self) -> np.ndarray:
+        return np.array([not draw.is_ruled_out for draw in self._study.plan.draws])
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        """How strong an unmeasured confounder would have to be to explain the effect away."""
+        if self._strengths is None:
+            return Sensitivity(0.0)
+        a, b = self._estimates[self._may_act, self._group].mean(axis=0).tolist()
+        error = _std(self.draws[self._may_act]) * math.sqrt(max(self._freedoms[self._group], 1))
+        value = robustness_value((b - a) / error) if error else float(a != b)
+        of_ratio = e_value(b / a) if self.contrast.is_yes_or_no and min(a, b) > 1e-9 else None
+        if not self._strengths:
+            return Sensitivity(value, of_ratio)
+        return Sensitivity(value, of_ratio, *max(self._strengths.items(), key=lambda pair: pair[1]))
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """The rows of `table` that are differences: in all the rows, and in any subgroups."""
+        rows: dict[str, tuple[float, ...]] = {"difference": (self.mean, *self.interval())}
+        if OPEN_ORDER <= 1 - self._may_act.mean() < 1:
+            estimate, draws = self._differences[self._may_act].mean(), self.draws[self._may_act]
+            rows["difference, if there is a path"] = (estimate, *_ends(draws))
+        groups = {f"{self.by} = {state}": effect for state, effect in self.groups.items()}
+        rows |= {f"difference where {name}": (e.mean, *e.interval()) for name, e in groups.items()}
+        pairs = list(itertools.combinations(groups.items(), 2))
+        for (first, a), (second, b) in pairs[
+            : len(groups) - 1 if len(groups) > MAX_PAIRED_GROUPS else None
+        ]:
+            rows[f"{second} less {first}"] = (b.mean - a.mean, *_ends(b.draws - a.draws))
+        return _frame(rows)
 
     @property
     def table(self) -> pd.DataFrame:
-        """Posterior means and 95% intervals. A ratio has its median."""
+        """Estimates and their 95% intervals."""
         contrast = self.contrast
-        a, b = self._responses.means.T
-        first, second = (f"{contrast.cause.name} = {contrast.spelled(v)}" for v in contrast.at)
-        draws = {f"at {first}": a, f"at {second}": b, "difference": b - a}
-        if 0 < self.path_probability < SURE_PATH:
-            draws["difference, if there is a path"] = (b - a)[self._has_path]
-        rows = {name: (values.mean(), *_ends(values)) for name, values in draws.items()}
+        draws, estimates = self._draws[:, self._group], self._estimates[:, self._group].mean(axis=0)
+        names = (f"at {contrast.cause.name} = {contrast.spelled(value)}" for value in contrast.at)
+        means = {name: (estimates[k], *_ends(draws[:, k])) for k, name in enumerate(names)}
+        parts = [_frame(means), self.differences]
         if contrast.is_yes_or_no:
-            a, b = np.clip([a, b], 1e-300, 1 - 1e-16)
+            a, b = np.vstack([estimates, draws]).T.clip(1e-300, 1 - 1e-16)
             ratios = {"risk ratio": b / a, "odds ratio": b / a * (1 - a) / (1 - b)}
-            rows |= {name: (np.median(ratio), *_ends(ratio)) for name, ratio in ratios.items()}
-        table = pd.DataFrame.from_dict(rows, "index", columns=["estimate", "lower", "upper"])
-        return table.rename_axis("quantity")
+            parts.append(_frame({name: (r[0], *_ends(r[1:])) for name, r in ratios.items()}))
+        return pd.concat(parts)
 
     @cached_property
     def curve(self) -> pd.DataFrame:
         """The response, with its 95% band: at every state of the cause, or along its range."""
-        contrast = self.contrast
-        if contrast.cause.is_discrete:
-            values = np.arange(len(contrast.cause.states))
-        else:
-            ends = quantiles(self.fit.data, contrast.cause.name, [CURVE_TAIL, 1 - CURVE_TAIL])
-            values = np.linspace(min(*ends, *contrast.at), max(*ends, *contrast.at), CURVE_POINTS)
-            values = np.unique(values.round()) if contrast.cause.kind is Kind.COUNT else values
-        means = responses(self._models, contrast, values, CURVE_DRAWS, self._seed).means
-        lower, upper = _ends(means)
-        index = pd.Index(list(map(contrast.value, values.tolist())), name="value")
-        return pd.DataFrame({"mean": means.mean(axis=0), "lower": lower, "upper": upper}, index)
+        values = _curve_values(self._study)
+        draws, estimates, _ = self._study.responses(values, CURVE_DRAWS)
+        lower, upper = _ends(draws[:, self._group])
+        columns = {"mean": estimates[:, self._group].mean(axis=0), "lower": lower, "upper": upper}
+        index = pd.Index(list(map(self.contrast.value, values.tolist())), name="value")
+        return pd.DataFrame(columns, index)
 
-    @cached_property
-    def doubts(self) -> list[str]:
-        """Those that call for a warning."""
-        routes = [route for route in self._responses.routes if route.has_path]
-        if not routes:
-            return []
-        shares = assumptions.shares_among(route.context for route in routes)
-        context = [step for step, share in shares.items() if share >= 0.5]
-        table = self._models.draws[0].table.distinct()
-        cause = self.contrast.cause.name
-        return [
-            *assumptions.on_barred_causes(cause, self._models.barred_parents(cause), routes),
-            *doubts_on_overlap(table, self.fit.model, self.contrast, context),
-        ]
+    @property
+    def _on_order(self) -> list[str]:
+        share = 1 - self._may_act.mean()
+        return [assumptions.on_open_order(self.contrast, share)] if OPEN_ORDER <= share < 1 else []
 
     @property
     def assumptions(self) -> list[str]:
         """What the effect rests on, in sentences."""
-        names = self.fit.data.names
-        graphs = [draw.graph for draw in self._models.draws[: len(self.draws)]]
-        sentences = [assumptions.NO_HIDDEN_CAUSE, self._models.source]
-        if self.path_probability:
-            sentences.append(assumptions.on_routes(self._responses.routes))
+        if not self._may_act.any():
+            return []
+        acting = list(itertools.compress(self._study.plan.draws, self._may_act))
         return [
-            *sentences,
-            *assumptions.on_open_directions(names, graphs, self.draws),
+            *self._on_order,
+            assumptions.on_adjustment(self._study.plan),
+            *assumptions.on_open_directions(self.data.names, acting, self.draws[self._may_act]),
+            assumptions.on_sensitivity(self.sensitivity, self.contrast),
             *self.doubts,
         ]
 
     def _finding(self) -> str:
         contrast = self.contrast
         cause, outcome = contrast.cause.name, contrast.outcome.name
-        if not self.path_probability:
-            return f"No graph here has a path from {cause} to {outcome}, so the effect is 0."
-        lower, upper = self.interval()
+        if not self._may_act.any():
+            return f"No graph here lets {cause} act on {outcome}, so the effect is 0 by assumption."
+        mean, lower, upper = (in_digits(n, self.std, "+") for n in (self.mean, *self.interval()))
         a, b = map(contrast.spelled, contrast.at)
         words = (
-            f"Setting {cause} to {b} rather than {a} changes {contrast.quantity} by "
-            f"{self.mean:+.3g}, with a 95% interval from {lower:+.3g} to {upper:+.3g}."
+            f"Setting {cause} to {b} rather than {a} changes {contrast.quantity} by {mean}, with a "
+            f"95% interval from {lower} to {upper}."
         )
-        if len({draw.graph for draw in self._models.draws}) > 1:
+        if self.path_probability < SURE_PATH:
             words += f" The probability of a path between them is {self.path_probability:.2f}."
         return words
 
-    def _on_errors(self) -> str:
-        words = (
-            "The interval is a credible interval for the average effect over rows like these, and "
-            f"not for one row. It is from {len(self.draws):,} posterior draws; the Monte Carlo "
-            f"error of the difference is {self.std / math.sqrt(len(self.draws)):.1g}."
-        )
-        of_noise = np.mean(np.diff(self._responses.noise) ** 2) / self.std**2
-        if of_noise > 1 - (1 + NOTABLE_WIDENING) ** -2:
-            words += (
-                " The mediators are simulated, which on so many rows makes the interval too wide."
-            )
-        return words
-
     def summary(self) -> Summary:
-        contrast = self.contrast
-        data = self.fit.data
+        contrast, study = self.contrast, self._study
         caption = f"{contrast.quantity[0].upper()}{contrast.quantity[1:]}, with 95% intervals"
+        tables = [intervals_in_text(caption, self.table)]
+        size = counted(self.data.n_samples, "row")
+        if self._group:
+            size = f"the rows where {self.by} = {list(study.groups)[self._group - 1]}"
+        else:
+            measure = "standardised difference" if contrast.cause.is_discrete else "correlation"
+            balance = self.balance.sort_values("before", key=abs, ascending=False)
+            caption = f"Balance: each confounder's {measure}, before and after the adjustment"
+            tables.append(TextTable.of_frame(caption, balance.round(2) + 0, decimals=2))
+        units = study.sample.units.in_words
+        notes = self.assumptions[len(self._on_order) :]
+        notes += [f"The interval takes the {units} as independent."] * (units != "rows")
         return Summary(
-            title=(
-                f"The effect of {contrast.cause.name} on {contrast.outcome.name}, on "
-                f"{counted(data.n_samples, 'row')}"
-            ),
-            finding=[self._finding()],
-            tables=[TextTable.of_frame(caption, self.table)],
-            notes=[
-                *self.assumptions,
-                *([self._on_errors()] if self.std else []),
-                *data_notes(data, self.fit.model.name),
-            ],
+            title=f"The effect of {contrast.cause.name} on {contrast.outcome.name}, on {size}",
+            finding=[*self._on_order, self._finding()],
+            tables=tables,
+            notes=notes + data_notes(self.data),
             settings=self._settings,
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class EffectRanking(Displayed):
-    """Every variable's effect on one outcome.
+def intervals_in_text(caption: str, table: pd.DataFrame) -> TextTable:
+    """An estimate, and its `lower` and `upper` ends after it, get as many digits as count."""
+    place = list(table).index("lower")
+    intervals = table.columns[place - 1 : place + 2]
+    digits = [
+        [in_digits(number, (ends[2] - ends[1]) / 4) for number in ends]
+        for ends in table[intervals].to_numpy().tolist()
+    ]
+    shown = table.assign(**dict(zip(intervals, zip(*digits, strict=True), strict=True)))
+    return replace(
+        TextTable.of_frame(caption, shown), is_numeric=TextTable.of_frame("", table).is_numeric
+    )
 
-    Attributes:
-        effects: each cause's own `Effect`, the largest first.
-    """
 
-    effects: Mapping[str, Effect]
-    _left_out: str  # a sentence on the variables that can have no effect
-    _models: CausalModels
-    _settings: Mapping[str, object]
-
-    @property
-    def fit(self) -> GraphFit:
-        return self._models.fit
-
-    @property
-    def contrast(self) -> Contrast:
-        """That of the largest effect."""
-        return next(iter(self.effects.values())).contrast
-
-    @property
-    def table(self) -> pd.DataFrame:
-        rows = [(*e.at, e.mean, *e.interval(), e.path_probability) for e in self.effects.values()]
-        columns = ["from", "to", "mean", "lower", "upper", "path_probability"]
-        return pd.DataFrame(rows, pd.Index(list(self.effects), name="cause"), columns)
-
-    def summary(self) -> Summary:
-        contrast = self.contrast
-        data = self.fit.data
-        table = self.table
-        spelled = [list(map(e.contrast.spelled, e.contrast.at)) for e in self.effects.values()]
-        table[["from", "to"]] = spelled
-        notes = [
-            "Each is a total effect, of that one variable from its first state to its last, or "
-            "between its quartiles. They do not add up. Name one cause to see what its effect "
-            "rests on.",
-            assumptions.NO_HIDDEN_CAUSE,
-            self._models.source,
-            self._left_out,
-            *data_notes(data, self.fit.model.name),
+def _curve_values(study: Study) -> np.ndarray:
+    """A variable of few values has just those. A state that the rows cannot tell is left out."""
+    contrast, data = study.contrast, study.data
+    cause = contrast.cause
+    if cause.is_discrete:
+        states = np.arange(len(cause.states))
+        return states[
+            [state in contrast.at or not study.obstacle(states[[state]]) for state in states]
         ]
-        return Summary(
-            title=f"The effects on {contrast.outcome.name}, on {counted(data.n_samples, 'row')}",
-            tables=[
-                TextTable.of_frame(f"Changes in {contrast.quantity}, with 95% intervals", table)
-            ],
-            notes=list(filter(None, notes)),
-            settings=self._settings,
-        )
+    column = data.raw_values[cause.name]
+    shown = np.unique(column[~np.isnan(column)])
+    if len(shown) <= CURVE_POINTS or data.shape(cause.name).codes:
+        return np.union1d(shown, contrast.at)
+    ends = quantiles(data, cause.name, [CURVE_TAIL, 1 - CURVE_TAIL])
+    values = np.linspace(min(*ends, *contrast.at), max(*ends, *contrast.at), CURVE_POINTS)
+    return np.unique(values.round()) if cause.kind is Kind.COUNT else values
+
+
+def _frame(rows: Mapping[str, tuple[float, ...]]) -> pd.DataFrame:
+    table = pd.DataFrame.from_dict(dict(rows), "index", columns=["estimate", "lower", "upper"])
+    return table.rename_axis("quantity")
+
+
+def _std(draws: np.ndarray) -> float:
+    """It takes no square, which would overflow or vanish in extreme units."""
+    return float(np.hypot.reduce(draws - draws.mean()) / math.sqrt(max(len(draws) - 1, 1)))
 
 
 def _ends(draws: np.ndarray, level: float = LEVEL) -> np.ndarray:

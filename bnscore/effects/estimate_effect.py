@@ -1,43 +1,46 @@
-"""`estimate_effect`: check the arguments, draw graphs, and work out the effect under each."""
+"""`estimate_effect`: check the arguments, settle what to adjust for, and work out the effect."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
-from typing import Any, Literal, overload
+from dataclasses import replace
+from typing import Any, overload
 
 import numpy as np
 
 from bnscore.core.choices import EdgePriorLike, ModelName
-from bnscore.core.errors import BnscoreError, Remedy, warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
-from bnscore.core.names import match_name
+from bnscore.core.names import as_names, match_name
 from bnscore.core.phrases import listing, option
 from bnscore.core.provenance import with_provenance
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
 from bnscore.dataset import DataLike
-from bnscore.defaults import set_up
-from bnscore.diagnostics.check_graph import warn_of_misfit
-from bnscore.effects.causal_models import CausalModels
+from bnscore.defaults import Setup, set_up
+from bnscore.effects.adjustment import Plan
 from bnscore.effects.contrast import Contrast
-from bnscore.effects.effect_result import Effect, EffectRanking
-from bnscore.effects.standardisation import responses
-from bnscore.fit.resolve import fit_and_tune, set_up_graph
-from bnscore.fit.score_support import check_score
+from bnscore.effects.effect_ranking import EffectRanking
+from bnscore.effects.effect_result import Effect
+from bnscore.effects.planner import Planner
+from bnscore.effects.study import Study, Unanswerable
+from bnscore.fit.resolve import set_up_graph
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.formats.graph_files import GraphLike
 from bnscore.graph.dag import EdgesLike
-from bnscore.nodes.model import ANY_PARENT, Model
-from bnscore.posterior.edge_posterior import check_within_reach, posterior_of
+from bnscore.nodes.glm.design import TermTypes
+from bnscore.nodes.glm.regression_form import NormalRegression
+from bnscore.nodes.model import model_named
 from bnscore.posterior.mcmc.sampler import ChainOptions
-from bnscore.posterior.posterior_result import EdgePosterior
-from bnscore.posterior.refusals import BOOTSTRAP
 from bnscore.scores.registry import ScoreLike
-from bnscore.structure.problem import Problem
 
 DRAWS = 1_000  # at an effort of 1; an interval's end is then good to 0.1 standard deviations
 DRAWS_IN_RANKING = 400
 DRAWS_AT_ANY_EFFORT = (100, 100_000)
+MAX_WEIGHTS = 200_000_000  # draws times rows, at an effort of 1
+SETS = 24  # of confounders, at an effort of 1
+SETS_IN_RANKING = 8
 CHAINS = 8
 
 
@@ -56,6 +59,8 @@ def estimate_effect(
     effect: str,
     *,
     graph: GraphLike | None = None,
+    adjust: str | Iterable[str] | None = None,
+    by: str | None = None,
     at: Iterable[object] | None = None,
     state: object = None,
     model: ModelName | None = None,
@@ -76,13 +81,16 @@ def estimate_effect(
 
     Args:
         cause: the exposure. None ranks every variable's effect.
-        graph: the graph to take as true. Without one, the effect is averaged over all graphs that
-            keep the constraints. A learned graph stands for the graphs equivalent to it.
+        graph: the graph that says what to adjust for. Without one, that is all that the tiers put
+            before the cause, and for the rest, what the likely graphs say. A learned graph stands
+            for the graphs equivalent to it.
+        adjust: the confounders, in place of any graph. With `[]`, there are none, as in a trial.
+        by: a variable that comes before the cause. The effect is also given for each of its states.
         at: the two values of the cause; by default its first and last state, or its quartiles.
         state: the state of a discrete outcome whose probability is compared; by default its last.
             For an ordinal outcome of numbers, the default is to compare its mean.
-        model: as in `score_graph`.
-        score: weights the graphs, chooses each variable's form, and gives the parameters' prior.
+        model: that of the graphs. "linear" and "smooth" also limit the regressions' terms.
+        score: weights the graphs.
         effort: multiplies the number of draws, and the work on the graphs.
 
     The other arguments are those of `edge_posterior`.
@@ -95,103 +103,93 @@ def estimate_effect(
     """
     options = ChainOptions(effort, CHAINS, seed, None)
     knowledge = knowledge_of(max_parents, required, forbidden, tiers, allowed, constraints)
+    adjust = None if adjust is None else as_names(adjust)
+    _check_arguments(
+        cause, graph, adjust, by, at, bool(knowledge.settings()) or edge_prior is not None
+    )
+    names = [cause, effect, by, *(adjust or ())]
+    dag = None
     if graph is None:
-        setup = set_up(data, score, model, knowledge=knowledge, names=[cause, effect])
+        setup = set_up(data, score, model, knowledge=knowledge, names=names)
     else:
-        setup, dag = set_up_graph(data, graph, score, model, names=[cause, effect])
-        if knowledge.settings() or edge_prior is not None:
-            warn("The graph is taken as it is, so there is no use for constraints or edge_prior.")
-    encoded, forms, chosen = setup.data.gathered(), setup.model, setup.score
-    if encoded.hidden:
-        raise BnscoreError(
-            f"An effect's interval is not available with the hidden {listing(encoded.hidden)}. For "
-            f"the effect alone, fit the network and query it with {option('do')}."
-        )
-    outcome = match_name(effect, encoded.names, "effect names")
-    check_score(chosen, encoded, forms)
-
-    if cause is not None:
-        causes = [match_name(cause, encoded.names, "cause names")]
-    elif at is not None:
-        raise BnscoreError(f"{option('at')} gives two values of one cause. Name that too.")
+        setup, dag = set_up_graph(data, graph, score, model, names=names)
+    rows, terms = _rows_and_terms(setup)
+    outcome = match_name(effect, rows.names, "effect names")
+    by = by and match_name(by, rows.names, "by names")
+    if cause is None:
+        causes = [name for name in _varying(rows) if name != outcome]
     else:
-        causes = [name for name in _varying(encoded) if name != outcome]
-    contrasts = [Contrast.of(encoded, name, outcome, at, state) for name in causes]
-    contrasts, left_out = _within_the_model(contrasts, encoded, forms)
+        causes = [match_name(cause, rows.names, "cause names")]
 
-    usual = DRAWS_IN_RANKING if cause is None else DRAWS
+    usual = min(DRAWS_IN_RANKING if cause is None else DRAWS, MAX_WEIGHTS / rows.n_rows)
     count = int(np.clip(usual * effort, *DRAWS_AT_ANY_EFFORT))
-    random = np.random.default_rng(seed)
-    settings = {"score": chosen.name, "model": forms.name, "effort": effort, "seed": seed}
-    effects = {}
+    most_sets = math.ceil((SETS_IN_RANKING if cause is None else SETS) * effort)
+    settings = {
+        "score": setup.score.name,
+        "model": setup.model.name,
+        "effort": effort,
+        "seed": seed,
+    }
+    settings |= {"graph": repr(dag)} if dag else knowledge.settings()
+    named = {"adjust": adjust, "by": by, "edge_prior": edge_prior}
+    settings |= {name: value for name, value in named.items() if value is not None}
+    effects, refusals = {}, []
     with Monitor(n_jobs, progress) as monitor:
-        if graph is None:
-            problem = Problem.of(encoded, forms, chosen, knowledge)
-            of_edges = setup.edge_prior(edge_prior)
-            posterior = _posterior(problem, of_edges, options, monitor)
-            models = CausalModels.of_posterior(
-                posterior, chosen, problem.constraints, knowledge, count, random
-            )
-            settings |= {"edge_prior": of_edges} if of_edges else {}
-            settings |= problem.constraints.given
-        else:
-            models = CausalModels.of_graph(
-                *fit_and_tune(encoded, dag, forms, chosen), count, random
-            )
-            settings["graph"] = repr(dag)
-        for done, contrast in enumerate(contrasts):
-            monitor.report("Working out effects", done / len(contrasts))
-            drawn = responses(models, contrast, contrast.at, count, seed)
-            effects[contrast.cause.name] = Effect(contrast, models, drawn, seed, settings)
-
-    warn_of_misfit(models.fit)
+        planner = Planner(
+            setup, rows, knowledge, dag, edge_prior, options, monitor, count, most_sets
+        )
+        for done, name in enumerate(causes):
+            monitor.report("Working out effects", done / len(causes))
+            contrast = Contrast.of(rows, name, outcome, at, state)
+            try:
+                if adjust is None:
+                    plan = planner.plan(contrast, by, is_alone=cause is not None)
+                else:
+                    plan = Plan.of_user(rows, contrast, adjust, count)
+                study = Study.of(rows, contrast, plan, terms, by, seed)
+                effects[name] = Effect.of(study, settings, planner.doubts(contrast, plan))
+            except Unanswerable as refusal:
+                refusals.append(str(refusal))
+    if not effects:
+        raise BnscoreError(
+            refusals[0] if refusals else "The table has no other variable that varies."
+        )
     if cause is None:
         ranked = sorted(effects.items(), key=lambda pair: -abs(pair[1].mean))
-        return EffectRanking(dict(ranked), left_out, models, settings)
+        return EffectRanking(dict(ranked), rows, refusals, settings)
     (found,) = effects.values()
     for doubt in found.doubts:
         warn(doubt)
     return found
 
 
+def _check_arguments(
+    cause: str | None, graph: object, adjust: object, by: object, at: object, has_constraints: bool
+) -> None:
+    for name, value in {"at": at, "adjust": adjust, "by": by}.items():
+        if cause is None and value is not None:
+            raise BnscoreError(f"{option(name)} is for one cause. Name that too.")
+    if graph is not None and adjust is not None:
+        raise BnscoreError(f"Give {option('graph')} or {option('adjust')}, not both.")
+    if has_constraints and (graph is not None or adjust is not None):
+        warn("No graph is searched for, so there is no use for constraints or edge_prior.")
+
+
+def _rows_and_terms(setup: Setup) -> tuple[Encoded, TermTypes]:
+    """An effect always takes regressions, and so heeds subjects and times, as tables do not."""
+    rows = setup.data.gathered()
+    if rows.hidden:
+        raise BnscoreError(
+            f"An effect's interval is not available with the hidden {listing(rows.hidden)}. For "
+            f"the effect alone, fit the network and query it with {option('do')}."
+        )
+    model = model_named("auto") if setup.model.is_full_tables else setup.model
+    if setup.dataset and (whole := setup.dataset.encoded).context:
+        rows = replace(rows, context=whole.context, between=whole.between)
+    form = NormalRegression().under(model.name)
+    assert form is not None
+    return model.prepared(rows), form.term_types
+
+
 def _varying(data: Encoded) -> list[str]:
     return [variable.name for variable in data.variables if len(variable.states) != 1]
-
-
-def _within_the_model(
-    contrasts: list[Contrast], data: Encoded, model: Model
-) -> tuple[list[Contrast], str]:
-    """An effect that the model rules out would be 0 whatever the data shows, so it is not given."""
-    if not contrasts:
-        raise BnscoreError("The table has no other variable that varies.")
-    outcome = contrasts[0].outcome.name
-    is_possible = model.possible_edges(data)[data.index[outcome]]
-    causes = [contrast.cause.name for contrast in contrasts]
-    ruled_out = [name for name in causes if not is_possible[data.index[name]]]
-    if not ruled_out:
-        return contrasts, ""
-    why = (
-        f"Under the model {model.name!r}, the continuous {listing(ruled_out)} cannot move the "
-        f"discrete {outcome!r}, whatever the data shows. For that, give "
-        f"{ANY_PARENT}."
-    )
-    if ruled_out == causes:
-        raise BnscoreError(why)
-    return [contrast for contrast in contrasts if contrast.cause.name not in ruled_out], why
-
-
-def _posterior(
-    problem: Problem,
-    edge_prior: float | Literal["auto"] | None,
-    options: ChainOptions,
-    monitor: Monitor,
-) -> EdgePosterior:
-    try:
-        check_within_reach(problem.data, problem.score)
-        return posterior_of(problem, "auto", edge_prior, options, monitor)
-    except BnscoreError as error:
-        if BOOTSTRAP not in error.remedies:
-            raise
-        one_graph = Remedy("assume one graph", "graph")
-        remedies = (one_graph if remedy == BOOTSTRAP else remedy for remedy in error.remedies)
-        raise type(error)(error.problem, *remedies) from None

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from bnscore.core.arguments import check_choice
 from bnscore.core.errors import BnscoreError
 from bnscore.diagnostics.check_graph import GraphCheck
-from bnscore.effects.effect_result import Effect, EffectRanking
+from bnscore.effects.effect_ranking import EffectRanking
+from bnscore.effects.effect_result import Effect
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
 from bnscore.fit.comparison.enumerate_evidence import EvidenceSpread
@@ -69,7 +70,11 @@ FIGURES: dict[type, dict[str, Painter]] = {
     CrossValidation: {"ranking": ranking_figures.held_out},
     GraphCheck: {"worst": residual_figures.worst},
     EdgeProbabilities: {"graph": graph_figures.probable_edges},
-    Effect: {"response": effect_figures.response, "posterior": effect_figures.posterior},
+    Effect: {
+        "effect": effect_figures.effect,
+        "response": effect_figures.response,
+        "posterior": effect_figures.posterior,
+    },
     EffectRanking: {"ranking": effect_figures.ranking},
     ModelComparison: {
         "ranking": ranking_figures.ranking,

@@ -2,41 +2,66 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from bnscore.core.phrases import in_digits, printable
 from bnscore.effects.contrast import Contrast, quantiles
-from bnscore.effects.effect_result import Effect, EffectRanking
-from bnscore.plot.style import BLUE, GREY, INK, MAX_BARS, Picture, chart, label
+from bnscore.effects.effect_ranking import EffectRanking
+from bnscore.effects.effect_result import Effect
+from bnscore.plot.style import BLUE, GREY, INK, MAX_BARS, WIDTH, Picture, chart, label
 
 RUG_MARKS = 199
 MAX_UPRIGHT = 70  # characters, in all the labels of an axis
 
 
+def effect(result: Effect) -> Picture:
+    """The difference, in all the rows and in any subgroups, above the response."""
+    table = result.differences
+    heights = (0.4 + 0.3 * len(table), 2.3)
+    picture = Picture((WIDTH, sum(heights) + 1.9), layout="constrained")
+    grid = picture.add_gridspec(2, height_ratios=np.add(heights, 0.7))
+    above, below = (picture.add_subfigure(grid[k]).add_subplot() for k in range(2))
+    names = [
+        "all rows" if name == "difference" else name.removeprefix("difference").strip(", ")
+        for name in table.index
+    ]
+    _forest(above, names, table.to_numpy(), result.contrast)
+    above.set_title(_title(result.contrast))
+    _response(below, result)
+    below.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=4)
+    return picture
+
+
 def response(result: Effect) -> Picture:
     """The outcome if every row had each value of the cause."""
-    contrast = result.contrast
+    picture, axes = chart("")
+    _response(axes, result)
+    picture.legend(loc="outside lower center", ncols=4)
+    return picture
+
+
+def _response(axes: Axes, result: Effect) -> None:
+    contrast, curve = result.contrast, result.curve
     cause = label(contrast.cause.name)
-    title = f"{label(contrast.outcome.name)}, if {cause} were set"
-    picture, axes = chart(title, cause, _quantity(contrast))
-    curve = result.curve
+    axes.set_title(f"{label(contrast.outcome.name)}, if {cause} were set")
+    axes.set(xlabel=cause, ylabel=_quantity(contrast))
     if contrast.cause.is_discrete:
         places = np.arange(len(curve))
         axes.vlines(places, curve["lower"], curve["upper"], color=BLUE, label="95% interval")
-        axes.plot(places, curve["mean"], "o", color=BLUE, markersize=6, label="posterior mean")
+        axes.plot(places, curve["mean"], "o", color=BLUE, markersize=6, label="estimate")
         states = list(map(label, curve.index))
         is_crowded = len(states) * max(map(len, states)) > MAX_UPRIGHT
         axes.set_xticks(places, states, rotation=90 if is_crowded else 0)
         axes.set_xlim(-0.5, len(curve) - 0.5)
     else:
-        axes.plot(curve.index, curve["mean"], color=BLUE, label="posterior mean")
+        axes.plot(curve.index, curve["mean"], color=BLUE, label="estimate")
         band: dict[str, Any] = {"color": BLUE, "alpha": 0.2, "linewidth": 0, "label": "95% band"}
         axes.fill_between(curve.index, curve["lower"], curve["upper"], **band)
         _mark_values(axes, result)
-    picture.legend(loc="outside lower center", ncols=4)
-    return picture
 
 
 def _mark_values(axes: Axes, result: Effect) -> None:
@@ -46,26 +71,25 @@ def _mark_values(axes: Axes, result: Effect) -> None:
     axes.vlines(result.contrast.at, 0, 1, transform=from_bottom, **compared)
     limits = axes.get_xlim()
     shares = np.linspace(0, 1, RUG_MARKS + 2)[1:-1].tolist()
-    marks = quantiles(result.fit.data, result.contrast.cause.name, shares)
+    marks = quantiles(result.data, result.contrast.cause.name, shares)
     rug: dict[str, Any] = {"color": INK, "alpha": 0.4, "markersize": 7, "label": "the rows"}
     axes.plot(marks, np.full(len(marks), 0.015), "|", transform=from_bottom, **rug)
     axes.set_xlim(limits)
 
 
 def posterior(result: Effect) -> Picture:
-    """A graph without a path gives exactly 0, which has a stem of its own."""
+    """A graph that rules the effect out gives exactly 0, which has a stem of its own."""
     contrast = result.contrast
-    a, b = (label(contrast.spelled(value)) for value in contrast.at)
-    title = f"The effect of {label(contrast.cause.name)}, from {a} to {b}"
-    picture, axes = chart(title, f"change in {_quantity(contrast)}", "probability", height=3.0)
+    measure = f"change in {_quantity(contrast)}"
+    picture, axes = chart(_title(contrast), measure, "probability", height=3.0)
     draws = result.draws
     with_path = draws[draws != 0]
     if len(with_path):
         weights = np.full(len(with_path), 1 / len(draws))
-        axes.hist(with_path, 30, weights=weights, color=BLUE, alpha=0.6, label="with a path")
+        axes.hist(with_path, 30, weights=weights, color=BLUE, alpha=0.6, label="draws")
     if len(with_path) < len(draws):
         share = 1 - len(with_path) / len(draws)
-        axes.plot([0, 0], [0, share], "-o", markevery=[1], color=INK, label="no path")
+        axes.plot([0, 0], [0, share], "-o", markevery=[1], color=INK, label="ruled out")
     ends: dict[str, Any] = {"color": GREY, "linestyle": "--", "label": "95% interval"}
     axes.vlines(result.interval(), 0, 1, transform=axes.get_xaxis_transform(), **ends)
     axes.set_ylim(bottom=0)
@@ -76,20 +100,37 @@ def posterior(result: Effect) -> Picture:
 def ranking(result: EffectRanking) -> Picture:
     table = result.table[:MAX_BARS]
     title = f"Effects on {label(result.contrast.outcome.name)}"
-    measure = f"change in {_quantity(result.contrast)}, with its 95% interval"
-    picture, axes = chart(title, measure, height=1.1 + 0.3 * len(table))
-    places = np.arange(len(table))
-    axes.axvline(0, color=GREY, linewidth=0.8)
-    axes.hlines(places, table["lower"], table["upper"], color=BLUE)
-    axes.plot(table["mean"], places, "o", color=BLUE, markersize=5)
-    names = []
-    for cause in table.index:
-        contrast = result.effects[cause].contrast
-        a, b = (label(contrast.spelled(value)) for value in contrast.at)
-        names.append(f"{label(cause)}: {a} to {b}")
-    axes.set_yticks(places, names)
-    axes.set_ylim(len(table) - 0.5, -0.5)
+    picture, axes = chart(title, height=1.1 + 0.3 * len(table))
+    contrasts = [result.effects[cause].contrast for cause in table.index]
+    names = [f"{label(contrast.cause.name)}: {_from_to(contrast)}" for contrast in contrasts]
+    _forest(axes, names, table[["mean", "lower", "upper"]].to_numpy(), result.contrast)
     return picture
+
+
+def _forest(axes: Axes, names: Sequence[str], intervals: np.ndarray, contrast: Contrast) -> None:
+    """`intervals` is [name, estimate and ends]. Their numbers stand at the right."""
+    places = np.arange(len(names))
+    estimates, lower, upper = intervals.T
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.hlines(places, lower, upper, color=BLUE)
+    axes.plot(estimates, places, "o", color=BLUE, markersize=5)
+    axes.set_yticks(places, list(map(printable, names)))
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_xlabel(f"change in {_quantity(contrast)}, with its 95% interval")
+    digits = ([in_digits(n, (ends[2] - ends[1]) / 4) for n in ends] for ends in intervals.tolist())
+    numbers = ["{} ({} to {})".format(*texts).replace("-", "−") for texts in digits]
+    right = axes.secondary_yaxis("right")
+    right.set_yticks(places, numbers)
+    right.tick_params(length=0)
+    right.spines["right"].set_visible(False)
+
+
+def _title(contrast: Contrast) -> str:
+    return f"The effect of {label(contrast.cause.name)}, from {_from_to(contrast)}"
+
+
+def _from_to(contrast: Contrast) -> str:
+    return " to ".join(label(contrast.spelled(value)) for value in contrast.at)
 
 
 def _quantity(contrast: Contrast) -> str:

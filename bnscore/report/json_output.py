@@ -10,7 +10,8 @@ import pandas as pd
 from bnscore.description import Description
 from bnscore.diagnostics.check_graph import GraphCheck
 from bnscore.effects.contrast import Contrast
-from bnscore.effects.effect_result import Effect, EffectRanking
+from bnscore.effects.effect_ranking import EffectRanking
+from bnscore.effects.effect_result import Effect
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.fit.comparison.score_comparison import ScoreComparison
 from bnscore.fit.comparison.score_ranking import ScoreRanking
@@ -147,7 +148,9 @@ def _effect(result: Effect) -> Document:
     contrast = result.contrast
     lower, upper = result.interval()
     keys = {"cause": contrast.cause.name, **_outcome(contrast), "lower": lower, "upper": upper}
-    return keys | _fields(result, "at mean std path_probability table curve assumptions")
+    keys |= _fields(result, "at mean std path_probability table curve assumptions balance by")
+    groups = {state: _fields(one, "mean std table") for state, one in result.groups.items()}
+    return keys | {"sensitivity": result.sensitivity._asdict(), "groups": groups}
 
 
 @document.register

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
 
@@ -16,6 +16,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
 from bnscore.data.variable import Kind, Variable
 from bnscore.fit.graph_fit import GraphFit
+from bnscore.graph.dag import DAG
 from bnscore.inference.edge_influence import edge_influences, higher_state, scale_of_strength
 from bnscore.inference.network import Network
 
@@ -23,9 +24,8 @@ MAX_STATES = 10  # listed for one variable
 SIGNS = {1: "+", -1: "−", 0: "none"}
 
 
-def sample_table(fit: GraphFit) -> TextTable:
+def sample_table(data: Encoded, graph: DAG | None) -> TextTable:
     """Each variable's kind, summary and gaps."""
-    data = fit.data
     gaps = data.gap_counts if data.has_gaps else {}
     series = data.series or Series()
     rows = []
@@ -35,7 +35,9 @@ def sample_table(fit: GraphFit) -> TextTable:
             rows.append((name, "hidden", counted(len(variable.states), "state"), "all"))
             continue
         if variable.is_discrete:
-            summary = _of_states(variable, _state_counts(fit, name))
+            summary = _of_states(
+                variable, _state_counts(data, graph.parents(name) if graph else (), name)
+            )
         else:
             summary = _of_numbers(data.raw_values[name], data.row_weights)
         missing = _with_share(gaps[name], data.n_samples) if name in gaps else "0"
@@ -58,10 +60,9 @@ def _as_modelled(name: str, series: Series) -> str:
     return f"change in {level.modelled_name}"
 
 
-def _state_counts(fit: GraphFit, name: str) -> np.ndarray:
+def _state_counts(data: Encoded, parents: Sequence[str], name: str) -> np.ndarray:
     """From the variable's family, which a table on a cluster remembers once the cluster is gone."""
-    data = fit.data
-    cells = data.occupied_cells([data.index[member] for member in (*fit.graph.parents(name), name)])
+    cells = data.occupied_cells([data.index[member] for member in (*parents, name)])
     n_states = len(data.variable(name).states)
     return np.bincount(cells.columns, cells.counts, n_states)[:n_states]  # gaps come last
 

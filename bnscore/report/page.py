@@ -14,6 +14,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike, write_whole
 from bnscore.core.phrases import printable
 from bnscore.diagnostics.check_graph import GraphCheck, checked
+from bnscore.effects.effect_ranking import EffectRanking
 from bnscore.effects.effect_result import Effect
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.fit.comparison.score_comparison import ScoreComparison
@@ -78,7 +79,7 @@ def render_report(
             tables.append(checked(fit).text_table())
     return template.render(
         summary=summary,
-        sample=_sample_html(fit) if fit else "",
+        sample=_sample_html(result, fit),
         figures=figures,
         tables=[table.html(MAX_ROWS) for table in tables if table.rows],
         assumptions=assumptions(fit, result.provenance.settings) if fit else [],
@@ -92,9 +93,11 @@ def render_report(
     )
 
 
-def _sample_html(fit: GraphFit) -> str:
+def _sample_html(result: Displayed, fit: GraphFit | None) -> str:
+    if isinstance(result, Effect | EffectRanking):
+        return sample_table(result.data, None).html(MAX_ROWS)
     try:
-        return sample_table(fit).html(MAX_ROWS)
+        return sample_table(fit.data, fit.graph).html(MAX_ROWS) if fit else ""
     except BnscoreError as error:  # the rows were on a cluster that is gone
         return f"<p>{html.escape(str(error))}</p>"
 

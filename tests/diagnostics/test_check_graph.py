@@ -94,7 +94,7 @@ def test_commands_check_unasked_and_a_report_holds_all(run, random, tmp_path):
     x = random.normal(size=300)
     pd.DataFrame({"x": x, "y": x + x**2 + random.normal(size=300)}).to_csv("t.csv", index=False)
     options = "t.csv --continuous x,y"
-    for line in ("learn", "edges", "effect --cause x --effect y --effort 0.1"):
+    for line in ("learn", "edges"):
         assert "does not fit 'y': a curve in 'x'" in run(f"{line} {options} --tiers 'x; y'").stderr
     assert not run("learn coronary.csv --report r.html").stderr
     assert "Checks of fit" in (tmp_path / "r.html").read_text("utf-8")

@@ -30,7 +30,7 @@ def test_the_published_effects():
         titanic, "class", "Survived", graph=graph, at=["1st", "3rd"], **QUICK
     )
     assert_near(found, -0.255, 0.031)
-    assert "adjusted for Age, Sex." in str(found) and found.path_probability == 1
+    assert "adjusted for Age, Sex," in str(found) and found.path_probability == 1
 
     rows = bn.load_dataset("pima")[["Age", "BMI", "Outcome"]].dropna()
     pima = textbook(rows, continuous=["Age", "BMI"])
@@ -63,13 +63,12 @@ def diamond():
     return frame, "x0 -> x1 -> x2 -> x3; x0 -> x3; x1 -> x3"
 
 
-def test_on_a_linear_network_it_is_the_sum_over_paths(diamond):
+def test_on_a_linear_network_it_is_the_slope_beside_the_confounder(diamond):
     frame, graph = diamond
-    to_x2 = stats.linregress(frame["x1"], frame["x2"]).slope
-    _, direct, onward, _ = np.linalg.lstsq(frame.assign(x3=1), frame["x3"])[0]
+    total = np.linalg.lstsq(frame.assign(x2=0, x3=1), frame["x3"])[0][1]
     found = bn.estimate_effect(measured(frame), "x1", "x3", graph=graph, at=(0, 1), **QUICK)
-    assert found.mean == approx(direct + to_x2 * onward, abs=0.01)
-    assert "adjusted for x0" in str(found) and "passes through x2" in str(found)
+    assert found.mean == approx(total, abs=0.001)
+    assert "adjusted for x0" in str(found) and "passes through x2" in printed(found)
     shuffled = measured(frame.sample(frac=1, random_state=0).iloc[:, ::-1])
     again = bn.estimate_effect(shuffled, "x1", "x3", graph=graph, at=(0, 1), **QUICK)
     assert pickle.loads(pickle.dumps(again)).interval() == approx(found.interval())
@@ -88,7 +87,8 @@ def test_a_discrete_mediator_against_the_exact_query(coronary):
     graph = "Smoking -> M. Work -> Pressure; Family -> M. Work; Proteins -> Pressure"
     network = bn.fit_network(coronary, graph)
     before, after = (network.query("Pressure", do={"Smoking": s})["<140"] for s in ("no", "yes"))
-    found = bn.estimate_effect(coronary, "Smoking", "Pressure", graph=graph, state="<140", **QUICK)
+    rows = textbook(network.sample(500_000, seed=0))
+    found = bn.estimate_effect(rows, "Smoking", "Pressure", graph=graph, state="<140", **QUICK)
     assert found.mean == approx(after - before, abs=0.003)
 
 
@@ -109,9 +109,10 @@ def test_a_direction_that_only_shape_favours_stays_open():
     for graph in (None, learned):
         found = bn.estimate_effect(data, "x0", "x1", graph=graph, model="smooth", **QUICK)
         assert found.path_probability == approx(0.5, abs=0.1) and found.interval()[0] == 0
-        assert "tiers='x0; x1'" in " ".join(found.assumptions)
+        assert "tiers='x0; x1'" in found.assumptions[0]
+        assert printed(found).index("The order is open") < printed(found).index("Setting")
     settled = bn.estimate_effect(data, "x0", "x1", tiers="x0; x1", model="smooth", **QUICK)
-    assert settled.path_probability == 1 and settled.interval()[0] > 1
+    assert settled.path_probability == approx(1) and settled.interval()[0] > 1
 
 
 def test_every_member_of_a_class_is_as_likely():
@@ -165,6 +166,10 @@ def test_faults_are_named(mixed_frame):
         ("x1", "x0", {"at": [1, "high"]}, "finite numbers"),
         ("x1", "x0", {"state": "a"}, "takes no state"),
         (None, "x0", {"at": [0, 1]}, "one cause"),
+        ("x1", "x0", {"adjust": ["x0"]}, "names the cause or the outcome"),
+        ("x1", "x0", {"adjust": [], "graph": []}, "not both"),
+        ("x1", "x0", {"adjust": [], "by": "x2"}, "Cut it into bins"),
+        ("f0", "x0", {"tiers": "f0; f1", "by": "f1"}, "cannot define subgroups"),
         ("x1", "x0", {"score": "aic"}, "or assume one graph with graph="),
     ]:
         with pytest.raises(bn.BnscoreError, match=message):
@@ -180,6 +185,9 @@ def test_the_command(run, tmp_path):
     )
     assert found["at"] == ["1st", "3rd"] and found["state"] == "Yes"
     assert found["lower"] < -0.255 < found["upper"] < 0 and len(found["curve"]) == 4
+    assert found["sensitivity"]["strongest"] == "Sex"
+    by_sex = json.loads(run(f"{line} --at 1st,3rd --adjust '' --by sex --json").stdout)["groups"]
+    assert by_sex["Female"]["mean"] == approx(90 / 196 - 141 / 145)
     assert "risk ratio" in (tmp_path / "e.html").read_text("utf-8")
 
 

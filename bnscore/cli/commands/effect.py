@@ -22,6 +22,16 @@ def effect(
         str | None,
         Option(metavar="NAME", help="The exposure. Without it, every variable's effect is ranked."),
     ] = None,
+    adjust: Annotated[
+        Names,
+        Option(
+            metavar="A,B", help="The confounders, in place of a search; '' for none, as in a trial."
+        ),
+    ] = None,
+    by: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Also give the effect for each state of this variable."),
+    ] = None,
     at: Annotated[
         Names,
         Option(
@@ -36,9 +46,7 @@ def effect(
     ] = None,
     graph: Annotated[
         str | None,
-        Option(
-            "--graph", metavar="GRAPH", help="Assume this graph; by default, average over graphs."
-        ),
+        Option("--graph", metavar="GRAPH", help="The graph that says what to adjust for."),
     ] = None,
     edge_prior: model_options.EdgePrior = None,
     scoring: ScoreOptions,
@@ -66,6 +74,8 @@ def effect(
         cause,
         effect,
         graph=dag,
+        adjust=split_names(adjust, dataset.variables) if adjust else None,
+        by=by,
         at=at or None,
         state=state,
         model=scoring.model,

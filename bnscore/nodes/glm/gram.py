@@ -24,7 +24,7 @@ class Gram:
 
     def __init__(self, design: Design, weights: np.ndarray) -> None:
         self._design = design
-        self._roots = np.sqrt(weights)
+        self.roots = np.sqrt(weights)
         self.n_samples = float(weights.sum())
         self._matrix = np.array([[self.n_samples]])
         self._places: dict[TermChoice, list[int]] = {}
@@ -74,7 +74,7 @@ class Gram:
     @cached_property
     def _by_subject(self) -> scipy.sparse.csr_array:
         subjects = self._design.table.context[SUBJECT]
-        return scipy.sparse.csr_array((self._roots**2, (subjects, np.arange(len(subjects)))))
+        return scipy.sparse.csr_array((self.roots**2, (subjects, np.arange(len(subjects)))))
 
     @cached_property
     def _sizes(self) -> np.ndarray:
@@ -105,7 +105,7 @@ class Gram:
         places = [0, *(place for basis in bases for place in self._places[basis])]
         products = np.zeros((len(places),) * 2)
         for rows in row_blocks(design.table.n_rows):
-            roots = self._roots[rows]
+            roots = self.roots[rows]
             columns = (design.columns_of(basis, design.fullest(basis), rows) for basis in bases)
             x = np.vstack([np.ones(len(roots)), *columns])
             x *= roots

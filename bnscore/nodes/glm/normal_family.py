@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self, cast
@@ -25,6 +26,8 @@ from bnscore.nodes.glm.gram import Gram
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 
+FEW_PARENTS = 10
+TELLING_SCORE = 2.0  # standard errors
 KNOWN = 1e-24  # the variance of a weight that is fixed
 _STIFFNESS = conjugate.stiffness_of(np.arange(8)).tolist()
 
@@ -83,6 +86,29 @@ class NormalFamily(RegressionFamily):
             self.gram,
             self.target,
         )
+
+    def promises(self, offers: Sequence[Block], score: float) -> Iterable[tuple[float, Block]]:
+        """Among many parents, a pair is fitted only if its columns bear on the residuals."""
+        if len(self.parent_variables) <= FEW_PARENTS or len(offers[0].choice.parents) == 1:
+            return super().promises(offers, score)
+        promises = []
+        for block in offers:
+            columns = self.design.columns([block], slice(None))[1:] * self.gram.roots
+            sizes = np.vecdot(columns, columns).clip(np.finfo(float).tiny)
+            is_telling = ((columns @ self._residuals) ** 2 / sizes).max() > TELLING_SCORE**2
+            promises.append((math.inf if is_telling else 0.0, block))
+        return sorted(promises, key=lambda promise: -promise[0])
+
+    @cached_property
+    def _residuals(self) -> np.ndarray:
+        """In their own standard deviations, times the roots of the rows' weights."""
+        columns = self.with_target(
+            self.design.columns((*self.blocks, *self.target.blocks), slice(None)).T
+        )
+        root = self._posterior_root(1.0)
+        weights = scipy.linalg.solve_triangular(root[:-1, :-1].T, root[-1, :-1])
+        residuals = (columns[:, -1] - columns[:, :-1] @ weights) * self.gram.roots
+        return np.asarray(residuals / root[-1, -1] * math.sqrt(self.n_samples))
 
     @cached_property
     def _products(self) -> np.ndarray:

@@ -101,7 +101,7 @@ def test_an_effect_passes_through_the_steps_between():
     options = {"graph": TRUTH, "at": (0, 1), "effort": 0.1}
     tables = bn.fit_network(data, TRUTH).tables
     found = bn.estimate_effect(data, "x0[t-2]", "x0", **options)
-    assert found.mean == approx(tables["x0"]["x0[t-1]"].item() ** 2, abs=0.01)
+    assert found.mean == approx(tables["x0"]["x0[t-1]"].item() ** 2, abs=found.std)
     assert "passes through x0[t-1]" in " ".join(found.assumptions)
     found = bn.estimate_effect(data, "x0[t-2]", "x1", **options)
     assert found.mean == approx(tables["x1"]["x0[t-2]"].item(), abs=0.01)

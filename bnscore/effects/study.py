@@ -1,0 +1,169 @@
+"""`Study`: an effect's rows and plan, from which the mean outcome under any values is drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bnscore.core.errors import BnscoreError, Remedy
+from bnscore.data.encoded import Encoded
+from bnscore.effects.adjustment import Adjustment, Plan, at_step_of_cause
+from bnscore.effects.contrast import Contrast
+from bnscore.effects.doubly_robust import DoublyRobust, Means
+from bnscore.effects.sample import Sample
+from bnscore.nodes.glm.design import TermTypes
+
+MAX_GROUPS = 20
+MIN_UNITS = 2  # in an arm, or nothing tells its spread
+
+
+class Unanswerable(BnscoreError):
+    """The rows cannot tell the effect."""
+
+
+class Responses(NamedTuple):
+    """The first group is all the rows.
+
+    Attributes:
+        draws, estimates: [draw, group, value]. An estimate is that of its draw's confounders.
+        usual: the estimator of the commonest confounders, unless the effect is ruled out.
+    """
+
+    draws: np.ndarray
+    estimates: np.ndarray
+    usual: DoublyRobust | None
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`groups` has the rows of each subgroup, by its state of the variable `by`."""
+
+    data: Encoded
+    contrast: Contrast
+    plan: Plan
+    sample: Sample
+    terms: TermTypes
+    by: str | None
+    groups: Mapping[str, np.ndarray]
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        data: Encoded,
+        contrast: Contrast,
+        plan: Plan,
+        terms: TermTypes,
+        by: str | None,
+        seed: int,
+    ) -> Study:
+        if by in (contrast.cause.name, contrast.outcome.name):
+            raise BnscoreError(f"{by!r} cannot define subgroups for its own effect.")
+        column = by and at_step_of_cause(data, contrast, by)
+        if column:  # or the subgroups' regressions would not differ
+            draws = (
+                d._replace(confounders=tuple(sorted({*d.confounders, column}))) for d in plan.draws
+            )
+            plan = plan._replace(draws=list(draws))
+        names = {name for draw in plan.draws for name in draw.confounders}
+        sample = Sample.of(data, contrast, names, np.random.default_rng(seed))
+        groups = _groups(sample.rows, column) if column else {}
+        return cls(data, contrast, plan, sample, terms, by, groups, seed)
+
+    @property
+    def members(self) -> list[np.ndarray]:
+        return [np.ones(self.sample.rows.n_rows, bool), *self.groups.values()]
+
+    def is_informative(self, adjustment: Adjustment) -> np.ndarray:
+        """Whether each row shows the outcome, as the cause brings it about."""
+        is_natural = self.sample.is_left_alone({self.contrast.outcome.name, *adjustment.mediators})
+        return np.asarray(is_natural & ~np.isnan(self.sample.outcomes))
+
+    def obstacle(self, values: np.ndarray) -> str:
+        """Why the rows cannot tell the means at those values, if they cannot."""
+        contrast, sample = self.contrast, self.sample
+        mediators = {name for draw in self.plan.draws for name in draw.mediators}
+        column = sample.rows.column(sample.cause)
+        is_usable = self.is_informative(Adjustment(mediators=tuple(mediators)))
+        is_usable &= contrast.cause.is_observed(column)
+        cause, outcome = contrast.cause.name, contrast.outcome.name
+        places = ["", *(f" where {self.by} = {state}" for state in self.groups)]
+        for where, is_member in zip(places, self.members, strict=True):
+            is_shown = is_usable & is_member
+            for value in values if contrast.cause.is_discrete else ():
+                if (count := sample.units.number_in(is_shown & (column == value))) < MIN_UNITS:
+                    return (
+                        f"{outcome!r} is observed in {'only one' if count else 'none'} of the "
+                        f"{sample.units.in_words} with {cause} = {contrast.spelled(value)}{where}, "
+                        "so the rows cannot tell the effect."
+                    )
+            if (
+                len(np.unique(column[is_shown])) < 2
+                or sample.units.number_in(is_shown) <= MIN_UNITS
+            ):
+                return (
+                    f"{cause!r} hardly varies among the {sample.units.in_words} that show "
+                    f"{outcome!r}{where}, so they cannot tell the effect."
+                )
+        return ""
+
+    def responses(self, values: np.ndarray, count: int) -> Responses:
+        """Under the first `count` draws. `values` are cells of the cause, as in `Contrast.at`."""
+        sample, random = self.sample, np.random.default_rng(self.seed)
+        plan = self.plan.draws[: max(1, count)]
+        if not all(draw.is_ruled_out for draw in plan) and (why := self.obstacle(values)):
+            raise Unanswerable(why)
+        numbers_of: dict[Adjustment | None, list[int]] = {}
+        for number, draw in enumerate(plan):
+            mediators = tuple(sample.rows.set_by_hand.intersection(draw.mediators))
+            key = (
+                None
+                if draw.is_ruled_out
+                else Adjustment(draw.confounders, tuple(sorted(mediators)))
+            )
+            numbers_of.setdefault(key, []).append(number)
+        draws, estimates = np.empty((2, len(plan), len(self.members), len(values)))
+        values, usual = self.contrast.cause.to_model_scale(values), None
+        for adjustment, numbers in sorted(numbers_of.items(), key=lambda item: -len(item[1])):
+            if adjustment is None:
+                draws[numbers], estimates[numbers] = self._as_observed(len(numbers), random)
+                continue
+            is_informative = self.is_informative(adjustment)
+            terms: TermTypes | DoublyRobust = self.terms
+            n_tables = min(len(sample.tables), len(numbers))
+            for k in range(n_tables):
+                table, own = sample.tables[k], numbers[k::n_tables]
+                terms = DoublyRobust(
+                    sample, table, adjustment.confounders, values, is_informative, terms
+                )
+                draws[own], estimates[own] = terms.means(self.members, len(own), random)
+                usual = usual or terms
+        return Responses(draws, estimates, usual)
+
+    def _as_observed(self, n: int, random: np.random.Generator) -> Means:
+        """The same under every value."""
+        sample = self.sample
+        is_counted = np.array(self.members) & ~np.isnan(sample.outcomes)
+        outcomes = np.nan_to_num(sample.outcomes)
+
+        def means(weights: np.ndarray) -> np.ndarray:
+            totals = (is_counted @ weights).clip(np.finfo(float).tiny)
+            return np.asarray(is_counted @ (weights * outcomes) / totals)[:, None]
+
+        draws = [means(sample.units.drawn_weights(1, random)[0]) for _ in range(n)]
+        return Means(np.array(draws), means(sample.units.weights))
+
+
+def _groups(rows: Encoded, name: str) -> dict[str, np.ndarray]:
+    variable = rows.variable(name)
+    column = rows.column(name) if variable.is_discrete else rows.raw_values[name]
+    values = np.unique(column[variable.is_observed(column)]).tolist()
+    if len(values) > MAX_GROUPS:
+        raise BnscoreError(
+            f"{name!r} has {len(values):,} values, and an effect takes {MAX_GROUPS} subgroups.",
+            *([] if variable.is_discrete else [Remedy("cut it into bins", "discretize", [name])]),
+        )
+    return {variable.states[v] if variable.is_discrete else f"{v:g}": column == v for v in values}
