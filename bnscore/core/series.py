@@ -61,6 +61,7 @@ class Series:
     step: Step | None = None  # if there is a `time`
     clock: str = ""  # the unit of the calendar that its numbers count, if any
     start: float = 0.0  # the first of those, from which a sampled series sets out
+    end: float = 0.0
 
     def at_times(self, times: np.ndarray) -> dict[str, np.ndarray]:
         """The columns of the context that follow from the time."""

@@ -74,10 +74,12 @@ def on_dependent_rows(data: Encoded) -> list[str]:
             f"{counted(series.lags, 'earlier step')}{chosen}, and a row that has fewer is left out."
         )
     elif data.series and data.has_chosen_lags:
-        notes.append("No earlier step earned an edge, so there are no lags.")
+        notes.append("There are no lags: no earlier step earned an edge, or too few rows have one.")
     if data.n_subjects:
         once = (
-            f" {listing(naturally(data.between), 12)} count once for each." if data.between else ""
+            f" Counted once for each: {listing(naturally(data.between), 12)}."
+            if data.between
+            else ""
         )
         notes.append(f"Each {data.subject!r} may have levels of its own.{once}")
     elif data.subjects is not None and 0 < np.ptp(data.subjects) < data.n_rows - 1:

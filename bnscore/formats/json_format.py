@@ -202,6 +202,7 @@ def _series(section: Any, nodes: Sequence[str]) -> Series | None:
             None if step is None else Step(check_positive("step", step[0]), str(step[1])),
             str(section.get("clock", "")),
             float(section.get("start", 0)),
+            float(section.get("end", 0)),
         )
     steps = [series.split(name) for name in nodes]
     fits = all(step.variable in nodes and step.lag <= series.lags for step in steps)

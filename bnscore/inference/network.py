@@ -24,13 +24,12 @@ from bnscore.data.variable import Cells, Kind, Variable
 from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
 from bnscore.inference.coefficients import coefficient_frame
-from bnscore.inference.engine import Engine
+from bnscore.inference.engine import Engine, Nodes
 from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.forecasts.forecasting import (
     MAX_FORECAST_CELLS,
     MAX_STEPS,
-    drawn_series,
-    forecast_table,
+    Process,
 )
 from bnscore.inference.forecasts.series_rows import (
     log_density_of_past,
@@ -42,7 +41,12 @@ from bnscore.inference.log_scale_engine import LogScaleEngine
 from bnscore.inference.new_rows import Rows
 from bnscore.inference.observed_shares import ObservedShares, with_drawn_parameters
 from bnscore.inference.pgmpy_export import to_pgmpy
-from bnscore.inference.placed_rows import context_of, numbered_cells, read_in_context
+from bnscore.inference.placed_rows import (
+    context_of,
+    numbered_cells,
+    read_in_context,
+    with_subjects_values,
+)
 from bnscore.inference.placing import placed
 from bnscore.inference.queries.conditions import Assignment
 from bnscore.inference.queries.extrapolation import Question, warn_of_extrapolation
@@ -51,6 +55,7 @@ from bnscore.inference.queries.query_warnings import warn_of_query
 from bnscore.inference.ranges import Ranges
 from bnscore.inference.sampling.sampling_engine import SamplingEngine
 from bnscore.nodes.distribution import Distribution
+from bnscore.nodes.glm.regression_form import ChangeRegression
 from bnscore.nodes.row_context import RowContext
 from bnscore.nodes.table.probability_table import only_tables
 from bnscore.tables.sourced_frame import RowsLike
@@ -211,7 +216,8 @@ class Network(Displayed):
         whole = self._read(rows, target)
         read = whole.without(target)
         read.refuse_unknown_states_that_matter(self.graph, target)
-        return read, *self._engine_and_cells(context_of(whole)._replace(hidden=target), read)
+        context = context_of(read if target in self.graph.annotations.between else whole)
+        return read, *self._engine_and_cells(context._replace(hidden=target), read)
 
     def query(
         self,
@@ -372,7 +378,12 @@ class Network(Displayed):
                 f"A sampled series takes no {option('given')}, and sets no earlier step. To go on "
                 "from known steps, use forecast."
             )
-        cells = drawn_series(query.nodes, self._series, check_integer("n", n, 0, MAX_STEPS), random)
+        forms = self.graph.annotations.forms.items()
+        drifting = [
+            v for v, form in forms if form.name == ChangeRegression.name and v not in query.do.names
+        ]
+        n = check_integer("n", n, 0, MAX_STEPS)
+        cells = self._process(query.nodes).drawn(n, drifting, random)
         return pd.DataFrame(
             {n: as_column(v, cells[n]) for n, v in self.variables.items() if n in cells}
         )
@@ -389,13 +400,16 @@ class Network(Displayed):
                 f"A forecast needs a network that was fitted with {option('time')} or "
                 f"{option('lags')}."
             )
-        read = read_series(history, self.variables, self.cuts, series)
-        check_integer("steps", steps, 1, max(1, MAX_FORECAST_CELLS // len(read[0].variables)))
-        nodes, shares = self.distributions, self.observed_shares
-        whole = with_earlier_steps(*read, self.variables, series)
-        return forecast_table(
-            nodes, shares, series, read, context_of(whole), steps, random_from(seed)
+        read, timeline = read_series(history, self.variables, self.cuts, series)
+        read = with_subjects_values(read, self.graph.annotations.between)
+        check_integer("steps", steps, 1, max(1, MAX_FORECAST_CELLS // len(read.variables)))
+        context = context_of(with_earlier_steps(read, timeline, self.variables, series))
+        return self._process(self.distributions).forecast(
+            self.observed_shares, (read, timeline), context, steps, random_from(seed)
         )
+
+    def _process(self, nodes: Nodes) -> Process:
+        return Process(nodes, self._series, self.graph.annotations.between, self.ranges)
 
     def _query(self, given: Assignment, do: Assignment, targets: Collection[str]) -> Query:
         query = Query(self.distributions, self.cuts, given, do)

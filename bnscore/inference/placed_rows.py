@@ -16,7 +16,8 @@ from bnscore.inference.forecasts.series_rows import is_series, read_series, with
 from bnscore.inference.new_rows import Rows
 from bnscore.nodes.row_context import RowContext
 from bnscore.schema.timeline import Timeline
-from bnscore.tables.sourced_frame import RowsLike
+from bnscore.tables.labels import columns_of
+from bnscore.tables.sourced_frame import RowsLike, SourcedFrame
 
 
 def read_in_context(
@@ -40,14 +41,20 @@ def read_in_context(
     keys = [*filter(None, [subject]), *time]
     if not keys or not len(table.frame):
         return Rows.read(table, variables, cuts, target, missing_codes)
-    table.select(keys, is_recorded=False).handle_missing("error", [])
-    timeline = Timeline.of(table, subject, time, series.step, may_repeat=True)
-    context = timeline.context_of_rows(series if time else None)
-    if subject is None:
-        del context[SUBJECT]
+    context = _at_times(table, time, series) if time else {}
+    if subject:  # a row that names none is the only one of a new subject
+        (column,) = columns_of(table.frame[[subject]])
+        is_new = column.codes < 0
+        context[SUBJECT] = np.where(is_new, len(column.labels) + is_new.cumsum(), column.codes)
     rest = table.select(drop=keys, is_recorded=False)
     read = Rows.read(rest, variables, cuts, "" if subject else target, missing_codes)
     return with_subjects_values(read._replace(table=table, context=context), annotations.between)
+
+
+def _at_times(table: SourcedFrame, time: Sequence[str], series: Series) -> dict[str, np.ndarray]:
+    table.select(time, is_recorded=False).handle_missing("error", [])
+    timeline = Timeline.of(table, None, time, series.step, may_repeat=True)
+    return series.at_times(timeline.times[np.argsort(timeline.rows)])
 
 
 def with_subjects_values(read: Rows, between: Sequence[str]) -> Rows:

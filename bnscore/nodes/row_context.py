@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,10 @@ class RowContext(NamedTuple):
     Attributes:
         cells: of the variables, with any gaps, and of the context, with each row's weight.
         learns: whether the rows tell their subjects' intercepts. If not, each subject is new.
-        hidden: a variable that is asked for, and so is no input of any term.
+        hidden: a variable that is asked for, and so is known only from other rows.
         random: if given, each subject's intercept is drawn, and is the same in all its rows.
         is_rough: whether doubt about an intercept is passed over, where it would cost a quadrature.
+        ranges: the least and the greatest of some inputs, beyond which only lines go on.
     """
 
     cells: Cells
@@ -30,6 +32,7 @@ class RowContext(NamedTuple):
     hidden: str = ""
     random: np.random.Generator | None = None
     is_rough: bool = False
+    ranges: Cells = MappingProxyType({})
 
     @classmethod
     def of(cls, data: Encoded) -> RowContext:

@@ -67,7 +67,10 @@ class ScaledNode(Distribution):
     def in_context(self, context: RowContext) -> Self:
         members = (self.fitted.variable, *self.fitted.parent_variables)
         modelled = {v.name: self._modelled(v, context.cells[v.name]) for v in members}
-        fitted = self.fitted.in_context(context.updated(modelled))
+        known = context.ranges
+        ranges = {v.name: self._modelled(v, known[v.name]) for v in members if v.name in known}
+        context = context.updated(modelled)._replace(ranges={**known, **ranges})
+        fitted = self.fitted.in_context(context)
         further = fitted.parent_variables[len(self.parents) :]
         return replace(self, parent_variables=self.parent_variables + further, fitted=fitted)
 

@@ -90,3 +90,36 @@ def test_a_gap_in_a_series_is_filled_from_both_sides():
     gaps = np.arange(1, 599, 3)
     filled = network.impute(frame.assign(x=frame.x.mask(frame.index.isin(gaps)))).x[gaps]
     assert (filled - (walk[gaps - 1] + walk[gaps + 1]) / 2).std() == approx(0.5**0.5, abs=0.1)
+
+
+def test_a_forecast_keeps_what_is_constant_within_a_subject():
+    rows = visits(5).assign(week=np.tile(np.arange(6), 60), y=lambda f: f.x + 20 * (f.arm == "b"))
+    data = bn.Dataset(rows.drop(columns="x"), subject="patient", time="week", lags=1)
+    network = bn.fit_network(data, "arm -> y")
+    ahead = network.forecast(rows[:24].drop(columns="x"), 2)
+    assert set(ahead.variable) == {"y"}
+    assert ahead["mean"].tolist() == approx(
+        (20 * (rows.arm[:24:6] == "b")).repeat(2).tolist(), abs=0.5
+    )
+    assert network.sample(30, seed=0).arm.nunique() == 1
+
+
+def test_a_forecast_carries_on_a_line_but_no_bend():
+    days = np.arange(100)
+    y = 10 * np.sin(days / 12) + np.random.default_rng(0).normal(0, 4, 100)
+    rows = pd.DataFrame({"day": days, "y": y})
+    network = bn.fit_network(bn.Dataset(rows, time="day"), bn.DAG([], ["y"]))
+    ahead = network.forecast(rows, 30)["mean"]
+    assert np.diff(ahead) == approx(np.polyfit(days, y, 1)[0], abs=0.005)
+
+
+def test_a_sampled_walk_sets_out_from_among_the_data():
+    walk = 100 + np.random.default_rng(0).normal(1, 1, 200).cumsum()
+    data = bn.Dataset(pd.DataFrame({"day": range(200), "x": walk}), time="day")
+    assert bn.fit_network(data, "x[t-1] -> x").sample(2, seed=0).x[0] == approx(200, abs=20)
+
+
+def test_a_row_without_its_subject_is_a_new_subjects(network):
+    rows = visits(1)[:12].assign(patient=lambda f: f.patient.mask(f.index < 2))
+    predicted, new = (network.predict(t, "y") for t in (rows, rows.drop(columns="patient")))
+    assert predicted.std[:2] == approx(new.std[:2]) and predicted.std[2] < new.std[2] / 2

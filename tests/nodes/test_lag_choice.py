@@ -18,7 +18,7 @@ def test_the_evidence_finds_the_lag(lag):
     found = bn.learn_graph(dated({"x": x, "y": np.roll(x, lag) + noise}))
     assert found.graph.annotations.series.lags == lag
     assert list(map(set, found.graph.edges)) == [{f"x[t-{lag}]" if lag else "x", "y"}]
-    assert ("as the evidence chose" if lag else "there are no lags") in " ".join(str(found).split())
+    assert ("as the evidence chose" if lag else "There are no lags") in " ".join(str(found).split())
 
 
 def test_unrelated_walks_are_modelled_by_their_changes():

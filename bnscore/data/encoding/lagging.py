@@ -101,7 +101,12 @@ class Layout(NamedTuple):
             whole = with_first_rows(with_context(ordered, timeline.context(None)))
             return replace(whole, subjects=timeline.subjects), {0: timeline.rows}
         differences = {name: _difference(ordered, name) for name in self.difference}
-        calendar = (timeline.step, timeline.clock, float(timeline.times.min()))
+        calendar = (
+            timeline.step,
+            timeline.clock,
+            float(timeline.times.min()),
+            float(timeline.times.max()),
+        )
         series = Series(self.lags, self.time, self.subject, differences, *calendar)
         ordered = with_context(ordered, timeline.context(series if heeds_time else None))
         rows = np.flatnonzero(timeline.depths >= series.depth)

@@ -56,7 +56,7 @@ class SubjectMean(Term):
     def _takes_first(self) -> bool:
         return bool(Lagged.of(self.variables[0].name).lag)
 
-    def columns(self, cells: Cells) -> np.ndarray:
+    def columns(self, cells: Cells, *, is_own_row_left_out: bool = False) -> np.ndarray:
         """`cells` are all the rows, and may have gaps. A subject without a value is average."""
         parent, subjects = self.variables[0], cells[SUBJECT]
         rows = np.flatnonzero(parent.is_observed(cells[parent.name]))
@@ -67,11 +67,11 @@ class SubjectMean(Term):
             rows = rows[cells[STEP][rows] == firsts[subjects[rows]]]
         weights = cells[WEIGHT][rows]
         lines = self.line.columns({parent.name: cells[parent.name][rows]})
-        *sums, totals = (
-            np.bincount(subjects[rows], terms, subjects.max(initial=0) + 1)
-            for terms in (*(lines * weights), weights)
-        )
-        return np.asarray((np.array(sums) / totals.clip(np.finfo(float).tiny))[:, subjects])
+        own = np.zeros((len(lines) + 1, len(subjects)))
+        own[:, rows] = np.vstack([lines * weights, weights])
+        sums = np.array([np.bincount(subjects, terms)[subjects] for terms in own])
+        sums = sums - own * is_own_row_left_out
+        return np.asarray(sums[:-1] / sums[-1].clip(np.finfo(float).tiny))
 
     @property
     def in_words(self) -> str:

@@ -91,6 +91,15 @@ class Term(ABC):
     def columns(self, cells: Cells) -> np.ndarray:
         """[column, row]"""
 
+    def held_columns(self, cells: Cells, ranges: Cells) -> np.ndarray:
+        """The same, except that beyond its parents' ranges only a line goes on."""
+        columns = self.columns(cells)
+        if ranges and self.levels.any():
+            names = [variable.name for variable in self.variables]
+            held = {n: cells[n].clip(*ranges[n]) if n in ranges else cells[n] for n in names}
+            return np.where(self.levels[:, None] > 0, self.columns(held), columns)
+        return columns
+
     @property
     def usual_cell(self) -> np.ndarray:
         """A value of its first parent that it surely serves."""

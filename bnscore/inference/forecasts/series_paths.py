@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Collection
 
 import numpy as np
 
@@ -23,12 +24,15 @@ class Paths:
         self,
         nodes: Nodes,
         series: Series,
+        constant: Collection[str],
         n_paths: int,
         random: np.random.Generator,
         *,
         is_centred: bool = False,
     ) -> None:
         self._series = series
+        self._constant = constant
+        self._last: dict[str, np.ndarray] = {}
         self._n = n_paths
         self._random = random
         self._is_centred = is_centred
@@ -56,6 +60,9 @@ class Paths:
         for name, node in self._present.items():
             variable = node.variable
             is_shown = name in shown and variable.is_observed(shown[name]).all()
+            if name in self._constant and name in self._last and not is_shown:
+                cells[name] = measured[name] = self._last[name]
+                continue
             if name not in self._levels:
                 cells[name] = (
                     np.full(self._n, shown[name]) if is_shown else self._drawn(node, cells)
@@ -71,6 +78,7 @@ class Paths:
                 cells[name] = np.where(np.isnan(before), cells[name], self._levels[name] - before)
             measured[name] = variable.to_user_units(self._levels[name])
         self._past.appendleft(cells)
+        self._last = cells
         return measured
 
     def _drawn(self, node: Distribution, now: Cells) -> np.ndarray:

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -24,6 +24,7 @@ from bnscore.glm.likelihoods.normal import Normal
 from bnscore.glm.likelihoods.registry import likelihood_named, usual_likelihood
 from bnscore.glm.terms.curve import line_type
 from bnscore.glm.terms.registry import term_named
+from bnscore.glm.terms.subject_mean import SubjectMean
 from bnscore.glm.terms.term import Term
 from bnscore.nodes.distribution import SHAPES_VERSION, Distribution
 from bnscore.nodes.glm.offsets import Offsets, subject_offsets
@@ -52,6 +53,7 @@ class RegressionNode(Distribution):
         subject_std: that of the subjects' intercepts.
         context_std: that of what the terms of the context add, such as a season.
         offsets: both, for some rows. Without them, a row is of a new subject at any time.
+        ranges: as in `RowContext`.
     """
 
     likelihood: Likelihood
@@ -62,6 +64,7 @@ class RegressionNode(Distribution):
     subject_std: float = 0.0
     context_std: float = 0.0
     offsets: Offsets | None = None
+    ranges: Cells = field(default_factory=dict)
 
     json_key = "regressions"
     format_version = 3
@@ -72,7 +75,9 @@ class RegressionNode(Distribution):
             for name in self.parents
         }
         blocks = (
-            np.zeros((len(term.levels), n)) if term.needs_context else term.columns(cells)
+            np.zeros((len(term.levels), n))
+            if term.needs_context
+            else term.held_columns(cells, self.ranges)
             for term in self.terms
         )
         return np.vstack([np.empty((0, n)), *blocks])
@@ -132,16 +137,12 @@ class RegressionNode(Distribution):
 
     def in_context(self, context: RowContext) -> Self:
         cells, n, width = context.cells, context.n_rows, self.likelihood.width
-        inputs = dict(cells)
-        for parent in self.parent_variables:
-            if parent.name == context.hidden:
-                inputs[parent.name] = parent.empty_cells(n)
         means, stds, is_known = np.zeros((width, n)), np.full(n, self.subject_std), []
         weights = self.theta[self.likelihood.n_others :].reshape(-1, width or 1)
         for term, columns in self._terms_and_columns():
             if term.needs_context:
                 is_known.append(all(variable.name in cells for variable in term.variables))
-                means += weights[columns].T @ term.columns(inputs) if is_known[-1] else 0
+                means += weights[columns].T @ _of_context(term, context) if is_known[-1] else 0
         if self.subject_std and SUBJECT in cells and (context.learns or context.random):
             members = (self.variable, *self.parent_variables)
             is_shown = np.all([v.is_observed(cells[v.name]) for v in members], axis=0)
@@ -158,12 +159,13 @@ class RegressionNode(Distribution):
             )
             means = means + of_subjects
         elif not any(is_known):
-            return self
+            return replace(self, ranges=context.ranges) if context.ranges else self
         stds = np.hypot(stds, 0 if all(is_known) else self.context_std)
         if context.is_rough and not isinstance(self.likelihood, Normal):
             stds = np.zeros(n)
         parents = (*self.parent_variables, ROW_VARIABLE)
-        return replace(self, parent_variables=parents, offsets=Offsets(means, stds))
+        offsets = Offsets(means, stds)
+        return replace(self, parent_variables=parents, offsets=offsets, ranges=context.ranges)
 
     @property
     def subject_share(self) -> float:
@@ -324,6 +326,12 @@ class RegressionNode(Distribution):
         serves = self.variable.kind in self.likelihood.kinds or len(self.variable.states) == 1
         if self.theta.ndim != 1 or not is_finite or not serves:
             raise ValueError
+
+
+def _of_context(term: Term, context: RowContext) -> np.ndarray:
+    if isinstance(term, SubjectMean) and term.variables[0].name == context.hidden:
+        return term.columns(context.cells, is_own_row_left_out=True)
+    return term.held_columns(context.cells, context.ranges if not term.is_by_subject else {})
 
 
 def _is_plain(term: Term) -> bool:
