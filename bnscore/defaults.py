@@ -67,6 +67,7 @@ def set_up(
     graphs: Sequence[DAG | CPDAG] = (),
     knowledge: Knowledge | None = None,
     names: Iterable[str | None] = (),
+    seeks_lags: bool = True,
 ) -> Setup:
     """`graphs`, `knowledge` and `names` name columns, which are then variables."""
     given = data if isinstance(data, Encoded) else as_dataset(data)
@@ -91,7 +92,9 @@ def set_up(
         edges = [edge for graph in graphs if isinstance(graph, DAG) for edge in graph.edges]
         edges += knowledge.required if knowledge else ()
         dataset = _with_kinds_served(dataset, able, chosen, graphs, edges)
-        dataset = dataset.with_lags_settled(_lags_in(named), _remembered_lags(graphs))
+        dataset = dataset.with_lags_settled(
+            _lags_in(named), _remembered_lags(graphs) if seeks_lags else 0
+        )
         encoded = dataset.encoded
         record(*dataset.provenance)
         if knowledge is not None and is_auto:  # for a search

@@ -60,6 +60,13 @@ def in_digits(number: float, error: float, sign: str = "") -> str:
     return f"{number:{sign}z,.{decimals}f}"
 
 
+def interval_in_digits(ends: Sequence[float], *, is_ratio: bool = False) -> list[str]:
+    """An estimate and its two ends. A ratio's lower end keeps two digits, however far the other."""
+    _, lower, upper = ends
+    error = min((upper - lower) / 4, lower if is_ratio else math.inf)
+    return [in_digits(number, error) for number in ends]
+
+
 def suggestion(name: str, known: Collection[str]) -> str:
     """A sentence that offers the known name nearest to a wrong one."""
     by_lower_case = {other.lower(): other for other in sorted(known)}

@@ -24,7 +24,7 @@ _KINDS = {
 }
 
 
-def data_notes(data: Encoded, model: str | None = None) -> list[str]:
+def data_notes(data: Encoded, model: str | None = None, *, of_gaps: bool = True) -> list[str]:
     """`model` is the name of the one that gave the result, if just one did."""
     unlisted = {*data.lagged, *data.hidden}
     notes = [on_kinds(v for v in data.variables if v.name not in unlisted)]
@@ -44,7 +44,7 @@ def data_notes(data: Encoded, model: str | None = None) -> list[str]:
     notes += on_dependent_rows(data)
     if data.hidden:
         notes.append(f"{listing(data.hidden)} is hidden (latent), and is summed out.")
-    if data.has_gaps and data.gap_counts.keys() - {*data.hidden, *data.lagged}:
+    if of_gaps and data.has_gaps and data.gap_counts.keys() - {*data.hidden, *data.lagged}:
         notes.append(_on_gaps(data))
     return notes
 

@@ -124,6 +124,8 @@ def _under(
     inside = {cause, outcome} | moved | later
     causes = {parent for node in inside for parent in parents(node)} - inside
     confounders = {node.earlier(-cause.lag).name for node in causes}.union(earlier)
+    if cause.variable in data.between:  # it has acted on the earlier steps too
+        confounders -= set(data.lagged)
     mediators = sorted(node.name for node in moved - {cause, outcome})
     return Adjustment(tuple(sorted(confounders)), tuple(mediators), cause in sources, False, graph)
 
@@ -138,6 +140,7 @@ class KnownOrder:
         self.allowed = allowed & ~np.outer(is_between, ~is_between)  # [child, parent]
         edges = scipy.sparse.csr_array(self.allowed.T)
         self._reaches = np.isfinite(scipy.sparse.csgraph.shortest_path(edges, unweighted=True))
+        self._reaches |= np.outer(is_between, np.isin(data.names, data.lagged))
         for tiers in knowledge.tierings:  # not even by way of a variable that is in no tier
             tier_of = Matcher(data.names).tier_numbers(tiers)
             tier_of[np.isin(data.names, data.lagged)] = np.nan

@@ -13,6 +13,7 @@ from bnscore.effects.adjustment import Adjustment, Plan
 from bnscore.effects.confounding import Sensitivity
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.doubly_robust import DoublyRobust
+from bnscore.effects.sample import Sample
 from bnscore.graph.text import arrow
 from bnscore.graph.tier_text import in_quotes_if_needed
 
@@ -37,9 +38,9 @@ def _named(groups: Iterable[Sequence[str]]) -> str:
     return first_few(phrases, MAX_NAMES)
 
 
-def on_adjustment(plan: Plan) -> str:
+def on_adjustment(plan: Plan, sample: Sample) -> str:
     draws = [draw for draw in plan.draws if not draw.is_ruled_out]
-    confounders = _named(draw.confounders for draw in draws)
+    confounders = _named([*map(sample.label, draw.confounders)] for draw in draws)
     words = f"It is adjusted for {f'{confounders}, {plan.why}' if confounders else 'nothing'}."
     if mediators := _named(draw.mediators for draw in draws if draw.has_path):
         words += f" It is the total effect, and includes what passes through {mediators}."
@@ -50,11 +51,11 @@ def on_open_order(contrast: Contrast, share: float) -> str:
     cause, outcome = contrast.cause.name, contrast.outcome.name
     return (
         f"The order is open: with probability {share:.2f}, {outcome} acts on {cause} instead, and "
-        f"the effect is 0. If {cause} comes first, give {_as_tiers(cause, outcome)}."
+        f"the effect is 0. If {cause} comes first, give {as_tiers(cause, outcome)}."
     )
 
 
-def _as_tiers(*names: str) -> str:
+def as_tiers(*names: str) -> str:
     return option("tiers", "; ".join(map(in_quotes_if_needed, names)))
 
 
@@ -90,13 +91,27 @@ def on_overlap(estimator: DoublyRobust, contrast: Contrast) -> Iterator[str]:
         sides = [column == value] if cause.is_discrete else [column <= value, column >= value]
         count = min(weights[side].sum().item() for side in sides)
         if count < min(FEW_ROWS, table.n_samples / 10):
+            few = f"Only {counted(count, 'row')}" if count else "No rows"
             verb = "have" if cause.is_discrete else "reach as far as"
-            yield f"Only {counted(count, 'row')} {verb} {setting}, so the effect rests on little."
+            yield f"{few} {verb} {setting}, so the effect rests on little but the model."
         elif share >= NOTABLE_SHARE and estimator.confounders:
             yield (
                 f"For {share:.0%} of the rows, {setting} hardly occurs among those that are alike "
-                f"in {listing(estimator.confounders)}. For them the effect is extrapolated."
+                f"in {listing(map(estimator.sample.label, estimator.confounders))}. For them the "
+                "effect is extrapolated."
             )
+
+
+def on_missing(sample: Sample, contrast: Contrast) -> Iterator[str]:
+    rows, outcome = sample.rows, contrast.outcome.name
+    gaps = rows.gap_counts if rows.has_gaps else {}
+    if gaps.get(outcome):
+        yield (
+            f"{outcome} is missing in {gaps[outcome] / rows.n_samples:.1%} of the rows. That must "
+            f"depend on nothing but {contrast.cause.name} and what is adjusted for."
+        )
+    if filled := [sample.label(name) for name in sample.tables[0].names if gaps.get(name)]:
+        yield f"Missing values of {listing(filled)} are imputed, as if missing at random."
 
 
 def on_barred_causes(cause: str, barred: Collection[str], plan: Plan) -> list[str]:
@@ -134,5 +149,5 @@ def on_open_directions(
             yield (
                 f"The data leaves a direction open: the effect is {one} with "
                 f"{arrow(names[a], names[b])}, and {other} the other way round. If you know "
-                f"that {listing([names[a]])} comes first, give {_as_tiers(names[a], names[b])}."
+                f"which comes first, say so in {option('tiers')}."
             )

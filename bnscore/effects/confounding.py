@@ -61,7 +61,7 @@ def balance_of(estimator: DoublyRobust) -> pd.DataFrame:
         gaps = (
             _standardised(_columns(estimator.table, name), weights * is_counted) @ np.array(ways).T
         )
-        found[name] = gaps[np.abs(gaps).argmax(axis=0), [0, 1]]
+        found[estimator.sample.label(name)] = gaps[np.abs(gaps).argmax(axis=0), [0, 1]]
     table = pd.DataFrame.from_dict(found, "index", float, ["before", "after"])
     return table.rename_axis("confounder")
 
@@ -86,7 +86,13 @@ def strengths_of(estimator: DoublyRobust) -> dict[str, float]:
 
     of_cause, of_outcome = partial_shares(len(columns) - 1), partial_shares(len(columns))
     biases = np.sqrt(of_outcome * of_cause / (1 - of_cause))
-    return dict(zip(estimator.confounders, map(robustness_value, biases.tolist()), strict=True))
+    return dict(
+        zip(
+            map(estimator.sample.label, estimator.confounders),
+            map(robustness_value, biases.tolist()),
+            strict=True,
+        )
+    )
 
 
 def _is_compared(estimator: DoublyRobust) -> np.ndarray:

@@ -14,11 +14,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from bnscore.core.context import SUBJECT
 from bnscore.core.scales import OWN_UNITS
 from bnscore.data.encoded import Encoded
+from bnscore.effects.few_units import widened
 from bnscore.effects.mean_regression import MeanRegression
 from bnscore.effects.propensity import Propensity
 from bnscore.effects.sample import Sample
@@ -26,7 +26,6 @@ from bnscore.nodes.glm.design import TermTypes
 from bnscore.nodes.row_context import RowContext
 
 NUMBERS_PER_BATCH = 1 << 21
-RAREST_SPREAD = 0.005  # of its draws; rarer ones would sway only the standard deviation
 JEFFREYS = 0.5  # rows of each outcome in each arm, so that an arm without events is not sure
 
 
@@ -89,14 +88,6 @@ class DoublyRobust:
         )
         return self.regressions[-1]
 
-    def path_probability(self) -> float:
-        """That the outcome's regression needs the cause, from even odds."""
-        outcomes = np.where(self.is_informative, self.sample.outcomes, np.nan)
-        without = MeanRegression.fitted(
-            self.table, outcomes, self.confounders, self.outcome, self._is_within
-        )
-        return float(scipy.special.expit(self.outcome.log_evidence - without.log_evidence))
-
     def means(self, groups: Sequence[np.ndarray], n: int, random: np.random.Generator) -> Means:
         """Each group says which rows are in it."""
         units, outcome = self.sample.units, self.outcome
@@ -112,13 +103,30 @@ class DoublyRobust:
             )
             for place, part in enumerate(parts):
                 batch[:, place] = self._corrected(*drawn, *part, random)
-        # Few units tell their own spread poorly, so the draws are widened as Student's t is.
-        freedom = np.array([self._freedom(instruments) for _, instruments in parts])
-        tails = random.uniform(0, 1 - RAREST_SPREAD, (n, len(groups)))
-        widening = (freedom + 3) / scipy.special.chdtri(freedom, tails)
-        n_rows = units.weights @ self.is_informative
-        widening *= n_rows / max(n_rows - len(self._columns) + 2, 1)
-        return Means(estimates + (draws - estimates) * np.sqrt(widening)[..., None], estimates)
+        for place, (_, instruments) in enumerate(parts):
+            draws[:, place] = self._widened(draws[:, place], estimates[place], instruments, random)
+        return Means(draws, estimates)
+
+    def _widened(
+        self,
+        draws: np.ndarray,
+        estimates: np.ndarray,
+        instruments: np.ndarray,
+        random: np.random.Generator,
+    ) -> np.ndarray:
+        units, outcome, propensity = self.sample.units, self.outcome, self.propensity
+        system = instruments * units.weights @ propensity.features.T
+        bearings = propensity.at_values @ np.linalg.pinv(system) @ instruments * units.row_weights
+        weights = units.weights * self.is_informative
+        residuals = np.nan_to_num(self.sample.outcomes) - outcome.means(
+            outcome.weights @ self._columns
+        )
+        std = np.hypot.reduce(residuals * np.sqrt(weights / weights.sum()))
+        of_fitting = np.sqrt(weights.sum() / max(weights.sum() - len(self._columns) + 2, 1))
+        wide = estimates + of_fitting * widened(draws - estimates, bearings, units, std, random)
+        return np.asarray(
+            wide.clip(draws / 3, 1 - (1 - draws) / 3) if outcome.is_logistic else wide
+        )
 
     def _corrected(
         self,
@@ -158,14 +166,3 @@ class DoublyRobust:
             means = np.array([np.bincount(subjects, weights * r) / sizes for r in instruments])
             instruments = instruments - means[:, subjects] + (means @ sizes / sizes.sum())[:, None]
         return np.asarray(instruments * is_counted)
-
-    def _freedom(self, instruments: np.ndarray) -> float:
-        """Satterthwaite's degrees of freedom, from how evenly the units bear on the answer."""
-        units, propensity = self.sample.units, self.propensity
-        system = instruments * units.weights @ propensity.features.T
-        contrasts = propensity.at_values - propensity.at_values.mean(axis=0)
-        bearings = contrasts @ np.linalg.pinv(system) @ instruments * units.row_weights
-        squares = np.bincount(units.of_rows, (bearings**2).sum(axis=0), len(units.copies))
-        squares = squares / (squares.max() or 1)
-        n_effective = (squares @ units.copies) ** 2 / (squares**2 @ units.copies or 1)
-        return max(1.0, float(n_effective) - 1)

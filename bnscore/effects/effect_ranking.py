@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from bnscore.core.display import Displayed, Summary
-from bnscore.core.phrases import counted
+from bnscore.core.phrases import counted, listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
+from bnscore.effects.assumptions import as_tiers
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.effect_result import Effect, intervals_in_text
 
@@ -39,6 +40,15 @@ class EffectRanking(Displayed):
         columns = ["from", "to", "mean", "lower", "upper", "path_probability"]
         return pd.DataFrame(rows, pd.Index(list(self.effects), name="cause"), columns)
 
+    def _on_order(self) -> list[str]:
+        outcome = self.contrast.outcome.name
+        names = [name for name, effect in self.effects.items() if effect.is_order_open]
+        words = (
+            f"The order is open: {outcome} may act on {listing(names)} instead, which draws those "
+            f"effects toward 0. If it comes last, give {as_tiers('*', outcome)}."
+        )
+        return [words] if names else []
+
     def summary(self) -> Summary:
         contrast, table = self.contrast, self.table
         spelled = [list(map(e.contrast.spelled, e.contrast.at)) for e in self.effects.values()]
@@ -48,8 +58,9 @@ class EffectRanking(Displayed):
             "between its quartiles. They do not add up. Name one cause to see what its effect "
             "rests on.",
             "Each is causal only if no confounder is unmeasured.",
+            *self._on_order(),
             *self._left_out,
-            *data_notes(self.data),
+            *data_notes(self.data, of_gaps=False),
         ]
         size = counted(self.data.n_samples, "row")
         return Summary(

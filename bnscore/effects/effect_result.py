@@ -10,11 +10,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from bnscore.core.arguments import check_fraction
 from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import counted, in_digits
+from bnscore.core.phrases import counted, in_digits, interval_in_digits
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
 from bnscore.data.variable import Kind
@@ -27,10 +28,12 @@ from bnscore.effects.confounding import (
     strengths_of,
 )
 from bnscore.effects.contrast import Contrast, quantiles
+from bnscore.effects.sample import Sample
 from bnscore.effects.study import Study
 
 LEVEL = 0.95
 OPEN_ORDER = 0.025  # the share of the graphs with the other order, from which an interval shows it
+RATIOS = ("risk ratio", "odds ratio")
 SURE_PATH = 0.995
 CURVE_POINTS = 21
 CURVE_TAIL = 0.01  # the share of the rows that lie beyond each end of a curve
@@ -66,10 +69,9 @@ class Effect(Displayed):
         draws, estimates, usual = study.responses(study.contrast.at, len(plan))
         if usual is None:
             return cls(study, draws, estimates, settings)
-        has_graphs = plan[0].has_path is not None
-        of_path = (
-            np.mean([bool(d.has_path) for d in plan]) if has_graphs else usual.path_probability()
-        )
+        of_path = np.mean([bool(draw.has_path) for draw in plan])
+        if plan[0].has_path is None:
+            of_path = _probability_of_any(np.diff(draws[:, 0])[:, 0], study.sample)
         n_columns = len(usual.outcome.weights)
         freedoms = [
             units.number_in(members) - 2
@@ -157,7 +159,7 @@ class Effect(Displayed):
     def differences(self) -> pd.DataFrame:
         """The rows of `table` that are differences: in all the rows, and in any subgroups."""
         rows: dict[str, tuple[float, ...]] = {"difference": (self.mean, *self.interval())}
-        if OPEN_ORDER <= 1 - self._may_act.mean() < 1:
+        if self.is_order_open:
             estimate, draws = self._differences[self._may_act].mean(), self.draws[self._may_act]
             rows["difference, if there is a path"] = (estimate, *_ends(draws))
         groups = {f"{self.by} = {state}": effect for state, effect in self.groups.items()}
@@ -171,16 +173,16 @@ class Effect(Displayed):
 
     @property
     def table(self) -> pd.DataFrame:
-        """Estimates and their 95% intervals."""
+        """Estimates and their 95% intervals. A ratio has its median."""
         contrast = self.contrast
         draws, estimates = self._draws[:, self._group], self._estimates[:, self._group].mean(axis=0)
         names = (f"at {contrast.cause.name} = {contrast.spelled(value)}" for value in contrast.at)
         means = {name: (estimates[k], *_ends(draws[:, k])) for k, name in enumerate(names)}
         parts = [_frame(means), self.differences]
         if contrast.is_yes_or_no:
-            a, b = np.vstack([estimates, draws]).T.clip(1e-300, 1 - 1e-16)
-            ratios = {"risk ratio": b / a, "odds ratio": b / a * (1 - a) / (1 - b)}
-            parts.append(_frame({name: (r[0], *_ends(r[1:])) for name, r in ratios.items()}))
+            a, b = draws.T.clip(1e-9, 1 - 1e-9)
+            ratios = dict(zip(RATIOS, [b / a, b / a * (1 - a) / (1 - b)], strict=True))
+            parts.append(_frame({name: (np.median(r), *_ends(r)) for name, r in ratios.items()}))
         return pd.concat(parts)
 
     @cached_property
@@ -194,9 +196,13 @@ class Effect(Displayed):
         return pd.DataFrame(columns, index)
 
     @property
+    def is_order_open(self) -> bool:
+        return bool(OPEN_ORDER <= 1 - self._may_act.mean() < 1)
+
+    @property
     def _on_order(self) -> list[str]:
         share = 1 - self._may_act.mean()
-        return [assumptions.on_open_order(self.contrast, share)] if OPEN_ORDER <= share < 1 else []
+        return [assumptions.on_open_order(self.contrast, share)] if self.is_order_open else []
 
     @property
     def assumptions(self) -> list[str]:
@@ -206,9 +212,10 @@ class Effect(Displayed):
         acting = list(itertools.compress(self._study.plan.draws, self._may_act))
         return [
             *self._on_order,
-            assumptions.on_adjustment(self._study.plan),
+            assumptions.on_adjustment(self._study.plan, self._study.sample),
             *assumptions.on_open_directions(self.data.names, acting, self.draws[self._may_act]),
             assumptions.on_sensitivity(self.sensitivity, self.contrast),
+            *assumptions.on_missing(self._study.sample, self.contrast),
             *self.doubts,
         ]
 
@@ -231,7 +238,7 @@ class Effect(Displayed):
         contrast, study = self.contrast, self._study
         caption = f"{contrast.quantity[0].upper()}{contrast.quantity[1:]}, with 95% intervals"
         tables = [intervals_in_text(caption, self.table)]
-        size = counted(self.data.n_samples, "row")
+        size = counted(self.data.n_rows if self.data.survey_weights else self.data.n_samples, "row")
         if self._group:
             size = f"the rows where {self.by} = {list(study.groups)[self._group - 1]}"
         else:
@@ -246,7 +253,7 @@ class Effect(Displayed):
             title=f"The effect of {contrast.cause.name} on {contrast.outcome.name}, on {size}",
             finding=[*self._on_order, self._finding()],
             tables=tables,
-            notes=notes + data_notes(self.data),
+            notes=notes + data_notes(self.data, of_gaps=False),
             settings=self._settings,
         )
 
@@ -256,13 +263,26 @@ def intervals_in_text(caption: str, table: pd.DataFrame) -> TextTable:
     place = list(table).index("lower")
     intervals = table.columns[place - 1 : place + 2]
     digits = [
-        [in_digits(number, (ends[2] - ends[1]) / 4) for number in ends]
-        for ends in table[intervals].to_numpy().tolist()
+        interval_in_digits(ends, is_ratio=name in RATIOS)
+        for name, *ends in table[intervals].itertuples()
     ]
     shown = table.assign(**dict(zip(intervals, zip(*digits, strict=True), strict=True)))
     return replace(
         TextTable.of_frame(caption, shown), is_numeric=TextTable.of_frame("", table).is_numeric
     )
+
+
+def _probability_of_any(draws: np.ndarray, sample: Sample) -> np.floating:
+    """That an effect is not 0, from even odds, if it could be as large as the outcome's spread."""
+    outcomes, weights = (
+        of[~np.isnan(sample.outcomes)] for of in (sample.outcomes, sample.units.weights)
+    )
+    shares = weights / weights.sum()
+    spread = np.hypot.reduce((outcomes - outcomes @ shares) * np.sqrt(shares))
+    error = max(np.ptp(_ends(draws)) / 3.92, 1e-9 * spread)
+    widths = np.array([np.hypot(error, spread), error])
+    log_densities = -((np.median(draws) / widths) ** 2) / 2 - np.log(widths)
+    return np.float64(scipy.special.softmax(log_densities)[0])
 
 
 def _curve_values(study: Study) -> np.ndarray:

@@ -12,12 +12,12 @@ import numpy as np
 from bnscore.core.choices import EdgePriorLike, ModelName
 from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.files import PathLike
-from bnscore.core.names import as_names, match_name
+from bnscore.core.names import as_names, loosely, match_name
 from bnscore.core.phrases import listing, option
 from bnscore.core.provenance import with_provenance
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
-from bnscore.dataset import DataLike
+from bnscore.dataset import DataLike, as_dataset
 from bnscore.defaults import Setup, set_up
 from bnscore.effects.adjustment import Plan
 from bnscore.effects.contrast import Contrast
@@ -29,9 +29,7 @@ from bnscore.fit.resolve import set_up_graph
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.formats.graph_files import GraphLike
 from bnscore.graph.dag import EdgesLike
-from bnscore.nodes.glm.design import TermTypes
-from bnscore.nodes.glm.regression_form import NormalRegression
-from bnscore.nodes.model import model_named
+from bnscore.nodes.model import Model, model_named
 from bnscore.posterior.mcmc.sampler import ChainOptions
 from bnscore.scores.registry import ScoreLike
 
@@ -110,10 +108,13 @@ def estimate_effect(
     names = [cause, effect, by, *(adjust or ())]
     dag = None
     if graph is None:
-        setup = set_up(data, score, model, knowledge=knowledge, names=names)
+        data = as_dataset(data)
+        is_between = loosely(cause or "") in map(loosely, data.encoded.between)
+        seeks_lags = adjust is None and not is_between  # or they would only cost rows
+        setup = set_up(data, score, model, knowledge=knowledge, names=names, seeks_lags=seeks_lags)
     else:
         setup, dag = set_up_graph(data, graph, score, model, names=names)
-    rows, terms = _rows_and_terms(setup)
+    rows, regressions = _rows_and_model(setup)
     outcome = match_name(effect, rows.names, "effect names")
     by = by and match_name(by, rows.names, "by names")
     if cause is None:
@@ -146,7 +147,7 @@ def estimate_effect(
                     plan = planner.plan(contrast, by, is_alone=cause is not None)
                 else:
                     plan = Plan.of_user(rows, contrast, adjust, count)
-                study = Study.of(rows, contrast, plan, terms, by, seed)
+                study = Study.of(rows, contrast, plan, regressions, by, seed)
                 effects[name] = Effect.of(study, settings, planner.doubts(contrast, plan))
             except Unanswerable as refusal:
                 refusals.append(str(refusal))
@@ -175,7 +176,7 @@ def _check_arguments(
         warn("No graph is searched for, so there is no use for constraints or edge_prior.")
 
 
-def _rows_and_terms(setup: Setup) -> tuple[Encoded, TermTypes]:
+def _rows_and_model(setup: Setup) -> tuple[Encoded, Model]:
     """An effect always takes regressions, and so heeds subjects and times, as tables do not."""
     rows = setup.data.gathered()
     if rows.hidden:
@@ -186,9 +187,7 @@ def _rows_and_terms(setup: Setup) -> tuple[Encoded, TermTypes]:
     model = model_named("auto") if setup.model.is_full_tables else setup.model
     if setup.dataset and (whole := setup.dataset.encoded).context:
         rows = replace(rows, context=whole.context, between=whole.between)
-    form = NormalRegression().under(model.name)
-    assert form is not None
-    return model.prepared(rows), form.term_types
+    return model.prepared(rows), model
 
 
 def _varying(data: Encoded) -> list[str]:

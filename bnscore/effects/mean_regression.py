@@ -32,6 +32,10 @@ TARGET = "(target)"
 _EVIDENCE = BestEvidence()
 
 
+def are_binary(numbers: np.ndarray) -> bool:
+    return bool(np.isin(numbers[~np.isnan(numbers)], (0, 1)).all())
+
+
 def with_target(table: Encoded, numbers: np.ndarray, *, is_binary: bool = False) -> Encoded:
     """One more variable, `TARGET`. NaN is a gap."""
     if is_binary:
@@ -64,7 +68,6 @@ class MeanRegression:
     is_logistic: bool
     has_levels: bool
     form: RegressionForm
-    log_evidence: float
 
     @classmethod
     def fitted(
@@ -76,8 +79,7 @@ class MeanRegression:
         is_within_subjects: bool,
     ) -> MeanRegression:
         """`terms` are those to choose from, or a regression that has chosen. NaN is passed over."""
-        shown = numbers[~np.isnan(numbers)]
-        is_logistic = bool(np.isin(shown, (0, 1)).all()) and not is_within_subjects
+        is_logistic = are_binary(numbers) and not is_within_subjects
         rows = table.of_variables(sorted(table.index[name] for name in parents))
         unheeded = {FIRST} if is_within_subjects else {FIRST, SUBJECT}
         context = {name: column for name, column in rows.context.items() if name not in unheeded}
@@ -102,8 +104,7 @@ class MeanRegression:
         else:  # without the noise
             weights, root = np.delete(weights, 1), np.delete(root, 1, axis=0)
         has_levels = bool(node.subject_std) or any(term.is_by_subject for term in node.terms)
-        chosen = form.chosen_for(fit)
-        return cls(node.terms, weights, root, is_logistic, has_levels, chosen, _EVIDENCE(fit))
+        return cls(node.terms, weights, root, is_logistic, has_levels, form.chosen_for(fit))
 
     def drawn_weights(self, n: int, random: np.random.Generator) -> np.ndarray:
         """[draw, column]"""

@@ -14,12 +14,12 @@ from bnscore.core.provenance import recording_provenance
 from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.effects.contrast import Contrast
-from bnscore.effects.mean_regression import TARGET, with_target
+from bnscore.effects.mean_regression import TARGET, are_binary, with_target
 from bnscore.fit.resolve import fit_graph
 from bnscore.graph.dag import DAG
 from bnscore.inference.observed_shares import with_drawn_parameters
 from bnscore.inference.sampling.sampled_filling import sampled_completions
-from bnscore.nodes.model import model_named
+from bnscore.nodes.model import Model
 from bnscore.nodes.scaled_node import all_on_model_scale
 from bnscore.scores.evidence import BestEvidence
 
@@ -68,19 +68,25 @@ class Sample:
     Attributes:
         rows: with their gaps, in an order of their own.
         tables: the variables in use, with their gaps filled in several ways if they have any.
-        cause: its name in those.
+        cause: its name in those, which is `lag` steps before the outcome.
         outcomes: numbers whose mean is asked for; NaN where missing.
     """
 
     rows: Encoded
     tables: list[Encoded]
     cause: str
+    lag: int
     outcomes: np.ndarray
     units: Units
 
     @classmethod
     def of(
-        cls, data: Encoded, contrast: Contrast, names: Collection[str], random: np.random.Generator
+        cls,
+        data: Encoded,
+        contrast: Contrast,
+        names: Collection[str],
+        model: Model,
+        random: np.random.Generator,
     ) -> Sample:
         cause, lag = (data.series or Series()).split(contrast.cause.name)
         if data.survey_weights:
@@ -94,8 +100,13 @@ class Sample:
         units = Units.of(rows, cause in rows.between)
         context = {name: column for name, column in rows.context.items() if name != WEIGHT}
         table = replace(rows.of_variables(members), experiments=None, context=context)
-        tables = list(_filled(table, outcomes, random)) if table.has_gaps else [table]
-        return cls(rows, tables, cause, outcomes, units)
+        tables = list(_filled(table, cause, outcomes, model, random)) if table.has_gaps else [table]
+        return cls(rows, tables, cause, lag, outcomes, units)
+
+    def label(self, name: str) -> str:
+        """A variable's name as seen from the outcome's step."""
+        step = (self.rows.series or Series()).split(name)
+        return name if name in self.rows.between else step.earlier(self.lag).name
 
     def is_left_alone(self, names: Collection[str]) -> np.ndarray:
         """For each row, whether it sets none of those variables by hand."""
@@ -121,15 +132,20 @@ def _with_gappy_rows_parted(rows: Encoded, members: list[int]) -> Encoded:
     return rows.take(numbers, (rows.row_weights / pieces)[numbers])
 
 
-def _filled(table: Encoded, outcomes: np.ndarray, random: np.random.Generator) -> Iterator[Encoded]:
-    """Multiple imputation. Each variable with gaps is regressed on all that have fewer, and the
-    outcome is among them, so that no link is lost because it earned no edge."""
-    whole = replace(with_target(table, outcomes), context={}, between=frozenset()).unshaped
-    order = sorted(whole.names, key=lambda name: whole.gap_counts.get(name, 0))
-    edges = [(a, b) for k, b in enumerate(order) for a in order[:k] if whole.gap_counts.get(b)]
+def _filled(
+    table: Encoded, cause: str, outcomes: np.ndarray, model: Model, random: np.random.Generator
+) -> Iterator[Encoded]:
+    """Multiple imputation, under a complete graph in the causal order. So it has the curves and
+    interactions that the effect's own regressions need, and no link is lost for want of an edge."""
+    whole = with_target(table, outcomes, is_binary=are_binary(outcomes))
+    whole = replace(whole, context={}, between=frozenset())
+    confounders = sorted(set(table.names) - {cause}, key=lambda n: (whole.gap_counts.get(n, 0), n))
+    order = [*confounders, cause, TARGET]
+    children = [name for name in order if whole.gap_counts.get(name) or name in order[-2:]]
+    edges = [(parent, name) for name in children for parent in order[: order.index(name)]]
     score = BestEvidence()
     with recording_provenance(quietly=True):
-        fit = fit_graph(whole, DAG(edges, order), model_named("linear"), score, is_rough=True)
+        fit = fit_graph(whole, DAG(edges, order), model, score, is_rough=True)
         network = fit.network(score)
     nodes = all_on_model_scale(network.distributions)
     (gappy,) = np.nonzero(~table.is_observed().all(axis=0))

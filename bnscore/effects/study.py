@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError, Remedy
+from bnscore.core.errors import BnscoreError, Remedy, warn
+from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.effects.adjustment import Adjustment, Plan, at_step_of_cause
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.doubly_robust import DoublyRobust, Means
 from bnscore.effects.sample import Sample
 from bnscore.nodes.glm.design import TermTypes
+from bnscore.nodes.glm.regression_form import NormalRegression
+from bnscore.nodes.model import Model
 
 MAX_GROUPS = 20
 MIN_UNITS = 2  # in an arm, or nothing tells its spread
@@ -56,7 +59,7 @@ class Study:
         data: Encoded,
         contrast: Contrast,
         plan: Plan,
-        terms: TermTypes,
+        model: Model,
         by: str | None,
         seed: int,
     ) -> Study:
@@ -69,9 +72,21 @@ class Study:
             )
             plan = plan._replace(draws=list(draws))
         names = {name for draw in plan.draws for name in draw.confounders}
-        sample = Sample.of(data, contrast, names, np.random.default_rng(seed))
+        sample = Sample.of(data, contrast, names, model, np.random.default_rng(seed))
+        form = NormalRegression().under(model.name)
+        assert form is not None
+        study = cls(data, contrast, plan, sample, form.term_types, by, {}, seed)
         groups = _groups(sample.rows, column) if column else {}
-        return cls(data, contrast, plan, sample, terms, by, groups, seed)
+        told = {
+            state: rows for state, rows in groups.items() if not study.obstacle(contrast.at, rows)
+        }
+        if small := [
+            state for state in groups if state not in told and not study.obstacle(contrast.at)
+        ]:
+            warn(
+                f"Too few rows tell the effect where {by} is {listing(small)}, so that is left out."
+            )
+        return replace(study, groups=told)
 
     @property
     def members(self) -> list[np.ndarray]:
@@ -82,32 +97,28 @@ class Study:
         is_natural = self.sample.is_left_alone({self.contrast.outcome.name, *adjustment.mediators})
         return np.asarray(is_natural & ~np.isnan(self.sample.outcomes))
 
-    def obstacle(self, values: np.ndarray) -> str:
-        """Why the rows cannot tell the means at those values, if they cannot."""
-        contrast, sample = self.contrast, self.sample
+    def obstacle(self, values: np.ndarray, is_member: np.ndarray | bool = True) -> str:
+        """Why those rows cannot tell the means at those values, if they cannot."""
+        contrast, sample, units = self.contrast, self.sample, self.sample.units
         mediators = {name for draw in self.plan.draws for name in draw.mediators}
         column = sample.rows.column(sample.cause)
-        is_usable = self.is_informative(Adjustment(mediators=tuple(mediators)))
-        is_usable &= contrast.cause.is_observed(column)
+        is_shown = self.is_informative(Adjustment(mediators=tuple(mediators)))
+        is_shown &= contrast.cause.is_observed(column) & is_member
         cause, outcome = contrast.cause.name, contrast.outcome.name
-        places = ["", *(f" where {self.by} = {state}" for state in self.groups)]
-        for where, is_member in zip(places, self.members, strict=True):
-            is_shown = is_usable & is_member
-            for value in values if contrast.cause.is_discrete else ():
-                if (count := sample.units.number_in(is_shown & (column == value))) < MIN_UNITS:
-                    return (
-                        f"{outcome!r} is observed in {'only one' if count else 'none'} of the "
-                        f"{sample.units.in_words} with {cause} = {contrast.spelled(value)}{where}, "
-                        "so the rows cannot tell the effect."
-                    )
-            if (
-                len(np.unique(column[is_shown])) < 2
-                or sample.units.number_in(is_shown) <= MIN_UNITS
-            ):
+        for value in values if contrast.cause.is_discrete else ():
+            if (count := units.number_in(is_shown & (column == value))) < MIN_UNITS:
                 return (
-                    f"{cause!r} hardly varies among the {sample.units.in_words} that show "
-                    f"{outcome!r}{where}, so they cannot tell the effect."
+                    f"{outcome!r} is observed in {'only one' if count else 'none'} of the "
+                    f"{units.in_words} with {cause} = {contrast.spelled(value)}, so the rows "
+                    "cannot tell the effect."
                 )
+        if units.number_in(is_shown) <= MIN_UNITS or not np.ptp(column[is_shown]):
+            return (
+                f"{cause!r} hardly varies among the {units.in_words} that show {outcome!r}, so "
+                "they cannot tell the effect."
+            )
+        if is_member is True and not np.ptp(sample.outcomes[is_shown]):
+            return f"{outcome!r} never varies, so the rows cannot tell what would change it."
         return ""
 
     def responses(self, values: np.ndarray, count: int) -> Responses:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bnscore.core.phrases import in_digits, printable
+from bnscore.core.phrases import interval_in_digits, printable
 from bnscore.effects.contrast import Contrast, quantiles
 from bnscore.effects.effect_ranking import EffectRanking
 from bnscore.effects.effect_result import Effect
@@ -117,7 +117,7 @@ def _forest(axes: Axes, names: Sequence[str], intervals: np.ndarray, contrast: C
     axes.set_yticks(places, list(map(printable, names)))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.set_xlabel(f"change in {_quantity(contrast)}, with its 95% interval")
-    digits = ([in_digits(n, (ends[2] - ends[1]) / 4) for n in ends] for ends in intervals.tolist())
+    digits = (interval_in_digits(ends) for ends in intervals.tolist())
     numbers = ["{} ({} to {})".format(*texts).replace("-", "−") for texts in digits]
     right = axes.secondary_yaxis("right")
     right.set_yticks(places, numbers)

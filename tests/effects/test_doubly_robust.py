@@ -144,3 +144,39 @@ def test_units_change_nothing(unit):
     frame[["z", "y"]] *= unit
     scaled = bn.estimate_effect(frame, "z", "y", adjust="sex", effort=0.1)
     assert np.divide(scaled.interval(), unit) == approx(plain.interval())
+
+
+@pytest.mark.filterwarnings("ignore:.*hardly occurs")
+def test_imputation_keeps_a_curve_in_the_confounder():
+    random = np.random.default_rng(0)
+    z = random.normal(size=600)
+    x, y = random.normal(z**2, size=(2, 600))
+    frame = pd.DataFrame({"x": x, "y": y, "z": np.where(random.random(600) < 0.3, np.nan, z)})
+    found = bn.estimate_effect(frame, "x", "y", adjust="z", effort=0.3)
+    assert found.mean == approx(0, abs=2.5 * found.std) and found.path_probability < 0.5
+
+
+def test_a_subjects_arm_is_not_adjusted_for_its_earlier_outcomes():
+    random = np.random.default_rng(0)
+    arm = np.arange(40) % 2
+    y = random.normal(arm[:, None], size=(40, 5)).cumsum(axis=1)
+    frame = pd.DataFrame({"patient": np.arange(40).repeat(5), "week": np.tile(range(5), 40)})
+    frame = frame.assign(t=arm.repeat(5), y=y.ravel())
+    for lags, first in [(None, 0), (1, 1)]:
+        data = bn.Dataset(frame, subject="patient", time="week", lags=lags)
+        difference = y[1::2, first:].mean() - y[::2, first:].mean()
+        assert bn.estimate_effect(data, "t", "y", tiers="t; y").mean == approx(difference, rel=0.01)
+
+
+def test_a_tiny_arm_widens_only_its_own_mean():
+    frame = pd.DataFrame({"t": np.arange(300) < 3, "y": np.random.default_rng(0).normal(size=300)})
+    with pytest.warns(bn.BnscoreWarning, match="Only 3 rows have t = True"):
+        table = bn.estimate_effect(frame, "t", "y", adjust=[]).table
+    large, small, _ = table["upper"] - table["lower"]
+    assert large == approx(3.92 / 297**0.5, rel=0.15) and 3.92 / 3**0.5 < small < 8.6 / 3**0.5
+
+
+def test_a_subgroup_that_is_too_small_is_left_out():
+    frame = confounded(0, 200).assign(sex=lambda f: f.sex.mask(f.index < 3, "x"))
+    with pytest.warns(bn.BnscoreWarning, match="where sex is 'x', so that is left out"):
+        assert list(bn.estimate_effect(frame, "t", "y", adjust="z", by="sex").groups) == ["f", "m"]

@@ -141,7 +141,7 @@ def test_values_that_the_rows_hardly_show_are_named():
     _, said = with_warnings(bn.estimate_effect, data, "f", "x1", **options)
     assert len(said) == 2 and "f = a hardly occurs among those that are alike in 'x0'" in said[0]
     _, said = with_warnings(bn.estimate_effect, data, "x0", "x1", at=(0, 9), **options)
-    assert "Only 0 rows reach as far as x0 = 9" in said[-1]
+    assert "No rows reach as far as x0 = 9" in said[-1]
 
 
 def test_a_confounder_that_the_model_takes_for_a_mediator_is_named():

@@ -19,7 +19,7 @@ def test_the_sample_counts_weights_and_gaps_in_the_users_units():
     fit = bn.score_graph(data, []).fit
     x = np.repeat([1, 2, 4, 10], [2, 1, 4, 1])
     numbers = f"mean {x.mean():.2f} (SD {x.std(ddof=1):.2f}); median 4.00 (quartiles 1.50 to 4.00)"
-    assert sample_table(fit).rows == [
+    assert sample_table(fit.data, fit.graph).rows == [
         ["g", "label", "a: 4 (44.4%); b: 5 (55.6%)", "1 (10.0%)"],
         ["x", "measurement", f"{numbers}; range 1 to 10", "2 (20.0%)"],
     ]
@@ -60,7 +60,7 @@ def test_a_series_is_described_by_its_variables_and_its_own_assumptions():
     options = {"subject": "id", "continuous": ["x", "y"]}
     data = textbook(frame, log=["x"], difference="x", lags=1, **options)
     fit = bn.score_graph(data, "x[t-1] -> y").fit
-    sample = sample_table(fit)
+    sample = sample_table(fit.data, fit.graph)
     assert sample.caption == "36 rows, of 2 subjects (id)"
     assert [row[0] for row in sample.rows] == ["change in ln(x)", "y"]
     (row,) = edge_table(bn.fit_network(data, "x[t-1] -> y")).rows
