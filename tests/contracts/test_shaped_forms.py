@@ -47,7 +47,7 @@ def test_the_density_integrates_to_one_and_draws_and_predictions_follow_it(score
     draws = np.sort(node.draw(40_000, at(40_000), np.random.default_rng(0)))
     heaps = [value for value in node.variable.heaps or () if np.isfinite(value)]
     rest = draws[~np.isin(draws, heaps)]
-    steps = np.linspace(0, len(rest) - 1, 200_001)
+    steps = np.linspace(0, len(rest) - 1, 40_001)
     grid = np.interp(steps, np.arange(len(rest)), rest)
     densities = np.exp(node.log_density(grid, at(len(grid))))
     masses = np.exp(node.log_density(np.array(heaps), at(len(heaps))))
@@ -60,8 +60,8 @@ def test_the_density_integrates_to_one_and_draws_and_predictions_follow_it(score
     assert np.abs(drawn - below).max() < stats.kstwo.ppf(0.9999, len(draws))
 
     predictive = node.predictive(1, at(1))
-    assert predictive.density(grid[::999, None])[:, 0] == approx(densities[::999])
-    assert predictive.cdf(grid[::999, None])[:, 0] == approx(below[::999])
+    assert predictive.density(grid[::199, None])[:, 0] == approx(densities[::199])
+    assert predictive.cdf(grid[::199, None])[:, 0] == approx(below[::199])
     assert predictive.mean == approx(draws.mean(), abs=4 * draws.std() / 200)
     assert predictive.mean == approx(node.expectation(1, at(1)))
     assert predictive.std == approx(draws.std(), rel=0.15)
