@@ -44,7 +44,7 @@ def compile() -> None:
 
 def _search(data: lazy.Dataset) -> None:
     for search in ("order", "exact"):
-        lazy.learn_graph(data, search=search, effort=0.001)
+        lazy.learn_graph(data, model="tables", score="bic", search=search, effort=0.001)
 
 
 def _infer(with_gaps: pd.DataFrame) -> None:
