@@ -34,6 +34,7 @@ from .formats.network_files import write_network as write_network
 from .graph.dag import CPDAG as CPDAG
 from .graph.dag import DAG as DAG
 from .inference.network import Network as Network
+from .learning import learn_graph as learn_graph
 from .nodes.table.multinomial import Family as Family
 from .posterior.bootstrap_edges import bootstrap_edges as bootstrap_edges
 from .posterior.edge_posterior import edge_posterior as edge_posterior
@@ -61,7 +62,6 @@ from .scores.laplace import Laplace as Laplace
 from .scores.penalised import AIC as AIC
 from .scores.penalised import BIC as BIC
 from .scores.qnml import QNML as QNML
-from .structure.learn_graph import learn_graph as learn_graph
 from .structure.search_result import SearchResult as SearchResult
 from .validation.cross_validate import cross_validate as cross_validate
 from .validation.explain_graph import explain_graph as explain_graph

@@ -38,6 +38,8 @@ from .inference.coefficients import coefficient_frame as coefficient_frame
 from .inference.coefficients import coefficient_text as coefficient_text
 from .inference.coefficients import rows_behind as rows_behind
 from .inference.network import Network as Network
+from .learning import Interrupted as Interrupted
+from .learning import learn_graph as learn_graph
 from .nodes.table.probability_table import ProbabilityTable as ProbabilityTable
 from .posterior.edge_posterior import edge_posterior as edge_posterior
 from .posterior.edge_probabilities import EdgeProbabilities as EdgeProbabilities
@@ -63,8 +65,6 @@ from .report.page import render_report as render_report
 from .schema.guess import without_identifiers as without_identifiers
 from .schema.mending import mended as mended
 from .schema.read_csv import checked_missing as checked_missing
-from .structure.learn_graph import Interrupted as Interrupted
-from .structure.learn_graph import learn_graph as learn_graph
 from .structure.search_result import SearchResult as SearchResult
 from .tables.numbers import parse_numbers as parse_numbers
 from .tables.quantities import Quantities as Quantities

@@ -22,9 +22,9 @@ from bnscore.fit.fit_network import fit_network
 from bnscore.fit.score_graph import score_graph
 from bnscore.graph.dag import DAG
 from bnscore.interop.classifier_inputs import Inputs
+from bnscore.learning import learn_graph
 from bnscore.scores.base import Prior
 from bnscore.scores.registry import ScoreLike
-from bnscore.structure.learn_graph import learn_graph
 from bnscore.tables.sourced_frame import SourcedFrame
 
 

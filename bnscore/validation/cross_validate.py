@@ -24,9 +24,9 @@ from bnscore.fit.resolve import resolve_graph
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.formats.graph_files import GraphLike, load_graph
 from bnscore.graph.dag import CPDAG, DAG
+from bnscore.learning import learn_graph
 from bnscore.scores.base import Prior, Score
 from bnscore.scores.registry import as_prior, named_scores
-from bnscore.structure.learn_graph import learn_graph
 from bnscore.validation.fold_evaluation import FoldEvaluation, FoldOutcome, Options, PairedMeans
 from bnscore.validation.folds import Folds
 from bnscore.validation.held_out_result import CrossValidation

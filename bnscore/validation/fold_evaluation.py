@@ -23,10 +23,10 @@ from bnscore.inference.gaussian.conditional_normal_engine import TooManyComponen
 from bnscore.inference.network import Network
 from bnscore.inference.placing import numbered, placed
 from bnscore.inference.queries.interventions import set_in_each_row
+from bnscore.learning import learn_graph
 from bnscore.nodes.row_context import RowContext
 from bnscore.scores.base import Prior
 from bnscore.scores.dirichlet import BDeu
-from bnscore.structure.learn_graph import learn_graph
 from bnscore.validation.folds import Folds
 
 Options: TypeAlias = Mapping[str, Any]  # of `learn_graph`
