@@ -2,11 +2,13 @@
 
 import functools
 import multiprocessing
+import re
 import signal
 import time
 
 import joblib
 import pytest
+import threadpoolctl
 
 import bnscore as bn
 from bnscore.core.running.cluster import connected, results_of
@@ -61,3 +63,32 @@ def test_a_restart_is_not_blamed_on_the_client():
         client.restart(wait_for_workers=False)
         with pytest.raises(bn.BnscoreError, match=r"restart.*make it again"), connected(client):
             results_of(client, [client.submit(len, rows)])
+
+
+def test_long_work_says_so_once_even_without_a_terminal(capsys, monkeypatch):
+    clock = iter(range(0, 100, 3))
+    monkeypatch.setattr(Monitor, "seconds", property(lambda _: next(clock)))
+    with Monitor(progress=None) as monitor:
+        monitor.expect("the search", 50)
+        for done in range(1, 5):
+            monitor.report("Resampling", done / 100)
+    assert re.fullmatch(
+        r"bnscore: resampling may take about \d+ minutes.\n", capsys.readouterr().err
+    )
+    for options in ({"progress": False}, {"progress": None, "time_limit": 30}):
+        Monitor(**options).expect("the search", 600)
+    assert not capsys.readouterr().err
+
+
+def test_blas_has_one_thread_until_the_last_job_ends():
+    def counts():
+        pools = threadpoolctl.threadpool_info()
+        return {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
+
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before = counts()
+        first, second = Monitor().__enter__(), Monitor().__enter__()
+        first.__exit__()
+        assert counts() <= {1}
+        second.__exit__()
+        assert counts() == before

@@ -6,10 +6,13 @@ of them held, and the program then hangs on exit. `SimpleQueue` is safe from tha
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import threadpoolctl
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -73,3 +76,31 @@ class ThreadPool:
     def _serve(self) -> None:
         while job := self._jobs.get():
             job()
+
+
+class _BlasLimit:
+    """Jobs may overlap, in threads of the user's own. The last to end lifts the limit."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._n_jobs = 0
+        self._limiters: list[Any] = []
+        self._controllers: dict[bool, threadpoolctl.ThreadpoolController] = {}
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._n_jobs += 1
+            has_scipy = "scipy.linalg" in sys.modules  # it brings a BLAS of its own
+            if has_scipy not in self._controllers:  # to look for libraries takes a millisecond
+                self._controllers[has_scipy] = threadpoolctl.ThreadpoolController()
+            self._limiters.append(self._controllers[has_scipy].limit(limits=1, user_api="blas"))
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_jobs -= 1
+            while self._limiters and not self._n_jobs:
+                self._limiters.pop().restore_original_limits()
+
+
+# Our matrices are small, and idle BLAS threads would spin on the cores that our own threads need.
+ONE_BLAS_THREAD = _BlasLimit()
