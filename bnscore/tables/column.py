@@ -67,6 +67,7 @@ class RawTable(NamedTuple):
     lines: np.ndarray  # the line on which each row starts
     sep: str | None = None  # None for a typed file, whose layout is not guessed
     kinds: Mapping[int, DeclaredKind] = {}  # by the column's place
+    numbers: Mapping[int, np.ndarray] = {}  # likewise; such a column's text shows only its gaps
 
 
 class GrowingColumn:

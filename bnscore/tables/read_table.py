@@ -26,7 +26,7 @@ from bnscore.tables.containers import TableFile, opened_table, refuse_binary
 from bnscore.tables.covariance_files import refuse_covariances
 from bnscore.tables.delimited_text import TextOptions
 from bnscore.tables.folders import NoRows, is_dask_frame, read_folder
-from bnscore.tables.labels import clean_labels, label_of, tidy, with_named_index
+from bnscore.tables.labels import Cells, clean_labels, label_of, tidy, with_named_index
 from bnscore.tables.numbers import (
     MARKS,
     LikelyMark,
@@ -90,7 +90,7 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     if os.path.isdir(files.as_path(path)):  # noqa: PTH112
         return read_folder(path, lambda file: read_table(file, options))
     with opened_table(path) as file:
-        names, unnamed, lines, sep, kinds = _read_raw(file, options)
+        names, unnamed, lines, sep, kinds, numbers = _read_raw(file, options)
     source = file.source
     record({"file": source} | _changed_options(options))
 
@@ -117,7 +117,9 @@ def read_table(path: PathLike, options: ReadOptions) -> SourcedFrame:
     lost = ((n, old) for n, old in before.items() if len(old) > len(columns[n].labels))
     emptied = {name: sorted({*old} - {*columns[name].labels}) for name, old in lost}
 
-    frame = pd.DataFrame({name: c.to_categorical() for name, c in columns.items()}, copy=False)
+    cells: dict[str, Cells] = {name: column.to_categorical() for name, column in columns.items()}
+    cells |= {names[place]: values[keep] for place, values in numbers.items()} if names else {}
+    frame = pd.DataFrame(cells, copy=False)
     return SourcedFrame(
         frame=frame,
         source=source,
@@ -236,7 +238,14 @@ def _read_raw(file: TableFile, options: ReadOptions) -> RawTable:
     if options.sheet is not None:
         raise BnscoreError(f"{source} is no Excel workbook, so it has no sheet to choose.")
     if suffix in typed_files.READERS:
-        return typed_files.read_typed(stream.read(), source, suffix, skipped, options.decimal)
+        return typed_files.read_typed(
+            stream.read(),
+            source,
+            suffix,
+            skipped,
+            options.decimal,
+            keeps_numbers=not _as_labels(options.na),
+        )
     refuse_binary(file)
     remedy = (
         f"Give its encoding with {option('encoding')}, such as cp1252, utf-16 or gbk, "

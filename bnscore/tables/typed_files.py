@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import tempfile
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.tables.column import RawTable
 from bnscore.tables.delimited_text import check_width
 from bnscore.tables.labels import column_of, tidy, with_named_index, without_arrow
+from bnscore.tables.sourced_frame import MANY_LABELS
 from bnscore.tables.value_labels import with_value_labels
 
 
@@ -62,9 +63,18 @@ READERS: dict[str, tuple[str, Callable[[bytes], pd.DataFrame]]] = {
 
 
 def read_typed(
-    content: bytes, source: str, suffix: str, skip_lines: Collection[int], mark: Mark | None
+    content: bytes,
+    source: str,
+    suffix: str,
+    skip_lines: Collection[int],
+    mark: Mark | None,
+    *,
+    keeps_numbers: bool,
 ) -> RawTable:
-    """Read a file by its ending. Lines are numbered as in a spreadsheet: the names are line 1."""
+    """Read a file by its ending. Lines are numbered as in a spreadsheet: the names are line 1.
+
+    With `keeps_numbers`, a long column of measurements does not pass through text.
+    """
     kind, read = READERS[suffix]
     try:
         frame = read(content)
@@ -74,11 +84,28 @@ def read_typed(
         raise BnscoreError(f"Cannot read {source} as {kind}: {error}") from None
     if 1 in skip_lines:
         raise BnscoreError(f"{source}: line 1 holds the columns' names, and cannot be left out.")
-    table = raw_table(frame, source, np.arange(2, len(frame) + 2), mark)
+    numbers = dict(_measurements(frame)) if keeps_numbers else {}
+    for place, values in numbers.items():
+        frame.isetitem(place, np.where(np.isnan(values), np.nan, 0.0))
+    table = raw_table(frame, source, np.arange(2, len(frame) + 2), mark)._replace(numbers=numbers)
     keep = ~np.isin(table.lines, list(skip_lines))
     if keep.all():
         return table
-    return table._replace(columns=[c.take(keep) for c in table.columns], lines=table.lines[keep])
+    return table._replace(
+        columns=[column.take(keep) for column in table.columns],
+        lines=table.lines[keep],
+        numbers={place: values[keep] for place, values in numbers.items()},
+    )
+
+
+def _measurements(frame: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
+    """The places and values of named columns of many different fractions, in double precision."""
+    for place, (name, cells) in enumerate(frame.items()):
+        if tidy(str(name)) and cells.dtype.kind == "f" and cells.dtype.itemsize == 8:
+            values = cells.to_numpy(float, na_value=np.nan)
+            head = values[: 10 * MANY_LABELS]
+            if not np.isinf(values).any() and len(np.unique(head[head % 1 > 0])) > MANY_LABELS:
+                yield place, values
 
 
 def raw_table(frame: pd.DataFrame, source: str, lines: np.ndarray, mark: Mark | None) -> RawTable:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import bnscore as bn
+from bnscore.tables.read_table import ReadOptions, as_sourced
 
 from support.naive import with_warnings
 from support.tables import read_unguessed, textbook
@@ -109,6 +110,22 @@ def test_parquet_keeps_an_order_and_a_groupby(tmp_path):
     data = textbook(path, weights="n")
     assert (data.states, data.n_samples) == ({"B": ("x", "y"), "grade": ("low", "mid", "high")}, 4)
     assert bn.Dataset(counts.to_frame("n"), weights="n").states == data.states
+
+
+def test_a_long_column_of_numbers_reads_as_its_csv_does_without_becoming_text(tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=3000), "y": random.normal(size=3000), "g": "a"})
+    frame.loc[::2, "g"], frame.loc[5, "x"], frame.loc[9, "y"] = "b", np.nan, -999
+    frame.loc[7] = None
+    frame.to_parquet(typed := tmp_path / "t.parquet")
+    frame.to_csv(text := tmp_path / "t.csv", index=False)
+    assert as_sourced(typed).frame["x"].dtype == float
+    for options in ({}, {"na": [-999]}, {"skip_lines": [3, 4]}):
+        tables = (
+            with_warnings(as_sourced, path, ReadOptions(**options))[0] for path in (typed, text)
+        )
+        one, other = (with_warnings(bn.Dataset, table)[0] for table in tables)
+        assert (one.encoded.fingerprint, one.gaps) == (other.encoded.fingerprint, other.gaps)
 
 
 def workbook(tmp_path, rows, *merged):
