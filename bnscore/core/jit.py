@@ -93,11 +93,13 @@ class Stopgap:
     """Lets plain code do the work of kernels that are not compiled yet, for so many seconds in all.
 
     A short job then never waits for the compiler, and a long one loses those seconds at most. The
-    clock decides, so the plain code must give exactly the kernels' results.
+    clock decides, so the plain code must give the kernels' results. For the first `unasked`
+    seconds, Numba is not even loaded to look for them.
     """
 
-    def __init__(self, *kernels: Kernel[..., Any], seconds: float) -> None:
+    def __init__(self, *kernels: Kernel[..., Any], seconds: float, unasked: float = 0.0) -> None:
         self._kernels = kernels
+        self._unasked = unasked
         self._seconds_left = seconds
         self._seconds_spent = 0.0
 
@@ -105,6 +107,8 @@ class Stopgap:
         """Whether plain code should do a task of about this length. After one no, it never does."""
         if Kernel.must_compile or self._seconds_left <= 0:
             return False
+        if self._seconds_spent + seconds < self._unasked and "numba" not in sys.modules:
+            return True
         if seconds > self._seconds_left or all(each.is_compiled for each in self._kernels):
             self._seconds_left = 0
         return self._seconds_left > 0
@@ -140,6 +144,13 @@ def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     """A function that only kernels call. Import it by its name, so that the cache watches it."""
     vars(function)["is_helper"] = True
     return function
+
+
+def routine(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A helper that is compiled once, and not into each caller. Its sums may be taken in any
+    order, which lets them use vector instructions."""
+    vars(function)["is_routine"] = True
+    return helper(function)
 
 
 def with_twin_in(

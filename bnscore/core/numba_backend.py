@@ -102,6 +102,8 @@ def _compiled_globals(module: str) -> dict[str, object]:
     internals = _internals()
     options = internals.HELPER_OPTIONS if internals else {}
     as_helper = numba.njit(**_OPTIONS, **options)
+    options = internals.ROUTINE_OPTIONS if internals else {}
+    as_routine = numba.njit(**_OPTIONS, **options, fastmath={"reassoc", "contract"})
     for name, value in names.items():
         if not hasattr(value, "is_helper"):
             continue
@@ -110,7 +112,8 @@ def _compiled_globals(module: str) -> dict[str, object]:
         elif hasattr(value, "twin_module") and (twins := _imported(value.twin_module)):
             names[name] = getattr(twins, name)
         else:
-            names[name] = as_helper(_with_globals(names, value))
+            compiler = as_routine if hasattr(value, "is_routine") else as_helper
+            names[name] = compiler(_with_globals(names, value))
     return names
 
 

@@ -65,13 +65,29 @@ class _UnoptimisedLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
         pass
 
 
+class _KernelLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """It keeps its routines to itself, or calls would reach their unoptimised namesakes."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == function.linkage.linkonce_odr:
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
 class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
+    library_type: type[Any] = _UnoptimisedLibrary
+
     def compile_extra(self, function: Callable[..., object]) -> object:
         with contextlib.suppress(AttributeError, TypeError):  # Numba then makes its own library
-            self.state.library = _UnoptimisedLibrary(
-                self.state.targetctx.codegen(), function.__qualname__
-            )
+            library = self.library_type(self.state.targetctx.codegen(), function.__qualname__)
+            library.enable_object_caching()
+            self.state.library = library
         return super().compile_extra(function)
+
+
+class _KernelCompiler(_HelperCompiler):
+    library_type = _KernelLibrary
 
 
 def _require(owner: object, *names: str) -> None:
@@ -82,9 +98,11 @@ def _require(owner: object, *names: str) -> None:
 
 # Kernels allocate nothing, so Numba's runtime (NRT) is off. Its counting of references to arrays
 # would take longer than many helpers do, and would double the time to compile.
-KERNEL_OPTIONS = {"no_cfunc_wrapper": True, "_nrt": False}
-_INLINED = {**KERNEL_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+_BARE = {"no_cfunc_wrapper": True, "_nrt": False}
+KERNEL_OPTIONS = {**_BARE, "pipeline_class": _KernelCompiler}
+_INLINED = {**_BARE, "no_cpython_wrapper": True, "forceinline": True}
 HELPER_OPTIONS = {**_INLINED, "pipeline_class": _HelperCompiler}
+ROUTINE_OPTIONS = {**HELPER_OPTIONS, "forceinline": False}
 
 _require(cpu.CPUTargetOptions, *_INLINED)
 _require(caching.FunctionCache, "_index_key", "load_overload", "save_overload", "flush")
