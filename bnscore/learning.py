@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bnscore.core.choices import EdgePriorLike, ModelName, SearchName
-from bnscore.core.errors import BnscoreError
+from bnscore.core.errors import BnscoreError, notify
 from bnscore.core.files import PathLike
 from bnscore.core.provenance import record, with_provenance
-from bnscore.core.running.monitor import Monitor
+from bnscore.core.running.monitor import Monitor, TimeUp
 from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.dataset import DataLike
 from bnscore.defaults import set_up
@@ -17,7 +18,10 @@ from bnscore.fit.fit_warnings import warn_of_approximation
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.formats.graph_files import GraphLike, load_dag
 from bnscore.graph.dag import EdgesLike, over_variables
+from bnscore.posterior.edge_posterior import check_within_reach
+from bnscore.posterior.short_run import short_run
 from bnscore.scores.ess import warn_of_chosen_ess
+from bnscore.scores.evidence import BestEvidence
 from bnscore.scores.registry import ScoreLike
 from bnscore.search.incumbent import Ending
 from bnscore.search.methods import Plan
@@ -54,6 +58,7 @@ def learn_graph(
     effort: float = 1.0,
     restarts: int = 0,
     time_limit: float | None = None,
+    probabilities: bool | None = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> SearchResult:
@@ -82,6 +87,8 @@ def learn_graph(
         effort: multiplies the work of `"auto"`, `"order"` and `"tabu"`, repeatably.
         restarts: how often to rerun `"hc"` or `"tabu"`, from random changes to the best graph.
         time_limit: seconds of searching after which to stop with the best graph so far.
+        probabilities: whether a short run gives each edge and each direction its probability. It
+            may take three times as long as the search. By default it does under the evidence.
         n_jobs: the number of threads; by default, one for each core.
         progress: whether to show a bar during long work; by default, in a terminal.
 
@@ -105,13 +112,40 @@ def learn_graph(
         first = problem.first_graph() if graph is None else problem.constraints.start_from(graph)
         record({"edge_prior": of_edges, "start": graph and repr(graph), "time_limit": time_limit})
         monitor.start_clock()
-        solved, outcome = solve(problem, Run(plan, monitor), first, of_edges)
-    result = result_of(solved, outcome, plan.settings())
-    if outcome.ending is Ending.INTERRUPTED:
-        raise Interrupted(result)
+        if probabilities:
+            check_within_reach(encoded, chosen)
+        run = Run(plan, monitor)
+        solved, outcome = solve(problem, run, first, of_edges)
+        result = result_of(solved, outcome, plan.settings())
+        if outcome.ending is Ending.INTERRUPTED:
+            raise Interrupted(result)
+        if probabilities is None:
+            probabilities = isinstance(chosen, BestEvidence) and _is_within_reach(solved, search)
+        if probabilities and not result.stopped:
+            result = _with_probabilities(result, solved, run)
     if isinstance(problem.data, DistributedTable):
         result.fit.prefetch()
     warn_of_chosen_ess(chosen, result.traits.prior, result.n_samples)
     warn_of_approximation(result.fit, chosen)
     warn_of_misfit(result.fit)
     return result
+
+
+def _is_within_reach(problem: Problem, search: SearchName) -> bool:
+    """The posterior is over all graphs, and so says nothing of the best tree. A long table's fits
+    are too dear for it."""
+    try:
+        check_within_reach(problem.data, problem.score)
+    except BnscoreError:
+        return False
+    return search != "tree" and not problem.model.chooses_on_sample(problem.data)
+
+
+def _with_probabilities(result: SearchResult, problem: Problem, run: Run) -> SearchResult:
+    try:
+        return replace(result, probabilities=short_run(problem, run, result))
+    except TimeUp:
+        notify("The time ran out before the edges' probabilities were found.")
+        return result
+    except KeyboardInterrupt:
+        raise Interrupted(result) from None

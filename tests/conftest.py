@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import bnscore as bn
 from bnscore.cli import app
+from bnscore.nodes.glm import regression_scorer
 from bnscore.nodes.table import count_scorer
 from bnscore.search.local import moves
 
@@ -30,7 +31,8 @@ def pytest_configure():
 @pytest.fixture(scope="session", autouse=True)
 def no_stopgaps():
     """So that the tests reach the kernels, whether or not the cache is full."""
-    count_scorer._STOPGAP._seconds_left = moves._STOPGAP._seconds_left = 0
+    for stopgap in (count_scorer._STOPGAP, moves._STOPGAP, regression_scorer.STOPGAP):
+        stopgap._seconds_left = 0
 
 
 @pytest.fixture(scope="session")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +20,12 @@ from bnscore.data.experiments import Experiments
 from bnscore.data.joint_states import OccupiedCells, joint_ranks, representatives
 from bnscore.data.moment_cache import MomentCache
 from bnscore.data.shapes import Margin, Shape, heaps_of, shape_of
+from bnscore.data.thinning import thinned
 from bnscore.data.variable import UNOBSERVED, Cells, Heaps, Kind, Variable, context_variable
+
+SAMPLE_CELLS = 1_000_000
+MIN_SAMPLE = 20_000  # rows
+ROWS_PER_BLOCK = 16_384
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -157,6 +164,45 @@ class Encoded:
     def checksum(self) -> int:
         return row_hashes.checksum(self)
 
+    # Long tables
+
+    @cached_property
+    def sample(self) -> Encoded | None:
+        """Of a long table, to search first."""
+        size = max(MIN_SAMPLE, SAMPLE_CELLS / len(self.variables))
+        if min(self.n_rows, self.n_samples) <= 2 * size:
+            return None
+        return self.thinned(size / self.n_samples)
+
+    def thinned(self, share: float) -> Encoded:
+        return thinned(self.distinct(), share)
+
+    @property
+    def choosing_rows(self) -> Encoded | None:
+        """The sample, if it also chooses the scales and terms. All the rows then only fit them.
+
+        Discrete rows can be merged instead, and rows with a context cannot be parted.
+        """
+        return self.sample if self.values and not self.context else None
+
+    def summed(self, of_rows: Callable[[Encoded], np.ndarray]) -> np.ndarray:
+        """The sum of a function over blocks of the rows."""
+        return np.asarray(functools.reduce(np.add, map(of_rows, self._blocks)))
+
+    @cached_property
+    def _blocks(self) -> list[Encoded]:
+        order = np.argsort(row_hashes.hash_rows(self), kind="stable")
+        blocks = np.array_split(order, math.ceil(self.n_rows / ROWS_PER_BLOCK))
+        return [self.take(rows, self.row_weights[rows].astype(float)) for rows in blocks]
+
+    @cached_property
+    def fitted_families(self) -> dict[Hashable, Any]:
+        """Those of a long table, and their forms, which are too dear to find twice."""
+        return {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {k: v for k, v in vars(self).items() if k not in ("_blocks", "fitted_families")}
+
     # Shapes
 
     def shape(self, name: str) -> Shape:
@@ -167,13 +213,14 @@ class Encoded:
         """With its heaps and its shapes. Tables that are made from this one keep both."""
         if self.shapes is not None:
             return self
+        rows = self.choosing_rows or self
         heaps = {
-            v.name: heaps_of(Margin.of(self.values[self._present(v.name)], self.row_weights))
+            v.name: heaps_of(Margin.of(rows.values[self._present(v.name)], rows.row_weights))
             for v in self.variables
             if v.kind is Kind.MEASUREMENT and not v.is_logged
         }
         variables = (replace(v, heaps=heaps.get(v.name)) for v in self.variables)
-        return replace(self, variables=tuple(variables)).with_shapes_refitted()
+        return self._with_shapes(tuple(variables))
 
     @cached_property
     def shaped_without_heaps(self) -> Encoded:
@@ -181,12 +228,20 @@ class Encoded:
 
     def with_shapes_refitted(self) -> Encoded:
         """The heaps stay, so that scores still compare."""
-        shapes = {
-            v.name: shape_of(v, self.column(v.name), self.row_weights, may_drift=bool(self.series))
-            for v in self.variables
+        return self._with_shapes(self.variables)
+
+    def _with_shapes(self, variables: tuple[Variable, ...]) -> Encoded:
+        rows = self.choosing_rows or self
+        of_present = {
+            v.name: shape_of(v, rows.column(v.name), rows.row_weights, may_drift=bool(self.series))
+            for v in variables
             if v.name not in self.lagged
         }
-        return replace(self, shapes={name: shapes[self._present(name)] for name in self.names})
+        shapes = {name: of_present[self._present(name)] for name in self.names}
+        shaped = replace(self, variables=variables, shapes=shapes)
+        if sample := vars(self).get("sample"):
+            vars(shaped)["sample"] = replace(sample, variables=variables, shapes=shapes)
+        return shaped
 
     def _present(self, name: str) -> str:
         return self.series.split(name).variable if self.series else name
@@ -217,9 +272,9 @@ class Encoded:
     def log_slope_sum(self, name: str, scale: Scale) -> float:
         """Σ ln h′(y), over the rows in which the variable has a density of its own."""
         if (name, scale) not in self._log_slope_sums:
-            is_counted = self.has_density(name)
-            terms = self.row_weights[is_counted] * scale.log_slope(self.values[name][is_counted])
-            self._log_slope_sums[name, scale] = math.fsum(terms.tolist())
+            of_rows = functools.partial(_log_slope_sum, self.variable(name), scale)
+            total = of_rows(self) if self.choosing_rows is None else self.summed(of_rows)
+            self._log_slope_sums[name, scale] = total.item()
         return self._log_slope_sums[name, scale]
 
     @cached_property
@@ -228,8 +283,7 @@ class Encoded:
 
     def has_density(self, name: str) -> np.ndarray:
         """For each row, whether a measurement is observed, and neither set nor in a heap."""
-        heaps = self.variable(name).heaps or Heaps()
-        return np.asarray(self.is_left_alone(name) & heaps.is_in_rest(self.values[name]))
+        return np.asarray(weights_in_family(self.variable(name), self) > 0)
 
     # Context
 
@@ -442,6 +496,18 @@ class Encoded:
     def gathered(self) -> Encoded:
         """The rows in this process."""
         return self
+
+
+def weights_in_family(variable: Variable, rows: Encoded) -> np.ndarray:
+    """Those of the rows in which a measurement has a density: neither set, nor in a heap."""
+    is_in_rest = (variable.heaps or Heaps()).is_in_rest(rows.values[variable.name])
+    return np.asarray(rows.row_weights * (rows.is_left_alone(variable.name) & is_in_rest))
+
+
+def _log_slope_sum(variable: Variable, scale: Scale, rows: Encoded) -> np.ndarray:
+    weights = weights_in_family(variable, rows)
+    terms = weights[weights > 0] * scale.log_slope(rows.values[variable.name][weights > 0])
+    return np.array(math.fsum(terms.tolist()))
 
 
 def code_type_for(variables: Iterable[Variable]) -> type[np.unsignedinteger]:

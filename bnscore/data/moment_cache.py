@@ -27,13 +27,14 @@ class MomentCache:
     """Each grouping is worked out once, since a search asks for it with many parents.
 
     Attributes:
+        rows: the distinct ones.
         columns: the place of each measurement among the measurements, by its variable number.
         standard: the measurements in standard units.
     """
 
     def __init__(self, data: Encoded) -> None:
         """`data` has distinct rows, so that their given order cannot sway the rounding."""
-        self._data = data
+        self.rows = data
         self._weights = data.row_weights.astype(float)
         self.columns = {data.index[name]: place for place, name in enumerate(data.values)}
         self.standard = Standardised.of(np.array(list(data.values.values())), self._weights)
@@ -46,7 +47,7 @@ class MomentCache:
 
         `columns` is [place], or [set, place] for several sets at once.
         """
-        data = self._data
+        data = self.rows
         values = self.standard.values
         key = (factors, data.rows_key(child))
         if key not in self._cached:
@@ -70,7 +71,7 @@ class MomentCache:
     def products(self) -> tuple[np.ndarray, int]:
         """The cross-products of all measurements in all rows, and the number of distinct rows."""
         values = self.standard.values
-        return values @ values.T, self._data.n_rows
+        return values @ values.T, self.rows.n_rows
 
     def prefetch(self, groupings: Iterable[tuple[int, ...]]) -> None:
         """Announce the factors of calls of `by_group`. A cluster then sums all in one trip."""

@@ -151,13 +151,7 @@ def warn_of_misfit(fit: GraphFit) -> None:
     """After the cheap checks. Labels on a cluster have no order, and need none."""
     if is_quiet.get():  # as in a fold, where nobody would hear
         return
-    if isinstance(fit.data, DistributedTable):
-        if fit.data.continuous:
-            warn(
-                "The residuals were not checked for skew, curves or unequal variance, since the "
-                "rows are on a cluster. Run check_graph (bnscore check) on a sample of them.",
-                Misfit,
-            )
+    if isinstance(fit.data, DistributedTable) and not fit.data.continuous:
         return
     with contextlib.suppress(TooLarge):  # a table too large to hold has no shape to miss
         quick = GraphCheck(fit, findings_of(fit, is_quick=True))

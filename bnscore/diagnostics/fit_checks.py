@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.provenance import recording_provenance
+from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.resampling import subsample
 from bnscore.data.variable import Kind
@@ -71,7 +72,8 @@ class Finding(NamedTuple):
 
 def findings_of(fit: GraphFit, *, is_quick: bool = False) -> list[Finding]:
     """The worst of each variable under each check. A quick look leaves out dependence."""
-    data = fit.data.gathered()
+    is_on_cluster = is_quick and isinstance(fit.data, DistributedTable)
+    data = (is_on_cluster and fit.data.sample) or fit.data.gathered()
     n_rows = max(MIN_QUICK_ROWS, MAX_QUICK_CELLS // len(data.names)) if is_quick else MAX_ROWS
     checker = _Checker(fit, data, n_rows)
     # Unasked, the rows' order counts only where it is known to be the time.

@@ -8,6 +8,7 @@ import numpy as np
 
 from bnscore.core.phrases import option
 from bnscore.core.series import Series
+from bnscore.data.cluster.distributed_table import at_least_extremes
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.diagnostics.fit_checks import Check, Finding
@@ -64,7 +65,11 @@ def _can_be_logged(name: str, fit: GraphFit) -> bool:
     variable = fit.data.variable(name)
     is_plain = variable.kind is Kind.MEASUREMENT and not variable.is_logged and not fit.data.shapes
     is_change = fit.data.series is not None and name in fit.data.series.differences
-    return is_plain and not is_change and bool(np.nanmin(fit.data.values[name]) >= 0)
+    return (
+        is_plain
+        and not is_change
+        and bool(np.nanmin(at_least_extremes(fit.data.values)[name]) >= 0)
+    )
 
 
 def _logged(data: Encoded) -> list[str]:

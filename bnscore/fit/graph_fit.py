@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.scales import OWN_UNITS
+from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 from bnscore.fit.score_support import prior_for
@@ -75,9 +76,12 @@ class GraphFit:
     def families(self) -> list[FamilyFit]:
         self.prefetch()
         parents = parent_numbers(self.graph, self.data.names)
-        return self._given_the_past(
+        families = self._given_the_past(
             form.fit(self.data, child, parents[child]) for child, form in enumerate(self.forms)
         )
+        if isinstance(self.data, DistributedTable):  # a regression keeps this once it has it
+            _ = [family.log_likelihood for family in families]
+        return families
 
     def _given_the_past(self, families: Iterable[FamilyFit]) -> list[FamilyFit]:
         lagged = set(self.data.lagged)

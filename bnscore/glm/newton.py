@@ -16,6 +16,9 @@ MAX_HALVINGS = 40
 MAX_STEP = 10.0  # in any one parameter
 MIN_GAIN = 1e-7  # nats; the climb ends where a step promises no more
 MAX_GAIN_LEFT = 1e-3  # where it has to end sooner, and yet counts as converged
+FIRST_DAMPING = 0.01
+MORE_DAMPING = 4.0
+MAX_DAMPINGS = 60
 
 
 class Maximum(NamedTuple):
@@ -60,9 +63,12 @@ def maximise(
 
 
 def _uphill_step(curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    """Newton's step. Where the surface is not concave, each curvature counts by its size."""
-    _, step, failure = scipy.linalg.lapack.dposv(curvature, gradient)
-    if not failure:
-        return np.asarray(step)
-    values, vectors = np.linalg.eigh(curvature)
-    return np.asarray(vectors @ (gradient @ vectors / np.abs(values).clip(1e-8)))
+    """Newton's step. Where the surface is not concave, Marquardt's damping makes it so."""
+    damped, damping = curvature, 0.0
+    for _ in range(MAX_DAMPINGS):
+        _, step, failure = scipy.linalg.lapack.dposv(damped, gradient)
+        if not failure:
+            break
+        damping = max(FIRST_DAMPING, damping * MORE_DAMPING)
+        damped = curvature + np.diag(damping * np.abs(curvature.diagonal()))
+    return np.asarray(step)

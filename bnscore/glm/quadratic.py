@@ -44,11 +44,11 @@ class Quadratic:
         offsets = 0 if subjects is None else subjects.intercepts[subjects.of_rows]
         etas = [columns.T @ at + offsets for columns in x]
         if at.shape[1] > 1:
-            spread = sum((s * w) @ s.T for s, w in zip(slopes, weights, strict=True))
-            sizes, axes = np.linalg.eigh(spread)
-            roots = np.sqrt((sizes / (sizes.mean() or 1)).clip(LEAST_SHARE))
-            slopes = [(axes / roots).T @ s for s in slopes]
-            etas = [eta @ axes * roots for eta in etas]
+            spread = np.sum([(s * w) @ s.T for s, w in zip(slopes, weights, strict=True)], axis=0)
+            relative = spread / (np.diagonal(spread).mean() or 1)
+            root = np.linalg.cholesky(relative + LEAST_SHARE * np.eye(len(relative)))
+            slopes = [np.linalg.inv(root) @ s for s in slopes]
+            etas = [eta @ root for eta in etas]
         # [column or predictor, row]: v x, and then v t
         self._weighted = [
             self._absorbed(np.vstack([columns * v, eta.T * v + s * w]))

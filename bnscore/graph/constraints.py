@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,7 @@ class Direction(enum.StrEnum):
     """What an edge's direction rests on."""
 
     FIXED = "fixed"  # by the data
+    UNSURE = "unsure"  # fixed in this graph, but not in other likely ones
     REVERSIBLE = "reversible"
     IMPOSED = "imposed"  # the user's constraints rule out the other
     MODEL = "imposed by the model"
@@ -101,6 +102,10 @@ class Constraints:
             _check_acyclic(required, names)
         constraints._check_limit(required, "required")
         return constraints
+
+    def among(self, is_edge: np.ndarray) -> Constraints:
+        """With only the pairs that have an edge here, either way."""
+        return replace(self, allowed=self.allowed & (is_edge | is_edge.T))
 
     @cached_property
     def optional(self) -> np.ndarray:

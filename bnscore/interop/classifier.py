@@ -98,10 +98,13 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _choose_graph(self, data: Dataset) -> DAG:
         """It remembers the model, and the forms that `scoring` chose."""
-        options: dict[str, Any] = {"score": self.scoring, "model": self.model}
+        options: dict[str, Any] = {
+            "score": self.scoring,
+            "model": self.model,
+        }
         naive_edges = [(self._class_name, name) for name in self._inputs.names]
         if self.structure == "learn":
-            return learn_graph(data, **options).graph
+            return learn_graph(data, probabilities=False, **options).graph
         if self.structure == "tan":
             return learn_graph(data, search="tree", required=naive_edges, **options).graph
         if self.model == "tables":

@@ -19,6 +19,7 @@ from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.criterion import Criterion, Hyperparameters, Method
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
+from bnscore.nodes.glm.compiled.batch import Batch
 from bnscore.scorer.plain_scorer import MAX_TABLE_CELLS, PlainScorer
 from bnscore.scorer.scorer import Scorer
 
@@ -84,6 +85,10 @@ class Form(ABC):
     ) -> FamilyFit:
         """The same, after any choices within the form, such as of curves, are made by the score."""
         return self.fit(data, child, parents)
+
+    def batch(self, data: Encoded, child: int, criterion: Criterion) -> Batch | None:
+        """A compiled twin of `best_fit`, for a `RegressionScorer`. It must not keep `data`."""
+        return None
 
     def sure_loss(self, data: Encoded, child: int, parent: int) -> float:
         """About what a parent takes from any score, if it is too dear to be worth a fit; or 0."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 
@@ -91,6 +91,7 @@ class Model:
         """Only regressions allow for subjects, and only "auto" looks for heaps and scales."""
         if self.is_full_tables:
             return data.as_independent.unshaped
+        data = data.gathered() if data.sample is None else data
         if self.name != "auto":
             return data.unshaped
         has_two_parts = any(isinstance(form, TwoPartRegression) for form in self.forms)
@@ -121,6 +122,20 @@ class Model:
 
     def forms_serving(self, data: Encoded, child: int, parents: Sequence[int]) -> list[Form]:
         return [form for form in self.forms if form.serves(data, child, parents)]
+
+    def chooses_on_sample(self, data: Encoded) -> bool:
+        return self.is_costly and data.choosing_rows is not None
+
+    def _chosen_on_sample(
+        self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
+    ) -> Form:
+        """In a tie a regression wins, since it needs only sums of the rows."""
+        sample, key = data.choosing_rows, (self, score, child, *parents)
+        assert sample is not None
+        if key not in data.fitted_families:
+            serving = Model(tuple(reversed(self.forms_serving(data, child, parents))), self.name)
+            data.fitted_families[key] = serving.best_form(sample, child, parents, score)
+        return cast(Form, data.fitted_families[key])
 
     def _forms_to_fit(self, data: Encoded, child: int, parents: Sequence[int]) -> list[Form]:
         forms = self.forms_serving(data, child, parents)
@@ -165,6 +180,8 @@ class Model:
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
     ) -> Form:
         """The form of a family in a user's graph. It is an error if none serves."""
+        if self.chooses_on_sample(data):
+            return self._chosen_on_sample(data, child, parents, score)
         forms = self._forms_to_fit(data, child, parents)
         if len(forms) == 1 and not self.has_curves:
             return forms[0]
@@ -187,6 +204,8 @@ class Model:
         self, score: FamilyScore, data: Encoded, child: int, parents: Sequence[int]
     ) -> list[FamilyFit]:
         """The family under each form that serves it."""
+        if self.chooses_on_sample(data) and self.forms_serving(data, child, parents):
+            return [self._chosen_on_sample(data, child, parents, score).fit(data, child, parents)]
         forms = self._forms_to_fit(data, child, parents)
         return [form.best_fit(data, child, parents, score) for form in forms]
 

@@ -60,6 +60,7 @@ SHAPED = Head("may rest on functional form alone", is_filled=False, collar="ring
 TIME = Head("direction given by time")
 BY_DIRECTION = {
     Direction.FIXED: FIXED,
+    Direction.UNSURE: UNCLEAR,
     Direction.REVERSIBLE: REVERSIBLE,
     Direction.IMPOSED: Head("direction imposed by constraints", collar="bar"),
     Direction.MODEL: Head("direction imposed by the model", collar="two bars"),
@@ -67,7 +68,9 @@ BY_DIRECTION = {
     Direction.TIME: TIME,
     Direction.TESTED: Head("direction settled by experiment", collar="arrow"),
 }
-HEADS = [CLEAR, UNCLEAR, SHAPED, LEANING, *BY_DIRECTION.values()]  # in the legend's order
+HEADS = list(
+    dict.fromkeys([CLEAR, UNCLEAR, SHAPED, LEANING, *BY_DIRECTION.values()])
+)  # in the legend's order
 PENS = [SHARED, ONLY_HERE, ONLY_THERE, TURNED, LIKELY, DOUBTFUL, COSTS]
 
 
@@ -89,10 +92,38 @@ def graph(
     series = _series_of(drawn)
     if focus is None:  # before the directions, which are slow to find in a huge graph
         check_size(len(drawn.nodes) - len(series.lagged(drawn.nodes)), len(_edges(drawn)))
-    strokes = [Stroke(edge, PLAIN, head) for edge, head in _heads(result, drawn).items()]
+    heads = _heads(result, drawn)
+    if isinstance(result, SearchResult) and result.probabilities is not None:
+        return _with_probabilities(result, result.probabilities, heads, focus, fold)
+    strokes = [Stroke(edge, PLAIN, head) for edge, head in heads.items()]
     tiers = result.tiers if isinstance(result, SearchResult) else []
     drawing = _drawing(drawn.nodes, strokes, focus, tiers, series, fold)
     return paint(with_influences(drawing, result, by_width=_edges(drawn)))
+
+
+def _with_probabilities(
+    result: SearchResult,
+    posterior: EdgePosterior,
+    heads: Mapping[Edge, Head | None],
+    focus: str | None,
+    fold: bool | None,
+) -> Picture:
+    """Only an edge in doubt has its probability written on it."""
+    adjacency = (posterior.matrix + posterior.matrix.T).round(2)
+    strokes = [
+        Stroke(edge, PLAIN, head)
+        if adjacency.loc[edge] >= CONFIDENT
+        else _probable_stroke(edge, head, adjacency.loc[edge])
+        for edge, head in heads.items()
+    ]
+    drawing = _drawing(
+        result.graph.nodes, strokes, focus, result.tiers, _series_of(result.graph), fold
+    )
+    if not posterior.converged:
+        caption = "The run was too short to tell the probabilities well."
+        drawing = replace(drawing, captions=[*drawing.captions, caption])
+    sure = [stroke.edge for stroke in drawing.strokes if not stroke.label]
+    return paint(with_influences(drawing, result, by_width=sure))
 
 
 def _heads(result: GraphLike, drawn: DAG | CPDAG) -> Mapping[Edge, Head | None]:
@@ -147,7 +178,7 @@ def probable_edges(
     return paint(with_influences(drawing, result, by_width=sure, threshold=threshold))
 
 
-def _probable_stroke(edge: Edge, head: Head, probability: float) -> Stroke:
+def _probable_stroke(edge: Edge, head: Head | None, probability: float) -> Stroke:
     """A link in doubt is thinner than any surer one, however strong it may be."""
     if probability >= SURE:
         return Stroke(edge, PLAIN._replace(width=THINNEST_SURE), head)

@@ -31,7 +31,7 @@ from bnscore.search.methods import Plan
 from bnscore.structure.outcomes import learned_graph
 from bnscore.structure.problem import Problem
 from bnscore.structure.skipped_families import warn_of_skipped_edges
-from bnscore.structure.solve import estimated_edge_prior, solve
+from bnscore.structure.solve import solve, solve_quietly
 from bnscore.structure.strategy import Run
 
 MAX_RESAMPLES = 1_000_000
@@ -89,7 +89,8 @@ def bootstrap_edges(
 
     with Monitor(n_jobs, progress) as monitor:
         if setup.usual_edge_prior:
-            problem = replace(problem, edge_prior=estimated_edge_prior(problem, seed, monitor))
+            solved, _ = solve_quietly(problem, Run(Plan("auto", seed), monitor), "auto")
+            problem = replace(problem, edge_prior=solved.edge_prior)
         job = ResampleSearch(replace(problem, data=rows), plan, resamples)
         run_tasks(job, resamples, count_votes, monitor, stage="Resampling", scheduler=scheduler)
     source = (

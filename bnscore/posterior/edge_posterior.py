@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Literal, get_args
 
 from bnscore.core.arguments import check_choice
@@ -22,17 +21,19 @@ from bnscore.fit.fit_warnings import warn_of_approximation
 from bnscore.formats.constraint_files import knowledge_of
 from bnscore.graph.dag import EdgesLike
 from bnscore.posterior.filled_posterior import posterior_with_gaps
-from bnscore.posterior.graph_posterior import PosteriorPlan
+from bnscore.posterior.graph_posterior import GraphPosterior, PosteriorPlan
 from bnscore.posterior.mcmc.sampler import ChainOptions
 from bnscore.posterior.posterior_result import EdgePosterior
 from bnscore.posterior.refusals import BOOTSTRAP, NoPosterior
 from bnscore.posterior.shaped_directions import shaped_directions, warn_of_shaped_directions
 from bnscore.scores.base import CriterionScore, Score
 from bnscore.scores.registry import ScoreLike
-from bnscore.structure.edge_prior import UNIFORM, edge_price
+from bnscore.search.methods import Plan
 from bnscore.structure.outcomes import result_of
 from bnscore.structure.problem import Problem
-from bnscore.structure.solve import estimated_edge_prior
+from bnscore.structure.search_result import SearchResult
+from bnscore.structure.solve import solve_quietly
+from bnscore.structure.strategy import Run
 
 MAX_SAMPLED = 500  # variables
 MAX_SAMPLES = 1e12  # m ln m is then rounded to 0.004 nats, which moves a probability by 0.001
@@ -65,7 +66,7 @@ def edge_posterior(
     Args:
         score: one that estimates the marginal likelihood, so not AIC or qNML.
         method: `"exact"` sums over the graphs of up to 20 variables, and `"mcmc"` samples them.
-            `"auto"` is exact where it can be.
+            `"auto"` is exact where that is about as quick, or where the sampler does not converge.
         edge_prior: the prior probability that a pair is joined, before cycles are ruled out. It
             is as in `learn_graph`, whose estimate `"auto"` takes. `"uniform"` is what 2/3 gives.
         effort: multiplies the sampler's work. Four times as much halves its errors. With
@@ -105,30 +106,37 @@ def posterior_of(
     monitor: Monitor,
     scheduler: Scheduler | None = None,
 ) -> EdgePosterior:
-    encoded, chosen, model = problem.data, problem.score, problem.model.name
-    if edge_prior == "auto":
-        edge_prior = estimated_edge_prior(problem, options.seed, monitor)
-    price = edge_price(edge_prior) if edge_prior else 0.0
-    # The sums and the sampler take one price for all edges. The scorer makes up any difference.
-    priced = replace(problem, edge_prior=UNIFORM if edge_prior and encoded.lagged else None)
-    settings: dict[str, object] = {"score": chosen.name, "model": model, "edge_prior": edge_prior}
-    settings |= problem.constraints.given
-    max_work = PosteriorPlan.usual_work(problem, options.effort)
-    plan = PosteriorPlan(method, price, options, scheduler, max_work)
-    if encoded.has_gaps:
-        found = posterior_with_gaps(plan, priced, monitor)
+    search = Run(Plan("auto", options.seed), monitor)
+    outcome = None
+    if edge_prior == "auto" or problem.data.has_gaps:
+        solved, outcome = solve_quietly(problem, search, edge_prior)
+        edge_prior = solved.edge_prior
+    plan = PosteriorPlan(method, edge_prior, options, scheduler)
+    if outcome and problem.data.has_gaps:
+        found = posterior_with_gaps(plan, problem, monitor, outcome)
     else:
         problem.check_start(problem.constraints.required)
-        found = plan.run(priced, monitor)
+        start = outcome.best.parents if outcome and problem.model.is_costly else None
+        found = plan.run(problem, search, start)
+    if not found.converged:
+        warn(found.source)
+    best = result_of(problem, found.outcome, {})
+    warn_of_approximation(best.fit, problem.score)
+    return posterior_result(problem, plan, found, best)
+
+
+def posterior_result(
+    problem: Problem, plan: PosteriorPlan, found: GraphPosterior, best: SearchResult
+) -> EdgePosterior:
+    encoded, chosen, model = problem.data, problem.score, problem.model.name
+    edge_prior, options = plan.edge_prior, plan.options
+    settings: dict[str, object] = {"score": chosen.name, "model": model, "edge_prior": edge_prior}
+    settings |= problem.constraints.given
     if found.chains:
         settings |= {"method": "mcmc", **vars(options)}
     elif found.tables:
         settings |= {"effort": options.effort, "seed": options.seed}
     source = found.source
-    if not found.converged:
-        warn(source)
-    best = result_of(problem, found.outcome, {})
-    warn_of_approximation(best.fit, chosen)
     notes = [source]
     if best.outcome.has_skipped_edges:
         notes = [source.replace("all graphs", "the graphs that have a score")]
@@ -149,8 +157,8 @@ def posterior_of(
         converged=found.converged,
         _graphs=found.graphs,
         _tables=found.tables or (encoded,),
-        _edge_price=price,
-        _further_price=priced.price_of(found.outcome.best.parents),
+        _edge_price=plan.edge_price,
+        _further_price=plan.as_summed(problem).price_of(best.outcome.best.parents),
         _series=encoded.series,
         _form_score=chosen if isinstance(chosen, CriterionScore) else best.traits.prior,
     )

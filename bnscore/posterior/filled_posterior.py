@@ -30,11 +30,10 @@ from bnscore.posterior.mcmc.drawn_graphs import Draws
 from bnscore.posterior.mcmc.sampler import MAX_WORK, ChainOptions
 from bnscore.scorer.scorer import toggled
 from bnscore.scores.traits import Traits
-from bnscore.search.incumbent import Ending
+from bnscore.search.incumbent import Outcome
 from bnscore.search.methods import Plan
 from bnscore.structure.problem import Problem
 from bnscore.structure.single_moves import ADD, REMOVE, allowed_moves
-from bnscore.structure.solve import solve
 from bnscore.structure.strategy import Graph, Run
 from bnscore.structure.structural_em.available_case_gains import AvailableCases
 
@@ -48,18 +47,17 @@ CHAIN_EFFORT = 0.05  # of the sampler on one table
 SELDOM_SEEN = 0.5  # the share of the rows that show a pair
 
 
-def posterior_with_gaps(plan: PosteriorPlan, problem: Problem, monitor: Monitor) -> GraphPosterior:
+def posterior_with_gaps(
+    plan: PosteriorPlan, problem: Problem, monitor: Monitor, outcome: Outcome
+) -> GraphPosterior:
+    """`outcome` is that of structural EM."""
     options = plan.options
-    run = Run(Plan("auto", options.seed), monitor)
-    _, outcome = solve(problem, run, problem.first_graph(), problem.edge_prior)
-    if outcome.ending is Ending.INTERRUPTED:
-        raise KeyboardInterrupt
     chain = _Augmentation(plan, problem, monitor, outcome.best.parents)
     n_tables = FEWEST_TABLES
     while len(chain.tables) < n_tables:
         monitor.report("Filling the gaps", len(chain.tables) / n_tables)
         work = chain.take_turn()
-        if len(chain.tables) == 1:
+        if len(chain.tables) == 1 and not plan.short_work:
             n_tables = max(n_tables, round(options.effort * np.clip(WORK / work, *TABLES)))
         if len(chain.tables) >= FEWEST_TABLES and options.seconds_left(monitor) <= 0:
             break
@@ -86,7 +84,7 @@ class _Augmentation:
         self._problem = problem
         self._monitor = monitor
         self._random = np.random.default_rng(plan.options.seed)
-        self._cases = AvailableCases(problem, monitor)
+        self._cases = AvailableCases(plan.as_summed(problem), monitor)
         is_seldom_seen = shares_seen_together(problem.data) < SELDOM_SEEN
         self._seldom_seen = np.argwhere(is_seldom_seen & problem.constraints.optional).tolist()
         self._start = self._graph = start
@@ -103,7 +101,9 @@ class _Augmentation:
             except (NoMaximum, TooLarge):
                 table = self._filled_under(self._start)
             plan = self._plan_for_one_table()
-            posterior = plan.run(replace(problem, data=table), self._monitor)
+            search = Run(Plan("auto", plan.options.seed), self._monitor)
+            start = self._graph if problem.model.is_costly or plan.short_work else None
+            posterior = plan.run(replace(problem, data=table), search, start)
         graphs = posterior.graphs.sample(GRAPHS_PER_TABLE, self._random)
         self._graph = graphs[self._random.integers(len(graphs))]
         self.tables.append(table)
@@ -125,6 +125,8 @@ class _Augmentation:
         is_long_sum = plan.method == "auto" and len(self._graph) > MAX_SUMMED
         effort = CHAIN_EFFORT * min(1, plan.options.effort)
         options = ChainOptions(effort, 2, int(self._random.integers(2**32)), None)
+        if plan.short_work:
+            return replace(plan, options=options, short_work=plan.short_work / FEWEST_TABLES)
         return replace(plan, method="mcmc" if is_long_sum else plan.method, options=options)
 
     def _with_edges_redrawn(self, graph: Graph) -> Graph:

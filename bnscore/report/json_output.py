@@ -95,6 +95,12 @@ def _search(result: SearchResult) -> Document:
         scores = _fields(result.comparison, "bic laplace exact")
     else:
         scores = {"bic": None, "laplace": None, "exact": None}
+    posterior = result.probabilities
+    search |= (
+        {"probabilities": None}
+        if posterior is None
+        else {"probabilities": _fields(posterior, "converged table")}
+    )
     return _graph_score(result) | search | scores
 
 

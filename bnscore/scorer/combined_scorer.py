@@ -71,6 +71,17 @@ class CombinedScorer:
             rows[numbers] = np.maximum(rows[numbers], scored)
         return list(rows)
 
+    def scores_of(self, families: Sequence[FamilyKey]) -> list[float]:
+        batches: dict[Scorer, list[int]] = defaultdict(list)
+        for number, family in enumerate(families):
+            for scorer in self._serving(*family):
+                batches[scorer].append(number)
+        scores = np.full(len(families), -math.inf)
+        for scorer, numbers in batches.items():
+            scored = scorer.scores_of([families[number] for number in numbers])
+            scores[numbers] = np.maximum(scores[numbers], scored)
+        return list(scores.tolist())
+
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
         scores = [np.full(len(child_masks), -math.inf) for child_masks in masks]
         for scorer in self._scorers:

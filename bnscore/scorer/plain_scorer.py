@@ -16,6 +16,7 @@ from bnscore.scorer.closed_form import ClosedForm
 from bnscore.scorer.scorer import FamilyKey, members, toggled
 
 MAX_TABLE_CELLS = 10**250  # the scores of a larger table overflow a float
+LONG_FIT = 10  # times the work of counting
 
 
 def family_cost(n_rows: float) -> float:
@@ -55,6 +56,16 @@ class PlainScorer:
         for row, (child, parents) in zip(scores, families, strict=True):
             self._fill_in(row, child, parents)
         return list(scores)
+
+    def scores_of(self, families: Sequence[FamilyKey]) -> list[float]:
+        """A subclass may well score a whole row of neighbours in less time than one family."""
+        alone = {f: self._score(*f) for f in families if self._is_quicker_alone(*f)}
+        others = [family for family in families if family not in alone]
+        rows = dict(zip(others, self.neighbours(others) if others else (), strict=True))
+        return [alone[f] if f in alone else rows[f].item(f[0]) for f in families]
+
+    def _is_quicker_alone(self, child: int, parents: Parents) -> bool:
+        return self._family_cost() <= self.neighbours_cost(child, parents)
 
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
         scores = []
@@ -116,3 +127,14 @@ class PlainScorer:
 
     def _joint_size(self, variables: Parents) -> float:
         return math.prod(map(self._sizes.__getitem__, variables), start=1.0)
+
+
+class LongScorer(PlainScorer):
+    """For a table that keeps its own sample and sums, and so is not copied."""
+
+    @cached_property
+    def _distinct(self) -> Encoded:
+        return self._data
+
+    def _family_cost(self) -> float:
+        return LONG_FIT * family_cost(self._data.n_rows)

@@ -49,6 +49,10 @@ class PricedScorer:
             rows.append(row - self._of_set(child, parents) - changes)
         return rows
 
+    def scores_of(self, families: Sequence[FamilyKey]) -> list[float]:
+        pairs = zip(families, self._scorer.scores_of(families), strict=True)
+        return [score - self._of_set(*family) for family, score in pairs]
+
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
         by_child = enumerate(self._scorer.parent_sets(masks))
         return [scores - self._of_masks(child, masks[child]) for child, scores in by_child]

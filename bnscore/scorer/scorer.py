@@ -42,6 +42,9 @@ class Scorer(Protocol):
         entry is the score of the family as it is.
         """
 
+    def scores_of(self, families: Sequence[FamilyKey]) -> list[float]:
+        """Those of some families that keep the constraints."""
+
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For each child, the scores of the parent sets given as bit masks."""
 
@@ -59,6 +62,16 @@ class Scorer(Protocol):
 
     def parent_sets_cost(self, count: float) -> float:
         """The work of scoring so many sets by `parent_sets`."""
+
+
+def may_toggle(constraints: Constraints, child: int, parents: Parents) -> np.ndarray:
+    """Which entries of a row of `neighbours` have a score."""
+    is_optional = constraints.optional[child]
+    has_score = is_optional & (len(parents) < constraints.max_parents)
+    for parent in parents:
+        has_score[parent] = is_optional[parent]
+    has_score[child] = True
+    return np.asarray(has_score)
 
 
 def toggled(parents: Parents, other: int) -> Parents:

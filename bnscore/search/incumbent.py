@@ -26,7 +26,9 @@ class Ending(enum.Enum):
     LOCAL_OPTIMUM = enum.auto()
     AGREED = enum.auto()  # restarts kept finding the same score
     BUDGET_SPENT = enum.auto()
+    SKETCHED = enum.auto()  # a first graph, which says about how many edges there are
     CANDIDATES_SEARCHED = enum.auto()  # only the edges that a cheaper score proposed
+    TABLES_SEARCHED = enum.auto()  # the regressions were too dear to search, and only fit the graph
     ITERATIONS_ENDED = enum.auto()  # the alternation of searching and fitting (EM, or an ess) ended
     TIME_UP = enum.auto()
     INTERRUPTED = enum.auto()

@@ -18,7 +18,7 @@ from bnscore.nodes.form import NoMaximum
 from bnscore.scores.base import Score
 from bnscore.scores.ess import with_provisional_ess
 from bnscore.scores.laplace import Laplace
-from bnscore.search.incumbent import Incumbent
+from bnscore.search.incumbent import Incumbent, Outcome
 from bnscore.structure.problem import Problem
 from bnscore.structure.strategy import Graph, Run, raise_if_cut_short
 
@@ -55,11 +55,27 @@ class Alternation:
     def score_the_start(self) -> None:
         self._judge(self.incumbent.search, self.best, self.best_fit)
 
+    def adopt(self, outcome: Outcome) -> bool:
+        """Take a graph without the cost of its real score, unless it can have none."""
+        fit = self.rough_fit(outcome.best.parents)
+        try:
+            check_enough_complete_rows(fit)
+        except NoMaximum:
+            return False
+        self.incumbent.restart(outcome.search, outcome.best.parents)
+        self.best_fit = fit
+        raise_if_cut_short(outcome)
+        return True
+
     def offer(self, search: str, graph: Graph, *, has_benefit_of_doubt: bool = False) -> bool:
         """Keep the graph if the real score prefers it, and say so.
 
         A graph that `has_benefit_of_doubt` is kept unless a sampled score clearly rejects it.
         """
+        if not self.incumbent.trace and self.problem.data.has_gaps:
+            if tuple(graph) == tuple(self.best):
+                return False
+            self.score_the_start()
         if self.incumbent.trace and tuple(graph) == tuple(self.best):
             return False
         fit = self.rough_fit(graph)

@@ -34,6 +34,11 @@ def likeliest_edge_prior(n_edges: int, constraints: Constraints) -> float:
     return min((n_edges + 1) / (_n_candidates(constraints) + 2), UNIFORM)
 
 
+def sparse_edge_prior(constraints: Constraints) -> float:
+    """A first guess: an edge for each variable."""
+    return likeliest_edge_prior(len(constraints.names) - len(constraints.lagged), constraints)
+
+
 def n_optional_edges(graph: Sequence[Parents], constraints: Constraints) -> int:
     return sum(map(len, graph)) - sum(map(len, constraints.required))
 

@@ -18,12 +18,15 @@ from bnscore.graph.text import Edge
 from bnscore.nodes.glm.design import Design
 from bnscore.nodes.glm.gram import Gram
 from bnscore.nodes.glm.regression_form import NormalRegression
+from bnscore.scores.evidence import BestEvidence
 from bnscore.structure.problem import Problem
 
 
 def exactly_fitting_edges(problem: Problem, graph: DAG) -> Iterator[tuple[Edge, str]]:
     """The allowed edges that have no score beside this graph's, each with the reason."""
-    data = problem.data
+    if isinstance(problem.score, BestEvidence):  # it scores every edge
+        return
+    data = problem.data.choosing_rows or problem.data
     design = Design.of(data)
     lines = [design.line(name, OWN_UNITS) for name in data.names]
     is_collinear: dict[int | None, bool] = {}

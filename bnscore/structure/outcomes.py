@@ -35,7 +35,8 @@ def result_of(problem: Problem, outcome: Outcome, settings: Mapping[str, object]
         outcome = outcome._replace(has_skipped_edges=True)
     has_scores = bool(outcome.best.scores) and not problem.data.has_gaps
     # A scorer knows nothing of the user's units, and counts any prior on edges and earlier steps.
-    if has_scores and (problem.data.before_logs or problem.data.lagged or problem.edge_prior):
+    is_partial = problem.data.before_logs or outcome.ending is Ending.TABLES_SEARCHED
+    if has_scores and (is_partial or problem.data.lagged or problem.edge_prior):
         score_parts = fit.score_parts(score)
         offset = score_parts.total - outcome.best.total
         trace = tuple((search, total + offset) for search, total in outcome.trace)

@@ -23,7 +23,7 @@ from bnscore.graph.dag import DAG
 from bnscore.graph.knowledge import Knowledge
 from bnscore.nodes.form import NoMaximum, ScoringJob
 from bnscore.nodes.model import ANY_PARENT, Model
-from bnscore.scorer.plain_scorer import PlainScorer, family_cost
+from bnscore.scorer.plain_scorer import LongScorer, PlainScorer, family_cost
 from bnscore.scorer.priced_scorer import PricedScorer
 from bnscore.scorer.scorer import Scorer, toggled
 from bnscore.scores.base import CriterionScore, Score
@@ -97,21 +97,34 @@ class Problem:
         """What the prior on edges takes from the score of these parent sets."""
         if self.edge_prior is None:
             return 0.0
-        return math.fsum(self._prices[parent] for parents in graph for parent in parents)
+        return math.fsum(self.edge_prices[parent] for parents in graph for parent in parents)
 
     @functools.cached_property
-    def _prices(self) -> np.ndarray:
+    def edge_prices(self) -> np.ndarray:
         return edge_prices(self.edge_prior or UNIFORM, self.constraints)
 
     def scorer(self, monitor: Monitor, max_families: float = math.inf) -> Scorer:
         """`max_families` bounds how many the job will score. A small job never loads Numba."""
-        scorer = self._scorer_of_data(monitor, max_families)
-        return scorer if self.edge_prior is None else PricedScorer(scorer, self._prices)
+        return self.priced(self._scorer_of_data(monitor, max_families))
+
+    def in_closed_form(self) -> Problem:
+        """Without the forms whose families each cost a fit."""
+        return replace(self, model=self.model.with_only(lambda form: not form.is_costly))
+
+    def priced(self, scorer: Scorer) -> Scorer:
+        return scorer if self.edge_prior is None else PricedScorer(scorer, self.edge_prices)
 
     def _scorer_of_data(self, monitor: Monitor, max_families: float) -> Scorer:
         data = self.data
         assert not data.has_gaps, "no score of rows with gaps is a sum over families"
         is_small = max_families * family_cost(data.n_rows) <= SMALL_JOB and not Kernel.must_compile
+        if self.model.chooses_on_sample(data):
+            return LongScorer(
+                data,
+                functools.partial(self.model.best_score, self.score),
+                self.constraints,
+                monitor,
+            )
         if isinstance(self.score, CriterionScore):
             job = ScoringJob(data, self.score.criterion, self.constraints, monitor, is_small)
             return self.model.scorer(job)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from bnscore.core.display import Summary, TextTable
 from bnscore.core.phrases import counted, option
@@ -18,8 +19,16 @@ from bnscore.search.incumbent import Ending, Outcome
 from bnscore.search.methods import TITLES
 from bnscore.structure.edge_prior import log_prior
 
-MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
+if TYPE_CHECKING:
+    from bnscore.posterior.posterior_result import EdgePosterior
 
+MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
+SURE = 0.9  # the probability of a direction
+TOO_SHORT = (
+    "The run was too short to tell these probabilities well: edge_posterior (bnscore edges) "
+    "takes longer."
+)
+_BY_DATA = (Direction.FIXED, Direction.IMPLIED)
 
 DIRECTION_NOTES = {
     Direction.IMPOSED: "An imposed direction follows from the constraints, not from the data.",
@@ -33,12 +42,14 @@ class SearchResult(GraphScore):
 
     Attributes:
         edge_prior: the prior probability of an edge that the search counted, if any.
+        probabilities: those of all edges, from a short run, if there was one.
     """
 
     outcome: Outcome
     _constraints: Constraints
     _settings: Mapping[str, object]
     edge_prior: float | None
+    probabilities: EdgePosterior | None = None
 
     @property
     def search(self) -> str:
@@ -75,7 +86,16 @@ class SearchResult(GraphScore):
 
     @cached_property
     def directions(self) -> dict[Edge, Direction]:
-        return self._constraints.directions(self.graph)
+        """What each edge's direction rests on. With `probabilities`, the data fixes only those
+        that have a probability of 0.9 or more, even after their error is taken off."""
+        directions = self._constraints.directions(self.graph)
+        if self.probabilities is None:
+            return directions
+        lowest = self.probabilities.matrix - self.probabilities.error
+        return {
+            edge: Direction.UNSURE if reason in _BY_DATA and lowest.loc[edge] < SURE else reason
+            for edge, reason in directions.items()
+        }
 
     @property
     def log_graph_prior(self) -> float:
@@ -93,9 +113,9 @@ class SearchResult(GraphScore):
         if self.traits.stands_in_for:
             found = f"chose a graph by {self.chosen_by}. It scores {self._score_in_words()}."
         finding = f"{TITLES[self.search]} {found} {self._describe_optimality()}"
-        rows = [(*edge, reason) for edge, reason in self.directions.items()]
-        tables = [TextTable.of("", ["from", "to", "direction"], rows), *self._form_tables()]
-        notes = [self._direction_note()] if self.reversible_edges else []
+        tables = [self._edge_table(), *self._form_tables()]
+        notes = self._notes_on_probabilities()
+        notes += [self._direction_note()] if self.reversible_edges else []
         notes += [
             note for reason, note in DIRECTION_NOTES.items() if reason in self.directions.values()
         ]
@@ -115,6 +135,25 @@ class SearchResult(GraphScore):
             notes=notes,
             settings={**self._settings, "model": self.fit.model.name},
         )
+
+    def _edge_table(self) -> TextTable:
+        rows = [(*edge, reason) for edge, reason in self.directions.items()]
+        if self.probabilities is None:
+            return TextTable.of("", ["from", "to", "direction"], rows)
+        matrix = self.probabilities.matrix
+        with_numbers = [
+            (a, b, f"{matrix.loc[a, b] + matrix.loc[b, a]:.2f}", f"{matrix.loc[a, b]:.2f}", reason)
+            for a, b, reason in rows
+        ]
+        return TextTable.of("", ["from", "to", "P(edge)", "P(this way)", "direction"], with_numbers)
+
+    def _notes_on_probabilities(self) -> list[str]:
+        notes = []
+        if self.probabilities is not None and not self.probabilities.converged:
+            notes.append(TOO_SHORT)
+        if Direction.UNSURE in self.directions.values():
+            notes.append(f"An unsure direction has a probability under {SURE}.")
+        return notes
 
     def _describe_optimality(self) -> str:
         if self.optimal and self.search == "tree":
@@ -137,6 +176,8 @@ class SearchResult(GraphScore):
             return "The graph and its ess were chosen in turns, until neither gained."
         if self.outcome.ending is Ending.CANDIDATES_SEARCHED:
             return "Only what a cheaper score proposed was fitted, so a better graph may be missed."
+        if self.outcome.ending is Ending.TABLES_SEARCHED:
+            return "Full tables chose the edges, since regressions would need a higher effort."
         if self.outcome.proof_work <= MAX_PROOF_SECONDS:
             return f"{option('search', 'exact')} would settle that in under a minute or so."
         if self.outcome.ending is Ending.AGREED:

@@ -6,115 +6,174 @@ The stand-in is searched first, and the pairs that it links are the candidates.
 The order search then runs on the true scores among those. Whatever else the stand-in would add to
 a family of that graph becomes a candidate too, and the search goes on. A wide table has many such
 proposals, nearly all false, so there only those that a climb takes become candidates.
-
-In a long table each fit is dear, and the stand-in's own errors are significant. There the first
-graph is that of a tenth of the rows, found in the same way, and all the rows only climb from it.
 """
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor
+from bnscore.graph.constraints import Parents
 from bnscore.nodes.glm.residual_screen import ResidualScreen
 from bnscore.nodes.glm.stand_in_scorer import StandInScorer
 from bnscore.scorer.scorer import Scorer
+from bnscore.scorer.sharing_scorer import KnownGains, SharingScorer
 from bnscore.search.exact import guided
 from bnscore.search.exact.dynamic_programming import best_graph, plan_exact
-from bnscore.search.exact.listing import list_parent_sets
 from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
 from bnscore.search.local.hill_climbing import hill_climb
 from bnscore.search.methods import Plan
-from bnscore.search.order.order_search import OrderSearch
+from bnscore.search.order.order_search import OrderSearch, default_budget
 from bnscore.structure.problem import Problem
-from bnscore.structure.single_moves import edge_matrix
+from bnscore.structure.single_moves import allowed_toggle_gains, edge_matrix
 
 MAX_NARROW = 12  # variables
 MAX_ROUNDS = 3
-MAX_SKETCHED_ROWS = 50_000
-SAMPLED_SHARE = 0.1  # of a longer table's rows
 SKETCH_LEVEL = 1  # of the curves in the first graph; a line alone misses a U-shaped effect
 MAX_STAND_IN_LEVEL = 2  # of the curves that propose edges
 STAND_IN_EFFORT = 0.5
-QUICK_WORK = 1.0
+QUICK_WORK = 0.1
+STAND_IN_MARGIN = 4.0  # nats; an edge that loses more has a probability under about 0.01
+SAMPLER_DOUBT = 2.0  # nats, of the score of a set that has not been drawn yet
+LEAST_BUDGET = 4.0
 ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
 
 
-def staged_search(problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor) -> Outcome:
-    incumbent.search = "order"
-    sketch = _graph_of_sample(problem, plan, monitor)
-    if sketch is None and len(problem.data.names) <= guided.MAX_VARIABLES:
-        return _search_few_variables(problem, incumbent, plan, monitor)
-    levels = range(MAX_STAND_IN_LEVEL + 1 if problem.model.has_curves else 1)
-    stand_ins = [StandInScorer(problem.data, k, problem.constraints, monitor) for k in levels]
-    is_long = sketch is not None
-    if sketch is None:
+class StagedSearch:
+    """That of one table, model, score and set of constraints. The prior on edges may change.
+
+    Attributes:
+        is_candidate: [child, parent]
+    """
+
+    def __init__(self, problem: Problem, monitor: Monitor) -> None:
+        self.problem = replace(problem, edge_prior=None)
+        self._monitor = monitor
+        self.is_candidate = np.zeros_like(problem.constraints.allowed)
+        self._graph: Sequence[Parents] | None = None
+        self._is_searched = False
+
+    def serves(self, problem: Problem) -> bool:
+        parts = ("data", "model", "score", "constraints")
+        return all(getattr(problem, part) is getattr(self.problem, part) for part in parts)
+
+    @property
+    def has_started(self) -> bool:
+        return self._graph is not None
+
+    @cached_property
+    def _stand_ins(self) -> list[StandInScorer]:
+        data, constraints = self.problem.data, self.problem.constraints
+        levels = range(MAX_STAND_IN_LEVEL + 1 if self.problem.model.has_curves else 1)
+        return [StandInScorer(data, level, constraints, self._monitor) for level in levels]
+
+    @cached_property
+    def known(self) -> KnownGains:
+        level = MAX_STAND_IN_LEVEL if self.problem.model.has_curves else 0
+        return KnownGains(
+            StandInScorer(
+                self.problem.data, level, self.problem.constraints, self._monitor, is_guide=True
+            )
+        )
+
+    @cached_property
+    def _screen(self) -> ResidualScreen:
+        return ResidualScreen(self.problem.data, self.problem.constraints)
+
+    def run(
+        self, problem: Problem, incumbent: Incumbent, plan: Plan, *, only_sketches: bool = False
+    ) -> Outcome:
+        """After one whole search, another prior on edges needs only a climb."""
+        incumbent.search = "order"
+        if self._has_few_variables and not only_sketches:
+            return self._search_few_variables(problem, incumbent, plan)
+        if self._graph is None:
+            self._start(problem, incumbent, plan)
+        else:
+            self.is_candidate |= _both_ways(edge_matrix(incumbent.best.parents))
+            hill_climb(self.scorer_among(problem, self.is_candidate), self._graph, incumbent)
+        if not only_sketches and not self._is_searched:
+            self._search_in_rounds(problem, incumbent, plan)
+            self._is_searched = True
+        self._graph = incumbent.best.parents
+        return incumbent.outcome(Ending.SKETCHED if only_sketches else Ending.CANDIDATES_SEARCHED)
+
+    @property
+    def _has_few_variables(self) -> bool:
+        return len(self.is_candidate) <= guided.MAX_VARIABLES
+
+    def _start(self, problem: Problem, incumbent: Incumbent, plan: Plan) -> None:
         sketches = Incumbent("order", problem.constraints.required)
-        sketcher = stand_ins[min(SKETCH_LEVEL, len(stand_ins) - 1)]
-        _search_orders(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
-        sketch = sketches.best
+        sketcher = self._stand_ins[min(SKETCH_LEVEL, len(self._stand_ins) - 1)]
+        if self._has_few_variables:
+            hill_climb(sketcher, sketches.best.parents, sketches)
+        else:
+            _search_orders(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
+        is_edge = edge_matrix(sketches.best.parents) | edge_matrix(incumbent.best.parents)
+        self.is_candidate = _both_ways(is_edge)
+        _offer_start_and_sketch(
+            self.scorer_among(problem, self.is_candidate), incumbent, sketches.best
+        )
 
-    screen = ResidualScreen(problem.data, problem.constraints) if problem.data.shapes else None
-    is_candidate = _both_ways(edge_matrix(sketch.parents) | edge_matrix(incumbent.best.parents))
-    _offer_start_and_sketch(_scorer_among(is_candidate, problem, monitor), incumbent, sketch)
-    for _ in range(MAX_ROUNDS):
-        if not is_long:
-            scorer = _scorer_among(is_candidate, problem, monitor)
-            _search_orders(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
-        proposals = [_worth_adding(stand_in, incumbent.best) for stand_in in stand_ins]
-        is_proposed = np.any(proposals, axis=0)
-        if is_long or len(is_candidate) > MAX_NARROW:
-            scorer = _scorer_among(is_candidate | is_proposed, problem, monitor)
-            hill_climb(scorer, incumbent.best.parents, incumbent)
-            is_proposed = edge_matrix(incumbent.best.parents)
-        if screen is not None:  # a pair may help only together, which no climb would find
-            is_proposed |= screen.proposals(incumbent.best.parents)
-        is_new = is_proposed & ~is_candidate
-        if not is_new.any():
-            break
-        is_candidate |= _both_ways(is_new)
-    return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
+    def _search_few_variables(self, problem: Problem, incumbent: Incumbent, plan: Plan) -> Outcome:
+        scorer = problem.scorer(
+            self._monitor, max_families=1
+        )  # beside fits, compiled counting saves little
+        guided.GuidedSearch(scorer, self.known.guide, incumbent, plan.effort).run()
+        hill_climb(scorer, incumbent.best.parents, incumbent)
+        self.known.work += scorer.work
+        return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
+
+    def _search_in_rounds(self, problem: Problem, incumbent: Incumbent, plan: Plan) -> None:
+        for _ in range(MAX_ROUNDS):
+            if self.known.work < fits_budget(self.known.guide, plan):
+                scorer = self.scorer_among(problem, self.is_candidate)
+                _search_orders(scorer, incumbent, plan.seed, plan.effort * ROUND_EFFORT)
+            is_proposed = self._stand_in_gains(incumbent.best.parents) > 0
+            if len(is_proposed) > MAX_NARROW:
+                scorer = self.scorer_among(problem, self.is_candidate | is_proposed)
+                hill_climb(scorer, incumbent.best.parents, incumbent)
+                is_proposed = edge_matrix(incumbent.best.parents)
+            if problem.data.shapes:  # a pair may help only together, which no climb would find
+                is_proposed |= self._screen.proposals(incumbent.best.parents)
+            is_new = is_proposed & ~self.is_candidate
+            if not is_new.any():
+                break
+            self.is_candidate |= _both_ways(is_new)
+
+    def _stand_in_gains(self, graph: Sequence[Parents]) -> np.ndarray:
+        return np.asarray(np.max([allowed_toggle_gains(s, graph) for s in self._stand_ins], axis=0))
+
+    def scorer_among(self, problem: Problem, is_candidate: np.ndarray) -> Scorer:
+        return problem.priced(self._sharing(problem, is_candidate, 0.0))
+
+    def _sharing(self, problem: Problem, is_candidate: np.ndarray, max_doubt: float) -> Scorer:
+        narrowed = problem.constraints.among(is_candidate)
+        is_narrow = len(is_candidate) <= MAX_NARROW
+        n_families = np.exp2(narrowed.optional.sum(axis=1)).sum() if is_narrow else math.inf
+        among = replace(self.problem, constraints=narrowed).scorer(self._monitor, n_families)
+        return SharingScorer(among, self.known, problem.edge_prices, max_doubt)
+
+    def scorer_around(self, problem: Problem, graph: Sequence[Parents]) -> Scorer:
+        """For a sampler, without prices: among the pairs that a graph nearly as good may join.
+
+        To turn an edge round, one of its ends must take on the other's parents.
+        """
+        is_edge = edge_matrix(graph).astype(np.float32)
+        has_a_turn = (is_edge @ is_edge + is_edge.T @ is_edge) > 0
+        is_near = self._stand_in_gains(graph) > -STAND_IN_MARGIN
+        is_candidate = _both_ways(self.is_candidate | (is_edge > 0) | has_a_turn | is_near)
+        return self._sharing(problem, is_candidate | (len(graph) <= MAX_NARROW), SAMPLER_DOUBT)
 
 
-def _search_few_variables(
-    problem: Problem, incumbent: Incumbent, plan: Plan, monitor: Monitor
-) -> Outcome:
-    scorer = problem.scorer(monitor, max_families=1)  # beside fits, compiled counting saves little
-    level = MAX_STAND_IN_LEVEL if problem.model.has_curves else 0
-    guide = StandInScorer(problem.data, level, problem.constraints, monitor, is_guide=True)
-    listing = list_parent_sets(guide, math.inf, prune=False)
-    assert listing is not None, "no limit was set"
-    guided.guided_search(scorer, guide, listing, incumbent, plan.effort)
-    hill_climb(scorer, incumbent.best.parents, incumbent)
-    return incumbent.outcome(Ending.CANDIDATES_SEARCHED)
-
-
-def _scorer_among(is_candidate: np.ndarray, problem: Problem, monitor: Monitor) -> Scorer:
-    narrowed = replace(problem.constraints, allowed=problem.constraints.allowed & is_candidate)
-    is_narrow = len(is_candidate) <= MAX_NARROW
-    n_families = np.exp2(narrowed.optional.sum(axis=1)).sum() if is_narrow else math.inf
-    return replace(problem, constraints=narrowed).scorer(monitor, n_families)
-
-
-def _graph_of_sample(problem: Problem, plan: Plan, monitor: Monitor) -> Candidate | None:
-    """None if the table is short, or if the sample leaves some variable without a score."""
-    if min(problem.data.n_rows, problem.data.n_samples) <= MAX_SKETCHED_ROWS:
-        return None
-    rows = problem.data.distinct()  # in an order of their own
-    if rows.n_rows <= MAX_SKETCHED_ROWS:
-        return None
-    is_drawn = np.random.default_rng(plan.seed).random(rows.n_rows) < SAMPLED_SHARE
-    of_sample = replace(problem, data=rows.reweighted(rows.row_weights * is_drawn))
-    incumbent = Incumbent("order", problem.constraints.required)
-    try:
-        staged_search(of_sample, incumbent, plan, monitor)
-    except BnscoreError:
-        return None
-    return incumbent.best
+def fits_budget(scorer: Scorer, plan: Plan) -> float:
+    """Once the fits have taken this much work, the rounds only climb."""
+    return plan.effort * (LEAST_BUDGET + default_budget(scorer))
 
 
 def _search_orders(scorer: Scorer, incumbent: Incumbent, seed: int, effort: float) -> None:
@@ -132,17 +191,11 @@ def _offer_start_and_sketch(scorer: Scorer, incumbent: Incumbent, sketch: Candid
     required = scorer.constraints.required
     if list(start) != required:
         hill_climb(scorer, start, incumbent)
-    scores = np.array(scorer.neighbours(list(enumerate(sketch.parents)))).diagonal()
+    scores = scorer.scores_of(list(enumerate(sketch.parents)))
     families = zip(sketch.parents, required, np.isfinite(scores), strict=True)
     hill_climb(
         scorer, [full if has_score else bare for full, bare, has_score in families], incumbent
     )
-
-
-def _worth_adding(stand_in: Scorer, graph: Candidate) -> np.ndarray:
-    """[child, parent]"""
-    rows = np.array(stand_in.neighbours(list(enumerate(graph.parents))))
-    return np.asarray(rows > rows.diagonal()[:, None])
 
 
 def _both_ways(is_edge: np.ndarray) -> np.ndarray:

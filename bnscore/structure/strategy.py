@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
+import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from bnscore.core.errors import BnscoreError
 from bnscore.core.running.monitor import Monitor, TimeUp, off_the_clock
 from bnscore.graph.constraints import Parents
+from bnscore.nodes.glm.regression_scorer import expect_fits
+from bnscore.scorer.scorer import Scorer
+from bnscore.search.exact import guided
 from bnscore.search.exact.dynamic_programming import plan_exact, unpruned_work
 from bnscore.search.incumbent import Ending, Incumbent, Outcome
 from bnscore.search.methods import METHODS, Plan, climb, search_over_orders, solve_exactly
+from bnscore.structure.long_search import LongSearch
 from bnscore.structure.problem import Problem
-from bnscore.structure.staged_search import staged_search
+from bnscore.structure.single_moves import edge_matrix
+from bnscore.structure.staged_search import StagedSearch, fits_budget
 
 Graph = Sequence[Parents]
 
@@ -24,8 +29,11 @@ QUICK_EXACT_WORK = 0.3  # in the scorer's units
 QUICK_EXACT_CLIMBS = 8  # times the work of the first hill-climb
 # Costly families are all fitted if that is no more work than this, or if there are so few variables
 # that screening would fit as many.
-PROOF_WORK = 1.5
+PROOF_WORK = 0.4
+WORK_OF_TERMS = 4  # times as much, where NumPy still tries the scales and curves of numbers
 FEW_VARIABLES = 6
+FITS_PER_VARIABLE = 100  # about, in a staged search and its short run
+CLIMBS_PER_SEARCH = 10  # the work of a staged search, against one look at a graph's neighbours
 FIRST_GRAPH_EFFORT = 0.5
 
 
@@ -34,6 +42,22 @@ class Run:
     plan: Plan
     monitor: Monitor
     repeats: int = 1  # how many such runs the job has, which may make it worth compiling
+    only_sketches: bool = False  # whether a staged search may stop at its first graph
+    # Copies of a run share these, which hold one item at most.
+    filled: list[Problem] = field(default_factory=list)  # the last table whose gaps were drawn
+    _latest: list[StagedSearch] = field(default_factory=list)
+
+    def staged(self, problem: Problem) -> StagedSearch:
+        """It goes on from any earlier turn on the same table."""
+        if not any(search.serves(problem) for search in self._latest):
+            self._latest[:] = [
+                (LongSearch if problem.data.sample else StagedSearch)(problem, self.monitor)
+            ]
+        return self._latest[0]
+
+    @property
+    def work_of_fits(self) -> float:
+        return sum(search.known.work for search in self._latest)
 
     def search(self, problem: Problem, start: Graph) -> Outcome:
         incumbent = Incumbent(self.plan.search, start)
@@ -57,10 +81,16 @@ class Run:
             scorer = problem.scorer(
                 self.monitor, repeats * plan.max_families(len(problem.data.names))
             )
-        can_fit_all = scorer.n <= FEW_VARIABLES or unpruned_work(scorer) <= plan.effort * PROOF_WORK
+        is_few = scorer.n <= FEW_VARIABLES and not problem.model.chooses_on_sample(problem.data)
+        proof_work = PROOF_WORK / WORK_OF_TERMS if problem.data.continuous else PROOF_WORK
+        can_fit_all = is_few or unpruned_work(scorer) <= plan.effort * proof_work
         if is_costly and not can_fit_all and plan.search in ("auto", "order"):
-            self._start_from_closed_forms(problem, incumbent)
-            return staged_search(problem, incumbent, plan, self.monitor)
+            staged = self.staged(problem)
+            if not staged.has_started:
+                self._expect(scorer)
+                if outcome := self._start_from_closed_forms(problem, incumbent, scorer):
+                    return outcome
+            return staged.run(problem, incumbent, plan, only_sketches=self.only_sketches)
         if plan.search != "auto":
             return METHODS[plan.search](scorer, incumbent, plan)
         incumbent.search = "hc"
@@ -70,21 +100,44 @@ class Run:
             return solve_exactly(scorer, incumbent, listing)
         return search_over_orders(scorer, incumbent, plan)
 
-    def _start_from_closed_forms(self, problem: Problem, incumbent: Incumbent) -> None:
-        """Labels alone, or measurements alone, have a compiled search. It gives a first graph."""
-        closed = replace(problem, model=problem.model.with_only(lambda form: not form.is_costly))
-        start = list(incumbent.best.parents)
+    def _expect(self, scorer: Scorer) -> None:
+        work = scorer.parent_sets_cost(FITS_PER_VARIABLE * scorer.n)
+        self.monitor.expect("the search", work)
+        if scorer.n > guided.MAX_VARIABLES:
+            expect_fits(work)
+
+    def _start_from_closed_forms(
+        self, problem: Problem, incumbent: Incumbent, scorer: Scorer
+    ) -> Outcome | None:
+        """Labels alone, or measurements alone, have a compiled search. It gives a first graph.
+
+        That is also the last, with this outcome, if the regressions of labels would take too long.
+        """
+        closed, start = problem.in_closed_form(), list(incumbent.best.parents)
         if (
             start != problem.constraints.required
             or problem.data.lagged  # those forms know of no changes, season or trend
             or not closed.model.possible_edges(problem.data).all()
         ):
-            return
+            return None
         plan = replace(self.plan, search="auto", effort=self.plan.effort * FIRST_GRAPH_EFFORT)
-        with contextlib.suppress(BnscoreError):  # a required family has no score in those forms
+        try:
             outcome = replace(self, plan=plan).search(closed, start)
-            incumbent.restart("order", outcome.best.parents)
-            raise_if_cut_short(outcome)
+        except BnscoreError:  # a required family has no score in those forms
+            return None
+        graph = outcome.best.parents
+        incumbent.restart("order", graph)
+        raise_if_cut_short(outcome)
+        if problem.data.continuous or problem.data.n_subjects:
+            return None
+        among = replace(problem, constraints=problem.constraints.among(edge_matrix(graph)))
+        climb = sum(itertools.starmap(among.scorer(self.monitor).neighbours_cost, enumerate(graph)))
+        if CLIMBS_PER_SEARCH * climb < fits_budget(scorer, self.plan):
+            return None
+        if self.only_sketches:
+            return outcome._replace(ending=Ending.SKETCHED)
+        outcome = replace(self, plan=replace(plan, effort=self.plan.effort)).search(closed, graph)
+        return outcome if outcome.is_cut_short else outcome._replace(ending=Ending.TABLES_SEARCHED)
 
 
 def raise_if_cut_short(outcome: Outcome) -> None:

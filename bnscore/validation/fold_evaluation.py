@@ -120,7 +120,9 @@ class FoldEvaluation:
     def _fit(self, model: DAG | Options, training: Encoded) -> Network:
         if isinstance(model, DAG):
             return fit_network(training, model, prior=self.prior or BDeu())
-        learned = learn_graph(training, **{**model, "n_jobs": 1, "progress": False})
+        learned = learn_graph(
+            training, **{**model, "n_jobs": 1, "progress": False, "probabilities": False}
+        )
         return fit_network(training, learned.graph, prior=self.prior or learned.traits.prior)
 
     def _measure(self, network: Network, held_out: Encoded) -> np.ndarray:

@@ -17,7 +17,7 @@ from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.nodes.table import cluster_scorer
 
 from support.naive import random_frame, with_warnings
-from support.tables import textbook
+from support.tables import take_samples_of, textbook, weak_and_strong
 
 distributed = pytest.importorskip("distributed")
 dask_frames = pytest.importorskip("dask.dataframe")
@@ -136,6 +136,7 @@ def test_measurements_on_a_cluster(client, columns, score, monkeypatch):
         return gather(table)
 
     monkeypatch.setattr(DistributedTable, "gathered", gather_only_labels)
+    take_samples_of(monkeypatch, 100)
     options = {"continuous": "auto", "log": ["cost", "dose"]}
     both = spread(MIXED[columns], client, **options), textbook(MIXED[columns], **options)
     found, expected = (bn.learn_graph(data, score=score) for data in both)
@@ -176,15 +177,13 @@ def test_what_needs_the_measured_rows_fetches_them_or_says_why_not(client, run, 
     assert not checked.passed and "serial correlation is not" in " ".join(str(checked).split())
     with pytest.raises(bn.BnscoreError, match="needs the rows in one process"):
         data.encoded.column("x")
-    with pytest.raises(bn.BnscoreError, match="regression needs the rows"):
-        bn.learn_graph(data, model="linear")
     with pytest.warns(bn.BnscoreWarning, match="collinear"):
         spread(MIXED.assign(y=2 * MIXED.x), client, continuous=[*MEASURED, "y"])
     with pytest.raises(bn.BnscoreError, match="takes no log='auto'"):
         spread(MIXED[-20:], client, continuous=MEASURED, log="auto")
     MIXED.assign(x=[-999, *MIXED.x[1:]])[["x", "far"]].to_csv(tmp_path / "rows.csv", index=False)
     said = run("learn rows.csv --continuous x,far --scheduler", client.scheduler.address).stderr
-    assert "'-999.0' in 'x'" in said and "residuals were not checked" in said
+    assert "'-999.0' in 'x'" in said and "The model does not fit" in said
 
 
 @pytest.mark.skipif(os.name != "posix", reason="kills a process")
@@ -221,14 +220,21 @@ def test_what_partitions_cannot_do_is_refused_by_name(client, folder, run):
         assert "left out the title" in said and "letter case" in said
 
 
-def test_a_plain_run_on_a_cluster_guesses_the_kinds_and_takes_full_tables(client):
-    frame = MIXED.assign(id=range(len(MIXED)))
+@pytest.mark.parametrize("n_sampled", [1000, 5000], ids=["long", "short"])
+def test_a_plain_run_on_a_cluster_is_that_of_one_process(client, n_sampled, monkeypatch):
+    frame = weak_and_strong(6000).drop(columns="count").assign(id=range(6000))
+    take_samples_of(monkeypatch, n_sampled)
+    if n_sampled < 3000:
+        monkeypatch.setattr(DistributedTable, "gathered", None)
     parts = dask_frames.from_pandas(frame, 5, sort=False)
     found, said = with_warnings(lambda: bn.learn_graph(bn.Dataset(parts, scheduler=client)))
-    here = textbook(MIXED, continuous=MEASURED)
-    expected, _ = with_warnings(bn.learn_graph, here, score="evidence", edge_prior="auto")
-    assert (found.graph.cpdag(), found.score) == (expected.graph.cpdag(), approx(expected.score))
-    assert "left out 'id'" in said[0] and any("Took full tables" in message for message in said)
+    expected, _ = with_warnings(bn.learn_graph, frame)
+    assert (found.graph, found.score) == (expected.graph, approx(expected.score, abs=1e-6))
+    assert "left out 'id'" in said[0] and "faint" in found.graph.parents("y")
+    saved = pickle.loads(pickle.dumps(found))
+    assert str(saved) == str(expected) and saved.log_likelihood == approx(expected.log_likelihood)
+    there, here = (r.fit.network(r.traits.prior).predict(frame[:3], "y") for r in (saved, expected))
+    assert there.mean == approx(here.mean)
 
 
 LOCAL = {

@@ -8,7 +8,7 @@ from pytest import approx
 import bnscore as bn
 
 from support.naive import with_warnings
-from support.tables import textbook
+from support.tables import take_samples_of, textbook, weak_and_strong
 
 TRUTH = bn.DAG("a -> c; b -> c; c -> d; d -> f; e -> f; f -> g")
 
@@ -46,20 +46,41 @@ def test_no_unit_and_no_order_of_states_changes_the_graph(frame):
     assert learned(other[::-1]).graph == TRUTH
 
 
-def test_a_long_table_climbs_from_the_graph_of_a_sample(frame, monkeypatch):
-    expected = learned(frame)
-    monkeypatch.setattr("bnscore.structure.staged_search.MAX_SKETCHED_ROWS", 399)
-    monkeypatch.setattr("bnscore.structure.staged_search.SAMPLED_SHARE", 0.5)
-    found = learned(frame)
-    assert found.graph == learned(frame[::-1]).graph == TRUTH
-    assert found.score == approx(expected.score)
+def test_a_long_table_climbs_from_the_graph_of_a_sample(monkeypatch):
+    frame = weak_and_strong(6000)
+    whole = with_warnings(bn.learn_graph, frame, probabilities=False)[0]
+    take_samples_of(monkeypatch, 300)
+    found, again = (with_warnings(bn.learn_graph, rows)[0] for rows in (frame, frame[::-1]))
+    assert found.fit.data.choosing_rows.n_rows < 400 and found.probabilities is None
+    assert (found.graph, found.score) == (again.graph, again.score)
+    assert found.graph.cpdag() == whole.graph.cpdag() and "faint" in found.graph.parents("y")
+    weights = found.fit.network(found.traits.prior).coefficients.set_index(["child", "parent"])
+    slopes = np.linalg.lstsq(frame[["x", "faint"]].assign(c=1), frame["y"])[0]
+    assert weights.loc[("y", "faint"), "estimate"] == approx(slopes[1], abs=0.003)
 
 
-def test_a_sample_in_which_a_column_is_constant_is_set_aside(frame, monkeypatch):
-    data = textbook(frame.assign(g=(frame.index == 0) * 1.0), continuous=[*"abcdeg"])
-    expected = with_warnings(bn.learn_graph, data, model="linear")[0]
-    monkeypatch.setattr("bnscore.structure.staged_search.MAX_SKETCHED_ROWS", 399)
-    assert with_warnings(bn.learn_graph, data, model="linear")[0].score == approx(expected.score)
+def test_the_sums_over_a_long_table_give_the_scores_of_its_rows(monkeypatch):
+    """But for the priors, whose units are now the sample's."""
+    frame, graph = weak_and_strong(6000), "x -> y; x -> label; x -> dose; label -> count"
+    expected = with_warnings(bn.score_graph, frame, graph, model="linear")[0]
+    of_auto = with_warnings(bn.score_graph, frame, graph)[0]
+    take_samples_of(monkeypatch, 2000)
+    found = with_warnings(bn.score_graph, frame, graph, model="linear")[0]
+    assert found.log_likelihood == approx(expected.log_likelihood, abs=1e-5)
+    assert found.score == approx(expected.score, abs=0.5)
+    found = with_warnings(bn.score_graph, frame, graph)[0]
+    assert found.forms["dose"].startswith("heaped") and found.score == approx(
+        of_auto.score, rel=1e-3
+    )
+
+
+def test_a_sample_keeps_what_is_rare(frame, monkeypatch):
+    rare = frame.assign(g=(frame.index == 0) * 1.0, f=np.where(frame.index == 1, "odd", frame["f"]))
+    take_samples_of(monkeypatch, 50)
+    sample = textbook(rare, continuous=[*"abcdeg"]).encoded.sample
+    assert np.ptp(sample.values["g"]) == 1 and len(set(sample.column("f"))) == 3
+    assert [sample.values[name].max() for name in "abcde"] == rare[[*"abcde"]].max().tolist()
+    assert sample.n_samples == approx(50, abs=20)
 
 
 def test_it_keeps_the_constraints_and_is_never_below_its_start(frame):
@@ -85,3 +106,17 @@ def test_outcomes_get_the_parents_that_tables_deny_them(reference_data):
     fair = textbook(reference_data / "mixed/fair.csv.gz", ordered=["religious", "rate_marriage"])
     only_outcome = {"allowed": "* -> affair", "score": "evidence"}
     assert "religious" in bn.learn_graph(fair, model="auto", **only_outcome).graph.parents("affair")
+
+
+def test_labels_whose_regressions_would_take_long_are_searched_as_tables():
+    random = np.random.default_rng(0)
+    codes = (
+        random.integers(8, size=(600, 1)) + random.integers(2, size=(600, 12)).cumsum(axis=1)
+    ) % 8
+    frame = pd.DataFrame(np.array(list("abcdefgh"))[codes]).add_prefix("v")
+    found = bn.learn_graph(frame, effort=0.02)
+    assert "Full tables chose the edges" in " ".join(str(found).split())
+    assert found.graph.cpdag() == bn.DAG([(f"v{k}", f"v{k + 1}") for k in range(11)]).cpdag()
+    assert found.score == approx(bn.score_graph(frame, list(found.graph.edges)).score)
+    matrix = found.probabilities.matrix
+    assert (matrix + matrix.T).loc["v3", "v4"] > 0.99

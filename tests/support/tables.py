@@ -79,3 +79,26 @@ def autoregression(n, seed=0):
     for t in range(2, len(x)):
         x[t] += 0.6 * x[t - 1, 0], 0.4 * x[t - 1, 1] + 0.5 * x[t - 2, 0]
     return pd.DataFrame(x[50:], columns=["x0", "x1"])
+
+
+def weak_and_strong(n):
+    """The edge from `faint` to y is too weak for a few hundred rows to show."""
+    random = np.random.default_rng(0)
+    x, faint, other, *noise = random.normal(size=(6, n))
+    label = np.digitize(x + noise[0], [-0.7, 0.7])
+    columns = {
+        "x": x,
+        "faint": faint,
+        "other": other,
+        "y": x + 0.1 * faint + noise[1],
+        "label": np.array(["ash", "elm", "oak"])[label],
+        "dose": np.where(random.random(n) < 0.3, 0, np.exp(x / 2 + noise[2] / 2)),
+        "count": random.negative_binomial(2, 1 / (3 + 2 * label)),
+    }
+    return pd.DataFrame(columns)
+
+
+def take_samples_of(monkeypatch, n_rows):
+    """A table of over twice so many rows is then long."""
+    monkeypatch.setattr("bnscore.data.encoded.MIN_SAMPLE", n_rows)
+    monkeypatch.setattr("bnscore.data.encoded.SAMPLE_CELLS", 0)

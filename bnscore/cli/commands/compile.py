@@ -18,7 +18,7 @@ CHAIN = "A -> B -> C"
 def compile() -> None:
     """Compile everything now, so that later jobs run at full speed.
 
-    Run it once after installing, or when building an image. It takes under a minute. To choose
+    Run it once after installing, or when building an image. It takes a minute or two. To choose
     the folder of the cache, set NUMBA_CACHE_DIR, now and in later runs.
 
     Example: bnscore compile
@@ -31,6 +31,10 @@ def compile() -> None:
     labels = walks > 0
     with always_compiled(), warnings.catch_warnings():
         warnings.simplefilter("ignore", BnscoreWarning)
+        mixed = walks.assign(
+            A=labels["A"], **{f"noise {k}": random.normal(size=300) for k in range(5)}
+        )
+        lazy.learn_graph(mixed, probabilities=False)
         # Counting has other machine code for fractional weights, and for codes of two bytes.
         for table in (labels, labels.assign(C=[f"c{row}" for row in labels.index])):
             _search(lazy.Dataset(table))

@@ -33,6 +33,9 @@ def learn(
         float | None, Option(help="Stop the search after this many seconds.")
     ] = None,
     start: Annotated[str | None, Option(metavar="GRAPH", help="A graph to start from.")] = None,
+    probabilities: Annotated[
+        bool | None, Option(help="Give each edge its probability. By default, under the evidence.")
+    ] = None,
     graphs: GraphOptions,
     limits: SearchOptions,
     file: FileOptions,
@@ -71,6 +74,7 @@ def learn(
                 effort=effort,
                 restarts=restarts,
                 time_limit=time_limit,
+                probabilities=probabilities,
                 **limits.arguments(dataset),
             )
         except lazy.Interrupted as interrupt:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -18,6 +18,7 @@ from bnscore.data.cluster.merging import merged
 from bnscore.data.encoded import Encoded
 from bnscore.data.joint_states import OccupiedCells
 from bnscore.data.row_hashes import hash_rows
+from bnscore.data.thinning import thinned_as_one
 from bnscore.data.variable import Variable
 from bnscore.data.weights import MAX_SAMPLES
 
@@ -168,6 +169,23 @@ class DistributedTable(Encoded):
     def gathered(self) -> Encoded:
         return merged(self.ask(Encoded.distinct, self.shards), self.variables)
 
+    def thinned(self, share: float) -> Encoded:
+        parts = self.ask(functools.partial(_thinned, share), self.shards)
+        sample = thinned_as_one(merged(parts, self.variables), share)
+        return replace(sample, shapes=self.shapes, is_auto=self.is_auto)
+
+    @property
+    def choosing_rows(self) -> Encoded | None:
+        return self.sample
+
+    def summed(self, of_rows: Callable[[Encoded], np.ndarray]) -> np.ndarray:
+        return np.asarray(sum(self.ask(functools.partial(_summed, of_rows), self.shards)))
+
+    @cached_property
+    def has_scales(self) -> bool:
+        """The workers sum moments in the variables' own units only."""
+        return False
+
     def occupied_cells(self, members: Sequence[int]) -> OccupiedCells:
         """A family that was not prefetched is not remembered: a search asks for too many."""
         key = tuple(members)
@@ -209,11 +227,19 @@ class DistributedTable(Encoded):
         return self.client
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"client": None, "shards": ()}
+        return super().__getstate__() | {"client": None, "shards": ()}
 
 
 def _totals(shard: Encoded) -> tuple[float, int, list[list[int]], np.ndarray]:
     return shard.n_samples, shard.checksum(), shard.unused_states(), shard.log_jacobians
+
+
+def _thinned(share: float, shard: Encoded) -> Encoded:
+    return shard.thinned(share)
+
+
+def _summed(of_rows: Callable[[Encoded], np.ndarray], shard: Encoded) -> np.ndarray:
+    return shard.summed(of_rows)
 
 
 def _distinct_labels(shard: Encoded) -> Encoded:

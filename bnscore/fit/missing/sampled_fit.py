@@ -12,8 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
+from bnscore.data.encoded import Encoded
 from bnscore.fit.graph_fit import GraphFit, ScoreParts
-from bnscore.fit.missing.em_fit import EMFit
+from bnscore.fit.missing.em_fit import USUAL_PRIOR, EMFit
 from bnscore.fit.missing.sampled_steps import SampledSteps, log_densities
 from bnscore.scores.base import Score
 from bnscore.scores.penalised import BIC
@@ -24,6 +25,11 @@ class SampledFit(EMFit):
     def steps(self) -> SampledSteps:
         rows = replace(self.data.distinct(), before_logs={})
         return SampledSteps(rows, self.graph, self.forms, is_rough=self._is_rough)
+
+    def filled(self, random: np.random.Generator) -> Encoded:
+        if self.data.hidden or self._peaks:
+            return super().filled(random)
+        return self.steps.rough_filling(USUAL_PRIOR, random)
 
     @cached_property
     def _as_filled(self) -> tuple[float, ...]:

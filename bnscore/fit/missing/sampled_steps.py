@@ -16,7 +16,8 @@ import numpy as np
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.encoded import Encoded
 from bnscore.fit.missing.available_cases import AvailableFamily, shares_seen_together, shown_share
-from bnscore.fit.missing.em import UNSETTLED, EMSteps, Point
+from bnscore.fit.missing.em import MAX_ROUGH_STEPS, UNSETTLED, EMSteps, Point
+from bnscore.fit.missing.em import ROUGH as ROUGH_STEP
 from bnscore.fit.missing.fillings import Fillings
 from bnscore.fit.missing.first_fillings import from_observed_values
 from bnscore.fit.missing.sampled_likelihood import sampled_log_likelihood
@@ -89,6 +90,29 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
     ) -> SampledPoint:
         """No step is much shorter than the noise of the draws. More copies then reduce that."""
         random = np.random.default_rng(0)
+        nodes, fillings, families, step = self._settled(
+            parameters, prior, tolerance, max_steps, random
+        )
+        is_fine = self._care is FINE and tolerance <= UNSETTLED
+        if is_fine and any(self._drawn_shares):
+            fillings = Fillings(self.data, nodes, FINAL_COPIES, random)
+            for _ in range(FINAL_STEPS):
+                nodes = self.maximise(fillings.draw(nodes), prior)
+        care = FINE if is_fine else ROUGH
+        likelihood = sampled_log_likelihood(
+            self.data, nodes, random, care.tuning_sweeps, care.max_replicates
+        )
+        error = math.sqrt(likelihood.error**2 + self._noise(families, fillings))
+        return Point(nodes, fillings.draw(nodes), likelihood.value, step, error=error)
+
+    def _settled(
+        self,
+        parameters: Nodes,
+        prior: CellPrior,
+        tolerance: float,
+        max_steps: int,
+        random: np.random.Generator,
+    ) -> tuple[Nodes, Fillings, list[FamilyFit], float]:
         nodes = parameters
         fillings = Fillings(self.data, nodes, COPIES, random)
         step = math.inf
@@ -103,17 +127,13 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
             if _step_length(filled, before, nodes) < enough:
                 step = 0.0
                 break
-        is_fine = self._care is FINE and tolerance <= UNSETTLED
-        if is_fine and any(self._drawn_shares):
-            fillings = Fillings(self.data, nodes, FINAL_COPIES, random)
-            for _ in range(FINAL_STEPS):
-                nodes = self.maximise(fillings.draw(nodes), prior)
-        care = FINE if is_fine else ROUGH
-        likelihood = sampled_log_likelihood(
-            self.data, nodes, random, care.tuning_sweeps, care.max_replicates
-        )
-        error = math.sqrt(likelihood.error**2 + self._noise(families, fillings))
-        return Point(nodes, fillings.draw(nodes), likelihood.value, step, error=error)
+        return nodes, fillings, families, step
+
+    def rough_filling(self, prior: CellPrior, random: np.random.Generator) -> Encoded:
+        """It spares the cost of the likelihood."""
+        start = self.starts(prior, random)[0]
+        nodes, fillings, *_ = self._settled(start, prior, ROUGH_STEP, MAX_ROUGH_STEPS, random)
+        return fillings.draw(nodes)
 
     @cached_property
     def _drawn_shares(self) -> list[float]:

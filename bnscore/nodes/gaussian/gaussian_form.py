@@ -22,6 +22,10 @@ from bnscore.nodes.form import Form, ScoringJob, check_table_size
 from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
 from bnscore.nodes.gaussian.gaussian_scorer import GaussianScorer
+from bnscore.nodes.glm.compiled.batch import Batch
+from bnscore.nodes.glm.compiled.separate_lines import separate_lines
+from bnscore.nodes.glm.design import too_large
+from bnscore.nodes.glm.regression_scorer import RegressionScorer
 from bnscore.nodes.scaled_family import ScaledFamily, as_fitted
 from bnscore.scorer.priced_scorer import PricedScorer
 from bnscore.scorer.scorer import Scorer
@@ -58,6 +62,23 @@ class GaussianForm(Form):
             is_shrunk=self.is_shrunk,
         )
 
+    def batch(self, data: Encoded, child: int, criterion: Criterion) -> Batch | None:
+        lines = separate_lines(self._as_modelled(data).moments, child, criterion)
+        if lines is None:
+            return None
+        of_units = self.fit(data, child, ()).score(criterion) - lines([()])[0]
+        return lambda sets: lines(sets) + of_units
+
+    def _as_modelled(self, data: Encoded) -> Encoded:
+        return data
+
+    def _is_among_regressions(self, job: ScoringJob) -> bool:
+        """Then few families share their factors, and so their moments."""
+        is_evidence = job.criterion.method is Method.EXACT
+        return (
+            self.is_shrunk and is_evidence and bool(job.data.discrete) and not too_large(job.data)
+        )
+
     def in_words(self, family: FamilyFit) -> str:
         if any(parent.is_discrete for parent in family.parent_variables):
             return self.name
@@ -78,7 +99,8 @@ class GaussianForm(Form):
     def scorers(self, job: ScoringJob, children: Sequence[int]) -> dict[int, Scorer]:
         if job.criterion.method is Method.INTEGRATED:  # each family needs a quadrature
             return super().scorers(job, children)
-        return dict.fromkeys(children, GaussianScorer(self, job))
+        scorer_type = RegressionScorer if self._is_among_regressions(job) else GaussianScorer
+        return dict.fromkeys(children, scorer_type(self, job))
 
 
 class ScaledLines(GaussianForm):
@@ -96,6 +118,9 @@ class ScaledLines(GaussianForm):
     def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
         return ScaledFamily.of(super().fit(data.on_best_scales, child, parents), data)
 
+    def _as_modelled(self, data: Encoded) -> Encoded:
+        return data.on_best_scales
+
     def in_words(self, family: FamilyFit) -> str:
         return GAUSSIAN.in_words(family) + as_fitted(family).variable.scale.in_words
 
@@ -103,6 +128,8 @@ class ScaledLines(GaussianForm):
         return criterion.method is not Method.INTEGRATED and super().supports(criterion)
 
     def scorers(self, job: ScoringJob, children: Sequence[int]) -> dict[int, Scorer]:
+        if self._is_among_regressions(job):
+            return super().scorers(job, children)
         data, criterion = job.data, job.criterion
         of_scales = np.zeros(len(data.variables))
         for child in children:

@@ -24,6 +24,8 @@ from bnscore.graph.annotations import TermChoice
 from bnscore.scorer.cache import BoundedCache
 
 if TYPE_CHECKING:
+    from bnscore.nodes.glm.compiled.bank import Bank
+    from bnscore.nodes.glm.compiled.batch import Batch
     from bnscore.nodes.glm.gram import Gram
 
 MAX_STATES = 100  # of a label; a softmax of r states has r − 1 weights for each column
@@ -59,6 +61,7 @@ class Design:
         grams: for each set of rows that some child's family has.
         scores: those of the families that were fitted so far, by form and criterion.
         losses: those of `Form.sure_loss`.
+        banks, batches: what the kernels work with, by the types of term, and by form and child.
     """
 
     def __init__(self, data: Encoded) -> None:
@@ -68,6 +71,8 @@ class Design:
         self.grams: dict[Hashable, Gram] = {}
         self.scores: dict[Hashable, BoundedCache[float]] = {}
         self.losses: dict[Hashable, float] = {}
+        self.banks: dict[TermTypes, Bank | None] = {}
+        self.batches: dict[Hashable, Batch | None] = {}
         self._weights = self.table.row_weights.astype(float)
         self._cells = {**self.table.cells(), **self.table.context, WEIGHT: self._weights}
         self._fullest: dict[TermChoice, Term] = {}
@@ -75,6 +80,9 @@ class Design:
         self._offers: dict[Hashable, list[Block]] = {}
         self._columns: dict[TermChoice, np.ndarray] = {}
         self._room = MAX_KEPT_NUMBERS
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"banks": {}, "batches": {}}
 
     @classmethod
     def of(cls, data: Encoded) -> Design:
@@ -106,10 +114,10 @@ class Design:
 
     # Terms
 
-    def context_lines(self, child: int) -> list[Block]:
-        """Those of the seasons, and then of the time itself."""
+    def context_lines(self, child: int | None = None) -> list[Block]:
+        """Those of the seasons, and then of the time itself, if the child heeds them."""
         names = [name for name in (*CYCLES, TIME) if name in self.table.context]
-        return list(map(self.line, names)) if self._heeds_context(child) else []
+        return list(map(self.line, names)) if child is None or self._heeds_context(child) else []
 
     def line(self, name: str, scale: Scale | None = None) -> Block:
         """A variable's term of level 0, by default on the scale that is best for it alone."""
@@ -153,6 +161,9 @@ class Design:
                 distinct.setdefault((block.basis, *block.levels), block)
             self._offers[key] = [block for block in distinct.values() if block.levels]
         return self._offers[key]
+
+    def offers_beside(self, types: TermTypes, *present: TermChoice) -> list[Block]:
+        return [new for new in self.offers(types, present) if new.choice != present[0]]
 
     # Columns
 

@@ -20,6 +20,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bnscore.core.errors import warn
+from bnscore.core.jit import helper
 from bnscore.core.special import HALF_LOG_2PI
 from bnscore.data.joint_states import representatives
 from bnscore.glm.likelihoods.likelihood import Derivatives, NewtonLikelihood
@@ -27,7 +28,7 @@ from bnscore.glm.newton import Maximum, maximise
 from bnscore.glm.quadratic import Quadratic
 from bnscore.nodes.criterion import Hyperparameters, Method
 from bnscore.nodes.glm.design import Block, Design, RowChoice, row_blocks
-from bnscore.nodes.glm.regression_family import MAX_DOUBT, RegressionFamily
+from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 
 WEIGHT_SD = 2.5
@@ -36,6 +37,7 @@ FLAT = 1e-9  # a precision that leaves the likelihood's supremum alone, and its 
 
 # A term is fitted if one Newton step promises all that its columns cost, less this share of it.
 DOUBT_SHARE = 0.5
+MAX_DOUBT = 4.0  # nats
 MAX_WEIGHTS = 1_000  # of one term; a fit takes time as their square
 
 
@@ -62,6 +64,20 @@ def rows_of_family(
     return [FamilyRows(numbers[b], y[numbers[b]], weights[b]) for b in row_blocks(len(numbers))]
 
 
+@helper
+def hopes_for(gain: float, price: float, width: int, n_samples: float) -> tuple[float, float]:
+    """For a term whose first Newton step gains so much: as its parent's likeliest, and otherwise.
+
+    With one predictor the steps toward all of them err alike, and the less the shorter they are.
+    """
+    hope = gain - price + min(max(0, DOUBT_SHARE * price), MAX_DOUBT)
+    if width > 1:
+        hope += MAX_DOUBT * (hope > 0)
+        return hope, hope
+    error = min(abs(gain) * math.sqrt(abs(gain) / n_samples), 2 * MAX_DOUBT)
+    return hope, min(gain - price + error, hope)
+
+
 def _precisions_of(levels: Sequence[int]) -> np.ndarray:
     return np.asarray(4.0 ** np.array(levels) / WEIGHT_SD**2)
 
@@ -69,6 +85,7 @@ def _precisions_of(levels: Sequence[int]) -> np.ndarray:
 @dataclass(frozen=True, eq=False, repr=False)
 class GeneralisedFamily(RegressionFamily):
     likelihood: NewtonLikelihood
+    y: np.ndarray  # in each of the design's rows
     rows: list[FamilyRows]
     start: np.ndarray  # a θ, as near the mode as is known
 
@@ -225,7 +242,7 @@ class GeneralisedFamily(RegressionFamily):
         replaced = self._places.get(offers[0].choice.parents, ())
         kept = [place for place in own if place not in replaced]
         usual_price = (self.mode.log_likelihood - score) / self.n_parameters
-        promises = []
+        promises, hopes = [], []
         for block in offers:
             new = range(starts[block.basis], starts[block.basis] + len(block.levels))
             new_fit, new_occam = evidence(
@@ -235,6 +252,9 @@ class GeneralisedFamily(RegressionFamily):
             price = new_occam - occam - block.term.log_prior
             if n_more > 0:
                 price = min(price, n_more * usual_price)
-            doubt = min(max(0, DOUBT_SHARE * price), MAX_DOUBT)
-            promises.append((new_fit - fit - price + doubt, block))
+            hope, promise = hopes_for(new_fit - fit, price, self.likelihood.width, self.n_samples)
+            promises.append((promise, block))
+            hopes.append(hope)
+        most_hopeful = hopes.index(max(hopes))
+        promises[most_hopeful] = max(hopes), offers[most_hopeful]
         return sorted(promises, key=lambda promise: -promise[0])

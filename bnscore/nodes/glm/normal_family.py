@@ -26,7 +26,7 @@ from bnscore.nodes.glm.gram import Gram
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 
-FEW_PARENTS = 10
+FEW_PARENTS = 20  # the kernels take no more, and so try every pair too
 TELLING_SCORE = 2.0  # standard errors
 KNOWN = 1e-24  # the variance of a weight that is fixed
 _STIFFNESS = conjugate.stiffness_of(np.arange(8)).tolist()
@@ -98,6 +98,10 @@ class NormalFamily(RegressionFamily):
             is_telling = ((columns @ self._residuals) ** 2 / sizes).max() > TELLING_SCORE**2
             promises.append((math.inf if is_telling else 0.0, block))
         return sorted(promises, key=lambda promise: -promise[0])
+
+    def target_column(self) -> np.ndarray:
+        columns = self.design.columns((*self.blocks, *self.target.blocks), slice(None))
+        return self.with_target(columns.T)[:, -1]
 
     @cached_property
     def _residuals(self) -> np.ndarray:

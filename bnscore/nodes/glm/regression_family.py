@@ -19,7 +19,6 @@ from bnscore.graph.annotations import TermChoice
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.glm.design import Block, Design, TermTypes
 
-MAX_DOUBT = 4.0  # nats by which a promise may be too low
 MIN_ROWS_PER_COLUMN = 4  # with fewer, no pair of parents is tried
 
 
@@ -101,26 +100,23 @@ class RegressionFamily(FamilyFit):
 
         def try_in_turn(offers: list[Block]) -> None:
             nonlocal best, best_score
-            base, base_score = best, best_score
-            for promise, new in base.promises(offers, base_score) if offers else ():
-                if promise <= max(0, best_score - base_score - MAX_DOUBT):
+            base_score = best_score
+            for promise, new in best.promises(offers, base_score) if offers else ():
+                if promise <= best_score - base_score or promise <= 0:
                     break
-                tried = base.with_term(new)
+                tried = best.with_term(new)
                 if (tried_score := score(tried)) > best_score:
                     best, best_score = tried, tried_score
 
-        def offers_beside(*present: TermChoice) -> list[Block]:
-            return [new for new in design.offers(types, present) if new.choice != present[0]]
-
         for line in design.context_lines(self.child_number) if design.table.shapes else ():
-            try_in_turn([line, *offers_beside(line.choice)])
+            try_in_turn([line, *design.offers_beside(types, line.choice)])
         for block in self.blocks:
-            try_in_turn(offers_beside(block.choice))
+            try_in_turn(design.offers_beside(types, block.choice))
         own = [block.choice for block in best.blocks[: len(self.blocks)]]
         pairs = list(itertools.combinations(own, 2))
         if design.has_intercepts(self.child_number):
             pairs = [*((choice, TermChoice("", (SUBJECT,))) for choice in own), *pairs]
         for pair in pairs:
             if self.n_samples >= MIN_ROWS_PER_COLUMN * (len(best.levels) + 1):
-                try_in_turn(offers_beside(*pair))
+                try_in_turn(design.offers_beside(types, *pair))
         return best

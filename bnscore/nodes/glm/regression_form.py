@@ -10,13 +10,11 @@ from typing import ClassVar, Self, cast
 
 import numpy as np
 
-from bnscore.core.choices import FULL_TABLES
 from bnscore.core.context import CYCLES, STEP, SUBJECT, TIME
-from bnscore.core.errors import BnscoreError, Remedy
+from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import listing
 from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.core.series import Lagged
-from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.glm.likelihoods.likelihood import NewtonLikelihood
@@ -29,9 +27,12 @@ from bnscore.nodes.criterion import Criterion, Method
 from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
+from bnscore.nodes.glm.compiled.bank import Bank
+from bnscore.nodes.glm.compiled.batch import Batch
 from bnscore.nodes.glm.design import Block, Design, TermTypes, too_large
 from bnscore.nodes.glm.generalised_family import GeneralisedFamily, rows_of_family
 from bnscore.nodes.glm.gram import Gram
+from bnscore.nodes.glm.long_tables import on_all_rows
 from bnscore.nodes.glm.mixed_families import MixedNormalFamily, SubjectlessFamily
 from bnscore.nodes.glm.noise_gain import gain_of_free_noise
 from bnscore.nodes.glm.normal_family import NormalFamily, Target
@@ -75,12 +76,19 @@ class RegressionForm(Form):
         return bool(self.term_types)
 
     def obstacle(self, data: Encoded) -> BnscoreError | None:
-        if isinstance(data, DistributedTable):
-            return BnscoreError(
-                "A regression needs the rows in this process, and they are on a cluster.",
-                Remedy("take full tables", "model", FULL_TABLES),
-            )
-        return too_large(data)
+        return too_large(data.choosing_rows or data)
+
+    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
+        sample, key = data.choosing_rows, (self, child, *parents)
+        if sample is None:
+            return self.fit_directly(data, child, parents)
+        if key not in data.fitted_families:
+            data.fitted_families[key] = on_all_rows(self.fit_directly(sample, child, parents), data)
+        return cast(FamilyFit, data.fitted_families[key])
+
+    @abstractmethod
+    def fit_directly(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
+        """From the table's own `Design`."""
 
     @abstractmethod
     def best_fit(
@@ -118,7 +126,7 @@ class NormalRegression(RegressionForm):
             return criterion.prior.strength is not None
         return criterion.method is Method.LIKELIHOOD
 
-    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
+    def fit_directly(self, data: Encoded, child: int, parents: Sequence[int]) -> FamilyFit:
         design = Design.of(data)
         scale = data.shape(data.names[child]).scale_named(self.chosen.scale or OWN_UNITS.name)
         blocks = _remembered(design, self._with_terms(data, child, parents), self.chosen.terms)
@@ -138,6 +146,15 @@ class NormalRegression(RegressionForm):
         lines = on_best_scale(_lines(design, self._with_terms(data, child, parents)))
         best = cast(NormalFamily, as_fitted(lines)).with_best_terms(self.term_types, score)
         return lines if best is as_fitted(lines) else on_best_scale(best.blocks)
+
+    def batch(self, data: Encoded, child: int, criterion: Criterion) -> Batch | None:
+        design = Design.of(data)
+        bank, scales = Bank.of(design, self.term_types), data.shape(data.names[child]).scales
+        roots = [as_fitted(self._family(design, child, (), (), scale)) for scale in scales]
+        scores = bank.normal(cast(list[NormalFamily], roots), criterion) if bank else None
+        return scores and (
+            lambda sets: scores([self._with_terms(design.table, child, s) for s in sets])
+        )
 
     def in_words(self, family: FamilyFit) -> str:
         regression = cast(RegressionFamily, as_fitted(family))
@@ -216,7 +233,7 @@ class GeneralisedRegression(RegressionForm):
             return criterion.allows_laplace
         return criterion.method in (Method.LIKELIHOOD, *_LAPLACE)
 
-    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> GeneralisedFamily:
+    def fit_directly(self, data: Encoded, child: int, parents: Sequence[int]) -> GeneralisedFamily:
         design = Design.of(data)
         blocks = _remembered(design, parents, self.chosen.terms)
         return self._family(design, child, parents, blocks).with_any_intercepts()
@@ -227,6 +244,11 @@ class GeneralisedRegression(RegressionForm):
         design = Design.of(data)
         lines = self._family(design, child, parents, _lines(design, parents)).with_any_intercepts()
         return lines.with_best_terms(self.term_types, score).with_any_intercepts()
+
+    def batch(self, data: Encoded, child: int, criterion: Criterion) -> Batch | None:
+        design = Design.of(data)
+        bank = Bank.of(design, self.term_types)
+        return bank.generalised(self._family(design, child, (), ()), criterion) if bank else None
 
     def sure_loss(self, data: Encoded, child: int, parent: int) -> float:
         """A softmax of many states is judged by the first Newton step from no parents at all."""
@@ -265,6 +287,7 @@ class GeneralisedRegression(RegressionForm):
             blocks=blocks,
             n_samples=table.n_samples if table.rows_key(child) is None else float(weights.sum()),
             likelihood=likelihood,
+            y=y,
             rows=rows_of_family(design, child, parents, y),
             start=np.append(likelihood.start(y, weights), np.zeros(n_weights)),
         )
@@ -311,9 +334,10 @@ class TwoPartRegression(RegressionForm):
     def supports(self, criterion: Criterion) -> bool:
         return all(form.supports(criterion) for form in self._forms())
 
-    def fit(self, data: Encoded, child: int, parents: Sequence[int]) -> TwoPartFamily:
+    def fit_directly(self, data: Encoded, child: int, parents: Sequence[int]) -> TwoPartFamily:
         of_part, of_rest = self._forms()
-        return _joined(of_part.fit(data, child, parents), of_rest.fit(data, child, parents))
+        family = (data, child, parents)
+        return _joined(of_part.fit_directly(*family), of_rest.fit_directly(*family))
 
     def best_fit(
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
@@ -321,6 +345,10 @@ class TwoPartRegression(RegressionForm):
         of_part, of_rest = self._forms()
         family = (data, child, parents, score)
         return _joined(of_part.best_fit(*family), of_rest.best_fit(*family))
+
+    def batch(self, data: Encoded, child: int, criterion: Criterion) -> Batch | None:
+        of_part, of_rest = (form.batch(data, child, criterion) for form in self._forms())
+        return of_part and of_rest and (lambda sets: of_part(sets) + of_rest(sets))
 
     def chosen_for(self, family: FamilyFit) -> Self:
         assert isinstance(family, TwoPartFamily)

@@ -38,6 +38,7 @@ class ResidualScreen:
         self._lines = [_whitened(design.columns([b], self._rows)[1:], weights) for b in blocks]
         narrow = [lines if len(lines) <= MAX_WIDTH else lines[:0] for lines in self._lines]
         self._x = np.vstack(narrow)
+        self._in_single_precision = self._x.astype(np.float32)  # twice as quick, and enough to rank
         owners = np.arange(len(narrow)).repeat(list(map(len, narrow)))
         self._owns = (owners == np.arange(len(narrow))[:, None]).astype(float)  # [variable, column]
         self._proposed = functools.cache(self._proposed_for)
@@ -71,7 +72,8 @@ class ResidualScreen:
             of_spread = self._owns @ ((self._x @ spread.T) ** 2).sum(axis=1) / m
             is_proposed |= (_surprise(of_spread, widths, n) > 0) & (np.array(table.sizes) > 1)
         if 0 < len(residuals) <= MAX_WIDTH:
-            squares = sum(((self._x * r) @ self._x.T) ** 2 for r in weighted)
+            x = self._in_single_precision
+            squares = sum(((x * r) @ x.T) ** 2 for r in weighted.astype(np.float32))
             freedom = len(residuals) * np.outer(widths, widths)
             surprises = _surprise(self._owns @ squares @ self._owns.T / m, freedom, n * n)
             is_open = self._constraints.allowed[child]

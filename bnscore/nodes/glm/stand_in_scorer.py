@@ -10,6 +10,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -18,16 +19,22 @@ from bnscore.data.encoded import Encoded
 from bnscore.glm.terms.factor import Factor
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.glm.background import absorbed_products, background_of
+from bnscore.nodes.glm.compiled.batch import NONE
+from bnscore.nodes.glm.compiled.stand_in import residual_roots
 from bnscore.nodes.glm.design import Design
 from bnscore.nodes.glm.gram import Gram
+from bnscore.nodes.glm.long_tables import all_products
+from bnscore.nodes.glm.regression_scorer import STOPGAP
 from bnscore.scorer.cache import BoundedCache
 from bnscore.scorer.plain_scorer import PlainScorer
-from bnscore.scorer.scorer import FamilyKey, toggled
+from bnscore.scorer.scorer import FamilyKey, may_toggle
 
 # Both were chosen on simulated tables of 20 and 50 variables, other than the benchmark's.
 PENALTY = 0.75  # for each weight, times BIC's
 EDGE_PENALTY = 1.0  # for each parent, times ln n, since more variables offer more false ones
 RIDGE = 1e-6  # for each row; it keeps collinear columns and exact fits finite
+
+MAX_SMALL = 10  # variables, whose search needs no compiled moves
 
 # As timed.
 WORK_PER_ROW_OF_NEIGHBOURS = 3e-4
@@ -46,9 +53,10 @@ class StandInScorer(PlainScorer):
         is_guide: bool = False,
     ) -> None:
         """One that `is_guide` charges each weight only what it would gain by chance."""
-        super().__init__(data, self._score_one, constraints, monitor)
+        is_small = len(data.names) <= MAX_SMALL
+        super().__init__(data, self._score_one, constraints, monitor, is_small=is_small)
         self._is_guide = is_guide
-        self._design = Design.of(data)
+        self._design = Design.of(data.choosing_rows or data)
         self._edge_price = 0 if is_guide else EDGE_PENALTY * math.log(self.n)
         lines = [self._design.line(name).choice for name in data.names]
         self._blocks = [
@@ -62,6 +70,7 @@ class StandInScorer(PlainScorer):
             for places, block in zip(self._places, self._blocks, strict=True)
         ]
         widths = np.array(list(map(len, self._places)))
+        self._starts, self._widths = np.array(starts), np.append(widths, 0)  # NONE has no columns
         # The variables of each width, and their columns: those are extended together.
         self._groups = [
             (variables, np.array([self._places[variable] for variable in variables], int))
@@ -69,28 +78,39 @@ class StandInScorer(PlainScorer):
         ]
         self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
         self._ridged: dict[Hashable, np.ndarray] = {}
+        self._n_samples: dict[Hashable, float] = {}
         self._of_children: dict[int, np.ndarray] = {}
+
+    @cached_property
+    def _distinct(self) -> Encoded:
+        """No family needs the rows."""
+        return self._data
 
     def _products(self, child: int) -> np.ndarray:
         """Less what the child's subjects, seasons and trend would take up, if they matter to it."""
         if child not in self._of_children:
-            gram = Gram.of(self._design, child)
             spread, context = background_of(self._design, child)
             key = (self._data.rows_key(child), spread, *(block.choice for block in context))
             if key not in self._ridged:
-                products = absorbed_products(gram, self._blocks, spread, context)
-                self._ridged[key] = products + RIDGE * max(1, gram.n_samples) * np.eye(
-                    len(products)
-                )
+                if self._data.choosing_rows:
+                    products = all_products(self._data, child, self._blocks)
+                else:
+                    gram = Gram.of(self._design, child)
+                    products = absorbed_products(gram, self._blocks, spread, context)
+                self._n_samples[key] = m = self._data.rows_for(child).n_samples
+                self._ridged[key] = products + RIDGE * max(1, m) * np.eye(len(products))
+            self._n_samples[child] = self._n_samples[key]
             self._of_children[child] = self._ridged[key]
         return self._of_children[child]
 
     def _inputs(self, parents: Parents) -> list[int]:
         return [0, *(place for parent in parents for place in self._places[parent])]
 
-    def _of_residuals(self, child: int, roots: np.ndarray, n_inputs: int) -> np.ndarray:
+    def _of_residuals(
+        self, child: int, roots: np.ndarray, n_inputs: int | np.ndarray
+    ) -> np.ndarray:
         """The score from the diagonal of a Cholesky factor of R, which is its last axis."""
-        m = Gram.of(self._design, child).n_samples
+        m = self._n_samples[child]
         price = 0.5 if self._is_guide else PENALTY * math.log(max(1, m)) / 2
         return np.asarray(-m * np.log(roots).sum(axis=-1) - price * n_inputs * roots.shape[-1])
 
@@ -109,16 +129,46 @@ class StandInScorer(PlainScorer):
         if row is None:
             self.monitor.check_time()
             self.work += self.neighbours_cost(child, parents)
-            is_optional = self.constraints.optional[child]
-            row = np.full(self.n, -math.inf)
-            if len(parents) < self.constraints.max_parents:
-                row[is_optional] = self._with_one_more(child, parents)[is_optional]
-            for parent in parents:
-                fewer = toggled(parents, parent)
-                row[parent] = self._score(child, fewer) if is_optional[parent] else -math.inf
-            row[child] = self._score(child, parents)
+            self.work += (len(parents) + 1) * WORK_PER_FAMILY / 2
+            has_score = may_toggle(self.constraints, child, parents)
+            row = np.where(has_score, self._toggled_scores(child, parents), -math.inf)
             self._rows.put((child, parents), row)
         return row
+
+    def _toggled_scores(self, child: int, parents: Parents) -> np.ndarray:
+        if not STOPGAP.takes():
+            sets = np.full((self.n, len(parents) + 1), (*parents, NONE))
+            sets[:, -1] = np.arange(self.n)
+            sets[[*parents, child], -1] = sets[list(parents), np.arange(len(parents))] = NONE
+            return self._by_kernel(child, sets)
+        with STOPGAP.timed():
+            scores = self._with_one_more(child, parents)
+            for other in (*parents, child):
+                fewer = tuple(parent for parent in parents if parent != other)
+                scores[other] = self._score_one(self._data, child, fewer)
+        return scores
+
+    def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
+        if STOPGAP.takes():
+            with STOPGAP.timed():
+                return super().parent_sets(masks)
+        self.work += self.parent_sets_cost(sum(map(len, masks)))
+        variables = np.arange(self.n)[::-1]  # neighbouring masks then share their first parents
+        sets = (np.where(own[:, None] >> variables & 1, variables, NONE) for own in masks)
+        return list(itertools.starmap(self._by_kernel, enumerate(sets)))
+
+    def _by_kernel(self, child: int, sets: np.ndarray) -> np.ndarray:
+        products, outputs = self._products(child), self._outputs[child]
+        n_inputs = 1 + self._widths[sets].sum(axis=1)
+        size = n_inputs.max() + len(outputs)
+        roots, space = (
+            np.empty((len(sets), len(outputs))),
+            (np.empty((size, size)), np.full(size, NONE)),
+        )
+        job = (products, self._starts, child, np.ascontiguousarray(sets), *space, roots)
+        residual_roots.fixed_to(*job)(*job)
+        n_parents = np.count_nonzero(sets != NONE, axis=1)
+        return np.asarray(self._of_residuals(child, roots, n_inputs) - self._edge_price * n_parents)
 
     def _with_one_more(self, child: int, parents: Parents) -> np.ndarray:
         """The parents are partialled out once. Each variable then needs one small factorisation."""

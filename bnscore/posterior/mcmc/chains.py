@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,10 +28,19 @@ BLOCK_SIZE = 5  # a move's time doubles with each member
 N_BLOCKS = 2000
 FIRST_RUNGS = 6
 
-# A cool ladder misses modes and a hot one is slow. So after each round the top temperature rises
-# if two chains differ by more than MAX_DISAGREEMENT on some edge's probability, and else it falls.
-TOP_TEMPERATURE_RANGE = (0.03, 0.15)  # times the mean gain of an edge
-MAX_DISAGREEMENT = 0.6
+
+class Tuning(NamedTuple):
+    """A cool ladder misses modes and a hot one is slow. So after each round the top temperature
+    rises if two chains differ by more than `max_disagreement` on some edge, and else it falls."""
+
+    top_temperatures: tuple[float, float]  # its range, times the mean gain of an edge
+    max_disagreement: float
+    growth: float  # the work of finding better parent sets, at most, against a round's own
+
+
+ON_COUNTS = Tuning((0.03, 0.15), 0.6, math.inf)
+# The shapes of regressions part graphs that counts would tie, and each new set costs a fit.
+ON_FITS = Tuning((0.1, 0.3), 0.2, 0.25)
 HEATING = 1.5
 COOLING = 0.8
 
@@ -51,7 +61,9 @@ class Chains:
         edge_gain: float,
         n_chains: int,
         seed: int,
+        tuning: Tuning = ON_COUNTS,
     ) -> None:
+        self._tuning = tuning
         self.work = 0.0  # in the scorer's units
         self._table = table
         self._seed = seed
@@ -60,7 +72,7 @@ class Chains:
         self._block_size = min(BLOCK_SIZE, self._n)
         self._n_rounds = 0
         self._replicas = _first_replicas(table, starts, n_chains)
-        self._top_temperature_range = np.maximum(2, edge_gain * np.array(TOP_TEMPERATURE_RANGE))
+        self._top_temperature_range = np.maximum(2, edge_gain * np.array(tuning.top_temperatures))
 
         # These are tuned from round to round.
         self._betas = np.geomspace(1, 1 / self._top_temperature_range[0], FIRST_RUNGS)
@@ -70,7 +82,7 @@ class Chains:
 
     def advance(self, work: float, monitor: Monitor, scheduler: Scheduler | None) -> np.ndarray:
         """Run a round of about this much work. Return each set drawn: [chain, sweep, variable]."""
-        self._adapt_to_current_graphs()
+        self._adapt_to_current_graphs(self._tuning.growth * work)
         job = self._plan_round(work)
         by_chain: dict[int, ChainOutput] = {}
         run_tasks(job, len(job.chains), by_chain.__setitem__, monitor, scheduler, is_compiled=True)
@@ -82,11 +94,11 @@ class Chains:
         self._n_rounds += 1
         return np.array([output.graphs for output in outputs])
 
-    def _adapt_to_current_graphs(self) -> None:
+    def _adapt_to_current_graphs(self, max_work: float) -> None:
         """Add the better parent sets near the replicas' graphs, and note the graphs' edges."""
         table = self._table
         graphs = np.concatenate([replicas.chosen for replicas in self._replicas])
-        table.grow_around(np.unique(graphs))
+        table.grow_around(graphs, max_work)
         self._visit_rates = np.pad(self._visit_rates, (0, len(table) - len(self._visit_rates)))
         self._recent_edges = self._recent_edges / 2 + edge_shares(table.sets.lists, graphs)
 
@@ -132,7 +144,7 @@ class Chains:
         """Choose new temperatures, and start each from the replica that was nearest to it."""
         edges = [edge_shares(self._table.sets.lists, output.graphs) for output in outputs]
         disagreement = np.ptp(edges, axis=0).max()
-        factor = HEATING if disagreement > MAX_DISAGREEMENT else COOLING
+        factor = HEATING if disagreement > self._tuning.max_disagreement else COOLING
         top_temperature = np.clip(factor / self._betas[-1], *self._top_temperature_range)
         rejections = np.sum([output.rejections for output in outputs], axis=0)
         rejection_rates = rejections / (len(outputs) * job.sweeps)

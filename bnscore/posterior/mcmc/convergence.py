@@ -24,6 +24,7 @@ class Sampled(NamedTuple):
     unexpanded: np.ndarray  # [variable]: the share of its draws whose neighbours the table may lack
     n_sets: int
     margin: float  # as `WideTable.margin`
+    max_error: float = MAX_ERROR
 
     @property
     def errors(self) -> np.ndarray:
@@ -53,7 +54,7 @@ class Sampled(NamedTuple):
 
     def _faults(self) -> list[str]:
         faults = []
-        if self.errors.max() > MAX_ERROR:
+        if self.errors.max() > self.max_error:
             faults.append(f"The chains disagree, most of all on {', '.join(self._worst_pairs())}.")
         if self.draws.sweeps < MIN_SWEEPS:
             faults.append("The chains are too short to judge.")
@@ -74,5 +75,5 @@ class Sampled(NamedTuple):
         return [
             f"{shorten(self.names[a])} – {shorten(self.names[b])} (±{errors[a, b]:.2f})"
             for a, b in zip(*np.unravel_index(worst, errors.shape), strict=True)
-            if errors[a, b] > MAX_ERROR
+            if errors[a, b] > self.max_error
         ]

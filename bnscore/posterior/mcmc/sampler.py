@@ -16,15 +16,18 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from bnscore.core.arguments import check_integer, check_positive
 from bnscore.core.running.cluster import Scheduler, connected
 from bnscore.core.running.monitor import Monitor, TimeUp
-from bnscore.posterior.mcmc.chains import FIRST_RUNGS, Chains
-from bnscore.posterior.mcmc.convergence import Sampled
+from bnscore.graph.constraints import Parents
+from bnscore.posterior.mcmc.chains import FIRST_RUNGS, ON_COUNTS, ON_FITS, Chains
+from bnscore.posterior.mcmc.convergence import MAX_ERROR, Sampled
 from bnscore.posterior.mcmc.drawn_graphs import Draws
 from bnscore.posterior.mcmc.wide_table import WideTable
 from bnscore.scorer.scorer import Scorer
@@ -48,7 +51,9 @@ WORK_PER_NEW_SET = 2e-6
 # The largest standard error that a run aims at, interpolated between two numbers of variables.
 # Among more edges, the largest estimated error is more often too high by chance.
 TARGET_ERRORS = (0.007, 0.015)
+TARGET_ERROR_OF_FITS = 0.012  # their hotter chains are slower
 TARGET_ERROR_VARIABLES = (20, 30)
+MAX_SHORT_ERROR = 0.1
 TARGET_UNEXPANDED = 0.02  # the share of any one variable's draws
 MAX_SETS = 2_500_000
 
@@ -77,20 +82,65 @@ class ChainOptions:
         return monitor.seconds + self.seconds_left(monitor) / 2
 
 
+class Budget(NamedTuple):
+    """When the chains stop. Work is in the scorer's units."""
+
+    first_round: float
+    min_work: float
+    max_work: float
+    target_error: float
+    max_error: float  # of a run that counts as converged
+    expanding_share: float  # of the work; a set that came later would lack the time to get its due
+    counts_the_search: bool = False
+
+    @classmethod
+    def of(cls, options: ChainOptions, n: int, *, has_fits: bool) -> Budget:
+        effort = options.effort
+        error = float(np.interp(n, TARGET_ERROR_VARIABLES, TARGET_ERRORS))
+        error = (max(error, TARGET_ERROR_OF_FITS) if has_fits else error) / math.sqrt(effort)
+        first_round = FIRST_ROUND * min(1, effort)
+        return cls(
+            first_round,
+            MIN_WORK * effort,
+            MAX_WORK * effort,
+            error,
+            MAX_ERROR,
+            0.8 if has_fits else 0.5,
+        )
+
+    @classmethod
+    def short(cls, work: float) -> Budget:
+        return cls(
+            work / 25, work / 3, work, MAX_ERROR, MAX_SHORT_ERROR, 1.0, counts_the_search=True
+        )
+
+
 def sample_graphs(
-    scorer: Scorer, edge_price: float, options: ChainOptions, scheduler: Scheduler | None
+    scorer: Scorer,
+    edge_price: float,
+    options: ChainOptions,
+    budget: Budget,
+    scheduler: Scheduler | None = None,
+    start: Sequence[Parents] | None = None,
 ) -> tuple[Sampled, Outcome]:
     """Return the sample, and the outcome of the search that started the chains.
 
-    The log prior of a graph falls by `edge_price` for each edge.
+    The log prior of a graph falls by `edge_price` for each edge. A `start` is taken for the best
+    graph, and a brief search only gathers the parent sets of other orders.
     """
     incumbent = Incumbent("order", scorer.constraints.required)
-    hill_climb(scorer, incumbent.best.parents, incumbent)
-    search = OrderSearch(scorer, incumbent, seed=options.seed, effort=options.effort)
+    if start is None:
+        hill_climb(scorer, incumbent.best.parents, incumbent)
+    else:
+        scores = scorer.scores_of(list(enumerate(start)))
+        incumbent.offer("order", start, scores, math.fsum(scores))
+    given = incumbent.outcome(Ending.CANDIDATES_SEARCHED)
+    effort = options.effort if start is None else budget.first_round
+    search = OrderSearch(scorer, incumbent, seed=options.seed, effort=effort)
     ending = Ending.TIME_UP
     dispersed = []
     with contextlib.suppress(TimeUp), scorer.monitor.limited_to(options.half_time(scorer.monitor)):
-        if scorer.closed_form is not None and scorer.n > 1:
+        if start is None and scorer.closed_form is not None and scorer.n > 1:
             search_orders(
                 scorer, scorer.closed_form, incumbent, seed=options.seed, effort=options.effort
             )
@@ -98,29 +148,34 @@ def sample_graphs(
         dispersed = search.dispersed_graphs(options.chains * FIRST_RUNGS - 1)
 
     # One chain starts from the best graph. If the others never find its mode, they disagree.
-    starts = [start.parents for start in (incumbent.best, *dispersed)]
+    outcome = incumbent.outcome(ending) if start is None else given
+    starts = [graph.parents for graph in (outcome.best, *dispersed)]
     table = WideTable(scorer, search.growing_table, edge_price)
     chains = Chains(
-        table, starts, edge_gain=search.edge_gain, n_chains=options.chains, seed=options.seed
+        table,
+        starts,
+        edge_gain=search.edge_gain,
+        n_chains=options.chains,
+        seed=options.seed,
+        tuning=ON_COUNTS if start is None else ON_FITS,
     )
     with contextlib.nullcontext() if scheduler is None else connected(scheduler) as client:
-        sampled = _run_rounds(scorer, table, chains, options=options, client=client)
-    return sampled, incumbent.outcome(ending)
+        sampled = _run_rounds(scorer, table, chains, budget, options=options, client=client)
+    return sampled, outcome
 
 
 def _run_rounds(
     scorer: Scorer,
     table: WideTable,
     chains: Chains,
+    budget: Budget,
     *,
     options: ChainOptions,
     client: Scheduler | None,
 ) -> Sampled:
     """Sample until the errors are small enough, or the work or the time runs out."""
-    effort = options.effort
-    target_error = np.interp(scorer.n, TARGET_ERROR_VARIABLES, TARGET_ERRORS) / math.sqrt(effort)
-    search_work = scorer.work
-    round_work = FIRST_ROUND * min(1, effort)
+    search_work = 0.0 if budget.counts_the_search else scorer.work
+    round_work = budget.first_round
     seconds_left = math.inf
     graphs = np.empty((options.chains, 0, scorer.n), np.int32)  # [chain, sweep, variable]
     unexpanded = np.empty((0, scorer.n))  # [sweep, variable]: the share of the chains
@@ -129,24 +184,28 @@ def _run_rounds(
         is_unexpanded = ~table.is_expanded[latest]
         graphs = np.hstack([graphs, latest])
         unexpanded = np.vstack([unexpanded, is_unexpanded.mean(axis=0)])
-        sampled = _after_burn_in(scorer, table, graphs, unexpanded)
+        sampled = _after_burn_in(scorer, table, graphs, unexpanded, budget.max_error)
 
         table_work = WORK_PER_EXPANSION * table.is_expanded.sum() + WORK_PER_NEW_SET * len(table)
-        spent = (chains.work + scorer.work - search_work + table_work) / effort
-        is_precise = sampled.converged and sampled.errors.max() <= target_error
+        spent = chains.work + scorer.work - search_work + table_work
+        is_precise = sampled.converged and sampled.errors.max() <= budget.target_error
         seconds_left = options.seconds_left(scorer.monitor)
-        if spent >= MAX_WORK or seconds_left <= 0 or (is_precise and spent >= MIN_WORK):
+        if (
+            spent >= budget.max_work
+            or seconds_left <= 0
+            or (is_precise and spent >= budget.min_work)
+        ):
             return sampled
 
-        scorer.monitor.report("Sampling graphs", spent / MAX_WORK)
-        if spent < MAX_WORK / 2:  # a set that came later would lack the time to get its share
+        scorer.monitor.report("Sampling graphs", spent / budget.max_work)
+        if spent < budget.max_work * budget.expanding_share:
             needs_more_sets = is_unexpanded.mean(axis=(0, 1)) > TARGET_UNEXPANDED
             _expand_most_drawn(scorer, table, latest[is_unexpanded & needs_more_sets], round_work)
         round_work = min(LONGEST_ROUND, round_work * ROUND_GROWTH)
 
 
 def _after_burn_in(
-    scorer: Scorer, table: WideTable, graphs: np.ndarray, unexpanded: np.ndarray
+    scorer: Scorer, table: WideTable, graphs: np.ndarray, unexpanded: np.ndarray, max_error: float
 ) -> Sampled:
     first = int(BURN_IN * len(unexpanded))
     return Sampled(
@@ -155,6 +214,7 @@ def _after_burn_in(
         unexpanded=unexpanded[first:].mean(axis=0),
         n_sets=len(table),
         margin=table.margin,
+        max_error=max_error,
     )
 
 

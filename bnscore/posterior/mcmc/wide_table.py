@@ -58,14 +58,21 @@ class WideTable:
         """Add any of a graph's sets that are new, and return the indices of them all."""
         children = np.arange(len(graph))
         lists = padded(graph, 1)
-        scores = np.diagonal(self._scorer.neighbours(list(enumerate(graph))))
+        scores = np.array(self._scorer.scores_of(list(enumerate(graph))))
         self._add(ScoredSets(children, scores, lists))
         return self._find(self._keys_of(children, lists))
 
-    def grow_around(self, indices: np.ndarray) -> None:
-        """Add the better sets near these, as the order search would."""
-        growing = self._growing_table
-        growing.extend(growing.around(self.families(indices)))
+    def grow_around(self, indices: np.ndarray, max_work: float) -> None:
+        """Add the better sets near these, as the order search would: for the commonest first."""
+        growing, limit = self._growing_table, self._scorer.work + max_work
+        distinct, counts = np.unique(indices, return_counts=True)
+        families = self.families(
+            distinct if max_work == math.inf else distinct[np.argsort(-counts, kind="stable")]
+        )
+        size = len(families) if max_work == math.inf else self._scorer.n
+        for start in range(0, len(families), size):
+            if self._scorer.work <= limit:
+                growing.extend(growing.around(families[start : start + size]))
         table = growing.table
         children = np.arange(table.n).repeat(np.diff(table.starts))
         self._add(ScoredSets(children, table.scores, table.lists))
@@ -82,6 +89,7 @@ class WideTable:
         lists = self.sets.lists[indices]
         scores = np.array(self._scorer.neighbours(self.families(indices)))  # [set, toggled parent]
         every_row = np.arange(len(indices))
+        self._correct(indices, scores[every_row, children])
         is_parent = np.zeros((len(indices), self._scorer.n + 1), bool)  # END marks the last column
         is_parent[every_row[:, None], lists] = True
 
@@ -94,6 +102,17 @@ class WideTable:
         added = np.where(is_parent[rows, toggled], END, toggled)
         new_lists = -np.sort(-np.column_stack([kept, added]), axis=1)  # descending: ENDs go last
         return ScoredSets(children[rows], scores[rows, toggled], new_lists)
+
+    def _correct(self, indices: np.ndarray, scores: np.ndarray) -> None:
+        """A set that came as another's neighbour may have had an estimate for its score."""
+        priced = scores - self._edge_price * np.count_nonzero(
+            self.sets.lists[indices] != END, axis=1
+        )
+        is_off = np.isfinite(priced) & ~np.isclose(priced, self.sets.scores[indices], rtol=1e-12)
+        self.sets.scores[indices[is_off]] = priced[is_off]
+        self.best_subset_scores[indices] = np.maximum(self.best_subset_scores, self.sets.scores)[
+            indices
+        ]
 
     def _add(self, sets: ScoredSets) -> None:
         """Add those of the sets that are new. Their scores come without the prior."""

@@ -15,7 +15,7 @@ import scipy
 
 from bnscore.scorer.scorer import Scorer, mask_of
 from bnscore.search.exact.dynamic_programming import best_graph
-from bnscore.search.exact.listing import Listing
+from bnscore.search.exact.listing import list_parent_sets
 from bnscore.search.incumbent import Incumbent
 from bnscore.search.parent_sets import ParentSetTable
 
@@ -27,15 +27,19 @@ LEAST_RELEVANCE = 5.0  # nats, of a parent that the guide sees no use in
 FIRST_DOUBT = 10.0  # nats
 CLOSE_ENOUGH = 0.3  # nats
 
+# For a posterior: a set is scored if, with this hope, some graph with it is near the best.
+SOBER_HOPE = 1.5
+MARGIN = 5.0  # nats
+SETS_PER_TURN = 4  # of each child
+
 
 class _HopefulScores:
     """Those of one child's parent sets. The first has only the required parents."""
 
-    def __init__(self, masks: np.ndarray, guesses: np.ndarray, n: int, hope: float) -> None:
+    def __init__(self, masks: np.ndarray, guesses: np.ndarray, n: int) -> None:
         self.masks = masks
         self.true = np.full(len(masks), np.nan)
         self._guesses = guesses
-        self._hope = hope
         has_parent = (masks >> np.arange(n)[:, None] & 1).astype(bool)
         gains = [
             guesses[has].mean() - guesses[~has].mean() if has.any() and not has.all() else 0
@@ -45,7 +49,7 @@ class _HopefulScores:
         differs_in = np.arange(2**n) >> np.arange(n)[:, None] & 1
         self._likeness = np.exp(-(relevance / relevance.sum()) @ differs_in)
 
-    def hopeful(self) -> np.ndarray:
+    def hopeful(self, hope: float) -> np.ndarray:
         is_known = np.isfinite(self.true)
         if not is_known.any():
             return np.where(np.isnan(self.true), self._guesses, self.true)
@@ -64,45 +68,77 @@ class _HopefulScores:
         errors = errors - mean * ones
         variance = (errors @ errors + FIRST_DOUBT**2) / len(known)
         stds = np.sqrt(variance * (1 - (with_each**2).sum(axis=0)).clip(0))
-        hoped = self._guesses + mean + errors @ with_each + self._hope * stds
+        hoped = self._guesses + mean + errors @ with_each + hope * stds
         return np.where(np.isnan(self.true), hoped.round(3), self.true)
 
 
-def guided_search(
-    scorer: Scorer, guide: Scorer, listing: Listing, incumbent: Incumbent, effort: float
-) -> None:
-    n, hope = scorer.n, HOPE * effort**0.25
-    guesses = guide.parent_sets(listing.masks)
-    children = [_HopefulScores(*sets, n, hope) for sets in zip(listing.masks, guesses, strict=True)]
-    # The last set has every parent, and so shows any pair that helps only together.
-    wanted = [
-        np.unique([0, len(masks) - 1, of_sets.argmax(), *np.flatnonzero(masks == mask_of(start))])
-        for masks, of_sets, start in zip(
-            listing.masks, guesses, incumbent.best.parents, strict=True
-        )
-    ]
-    hopeful = np.full((n, 2**n), -math.inf)
-    while any(map(len, wanted)):
-        scored = scorer.parent_sets(
-            [masks[w] for masks, w in zip(listing.masks, wanted, strict=True)]
-        )
-        for number, child in enumerate(children):
+class GuidedSearch:
+    def __init__(self, scorer: Scorer, guide: Scorer, incumbent: Incumbent, effort: float) -> None:
+        listing = list_parent_sets(guide, math.inf, prune=False)
+        assert listing is not None, "no limit was set"
+        self._scorer = scorer
+        self._incumbent = incumbent
+        self._hope = HOPE * effort**0.25
+        self._masks = listing.masks
+        self._guesses = guide.parent_sets(listing.masks)
+        pairs = zip(self._masks, self._guesses, strict=True)
+        self._children = [_HopefulScores(*sets, scorer.n) for sets in pairs]
+        self._hopeful = np.full((scorer.n, 2**scorer.n), -math.inf)
+
+    def run(self) -> None:
+        # The last set has every parent, and so shows any pair that helps only together.
+        starts = self._incumbent.best.parents
+        wanted = [
+            np.unique(
+                [0, len(masks) - 1, guesses.argmax(), *np.flatnonzero(masks == mask_of(start))]
+            )
+            for masks, guesses, start in zip(self._masks, self._guesses, starts, strict=True)
+        ]
+        while any(map(len, wanted)) and self._score(wanted):
+            through, best = _best_totals_through(self._hopeful), self._incumbent.best.total
+            wanted = self._unscored(
+                through, max((through.max() + best) / 2, best + CLOSE_ENOUGH), 1
+            )
+
+    def widened(self, max_work: float) -> tuple[ParentSetTable, bool]:
+        """After `run`: all the sets, with estimates for those that hardly count in a sum over
+        graphs. And whether the work sufficed to score all the others."""
+        self._hope, limit = SOBER_HOPE, self._scorer.work + max_work
+        for number, child in enumerate(self._children):
+            self._hopeful[number, child.masks] = child.hopeful(self._hope)
+        while True:
+            through = _best_totals_through(self._hopeful)
+            wanted = self._unscored(through, self._incumbent.best.total - MARGIN, SETS_PER_TURN)
+            if not any(map(len, wanted)) or self._scorer.work > limit:
+                break
+            self._score(wanted)
+        expected = [child.hopeful(0) for child in self._children]
+        table = ParentSetTable.of_masks(self._masks, expected, is_pruned=False)
+        return table, not any(map(len, wanted))
+
+    def _score(self, wanted: list[np.ndarray]) -> bool:
+        """False if a variable has no score without parents."""
+        masks = [masks[places] for masks, places in zip(self._masks, wanted, strict=True)]
+        scored = self._scorer.parent_sets(masks)
+        for number, child in enumerate(self._children):
             if len(wanted[number]):
                 child.true[wanted[number]] = scored[number]
-                hopeful[number, child.masks] = child.hopeful()
-        true = [np.nan_to_num(child.true, nan=-math.inf, neginf=-math.inf) for child in children]
+                self._hopeful[number, child.masks] = child.hopeful(self._hope)
+        true = [np.nan_to_num(c.true, nan=-math.inf, neginf=-math.inf) for c in self._children]
         if min(scores[0] for scores in true) == -math.inf:
-            return  # a variable has no score without parents
-        table = ParentSetTable.of_masks(listing.masks, true, is_pruned=True)
-        incumbent.offer("order", *best_graph(table, scorer.monitor))
-        through = _best_totals_through(hopeful)
-        to_beat = max(
-            through.max() / 2 + incumbent.best.total / 2, incumbent.best.total + CLOSE_ENOUGH
-        )
+            return False
+        table = ParentSetTable.of_masks(self._masks, true, is_pruned=True)
+        self._incumbent.offer("order", *best_graph(table, self._scorer.monitor))
+        return True
+
+    def _unscored(self, through: np.ndarray, to_beat: float, count: int) -> list[np.ndarray]:
+        """The places of each child's most hopeful sets."""
         wanted = []
-        for child, totals in zip(children, through, strict=True):
-            totals = np.where(np.isnan(child.true), totals[child.masks], -math.inf).round(3)
-            wanted.append(np.flatnonzero((totals == totals.max()) & (totals > to_beat))[:1])
+        for child, of_masks in zip(self._children, through, strict=True):
+            totals = np.where(np.isnan(child.true), of_masks[child.masks], -math.inf).round(3)
+            highest = np.argsort(-totals, kind="stable")[:count]
+            wanted.append(highest[totals[highest] > to_beat])
+        return wanted
 
 
 def _best_totals_through(scores: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ class Listing(NamedTuple):
     is_pruned: bool
 
     def scored_by(self, scorer: Scorer) -> ParentSetTable:
+        scorer.monitor.expect("scoring", scorer.parent_sets_cost(sum(map(len, self.masks))))
         scores = scorer.parent_sets(self.masks)
         return ParentSetTable.of_masks(self.masks, scores, is_pruned=self.is_pruned)
 

@@ -78,6 +78,7 @@ class OrderSearch:
 
     def run(self) -> Ending:
         best = self._incumbent.best
+        self._scorer.monitor.expect("the search", self._budget * self._max_spent)
         growing = self.growing_table
         nearby = growing.around(enumerate(best.parents))
         growing.extend(nearby + growing.singles_if_cheap(self._budget))

@@ -13,16 +13,27 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.running.monitor import Monitor
-from bnscore.fit.graph_fit import GraphFit
-from bnscore.graph.constraints import Parents, parent_numbers
+from bnscore.fit.missing.available_cases import shares_seen_together
+from bnscore.graph.constraints import Parents
 from bnscore.scorer.scorer import toggled
 from bnscore.structure.problem import Problem
-from bnscore.structure.single_moves import ADD, REMOVE, REVERSE, Move, allowed_moves, moved
+from bnscore.structure.single_moves import (
+    ADD,
+    REMOVE,
+    REVERSE,
+    Move,
+    allowed_moves,
+    allowed_toggle_gains,
+    move_gains,
+    moved,
+)
 
 Families = Mapping[int, Parents]
 
 MIN_GAIN_OF_REVERSAL = 2.0  # the search of the filled rows had more rows to choose a direction by
-SELDOM = 0.2  # a share of missing cells
+NEGLIGIBLE = 0.05  # the share of the rows that lack one of a pair
+HIDDEN_GAIN = 15.0  # nats that a filling may hide where half of the rows do
+SELDOM = 0.4  # a share of missing cells
 
 
 class Change(NamedTuple):
@@ -31,20 +42,20 @@ class Change(NamedTuple):
 
 
 class AvailableCases:
-    def __init__(self, problem: Problem, monitor: Monitor) -> None:
-        """The problem's score has a number for its ess."""
+    def __init__(self, problem: Problem, monitor: Monitor, filled: Problem | None = None) -> None:
+        """The problem's score has a number for its ess. `filled` has its gaps drawn."""
+        self._filled = None if problem.data.lagged else filled
         self._problem = problem
         self._monitor = monitor
         self._changes: dict[object, Change] = {}
 
-    def around(self, fit: GraphFit) -> np.ndarray:
-        """[move, child, parent], with NaN for a move that is not allowed.
+    def around(self, graph: Sequence[Parents]) -> np.ndarray:
+        """[move, child, parent], with NaN for a move that is not allowed, or not in doubt.
 
         An edge is added only if it would pay its price among all the rows, and is removed only if
         it does not pay even among these.
         """
-        graph = parent_numbers(fit.graph, fit.data.names)
-        is_allowed = allowed_moves(graph, self._problem.constraints)
+        is_allowed = allowed_moves(graph, self._problem.constraints) & self._in_doubt(graph)
         gains = np.full(is_allowed.shape, np.nan)
         moves = list(map(Move._make, np.argwhere(is_allowed).tolist()))
         for done, move in enumerate(moves):
@@ -57,6 +68,20 @@ class AvailableCases:
             hurdles = {ADD: change.further_price, REMOVE: 0, REVERSE: MIN_GAIN_OF_REVERSAL}
             gains[move] = change.gain - hurdles[kind]
         return np.where(np.isfinite(gains), gains, np.nan)
+
+    def _in_doubt(self, graph: Sequence[Parents]) -> np.ndarray:
+        """The moves that lose so little on the filled table that its drawn cells may be why."""
+        if self._filled is None:
+            return np.array(True)
+        shares = shares_seen_together(self._problem.data).clip(1e-9)
+        is_often_drawn = shares < 1 - NEGLIGIBLE
+        if not is_often_drawn.any():
+            return np.array(False)
+        gains = move_gains(
+            allowed_toggle_gains(self._filled.scorer(self._monitor, len(graph) ** 2), graph)
+        )
+        gains[REVERSE] = 0  # a filling leans toward the forms that it was drawn from
+        return np.asarray(is_often_drawn & ~(gains < -HIDDEN_GAIN * (1 / shares - 1)))
 
     def after_turning(self, graph: Sequence[Parents]) -> list[list[Parents]]:
         """The graphs that gain, best first, by turning edges toward a seldom seen variable, and

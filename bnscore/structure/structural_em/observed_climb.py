@@ -17,6 +17,7 @@ import numpy as np
 
 from bnscore.core.running.monitor import Monitor
 from bnscore.structure.alternation import Alternation
+from bnscore.structure.problem import Problem
 from bnscore.structure.single_moves import REMOVE, REVERSE, Move, allowed_moves, moved
 from bnscore.structure.strategy import Graph
 from bnscore.structure.structural_em.available_case_gains import AvailableCases
@@ -25,20 +26,31 @@ from bnscore.structure.structural_em.gain_estimates import GainEstimates
 MARGIN = 2.0  # a change is fitted if its estimated gain is above minus this many nats
 
 
-def climb_on_observed_rows(alternation: Alternation, monitor: Monitor, *, is_tree: bool) -> None:
-    """In a tree, a variable keeps to one parent beyond its required ones."""
+def climb_on_observed_rows(
+    alternation: Alternation, monitor: Monitor, filled: Problem | None, *, is_tree: bool
+) -> None:
+    """`filled` has any table whose gaps were drawn. In a tree, a variable keeps to one parent
+    beyond its required ones."""
     problem = replace(alternation.problem, score=alternation.score)
     data = problem.data
     goes_by_cases = not data.hidden and (
         bool(data.lagged) or not problem.model.has_exact_e_step(data)
     )
-    estimates = (AvailableCases if goes_by_cases else GainEstimates)(problem, monitor)
+    estimates = (
+        AvailableCases(problem, monitor, filled)
+        if goes_by_cases
+        else GainEstimates(problem, monitor)
+    )
     least_gain = 0 if goes_by_cases else -MARGIN
     tried: set[Hashable] = set()
 
     def take_a_step() -> bool:
         graph = alternation.best
-        gains = estimates.around(alternation.best_fit)
+        gains = (
+            estimates.around(graph)
+            if isinstance(estimates, AvailableCases)
+            else estimates.around(alternation.best_fit)
+        )
         is_promising = allowed_moves(graph, problem.constraints) & (gains > least_gain)
         best_first = np.argsort(-gains[is_promising].round(6), kind="stable")
         for move in map(Move._make, np.argwhere(is_promising)[best_first].tolist()):

@@ -1,0 +1,30 @@
+"""`Batch`: how a scorer calls a kernel."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+MAX_PARENTS = 20
+NONE = -1  # it also pads a list of parents
+
+# The scores of some of one child's parent sets, or NaN for those that are left to NumPy. Any
+# thread may call it.
+Batch = Callable[[Sequence[Sequence[int]]], np.ndarray]
+
+
+def as_batch(run: Callable[[np.ndarray, np.ndarray], None]) -> Batch:
+    """`run` takes the sets as [set, place], and fills in their scores."""
+
+    def batch(sets: Sequence[Sequence[int]]) -> np.ndarray:
+        is_served = [len(parents) <= MAX_PARENTS for parents in sets]
+        served = list(itertools.compress(sets, is_served))
+        rows = [(*parents, *(NONE,) * (MAX_PARENTS - len(parents))) for parents in served]
+        found, scores = np.empty(len(served)), np.full(len(sets), np.nan)
+        run(np.array(rows, int).reshape(-1, MAX_PARENTS), found)
+        scores[is_served] = found
+        return scores
+
+    return batch

@@ -1,0 +1,57 @@
+"""The probabilities that a search gives beside its graph, from a run of bounded work."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from bnscore.core.provenance import recording_provenance
+from bnscore.posterior.edge_posterior import posterior_result
+from bnscore.posterior.filled_posterior import posterior_with_gaps
+from bnscore.posterior.graph_posterior import GraphPosterior, PosteriorPlan
+from bnscore.posterior.mcmc.sampler import ChainOptions
+from bnscore.posterior.posterior_result import EdgePosterior
+from bnscore.search.incumbent import Candidate, Ending
+from bnscore.structure.problem import Problem
+from bnscore.structure.search_result import SearchResult
+from bnscore.structure.strategy import Run
+from bnscore.structure.structural_em.iteration import has_many_gaps
+
+WORK_PER_VARIABLE = 0.02  # about what a search spends beside its fits
+TIMES_THE_SEARCH = 2.2
+N_CHAINS = 4
+
+
+def short_run(problem: Problem, search: Run, result: SearchResult) -> EdgePosterior:
+    """`problem` has the ess and the prior on edges that `search` chose."""
+    data, graph = problem.data, result.outcome.best.parents
+    effort = search.plan.effort
+    work = TIMES_THE_SEARCH * (WORK_PER_VARIABLE * len(data.names) * effort + search.work_of_fits)
+    options = ChainOptions(effort, N_CHAINS, search.plan.seed, None)
+    plan = PosteriorPlan("auto", problem.edge_prior, options, short_work=work)
+    if result.outcome.ending is Ending.TABLES_SEARCHED:
+        problem = problem.in_closed_form()
+    unpriced = replace(problem, edge_prior=None)
+    with recording_provenance(quietly=True):  # the search has said what is wrong with the data
+        if not data.has_gaps:
+            found = plan.run(unpriced, search, graph)
+            scores = (
+                plan.as_summed(problem)
+                .scorer(search.monitor, len(graph))
+                .scores_of(list(enumerate(graph)))
+            )
+            scored = Candidate(graph, tuple(scores), math.fsum(scores))
+            result = replace(result, outcome=result.outcome._replace(best=scored))
+        elif search.filled and not has_many_gaps(data):
+            found = _on_one_filling(plan, search.filled[0], search, result)
+        else:
+            found = posterior_with_gaps(plan, unpriced, search.monitor, result.outcome)
+    return posterior_result(unpriced, plan, found, result)
+
+
+def _on_one_filling(
+    plan: PosteriorPlan, filled: Problem, search: Run, result: SearchResult
+) -> GraphPosterior:
+    found = plan.run(filled, search, result.outcome.best.parents)
+    source = f"{found.source} They are those of one table whose missing values were drawn."
+    return found._replace(source=source, tables=(filled.data,))
