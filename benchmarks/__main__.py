@@ -9,6 +9,7 @@ import bnscore as bn
 from benchmarks import (
     checks,
     counting,
+    default_speed,
     edges,
     effects,
     gaps,
@@ -32,6 +33,10 @@ RACES = {
     "plain-run": graphs.plain_run,
     "start": start.race,
     "release": release_speed.race,
+    "default-speed": default_speed.against_release,
+    "default-discrete": default_speed.against_bic,
+    "directions": default_speed.directions,
+    "fits": default_speed.fits,
     "speed": graphs.speed,
     "counting": counting.race,
     "quality": graphs.quality,

@@ -14,7 +14,7 @@ N_TABLES = 200
 
 def learned(frame):
     data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
-    return bn.learn_graph(data, edge_prior="uniform").graph
+    return bn.learn_graph(data, edge_prior="uniform", probabilities=False).graph
 
 
 def punched_by_column(frame, share, seed):

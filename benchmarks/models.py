@@ -9,6 +9,7 @@ import pandas as pd
 import bnscore as bn
 from benchmarks.simulated import mixed_table, wrong_pairs
 from benchmarks.timing import header, row, timed
+from bnscore.core.jit import always_compiled
 
 NAMES = ["pima", "auto-mpg", "abalone", "german-credit", "red-wine", "student"]
 
@@ -54,7 +55,9 @@ def held_out(tables, peers, options):
         complete = complete.astype({v: "category" for v in complete if v not in measured})
         test = complete[::3]
         data = bn.Dataset(complete.drop(test.index), auto=False, continuous=measured)
-        seconds, found = timed(bn.learn_graph, data, model="auto", score="evidence")
+        seconds, found = timed(
+            bn.learn_graph, data, model="auto", score="evidence", probabilities=False
+        )
         before, after = (
             bn.fit_network(data, graph).log_probability(test).mean()
             for graph in (bn.learn_graph(data), found)
@@ -64,12 +67,13 @@ def held_out(tables, peers, options):
 
 def learned(frame):
     data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
-    return bn.learn_graph(data, edge_prior="uniform").graph
+    return bn.learn_graph(data, probabilities=False).graph
 
 
 def speed(tables, peers, options):
     python = os.environ.get("TETRAD_PYTHON")
-    learned(mixed_table(20, 200, 0)[0])  # compile before any clock runs
+    with always_compiled():  # before any clock runs
+        learned(mixed_table(20, 200, 0)[0])
     header("variables × rows", "true edges", "Tetrad: wrong", "ours", "Tetrad, s", "ours", "ratio")
     for number, (n_variables, n_rows) in enumerate([(20, 1000)] * 3 + [(50, 5000)]):
         frame, truth = mixed_table(n_variables, n_rows, [options.seed, number])

@@ -52,14 +52,26 @@ def measurements(tables, peers, options):
 
 
 def regressions(tables, peers, options):
-    """Ten labels and ten measurements under the default model, with a tenth of `--rows`."""
+    """Ten labels and ten measurements in Parquet files, in a plain run."""
+    import distributed
+
+    header("a plain run", "rows", "wrong pairs", "seconds", "peak MB", "the same graph")
     frame, truth = mixed_table(20, options.rows // 10, options.seed)
-    frame.round(4).to_csv(path := tables.scratch / "mixed.csv", index=False)
-    flags = "--continuous", "auto", "--edge-prior", "uniform", "--json"
-    seconds, peak, printed = whole_command("learn", path, *flags)
-    found = json.loads(printed)
-    header("rows", "true edges", "wrong pairs", "seconds", "peak MB")
-    row(f"{len(frame):,}", len(truth), wrong_pairs(found["edges"], truth), seconds, peak)
+    with distributed.LocalCluster(n_workers=2, **LOCAL) as cluster:
+        for size in (len(frame) // 4, len(frame)):
+            (folder := tables.scratch / f"mixed-{size}").mkdir()
+            for start in range(0, size, ROWS_PER_FILE // 2):
+                frame[start : start + ROWS_PER_FILE // 2].to_parquet(folder / f"{start}.parquet")
+            graphs = []
+            places = {
+                "in one process": (),
+                "on the cluster": ("--scheduler", cluster.scheduler_address),
+            }
+            for label, flags in places.items():
+                seconds, peak, printed = whole_command("learn", folder, "--json", *flags)
+                graphs.append(json.loads(printed)["edges"])
+                same = ("yes" if graphs[0] == graphs[-1] else "NO") if flags else None
+                row(label, f"{size:,}", wrong_pairs(graphs[-1], truth), seconds, peak, same)
 
 
 def labels(tables, peers, options):
