@@ -36,7 +36,7 @@ def errors(found, truth):
 
 def learned(frame, lags):
     data = bn.Dataset(frame, auto=False, continuous=list(frame), lags=lags)
-    return bn.learn_graph(data, edge_prior="auto")
+    return bn.learn_graph(data, edge_prior="auto", probabilities=False)
 
 
 def race(tables, peers, options):

@@ -19,7 +19,7 @@ from bnscore.formats.constraint_files import knowledge_of
 from bnscore.formats.graph_files import GraphLike, load_dag
 from bnscore.graph.dag import EdgesLike, over_variables
 from bnscore.posterior.edge_posterior import check_within_reach
-from bnscore.posterior.short_run import short_run
+from bnscore.posterior.short_run import likelier_graph, short_run
 from bnscore.scores.ess import warn_of_chosen_ess
 from bnscore.scores.evidence import BestEvidence
 from bnscore.scores.registry import ScoreLike
@@ -88,7 +88,8 @@ def learn_graph(
         restarts: how often to rerun `"hc"` or `"tabu"`, from random changes to the best graph.
         time_limit: seconds of searching after which to stop with the best graph so far.
         probabilities: whether a short run gives each edge and each direction its probability. It
-            may take three times as long as the search. By default it does under the evidence.
+            may take three times as long as the search, and may find a better graph. By default it
+            does under the evidence.
         n_jobs: the number of threads; by default, one for each core.
         progress: whether to show a bar during long work; by default, in a terminal.
 
@@ -143,7 +144,11 @@ def _is_within_reach(problem: Problem, search: SearchName) -> bool:
 
 def _with_probabilities(result: SearchResult, problem: Problem, run: Run) -> SearchResult:
     try:
-        return replace(result, probabilities=short_run(problem, run, result))
+        posterior = short_run(problem, run, result)
+        if outcome := likelier_graph(problem, run, posterior):
+            result = result_of(problem, outcome, run.plan.settings())
+            posterior = replace(posterior, best=result)
+        return replace(result, probabilities=posterior)
     except TimeUp:
         notify("The time ran out before the edges' probabilities were found.")
         return result

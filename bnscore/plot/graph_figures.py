@@ -322,6 +322,11 @@ def _keys(strokes: Sequence[Stroke]) -> list[Key]:
     if TIME in heads and (alike := {CLEAR, FIXED} & heads):  # one mark has one key
         drawn.remove(TIME)
         drawn = [h._replace(meaning=f"{h.meaning}, or by time") if h in alike else h for h in drawn]
+    if UNCLEAR in heads and (alike := {LEANING, REVERSIBLE} & heads):
+        drawn.remove(UNCLEAR)
+        drawn = [
+            h._replace(meaning=f"{h.meaning}, or in doubt") if h in alike else h for h in drawn
+        ]
     keys = [Key(head.meaning, PLAIN, head) for head in drawn]
     if None in heads and "" in meanings:
         keys.append(Key(REVERSIBLE.meaning, PLAIN))

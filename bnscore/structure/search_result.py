@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.phrases import counted, option
+from bnscore.core.phrases import counted, first_few, option
 from bnscore.fit.score_graph import GraphScore
 from bnscore.fit.score_support import has_evidence_with_gaps
 from bnscore.graph.constraints import Constraints, Direction, parent_numbers
@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
 SURE = 0.9  # the probability of a direction
 TOO_SHORT = (
-    "The run was too short to tell these probabilities well: edge_posterior (bnscore edges) "
-    "takes longer."
+    "The run was too short to tell these probabilities well, so no direction counts as fixed. "
+    "edge_posterior (bnscore edges) runs for longer."
 )
+MAX_NAMED = 4
 _BY_DATA = (Direction.FIXED, Direction.IMPLIED)
 
 DIRECTION_NOTES = {
@@ -87,11 +88,13 @@ class SearchResult(GraphScore):
     @cached_property
     def directions(self) -> dict[Edge, Direction]:
         """What each edge's direction rests on. With `probabilities`, the data fixes only those
-        that have a probability of 0.9 or more, even after their error is taken off."""
+        that have a probability of 0.9 or more, less their error, in a run that converged."""
         directions = self._constraints.directions(self.graph)
         if self.probabilities is None:
             return directions
-        lowest = self.probabilities.matrix - self.probabilities.error
+        lowest = (
+            self.probabilities.matrix - self.probabilities.error
+        ) * self.probabilities.converged
         return {
             edge: Direction.UNSURE if reason in _BY_DATA and lowest.loc[edge] < SURE else reason
             for edge, reason in directions.items()
@@ -148,11 +151,24 @@ class SearchResult(GraphScore):
         return TextTable.of("", ["from", "to", "P(edge)", "P(this way)", "direction"], with_numbers)
 
     def _notes_on_probabilities(self) -> list[str]:
+        reasons = set(self.directions.values())
+        if self.probabilities is None:
+            is_unasked = Direction.FIXED in reasons and self.chosen_by == "evidence"
+            remedy = f"For its probability, give {option('probabilities', True)}."
+            return [f"A fixed direction is so in this graph alone. {remedy}"] * is_unasked
+        if not self.probabilities.converged:
+            return [TOO_SHORT]
         notes = []
-        if self.probabilities is not None and not self.probabilities.converged:
-            notes.append(TOO_SHORT)
-        if Direction.UNSURE in self.directions.values():
-            notes.append(f"An unsure direction has a probability under {SURE}.")
+        if Direction.UNSURE in reasons:
+            notes.append(f"An unsure direction has a probability, with its edge, under {SURE}.")
+        linked = set(map(frozenset, self.graph.edges))
+        absent = [
+            f"{a} – {b} ({probability:.2f})"
+            for a, b, probability in self.probabilities.table.iloc[:, :3].to_numpy()
+            if probability > 0.5 and frozenset((a, b)) not in linked
+        ]
+        if absent:
+            notes.append(f"Likely, but not in this graph: {first_few(absent, MAX_NAMED)}.")
         return notes
 
     def _describe_optimality(self) -> str:

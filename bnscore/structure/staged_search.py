@@ -40,7 +40,7 @@ STAND_IN_EFFORT = 0.5
 QUICK_WORK = 0.1
 STAND_IN_MARGIN = 4.0  # nats; an edge that loses more has a probability under about 0.01
 SAMPLER_DOUBT = 2.0  # nats, of the score of a set that has not been drawn yet
-LEAST_BUDGET = 4.0
+LEAST_BUDGET = 4.0  # in the scorer's units of work
 ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
 
 
@@ -74,12 +74,9 @@ class StagedSearch:
 
     @cached_property
     def known(self) -> KnownGains:
+        data, constraints = self.problem.data, self.problem.constraints
         level = MAX_STAND_IN_LEVEL if self.problem.model.has_curves else 0
-        return KnownGains(
-            StandInScorer(
-                self.problem.data, level, self.problem.constraints, self._monitor, is_guide=True
-            )
-        )
+        return KnownGains(StandInScorer(data, level, constraints, self._monitor, is_guide=True))
 
     @cached_property
     def _screen(self) -> ResidualScreen:
@@ -121,9 +118,7 @@ class StagedSearch:
         )
 
     def _search_few_variables(self, problem: Problem, incumbent: Incumbent, plan: Plan) -> Outcome:
-        scorer = problem.scorer(
-            self._monitor, max_families=1
-        )  # beside fits, compiled counting saves little
+        scorer = problem.scorer(self._monitor, 1)  # beside fits, compiled counting saves little
         guided.GuidedSearch(scorer, self.known.guide, incumbent, plan.effort).run()
         hill_climb(scorer, incumbent.best.parents, incumbent)
         self.known.work += scorer.work

@@ -6,10 +6,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 from pytest import approx
 
 import bnscore as bn
 from bnscore.posterior import short_run
+from bnscore.search.incumbent import Candidate
+from bnscore.structure.staged_search import StagedSearch
 
 from support.tables import punched
 
@@ -54,6 +57,8 @@ def test_a_direction_is_sure_only_if_it_is_likely_and_no_equivalent_graph_turns_
     assert found.directions["a", "ab"] == "fixed" and matrix.loc["a", "ab"] > 0.9
     assert alone.directions["c", "cd"] == "fixed" and found.directions["c", "cd"] == "unsure"
     assert found.directions["e", "f"] == "reversible" and matrix.loc["e", "f"] > 0.99
+    texts = " ".join(text.get_text() for text in found.plot().findobj(Text))
+    assert "direction not identified, or in doubt" in texts and "direction fixed" in texts
     printed = " ".join(str(pickle.loads(pickle.dumps(found))).split())
     assert f"c cd 1.00 {matrix.loc['c', 'cd']:.2f} unsure" in printed
 
@@ -62,12 +67,14 @@ def test_a_run_that_is_too_short_says_so(monkeypatch):
     monkeypatch.setattr(short_run, "TIMES_THE_SEARCH", 0.002)
     found = bn.learn_graph(chain_with_colliders(13))
     assert not found.probabilities.converged and "too short to tell" in " ".join(str(found).split())
+    assert "fixed" not in found.directions.values()
 
 
 @pytest.mark.parametrize("share", [0.03, 0.3])
 def test_with_missing_values_they_are_near_those_of_many_fillings(share):
     data = bn.Dataset(punched(chain_with_colliders(5), share))
-    found, long = bn.learn_graph(data).probabilities.matrix, bn.edge_posterior(data).matrix
+    found = bn.learn_graph(data).probabilities.matrix
+    long = bn.edge_posterior(data, effort=0.3).matrix
     assert (found + found.T).loc["v0", "v2"] > 0.99
     assert (found + found.T).to_numpy() == approx((long + long.T).to_numpy(), abs=0.25)
 
@@ -85,3 +92,25 @@ def test_they_come_unasked_only_under_the_evidence(run_plain):
     for flag, is_given in (("", True), ("--no-probabilities", False)):
         printed = json.loads(run_plain(f"learn titanic.csv --json {flag}").stdout)
         assert bool(printed["probabilities"]) == is_given
+
+
+def test_a_better_graph_that_the_chains_reach_becomes_the_result(monkeypatch):
+    data = bn.Dataset(chain_with_colliders(12))
+    best = bn.learn_graph(data, probabilities=False)
+    search = StagedSearch._search_in_rounds
+
+    def search_and_forget(self, problem, incumbent, plan):
+        search(self, problem, incumbent, plan)
+        graph = [
+            () if data.variables[k] == "v2" else p for k, p in enumerate(incumbent.best.parents)
+        ]
+        scores = problem.scorer(self._monitor).scores_of(list(enumerate(graph)))
+        incumbent.best = Candidate(tuple(graph), tuple(scores), sum(scores))
+
+    monkeypatch.setattr(StagedSearch, "_search_in_rounds", search_and_forget)
+    options = {"edge_prior": best.edge_prior}
+    assert bn.learn_graph(data, probabilities=False, **options).score < best.score - 20
+    found = bn.learn_graph(data, **options)
+    assert found.score + found.log_graph_prior >= best.score + best.log_graph_prior - 1e-6
+    assert found.trace[-1] == approx(found.score)
+    assert found.probabilities.best.graph == found.graph
