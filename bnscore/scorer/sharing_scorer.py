@@ -77,7 +77,6 @@ class SharingScorer:
         self.parent_sets = scorer.parent_sets
         self.ceilings = scorer.ceilings
         self.ceiling_above = scorer.ceiling_above
-        self.neighbours_size = scorer.neighbours_size
         self.parent_sets_cost = scorer.parent_sets_cost
 
     @property
@@ -88,6 +87,10 @@ class SharingScorer:
         if self._max_doubt:
             return self.parent_sets_cost(FITS_PER_ROW)
         return self._scorer.neighbours_cost(child, parents)
+
+    def neighbours_size(self, child: int, parents: Parents) -> float:
+        """A sampler follows a search, which has looked for pairs that help only together."""
+        return math.inf if self._max_doubt else self._scorer.neighbours_size(child, parents)
 
     def scores_of(self, families: Sequence[FamilyKey]) -> list[float]:
         scores = self._known.scores

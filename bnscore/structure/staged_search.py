@@ -10,6 +10,7 @@ proposals, nearly all false, so there only those that a climb takes become candi
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,6 +40,8 @@ MAX_STAND_IN_LEVEL = 2  # of the curves that propose edges
 STAND_IN_EFFORT = 0.5
 QUICK_WORK = 0.1
 STAND_IN_MARGIN = 4.0  # nats; an edge that loses more has a probability under about 0.01
+TRUE_MARGIN = 6.0  # the same for the true score, which also sees what the stand-in cannot
+MAX_SCREENING_WORK = 1.0
 SAMPLER_DOUBT = 2.0  # nats, of the score of a set that has not been drawn yet
 LEAST_BUDGET = 4.0  # in the scorer's units of work
 ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
@@ -162,6 +165,9 @@ class StagedSearch:
         is_edge = edge_matrix(graph).astype(np.float32)
         has_a_turn = (is_edge @ is_edge + is_edge.T @ is_edge) > 0
         is_near = self._stand_in_gains(graph) > -STAND_IN_MARGIN
+        scorer = self.scorer_among(problem, problem.constraints.allowed)
+        if sum(itertools.starmap(scorer.neighbours_cost, enumerate(graph))) < MAX_SCREENING_WORK:
+            is_near |= allowed_toggle_gains(scorer, graph) > -TRUE_MARGIN
         is_candidate = _both_ways(self.is_candidate | (is_edge > 0) | has_a_turn | is_near)
         return self._sharing(problem, is_candidate | (len(graph) <= MAX_NARROW), SAMPLER_DOUBT)
 
