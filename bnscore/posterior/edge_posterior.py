@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal, get_args
 
+import numpy as np
+
 from bnscore.core.arguments import check_choice
 from bnscore.core.choices import EdgeMethod, EdgePriorLike, ModelName
 from bnscore.core.errors import BnscoreError, Remedy, warn
@@ -155,6 +157,9 @@ def posterior_result(
         _model=model,
         best=best,
         converged=found.converged,
+        _is_unsettled=found.chains.is_unsettled
+        if found.chains
+        else np.full(len(encoded.names), not found.converged),
         _graphs=found.graphs,
         _tables=found.tables or (encoded,),
         _edge_price=plan.edge_price,

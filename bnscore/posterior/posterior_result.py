@@ -58,6 +58,13 @@ class EdgePosterior(EdgeProbabilities):
     _edge_price: float  # what each edge takes from a graph's log prior
     _further_price: float  # what the scorer has taken from the best graph for that prior
     _form_score: Score  # it chooses the forms of a drawn graph
+    _is_unsettled: np.ndarray  # [variable], as in `Sampled`
+
+    @property
+    def at_least(self) -> pd.DataFrame:
+        """`matrix` less its error, or 0 where the run was too short to say even that."""
+        is_settled = np.outer(~self._is_unsettled, ~self._is_unsettled)
+        return (self.matrix - self.error) * is_settled
 
     @property
     def sampled(self) -> bool:

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
 SURE = 0.9  # the probability of a direction
 TOO_SHORT = (
-    "The run was too short to tell these probabilities well, so no direction counts as fixed. "
-    "edge_posterior (bnscore edges) runs for longer."
+    "The run was too short to tell all probabilities well, and where it was, a direction is "
+    "unsure. edge_posterior (bnscore edges) runs for longer."
 )
 MAX_NAMED = 4
 _BY_DATA = (Direction.FIXED, Direction.IMPLIED)
@@ -88,13 +88,11 @@ class SearchResult(GraphScore):
     @cached_property
     def directions(self) -> dict[Edge, Direction]:
         """What each edge's direction rests on. With `probabilities`, the data fixes only those
-        that have a probability of 0.9 or more, less their error, in a run that converged."""
+        that have a probability of 0.9 or more, as far as the run can tell."""
         directions = self._constraints.directions(self.graph)
         if self.probabilities is None:
             return directions
-        lowest = (
-            self.probabilities.matrix - self.probabilities.error
-        ) * self.probabilities.converged
+        lowest = self.probabilities.at_least
         return {
             edge: Direction.UNSURE if reason in _BY_DATA and lowest.loc[edge] < SURE else reason
             for edge, reason in directions.items()

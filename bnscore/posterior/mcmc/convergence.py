@@ -37,6 +37,11 @@ class Sampled(NamedTuple):
     def converged(self) -> bool:
         return not self._faults()
 
+    @property
+    def is_unsettled(self) -> np.ndarray:
+        """[variable]: whether its edges may be further off than their errors say."""
+        return np.asarray((self.unexpanded > MAX_UNEXPANDED) | (self.draws.sweeps < MIN_SWEEPS))
+
     def account(self) -> str:
         """Describe the run to the user."""
         if faults := self._faults():
