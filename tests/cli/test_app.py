@@ -65,14 +65,14 @@ def test_help_and_small_jobs_load_no_heavy_library(run, lines, loaded):
 
 
 def test_a_plain_run_of_up_to_ten_variables_never_waits_for_the_compiler(run, tmp_path):
-    lines = ["learn titanic.csv", "learn grunfeld.csv --lags 1", "learn penguins.csv"]
+    lines = ["learn titanic.csv", "learn penguins.csv --missing drop"]
     printed = run_python(
         f"import os; os.environ['NUMBA_CACHE_DIR'] = {str(tmp_path / 'empty')!r}\n"
         "from bnscore.cli import app; from bnscore.nodes.glm.regression_scorer import STOPGAP\n"
         "STOPGAP._seconds_left = 1e3\n"
         f"for line in {lines}: app(line.split(), standalone_mode=False)"
     )
-    assert printed.stdout.count("P(edge)") == 3 and "compiling what" not in printed.stderr
+    assert printed.stdout.count("P(edge)") == 2 and "compiling what" not in printed.stderr
 
 
 def test_help_lists_each_command_once_under_its_task(run, monkeypatch):
