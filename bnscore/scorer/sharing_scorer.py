@@ -58,17 +58,26 @@ class KnownGains:
 
 class SharingScorer:
     """A row of `neighbours` has the family's own true score. Another entry is an estimate if that
-    is surely lower, under edges of these `prices`, or if its doubt is within `max_doubt`."""
+    is surely lower, under edges of these `prices`, or if its doubt is within `max_doubt`.
+
+    Once the job's fits have taken `max_work`, a neighbour that would need another is ruled out.
+    """
 
     closed_form = None
 
     def __init__(
-        self, scorer: Scorer, known: KnownGains, prices: np.ndarray, max_doubt: float = 0.0
+        self,
+        scorer: Scorer,
+        known: KnownGains,
+        prices: np.ndarray,
+        max_doubt: float = 0.0,
+        max_work: float = math.inf,
     ) -> None:
         self._scorer = scorer
         self._known = known
         self._prices = prices.tolist()
         self._max_doubt = max_doubt
+        self._max_work = max_work
         self.n = scorer.n
         self.n_samples = scorer.n_samples
         self.constraints = scorer.constraints
@@ -133,7 +142,7 @@ class SharingScorer:
                 is_enough = (is_loss or doubt <= self._max_doubt) and own > -math.inf
                 if is_enough and near not in known.scores:
                     row[other] = own + sign * gain
-                else:
+                elif near in known.scores or known.work < self._max_work:
                     wanted.append((near, family, other, sign, asked))
         scores = self.scores_of([near for near, *_ in wanted])
         for score, (_, family, other, sign, asked) in zip(scores, wanted, strict=True):

@@ -6,6 +6,9 @@ The stand-in is searched first, and the pairs that it links are the candidates.
 The order search then runs on the true scores among those. Whatever else the stand-in would add to
 a family of that graph becomes a candidate too, and the search goes on. A wide table has many such
 proposals, nearly all false, so there only those that a climb takes become candidates.
+
+Where all is discrete, the compiled search of full tables has already found a good graph. The
+stand-in is then only climbed, and the fits stop wherever their budget ends.
 """
 
 from __future__ import annotations
@@ -60,6 +63,8 @@ class StagedSearch:
         self.is_candidate = np.zeros_like(problem.constraints.allowed)
         self._graph: Sequence[Parents] | None = None
         self._is_searched = False
+        self._refines_tables = not problem.data.continuous and not problem.data.context
+        self._max_work = math.inf  # of the fits, while the search itself runs
 
     def serves(self, problem: Problem) -> bool:
         parts = ("data", "model", "score", "constraints")
@@ -92,6 +97,7 @@ class StagedSearch:
         incumbent.search = "order"
         if self._has_few_variables and not only_sketches:
             return self._search_few_variables(problem, incumbent, plan)
+        self._max_work = fits_budget(self.known.guide, plan) if self._refines_tables else math.inf
         if self._graph is None:
             self._start(problem, incumbent, plan)
         else:
@@ -101,7 +107,9 @@ class StagedSearch:
             self._search_in_rounds(problem, incumbent, plan)
             self._is_searched = True
         self._graph = incumbent.best.parents
-        return incumbent.outcome(Ending.SKETCHED if only_sketches else Ending.CANDIDATES_SEARCHED)
+        is_spent, self._max_work = self.known.work >= self._max_work, math.inf
+        ending = Ending.BUDGET_SPENT if is_spent else Ending.CANDIDATES_SEARCHED
+        return incumbent.outcome(Ending.SKETCHED if only_sketches else ending)
 
     @property
     def _has_few_variables(self) -> bool:
@@ -110,7 +118,7 @@ class StagedSearch:
     def _start(self, problem: Problem, incumbent: Incumbent, plan: Plan) -> None:
         sketches = Incumbent("order", problem.constraints.required)
         sketcher = self._stand_ins[min(SKETCH_LEVEL, len(self._stand_ins) - 1)]
-        if self._has_few_variables:
+        if self._has_few_variables or self._refines_tables:
             hill_climb(sketcher, sketches.best.parents, sketches)
         else:
             _search_orders(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
@@ -155,7 +163,7 @@ class StagedSearch:
         is_narrow = len(is_candidate) <= MAX_NARROW
         n_families = np.exp2(narrowed.optional.sum(axis=1)).sum() if is_narrow else math.inf
         among = replace(self.problem, constraints=narrowed).scorer(self._monitor, n_families)
-        return SharingScorer(among, self.known, problem.edge_prices, max_doubt)
+        return SharingScorer(among, self.known, problem.edge_prices, max_doubt, self._max_work)
 
     def scorer_around(self, problem: Problem, graph: Sequence[Parents]) -> Scorer:
         """For a sampler, without prices: among the pairs that a graph nearly as good may join.
@@ -173,7 +181,7 @@ class StagedSearch:
 
 
 def fits_budget(scorer: Scorer, plan: Plan) -> float:
-    """Once the fits have taken this much work, the rounds only climb."""
+    """Once the fits have taken this much work, the rounds only climb, or stop."""
     return plan.effort * (LEAST_BUDGET + default_budget(scorer))
 
 

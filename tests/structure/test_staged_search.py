@@ -120,3 +120,14 @@ def test_labels_whose_regressions_would_take_long_are_searched_as_tables():
     assert found.score == approx(bn.score_graph(frame, list(found.graph.edges)).score)
     matrix = found.probabilities.matrix
     assert (matrix + matrix.T).loc["v3", "v4"] > 0.99
+
+
+def test_the_fits_of_a_dense_discrete_table_stop_with_their_budget():
+    random = np.random.default_rng(0)
+    tastes = random.normal(size=(3000, 3)) @ random.normal(size=(3, 16))
+    frame = pd.DataFrame(tastes + random.logistic(size=tastes.shape) > 0).add_prefix("v")
+    found = bn.learn_graph(frame, effort=0.03, probabilities=False)
+    assert "A higher effort may find a better one" in " ".join(str(found).split())
+    assert found.score == approx(bn.score_graph(frame, list(found.graph.edges)).score)
+    by_tables = bn.learn_graph(frame, model="tables", probabilities=False)
+    assert found.score > by_tables.score + 20
