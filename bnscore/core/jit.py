@@ -63,6 +63,17 @@ class Kernel(Generic[Arguments, Result]):
 
         return entry_point(compiled, example)
 
+    def fixed_by_first_call(self) -> Callable[..., Result]:
+        """As `fixed_to`, with the first call's arguments for the example."""
+        fixed: list[Callable[..., Result]] = []
+
+        def run(*arguments: object) -> Result:
+            if not fixed:
+                fixed.append(self.fixed_to(*arguments))
+            return fixed[0](*arguments)
+
+        return run
+
     def for_job(self, *example: object, is_small: bool) -> Callable[Arguments, Result]:
         """The plain Python function for a small job, and the compiled one for any other.
 

@@ -34,13 +34,17 @@ class Interaction(Term):
 
     @classmethod
     def offers(cls, rows: Encoded, present: Sequence[TermChoice]) -> list[TermChoice]:
-        parents = tuple(choice.parents[0] for choice in present)
-        variables = map(rows.variable, parents)
+        choice = cls.of(*present)
+        variables = map(rows.variable, choice.parents)
         width = math.prod(len(v.states) - 1 for v in variables if v.kind is Kind.LABEL)
-        scales = tuple((*choice.scales, Scale.name)[0] for choice in present)
-        is_plain = set(scales) == {Scale.name}
-        choice = TermChoice(cls.name, parents, LEVEL, () if is_plain else scales)
         return [choice] if 0 < width <= MAX_COLUMNS else []
+
+    @classmethod
+    def of(cls, *present: TermChoice) -> TermChoice:
+        """That of two parents, each on the scale of its own term."""
+        parents = tuple(choice.parents[0] for choice in present)
+        scales = tuple((*choice.scales, Scale.name)[0] for choice in present)
+        return TermChoice(cls.name, parents, LEVEL, () if set(scales) == {Scale.name} else scales)
 
     @classmethod
     def fitted(cls, rows: Rows, variables: tuple[Variable, ...]) -> Self:

@@ -241,7 +241,13 @@ class GeneralisedRegression(RegressionForm):
     def best_fit(
         self, data: Encoded, child: int, parents: Sequence[int], score: FamilyScore
     ) -> GeneralisedFamily:
+        """A kernel chooses the terms, if a search of this table has used one."""
         design = Design.of(data)
+        bank, criterion = design.banks.get(self.term_types), getattr(score, "criterion", None)
+        if bank and criterion and len(parents) > 1:
+            root = self._family(design, child, (), ())
+            if terms := bank.best_terms(root, parents, criterion):
+                return self._family(design, child, parents, tuple(map(design.block, terms)))
         lines = self._family(design, child, parents, _lines(design, parents)).with_any_intercepts()
         return lines.with_best_terms(self.term_types, score).with_any_intercepts()
 

@@ -80,6 +80,7 @@ class StandInScorer(PlainScorer):
         self._ridged: dict[Hashable, np.ndarray] = {}
         self._n_samples: dict[Hashable, float] = {}
         self._of_children: dict[int, np.ndarray] = {}
+        self._residual_roots = residual_roots.fixed_by_first_call()
 
     @cached_property
     def _distinct(self) -> Encoded:
@@ -98,7 +99,8 @@ class StandInScorer(PlainScorer):
                     gram = Gram.of(self._design, child)
                     products = absorbed_products(gram, self._blocks, spread, context)
                 self._n_samples[key] = m = self._data.rows_for(child).n_samples
-                self._ridged[key] = products + RIDGE * max(1, m) * np.eye(len(products))
+                ridged = products + RIDGE * max(1, m) * np.eye(len(products))
+                self._ridged[key] = np.ascontiguousarray(ridged)
             self._n_samples[child] = self._n_samples[key]
             self._of_children[child] = self._ridged[key]
         return self._of_children[child]
@@ -165,8 +167,9 @@ class StandInScorer(PlainScorer):
             np.empty((len(sets), len(outputs))),
             (np.empty((size, size)), np.full(size, NONE)),
         )
-        job = (products, self._starts, child, np.ascontiguousarray(sets), *space, roots)
-        residual_roots.fixed_to(*job)(*job)
+        self._residual_roots(
+            products, self._starts, child, np.ascontiguousarray(sets), *space, roots
+        )
         n_parents = np.count_nonzero(sets != NONE, axis=1)
         return np.asarray(self._of_residuals(child, roots, n_inputs) - self._edge_price * n_parents)
 

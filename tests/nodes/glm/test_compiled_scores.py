@@ -63,6 +63,11 @@ TABLES = {
 }
 
 
+def by_numpy(form, data, child, parents, score):
+    """No kernel can read the criterion of a plain function."""
+    return form.best_fit(data, child, parents, lambda family: score(family))
+
+
 @pytest.mark.parametrize("table", TABLES)
 def test_each_kernel_scores_as_its_form_does(table):
     setup = set_up(TABLES[table](), None, None)
@@ -76,12 +81,28 @@ def test_each_kernel_scores_as_its_form_does(table):
                     sorted(random.choice(others, k, False).tolist()) for k in (0, 1, 2, 3, 4, 4)
                 ]
                 sets = [parents for parents in sets if form.serves(data, child, parents)]
-                expected = [score(form.best_fit(data, child, parents, score)) for parents in sets]
+                expected = [score(by_numpy(form, data, child, parents, score)) for parents in sets]
                 assert batch(sets) == pytest.approx(expected, abs=1e-6)
                 served.add(form.name)
     assert {"regression", "separate lines"} <= served
     assert table != "plain" or {"robust regression", "two parts", "scaled lines"} <= served
     assert table != "series" or "changes" in served
+
+
+@pytest.mark.parametrize("table", ["plain", "series"])
+def test_a_kernel_chooses_the_terms_that_numpy_does(table):
+    setup = set_up(TABLES[table](), None, None)
+    data, score, form = setup.data, setup.score, setup.model.forms[-1]
+    names = set()
+    for child in setup.model.children_by_form(data)[form]:
+        parents = np.delete(np.arange(len(data.names)), child)[-7:].tolist()
+        expected = by_numpy(form, data, child, parents, score)
+        assert form.batch(data, child, score.criterion)
+        by_kernel = form.best_fit(data, child, parents, score)
+        assert by_kernel.choices == expected.choices
+        assert score(by_kernel) == pytest.approx(score(expected), abs=1e-3)
+        names |= {choice.name for choice in by_kernel.choices}
+    assert ("interaction" if table == "plain" else "curve") in names
 
 
 @pytest.mark.parametrize("columns", [slice(8), slice(None)], ids=["guided", "staged"])

@@ -21,10 +21,11 @@ from bnscore.glm.likelihoods.sinh_arcsinh import SinhArcsinh
 from bnscore.glm.likelihoods.softmax import OfStates, Softmax
 from bnscore.glm.terms.interaction import Interaction
 from bnscore.glm.terms.subject_mean import SubjectMean
+from bnscore.graph.annotations import TermChoice
 from bnscore.nodes.criterion import Criterion, Method
 from bnscore.nodes.gaussian.gaussian_scores import score_coefficients, strength_of
 from bnscore.nodes.glm.compiled import derivatives
-from bnscore.nodes.glm.compiled.batch import Batch, as_batch
+from bnscore.nodes.glm.compiled.batch import MAX_PARENTS, NONE, Batch, as_batch, padded
 from bnscore.nodes.glm.compiled.derivatives import MAX_STATES, GeneralisedChild, Rows
 from bnscore.nodes.glm.compiled.generalised_scores import (
     Best,
@@ -57,8 +58,16 @@ _CODES = {
 
 
 class Bank:
-    def __init__(self, design: Design, terms: Terms, columns: np.ndarray, has_terms: bool) -> None:
+    def __init__(
+        self,
+        design: Design,
+        terms: Terms,
+        choices: list[TermChoice],
+        columns: np.ndarray,
+        has_terms: bool,
+    ) -> None:
         self._terms = terms
+        self._choices = choices
         self._columns = columns
         self._has_terms = has_terms
         self._codes = np.ascontiguousarray(design.table.codes, np.int32)
@@ -73,10 +82,10 @@ class Bank:
         if types not in design.banks:
             design.banks[types] = None
             if all(kind.n_parents == 1 or kind in (Interaction, SubjectMean) for kind in types):
-                terms, blocks = Terms.of(design, types)
+                terms, choices, blocks = Terms.of(design, types)
                 if sum(len(block.levels) for block in blocks) * design.table.n_rows <= MAX_NUMBERS:
                     columns = design.columns(blocks, slice(None))
-                    design.banks[types] = cls(design, terms, columns, bool(types))
+                    design.banks[types] = cls(design, terms, choices, columns, bool(types))
         return design.banks[types]
 
     def normal(self, roots: Sequence[NormalFamily], criterion: Criterion) -> Batch | None:
@@ -109,37 +118,48 @@ class Bank:
             "shrinkages": shrinkages,
         }
         new_choice = self._choice_for(first, strength, strength / 2)
+        new_slots = functools.partial(Slots.allocate, self._columns, shrinkages, NORMAL_CACHE)
+        score = score_normal_families.fixed_by_first_call()
 
         def run(parents: np.ndarray, scores: np.ndarray) -> None:
-            new_slots = functools.partial(Slots.allocate, self._columns, shrinkages, NORMAL_CACHE)
             with self._borrowed(shrinkages.shape, new_slots) as slots:
-                job = (
-                    self._terms,
-                    new_choice(),
-                    slots._replace(**own_rows),
-                    child,
-                    parents,
-                    scores,
-                )
-                score_normal_families.fixed_to(*job)(*job)
+                score(self._terms, new_choice(), slots._replace(**own_rows), child, parents, scores)
 
         return as_batch(run)
 
     def generalised(self, root: GeneralisedFamily, criterion: Criterion) -> Batch | None:
         """`root` is the child without parents."""
+        run = self._generalised_run(root, criterion)
+        return run and as_batch(run)
+
+    def best_terms(
+        self, root: GeneralisedFamily, parents: Sequence[int], criterion: Criterion
+    ) -> list[TermChoice] | None:
+        """Those that `with_best_terms` would take, each parent's first; None if no kernel can."""
+        run, score = self._generalised_run(root, criterion), np.empty(1)
+        if run is None or len(parents) > MAX_PARENTS:
+            return None
+        choice = run(padded([parents]), score)
+        return None if np.isnan(score[0]) else choice.terms_taken(self._choices)
+
+    def _generalised_run(
+        self, root: GeneralisedFamily, criterion: Criterion
+    ) -> Callable[[np.ndarray, np.ndarray], Choice] | None:
+        """It returns what was chosen for the last family."""
         child = _generalised_child(root) if is_evidence(criterion) else None
         if child is None:
             return None
         new_choice = self._choice_for(root, FLAT, WEIGHT_SD**-2)
         of_units = root.n_samples * math.log(getattr(root.likelihood, "unit", 1))
         child = child._replace(constant=-of_units)
+        score = score_generalised_families.fixed_by_first_call()
 
-        def run(parents: np.ndarray, scores: np.ndarray) -> None:
+        def run(parents: np.ndarray, scores: np.ndarray) -> Choice:
             with self._borrowed(GeneralisedChild, self._new_workspace) as (slots, space):
-                job = (self._terms, new_choice(), slots, child, space, parents, scores)
-                score_generalised_families.fixed_to(*job)(*job)
+                score(self._terms, choice := new_choice(), slots, child, space, parents, scores)
+            return choice
 
-        return as_batch(run)
+        return run
 
     def _new_workspace(self) -> tuple[Slots, Workspace]:
         n_rows = self._columns.shape[1]
@@ -157,7 +177,7 @@ class Bank:
         settings = (float(root.n_samples), n_context, bool(design.has_intercepts(child)))
         precisions = (float(of_constant), float(of_line))
         return lambda: Choice(
-            *settings, *precisions, np.empty((MAX_STEPS, 3), int), np.empty(MAX_STEPS, int)
+            *settings, *precisions, np.empty((MAX_STEPS, 3), int), np.full(MAX_STEPS, NONE)
         )
 
     @contextlib.contextmanager

@@ -15,15 +15,20 @@ NONE = -1  # it also pads a list of parents
 Batch = Callable[[Sequence[Sequence[int]]], np.ndarray]
 
 
-def as_batch(run: Callable[[np.ndarray, np.ndarray], None]) -> Batch:
-    """`run` takes the sets as [set, place], and fills in their scores."""
+def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
+    """[set, place]"""
+    rows = [(*parents, *(NONE,) * (MAX_PARENTS - len(parents))) for parents in sets]
+    return np.array(rows, int).reshape(-1, MAX_PARENTS)
+
+
+def as_batch(run: Callable[[np.ndarray, np.ndarray], object]) -> Batch:
+    """`run` takes the sets, `padded`, and fills in their scores."""
 
     def batch(sets: Sequence[Sequence[int]]) -> np.ndarray:
         is_served = [len(parents) <= MAX_PARENTS for parents in sets]
         served = list(itertools.compress(sets, is_served))
-        rows = [(*parents, *(NONE,) * (MAX_PARENTS - len(parents))) for parents in served]
         found, scores = np.empty(len(served)), np.full(len(sets), np.nan)
-        run(np.array(rows, int).reshape(-1, MAX_PARENTS), found)
+        run(padded(served), found)
         scores[is_served] = found
         return scores
 

@@ -48,11 +48,12 @@ def separate_lines(moments: MomentCache, child: int, criterion: Criterion) -> Ba
         data.row_weights * data.is_left_alone(data.names[child]).astype(float),
     )
 
+    score = score_separate_lines.fixed_by_first_call()
+
     def run(parents: np.ndarray, scores: np.ndarray) -> None:
         groups, ends, order = (np.empty(size, np.uint32) for size in (n, MAX_GROUPS, n))
         x, root = np.empty((MAX_PARENTS + 3, n)), np.empty((MAX_PARENTS + 2, MAX_PARENTS + 2))
-        job = (table, Workspace(groups, ends, order, x, root), child, strength, parents, scores)
-        score_separate_lines.fixed_to(*job)(*job)
+        score(table, Workspace(groups, ends, order, x, root), child, strength, parents, scores)
 
     return as_batch(run)
 

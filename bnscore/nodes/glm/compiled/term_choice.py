@@ -38,8 +38,8 @@ class Terms(NamedTuple):
     contrasts: np.ndarray  # [variable]: the factor by which it widens an interaction; 0 for none
 
     @classmethod
-    def of(cls, design: Design, types: TermTypes) -> tuple[Terms, list[Block]]:
-        """With the blocks whose columns make the bank."""
+    def of(cls, design: Design, types: TermTypes) -> tuple[Terms, list[TermChoice], list[Block]]:
+        """With each term's choice, and the blocks whose columns make the bank."""
         table = design.table
         lines = [*map(design.line, table.names), *design.context_lines()]
         groups = [[line, *design.offers_beside(types, line.choice)] for line in lines]
@@ -74,7 +74,7 @@ class Terms(NamedTuple):
             subject_means=np.array([numbers[m[0].choice] if m else NONE for m in means]),
             contrasts=np.array(contrasts) * (Interaction in types),
         )
-        return terms, list(widest.values())
+        return terms, [block.choice for block in blocks], list(widest.values())
 
 
 class Choice(NamedTuple):
@@ -87,6 +87,16 @@ class Choice(NamedTuple):
     line_precision: float
     steps: np.ndarray  # [step, its kind and then a group, or one or two earlier steps]
     taken: np.ndarray  # [step]: a term, or NONE. For a pair, any other number is its interaction
+
+    def terms_taken(self, choices: list[TermChoice]) -> list[TermChoice]:
+        """Each parent's, and then any further ones. `choices` has that of each of the `Terms`."""
+        steps = np.flatnonzero(self.taken != NONE).tolist()
+        return [
+            Interaction.of(*(choices[self.taken[own]] for own in self.steps[step, 1:]))
+            if self.steps[step, 0] == OF_PAIR
+            else choices[self.taken[step]]
+            for step in sorted(steps, key=lambda step: self.steps[step, 0] != OF_PARENT)
+        ]
 
 
 @helper
