@@ -52,6 +52,8 @@ def short_run(problem: Problem, search: Run, result: SearchResult) -> EdgePoster
             found = _on_one_filling(plan, search.filled[0], search, result)
         else:
             found = posterior_with_gaps(plan, unpriced, search.monitor, result.outcome)
+    if result.outcome.ending is Ending.TABLES_SEARCHED:
+        found = found._replace(source=f"{found.source} They are those of full tables alone.")
     return posterior_result(unpriced, plan, found, result)
 
 

@@ -118,6 +118,7 @@ def test_labels_whose_regressions_would_take_long_are_searched_as_tables():
     assert "Full tables chose the edges" in " ".join(str(found).split())
     assert found.graph.cpdag() == bn.DAG([(f"v{k}", f"v{k + 1}") for k in range(11)]).cpdag()
     assert found.score == approx(bn.score_graph(frame, list(found.graph.edges)).score)
+    assert "of full tables alone" in " ".join(str(found.probabilities).split())
     matrix = found.probabilities.matrix
     assert (matrix + matrix.T).loc["v3", "v4"] > 0.99
 
