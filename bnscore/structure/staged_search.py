@@ -63,7 +63,7 @@ class StagedSearch:
         self.is_candidate = np.zeros_like(problem.constraints.allowed)
         self._graph: Sequence[Parents] | None = None
         self._is_searched = False
-        self._refines_tables = not problem.data.continuous and not problem.data.context
+        self.refines_tables = not problem.data.continuous and not problem.data.context
         self._max_work = math.inf  # of the fits, while the search itself runs
 
     def serves(self, problem: Problem) -> bool:
@@ -97,7 +97,7 @@ class StagedSearch:
         incumbent.search = "order"
         if self._has_few_variables and not only_sketches:
             return self._search_few_variables(problem, incumbent, plan)
-        self._max_work = fits_budget(self.known.guide, plan) if self._refines_tables else math.inf
+        self._max_work = fits_budget(self.known.guide, plan) if self.refines_tables else math.inf
         if self._graph is None:
             self._start(problem, incumbent, plan)
         else:
@@ -118,7 +118,7 @@ class StagedSearch:
     def _start(self, problem: Problem, incumbent: Incumbent, plan: Plan) -> None:
         sketches = Incumbent("order", problem.constraints.required)
         sketcher = self._stand_ins[min(SKETCH_LEVEL, len(self._stand_ins) - 1)]
-        if self._has_few_variables or self._refines_tables:
+        if self._has_few_variables or self.refines_tables:
             hill_climb(sketcher, sketches.best.parents, sketches)
         else:
             _search_orders(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)

@@ -87,7 +87,7 @@ class Run:
         if is_costly and not can_fit_all and plan.search in ("auto", "order"):
             staged = self.staged(problem)
             if not staged.has_started:
-                self._expect(scorer)
+                self._expect(scorer, is_bounded=staged.refines_tables)
                 if outcome := self._start_from_closed_forms(problem, incumbent, scorer):
                     return outcome
             return staged.run(problem, incumbent, plan, only_sketches=self.only_sketches)
@@ -100,8 +100,9 @@ class Run:
             return solve_exactly(scorer, incumbent, listing)
         return search_over_orders(scorer, incumbent, plan)
 
-    def _expect(self, scorer: Scorer) -> None:
+    def _expect(self, scorer: Scorer, *, is_bounded: bool) -> None:
         work = scorer.parent_sets_cost(FITS_PER_VARIABLE * scorer.n)
+        work = min(work, fits_budget(scorer, self.plan)) if is_bounded else work
         self.monitor.expect("the search", work)
         if scorer.n > guided.MAX_VARIABLES:
             expect_fits(work)
