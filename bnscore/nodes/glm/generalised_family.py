@@ -203,9 +203,9 @@ class GeneralisedFamily(RegressionFamily):
         n_others, width = self.likelihood.n_others, self.likelihood.width
         return np.append(np.zeros(width), self.mode.theta[n_others:]).reshape(-1, width)
 
-    def with_term(self, new: Block) -> Self:
+    def with_blocks(self, blocks: tuple[Block, ...]) -> Self:
         """It starts from this family's mode, with any new weights at 0."""
-        blocks, present = self.blocks_with(new), self._weights
+        present = self._weights
         bases = {block.basis for block in self.blocks}
         start = [self.mode.theta[: self.likelihood.n_others]]
         for block in blocks:

@@ -244,8 +244,8 @@ class MixedFamily(GeneralisedFamily):
     def log_likelihood_at(self, theta: np.ndarray) -> float:
         return self._fit.log_likelihood(theta, self.spread)
 
-    def with_term(self, new: Block) -> Self:
-        started = super().with_term(new)
+    def with_blocks(self, blocks: tuple[Block, ...]) -> Self:
+        started = super().with_blocks(blocks)
         return replace(started, first_intercepts=self._fit.intercepts, first_spread=self.spread)
 
     @cached_property

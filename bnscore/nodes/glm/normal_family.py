@@ -75,14 +75,14 @@ class NormalFamily(RegressionFamily):
     def n_parameters(self) -> int:
         return len(self.levels) + 2
 
-    def with_term(self, new: Block) -> Self:
+    def with_blocks(self, blocks: tuple[Block, ...]) -> Self:
         return type(self)(
             self.variable,
             self.parent_variables,
             self.n_samples,
             self.design,
             self.child_number,
-            self.blocks_with(new),
+            blocks,
             self.gram,
             self.target,
         )

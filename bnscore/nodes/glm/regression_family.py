@@ -84,8 +84,11 @@ class RegressionFamily(FamilyFit):
                 return (*self.blocks[:place], new, *self.blocks[place + 1 :])
         return (*self.blocks, new)
 
+    def with_term(self, new: Block) -> Self:
+        return self.with_blocks(self.blocks_with(new))
+
     @abstractmethod
-    def with_term(self, new: Block) -> Self: ...
+    def with_blocks(self, blocks: tuple[Block, ...]) -> Self: ...
 
     def promises(self, offers: Sequence[Block], score: float) -> Iterable[tuple[float, Block]]:
         """About what each offer adds to the family's score, highest first."""
