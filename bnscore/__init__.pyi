@@ -18,6 +18,7 @@ from .evidence.compare_models import ModelComparison as ModelComparison
 from .evidence.compare_models import compare_models as compare_models
 from .evidence.predictive import Predictive as Predictive
 from .evidence.scored_model import Evidence as Evidence
+from .evidence.survival_curve import SurvivalCurve as SurvivalCurve
 from .fit.comparison.compare_scores import compare_scores as compare_scores
 from .fit.comparison.enumerate_evidence import EvidenceSpread as EvidenceSpread
 from .fit.comparison.enumerate_evidence import enumerate_evidence as enumerate_evidence

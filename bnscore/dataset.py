@@ -30,6 +30,7 @@ from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.lag_choice import chosen_lags, most_lags
 from bnscore.nodes.model import full_tables
 from bnscore.schema.declarations import Orders, declared_schema
+from bnscore.schema.events import Events
 from bnscore.schema.guess import (
     guess_schema,
     notify_of_guesses,
@@ -77,6 +78,9 @@ class Dataset:
         ordered: ordinal columns. The order is that of their numbers, a categorical's own, or
             as given, as in `{"size": ["S", "M", "L"]}`.
         counts: columns of whole numbers from 0 up.
+        events: each time to an event, with the column that says whether it was seen or censored:
+            `{"days": "died"}`, or `{"days": "status=2"}` to name the event's label. The two columns
+            are one variable, `days`.
         log: measurements to model on the log scale; `"auto"` takes those of `continuous` that are
             strongly skewed. Scores and answers stay in the table's units.
         interventions: a column that names the variables set by hand in each row, with `;` between.
@@ -107,6 +111,7 @@ class Dataset:
         continuous: str | Iterable[str] = (),
         ordered: Orders = (),
         counts: str | Iterable[str] = (),
+        events: Events | None = None,
         log: str | Iterable[str] = (),
         interventions: str | None = None,
         hidden: Mapping[str, int] | None = None,
@@ -127,6 +132,7 @@ class Dataset:
             "categorical": categorical,
             "ordered": ordered,
             "counts": counts,
+            "events": events,
             "continuous": continuous,
             "log": log,
             "difference": difference,
@@ -187,6 +193,8 @@ class Dataset:
         kinds = {"continuous": Kind.MEASUREMENT, "ordered": Kind.ORDERED, "counts": Kind.COUNT}
         for name, kind in kinds.items():
             record({name: [v.name for v in encoded.variables if v.kind is kind] or None})
+        followed = {v.name: v.follow_up for v in encoded.variables if v.follow_up}
+        record({"events": {n: f"{f.status}={f.labels[-1]}" for n, f in followed.items()} or None})
         record({role.value: schema.the(role) for role in (Role.WEIGHTS, Role.INTERVENTIONS)})
         record({"log": list(encoded.before_logs) or None, "cuts": encoded.cuts or None})
         record({"missing": "keep" if encoded.has_gaps else None})

@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 
 from bnscore.core.arguments import check_fraction
 from bnscore.core.choices import FULL_TABLES, EdgePriorLike
-from bnscore.core.errors import BnscoreError, notify
+from bnscore.core.errors import BnscoreError, Remedy, notify
 from bnscore.core.names import loosely
 from bnscore.core.phrases import listing, shorten
 from bnscore.core.provenance import record
@@ -181,6 +181,12 @@ def _remembered_kinds(graph: DAG, schema: Schema) -> dict[str, Role]:
     """Words stay categories, whatever the graph says: only the user knows their order."""
     kinds = {name: form.kind for name, form in graph.annotations.forms.items()}
     ranked = schema.named(Role.ORDERED, *NUMERIC)
+    if events := [name for name in ranked if kinds.get(name) == Kind.EVENT_TIME]:
+        status = schema.columns[events[0]].status or "STATUS"
+        raise BnscoreError(
+            f"This graph has {events[0]!r} as a time to an event.",
+            Remedy("name its status", "events", {events[0]: status}),
+        )
     return {name: Role(kinds[name]) for name in ranked if kinds.get(name) in VARIABLES}
 
 

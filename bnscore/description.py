@@ -45,7 +45,7 @@ class Description(Displayed):
     def _named(self, *roles: Role) -> list[str]:
         """Without those in doubt: a study must not settle that in the user's place."""
         readings = ((name, self._schema.columns[name]) for name in self._profiles)
-        return [name for name, r in readings if r.role in roles and not r.readings]
+        return [name for name, r in readings if r.role in roles and not (r.readings or r.status)]
 
     @property
     def options(self) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from .effects.estimate_effect import estimate_effect as estimate_effect
 from .evidence.compare_models import ModelComparison as ModelComparison
 from .evidence.compare_models import compare_models as compare_models
 from .evidence.predictive import Predictive as Predictive
+from .evidence.survival_curve import SurvivalCurve as SurvivalCurve
 from .fit.comparison.compare_scores import compare_scores as compare_scores
 from .fit.comparison.score_ranking import rank_comparisons as rank_comparisons
 from .fit.fit_network import fit_network as fit_network

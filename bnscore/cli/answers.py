@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bnscore import lazy
-from bnscore.core.phrases import printable
+from bnscore.core.phrases import plain_number, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,6 +69,14 @@ def condition_keys(given: Mapping[str, object], do: Mapping[str, object]) -> dic
 
 def distribution(answer: pd.Series | lazy.Predictive, names: list[str], condition: str) -> Answer:
     """The answer for a continuous target's distribution, or for discrete targets' joint one."""
+    if isinstance(answer, lazy.SurvivalCurve):
+        table = answer.curve.set_axis(["survival"], axis=1).reset_index()
+        median, mean = answer.table().iloc[0, :2]
+        end = plain_number(answer.end)
+        middle = plain_number(median, 3) if median < math.inf else f"beyond {end}"
+        note = f"The median is {middle}. The mean up to {end} is {plain_number(mean, 3)}."
+        keys = {"targets": names, "median": median, "mean": mean, "end": answer.end, "curve": table}
+        return Answer(f"P({names[0]} > time{condition})", table, keys, [note])
     if isinstance(answer, lazy.Predictive):
         table = answer.table()
         caption = f"p({names[0]}{condition})"

@@ -26,7 +26,7 @@ TOPICS = {
     "The search": "search restarts start resamples chains",
     "Effort": "effort seed time_limit n_jobs scheduler progress",
     "Reading the file": "columns ignore_case decimal sep encoding header skip_lines sheet",
-    "Kinds of column": "categorical continuous ordered counts log",
+    "Kinds of column": "categorical continuous ordered counts events log",
     "Series and subjects": "time lags difference subject",
     "Experiments and hidden variables": "interventions hidden",
     "Cutting numbers into bins": "discretize bins cut_method cuts save_cuts",

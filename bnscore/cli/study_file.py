@@ -28,7 +28,10 @@ OUTPUTS = frozenset({"output", "report", "table", "ancestors", "save_cuts", "jso
 # A column to which a flag gives a use loses any other that the study has for it.
 USES = (
     ("continuous", "log", "difference"),
-    *((name,) for name in ("categorical", "ordered", "counts", "discretize", "factors", "drop")),
+    *(
+        (name,)
+        for name in ("categorical", "ordered", "counts", "events", "discretize", "factors", "drop")
+    ),
     *((name,) for name in ("weights", "interventions", "subject", "time")),
 )
 
@@ -82,7 +85,7 @@ def with_study(context: typer.Context, parsed: Mapping[str, Any]) -> dict[str, A
 
 def _checked(option: Any, context: typer.Context, value: Any) -> Any:
     """As its flag would be. What Python takes as a mapping or as nested lists stays so."""
-    if isinstance(value, dict) and option.name in ("ordered", "hidden", "na"):
+    if isinstance(value, dict) and option.name in ("ordered", "hidden", "na", "events"):
         return value
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, list) for item in items) and option.name in NESTED:

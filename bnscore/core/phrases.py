@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 
@@ -18,12 +19,14 @@ def option(name: str, value: object = None) -> str:
     if value is False:
         return f"{name}=False (--no-{flag})"
     items = value if isinstance(value, list) else [value]
+    if isinstance(value, dict):  # one flag for each entry, and so in the singular
+        flag, items = flag.removesuffix("s"), [f"{key}={item}" for key, item in value.items()]
     flags = " ".join(f"--{flag} {_for_a_shell(str(item))}" for item in items)
     return f"{name}={value!r} ({flags})"
 
 
 def _for_a_shell(text: str) -> str:
-    if text.replace("-", "").replace("_", "").replace(".", "").isalnum():
+    if re.fullmatch(r"[\w.=-]+", text):
         return text
     return shlex.quote(text) if text.isprintable() else repr(text)
 
@@ -49,6 +52,15 @@ def counted(count: float, noun: str) -> str:
     """A count with its noun: `1 row`, `2,000 rows`."""
     ending = "" if count == 1 else "s"
     return f"{round(count, 2):,} {noun}{ending}"
+
+
+def plain_number(number: float, digits: int = 6) -> str:
+    """To so many digits at most, with no exponent if it can: `11,600`, `0.25`, `1`."""
+    if not 1e-6 <= abs(number) < 1e15:
+        return f"{number:z.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(number))))
+    text = f"{number:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
 
 
 def in_digits(number: float, error: float, sign: str = "") -> str:

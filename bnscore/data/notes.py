@@ -21,6 +21,7 @@ _KINDS = {
     Kind.ORDERED: "Ordinal",
     Kind.COUNT: "Counts",
     Kind.MEASUREMENT: "Continuous",
+    Kind.EVENT_TIME: "Time to an event",
 }
 
 

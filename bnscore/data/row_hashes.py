@@ -21,7 +21,7 @@ def hash_rows(data: Encoded) -> np.ndarray:
     hashes = np.zeros(data.n_rows, np.uint64)
     for variable, codes in zip(data.variables, data.codes, strict=True):
         # A count's probability cannot be set beside a measurement's density.
-        groups = variable.states or ("count" if variable.kind is Kind.COUNT else "",)
+        groups = variable.states or ("" if variable.kind is Kind.MEASUREMENT else variable.kind,)
         of_groups = digests((variable.name, group) for group in groups)
         hashes += np.append(of_groups, np.uint64(0))[codes]  # 0 for a gap
     for name, column in data.raw_values.items():

@@ -101,7 +101,7 @@ def shape_of(
         are_whole = all(state.removeprefix("-").isdigit() for state in variable.states)
         r = len(variable.states)
         return Shape(codes=tuple(range(r)) if are_whole and r > 2 else ())
-    if variable.is_discrete or variable.is_logged:
+    if variable.is_discrete or variable.is_logged or variable.follow_up:
         return Shape()
     margin = Margin.of(column, weights)
     most_codes = min(MAX_CODES, margin.counts.sum() / MIN_ROWS_PER_CODE)

@@ -14,6 +14,7 @@ import numpy as np
 from bnscore.core.context import CYCLES
 from bnscore.core.errors import BnscoreError
 from bnscore.core.scales import OWN_UNITS, Log, Scale
+from bnscore.data.follow_up import FollowUp
 
 UNOBSERVED = -1  # the cell of a discrete variable that a row does not show
 
@@ -26,6 +27,7 @@ class Kind(enum.StrEnum):
     ORDERED = "ordered"  # a label whose states stand in their order
     COUNT = "count"
     MEASUREMENT = "measurement"
+    EVENT_TIME = "time to event"  # it may be censored, and has no children
 
 
 DISCRETE = frozenset({Kind.LABEL, Kind.ORDERED})
@@ -81,6 +83,7 @@ class Variable:
     log_shift: float | None = None
     heaps: Heaps | None = None
     scale: Scale = OWN_UNITS
+    follow_up: FollowUp | None = None  # of a time to an event
 
     @classmethod
     def label(cls, name: str, states: Iterable[str]) -> Variable:

@@ -130,7 +130,8 @@ def check_graph(data: DataLike, graph: GraphLike, *, model: ModelName | None = N
     """Run diagnostics on each variable's quantile residuals.
 
     They test for skewness, heavy tails, non-linearity, non-constant variance, serial and
-    within-subject correlation, and dependence where the graph implies independence.
+    within-subject correlation, hazards that are not proportional, and dependence where the graph
+    implies independence.
 
     `model` is as in `score_graph`.
 

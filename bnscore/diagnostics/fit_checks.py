@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bnscore.core.context import ROW
 from bnscore.core.provenance import recording_provenance
 from bnscore.data.cluster.distributed_table import DistributedTable
 from bnscore.data.encoded import Encoded
@@ -41,10 +42,11 @@ class Check(enum.StrEnum):
     SKEW = "skew"
     TAILS = "tails"
     SPREAD = "spread"
+    HAZARDS = "proportional hazards"
     DEPENDENCE = "dependence"
 
 
-# From these sizes up, a misfit can move an edge. Three are shares of a variance.
+# From these sizes up, a misfit can move an edge. Four are shares of a variance.
 LARGE = {
     Check.SERIAL: 0.2,
     Check.SUBJECT: 0.1,
@@ -52,6 +54,7 @@ LARGE = {
     Check.SKEW: 0.75,
     Check.TAILS: 2.0,
     Check.SPREAD: 0.03,
+    Check.HAZARDS: 0.015,
     Check.DEPENDENCE: 0.02,
 }
 
@@ -170,7 +173,9 @@ class _Checker:
             for parent in node.parent_variables:
                 if parent.kind is not Kind.LABEL and len(columns_of(parent.name)) > 1:
                     yield along(name, Check.CURVE, parent.name, residuals, first=1)
-            if not node.variable.is_discrete:
+            if node.variable.follow_up:
+                yield from _on_hazards(node, rows, is_counted=~np.isnan(residuals))
+            elif not node.variable.is_discrete:
                 # A missed curve would pass for skew and for a changing spread too.
                 trends = np.vstack([np.empty((0, rows.n_rows)), *map(columns_of, node.parents)])
                 rest = residual_tests.without_trend(residuals, trends)
@@ -186,16 +191,31 @@ class _Checker:
                     yield along(name, Check.DEPENDENCE, other, residuals)
 
     def _denied(self, name: str) -> list[str]:
-        """The graph makes it independent of these, given its parents."""
+        """The graph makes it independent of these, given its parents, if none is censored."""
         import networkx
 
         graph = self._fit.graph
         linked = {name, *graph.parents(name), *networkx.descendants(self._networkx, name)}
-        return [other for other in graph.nodes if other not in linked]
+        others = (other for other in graph.nodes if other not in linked)
+        return [other for other in others if not self._data.variable(other).follow_up]
 
     @functools.cached_property
     def _networkx(self) -> object:
         return self._fit.graph.to_networkx()
+
+
+def _on_hazards(node: Distribution, rows: Encoded, is_counted: np.ndarray) -> Iterator[Finding]:
+    rows = numbered(rows).take(np.flatnonzero(is_counted), None)
+    name, cells = node.variable.name, rows.cells()
+    # At any one time, the cumulative hazards are as the rows' relative hazards.
+    early = np.full(rows.n_rows, np.abs(cells[name]).min())
+    risks = -np.log1p(-node.cumulative(early, cells).clip(1e-300, 1 - 1e-12))
+    for parent in (parent for parent in node.parents if parent != ROW):
+        columns = residual_tests.columns_of(rows, parent, level=0)
+        statistic, residuals = residual_tests.changing_hazard_ratio(
+            cells[name], risks, columns, np.ones(rows.n_rows)
+        )
+        yield Finding(name, Check.HAZARDS, parent, statistic, (cells[name], residuals))
 
 
 def _single_observations(data: Encoded, n_rows: int) -> Encoded:

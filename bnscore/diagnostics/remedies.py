@@ -27,6 +27,7 @@ def in_words(finding: Finding) -> str:
         Check.SKEW: f"its residuals have a skew of {size:.1f}",
         Check.TAILS: f"its residuals have heavy tails, with an excess kurtosis of {size:.1f}",
         Check.SPREAD: f"its residuals' spread changes with {other}",
+        Check.HAZARDS: f"the hazard ratio of {other} changes with time",
         Check.DEPENDENCE: f"{other} would explain {size:.0%} of its residuals' variance",
     }[finding.check]
 
@@ -44,6 +45,8 @@ def remedy(finding: Finding, fit: GraphFit, failures: Collection[Finding]) -> st
             "An intercept for each subject does not account for that. Judge the edges by the "
             f"bootstrap, {option('method', 'bootstrap')}, which resamples whole subjects."
         )
+    if check is Check.HAZARDS:
+        return "Read it as an average, or censor the times where the ratio turns."
     if check is Check.DEPENDENCE:
         return f"Add the edge {arrow(finding.other, finding.variable)}, or a common cause."
     is_skewed_right = Check.SKEW in own and own[Check.SKEW].statistic.size > 0

@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 
 from bnscore.data.encoded import Encoded
+from bnscore.data.follow_up import sums_at_risk
 from bnscore.data.variable import Kind
 from bnscore.glm.bases import Contrasts, Spline
 from bnscore.glm.terms.curve import as_input
@@ -57,6 +58,30 @@ def association(residuals: np.ndarray, columns: np.ndarray) -> Statistic:
     )
 
 
+def changing_hazard_ratio(
+    cells: np.ndarray, risks: np.ndarray, columns: np.ndarray, weights: np.ndarray
+) -> tuple[Statistic, np.ndarray]:
+    """The share of the variance of some columns' Schoenfeld residuals that the rank of the events'
+    times explains (Grambsch and Therneau, 1994). With the residuals of the worst column.
+
+    `cells` are times to an event, and `risks` each row's relative hazard.
+    """
+    is_seen = cells > 0
+    residuals = np.full((len(columns), len(cells)), np.nan)
+    times, counts = cells[is_seen], weights[is_seen]
+    if counts.sum() < MIN_ROWS or not len(columns) or not np.ptp(times):
+        return NOTHING, np.full(len(cells), np.nan)
+    sums = sums_at_risk(cells, np.vstack([np.ones(len(cells)), columns]) * weights * risks, times)
+    residuals[:, is_seen] = own = columns[:, is_seen] - sums[1:] / sums[0]
+    ranks = scipy.stats.rankdata(times)
+    ranks -= np.average(ranks, weights=counts)
+    squares = (own * ranks @ counts) ** 2
+    explained = squares / (ranks**2 @ counts) / (own**2 @ counts).clip(1e-300)
+    chi_square = np.sum(squares / ((own * ranks) ** 2 @ counts).clip(1e-300))
+    statistic = Statistic(float(explained.sum()), float(chi_square), len(columns))
+    return statistic, residuals[explained.argmax()]
+
+
 def without_trend(residuals: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """What is left of them once those columns have explained what they can."""
     is_shown = ~np.isnan(residuals)
@@ -93,7 +118,7 @@ def intraclass_correlation(residuals: np.ndarray, subjects: np.ndarray) -> Stati
     )
 
 
-def columns_of(rows: Encoded, name: str) -> np.ndarray:
+def columns_of(rows: Encoded, name: str, level: int = CURVE_LEVEL) -> np.ndarray:
     """[column, row]: orthogonal, and 0 at a gap. A number has its line first, and then curves."""
     variable = rows.variable(name)
     cells = rows.column(name)
@@ -107,7 +132,7 @@ def columns_of(rows: Encoded, name: str) -> np.ndarray:
         contrasts = Contrasts.fitted(codes, len(states), weights).columns(codes)
         shown = np.linalg.qr(contrasts.T)[0].T * math.sqrt(len(values))
     else:
-        shown = Spline.fitted(values.astype(float), weights, CURVE_LEVEL).columns(values)
+        shown = Spline.fitted(values.astype(float), weights, level).columns(values)
     columns = np.zeros((len(shown), rows.n_rows))
     columns[:, is_shown] = shown
     return columns

@@ -32,7 +32,8 @@ def quantile_residuals(
         if not node.variable.has_density:
             heaps = node.variable.heaps
             logs = node.log_density(values, given)
-            masses = np.exp(np.where(heaps.is_in_rest(values), -np.inf, logs) if heaps else logs)
+            is_seen = node.variable.follow_up is not None and values > 0
+            masses = np.exp(np.where(heaps.is_in_rest(values) if heaps else is_seen, -np.inf, logs))
             shares = shares - random.random(len(places)) * masses
         residuals[places] = scipy.special.ndtri(shares.clip(LEAST_TAIL, 1 - LEAST_TAIL))
     return residuals

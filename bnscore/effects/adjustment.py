@@ -59,7 +59,9 @@ class Plan(NamedTuple):
             matched = {data.names[k] for k in matcher.variables(text, "adjust names")}
             if matched <= ends:
                 raise BnscoreError(f"{option('adjust')} names the cause or the outcome: {text!r}.")
-            names |= matched - ends
+            if all(data.variable(name).follow_up for name in matched):
+                raise BnscoreError(f"{text!r} is a time to an event, so it can be no confounder.")
+            names |= {name for name in matched - ends if not data.variable(name).follow_up}
         confounders = tuple(sorted(at_step_of_cause(data, contrast, name) for name in names))
         others = tuple(name for name in data.names if name not in names | ends)
         return cls([Adjustment(confounders, others)] * count, "as you asked")
@@ -138,6 +140,7 @@ class KnownOrder:
         allowed = Constraints.build(data.names, knowledge, lagged=data.lagged).allowed
         is_between = np.isin(data.names, list(data.between))
         self.allowed = allowed & ~np.outer(is_between, ~is_between)  # [child, parent]
+        self.allowed[:, [bool(variable.follow_up) for variable in data.variables]] = False
         edges = scipy.sparse.csr_array(self.allowed.T)
         self._reaches = np.isfinite(scipy.sparse.csgraph.shortest_path(edges, unweighted=True))
         self._reaches |= np.outer(is_between, np.isin(data.names, data.lagged))
@@ -156,7 +159,8 @@ class KnownOrder:
         """The variables that the cause surely does not move, at its own step."""
         cause = self._present(contrast)
         outcome = contrast.outcome.name if cause == contrast.cause.name else ""
-        return tuple(n for n in self._data.names if not self.may_act(cause, n) and n != outcome)
+        names = (v.name for v in self._data.variables if v.name != outcome and not v.follow_up)
+        return tuple(name for name in names if not self.may_act(cause, name))
 
     def affordable(self, contrast: Contrast) -> tuple[str, ...]:
         """Those, unless they are too many for the rows. A weak confounder earns no edge."""

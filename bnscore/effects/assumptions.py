@@ -9,10 +9,12 @@ import numpy as np
 
 from bnscore.core.names import naturally
 from bnscore.core.phrases import counted, first_few, in_digits, listing, option
+from bnscore.diagnostics.fit_checks import FALSE_ALARMS, LARGE, Check
 from bnscore.effects.adjustment import Adjustment, Plan
 from bnscore.effects.confounding import Sensitivity
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.doubly_robust import DoublyRobust
+from bnscore.effects.hazards import Hazards
 from bnscore.effects.sample import Sample
 from bnscore.graph.text import arrow
 from bnscore.graph.tier_text import in_quotes_if_needed
@@ -23,6 +25,11 @@ MAX_DIRECTIONS = 3
 MAX_NAMES = 12
 FEW_ROWS = 10
 NOTABLE_SHARE = 0.03  # of the rows, that lack overlap
+
+ON_CENSORING = (
+    "The hazards must be proportional, and censoring must depend on nothing but the cause and what "
+    "is adjusted for."
+)
 
 
 def _named(groups: Iterable[Sequence[str]]) -> str:
@@ -100,6 +107,16 @@ def on_overlap(estimator: DoublyRobust, contrast: Contrast) -> Iterator[str]:
                 f"in {listing(map(estimator.sample.label, estimator.confounders))}. For them the "
                 "effect is extrapolated."
             )
+
+
+def on_changing_ratio(hazards: Hazards, contrast: Contrast) -> list[str]:
+    statistic = hazards.change_of_ratio()
+    if statistic.size < LARGE[Check.HAZARDS] or statistic.p_value() > FALSE_ALARMS:
+        return []
+    return [
+        f"The hazard ratio of {contrast.cause.name} changes with time, and these curves take it as "
+        "constant. So the effect may be far off, even in its sign."
+    ]
 
 
 def on_missing(sample: Sample, contrast: Contrast) -> Iterator[str]:

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import listing, option, shorten
+from bnscore.core.arguments import check_positive
+from bnscore.core.errors import BnscoreError, Remedy
+from bnscore.core.phrases import listing, option, plain_number, shorten
 from bnscore.data.encoded import Encoded
+from bnscore.data.follow_up import times_free
+from bnscore.data.shapes import Margin
 from bnscore.data.variable import Kind, Variable
+from bnscore.evidence.survival_curve import times_up_to
 from bnscore.inference.new_rows import Rows
 from bnscore.tables.numbers import apparent_mark, parse_numbers
 from bnscore.tables.quantities import Quantities
+
+LEAST_AT_RISK = 0.1
 
 
 class Contrast(NamedTuple):
@@ -23,30 +30,46 @@ class Contrast(NamedTuple):
     Attributes:
         at: two cells of the cause: numbers of states, or values in the user's units.
         state: the number of the outcome's state whose probability is meant, or None for the mean.
+        horizon: of an outcome that is a time to an event, the time up to which that counts.
     """
 
     cause: Variable
     at: np.ndarray
     outcome: Variable
     state: int | None
+    horizon: float | None = None
 
     @classmethod
     def of(
-        cls, data: Encoded, cause: str, outcome: str, at: Iterable[object] | None, state: object
+        cls,
+        data: Encoded,
+        cause: str,
+        outcome: str,
+        at: Iterable[object] | None,
+        state: object,
+        horizon: float | None = None,
     ) -> Contrast:
         if cause == outcome:
             raise BnscoreError(f"{cause!r} cannot be both the cause and the effect.")
         if outcome in data.lagged:
             raise BnscoreError(f"{outcome!r} is an earlier step. Name the effect in the present.")
+        if data.variable(cause).follow_up:
+            raise BnscoreError(f"{cause!r} is a time to an event, which can only be the effect.")
         values = _usual_values(data, cause) if at is None else _typed_values(data, cause, at)
-        return cls(
-            data.variable(cause), values, data.variable(outcome), _state(data, outcome, state)
-        )
+        of_outcome = _state(data, outcome, state), _horizon(data, outcome, horizon)
+        return cls(data.variable(cause), values, data.variable(outcome), *of_outcome)
+
+    @property
+    def times(self) -> np.ndarray:
+        """Those of a survival curve."""
+        return times_up_to(self.horizon or 0)
 
     @property
     def quantity(self) -> str:
         """What the effect is a change of."""
         name = self.outcome.name
+        if self.horizon:
+            return f"the mean of {name} up to {plain_number(self.horizon)}"
         if self.state is None:
             return f"the mean of {name}"
         return f"P({name} = {self.outcome.states[self.state]})"
@@ -57,6 +80,8 @@ class Contrast(NamedTuple):
 
     def outcomes(self, rows: Encoded) -> np.ndarray:
         """The numbers whose mean is meant, with NaN for a gap."""
+        if self.horizon:
+            return times_free(rows.values[self.outcome.name], rows.row_weights, self.horizon)
         if not self.outcome.is_discrete:
             return rows.raw_values[self.outcome.name].astype(float)
         of_states = np.arange(len(self.outcome.states)) == self.state
@@ -127,6 +152,29 @@ def _state(data: Encoded, outcome: str, state: object) -> int | None:
     if state is not None:
         raise BnscoreError(f"{outcome!r} is continuous, so it takes no {option('state')}.")
     return None
+
+
+def _horizon(data: Encoded, outcome: str, horizon: float | None) -> float | None:
+    """By default, a round time that a tenth of the rows still reach."""
+    follow_up = data.variable(outcome).follow_up
+    if follow_up is None:
+        if horizon is not None:
+            raise BnscoreError(
+                f"{option('horizon')} is for a time to an event, which {outcome!r} is not.",
+                Remedy("declare it as one", "events", {outcome: "STATUS"}),
+            )
+        return None
+    if horizon is None:
+        margin = Margin.of(np.abs(data.values[outcome]), data.row_weights)
+        reached = margin.values[margin.places_of([1 - LEAST_AT_RISK])].item()
+        step = 10.0 ** (math.floor(math.log10(reached)) - 1)
+        return float(f"{step * math.floor(reached / step + 1e-9):.2g}")
+    if check_positive("horizon", horizon) > follow_up.end:
+        raise BnscoreError(
+            f"No row is followed beyond {plain_number(follow_up.end)}, so {option('horizon')} "
+            f"cannot be {plain_number(horizon)}."
+        )
+    return float(horizon)
 
 
 def _cells(data: Encoded, name: str, values: list[object], argument: str) -> np.ndarray:

@@ -28,12 +28,14 @@ from bnscore.effects.confounding import (
     strengths_of,
 )
 from bnscore.effects.contrast import Contrast, quantiles
+from bnscore.effects.doubly_robust import Means
 from bnscore.effects.sample import Sample
 from bnscore.effects.study import Study
 
 LEVEL = 0.95
 OPEN_ORDER = 0.025  # the share of the graphs with the other order, from which an interval shows it
 RATIOS = ("risk ratio", "odds ratio")
+RISK_DIFFERENCE = "risk difference"
 SURE_PATH = 0.995
 CURVE_POINTS = 21
 CURVE_TAIL = 0.01  # the share of the rows that lie beyond each end of a curve
@@ -45,7 +47,8 @@ MAX_PAIRED_GROUPS = 4  # with more, each is compared with the first alone
 class Effect(Displayed):
     """The posterior of E[effect | do(cause = b)] − E[effect | do(cause = a)].
 
-    For a label, that is a difference in the probability of one of its states.
+    For a label, that is a difference in the probability of one of its states. For a time to an
+    event, it is one in the time without the event, up to the `horizon`.
 
     Attributes:
         path_probability: that of a directed path from the cause to the outcome.
@@ -56,6 +59,7 @@ class Effect(Displayed):
     _draws: np.ndarray  # [draw, group, value]
     _estimates: np.ndarray  # the same, without the doubt about the rows and the regressions
     _settings: Mapping[str, object]
+    _curves: Means | None = None  # of survival: as those two, with a last axis for the times
     path_probability: float = 0.0
     doubts: Sequence[str] = ()
     _balance: pd.DataFrame | None = None
@@ -66,9 +70,9 @@ class Effect(Displayed):
     @classmethod
     def of(cls, study: Study, settings: Mapping[str, object], doubts: Sequence[str] = ()) -> Effect:
         plan, units = study.plan.draws, study.sample.units
-        draws, estimates, usual = study.responses(study.contrast.at, len(plan))
+        draws, estimates, usual, curves, hazards = study.responses(study.contrast.at, len(plan))
         if usual is None:
-            return cls(study, draws, estimates, settings)
+            return cls(study, draws, estimates, settings, curves)
         of_path = np.mean([bool(draw.has_path) for draw in plan])
         if plan[0].has_path is None:
             of_path = _probability_of_any(np.diff(draws[:, 0])[:, 0], study.sample)
@@ -80,8 +84,11 @@ class Effect(Displayed):
             for members in study.members
         ]
         doubts = [*doubts, *assumptions.on_overlap(usual, study.contrast)]
+        doubts += assumptions.on_changing_ratio(hazards, study.contrast) if hazards else []
         of_confounders = (balance_of(usual), strengths_of(usual), freedoms)
-        return cls(study, draws, estimates, settings, float(of_path), doubts, *of_confounders)
+        return cls(
+            study, draws, estimates, settings, curves, float(of_path), doubts, *of_confounders
+        )
 
     @property
     def data(self) -> Encoded:
@@ -100,6 +107,22 @@ class Effect(Displayed):
     def at(self) -> tuple[str | float, ...]:
         """The two values of the cause."""
         return tuple(map(self.contrast.value, self.contrast.at))
+
+    @property
+    def horizon(self) -> float | None:
+        """For a time to an event, the time up to which that counts."""
+        return self.contrast.horizon
+
+    @property
+    def survival(self) -> pd.DataFrame | None:
+        """For a time to an event, the curve under each `value` of the cause, with its 95% band."""
+        if self._curves is None:
+            return None
+        draws, estimates = (of[:, self._group].reshape(len(of), -1) for of in self._curves)
+        index = pd.MultiIndex.from_product([self.at, self.contrast.times], names=["value", "time"])
+        lower, upper = _ends(draws)
+        columns = {"survival": estimates.mean(axis=0), "lower": lower, "upper": upper}
+        return pd.DataFrame(columns, index).reset_index()
 
     @property
     def draws(self) -> np.ndarray:
@@ -176,20 +199,27 @@ class Effect(Displayed):
         """Estimates and their 95% intervals. A ratio has its median."""
         contrast = self.contrast
         draws, estimates = self._draws[:, self._group], self._estimates[:, self._group].mean(axis=0)
-        names = (f"at {contrast.cause.name} = {contrast.spelled(value)}" for value in contrast.at)
+        names = [f"at {contrast.cause.name} = {contrast.spelled(value)}" for value in contrast.at]
         means = {name: (estimates[k], *_ends(draws[:, k])) for k, name in enumerate(names)}
         parts = [_frame(means), self.differences]
         if contrast.is_yes_or_no:
             a, b = draws.T.clip(1e-9, 1 - 1e-9)
             ratios = dict(zip(RATIOS, [b / a, b / a * (1 - a) / (1 - b)], strict=True))
             parts.append(_frame({name: (np.median(r), *_ends(r)) for name, r in ratios.items()}))
+        if self._curves is not None:
+            drawn, risks = (1 - of[:, self._group, :, -1].T for of in self._curves)
+            rows = {
+                f"risk {name}": (risks[k].mean(), *_ends(drawn[k])) for k, name in enumerate(names)
+            }
+            rows[RISK_DIFFERENCE] = ((risks[1] - risks[0]).mean(), *_ends(drawn[1] - drawn[0]))
+            parts.append(_frame(rows))
         return pd.concat(parts)
 
     @cached_property
     def curve(self) -> pd.DataFrame:
         """The response, with its 95% band: at every state of the cause, or along its range."""
         values = _curve_values(self._study)
-        draws, estimates, _ = self._study.responses(values, CURVE_DRAWS)
+        draws, estimates, *_ = self._study.responses(values, CURVE_DRAWS)
         lower, upper = _ends(draws[:, self._group])
         columns = {"mean": estimates[:, self._group].mean(axis=0), "lower": lower, "upper": upper}
         index = pd.Index(list(map(self.contrast.value, values.tolist())), name="value")
@@ -215,6 +245,7 @@ class Effect(Displayed):
             assumptions.on_adjustment(self._study.plan, self._study.sample),
             *assumptions.on_open_directions(self.data.names, acting, self.draws[self._may_act]),
             assumptions.on_sensitivity(self.sensitivity, self.contrast),
+            *[assumptions.ON_CENSORING] * bool(self.horizon),
             *assumptions.on_missing(self._study.sample, self.contrast),
             *self.doubts,
         ]
@@ -230,6 +261,9 @@ class Effect(Displayed):
             f"Setting {cause} to {b} rather than {a} changes {contrast.quantity} by {mean}, with a "
             f"95% interval from {lower} to {upper}."
         )
+        if self.horizon:
+            risk, lower, upper = interval_in_digits(self.table.loc[RISK_DIFFERENCE].tolist())
+            words += f" The risk of the event by then changes by {risk} ({lower} to {upper})."
         if self.path_probability < SURE_PATH:
             words += f" The probability of a path between them is {self.path_probability:.2f}."
         return words
@@ -245,6 +279,8 @@ class Effect(Displayed):
             measure = "standardised difference" if contrast.cause.is_discrete else "correlation"
             balance = self.balance.sort_values("before", key=abs, ascending=False)
             caption = f"Balance: each confounder's {measure}, before and after the adjustment"
+            if self.horizon:  # no weights are used
+                caption, balance = caption.partition(", before")[0], balance[["before"]]
             tables.append(TextTable.of_frame(caption, balance.round(2) + 0, decimals=2))
         units = study.sample.units.in_words
         notes = self.assumptions[len(self._on_order) :]

@@ -31,6 +31,7 @@ from bnscore.formats.graph_files import GraphLike
 from bnscore.graph.dag import EdgesLike
 from bnscore.nodes.model import Model, model_named
 from bnscore.posterior.mcmc.sampler import ChainOptions
+from bnscore.schema.events import as_event_or_not
 from bnscore.scores.registry import ScoreLike
 
 DRAWS = 1_000  # at an effort of 1; an interval's end is then good to 0.1 standard deviations
@@ -61,6 +62,7 @@ def estimate_effect(
     by: str | None = None,
     at: Iterable[object] | None = None,
     state: object = None,
+    horizon: float | None = None,
     model: ModelName | None = None,
     score: ScoreLike | None = None,
     edge_prior: EdgePriorLike = None,
@@ -87,6 +89,8 @@ def estimate_effect(
         at: the two values of the cause; by default its first and last state, or its quartiles.
         state: the state of a discrete outcome whose probability is compared; by default its last.
             For an ordinal outcome of numbers, the default is to compare its mean.
+        horizon: for an outcome that is a time to an event, the time up to which that counts; by
+            default one that a tenth of the rows reach.
         model: that of the graphs. "linear" and "smooth" also limit the regressions' terms.
         score: weights the graphs.
         effort: multiplies the number of draws, and the work on the graphs.
@@ -116,6 +120,9 @@ def estimate_effect(
         setup, dag = set_up_graph(data, graph, score, model, names=names)
     rows, regressions = _rows_and_model(setup)
     outcome = match_name(effect, rows.names, "effect names")
+    reading = setup.dataset.schema.columns.get(outcome) if setup.dataset else None
+    if reading and reading.is_guessed and reading.status:
+        raise BnscoreError(*as_event_or_not(outcome, reading))
     by = by and match_name(by, rows.names, "by names")
     if cause is None:
         causes = [name for name in _varying(rows) if name != outcome]
@@ -132,7 +139,7 @@ def estimate_effect(
         "seed": seed,
     }
     settings |= {"graph": repr(dag)} if dag else knowledge.settings()
-    named = {"adjust": adjust, "by": by, "edge_prior": edge_prior}
+    named = {"adjust": adjust, "by": by, "horizon": horizon, "edge_prior": edge_prior}
     settings |= {name: value for name, value in named.items() if value is not None}
     effects, refusals = {}, []
     with Monitor(n_jobs, progress) as monitor:
@@ -141,7 +148,7 @@ def estimate_effect(
         )
         for done, name in enumerate(causes):
             monitor.report("Working out effects", done / len(causes))
-            contrast = Contrast.of(rows, name, outcome, at, state)
+            contrast = Contrast.of(rows, name, outcome, at, state, horizon)
             try:
                 if adjust is None:
                     plan = planner.plan(contrast, by, is_alone=cause is not None)
@@ -191,4 +198,8 @@ def _rows_and_model(setup: Setup) -> tuple[Encoded, Model]:
 
 
 def _varying(data: Encoded) -> list[str]:
-    return [variable.name for variable in data.variables if len(variable.states) != 1]
+    return [
+        variable.name
+        for variable in data.variables
+        if len(variable.states) != 1 and not variable.follow_up
+    ]

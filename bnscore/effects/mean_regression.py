@@ -32,16 +32,16 @@ TARGET = "(target)"
 _EVIDENCE = BestEvidence()
 
 
-def are_binary(numbers: np.ndarray) -> bool:
-    return bool(np.isin(numbers[~np.isnan(numbers)], (0, 1)).all())
+def target_for(numbers: np.ndarray, *, may_be_binary: bool = True) -> Variable:
+    if may_be_binary and np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
+        return Variable.label(TARGET, ("0", "1"))
+    return Variable(TARGET, Kind.MEASUREMENT)
 
 
-def with_target(table: Encoded, numbers: np.ndarray, *, is_binary: bool = False) -> Encoded:
+def with_target(table: Encoded, like: Variable, numbers: np.ndarray) -> Encoded:
     """One more variable, `TARGET`. NaN is a gap."""
-    if is_binary:
-        variable, codes = Variable.label(TARGET, ("0", "1")), np.nan_to_num(numbers, nan=2)
-    else:
-        variable, codes = Variable(TARGET, Kind.MEASUREMENT), np.isnan(numbers)
+    variable, is_binary = replace(like, name=TARGET), like.is_discrete
+    codes = np.nan_to_num(numbers, nan=2) if is_binary else np.isnan(numbers)
     place = bisect.bisect(table.names, TARGET)
     return replace(
         table,
@@ -49,6 +49,34 @@ def with_target(table: Encoded, numbers: np.ndarray, *, is_binary: bool = False)
         codes=np.insert(table.codes, place, codes, axis=0),
         values={**table.values, **({} if is_binary else {TARGET: numbers})},
     )
+
+
+def fitted_target(
+    table: Encoded,
+    like: Variable,
+    numbers: np.ndarray,
+    parents: Sequence[str],
+    terms: TermTypes | RegressionForm,
+    *,
+    is_within_subjects: bool,
+) -> tuple[RegressionNode, RegressionForm]:
+    """`terms` are those to choose from, or a form that has chosen. NaN is passed over."""
+    rows = table.of_variables(sorted(table.index[name] for name in parents))
+    unheeded = {FIRST} if is_within_subjects else {FIRST, SUBJECT}
+    context = {name: column for name, column in rows.context.items() if name not in unheeded}
+    between = rows.between if is_within_subjects else frozenset()
+    rows = with_target(replace(rows, context=context, between=between), like, numbers)
+    rows = rows.reweighted(rows.row_weights * ~np.isnan(numbers))
+    family = (rows, rows.index[TARGET], sorted(rows.index[name] for name in parents))
+    if isinstance(terms, RegressionForm):
+        form, fit = terms, terms.fit(*family)
+    else:
+        form = (NormalRegression if like.has_density else GeneralisedRegression)(terms)
+        fit = form.best_fit(*family, _EVIDENCE)
+    with recording_provenance(quietly=True):  # the correction does not rest on a good fit
+        node = fit.distribution(_EVIDENCE.hyperparameters)
+    assert isinstance(node, RegressionNode)
+    return node, form.chosen_for(fit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,32 +107,18 @@ class MeanRegression:
         is_within_subjects: bool,
     ) -> MeanRegression:
         """`terms` are those to choose from, or a regression that has chosen. NaN is passed over."""
-        is_logistic = are_binary(numbers) and not is_within_subjects
-        rows = table.of_variables(sorted(table.index[name] for name in parents))
-        unheeded = {FIRST} if is_within_subjects else {FIRST, SUBJECT}
-        context = {name: column for name, column in rows.context.items() if name not in unheeded}
-        rows = replace(
-            rows, context=context, between=rows.between if is_within_subjects else frozenset()
+        like = target_for(numbers, may_be_binary=not is_within_subjects)
+        chosen = terms.form if isinstance(terms, MeanRegression) else terms
+        node, form = fitted_target(
+            table, like, numbers, parents, chosen, is_within_subjects=is_within_subjects
         )
-        rows = with_target(rows, numbers, is_binary=is_logistic)
-        rows = rows.reweighted(rows.row_weights * ~np.isnan(numbers))
-        family = (rows, rows.index[TARGET], sorted(rows.index[name] for name in parents))
-        if isinstance(terms, MeanRegression):
-            form = terms.form
-            fit = form.fit(*family)
-        else:
-            form = (GeneralisedRegression if is_logistic else NormalRegression)(terms)
-            fit = form.best_fit(*family, _EVIDENCE)
-        with recording_provenance(quietly=True):  # the correction does not rest on a good fit
-            node = fit.distribution(_EVIDENCE.hyperparameters)
-        assert isinstance(node, RegressionNode)
         weights, root = node.theta, node.posterior_root()
         if isinstance(node.likelihood, Softmax):
             weights = weights * np.diff(node.likelihood.contrasts).item()
         else:  # without the noise
             weights, root = np.delete(weights, 1), np.delete(root, 1, axis=0)
         has_levels = bool(node.subject_std) or any(term.is_by_subject for term in node.terms)
-        return cls(node.terms, weights, root, is_logistic, has_levels, form.chosen_for(fit))
+        return cls(node.terms, weights, root, like.is_discrete, has_levels, form)
 
     def drawn_weights(self, n: int, random: np.random.Generator) -> np.ndarray:
         """[draw, column]"""

@@ -14,7 +14,7 @@ from bnscore.core.provenance import recording_provenance
 from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.effects.contrast import Contrast
-from bnscore.effects.mean_regression import TARGET, are_binary, with_target
+from bnscore.effects.mean_regression import TARGET, target_for, with_target
 from bnscore.fit.resolve import fit_graph
 from bnscore.graph.dag import DAG
 from bnscore.inference.observed_shares import with_drawn_parameters
@@ -137,7 +137,7 @@ def _filled(
 ) -> Iterator[Encoded]:
     """Multiple imputation, under a complete graph in the causal order. So it has the curves and
     interactions that the effect's own regressions need, and no link is lost for want of an edge."""
-    whole = with_target(table, outcomes, is_binary=are_binary(outcomes))
+    whole = with_target(table, target_for(outcomes), outcomes)
     whole = replace(whole, context={}, between=frozenset())
     confounders = sorted(set(table.names) - {cause}, key=lambda n: (whole.gap_counts.get(n, 0), n))
     order = [*confounders, cause, TARGET]

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnscore.core.errors import BnscoreError, Remedy, warn
 from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
+from bnscore.data.follow_up import kaplan_meier
 from bnscore.effects.adjustment import Adjustment, Plan, at_step_of_cause
 from bnscore.effects.contrast import Contrast
 from bnscore.effects.doubly_robust import DoublyRobust, Means
+from bnscore.effects.hazards import Hazards
 from bnscore.effects.sample import Sample
 from bnscore.nodes.glm.design import TermTypes
 from bnscore.nodes.glm.regression_form import NormalRegression
@@ -33,11 +35,15 @@ class Responses(NamedTuple):
     Attributes:
         draws, estimates: [draw, group, value]. An estimate is that of its draw's confounders.
         usual: the estimator of the commonest confounders, unless the effect is ruled out.
+        curves: of a time to an event, the draws and estimates of its survival, at each time.
+        hazards: then the regression behind those, under the commonest confounders.
     """
 
     draws: np.ndarray
     estimates: np.ndarray
     usual: DoublyRobust | None
+    curves: Means | None = None
+    hazards: Hazards | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +69,9 @@ class Study:
         by: str | None,
         seed: int,
     ) -> Study:
-        if by in (contrast.cause.name, contrast.outcome.name):
+        if by in (contrast.cause.name, contrast.outcome.name) or (
+            by and data.variable(by).follow_up
+        ):
             raise BnscoreError(f"{by!r} cannot define subgroups for its own effect.")
         column = by and at_step_of_cause(data, contrast, by)
         if column:  # or the subgroups' regressions would not differ
@@ -136,23 +144,31 @@ class Study:
                 else Adjustment(draw.confounders, tuple(sorted(mediators)))
             )
             numbers_of.setdefault(key, []).append(number)
-        draws, estimates = np.empty((2, len(plan), len(self.members), len(values)))
-        values, usual = self.contrast.cause.to_model_scale(values), None
+        contrast = self.contrast
+        of_times = contrast.times.shape if contrast.horizon else ()
+        draws, estimates = np.empty((2, len(plan), len(self.members), len(values), *of_times))
+        values, usual, hazards = contrast.cause.to_model_scale(values), None, None
         for adjustment, numbers in sorted(numbers_of.items(), key=lambda item: -len(item[1])):
             if adjustment is None:
                 draws[numbers], estimates[numbers] = self._as_observed(len(numbers), random)
                 continue
-            is_informative = self.is_informative(adjustment)
-            terms: TermTypes | DoublyRobust = self.terms
+            job = (adjustment.confounders, values, self.is_informative(adjustment))
+            terms: Any = self.terms
             n_tables = min(len(sample.tables), len(numbers))
             for k in range(n_tables):
                 table, own = sample.tables[k], numbers[k::n_tables]
-                terms = DoublyRobust(
-                    sample, table, adjustment.confounders, values, is_informative, terms
-                )
+                if contrast.horizon:  # the usual estimator then only tells of the confounders
+                    terms = Hazards(sample, contrast, table, *job, terms)
+                    hazards = hazards or terms
+                    usual = usual or DoublyRobust(sample, table, *job, self.terms)
+                else:
+                    terms = DoublyRobust(sample, table, *job, terms)
+                    usual = usual or terms
                 draws[own], estimates[own] = terms.means(self.members, len(own), random)
-                usual = usual or terms
-        return Responses(draws, estimates, usual)
+        if not contrast.horizon:
+            return Responses(draws, estimates, usual)
+        areas = (np.asarray(np.trapezoid(curves, contrast.times)) for curves in (draws, estimates))
+        return Responses(next(areas), next(areas), usual, Means(draws, estimates), hazards)
 
     def _as_observed(self, n: int, random: np.random.Generator) -> Means:
         """The same under every value."""
@@ -161,6 +177,9 @@ class Study:
         outcomes = np.nan_to_num(sample.outcomes)
 
         def means(weights: np.ndarray) -> np.ndarray:
+            if self.contrast.horizon:
+                cells, times = sample.rows.column(self.contrast.outcome.name), self.contrast.times
+                return np.array([[kaplan_meier(cells, w, times)] for w in is_counted * weights])
             totals = (is_counted @ weights).clip(np.finfo(float).tiny)
             return np.asarray(is_counted @ (weights * outcomes) / totals)[:, None]
 

@@ -33,14 +33,15 @@ class Measure(enum.StrEnum):
     DIFFERENCE = "difference"
     ODDS_RATIO = "odds ratio"
     RATE_RATIO = "rate ratio"
+    HAZARD_RATIO = "hazard ratio"
     MEDIAN_RATIO = "median ratio"
 
     @classmethod
     def of(cls, child: Variable) -> Measure:
         if child.is_discrete:
             return cls.ODDS_RATIO
-        if child.kind is Kind.COUNT:
-            return cls.RATE_RATIO
+        if child.kind is not Kind.MEASUREMENT:
+            return cls.RATE_RATIO if child.kind is Kind.COUNT else cls.HAZARD_RATIO
         return cls.MEDIAN_RATIO if isinstance(child.modelled_scale, Log) else cls.DIFFERENCE
 
 

@@ -25,7 +25,7 @@ def network_on_data(
 ) -> Network:
     """The network, with what it keeps of the data. A variable with a column is not hidden."""
     graph = graph.with_hidden(data.hidden)
-    network = network_of_families(graph, families, prior, data.cuts, ranges_of(data.raw_values))
+    network = network_of_families(graph, families, prior, data.cuts, ranges_of(data))
     return replace(network, observed_shares=observed_shares_of(families, data))
 
 

@@ -13,7 +13,7 @@ from bnscore.inference.elimination.elimination_plan import TooLarge
 from bnscore.inference.engine import Nodes
 from bnscore.inference.engine_choice import engine_for, is_sampling
 from bnscore.inference.gaussian import conditional_normal_engine
-from bnscore.inference.new_rows import Rows
+from bnscore.inference.new_rows import Rows, status_column
 from bnscore.inference.placed_rows import context_of, numbered_cells
 from bnscore.inference.placing import placed
 from bnscore.inference.ranges import Ranges
@@ -130,6 +130,14 @@ class Imputer:
             if name in self._unlisted:
                 continue
             column = read.columns.get(name, name)
+            if variable.follow_up:
+                is_gap, status = self._is_gap[name], status_column(read.table, variable.follow_up)
+                drawn = variable.follow_up.as_written(filled[name])
+                for key, values in zip((column, status), drawn, strict=True):
+                    as_given = np.asarray(frame[key], object) if key in frame else values
+                    columns[key] = np.where(is_gap, values, as_given)
+                columns[column] = columns[column].astype(float)
+                continue
             if not variable.is_discrete:
                 values = variable.to_user_units(filled[name])
                 columns[column] = self._like_the_observed(variable, values)

@@ -230,7 +230,8 @@ class Network(Displayed):
     ) -> pd.Series | Predictive:
         """The joint distribution of the targets, once `given` is seen and `do` is set by hand.
 
-        A continuous target is asked of alone, and gives a `Predictive`.
+        A continuous target is asked of alone, and gives a `Predictive`. That of a time to an
+        event is a `SurvivalCurve`.
 
         In `given`, a label may have a list of states, `["x", "y"]`, or their likelihoods,
         `{"x": 0.8, "y": 0.2}`. A number may have a range, `slice(1, 2)`, which holds both its ends
@@ -367,6 +368,10 @@ class Network(Displayed):
                 if self.variables[name].has_density:
                     cells[name] = cells[name].clip(*natural_range(*self.ranges[name]))
         columns = {name: as_column(v, cells[name]) for name, v in self.variables.items()}
+        for name, variable in self.variables.items():
+            if follow_up := variable.follow_up:
+                columns[name], statuses = follow_up.as_written(cells[name])
+                columns[follow_up.status] = pd.Categorical(statuses)
         return pd.DataFrame(columns)
 
     def _sample_series(
@@ -434,7 +439,8 @@ class Network(Displayed):
         rows: list[tuple[object, ...]] = []
         for name in naturally(self.graph.nodes):
             node = self.distributions[name]
-            kind = "(count)" if node.variable.kind is Kind.COUNT else "(continuous)"
+            is_measured = node.variable.kind is Kind.MEASUREMENT
+            kind = "(continuous)" if is_measured else f"({node.variable.kind})"
             states = node.variable.states if node.variable.is_discrete else kind
             rows.append((name, states, node.parents, node.parameter_table().size))
         edges = counted(len(self.graph.edges), "edge")

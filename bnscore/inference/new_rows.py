@@ -13,6 +13,8 @@ from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.names import loosely, match_name
 from bnscore.core.phrases import listing, option, shorten, suggestion
 from bnscore.data.bins import Cuts, bin_codes, bin_labels
+from bnscore.data.encoding.event_times import read_event_times
+from bnscore.data.follow_up import FollowUp
 from bnscore.data.variable import UNOBSERVED, Cells, Kind, Variable
 from bnscore.graph.dag import DAG
 from bnscore.schema.mending import BLANK, mended_alike
@@ -66,7 +68,9 @@ class Rows(NamedTuple):
             table = mended_alike(table, states_of, codes_of)
         discrete = {name: column for name, column in columns.items() if variables[name].is_discrete}
         for name, column in columns.items():
-            if name not in discrete:
+            if follow_up := variables[name].follow_up:
+                cells[name] = _event_times(table, column, follow_up)
+            elif name not in discrete:
                 cells[name] = table.numbers(column, allow_missing=True)
             if variables[name].kind is Kind.COUNT:
                 _check_counts(table, column, cells[name])
@@ -138,6 +142,21 @@ class Rows(NamedTuple):
             raise BnscoreError(f"The network gives {place} of {self.table.source} probability 0.")
 
 
+def _event_times(table: SourcedFrame, column: str, follow_up: FollowUp) -> np.ndarray:
+    status = status_column(table, follow_up)
+    if status not in table.names:
+        raise BnscoreError(
+            f"{table.source} has the time {column!r}, but no {status!r} to say whether it was "
+            "censored. Add that column, or leave the time out."
+        )
+    return read_event_times(table, column, status, follow_up.labels)
+
+
+def status_column(table: SourcedFrame, follow_up: FollowUp) -> str:
+    alike = (name for name in table.names if loosely(name) == loosely(follow_up.status))
+    return next(alike, follow_up.status)
+
+
 def _check_counts(table: SourcedFrame, column: str, values: np.ndarray) -> None:
     is_wrong = (values < 0) | (values % 1 > 0)
     if is_wrong.any():
@@ -154,7 +173,8 @@ def _match_columns(
     known = {loosely(name) for name in variables}
     columns = {}
     strangers = []
-    for column in table.names:
+    statuses = {loosely(v.follow_up.status) for v in variables.values() if v.follow_up}
+    for column in (name for name in table.names if loosely(name) not in statuses):
         if column not in variables and loosely(column) not in known:
             strangers.append(column)
             continue

@@ -8,15 +8,17 @@ from typing import TypeAlias
 import numpy as np
 
 from bnscore.data.cluster.distributed_table import at_least_extremes
+from bnscore.data.encoded import Encoded
 
 Ranges: TypeAlias = Mapping[str, tuple[float, float]]
 
 
-def ranges_of(columns: Mapping[str, np.ndarray]) -> Ranges:
-    """Gaps are passed over."""
+def ranges_of(data: Encoded) -> Ranges:
+    """Gaps are passed over. A time to an event has its follow-up instead."""
     return {
         name: (float(np.fmin.reduce(column)), float(np.fmax.reduce(column)))
-        for name, column in at_least_extremes(columns).items()
+        for name, column in at_least_extremes(data.raw_values).items()
+        if not data.variable(name).follow_up
     }
 
 

@@ -22,6 +22,7 @@ from bnscore.data.variable import Kind
 from bnscore.graph.annotations import FormChoice
 from bnscore.graph.constraints import Parents, parent_numbers
 from bnscore.graph.dag import DAG
+from bnscore.graph.text import arrow
 from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
 from bnscore.nodes.gaussian.gaussian_form import GAUSSIAN, ScaledLines
@@ -52,6 +53,7 @@ TIE = 1e-7  # nats; two forms of the same distribution differ by rounding alone
 
 # The options under which any kind of variable may be a parent of any.
 ANY_PARENT = f"{option('model', 'auto')} with {option('score', 'evidence')}"
+FROM_EVENT = "leads from a time to an event, which may be censored, and so can be no parent"
 
 
 def model_named(name: str) -> Model:
@@ -111,6 +113,12 @@ class Model:
                 "score has none.",
                 Remedy("allow regressions", "model", "auto"),
                 Remedy("take them as measurements", "continuous", counts),
+            )
+        events = [variable.name for variable in data.variables if variable.follow_up]
+        if events and not self.models_kind(Kind.EVENT_TIME):
+            raise BnscoreError(
+                f"Only a regression can model the time to an event {listing(events)}, and this "
+                f"model or score has none. Give {ANY_PARENT}."
             )
         for form in self.forms:
             if refusal := form.obstacle(data):
@@ -240,6 +248,8 @@ class Model:
 
     def _why_unserved(self, data: Encoded, number: int, numbers: Sequence[int]) -> str:
         child, *parents = (data.variables[member] for member in (number, *numbers))
+        if events := [parent.name for parent in parents if parent.follow_up]:
+            return f"The edge {arrow(events[0], child.name)} {FROM_EVENT}. Turn it round."
         if counts := [v.name for v in (child, *parents) if v.kind is Kind.COUNT]:
             return f"Only a regression can model the counts {listing(counts)}."
         for parent in parents:

@@ -15,6 +15,7 @@ from bnscore.effects.effect_ranking import EffectRanking
 from bnscore.effects.effect_result import Effect
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
+from bnscore.evidence.survival_curve import SurvivalCurve
 from bnscore.fit.comparison.enumerate_evidence import EvidenceSpread
 from bnscore.fit.comparison.sampled_comparison import SampledComparison
 from bnscore.fit.comparison.score_comparison import ScoreComparison
@@ -89,6 +90,7 @@ FIGURES: dict[type, dict[str, Painter]] = {
         "weights": regression_figures.weights,
     },
     InputSelection: {"inclusion": regression_figures.inclusion},
+    SurvivalCurve: {"survival": effect_figures.survival_curve},
     Predictive: {"density": regression_figures.density},
     EvidenceSpread: {
         "spread": ranking_figures.spread,

@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bnscore.core.phrases import interval_in_digits, printable
+from bnscore.core.arguments import check_integer
+from bnscore.core.phrases import interval_in_digits, plain_number, printable
 from bnscore.effects.contrast import Contrast, quantiles
 from bnscore.effects.effect_ranking import EffectRanking
 from bnscore.effects.effect_result import Effect
-from bnscore.plot.style import BLUE, GREY, INK, MAX_BARS, WIDTH, Picture, chart, label
+from bnscore.evidence.survival_curve import SurvivalCurve, times_up_to
+from bnscore.plot.style import BLUE, GREY, INK, LINES, MAX_BARS, WIDTH, Picture, chart, label
 
 RUG_MARKS = 199
 MAX_UPRIGHT = 70  # characters, in all the labels of an axis
 
 
 def effect(result: Effect) -> Picture:
-    """The difference, in all the rows and in any subgroups, above the response."""
+    """The difference, in all the rows and in any subgroups, above the response or the survival."""
     table = result.differences
     heights = (0.4 + 0.3 * len(table), 2.3)
     picture = Picture((WIDTH, sum(heights) + 1.9), layout="constrained")
@@ -31,7 +33,7 @@ def effect(result: Effect) -> Picture:
     ]
     _forest(above, names, table.to_numpy(), result.contrast)
     above.set_title(_title(result.contrast))
-    _response(below, result)
+    (_survival if result.horizon else _response)(below, result)
     below.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=4)
     return picture
 
@@ -64,6 +66,19 @@ def _response(axes: Axes, result: Effect) -> None:
         _mark_values(axes, result)
 
 
+def _survival(axes: Axes, result: Effect) -> None:
+    contrast, curves = result.contrast, result.survival
+    assert curves is not None
+    cause = label(contrast.cause.name)
+    axes.set_title(f"Free of the event, if {cause} were set, with 95% bands")
+    for value, cell, style in zip(result.at, contrast.at, LINES, strict=False):
+        time, *shares = curves[curves["value"] == value].iloc[:, 1:].to_numpy().T
+        axes.plot(time, shares[0], label=f"{cause} = {label(contrast.spelled(cell))}", **style)
+        axes.fill_between(time, *shares[1:], color=style["color"], alpha=0.2, linewidth=0)
+    axes.set(xlabel=label(contrast.outcome.name), ylabel="survival", xlim=(0, result.horizon))
+    axes.set_ylim(top=1)
+
+
 def _mark_values(axes: Axes, result: Effect) -> None:
     """The two that are compared, and where the rows lie."""
     from_bottom = axes.get_xaxis_transform()
@@ -75,6 +90,15 @@ def _mark_values(axes: Axes, result: Effect) -> None:
     rug: dict[str, Any] = {"color": INK, "alpha": 0.4, "markersize": 7, "label": "the rows"}
     axes.plot(marks, np.full(len(marks), 0.015), "|", transform=from_bottom, **rug)
     axes.set_xlim(limits)
+
+
+def survival_curve(result: SurvivalCurve, *, row: int = 0) -> Picture:
+    check_integer("row", row, 0, len(result.mean) - 1)
+    times = times_up_to(result.end)
+    picture, axes = chart("Free of the event", "time", "survival")
+    axes.plot(times, result.at([row]).survival(times[:, None])[:, 0], color=BLUE)
+    axes.set(xlim=(0, result.end), ylim=(0, 1.01))
+    return picture
 
 
 def posterior(result: Effect) -> Picture:
@@ -135,6 +159,8 @@ def _from_to(contrast: Contrast) -> str:
 
 def _quantity(contrast: Contrast) -> str:
     name = label(contrast.outcome.name)
+    if contrast.horizon:
+        return f"mean {name} up to {plain_number(contrast.horizon)}"
     if contrast.state is None:
         return f"mean {name}"
     return f"P({name} = {label(contrast.outcome.states[contrast.state])})"

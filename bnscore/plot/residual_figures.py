@@ -24,6 +24,7 @@ _TITLES = {
     Check.SKEW: "skewed",
     Check.TAILS: "heavy tails",
     Check.SPREAD: "a changing spread",
+    Check.HAZARDS: "a changing hazard ratio",
     Check.DEPENDENCE: "a missed dependence",
 }
 
@@ -67,7 +68,11 @@ def _along(axes: Axes, finding: Finding, data: Encoded) -> None:
     x, residuals = finding.points
     is_shown = ~np.isnan(x + residuals)
     states: tuple[str, ...] = ()
-    if finding.other:
+    if finding.check is Check.HAZARDS:
+        axes.set(
+            xlabel=label(finding.variable), ylabel=f"Schoenfeld residual of {label(finding.other)}"
+        )
+    elif finding.other:
         other = data.variable(finding.other)
         is_shown &= other.is_observed(x)
         states = other.states

@@ -77,5 +77,6 @@ def _on_kinds(variables: Collection[Variable]) -> list[str]:
     numeric = [variable for variable in variables if not variable.is_discrete]
     if len(numeric) in (0, len(variables)):
         return []
-    kinds = {"counts" if variable.kind is Kind.COUNT else "continuous" for variable in numeric}
+    words = {Kind.COUNT: "counts", Kind.EVENT_TIME: "times to an event"}
+    kinds = {words.get(variable.kind, "continuous") for variable in numeric}
     return [f"White nodes are {' or '.join(sorted(kinds))}."]

@@ -192,7 +192,7 @@ class EdgePosterior(EdgeProbabilities):
             form = self.best.fit.model.best_form(table, child, parents, self._form_score)
             return form.fit(table, child, parents)
 
-        ranges = ranges_of(data.raw_values)
+        ranges = ranges_of(data)
         parts = []
         warned: Counter[str] = Counter()
         for (table, parents), times in drawn.items():

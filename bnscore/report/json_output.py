@@ -155,6 +155,7 @@ def _effect(result: Effect) -> Document:
     lower, upper = result.interval()
     keys = {"cause": contrast.cause.name, **_outcome(contrast), "lower": lower, "upper": upper}
     keys |= _fields(result, "at mean std path_probability table curve assumptions balance by")
+    keys |= _fields(result, "horizon survival") if result.horizon else {}
     groups = {state: _fields(one, "mean std table") for state, one in result.groups.items()}
     return keys | {"sensitivity": result.sensitivity._asdict(), "groups": groups}
 

@@ -38,6 +38,10 @@ def sample_table(data: Encoded, graph: DAG | None) -> TextTable:
             summary = _of_states(
                 variable, _state_counts(data, graph.parents(name) if graph else (), name)
             )
+        elif variable.follow_up:
+            cells, weights = data.values[name], data.row_weights
+            events = _with_share(weights[cells > 0].sum(), weights[~np.isnan(cells)].sum())
+            summary = f"events: {events}; follow-up: {_of_numbers(np.abs(cells), weights)}"
         else:
             summary = _of_numbers(data.raw_values[name], data.row_weights)
         missing = _with_share(gaps[name], data.n_samples) if name in gaps else "0"

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from bnscore.core.errors import BnscoreError, notify
 from bnscore.core.names import as_names, match_names
 from bnscore.core.phrases import listing, option, shorten
+from bnscore.schema.events import declared_events
 from bnscore.schema.profile import MAX_LEVELS, Profile, Profiles
 from bnscore.schema.roles import are_subjects
 from bnscore.schema.schema import Reading, Role, Schema
@@ -20,6 +21,7 @@ _READINGS = {
     "interventions": Reading(Role.INTERVENTIONS),
     "subject": Reading(Role.SUBJECT),
     "time": Reading(Role.TIME),
+    "events": Reading(Role.EVENT_TIME),
     "counts": Reading(Role.COUNT),
     "categorical": Reading(Role.LABEL),
     "ordered": Reading(Role.ORDERED),
@@ -38,7 +40,9 @@ def declared_schema(
     profiles: Profiles, options: Mapping[str, Any], source: str, binned: Collection[str] = ()
 ) -> Schema:
     """Of just the columns that some option names. `binned` are those that came cut."""
+    of_events = declared_events(profiles, options.get("events"))
     given = {key: as_names(value) for key, value in options.items() if value is not None}
+    given["events"] = list(of_events)
     autos = [key for key in _TAKE_AUTO if "auto" in given.get(key, ()) and "auto" not in profiles]
     uses: dict[str, list[str]] = {name: ["discretize"] for name in binned if name in profiles}
     for key, typed in given.items():
@@ -51,7 +55,7 @@ def declared_schema(
         free = (p for name, p in profiles.items() if set(uses.get(name, ())) <= COMPATIBLE[0])
         for name in _continuous_among(free, source):
             uses.setdefault(name, []).append("continuous")
-    columns = {name: _reading(name, keys) for name, keys in uses.items()}
+    columns = {name: _reading(name, keys) for name, keys in uses.items()} | of_events
     columns |= {name: columns[name]._replace(is_cut=False) for name in binned if name in profiles}
     if isinstance(orders := options.get("ordered"), Mapping):
         for typed_name, name in match_names(map(str, orders), profiles, "ordered names").items():

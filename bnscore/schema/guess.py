@@ -8,6 +8,7 @@ from bnscore.core.errors import BnscoreError, Remedy, notify, warn, with_remedie
 from bnscore.core.names import loosely
 from bnscore.core.phrases import listing
 from bnscore.schema.copies import copies_among
+from bnscore.schema.events import with_likely_events
 from bnscore.schema.kinds import IDENTIFIER_NAME, guess_kind
 from bnscore.schema.profile import MIN_ROWS, Profile, Profiles
 from bnscore.schema.roles import are_subjects, with_roles_of_rows
@@ -37,7 +38,7 @@ def guess_schema(
     copies = copies_among(profiles, schema)
     schema = schema.updated({n: schema.columns[n].as_copy_of(copies[n]) for n in copies})
     if schema.named(*VARIABLES):
-        return schema
+        return with_likely_events(profiles, schema)
     if names := schema.named(Role.IDENTIFIER):
         doubt = f"no column is a variable: {listing(names)} has a value for nearly every row."
         as_states = Remedy("take those as states", "categorical", names)

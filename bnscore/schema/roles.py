@@ -37,6 +37,7 @@ _TIME_NAME = re.compile(
     r"|wave|visit|session|occasion)([ _.]?(no|nr|num|number))?|t|days|weeks|months|years",
     re.IGNORECASE,
 )
+_OF_UNITS = (Role.WEIGHTS, Role.SUBJECT, Role.TIME, Role.EVENT_TIME)  # of no cross-table
 _CALENDARS = ((1800, 2100), (25_000, 60_000))  # years, and a spreadsheet's day numbers
 
 
@@ -48,13 +49,13 @@ def with_roles_of_rows(
         schema = schema.updated(_targets(profiles, schema))
     guessed = {n: profiles[n] for n, r in schema.columns.items() if r.is_guessed and not r.readings}
     named = [name for name, profile in guessed.items() if are_subjects(profile)]
-    are_units = is_series or named or schema.named(Role.WEIGHTS, Role.SUBJECT, Role.TIME)
+    are_units = is_series or named or schema.named(*_OF_UNITS)
     frequencies = {} if are_units else frequencies_among(profiles, schema)
     if any(map(is_named_as_count, frequencies)):
         return schema.updated(frequencies)
     subjects = schema.named(Role.SUBJECT) or _finest(named or _clusters(guessed, schema), profiles)
-    is_weighted = bool(schema.the(Role.WEIGHTS))
-    panel = None if is_weighted else _panel(table, guessed, schema, subjects, is_series)
+    is_timeless = bool(schema.named(Role.WEIGHTS, Role.EVENT_TIME))
+    panel = None if is_timeless else _panel(table, guessed, schema, subjects, is_series)
     if frequencies and not panel:  # subjects and times make a cross-table too
         return schema.updated(frequencies)
     subject, time = panel or (next(iter(subjects), None), [])

@@ -12,12 +12,14 @@ from bnscore.core.names import loosely
 
 
 class Role(enum.StrEnum):
-    """The first four are the kinds of variable, and the last four are left out."""
+    """The first five are the kinds of variable, and the last four are left out."""
 
     LABEL = "label"
     ORDERED = "ordered"
     COUNT = "count"
     MEASUREMENT = "measurement"
+    EVENT_TIME = "time to event"
+    STATUS = "status"  # of such a time
     WEIGHTS = "weights"
     INTERVENTIONS = "interventions"
     SUBJECT = "subject"
@@ -29,7 +31,7 @@ class Role(enum.StrEnum):
 
 
 NUMERIC = (Role.COUNT, Role.MEASUREMENT)
-VARIABLES = (Role.LABEL, Role.ORDERED, *NUMERIC)
+VARIABLES = (Role.LABEL, Role.ORDERED, *NUMERIC, Role.EVENT_TIME)
 LEFT_OUT = (Role.DATE, Role.IDENTIFIER, Role.CONSTANT, Role.COPY)
 
 
@@ -44,6 +46,7 @@ class Reading(NamedTuple):
     is_differenced: bool = False
     kind: Role = Role.LABEL  # what a column that is set aside would be as a variable
     original: str = ""  # of a copy
+    status: str = ""  # of a time to an event, or of what looks like one. `order` has its labels
     change: str = ""  # how its cells are read, where that is not as they stand
     doubt: str = ""  # what only the user can settle
     readings: tuple[Remedy, ...] = ()  # if there are any, no run goes on before one is chosen

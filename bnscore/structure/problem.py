@@ -22,7 +22,7 @@ from bnscore.graph.constraints import Constraints, Parents
 from bnscore.graph.dag import DAG
 from bnscore.graph.knowledge import Knowledge
 from bnscore.nodes.form import NoMaximum, ScoringJob
-from bnscore.nodes.model import ANY_PARENT, Model
+from bnscore.nodes.model import ANY_PARENT, FROM_EVENT, Model
 from bnscore.scorer.plain_scorer import LongScorer, PlainScorer, family_cost
 from bnscore.scorer.priced_scorer import PricedScorer
 from bnscore.scorer.scorer import Scorer, toggled
@@ -62,6 +62,8 @@ class Problem:
         constants = {v.name for v in data.variables if v.is_discrete and len(v.states) == 1}
         has_no_form = ~model.possible_edges(data)
         impossible = {}
+        if any(is_event := [bool(variable.follow_up) for variable in data.variables]):
+            impossible[FROM_EVENT] = np.tile(is_event, (len(is_event), 1))
         if has_no_form.any():
             impossible[f"{NO_FORM}. To allow that, give {ANY_PARENT}"] = has_no_form
         if data.experiments:

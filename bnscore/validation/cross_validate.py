@@ -103,7 +103,9 @@ def cross_validate(
         list(models),
         "squared_error" if target in encoded.continuous else "accuracy",
     )
-    if target in encoded.continuous and not _can_be_squared(encoded.raw_values[target]):
+    if target and encoded.variable(target).follow_up:  # a censored time has no error
+        table = table.drop(columns=["squared_error", "squared_error_error"])
+    elif target in encoded.continuous and not _can_be_squared(encoded.raw_values[target]):
         table[["squared_error", "squared_error_error"]] = np.nan
         warn(
             f"The squared errors of {target!r} are left out: in its units, they are too large or "

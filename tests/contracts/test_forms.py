@@ -39,7 +39,7 @@ MAKERS = {
 CASES = [
     pytest.param(form, kind, id=f"{form.name}, {kind.value}")
     for form in FORMS
-    for kind in Kind
+    for kind in MAKERS
     if kind in form.child_kinds and form.under("tables" if form.keeps_ties else "linear")
 ]
 
@@ -51,7 +51,7 @@ def table(with_experiments=False):
     shared = random.normal(size=N_ROWS)
     frame = pd.DataFrame({"n": random.integers(1, 4, N_ROWS)})
     options = {"weights": "n"}
-    for kind in Kind:
+    for kind in MAKERS:
         make, option = MAKERS[kind]
         names = [f"{kind.value} {number}" for number in range(COLUMNS_PER_KIND)]
         for name in names:
@@ -59,7 +59,7 @@ def table(with_experiments=False):
         if option:
             options[option] = names
     if with_experiments:
-        frame["set"] = np.resize(["", "", *(f"{kind.value} 0" for kind in Kind)], N_ROWS)
+        frame["set"] = np.resize(["", "", *(f"{kind.value} 0" for kind in MAKERS)], N_ROWS)
         options["interventions"] = "set"
     return textbook(frame, **options).encoded
 

@@ -11,6 +11,7 @@ import bnscore as bn
 from bnscore.plot import FIGURES
 
 from support.naive import AWKWARD_NAMES
+from support.survival import EVENTS, patients
 from support.tables import awkward_frame, textbook
 
 # What each figure other than a graph must name: its axes, and the things that it sets side by side.
@@ -41,6 +42,7 @@ LABELS = {
     ("RegressionFit", "gamma"): {"ln α", "γ", "2αE_W", "this fit"},
     ("RegressionFit", "weights"): {"P1(x)", "P2(x)", "P3(x)", "γ", "this fit"},
     ("InputSelection", "inclusion"): {*AWKWARD_NAMES[1:4], "probability of inclusion"},
+    ("SurvivalCurve", "survival"): {"time", "survival"},
     ("Predictive", "density"): {"t", "density", "mean"},
     ("EvidenceSpread", "spread"): {"a", "b", "evidence so far"},
     ("EvidenceSpread", "bayes-factors"): {"a over b", "b over a"},
@@ -79,6 +81,7 @@ def results(curve):
         bn.compare_models(fits),
         fits[3],
         bn.select_inputs(frame.iloc[:, 1:4], np.arange(300.0) % 7),
+        bn.fit_network(bn.Dataset(patients(0), events=EVENTS), "drug -> days").query("days"),
         fits[3].predict([0.5]),
         bn.enumerate_evidence({"a": [], "b": "A -> B"}, {"A": 2, "B": 2}, 3),
     ]

@@ -44,6 +44,9 @@ def effect(
         str | None,
         Option(help="The outcome's state whose probability is compared; by default its last."),
     ] = None,
+    horizon: Annotated[
+        float | None, Option(help="For a time to an event: the time up to which that counts.")
+    ] = None,
     graph: Annotated[
         str | None,
         Option("--graph", metavar="GRAPH", help="The graph that says what to adjust for."),
@@ -78,6 +81,7 @@ def effect(
         by=by,
         at=at or None,
         state=state,
+        horizon=horizon,
         model=scoring.model,
         score=score,
         edge_prior=edge_prior,

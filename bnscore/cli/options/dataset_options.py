@@ -37,6 +37,15 @@ class DatasetOptions(CutOptions):
         Option(help="Ordinal columns of numbers; or one column with its order, as 'size=S<M<L'."),
     ] = None
     counts: Annotated[Names, Option(help="Columns of counts.")] = None
+    events: Annotated[
+        Names,
+        Option(
+            "--event",
+            metavar="TIME=STATUS",
+            help="A time to an event, and the column that says whether that was seen. Add =LABEL "
+            "to say which label is the event.",
+        ),
+    ] = None
     log: Annotated[
         Names, Option(help="Measurements to model on the log scale; 'auto' for the skewed ones.")
     ] = None
@@ -137,8 +146,18 @@ class DatasetOptions(CutOptions):
                 orders |= {name: [] for name in split_names([text], columns)}
         return orders
 
+    @property
+    def _events(self) -> dict[str, str]:
+        if isinstance(self.events, dict):  # from a study file
+            return self.events
+        pairs = [tuple(map(str.strip, text.partition("="))) for text in self.events or ()]
+        if bare := [time for time, _, status in pairs if not status]:
+            raise BnscoreError(f"--event takes TIME=STATUS, such as days=died, not {bare[0]!r}.")
+        return {time: status for time, _, status in pairs}
+
     def _observed(self, path: str, file: FileOptions, scheduler: str | None) -> lazy.Dataset:
         also = [self.weights, self.interventions, self.subject, *(self.time or ())]
+        also += [name for time, text in self._events.items() for name in (time, text.split("=")[0])]
         if scheduler is not None:
             if self.cuts:
                 raise BnscoreError("A table on a cluster takes no --cuts. Give no --scheduler.")
@@ -169,6 +188,7 @@ class DatasetOptions(CutOptions):
             weight_type=self.weight_type,
             missing=self.missing,
             ordered=self._orders(columns),
+            events=self._events,
             interventions=self.interventions,
             subject=self.subject,
             lags="auto" if self.lags == "auto" else self._most_lags,

@@ -146,6 +146,7 @@ def check_for_cluster(
         "difference": schema.where(lambda reading: reading.is_differenced),
         "ordered": schema.named(Role.ORDERED),
         "counts": schema.named(Role.COUNT),
+        "events": schema.named(Role.EVENT_TIME),
         **{
             role.value: schema.named(role) for role in (Role.INTERVENTIONS, Role.SUBJECT, Role.TIME)
         },

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.names import match_name
 from bnscore.core.phrases import listing, option
 from bnscore.data.encoded import Encoded, code_type_for
+from bnscore.data.encoding.event_times import follow_up_of, read_event_times
 from bnscore.data.encoding.measurements import check_counts, check_measurements, read_measurements
 from bnscore.data.experiments import read_experiments
 from bnscore.data.variable import Kind, Variable
@@ -38,6 +40,10 @@ class _Columns(NamedTuple):
         numeric = schema.named(*NUMERIC)
         measurements = read_measurements(table, numeric) if numeric else {}
         check_counts(table, {name: measurements[name] for name in schema.named(Role.COUNT)})
+        for name in schema.named(Role.EVENT_TIME):
+            reading = schema.columns[name]
+            times = read_event_times(table, name, reading.status, list(map(str, reading.order)))
+            measurements = dict(sorted({**measurements, name: times}.items()))
         discrete = set(schema.named(Role.LABEL, Role.ORDERED))
         names = [name for name in table.names if name in discrete]
         frame = table.frame if len(names) == table.frame.shape[1] else table.frame[names]
@@ -87,6 +93,11 @@ def encode_frame(table: SourcedFrame, schema: Schema, missing: Missing) -> Encod
     if set_by is not None:
         names = [variable.name for variable in variables]
         experiments = read_experiments(table, set_by, names)
+    for name in schema.named(Role.EVENT_TIME):
+        follow_up = follow_up_of(columns.measurements[name], weights, schema.columns[name])
+        variables = tuple(
+            replace(v, follow_up=follow_up) if v.name == name else v for v in variables
+        )
     return Encoded(
         variables=variables,
         codes=_codes(columns, variables, len(table.frame)),

@@ -50,6 +50,12 @@ class Layout(NamedTuple):
                 f"{listing(taken)} is named as an earlier step would be. Leave it out with "
                 f"{option('drop', taken)}, or give no {option('lags')}."
             )
+        if layout.is_series and (events := schema.named(Role.EVENT_TIME)):
+            raise BnscoreError(
+                f"{listing(events)} is one time to an event for each row, so the rows cannot be "
+                f"steps of a series. Give no {option('time')}, {option('lags')} or "
+                f"{option('difference')}."
+            )
         return layout
 
     @property

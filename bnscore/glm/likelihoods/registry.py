@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bnscore.data.variable import Kind, Variable
+from bnscore.glm.likelihoods.hazard import ProportionalHazards
 from bnscore.glm.likelihoods.likelihood import Likelihood
 from bnscore.glm.likelihoods.negative_binomial import NegativeBinomial
 from bnscore.glm.likelihoods.normal import Normal
@@ -10,7 +11,14 @@ from bnscore.glm.likelihoods.ordinal import Ordinal
 from bnscore.glm.likelihoods.sinh_arcsinh import SinhArcsinh
 from bnscore.glm.likelihoods.softmax import Softmax
 
-LIKELIHOODS: list[type[Likelihood]] = [Normal, Softmax, Ordinal, NegativeBinomial, SinhArcsinh]
+LIKELIHOODS: list[type[Likelihood]] = [
+    Normal,
+    Softmax,
+    Ordinal,
+    NegativeBinomial,
+    SinhArcsinh,
+    ProportionalHazards,
+]
 
 
 def usual_likelihood(variable: Variable) -> type[Likelihood]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from bnscore.core.scales import Scale
 from bnscore.data.encoded import Encoded
+from bnscore.data.follow_up import martingale_residuals
 from bnscore.data.variable import Cells, Heaps, Kind, Variable
 from bnscore.glm.bases import MAX_LEVEL, Contrasts, Spline
 from bnscore.glm.coefficient import Step, value_in_words
@@ -23,7 +24,12 @@ MAX_LEVEL_SHOWN = 2  # its knots cut a curve into four stretches, each with abou
 
 
 def as_input(variable: Variable, cells: np.ndarray) -> np.ndarray:
-    """An ordered label enters as its rank, a count as ln(1 + x), and the others on their scale."""
+    """An ordered label enters as its rank, a count as ln(1 + x), and the others on their scale.
+
+    A time to an event is nobody's parent. Its column only stands for it in a cheap score.
+    """
+    if variable.follow_up:
+        return martingale_residuals(cells)
     if variable.kind is Kind.COUNT:
         return np.asarray(np.log1p(cells.clip(0)))
     return cells if type(variable.scale) is Scale else variable.scale.forward(cells)

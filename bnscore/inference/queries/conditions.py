@@ -73,6 +73,10 @@ class _Reader:
         if not row:
             return {}
         variables = {name: self._nodes[name].variable for name in row}
+        for variable in (variable for variable in variables.values() if variable.follow_up):
+            raise self._refusal(
+                variable, "is a time to an event, and takes a range, such as slice(5, None) (5..)."
+            )
         rows = Rows.read(row, variables, self._cuts)
         for name, unknown in rows.unknown_states.items():
             raise self._refusal(

@@ -90,7 +90,9 @@ class Query:
             draws = draws.without_weightless()
         predictive = draws.predictive(self.nodes, target, self.known)
         own = self.given.soft.get(target)
-        return own.confine(predictive) if isinstance(own, ValueRange) else predictive
+        if isinstance(own, ValueRange) and not own.variable.follow_up:
+            return own.confine(predictive)
+        return predictive
 
     def _weighted_draws(
         self, targets: Targets, n: int, random: np.random.Generator

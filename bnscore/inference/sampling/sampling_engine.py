@@ -20,6 +20,7 @@ from bnscore.data.joint_states import row_numbers
 from bnscore.data.variable import Cells, Heaps, Kind
 from bnscore.evidence.predictive import CountPredictive, Predictive
 from bnscore.evidence.scaled_predictive import ScaledPredictive
+from bnscore.evidence.survival_curve import SurvivalCurve
 from bnscore.inference.engine import Nodes, Targets, ancestral
 from bnscore.inference.log_weights import LogWeights
 from bnscore.nodes.distribution import Distribution
@@ -134,6 +135,16 @@ class WeightedDraws(NamedTuple):
         if is_exact:
             weights = np.ones((len(values), 1))
             parents = {name: self.cells[name][:, 0] for name in node.parents}
+        if follow_up := node.variable.follow_up:
+
+            def is_free(time: float) -> np.ndarray:
+                if not is_last:  # it is known to lie in a range
+                    return np.asarray(values > time)
+                risks = node.cumulative(np.full(weights.size, time), parents)
+                return np.asarray(1 - risks.reshape(weights.shape))
+
+            curve = SurvivalCurve.of_draws(follow_up.end, weights, is_free)
+            return replace(curve, standard_error=None) if is_exact else curve
         by_draw = node.predictive(weights.size, parents) if is_last else None
         if by_draw is None:
             return _smoothed(node, self.weights, values)

@@ -62,7 +62,7 @@ class RegressionForm(Form):
     chosen: FormChoice = FormChoice("")  # noqa: RUF009 (it is a tuple)
 
     name = "regression"
-    parent_kinds = frozenset(Kind)
+    parent_kinds = frozenset(Kind) - {Kind.EVENT_TIME}
     distribution_type: ClassVar[type[Distribution]] = RegressionNode
     is_costly = True
     keeps_ties = False
@@ -224,7 +224,7 @@ def _step_before(data: Encoded, child: int) -> int | None:
 class GeneralisedRegression(RegressionForm):
     """For a new likelihood, a subclass names it, and the kinds that it serves."""
 
-    child_kinds = frozenset({Kind.LABEL, Kind.ORDERED, Kind.COUNT})
+    child_kinds = frozenset({Kind.LABEL, Kind.ORDERED, Kind.COUNT, Kind.EVENT_TIME})
     likelihood_type: ClassVar[type[NewtonLikelihood] | None] = None  # by default, the kind's own
     takes_intercepts: ClassVar[bool] = True  # which needs a concave log-likelihood
 

@@ -16,6 +16,7 @@ import pandas as pd
 from bnscore.core.context import CONTEXT, ROW, SUBJECT
 from bnscore.core.errors import BnscoreError
 from bnscore.core.scales import OWN_UNITS
+from bnscore.data.follow_up import FollowUp
 from bnscore.data.variable import Cells, Kind, Variable, context_variable
 from bnscore.evidence.predictive import Predictive
 from bnscore.glm.coefficient import Coefficient
@@ -255,6 +256,7 @@ class RegressionNode(Distribution):
     def section(self) -> tuple[str, int]:
         is_usual = type(self.likelihood) is usual_likelihood(self.variable)
         is_plain = is_usual and not self.subject_std and all(map(_is_plain, self.terms))
+        is_plain &= self.variable.follow_up is None
         return self.json_key, self.format_version if is_plain else SHAPES_VERSION
 
     def to_json(self) -> dict[str, Any]:
@@ -269,6 +271,8 @@ class RegressionNode(Distribution):
             "unit": 1.0,
             **self.likelihood.to_json(),
         }
+        if self.variable.follow_up:
+            entry["follow_up"] = self.variable.follow_up._asdict()
         if further:
             entry["further_terms"] = [
                 {"parents": [v.name for v in term.variables], **_term_to_json(term)}
@@ -284,6 +288,8 @@ class RegressionNode(Distribution):
     def variable_from_json(cls, name: str, entry: Any) -> Variable:
         with malformed_means(_JSON_RULE):
             variable = Variable(name, Kind(entry["kind"]), names_in(entry["states"], "'states'"))
+            if variable.kind is Kind.EVENT_TIME:
+                variable = replace(variable, follow_up=_follow_up_from_json(entry["follow_up"]))
         is_distinct = len(set(variable.states) - {""}) == len(variable.states)
         if variable.is_discrete != bool(variable.states) or not is_distinct:
             raise BnscoreError(_JSON_RULE)
@@ -326,6 +332,13 @@ class RegressionNode(Distribution):
         serves = self.variable.kind in self.likelihood.kinds or len(self.variable.states) == 1
         if self.theta.ndim != 1 or not is_finite or not serves:
             raise ValueError
+
+
+def _follow_up_from_json(entry: Any) -> FollowUp:
+    labels, knots = names_in(entry["labels"], "'labels'"), tuple(map(float, entry["knots"]))
+    if len(labels) < 2 or not knots or not (np.diff([0, *knots, math.inf]) > 0).all():
+        raise ValueError(entry)
+    return FollowUp(str(entry["status"]), labels, knots)
 
 
 def _of_context(term: Term, context: RowContext) -> np.ndarray:
