@@ -154,7 +154,14 @@ class Displayed(ABC):
         return self.summary().html(MAX_ROWS_IN_REPR)
 
     def plot(self, kind: str | None = None, **options: object) -> Picture:
-        """Draw the result as a Matplotlib figure. `kind` chooses among its figures."""
+        """Draw the result as a Matplotlib figure. `kind` chooses among its figures.
+
+        Args:
+            ax: your own axes to draw on.
+            labels: the name to show for some variables.
+            groups: for a graph, sets of variables to colour alike: `{"mood": ["sad", "calm"]}`.
+            layout: another result, or its figure, whose nodes' positions a graph is to take.
+        """
         picture: Picture = drawing.draw(self, kind, **options)
         return picture
 

@@ -6,9 +6,14 @@ Importing this package loads Matplotlib, so a result imports it only when it dra
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any, cast
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from bnscore.core.arguments import check_choice
+from bnscore.core.display import Displayed
 from bnscore.core.errors import BnscoreError
 from bnscore.diagnostics.check_graph import GraphCheck
 from bnscore.effects.effect_ranking import EffectRanking
@@ -21,6 +26,7 @@ from bnscore.fit.comparison.sampled_comparison import SampledComparison
 from bnscore.fit.comparison.score_comparison import ScoreComparison
 from bnscore.fit.comparison.score_ranking import ScoreRanking
 from bnscore.fit.score_graph import GraphScore
+from bnscore.formats.graph_files import load_graph
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.inference.network import Network
 from bnscore.plot import (
@@ -33,6 +39,7 @@ from bnscore.plot import (
     residual_figures,
     score_figures,
 )
+from bnscore.plot.look import Groups, Look
 from bnscore.plot.style import Picture, house_style
 from bnscore.posterior.edge_probabilities import EdgeProbabilities
 from bnscore.regression.regression_result import RegressionFit
@@ -99,7 +106,16 @@ FIGURES: dict[type, dict[str, Painter]] = {
 }
 
 
-def draw(result: object, kind: str | None = None, **options: object) -> Picture:
+def draw(
+    result: object,
+    kind: str | None = None,
+    *,
+    ax: Axes | None = None,
+    labels: Mapping[str, str] | None = None,
+    groups: Groups | None = None,
+    layout: object = None,
+    **options: object,
+) -> Figure:
     result_type = next((listed for listed in FIGURES if isinstance(result, listed)), None)
     if result_type is None:
         raise BnscoreError(f"A {type(result).__name__} has no figure.")
@@ -111,5 +127,19 @@ def draw(result: object, kind: str | None = None, **options: object) -> Picture:
         inspect.signature(painter).bind(result, **options)
     except TypeError as error:
         raise BnscoreError(f"This figure {error}.") from None
-    with house_style():
-        return painter(result, **options)
+    if kind != "graph" and (groups or layout is not None):
+        raise BnscoreError(f"groups and layout are for a graph, and not for the figure {kind!r}.")
+    centres = None if layout is None else _centres_of(layout, labels)
+    with house_style(), Look(ax, labels or {}, groups or {}, centres).in_force():
+        picture = painter(result, **options)
+    return picture if ax is None else cast(Figure, ax.get_figure(root=True))
+
+
+def _centres_of(layout: Any, labels: Mapping[str, str] | None) -> Mapping[str, Any]:
+    """Of the nodes in a figure of ours, or in that of a result or a graph."""
+    if not isinstance(layout, Figure):
+        drawable = layout if isinstance(layout, Displayed) else load_graph(layout)
+        layout = draw(drawable, "graph", labels=labels)
+    if not isinstance(layout, Picture) or layout.centres is None:
+        raise BnscoreError("layout takes a result that has a graph, or its figure.")
+    return layout.centres

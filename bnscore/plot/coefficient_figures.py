@@ -19,7 +19,7 @@ from bnscore.inference.coefficients import (
     reported_intervals,
 )
 from bnscore.inference.network import Network
-from bnscore.plot.style import BLUE, GREY, MAX_BARS, PALE, Picture, label
+from bnscore.plot.style import BLUE, GREY, MAX_BARS, PALE, Picture, canvas, label
 from bnscore.regression.design import Design
 from bnscore.regression.regression_result import RegressionFit
 
@@ -170,9 +170,9 @@ def _forest(title: str, scale: str, lines: Sequence[Line]) -> Picture:
     in_units = [line.in_units for line in lines]
     n_characters = max(map(len, names)) + max(map(len, in_units))
     size = (AXIS_WIDTH + 0.5 + CHARACTER_WIDTH * n_characters, 1.3 + LINE_HEIGHT * len(lines))
-    picture = Picture(size, layout="constrained")
+    limits = (len(lines) - 0.4, -0.5)
+    picture, axes = canvas(size, xlabel=f"Standardised: {scale}", ylim=limits)
     picture.suptitle(title, x=0.01, horizontalalignment="left", fontsize=10, fontweight="bold")
-    axes = picture.add_subplot(xlabel=f"Standardised: {scale}", ylim=(len(lines) - 0.4, -0.5))
     right = axes.secondary_yaxis("right")
     for side, texts in ((axes, names), (right, in_units)):
         ticks = side.yaxis.set_ticks(range(len(lines)), texts)

@@ -14,35 +14,54 @@ from bnscore.effects.contrast import Contrast, quantiles
 from bnscore.effects.effect_ranking import EffectRanking
 from bnscore.effects.effect_result import Effect
 from bnscore.evidence.survival_curve import SurvivalCurve, times_up_to
-from bnscore.plot.style import BLUE, GREY, INK, LINES, MAX_BARS, WIDTH, Picture, chart, label
+from bnscore.plot import look
+from bnscore.plot.style import (
+    BLUE,
+    GREY,
+    INK,
+    LINES,
+    MAX_BARS,
+    WIDTH,
+    Picture,
+    chart,
+    label,
+    legend,
+    of_panels,
+)
 
 RUG_MARKS = 199
 MAX_UPRIGHT = 70  # characters, in all the labels of an axis
 
 
 def effect(result: Effect) -> Picture:
-    """The difference, in all the rows and in any subgroups, above the response or the survival."""
+    """The difference, in all the rows and in any subgroups, above the response or the survival.
+
+    The user's axes take the difference alone.
+    """
     table = result.differences
     heights = (0.4 + 0.3 * len(table), 2.3)
-    picture = Picture((WIDTH, sum(heights) + 1.9), layout="constrained")
-    grid = picture.add_gridspec(2, height_ratios=np.add(heights, 0.7))
-    above, below = (picture.add_subfigure(grid[k]).add_subplot() for k in range(2))
+    if look.current.get().ax:
+        picture, above = chart("")
+    else:
+        picture = of_panels((WIDTH, sum(heights) + 1.9))
+        grid = picture.add_gridspec(2, height_ratios=np.add(heights, 0.7))
+        above, below = (picture.add_subfigure(grid[k]).add_subplot() for k in range(2))
+        (_survival if result.horizon else _response)(below, result)
+        below.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=4)
     names = [
         "all rows" if name == "difference" else name.removeprefix("difference").strip(", ")
         for name in table.index
     ]
     _forest(above, names, table.to_numpy(), result.contrast)
     above.set_title(_title(result.contrast))
-    (_survival if result.horizon else _response)(below, result)
-    below.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=4)
     return picture
 
 
 def response(result: Effect) -> Picture:
-    """The outcome if every row had each value of the cause."""
+    """The outcome if every row had each value of the cause; or the two survival curves."""
     picture, axes = chart("")
-    _response(axes, result)
-    picture.legend(loc="outside lower center", ncols=4)
+    (_survival if result.horizon else _response)(axes, result)
+    legend(picture, ncols=4)
     return picture
 
 
@@ -117,7 +136,7 @@ def posterior(result: Effect) -> Picture:
     ends: dict[str, Any] = {"color": GREY, "linestyle": "--", "label": "95% interval"}
     axes.vlines(result.interval(), 0, 1, transform=axes.get_xaxis_transform(), **ends)
     axes.set_ylim(bottom=0)
-    picture.legend(loc="outside lower center", ncols=3)
+    legend(picture, ncols=3)
     return picture
 
 

@@ -19,7 +19,7 @@ from bnscore.data.variable import Variable
 from bnscore.inference.forecasts.series_rows import read_series
 from bnscore.inference.network import Network
 from bnscore.inference.new_rows import Rows
-from bnscore.plot.style import BLUE, GREY, INK, WIDTH, Picture, label, plain_numbers
+from bnscore.plot.style import BLUE, GREY, INK, WIDTH, Picture, label, of_panels, plain_numbers
 from bnscore.tables.sourced_frame import RowsLike
 
 MAX_PANELS = 36
@@ -66,7 +66,7 @@ def forecast(
     if "subject" in table and 1 < n_variables <= MAX_COLUMNS:  # a row for each subject
         n_columns = n_variables
     n_rows = math.ceil(len(panels) / n_columns)
-    picture = Picture((WIDTH, min(PAGE_HEIGHT, 1.3 + 1.4 * n_rows)), layout="constrained")
+    picture = of_panels((WIDTH, min(PAGE_HEIGHT, 1.3 + 1.4 * n_rows)))
     body = picture.add_subfigure(picture.add_gridspec()[0])  # so that the legend lies below
     longest = max(len(panel.past) for panel in panels)
     horizon = int(table["step"].max())

@@ -93,33 +93,19 @@ def graph(
     if focus is None:  # before the directions, which are slow to find in a huge graph
         check_size(len(drawn.nodes) - len(series.lagged(drawn.nodes)), len(_edges(drawn)))
     heads = _heads(result, drawn)
-    if isinstance(result, SearchResult) and result.probabilities is not None:
-        return _with_probabilities(result, result.probabilities, heads, focus, fold)
     strokes = [Stroke(edge, PLAIN, head) for edge, head in heads.items()]
+    posterior = result.probabilities if isinstance(result, SearchResult) else None
+    if posterior is not None:  # only an edge in doubt has its probability written on it
+        adjacency = (posterior.matrix + posterior.matrix.T).round(2)
+        strokes = [
+            s
+            if adjacency.loc[s.edge] >= CONFIDENT
+            else _probable_stroke(s.edge, s.head, adjacency.loc[s.edge])
+            for s in strokes
+        ]
     tiers = result.tiers if isinstance(result, SearchResult) else []
     drawing = _drawing(drawn.nodes, strokes, focus, tiers, series, fold)
-    return paint(with_influences(drawing, result, by_width=_edges(drawn)))
-
-
-def _with_probabilities(
-    result: SearchResult,
-    posterior: EdgePosterior,
-    heads: Mapping[Edge, Head | None],
-    focus: str | None,
-    fold: bool | None,
-) -> Picture:
-    """Only an edge in doubt has its probability written on it."""
-    adjacency = (posterior.matrix + posterior.matrix.T).round(2)
-    strokes = [
-        Stroke(edge, PLAIN, head)
-        if adjacency.loc[edge] >= CONFIDENT
-        else _probable_stroke(edge, head, adjacency.loc[edge])
-        for edge, head in heads.items()
-    ]
-    drawing = _drawing(
-        result.graph.nodes, strokes, focus, result.tiers, _series_of(result.graph), fold
-    )
-    if not posterior.converged:
+    if posterior is not None and not posterior.converged:
         caption = "The run was too short to tell the probabilities well."
         drawing = replace(drawing, captions=[*drawing.captions, caption])
     sure = [stroke.edge for stroke in drawing.strokes if not stroke.label]
@@ -230,7 +216,9 @@ def _differences(drawn: DAG | CPDAG, other: DAG | CPDAG, focus: str | None) -> D
     drawing = _drawing(sorted({*drawn.nodes, *other.nodes}), strokes, focus, (), series, fold=False)
     n_differing = sum(stroke.pen != SHARED for stroke in drawing.strokes)
     caption = (
-        f"{n_differing} of {len(drawing.strokes)} edges differ between the equivalence classes"
+        f"{n_differing} of {len(drawing.strokes)} edges differ between the equivalence classes. "
+        "The differences are untested: graphs that are learned apart differ by chance too. To "
+        "test them, use compare_groups."
     )
     return replace(drawing, captions=[*drawing.captions, caption])
 
@@ -249,6 +237,7 @@ def _drawing(
             f"{option('fold', True)} is for a graph that was fitted with {option('lags')}."
         )
     captions: list[str] = []
+    every_node = set(nodes)
     if focus is not None:
         focus = match_name(focus, nodes, "The focus is")
         nodes, strokes, captions = _in_focus(focus, nodes, strokes, series)
@@ -262,7 +251,16 @@ def _drawing(
     has_steps = series.lags and not fold
     bands = Bands.of_steps(naturally(nodes)) if has_steps else Bands.of_tiers(tiers, variables)
     keys = _keys(strokes)
-    return Drawing(nodes, strokes, keys, captions, bands=bands, focus=focus, shows_lags=fold)
+    return Drawing(
+        nodes,
+        strokes,
+        keys,
+        captions,
+        bands=bands,
+        focus=focus,
+        shows_lags=fold,
+        left_out=every_node - set(nodes),
+    )
 
 
 def _in_focus(

@@ -13,6 +13,8 @@ from typing import Any, Literal, NamedTuple
 from bnscore.graph.text import Edge
 from bnscore.plot.graph_bands import Bands
 
+HAIRLINE = 0.4  # the width of an edge so faint that a label may cover it
+
 
 class Pen(NamedTuple):
     meaning: str  # for the legend, which leaves out a pen that has none
@@ -37,6 +39,7 @@ class Stroke(NamedTuple):
     head: Head | None
     label: str = ""  # written on the edge, if there is a clear place for it
     sign: str = ""  # written in its stead, if not
+    strength: float = 1.0  # from 0 to 1; where there is no room for all, the strongest stand out
 
 
 class Key(NamedTuple):
@@ -46,6 +49,7 @@ class Key(NamedTuple):
     pen: Pen
     head: Head | None = None
     sign: str = ""
+    fill: str = ""  # if it shows a node of that colour, and no edge
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,9 @@ class Drawing:
         loops: for some nodes, the label of an edge from the node to itself.
         focus: the node to set in bold.
         shows_lags: whether it is painted folded, with lags for labels.
+        left_out: the nodes beyond the focus.
+        marked: further nodes to set in bold.
+        panels: if there are any, each is painted in the place of this, on its layout, by title.
     """
 
     nodes: Sequence[str]
@@ -71,3 +78,6 @@ class Drawing:
     bands: Bands | None = None
     focus: str | None = None
     shows_lags: bool = False
+    left_out: Collection[str] = ()
+    marked: Collection[str] = ()
+    panels: Mapping[str, Drawing] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +16,8 @@ from matplotlib.textpath import text_to_path
 
 from bnscore.core.names import naturally
 from bnscore.core.phrases import printable
+from bnscore.plot import look
+from bnscore.plot.crowded_graphs import N_NUMBERED, thinned_out
 from bnscore.plot.edge_labels import SIGN_SIZE, Place, place_labels
 from bnscore.plot.folded_lags import folded
 from bnscore.plot.graph_layout import (
@@ -26,9 +28,12 @@ from bnscore.plot.graph_layout import (
     Layout,
     Route,
     lay_out,
+    lay_out_at,
 )
 from bnscore.plot.graph_marks import Drawing, Head, Key, Pen, Stroke
-from bnscore.plot.style import GREY, INK, PALE, Picture, label
+from bnscore.plot.node_fills import fills_of
+from bnscore.plot.proportions import KeepsProportions
+from bnscore.plot.style import GREY, INK, Picture, label
 
 FONT_SIZE = 10
 SMALL = 8  # the font of all but the nodes' names
@@ -39,62 +44,94 @@ KEY_HEIGHT = 14
 KEY_LENGTH = 30
 BAND_MARGIN = 22  # for a band's label
 MAX_LABELS = 70  # with more edges than this, numbers are clutter
+MAX_ABREAST = 3  # panels
 
 
 def paint(drawing: Drawing) -> Picture:
     if drawing.shows_lags:
         drawing = folded(drawing)
-    strokes = drawing.strokes
     boxes = {name: _node_size(name, drawing) for name in naturally(drawing.nodes)}
-    has_room = drawing.shows_lags or len(strokes) <= MAX_LABELS
-    sizes = [_label_size(s.label) if s.label and has_room else None for s in strokes]
-    layout = lay_out(boxes, [stroke.edge for stroke in strokes], sizes, drawing.bands)
-    is_labelled = any(stroke.label for stroke in strokes)
-    places = place_labels(layout, boxes, sizes, keeps_all=drawing.shows_lags) if is_labelled else []
-
+    layout = _layout_of(drawing, boxes)
+    is_crowded = layout.has_springs or len(drawing.strokes) > MAX_LABELS
+    if is_crowded and not drawing.shows_lags:
+        drawing = thinned_out(drawing)
+    sizes = [_label_size(stroke.label) if stroke.label else None for stroke in drawing.strokes]
+    places = place_labels(layout, boxes, sizes, drawing.strokes, keeps_all=drawing.shows_lags)
+    fills, keys = fills_of(drawing)
     captions = [*drawing.captions, *_omissions(drawing, layout, places)]
+
     start, end = _extent(layout, boxes, places, sizes)
     if layout.bands and layout.direction == "down":
         start -= BAND_MARGIN
-    above = BAND_MARGIN if layout.bands and layout.direction == "right" else 0
-    width = max(end - start, MIN_FOOTER_WIDTH if drawing.keys or captions else 0)
+    has_titles = drawing.panels or (layout.bands and layout.direction == "right")
+    top = layout.top + (BAND_MARGIN if has_titles else 0)
+    panels = drawing.panels or {"": drawing}
+    n_columns = math.ceil(math.sqrt(len(panels))) if len(panels) > MAX_ABREAST else len(panels)
+    steps = np.array([end - start + BAND_MARGIN, layout.bottom - top - BAND_MARGIN])
+    shifts = [steps * divmod(number, n_columns)[::-1] for number in range(len(panels))]
+    end, lowest = end + (n_columns - 1) * steps[0], layout.bottom + shifts[-1][1]
+    width = max(end - start, MIN_FOOTER_WIDTH if keys or captions else 0)
     left = (start + end - width) / 2
-    footer = _Footer(drawing.keys, captions, width)
-    bottom = layout.bottom - footer.height
-    top = layout.top + above
+    footer = _Footer(keys, captions, width)
 
-    picture = Picture(((width + 2 * MARGIN) / 72, (top - bottom + 2 * MARGIN) / 72))
-    axes = picture.add_axes((0, 0, 1, 1))
-    axes.set_axis_off()
-    axes.set(xlim=(left - MARGIN, left + width + MARGIN), ylim=(bottom - MARGIN, top + MARGIN))
+    picture, axes = _sheet(left, lowest - footer.height, width, top)
+    picture.centres = layout.centres
     _paint_bands(axes, layout, left, width, top)
-    for stroke, route in zip(strokes, layout.routes, strict=True):
-        _paint_edge(axes, route, stroke.pen, stroke.head)
-    for stroke, place in zip(strokes, places, strict=False):
-        _paint_label(axes, stroke, place)
-    _paint_nodes(axes, drawing, layout, boxes)
-    footer.paint(axes, left, layout.bottom)
+    for (title, panel), shift in zip(panels.items(), shifts, strict=True):
+        shifted = layout.shifted(shift)
+        for number in np.argsort([stroke.strength for stroke in panel.strokes], kind="stable"):
+            stroke = panel.strokes[number]
+            _paint_edge(axes, shifted.routes[number], stroke.pen, stroke.head)
+        for number, place in places.items():
+            _paint_label(axes, panel.strokes[number], place._replace(at=place.at + shift))
+        _paint_nodes(axes, panel, shifted, boxes, fills)
+        if title:
+            x, y = np.add(shift, (start + BAND_PADDING, top - FONT_SIZE))
+            axes.text(x, y, title, size=FONT_SIZE, weight="bold")
+    footer.paint(axes, left, lowest)
+    if look.current.get().ax:
+        axes.add_artist(KeepsProportions(axes))
     return picture
 
 
+def _layout_of(drawing: Drawing, boxes: Boxes) -> Layout:
+    strokes = drawing.strokes
+    edges = [stroke.edge for stroke in strokes]
+    if centres := look.current.get().centres:
+        return lay_out_at(centres, boxes, edges)
+    has_room = drawing.shows_lags or len(strokes) <= MAX_LABELS
+    sizes = [_label_size(s.label) if s.label and has_room else None for s in strokes]
+    return lay_out(boxes, edges, sizes, drawing.bands, [stroke.strength for stroke in strokes])
+
+
+def _sheet(left: float, bottom: float, width: float, top: float) -> tuple[Picture, Axes]:
+    """Axes in whose units a point is a point, unless they are the user's."""
+    picture = Picture(((width + 2 * MARGIN) / 72, (top - bottom + 2 * MARGIN) / 72))
+    axes = look.current.get().ax or picture.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    axes.set(xlim=(left - MARGIN, left + width + MARGIN), ylim=(bottom - MARGIN, top + MARGIN))
+    axes.set_aspect("equal")
+    return picture, axes
+
+
 def _extent(
-    layout: Layout, boxes: Boxes, places: Sequence[Place], sizes: LabelSizes
+    layout: Layout, boxes: Boxes, places: Mapping[int, Place], sizes: LabelSizes
 ) -> tuple[float, float]:
     """That of the nodes, edges and labels, from left to right."""
     spans = [(layout.centres[name][0], width) for name, (width, _) in boxes.items()]
     spans += [(x, 0) for route in layout.routes for x in route.trace()[:, 0]]
-    spans += [(p.at[0], (size or SIGN_SIZE)[0]) for p, size in zip(places, sizes, strict=False)]
+    spans += [(place.at[0], (sizes[number] or SIGN_SIZE)[0]) for number, place in places.items()]
     start = min((x - width / 2 for x, width in spans), default=0)
     end = max((x + width / 2 for x, width in spans), default=0)
     return start - BAND_PADDING, end + BAND_PADDING
 
 
-def _omissions(drawing: Drawing, layout: Layout, places: Sequence[Place]) -> list[str]:
+def _omissions(drawing: Drawing, layout: Layout, places: Mapping[int, Place]) -> list[str]:
     omissions = []
-    pairs = zip(drawing.strokes, places, strict=False)
-    if any(stroke.label and not place.fits_label for stroke, place in pairs):
+    lacks_room = (drawing.strokes[k].label and not place.fits_label for k, place in places.items())
+    if any(lacks_room) and not (layout.has_springs and len(drawing.strokes) > N_NUMBERED):
         omissions.append("Numbers that have no clear place are left out.")
-    if drawing.bands and not layout.bands:
+    if drawing.bands and not layout.bands and not look.current.get().centres:
         omissions.append("The graph is too large to lay out in bands.")
     return omissions
 
@@ -108,7 +145,9 @@ def _text_width(lines: Sequence[str], size: float, weight: str = "normal") -> fl
 
 
 def _name_lines(name: str) -> list[str]:
-    return textwrap.wrap(printable(name), 26, max_lines=4, placeholder="…") or [""]
+    return textwrap.wrap(
+        printable(look.current.get().shown(name)), 26, max_lines=4, placeholder="…"
+    ) or [""]
 
 
 def _small_lines(name: str, drawing: Drawing) -> list[str]:
@@ -118,7 +157,7 @@ def _small_lines(name: str, drawing: Drawing) -> list[str]:
 
 
 def _weight(name: str, drawing: Drawing) -> str:
-    return "bold" if name == drawing.focus else "normal"
+    return "bold" if name in (drawing.focus, *drawing.marked) else "normal"
 
 
 def _node_size(name: str, drawing: Drawing) -> tuple[float, float]:
@@ -141,11 +180,13 @@ def _rounded(centre: np.ndarray, size: tuple[float, float], radius: float) -> Fa
     return FancyBboxPatch(corner, *size, f"round,pad=0,rounding_size={radius}", zorder=2)
 
 
-def _paint_nodes(axes: Axes, drawing: Drawing, layout: Layout, boxes: Boxes) -> None:
+def _paint_nodes(
+    axes: Axes, drawing: Drawing, layout: Layout, boxes: Boxes, fills: Mapping[str, str]
+) -> None:
     for name, centre in layout.centres.items():
-        is_focus = name == drawing.focus
+        is_focus = _weight(name, drawing) == "bold"
         box = _rounded(centre, boxes[name], 5)
-        box.set(facecolor="white" if name in drawing.white else PALE)
+        box.set(facecolor=fills[name])
         box.set(edgecolor=INK if is_focus else GREY, linewidth=1.8 if is_focus else 0.8)
         axes.add_artist(box)
         x, y = centre
@@ -207,13 +248,13 @@ def _paint_head(axes: Axes, base: np.ndarray, tip: np.ndarray, pen: Pen, head: H
 
 
 def _paint_label(axes: Axes, stroke: Stroke, place: Place) -> None:
-    if place.fits_label:
+    if place.fits_label and stroke.label:
         backing = _rounded(place.at, _label_size(stroke.label), 3)
         backing.set(facecolor="white", edgecolor=stroke.pen.color, linewidth=0.4)
         axes.add_artist(backing)
         x, y = place.at
         axes.text(x, y - 0.6, stroke.label, size=SMALL - 0.5, ha="center", va="center")
-    elif stroke.sign:
+    elif stroke.sign and place.is_off_nodes:
         _paint_sign(axes, place.at, stroke.sign, stroke.pen)
 
 
@@ -246,7 +287,12 @@ class _Footer:
             start = np.array([left + column * self._column_width, top - (row + 0.5) * KEY_HEIGHT])
             tip = start + np.array([KEY_LENGTH, 0])
             curve = np.linspace(start, tip - np.array([HEAD_LENGTH, 0]), 4)
-            _paint_edge(axes, Route(curve, tip), key.pen, key.head)
+            if key.fill:
+                box = _rounded((start + tip) / 2, (KEY_LENGTH - 8, KEY_HEIGHT - 4), 3)
+                box.set(facecolor=key.fill, edgecolor=GREY, linewidth=0.8)
+                axes.add_artist(box)
+            else:
+                _paint_edge(axes, Route(curve, tip), key.pen, key.head)
             if key.sign:
                 _paint_sign(axes, (start + tip) / 2, key.sign, key.pen)
             axes.text(tip[0] + 6, tip[1], key.meaning, size=SMALL, va="center_baseline")

@@ -10,7 +10,18 @@ from bnscore.evidence.compare_models import ModelComparison
 from bnscore.fit.comparison.enumerate_evidence import EvidenceSpread
 from bnscore.fit.comparison.score_ranking import ScoreRanking
 from bnscore.plot.score_figures import ess_chart
-from bnscore.plot.style import BLUE, GREY, LINES, MAX_BARS, SERIES, Picture, bar_chart, chart, label
+from bnscore.plot.style import (
+    BLUE,
+    GREY,
+    LINES,
+    MAX_BARS,
+    SERIES,
+    Picture,
+    bar_chart,
+    chart,
+    label,
+    legend,
+)
 from bnscore.validation.held_out_result import CLEAR_LEAD, CrossValidation
 
 
@@ -52,7 +63,7 @@ def by_ess(result: ScoreRanking) -> Picture:
     for (_, row), style in zip(table.iterrows(), SERIES, strict=False):
         lines += axes.plot(row, **style)
     axes.set_ylim(-0.03, 1.03)
-    picture.legend(lines, list(map(label, table.index)), loc="outside lower center", ncols=2)
+    legend(picture, lines, list(map(label, table.index)), ncols=2)
     return picture
 
 

@@ -12,7 +12,18 @@ from bnscore.core.arguments import check_integer
 from bnscore.core.errors import BnscoreError
 from bnscore.evidence.compare_models import ModelComparison
 from bnscore.evidence.predictive import Predictive
-from bnscore.plot.style import BLUE, GREY, INK, LINES, MAX_BARS, Picture, bar_chart, chart, label
+from bnscore.plot.style import (
+    BLUE,
+    GREY,
+    INK,
+    LINES,
+    MAX_BARS,
+    Picture,
+    bar_chart,
+    chart,
+    label,
+    legend,
+)
 from bnscore.regression.inputs import InputsLike, read_target
 from bnscore.regression.regression_result import RegressionFit
 from bnscore.regression.select_inputs import InputSelection
@@ -44,7 +55,7 @@ def fit(result: RegressionFit | ModelComparison) -> Picture:
         axes.plot(np.sort(x), np.sort(x), color=BLUE, label="predicted mean")
     observed = "observed" if len(t) == model.n_samples else f"{len(t):,} of the observed"
     axes.plot(x, t, "o", color=INK, markersize=4 if len(t) < 200 else 1.5, label=observed)
-    picture.legend(loc="outside lower center", ncols=3)
+    legend(picture, ncols=3)
     return picture
 
 
@@ -120,7 +131,7 @@ def weights(result: RegressionFit) -> Picture:
         lines[-1].set_marker(["", "o", "^"][cycle])
     chosen = axes.axvline(result.gamma, color=GREY, linewidth=0.8)
     names = [label(result.coefficient_names[column]) for column in shown]
-    picture.legend([*lines, chosen], [*names, "this fit"], loc="outside right upper")
+    legend(picture, [*lines, chosen], [*names, "this fit"], loc="outside right upper")
     return picture
 
 
@@ -141,5 +152,5 @@ def _sweep(result: RegressionFit, half_width: float) -> tuple[np.ndarray, list[R
 def _mark_alpha(picture: Picture, axes: Axes, result: RegressionFit) -> Picture:
     if math.isfinite(result.alpha):
         axes.axvline(math.log(result.alpha), color=GREY, linewidth=0.8, label="this fit")
-    picture.legend(loc="outside lower center", ncols=3)
+    legend(picture, ncols=3)
     return picture

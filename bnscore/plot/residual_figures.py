@@ -10,7 +10,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.data.encoded import Encoded
 from bnscore.diagnostics.check_graph import GraphCheck
 from bnscore.diagnostics.fit_checks import Check, Finding
-from bnscore.plot.style import BLUE, GREY, RED, WIDTH, Picture, label
+from bnscore.plot.style import BLUE, GREY, RED, WIDTH, Picture, label, of_panels
 
 MAX_PANELS = 4
 MAX_POINTS = 1_000
@@ -37,7 +37,7 @@ def worst(result: GraphCheck) -> Picture:
     shown = shown or [max(result.findings, key=lambda finding: finding.severity)]
     n_columns = min(2, len(shown))
     n_rows = (len(shown) + 1) // 2
-    picture = Picture((WIDTH, 0.5 + 2.6 * n_rows), layout="constrained")
+    picture = of_panels((WIDTH, 0.5 + 2.6 * n_rows))
     for place, finding in enumerate(shown, 1):
         axes = picture.add_subplot(n_rows, n_columns, place, ylabel="quantile residual")
         verdict = _TITLES[finding.check] if finding.failed else f"passes on {finding.check}"

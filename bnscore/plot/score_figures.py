@@ -10,7 +10,7 @@ from bnscore.core.errors import BnscoreError
 from bnscore.fit.comparison.compare_scores import errors_by_size
 from bnscore.fit.comparison.sampled_comparison import SampledComparison
 from bnscore.fit.comparison.score_comparison import USUAL_ESS, ScoreComparison
-from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, plain_numbers
+from bnscore.plot.style import GREY, SERIES, Picture, bar_chart, chart, legend, plain_numbers
 from bnscore.search.methods import TITLES
 from bnscore.structure.search_result import SearchResult
 from bnscore.validation.explain_result import MOVES_SHOWN, GraphExplanation
@@ -56,7 +56,7 @@ def growth(result: ScoreComparison) -> Picture:
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(plain_numbers())
     axes.tick_params(which="minor", labelbottom=False)
-    picture.legend(loc="outside lower center", ncols=2)
+    legend(picture, ncols=2)
     return picture
 
 

@@ -14,6 +14,7 @@ from bnscore.inference.edge_influence import (
     higher_state,
     scale_of_strength,
 )
+from bnscore.plot import look
 from bnscore.plot.graph_marks import Drawing, Key, Pen, Stroke
 from bnscore.plot.style import BLUE
 from bnscore.posterior.fit_behind import network_behind
@@ -70,12 +71,12 @@ def _signed(stroke: Stroke, influence: Influence, by_width: bool) -> Stroke:
     if by_width:
         pen = pen._replace(width=THINNEST_SURE + (THICKEST - THINNEST_SURE) * influence.strength)
     label = f"{key.sign}{influence.strength:.2f}\n{stroke.label}".strip()
-    return stroke._replace(pen=pen, label=label, sign=key.sign)
+    return stroke._replace(pen=pen, label=label, sign=key.sign, strength=influence.strength)
 
 
 def _on_kinds(variables: Collection[Variable]) -> list[str]:
     numeric = [variable for variable in variables if not variable.is_discrete]
-    if len(numeric) in (0, len(variables)):
+    if len(numeric) in (0, len(variables)) or look.current.get().groups:
         return []
     words = {Kind.COUNT: "counts", Kind.EVENT_TIME: "times to an event"}
     kinds = {words.get(variable.kind, "continuous") for variable in numeric}

@@ -20,8 +20,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 from numpy.typing import ArrayLike
 
-from bnscore.core.errors import warn
+from bnscore.core.errors import BnscoreError, warn
 from bnscore.core.phrases import printable
+from bnscore.plot import look
 
 INK = "#1f2933"
 GREY = "#7b8794"
@@ -97,6 +98,8 @@ def house_style() -> AbstractContextManager[None]:
 class Picture(Figure):
     """A figure that keeps the house style when it is saved, and shows without pyplot."""
 
+    centres: Mapping[str, Any] | None = None  # of a graph's nodes, in points
+
     def savefig(self, *arguments: Any, **options: Any) -> None:
         options.setdefault("dpi", min(200, MAX_PIXELS / max(self.get_size_inches())))
         with house_style():
@@ -119,11 +122,30 @@ class Picture(Figure):
         )
 
 
-def chart(title: str, x: str = "", y: str = "", height: float = 3.6) -> tuple[Picture, Axes]:
-    picture = Picture((WIDTH, height), layout="constrained")
-    axes = picture.add_subplot(xlabel=x, ylabel=y)
-    axes.set_title(title)
+def canvas(size: tuple[float, float], **settings: Any) -> tuple[Picture, Axes]:
+    """A figure of one panel. On the user's axes, the figure stays empty."""
+    picture = Picture(size, layout="constrained")
+    axes = look.current.get().ax or picture.add_subplot()
+    axes.set(**settings)
     return picture, axes
+
+
+def of_panels(size: tuple[float, float]) -> Picture:
+    if look.current.get().ax:
+        raise BnscoreError("This figure has several panels, so it takes no ax.")
+    return Picture(size, layout="constrained")
+
+
+def chart(title: str, x: str = "", y: str = "", height: float = 3.6) -> tuple[Picture, Axes]:
+    return canvas((WIDTH, height), title=title, xlabel=x, ylabel=y)
+
+
+def legend(picture: Picture, *entries: Any, loc: Any = "outside lower center", **more: Any) -> None:
+    """Outside our own axes, and inside the user's."""
+    if axes := look.current.get().ax:
+        axes.legend(*entries)
+    else:
+        picture.legend(*entries, loc=loc, **more)
 
 
 def bar_chart(
@@ -140,7 +162,7 @@ def bar_chart(
     axes.margins(x=0.12)
     axes.set_ylim(len(names) - 0.4, -0.6)
     if len(series) > 1:
-        picture.legend(loc="outside lower center", ncols=len(series))
+        legend(picture, ncols=len(series))
     return picture, axes
 
 
@@ -150,6 +172,6 @@ def plain_numbers() -> FuncFormatter:
 
 
 def label(name: object) -> str:
-    """A name as printable text, cut short if it is long."""
-    text = printable(str(name))
+    """A name as the user has it shown, as printable text, cut short if it is long."""
+    text = printable(look.current.get().shown(str(name)))
     return text if len(text) <= MAX_LABEL_LENGTH else f"{text[: MAX_LABEL_LENGTH - 1]}…"

@@ -127,7 +127,7 @@ def test_bars_and_lines_show_the_results_numbers(results, curve):
 def test_differences_are_those_that_shd_counts():
     a, b = bn.DAG("A -> C; B -> C; C -> D"), "A -> C; C -> B; A -> D"
     title = f"{bn.shd(a, b)} of 4 edges differ between the equivalence classes"
-    assert title in texts(a.plot(against=b))
+    assert f"{title}. The differences are untested:" in texts(a.plot(against=b))
 
 
 def test_figures_from_the_command_line(run, tmp_path):

@@ -1,15 +1,17 @@
 """What a picture of a graph shows: signs, widths, bands, a focus, labels and its legend."""
 
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import bnscore as bn
 from bnscore.plot.edge_labels import place_labels
 from bnscore.plot.graph_bands import Bands
 from bnscore.plot.graph_layout import lay_out
+from bnscore.plot.graph_marks import Pen, Stroke
 
 from support.tables import textbook
 
@@ -120,8 +122,57 @@ def test_a_label_lies_on_its_edge_and_on_no_other_or_is_left_out():
     boxes = dict.fromkeys("abcdwxyz", (30, 20))
     sizes = [(26, 11)] * len(edges)
     layout = lay_out(boxes, edges, sizes)
-    places = place_labels(layout, boxes, sizes)
-    assert 0 < sum(place.fits_label for place in places) < len(edges)
-    for number, place in enumerate(places):
+    strokes = [Stroke(edge, Pen("", "black"), None, "0.5") for edge in edges]
+    places = place_labels(layout, boxes, sizes, strokes)
+    assert 0 < sum(place.fits_label for place in places.values()) < len(edges)
+    for number, place in places.items():
         touched = [(abs(r.trace() - place.at) < (13, 5.5)).all(axis=1).any() for r in layout.routes]
         assert not place.fits_label or np.flatnonzero(touched).tolist() == [number]
+
+
+def names_in(axes):
+    return {text.get_text(): np.array(text.get_position()) for text in axes.texts}
+
+
+def test_a_graph_shrinks_to_the_users_axes_under_their_names(chain):
+    found = bn.learn_graph(chain)
+    figure = Figure((4, 1.5))
+    left, right = figure.subplots(1, 2)
+    assert found.plot(ax=left, labels={"A": "Age"}, groups={"early": ["a", "b"]}) is figure
+    assert bn.score_graph(chain, found).comparison.plot(ax=right) is figure
+    figure.draw_without_rendering()
+    assert {"Age", "b", "c", "early"} <= names_in(left).keys() and right.get_legend()
+    boxes = [text.get_window_extent() for text in left.texts if text.get_text() in "bc"]
+    assert not boxes[0].overlaps(boxes[1]) and left.texts[0].get_fontsize() < 6
+    with pytest.raises(bn.BnscoreError, match="several panels"):
+        bn.check_graph(chain, found).plot(ax=left)
+    with pytest.raises(bn.BnscoreError, match="groups names 'x'"):
+        found.plot(groups={"late": "x"})
+
+
+def test_a_graph_takes_the_positions_of_another():
+    first, second = bn.DAG("A -> B -> C; A -> D"), bn.DAG("C -> A; D -> B; B -> E")
+    there, here = (names_in(f.axes[0]) for f in (first.plot(), second.plot(layout=first)))
+    for name in "BCD":
+        assert here[name] - here["A"] == pytest.approx(there[name] - there["A"], abs=0.1)
+    assert here["E"][1] < min(here[name][1] for name in "ABCD")
+
+
+def test_a_dense_graph_fits_a_page_and_shows_its_clusters():
+    random = np.random.default_rng(0)
+    factors = random.normal(size=(500, 3)).repeat(8, axis=1)
+    names = [f"{letter}{k}" for letter in "xyz" for k in range(8)]
+    data = textbook(
+        pd.DataFrame(factors + random.normal(size=(500, 24)), columns=names), continuous=names
+    )
+    edges = [(a, b) for a, b in combinations(names, 2) if a[0] == b[0] or a[1] == b[1]]
+    picture = bn.score_graph(data, edges).plot()
+    assert picture.get_figwidth() < 7.5
+    lengths = {edge: np.hypot(*np.subtract(*map(picture.centres.get, edge))) for edge in edges}
+    within, between = (
+        [d for (a, b), d in lengths.items() if (a[0] == b[0]) is same] for same in (True, False)
+    )
+    assert np.mean(within) < 0.7 * np.mean(between)
+    picture.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in picture.axes[0].texts]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes[:-10], 2))
