@@ -34,6 +34,8 @@ from .formats.network_files import read_network as read_network
 from .formats.network_files import write_network as write_network
 from .graph.dag import CPDAG as CPDAG
 from .graph.dag import DAG as DAG
+from .groups.compare_groups import compare_groups as compare_groups
+from .groups.group_comparison import GroupComparison as GroupComparison
 from .inference.network import Network as Network
 from .learning import learn_graph as learn_graph
 from .nodes.table.multinomial import Family as Family

@@ -34,6 +34,7 @@ from .formats.network_files import read_network as read_network
 from .glm.coefficient import NoIntervals as NoIntervals
 from .graph.dag import DAG as DAG
 from .graph.text import is_graph_text as is_graph_text
+from .groups.compare_groups import compare_groups as compare_groups
 from .inference.coefficients import caveat_on_rows as caveat_on_rows
 from .inference.coefficients import coefficient_frame as coefficient_frame
 from .inference.coefficients import coefficient_text as coefficient_text

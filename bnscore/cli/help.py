@@ -9,7 +9,7 @@ from typer.core import TyperCommand, TyperGroup
 
 TASKS = {
     "Prepare the data": "describe discretize",
-    "Learn a graph, and estimate effects": "learn check edges effect",
+    "Learn a graph, and estimate effects": "learn check edges effect groups",
     "Score and compare graphs": "score compare explain validate",
     "Use a fitted network": "show query predict forecast impute sample convert",
     "Regression": "regress",

@@ -193,7 +193,7 @@ def format_number(value: numbers.Real, decimals: int = 3) -> str:
     if math.isnan(number):
         return ""
     is_plain = number == 0 or 10**-decimals <= abs(number) < 1e12
-    return f"{number:.{decimals}f}" if is_plain else f"{number:.3g}"
+    return f"{number:z.{decimals}f}" if is_plain else f"{number:.3g}"
 
 
 def _is_number(value: object) -> TypeGuard[numbers.Real]:

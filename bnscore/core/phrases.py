@@ -51,7 +51,7 @@ def first_few(phrases: Sequence[str], max_items: int) -> str:
 def counted(count: float, noun: str) -> str:
     """A count with its noun: `1 row`, `2,000 rows`."""
     ending = "" if count == 1 else "s"
-    return f"{round(count, 2):,} {noun}{ending}"
+    return f"{f'{round(count, 2):,}'.removesuffix('.0')} {noun}{ending}"
 
 
 def plain_number(number: float, digits: int = 6) -> str:

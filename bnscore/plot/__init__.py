@@ -28,12 +28,14 @@ from bnscore.fit.comparison.score_ranking import ScoreRanking
 from bnscore.fit.score_graph import GraphScore
 from bnscore.formats.graph_files import load_graph
 from bnscore.graph.dag import CPDAG, DAG
+from bnscore.groups.group_comparison import GroupComparison
 from bnscore.inference.network import Network
 from bnscore.plot import (
     coefficient_figures,
     effect_figures,
     forecast_figures,
     graph_figures,
+    group_figures,
     ranking_figures,
     regression_figures,
     residual_figures,
@@ -84,6 +86,7 @@ FIGURES: dict[type, dict[str, Painter]] = {
         "posterior": effect_figures.posterior,
     },
     EffectRanking: {"ranking": effect_figures.ranking},
+    GroupComparison: {"graph": group_figures.side_by_side},
     ModelComparison: {
         "ranking": ranking_figures.ranking,
         "evidence": ranking_figures.evidence,

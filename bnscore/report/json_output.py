@@ -20,6 +20,7 @@ from bnscore.fit.score_graph import GraphScore
 from bnscore.formats.graph_record import GraphRecord
 from bnscore.formats.json_format import FORMAT_VERSION, graph_document
 from bnscore.graph.dag import DAG
+from bnscore.groups.group_comparison import GroupComparison
 from bnscore.posterior.edge_probabilities import EdgeProbabilities
 from bnscore.posterior.posterior_result import EdgePosterior
 from bnscore.regression.regression_result import RegressionFit
@@ -163,6 +164,11 @@ def _effect(result: Effect) -> Document:
 @document.register
 def _effects(result: EffectRanking) -> Document:
     return _outcome(result.contrast) | _fields(result, "table")
+
+
+@document.register
+def _groups(result: GroupComparison) -> Document:
+    return graph_keys(result.graph) | _fields(result, "by sizes table levels")
 
 
 def _outcome(contrast: Contrast) -> Document:

@@ -21,6 +21,7 @@ from bnscore.fit.comparison.score_comparison import ScoreComparison
 from bnscore.fit.comparison.score_ranking import ScoreRanking
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.score_graph import GraphScore
+from bnscore.groups.group_comparison import GroupComparison
 from bnscore.inference.network import Network
 from bnscore.posterior.edge_probabilities import EdgeProbabilities
 from bnscore.posterior.fit_behind import fit_behind, network_behind
@@ -94,7 +95,7 @@ def render_report(
 
 
 def _sample_html(result: Displayed, fit: GraphFit | None) -> str:
-    if isinstance(result, Effect | EffectRanking):
+    if isinstance(result, Effect | EffectRanking | GroupComparison):
         return sample_table(result.data, None).html(MAX_ROWS)
     try:
         return sample_table(fit.data, fit.graph).html(MAX_ROWS) if fit else ""

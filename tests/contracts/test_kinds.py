@@ -280,6 +280,7 @@ def test_the_table_is_whole():
         "regress",
         "discretize",
         "forecast",
+        "groups",
         "describe",
         "compile",
     }

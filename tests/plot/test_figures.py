@@ -78,6 +78,7 @@ def results(curve):
         bn.edge_posterior(frame),
         bn.estimate_effect(frame, *AWKWARD_NAMES[:2], graph=found, effort=0.1),
         bn.estimate_effect(frame, None, AWKWARD_NAMES[1], graph=found, effort=0.1),
+        bn.compare_groups(frame.assign(half=np.arange(300) % 2), "half", graph=found.graph.edges),
         bn.compare_models(fits),
         fits[3],
         bn.select_inputs(frame.iloc[:, 1:4], np.arange(300.0) % 7),

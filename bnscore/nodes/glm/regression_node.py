@@ -140,7 +140,7 @@ class RegressionNode(Distribution):
         cells, n, width = context.cells, context.n_rows, self.likelihood.width
         means, stds, is_known = np.zeros((width, n)), np.full(n, self.subject_std), []
         weights = self.theta[self.likelihood.n_others :].reshape(-1, width or 1)
-        for term, columns in self._terms_and_columns():
+        for term, columns in self.terms_and_columns():
             if term.needs_context:
                 is_known.append(all(variable.name in cells for variable in term.variables))
                 means += weights[columns].T @ _of_context(term, context) if is_known[-1] else 0
@@ -202,7 +202,7 @@ class RegressionNode(Distribution):
             self._roots[share] = root * self.likelihood.units(len(root))[:, None]
         return self._roots[share]
 
-    def _terms_and_columns(self) -> Iterator[tuple[Term, slice]]:
+    def terms_and_columns(self) -> Iterator[tuple[Term, slice]]:
         end = 0
         for term in self.terms:
             yield term, slice(end, end := end + len(term.levels))
@@ -216,7 +216,7 @@ class RegressionNode(Distribution):
         likelihood = self.likelihood
         outcomes = likelihood.outcomes(self.variable).items()
         found = []
-        for term, columns in self._terms_and_columns():
+        for term, columns in self.terms_and_columns():
             if term.variables[0].name in CONTEXT:  # it is no edge's
                 continue
             first, end = (
@@ -243,7 +243,7 @@ class RegressionNode(Distribution):
         names, weights, others = self.likelihood.predictors(self.variable, self.theta)
         columns: dict[str, np.ndarray] = {}
         constants = weights[:, :1].sum(axis=1)
-        for term, places in self._terms_and_columns() if names else ():
+        for term, places in self.terms_and_columns() if names else ():
             readable = term.readable(weights[:, 1:][:, places])
             constants = constants + readable.constant
             columns |= readable.weights

@@ -1,0 +1,1 @@
+"""Whether groups of rows differ in a graph's edges, or in its variables' levels."""
