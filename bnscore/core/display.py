@@ -107,13 +107,19 @@ class TextTable:
 
 @dataclass(frozen=True)
 class Summary:
-    """A title, the finding in plain words, tables, and notes on how to read them."""
+    """A title, the finding in plain words, tables, and notes on how to read them.
+
+    Attributes:
+        settings: the options that repeat the result.
+        method: how it was found, which only a report tells.
+    """
 
     title: str
     finding: Sequence[str] = ()
     tables: Sequence[TextTable] = ()
     notes: Sequence[str] = ()
-    settings: Mapping[str, object] = field(default_factory=dict)  # the options that repeat it
+    settings: Mapping[str, object] = field(default_factory=dict)
+    method: Sequence[str] = ()
 
     def text(self, max_rows: int | None = None) -> str:
         def wrap(paragraph: str) -> str:
@@ -153,6 +159,12 @@ class Displayed(ABC):
     def _repr_html_(self) -> str | None:
         return self.summary().html(MAX_ROWS_IN_REPR)
 
+    def _picture_html(self) -> str:
+        try:
+            return self.plot()._repr_html_()
+        except BnscoreError:
+            return ""
+
     def plot(self, kind: str | None = None, **options: object) -> Picture:
         """Draw the result as a Matplotlib figure. `kind` chooses among its figures.
 
@@ -170,10 +182,7 @@ class Drawn(Displayed):
     """A result that a notebook shows as a picture, unless it is too large to draw."""
 
     def _repr_html_(self) -> str | None:
-        try:
-            return self.plot()._repr_html_()
-        except BnscoreError:
-            return super()._repr_html_()
+        return self._picture_html() or super()._repr_html_()
 
 
 def format_cell(value: object, decimals: int = 3) -> str:

@@ -13,7 +13,7 @@ from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind, Variable
 
-MAX_NAMED = 5
+MAX_NAMED = 2
 MAX_OF_A_KIND = 12
 
 _KINDS = {
@@ -71,8 +71,8 @@ def on_dependent_rows(data: Encoded) -> list[str]:
         within = "" if data.subject is None else f", within each {data.subject!r}"
         chosen = ", as the evidence chose" if data.has_chosen_lags else ""
         notes.append(
-            f"The rows are steps of a series, {order}{within}. Each is scored given "
-            f"{counted(series.lags, 'earlier step')}{chosen}, and a row that has fewer is left out."
+            f"The rows are a series, {order}{within}. Each is scored given "
+            f"{counted(series.lags, 'earlier step')}{chosen}; rows with fewer are left out."
         )
     elif data.series and data.has_chosen_lags:
         notes.append("There are no lags: no earlier step earned an edge, or too few rows have one.")
@@ -104,12 +104,13 @@ def _on_gaps(data: Encoded) -> str:
     unlisted = {*data.hidden, *data.lagged}
     gaps = {name: count for name, count in data.gap_counts.items() if name not in unlisted}
     emptiest = sorted(gaps, key=gaps.__getitem__, reverse=True)[:MAX_NAMED]
-    places = ", ".join(f"{gaps[name] / data.n_samples:.1%} of {name!r}" for name in emptiest)
-    if len(gaps) > MAX_NAMED:
-        places += ", and less of the rest"
+    places = ", ".join(f"{name!r} ({_percent(gaps[name] / data.n_samples)})" for name in emptiest)
     total = sum(gaps.values())
-    share = total / data.n_samples / (len(data.names) - len(unlisted))
     return (
-        f"{share:.1%} of the cells are empty, {total:,.0f} in all: {places}. They are summed out, "
-        "on the assumption that they are missing at random."
+        f"{counted(round(total), 'value')} {'is' if round(total) == 1 else 'are'} missing, "
+        f"{'most often ' * (len(gaps) > MAX_NAMED)}in {places}, and assumed missing at random."
     )
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.0005 else "under 0.1%"

@@ -18,7 +18,7 @@ from bnscore.data.cluster.distributed_table import DistributedTable, refuse_rows
 from bnscore.data.notes import on_kinds
 from bnscore.dataset import DataLike
 from bnscore.diagnostics import remedies
-from bnscore.diagnostics.fit_checks import Check, Finding, findings_of
+from bnscore.diagnostics.fit_checks import OF_ROWS, Check, Finding, findings_of
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.resolve import fit_graph, set_up_graph
 from bnscore.formats.graph_files import GraphLike
@@ -45,11 +45,15 @@ class GraphCheck(Displayed):
 
     @property
     def failures(self) -> list[Finding]:
-        """The worst first. Rows that are not independent come before all, as they mislead all."""
-        failed = (finding for finding in self.findings if finding.failed)
-        return sorted(
-            failed, key=lambda f: (f.check not in (Check.SERIAL, Check.SUBJECT), -f.severity)
-        )
+        """Rows that are not independent come first, as they mislead all. Then come the outcomes,
+        which have parents and no children; and among equals, the worst."""
+        edges = self.fit.graph.edges
+        outcomes = {child for _, child in edges} - {parent for parent, _ in edges}
+
+        def rank(finding: Finding) -> tuple[bool, bool, float]:
+            return finding.check in OF_ROWS, finding.variable in outcomes, finding.severity
+
+        return sorted((one for one in self.findings if one.failed), key=rank, reverse=True)
 
     def _remedy(self, finding: Finding) -> str:
         return remedies.remedy(finding, self.fit, self.failures) if finding.failed else ""
@@ -92,7 +96,7 @@ class GraphCheck(Displayed):
 
     def summary(self) -> Summary:
         data = self.fit.data
-        misfits = naturally({finding.variable for finding in self.failures})
+        misfits = dict.fromkeys(finding.variable for finding in self.failures)
         if misfits:
             finding = f"The model does not fit {listing(misfits, 12)}."
         elif self.findings:

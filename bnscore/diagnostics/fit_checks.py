@@ -32,6 +32,7 @@ from bnscore.scores.evidence import BestEvidence
 MAX_ROWS = 20_000
 MAX_QUICK_CELLS = 30_000  # rows times variables, for the checks that run unasked
 MIN_QUICK_ROWS = 200
+GROSS = 2  # times a large misfit
 FALSE_ALARMS = 0.01  # the chance that any test of a right model is sure
 
 
@@ -46,6 +47,7 @@ class Check(enum.StrEnum):
     DEPENDENCE = "dependence"
 
 
+OF_ROWS = (Check.SERIAL, Check.SUBJECT)  # whether the rows are independent
 # From these sizes up, a misfit can move an edge. Four are shares of a variance.
 LARGE = {
     Check.SERIAL: 0.2,
@@ -87,16 +89,21 @@ def findings_of(fit: GraphFit, *, is_quick: bool = False) -> list[Finding]:
     share_of = _independent_shares(tested)
     worst: dict[tuple[str, Check], Finding] = {}
     for finding in tested:
-        share = (
-            1
-            if finding.check in (Check.SERIAL, Check.SUBJECT)
-            else share_of.get(finding.variable, 1)
-        )
+        share = 1 if finding.check in OF_ROWS else share_of.get(finding.variable, 1)
         is_sure = finding.statistic.p_value(share) < FALSE_ALARMS / len(tested)
-        judged = finding._replace(failed=is_sure and finding.severity > 1)
+        judged = finding._replace(
+            failed=is_sure and finding.severity > _least(finding, fit, is_quick)
+        )
         key = (finding.variable, finding.check)
         worst[key] = max(worst.get(key, judged), judged, key=lambda f: (f.failed, f.severity))
     return sorted(worst.values(), key=lambda f: (f.variable, list(Check).index(f.check)))
+
+
+def _least(finding: Finding, fit: GraphFit, is_quick: bool) -> float:
+    """The severity at which a check fails. Where the evidence has already weighed skewed and robust
+    forms, nothing better is to be had, and only a gross misfit is worth an unasked warning."""
+    has_weighed = finding.check in (Check.SKEW, Check.TAILS) and fit.model.name == "auto"
+    return GROSS if is_quick and has_weighed else 1
 
 
 def _independent_shares(findings: list[Finding]) -> dict[str, float]:

@@ -108,6 +108,6 @@ def notify_of_separation(network: Network, data: Encoded) -> None:
                 break
     if separated:
         notify(
-            f"The parents of {listing(separated)} tell a state from the others without error, so "
-            "the odds ratios are finite only through the prior."
+            f"The parents of {listing(separated)} predict a state perfectly. If that is by "
+            "definition, leave one out; if not, only the prior keeps the odds ratios finite."
         )

@@ -30,10 +30,6 @@ from bnscore.scores.ess import AnyScore, with_best_ess
 from bnscore.scores.evidence import BestEvidence
 from bnscore.scores.traits import Traits
 
-WAY_TO_EXPLAIN = (
-    "explain_graph (bnscore explain) says what each edge is worth, and what would help."
-)
-
 
 class ScoreParts(NamedTuple):
     """A graph's score, in its parts."""

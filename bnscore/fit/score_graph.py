@@ -9,7 +9,6 @@ import pandas as pd
 
 from bnscore.core.choices import ModelName
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.names import naturally
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import with_provenance
 from bnscore.data.notes import data_notes
@@ -17,7 +16,7 @@ from bnscore.dataset import DataLike
 from bnscore.evidence.scored_model import Comparability, Evidence
 from bnscore.fit.comparison.score_comparison import ScoreComparison, comparison_beside
 from bnscore.fit.fit_warnings import warn_of_approximation
-from bnscore.fit.graph_fit import WAY_TO_EXPLAIN, GraphFit, ScoreParts
+from bnscore.fit.graph_fit import GraphFit, ScoreParts
 from bnscore.fit.resolve import fit_and_tune, set_up_graph
 from bnscore.fit.score_support import check_score
 from bnscore.formats.graph_files import GraphLike
@@ -120,37 +119,30 @@ class GraphScore(Evidence):
             f"{counted(n_variables, 'variable')}, on {counted(self.n_samples, 'row')}"
         )
 
-    def _under(self) -> str:
-        """The score, and any model but full tables."""
-        model = self.fit.model
-        return (
-            self.method if model.is_full_tables else f"{self.method} and the model {model.name!r}"
-        )
-
     def _score_in_words(self) -> str:
         error = f" ± {max(self.score_error, 0.001):.2g}" if self.score_error else ""
-        return f"{self.score:.3f}{error} under {self._under()}"
+        model = self.fit.model
+        is_usual = model.is_full_tables or (model.name == "auto" and "evidence" in self.method)
+        under = self.method if is_usual else f"{self.method} and the model {model.name!r}"
+        return f"{self.score:.3f}{error} under {under}"
 
-    def _data_notes(self) -> list[str]:
-        notes = data_notes(self.fit.data, self.fit.model.name)
+    def _on_estimated_score(self) -> list[str]:
+        notes = []
         if self.traits.stands_in_for:
             notes.append(
-                f"With these gaps, the score {self.traits.stands_in_for!r} cannot be computed, and "
-                "serves only to choose. The number given is the BIC of the observed rows."
+                f"With these missing values, the score {self.traits.stands_in_for!r} has no total. "
+                f"The observed rows score {self._score_in_words()}."
             )
         if self.score_error:
-            notes.append(
-                "The missing values are sampled, and ± gives the Monte Carlo standard error."
-            )
+            notes.append("Missing values are sampled, and ± gives the Monte Carlo standard error.")
         return notes
 
-    def _form_tables(self) -> list[TextTable]:
-        """Under full tables, a variable's kind says what its form is."""
-        if self.fit.model.is_full_tables:
-            return []
-        forms = self.forms
-        rows = [(name, forms[name]) for name in naturally(forms)]
-        return [TextTable.of("", ["variable", "form"], rows)]
+    def _variable_table(self) -> TextTable:
+        """Each variable's family. Under full tables, its kind says what its form is."""
+        table = self.families
+        if not self.fit.model.is_full_tables:
+            table["form"] = pd.Series(self.forms)
+        return TextTable.by_variable("", table)
 
     def _score_tables(self) -> list[TextTable]:
         if self.comparison is None:
@@ -161,17 +153,14 @@ class GraphScore(Evidence):
         error = abs(comparison.laplace - comparison.exact)
         if error <= max(abs(comparison.bic - comparison.exact), self.fit.data.n_samples):
             return [totals]
-        why = (
-            "Laplace's approximation is left out. Some families have too few rows for their "
-            "parameters, so the likelihood's peak is far from the posterior's."
-        )
+        why = "Laplace's approximation is left out: some tables have too few rows for it."
         return [replace(totals, rows=totals.rows[::2], notes=(why,))]
 
     def _rest_note(self) -> list[str]:
         if not self.fit.data.has_gaps:
             return []
         note = (
-            "Each family's numbers are computed from EM's expected sufficient statistics. The "
+            "Each variable's numbers are computed from EM's expected sufficient statistics. The "
             f"uncertainty of the missing cells adds {self.score_parts.rest:.3f} to their sum."
         )
         return [note]
@@ -184,8 +173,12 @@ class GraphScore(Evidence):
         return Summary(
             f"A graph of {self._describe()}",
             [finding],
-            [TextTable.by_variable("", self.families), *self._form_tables(), *self._score_tables()],
-            [*self._data_notes(), *self._rest_note(), WAY_TO_EXPLAIN],
+            [self._variable_table(), *self._score_tables()],
+            [
+                *data_notes(self.fit.data, self.fit.model.name),
+                *self._on_estimated_score(),
+                *self._rest_note(),
+            ],
             settings={
                 "score": self.method,
                 "model": self.fit.model.name,

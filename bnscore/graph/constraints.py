@@ -23,6 +23,9 @@ _INTO_THE_PAST = "leads into an earlier step"
 _AGAINST_TIERS = "runs back to an earlier tier, or where the tiers allow none, but is required"
 
 
+CONFIDENT = 0.9  # the probability from which an edge, a direction or a difference counts as shown
+
+
 class Direction(enum.StrEnum):
     """What an edge's direction rests on."""
 

@@ -12,9 +12,9 @@ from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.phrases import counted, first_few
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
+from bnscore.graph.constraints import CONFIDENT
 from bnscore.graph.dag import DAG
 from bnscore.graph.text import arrow
-from bnscore.posterior.edge_probabilities import CONFIDENT
 
 MAX_NAMED = 6
 

@@ -18,7 +18,7 @@ from bnscore.core.phrases import counted, listing, option
 from bnscore.core.series import Series
 from bnscore.fit.distance import edge_marks
 from bnscore.formats.graph_files import GraphLike, load_graph
-from bnscore.graph.constraints import Direction
+from bnscore.graph.constraints import CONFIDENT, Direction
 from bnscore.graph.dag import CPDAG, DAG
 from bnscore.graph.equivalence import compelled_edges
 from bnscore.graph.knowledge import tiers_in
@@ -29,7 +29,7 @@ from bnscore.plot.graph_marks import Drawing, Head, Key, Pen, Stroke
 from bnscore.plot.graph_painting import paint
 from bnscore.plot.signed_edges import THINNEST_SURE, with_influences
 from bnscore.plot.style import BLUE, GREY, INK, ORANGE, RED, Picture
-from bnscore.posterior.edge_probabilities import CONFIDENT, EdgeProbabilities
+from bnscore.posterior.edge_probabilities import EdgeProbabilities
 from bnscore.posterior.posterior_result import EdgePosterior
 from bnscore.posterior.shaped_directions import CLEAR_DIRECTION, shaped_directions
 from bnscore.structure.search_result import SearchResult

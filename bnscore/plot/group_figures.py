@@ -8,12 +8,12 @@ import numpy as np
 
 from bnscore.core.names import naturally
 from bnscore.core.phrases import counted
+from bnscore.graph.constraints import CONFIDENT
 from bnscore.groups.group_comparison import GroupComparison
 from bnscore.plot.graph_layout import check_size
 from bnscore.plot.graph_marks import HAIRLINE, Drawing, Head, Key, Pen, Stroke
 from bnscore.plot.graph_painting import paint
 from bnscore.plot.style import RED, Picture, label
-from bnscore.posterior.edge_probabilities import CONFIDENT
 
 ALIKE = Pen("no difference is shown", "#b4bcc4", width=1.2)
 DIFFERENT = Pen(f"differs, with P of {CONFIDENT} or more", RED, width=2.2)

@@ -144,7 +144,7 @@ def posterior_result(
         notes = [source.replace("all graphs", "the graphs that have a score")]
         notes.append("Some edges have none, and are at 0 whatever the data says: see the warning.")
     if edge_prior:
-        notes.append(f"Each pair's prior probability of an edge is {edge_prior:.6g}.")
+        notes.append(f"Each pair's prior probability of an edge is {edge_prior:.3g}.")
     return EdgePosterior(
         kind="posterior probability",
         method=chosen.name if found.tables else best.method,

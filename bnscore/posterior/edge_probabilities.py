@@ -19,13 +19,12 @@ from bnscore.core.phrases import counted
 from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.graph.annotations import Annotations
-from bnscore.graph.constraints import Constraints, Direction
+from bnscore.graph.constraints import CONFIDENT, Constraints, Direction
 from bnscore.graph.dag import DAG
 from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
 
 MIN_SHOWN = 0.05
-CONFIDENT = 0.9
 _DIGITS = 9  # numbers that agree to this many decimals are tied, and are ordered by name
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.context import BREAK, STEP, SUBJECT
-from bnscore.core.errors import BnscoreError, warn
+from bnscore.core.errors import BnscoreError, notify
 from bnscore.core.phrases import counted, listing, option, shorten
 from bnscore.core.series import Series, Step
 from bnscore.tables import dates
@@ -136,10 +136,10 @@ class Timeline(NamedTuple):
         places = np.argsort(self.rows)
         return {name: column[places] for name, column in self.context(series).items()}
 
-    def warn_of_breaks(self, table: SourcedFrame, time: Sequence[str]) -> None:
+    def notify_of_breaks(self, table: SourcedFrame, time: Sequence[str]) -> None:
         if len(breaks := self.breaks):
             before, after = (_time_at(table, self.rows[breaks[0] - k], time) for k in (1, 0))
-            warn(
+            notify(
                 f"{table.source}: the usual step of {listing(time)} is {self.step}, and the series "
                 f"breaks in {counted(len(breaks), 'place')}, first between {before} and {after}. "
                 "No lag crosses a break."

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from bnscore.core.display import Summary, TextTable
-from bnscore.core.phrases import counted, first_few, option
+from bnscore.core.display import MAX_ROWS_IN_REPR, Summary, TextTable
+from bnscore.core.phrases import first_few, option
+from bnscore.data.notes import data_notes
 from bnscore.fit.score_graph import GraphScore
-from bnscore.fit.score_support import has_evidence_with_gaps
-from bnscore.graph.constraints import Constraints, Direction, parent_numbers
-from bnscore.graph.dag import SHAPES_MISLEAD
+from bnscore.graph.constraints import CONFIDENT, Constraints, Direction, parent_numbers
 from bnscore.graph.knowledge import tiers_in
 from bnscore.graph.text import Edge
 from bnscore.search.incumbent import Ending, Outcome
@@ -23,12 +22,11 @@ if TYPE_CHECKING:
     from bnscore.posterior.posterior_result import EdgePosterior
 
 MAX_PROOF_SECONDS = 30.0  # the exact search is suggested if its estimated time is within this
-SURE = 0.9  # the probability of a direction
 TOO_SHORT = (
-    "The run was too short to tell all probabilities well, and where it was, a direction is "
+    "The run was too short to settle every probability; a direction that it could not settle is "
     "unsure. edge_posterior (bnscore edges) runs for longer."
 )
-MAX_NAMED = 4
+MAX_NAMED = 3
 _BY_DATA = (Direction.FIXED, Direction.IMPLIED)
 
 DIRECTION_NOTES = {
@@ -94,7 +92,9 @@ class SearchResult(GraphScore):
             return directions
         lowest = self.probabilities.at_least
         return {
-            edge: Direction.UNSURE if reason in _BY_DATA and lowest.loc[edge] < SURE else reason
+            edge: Direction.UNSURE
+            if reason in _BY_DATA and lowest.loc[edge] < CONFIDENT
+            else reason
             for edge, reason in directions.items()
         }
 
@@ -110,32 +110,21 @@ class SearchResult(GraphScore):
         return tiers_in(self._constraints.given, self._constraints.names)
 
     def summary(self) -> Summary:
-        found = f"found a graph that scores {self._score_in_words()}."
-        if self.traits.stands_in_for:
-            found = f"chose a graph by {self.chosen_by}. It scores {self._score_in_words()}."
-        finding = f"{TITLES[self.search]} {found} {self._describe_optimality()}"
-        tables = [self._edge_table(), *self._form_tables()]
-        notes = self._notes_on_probabilities()
-        notes += [self._direction_note()] if self.reversible_edges else []
-        notes += [
-            note for reason, note in DIRECTION_NOTES.items() if reason in self.directions.values()
-        ]
-        if self.edge_prior:
-            notes.append(
-                f"The search counted a prior probability of {self.edge_prior:.3g} that a pair is "
-                "joined. The score given leaves out that prior."
-            )
-        notes += self._data_notes()
-        tables += self._score_tables()
-        if self.fit.data.has_gaps and has_evidence_with_gaps(self.fit.data, self.fit.model):
-            notes.append("compare_scores (bnscore compare) gives its evidence.")
         return Summary(
             title=f"Learned {self._describe()}",
-            finding=[finding],
-            tables=tables,
-            notes=notes,
+            finding=[" ".join([*self._on_support(), self._on_score()])],
+            tables=[self._edge_table(), *self._score_tables()],
+            notes=[
+                *self._on_directions(),
+                *self._on_other_graphs(),
+                *data_notes(self.fit.data, self.fit.model.name),
+            ],
             settings={**self._settings, "model": self.fit.model.name},
+            method=self._method(),
         )
+
+    def _repr_html_(self) -> str:
+        return self._picture_html() + self.summary().html(MAX_ROWS_IN_REPR)
 
     def _edge_table(self) -> TextTable:
         rows = [(*edge, reason) for edge, reason in self.directions.items()]
@@ -143,76 +132,104 @@ class SearchResult(GraphScore):
             return TextTable.of("", ["from", "to", "direction"], rows)
         matrix = self.probabilities.matrix
         with_numbers = [
-            (a, b, f"{matrix.loc[a, b] + matrix.loc[b, a]:.2f}", f"{matrix.loc[a, b]:.2f}", reason)
+            (
+                a,
+                b,
+                round(matrix.loc[a, b] + matrix.loc[b, a], 2),
+                round(matrix.loc[a, b], 2),
+                reason,
+            )
             for a, b, reason in rows
         ]
-        return TextTable.of("", ["from", "to", "P(edge)", "P(this way)", "direction"], with_numbers)
+        header = ["from", "to", "P(edge)", "P(this way)", "direction"]
+        return TextTable.of("", header, with_numbers, decimals=2)
 
-    def _notes_on_probabilities(self) -> list[str]:
+    def _on_support(self) -> list[str]:
+        if self.probabilities is None or not self.graph.edges:
+            return []
+        matrix = self.probabilities.matrix
+        n_sure = sum(matrix.loc[a, b] + matrix.loc[b, a] >= CONFIDENT for a, b in self.graph.edges)
+        if n_sure == len(self.graph.edges):
+            which = "Every edge has" if n_sure > 1 else "The edge has"
+        else:
+            which = {0: "None has", 1: "One of them has"}.get(n_sure, f"{n_sure:,} of them have")
+        return [f"{which} a probability of {CONFIDENT} or more."]
+
+    def _on_score(self) -> str:
+        score = f"The graph scores {self._score_in_words()}"
+        if self.traits.stands_in_for:
+            score = f"The graph was chosen by {self.chosen_by}"
+        if self.optimal and self.search == "tree":
+            return f"{score}, and is proven the best tree. More parents may score higher."
+        if self.optimal:
+            return f"{score}, and is proven {'the most probable' if self.edge_prior else 'best'}."
+        if self.stopped:
+            return f"{score}. The search was cut short, so this is only its best graph so far."
+        unproven = f"{score}, and is not proven best."
+        if self.outcome.has_skipped_edges:
+            return f"{unproven} Some edges have no score, and were skipped: see the warning."
+        if self.outcome.ending is Ending.TABLES_SEARCHED:
+            return f"{unproven} Full tables chose its edges: regressions need a higher effort."
+        return unproven
+
+    def _on_directions(self) -> list[str]:
+        """One paragraph, on those words of the table that need it."""
         reasons = set(self.directions.values())
+        sentences = [note for reason, note in DIRECTION_NOTES.items() if reason in reasons]
+        if self.reversible_edges:
+            sentences.append(self._on_reversible_edges())
         if self.probabilities is None:
-            is_unasked = Direction.FIXED in reasons and self.chosen_by == "evidence"
-            remedy = f"For its probability, give {option('probabilities', True)}."
-            return [f"A fixed direction is so in this graph alone. {remedy}"] * is_unasked
-        if not self.probabilities.converged:
-            return [TOO_SHORT]
-        notes = []
-        if Direction.UNSURE in reasons:
-            notes.append(f"An unsure direction has a probability, with its edge, under {SURE}.")
+            if Direction.FIXED in reasons and self.chosen_by == "evidence":
+                sentences.append("A fixed direction is so in this graph alone.")
+        elif not self.probabilities.converged:
+            sentences.append(TOO_SHORT)
+        elif Direction.UNSURE in reasons:
+            sentences.append(f"An unsure direction has a probability under {CONFIDENT}.")
+        if reasons & {Direction.REVERSIBLE, Direction.UNSURE} and not self.tiers:
+            sentences.append(f"If you know the variables' order, give {option('tiers')}.")
+        return [" ".join(sentences)] if sentences else []
+
+    def _on_reversible_edges(self) -> str:
+        if not self.fit.model.keeps_ties:
+            return "Only functional form, which often misleads, can orient a reversible edge."
+        if self.traits.is_equivalent:
+            return "The data cannot orient a reversible edge."
+        return f"Only the bias of {self.method}, and not the data, orients a reversible edge."
+
+    def _on_other_graphs(self) -> list[str]:
+        if self.probabilities is None or not self.probabilities.converged:
+            return []
         linked = set(map(frozenset, self.graph.edges))
         absent = [
-            f"{a} – {b} ({probability:.2f})"
+            f"{a}–{b} ({probability:.2f})"
             for a, b, probability in self.probabilities.table.iloc[:, :3].to_numpy()
             if probability > 0.5 and frozenset((a, b)) not in linked
         ]
-        if absent:
-            notes.append(f"Likely, but not in this graph: {first_few(absent, MAX_NAMED)}.")
-        return notes
+        return [f"Likely, but not in this graph: {first_few(absent, MAX_NAMED)}."] if absent else []
 
-    def _describe_optimality(self) -> str:
-        if self.optimal and self.search == "tree":
-            return "It is proven the best tree. A graph with more parents may score higher."
-        if self.optimal and self.edge_prior:
-            return "It is proven the most probable of the graphs that were allowed."
-        if self.optimal:
-            return "It is proven best: no graph that was allowed scores higher."
-        if self.stopped:
-            return "The search was cut short, so this is only its best graph so far."
-        return f"It is not proven best. {self._advice_if_unproven()}"
+    def _method(self) -> list[str]:
+        story = f"{TITLES[self.search]} found this graph, under the model {self.fit.model.name!r}."
+        if not (self.optimal or self.stopped):
+            story += f" {self._on_ending()}"
+        method = [story]
+        if self.edge_prior:
+            method.append(
+                f"It counted a prior probability of {self.edge_prior:.3g} that a pair is joined. "
+                "The score leaves out that prior."
+            )
+        return [*method, *self._on_estimated_score()]
 
-    def _advice_if_unproven(self) -> str:
-        """A sentence on how the search ended, or on what might find a better graph."""
-        if self.outcome.has_skipped_edges:
-            return "Some edges have no score, and were skipped: see the warning."
+    def _on_ending(self) -> str:
+        """How a search that proves nothing ended, or what might find a better graph."""
         if self.fit.data.has_gaps:
-            return "It is from structural EM, and its score is that of the observed data."
+            return "It ran within structural EM, and the score is that of the observed data."
         if self.outcome.ending is Ending.ITERATIONS_ENDED:
             return "The graph and its ess were chosen in turns, until neither gained."
-        if self.outcome.ending is Ending.CANDIDATES_SEARCHED:
+        if self.outcome.ending in (Ending.CANDIDATES_SEARCHED, Ending.TABLES_SEARCHED):
             return "Only what a cheaper score proposed was fitted, so a better graph may be missed."
-        if self.outcome.ending is Ending.TABLES_SEARCHED:
-            return "Full tables chose the edges, since regressions would need a higher effort."
         if self.outcome.proof_work <= MAX_PROOF_SECONDS:
-            return f"{option('search', 'exact')} would settle that in under a minute or so."
+            return f"{option('search', 'exact')} would prove the best in under a minute or so."
         if self.outcome.ending is Ending.AGREED:
-            return "But restarts kept finding the same score, so a better graph is unlikely."
+            return "Restarts kept finding the same score, so a better graph is unlikely."
         remedy = "A higher effort" if self.search == "order" else "The search 'auto'"
         return f"{remedy} may find a better one."
-
-    def _direction_note(self) -> str:
-        note = (
-            f"{counted(len(self.reversible_edges), 'edge')} can point the other way in an "
-            "equivalent graph, which states the same independences."
-        )
-        if not self.fit.model.keeps_ties:
-            return (
-                f"{note} A reversible edge is shown in the direction that scores higher, if either "
-                f"does. {SHAPES_MISLEAD}"
-            )
-        if self.traits.is_equivalent:
-            return f"{note} The data cannot choose the direction of a reversible edge."
-        return (
-            f"{note} Equivalent graphs need not score the same under {self.method}, so a "
-            "reversible edge has its direction from that score's own preference, not from the "
-            "data."
-        )

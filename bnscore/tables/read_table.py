@@ -292,7 +292,7 @@ def _name_columns(names: list[str] | None, columns: list[Column], source: str) -
         return {f"V{number}": column for number, column in enumerate(kept, 1)}
     pairs = [(n, c) for n, c in zip(names, columns, strict=True) if n or len(c.labels)]
     if len(pairs) > 1 and pairs[0][0] in ("", "Unnamed: 0") and _are_row_labels(pairs[0][1]):
-        notify(f"{source}: left out the first column, which has no name and holds row labels.")
+        notify(f"{source}: left out the first column: it holds row names.")
         del pairs[0]
     names = [name or f"V{number}" for number, (name, _) in enumerate(pairs, 1)]
     no_header = f"If the file has no header, give {option('header', False)}."

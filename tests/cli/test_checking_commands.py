@@ -23,7 +23,6 @@ def test_explain(run, tmp_path):
     said = json.loads(run(f"{line} --json -o why.svg --report why.html").stdout)
     assert said["moves"][0]["to"] == "P. Work" and len(said["against"]) == 2
     assert f">Δ {said['strengths'][0]['loss']:.1f}<" in (tmp_path / "why.svg").read_text()
-    assert "bnscore explain" in run("score coronary.csv 'Smoking -> Pressure'").stdout
 
 
 def test_validate(run):

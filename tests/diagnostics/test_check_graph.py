@@ -106,3 +106,12 @@ def test_a_file_that_is_only_sorted_is_not_taken_for_a_series():
     frame = pd.DataFrame({"age": np.sort(random.normal(size=300)), "y": random.normal(size=300)})
     for table in (frame, frame.assign(id=np.arange(300) // 20)):
         assert not [said for said in with_warnings(bn.learn_graph, table)[1] if "lags" in said]
+
+
+def test_an_outcomes_misfit_comes_before_a_covariates_worse_one():
+    random = np.random.default_rng(0)
+    x = random.lognormal(0, 1, 1000)
+    rows = pd.DataFrame({"x": x, "y": x + random.gamma(3, size=1000)})
+    failures = bn.check_graph(rows, "x -> y", model="linear").failures
+    assert failures[0].variable == "y"
+    assert max(failures, key=lambda failure: failure.severity).variable == "x"

@@ -89,7 +89,10 @@ def test_groups_of_subjects_count_once_for_each():
     subject = np.arange(20).repeat(30)
     frame = chain(4, [0.5, 0.5], (300, 300)).assign(id=subject)
     frame["y"] += random.normal(size=20)[subject]
-    assert bn.compare_groups(bn.Dataset(frame, subject="id"), "group").levels["probability"].max() < 0.9
+    assert (
+        bn.compare_groups(bn.Dataset(frame, subject="id"), "group").levels["probability"].max()
+        < 0.9
+    )
 
 
 def test_groups_that_cannot_be_compared_are_named():

@@ -27,7 +27,7 @@ class FewParents(bn.BIC):
 def test_a_subclass_that_overrides_its_call_is_used(coronary, search):
     found = bn.learn_graph(coronary, score=FewParents(), search=search, effort=0.1)
     assert found.score == approx(bn.learn_graph(coronary, max_parents=1).score)
-    assert found.method == "FewParents" and "need not score" in " ".join(str(found).split())
+    assert found.method == "FewParents" and "bias of FewParents" in " ".join(str(found).split())
     with pytest.raises(bn.BnscoreError, match="methods differ"):
         bn.compare_models({"mine": found, "bic": bn.score_graph(coronary, [])})
 

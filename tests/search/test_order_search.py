@@ -62,9 +62,7 @@ def test_a_hidden_xor(rows):
 def test_the_order_search_stops_once_its_restarts_agree(monkeypatch):
     easy = random_frame(np.random.default_rng(3), 30, 3000, density=0.05)
     found = bn.learn_graph(easy)
-    assert "restarts kept finding" in " ".join(str(found).split())
+    assert "Restarts kept finding" in found.summary().method[0]
     monkeypatch.setattr("bnscore.search.order.agreement.MIN_VOTES", math.inf)
     longer = bn.learn_graph(easy)
-    assert longer.score == approx(found.score) and "A higher effort" in " ".join(
-        str(longer).split()
-    )
+    assert longer.score == approx(found.score) and "A higher effort" in longer.summary().method[0]

@@ -126,7 +126,7 @@ def test_a_users_score_can_rule_families_out(coronary, search):
 
     found = bn.learn_graph(coronary, score=one_parent, search=search, effort=0.1)
     assert found.score == approx(bn.learn_graph(coronary, max_parents=1).score)
-    assert "need not score the same" in " ".join(str(pickle.loads(pickle.dumps(found))).split())
+    assert "bias of one_parent" in " ".join(str(pickle.loads(pickle.dumps(found))).split())
 
 
 @pytest.mark.parametrize("search", SEARCHES)

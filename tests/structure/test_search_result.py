@@ -26,10 +26,9 @@ def test_a_direction_from_the_constraints_is_not_credited_to_the_data(coronary):
 
 def test_a_quick_proof_is_advised_before_more_effort():
     frame = random_frame(np.random.default_rng(0), 27, 300, density=0.1)
-    assert "--search exact" in printed(
-        bn.learn_graph(frame.iloc[:, :18], search="order", effort=0.05)
-    )
-    assert "A higher effort" in printed(bn.learn_graph(frame, effort=0.05))
+    small = bn.learn_graph(frame.iloc[:, :18], search="order", effort=0.05)
+    assert "--search exact" in small.summary().method[0]
+    assert "A higher effort" in bn.learn_graph(frame, effort=0.05).summary().method[0]
 
 
 def test_a_direction_from_shapes_is_open_and_a_collider_is_not():
@@ -38,9 +37,9 @@ def test_a_direction_from_shapes_is_open_and_a_collider_is_not():
     assert found.graph == bn.DAG("x -> y -> z; a -> z")
     assert found.reversible_edges == (("x", "y"),)
     text = printed(found)
-    assert "a z fixed x y reversible y z fixed" in text and "functional forms" in text
+    assert "a z fixed x y reversible y z fixed" in text and "functional form" in text
     assert "under bic and the model 'smooth'" in text
-    assert "y normal regression, curved in x" in text
+    assert found.forms["y"] == "normal regression, curved in x"
     assert "direction not identified" in drawn(found)
     assert found.summary().settings["model"] == "smooth"
     assert "normal regression, curved in x" in printed(bn.score_graph(data, found.graph))
@@ -49,8 +48,22 @@ def test_a_direction_from_shapes_is_open_and_a_collider_is_not():
     network = bn.fit_network(data, found)
     with pytest.warns(bn.BnscoreWarning, match="'x' -> 'y' open. Only the regressions"):
         network.query("z", do={"x": 1})
-    with pytest.warns(bn.BnscoreWarning, match="functional forms"):
+    with pytest.warns(bn.BnscoreWarning, match="functional form"):
         found.graph.adjustment_set("x", "z")
     network.query("z", do={"a": 1})
     in_tiers = bn.learn_graph(data, model="smooth", tiers=[["x"], ["y"]])
     bn.fit_network(data, in_tiers).query("z", do={"x": 1})
+
+
+def test_a_plain_result_is_one_table_and_few_words(run_plain, tmp_path):
+    bn.load_dataset("penguins").to_csv(tmp_path / "birds.csv", index=False)
+    blocks = run_plain("learn birds.csv --columns species,sex,body_mass_g").output.split("\n\n")
+    prose = " ".join(" ".join(block for block in blocks if "--  --" not in block).split())
+    assert sum("--  --" in block for block in blocks) == 1 and len(prose.split()) < 120
+    assert "chosen by evidence" in prose and "bic" not in prose.lower()
+    assert "13 values are missing, in 'sex' (3.2%), 'body_mass_g' (0.6%)" in prose
+
+
+def test_a_notebook_shows_the_graph_above_its_table(coronary):
+    page = bn.learn_graph(coronary)._repr_html_()
+    assert page.index("<img") < page.index("<table")

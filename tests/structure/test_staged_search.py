@@ -115,7 +115,7 @@ def test_labels_whose_regressions_would_take_long_are_searched_as_tables():
     ) % 8
     frame = pd.DataFrame(np.array(list("abcdefgh"))[codes]).add_prefix("v")
     found = bn.learn_graph(frame, effort=0.02)
-    assert "Full tables chose the edges" in " ".join(str(found).split())
+    assert "Full tables chose its edges" in " ".join(str(found).split())
     assert found.graph.cpdag() == bn.DAG([(f"v{k}", f"v{k + 1}") for k in range(11)]).cpdag()
     assert found.score == approx(bn.score_graph(frame, list(found.graph.edges)).score)
     assert "of full tables alone" in " ".join(str(found.probabilities).split())
@@ -128,7 +128,7 @@ def test_the_fits_of_a_dense_discrete_table_stop_with_their_budget():
     tastes = random.normal(size=(3000, 3)) @ random.normal(size=(3, 16))
     frame = pd.DataFrame(tastes + random.logistic(size=tastes.shape) > 0).add_prefix("v")
     found = bn.learn_graph(frame, effort=0.03, probabilities=False)
-    assert "A higher effort may find a better one" in " ".join(str(found).split())
+    assert "A higher effort may find a better one" in found.summary().method[0]
     assert found.score == approx(bn.score_graph(frame, list(found.graph.edges)).score)
     by_tables = bn.learn_graph(frame, model="tables", probabilities=False)
     assert found.score > by_tables.score + 20

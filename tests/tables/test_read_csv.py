@@ -61,8 +61,8 @@ NOTICED = {
     "titles with commas": ('Wards, 2026\n# by "us"\n\n' + CLEAN, "title"),
     "a title with many commas": ("Wards, east, west, 2026\n" + text("{};{};{}\n"), "title"),
     "an indented title": (",Ward survey,,\n" + text(",{},{},{}\n"), "title"),
-    "pandas' row labels": (text("{n},{},{},{}\n")[1:], "row labels"),
-    "R's row labels": (text('"{n}","{}","{}","{}"\n')[4:], "row labels"),
+    "pandas' row labels": (text("{n},{},{},{}\n")[1:], "row names"),
+    "R's row labels": (text('"{n}","{}","{}","{}"\n')[4:], "row names"),
 }
 
 
@@ -231,14 +231,14 @@ def test_mangled_tables_give_only_our_errors(write):
     [
         ("clean", {}, -26.810725, None),
         ("spaces.txt", {}, -26.810725, None),
-        ("write-table.txt", {}, -26.810725, "row labels"),
+        ("write-table.txt", {}, -26.810725, "row names"),
         ("weka.arff", {}, -26.810725, None),
         ("zipped.zip", {}, -26.810725, None),
         ("stata.dta", {}, -26.810725, None),
         ("excel-semicolons", {}, -26.810725, None),
         ("spaces-and-accents", {}, -26.810725, None),
         ("title-above", {}, -26.810725, "Ward survey"),
-        ("row-labels", {}, -26.810725, "row labels"),
+        ("row-labels", {}, -26.810725, "row names"),
         ("gbk", {"encoding": "gbk"}, -26.810725, None),
         ("mixed-case", {}, None, "'Yes', 'no', 'yes'|'Yes', 'yes'"),
         ("mixed-case", {"ignore_case": True}, -26.810725, None),

@@ -85,7 +85,7 @@ class Layout(NamedTuple):
             table = table.keep_rows(np.isin(np.arange(len(table.frame)), keys.frame.index))
         timeline = Timeline.of(table, self.subject, self.time)
         if self.time and (self.lags or self.difference):
-            timeline.warn_of_breaks(table, self.time)
+            timeline.notify_of_breaks(table, self.time)
         if not self.is_series and not timeline.subjects.any():
             raise BnscoreError(
                 f"{self.subject!r} names only one subject. Give no {option('subject')}."

@@ -35,6 +35,7 @@ class SampledComparison(ScoreComparison):
     _caveats: list[str]
 
     _METHODS = "BIC, Cheeseman–Stutz, Laplace and the sampled evidence"
+    _HOW_FOUND = "sampled"
 
     @property
     def _approximations(self) -> dict[str, float]:
@@ -95,6 +96,18 @@ class SampledComparison(ScoreComparison):
 
     def emptiness(self) -> str:
         return ""
+
+    def what_to_report(self) -> str:
+        if self.is_sure:
+            return (
+                f"Report the sampled log evidence, {self.exact:,.2f} ± "
+                f"{max(self.exact_error, 0.01):.2f}, and name its prior."
+            )
+        known = {name: v for name, v in self._approximations.items() if not math.isnan(v)}
+        name = list(known)[-1]  # the most trusted
+        return (
+            f"Report the {name} value, {known[name]:,.2f}, as an approximation that is unchecked."
+        )
 
     def _notes_on_sampling(self) -> list[str]:
         shift = (

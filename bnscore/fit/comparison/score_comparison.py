@@ -14,7 +14,7 @@ from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import BnscoreError
 from bnscore.core.phrases import counted
 from bnscore.fit.fit_warnings import LARGE_ERROR, SMALL_ERROR
-from bnscore.fit.graph_fit import WAY_TO_EXPLAIN, GraphFit
+from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.resolve import fit_graph
 from bnscore.graph.dag import DAG
 from bnscore.nodes.gaussian.gaussian_scores import strength_of
@@ -58,6 +58,7 @@ class ScoreComparison(Displayed):
     _terms: dict[str, float]
 
     _METHODS = "BIC, Laplace and the exact evidence"
+    _HOW_FOUND = "exact"
 
     @property
     def graph(self) -> DAG:
@@ -150,29 +151,35 @@ class ScoreComparison(Displayed):
         return TextTable.of("", ["method", "log evidence", "error"], rows)
 
     def emptiness(self) -> str:
-        if not self.has_tables:
+        if not self.has_tables or not self.n_empty_cells:
             return ""
         return f"{self.n_empty_cells:,} of the tables' {self.n_cells:,} cells are empty."
+
+    def what_to_report(self) -> str:
+        return (
+            f"Report the exact log evidence, {self.exact:,.2f}, with its prior, {self.prior.name}."
+        )
 
     def summary(self) -> Summary:
         edges = counted(len(self.graph.edges), "edge")
         rows = counted(self.fit.data.n_samples, "row")
         model = self.fit.model.name
         by_ess = self.by_ess if self.has_tables else self.by_ess[:0]
+        families = self._families.drop(columns="parents", index=list(self.fit.data.lagged))
+        heading = {"exact": self._HOW_FOUND}
         terms = [(name.replace("_", " "), value) for name, value in self._terms.items()]
         return Summary(
             f"{self._METHODS} for a graph of {edges}, on {rows}, under the model {model!r}",
             [f"{self.verdict} {self.emptiness()}"],
             [
                 self.totals(),
-                TextTable.of_frame("By BDeu's equivalent sample size", by_ess),
-                TextTable.by_variable(
-                    "By variable",
-                    self._families.drop(columns="parents", index=list(self.fit.data.lagged)),
+                TextTable.of_frame(
+                    "By BDeu's equivalent sample size", by_ess.rename(columns=heading)
                 ),
+                TextTable.by_variable("By variable", families.round(3).rename(columns=heading)),
                 TextTable.of("The terms of Laplace", ["term", "value"], terms),
             ],
-            [WAY_TO_EXPLAIN],
+            [self.what_to_report()],
             settings={
                 "prior": self.prior.name,
                 "model": self.fit.model.name,

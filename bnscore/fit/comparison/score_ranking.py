@@ -164,11 +164,19 @@ class ScoreRanking(Displayed):
             notes.append(f"{name}: {comparison.verdict} {comparison.emptiness()}")
         first = next(iter(comparisons.values()))
         notes += data_notes(first.fit.data)
-        notes.append(
-            "explain_graph with against= (bnscore explain --against) says which variables make "
-            "the difference."
-        )
+        notes.append(self._what_to_report())
         return notes
+
+    def _what_to_report(self) -> str:
+        method = self._deciding_method
+        values = self._table[method]
+        if len(values) < 2:
+            return next(iter(self._comparisons.values())).what_to_report()
+        first, second = values.index[:2]
+        return (
+            f"Report the log Bayes factor by {self._methods[method]}: "
+            f"{values.iloc[0] - values.iloc[1]:z,.2f} for {first!r} over {second!r}."
+        )
 
     def summary(self) -> Summary:
         header = ["graph", "rank", "log evidence", "probability"]

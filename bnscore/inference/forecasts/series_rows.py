@@ -42,7 +42,7 @@ def read_series(
         table.select(keys, is_recorded=False).handle_missing("error", [])
     timeline = Timeline.of(table, subject, time, series.step)
     if time:
-        timeline.warn_of_breaks(table, time)
+        timeline.notify_of_breaks(table, time)
     present = {name: v for name, v in variables.items() if not series.split(name).lag}
     read = Rows.read(table.select(drop=keys, is_recorded=False), present, cuts)
     return read._replace(table=table, context=timeline.context_of_rows(series)), timeline

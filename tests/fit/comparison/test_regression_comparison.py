@@ -1,6 +1,7 @@
 """`compare_scores` and `compare_models` under the models with regressions."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import bnscore as bn
 
+from support.output import printed
 from support.regressions import dataset, problem
 
 FRAME = problem(0)[["f", "x", "logistic", "normal"]]
@@ -40,7 +42,10 @@ def test_each_number_is_the_score_of_that_name(data, compared):
 
 def test_it_says_that_the_evidence_is_sampled_and_speaks_of_no_tables(compared):
     text = str(pickle.loads(pickle.dumps(compared)))
-    assert "sampled, ± " in text
+    assert "sampled, ± " in text and not re.search(r"  exact  ", text)
+    assert text.split("\n\n")[-1].startswith(
+        f"Report the sampled log evidence, {compared.exact:,.2f}"
+    )
     assert not any(words in text for words in ("exact evidence", "Cheeseman", "ess=", "tables'"))
     assert compared.provenance.settings["seed"] == "0"
 
@@ -71,6 +76,8 @@ def test_graphs_of_different_models_are_ranked(data, compared):
     ranking = bn.compare_scores(data, {"lines": compared.graph, "tables": "f -> normal"}, **QUICK)
     assert ranking.table["exact"]["lines"] == compared.exact
     assert "The sampled evidence favours 'lines'" in str(ranking)
+    lead = compared.exact - ranking.table["exact"]["tables"]
+    assert printed(ranking).endswith(f"sampled evidence: {lead:,.2f} for 'lines' over 'tables'.")
     assert "cheeseman_stutz" not in ranking.table
 
 

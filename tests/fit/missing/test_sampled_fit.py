@@ -79,7 +79,7 @@ def test_weights_orders_and_pickles_change_nothing(dose):
     weighted = measured(dose.assign(n=2), missing="keep", weights="n")
     assert bn.score_graph(weighted, "f -> x -> x2", score="evidence").score == repeated.score
     assert repeated.method == "bic"
-    assert "serves only to choose" in str(pickle.loads(pickle.dumps(repeated)))
+    assert "has no total" in str(pickle.loads(pickle.dumps(repeated)))
 
 
 def test_counts_scales_and_logs_are_fitted_through_their_gaps():
