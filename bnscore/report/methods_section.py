@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from operator import itemgetter
 
 import numpy as np
 
 from bnscore.core.display import TextTable
 from bnscore.core.names import edges_naturally, naturally
-from bnscore.core.phrases import counted
+from bnscore.core.phrases import counted, printable
 from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
 from bnscore.data.variable import Kind, Variable
 from bnscore.fit.graph_fit import GraphFit
+from bnscore.fit.score_graph import GraphScore
 from bnscore.graph.dag import DAG
 from bnscore.inference.edge_influence import edge_influences, higher_state, scale_of_strength
 from bnscore.inference.network import Network
@@ -152,35 +152,39 @@ def _on_rows(data: Encoded) -> list[str]:
     ]
 
 
-def edge_table(network: Network) -> TextTable:
-    """Each edge's sign and strength, the strongest first. In a series, its lag too."""
+def form_table(result: GraphScore) -> TextTable:
+    """Under full tables, a variable's kind says what its form is."""
+    forms = {} if result.fit.model.is_full_tables else result.forms
+    rows = [(name, forms[name]) for name in naturally(forms)]
+    return TextTable.of("How each variable depends on its parents", ["variable", "form"], rows)
+
+
+def edge_table(network: Network, own: TextTable | None) -> TextTable:
+    """Each edge's sign and strength, the strongest first, after the columns of the result's `own`
+    table of edges. A pair that the network does not join comes last."""
     series = network.graph.annotations.series or Series()
 
     def with_state(name: str, sign: int) -> str:
         state = higher_state(network.distributions[name].variable)
-        shown = _as_modelled(series.split(name).variable, series)
-        return f"{shown} ({state})" if sign and state else shown
+        is_change = series.split(name).variable in series.differences
+        shown = f"change in {name}" if is_change else name
+        return printable(f"{shown} ({state})" if sign and state else shown)
 
-    def lag(parent: str) -> list[int]:
-        return [series.split(parent).lag] if series.lags else []
-
-    influences = edge_influences(network, edges_naturally(network.graph.edges))
-    rows = [
-        (
-            with_state(parent, sign),
-            with_state(child, sign),
-            *lag(parent),
-            SIGNS[sign],
-            round(strength, 2),
-        )
-        for (parent, child), (sign, strength) in influences.items()
-    ]
-    rows.sort(key=itemgetter(-1), reverse=True)
-    header = ["from", "to", *(["lag"] if series.lags else []), "sign", "strength"]
+    edges = edges_naturally(network.graph.edges)
+    own = own or TextTable.of("", ["from", "to"], edges)
+    unplaced = {frozenset(row[:2]): row for row in own.rows}
+    rows = []
+    influences = edge_influences(network, edges).items()
+    for edge, (sign, strength) in sorted(influences, key=lambda item: -round(item[1].strength, 2)):
+        ends = {printable(name): with_state(name, sign) for name in edge}
+        if row := unplaced.pop(frozenset(ends), None):
+            rows.append([ends[row[0]], ends[row[1]], *row[2:], SIGNS[sign], f"{strength:.2f}"])
+    rows += [[*row, "", ""] for row in unplaced.values()]
     note = (
         "With the child's other parents held, + means that the two rise together, and − that one "
         "falls as the other rises; a sign refers to any state in brackets. An edge has none if it "
         "works both ways, or if an end has no order. Strength runs "
         f"{scale_of_strength(network)}. It says how large a link is, and not how sure."
     )
-    return replace(TextTable.of("Each edge's sign and strength", header, rows, 2), notes=(note,))
+    header, is_numeric = [*own.header, "sign", "strength"], [*own.is_numeric, False, True]
+    return TextTable("The edges", header, rows, is_numeric, (*own.notes, note))

@@ -1,4 +1,4 @@
-"""`write_report`: the finding, the sample, figures, tables, assumptions, and how to repeat it."""
+"""`write_report`: the finding with its figure and tables, then the fit, sample and method."""
 
 from __future__ import annotations
 
@@ -22,11 +22,10 @@ from bnscore.fit.comparison.score_ranking import ScoreRanking
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.score_graph import GraphScore
 from bnscore.groups.group_comparison import GroupComparison
-from bnscore.inference.network import Network
 from bnscore.posterior.edge_probabilities import EdgeProbabilities
 from bnscore.posterior.fit_behind import fit_behind, network_behind
 from bnscore.regression.regression_result import RegressionFit
-from bnscore.report.methods_section import assumptions, edge_table, sample_table
+from bnscore.report.methods_section import assumptions, edge_table, form_table, sample_table
 from bnscore.structure.search_result import SearchResult
 from bnscore.validation.explain_result import GraphExplanation
 
@@ -70,19 +69,21 @@ def render_report(
     )
     summary = result.summary()
     options = figure_options or {}
-    figures = [_figure(result, None, **options)]
-    figures += [_figure(owner, kind) for owner, kind in _further_figures(result)]
     source = result.scored if isinstance(result, GraphExplanation) else result
-    tables = [*answers, *summary.tables, *_edge_tables(source, options.get("threshold", 0.5))]
+    tables = _with_edges(summary.tables, source, options.get("threshold", 0.5))
     fit = fit_behind(source)
+    of_fit = [form_table(result)] if isinstance(result, SearchResult) else []
     if fit and not isinstance(result, GraphCheck):
         with contextlib.suppress(BnscoreError):  # the sample's table or the figure says why
-            tables.append(checked(fit).text_table())
+            of_fit.append(checked(fit).text_table())
     return template.render(
         summary=summary,
+        figure=_figure(result, None, **options),
+        tables=[table.html(MAX_ROWS) for table in (*answers, *tables) if table.rows],
+        further_figures=[_figure(owner, kind) for owner, kind in _further_figures(result)],
+        of_fit=[table.html(MAX_ROWS) for table in of_fit if table.rows],
         sample=_sample_html(result, fit),
-        figures=figures,
-        tables=[table.html(MAX_ROWS) for table in tables if table.rows],
+        progress=_figure(result, "progress") if isinstance(result, SearchResult) else None,
         assumptions=assumptions(fit, result.provenance.settings) if fit else [],
         warnings=list(dict.fromkeys([*warnings, *result.provenance.warnings])),
         settings={
@@ -103,15 +104,19 @@ def _sample_html(result: Displayed, fit: GraphFit | None) -> str:
         return f"<p>{html.escape(str(error))}</p>"
 
 
-def _edge_tables(result: Displayed, threshold: float) -> list[TextTable]:
+def _with_edges(
+    tables: Sequence[TextTable], result: Displayed, threshold: float
+) -> Sequence[TextTable]:
     """For a result that is drawn as a graph. If it cannot be fitted, its figure says why."""
-    if not isinstance(result, Network | GraphScore | ScoreComparison | EdgeProbabilities):
-        return []
     try:
         network = network_behind(result, threshold)
     except BnscoreError:
-        return []
-    return [edge_table(network)] if network else []
+        return tables
+    if network is None:
+        return tables
+    if isinstance(result, SearchResult | EdgeProbabilities):  # their first table is of edges
+        return [edge_table(network, tables[0]), *tables[1:]]
+    return [*tables, edge_table(network)]
 
 
 def _further_figures(result: Displayed) -> Iterator[tuple[Displayed, str]]:
@@ -120,8 +125,6 @@ def _further_figures(result: Displayed) -> Iterator[tuple[Displayed, str]]:
         yield result.comparison, "errors"
     if isinstance(result, Effect):
         yield result, "posterior"
-    if isinstance(result, SearchResult):
-        yield result, "progress"
     if isinstance(result, ScoreComparison):
         yield result, "growth"
     if isinstance(result, ScoreComparison | ScoreRanking) and result.has_tables:

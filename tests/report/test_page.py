@@ -90,3 +90,12 @@ def test_a_report_holds_the_answer_that_was_asked_for(run, tmp_path):
     assert "P(Pressure | do(Smoking = yes)), averaged" in (tmp_path / "e.html").read_text()
     run("regress curve.csv --target t --predict curve.csv --report r.html --json")
     assert "Predictions of t, with 95% intervals" in (tmp_path / "r.html").read_text()
+
+
+def test_a_report_leads_with_the_graph_lists_each_edge_once_and_ends_with_the_search(tmp_path):
+    rows = bn.load_dataset("penguins")[["species", "sex", "body_mass_g"]].dropna()
+    bn.write_report(bn.learn_graph(rows), tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    parts = ["<svg", "P(edge)", "The fit", "The sample", "Assumptions", "How it was found"]
+    assert sorted(parts, key=page.index) == parts
+    assert page.count(">from</th>") == 1 and ">strength</th>" in page
