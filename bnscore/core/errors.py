@@ -41,6 +41,12 @@ class BnscoreNotice(BnscoreWarning):
     """What was done with the input unasked. It needs no action, unless that was a mistake."""
 
 
+class _Noticed(str):
+    """A notice's text, which stays a notice when it is recorded quietly and issued later."""
+
+    __slots__ = ()
+
+
 def with_remedies(problem: str, *remedies: Remedy) -> str:
     ways = ", or ".join(map(str, remedies))
     return f"{problem} {ways[0].upper()}{ways[1:]}." if ways else problem
@@ -55,8 +61,9 @@ def warn(message: str, category: type[BnscoreWarning] = BnscoreWarning) -> None:
         level += 1
     record({}, [message])
     if not is_quiet.get():
-        warnings.warn(message, category, stacklevel=level)
+        kind = BnscoreNotice if isinstance(message, _Noticed) else category
+        warnings.warn(message, kind, stacklevel=level)
 
 
 def notify(message: str) -> None:
-    warn(message, BnscoreNotice)
+    warn(_Noticed(message))
