@@ -311,7 +311,7 @@ class Dataset:
         if child in matched:
             raise BnscoreError(f"{child!r} cannot be its own parent.")
         if not self.gaps.keys().isdisjoint([child, *matched]):
-            raise BnscoreError(f"The family of {child!r} has gaps, and so no counts.")
+            raise BnscoreError(f"The family of {child!r} has missing values, and so no counts.")
         numbers = sorted(index[name] for name in matched)
         rows = self.encoded.as_independent
         form = full_tables().best_form(rows, index[child], numbers, BIC())

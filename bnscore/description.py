@@ -15,6 +15,7 @@ from bnscore.core.files import PathLike
 from bnscore.core.names import naturally
 from bnscore.core.phrases import counted
 from bnscore.core.provenance import recording_provenance, with_provenance
+from bnscore.data.variable import IN_WORDS
 from bnscore.dataset import Dataset
 from bnscore.schema.guess import guess_schema
 from bnscore.schema.mending import mended_and_profiled
@@ -99,10 +100,11 @@ class Description(Displayed):
     def summary(self) -> Summary:
         table = self._table
         rows = counted(len(table.frame), "row")
+        in_words = self.table.replace({"kind": IN_WORDS})
         return Summary(
             title=f"{table.source}: {rows} of {counted(len(table.names), 'column')}",
             finding=self._mends,
-            tables=[TextTable.of_frame("", self.table)],
+            tables=[TextTable.of_frame("", in_words.rename(columns={"gaps": "missing"}))],
             notes=[
                 *self.doubts,
                 "Every command takes these guesses. To change some, write them to a file with "

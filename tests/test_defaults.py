@@ -156,7 +156,7 @@ def test_the_sampled_bound_is_near_the_exact_one(men):
 def test_a_result_names_the_score_that_chose_it(mixed):
     found = bn.learn_graph(punched(mixed[["x", "y"]], 0.05))
     assert (found.chosen_by, found.method) == ("evidence", "bic")
-    assert "chose a graph by evidence" in printed(found)
+    assert "chosen by evidence" in printed(found)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_compare_takes_the_complete_rows_of_a_mixed_table():
     birds = bn.load_dataset("penguins")[["sex", "body_mass_g"]]
     compared, said = with_warnings(bn.compare_scores, birds, "sex -> body_mass_g", effort=0.1)
     assert compared.fit.data.n_samples == 333 and "dropped 11 of 344 rows" in said[0]
-    with pytest.raises(bn.BnscoreError, match="has no value with gaps"):
+    with pytest.raises(bn.BnscoreError, match="has no value with missing values"):
         bn.compare_scores(bn.Dataset(birds, missing="keep"), [])
 
 

@@ -37,18 +37,18 @@ USES = (
 
 _MEANINGS = {
     "data": "The table. Every path is relative to this file.",
-    "na": "Labels that mean that a cell is missing.",
+    "na": "Values that mean that a cell is missing.",
     "drop": "Columns to leave out.",
     "missing": 'Use incomplete rows, assuming missing at random. "drop" leaves them out.',
     "weights": "The column of frequency weights.",
     "subject": "The column that identifies subjects, or other clusters of rows.",
-    "interventions": "The column that names the variables set by hand.",
+    "interventions": "The column that names the variables that an experiment set.",
     "time": "The column that orders the rows in time.",
     "categorical": "Categories without an order.",
-    "continuous": "Measurements.",
-    "log": "Measurements to model on the log scale.",
+    "continuous": "Continuous variables.",
+    "log": "Continuous variables to model on the log scale.",
     "counts": "Whole numbers from 0 up.",
-    "ordered": "Labels with an order: by number, or from the lowest up as listed.",
+    "ordered": "Ordinal variables, in their order: by number, or from the lowest up as listed.",
 }
 _TO_ADD = """\
 # Any other option of a command may stand here too. Add what you know, as in these examples:

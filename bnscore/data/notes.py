@@ -36,7 +36,7 @@ def data_notes(data: Encoded, model: str | None = None, *, of_gaps: bool = True)
         )
     if data.set_by_hand:
         names = listing(naturally(data.set_by_hand), 12)
-        notes.append(f"Some rows set {names} by hand, and do not count toward that one's family.")
+        notes.append(f"Rows where an experiment set {names} say nothing of its causes.")
     if data.survey_weights:
         notes.append(
             f"Under the survey weights {data.survey_weights!r}, {counted(data.n_rows, 'row')} "
@@ -44,7 +44,7 @@ def data_notes(data: Encoded, model: str | None = None, *, of_gaps: bool = True)
         )
     notes += on_dependent_rows(data)
     if data.hidden:
-        notes.append(f"{listing(data.hidden)} is hidden (latent), and is summed out.")
+        notes.append(f"{listing(data.hidden)} is latent, and is summed out.")
     if of_gaps and data.has_gaps and data.gap_counts.keys() - {*data.hidden, *data.lagged}:
         notes.append(_on_gaps(data))
     return notes

@@ -30,6 +30,14 @@ class Kind(enum.StrEnum):
     EVENT_TIME = "time to event"  # it may be censored, and has no children
 
 
+# In print. Tables and JSON keep a kind's own value.
+IN_WORDS: dict[str, str] = {
+    Kind.LABEL: "categorical",
+    Kind.ORDERED: "ordinal",
+    Kind.COUNT: "count",
+    Kind.MEASUREMENT: "continuous",
+    Kind.EVENT_TIME: "time to event",
+}
 DISCRETE = frozenset({Kind.LABEL, Kind.ORDERED})
 
 

@@ -104,7 +104,7 @@ class GraphCheck(Displayed):
                 "No check fails. That does not prove the graph: equivalent graphs would pass too."
             )
         else:
-            finding = "Too few rows show any family, so nothing could be checked."
+            finding = "Too few rows are complete enough, so nothing could be checked."
         notes = [
             "A check fails only if the misfit is both statistically significant and large enough "
             "to change an edge.",

@@ -139,7 +139,7 @@ def on_barred_causes(cause: str, barred: Collection[str], plan: Plan) -> list[st
         return []
     return [
         f"The effect is taken to pass through {listing(names)}, but only since under the model "
-        f"'tables' no measurement can be a cause of {cause!r}. If it is one, this is confounded: "
+        f"'tables' nothing continuous can cause {cause!r}. If it does, this is confounded: "
         f"give {option('model', 'auto')}, and the order that you know in {option('tiers')}."
     ]
 

@@ -188,7 +188,7 @@ def _rows_and_model(setup: Setup) -> tuple[Encoded, Model]:
     rows = setup.data.gathered()
     if rows.hidden:
         raise BnscoreError(
-            f"An effect's interval is not available with the hidden {listing(rows.hidden)}. For "
+            f"An effect's interval is not available with the latent {listing(rows.hidden)}. For "
             f"the effect alone, fit the network and query it with {option('do')}."
         )
     model = model_named("auto") if setup.model.is_full_tables else setup.model

@@ -38,7 +38,7 @@ def _check_score_with_gaps(score: Score, data: Encoded, model: Model) -> None:
     criterion = criterion_of(score)
     if criterion is None or criterion.method is Method.INTEGRATED:
         raise BnscoreError(
-            f"The score {score.name} needs complete rows, without gaps or hidden variables.",
+            f"The score {score.name} takes no missing values or latent variables.",
             Remedy("use another", "score", "evidence"),
             *([] if data.hidden else [COMPLETE_ROWS]),
         )
@@ -50,8 +50,9 @@ def _check_score_with_gaps(score: Score, data: Encoded, model: Model) -> None:
 def check_evidence_with_gaps(what: str, data: Encoded, model: Model) -> None:
     if data.has_gaps and not has_laplace_with_gaps(data, model):
         raise BnscoreError(
-            f"{what} has no value with gaps or hidden variables beside measurements, regressions, "
-            "lags or interventions: neither Laplace's approximation nor the marginal likelihood "
+            f"{what} has no value with missing values or latent variables beside continuous "
+            "variables, regressions, lags or interventions: "
+            "neither Laplace's approximation nor the marginal likelihood "
             "is available there.",
             *([] if data.hidden else [COMPLETE_ROWS]),
             Remedy("score the graph by BIC", "score", "bic"),
@@ -61,8 +62,8 @@ def check_evidence_with_gaps(what: str, data: Encoded, model: Model) -> None:
 def _check_prior_with_gaps(criterion: Criterion) -> None:
     if criterion.prior.cells.skips_empty_rows:
         raise BnscoreError(
-            "BDs needs to know which states occur, which gaps and hidden variables obscure. "
-            "Use bdeu."
+            "BDs needs to know which states occur, which missing values and latent variables "
+            "obscure. Use bdeu."
         )
 
 

@@ -134,7 +134,7 @@ class Format(NamedTuple):
 
 def two_headed(a: str, mark: str, b: str) -> BnscoreError:
     return BnscoreError(
-        f"The edge {a!r} {mark} {b!r} allows a hidden common cause, which no DAG on these nodes "
+        f"The edge {a!r} {mark} {b!r} allows a latent common cause, which no DAG on these nodes "
         "can show. Give it one direction, or remove it."
     )
 

@@ -239,7 +239,7 @@ def _distributions(document: dict[str, Any], version: int) -> dict[str, Distribu
 
 
 def _logged(section: Any, variables: dict[str, Variable]) -> dict[str, Variable]:
-    rule = "'log_shifts' must map measurements to finite numbers from 0 up."
+    rule = "'log_shifts' must map continuous variables to finite numbers from 0 up."
     with malformed_means(rule):
         shifts = {name: float(shift) for name, shift in section.items()}
     for name, shift in shifts.items():

@@ -154,7 +154,7 @@ class DAG(Drawn):
             )
         for node in (cause, effect):
             if node in self.hidden:
-                raise BnscoreError(f"{node!r} is hidden, so no adjustment gives that effect.")
+                raise BnscoreError(f"{node!r} is latent, so no adjustment gives that effect.")
         edge = next((edge for edge in self.open_edges if cause in edge), None)
         if edge is not None:
             warn(
@@ -175,7 +175,7 @@ class DAG(Drawn):
             way_out = f"Measure that, or set {cause!r} in an experiment."
         raise BnscoreError(
             f"No observed variables block every back-door path from {cause!r} to {effect!r}: that "
-            f"takes the hidden {listing(sorted(needed - observed))}. {way_out}"
+            f"takes the latent {listing(sorted(needed - observed))}. {way_out}"
         )
 
     def _known(self, node: str) -> str:
@@ -353,6 +353,6 @@ def _check_hidden_are_variables(graph: DAG, variables: Collection[str]) -> None:
     sizes = {node: 2 for node in graph.hidden if loosely(node) not in known}
     flags = " ".join(f"--hidden {shlex.quote(f'{node}=2')}" for node in sizes)
     raise BnscoreError(
-        f"The graph has the hidden {listing(sizes)}, and the data do not. Add each with its number "
+        f"The graph has the latent {listing(sizes)}, and the data do not. Add each with its number "
         f"of states, as in hidden={sizes} ({flags})."
     )

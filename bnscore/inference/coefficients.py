@@ -91,8 +91,9 @@ def _caveats(network: Network, name: str) -> dict[str, str]:
     caveats = {}
     if name in network.observed_shares:
         caveats[GAPS] = (
-            f"The family of {name!r} has gaps, so its rows and intervals are estimated as from "
-            f"{100 * network.observed_shares[name]:.3g}% of the rows. Filled cells do not count."
+            f"{name!r} or a parent has missing values, so its rows and intervals are estimated as "
+            f"from {100 * network.observed_shares[name]:.3g}% of the rows. Imputed cells do not "
+            "count."
         )
     family = (name, *network.graph.parents(name))
     hidden = [member for member in family if member in network.graph.annotations.hidden]
@@ -138,7 +139,8 @@ def coefficient_text(frame: pd.DataFrame) -> TextTable:
     )
     rows = frame["rows"].map(lambda count: "" if math.isnan(count) else f"{count:.0f}")
     words = frame[["parent", "outcome", "term", "per", "where", *["measure"] * is_mixed]]
-    shown = pd.concat([words, digits, rows, frame["note"]], axis=1)
+    notes = frame["note"].str.replace(GAPS, "missing values").str.replace(HIDDEN, "latent")
+    shown = pd.concat([words, digits, rows, notes], axis=1)
     shown = shown.loc[:, (shown != "").any()]
     return replace(
         TextTable.of_columns("", shown),

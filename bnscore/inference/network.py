@@ -20,7 +20,7 @@ from bnscore.core.phrases import counted, listing, option
 from bnscore.core.series import Series
 from bnscore.data.bins import Cuts, cuts_behind
 from bnscore.data.shapes import natural_range
-from bnscore.data.variable import Cells, Kind, Variable
+from bnscore.data.variable import IN_WORDS, Cells, Variable
 from bnscore.evidence.predictive import Predictive, random_from
 from bnscore.graph.dag import DAG
 from bnscore.inference.coefficients import coefficient_frame
@@ -322,8 +322,8 @@ class Network(Displayed):
             raise BnscoreError(f"Give {option('draws')} or {option('likeliest', True)}, not both.")
         if differenced := self._series.differences:
             raise BnscoreError(
-                f"The network knows only the changes of {listing(differenced)}, so it fills no "
-                f"gaps. Fit one without {option('difference')}."
+                f"The network knows only the changes of {listing(differenced)}, so it imputes "
+                f"nothing. Fit one without {option('difference')}."
             )
         read = self._read(rows)
         read.refuse_unknown_states()
@@ -439,8 +439,7 @@ class Network(Displayed):
         rows: list[tuple[object, ...]] = []
         for name in naturally(self.graph.nodes):
             node = self.distributions[name]
-            is_measured = node.variable.kind is Kind.MEASUREMENT
-            kind = "(continuous)" if is_measured else f"({node.variable.kind})"
+            kind = f"({IN_WORDS[node.variable.kind]})"
             states = node.variable.states if node.variable.is_discrete else kind
             rows.append((name, states, node.parents, node.parameter_table().size))
         edges = counted(len(self.graph.edges), "edge")

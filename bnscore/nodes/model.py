@@ -112,7 +112,7 @@ class Model:
                 f"Only a regression can model the counts {listing(counts)}, and this model or "
                 "score has none.",
                 Remedy("allow regressions", "model", "auto"),
-                Remedy("take them as measurements", "continuous", counts),
+                Remedy("take them as continuous", "continuous", counts),
             )
         events = [variable.name for variable in data.variables if variable.follow_up]
         if events and not self.models_kind(Kind.EVENT_TIME):

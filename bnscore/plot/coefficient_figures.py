@@ -65,7 +65,7 @@ def of_network(network: Network, *, children: str | Iterable[str] | None = None)
     if (shown["measure"] == Measure.ODDS_RATIO.value).any():
         scale += "\nFor odds, that is the log odds ratio / 1.81"
     if any(line.is_doubtful for line in lines):
-        scale += "\nHollow: an empty cell, few rows or a hidden variable"
+        scale += "\nHollow: an empty cell, few rows or a latent variable"
     n_shown, n_edges = (part.groupby(EDGE).ngroups for part in (shown, frame))
     if n_shown < n_edges:
         return _forest(

@@ -177,7 +177,7 @@ def check_within_reach(data: Encoded, score: Score) -> None:
             BOOTSTRAP,
         )
     if data.hidden:
-        raise NoPosterior("The posterior over graphs takes no hidden variables.", BOOTSTRAP)
+        raise NoPosterior("The posterior over graphs takes no latent variables.", BOOTSTRAP)
     if len(data.names) > MAX_SAMPLED:
         raise NoPosterior(
             f"The posterior over graphs takes at most {MAX_SAMPLED} variables, and here are "

@@ -55,7 +55,7 @@ def posterior_with_gaps(
     chain = _Augmentation(plan, problem, monitor, outcome.best.parents)
     n_tables = FEWEST_TABLES
     while len(chain.tables) < n_tables:
-        monitor.report("Filling the gaps", len(chain.tables) / n_tables)
+        monitor.report("Imputing", len(chain.tables) / n_tables)
         work = chain.take_turn()
         if len(chain.tables) == 1 and not plan.short_work:
             n_tables = max(n_tables, round(options.effort * np.clip(WORK / work, *TABLES)))
@@ -63,7 +63,7 @@ def posterior_with_gaps(
             break
     draws = Draws.of_series(chain.graphs)
     source = (
-        f"The numbers are averaged over {len(chain.tables)} tables with randomly drawn gaps, "
+        f"The numbers are averaged over {len(chain.tables)} randomly imputed tables, "
         f"with standard errors up to {draws.pair_errors.max():.2f}. A higher {option('effort')} "
         "draws more."
     )

@@ -135,9 +135,7 @@ class PosteriorPlan:
         table = priced._replace(
             scores=priced.scores + self.edge_price * np.bitwise_count(priced.masks)
         )
-        source = (
-            "Each number is a sum over all graphs, with estimated scores for unlikely families."
-        )
+        source = "Each number is a sum over all graphs, with estimated scores for unlikely parents."
         sums, outcome = self._sums(table, scorer, Ending.CANDIDATES_SEARCHED)
         return GraphPosterior(sums, outcome, source, is_whole, scorer.work)
 
@@ -178,7 +176,7 @@ def _check_sampler_work(scorer: Scorer, max_work: float) -> None:
             else Remedy("limit the edges", "allowed")
         )
         raise NoPosterior(
-            f"Every family costs a regression, and the sampler would need more of them than fit in "
+            f"Each set of parents costs a regression, and the sampler needs more than fit in "
             f"{_duration(max_work)}.",
             fewer,
             Remedy("wait longer", "effort", math.ceil(work / MAX_REGRESSION_WORK)),

@@ -94,7 +94,7 @@ def read_target(t: InputsLike) -> tuple[np.ndarray, str]:
         if table.frame[name].dtype.kind in "biuf" or not is_text(table.frame[name]):
             raise
     raise BnscoreError(
-        f"The target {name!r} holds labels, and a regression needs numbers. For a label's "
+        f"The target {name!r} is categorical, and a regression needs numbers. For a label's "
         "probabilities, learn a network (bnscore learn), and use its predict_proba."
     )
 
@@ -173,7 +173,9 @@ def _values(
     columns = []
     for name, factor_levels in zip(names, levels, strict=True):
         if factor_levels is None:
-            advice = f"If all are labels, give {option('factors', [name])}." if is_training else ""
+            advice = (
+                f"If all are categorical, give {option('factors', [name])}." if is_training else ""
+            )
             columns.append(table.numbers(name, advice=advice))
         else:
             columns.append(level_codes(table, name, factor_levels).astype(float))

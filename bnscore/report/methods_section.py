@@ -13,7 +13,7 @@ from bnscore.core.phrases import counted, printable
 from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
 from bnscore.data.notes import data_notes
-from bnscore.data.variable import Kind, Variable
+from bnscore.data.variable import IN_WORDS, Kind, Variable
 from bnscore.fit.graph_fit import GraphFit
 from bnscore.fit.score_graph import GraphScore
 from bnscore.graph.dag import DAG
@@ -32,7 +32,7 @@ def sample_table(data: Encoded, graph: DAG | None) -> TextTable:
     for name in naturally(set(data.names) - set(data.lagged)):
         variable = data.variable(name)
         if name in data.hidden:
-            rows.append((name, "hidden", counted(len(variable.states), "state"), "all"))
+            rows.append((name, "latent", counted(len(variable.states), "state"), "all"))
             continue
         if variable.is_discrete:
             summary = _of_states(
@@ -45,8 +45,8 @@ def sample_table(data: Encoded, graph: DAG | None) -> TextTable:
         else:
             summary = _of_numbers(data.raw_values[name], data.row_weights)
         missing = _with_share(gaps[name], data.n_samples) if name in gaps else "0"
-        rows.append((_as_modelled(name, series), variable.kind.value, summary, missing))
-    header = ["variable", "kind", "summary", "gaps"]
+        rows.append((_as_modelled(name, series), IN_WORDS[variable.kind], summary, missing))
+    header = ["variable", "kind", "summary", "missing"]
     caption = counted(data.n_samples, "row")
     if data.subject is not None and data.subjects is not None:
         caption += f", of {counted(len(np.unique(data.subjects)), 'subject')} ({data.subject})"
@@ -116,7 +116,7 @@ def assumptions(fit: GraphFit, settings: Mapping[str, str]) -> list[str]:
         "data cannot confirm this.",
     ]
     if settings.get("missing") == "drop":
-        assumed.append("Any row with a gap was dropped. The rows that are left must be typical.")
+        assumed.append("Incomplete rows were dropped. The rows that are left must be typical.")
     if data.discrete and fit.model.is_full_tables:
         assumed.append(
             "Each discrete variable has a table, with free probabilities for every joint state of "

@@ -83,7 +83,7 @@ def _targets(profiles: Profiles, schema: Schema) -> dict[str, Reading]:
             continue
         if TARGETS_NAME.fullmatch(name):
             return {name: reading.set_aside(Role.INTERVENTIONS, "its cells name other columns")}
-        doubt = f"the cells of {name!r} name other columns, as if each row had set those by hand."
+        doubt = f"the cells of {name!r} name other columns, as if an experiment had set those."
         as_such = Remedy("take it so", "interventions", name)
         return {
             name: reading.in_doubt(doubt, as_such, Remedy("as a variable", "categorical", [name]))

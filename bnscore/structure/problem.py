@@ -33,7 +33,7 @@ SMALL_JOB = 0.4  # the work up to which NumPy is done before Numba would have lo
 
 # Why the data rules an edge out, as a message about a required one goes on.
 NO_FORM = "would give a discrete variable a continuous parent"
-ALWAYS_SET = "leads into a variable that every row sets by hand"
+ALWAYS_SET = "leads into a variable that an experiment sets in every row"
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +153,7 @@ class Problem:
             where = "the required edges" if is_required else "the start graph"
             remedy = f"Take an edge into {name!r} out of {where}, or give"
         elif name in self.data.set_by_hand:
-            fault = f"{fault.removesuffix('.')}, in the rows that do not set it by hand."
+            fault = f"{fault.removesuffix('.')}, in the rows where no experiment sets it."
             remedy = (
                 f"If those rows are controls, they set {name!r} too: name it in their cells of the "
                 "column of interventions. Or give"
@@ -173,8 +173,8 @@ def _warn_of_wide_table(data: Encoded, constraints: Constraints) -> None:
     """For a table with gaps. EM crawls where a regression all but passes through its rows."""
     if data.continuous and constraints.max_parents >= data.n_samples:
         warn(
-            "With more measurements than rows, the search fits noise, and with gaps it can take "
-            f"many minutes. Limit it, as with {option('max_parents', 2)}."
+            "With more continuous variables than rows, the search fits noise, and with missing "
+            f"values it can take many minutes. Limit it, as with {option('max_parents', 2)}."
         )
 
 

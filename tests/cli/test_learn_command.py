@@ -46,7 +46,7 @@ def test_the_published_optimum_from_a_file(run, write):
 
 def test_advice_on_measurements_can_be_followed(run):
     assert "--drop Obs" in run("learn longley.csv --continuous auto --search hc").stderr
-    assert "holds labels" in run("regress coronary.csv --target Smoking", code=2).stderr
+    assert "is categorical" in run("regress coronary.csv --target Smoking", code=2).stderr
     with pytest.raises(bn.BnscoreError, match="not its name"):
         bn.fit_regression(bn.load_dataset("curve"), "t")
 

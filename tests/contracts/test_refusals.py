@@ -24,7 +24,7 @@ def test_what_is_not_supported_is_refused_by_name():
         (lambda: bn.learn_graph(measured(gappy, missing="keep"), score=bn.BGe("auto")), "no value"),
         (lambda: measured(gappy, missing="state"), "cannot be a state"),
         (lambda: measured(gappy), "the cell is missing"),
-        (lambda: bn.edge_posterior(measured(frame, hidden={"H": 2})), "no hidden variables"),
+        (lambda: bn.edge_posterior(measured(frame, hidden={"H": 2})), "no latent variables"),
         (
             lambda: bn.compare_scores(measured(gappy[["x0", "x1"]], missing="keep"), []),
             "--score bic",

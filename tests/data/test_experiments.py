@@ -106,7 +106,7 @@ def test_a_variable_that_every_row_sets_has_no_parents(trial):
         assert (
             found.graph.edges == (("Switch", "Light"),) and found.families["score"]["Switch"] == 0
         )
-    with pytest.warns(bn.BnscoreWarning, match="Every row sets 'Switch'"):
+    with pytest.warns(bn.BnscoreWarning, match="sets 'Switch' in every row"):
         network = bn.fit_network(data, found)
     with pytest.warns(bn.BnscoreWarning, match="'Switch', which no row of the data shows"):
         assert "Learned" in str(found) and network.query("Switch").tolist() == [0.5, 0.5]

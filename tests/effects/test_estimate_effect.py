@@ -174,7 +174,7 @@ def test_faults_are_named(mixed_frame):
     ]:
         with pytest.raises(bn.BnscoreError, match=message):
             bn.estimate_effect(data, cause, effect, **options)
-    with pytest.raises(bn.BnscoreError, match="with the hidden 'H'"):
+    with pytest.raises(bn.BnscoreError, match="with the latent 'H'"):
         bn.estimate_effect(measured(mixed_frame, hidden={"H": 2}), "x0", "x1", graph="H -> *")
 
 

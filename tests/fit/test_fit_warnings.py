@@ -69,7 +69,7 @@ def test_rows_that_cannot_inform_a_line_give_no_quiet_number():
         bn.score_graph(sparse, "x0 -> x1")
     with pytest.raises(bn.BnscoreError, match=r"outside fold \d: 'x0', 'x1' never varies"):
         bn.cross_validate(measured(frame[:3]), {"line": "x0 -> x1"}, folds=2)
-    with pytest.warns(bn.BnscoreWarning, match="Every row sets 'x1' by hand"):
+    with pytest.warns(bn.BnscoreWarning, match="sets 'x1' in every row"):
         bn.fit_network(measured(frame.assign(set="x1"), interventions="set"), "x0 -> x1")
 
 
@@ -95,7 +95,7 @@ def test_counts_take_no_part_in_the_warnings_on_priors():
 
 def test_separation_is_noticed():
     x = np.random.default_rng(0).normal(size=100)
-    with pytest.warns(bn.BnscoreNotice, match="'high'.*finite only through the prior"):
+    with pytest.warns(bn.BnscoreNotice, match="'high'.*predict a state perfectly"):
         bn.fit_network(pd.DataFrame({"x": x, "high": x > 0}), "x -> high")
     noisy = x + np.random.default_rng(1).normal(size=100)
     bn.fit_network(pd.DataFrame({"x": x, "high": noisy > 0}), "x -> high")

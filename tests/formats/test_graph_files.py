@@ -190,9 +190,9 @@ def test_an_undirected_edge_gets_a_direction_only_on_request(write, name, conten
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("g.dot", "digraph { A -> B [dir=both] }", "hidden common cause"),
-        ("g.dagitty", "dag { A <-> B }", "hidden common cause"),
-        ("g.txt", "Graph Nodes:\nA;B\nGraph Edges:\n1. A o-> B", "hidden common cause"),
+        ("g.dot", "digraph { A -> B [dir=both] }", "latent common cause"),
+        ("g.dagitty", "dag { A <-> B }", "latent common cause"),
+        ("g.txt", "Graph Nodes:\nA;B\nGraph Edges:\n1. A o-> B", "latent common cause"),
         ("g.csv", "A,B\nB,C\nC,D\n", "from,to"),
         ("g.csv", "A,B,C\n1,0,1\n2,0,0\n", "from,to"),
         ("g.json", '{"edges": [], "undirected": [["A", "B"]]}', "undirected"),

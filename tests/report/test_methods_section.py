@@ -20,8 +20,8 @@ def test_the_sample_counts_weights_and_gaps_in_the_users_units():
     x = np.repeat([1, 2, 4, 10], [2, 1, 4, 1])
     numbers = f"mean {x.mean():.2f} (SD {x.std(ddof=1):.2f}); median 4.00 (quartiles 1.50 to 4.00)"
     assert sample_table(fit.data, fit.graph).rows == [
-        ["g", "label", "a: 4 (44.4%); b: 5 (55.6%)", "1 (10.0%)"],
-        ["x", "measurement", f"{numbers}; range 1 to 10", "2 (20.0%)"],
+        ["g", "categorical", "a: 4 (44.4%); b: 5 (55.6%)", "1 (10.0%)"],
+        ["x", "continuous", f"{numbers}; range 1 to 10", "2 (20.0%)"],
     ]
     assert "missing at random" in " ".join(assumptions(fit, {}))
 
@@ -50,7 +50,7 @@ def test_a_reports_edges_are_those_of_its_figure(coronary, run, tmp_path):
     assert row == ["Smoking (yes)", "Pressure (>140)", "−", f"{-phi:.2f}"]
     run("edges coronary.csv --threshold 0.95 --focus Smoking --report e.html")
     page = (tmp_path / "e.html").read_text("utf-8")
-    assert "sign and strength" in page and "Family (" not in page
+    assert ">strength<" in page and "Family (" not in page
     assert "neighbourhood of Smoking" in page
 
 
@@ -64,7 +64,7 @@ def test_a_series_is_described_by_its_variables_and_its_own_assumptions():
     assert sample.caption == "36 rows, of 2 subjects (id)"
     assert [row[0] for row in sample.rows] == ["change in ln(x)", "y"]
     (row,) = edge_table(bn.fit_network(data, "x[t-1] -> y")).rows
-    assert row[:3] == ["change in ln(x)", "y", "1"]
+    assert row[:2] == ["change in ln(x)[t-1]", "y"]
     in_time = " ".join(assumptions(fit, {}))
     grouped = " ".join(assumptions(bn.score_graph(textbook(frame, **options), []).fit, {}))
     assert "at every time" in in_time and "at every time" not in grouped

@@ -77,7 +77,7 @@ def test_na_for_one_column(write, run_plain):
     assert bn.read_csv(path, na=["score=98", "a=b"]).isna().sum().tolist() == [2, 1, 1]
     assert not bn.Dataset(bn.read_csv(path, na={"sleep": []})).gaps
     run_plain("describe table.csv --na sleep=98 --na sleep=99 -o study.toml")
-    assert "sleep ordered 6 < 7 < 8 2" in " ".join(run_plain("describe study.toml").stdout.split())
+    assert "sleep ordinal 6 < 7 < 8 2" in " ".join(run_plain("describe study.toml").stdout.split())
     with pytest.raises(bn.BnscoreError, match="Did you mean 'sleep'"):
         bn.read_csv(path, na={"slep": 99})
 

@@ -65,7 +65,7 @@ def test_controls_at_dose_zero(job):
         {"dose": dose, "y": random.normal(size=20), "T": [""] * 10 + ["dose"] * 10}
     )
     data = textbook(frame, continuous=["dose", "y"], interventions="T")
-    with pytest.raises(bn.BnscoreError, match="no variation in 'dose', in the rows that do not"):
+    with pytest.raises(bn.BnscoreError, match="no variation in 'dose', in the rows where no"):
         job(data)
     assert with_warnings(job, data, score="bge")[0].n_samples == 20
     controls_set = textbook(frame.assign(T="dose"), continuous=["dose", "y"], interventions="T")

@@ -39,7 +39,7 @@ def regress(
         str, Option(help="The response. The other columns are the predictors (inputs).")
     ],
     factors: Annotated[
-        Names, Option(help="Columns of numbers that are labels. Text is a factor in any case.")
+        Names, Option(help="Columns of numbers that are categorical. Text is a factor in any case.")
     ] = None,
     select: Annotated[
         bool, Option("--select", help="Say which inputs matter, by ranking their subsets.")

@@ -47,7 +47,7 @@ class DatasetOptions(CutOptions):
         ),
     ] = None
     log: Annotated[
-        Names, Option(help="Measurements to model on the log scale; 'auto' for the skewed ones.")
+        Names, Option(help="Columns to model on the log scale; 'auto' for the skewed ones.")
     ] = None
     interventions: Annotated[
         str | None,
@@ -79,7 +79,7 @@ class DatasetOptions(CutOptions):
         ),
     ] = None
     difference: Annotated[
-        Names, Option(help="Measurements to model by their change since the step before.")
+        Names, Option(help="Continuous columns to model by their change since the step before.")
     ] = None
 
     @property

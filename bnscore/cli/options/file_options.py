@@ -72,7 +72,7 @@ class FileOptions:
     skip_lines: Annotated[list[int] | None, Option(help="A line to leave out. Repeatable.")] = None
     sheet: Annotated[str | None, Option(help="The sheet of an Excel file.")] = None
     na: Annotated[
-        Names, Option(help="A label that means missing; or COLUMN=LABEL. Repeatable.")
+        Names, Option(help="A value that means missing; or COLUMN=VALUE. Repeatable.")
     ] = None
     ignore_case: Annotated[bool, Option("--ignore-case", help="Put all labels in lower case.")] = (
         False

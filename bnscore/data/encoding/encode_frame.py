@@ -155,7 +155,7 @@ def check_states(variables: Sequence[Variable]) -> None:
     if names := list(sizes):
         raise BnscoreError(
             f"{listing(names)} has {max(sizes.values()):,} states; the limit is {MAX_STATES:,}. "
-            f"Leave it out with {option('drop', names)}; or, if it holds measurements, add "
+            f"Leave it out with {option('drop', names)}; or, if it is continuous, add "
             f"{option('continuous', names)}, or cut it with {option('discretize', names)}."
         )
 

@@ -26,7 +26,7 @@ def with_hidden(data: Encoded, hidden: Mapping[str, int]) -> Encoded:
     for name, size in hidden.items():
         if not str(name) or loosely(str(name)) in map(loosely, variables):
             raise BnscoreError(
-                f"The hidden variable {name!r} needs a name that no column has. To hide a column, "
+                f"The latent variable {name!r} needs a name that no column has. To hide a column, "
                 f"leave it out with {option('drop', [name])}."
             )
         check_integer(f"The number of states of {name!r}", size, 1, MAX_HIDDEN_STATES)

@@ -207,7 +207,7 @@ def _warn_of_gaps_in_the_past(data: Encoded, source: str) -> None:
     is_whole = data.is_observed()[np.isin(data.names, data.lagged)].all(axis=0)
     if (share := 1 - is_whole.mean()) > NOTABLE_GAPS:
         warn(
-            f"{source}: {share:.0%} of the rows have a gap in an earlier step, which is taken as "
+            f"{source}: {share:.0%} of the rows miss a value in an earlier step, which is taken as "
             "unrelated to the other earlier steps. That can show false links in scores, edge "
             f"probabilities and effects: check those with {option('missing', 'drop')}. A learned "
             "graph and a network's coefficients are not affected: they use the rows in which a "

@@ -34,7 +34,7 @@ def check_counts(table: SourcedFrame, counts: Mapping[str, np.ndarray]) -> None:
             row = int(is_no_count.argmax())
             raise BnscoreError(
                 f"{table.place(row, name)}: {values[row]:g} is no count, which is a whole number "
-                f"from 0 to {MAX_COUNT:.0e}. If the column is a measurement, give "
+                f"from 0 to {MAX_COUNT:.0e}. If the column is continuous, give "
                 f"{option('continuous', [name])} instead."
             )
 

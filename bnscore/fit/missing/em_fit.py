@@ -90,7 +90,7 @@ class EMFit(GraphFit):
         if peak.step > em.UNSETTLED:
             warn(
                 f"EM has not converged in {em.MAX_STEPS:,} steps, so the fit and scores may be "
-                "off. The rows say little of some family: use fewer parents or hidden states."
+                "off. The rows say little of some variable: use fewer parents or latent classes."
             )
         else:
             _warn_of_starts(peak)
@@ -194,7 +194,7 @@ def _warn_of_starts(peak: Point[Any, Any]) -> None:
     warn(
         f"EM's random starts disagree: only {peak.starts.n_at_best} of {peak.starts.n_tried} "
         f"reached the highest peak, and the next is {peak.starts.lead:.2f} nats lower. A higher "
-        "one may exist, so the score may be too low, and the hidden states may be other than "
+        "one may exist, so the score may be too low, and the latent classes may be other than "
         "these. Try fewer hidden states."
     )
 

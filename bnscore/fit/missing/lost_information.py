@@ -60,7 +60,7 @@ def lost_information(em: TableSteps, peak: ExactPoint, a: np.ndarray) -> float:
     cells = np.flatnonzero(has_gaps[table_row_of])
     if len(cells) > MAX_CELLS:
         raise NoCurvature(
-            f"Gaps fall in {len(cells):,} cells of the tables, and Laplace's limit is "
+            f"Missing values fall in {len(cells):,} cells of the tables, and Laplace's limit is "
             f"{MAX_CELLS:,}."
         )
     if not len(cells):

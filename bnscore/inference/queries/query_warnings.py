@@ -43,9 +43,9 @@ def _warn_of_confounding(query: Query, graph: DAG, targets: Collection[str]) -> 
     seen = set() if query.do.soft else set(query.given.cells)
     if not is_identified(graph.to_networkx(), hidden, asked, set(query.do.names), seen):
         warn(
-            f"With {listing(sorted(hidden))} hidden, the rows do not identify the effect of "
+            f"With {listing(sorted(hidden))} latent, the rows do not identify the effect of "
             f"setting {listing(query.do.names)}. Networks that fit them as well can answer "
-            "differently, however many rows there are. Measure what is hidden, or run the "
+            "differently, however many rows there are. Measure what is latent, or run the "
             "experiment."
         )
 

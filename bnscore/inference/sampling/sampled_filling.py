@@ -59,7 +59,7 @@ def _settled(nodes: Nodes, cells: Cells, random: np.random.Generator) -> GibbsSa
             return sampler
         before = after
     warn(
-        "Some gaps are filled by sampling, which did not settle, so their values are unreliable. "
+        "Some missing values are drawn by a sampler that did not settle, so they are unreliable. "
         "Leave out any variable that others all but fix."
     )
     return sampler

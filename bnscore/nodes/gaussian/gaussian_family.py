@@ -50,7 +50,7 @@ class GaussianFamily(FamilyFit):
         return math.prod(len(factor.states) for factor in self.factors)
 
     def _no_counts(self) -> NoReturn:
-        raise BnscoreError(f"{self.child!r} is continuous, so its family has no table of counts.")
+        raise BnscoreError(f"{self.child!r} is continuous, so it has no table of counts.")
 
     # A user's score that was written for a `Family` is told why it fails here.
     r = counts = parent_states = property(_no_counts)

@@ -31,7 +31,7 @@ class RegressionFamily(FamilyFit):
     blocks: tuple[Block, ...]
 
     def _no_counts(self) -> NoReturn:
-        raise BnscoreError(f"{self.child!r} is a regression, so its family has no table of counts.")
+        raise BnscoreError(f"{self.child!r} is a regression, so it has no table of counts.")
 
     # A user's score that was written for a `Family` is told why it fails here.
     q = r = counts = parent_states = property(_no_counts)

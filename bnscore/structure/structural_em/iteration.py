@@ -65,7 +65,7 @@ def sampled_structural_em(
         )
         alternation.adopt(replace(run, only_sketches=True).search(sparse, alternation.best))
     for iteration in range(1 + has_many_gaps(data)):
-        run.monitor.report("Filling the gaps")
+        run.monitor.report("Imputing")
         filled = with_rows(alternation.best_fit.filled(random))
         filled, outcome = solve_filled(filled, alternation.best)
         alternation.problem = replace(alternation.problem, edge_prior=filled.edge_prior)
@@ -94,7 +94,7 @@ def _search_filled_rows(alternation: Alternation, run: Run) -> None:
     random = np.random.default_rng(run.plan.seed)
 
     def filled_under(graph: Graph) -> Encoded:
-        run.monitor.report("Filling the gaps")
+        run.monitor.report("Imputing")
         if graph == alternation.best:
             return alternation.best_fit.filled(random)
         fit = alternation.rough_fit(graph)

@@ -34,5 +34,7 @@ def test_a_table_with_more_measurements_than_rows_says_how_to_limit_the_search()
     frame = pd.DataFrame(random.normal(size=(8, 10))).add_prefix("x")
     frame.iloc[0, 0] = np.nan
     data = with_warnings(textbook, frame, missing="keep", continuous=list(frame))[0]
-    with pytest.warns(bn.BnscoreWarning, match="more measurements than rows.*--max-parents 2"):
+    with pytest.warns(
+        bn.BnscoreWarning, match="more continuous variables than rows.*--max-parents 2"
+    ):
         bn.learn_graph(data, time_limit=0.01)
