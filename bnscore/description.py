@@ -13,7 +13,7 @@ from bnscore.core.display import Displayed, Summary, TextTable
 from bnscore.core.errors import with_remedies
 from bnscore.core.files import PathLike
 from bnscore.core.names import naturally
-from bnscore.core.phrases import counted
+from bnscore.core.phrases import counted, plain_number
 from bnscore.core.provenance import recording_provenance, with_provenance
 from bnscore.data.variable import IN_WORDS
 from bnscore.dataset import Dataset
@@ -116,7 +116,7 @@ class Description(Displayed):
 def _values_of(reading: Reading, profile: Profile) -> str:
     is_discrete = reading.role in (Role.LABEL, Role.ORDERED, Role.CONSTANT)
     if not is_discrete and profile.is_numeric:
-        return f"{np.nanmin(profile.numbers):g} to {np.nanmax(profile.numbers):g}"
+        return " to ".join(plain_number(end(profile.numbers)) for end in (np.nanmin, np.nanmax))
     states = [str(state)[:20] for state in reading.order or naturally(profile.labels)]
     separator = " < " if reading.role is Role.ORDERED else ", "
     if len(states) <= MAX_LISTED:

@@ -55,7 +55,7 @@ def _term(name: str, value: object, with_numbers: str) -> str:
         return f"{name} {with_numbers} {{{numbers}}}"
     if isinstance(value, list):
         return f"{name} in {{{', '.join(value)}}}"
-    return f"{name} = {value}"
+    return f"{name} = {value:.10g}" if isinstance(value, float) else f"{name} = {value}"
 
 
 def condition_keys(given: Mapping[str, object], do: Mapping[str, object]) -> dict[str, Any]:

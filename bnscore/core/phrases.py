@@ -59,7 +59,8 @@ def plain_number(number: float, digits: int = 6) -> str:
     if not 1e-6 <= abs(number) < 1e15:
         return f"{number:z.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(number))))
-    text = f"{number:,.{decimals}f}"
+    comma = "," if abs(number) >= 10_000 else ""  # a year takes none
+    text = f"{number:{comma}.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
 
 

@@ -97,7 +97,7 @@ class Contrast(NamedTuple):
 
     def spelled(self, cell: float) -> str:
         value = self.value(cell)
-        return value if isinstance(value, str) else f"{value:.6g}"
+        return value if isinstance(value, str) else plain_number(value)
 
 
 def state_numbers(variable: Variable) -> np.ndarray | None:

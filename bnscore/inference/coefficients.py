@@ -13,7 +13,7 @@ import scipy
 
 from bnscore.core.display import TextTable
 from bnscore.core.names import naturally
-from bnscore.core.phrases import listing
+from bnscore.core.phrases import listing, plain_number
 from bnscore.glm.coefficient import AVERAGE, EMPTY_CELL, FEW_ROWS, POOLED, Coefficient, Measure
 
 if TYPE_CHECKING:
@@ -120,12 +120,12 @@ def interval_in_digits(interval: np.ndarray, measure: str) -> list[str]:
     if measure != Measure.DIFFERENCE and upper > 4 * lower:  # its ends differ in size
         return list(map(_in_two_digits, interval))
     if decimals > 6 or max(-lower, upper) >= 1e9:
-        return [f"{number:.6g}" for number in interval]
+        return list(map(plain_number, interval))
     return [f"{number:.{decimals}f}" for number in interval]
 
 
 def _in_two_digits(number: float) -> str:
-    return f"{number:#.2g}".rstrip(".") if number < 10 else f"{float(f'{number:.2g}'):g}"
+    return f"{number:#.2g}".rstrip(".") if number < 10 else plain_number(float(f"{number:.2g}"))
 
 
 def coefficient_text(frame: pd.DataFrame) -> TextTable:

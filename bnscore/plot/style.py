@@ -21,7 +21,7 @@ from matplotlib.ticker import FuncFormatter
 from numpy.typing import ArrayLike
 
 from bnscore.core.errors import BnscoreError, warn
-from bnscore.core.phrases import printable
+from bnscore.core.phrases import plain_number, printable
 from bnscore.plot import look
 
 INK = "#1f2933"
@@ -157,7 +157,12 @@ def bar_chart(
     for number, (name, values) in enumerate(series.items()):
         positions = [row - 0.4 + thickness * (number + 0.5) for row in range(len(names))]
         bars = axes.barh(positions, values, thickness, label=name, **BARS[number])
-        axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=9 if len(series) == 1 else 7)
+        axes.bar_label(
+            bars,
+            fmt=lambda value: plain_number(value, 3),
+            padding=2,
+            fontsize=9 if len(series) == 1 else 7,
+        )
     axes.set_yticks(range(len(names)), list(map(label, names)))
     axes.margins(x=0.12)
     axes.set_ylim(len(names) - 0.4, -0.6)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnscore.core.display import Summary, TextTable
-from bnscore.core.phrases import counted
+from bnscore.core.phrases import counted, plain_number
 from bnscore.evidence.predictive import Predictive
 from bnscore.evidence.scored_model import Comparability, Evidence
 from bnscore.regression.design import Design
@@ -271,7 +271,7 @@ class RegressionFit(Evidence):
         finding = (
             f"The log evidence is {self.log_evidence:.3f}. The data determines {self.gamma:.2f} of "
             f"{counted(self.n_parameters, 'weight')}, and the noise has a standard deviation of "
-            f"{self.beta**-0.5:.4g}."
+            f"{plain_number(self.beta**-0.5, 4)}."
         )
         quantities: dict[str, object] = {"log evidence": self.log_evidence}
         if self._posterior.is_integrated:

@@ -78,7 +78,7 @@ class CutOptions:
         self._cuts_in_use = {name: list(points) for name, points in cuts.items()}
         if "auto" in (self.discretize or ()):
             for name in estimated:
-                points = ", ".join(f"{point:g}" for point in cuts[name])
+                points = ", ".join(f"{point:.12g}" for point in cuts[name])
                 print(f"Cut {name!r} at {points}.", file=sys.stderr)
 
     def finish(self) -> None:

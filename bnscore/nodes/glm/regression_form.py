@@ -12,7 +12,7 @@ import numpy as np
 
 from bnscore.core.context import CYCLES, STEP, SUBJECT, TIME
 from bnscore.core.errors import BnscoreError
-from bnscore.core.phrases import listing
+from bnscore.core.phrases import listing, plain_number
 from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.core.series import Lagged
 from bnscore.data.encoded import Encoded
@@ -363,7 +363,9 @@ class TwoPartRegression(RegressionForm):
 
     def in_words(self, family: FamilyFit) -> str:
         assert isinstance(family, TwoPartFamily) and family.variable.heaps
-        at = " and ".join(f"{value:g}" for value in family.variable.heaps if np.isfinite(value))
+        at = " and ".join(
+            plain_number(value) for value in family.variable.heaps if np.isfinite(value)
+        )
         of_part = _terms_in_words(family.part).removeprefix(", ")
         at += f" ({of_part})" if of_part else ""
         return f"heaped at {at}, and otherwise a {self._forms()[1].in_words(family.rest)}"
