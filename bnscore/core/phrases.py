@@ -8,21 +8,30 @@ import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 
+# A message may come from any call, so it names the one that takes an option about the data.
+TAKEN_BY = {
+    "read_csv": "sep encoding header na columns drop ignore_case skip_lines decimal sheet",
+    "Dataset": "auto weights weight_type missing categorical continuous ordered counts events log "
+    "interventions hidden subject time lags difference discretize bins cut_method scheduler",
+}
+_CALL_OF = {name: call for call, names in TAKEN_BY.items() for name in names.split()}
 
-def option(name: str, value: object = None) -> str:
-    """Spell an option for Python and for the command line: `missing='drop' (--missing drop)`."""
+
+def option(name: str, value: object = None, *, call: str | None = None) -> str:
+    """Spell an option for Python and for the command line: `Dataset(lags=1) (--lags 1)`."""
+    call = call or _CALL_OF.get(name)
+    argument = f"{name}={'' if value is None else repr(value)}"
+    return f"{f'{call}({argument})' if call else argument} ({_flags(name, value)})"
+
+
+def _flags(name: str, value: object) -> str:
     flag = name.replace("_", "-")
-    if value is None:
-        return f"{name}= (--{flag})"
-    if value is True:
-        return f"{name}=True (--{flag})"
-    if value is False:
-        return f"{name}=False (--no-{flag})"
+    if value is None or isinstance(value, bool):
+        return f"--{'no-' * (value is False)}{flag}"
     items = value if isinstance(value, list) else [value]
     if isinstance(value, dict):  # one flag for each entry, and so in the singular
         flag, items = flag.removesuffix("s"), [f"{key}={item}" for key, item in value.items()]
-    flags = " ".join(f"--{flag} {_for_a_shell(str(item))}" for item in items)
-    return f"{name}={value!r} ({flags})"
+    return " ".join(f"--{flag} {_for_a_shell(str(item))}" for item in items)
 
 
 def _for_a_shell(text: str) -> str:

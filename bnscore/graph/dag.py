@@ -354,5 +354,5 @@ def _check_hidden_are_variables(graph: DAG, variables: Collection[str]) -> None:
     flags = " ".join(f"--hidden {shlex.quote(f'{node}=2')}" for node in sizes)
     raise BnscoreError(
         f"The graph has the latent {listing(sizes)}, and the data do not. Add each with its number "
-        f"of states, as in hidden={sizes} ({flags})."
+        f"of states, as in Dataset(hidden={sizes}) ({flags})."
     )

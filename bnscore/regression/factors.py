@@ -99,7 +99,7 @@ def level_codes(table: SourcedFrame, name: str, levels: Sequence[str]) -> np.nda
         if column.codes[row] < 0:
             raise BnscoreError(
                 f"{table.place(row, name)}: the cell is empty. Mend it, or leave out such rows "
-                f"with {option('missing', 'drop')}."
+                f"with {option('missing', 'drop', call='read_csv')}."
             )
         label = column.labels[column.codes[row]]
         raise BnscoreError(

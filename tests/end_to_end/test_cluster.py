@@ -179,7 +179,7 @@ def test_what_needs_the_measured_rows_fetches_them_or_says_why_not(client, run, 
         data.encoded.column("x")
     with pytest.warns(bn.BnscoreWarning, match="collinear"):
         spread(MIXED.assign(y=2 * MIXED.x), client, continuous=[*MEASURED, "y"])
-    with pytest.raises(bn.BnscoreError, match="takes no log='auto'"):
+    with pytest.raises(bn.BnscoreError, match="takes no Dataset.log='auto'"):
         spread(MIXED[-20:], client, continuous=MEASURED, log="auto")
     MIXED.assign(x=[-999, *MIXED.x[1:]])[["x", "far"]].to_csv(tmp_path / "rows.csv", index=False)
     said = run("learn rows.csv --continuous x,far --scheduler", client.scheduler.address).stderr

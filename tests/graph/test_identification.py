@@ -47,11 +47,11 @@ def test_known_graphs(edges, given, expected):
 
 def test_an_adjustment_set_is_observed():
     assert bn.DAG("X <- U -> Z -> Y; X -> Y").with_hidden("U").adjustment_set("X", "Y") == ("Z",)
-    with pytest.raises(bn.BnscoreError, match="hidden 'U'. Measure"):
+    with pytest.raises(bn.BnscoreError, match="latent 'U'. Measure"):
         bn.DAG(BOW).with_hidden("U").adjustment_set("X", "Y")
     with pytest.raises(bn.BnscoreError, match="identified in another way"):
         bn.DAG(FRONT_DOOR).with_hidden("U").adjustment_set("X", "Y")
-    with pytest.raises(bn.BnscoreError, match="'U' is hidden"):
+    with pytest.raises(bn.BnscoreError, match="'U' is latent"):
         bn.DAG(BOW).with_hidden("U").adjustment_set("U", "Y")
 
 
@@ -70,12 +70,12 @@ def test_annotations_are_kept_and_not_compared(tmp_path):
 def test_a_confounded_do_warns(tmp_path):
     rows = pd.DataFrame({"X": list("0011"), "Y": list("0101"), "n": [814, 177, 197, 812]})
     graph = bn.DAG(BOW).with_hidden("U")
-    with pytest.raises(bn.BnscoreError, match=r"hidden=\{'U': 2\} \(--hidden U=2\)"):
+    with pytest.raises(bn.BnscoreError, match=r"hidden=\{'U': 2\}\) \(--hidden U=2\)"):
         bn.fit_network(textbook(rows, weights="n"), graph)
     fitted = bn.fit_network(textbook(rows, weights="n", hidden={"U": 2}), BOW)
     bn.write_network(fitted, tmp_path / "n.json")
     for network in (fitted, bn.read_network(tmp_path / "n.json")):
-        with pytest.warns(bn.BnscoreWarning, match="'U' hidden, the rows do not identify"):
+        with pytest.warns(bn.BnscoreWarning, match="'U' latent, the rows do not identify"):
             network.query("Y", do={"X": "1"})
     assert fitted.query("Y", given={"X": "1"})["1"] == approx(812 / 1009, abs=1e-3)
     fitted.query("X", do={"Y": "1"})

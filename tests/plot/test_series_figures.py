@@ -65,7 +65,7 @@ def test_only_a_large_series_is_folded_unasked(rows, drawing_of):
         textbook(rows[:60].diff()[1:], continuous=list(rows), lags=2), "*[t-*] -> *"
     ).graph
     assert drawing_of(full).shows_lags and not drawing_of(full, fold=False).shows_lags
-    with pytest.raises(bn.BnscoreError, match="fitted with lags"):
+    with pytest.raises(bn.BnscoreError, match="fitted with Dataset.lags"):
         bn.DAG("A -> B").plot(fold=True)
 
 
@@ -104,4 +104,4 @@ def test_from_the_command_line(run, rows, tmp_path):
     assert "↻ 1 +" in (tmp_path / "g.svg").read_text("utf-8")
     run(f"forecast g.json --data s.csv {series} --steps 2 -o f.svg")
     assert "95% interval" in (tmp_path / "f.svg").read_text("utf-8")
-    assert "fitted with lags" in run("learn s.csv --fold -o g.svg", code=2).output
+    assert "fitted with Dataset(lags=)" in run("learn s.csv --fold -o g.svg", code=2).output

@@ -52,7 +52,7 @@ def test_gaps_in_the_past_make_no_edge_and_bias_no_slope():
     frame = pd.DataFrame({"x0": x[1:], "x1": random.normal(x[:-1])})
     frame.loc[random.random(1000) < 0.3, "x0"] = np.nan
     data, said = with_warnings(measured, frame, lags=2, missing="keep")
-    assert "gap in an earlier step" in said[-1]
+    assert "miss a value in an earlier step" in said[-1]
     found = bn.learn_graph(data, edge_prior=0.1, search="hc")
     assert found.graph.edges == (("x0[t-1]", "x0"), ("x0[t-1]", "x1"))
     slopes = bn.fit_network(data, "x0[t-*] -> x1").tables["x1"]
@@ -141,9 +141,9 @@ def test_faults_are_named():
     data = measured(frame, lags=1)
     for call, message in [
         (lambda: measured(frame, lags=19), "too few rows"),
-        (lambda: measured(frame.assign(n=1), lags=1, weights="n"), "takes no weights"),
+        (lambda: measured(frame.assign(n=1), lags=1, weights="n"), "takes no Dataset.weights"),
         (lambda: measured(by_hand(frame, 1), lags=1), "named as an earlier step"),
-        (lambda: measured(frame, time="x0", difference="x0"), "cannot be in both time"),
+        (lambda: measured(frame, time="x0", difference="x0"), "cannot be in both Dataset.time"),
         (lambda: measured(frame.assign(id=1), subject="id"), "only one subject"),
         (lambda: bn.score_graph(data, TRUTH), "reaches back 2 steps"),
         (lambda: bn.score_graph(data, "x0 -> x1[t-1]"), "leads into an earlier step"),

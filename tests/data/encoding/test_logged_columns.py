@@ -114,7 +114,7 @@ def test_a_rare_large_value_that_no_logarithm_helps_gets_no_warning():
     ("options", "message"),
     [
         ({"log": "debt"}, "'debt' goes down to -1, and a negative value has no logarithm"),
-        ({"log": "visits", "counts": "visits"}, "'visits' cannot be in both counts.*log"),
+        ({"log": "visits", "counts": "visits"}, "'visits' cannot be in both Dataset.counts.*log"),
         ({"log": "vists"}, "log names.*Did you mean 'visits'"),
     ],
 )

@@ -60,8 +60,8 @@ def test_tables_take_ordered_labels_as_labels():
         ({"ordered": {"size": "S<M<L"}}, "must be a list"),
         ({"ordered": {"size": {"S", "M", "L"}}}, "must be a list"),
         ({"ordered": {"size": {"S": 3, "M": 2, "L": 1}}}, "must be a list"),
-        ({"ordered": "grade", "weights": "grade"}, "cannot be in both weights.*ordered"),
-        ({"ordered": "visits", "counts": "visits"}, "cannot be in both ordered.*counts"),
+        ({"ordered": "grade", "weights": "grade"}, "cannot be in both Dataset.weights.*ordered"),
+        ({"ordered": "visits", "counts": "visits"}, "cannot be in both Dataset.ordered.*counts"),
     ],
 )
 def test_refusals(options, message):

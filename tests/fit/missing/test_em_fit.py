@@ -116,12 +116,12 @@ def test_the_questions_take_gaps(coronary):
 def test_what_gaps_rule_out_is_refused_by_name(coronary):
     data = kept(punched(coronary, 0.1))
     for call, message in [
-        (lambda: bn.learn_graph(data, score=lambda family: 0), "needs complete rows"),
+        (lambda: bn.learn_graph(data, score=lambda family: 0), "takes no missing values"),
         (lambda: bn.score_graph(data, [], score="bds"), "BDs"),
-        (lambda: data.family("Smoking"), "has gaps"),
+        (lambda: data.family("Smoking"), "has missing values"),
         (lambda: kept(coronary.assign(Age=None)), "every cell is missing in 'Age'"),
         (lambda: textbook(coronary, hidden={"smoking": 2}), "no column has"),
-        (lambda: textbook(punched(coronary, 0.1)), r"\. Use what .* missing='keep'"),
+        (lambda: textbook(punched(coronary, 0.1)), r"\. Use what .*missing='keep'"),
     ]:
         with pytest.raises(bn.BnscoreError, match=message):
             call()

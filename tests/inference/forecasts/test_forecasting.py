@@ -94,7 +94,10 @@ def test_faults_are_named(fitted):
         (lambda: network.forecast(frame[:1], 1), "needs 2 unbroken steps"),
         (lambda: network.forecast(frame, 0), "steps must be at least 1"),
         (lambda: network.sample(5, given={"x0": 1}), "takes no given"),
-        (lambda: bn.fit_network(measured(frame), []).forecast(frame, 1), "fitted with time"),
+        (
+            lambda: bn.fit_network(measured(frame), []).forecast(frame, 1),
+            "fitted with Dataset.time",
+        ),
     ]:
         with pytest.raises(bn.BnscoreError, match=message):
             call()
