@@ -1,8 +1,9 @@
-"""Lays out `--help`: the commands by task, and a command's less common options by topic."""
+"""Lays out `--help`: the commands by task, and a command's common options before the rest."""
 
 from __future__ import annotations
 
 import re
+import textwrap
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -18,21 +19,29 @@ TASKS = {
 OTHER_COMMANDS = "Other commands"  # the heading of those that have no task
 
 ARGUMENTS = "Arguments"
-GENERAL = "Options"  # the heading of those that have no topic
+COMMON = "Options"  # the heading of those that have no topic
 TOPICS = {
-    "Prior knowledge": "tiers required forbidden allowed constraints max_parents edge_prior",
-    "Priors and penalties": "prior ess strength penalty alpha beta intercept",
+    "Prior knowledge": "required forbidden allowed constraints max_parents edge_prior",
+    "Models and priors": "model model_ prior ess strength penalty alpha beta intercept",
     "The basis": "basis count width",
-    "The search": "search restarts start resamples chains",
+    "The search": "search restarts start resamples chains probabilities",
     "Effort": "effort seed time_limit n_jobs scheduler progress",
-    "Reading the file": "columns ignore_case decimal sep encoding header skip_lines sheet",
+    "Reading the file": "auto columns ignore_case decimal sep encoding header skip_lines sheet",
     "Kinds of column": "categorical continuous ordered counts events log",
+    "Missing values and weights": "na missing weights weight_type",
     "Series and subjects": "time lags difference subject",
-    "Experiments and hidden variables": "interventions hidden",
+    "Experiments and latent variables": "interventions hidden",
     "Cutting numbers into bins": "discretize bins cut_method cuts save_cuts",
     "Figures": "focus fold",
     "Graph files": "format input_format undirected",
 }
+# A topic that is one command's whole job is explained there unasked.
+MAIN_TOPIC = {
+    "discretize": "Cutting numbers into bins",
+    "regress": "The basis",
+    "convert": "Graph files",
+}
+HELP_ALL = "--help-all"
 _TOPIC_OF = {name: topic for topic, names in TOPICS.items() for name in names.split()}
 _PLACEHOLDERS = {"str": "TEXT", "int": "N", "float": "NUMBER"}
 
@@ -55,19 +64,43 @@ class GroupedProgram(TyperGroup):
 
 
 class GroupedCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta[HELP_ALL] = HELP_ALL in args
+        return super().parse_args(ctx, ["--help"] if ctx.meta[HELP_ALL] else args)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        headings = (ARGUMENTS, GENERAL, *TOPICS)
-        sections: dict[str, list[tuple[str, str]]] = {heading: [] for heading in headings}
+        named_only = []
+        for topic, records in self._records_by_topic(ctx).items():
+            if ctx.meta.get(HELP_ALL) or topic in (
+                ARGUMENTS,
+                COMMON,
+                MAIN_TOPIC.get(self.name or ""),
+            ):
+                with formatter.section(topic):
+                    formatter.write_dl(records)
+            else:
+                named_only += [usage.split()[0] for usage, _ in records]
+        if named_only:
+            with formatter.section(f"More options, which {HELP_ALL} explains"):
+                # Click would break a line at any hyphen.
+                for line in textwrap.wrap(
+                    " ".join(named_only), formatter.width - 2, break_on_hyphens=False
+                ):
+                    formatter.write(f"  {line}\n")
+
+    def _records_by_topic(self, ctx: Any) -> dict[str, list[tuple[str, str]]]:
+        sections: dict[str, list[tuple[str, str]]] = {
+            heading: [] for heading in (ARGUMENTS, COMMON, *TOPICS)
+        }
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 usage, description = record
-                is_option = parameter.param_type_name == "option"
-                topic = _TOPIC_OF.get(parameter.name or "", GENERAL) if is_option else ARGUMENTS
-                sections[topic].append((_with_placeholders(usage), description))
-        for topic, records in sections.items():
-            if records:
-                with formatter.section(topic):
-                    formatter.write_dl(records)
+                if parameter.param_type_name == "option":
+                    topic = _TOPIC_OF.get(parameter.name or "", COMMON)
+                    sections[topic].append((_with_placeholders(usage), description))
+                else:
+                    sections[ARGUMENTS].append((usage.split()[0], description))
+        return {topic: records for topic, records in sections.items() if records}
 
 
 def _with_placeholders(usage: str) -> str:

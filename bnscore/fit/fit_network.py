@@ -47,8 +47,8 @@ def fit_network(
     fit, chosen = fit_and_tune(encoded, dag, forms, check_prior(given, encoded, forms))
     if encoded.always_set:
         warn(
-            f"An experiment sets {listing(encoded.always_set)} in every row, so the data say nothing "
-            "of how that comes about by itself. Trust only the answers that set it too."
+            f"An experiment sets {listing(encoded.always_set)} in every row, so the data say "
+            "nothing of how that comes about by itself. Trust only the answers that set it too."
         )
     record({"prior": chosen.name})
     network = fit.network(chosen)

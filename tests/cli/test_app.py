@@ -87,11 +87,12 @@ def test_help_lists_each_command_once_under_its_task(run, monkeypatch):
     assert "regress" in sections()["Other commands"]
 
 
-def test_help_shows_the_common_options_first(run):
-    first, *topics = run("learn --help").stdout.split("\nOptions:\n")[1].split("\n\n")
-    assert all(f"--{name}" in first for name in ("score", "missing", "no-auto", "na", "output"))
-    assert first.count("  --") < 12 and "<list" not in "".join(topics)
-    assert topics[0].startswith("Prior knowledge:\n") and "--tiers" in topics[0]
+def test_help_fits_the_common_options_on_one_screen_and_names_the_rest(run):
+    short, whole = run("learn --help").stdout, run("learn --help-all").stdout
+    screen = "\n".join(short.splitlines()[:24])
+    assert all(f"--{name} " in screen for name in ("score", "tiers", "report", "output", "help"))
+    assert set(re.findall(r"^  (--[\w-]+)", whole, re.MULTILINE)) <= set(short.split())
+    assert "Prior knowledge:\n" in whole and "<list" not in whole
 
 
 def test_help_says_what_each_command_writes(run):

@@ -42,10 +42,7 @@ def learn(
     dataset_options: DatasetOptions,
     scheduler: Scheduler = None,
 ) -> None:
-    """Learn the best graph for a table.
-
-    -o takes a figure or a graph file: .json .csv .dot .graphml .dagitty .txt. Ctrl-C prints the
-    best graph so far.
+    """Learn the best graph for a table. Ctrl-C prints the best so far.
 
     Example: bnscore learn data.csv -o graph.json -o graph.svg
     """

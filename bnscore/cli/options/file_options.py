@@ -18,8 +18,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="The table: a CSV, Excel, Parquet, Stata, SPSS or ARFF file, zipped or not; a folder "
-        "of files; - for standard input; or a study file (.toml).",
+        help="A CSV, Excel, Parquet, Stata, SPSS or ARFF file; a folder; - for standard input; "
+        "or a study file (.toml).",
     ),
 ]
 Names = list[str] | None

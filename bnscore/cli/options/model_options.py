@@ -111,8 +111,7 @@ class ScoreOptions(PriorOptions):
         str | None,
         Option(
             metavar="NAME",
-            help=f"The criterion that ranks graphs: one of {', '.join(named_scores())}. evidence, "
-            "the log marginal likelihood, is the default.",
+            help=f"What ranks graphs: {', '.join(named_scores())}. The default is evidence.",
         ),
     ] = None
 

@@ -39,8 +39,8 @@ class TableForm(Form):
         data = job.data
         if len(data.set_by_hand.intersection(data.discrete)) * data.codes.size > MAX_COPIED_CELLS:
             raise BnscoreError(
-                "Each discrete variable that an experiment sets needs a copy of the table, and those "
-                f"would pass the limit of {MAX_COPIED_CELLS:,} cells. Use fewer columns or rows."
+                "Each discrete variable that an experiment sets needs a copy of the table, and "
+                f"those would pass the limit of {MAX_COPIED_CELLS:,} cells. Use fewer columns or rows."
             )
         keys = {child: data.rows_key(child) for child in children}
         examples = {key: child for child, key in keys.items()}
