@@ -1,5 +1,6 @@
 """The fixtures that tests in several files share."""
 
+import gc
 import os
 import shlex
 import shutil
@@ -20,12 +21,19 @@ from support.naive import random_frame, random_measurements
 from support.paths import DATASETS
 from support.tables import MEASUREMENTS, MIXED_GRAPH, textbook
 
-TABLE_COMMANDS = set(typer.main.get_command(app).commands) - {"compile"}
+PROGRAM = typer.main.get_command(app)
+TABLE_COMMANDS = set(PROGRAM.commands) - {"compile"}
 
 
 def pytest_configure():
     """Each core has a worker of its own, which inherits this. More threads would only wait."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """The libraries' objects live to the end, so the collector need not walk them in each test."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -73,6 +81,7 @@ def run_plain(tmp_path, monkeypatch):
     for path in DATASETS.iterdir():
         shutil.copy(path, tmp_path)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("typer.testing._get_command", lambda _: PROGRAM)  # not built anew each run
 
     def run(line, *more, code=0):
         result = CliRunner().invoke(
