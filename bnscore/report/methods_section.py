@@ -159,15 +159,15 @@ def form_table(result: GraphScore) -> TextTable:
     return TextTable.of("How each variable depends on its parents", ["variable", "form"], rows)
 
 
-def edge_table(network: Network, own: TextTable | None) -> TextTable:
+def edge_table(network: Network, own: TextTable | None = None) -> TextTable:
     """Each edge's sign and strength, the strongest first, after the columns of the result's `own`
     table of edges. A pair that the network does not join comes last."""
     series = network.graph.annotations.series or Series()
 
     def with_state(name: str, sign: int) -> str:
         state = higher_state(network.distributions[name].variable)
-        is_change = series.split(name).variable in series.differences
-        shown = f"change in {name}" if is_change else name
+        variable = series.split(name).variable
+        shown = _as_modelled(variable, series) + name.removeprefix(variable)
         return printable(f"{shown} ({state})" if sign and state else shown)
 
     edges = edges_naturally(network.graph.edges)

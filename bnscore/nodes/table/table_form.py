@@ -40,7 +40,7 @@ class TableForm(Form):
         if len(data.set_by_hand.intersection(data.discrete)) * data.codes.size > MAX_COPIED_CELLS:
             raise BnscoreError(
                 "Each discrete variable that an experiment sets needs a copy of the table, and "
-                f"those would pass the limit of {MAX_COPIED_CELLS:,} cells. Use fewer columns or rows."
+                f"those would pass {MAX_COPIED_CELLS:,} cells, the limit. Use fewer rows."
             )
         keys = {child: data.rows_key(child) for child in children}
         examples = {key: child for child, key in keys.items()}
