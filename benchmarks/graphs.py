@@ -9,7 +9,9 @@ from benchmarks.timing import best_seconds, header, row, timed, whole_command
 PLAIN = ["child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts"]
 SAMPLES = [f"{name} 20,000" for name in ("insurance", "alarm", "hailfinder", "hepar2", "win95pts")]
 DENSE = ["plants", "baudio", "dna"]
-SPEED = [*SAMPLES, *DENSE, "andes 20,000", "alarm 1,000,000"]
+# No constant was chosen on these. The first three come with scikit-learn.
+SMALL = ["digits", "breast_cancer", "wine", "college-plans", "coronary", "pathfinder 1,000"]
+SPEED = [*SAMPLES, *DENSE, "andes 20,000", "alarm 1,000,000", *SMALL]
 QUALITY = [
     "child 5,000",
     "sachs",

@@ -8,6 +8,8 @@ import pandas as pd
 
 import bnscore as bn
 
+OF_SCIKIT_LEARN = ("digits", "breast_cancer", "wine")
+
 
 class Case(NamedTuple):
     label: str
@@ -37,6 +39,8 @@ class Tables:
                 and not rows
             ):
                 frame = bn.read_csv(source, auto=False)
+            elif name in OF_SCIKIT_LEARN:
+                frame = _in_three_levels(name)
             else:
                 continue
             frame.to_csv(path, index=False)
@@ -48,3 +52,13 @@ class Tables:
         if name == "alarm":
             return bn.fit_network(bn.load_dataset("alarm"), bn.load_dataset("alarm-graph"))
         return None
+
+
+def _in_three_levels(name: str) -> pd.DataFrame:
+    """Each input is cut into thirds of its range. Those that never vary are left out."""
+    from sklearn import datasets
+
+    inputs, target = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+    inputs = inputs.loc[:, inputs.nunique() > 1]
+    cut = inputs.apply(pd.cut, bins=3, labels=["low", "middle", "high"])
+    return cut.assign(target="class " + target.astype(str))
