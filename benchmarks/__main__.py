@@ -11,10 +11,12 @@ from benchmarks import (
     counting,
     default_speed,
     edges,
+    effect_trials,
     effects,
     events,
     gaps,
     gaussian,
+    graph_trials,
     graphs,
     groups,
     inference,
@@ -33,6 +35,8 @@ from bnscore.core.jit import always_compiled
 
 RACES = {
     "plain-run": graphs.plain_run,
+    "graph-trials": graph_trials.race,
+    "effect-trials": effect_trials.race,
     "start": start.race,
     "release": release_speed.race,
     "default-speed": default_speed.against_release,
