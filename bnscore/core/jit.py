@@ -2,6 +2,11 @@
 
 Kernels and helpers are module-level functions of arrays and numbers, and allocate nothing.
 Numba is slow to import, so it is not loaded until a kernel is run compiled.
+
+Kernels return to Python every few hundredths of a second, for Ctrl-C and progress. A job of few
+families runs their source uncompiled, and `NUMBA_DISABLE_JIT=1` makes all do so. Numba's private
+names are confined to `numba_internals` and `counting/intrinsics.py`. If one moves, kernels compile
+the plain way, with a warning.
 """
 
 from __future__ import annotations

@@ -1,6 +1,9 @@
 """Lists the figures of each kind of result, and draws the one that `.plot()` asks for.
 
 Importing this package loads Matplotlib, so a result imports it only when it draws.
+
+A graph's picture is a `Drawing`: `graph_figures` fills it, `graph_layout` places it, and
+`graph_painting` paints it.
 """
 
 from __future__ import annotations

@@ -27,7 +27,7 @@ from support.naive import all_dags
 from support.output import parsed
 from support.paths import ROOT
 
-PAGE = (ROOT / "docs/kinds.md").read_text("utf-8")
+PAGE = (ROOT / "docs/choosing.md").read_text("utf-8")
 HEADER, _, *ROWS = (
     [cell.strip() for cell in line.split("|")[1:-1]]
     for line in PAGE[PAGE.index("| with |") :].split("\n\n")[0].splitlines()

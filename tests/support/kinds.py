@@ -109,14 +109,14 @@ def _twin_family_score(kind, child, parents, score):
 
 KINDS = {
     "discrete": Kind("discrete"),
-    "gaps": Kind("missing values", has_gaps=True),
-    "hidden": Kind("latent", has_hidden=True),
+    "missing": Kind("missing values", has_gaps=True),
+    "latent": Kind("latent", has_hidden=True),
     "continuous": Kind("continuous", continuous=("A", "B", "C")),
-    "continuous, gaps": Kind(
+    "continuous, missing": Kind(
         "continuous|missing values", continuous=("A", "B", "C"), has_gaps=True
     ),
     "mixed": Kind("continuous", continuous=("B", "C")),
-    "mixed, gaps": Kind("continuous|missing values", continuous=("B", "C"), has_gaps=True),
+    "mixed, missing": Kind("continuous|missing values", continuous=("B", "C"), has_gaps=True),
     "discrete, experiments": Kind("interventions", has_experiments=True),
     "mixed, experiments": Kind("continuous", continuous=("B", "C"), has_experiments=True),
 }
