@@ -72,12 +72,16 @@ class Plan(NamedTuple):
         data: Encoded,
         contrast: Contrast,
         drawn: DrawnGraphs,
-        earlier: Sequence[str],
         most_sets: int,
+        earlier: Sequence[str] = (),
+        later: Sequence[str] = (),
     ) -> Plan:
-        """Each set costs a fit. If they are too many, the first few draws stand for all."""
+        """What is known to come `earlier` is always adjusted for, and what comes `later` never.
+
+        Each set costs a fit. If they are too many, the first few draws stand for all.
+        """
         of_graph = {
-            graph: _under(graph, data, contrast, earlier, drawn.is_assumed)
+            graph: _under(graph, data, contrast, earlier, later, drawn.is_assumed)
             for graph in set(drawn.graphs)
         }
         draws = [of_graph[graph] for graph in drawn.graphs]
@@ -87,8 +91,8 @@ class Plan(NamedTuple):
             draws = [
                 d if d.is_ruled_out else next(few)._replace(has_path=d.has_path) for d in draws
             ]
-        before = "what comes earlier, and " if earlier else ""
-        return cls(draws, f"as {before}what acts on the cause or the outcome in {drawn.source}")
+        why = f"which act on the cause or the outcome in {drawn.source}"
+        return cls(draws, f"{why}, or come earlier" if earlier else why)
 
 
 def at_step_of_cause(data: Encoded, contrast: Contrast, name: str) -> str:
@@ -100,7 +104,12 @@ def at_step_of_cause(data: Encoded, contrast: Contrast, name: str) -> str:
 
 
 def _under(
-    graph: Graph, data: Encoded, contrast: Contrast, earlier: Sequence[str], is_assumed: bool
+    graph: Graph,
+    data: Encoded,
+    contrast: Contrast,
+    earlier: Sequence[str],
+    known_later: Sequence[str],
+    is_assumed: bool,
 ) -> Adjustment:
     """A graph that was not assumed never decides whether the effect exists, only which way."""
     split = (data.series or Series()).split
@@ -125,7 +134,7 @@ def _under(
     later = {node for node in sources if node.lag < cause.lag}
     inside = {cause, outcome} | moved | later
     causes = {parent for node in inside for parent in parents(node)} - inside
-    confounders = {node.earlier(-cause.lag).name for node in causes}.union(earlier)
+    confounders = {node.earlier(-cause.lag).name for node in causes}.union(earlier) - {*known_later}
     if cause.variable in data.between:  # it has acted on the earlier steps too
         confounders -= set(data.lagged)
     mediators = sorted(node.name for node in moved - {cause, outcome})
@@ -161,6 +170,12 @@ class KnownOrder:
         outcome = contrast.outcome.name if cause == contrast.cause.name else ""
         names = (v.name for v in self._data.variables if v.name != outcome and not v.follow_up)
         return tuple(name for name in names if not self.may_act(cause, name))
+
+    def after(self, contrast: Contrast) -> tuple[str, ...]:
+        """The variables that the cause may move, and that surely do not move it."""
+        cause = contrast.cause.name
+        names = () if cause in self._data.lagged else self._data.names
+        return tuple(n for n in names if self.may_act(cause, n) and not self.may_act(n, cause))
 
     def affordable(self, contrast: Contrast) -> tuple[str, ...]:
         """Those, unless they are too many for the rows. A weak confounder earns no edge."""

@@ -51,7 +51,7 @@ def on_adjustment(plan: Plan, sample: Sample) -> str:
     words = f"It is adjusted for {f'{confounders}, {plan.why}' if confounders else 'nothing'}."
     if mediators := _named(draw.mediators for draw in draws if draw.has_path):
         words += f" It is the total effect, and includes what passes through {mediators}."
-    return words
+    return words + " A percentage is the share of the graphs." * ("%)" in words)
 
 
 def on_open_order(contrast: Contrast, share: float) -> str:

@@ -48,7 +48,7 @@ class Planner:
             self._check_subgroups(contrast, by)
             order.put_before(by, cause)
         if self.graph is not None:
-            return Plan.of_graphs(self.rows, contrast, self._graphs, (), self.most_sets)
+            return Plan.of_graphs(self.rows, contrast, self._graphs, self.most_sets)
         if plan := order.plan(contrast, self.count):
             return plan
         self._check_model(contrast)
@@ -58,7 +58,12 @@ class Planner:
             else self._near(order, contrast)
         )
         return Plan.of_graphs(
-            self.rows, contrast, graphs, order.affordable(contrast), self.most_sets
+            self.rows,
+            contrast,
+            graphs,
+            self.most_sets,
+            order.affordable(contrast),
+            order.after(contrast),
         )
 
     def doubts(self, contrast: Contrast, plan: Plan) -> list[str]:

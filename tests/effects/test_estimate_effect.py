@@ -199,3 +199,12 @@ def test_the_effect_on_a_few_numbers_is_on_their_mean():
     means = table.groupby("treated")["visits"].mean()
     assert found.mean == approx(means[1] - means[0], abs=0.06)
     assert "the mean of visits" in printed(found)
+
+
+def test_what_the_tiers_put_later_is_never_adjusted_for():
+    random = np.random.default_rng(0)
+    twin, t, noise = random.normal(size=(3, 300))
+    later = 0.05 * t + random.normal(size=300)  # too weak a mediator to earn its edge
+    rows = pd.DataFrame({"twin": twin, "t": t, "later": later, "y": t + later + twin + noise})
+    found = bn.estimate_effect(bn.Dataset(rows), "t", "y", tiers="t,twin; later; y", effort=0.2)
+    assert list(found.balance.index) == ["twin"]
