@@ -91,6 +91,12 @@ def on_overlap(estimator: DoublyRobust, contrast: Contrast) -> Iterator[str]:
     column, weights = table.column(estimator.sample.cause), table.row_weights
     weights = weights * estimator.is_informative
     shares = estimator.propensity.shares_without_overlap
+    if shares.min() >= NOTABLE_SHARE and (name := _deciding_confounder(estimator, contrast)):
+        yield (
+            f"{name!r} decides {cause.name!r} in every row, so with it held fixed the effect is all "
+            f"extrapolation. If it is part of the cause, leave it out with {option('drop', [name])}."
+        )
+        return
     for typed, value, share in zip(
         contrast.at, cause.to_model_scale(contrast.at), shares, strict=True
     ):
@@ -107,6 +113,22 @@ def on_overlap(estimator: DoublyRobust, contrast: Contrast) -> Iterator[str]:
                 f"in {listing(map(estimator.sample.label, estimator.confounders))}. For them the "
                 "effect is extrapolated."
             )
+
+
+def _deciding_confounder(estimator: DoublyRobust, contrast: Contrast) -> str:
+    """One whose states, or ranges of numbers, the two arms do not share."""
+    rows = estimator.sample.rows
+    in_arms = [rows.column(estimator.sample.cause) == value for value in contrast.at]
+    for name in estimator.confounders if contrast.cause.is_discrete else ():
+        variable, column = rows.variable(name), rows.column(name)
+        a, b = (column[in_arm & variable.is_observed(column)] for in_arm in in_arms)
+        if min(len(a), len(b)) >= FEW_ROWS and (
+            not np.isin(a, b).any()
+            if variable.is_discrete
+            else a.max() < b.min() or b.max() < a.min()
+        ):
+            return estimator.sample.label(name)
+    return ""
 
 
 def on_changing_ratio(hazards: Hazards, contrast: Contrast) -> list[str]:

@@ -208,3 +208,13 @@ def test_what_the_tiers_put_later_is_never_adjusted_for():
     rows = pd.DataFrame({"twin": twin, "t": t, "later": later, "y": t + later + twin + noise})
     found = bn.estimate_effect(bn.Dataset(rows), "t", "y", tiers="t,twin; later; y", effort=0.2)
     assert list(found.balance.index) == ["twin"]
+
+
+def test_a_confounder_that_decides_the_cause_is_named():
+    random = np.random.default_rng(0)
+    amount = np.maximum(random.normal(1, 2, 400), 0)
+    rows = pd.DataFrame({"age": random.normal(size=400), "amount": amount, "paid": amount > 0})
+    data = bn.Dataset(rows.assign(y=rows["paid"] + random.normal(size=400)))
+    with pytest.warns(bn.BnscoreWarning, match="'amount' decides 'paid'.*--drop amount") as said:
+        bn.estimate_effect(data, "paid", "y", tiers="*; paid; y")
+    assert len(said) == 1
