@@ -265,7 +265,9 @@ class Effect(Displayed):
             risk, lower, upper = interval_in_digits(self.table.loc[RISK_DIFFERENCE].tolist())
             words += f" The risk of the event by then changes by {risk} ({lower} to {upper})."
         if self.path_probability < SURE_PATH:
-            words += f" The probability of a path between them is {self.path_probability:.2f}."
+            has_graphs = self._study.plan.draws[0].has_path is not None
+            what = "of a path between them" if has_graphs else "of any effect, from even odds,"
+            words += f" The probability {what} is {self.path_probability:.2f}."
         return words
 
     def summary(self) -> Summary:

@@ -67,7 +67,7 @@ class GroupComparison(Displayed):
     def summary(self) -> Summary:
         sizes = ", ".join(f"{group} ({size:,.0f})" for group, size in self.sizes.items())
         of_edges = "Each edge's strength, and the probability that it differs"
-        of_levels = "Each variable's level where its parents are alike, and the same"
+        of_levels = "Each variable's level at like parents, and the probability that it differs"
         units = (
             "Both are in standard deviations, and have a sign only between variables with an "
             "order. A low probability does not show that the groups are the same."

@@ -46,7 +46,7 @@ def side_by_side(result: GroupComparison) -> Picture:
         return Drawing(nodes, strokes, states=states, marked=marked)
 
     panels = {
-        f"{label(group)}: {counted(round(size), 'row')}": panel(group)
+        f"{label(result.by)} = {label(group)}: {counted(round(size), 'row')}": panel(group)
         for group, size in result.sizes.items()
     }
     keys = [

@@ -176,12 +176,13 @@ class SearchResult(GraphScore):
         """One paragraph, on those words of the table that need it."""
         reasons = set(self.directions.values())
         sentences = [note for reason, note in DIRECTION_NOTES.items() if reason in reasons]
+        if Direction.FIXED in reasons:
+            sentences.append("A fixed direction is causal only if no confounder is unmeasured.")
+            if self.probabilities is None and self.chosen_by == "evidence":
+                sentences.append("Other likely graphs may reverse it.")
         if self.reversible_edges:
             sentences.append(self._on_reversible_edges())
-        if self.probabilities is None:
-            if Direction.FIXED in reasons and self.chosen_by == "evidence":
-                sentences.append("A fixed direction is so in this graph alone.")
-        elif not self.probabilities.converged:
+        if self.probabilities is not None and not self.probabilities.converged:
             sentences.append(TOO_SHORT)
         elif Direction.UNSURE in reasons:
             sentences.append(f"An unsure direction has a probability under {CONFIDENT}.")
