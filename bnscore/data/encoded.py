@@ -97,6 +97,11 @@ class Encoded:
         """The earlier steps of a series. They have no parents, and no score."""
         return self.series.lagged(self.names) if self.series else ()
 
+    @property
+    def statuses(self) -> list[str]:
+        """The columns that say whether the times to an event were seen. They are no variables."""
+        return [variable.follow_up.status for variable in self.variables if variable.follow_up]
+
     def variable(self, name: str) -> Variable:
         return context_variable(name) if name in self.context else self.variables[self.index[name]]
 

@@ -146,6 +146,7 @@ class KnownOrder:
 
     def __init__(self, data: Encoded, knowledge: Knowledge) -> None:
         self._data = data
+        knowledge = knowledge.without_in_tiers(data.statuses)
         allowed = Constraints.build(data.names, knowledge, lagged=data.lagged).allowed
         is_between = np.isin(data.names, list(data.between))
         self.allowed = allowed & ~np.outer(is_between, ~is_between)  # [child, parent]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -44,6 +44,14 @@ class Knowledge(NamedTuple):
             allowed=allowed,
             tierings=[*self.tierings, *other.tierings],
         )
+
+    def without_in_tiers(self, names: Collection[str]) -> Knowledge:
+        """For columns that are part of another variable, as a status is of its time."""
+        tierings = [
+            [tier._replace(names=[n for n in tier.names if n not in names]) for tier in tiers]
+            for tiers in self.tierings
+        ]
+        return self._replace(tierings=tierings) if names else self
 
     @property
     def names(self) -> list[str]:

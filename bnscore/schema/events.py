@@ -106,17 +106,25 @@ def with_likely_events(profiles: Profiles, schema: Schema) -> Schema:
     found: dict[str, Reading] = {}
     for time, status in sorted(pairs, key=_unlikeness):
         if time not in found and status not in (reading.status for reading in found.values()):
-            paired = guessed[time]._replace(status=status)
+            labels = () if _evident_event(profiles[status]) else naturally(profiles[status].labels)
+            paired = guessed[time]._replace(status=status, order=tuple(labels[::-1]))
             doubt = with_remedies(*as_event_or_not(time, paired))
             found[time] = paired.in_doubt(doubt)
     return schema.updated(found)
 
 
-def as_event_or_not(time: str, reading: Reading) -> tuple[str, Remedy, Remedy]:
-    """The doubt about a likely time, and the option for each reading."""
+def as_event_or_not(time: str, reading: Reading) -> tuple[str, *tuple[Remedy, ...]]:
+    """The doubt about a likely time, and the option for each reading.
+
+    The reading's `order` holds the labels that may be the event, unless that is evident.
+    """
+    status = reading.status
+    ways = [
+        Remedy(f"take {s!r} as the event", "events", {time: f"{status}={s}"}) for s in reading.order
+    ]
     return (
-        f"{time!r} looks like a time that is censored where {reading.status!r} shows no event.",
-        Remedy("allow for that", "events", {time: reading.status}),
+        f"{time!r} looks like a time that is censored where {status!r} shows no event.",
+        *(ways or [Remedy("allow for that", "events", {time: status})]),
         Remedy("take it as it stands", "continuous", [time]),
     )
 

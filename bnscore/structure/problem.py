@@ -74,7 +74,12 @@ class Problem:
             impossible[INTO_BETWEEN] = np.outer(is_between, ~is_between)
         targets = data.experiments.targets if data.experiments else ()
         constraints = Constraints.build(
-            data.names, knowledge, constants, impossible, targets, data.lagged
+            data.names,
+            knowledge.without_in_tiers(data.statuses),
+            constants,
+            impossible,
+            targets,
+            data.lagged,
         )
         if data.has_gaps:
             constraints = _without_unseen_pairs(data, constraints, start)

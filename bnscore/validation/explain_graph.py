@@ -89,6 +89,7 @@ def explain_graph(
     encoded, forms, chosen, *_ = setup
     dag = with_open_forms(dag, forms.name)  # or a gain would not start from the graph's score
     fit, chosen = fit_and_tune(encoded, dag, forms, check_score(chosen, encoded, forms))
+    knowledge = knowledge.without_in_tiers(encoded.statuses)
     problem = Problem.of(encoded, forms, chosen, knowledge)
     explained = scored(fit, chosen)
     if explained.score == -np.inf:

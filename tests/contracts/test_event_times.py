@@ -235,3 +235,20 @@ def test_a_likely_pair_is_pointed_out_and_stops_an_effect(run_plain):
     assert printed["horizon"] == 100 and printed["survival"][0]["survival"] == approx(1)
     curve = run_plain(f"query '{GRAPH}' days --data patients.csv --event days=died").output
     assert "P(days > time)" in curve
+
+
+def test_the_advice_on_an_unclear_status_can_be_followed_with_the_same_tiers():
+    random = np.random.default_rng(0)
+    drug, lost = random.integers(2, size=300), random.uniform(0, 400, 300)
+    life = random.exponential(100 * 3**drug)
+    table = pd.DataFrame({"drug": drug, "time": np.minimum(life, lost), "cens": (life < lost) * 1})
+    with pytest.raises(bn.BnscoreError) as stop, pytest.warns(bn.BnscoreWarning):
+        bn.estimate_effect(bn.Dataset(table), "drug", "time")
+    assert [way.value for way in stop.value.remedies[:2]] == [
+        {"time": "cens=1"},
+        {"time": "cens=0"},
+    ]
+    data = bn.Dataset(table, events=stop.value.remedies[0].value)
+    for tiers in ("drug; time,cens", "drug; time; cens"):
+        assert bn.learn_graph(data, tiers=tiers).graph.edges == (("drug", "time"),)
+        assert bn.estimate_effect(data, "drug", "time", tiers=tiers).interval()[0] > 0
