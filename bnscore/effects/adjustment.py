@@ -91,8 +91,8 @@ class Plan(NamedTuple):
             draws = [
                 d if d.is_ruled_out else next(few)._replace(has_path=d.has_path) for d in draws
             ]
-        why = f"which act on the cause or the outcome in {drawn.source}"
-        return cls(draws, f"{why}, or come earlier" if earlier else why)
+        before = "come earlier, or " if earlier else ""
+        return cls(draws, f"which {before}act on the cause or the outcome in {drawn.source}")
 
 
 def at_step_of_cause(data: Encoded, contrast: Contrast, name: str) -> str:

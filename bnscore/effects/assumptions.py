@@ -93,8 +93,9 @@ def on_overlap(estimator: DoublyRobust, contrast: Contrast) -> Iterator[str]:
     shares = estimator.propensity.shares_without_overlap
     if shares.min() >= NOTABLE_SHARE and (name := _deciding_confounder(estimator, contrast)):
         yield (
-            f"{name!r} decides {cause.name!r} in every row, so with it held fixed the effect is all "
-            f"extrapolation. If it is part of the cause, leave it out with {option('drop', [name])}."
+            f"{name!r} decides {cause.name!r} in every row, so with it held fixed the effect is "
+            "all extrapolation. If it is part of the cause, leave it out with "
+            f"{option('drop', [name])}."
         )
         return
     for typed, value, share in zip(

@@ -122,11 +122,9 @@ def as_event_or_not(time: str, reading: Reading) -> tuple[str, *tuple[Remedy, ..
     ways = [
         Remedy(f"take {s!r} as the event", "events", {time: f"{status}={s}"}) for s in reading.order
     ]
-    return (
-        f"{time!r} looks like a time that is censored where {status!r} shows no event.",
-        *(ways or [Remedy("allow for that", "events", {time: status})]),
-        Remedy("take it as it stands", "continuous", [time]),
-    )
+    ways = ways or [Remedy("allow for that", "events", {time: status})]
+    doubt = f"{time!r} looks like a time that is censored where {status!r} shows no event."
+    return doubt, *ways, Remedy("take it as it stands", "continuous", [time])
 
 
 def _may_be_status(profile: Profile) -> bool:
