@@ -20,6 +20,7 @@ _SCALES = [
         "very dissatisfied, dissatisfied, neutral, satisfied, very satisfied",
         "very poor, very bad, poor, bad, fair, average, good, very good, excellent",
         "very small, small, medium, large, big, very large",
+        "i, ii, iii, iv, v, vi",
         "1st, 2nd, 3rd, 4th, 5th, 6th",
         "first, second, third, fourth, fifth",
     )
