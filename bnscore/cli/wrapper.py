@@ -15,7 +15,7 @@ from typer.models import OptionInfo
 
 from bnscore.cli.study_file import ALL_OPTIONS, is_study, with_study
 from bnscore.core.errors import BnscoreError, BnscoreNotice, BnscoreWarning
-from bnscore.core.phrases import printable
+from bnscore.core.phrases import is_in_command, printable
 
 # Exit codes.
 BAD_INPUT = 2
@@ -89,6 +89,7 @@ def _options_of(group: type) -> list[inspect.Parameter]:
 def _reporting_to_the_user() -> Iterator[None]:
     """Print each warning once, and turn an error or Ctrl-C into a message and an exit code."""
     printed_warnings.clear()
+    token = is_in_command.set(True)
     with warnings.catch_warnings():
         warnings.simplefilter("always", BnscoreWarning)
         warnings.showwarning = _print_warning
@@ -100,6 +101,8 @@ def _reporting_to_the_user() -> Iterator[None]:
         except KeyboardInterrupt:
             print("Interrupted.", file=sys.stderr)
             raise typer.Exit(INTERRUPTED) from None
+        finally:
+            is_in_command.reset(token)
 
 
 def _print_warning(message: Warning | str, *_: object, **__: object) -> None:

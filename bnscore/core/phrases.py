@@ -7,6 +7,7 @@ import math
 import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
+from contextvars import ContextVar
 
 # A message may come from any call, so it names the one that takes an option about the data.
 TAKEN_BY = {
@@ -14,11 +15,17 @@ TAKEN_BY = {
     "Dataset": "auto weights weight_type missing categorical continuous ordered counts events log "
     "interventions hidden subject time lags difference discretize bins cut_method scheduler",
 }
+is_in_command = ContextVar("is_in_command", default=False)
 _CALL_OF = {name: call for call, names in TAKEN_BY.items() for name in names.split()}
 
 
 def option(name: str, value: object = None, *, call: str | None = None) -> str:
-    """Spell an option for Python and for the command line: `Dataset(lags=1) (--lags 1)`."""
+    """Spell an option for Python and for the command line: `Dataset(lags=1) (--lags 1)`.
+
+    A command gives only the flag.
+    """
+    if is_in_command.get():
+        return _flags(name, value)
     call = call or _CALL_OF.get(name)
     argument = f"{name}={'' if value is None else repr(value)}"
     return f"{f'{call}({argument})' if call else argument} ({_flags(name, value)})"

@@ -104,4 +104,4 @@ def test_from_the_command_line(run, rows, tmp_path):
     assert "↻ 1 +" in (tmp_path / "g.svg").read_text("utf-8")
     run(f"forecast g.json --data s.csv {series} --steps 2 -o f.svg")
     assert "95% interval" in (tmp_path / "f.svg").read_text("utf-8")
-    assert "fitted with Dataset(lags=)" in run("learn s.csv --fold -o g.svg", code=2).output
+    assert "fitted with --lags" in run("learn s.csv --fold -o g.svg", code=2).output
