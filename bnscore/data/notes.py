@@ -11,18 +11,10 @@ from bnscore.core.names import naturally
 from bnscore.core.phrases import counted, listing, option
 from bnscore.core.series import Series
 from bnscore.data.encoded import Encoded
-from bnscore.data.variable import Kind, Variable
+from bnscore.data.variable import IN_WORDS, Kind, Variable
 
 MAX_NAMED = 2
 MAX_OF_A_KIND = 12
-
-_KINDS = {
-    Kind.LABEL: "Categorical",
-    Kind.ORDERED: "Ordinal",
-    Kind.COUNT: "Counts",
-    Kind.MEASUREMENT: "Continuous",
-    Kind.EVENT_TIME: "Time to an event",
-}
 
 
 def data_notes(data: Encoded, model: str | None = None, *, of_gaps: bool = True) -> list[str]:
@@ -52,7 +44,10 @@ def data_notes(data: Encoded, model: str | None = None, *, of_gaps: bool = True)
 
 def on_kinds(variables: Iterable[Variable]) -> str:
     present = list(variables)
-    groups = {words: [v.name for v in present if v.kind is kind] for kind, words in _KINDS.items()}
+    groups = {
+        words.capitalize(): [v.name for v in present if v.kind is kind]
+        for kind, words in IN_WORDS.items()
+    }
     groups["On the log scale, with answers in the table's units"] = [
         variable.name for variable in present if variable.is_logged
     ]

@@ -108,7 +108,7 @@ class Constraints:
 
     def among(self, is_edge: np.ndarray) -> Constraints:
         """With only the pairs that have an edge here, either way."""
-        return replace(self, allowed=self.allowed & (is_edge | is_edge.T))
+        return replace(self, allowed=self.allowed & both_ways(is_edge))
 
     @cached_property
     def optional(self) -> np.ndarray:
@@ -220,3 +220,7 @@ def _check_acyclic(required: Sequence[Parents], names: Sequence[str]) -> None:
         graph_of(required, names)
     except BnscoreError as error:
         raise BnscoreError(f"The required edges contradict each other. {error}") from None
+
+
+def both_ways(is_edge: np.ndarray) -> np.ndarray:
+    return np.asarray(is_edge | is_edge.T)

@@ -41,12 +41,7 @@ def short_run(problem: Problem, search: Run, result: SearchResult) -> EdgePoster
     with recording_provenance(quietly=True):  # the search has said what is wrong with the data
         if not data.has_gaps:
             found = plan.run(unpriced, search, graph)
-            scores = (
-                plan.as_summed(problem)
-                .scorer(search.monitor, len(graph))
-                .scores_of(list(enumerate(graph)))
-            )
-            scored = Candidate(graph, tuple(scores), math.fsum(scores))
+            scored = Candidate.of(graph, plan.as_summed(problem).scorer(search.monitor, len(graph)))
             result = replace(result, outcome=result.outcome._replace(best=scored))
         elif search.filled and not has_many_gaps(data):
             found = _on_one_filling(plan, search.filled[0], search, result)

@@ -13,7 +13,7 @@ from bnscore.data.encoded import Encoded
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.scorer.cache import BoundedCache
 from bnscore.scorer.closed_form import ClosedForm
-from bnscore.scorer.scorer import FamilyKey, members, toggled
+from bnscore.scorer.scorer import FamilyKey, may_toggle, members, toggled
 
 MAX_TABLE_CELLS = 10**250  # the scores of a larger table overflow a float
 LONG_FIT = 10  # times the work of counting
@@ -104,15 +104,9 @@ class PlainScorer:
 
     def _fill_in(self, row: np.ndarray, child: int, parents: Parents) -> None:
         """Work out the entries of a row of `neighbours` that are NaN."""
-        is_optional = self.constraints.optional[child]
-        has_room = len(parents) < self.constraints.max_parents
+        row[np.isnan(row) & ~may_toggle(self.constraints, child, parents)] = -math.inf
         for other in np.flatnonzero(np.isnan(row)).tolist():
-            if other == child:
-                row[other] = self._score(child, parents)
-            elif is_optional[other] and (has_room or other in parents):
-                row[other] = self._score(child, toggled(parents, other))
-            else:
-                row[other] = -math.inf
+            row[other] = self._score(child, parents if other == child else toggled(parents, other))
 
     def _family_cost(self) -> float:
         return family_cost(self._distinct.n_rows)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bnscore.evidence.ties import tolerance
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.scorer import Scorer
 
 
 class Candidate(NamedTuple):
@@ -17,6 +18,11 @@ class Candidate(NamedTuple):
     parents: tuple[Parents, ...]
     scores: tuple[float, ...]
     total: float
+
+    @classmethod
+    def of(cls, graph: Sequence[Parents], scorer: Scorer) -> Candidate:
+        scores = scorer.scores_of(list(enumerate(graph)))
+        return cls(tuple(graph), tuple(scores), math.fsum(scores))
 
 
 class Ending(enum.Enum):

@@ -6,17 +6,16 @@ too weak for the sample to show, and judge those of which it was not sure.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from bnscore.graph.constraints import Parents
+from bnscore.graph.constraints import Parents, both_ways
 from bnscore.nodes.glm.stand_in_scorer import StandInScorer
 from bnscore.scorer.scorer import Scorer
-from bnscore.search.incumbent import Ending, Incumbent, Outcome
+from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
 from bnscore.search.local.hill_climbing import hill_climb
 from bnscore.search.methods import Plan
 from bnscore.structure.problem import Problem
@@ -57,11 +56,12 @@ class LongSearch(StagedSearch):
         graph = outcome.best.parents
         is_sure = self._sure_edges(of_sample, graph)
         if list(start) != problem.constraints.required:
-            scores = problem.scorer(self._monitor, len(start)).scores_of(list(enumerate(start)))
-            incumbent.offer("order", start, scores, math.fsum(scores))
+            incumbent.offer(
+                "order", *Candidate.of(start, problem.scorer(self._monitor, len(start)))
+            )
         for _ in range(MAX_ROUNDS):
             is_tried = edge_matrix(graph) | self._proposals(graph)
-            self.is_candidate |= is_tried | is_tried.T
+            self.is_candidate |= both_ways(is_tried)
             climbed = Incumbent("order", graph)
             hill_climb(self._keeping(problem, is_sure, is_tried), graph, climbed)
             incumbent.offer("order", *climbed.best)
@@ -76,7 +76,7 @@ class LongSearch(StagedSearch):
         if not self.problem.model.chooses_on_sample(self.problem.data):
             return np.zeros_like(is_edge)
         gains = allowed_toggle_gains(
-            self._of_sample.scorer_among(of_sample, is_edge | is_edge.T), graph
+            self._of_sample.scorer_among(of_sample, both_ways(is_edge)), graph
         )
         return np.asarray(is_edge & (np.maximum(gains, gains + gains.T) < -SURE_GAIN))
 
@@ -97,7 +97,7 @@ class LongSearch(StagedSearch):
         is_required = is_sure | edge_matrix(limits.required)
         narrowed = replace(
             limits,
-            allowed=limits.allowed & (is_tried | is_tried.T) & ~is_required.T,
+            allowed=limits.allowed & both_ways(is_tried) & ~is_required.T,
             required=[tuple(np.flatnonzero(row).tolist()) for row in is_required],
         )
         return replace(problem, constraints=narrowed).scorer(self._monitor)

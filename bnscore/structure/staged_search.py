@@ -22,7 +22,7 @@ from functools import cached_property
 import numpy as np
 
 from bnscore.core.running.monitor import Monitor
-from bnscore.graph.constraints import Parents
+from bnscore.graph.constraints import Parents, both_ways
 from bnscore.nodes.glm.residual_screen import ResidualScreen
 from bnscore.nodes.glm.stand_in_scorer import StandInScorer
 from bnscore.scorer.scorer import Scorer
@@ -101,7 +101,7 @@ class StagedSearch:
         if self._graph is None:
             self._start(problem, incumbent, plan)
         else:
-            self.is_candidate |= _both_ways(edge_matrix(incumbent.best.parents))
+            self.is_candidate |= both_ways(edge_matrix(incumbent.best.parents))
             hill_climb(self.scorer_among(problem, self.is_candidate), self._graph, incumbent)
         if not only_sketches and not self._is_searched:
             self._search_in_rounds(problem, incumbent, plan)
@@ -123,7 +123,7 @@ class StagedSearch:
         else:
             _search_orders(sketcher, sketches, plan.seed, plan.effort * STAND_IN_EFFORT)
         is_edge = edge_matrix(sketches.best.parents) | edge_matrix(incumbent.best.parents)
-        self.is_candidate = _both_ways(is_edge)
+        self.is_candidate = both_ways(is_edge)
         _offer_start_and_sketch(
             self.scorer_among(problem, self.is_candidate), incumbent, sketches.best
         )
@@ -150,7 +150,7 @@ class StagedSearch:
             is_new = is_proposed & ~self.is_candidate
             if not is_new.any():
                 break
-            self.is_candidate |= _both_ways(is_new)
+            self.is_candidate |= both_ways(is_new)
 
     def _stand_in_gains(self, graph: Sequence[Parents]) -> np.ndarray:
         return np.asarray(np.max([allowed_toggle_gains(s, graph) for s in self._stand_ins], axis=0))
@@ -176,7 +176,7 @@ class StagedSearch:
         scorer = self.scorer_among(problem, problem.constraints.allowed)
         if sum(itertools.starmap(scorer.neighbours_cost, enumerate(graph))) < MAX_SCREENING_WORK:
             is_near |= allowed_toggle_gains(scorer, graph) > -TRUE_MARGIN
-        is_candidate = _both_ways(self.is_candidate | (is_edge > 0) | has_a_turn | is_near)
+        is_candidate = both_ways(self.is_candidate | (is_edge > 0) | has_a_turn | is_near)
         return self._sharing(problem, is_candidate | (len(graph) <= MAX_NARROW), SAMPLER_DOUBT)
 
 
@@ -205,7 +205,3 @@ def _offer_start_and_sketch(scorer: Scorer, incumbent: Incumbent, sketch: Candid
     hill_climb(
         scorer, [full if has_score else bare for full, bare, has_score in families], incumbent
     )
-
-
-def _both_ways(is_edge: np.ndarray) -> np.ndarray:
-    return np.asarray(is_edge | is_edge.T)

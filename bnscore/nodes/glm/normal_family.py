@@ -21,12 +21,12 @@ from bnscore.glm.likelihoods.normal import Normal
 from bnscore.glm.terms.curve import Curve
 from bnscore.nodes.criterion import Hyperparameters, Method
 from bnscore.nodes.gaussian.gaussian_scores import score_coefficients, strength_of
+from bnscore.nodes.glm.compiled.batch import MAX_PARENTS
 from bnscore.nodes.glm.design import Block
 from bnscore.nodes.glm.gram import Gram
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
 
-FEW_PARENTS = 20  # the kernels take no more, and so try every pair too
 TELLING_SCORE = 2.0  # standard errors
 KNOWN = 1e-24  # the variance of a weight that is fixed
 _STIFFNESS = conjugate.stiffness_of(np.arange(8)).tolist()
@@ -89,7 +89,8 @@ class NormalFamily(RegressionFamily):
 
     def promises(self, offers: Sequence[Block], score: float) -> Iterable[tuple[float, Block]]:
         """Among many parents, a pair is fitted only if its columns bear on the residuals."""
-        if len(self.parent_variables) <= FEW_PARENTS or len(offers[0].choice.parents) == 1:
+        # The kernels try every pair of as many parents as they take, and the twins must agree.
+        if len(self.parent_variables) <= MAX_PARENTS or len(offers[0].choice.parents) == 1:
             return super().promises(offers, score)
         promises = []
         for block in offers:

@@ -31,7 +31,7 @@ from bnscore.posterior.mcmc.convergence import MAX_ERROR, Sampled
 from bnscore.posterior.mcmc.drawn_graphs import Draws
 from bnscore.posterior.mcmc.wide_table import WideTable
 from bnscore.scorer.scorer import Scorer
-from bnscore.search.incumbent import Ending, Incumbent, Outcome
+from bnscore.search.incumbent import Candidate, Ending, Incumbent, Outcome
 from bnscore.search.local.hill_climbing import hill_climb
 from bnscore.search.order.closed_form_search import search_orders
 from bnscore.search.order.order_search import OrderSearch
@@ -132,8 +132,7 @@ def sample_graphs(
     if start is None:
         hill_climb(scorer, incumbent.best.parents, incumbent)
     else:
-        scores = scorer.scores_of(list(enumerate(start)))
-        incumbent.offer("order", start, scores, math.fsum(scores))
+        incumbent.offer("order", *Candidate.of(start, scorer))
     given = incumbent.outcome(Ending.CANDIDATES_SEARCHED)
     effort = options.effort if start is None else budget.first_round
     search = OrderSearch(scorer, incumbent, seed=options.seed, effort=effort)
