@@ -189,7 +189,7 @@ def _with_edges_of_groups(
     data, limits, graph = problem.data, problem.constraints, list(pooled)
     if data.has_gaps:
         cells = data.cells_filled_at_random(np.random.default_rng(run.plan.seed))
-        data = run.filled[0].data if run.filled else data.with_cells(cells)
+        data = run.kept.filled.data if run.kept.filled else data.with_cells(cells)
     codes = data.column(data.names[root])
     tables = (data.reweighted(data.row_weights * (codes == code)) for code in np.unique(codes))
     scorers = (StandInScorer(table, 0, limits, run.monitor) for table in tables)

@@ -43,8 +43,8 @@ def short_run(problem: Problem, search: Run, result: SearchResult) -> EdgePoster
             found = plan.run(unpriced, search, graph)
             scored = Candidate.of(graph, plan.as_summed(problem).scorer(search.monitor, len(graph)))
             result = replace(result, outcome=result.outcome._replace(best=scored))
-        elif search.filled and not has_many_gaps(data):
-            found = _on_one_filling(plan, search.filled[0], search, result)
+        elif search.kept.filled and not has_many_gaps(data):
+            found = _on_one_filling(plan, search.kept.filled, search, result)
         else:
             found = posterior_with_gaps(plan, unpriced, search.monitor, result.outcome)
     if result.outcome.ending is Ending.TABLES_SEARCHED:

@@ -37,27 +37,32 @@ CLIMBS_PER_SEARCH = 10  # the work of a staged search, against one look at a gra
 FIRST_GRAPH_EFFORT = 0.5
 
 
+@dataclass
+class Kept:
+    """What one turn of a run leaves for the next, and for whatever follows the search."""
+
+    staged: StagedSearch | None = None
+    filled: Problem | None = None  # the last table whose gaps were drawn
+
+
 @dataclass(frozen=True)
 class Run:
     plan: Plan
     monitor: Monitor
     repeats: int = 1  # how many such runs the job has, which may make it worth compiling
     only_sketches: bool = False  # whether a staged search may stop at its first graph
-    # Copies of a run share these, which hold one item at most.
-    filled: list[Problem] = field(default_factory=list)  # the last table whose gaps were drawn
-    _latest: list[StagedSearch] = field(default_factory=list)
+    kept: Kept = field(default_factory=Kept)  # copies of a run share it
 
     def staged(self, problem: Problem) -> StagedSearch:
         """It goes on from any earlier turn on the same table."""
-        if not any(search.serves(problem) for search in self._latest):
-            self._latest[:] = [
-                (LongSearch if problem.data.sample else StagedSearch)(problem, self.monitor)
-            ]
-        return self._latest[0]
+        if self.kept.staged is None or not self.kept.staged.serves(problem):
+            kind = LongSearch if problem.data.sample else StagedSearch
+            self.kept.staged = kind(problem, self.monitor)
+        return self.kept.staged
 
     @property
     def work_of_fits(self) -> float:
-        return sum(search.known.work for search in self._latest)
+        return self.kept.staged.known.work if self.kept.staged else 0.0
 
     def search(self, problem: Problem, start: Graph) -> Outcome:
         incumbent = Incumbent(self.plan.search, start)

@@ -72,7 +72,7 @@ def sampled_structural_em(
         if has_start or iteration or not alternation.adopt(outcome):
             alternation.offer(outcome.search, outcome.best.parents)
             raise_if_cut_short(outcome)
-    run.filled[:] = [filled]
+    run.kept.filled = filled
     _mend(alternation, run, filled)
 
 
