@@ -122,7 +122,7 @@ def estimate_effect(
     outcome = match_name(effect, rows.names, "effect names")
     reading = setup.dataset.schema.columns.get(outcome) if setup.dataset else None
     if reading and reading.is_guessed and reading.status:
-        raise BnscoreError(*as_event_or_not(outcome, reading))
+        raise as_event_or_not(outcome, reading)
     by = by and match_name(by, rows.names, "by names")
     if cause is None:
         causes = [name for name in _varying(rows) if name != outcome]

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from bnscore.core.errors import BnscoreError, Remedy, with_remedies
+from bnscore.core.errors import BnscoreError, Remedy
 from bnscore.core.names import match_name, naturally
 from bnscore.core.phrases import listing, option, shorten
 from bnscore.schema.profile import MAX_LEVELS, Profile, Profiles
@@ -108,12 +108,12 @@ def with_likely_events(profiles: Profiles, schema: Schema) -> Schema:
         if time not in found and status not in (reading.status for reading in found.values()):
             labels = () if _evident_event(profiles[status]) else naturally(profiles[status].labels)
             paired = guessed[time]._replace(status=status, order=tuple(labels[::-1]))
-            doubt = with_remedies(*as_event_or_not(time, paired))
+            doubt = str(as_event_or_not(time, paired))
             found[time] = paired.in_doubt(doubt)
     return schema.updated(found)
 
 
-def as_event_or_not(time: str, reading: Reading) -> tuple[str, *tuple[Remedy, ...]]:
+def as_event_or_not(time: str, reading: Reading) -> BnscoreError:
     """The doubt about a likely time, and the option for each reading.
 
     The reading's `order` holds the labels that may be the event, unless that is evident.
@@ -124,7 +124,7 @@ def as_event_or_not(time: str, reading: Reading) -> tuple[str, *tuple[Remedy, ..
     ]
     ways = ways or [Remedy("allow for that", "events", {time: status})]
     doubt = f"{time!r} looks like a time that is censored where {status!r} shows no event."
-    return doubt, *ways, Remedy("take it as it stands", "continuous", [time])
+    return BnscoreError(doubt, *ways, Remedy("take it as it stands", "continuous", [time]))
 
 
 def _may_be_status(profile: Profile) -> bool:

@@ -13,7 +13,7 @@ def test_the_notes_follow_the_model_and_the_kinds():
     frame = trial().assign(visits=[0, 1, 2, 5] * 50, grade=[1, 2, 3, 2, 1] * 40)
     data = textbook(frame, continuous="dose", counts="visits", ordered="grade")
     text = printed(bn.score_graph(data, "dose -> cured", model="linear"))
-    assert "Categorical: 'cured'. Ordinal: 'grade'. Counts: 'visits'. Continuous: 'dose'." in text
+    assert "Categorical: 'cured'. Ordinal: 'grade'. Count: 'visits'. Continuous: 'dose'." in text
     assert "only discrete parents" not in text
 
 
