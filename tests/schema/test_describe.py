@@ -92,3 +92,9 @@ def test_the_rows_of_published_tables(name, expected):
     assert {
         key: options[key] for key in ("weights", "subject", "time") if key in options
     } == expected
+
+
+def test_roman_numerals_have_their_order():
+    grades = ["II", "IV", "I", "III", "V"] * 10
+    described = bn.describe(pd.DataFrame({"grade": grades, "x": np.sin(np.arange(50))}))
+    assert described.options["ordered"] == {"grade": ["I", "II", "III", "IV", "V"]}
