@@ -11,11 +11,13 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bnscore.core.errors import BnscoreError
+from bnscore.core.patterns import NEVER, run_of
 from bnscore.core.phrases import listing, shorten
 
 _QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
 _INTERVAL = r"[(\[][-+\w.]++[,;] ?[-+\w.]++[)\]\[]"  # its comma or semicolon separates nothing
-_NEVER = "(?!)"
+_WORD = run_of(rf'{_INTERVAL}|[^\s,"]', "+")
+_UP_TO_A_BAR = run_of(f"{_QUOTED}|[^|]")
 
 
 class Block(NamedTuple):
@@ -25,16 +27,16 @@ class Block(NamedTuple):
 
 
 def parse_blocks(
-    text: str, keywords: Collection[str], comment: str, free_text: str = _NEVER
+    text: str, keywords: Collection[str], comment: str, free_text: str = NEVER
 ) -> Iterator[Block]:
     """Yield the blocks whose header has one of the keywords. Words before it are ignored.
 
     A statement that opens with the pattern `free_text` may hold anything but a bare semicolon.
     """
     piece = rf'{_QUOTED}|{comment}|{_INTERVAL}|[^;{{}}"]'
-    run = rf"(?:{piece}|;)*+"
-    content = rf"{free_text}(?:{_QUOTED}|[^;])*+|(?:{piece}|\{{{run}\}})*+"
-    statement = rf"(?:\s|{comment})*+(?>{content})"
+    run = run_of(f"{piece}|;")
+    free, nested = run_of(f"{_QUOTED}|[^;]"), run_of(rf"{piece}|\{{{run}\}}")
+    statement = run_of(rf"\s|{comment}") + f"(?>{free_text}{free}|{nested})"
     header_pattern = re.compile(run)
     statement_pattern = re.compile(rf"({statement})([;}}])")
     keyword_pattern = re.compile(rf"(?<![^\s;])({'|'.join(keywords)})(?![^\s(\"])", re.IGNORECASE)
@@ -83,7 +85,7 @@ def inside(text: str, brackets: str) -> str | None:
 def _phrases(text: str) -> list[list[str]]:
     """The words between the commas of a list."""
     phrases: list[list[str]] = [[]]
-    for token in re.findall(rf'{_QUOTED}|(?:{_INTERVAL}|[^\s,"])++|,', text):
+    for token in re.findall(rf"{_QUOTED}|{_WORD}|,", text):
         if token == ",":
             phrases.append([])
         elif token.startswith('"'):
@@ -114,7 +116,7 @@ def labels(text: str, count: int | None) -> list[str]:
 def family_of(block: Block, known: Collection[str], *, needs_bar: bool) -> list[str]:
     """The child and its parents, from a header such as `( child | parent, other parent )`."""
     listed = inside(block.header, "()") or ""
-    sides = re.fullmatch(rf"((?:{_QUOTED}|[^|])*+)(\|?)(.*)", listed, re.DOTALL)
+    sides = re.fullmatch(rf"({_UP_TO_A_BAR})(\|?)(.*)", listed, re.DOTALL)
     assert sides is not None
     before, bar, after = sides.groups()
     names = _names(before, known)

@@ -7,6 +7,7 @@ import re
 from collections import deque
 
 from bnscore.core.errors import BnscoreError
+from bnscore.core.patterns import run_of
 from bnscore.core.phrases import shorten
 from bnscore.formats.graph_record import Format, GraphRecord, check_nesting, two_headed
 from bnscore.graph.annotations import Annotations
@@ -17,7 +18,8 @@ MAX_EDGES = 1_000_000  # {a b …} -> {c d …} makes an edge of every pair
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 _ARROW = r"<->|@-@|<-@|@->|--@|@--|->|<-|--"
 _NAME = re.compile(rf"{_QUOTED}|[\w.]+", re.DOTALL)
-_TOKEN = re.compile(rf'{_NAME.pattern}|\[(?:{_QUOTED}|[^\[\]"]++)*+\]|{_ARROW}|[^\s;,]', re.DOTALL)
+_ATTRIBUTES = run_of(rf'{_QUOTED}|[^\[\]"]++')
+_TOKEN = re.compile(rf"{_NAME.pattern}|\[{_ATTRIBUTES}\]|{_ARROW}|[^\s;,]", re.DOTALL)
 
 
 class _Parser:

@@ -11,6 +11,7 @@ from bnscore.core.arguments import check_choice
 from bnscore.core.choices import Undirected
 from bnscore.core.errors import BnscoreError
 from bnscore.core.files import PathLike
+from bnscore.core.patterns import run_of
 from bnscore.core.phrases import listing, option
 from bnscore.formats import (
     bif,
@@ -67,7 +68,7 @@ SUFFIXES = {f".{name}": name for name in FORMATS if "-" not in name} | {
     ".hugin": "net",
 }
 
-_LEADING_COMMENTS = re.compile(r"(?:\s|(?://|%|#\s)[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_LEADING_COMMENTS = re.compile(run_of(r"\s|(?://|%|#\s)[^\n]*+|/\*.*?\*/"), re.DOTALL)
 _XML_ENCODING = re.compile(rb"\s*<\?xml[^>]*encoding=[\"']([\w.-]+)")
 
 

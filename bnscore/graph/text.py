@@ -7,15 +7,17 @@ import re
 from collections.abc import Iterable
 
 from bnscore.core.errors import BnscoreError
+from bnscore.core.patterns import run_of
 from bnscore.core.phrases import shorten
 
 Edge = tuple[str, str]
 
+_BARE = run_of(r"(?!<-|-+>|\s#\s)(?:-++|[^;\n])", "+")
 # After any spaces: the end of a statement (with any comment), an arrow, or a quoted or bare name.
 _TOKEN = re.compile(
     r"[^\S\n]*+(?:(?P<end>[;\n]|#(?: [^\n]*)?(?:\n|\Z))"
     r'|(?P<arrow><-+>|<-+|-+>)|"(?P<quoted>(?:[^"]++|"")*+)"'
-    r'|(?P<bare>(?!")(?:(?!<-|-+>|\s#\s)(?:-++|[^;\n]))++)|\Z)'
+    rf'|(?P<bare>(?!"){_BARE})|\Z)'
 )
 _UNDIRECTED = re.compile(r"\s--+\s")
 _BLOCK = re.compile(r"\s*\[([^\[\]|]+)(?:\|([^\[\]|]+))?\]\s*")
