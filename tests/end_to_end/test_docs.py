@@ -79,9 +79,13 @@ def test_docstrings():
     modules = [
         importlib.import_module(m.name) for m in pkgutil.walk_packages(bn.__path__, "bnscore.")
     ]
-    outcomes = [
-        doctest.testmod(module, extraglobs={"bn": bn}, optionflags=FLAGS) for module in modules
+    examples = [
+        found
+        for module in modules
+        for found in doctest.DocTestFinder().find(module, extraglobs={"bn": bn})
     ]
+    runner = doctest.DocTestRunner(optionflags=FLAGS)
+    outcomes = [runner.run(found) for found in examples if found.examples]
     assert sum(outcome.attempted for outcome in outcomes) > 20
     assert not any(outcome.failed for outcome in outcomes)
 

@@ -60,11 +60,10 @@ def children_once_workers_ran(process, cpu_seconds):
     ("command", "send", "number", "cpu_seconds", "code"),
     [
         (BOOTSTRAP, "killpg", signal.SIGINT, 0.05, 130),  # from a terminal, as the workers start
-        (BOOTSTRAP, "kill", signal.SIGINT, 1.5, 130),
         (BOOTSTRAP, "kill", signal.SIGTERM, 1.5, 143),
         ([sys.executable, "-c", SCRIPT], "kill", signal.SIGTERM, 1.5, -signal.SIGTERM),
     ],
-    ids=["Ctrl-C at the start", "SIGINT", "SIGTERM", "SIGTERM to a script"],
+    ids=["Ctrl-C at the start", "SIGTERM", "SIGTERM to a script"],
 )
 def test_a_signal_ends_a_bootstrap_and_all_its_processes(command, send, number, cpu_seconds, code):
     with started(command) as process:

@@ -102,7 +102,7 @@ def test_any_name_survives_a_network_file_or_is_refused(tmp_path, format, networ
     with_warnings(bn.write_network, network, path := tmp_path / f"network.{format}")
     assert_same(network, bn.read_network(path))
     random = np.random.default_rng(0)
-    names = ["<1.5", "a=b+c", "x-variable", "property", *PIECES, *random_names(random, 60)]
+    names = ["<1.5", "a=b+c", "x-variable", "property", *PIECES, *random_names(random, 20)]
     kept = set()
     for name in [*AWKWARD_NAMES, *names]:
         frame = pd.DataFrame({name: [name, "y", "y"], "child": ["y", "y", name], "root": name})

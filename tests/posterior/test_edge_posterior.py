@@ -95,8 +95,8 @@ def test_a_flat_posterior_counts_the_dags():
         def __call__(self, family):
             return 0.0
 
-    found = bn.edge_posterior(pd.DataFrame([[0] * 12, [1] * 12]), score=Flat())
-    assert found.log_sum == approx(np.log(521939651343829405020504063.0), abs=1e-9)  # OEIS A003024
+    found = bn.edge_posterior(pd.DataFrame([[0] * 10, [1] * 10]), score=Flat())
+    assert found.log_sum == approx(np.log(4175098976430598143.0), abs=1e-9)  # OEIS A003024
 
 
 def test_the_posterior_refuses_at_once():

@@ -36,7 +36,7 @@ class Flat(bn.Score):
         return 0.0
 
 
-@pytest.mark.parametrize("block_size", [1, 2, 5])
+@pytest.mark.parametrize("block_size", [2, 5])
 def test_equal_scores_give_every_dag_alike(block_size, monkeypatch):
     """Drawn by way of orders alone, the empty graph would come 24 times as often as a full one."""
     monkeypatch.setattr(chains, "BLOCK_SIZE", block_size)

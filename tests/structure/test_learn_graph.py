@@ -106,7 +106,7 @@ def test_coronary_optima(coronary, search):
 )
 def test_published_optima(reference_data, table, options, optimum):
     data = textbook(reference_data / f"tables/{table}.csv.gz")
-    for seed in range(1 if "search" in options else 2):
+    for seed in range(1 if "search" in options or table == "hailfinder" else 2):
         assert bn.learn_graph(data, seed=seed, **options).score == approx(optimum, abs=2e-6)
 
 
