@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import bnscore as bn
 from bnscore.cli import app
+from bnscore.core.running import monitor
 from bnscore.nodes.glm import regression_scorer
 from bnscore.nodes.table import count_scorer
 from bnscore.search.local import moves
@@ -34,6 +35,15 @@ def pytest_collection_finish():
     """The libraries' objects live to the end, so the collector need not walk them in each test."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread_unless_asked():
+    """The other cores have workers of their own. The tests of threads name their `n_jobs`."""
+    count_threads = monitor.count_threads
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(monitor, "count_threads", lambda n: count_threads(1 if n is None else n))
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
