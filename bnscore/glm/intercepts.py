@@ -24,6 +24,8 @@ USUAL_SPREAD = 2**-0.5
 SPREAD_PRECISION = 1 / 1.2**2
 NUDGE = 1e-6  # of a finite difference
 MAX_STEPS = 100
+SETTLED = 1e-9  # nats, of a step of the intercepts
+FIRST_REACH, REACH_KEPT = 2.0, 0.9  # of such a step, which must shorten or it might swing
 
 
 class Spreads(NamedTuple):
@@ -60,9 +62,6 @@ class Signals(NamedTuple):
         return np.asarray(
             (self.slopes**2 * variances / widening - np.log(widening)).sum(axis=1) / 2
         )
-
-    def reliabilities(self, spreads: np.ndarray) -> np.ndarray:
-        return np.asarray((1 - 1 / (1 + spreads[:, None] ** 2 * self.bends)).sum(axis=1))
 
 
 class InterceptFit:
@@ -119,9 +118,9 @@ class InterceptFit:
             hessians = (slopes - np.array([moved for moved, _ in nudged])) / NUDGE
             gradients = self.by_subject(slopes) - precision * self.intercepts
             steps = _solved(self.by_subject(hessians) + precision * identity, gradients[..., None])
-            if np.vdot(steps, gradients) < 1e-9:
+            if np.vdot(steps, gradients) < SETTLED:
                 break
-            reach = 2 * 0.9**number
+            reach = FIRST_REACH * REACH_KEPT**number
             self.intercepts = self.intercepts + steps[..., 0].clip(-reach, reach)
         return slopes, bends, hessians, (bends - np.array([moved for _, moved in nudged])) / NUDGE
 
@@ -158,16 +157,6 @@ class InterceptFit:
         gradient -= self.by_subject(pulls).ravel() @ shifts
         value += (width * np.log(doubts).sum() - squares) / 2
         return Derivatives(float(value), gradient, curvature)
-
-    def signals(self, theta: np.ndarray, spread: float) -> Signals:
-        """Along the axes of each subject's block."""
-        slopes, _, hessians, _ = self._settled(theta, spread**-2)
-        sizes, axes = np.linalg.eigh(self.by_subject(hessians))
-        sizes = sizes.clip(0)
-        at_mode, pulls = (
-            np.einsum("spa,sp->sa", axes, of) for of in (self.intercepts, self.by_subject(slopes))
-        )
-        return Signals((sizes * at_mode + pulls).ravel(), sizes.ravel())
 
     def corrected(self, theta: np.ndarray, spread: float, rough: float) -> float:
         """From the value of `derivatives`: by quadrature, or else with the true determinants."""

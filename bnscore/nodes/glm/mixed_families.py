@@ -27,10 +27,10 @@ from bnscore.nodes.glm.regression_node import RegressionNode
 FINE_STEPS = 6  # for each octave of τ, in a fitted node
 MIN_GAIN = 1e-5  # nats; Newton's method has only part of the curvature in τ, and so ends slowly
 ROUGH_GAIN = 0.02
-FEW_SUBJECTS = 50  # they leave τ so open that a larger one is worth a fit of its own
-STEP_UP = 0.5  # to that, in ln τ
 WIDE_SPREAD = 0.5  # from here, a single Newton step understates the evidence
-MAX_RISE = 2.0  # nats, of the likelihood of any τ over that of the best
+MAX_FIRST_SPREAD = 2.0
+LEAST_SPREAD = 1e-4  # it stands for 0
+NEGLIGIBLE = 6.0  # nats under the likeliest τ
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,7 +143,7 @@ class SubjectlessFamily(GeneralisedFamily):
         is_promising = (log_joints > spreads.log_priors) & (spreads.values >= WIDE_SPREAD)
         if np.logaddexp.reduce(log_joints[1:]) <= log_joints[0] and not is_promising.any():
             return self
-        spread = min(spreads.values[1 + log_joints[1:].argmax()], 2.0)
+        spread = min(spreads.values[1 + log_joints[1:].argmax()], MAX_FIRST_SPREAD)
         intercepts = (signals.slopes / (signals.bends + spread**-2)).clip(-3, 3)
         same: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
         same["start"] = self.mode.theta
@@ -157,8 +157,7 @@ class SubjectlessFamily(GeneralisedFamily):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MixedFamily(GeneralisedFamily):
-    """θ is at its mode under the best τ. The other values of τ count by a quadratic likelihood,
-    which is tilted so that it peaks where the true one does."""
+    """θ is at its mode under the best τ. The evidence sums over a fit under each likely τ."""
 
     subjects: np.ndarray
     first_intercepts: np.ndarray
@@ -196,27 +195,24 @@ class MixedFamily(GeneralisedFamily):
 
     @cached_property
     def log_prior_of_terms(self) -> float:
-        """With what the other values of τ add."""
-        signals, spreads = (
-            self._fit.signals(self._peak.theta[:-1], self.spread),
-            Spreads.of(len(self.first_intercepts)),
-        )
-        values = np.append(spreads.values, self.spread * np.exp([STEP_UP, 0, 1e-4]))
-        ratios, reliabilities = signals.log_ratios(values), signals.reliabilities(values)
-        rise = 1e-4 * SPREAD_PRECISION * self._peak.theta[-1]  # the prior's slope balances it
-        tilt = (rise - np.diff(ratios[-2:])) / np.diff(reliabilities[-2:]).clip(1e-12)
-        tilted = ratios + tilt * reliabilities
-        relative = tilted[:-3] - tilted[-2]
-        if len(self.first_intercepts) <= FEW_SUBJECTS:
-            shortfall = self._gain_at(values[-3]) - (tilted[-3] - tilted[-2])
-            steps_up = np.log((spreads.values / self.spread).clip(1)) / STEP_UP
-            relative += shortfall * steps_up.clip(0, 2)
-        log_joints = np.minimum(relative, MAX_RISE) + spreads.log_priors
+        """With what the other values of τ add: those below the best, and then those above."""
+        values, log_priors = Spreads.of(len(self.first_intercepts))
+        above = int(values.searchsorted(self.spread))
+        log_joints = [-math.inf]
+        for places in (range(above - 1, -1, -1), range(above, len(values))):
+            fit = InterceptFit(self.likelihood, self.data[0], self.subjects, self._fit.intercepts)
+            theta = self.mode.theta
+            for place in places:
+                theta, gain = self._gain_at(fit, theta, max(values[place], LEAST_SPREAD))
+                log_joints.append(gain + log_priors[place])
+                if log_joints[-1] < max(log_joints) - NEGLIGIBLE:
+                    break
         return super().log_prior_of_terms + float(np.logaddexp.reduce(log_joints))
 
-    def _gain_at(self, spread: float) -> float:
-        """The evidence under another τ, less that under the best."""
-        fit = InterceptFit(self.likelihood, self.data[0], self.subjects, self._fit.intercepts)
+    def _gain_at(
+        self, fit: InterceptFit, start: np.ndarray, spread: float
+    ) -> tuple[np.ndarray, float]:
+        """The mode under another τ, and its evidence less that under the best."""
 
         def derivatives(theta: np.ndarray) -> Derivatives:
             value, slopes, bends = fit.derivatives(
@@ -224,16 +220,13 @@ class MixedFamily(GeneralisedFamily):
             )
             return Derivatives(value, slopes[:-1], bends[:-1, :-1])
 
-        def evidence(theta: np.ndarray, curvature: np.ndarray, of_rows: float) -> float:
-            return float(
-                of_rows - (self.precisions @ theta**2 + np.linalg.slogdet(curvature)[1]) / 2
-            )
+        def evidence(peak: Maximum, of_rows: float) -> float:
+            width = np.linalg.slogdet(peak.curvature)[1]
+            return float(of_rows - (self.precisions @ peak.theta**2 + width) / 2)
 
-        best, other = self.mode, maximise(derivatives, self.precisions, self.mode.theta, ROUGH_GAIN)
+        best, other = self.mode, maximise(derivatives, self.precisions, start, ROUGH_GAIN)
         of_rows = fit.corrected(other.theta, spread, other.log_likelihood)
-        return evidence(other.theta, other.curvature, of_rows) - evidence(
-            best.theta, best.curvature, best.log_likelihood
-        )
+        return other.theta, evidence(other, of_rows) - evidence(best, best.log_likelihood)
 
     @cached_property
     def log_likelihood(self) -> float:
