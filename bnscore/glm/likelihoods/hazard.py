@@ -46,22 +46,22 @@ class ProportionalHazards(NewtonLikelihood):
         return len(self.knots)
 
     @cached_property
-    def _unit(self) -> float:
+    def unit(self) -> float:
         return self.knots[(len(self.knots) - 1) // 2]
 
     @cached_property
-    def _starts(self) -> np.ndarray:
-        return np.array([0, *(knot / self._unit for knot in self.knots[:-1])])
+    def starts(self) -> np.ndarray:
+        return np.array([0, *(knot / self.unit for knot in self.knots[:-1])])
 
     def _pieces(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """That of each time, and how long the row spent in it."""
         pieces = np.searchsorted(self.knots[:-1], np.abs(y))
-        return pieces, np.abs(y) / self._unit - self._starts[pieces]
+        return pieces, np.abs(y) / self.unit - self.starts[pieces]
 
     def _baseline(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """λ in each piece, and Λ at its start."""
         hazards = np.exp(theta[: self.n_others].clip(-MAX_LOG_HAZARD, MAX_LOG_HAZARD))
-        return hazards, np.append(0, np.cumsum(hazards[:-1] * np.diff(self._starts)))
+        return hazards, np.append(0, np.cumsum(hazards[:-1] * np.diff(self.starts)))
 
     def cumulative_baseline(self, theta: np.ndarray, times: np.ndarray) -> np.ndarray:
         (pieces, spent), (hazards, before) = self._pieces(times), self._baseline(theta)
@@ -77,19 +77,19 @@ class ProportionalHazards(NewtonLikelihood):
         """[piece]: Σ a row's value × its time in the piece. Those who outlast one spend it all."""
         pieces, spent = self._pieces(y)
         ending = np.bincount(pieces, values, self.n_others)
-        outlasting = np.append(ending[:0:-1].cumsum()[::-1] * np.diff(self._starts), 0)
+        outlasting = np.append(ending[:0:-1].cumsum()[::-1] * np.diff(self.starts), 0)
         return np.asarray(np.bincount(pieces, values * spent, self.n_others) + outlasting)
 
-    def _events(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def events(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.bincount(self._pieces(y)[0], weights * (y > 0), self.n_others)
 
     def start(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.asarray(
-            np.log((self._events(y, weights) + 0.1) / (self._exposures(y, weights) + 0.1))
+            np.log((self.events(y, weights) + 0.1) / (self._exposures(y, weights) + 0.1))
         )
 
     def log_densities(self, theta: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        log_hazards = theta[self._pieces(y)[0]] + self._eta(theta, x) - math.log(self._unit)
+        log_hazards = theta[self._pieces(y)[0]] + self._eta(theta, x) - math.log(self.unit)
         return np.asarray(np.where(y > 0, log_hazards, 0) - self._expected(theta, x, y))
 
     def derivatives(
@@ -99,7 +99,7 @@ class ProportionalHazards(NewtonLikelihood):
         of_pieces, *crosses = (hazards * self._exposures(y, v) for v in (risks, *(x * risks)))
         cross = np.reshape(crosses, (len(x), self.n_others))
         expected = risks * self.cumulative_baseline(theta, y)
-        gradient = [self._events(y, weights) - of_pieces, x @ (weights * (y > 0) - expected)]
+        gradient = [self.events(y, weights) - of_pieces, x @ (weights * (y > 0) - expected)]
         curvature = np.block([[np.diag(of_pieces), cross.T], [cross, x * expected @ x.T]])
         value = float(self.log_densities(theta, x, y) @ weights)
         return Derivatives(value, np.concatenate(gradient), curvature)
@@ -120,7 +120,7 @@ class ProportionalHazards(NewtonLikelihood):
         reached = random.exponential(size=x.shape[1]) / np.exp(self._eta(theta, x))
         pieces = before.searchsorted(reached, side="right") - 1
         further = (reached - before[pieces]) / hazards[pieces]
-        return np.asarray(self._unit * (self._starts[pieces] + further))
+        return np.asarray(self.unit * (self.starts[pieces] + further))
 
     def child_std(self, theta: np.ndarray) -> float:
         return GUMBEL_STD

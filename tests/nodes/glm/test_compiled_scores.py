@@ -44,6 +44,14 @@ def in_subjects(seed):
     return frame.assign(error=frame["error"] + np.sin(frame["id"]), x=frame["x"] + frame["id"] % 3)
 
 
+def followed_up(frame):
+    """The times have ties, and a third are censored."""
+    random = np.random.default_rng(0)
+    risks = np.exp(np.tanh(frame["error"]) + np.abs(frame["x"] - frame["x"].mean()) / 2)
+    days, last_days = np.ceil(random.exponential(300, (2, len(frame))) / [risks, [1] * len(frame)])
+    return frame.assign(days=np.minimum(days, last_days), died=days <= last_days)
+
+
 def as_series(seed):
     frame = every_kind(seed)[["x", "sex", "visits", "income"]]
     months = pd.date_range("1980-01-01", periods=len(frame), freq="MS")
@@ -59,6 +67,7 @@ TABLES = {
         every_kind(2).assign(do=np.resize(["", "x", "blood"], 400)), interventions="do"
     ),
     "subjects": lambda: bn.Dataset(in_subjects(3), subject="id"),
+    "events": lambda: bn.Dataset(followed_up(every_kind(7)), events={"days": "died"}),
     "series": lambda: bn.Dataset(as_series(4), time="date", lags=1),
 }
 
@@ -86,6 +95,9 @@ def test_each_kernel_scores_as_its_form_does(table):
                 served.add(form.name)
     assert {"regression", "separate lines"} <= served
     assert table != "plain" or {"robust regression", "two parts", "scaled lines"} <= served
+    assert table != "events" or setup.model.forms[-1].batch(
+        data, data.index["days"], score.criterion
+    )
     assert table != "series" or "changes" in served
 
 

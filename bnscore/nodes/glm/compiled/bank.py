@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from bnscore.core.context import SUBJECT
+from bnscore.data.follow_up import MAX_PIECES
 from bnscore.data.shapes import log_prior_of
 from bnscore.glm.intercepts import Spreads
+from bnscore.glm.likelihoods.hazard import ProportionalHazards
 from bnscore.glm.likelihoods.negative_binomial import NegativeBinomial
 from bnscore.glm.likelihoods.ordinal import Ordinal
 from bnscore.glm.likelihoods.sinh_arcsinh import SinhArcsinh
@@ -54,6 +56,7 @@ _CODES = {
     Ordinal: derivatives.ORDINAL,
     NegativeBinomial: derivatives.NEGATIVE_BINOMIAL,
     SinhArcsinh: derivatives.SINH_ARCSINH,
+    ProportionalHazards: derivatives.HAZARDS,
 }
 
 
@@ -150,8 +153,6 @@ class Bank:
         if child is None:
             return None
         new_choice = self._choice_for(root, FLAT, WEIGHT_SD**-2)
-        of_units = root.n_samples * math.log(getattr(root.likelihood, "unit", 1))
-        child = child._replace(constant=-of_units)
         score = score_generalised_families.fixed_by_first_call()
 
         def run(parents: np.ndarray, scores: np.ndarray) -> Choice:
@@ -209,18 +210,29 @@ def _generalised_child(root: GeneralisedFamily) -> GeneralisedChild | None:
         return None
     y, weights = root.y.astype(float), root.design.weights_for(root.child_number)
     counts: np.ndarray
-    contrasts, values, counts = np.zeros((0, 0)), np.zeros(0), np.zeros(0)
+    contrasts, values, counts, constant = np.zeros((0, 0)), np.zeros(0), np.zeros(0), 0.0
     if isinstance(likelihood, OfStates):
         contrasts, counts = likelihood.contrasts, np.bincount(root.y, weights, likelihood.r)
-        start = np.append(start, 0.0) if isinstance(likelihood, Ordinal) else start
         is_served = 1 < likelihood.r <= MAX_STATES
     elif isinstance(likelihood, SinhArcsinh):
-        y, start = (y - likelihood.centre) / likelihood.unit, np.roll(start, -1)
+        y, constant = (
+            (y - likelihood.centre) / likelihood.unit,
+            -root.n_samples * math.log(likelihood.unit),
+        )
         is_served = np.abs(y).max() <= MAX_MEASUREMENT
+    elif isinstance(likelihood, ProportionalHazards):
+        values, counts = np.append(likelihood.starts, np.inf), likelihood.events(y, weights)
+        y, constant = y / likelihood.unit, -counts.sum() * math.log(likelihood.unit)
+        is_served = likelihood.n_others <= MAX_PIECES
     else:
         values, places = np.unique(y, return_inverse=True)
-        counts, start = np.bincount(places, weights), np.roll(start, -1)
+        counts = np.bincount(places, weights)
         is_served = values[-1] <= MAX_COUNT
-    code, width = _CODES[type(likelihood)], likelihood.width
+    width, has_constant = (
+        likelihood.width,
+        not isinstance(likelihood, Ordinal | ProportionalHazards),
+    )
+    start = np.roll(start, -width) if has_constant else np.append(start, 0.0)
+    settings = (_CODES[type(likelihood)], len(start) - width, width, has_constant, float(constant))
     arrays = map(np.array, (start, y, weights, contrasts, values, counts))
-    return GeneralisedChild(code, len(start) - width, width, 0.0, *arrays) if is_served else None
+    return GeneralisedChild(*settings, *arrays) if is_served else None

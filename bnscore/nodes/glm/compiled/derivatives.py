@@ -22,9 +22,10 @@ from bnscore.nodes.glm.compiled.vector_math import (
     exp,
     log,
     weighted_products,
+    weighted_sum,
 )
 
-SOFTMAX, ORDINAL, NEGATIVE_BINOMIAL, SINH_ARCSINH = range(4)
+SOFTMAX, ORDINAL, NEGATIVE_BINOMIAL, SINH_ARCSINH, HAZARDS = range(5)
 MAX_STATES = 24
 MAX_PARAMETERS = 400
 
@@ -33,13 +34,14 @@ class GeneralisedChild(NamedTuple):
     likelihood: int
     n_extras: int
     width: int
+    has_constant: bool  # or else the extras leave its weight nothing to do
     constant: float  # of the log-likelihood, in the user's units
     start: np.ndarray  # the extras, and the constant's weights
-    y: np.ndarray  # [row]; a measurement is in standard units
+    y: np.ndarray  # [row]; a measurement or a time is in standard units
     weights: np.ndarray
     contrasts: np.ndarray  # of any states
-    values: np.ndarray  # the distinct ones of a discrete child or a count
-    counts: np.ndarray  # the weight of each
+    values: np.ndarray  # the distinct ones of a count, or where each piece of a hazard starts
+    counts: np.ndarray  # the weight of each state or value, or of each piece's events
 
 
 class Rows(NamedTuple):
@@ -48,6 +50,7 @@ class Rows(NamedTuple):
     y: np.ndarray
     weights: np.ndarray
     eta: np.ndarray  # [predictor, row]
+    log_densities: np.ndarray  # [row], but for terms that are free of η
     slopes: np.ndarray  # [predictor, row], and then each extra's curvature with a lone predictor
     bends: np.ndarray  # [row], weighted
     by_state: np.ndarray  # [state, row]
@@ -60,11 +63,12 @@ class Rows(NamedTuple):
     @classmethod
     def allocate(cls, n_rows: int) -> Rows:
         eta, slopes, by_state = (aligned_zeros(2 * MAX_STATES + PADDING, n_rows) for _ in range(3))
-        y, weights, bends = aligned_zeros(3, n_rows)
+        y, weights, log_densities, bends = aligned_zeros(4, n_rows)
         return cls(
             y=y,
             weights=weights,
             eta=eta,
+            log_densities=log_densities,
             slopes=slopes,
             bends=bends,
             by_state=by_state,
@@ -81,28 +85,40 @@ def derivatives(
     child: GeneralisedChild, rows: Rows, theta: np.ndarray, x: np.ndarray, n_slots: int, n: int
 ) -> float:
     """Return the log-likelihood of the n rows, and leave the rest in `rows`."""
+    predict(child, rows, theta, x, n_slots, n)
+    value = of_each_row(child, rows, theta, n)
+    sum_over_rows(child, rows, x, n_slots, n)
+    return value
+
+
+@helper
+def predict(
+    child: GeneralisedChild, rows: Rows, theta: np.ndarray, x: np.ndarray, n_slots: int, n: int
+) -> None:
     for predictor in range(child.width):
         for slot in range(n_slots):
             rows.notes[0, slot] = theta[child.n_extras + slot * child.width + predictor]
         combine(rows.eta[predictor], rows.notes[0], x, n_slots, n)
+
+
+@routine
+def of_each_row(child: GeneralisedChild, rows: Rows, theta: np.ndarray, n: int) -> float:
+    """The log-likelihood at `rows.eta`, with the derivatives in η and among the extras."""
     if child.likelihood == SOFTMAX:
         value = _softmax(child, rows, n)
     elif child.likelihood == ORDINAL:
         value = _ordinal(child, rows, theta, n)
     elif child.likelihood == NEGATIVE_BINOMIAL:
         value = _negative_binomial(child, rows, theta[0], n)
+    elif child.likelihood == HAZARDS:
+        value = _hazards(child, rows, theta, n)
     else:
         value = _sinh_arcsinh(rows, theta, n)
-    _sum_over_rows(child, rows, x, n_slots, n)
-    if child.likelihood == ORDINAL:
-        _from_cuts_to_logits(child, rows, n_slots)
-    return value + child.constant
+    return value + child.constant + weighted_sum(rows.weights, rows.log_densities, n)
 
 
-@helper
-def _sum_over_rows(
-    child: GeneralisedChild, rows: Rows, x: np.ndarray, n_slots: int, n: int
-) -> None:
+@routine
+def sum_over_rows(child: GeneralisedChild, rows: Rows, x: np.ndarray, n_slots: int, n: int) -> None:
     first, width, products = child.n_extras, child.width, rows.products
     weighted_products(products, rows.weights, rows.slopes, 0, width + first, x, n_slots, n)
     for slot in range(n_slots):
@@ -112,22 +128,60 @@ def _sum_over_rows(
             rows.curvature[first + slot, extra] = products[1 + extra, slot]
     for p in range(width):
         for q in range(p + 1):
-            if child.likelihood == SOFTMAX:
-                _softmax_bends(child, rows, p, q, n)
+            bend_between(child, rows, p, q, n)
             weighted_products(products, rows.bends, x, 0, n_slots, x, 0, n)
             for a in range(n_slots):
                 for b in range(a + 1):
                     i, j = first + a * width, first + b * width
                     rows.curvature[i + p, j + q] = rows.curvature[i + q, j + p] = products[a, b]
+    if child.likelihood == ORDINAL:
+        _from_cuts_to_logits(child, rows, n_slots)
+    if not child.has_constant:
+        rows.gradient[first] = 0
+        for other in range(first + n_slots):
+            rows.curvature[first, other] = rows.curvature[other, first] = 0
 
 
-# Softmax
+@routine
+def bend_between(child: GeneralisedChild, rows: Rows, p: int, q: int, n: int) -> None:
+    """Leave in `rows.bends` the curvature of two predictors: the covariance of their contrasts."""
+    if child.likelihood != SOFTMAX:
+        return
+    for state in range(child.width + 1):
+        rows.notes[0, state] = child.contrasts[p, state] * child.contrasts[q, state]
+    bends, weights = rows.bends, rows.weights
+    combine(bends, rows.notes[0], rows.by_state, child.width + 1, n)
+    first, second = rows.slopes[child.width + p], rows.slopes[child.width + q]
+    for row in range(n):
+        bends[row] = weights[row] * (bends[row] - first[row] * second[row])
+
+
+@routine
+def mean_bends(child: GeneralisedChild, rows: Rows, out: np.ndarray, n: int) -> None:
+    """Those of `Likelihood.in_predictor`, weighted."""
+    weights, bends = rows.weights, rows.bends
+    if child.likelihood == SOFTMAX:
+        for state in range(child.width + 1):
+            shares = rows.by_state[state]
+            for row in range(n):
+                of_state = weights[row] * shares[row] * (1 - shares[row]) / (2 * child.width)
+                out[row] = out[row] + of_state if state else of_state
+    elif child.likelihood == SINH_ARCSINH:
+        mean_square = weighted_sum(rows.slopes[0], rows.slopes[0], n) / n
+        for row in range(n):
+            out[row] = weights[row] * mean_square
+    else:
+        for row in range(n):
+            out[row] = bends[row]
+
+
+# Softmax. Like each likelihood, it returns the terms that it leaves out of `log_densities`.
 
 
 @routine
 def _softmax(child: GeneralisedChild, rows: Rows, n: int) -> float:
     """It leaves the probabilities in `by_state`, and the contrasts' means after the slopes."""
-    r, y, weights = child.width + 1, rows.y, rows.weights
+    r, y, logs = child.width + 1, rows.y, rows.log_densities
     highest, totals = rows.bends, rows.slopes[0]
     for state in range(r):
         logits = rows.by_state[state]
@@ -136,16 +190,15 @@ def _softmax(child: GeneralisedChild, rows: Rows, n: int) -> float:
         combine(logits, rows.notes[0], rows.eta, child.width, n)
         for row in range(n):
             highest[row] = max(highest[row], logits[row]) if state else logits[row]
-    value = 0.0
     for state in range(r):
         odds = rows.by_state[state]
         for row in range(n):
             logit = odds[row] - highest[row]
-            value += weights[row] * logit * (y[row] == state)
+            logs[row] = logit if y[row] == state else logs[row]
             odds[row] = exp(logit)
             totals[row] = totals[row] + odds[row] if state else odds[row]
     for row in range(n):
-        value -= weights[row] * log(totals[row])
+        logs[row] -= log(totals[row])
         totals[row] = 1 / totals[row]
     for state in range(r):
         odds = rows.by_state[state]
@@ -157,19 +210,7 @@ def _softmax(child: GeneralisedChild, rows: Rows, n: int) -> float:
         combine(means, contrasts, rows.by_state, r, n)
         for row in range(n):
             slopes[row] = contrasts[np.uint32(y[row])] - means[row]
-    return value
-
-
-@helper
-def _softmax_bends(child: GeneralisedChild, rows: Rows, p: int, q: int, n: int) -> None:
-    """The covariance of two contrasts."""
-    for state in range(child.width + 1):
-        rows.notes[0, state] = child.contrasts[p, state] * child.contrasts[q, state]
-    bends, weights = rows.bends, rows.weights
-    combine(bends, rows.notes[0], rows.by_state, child.width + 1, n)
-    first, second = rows.slopes[child.width + p], rows.slopes[child.width + q]
-    for row in range(n):
-        bends[row] = weights[row] * (bends[row] - first[row] * second[row])
+    return 0.0
 
 
 # Proportional odds
@@ -205,11 +246,12 @@ def _ordinal(child: GeneralisedChild, rows: Rows, theta: np.ndarray, n: int) -> 
     above, below, slopes = rows.by_state[0], rows.by_state[1], rows.slopes[0]
     for row in range(n):
         above[row], below[row] = odds_above[np.uint32(y[row])], odds_below[np.uint32(y[row])]
+    logs = rows.log_densities
     for row in range(n):
         rise = exp(eta[row])
         up, down = above[row] * rise, below[row] / rise
         both = (1 + up) * (1 + down)
-        value -= weights[row] * log(both)
+        logs[row] = -log(both)
         above[row], below[row] = up * (1 + down) * (1 / both), down * (1 + up) * (1 / both)
     bends = rows.bends
     for row in range(n):
@@ -235,7 +277,7 @@ def _sum(values: np.ndarray, start: int, stop: int) -> float:
 
 @routine
 def _from_cuts_to_logits(child: GeneralisedChild, rows: Rows, n_slots: int) -> None:
-    """By the chain rule, as in `Ordinal`. The cuts leave the constant's weight nothing to do."""
+    """By the chain rule, as in `Ordinal`."""
     k, contrasts, curvature, jacobian = (
         child.n_extras,
         child.contrasts,
@@ -278,11 +320,8 @@ def _from_cuts_to_logits(child: GeneralisedChild, rows: Rows, n_slots: int) -> N
             means[a] = 0
             for cut in range(k):
                 means[a] += curvature[weight, cut] * jacobian[cut, a]
-        for a in range(k + 1):
-            curvature[weight, a] = means[a] if a < k else 0
-    rows.gradient[k] = 0
-    for a in range(k + 1):
-        curvature[k, a] = 0
+        for a in range(k):
+            curvature[weight, a] = means[a]
 
 
 # Counts
@@ -291,7 +330,7 @@ def _from_cuts_to_logits(child: GeneralisedChild, rows: Rows, n_slots: int) -> N
 @routine
 def _negative_binomial(child: GeneralisedChild, rows: Rows, log_size: float, n: int) -> float:
     y, weights, eta, bends = rows.y, rows.weights, rows.eta[0], rows.bends
-    slopes, across, size = rows.slopes[0], rows.slopes[1], exp(log_size)
+    slopes, across, logs, size = rows.slopes[0], rows.slopes[1], rows.log_densities, exp(log_size)
     value = of_size = trigammas = of_rows = bend_in_size = 0.0
     at_size = _polygammas(size)
     for count, weight in zip(child.values, child.counts):  # noqa: B905 (Numba has no `strict`)
@@ -307,7 +346,7 @@ def _negative_binomial(child: GeneralisedChild, rows: Rows, log_size: float, n: 
         bend = (y[row] + size) * share * (1 - share)
         slopes[row], across[row] = y[row] - (y[row] + size) * share, size * share - bend
         bends[row] = weights[row] * bend
-        value += weights[row] * ((size + y[row]) * log_rest + y[row] * log_odds)
+        logs[row] = (size + y[row]) * log_rest + y[row] * log_odds
         of_size += weights[row] * size * log_rest
         of_rows += weights[row] * slopes[row]
         bend_in_size += weights[row] * (bend - 2 * size * share)
@@ -328,6 +367,35 @@ def _polygammas(x: float) -> tuple[float, float]:
     return digamma, trigamma
 
 
+# Times to an event
+
+
+@routine
+def _hazards(child: GeneralisedChild, rows: Rows, theta: np.ndarray, n: int) -> float:
+    """As in `ProportionalHazards`, with each piece's ln λ for the extras."""
+    y, weights, eta, starts = rows.y, rows.weights, rows.eta[0], child.values
+    risks, expected = rows.by_state[0], rows.by_state[1]
+    for row in range(n):
+        risks[row], expected[row] = exp(eta[row]), 0
+    value = 0.0
+    for piece in range(child.n_extras):
+        across, hazard, start = rows.slopes[1 + piece], exp(theta[piece]), starts[piece]
+        length = starts[piece + 1] - start
+        for row in range(n):
+            across[row] = hazard * risks[row] * min(max(abs(y[row]) - start, 0), length)
+            expected[row] += across[row]
+        for earlier in range(piece):
+            rows.curvature[piece, earlier] = 0
+        rows.curvature[piece, piece] = weighted_sum(weights, across, n)
+        rows.gradient[piece] = child.counts[piece] - rows.curvature[piece, piece]
+        value += child.counts[piece] * theta[piece]
+    slopes, bends, logs = rows.slopes[0], rows.bends, rows.log_densities
+    for row in range(n):
+        slopes[row], bends[row] = (y[row] > 0) - expected[row], weights[row] * expected[row]
+        logs[row] = (y[row] > 0) * eta[row] - expected[row]
+    return value
+
+
 # Robust noise
 
 
@@ -342,12 +410,12 @@ def _sinh_arcsinh(rows: Rows, theta: np.ndarray, n: int) -> float:
         r = (y[row] - eta[row]) * per_sigma
         angle = delta * math.copysign(log(abs(r) + math.sqrt(1 + r * r)), r) - skew
         angles[row] = min(max(angle, -MAX_ANGLE), MAX_ANGLE)
-    value = 0.0
+    logs = rows.log_densities
     for row in range(n):
         r, rise = (y[row] - eta[row]) * per_sigma, exp(angles[row])
         sinhs[row], coshs[row] = (rise - 1 / rise) / 2, (rise + 1 / rise) / 2
         of_row = (log(coshs[row] ** 2 / (1 + r * r)) - sinhs[row] ** 2) / 2
-        value += weights[row] * (of_row + log_delta - log_sigma - HALF_LOG_2PI)
+        logs[row] = of_row + log_delta - log_sigma - HALF_LOG_2PI
     slopes, by_sigma, by_skew, by_delta = (
         rows.slopes[0],
         rows.slopes[1],
@@ -380,4 +448,4 @@ def _sinh_arcsinh(rows: Rows, theta: np.ndarray, n: int) -> float:
     gradient[0], gradient[1], gradient[2] = g0, g1, g2
     curvature[0, 0], curvature[1, 0], curvature[1, 1] = c00, c10, c11
     curvature[2, 0], curvature[2, 1], curvature[2, 2] = c20, c21, c22
-    return value
+    return 0.0

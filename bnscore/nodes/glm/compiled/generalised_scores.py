@@ -13,11 +13,9 @@ from bnscore.nodes.glm.compiled.batch import NONE
 from bnscore.nodes.glm.compiled.derivatives import (
     MAX_PARAMETERS,
     MAX_STATES,
-    ORDINAL,
-    SINH_ARCSINH,
-    SOFTMAX,
     GeneralisedChild,
     Rows,
+    mean_bends,
 )
 from bnscore.nodes.glm.compiled.newton import Climb, laplace
 from bnscore.nodes.glm.compiled.slots import (
@@ -44,8 +42,8 @@ from bnscore.nodes.glm.compiled.vector_math import (
     combine,
     factor_row,
     substitute,
-    weighted_dot,
     weighted_products,
+    weighted_sum,
 )
 from bnscore.nodes.glm.generalised_family import OTHER_SD, hopes_for
 
@@ -158,7 +156,7 @@ def _best_score(
         first, stop = offers_at(terms, choice, step, n_best)
         if first == stop:
             continue
-        n_parameters = len(child.start) + (n_best - 1) * child.width - (child.likelihood == ORDINAL)
+        n_parameters = len(child.start) + (n_best - 1) * child.width - (not child.has_constant)
         usual_price, base = (log_likelihood - best) / n_parameters, best
         n_own, _, own_prior = arrange(terms, choice, slots, n_steps, step, choice.taken[step])
         fit, occam = _evidence(slots, child, space.best, n_own)
@@ -235,19 +233,7 @@ def _keep_as_best(slots: Slots, child: GeneralisedChild, space: Workspace, n_slo
         best.theta[parameter] = space.climb.theta[parameter]
     bends, weights, turn = slots.weights, rows.weights, rows.products
     reweigh(slots, slots.state[WEIGHTING] + 1)
-    if child.likelihood == SOFTMAX:
-        for state in range(width + 1):
-            shares = rows.by_state[state]
-            for row in range(n):
-                of_state = weights[row] * shares[row] * (1 - shares[row]) / (2 * width)
-                bends[row] = bends[row] + of_state if state else of_state
-    elif child.likelihood == SINH_ARCSINH:
-        mean_square = weighted_dot(slots.bank[0], rows.slopes[0], rows.slopes[0], n) / n
-        for row in range(n):
-            bends[row] = weights[row] * mean_square
-    else:
-        for row in range(n):
-            bends[row] = rows.bends[row]
+    mean_bends(child, rows, bends, n)
     turn[0, 0] = 1
     if width > 1:
         weighted_products(turn, weights, rows.slopes, 0, width, rows.slopes, 0, n)
@@ -284,7 +270,7 @@ def _evidence(
         solved = best.solved[predictor]
         for slot in range(known, n_slots):
             load(slots, slot)
-            solved[slot] = weighted_dot(slots.bank[0], best.targets[predictor], slots.x[slot], n)
+            solved[slot] = weighted_sum(best.targets[predictor], slots.x[slot], n)
         substitute(slots.roots[0], solved, known, n_slots)
         for slot in range(n_slots):
             fit += solved[slot] ** 2 / 2

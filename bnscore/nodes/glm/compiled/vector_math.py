@@ -56,6 +56,14 @@ def log(x: float) -> float:
 
 
 @routine
+def weighted_sum(weights: np.ndarray, values: np.ndarray, n: int) -> float:
+    total = 0.0
+    for row in range(n):
+        total += weights[row] * values[row]
+    return total
+
+
+@routine
 def weighted_dot(weights: np.ndarray, a: np.ndarray, b: np.ndarray, n: int) -> float:
     total = 0.0
     for row in range(n):
