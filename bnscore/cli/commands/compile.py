@@ -35,6 +35,8 @@ def compile() -> None:
             A=labels["A"], **{f"noise {k}": random.normal(size=300) for k in range(5)}
         )
         lazy.learn_graph(mixed, probabilities=False)
+        of_subjects = mixed[["A", "B"]].assign(id=np.arange(300) % 10)
+        lazy.learn_graph(lazy.Dataset(of_subjects, subject="id"), probabilities=False)
         # Counting has other machine code for fractional weights, and for codes of two bytes.
         for table in (labels, labels.assign(C=[f"c{row}" for row in labels.index])):
             _search(lazy.Dataset(table))

@@ -244,7 +244,7 @@ class GeneralisedRegression(RegressionForm):
         """A kernel chooses the terms, if a search of this table has used one."""
         design = Design.of(data)
         bank, criterion = design.banks.get(self.term_types), getattr(score, "criterion", None)
-        if bank and criterion and len(parents) > 1:
+        if bank and criterion and len(parents) > 1 and not design.has_intercepts(child):
             root = self._family(design, child, (), ())
             if terms := bank.best_terms(root, parents, criterion):
                 return self._family(design, child, parents, tuple(map(design.block, terms)))

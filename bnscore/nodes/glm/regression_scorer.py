@@ -175,6 +175,5 @@ class RegressionScorer(FormScorer):
         if not self._form.has_exact_evidence(self._criterion.prior):
             n_products = max((n_parents + 1) ** 2, n_weights**2 / WEIGHTS_PER_MEMBER**2)
             work += WORK_PER_PRODUCT * min(n_rows, n_cells) * n_products
-            has_kernel &= not self._data.n_subjects
         work *= WORK_OF_INTERCEPTS if self._data.n_subjects else 1
         return work if has_kernel else work * WORK_OF_NUMPY

@@ -16,10 +16,10 @@ from bnscore.nodes.glm.compiled import derivatives, vector_math
 pytestmark = pytest.mark.filterwarnings("ignore::bnscore.BnscoreWarning")
 
 
-def every_kind(seed, n=400):
+def every_kind(seed, n=400, of_subjects=0):
     """With curves, interactions, codes, a heap and far values, so that each term gets chosen."""
     random = np.random.default_rng(seed)
-    x, noise = random.normal(size=n), random.normal(size=(6, n))
+    x, noise = random.normal(size=n), random.normal(size=(6, n)) + of_subjects
     sex, clinic = random.integers(2, size=n), random.integers(1, 9, n)
     by_clinic = random.normal(size=9)[clinic]
     return pd.DataFrame(
@@ -31,7 +31,9 @@ def every_kind(seed, n=400):
             "grade": pd.Categorical(
                 np.digitize(x**2 + by_clinic + noise[1], [0, 1, 2]), ordered=True
             ),
-            "visits": random.negative_binomial(3, 3 / (3 + np.exp(1.5 + x * sex / 2))),
+            "visits": random.negative_binomial(
+                3, 3 / (3 + np.exp(1.5 + x * sex / 2 + of_subjects))
+            ),
             "income": np.exp(x + by_clinic + noise[2]),
             "dose": np.maximum(0, x + noise[3]),
             "error": x * sex + random.standard_t(2, n) / 2,
@@ -42,6 +44,15 @@ def every_kind(seed, n=400):
 def in_subjects(seed):
     frame = every_kind(seed).assign(id=np.arange(400) // 8)
     return frame.assign(error=frame["error"] + np.sin(frame["id"]), x=frame["x"] + frame["id"] % 3)
+
+
+def by_subject(seed):
+    """They have from one row to twenty, in no order."""
+    random = np.random.default_rng(seed)
+    who = (60 * random.random(400) ** 1.5).astype(int)
+    levels = random.normal(size=60)[who]
+    frame = every_kind(seed, of_subjects=levels)
+    return frame.assign(id=who, error=frame["error"] + levels)
 
 
 def followed_up(frame):
@@ -68,6 +79,9 @@ TABLES = {
     ),
     "subjects": lambda: bn.Dataset(in_subjects(3), subject="id"),
     "events": lambda: bn.Dataset(followed_up(every_kind(7)), events={"days": "died"}),
+    "subjects who differ": lambda: bn.Dataset(
+        followed_up(by_subject(8)), subject="id", counts="visits", events={"days": "died"}
+    ),
     "series": lambda: bn.Dataset(as_series(4), time="date", lags=1),
 }
 
@@ -91,7 +105,10 @@ def test_each_kernel_scores_as_its_form_does(table):
                 ]
                 sets = [parents for parents in sets if form.serves(data, child, parents)]
                 expected = [score(by_numpy(form, data, child, parents, score)) for parents in sets]
-                assert batch(sets) == pytest.approx(expected, abs=1e-6)
+                # The intercepts' mode is found to about five digits, and a determinant follows it.
+                assert batch(sets) == pytest.approx(
+                    expected, abs=1e-4 if "differ" in table else 1e-6
+                )
                 served.add(form.name)
     assert {"regression", "separate lines"} <= served
     assert table != "plain" or {"robust regression", "two parts", "scaled lines"} <= served

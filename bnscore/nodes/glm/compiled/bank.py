@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bnscore.core.context import SUBJECT
+from bnscore.core.jit import Kernel
 from bnscore.data.follow_up import MAX_PIECES
 from bnscore.data.shapes import log_prior_of
 from bnscore.glm.intercepts import Spreads
@@ -34,7 +35,9 @@ from bnscore.nodes.glm.compiled.generalised_scores import (
     Labels,
     Workspace,
     score_generalised_families,
+    score_mixed_families,
 )
+from bnscore.nodes.glm.compiled.intercepts import Subjects
 from bnscore.nodes.glm.compiled.newton import Climb
 from bnscore.nodes.glm.compiled.normal_scores import NormalChild, score_normal_families
 from bnscore.nodes.glm.compiled.slots import MAX_SLOTS, Slots
@@ -153,21 +156,36 @@ class Bank:
         if child is None:
             return None
         new_choice = self._choice_for(root, FLAT, WEIGHT_SD**-2)
-        score = score_generalised_families.fixed_by_first_call()
+        kind: Hashable = GeneralisedChild
+        kernel: Kernel[..., None] = score_generalised_families
+        if isinstance(root, SubjectlessFamily):
+            kind, kernel = (
+                (root.design.table.rows_key(root.child_number), child.width, Subjects),
+                score_mixed_families,
+            )
+        score = kernel.fixed_by_first_call()
 
         def run(parents: np.ndarray, scores: np.ndarray) -> Choice:
-            with self._borrowed(GeneralisedChild, self._new_workspace) as (slots, space):
-                score(self._terms, choice := new_choice(), slots, child, space, parents, scores)
+            with self._borrowed(kind, lambda: self._new_buffers(root)) as (slots, *others):
+                score(self._terms, choice := new_choice(), slots, child, *others, parents, scores)
             return choice
 
         return run
 
-    def _new_workspace(self) -> tuple[Slots, Workspace]:
+    def _new_buffers(self, root: GeneralisedFamily) -> tuple[object, ...]:
         n_rows = self._columns.shape[1]
         cells, places = np.zeros(n_rows, np.int32), np.zeros(self._n_cells, np.int32)
         labels = Labels(self._codes, self._sizes, cells, places)
         space = Workspace(labels, Rows.allocate(n_rows), Climb.allocate(), Best.allocate(n_rows))
-        return Slots.allocate(self._columns, np.zeros((1, 0)), GENERALISED_CACHE), space
+        if not isinstance(root, SubjectlessFamily):
+            return Slots.allocate(self._columns, np.zeros((1, 0)), GENERALISED_CACHE), space
+        subjects = Subjects.allocate(
+            np.asarray(root.rows[0].numbers), root.subjects, root.likelihood
+        )
+        slots = Slots.allocate(
+            self._columns, np.zeros((1, len(subjects.doubts))), GENERALISED_CACHE
+        )
+        return slots._replace(subjects=root.subjects), space, subjects
 
     def _choice_for(
         self, root: NormalFamily | GeneralisedFamily, of_constant: float, of_line: float
@@ -206,7 +224,7 @@ def _of_scale(root: NormalFamily) -> float:
 def _generalised_child(root: GeneralisedFamily) -> GeneralisedChild | None:
     """None if no kernel serves it."""
     likelihood, start = root.likelihood, root.start
-    if type(likelihood) not in _CODES or isinstance(root, SubjectlessFamily) or not root.n_samples:
+    if type(likelihood) not in _CODES or not root.n_samples:
         return None
     y, weights = root.y.astype(float), root.design.weights_for(root.child_number)
     counts: np.ndarray

@@ -49,6 +49,7 @@ class Rows(NamedTuple):
 
     y: np.ndarray
     weights: np.ndarray
+    ones: np.ndarray
     eta: np.ndarray  # [predictor, row]
     log_densities: np.ndarray  # [row], but for terms that are free of η
     slopes: np.ndarray  # [predictor, row], and then each extra's curvature with a lone predictor
@@ -67,6 +68,7 @@ class Rows(NamedTuple):
         return cls(
             y=y,
             weights=weights,
+            ones=np.ones(n_rows),
             eta=eta,
             log_densities=log_densities,
             slopes=slopes,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel, routine
+from bnscore.glm.newton import MIN_GAIN
 from bnscore.glm.quadratic import LEAST_SHARE
 from bnscore.nodes.glm.compiled.batch import NONE
 from bnscore.nodes.glm.compiled.derivatives import (
@@ -17,6 +18,7 @@ from bnscore.nodes.glm.compiled.derivatives import (
     Rows,
     mean_bends,
 )
+from bnscore.nodes.glm.compiled.intercepts import BEST, FITTED, Subjects, by_subject
 from bnscore.nodes.glm.compiled.newton import Climb, laplace
 from bnscore.nodes.glm.compiled.slots import (
     MAX_SLOTS,
@@ -30,6 +32,7 @@ from bnscore.nodes.glm.compiled.slots import (
     reweigh,
     take_rows,
 )
+from bnscore.nodes.glm.compiled.spreads import laplace_with_subjects
 from bnscore.nodes.glm.compiled.term_choice import (
     Choice,
     Terms,
@@ -100,7 +103,29 @@ def score_generalised_families(
     for family in range(len(scores)):
         _choose_rows(slots, child, space.labels, space.rows, parents[family])
         n_steps = list_steps(terms, choice, parents[family])
-        scores[family] = _best_score(terms, choice, slots, child, space, n_steps)
+        scores[family] = _best_score(terms, choice, slots, child, space, None, n_steps)
+
+
+@kernel
+def score_mixed_families(
+    terms: Terms,
+    choice: Choice,
+    slots: Slots,
+    child: GeneralisedChild,
+    space: Workspace,
+    subjects: Subjects,
+    parents: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """The same where each subject may have an intercept. Other tables need not compile that."""
+    for row, number in enumerate(subjects.rows):
+        slots.merged_rows[row] = number
+        space.rows.y[row], space.rows.weights[row] = child.y[number], child.weights[number]
+    take_rows(slots, len(subjects.rows), True)
+    for family in range(len(scores)):
+        subjects.spreads_in_hand[BEST] = 0
+        n_steps = list_steps(terms, choice, parents[family])
+        scores[family] = _best_score(terms, choice, slots, child, space, subjects, n_steps)
 
 
 @helper
@@ -141,22 +166,25 @@ def _best_score(
     slots: Slots,
     child: GeneralisedChild,
     space: Workspace,
+    subjects: Subjects | None,
     n_steps: int,
 ) -> float:
     promises = space.best.promises
     for parameter in range(len(child.start)):
         space.best.theta[parameter] = child.start[parameter]
     n_best, _, log_prior = arrange(terms, choice, slots, n_steps, NONE, NONE)
-    best, log_likelihood = _fit(slots, child, space, n_best, 1)
+    best, log_likelihood = _fit(slots, child, space, subjects, n_best, 1, True)
     if not best > -math.inf:
         return math.nan
     best += log_prior
-    _keep_as_best(slots, child, space, n_best)
+    _keep_as_best(slots, child, space, subjects, n_best)
     for step in range(n_steps):
         first, stop = offers_at(terms, choice, step, n_best)
         if first == stop:
             continue
         n_parameters = len(child.start) + (n_best - 1) * child.width - (not child.has_constant)
+        if subjects is not None:
+            n_parameters += subjects.spreads_in_hand[BEST] > 0
         usual_price, base = (log_likelihood - best) / n_parameters, best
         n_own, _, own_prior = arrange(terms, choice, slots, n_steps, step, choice.taken[step])
         fit, occam = _evidence(slots, child, space.best, n_own)
@@ -181,13 +209,16 @@ def _best_score(
                 break
             promises[offer] = 0
             n_slots, _, log_prior = arrange(terms, choice, slots, n_steps, step, first + offer)
-            score, of_rows = _fit(slots, child, space, n_slots, n_best)
+            score, of_rows = _fit(slots, child, space, subjects, n_slots, n_best, False)
             if math.isnan(score):
                 return score
             if score + log_prior > best:
                 best, log_likelihood, n_best = score + log_prior, of_rows, n_slots
                 choice.taken[step] = first + offer
-                _keep_as_best(slots, child, space, n_best)
+                _keep_as_best(slots, child, space, subjects, n_best)
+    if subjects is not None and not subjects.spreads_in_hand[BEST]:
+        log_prior = arrange(terms, choice, slots, n_steps, NONE, NONE)[2]
+        best = _fit(slots, child, space, subjects, n_best, n_best, True)[0] + log_prior
     return best
 
 
@@ -202,11 +233,17 @@ def _highest(values: np.ndarray, count: int) -> int:
 
 @routine
 def _fit(
-    slots: Slots, child: GeneralisedChild, space: Workspace, n_slots: int, n_best: int
+    slots: Slots,
+    child: GeneralisedChild,
+    space: Workspace,
+    subjects: Subjects | None,
+    n_slots: int,
+    n_best: int,
+    may_add_intercepts: bool,
 ) -> tuple[float, float]:
     """As `laplace`. It starts from the best regression's mode, with any new weights at 0."""
     first, width, climb, best = child.n_extras, child.width, space.climb, space.best
-    if n_slots > MAX_SLOTS or first + n_slots * width > MAX_PARAMETERS:
+    if n_slots > MAX_SLOTS or first + n_slots * width >= MAX_PARAMETERS:
         return math.nan, math.nan
     for parameter in range(first + width):
         climb.theta[parameter], climb.precisions[parameter] = best.theta[parameter], OTHER_SD**-2
@@ -220,11 +257,16 @@ def _fit(
             weight = best.theta[first + old * width + predictor] if old < n_best else 0.0
             climb.theta[first + slot * width + predictor] = weight
             climb.precisions[first + slot * width + predictor] = slots.precisions[slot]
-    return laplace(child, space.rows, climb, slots.x, n_slots, slots.state[N_ROWS])
+    rows, x = space.rows, slots.x
+    if subjects is not None:
+        return laplace_with_subjects(child, rows, climb, subjects, x, n_slots, may_add_intercepts)
+    return laplace(child, rows, climb, None, x, n_slots, slots.state[N_ROWS], MIN_GAIN)
 
 
 @routine
-def _keep_as_best(slots: Slots, child: GeneralisedChild, space: Workspace, n_slots: int) -> None:
+def _keep_as_best(
+    slots: Slots, child: GeneralisedChild, space: Workspace, subjects: Subjects | None, n_slots: int
+) -> None:
     """That which was fitted last. The slots then weigh each row by its mean curvature."""
     rows, best, width, n = space.rows, space.best, child.width, slots.state[N_ROWS]
     for slot in range(n_slots):
@@ -256,6 +298,25 @@ def _keep_as_best(slots: Slots, child: GeneralisedChild, space: Workspace, n_slo
         for row in range(n):
             slopes[row] = turned[row]
             targets[row] = bends[row] * targets[row] + weights[row] * turned[row]
+    if subjects is not None:
+        subjects.spreads_in_hand[BEST] = subjects.spreads_in_hand[FITTED]
+        _absorb(slots, subjects, space, width)
+
+
+@helper
+def _absorb(slots: Slots, subjects: Subjects, space: Workspace, width: int) -> None:
+    """Take from the products, and from the targets, what the intercepts would take up."""
+    take_rows(slots, len(subjects.rows), True)  # the columns' sums need the new weights
+    shrinkages, sums, ones = slots.shrinkages[0], subjects.notes[0], space.rows.ones
+    variance = subjects.spreads_in_hand[BEST] ** 2
+    by_subject(sums, subjects.starts, slots.weights, ones)
+    for subject in range(len(sums)):
+        shrinkages[subject] = variance / (1 + variance * sums[subject])
+    for p in range(width):
+        targets = space.best.targets[p]
+        by_subject(sums, subjects.starts, targets, ones)
+        for row, subject in enumerate(slots.subjects):
+            targets[row] -= slots.weights[row] * shrinkages[subject] * sums[subject]
 
 
 @routine

@@ -15,7 +15,6 @@ from bnscore.glm.newton import (
     MAX_HALVINGS,
     MAX_ITERATIONS,
     MAX_STEP,
-    MIN_GAIN,
     MORE_DAMPING,
 )
 from bnscore.nodes.glm.compiled.derivatives import (
@@ -24,6 +23,7 @@ from bnscore.nodes.glm.compiled.derivatives import (
     Rows,
     derivatives,
 )
+from bnscore.nodes.glm.compiled.intercepts import Subjects, integrated
 from bnscore.nodes.glm.compiled.vector_math import factor_row, substitute
 
 
@@ -42,11 +42,18 @@ class Climb(NamedTuple):
 
 @routine
 def laplace(
-    child: GeneralisedChild, rows: Rows, climb: Climb, x: np.ndarray, n_slots: int, n: int
+    child: GeneralisedChild,
+    rows: Rows,
+    climb: Climb,
+    subjects: Subjects | None,
+    x: np.ndarray,
+    n_slots: int,
+    n: int,
+    min_gain: float,
 ) -> tuple[float, float]:
     """From `climb.theta` to the mode: the evidence, or −∞ at no peak, and the log-likelihood."""
     theta, step, ahead = climb.theta, climb.step, climb.ahead
-    d = child.n_extras + n_slots * child.width
+    d = child.n_extras + n_slots * child.width + (subjects is not None)
     log_likelihood, height, promise, is_peak = -math.inf, -math.inf, math.inf, False
     n_steps = n_halvings = 0
     for i in range(d):
@@ -57,7 +64,10 @@ def laplace(
             ahead[i] = theta[i] + step[i]
             penalty += climb.precisions[i] * ahead[i] ** 2 / 2
             step[i] /= 2
-        value = derivatives(child, rows, ahead, x, n_slots, n)
+        if subjects is None:
+            value = derivatives(child, rows, ahead, x, n_slots, n)
+        else:
+            value = integrated(child, rows, subjects, ahead, x, n_slots)
         if not value - penalty > height:
             n_halvings += 1
             continue
@@ -65,9 +75,9 @@ def laplace(
         for i in range(d):
             theta[i] = ahead[i]
         promise, is_peak = _uphill_step(rows, climb, d)
-        if promise < MIN_GAIN:
+        if promise < min_gain:
             break
-    if not (is_peak and promise < MAX_GAIN_LEFT):
+    if not (is_peak and promise < max(min_gain, MAX_GAIN_LEFT)):
         return -math.inf, log_likelihood
     for i in range(d):
         height -= math.log(climb.root[i, i] ** 2 / climb.precisions[i]) / 2
