@@ -114,6 +114,8 @@ def _compiled_globals(module: str) -> dict[str, object]:
         else:
             compiler = as_routine if hasattr(value, "is_routine") else as_helper
             names[name] = compiler(_with_globals(names, value))
+            if internals:
+                internals.ignore_literals(names[name])
     return names
 
 

@@ -9,7 +9,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import caching, codegen, compiler, cpu
+from numba.core import caching, codegen, compiler, cpu, dispatcher, types
 
 
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
@@ -47,6 +47,12 @@ def keep_on_disk(compiled: Any, borrowed: str) -> None:
     _require(compiled, "_cache")
     with contextlib.suppress(OSError, RuntimeError):  # no folder is writable, not even the user's
         compiled._cache = _ForgivingCache(compiled.py_func, borrowed)  # noqa: SLF001
+
+
+def ignore_literals(compiled: Any) -> None:
+    """Numba would compile a helper anew for each constant, such as 0 or True, that it is passed."""
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
 
 
 def is_on_disk(compiled: object) -> bool:
@@ -107,3 +113,4 @@ ROUTINE_OPTIONS = {**HELPER_OPTIONS, "forceinline": False}
 _require(cpu.CPUTargetOptions, *_INLINED)
 _require(caching.FunctionCache, "_index_key", "load_overload", "save_overload", "flush")
 _require(caching.IndexDataCacheFile, "_load_index")
+_require(dispatcher.Dispatcher, "get_call_template")
