@@ -49,7 +49,7 @@ def one_thread_unless_asked():
 @pytest.fixture(scope="session", autouse=True)
 def no_stopgaps():
     """So that the tests reach the kernels, whether or not the cache is full."""
-    for stopgap in (count_scorer._STOPGAP, moves._STOPGAP, regression_scorer.STOPGAP):
+    for stopgap in (count_scorer._STOPGAP, moves._STOPGAP, *regression_scorer.STOPGAPS.values()):
         stopgap._seconds_left = 0
 
 

@@ -15,7 +15,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 from bnscore.core.running.monitor import off_the_clock
@@ -134,11 +134,10 @@ class Stopgap:
         started = time.thread_time()
         yield
         seconds = time.thread_time() - started
-        if self._seconds_spent < NOTICEABLE_SECONDS <= self._seconds_spent + seconds:
-            # Such a job leaves the cache empty, so it would be as slow each time.
-            print("bnscore: to speed up jobs like this, run once: bnscore compile", file=sys.stderr)
         self._seconds_spent += seconds
         self._seconds_left -= seconds
+        if self._seconds_spent >= NOTICEABLE_SECONDS:
+            _suggest_compiling()
 
     def for_job(
         self, kernel: Kernel[Arguments, Result], *example: object, is_small: bool
@@ -154,6 +153,12 @@ class Stopgap:
                 return kernel.interpreted(*arguments, **keywords)
 
         return run
+
+
+@cache  # so that it is said once
+def _suggest_compiling() -> None:
+    """A job that plain code finishes leaves the cache empty, so it would be as slow each time."""
+    print("bnscore: to speed up jobs like this, run once: bnscore compile", file=sys.stderr)
 
 
 def helper(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

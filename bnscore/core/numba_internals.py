@@ -9,7 +9,8 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import caching, codegen, compiler, cpu, dispatcher, types
+from numba.core import caching, codegen, compiler, cpu, dispatcher
+from numba.core.types.misc import unliteral
 
 
 class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
@@ -52,7 +53,7 @@ def keep_on_disk(compiled: Any, borrowed: str) -> None:
 def ignore_literals(compiled: Any) -> None:
     """Numba would compile a helper anew for each constant, such as 0 or True, that it is passed."""
     template = compiled.get_call_template
-    compiled.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
+    compiled.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
 
 
 def is_on_disk(compiled: object) -> bool:

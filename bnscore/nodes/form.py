@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from bnscore.core.choices import FULL_TABLES
 from bnscore.core.errors import BnscoreError
+from bnscore.core.jit import Kernel
 from bnscore.core.phrases import listing
 from bnscore.core.running.monitor import Monitor
 from bnscore.data.encoded import Encoded
@@ -88,6 +89,10 @@ class Form(ABC):
 
     def batch(self, data: Encoded, child: int, criterion: Criterion) -> Batch | None:
         """A compiled twin of `best_fit`, for a `RegressionScorer`. It must not keep `data`."""
+        return None
+
+    def kernel(self, data: Encoded, child: int) -> Kernel[..., None] | None:
+        """That which `batch` would wait longest for, were none compiled yet."""
         return None
 
     def sure_loss(self, data: Encoded, child: int, parent: int) -> float:

@@ -68,8 +68,8 @@ def test_a_plain_run_of_up_to_ten_variables_never_waits_for_the_compiler(run, tm
     lines = ["learn titanic.csv", "learn penguins.csv --missing drop"]
     printed = run_python(
         f"import os; os.environ['NUMBA_CACHE_DIR'] = {str(tmp_path / 'empty')!r}\n"
-        "from bnscore.cli import app; from bnscore.nodes.glm.regression_scorer import STOPGAP\n"
-        "STOPGAP._seconds_left = 1e3\n"
+        "from bnscore.cli import app; from bnscore.nodes.glm.regression_scorer import STOPGAPS\n"
+        "for each in STOPGAPS.values(): each._seconds_left = 1e3\n"
         f"for line in {lines}: app(line.split(), standalone_mode=False)"
     )
     assert printed.stdout.count("P(edge)") == 2 and "compiling what" not in printed.stderr

@@ -10,6 +10,7 @@ from support.output import run_python
 
 def test_a_stopgap_ends_with_its_seconds_and_names_the_way_out_once(monkeypatch, capsys):
     monkeypatch.setattr(jit, "time", SimpleNamespace(thread_time=iter(range(99)).__next__))
+    jit._suggest_compiling.cache_clear()
     stopgap = Stopgap(SimpleNamespace(is_compiled=False), seconds=3)
     for _ in range(3):
         assert stopgap.takes()

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from bnscore.core.choices import FULL_TABLES
+from bnscore.core.jit import Kernel
 from bnscore.core.phrases import listing
 from bnscore.data.encoded import Encoded
 from bnscore.data.variable import DISCRETE, Kind
@@ -23,7 +24,7 @@ from bnscore.nodes.gaussian.conditional_gaussian import ConditionalGaussian
 from bnscore.nodes.gaussian.gaussian_family import GaussianFamily
 from bnscore.nodes.gaussian.gaussian_scorer import GaussianScorer
 from bnscore.nodes.glm.compiled.batch import Batch
-from bnscore.nodes.glm.compiled.separate_lines import separate_lines
+from bnscore.nodes.glm.compiled.separate_lines import score_separate_lines, separate_lines
 from bnscore.nodes.glm.design import too_large
 from bnscore.nodes.glm.regression_scorer import RegressionScorer
 from bnscore.nodes.scaled_family import ScaledFamily, as_fitted
@@ -68,6 +69,9 @@ class GaussianForm(Form):
             return None
         of_units = self.fit(data, child, ()).score(criterion) - lines([()])[0]
         return lambda sets: lines(sets) + of_units
+
+    def kernel(self, data: Encoded, child: int) -> Kernel[..., None]:
+        return score_separate_lines
 
     def _as_modelled(self, data: Encoded) -> Encoded:
         return data

@@ -12,6 +12,7 @@ import numpy as np
 
 from bnscore.core.context import CYCLES, STEP, SUBJECT, TIME
 from bnscore.core.errors import BnscoreError
+from bnscore.core.jit import Kernel
 from bnscore.core.phrases import listing, plain_number
 from bnscore.core.scales import OWN_UNITS, Scale
 from bnscore.core.series import Lagged
@@ -29,6 +30,11 @@ from bnscore.nodes.family_fit import FamilyFit
 from bnscore.nodes.form import FamilyScore, Form, ScoringJob
 from bnscore.nodes.glm.compiled.bank import Bank
 from bnscore.nodes.glm.compiled.batch import Batch
+from bnscore.nodes.glm.compiled.generalised_scores import (
+    score_generalised_families,
+    score_mixed_families,
+)
+from bnscore.nodes.glm.compiled.normal_scores import score_normal_families
 from bnscore.nodes.glm.design import Block, Design, TermTypes, too_large
 from bnscore.nodes.glm.generalised_family import GeneralisedFamily, rows_of_family
 from bnscore.nodes.glm.gram import Gram
@@ -156,6 +162,9 @@ class NormalRegression(RegressionForm):
             lambda sets: scores([self._with_terms(design.table, child, s) for s in sets])
         )
 
+    def kernel(self, data: Encoded, child: int) -> Kernel[..., None]:
+        return score_normal_families
+
     def in_words(self, family: FamilyFit) -> str:
         regression = cast(RegressionFamily, as_fitted(family))
         on_scale = regression.variable.scale.in_words
@@ -256,6 +265,11 @@ class GeneralisedRegression(RegressionForm):
         bank = Bank.of(design, self.term_types)
         return bank.generalised(self._family(design, child, (), ()), criterion) if bank else None
 
+    def kernel(self, data: Encoded, child: int) -> Kernel[..., None]:
+        if self.takes_intercepts and Design.of(data).has_intercepts(child):
+            return score_mixed_families
+        return score_generalised_families
+
     def sure_loss(self, data: Encoded, child: int, parent: int) -> float:
         """A softmax of many states is judged by the first Newton step from no parents at all."""
         variable, design = data.variables[child], Design.of(data)
@@ -355,6 +369,9 @@ class TwoPartRegression(RegressionForm):
     def batch(self, data: Encoded, child: int, criterion: Criterion) -> Batch | None:
         of_part, of_rest = (form.batch(data, child, criterion) for form in self._forms())
         return of_part and of_rest and (lambda sets: of_part(sets) + of_rest(sets))
+
+    def kernel(self, data: Encoded, child: int) -> Kernel[..., None]:
+        return self._forms()[0].kernel(data, child)
 
     def chosen_for(self, family: FamilyFit) -> Self:
         assert isinstance(family, TwoPartFamily)

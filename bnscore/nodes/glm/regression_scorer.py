@@ -8,13 +8,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnscore.core.jit import Stopgap
+from bnscore.core.jit import Kernel, Stopgap
 from bnscore.data.variable import Kind
 from bnscore.graph.constraints import Parents
 from bnscore.nodes.form import Form, FormScorer, ScoringJob
 from bnscore.nodes.glm.compiled.bank import is_evidence
 from bnscore.nodes.glm.compiled.batch import Batch
-from bnscore.nodes.glm.compiled.generalised_scores import score_generalised_families
+from bnscore.nodes.glm.compiled.generalised_scores import (
+    score_generalised_families,
+    score_mixed_families,
+)
 from bnscore.nodes.glm.compiled.normal_scores import score_normal_families
 from bnscore.nodes.glm.compiled.separate_lines import score_separate_lines
 from bnscore.nodes.glm.compiled.stand_in import residual_roots
@@ -32,19 +35,20 @@ WEIGHTS_PER_MEMBER = 3  # about, once its terms have been tried
 USUAL_PARENTS = 3
 WORK_PER_CALL = 0.02  # of a kernel
 
-STOPGAP = Stopgap(
-    residual_roots,
-    score_separate_lines,
-    score_normal_families,
-    score_generalised_families,
-    seconds=15.0,
-    unasked=0.5,
-)
+_SECONDS_TO_COMPILE: dict[Kernel[..., None], float] = {
+    residual_roots: 1,
+    score_separate_lines: 2,
+    score_normal_families: 6,
+    score_generalised_families: 20,
+    score_mixed_families: 35,
+}
+STOPGAPS = {k: Stopgap(k, seconds=s, unasked=0.5) for k, s in _SECONDS_TO_COMPILE.items()}
 
 
 def expect_fits(work: float) -> None:
     """A job for which NumPy would soon give way to the kernels had better compile them at once."""
-    STOPGAP.takes(WORK_OF_NUMPY * work)
+    for stopgap in STOPGAPS.values():
+        stopgap.takes(WORK_OF_NUMPY * work)
 
 
 class RegressionScorer(FormScorer):
@@ -117,8 +121,8 @@ class RegressionScorer(FormScorer):
         form, data = self._form, self._data
         if not (form.serves(data, *family) and form.is_worth_fitting(data, *family)):
             score = -math.inf
-        elif STOPGAP.takes():
-            with STOPGAP.timed():
+        elif (kernel := form.kernel(data, family[0])) and STOPGAPS[kernel].takes():
+            with STOPGAPS[kernel].timed():
                 score = self._by_numpy(family)
         elif self._batch(family[0]):
             return math.nan

@@ -24,7 +24,7 @@ from bnscore.nodes.glm.compiled.stand_in import residual_roots
 from bnscore.nodes.glm.design import Design
 from bnscore.nodes.glm.gram import Gram
 from bnscore.nodes.glm.long_tables import all_products
-from bnscore.nodes.glm.regression_scorer import STOPGAP
+from bnscore.nodes.glm.regression_scorer import STOPGAPS
 from bnscore.scorer.cache import BoundedCache
 from bnscore.scorer.plain_scorer import PlainScorer
 from bnscore.scorer.scorer import FamilyKey, may_toggle
@@ -40,6 +40,8 @@ MAX_SMALL = 10  # variables, whose search needs no compiled moves
 WORK_PER_ROW_OF_NEIGHBOURS = 3e-4
 WORK_PER_VARIABLE = 3e-6
 WORK_PER_FAMILY = 4e-5
+
+_STOPGAP = STOPGAPS[residual_roots]
 
 
 class StandInScorer(PlainScorer):
@@ -138,12 +140,12 @@ class StandInScorer(PlainScorer):
         return row
 
     def _toggled_scores(self, child: int, parents: Parents) -> np.ndarray:
-        if not STOPGAP.takes():
+        if not _STOPGAP.takes():
             sets = np.full((self.n, len(parents) + 1), (*parents, NONE))
             sets[:, -1] = np.arange(self.n)
             sets[[*parents, child], -1] = sets[list(parents), np.arange(len(parents))] = NONE
             return self._by_kernel(child, sets)
-        with STOPGAP.timed():
+        with _STOPGAP.timed():
             scores = self._with_one_more(child, parents)
             for other in (*parents, child):
                 fewer = tuple(parent for parent in parents if parent != other)
@@ -151,8 +153,8 @@ class StandInScorer(PlainScorer):
         return scores
 
     def parent_sets(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
-        if STOPGAP.takes():
-            with STOPGAP.timed():
+        if _STOPGAP.takes():
+            with _STOPGAP.timed():
                 return super().parent_sets(masks)
         self.work += self.parent_sets_cost(sum(map(len, masks)))
         variables = np.arange(self.n)[::-1]  # neighbouring masks then share their first parents

@@ -8,9 +8,8 @@ import pandas as pd
 import pytest
 
 import bnscore as bn
-from bnscore.core.jit import Stopgap
 from bnscore.defaults import set_up
-from bnscore.nodes.glm import regression_scorer, stand_in_scorer
+from bnscore.nodes.glm import regression_scorer
 from bnscore.nodes.glm.compiled import derivatives, vector_math
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnscore.BnscoreWarning")
@@ -145,10 +144,8 @@ def test_a_result_depends_neither_on_the_kernels_nor_on_the_threads(columns, mon
     edges, score, matrix = learned(n_jobs=3)
     again = learned(n_jobs=1)
     assert (edges, score, matrix.tolist()) == (*again[:2], again[2].tolist())
-    never = Stopgap(seconds=math.inf)
-    monkeypatch.setattr(never, "takes", lambda *_: True)
-    for module in (regression_scorer, stand_in_scorer):
-        monkeypatch.setattr(module, "STOPGAP", never)
+    for stopgap in regression_scorer.STOPGAPS.values():
+        monkeypatch.setattr(stopgap, "takes", lambda *_: True)
     by_numpy = learned()
     assert by_numpy[:2] == (edges, pytest.approx(score, abs=1e-6))
     assert by_numpy[2] == pytest.approx(matrix, abs=1e-6)
