@@ -121,4 +121,4 @@ def test_a_saved_graph_is_fitted_as_it_was_scored(table, graph, score, run_plain
 
 def test_a_saved_study_opens(run_plain):
     found = parsed(run_plain("score --json", VERSION_3 / "study.toml", "species -> body_mass_g"))
-    assert found["log_evidence"] == approx(-7103.171, abs=1e-3)  # the model "auto" has gained forms
+    assert found["log_evidence"] == approx(-7103.176, abs=1e-3)  # the model "auto" has gained forms

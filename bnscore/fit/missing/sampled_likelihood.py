@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.data.encoded import Encoded
-from bnscore.fit.missing.fillings import MAX_CELLS, Fillings
+from bnscore.data.variable import Cells
+from bnscore.fit.missing.fillings import MAX_CELLS, Fillings, copies_of_rows
 from bnscore.inference.engine import Nodes
-from bnscore.inference.sampling.gibbs_sampler import GibbsSampler
 from bnscore.inference.sampling.group_proposals import GroupProposals
 from bnscore.inference.sampling.row_gaps import NO_GROUP, RowGaps, log_density_in
 
@@ -33,74 +33,80 @@ class SampledLikelihood(NamedTuple):
 
 def sampled_log_likelihood(
     data: Encoded,
+    fillings: Fillings,
     nodes: Nodes,
     random: np.random.Generator,
-    tuning_sweeps: int,
     max_replicates: int,
+    other_error: float,
 ) -> SampledLikelihood:
-    """The tuning sweeps only gather the leanings."""
-    fillings = Fillings(data, nodes, 1, random)
-    sampler = fillings.sampler
-    weights = fillings.rows.row_weights
+    """`fillings` were last drawn under these nodes. Each replicate starts from another copy.
+
+    There is no gain in an error far below the `other_error` that will be added to it.
+    """
+    counts = copies_of_rows(data, 1)[0]
+    numbers = np.arange(data.n_rows).repeat(counts)
+    weights, cells = (data.row_weights / counts)[numbers], fillings.cells_of(numbers)
+    gaps = _gaps_in(data, numbers, nodes)
     without_gaps = 0.0
     for name, node in nodes.items():
-        is_whole = sampler.gaps.family_groups[name] == NO_GROUP
-        rows = np.flatnonzero(is_whole & sampler.gaps.has_density[name])
-        without_gaps += float(weights[rows] @ log_density_in(node, sampler.cells, rows))
+        rows = np.flatnonzero((gaps.family_groups[name] == NO_GROUP) & gaps.has_density[name])
+        without_gaps += float(weights[rows] @ log_density_in(node, cells, rows))
 
-    importance = _ImportanceSampler(fillings.rows, sampler, nodes, random)
-    if (sampler.gaps.group_sizes > 1).any():
-        for _ in range(tuning_sweeps):
-            importance.sweep()
-    weights = weights[sampler.gaps.group_rows]
-    replicates = [importance.log_integrals() for _ in range(MIN_REPLICATES)]
+    importance = _ImportanceSampler(data, numbers, gaps, fillings, nodes, random)
+    weights = weights[gaps.group_rows]
+    replicates = list(map(importance.log_integrals, range(MIN_REPLICATES)))
     while True:
         logs = np.logaddexp.reduce(replicates) - math.log(len(replicates))
         variances = np.exp(replicates - logs).var(axis=0, ddof=1) / len(replicates)
         error = math.sqrt(weights**2 @ variances)
-        if error < SMALL_ENOUGH or len(replicates) >= max_replicates:
+        if error < max(SMALL_ENOUGH, other_error / 2) or len(replicates) >= max_replicates:
             # The log of a mean is too low by about half its variance.
             return SampledLikelihood(float(without_gaps + weights @ (logs + variances / 2)), error)
-        replicates.append(importance.log_integrals())
+        replicates.append(importance.log_integrals(len(replicates)))
+
+
+def _gaps_in(data: Encoded, rows: np.ndarray, nodes: Nodes) -> RowGaps:
+    is_set = {name: ~data.is_left_alone(name)[rows] for name in data.partly_counted}
+    return RowGaps(nodes, _taken(data.cells(), rows), is_set)
+
+
+def _taken(columns: Cells, rows: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: column[rows] for name, column in columns.items()}
 
 
 class _ImportanceSampler:
-    """It works on a table in which each row of the sampler's stands once for each draw."""
+    """It works on a table in which each of the rows `numbers` stands once for each draw."""
 
     def __init__(
-        self, data: Encoded, sampler: GibbsSampler, nodes: Nodes, random: np.random.Generator
+        self,
+        data: Encoded,
+        numbers: np.ndarray,
+        gaps: RowGaps,
+        fillings: Fillings,
+        nodes: Nodes,
+        random: np.random.Generator,
     ) -> None:
-        self._sampler = sampler
+        self._fillings = fillings
+        self._numbers = numbers
         self._nodes = nodes
-        self._n_draws = int(np.clip(MAX_CELLS // data.codes.size, *DRAWS))
-        self._rows = np.arange(data.n_rows).repeat(self._n_draws)
-        self._gaps = RowGaps(
-            nodes, self._repeated(data.cells()), self._repeated(sampler.gaps.is_set)
-        )
-        self._proposals = GroupProposals(self._gaps, nodes, self._repeated(sampler.cells), random)
-        self._originals = np.empty(self._gaps.n_groups, int)  # the sampler's number of each group
+        self._n_draws = int(np.clip(MAX_CELLS // (len(numbers) * len(data.names)), *DRAWS))
+        self._rows = np.arange(len(numbers)).repeat(self._n_draws)
+        self._gaps = _gaps_in(data, numbers[self._rows], nodes)
+        self._proposals = GroupProposals(self._gaps, nodes, self._anchor(0), random)
+        self._originals = np.empty(self._gaps.n_groups, int)  # each group's number in `gaps`
         for name, rows in self._gaps.rows.items():
-            originals = sampler.gaps.group_of[name][self._rows[rows]]
-            self._originals[self._gaps.group_of[name][rows]] = originals
-        self._leanings = {name: [leaning] for name, leaning in sampler.leanings.items()}
-
-    def _repeated(self, columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {name: column[self._rows] for name, column in columns.items()}
-
-    def sweep(self) -> None:
-        self._sampler.sweep(self._nodes)
-        for name, leaning in self._sampler.leanings.items():
-            self._leanings[name].append(leaning)
-
-    def log_integrals(self) -> np.ndarray:
-        """One estimate for each of the sampler's groups: the log of its mean weight."""
-        self.sweep()
-        gaps = self._sampler.gaps
-        leanings = {}
-        for name, so_far in self._leanings.items():
+            self._originals[self._gaps.group_of[name][rows]] = gaps.group_of[name][self._rows[rows]]
+        self._leanings = {}
+        for name, leanings in fillings.leanings_of(numbers).items():
             is_alone = gaps.group_sizes[gaps.group_of[name], None] == 1
-            leanings[name] = np.mean(so_far, axis=0) + np.where(is_alone, 0, DOUBT)
-        anchor = self._repeated(self._sampler.cells)
+            self._leanings[name] = (leanings + np.where(is_alone, 0, DOUBT))[self._rows]
+
+    def _anchor(self, turn: int) -> Cells:
+        return _taken(self._fillings.cells_of(self._numbers, turn), self._rows)
+
+    def log_integrals(self, turn: int) -> np.ndarray:
+        """One estimate for each group: the log of its mean weight."""
+        anchor = self._anchor(turn)
         cells = self._proposals.from_parents(self._nodes, anchor)
         is_near = self._gaps.group_rows % self._n_draws > 0
         near = self._proposals.near(
@@ -109,7 +115,7 @@ class _ImportanceSampler:
             cells,
             is_drawn=is_near,
             keeps_labels=np.zeros_like(is_near),
-            leanings=self._repeated(leanings),
+            leanings=self._leanings,
         )
         of_gaps, of_observed = self._gaps.log_joints(self._nodes, cells)
         logs = of_gaps + of_observed - np.logaddexp(near + math.log(self._n_draws - 1), of_gaps)

@@ -34,19 +34,18 @@ SampledPoint: TypeAlias = Point[Nodes, Encoded]
 
 COPIES = 2  # of each row with gaps, while EM climbs and for a search
 FINAL_COPIES = 12  # for the last steps of a fine fit
-FINAL_STEPS = 3
+FINAL_STEPS = (1, 3)  # the fewest and the most
 STEPS = (2, 25)  # the fewest and the most that are taken before a step's length is looked at
 
 
 class Care(NamedTuple):
     error_left: float  # the share of the start's error that may be left
     random_starts: int  # with hidden variables
-    tuning_sweeps: int  # of the sampled likelihood, as are the replicates
-    max_replicates: int
+    max_replicates: int  # of the sampled likelihood
 
 
-ROUGH = Care(error_left=0.2, random_starts=3, tuning_sweeps=0, max_replicates=3)
-FINE = Care(error_left=0.05, random_starts=6, tuning_sweeps=3, max_replicates=6)
+ROUGH = Care(error_left=0.2, random_starts=3, max_replicates=3)
+FINE = Care(error_left=0.05, random_starts=6, max_replicates=6)
 
 
 class SampledSteps(EMSteps[Nodes, Encoded]):
@@ -90,20 +89,22 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
     ) -> SampledPoint:
         """No step is much shorter than the noise of the draws. More copies then reduce that."""
         random = np.random.default_rng(0)
-        nodes, fillings, families, step = self._settled(
-            parameters, prior, tolerance, max_steps, random
-        )
         is_fine = self._care is FINE and tolerance <= UNSETTLED
-        if is_fine and any(self._drawn_shares):
-            fillings = Fillings(self.data, nodes, FINAL_COPIES, random)
-            for _ in range(FINAL_STEPS):
-                nodes = self.maximise(fillings.draw(nodes), prior)
-        care = FINE if is_fine else ROUGH
-        likelihood = sampled_log_likelihood(
-            self.data, nodes, random, care.tuning_sweeps, care.max_replicates
+        n_left = self.steps_to_forget - STEPS[0] - 1  # the result's own fit is one more step
+        n_final = np.clip(n_left, *FINAL_STEPS) if is_fine and any(self._drawn_shares) else 0
+        nodes, fillings, families, step = self._settled(
+            parameters, prior, tolerance, max_steps, random, n_final
         )
-        error = math.sqrt(likelihood.error**2 + self._noise(families, fillings))
-        return Point(nodes, fillings.draw(nodes), likelihood.value, step, error=error)
+        if n_final:
+            fillings = Fillings(self.data, nodes, FINAL_COPIES, random, fillings)
+        for _ in range(n_final):
+            nodes = self.maximise(fillings.draw(nodes), prior)
+        care, noise = FINE if is_fine else ROUGH, math.sqrt(self._noise(families, fillings))
+        filled = fillings.draw(nodes)
+        value, error = sampled_log_likelihood(
+            self.data, fillings, nodes, random, care.max_replicates, noise
+        )
+        return Point(nodes, filled, value, step, error=math.hypot(error, noise))
 
     def _settled(
         self,
@@ -112,7 +113,9 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
         tolerance: float,
         max_steps: int,
         random: np.random.Generator,
+        n_later: int = 0,
     ) -> tuple[Nodes, Fillings, list[FamilyFit], float]:
+        """The steps that are to come later also help to forget the start."""
         nodes = parameters
         fillings = Fillings(self.data, nodes, COPIES, random)
         step = math.inf
@@ -121,7 +124,7 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
             families = self.families_on(filled)
             before = nodes
             nodes = self._nodes(families, prior)
-            if number < self.steps_to_forget:
+            if number < max(STEPS[0], self.steps_to_forget - n_later):
                 continue
             enough = max(tolerance, UNSETTLED) + 8 * self._noise(families, fillings)
             if _step_length(filled, before, nodes) < enough:

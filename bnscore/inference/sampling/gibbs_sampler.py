@@ -38,15 +38,21 @@ class GibbsSampler:
         cells: Cells,
         random: np.random.Generator,
         is_set: Mapping[str, np.ndarray] = NONE_SET,
+        start: Cells | None = None,
     ) -> None:
-        """`is_set` marks the rows that set a variable by hand."""
+        """`is_set` marks the rows that set a variable by hand. `start` has the rows as another
+        chain filled them, which spares the burn-in."""
         self.gaps = RowGaps(nodes, cells, is_set)
-        self.cells = {name: cells[name].copy() for name in nodes}
+        self.cells = {name: (start or cells)[name].copy() for name in nodes}
         self.leanings: dict[str, np.ndarray] = {}
         self._random = random
-        for name in nodes:
+        for name in () if start else nodes:
             self._redraw(nodes, name, np.flatnonzero(self.gaps.is_gap[name]))
         self._proposals = GroupProposals(self.gaps, nodes, self.cells, random)
+        if not start:
+            self._burn_in(nodes)
+
+    def _burn_in(self, nodes: Nodes) -> None:
         for _ in range(SETTLING_STEPS):
             self._move_near(nodes, is_settling=True)
         for _ in range(BURN_IN):

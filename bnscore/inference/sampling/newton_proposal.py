@@ -122,6 +122,8 @@ class NewtonProposal:
             for a, b in itertools.combinations(members, 2):
                 rows = self._rows[a]
                 rows = rows[counts[rows] & (self._numbers[b][rows] >= 0)]
+                if not len(rows):
+                    continue
                 trials = {
                     a: self._shifted(anchor, a, rows, [-0.5, -0.5, 0.5, 0.5]),
                     b: self._shifted(anchor, b, rows, [-0.5, 0.5, -0.5, 0.5]),
