@@ -28,7 +28,7 @@ from bnscore.graph.annotations import TermChoice
 from bnscore.nodes.criterion import Criterion, Method
 from bnscore.nodes.gaussian.gaussian_scores import score_coefficients, strength_of
 from bnscore.nodes.glm.compiled import derivatives
-from bnscore.nodes.glm.compiled.batch import MAX_PARENTS, NONE, Batch, as_batch, padded
+from bnscore.nodes.glm.compiled.batch import MAX_SCREENED_PARENTS, NONE, Batch, as_batch, padded
 from bnscore.nodes.glm.compiled.derivatives import MAX_STATES, GeneralisedChild, Rows
 from bnscore.nodes.glm.compiled.generalised_scores import (
     Best,
@@ -136,14 +136,14 @@ class Bank:
     def generalised(self, root: GeneralisedFamily, criterion: Criterion) -> Batch | None:
         """`root` is the child without parents."""
         run = self._generalised_run(root, criterion)
-        return run and as_batch(run)
+        return run and as_batch(run, MAX_SCREENED_PARENTS)
 
     def best_terms(
         self, root: GeneralisedFamily, parents: Sequence[int], criterion: Criterion
     ) -> list[TermChoice] | None:
         """Those that `with_best_terms` would take, each parent's first; None if no kernel can."""
         run, score = self._generalised_run(root, criterion), np.empty(1)
-        if run is None or len(parents) > MAX_PARENTS:
+        if run is None or len(parents) > MAX_SCREENED_PARENTS:
             return None
         choice = run(padded([parents]), score)
         return None if np.isnan(score[0]) else choice.terms_taken(self._choices)

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-MAX_PARENTS = 20
+MAX_PARENTS = 20  # where every pair of them is fitted
+MAX_SCREENED_PARENTS = 48  # where only the promising pairs are
 NONE = -1  # it also pads a list of parents
 
 # The scores of some of one child's parent sets, or NaN for those that are left to NumPy. Any
@@ -17,15 +18,18 @@ Batch = Callable[[Sequence[Sequence[int]]], np.ndarray]
 
 def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
     """[set, place]"""
-    rows = [(*parents, *(NONE,) * (MAX_PARENTS - len(parents))) for parents in sets]
-    return np.array(rows, int).reshape(-1, MAX_PARENTS)
+    width = max(map(len, sets), default=0)
+    rows = [(*parents, *(NONE,) * (width - len(parents))) for parents in sets]
+    return np.array(rows, int).reshape(len(sets), width)
 
 
-def as_batch(run: Callable[[np.ndarray, np.ndarray], object]) -> Batch:
+def as_batch(
+    run: Callable[[np.ndarray, np.ndarray], object], max_parents: int = MAX_PARENTS
+) -> Batch:
     """`run` takes the sets, `padded`, and fills in their scores."""
 
     def batch(sets: Sequence[Sequence[int]]) -> np.ndarray:
-        is_served = [len(parents) <= MAX_PARENTS for parents in sets]
+        is_served = [len(parents) <= max_parents for parents in sets]
         served = list(itertools.compress(sets, is_served))
         found, scores = np.empty(len(served)), np.full(len(sets), np.nan)
         run(padded(served), found)

@@ -15,12 +15,12 @@ from bnscore.core.jit import helper, routine
 from bnscore.data.variable import Kind
 from bnscore.glm.terms.interaction import LEVEL, MAX_COLUMNS, Interaction
 from bnscore.graph.annotations import TermChoice
-from bnscore.nodes.glm.compiled.batch import MAX_PARENTS, NONE
+from bnscore.nodes.glm.compiled.batch import MAX_SCREENED_PARENTS, NONE
 from bnscore.nodes.glm.compiled.slots import CONSTANT, Slots, name_of, place
 from bnscore.nodes.glm.design import Block, Design, TermTypes
 from bnscore.nodes.glm.regression_family import MIN_ROWS_PER_COLUMN
 
-MAX_STEPS = MAX_PARENTS * (MAX_PARENTS + 3)
+MAX_STEPS = MAX_SCREENED_PARENTS * (MAX_SCREENED_PARENTS + 3)
 OF_CONTEXT, OF_PARENT, OF_SUBJECT, OF_PAIR = range(4)
 
 
