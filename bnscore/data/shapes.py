@@ -241,8 +241,8 @@ def _asinh_of(margin: Margin) -> Asinh:
     for _ in range(5):
         centres = (centre + reach * steps).repeat(len(steps))[:, None]
         log_widths = np.tile(log_width + 2.5 * reach * steps, len(steps)).clip(least_log_width)
-        widths = np.exp(log_widths)[:, None]
-        z, log_slopes = np.arcsinh((y - centres) / widths), -np.log(np.hypot(widths, y - centres))
+        z = np.arcsinh((y - centres) / np.exp(log_widths)[:, None])
+        log_slopes = -log_widths[:, None] - np.log(np.cosh(z))
         best = _highest_likelihood(z, log_slopes, counts).round(6).argmax()
         centre, log_width, reach = centres[best].item(), log_widths[best].item(), reach / 2.5
     return Asinh(low + centre * (high - low), math.exp(log_width) * (high - low))
