@@ -19,7 +19,7 @@ from bnscore.scorer.scorer import FamilyKey, Scorer, mask_of, may_toggle, toggle
 # How far off an estimate may be: so many nats, and this share of the change in the guide's gain.
 LEAST_DOUBT = 1.0
 DOUBT_SHARE = 0.5
-FITS_PER_ROW = 4  # of neighbours, where most may be estimates
+FITS_PER_ROW = 4  # of neighbours, at least
 MAX_RECORDS = 12  # for each edge
 
 
@@ -51,7 +51,8 @@ class KnownGains:
         """An edge whose gain has once surprised us stays in so much more doubt."""
         if not self._gains[edge]:
             return 0.0, math.inf
-        then, gain = min(self._gains[edge], key=lambda record: abs(record[0] - guess))
+        distances = [abs(then - guess) for then, _ in self._gains[edge]]
+        then, gain = self._gains[edge][distances.index(min(distances))]
         doubt = LEAST_DOUBT + DOUBT_SHARE * abs(guess - then) + self._surprises[edge]
         return gain + guess - then, doubt
 
@@ -78,6 +79,7 @@ class SharingScorer:
         self._prices = prices.tolist()
         self._max_doubt = max_doubt
         self._max_work = max_work
+        self._n_rows = 0
         self.n = scorer.n
         self.n_samples = scorer.n_samples
         self.constraints = scorer.constraints
@@ -93,8 +95,9 @@ class SharingScorer:
         return self._scorer.work
 
     def neighbours_cost(self, child: int, parents: Parents) -> float:
+        """Where most may be estimates, the rows so far tell how many are not."""
         if self._max_doubt:
-            return self.parent_sets_cost(FITS_PER_ROW)
+            return max(self.parent_sets_cost(FITS_PER_ROW), self.work / max(1, self._n_rows))
         return self._scorer.neighbours_cost(child, parents)
 
     def neighbours_size(self, child: int, parents: Parents) -> float:
@@ -119,6 +122,7 @@ class SharingScorer:
             turns[n_turns[child]][child] = parents
             n_turns[child] += 1
         self.scores_of(families)
+        self._n_rows += len(families)
         rows = {}
         for turn in turns:
             rows.update(self._rows_of(list(turn.items())))
