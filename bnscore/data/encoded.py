@@ -205,8 +205,14 @@ class Encoded:
         """Those of a long table, and their forms, which are too dear to find twice."""
         return {}
 
+    @cached_property
+    def forms_beside_gaps(self) -> dict[Hashable, Any]:
+        """Those that the rows showing a family chose. The graphs of a search share most."""
+        return {}
+
     def __getstate__(self) -> dict[str, object]:
-        return {k: v for k, v in vars(self).items() if k not in ("_blocks", "fitted_families")}
+        caches = ("_blocks", "fitted_families", "forms_beside_gaps")
+        return {name: value for name, value in vars(self).items() if name not in caches}
 
     # Shapes
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from bnscore.graph.dag import CPDAG, DAG, over_variables
 from bnscore.graph.text import arrow
 from bnscore.nodes.form import Form
 from bnscore.nodes.model import Model, have_exact_e_step
-from bnscore.scores.base import Score
+from bnscore.scores.base import CriterionScore, Score
 from bnscore.scores.ess import AnyScore, warn_of_chosen_ess, with_provisional_ess
 from bnscore.scores.registry import ScoreLike
 from bnscore.scores.traits import Traits
@@ -79,9 +79,13 @@ def fit_graph(
         if not data.has_gaps:
             return model.best_form(data, child, parents, fixed)
         # Filled cells would echo the form that filled them, so the rows that show it all choose.
-        available = AvailableFamily.of(data, child, parents)
-        if available.is_enough:
-            return model.best_form(*available, fixed)
+        key = (model, getattr(fixed, "criterion", None), child, *parents)
+        is_builtin = isinstance(fixed, CriterionScore) and fixed.keeps_its_criterion()
+        known = data.forms_beside_gaps if is_builtin else {}
+        if key not in known and (available := AvailableFamily.of(data, child, parents)).is_enough:
+            known[key] = model.best_form(*available, fixed)
+        if key in known:
+            return cast(Form, known[key])
         filled = from_observed_values(data.distinct(), graph, np.random.default_rng(0))
         return model.best_form(filled, child, parents, fixed)
 
