@@ -12,9 +12,9 @@ from benchmarks.timing import header, row, timed
 N_TABLES = 200
 
 
-def learned(frame):
+def learned(frame, probabilities=False):
     data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
-    return bn.learn_graph(data, edge_prior="uniform", probabilities=False).graph
+    return bn.learn_graph(data, edge_prior="uniform", probabilities=probabilities).graph
 
 
 def punched_by_column(frame, share, seed):
@@ -27,7 +27,8 @@ def punched_by_column(frame, share, seed):
 
 def quality(tables, peers, options):
     cases = [mixed_table(20, 1000, [options.seed, number]) for number in range(3)]
-    header("empty", "wrong pairs", "seconds", "times the complete tables'")
+    header("empty", "wrong pairs", "the search, s", "ratio", "with probabilities", "ratio")
+    learned(punched(cases[0][0][:200], 0.1, 0), probabilities=True)  # to load the kernels
     whole = None
     for label, punch, share in [
         ("none", punched, 0),
@@ -35,11 +36,12 @@ def quality(tables, peers, options):
         ("20%", punched, 0.2),
         ("20%, by another column", punched_by_column, 0.2),
     ]:
-        runs = [timed(learned, punch(frame, share, options.seed)) for frame, _ in cases]
+        frames = [punch(frame, share, options.seed) for frame, _ in cases]
+        runs, plain = ([timed(learned, f, is_plain) for f in frames] for is_plain in (False, True))
         wrong = sum(wrong_pairs(g.edges, case[1]) for (_, g), case in zip(runs, cases, strict=True))
-        seconds = sum(seconds for seconds, _ in runs)
-        whole = whole or seconds
-        row(label, wrong, seconds, seconds / whole)
+        seconds = np.array([sum(seconds for seconds, _ in each) for each in (runs, plain)])
+        whole = seconds if whole is None else whole
+        row(label, wrong, seconds[0], seconds[0] / whole[0], seconds[1], seconds[1] / whole[1])
 
 
 def noise(tables, peers, options):
