@@ -38,6 +38,7 @@ RACES = {
     "graph-trials": graph_trials.race,
     "effect-trials": effect_trials.race,
     "start": start.race,
+    "first-runs": start.plain_runs,
     "release": release_speed.race,
     "default-speed": default_speed.against_release,
     "default-discrete": default_speed.against_bic,

@@ -70,3 +70,27 @@ def race(tables, peers, options):
         theirs = operator.sub(*first_and_later("auto", released))
         job = "what the first default search of ALARM takes more"
         row(job, ours, options.against, theirs, ours / theirs)
+
+
+def plain_runs(tables, peers, options):
+    """`bnscore learn` on each of our tables: with an empty cache, again, and with a full one."""
+
+    def seconds(path, environment, *flags):
+        command = [*BNSCORE, "learn", path, *flags]
+        limits = {"capture_output": True, "check": True, "timeout": options.patience}
+        try:
+            return timed(subprocess.run, command, env=environment, **limits)[0]
+        except subprocess.TimeoutExpired:
+            return f"over {options.patience:g}"
+
+    def empty_cache():
+        return {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=tables.scratch)}
+
+    subprocess.run([*BNSCORE, "compile"], capture_output=True, check=True)
+    released = options.against and release.checked_out(options.against, tables.scratch)
+    header("table", "first, s", "second", "compiled", f"{options.against} --auto, first")
+    for path in sorted((release.ROOT / "datasets").glob("*.csv*")):
+        if "graph" not in path.name:
+            cold = os.environ | empty_cache()
+            ours = [seconds(path, environment) for environment in (cold, cold, os.environ)]
+            row(path.name, *ours, released and seconds(path, released | empty_cache(), "--auto"))
