@@ -35,14 +35,15 @@ WEIGHTS_PER_MEMBER = 3  # about, once its terms have been tried
 USUAL_PARENTS = 3
 WORK_PER_CALL = 0.02  # of a kernel
 
-_SECONDS_TO_COMPILE: dict[Kernel[..., None], float] = {
+# How long NumPy stands in for each: as long as it takes to compile, and enough for a small table.
+_SECONDS: dict[Kernel[..., None], float] = {
     residual_roots: 1,
-    score_separate_lines: 2,
-    score_normal_families: 6,
+    score_separate_lines: 5,
+    score_normal_families: 15,
     score_generalised_families: 20,
     score_mixed_families: 35,
 }
-STOPGAPS = {k: Stopgap(k, seconds=s, unasked=0.5) for k, s in _SECONDS_TO_COMPILE.items()}
+STOPGAPS = {k: Stopgap(k, seconds=s, unasked=0.5) for k, s in _SECONDS.items()}
 
 
 def expect_fits(work: float) -> None:
