@@ -13,13 +13,14 @@ from bnscore.inference.queries.interventions import set_in_each_row
 from bnscore.nodes.row_context import ROW_VARIABLE, RowContext
 
 
-def placed(nodes: Nodes, context: RowContext) -> Nodes:
+def placed(nodes: Nodes, context: RowContext, *, may_change: bool = False) -> Nodes:
     """Where that matters, `ROW` becomes a root that every row must show: its number among them.
 
-    So no engine needs to know of any context.
+    So no engine needs to know of any context. Nodes that `may_change` get it in any case, since a
+    refit may give one intercepts.
     """
     found = {name: node.in_context(context) for name, node in nodes.items()}
-    if not any(ROW in node.parents for node in found.values()):
+    if not may_change and not any(ROW in node.parents for node in found.values()):
         return nodes
     return {ROW: set_in_each_row(ROW_VARIABLE), **found}
 

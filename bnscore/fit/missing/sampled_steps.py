@@ -82,7 +82,8 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
     def _nodes(self, families: Sequence[FamilyFit], prior: CellPrior) -> Nodes:
         with recording_provenance(quietly=True):  # the last fit warns of what lasts
             nodes = {one.child: one.distribution(Hyperparameters(prior)) for one in families}
-        return placed({name: nodes[name] for name in self.graph.topological_order()}, self._context)
+        in_order = {name: nodes[name] for name in self.graph.topological_order()}
+        return placed(in_order, self._context, may_change=bool(self.data.n_subjects))
 
     def climb(
         self, parameters: Nodes, prior: CellPrior, tolerance: float, max_steps: int

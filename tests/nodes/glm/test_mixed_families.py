@@ -137,3 +137,16 @@ def test_a_named_score_takes_regressions_unless_it_serves_only_tables():
     data = bn.Dataset(frame, subject="who")
     assert bn.score_graph(data, [], score="bic").graph.annotations.model == "auto"
     assert "as independent" in str(bn.score_graph(data, [], score="k2"))
+
+
+@pytest.mark.parametrize("seed", [44, 76])
+def test_a_node_may_gain_its_intercepts_between_two_steps_of_em(seed):
+    """The subjects differ so little that one filling favours intercepts, and another does not."""
+    random, who = np.random.default_rng(seed), np.arange(200) // 5
+    x = random.normal(size=200)
+    y = x + random.normal(size=200) + 0.4 * random.normal(size=40)[who]
+    frame = pd.DataFrame({"x": x, "y": y}).mask(random.random((2, 200)).T < 0.3)
+    data = bn.Dataset(frame.assign(id=who), subject="id")
+    network = bn.fit_network(data, "x -> y", model="linear")
+    low, high = (network.query("y", do={"x": value}).mean for value in (0, 1))
+    assert high - low == approx(1, abs=0.3)
