@@ -151,6 +151,17 @@ def test_a_result_depends_neither_on_the_kernels_nor_on_the_threads(columns, mon
     assert by_numpy[2] == pytest.approx(matrix, abs=1e-6)
 
 
+def test_the_kernel_takes_a_hazard_of_the_most_pieces():
+    frame = followed_up(every_kind(0, 2000))[["x", "days", "died"]]
+    frame.loc[0, ["days", "died"]] = 1e4, False
+    setup = set_up(bn.Dataset(frame, events={"days": "died"}), None, None)
+    data, score, form = setup.data, setup.score, setup.model.forms[-1]
+    child, parents = data.index["days"], [data.index["x"]]
+    assert len(data.variables[child].follow_up.knots) == 31
+    expected = score(by_numpy(form, data, child, parents, score))
+    assert form.batch(data, child, score.criterion)([parents]) == pytest.approx([expected])
+
+
 def test_a_family_beyond_the_kernels_is_left_to_numpy():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(100, 23))).add_prefix("x")

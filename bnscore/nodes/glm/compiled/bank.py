@@ -14,7 +14,6 @@ import numpy as np
 
 from bnscore.core.context import SUBJECT
 from bnscore.core.jit import Kernel
-from bnscore.data.follow_up import MAX_PIECES
 from bnscore.data.shapes import log_prior_of
 from bnscore.glm.intercepts import Spreads
 from bnscore.glm.likelihoods.hazard import ProportionalHazards
@@ -241,7 +240,7 @@ def _generalised_child(root: GeneralisedFamily) -> GeneralisedChild | None:
     elif isinstance(likelihood, ProportionalHazards):
         values, counts = np.append(likelihood.starts, np.inf), likelihood.events(y, weights)
         y, constant = y / likelihood.unit, -counts.sum() * math.log(likelihood.unit)
-        is_served = likelihood.n_others <= MAX_PIECES
+        is_served = likelihood.n_others < 2 * MAX_STATES  # the room in `Rows.slopes`
     else:
         values, places = np.unique(y, return_inverse=True)
         counts = np.bincount(places, weights)
