@@ -206,12 +206,12 @@ class Encoded:
         return {}
 
     @cached_property
-    def forms_beside_gaps(self) -> dict[Hashable, Any]:
+    def available_case_forms(self) -> dict[Hashable, Any]:
         """Those that the rows showing a family chose. The graphs of a search share most."""
         return {}
 
     def __getstate__(self) -> dict[str, object]:
-        caches = ("_blocks", "fitted_families", "forms_beside_gaps")
+        caches = ("_blocks", "fitted_families", "available_case_forms")
         return {name: value for name, value in vars(self).items() if name not in caches}
 
     # Shapes

@@ -81,7 +81,7 @@ def fit_graph(
         # Filled cells would echo the form that filled them, so the rows that show it all choose.
         key = (model, getattr(fixed, "criterion", None), child, *parents)
         is_builtin = isinstance(fixed, CriterionScore) and fixed.keeps_its_criterion()
-        known = data.forms_beside_gaps if is_builtin else {}
+        known = data.available_case_forms if is_builtin else {}
         if key not in known and (available := AvailableFamily.of(data, child, parents)).is_enough:
             known[key] = model.best_form(*available, fixed)
         if key in known:

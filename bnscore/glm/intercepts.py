@@ -23,7 +23,7 @@ SUBJECTS_PER_OCTAVE = 25  # more tell τ so well that its values must lie closer
 USUAL_SPREAD = 2**-0.5
 SPREAD_PRECISION = 1 / 1.2**2
 NUDGE = 1e-6  # of a finite difference
-MAX_STEPS = 100
+MAX_SETTLING_STEPS = 100
 SETTLED = 1e-9  # nats, of a step of the intercepts
 FIRST_REACH, REACH_KEPT = 2.0, 0.9  # of such a step, which must shorten or it might swing
 
@@ -107,7 +107,7 @@ class InterceptFit:
         """Take the intercepts to their mode. Return the rows' slopes and curvatures there, and how
         those fall with each predictor: [predictor, predictor, row] and [predictor, row]."""
         identity = np.eye(self._likelihood.width)
-        for number in range(MAX_STEPS):
+        for number in range(MAX_SETTLING_STEPS):
             slopes, bends = self.in_predictor(theta)
             nudged = [
                 self._likelihood.in_predictor(

@@ -103,7 +103,7 @@ def _alternate(
         if not alternation.incumbent.trace and alternation.best == tuple(start):
             raise
         ending = Ending.INTERRUPTED
-    problem.data.forms_beside_gaps.update(alternation.problem.data.forms_beside_gaps)
+    problem.data.available_case_forms.update(alternation.problem.data.available_case_forms)
     solved = replace(problem, score=alternation.score, edge_prior=alternation.problem.edge_prior)
     return solved, alternation.incumbent.outcome(ending)
 

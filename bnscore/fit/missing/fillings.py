@@ -16,7 +16,7 @@ NEGLIGIBLE_SHARE = 1e-9  # of a row, in one hidden state
 
 
 def copies_of_rows(data: Encoded, copies: int) -> tuple[np.ndarray, float]:
-    """How many each row gets, as far as there is room; and an observation with gaps, on average."""
+    """How many each row gets, as far as there is room; and the mean for one with gaps."""
     is_drawn = [name not in data.hidden[:1] for name in data.names]
     has_gap = ~data.is_observed()[is_drawn].all(axis=0)
     observations = data.row_weights.clip(1)

@@ -39,7 +39,7 @@ def sampled_log_likelihood(
     max_replicates: int,
     other_error: float,
 ) -> SampledLikelihood:
-    """`fillings` were last drawn under these nodes. Each replicate starts from another copy.
+    """`fillings` were last drawn under these nodes. The replicates take their copies in turn.
 
     There is no gain in an error far below the `other_error` that will be added to it.
     """

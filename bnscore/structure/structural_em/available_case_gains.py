@@ -32,7 +32,7 @@ Families = Mapping[int, Parents]
 
 MIN_GAIN_OF_REVERSAL = 2.0  # the search of the filled rows had more rows to choose a direction by
 NEGLIGIBLE = 0.05  # the share of the rows that lack one of a pair
-MUCH = 0.25  # the same
+OFTEN_DRAWN = 0.25  # such a share, from which a filling may hide a better direction
 HIDDEN_GAIN = 15.0  # nats that a filling may hide where half of the rows do
 SELDOM = 0.4  # a share of missing cells
 
@@ -82,7 +82,7 @@ class AvailableCases:
             allowed_toggle_gains(self._filled.scorer(self._monitor, len(graph) ** 2), graph)
         )
         # A filling leans toward the forms that it was drawn from, which tells where much is drawn.
-        gains[REVERSE, shares < 1 - MUCH] = 0
+        gains[REVERSE, shares < 1 - OFTEN_DRAWN] = 0
         return np.asarray(is_often_drawn & ~(gains < -HIDDEN_GAIN * (1 / shares - 1)))
 
     def after_turning(self, graph: Sequence[Parents]) -> list[list[Parents]]:

@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, routine
-from bnscore.glm.intercepts import FIRST_REACH, MAX_STEPS, NUDGE, REACH_KEPT, SETTLED, Spreads
+from bnscore.glm.intercepts import (
+    FIRST_REACH,
+    MAX_SETTLING_STEPS,
+    NUDGE,
+    REACH_KEPT,
+    SETTLED,
+    Spreads,
+)
 from bnscore.glm.likelihoods.likelihood import Likelihood
 from bnscore.nodes.glm.compiled.derivatives import (
     MAX_PARAMETERS,
@@ -148,7 +155,7 @@ def _settle(
     modes, steps, starts, reach = subjects.modes, subjects.steps, subjects.starts, FIRST_REACH
     for p in range(child.width):
         _add_by_subject(rows.eta[p], starts, modes[p], 1.0)
-    for _ in range(MAX_STEPS):
+    for _ in range(MAX_SETTLING_STEPS):
         of_each_row(child, rows, theta, starts[-1])
         if not _newton_steps(child, rows, subjects, precision) >= SETTLED:
             break
@@ -184,7 +191,7 @@ def _cross_and_pull(
     n_slots: int,
     precision: float,
 ) -> None:
-    """`crosses` has the parameters of θ, and then the determinants' slopes in the intercepts."""
+    """`crosses` gets θ's parameters, then ln τ, and last the determinants' own slopes."""
     first, width, starts, crosses = child.n_extras, child.width, subjects.starts, subjects.crosses
     n, d = starts[-1], first + n_slots * width
     for p in range(width):
@@ -265,7 +272,10 @@ def integrated(
 def correction(
     child: GeneralisedChild, rows: Rows, subjects: Subjects, theta: np.ndarray, spread: float
 ) -> float:
-    """What `InterceptFit.corrected` adds to the value that `integrated` last gave."""
+    """What `InterceptFit.corrected` adds to the value that `integrated` last gave.
+
+    It leaves `rows` at the last point of the quadrature, and not at the mode.
+    """
     starts, roots, each = subjects.starts, subjects.roots, range(len(subjects.doubts))
     total = 0.0
     for p in range(child.width):
