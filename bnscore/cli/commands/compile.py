@@ -18,7 +18,7 @@ CHAIN = "A -> B -> C"
 def compile() -> None:
     """Compile everything now, so that later jobs run at full speed.
 
-    Run it once after installing, or when building an image. It takes a minute or two. To choose
+    Run it once after installing, or when building an image. It takes about two minutes. To choose
     the folder of the cache, set NUMBA_CACHE_DIR, now and in later runs.
 
     Example: bnscore compile
