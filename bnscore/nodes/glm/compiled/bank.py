@@ -158,10 +158,8 @@ class Bank:
         kind: Hashable = GeneralisedChild
         kernel: Kernel[..., None] = score_generalised_families
         if isinstance(root, SubjectlessFamily):
-            kind, kernel = (
-                (root.design.table.rows_key(root.child_number), child.width, Subjects),
-                score_mixed_families,
-            )
+            kind = (root.design.table.rows_key(root.child_number), child.width, Subjects)
+            kernel = score_mixed_families
         score = kernel.fixed_by_first_call()
 
         def run(parents: np.ndarray, scores: np.ndarray) -> Choice:
@@ -232,10 +230,8 @@ def _generalised_child(root: GeneralisedFamily) -> GeneralisedChild | None:
         contrasts, counts = likelihood.contrasts, np.bincount(root.y, weights, likelihood.r)
         is_served = 1 < likelihood.r <= MAX_STATES
     elif isinstance(likelihood, SinhArcsinh):
-        y, constant = (
-            (y - likelihood.centre) / likelihood.unit,
-            -root.n_samples * math.log(likelihood.unit),
-        )
+        y = (y - likelihood.centre) / likelihood.unit
+        constant = -root.n_samples * math.log(likelihood.unit)
         is_served = np.abs(y).max() <= MAX_MEASUREMENT
     elif isinstance(likelihood, ProportionalHazards):
         values, counts = np.append(likelihood.starts, np.inf), likelihood.events(y, weights)
@@ -245,10 +241,8 @@ def _generalised_child(root: GeneralisedFamily) -> GeneralisedChild | None:
         values, places = np.unique(y, return_inverse=True)
         counts = np.bincount(places, weights)
         is_served = values[-1] <= MAX_COUNT
-    width, has_constant = (
-        likelihood.width,
-        not isinstance(likelihood, Ordinal | ProportionalHazards),
-    )
+    width = likelihood.width
+    has_constant = not isinstance(likelihood, Ordinal | ProportionalHazards)
     start = np.roll(start, -width) if has_constant else np.append(start, 0.0)
     settings = (_CODES[type(likelihood)], len(start) - width, width, has_constant, float(constant))
     arrays = map(np.array, (start, y, weights, contrasts, values, counts))

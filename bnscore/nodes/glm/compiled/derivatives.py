@@ -19,6 +19,7 @@ from bnscore.nodes.glm.compiled.vector_math import (
     PADDING,
     aligned_zeros,
     combine,
+    copy_first,
     exp,
     log,
     weighted_products,
@@ -161,7 +162,7 @@ def bend_between(child: GeneralisedChild, rows: Rows, p: int, q: int, n: int) ->
 @routine
 def mean_bends(child: GeneralisedChild, rows: Rows, out: np.ndarray, n: int) -> None:
     """Those of `Likelihood.in_predictor`, weighted."""
-    weights, bends = rows.weights, rows.bends
+    weights = rows.weights
     if child.likelihood == SOFTMAX:
         for state in range(child.width + 1):
             shares = rows.by_state[state]
@@ -173,8 +174,7 @@ def mean_bends(child: GeneralisedChild, rows: Rows, out: np.ndarray, n: int) -> 
         for row in range(n):
             out[row] = weights[row] * mean_square
     else:
-        for row in range(n):
-            out[row] = bends[row]
+        copy_first(out, rows.bends, n)
 
 
 # Softmax. Like each likelihood, it returns the terms that it leaves out of `log_densities`.

@@ -43,6 +43,7 @@ from bnscore.nodes.glm.compiled.term_choice import (
 from bnscore.nodes.glm.compiled.vector_math import (
     aligned_zeros,
     combine,
+    copy_first,
     factor_row,
     substitute,
     weighted_products,
@@ -170,8 +171,7 @@ def _best_score(
     n_steps: int,
 ) -> float:
     promises = space.best.promises
-    for parameter in range(len(child.start)):
-        space.best.theta[parameter] = child.start[parameter]
+    copy_first(space.best.theta, child.start, len(child.start))
     n_best, _, log_prior = arrange(terms, choice, slots, n_steps, NONE, NONE)
     best, log_likelihood = _fit(slots, child, space, subjects, n_best, 1, True)
     if not best > -math.inf:
@@ -269,10 +269,8 @@ def _keep_as_best(
 ) -> None:
     """That which was fitted last. The slots then weigh each row by its mean curvature."""
     rows, best, width, n = space.rows, space.best, child.width, slots.state[N_ROWS]
-    for slot in range(n_slots):
-        best.names[slot] = slots.names[slot]
-    for parameter in range(child.n_extras + n_slots * width):
-        best.theta[parameter] = space.climb.theta[parameter]
+    copy_first(best.names, slots.names, n_slots)
+    copy_first(best.theta, space.climb.theta, child.n_extras + n_slots * width)
     bends, weights, turn = slots.weights, rows.weights, rows.products
     reweigh(slots, slots.state[WEIGHTING] + 1)
     mean_bends(child, rows, bends, n)

@@ -57,11 +57,8 @@ class Subjects(NamedTuple):
     def allocate(cls, rows: np.ndarray, of_rows: np.ndarray, likelihood: Likelihood) -> Subjects:
         """`of_rows` numbers each row's subject, rising from 0 and skipping none."""
         starts = np.append(0, np.cumsum(np.bincount(of_rows)))
-        n_subjects, width, (points, shares) = (
-            len(starts) - 1,
-            likelihood.width,
-            likelihood.normal_points,
-        )
+        n_subjects, width = len(starts) - 1, likelihood.width
+        points, shares = likelihood.normal_points
         modes, slopes, steps = np.zeros((3, width, n_subjects))
         return cls(
             rows=rows,
@@ -117,12 +114,8 @@ def _newton_steps(
     child: GeneralisedChild, rows: Rows, subjects: Subjects, precision: float
 ) -> float:
     """Those of the intercepts alone. It returns twice what they promise."""
-    roots, steps, starts, each = (
-        subjects.roots,
-        subjects.steps,
-        subjects.starts,
-        range(len(subjects.doubts)),
-    )
+    roots, steps, starts = subjects.roots, subjects.steps, subjects.starts
+    each = range(len(subjects.doubts))
     for p in range(child.width):
         for q in range(p + 1):
             bend_between(child, rows, p, q, starts[-1])
@@ -254,10 +247,8 @@ def integrated(
     for i in range(d):
         rows.gradient[i] += subjects.pulls[i]
         rows.curvature[d, i] = 0
-    rows.gradient[d], rows.curvature[d, d] = (
-        squares - explained,
-        2 * (squares + spread_of_explained),
-    )
+    rows.gradient[d] = squares - explained
+    rows.curvature[d, d] = 2 * (squares + spread_of_explained)
     for i in range(d + 2):
         _substitute(subjects.roots, crosses[i], width)
     for p in range(width):

@@ -24,7 +24,7 @@ from bnscore.nodes.glm.compiled.derivatives import (
     derivatives,
 )
 from bnscore.nodes.glm.compiled.intercepts import Subjects, integrated
-from bnscore.nodes.glm.compiled.vector_math import factor_row, substitute
+from bnscore.nodes.glm.compiled.vector_math import copy_first, factor_row, substitute
 
 
 class Climb(NamedTuple):
@@ -72,8 +72,7 @@ def laplace(
             n_halvings += 1
             continue
         log_likelihood, height, n_steps, n_halvings = value, value - penalty, n_steps + 1, 0
-        for i in range(d):
-            theta[i] = ahead[i]
+        copy_first(theta, ahead, d)
         promise, is_peak = _uphill_step(rows, climb, d)
         if promise < min_gain:
             break

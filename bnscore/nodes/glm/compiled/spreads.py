@@ -20,7 +20,7 @@ from bnscore.nodes.glm.compiled.intercepts import (
     integrated,
 )
 from bnscore.nodes.glm.compiled.newton import Climb, laplace
-from bnscore.nodes.glm.compiled.vector_math import log
+from bnscore.nodes.glm.compiled.vector_math import copy_first, log
 from bnscore.nodes.glm.mixed_families import (
     LEAST_SPREAD,
     MAX_FIRST_SPREAD,
@@ -93,12 +93,8 @@ def _with_intercepts(
     first_spread: float,
 ) -> tuple[float, float]:
     """It leaves `climb` and `rows` at the peak."""
-    theta, peak, in_hand, n = (
-        climb.theta,
-        subjects.peak,
-        subjects.spreads_in_hand,
-        subjects.starts[-1],
-    )
+    theta, peak, in_hand = climb.theta, subjects.peak, subjects.spreads_in_hand
+    n = subjects.starts[-1]
     (values, log_priors), d = subjects.spreads, child.n_extras + n_slots * child.width
     in_hand[ORIGIN] = USUAL_SPREAD
     theta[d], climb.precisions[d] = math.log(first_spread / USUAL_SPREAD), SPREAD_PRECISION
@@ -107,14 +103,14 @@ def _with_intercepts(
         return math.nan, math.nan
     spread = in_hand[FITTED] = USUAL_SPREAD * math.exp(theta[d])
     of_rows += correction(child, rows, subjects, theta, spread)
-    _copy(peak, theta, d)
+    copy_first(peak, theta, d)
     peak[d], climb.precisions[d] = 0, PINNED
     above = 0
     while above < len(values) and values[above] < spread:
         above += 1
     total = highest = -math.inf
     for start, stop, direction in ((above - 1, -1, -1), (above, len(values), 1)):
-        _copy(theta, peak, d + 1)
+        copy_first(theta, peak, d + 1)
         for place in range(start, stop, direction):
             in_hand[ORIGIN] = max(values[place], LEAST_SPREAD)
             evidence = laplace(child, rows, climb, subjects, x, n_slots, n, ROUGH_GAIN)[0]
@@ -126,13 +122,7 @@ def _with_intercepts(
             total, highest = np.logaddexp(total, evidence), max(highest, evidence)
             if evidence < highest - NEGLIGIBLE:
                 break
-    _copy(theta, peak, d + 1)
+    copy_first(theta, peak, d + 1)
     in_hand[ORIGIN] = spread
     integrated(child, rows, subjects, theta, x, n_slots)
     return total, of_rows
-
-
-@helper
-def _copy(to: np.ndarray, values: np.ndarray, count: int) -> None:
-    for place in range(count):
-        to[place] = values[place]

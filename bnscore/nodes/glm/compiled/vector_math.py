@@ -55,6 +55,12 @@ def log(x: float) -> float:
     return float(np.float64(np.int32(k)) * LN_2 + 2 * s * series)
 
 
+@helper
+def copy_first(out: np.ndarray, values: np.ndarray, count: int) -> None:
+    for place in range(count):
+        out[place] = values[place]
+
+
 @routine
 def weighted_sum(weights: np.ndarray, values: np.ndarray, n: int) -> float:
     total = 0.0
