@@ -198,35 +198,32 @@ class MixedFamily(GeneralisedFamily):
         """With what the other values of τ add: those below the best, and then those above."""
         values, log_priors = Spreads.of(len(self.first_intercepts))
         above = int(values.searchsorted(self.spread))
-        log_joints = [-math.inf]
+        log_joints, of_best = [-math.inf], self._evidence(self.mode)
         for places in (range(above - 1, -1, -1), range(above, len(values))):
             fit = InterceptFit(self.likelihood, self.data[0], self.subjects, self._fit.intercepts)
             theta = self.mode.theta
             for place in places:
-                theta, gain = self._gain_at(fit, theta, max(values[place], LEAST_SPREAD))
-                log_joints.append(gain + log_priors[place])
+                mode = self._mode_at(fit, theta, max(values[place], LEAST_SPREAD))
+                theta = mode.theta
+                log_joints.append(self._evidence(mode) - of_best + log_priors[place])
                 if log_joints[-1] < max(log_joints) - NEGLIGIBLE:
                     break
         return super().log_prior_of_terms + float(np.logaddexp.reduce(log_joints))
 
-    def _gain_at(
-        self, fit: InterceptFit, start: np.ndarray, spread: float
-    ) -> tuple[np.ndarray, float]:
-        """The mode under another τ, and its evidence less that under the best."""
+    def _evidence(self, mode: Maximum) -> float:
+        """Under one τ, and up to what all share."""
+        log_determinant = np.linalg.slogdet(mode.curvature)[1]
+        return float(mode.log_likelihood - (self.precisions @ mode.theta**2 + log_determinant) / 2)
 
+    def _mode_at(self, fit: InterceptFit, start: np.ndarray, spread: float) -> Maximum:
         def derivatives(theta: np.ndarray) -> Derivatives:
             value, slopes, bends = fit.derivatives(
                 np.append(theta, math.log(spread / USUAL_SPREAD))
             )
             return Derivatives(value, slopes[:-1], bends[:-1, :-1])
 
-        def evidence(peak: Maximum, of_rows: float) -> float:
-            width = np.linalg.slogdet(peak.curvature)[1]
-            return float(of_rows - (self.precisions @ peak.theta**2 + width) / 2)
-
-        best, other = self.mode, maximise(derivatives, self.precisions, start, ROUGH_GAIN)
-        of_rows = fit.corrected(other.theta, spread, other.log_likelihood)
-        return other.theta, evidence(other, of_rows) - evidence(best, best.log_likelihood)
+        mode = maximise(derivatives, self.precisions, start, ROUGH_GAIN)
+        return mode._replace(log_likelihood=fit.corrected(mode.theta, spread, mode.log_likelihood))
 
     @cached_property
     def log_likelihood(self) -> float:
