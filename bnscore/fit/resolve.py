@@ -79,9 +79,9 @@ def fit_graph(
         if not data.has_gaps:
             return model.best_form(data, child, parents, fixed)
         # Filled cells would echo the form that filled them, so the rows that show it all choose.
-        key = (model, getattr(fixed, "criterion", None), child, *parents)
-        is_builtin = isinstance(fixed, CriterionScore) and fixed.keeps_its_criterion()
-        known = data.available_case_forms if is_builtin else {}
+        criterion = fixed.criterion if isinstance(fixed, CriterionScore) else None
+        known = data.available_case_forms if criterion else {}  # a user's score may have no hash
+        key = (model, criterion, child, *parents)
         if key not in known and (available := AvailableFamily.of(data, child, parents)).is_enough:
             known[key] = model.best_form(*available, fixed)
         if key in known:
