@@ -16,6 +16,10 @@ LEARN = [*BNSCORE, "learn", "--score", "bic"]  # not --no-auto, which earlier re
 ALARM = release.ROOT / "datasets/alarm.csv.gz"
 
 
+def with_empty_cache(environment, tables):
+    return environment | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=tables.scratch)}
+
+
 def race(tables, peers, options):
     """Medians of seven runs, but for the first runs."""
 
@@ -27,7 +31,7 @@ def race(tables, peers, options):
         command = [*LEARN, ALARM, "--search", search]
         firsts = []
         for _ in range(2):
-            cold = environment | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=tables.scratch)}
+            cold = with_empty_cache(environment, tables)
             firsts.append(seconds(*command, runs=1, env=cold))
         # A first run may leave the cache empty, which would flatter the difference.
         later = environment if warm_up else cold
@@ -83,14 +87,12 @@ def plain_runs(tables, peers, options):
         except subprocess.TimeoutExpired:
             return f"over {options.patience:g}"
 
-    def empty_cache():
-        return {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=tables.scratch)}
-
     subprocess.run([*BNSCORE, "compile"], capture_output=True, check=True)
     released = options.against and release.checked_out(options.against, tables.scratch)
     header("table", "first, s", "second", "compiled", f"{options.against} --auto, first")
     for path in sorted((release.ROOT / "datasets").glob("*.csv*")):
         if "graph" not in path.name:
-            cold = os.environ | empty_cache()
+            cold = with_empty_cache(os.environ, tables)
             ours = [seconds(path, environment) for environment in (cold, cold, os.environ)]
-            row(path.name, *ours, released and seconds(path, released | empty_cache(), "--auto"))
+            theirs = released and seconds(path, with_empty_cache(released, tables), "--auto")
+            row(path.name, *ours, theirs)
