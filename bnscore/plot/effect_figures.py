@@ -70,9 +70,8 @@ def _response(axes: Axes, result: Effect) -> None:
     cause = label(contrast.cause.name)
     axes.set_title(f"{label(contrast.outcome.name)}, if {cause} were set")
     axes.set(xlabel=cause, ylabel=_quantity(contrast))
-    axes.locator_params(
-        axis="y", nbins=6
-    )  # or longer ticks may come after the layout has made room
+    # Or longer ticks may come after the layout has made room.
+    axes.locator_params(axis="y", nbins=6)
     if contrast.cause.is_discrete:
         places = np.arange(len(curve))
         axes.vlines(places, curve["lower"], curve["upper"], color=BLUE, label="95% interval")
