@@ -23,6 +23,7 @@ MIN_EXCESS = 0.3  # of kurtosis
 N_KNOTS = 9
 MAX_POINTS = 300  # that stand for a column while asinh is fitted to it
 LEAST_WIDTH = 0.02  # of asinh, as a share of the middle of the data
+FAR = 1e100  # times that middle; no square may overflow
 FURTHEST_SHARE = 0.005
 REACH = 1.0  # times a column's range; no draw goes further beyond it, except in a series
 WILD_GAP = 3  # times the middle of the data
@@ -120,7 +121,8 @@ def _has_heavy_tails(margin: Margin) -> bool:
         return False
     shares = margin.counts / margin.counts.sum()
     deviations = (margin.values - margin.values @ shares) / np.ptp(margin.values)
-    kurtosis = deviations**4 @ shares / (deviations**2 @ shares) ** 2
+    squares = deviations**2
+    kurtosis = squares**2 @ shares / (squares @ shares) ** 2
     return bool(kurtosis > 3 + max(MIN_EXCESS, 3 * math.sqrt(24 / margin.counts.sum())))
 
 
@@ -234,15 +236,17 @@ def _asinh_of(margin: Margin) -> Asinh:
     """By maximum likelihood, on ever finer grids, in units of the middle of the data."""
     low, high = margin.middle.tolist()
     y, counts = _thinned(margin)
-    y = (y - low) / (high - low)
+    y = ((y - low) / (high - low)).clip(-FAR, FAR)
     least_log_width = math.log(max(LEAST_WIDTH, margin.rounding_step / (high - low)))
     centre, log_width, reach = 0.5, -1.5, 1.0
     steps = np.linspace(-1, 1, 7)
     for _ in range(5):
         centres = (centre + reach * steps).repeat(len(steps))[:, None]
         log_widths = np.tile(log_width + 2.5 * reach * steps, len(steps)).clip(least_log_width)
-        z = np.arcsinh((y - centres) / np.exp(log_widths)[:, None])
-        log_slopes = -log_widths[:, None] - np.log(np.cosh(z))
+        u = (y - centres) * np.exp(-log_widths)[:, None]
+        cosh = np.sqrt(1 + u * u)  # NumPy's own hyperbolic functions take three times as long
+        z = np.copysign(np.log(np.abs(u) + cosh), u)
+        log_slopes = -log_widths[:, None] - np.log(cosh)
         best = _highest_likelihood(z, log_slopes, counts).round(6).argmax()
         centre, log_width, reach = centres[best].item(), log_widths[best].item(), reach / 2.5
     return Asinh(low + centre * (high - low), math.exp(log_width) * (high - low))

@@ -39,8 +39,9 @@ def shape(residuals: np.ndarray) -> tuple[Statistic, Statistic]:
     """Their skew, and their excess kurtosis."""
     z = _standardised(residuals)
     n = np.count_nonzero(~np.isnan(residuals))
-    skew = float(np.sum(z**3) / n)
-    excess = float(np.sum(z**4) / n - 3)
+    squares = z * z
+    skew = float(squares @ z / n)
+    excess = float(squares @ squares / n - 3)
     return Statistic(skew, skew**2 * n / 6, 1), Statistic(excess, max(0, excess) ** 2 * n / 24, 1)
 
 
@@ -140,11 +141,12 @@ def columns_of(rows: Encoded, name: str, level: int = CURVE_LEVEL) -> np.ndarray
 
 def _standardised(residuals: np.ndarray) -> np.ndarray:
     """With 0 for NaN."""
-    if np.isnan(residuals).all():
-        return np.zeros(len(residuals))
-    return np.asarray(
-        np.nan_to_num((residuals - np.nanmean(residuals)) / (np.nanstd(residuals) or 1))
-    )
+    is_shown = ~np.isnan(residuals)
+    z = np.zeros(len(residuals))
+    if is_shown.any():
+        deviations = residuals[is_shown] - residuals[is_shown].mean()
+        z[is_shown] = deviations / (math.sqrt(deviations @ deviations / len(deviations)) or 1)
+    return z
 
 
 def _group_means(residuals: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -48,9 +48,10 @@ def unpruned_work(scorer: Scorer) -> float:
     if scorer.n > MAX_VARIABLES:
         return math.inf
     limits = scorer.constraints
+    n_optionals = limits.optional.sum(axis=1).tolist()
     n_sets = sum(
-        math.comb(int(optional.sum()), size)
-        for optional, required in zip(limits.optional, limits.required, strict=True)
+        math.comb(n_optional, size)
+        for n_optional, required in zip(n_optionals, limits.required, strict=True)
         for size in range(limits.max_parents - len(required) + 1)
     )
     work = _solving_work(scorer.n) + scorer.parent_sets_cost(n_sets)
