@@ -33,11 +33,13 @@ class KnownGains:
         self._gains: dict[tuple[int, int], list[tuple[float, float]]] = defaultdict(list)
         self._surprises: dict[tuple[int, int], float] = defaultdict(float)
         self._company: dict[tuple[int, int], int] = defaultdict(int)
+        self._recorded: set[tuple[tuple[int, int], int]] = set()
 
     def record(self, edge: tuple[int, int], others: int, guess: float, gain: float) -> None:
         """`edge` is the child and the parent, and `others` the mask of its other parents."""
-        if not math.isfinite(gain):
+        if not math.isfinite(gain) or (edge, others) in self._recorded:
             return
+        self._recorded.add((edge, others))
         expected, doubt = self._nearest(edge, guess)
         self._surprises[edge] += max(0.0, abs(gain - expected) - doubt)
         self._gains[edge] = [(guess, gain), *self._gains[edge][: MAX_RECORDS - 1]]
@@ -106,10 +108,10 @@ class SharingScorer:
 
     def scores_of(self, families: Sequence[FamilyKey]) -> list[float]:
         scores = self._known.scores
-        new = [family for family in dict.fromkeys(families) if family not in scores]
-        before = self.work
-        scores.update(zip(new, self._scorer.scores_of(new), strict=True))
-        self._known.work += self.work - before
+        if new := [family for family in dict.fromkeys(families) if family not in scores]:
+            before = self.work
+            scores.update(zip(new, self._scorer.scores_of(new), strict=True))
+            self._known.work += self.work - before
         return [scores[family] for family in families]
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
@@ -141,12 +143,13 @@ class SharingScorer:
                     continue
                 near, sign = (child, toggled(parents, other)), -1 if other in parents else 1
                 asked = ((child, other), mask & ~(1 << other), sign * changes.item(other))
-                gain, doubt = known.estimate(*asked)
-                is_loss = sign * (gain - self._prices[other]) + doubt < 0
-                is_enough = (is_loss or doubt <= self._max_doubt) and own > -math.inf
-                if is_enough and near not in known.scores:
-                    row[other] = own + sign * gain
-                elif near in known.scores or known.work < self._max_work:
+                if near not in known.scores:
+                    gain, doubt = known.estimate(*asked)
+                    is_loss = sign * (gain - self._prices[other]) + doubt < 0
+                    if (is_loss or doubt <= self._max_doubt) and own > -math.inf:
+                        row[other] = own + sign * gain
+                        continue
+                if near in known.scores or known.work < self._max_work:
                     wanted.append((near, family, other, sign, asked))
         scores = self.scores_of([near for near, *_ in wanted])
         for score, (_, family, other, sign, asked) in zip(scores, wanted, strict=True):
