@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -41,6 +42,11 @@ class MomentCache:
         self._zeros = self.standard.zeros
         self._cached: dict[object, GroupMoments] = {}
         self._n_cached = 0
+
+    @cached_property
+    def wide_codes(self) -> np.ndarray:
+        """In two bytes, so that one kernel serves every table."""
+        return self.rows.codes.astype(np.uint16)
 
     def by_group(self, child: int, factors: tuple[int, ...], columns: np.ndarray) -> GroupMoments:
         """The moments of some columns, by the factors' state, in the rows that count for a child.

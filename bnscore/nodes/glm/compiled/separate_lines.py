@@ -41,7 +41,7 @@ def separate_lines(moments: MomentCache, child: int, criterion: Criterion) -> Ba
         return None
     n, strength = data.n_rows, float(strength_of(criterion.prior))
     table = Table(
-        data.codes.astype(np.uint16),
+        moments.wide_codes,
         np.array(data.sizes),
         moments.standard.values,
         np.array([moments.columns.get(v, NONE) for v in range(len(data.names))]),
