@@ -47,7 +47,7 @@ TRUE_MARGIN = 6.0  # the same for the true score, which also sees what the stand
 MAX_SCREENING_WORK = 1.0
 SAMPLER_DOUBT = 2.0  # nats, of the score of a set that has not been drawn yet
 LEAST_BUDGET = 4.0  # in the scorer's units of work
-ROUND_EFFORT = 0.1  # few families are in reach, so a round needs less than a whole search
+ROUND_EFFORT = 0.05  # few families are in reach, so a round needs less than a whole search
 
 
 class StagedSearch:
@@ -146,11 +146,31 @@ class StagedSearch:
                 hill_climb(scorer, incumbent.best.parents, incumbent)
                 is_proposed = edge_matrix(incumbent.best.parents)
             if problem.data.shapes:  # a pair may help only together, which no climb would find
-                is_proposed |= self._screen.proposals(incumbent.best.parents)
+                is_proposed |= self._found_in_residuals(problem, incumbent.best.parents)
             is_new = is_proposed & ~self.is_candidate
             if not is_new.any():
                 break
             self.is_candidate |= both_ways(is_new)
+
+    def _found_in_residuals(self, problem: Problem, graph: Sequence[Parents]) -> np.ndarray:
+        """The screen's proposals, but for those that a fit shows to lose clearly."""
+        is_found = np.zeros_like(self.is_candidate)
+        if self.known.work >= self._max_work:
+            return is_found
+        screen = self._screen
+        by_child = self._monitor.map(lambda family: screen.proposals(*family), enumerate(graph))
+        trials = [
+            (child, added)
+            for child, proposals in enumerate(by_child)
+            for added in proposals
+            if not self.is_candidate[child, added].all()
+        ]
+        scorer = self.scorer_among(problem, problem.constraints.allowed)
+        own = scorer.scores_of(list(enumerate(graph)))
+        families = [(child, tuple(sorted({*graph[child], *added}))) for child, added in trials]
+        for (child, added), score in zip(trials, scorer.scores_of(families), strict=True):
+            is_found[child, added] |= score > own[child] - TRUE_MARGIN
+        return is_found
 
     def _stand_in_gains(self, graph: Sequence[Parents]) -> np.ndarray:
         return np.asarray(np.max([allowed_toggle_gains(s, graph) for s in self._stand_ins], axis=0))

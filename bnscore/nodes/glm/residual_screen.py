@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -41,23 +40,19 @@ class ResidualScreen:
         self._in_single_precision = self._x.astype(np.float32)  # twice as quick, and enough to rank
         owners = np.arange(len(narrow)).repeat(list(map(len, narrow)))
         self._owns = (owners == np.arange(len(narrow))[:, None]).astype(float)  # [variable, column]
-        self._proposed = functools.cache(self._proposed_for)
+        self.proposals = functools.cache(self._proposals)
 
-    def proposals(self, graph: Sequence[Parents]) -> np.ndarray:
-        """[child, parent]"""
-        is_proposed = [self._proposed(child, parents) for child, parents in enumerate(graph)]
-        return np.asarray(np.array(is_proposed) & self._constraints.optional)
-
-    def _proposed_for(self, child: int, parents: Parents) -> np.ndarray:
+    def _proposals(self, child: int, parents: Parents) -> list[Parents]:
+        """Each is one variable, or a pair."""
         table = self._design.table
         n = len(self._lines)
         is_proposed = np.zeros(n, bool)
         weights = self._design.weights_for(child)[self._rows]
         m = weights.sum()
         if m < MIN_ROWS or not self._is_affordable or not self._constraints.optional[child].any():
-            return is_proposed
+            return []
         if not len(self._lines[child]):
-            return is_proposed
+            return []
         residuals = self._residuals(child, parents, weights)
         weighted = residuals * weights
         for other, name in enumerate(table.names):
@@ -71,17 +66,18 @@ class ResidualScreen:
             spread = _whitened(residuals**2, weights) * weights
             of_spread = self._owns @ ((self._x @ spread.T) ** 2).sum(axis=1) / m
             is_proposed |= (_surprise(of_spread, widths, n) > 0) & (np.array(table.sizes) > 1)
+        is_open = self._constraints.allowed[child]
+        proposals: list[Parents] = [(v,) for v in np.flatnonzero(is_proposed & is_open).tolist()]
         if 0 < len(residuals) <= MAX_WIDTH:
             x = self._in_single_precision
             squares = sum(((x * r) @ x.T) ** 2 for r in weighted.astype(np.float32))
             freedom = len(residuals) * np.outer(widths, widths)
             surprises = _surprise(self._owns @ squares @ self._owns.T / m, freedom, n * n)
-            is_open = self._constraints.allowed[child]
             surprises[~np.triu(np.outer(is_open, is_open), 1)] = 0
             surprises[np.ix_(parents, parents)] = 0
-            for pair in np.argsort(-surprises.round(6), axis=None, kind="stable")[:MAX_PAIRS]:
-                is_proposed[list(divmod(pair, n))] |= surprises.flat[pair] > 0
-        return is_proposed
+            highest = np.argsort(-surprises.round(6), axis=None, kind="stable")[:MAX_PAIRS]
+            proposals += [divmod(pair, n) for pair in highest.tolist() if surprises.flat[pair] > 0]
+        return proposals
 
     def _residuals(self, child: int, parents: Parents, weights: np.ndarray) -> np.ndarray:
         x = np.vstack([np.ones(len(weights)), *(self._lines[parent] for parent in parents)])
