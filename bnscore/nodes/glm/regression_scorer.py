@@ -20,7 +20,7 @@ from bnscore.nodes.glm.compiled.generalised_scores import (
 )
 from bnscore.nodes.glm.compiled.normal_scores import score_normal_families
 from bnscore.nodes.glm.compiled.separate_lines import score_separate_lines
-from bnscore.nodes.glm.compiled.stand_in import residual_roots
+from bnscore.nodes.glm.compiled.stand_in import score_stand_ins
 from bnscore.nodes.glm.design import Design
 from bnscore.scorer.cache import BoundedCache
 from bnscore.scorer.scorer import FamilyKey, may_toggle, members, toggled
@@ -37,7 +37,7 @@ WORK_PER_CALL = 0.02  # of a kernel
 
 # How long NumPy stands in for each: as long as it takes to compile, and enough for a small table.
 _SECONDS: dict[Kernel[..., None], float] = {
-    residual_roots: 1,
+    score_stand_ins: 1,
     score_separate_lines: 5,
     score_normal_families: 15,
     score_generalised_families: 20,

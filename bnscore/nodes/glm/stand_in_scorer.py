@@ -20,7 +20,7 @@ from bnscore.glm.terms.factor import Factor
 from bnscore.graph.constraints import Constraints, Parents
 from bnscore.nodes.glm.background import absorbed_products, background_of
 from bnscore.nodes.glm.compiled.batch import NONE
-from bnscore.nodes.glm.compiled.stand_in import residual_roots
+from bnscore.nodes.glm.compiled.stand_in import StandInChild, score_stand_ins
 from bnscore.nodes.glm.design import Design
 from bnscore.nodes.glm.gram import Gram
 from bnscore.nodes.glm.long_tables import all_products
@@ -41,7 +41,7 @@ WORK_PER_ROW_OF_NEIGHBOURS = 3e-4
 WORK_PER_VARIABLE = 3e-6
 WORK_PER_FAMILY = 4e-5
 
-_STOPGAP = STOPGAPS[residual_roots]
+_STOPGAP = STOPGAPS[score_stand_ins]
 
 
 class StandInScorer(PlainScorer):
@@ -59,7 +59,7 @@ class StandInScorer(PlainScorer):
         super().__init__(data, self._score_one, constraints, monitor, is_small=is_small)
         self._is_guide = is_guide
         self._design = Design.of(data.choosing_rows or data)
-        self._edge_price = 0 if is_guide else EDGE_PENALTY * math.log(self.n)
+        self._edge_price = 0.0 if is_guide else EDGE_PENALTY * math.log(self.n)
         lines = [self._design.line(name).choice for name in data.names]
         self._blocks = [
             self._design.block(line._replace(level=level * (line.name != Factor.name)))
@@ -71,8 +71,8 @@ class StandInScorer(PlainScorer):
             places[: block.levels.count(0)]
             for places, block in zip(self._places, self._blocks, strict=True)
         ]
-        widths = np.array(list(map(len, self._places)))
-        self._starts, self._widths = np.array(starts), np.append(widths, 0)  # NONE has no columns
+        self._starts, widths = np.array(starts), np.diff(starts)
+        self._widest = int(widths.max())
         # The variables of each width, and their columns: those are extended together.
         self._groups = [
             (variables, np.array([self._places[variable] for variable in variables], int))
@@ -80,32 +80,37 @@ class StandInScorer(PlainScorer):
         ]
         self._rows: BoundedCache[np.ndarray] = BoundedCache(8 * self.n)
         self._ridged: dict[Hashable, np.ndarray] = {}
-        self._n_samples: dict[Hashable, float] = {}
-        self._of_children: dict[int, np.ndarray] = {}
-        self._residual_roots = residual_roots.fixed_by_first_call()
+        self._children: dict[int, StandInChild] = {}
+        self._kernel = score_stand_ins.fixed_by_first_call()
 
     @cached_property
     def _distinct(self) -> Encoded:
         """No family needs the rows."""
         return self._data
 
-    def _products(self, child: int) -> np.ndarray:
+    def _child(self, child: int) -> StandInChild:
+        if child not in self._children:
+            m, n_outputs = self._data.rows_for(child).n_samples, len(self._outputs[child])
+            price = 0.5 if self._is_guide else PENALTY * math.log(max(1, m)) / 2
+            prices = (price * n_outputs, self._edge_price)
+            self._children[child] = StandInChild(
+                child, n_outputs, float(m), *prices, self._products(child, m), self._starts
+            )
+        return self._children[child]
+
+    def _products(self, child: int, n_samples: float) -> np.ndarray:
         """Less what the child's subjects, seasons and trend would take up, if they matter to it."""
-        if child not in self._of_children:
-            spread, context = background_of(self._design, child)
-            key = (self._data.rows_key(child), spread, *(block.choice for block in context))
-            if key not in self._ridged:
-                if self._data.choosing_rows:
-                    products = all_products(self._data, child, self._blocks)
-                else:
-                    gram = Gram.of(self._design, child)
-                    products = absorbed_products(gram, self._blocks, spread, context)
-                self._n_samples[key] = m = self._data.rows_for(child).n_samples
-                ridged = products + RIDGE * max(1, m) * np.eye(len(products))
-                self._ridged[key] = np.ascontiguousarray(ridged)
-            self._n_samples[child] = self._n_samples[key]
-            self._of_children[child] = self._ridged[key]
-        return self._of_children[child]
+        spread, context = background_of(self._design, child)
+        key = (self._data.rows_key(child), spread, *(block.choice for block in context))
+        if key not in self._ridged:
+            if self._data.choosing_rows:
+                products = all_products(self._data, child, self._blocks)
+            else:
+                gram = Gram.of(self._design, child)
+                products = absorbed_products(gram, self._blocks, spread, context)
+            ridged = products + RIDGE * max(1, n_samples) * np.eye(len(products))
+            self._ridged[key] = np.ascontiguousarray(ridged)
+        return self._ridged[key]
 
     def _inputs(self, parents: Parents) -> list[int]:
         return [0, *(place for parent in parents for place in self._places[parent])]
@@ -114,14 +119,13 @@ class StandInScorer(PlainScorer):
         self, child: int, roots: np.ndarray, n_inputs: int | np.ndarray
     ) -> np.ndarray:
         """The score from the diagonal of a Cholesky factor of R, which is its last axis."""
-        m = self._n_samples[child]
-        price = 0.5 if self._is_guide else PENALTY * math.log(max(1, m)) / 2
-        return np.asarray(-m * np.log(roots).sum(axis=-1) - price * n_inputs * roots.shape[-1])
+        of = self._child(child)
+        return np.asarray(-of.n_samples * np.log(roots).sum(axis=-1) - of.column_price * n_inputs)
 
     def _score_one(self, _: Encoded, child: int, parents: Parents) -> float:
         inputs = self._inputs(parents)
         places = [*inputs, *self._outputs[child]]
-        root = np.linalg.cholesky(self._products(child).take(places, 0).take(places, 1))
+        root = np.linalg.cholesky(self._child(child).products[np.ix_(places, places)])
         score = self._of_residuals(child, root.diagonal()[len(inputs) :], len(inputs))
         return float(score) - self._edge_price * len(parents)
 
@@ -141,9 +145,11 @@ class StandInScorer(PlainScorer):
 
     def _toggled_scores(self, child: int, parents: Parents) -> np.ndarray:
         if not _STOPGAP.takes():
-            sets = np.full((self.n, len(parents) + 1), (*parents, NONE))
-            sets[:, -1] = np.arange(self.n)
-            sets[[*parents, child], -1] = sets[list(parents), np.arange(len(parents))] = NONE
+            sets = np.empty((self.n, len(parents) + 1), int)
+            sets[:, :-1], sets[:, -1] = parents, np.arange(self.n)
+            sets[child, -1] = NONE
+            for place, parent in enumerate(parents):
+                sets[parent, place] = sets[parent, -1] = NONE
             return self._by_kernel(child, sets)
         with _STOPGAP.timed():
             scores = self._with_one_more(child, parents)
@@ -162,22 +168,14 @@ class StandInScorer(PlainScorer):
         return list(itertools.starmap(self._by_kernel, enumerate(sets)))
 
     def _by_kernel(self, child: int, sets: np.ndarray) -> np.ndarray:
-        products, outputs = self._products(child), self._outputs[child]
-        n_inputs = 1 + self._widths[sets].sum(axis=1)
-        size = n_inputs.max() + len(outputs)
-        roots, space = (
-            np.empty((len(sets), len(outputs))),
-            (np.empty((size, size)), np.full(size, NONE)),
-        )
-        self._residual_roots(
-            products, self._starts, child, np.ascontiguousarray(sets), *space, roots
-        )
-        n_parents = np.count_nonzero(sets != NONE, axis=1)
-        return np.asarray(self._of_residuals(child, roots, n_inputs) - self._edge_price * n_parents)
+        size = 1 + min(self._widest * (sets.shape[1] + 1), self._starts[-1])
+        space, scores = (np.empty((size, size)), np.empty(size, int)), np.empty(len(sets))
+        self._kernel(self._child(child), np.ascontiguousarray(sets), *space, scores)
+        return scores
 
     def _with_one_more(self, child: int, parents: Parents) -> np.ndarray:
         """The parents are partialled out once. Each variable then needs one small factorisation."""
-        products = self._products(child)
+        products = self._child(child).products
         inputs = self._inputs(parents)
         of_inputs = products[inputs]
         explained = np.linalg.inv(np.linalg.cholesky(of_inputs[:, inputs])) @ of_inputs
