@@ -5,6 +5,7 @@ Scoring and fitting both ask the model, so they cannot disagree. Files ask the r
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ from bnscore.nodes.glm.regression_form import (
     RobustRegression,
     TwoPartRegression,
 )
+from bnscore.nodes.glm.regression_scorer import known_scores
 from bnscore.nodes.table.table_form import TABLE
 from bnscore.schema.skew import needs_log
 from bnscore.scorer.combined_scorer import CombinedScorer, Part
@@ -50,6 +52,7 @@ FORMS: list[Form] = [
 ]
 
 TIE = 1e-7  # nats; two forms of the same distribution differ by rounding alone
+NEAR_TIE = 0.1  # a kernel's score is well within this of its twin's
 
 # The options under which any kind of variable may be a parent of any.
 ANY_PARENT = f"{option('model', 'auto')} with {option('score', 'evidence')}"
@@ -195,12 +198,14 @@ class Model:
             return forms[0]
         if not forms:
             raise BnscoreError(self._why_unserved(data, child, parents))
-        fits = {form: form.best_fit(data, child, parents, score) for form in forms}
-        scores = {form: score(fit) for form, fit in fits.items()}
-        best = next(
-            (form for form in forms if scores[form] >= max(scores.values()) - TIE), forms[0]
-        )
-        return best.chosen_for(fits[best])
+        fit = functools.cache(lambda form: form.best_fit(data, child, parents, score))
+        if len(forms) > 1:
+            known = known_scores(data, forms, (child, tuple(parents)), score)
+            rough = {form: known[form] if form in known else score(fit(form)) for form in forms}
+            forms = _near_the_best(rough, NEAR_TIE)
+        if len(forms) > 1:
+            forms = _near_the_best({form: score(fit(form)) for form in forms}, TIE)
+        return forms[0].chosen_for(fit(forms[0]))
 
     def best_score(
         self, score: FamilyScore, data: Encoded, child: int, parents: Sequence[int]
@@ -267,6 +272,11 @@ class Model:
 def have_exact_e_step(forms: Iterable[Form], data: Encoded) -> bool:
     """EM has one for tables alone, and for normal measurements alone. Sampling serves the rest."""
     return not data.set_by_hand and set(forms) in ({TABLE}, {GAUSSIAN})
+
+
+def _near_the_best(scores: dict[Form, float], margin: float) -> list[Form]:
+    least = max(scores.values()) - margin
+    return [form for form, score in scores.items() if score >= least] or list(scores)
 
 
 def _takes_parent(form: Form, data: Encoded) -> np.ndarray:

@@ -90,6 +90,11 @@ class Design:
             _OF_TABLES[data] = cls(data)
         return _OF_TABLES[data]
 
+    @staticmethod
+    def scores_kept_for(data: Encoded) -> dict[Hashable, BoundedCache[float]]:
+        """Its `scores`, without making a design for a table that has none."""
+        return _OF_TABLES[data].scores if data in _OF_TABLES else {}
+
     def weights_for(self, child: int) -> np.ndarray:
         """Each row's weight in the child's family: 0 where it is set by hand."""
         if self.table.rows_key(child) is None:

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnscore.core.jit import Kernel, Stopgap
+from bnscore.data.encoded import Encoded
 from bnscore.data.variable import Kind
 from bnscore.graph.constraints import Parents
-from bnscore.nodes.form import Form, FormScorer, ScoringJob
+from bnscore.nodes.form import FamilyScore, Form, FormScorer, ScoringJob
 from bnscore.nodes.glm.compiled.bank import is_evidence
 from bnscore.nodes.glm.compiled.batch import Batch
 from bnscore.nodes.glm.compiled.generalised_scores import (
@@ -50,6 +51,15 @@ def expect_fits(work: float) -> None:
     """A job for which NumPy would soon give way to the kernels had better compile them at once."""
     for stopgap in STOPGAPS.values():
         stopgap.takes(WORK_OF_NUMPY * work)
+
+
+def known_scores(
+    data: Encoded, forms: Sequence[Form], family: FamilyKey, score: FamilyScore
+) -> dict[Form, float]:
+    """Those that a search of this table has left."""
+    caches, criterion = Design.scores_kept_for(data), getattr(score, "criterion", None)
+    found = {f: caches[f, criterion].get(family) for f in forms if (f, criterion) in caches}
+    return {form: value for form, value in found.items() if value is not None}
 
 
 class RegressionScorer(FormScorer):
