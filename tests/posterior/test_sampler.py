@@ -2,6 +2,7 @@
 
 import pickle
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from pytest import approx
 
 import bnscore as bn
 from bnscore.posterior.mcmc import chains, parent_set_proposals, sampler
+from bnscore.posterior.mcmc.wide_table import WideTable
 
 from support.naive import all_dags, keeps, random_constraints, random_frame
 from support.tables import textbook
@@ -123,3 +125,22 @@ def test_very_few_variables(coronary, n, brief):
     frame = coronary.iloc[:, :n].assign(Constant="x")
     assert distance(sampled(frame).matrix, bn.edge_posterior(frame).matrix) < 0.03
     assert sampled(frame.iloc[:, :1]).matrix.to_numpy().tolist() == [[0]]
+
+
+def test_one_low_estimate_does_not_hide_a_parent_set():
+    """The set {1} of the child 0 is a neighbour of the empty set, and of {1, 2}."""
+    rows = {(0, ()): [0.0, -3.0, -1.0], (0, (1, 2)): [9.0, -1.0, 12.0], (0, (1,)): [11.0, 0.0, 9.0]}
+    scorer = SimpleNamespace(
+        n=3,
+        scores_of=lambda families: [rows.get(family, [0.0])[0] for family in families],
+        neighbours=lambda families: [np.array(rows[family]) for family in families],
+    )
+    table = WideTable(scorer, None, edge_price=1.0)
+    table.expand(table.add_graph([(), (), ()])[:1])
+    larger = table.add_graph([(1, 2), (), ()])[:1]
+    table.expand(larger)
+    scores = dict(zip(table.families(np.arange(len(table))), table.sets.scores, strict=True))
+    assert scores[0, (1,)] == 12 - 1
+    table.expand(table.add_graph([(1,), (), ()])[:1])
+    table.expand(larger)
+    assert table.sets.scores[table.add_graph([(1,), (), ()])[0]] == 11 - 1

@@ -16,7 +16,7 @@ import numpy as np
 from bnscore.graph.constraints import Parents
 from bnscore.scorer.scorer import FamilyKey, Scorer
 from bnscore.search.order.candidate_sets import SCORES_PER_BATCH, GrowingTable
-from bnscore.search.order.ranked_sets import ScoredSets
+from bnscore.search.order.ranked_sets import SAME_SCORE, ScoredSets
 from bnscore.search.parent_sets import END, padded, unpadded
 
 # The neighbours that an expanded set leaves out have, in all, at most this share of its weight.
@@ -109,22 +109,32 @@ class WideTable:
             self.sets.lists[indices] != END, axis=1
         )
         is_off = np.isfinite(priced) & ~np.isclose(priced, self.sets.scores[indices], rtol=1e-12)
-        self.sets.scores[indices[is_off]] = priced[is_off]
-        self.best_subset_scores[indices] = np.maximum(self.best_subset_scores, self.sets.scores)[
-            indices
-        ]
+        self._rescore(indices[is_off], priced[is_off])
+
+    def _rescore(self, indices: np.ndarray, priced: np.ndarray) -> None:
+        self.sets.scores[indices] = priced
+        self.best_subset_scores[indices] = np.maximum(self.best_subset_scores[indices], priced)
 
     def _add(self, sets: ScoredSets) -> None:
-        """Add those of the sets that are new. Their scores come without the prior."""
-        keys, firsts = np.unique(self._keys_of(sets.children, sets.lists), return_index=True)
-        is_new = self._find(keys) == ABSENT
+        """Add those of the sets that are new. Their scores come without the prior.
+
+        Until it is expanded, a set has the highest of its estimates. One that is too high gets the
+        set drawn, and so corrected; one that is too low would hide it for good.
+        """
+        sizes = np.count_nonzero(sets.lists != END, axis=1)
+        priced = sets.scores - self._edge_price * sizes
+        best_first = np.argsort(-priced, kind="stable")
+        keys = self._keys_of(sets.children, sets.lists)
+        keys, firsts = np.unique(keys[best_first], return_index=True)
+        rows, found = best_first[firsts], self._find(keys)
+        is_new = found == ABSENT
+        old, again = found[~is_new], priced[rows[~is_new]]
+        is_higher = (again > self.sets.scores[old] + SAME_SCORE) & ~self.is_expanded[old]
+        self._rescore(old[is_higher], again[is_higher])
         if not is_new.any():
             return
-        keys = keys[is_new]
-        rows = firsts[is_new]
-        lists = sets.lists[rows]
-        sizes = np.count_nonzero(lists != END, axis=1)
-        scores = sets.scores[rows] - self._edge_price * sizes
+        keys, rows = keys[is_new], rows[is_new]
+        lists, sizes, scores = sets.lists[rows], sizes[rows], priced[rows]
         indices = len(self) + np.arange(len(keys))
 
         self._append(ScoredSets(sets.children[rows], scores, lists), max_size=sizes.max())
