@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import itertools
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -107,6 +109,32 @@ class CountScorer(TableScorer):
             for family, row in zip(new, scores, strict=True):
                 rows[family] = self._keep(family, row, is_complete)
         return cast(list[np.ndarray], [rows[family] for family in families])
+
+    def scores_of(self, families: Sequence[FamilyKey]) -> list[float]:
+        """Families that each add a parent to the same set take their scores from its one row."""
+        uses = collections.Counter(itertools.chain.from_iterable(map(self._reductions, families)))
+        sources = {}
+        for family in families:
+            reductions = self._reductions(family)
+            base = max(reductions, key=uses.__getitem__, default=family)
+            if reductions and uses[base] > 1:
+                sources[family] = base, reductions[base]
+        bases = [base for base, _ in sources.values()]
+        rows = dict(zip(bases, self.neighbours(bases), strict=True))
+        scores = {family: rows[base].item(added) for family, (base, added) in sources.items()}
+        others = [family for family in families if family not in scores]
+        scores.update(zip(others, super().scores_of(others), strict=True))
+        return [scores[family] for family in families]
+
+    def _reductions(self, family: FamilyKey) -> dict[FamilyKey, int]:
+        """The families whose rows hold this one, each with the parent that it lacks."""
+        child, parents = family
+        is_optional = self.constraints.optional[child]
+        return {
+            (child, parents[:place] + parents[place + 1 :]): parent
+            for place, parent in enumerate(parents)
+            if is_optional[parent] and len(parents) <= self.constraints.max_parents
+        }
 
     def _neighbours_of(self, family: FamilyKey) -> np.ndarray:
         row = self._rows.get(family)
