@@ -22,7 +22,7 @@ from bnscore.structure.strategy import Run
 from bnscore.structure.structural_em.iteration import has_many_gaps
 
 WORK_PER_VARIABLE = 0.02  # about what a search spends beside its fits
-TIMES_THE_SEARCH = 1.6
+TIMES_THE_SEARCH = 1.3
 N_CHAINS = 4
 N_DRAWS = 20
 CLEARLY_BETTER = 1.0  # nats

@@ -45,7 +45,7 @@ QUICK_WORK = 0.1
 STAND_IN_MARGIN = 4.0  # nats; an edge that loses more has a probability under about 0.01
 TRUE_MARGIN = 6.0  # the same for the true score, which also sees what the stand-in cannot
 MAX_SCREENING_WORK = 1.0
-SAMPLER_DOUBT = 2.0  # nats, of the score of a set that has not been drawn yet
+SAMPLER_DOUBT = 4.0  # nats, of the score of a set that has not been drawn yet
 LEAST_BUDGET = 4.0  # in the scorer's units of work
 ROUND_EFFORT = 0.05  # few families are in reach, so a round needs less than a whole search
 
