@@ -75,8 +75,10 @@ class ResidualScreen:
             surprises = _surprise(self._owns @ squares @ self._owns.T / m, freedom, n * n)
             surprises[~np.triu(np.outer(is_open, is_open), 1)] = 0
             surprises[np.ix_(parents, parents)] = 0
-            highest = np.argsort(-surprises.round(6), axis=None, kind="stable")[:MAX_PAIRS]
-            proposals += [divmod(pair, n) for pair in highest.tolist() if surprises.flat[pair] > 0]
+            for pair in np.argsort(-surprises.round(6), axis=None, kind="stable")[:MAX_PAIRS]:
+                first, second = divmod(int(pair), n)
+                if surprises[first, second] > 0:  # one of the two may be all that matters
+                    proposals += [(first, second), (first,), (second,)]
         return proposals
 
     def _residuals(self, child: int, parents: Parents, weights: np.ndarray) -> np.ndarray:
