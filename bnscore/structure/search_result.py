@@ -149,6 +149,12 @@ class SearchResult(GraphScore):
             return []
         matrix = self.probabilities.matrix
         n_sure = sum(matrix.loc[a, b] + matrix.loc[b, a] >= CONFIDENT for a, b in self.graph.edges)
+        if not self.probabilities.converged:
+            share = "all" if n_sure == len(self.graph.edges) else f"{n_sure:,}"
+            return [
+                f"A short run, which did not converge, gives {share} of them a probability of "
+                f"{CONFIDENT} or more."
+            ]
         if n_sure == len(self.graph.edges):
             which = "Every edge has" if n_sure > 1 else "The edge has"
         else:

@@ -66,9 +66,9 @@ def test_a_direction_is_sure_only_if_it_is_likely_and_no_equivalent_graph_turns_
 def test_a_run_that_is_too_short_says_so(monkeypatch):
     monkeypatch.setattr(short_run, "TIMES_THE_SEARCH", 0.002)
     found = bn.learn_graph(chain_with_colliders(13))
-    assert not found.probabilities.converged and "too short to settle" in " ".join(
-        str(found).split()
-    )
+    printed = " ".join(str(found).split())
+    assert not found.probabilities.converged and "too short to settle" in printed
+    assert "A short run, which did not converge, gives" in printed
     assert "fixed" not in found.directions.values()
 
 
