@@ -108,6 +108,8 @@ class EMFit(GraphFit):
         return self._families_at(NO_PRIOR)
 
     def _families_at(self, prior: CellPrior) -> list[FamilyFit]:
+        if prior != NO_PRIOR and not self.has_expected_counts:  # one peak serves every prior
+            return self.families
         return self._given_the_past(self.steps.families(self.peak(prior)))
 
     @property
