@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from bnscore.nodes.criterion import Criterion, Hyperparameters, Method
 
@@ -42,6 +42,10 @@ class FamilyFit(ABC):
     @abstractmethod
     def distribution(self, prior: Hyperparameters) -> Distribution:
         """The fitted distribution of the child given its parents."""
+
+    def starting_from(self, earlier: Distribution) -> Self:
+        """The same family. Where a fit must climb, it starts from that one, of similar rows."""
+        return self
 
     def score(self, criterion: Criterion) -> float:
         if not self.n_samples:  # every row sets the child by hand

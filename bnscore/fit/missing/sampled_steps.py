@@ -79,6 +79,9 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
         pairs = enumerate(zip(self._forms, self._parents, strict=True))
         return [form.fit(filled, child, parents) for child, (form, parents) in pairs]
 
+    def _refitted(self, filled: Encoded, nodes: Nodes) -> list[FamilyFit]:
+        return [family.starting_from(nodes[family.child]) for family in self.families_on(filled)]
+
     def _nodes(self, families: Sequence[FamilyFit], prior: CellPrior) -> Nodes:
         with recording_provenance(quietly=True):  # the last fit warns of what lasts
             nodes = {one.child: one.distribution(Hyperparameters(prior)) for one in families}
@@ -99,7 +102,7 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
         if n_final:
             fillings = Fillings(self.data, nodes, FINAL_COPIES, random, fillings)
         for _ in range(n_final):
-            nodes = self.maximise(fillings.draw(nodes), prior)
+            nodes = self._nodes(self._refitted(fillings.draw(nodes), nodes), prior)
         care, noise = FINE if is_fine else ROUGH, math.sqrt(self._noise(families, fillings))
         filled = fillings.draw(nodes)
         value, error = sampled_log_likelihood(
@@ -122,7 +125,7 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
         step = math.inf
         for number in range(1, max_steps + 1):
             filled = fillings.draw(nodes)
-            families = self.families_on(filled)
+            families = self._refitted(filled, nodes)
             before = nodes
             nodes = self._nodes(families, prior)
             if number < max(STEPS[0], self.steps_to_forget - n_later):
@@ -169,7 +172,7 @@ class SampledSteps(EMSteps[Nodes, Encoded]):
         return float(n_drawn / fillings.copies / 2)
 
     def families(self, point: SampledPoint) -> list[FamilyFit]:
-        return self.families_on(point.statistics)
+        return self._refitted(point.statistics, point.parameters)
 
     def filled(self, point: SampledPoint, random: np.random.Generator) -> Encoded:
         return point.statistics

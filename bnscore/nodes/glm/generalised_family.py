@@ -15,7 +15,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from bnscore.glm.likelihoods.likelihood import Derivatives, NewtonLikelihood
 from bnscore.glm.newton import Maximum, maximise
 from bnscore.glm.quadratic import Quadratic
 from bnscore.nodes.criterion import Hyperparameters, Method
+from bnscore.nodes.distribution import Distribution
 from bnscore.nodes.glm.design import Block, Design, RowChoice, row_blocks
 from bnscore.nodes.glm.regression_family import RegressionFamily
 from bnscore.nodes.glm.regression_node import RegressionNode
@@ -120,6 +121,12 @@ class GeneralisedFamily(RegressionFamily):
     def log_likelihood_at(self, theta: np.ndarray) -> float:
         log_densities = self.likelihood.log_densities
         return float(sum(log_densities(theta, x, y) @ weights for x, y, weights in self.data))
+
+    def starting_from(self, earlier: Distribution) -> Self:
+        is_alike = isinstance(earlier, RegressionNode) and len(earlier.theta) == len(self.start)
+        if not is_alike or self.design.has_intercepts(self.child_number):  # those have climbed
+            return self
+        return replace(self, start=cast(RegressionNode, earlier).theta)
 
     def with_any_intercepts(self) -> GeneralisedFamily:
         """For each subject, if the rows have subjects and the evidence favours that."""
