@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.parent_lists import END, unpadded
 from bnscore.scorer.scorer import members
 from bnscore.search.incumbent import Candidate
-
-END = -1  # follows the last parent in a list
 
 
 class ParentSetTable(NamedTuple):
@@ -78,17 +77,3 @@ class ParentSetTable(NamedTuple):
         if not self.lists.shape[1]:
             return list(map(members, self.masks[chosen].tolist()))
         return unpadded(self.lists[chosen])
-
-
-def padded(sets: Sequence[Parents], spare: int) -> np.ndarray:
-    """The sets as a table's `lists`, with `spare` ENDs after the longest."""
-    lengths = np.array(list(map(len, sets)))
-    lists = np.full((len(sets), lengths.max() + spare), END, np.int32)
-    is_filled = np.arange(lists.shape[1]) < lengths[:, None]
-    lists[is_filled] = [parent for parents in sets for parent in parents]
-    return lists
-
-
-def unpadded(lists: np.ndarray) -> list[Parents]:
-    """The sets in a table's `lists`, as sorted tuples."""
-    return [tuple(sorted(row[: row.index(END)])) for row in lists.tolist()]

@@ -9,9 +9,10 @@ import pytest
 from pytest import approx
 
 import bnscore as bn
+from bnscore.scorer.parent_lists import END
 from bnscore.search.order.annealing import Chain, IndexedSets
 from bnscore.search.order.ranked_sets import ScoredSets, merged
-from bnscore.search.parent_sets import END, ParentSetTable
+from bnscore.search.parent_sets import ParentSetTable
 
 from support.naive import random_frame
 

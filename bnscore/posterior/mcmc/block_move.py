@@ -40,7 +40,7 @@ import numpy as np
 from bnscore.core.jit import helper
 from bnscore.posterior.exact.sum_kernels import NO_WEIGHT, halved
 from bnscore.posterior.mcmc.parent_set_proposals import ParentSetProposals
-from bnscore.search.parent_sets import END
+from bnscore.scorer.parent_lists import END
 
 NEGLIGIBLE = 30  # a candidate is dropped this many bits below the best with the same anc(S)
 BITS_PER_NAT = 1 / math.log(2)

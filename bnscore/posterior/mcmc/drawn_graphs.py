@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from bnscore.graph.constraints import Parents
-from bnscore.search.parent_sets import END, padded, unpadded
+from bnscore.scorer.parent_lists import END, padded, unpadded
 
 MAX_KEPT = 1_000_000  # parent sets, over all the graphs that a result keeps
 BYTES_PER_BATCH = 1 << 22

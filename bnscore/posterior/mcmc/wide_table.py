@@ -14,10 +14,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.parent_lists import END, padded, unpadded
 from bnscore.scorer.scorer import FamilyKey, Scorer
 from bnscore.search.order.candidate_sets import SCORES_PER_BATCH, GrowingTable
 from bnscore.search.order.ranked_sets import SAME_SCORE, ScoredSets
-from bnscore.search.parent_sets import END, padded, unpadded
 
 # The neighbours that an expanded set leaves out have, in all, at most this share of its weight.
 MAX_LOST_WEIGHT = 1e-3

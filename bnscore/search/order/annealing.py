@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel
-from bnscore.search.parent_sets import END, ParentSetTable
+from bnscore.scorer.parent_lists import END
+from bnscore.search.parent_sets import ParentSetTable
 
 NEGLIGIBLE = 16.0  # a position is never drawn if it is this many temperatures below the best
 

@@ -13,9 +13,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from bnscore.graph.constraints import Parents
+from bnscore.scorer.parent_lists import END, padded
 from bnscore.scorer.scorer import FamilyKey, Scorer, toggled
 from bnscore.search.order.ranked_sets import ScoredSets, merged
-from bnscore.search.parent_sets import END, ParentSetTable, padded
+from bnscore.search.parent_sets import ParentSetTable
 
 # These constants were tuned as `order_search` says.
 # Scoring all pairs of parents finds an XOR, but takes work from the rest of the search. It is done

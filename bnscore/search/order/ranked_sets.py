@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnscore.core.jit import helper, kernel
-from bnscore.search.parent_sets import END, ParentSetTable
+from bnscore.scorer.parent_lists import END
+from bnscore.search.parent_sets import ParentSetTable
 
 SAME_SCORE = 1e-9  # one set, scored by two routes, may differ by rounding
 

@@ -27,7 +27,7 @@ from bnscore.graph.annotations import TermChoice
 from bnscore.nodes.criterion import Criterion, Method
 from bnscore.nodes.gaussian.gaussian_scores import score_coefficients, strength_of
 from bnscore.nodes.glm.compiled import derivatives
-from bnscore.nodes.glm.compiled.batch import MAX_SCREENED_PARENTS, NONE, Batch, as_batch, padded
+from bnscore.nodes.glm.compiled.batch import MAX_SCREENED_PARENTS, NONE, Batch, as_batch
 from bnscore.nodes.glm.compiled.derivatives import MAX_STATES, GeneralisedChild, Rows
 from bnscore.nodes.glm.compiled.generalised_scores import (
     Best,
@@ -45,6 +45,7 @@ from bnscore.nodes.glm.design import Design, TermTypes
 from bnscore.nodes.glm.generalised_family import FLAT, WEIGHT_SD, GeneralisedFamily
 from bnscore.nodes.glm.mixed_families import SubjectlessFamily
 from bnscore.nodes.glm.normal_family import NormalFamily
+from bnscore.scorer.parent_lists import padded
 
 MAX_NUMBERS = 25_000_000
 NORMAL_CACHE = 1 << 17  # products, which serve all the children with the same rows

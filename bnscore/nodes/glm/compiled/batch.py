@@ -7,20 +7,15 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from bnscore.scorer.parent_lists import END, padded
+
 MAX_PARENTS = 20  # where every pair of them is fitted
 MAX_SCREENED_PARENTS = 48  # where only the promising pairs are
-NONE = -1  # it also pads a list of parents
+NONE = END  # of terms and places too
 
 # The scores of some of one child's parent sets, or NaN for those that are left to NumPy. Any
 # thread may call it.
 Batch = Callable[[Sequence[Sequence[int]]], np.ndarray]
-
-
-def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
-    """[set, place]"""
-    width = max(map(len, sets), default=0)
-    rows = [(*parents, *(NONE,) * (width - len(parents))) for parents in sets]
-    return np.array(rows, int).reshape(len(sets), width)
 
 
 def as_batch(
