@@ -43,6 +43,7 @@ RACES = {
     "default-speed": default_speed.against_release,
     "default-discrete": default_speed.against_bic,
     "directions": default_speed.directions,
+    "dense": default_speed.dense,
     "fits": default_speed.fits,
     "speed": graphs.speed,
     "counting": counting.race,

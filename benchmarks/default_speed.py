@@ -4,6 +4,7 @@ Run as a script, this times one job on one table, in whichever revision Python i
 """
 
 import inspect
+import itertools
 import json
 import os
 import subprocess
@@ -55,16 +56,38 @@ def against_release(tables, peers, options):
 
 
 def against_bic(tables, peers, options):
+    """In this process, and as whole commands, which also start Python and read the file."""
     from benchmarks.graphs import QUALITY
+    from benchmarks.start import BNSCORE
     from benchmarks.timing import header, row, timed
 
-    header("data", "bic, s", "a plain search, s", "ratio")
+    def command(*arguments):
+        subprocess.run([*BNSCORE, "learn", *arguments], capture_output=True, check=True)
+
+    header("data", "bic, s", "a plain search", "ratio", "as commands: bic", "plain", "ratio")
     for case in tables.each(QUALITY):
-        times = [
+        bic, plain = (
             timed(bn.learn_graph, bn.Dataset(case.path), **chosen)[0]
             for chosen in ({"score": "bic"}, ALONE)
-        ]
-        row(case.label, *times, times[1] / times[0])
+        )
+        whole_bic, whole = (
+            timed(command, case.path, flag)[0] for flag in ("--score=bic", "--no-probabilities")
+        )
+        row(case.label, bic, plain, plain / bic, whole_bic, whole, whole / whole_bic)
+
+
+def dense(tables, peers, options):
+    """The sampler, on simulated tables with six neighbours a variable, from two seeds."""
+    from benchmarks.models import KINDS
+    from benchmarks.simulated import mixed_table
+    from benchmarks.timing import header, row, timed
+
+    header("kind", "variables", "converged", "seconds", "the seeds differ by")
+    for (kind, shape), n in itertools.product(KINDS.items(), (25, 50)):
+        frame = mixed_table(n, 1000, options.seed, degree=6, **shape)[0]
+        (seconds, first), (_, second) = (timed(bn.edge_posterior, frame, seed=s) for s in (0, 1))
+        gap = float((first.matrix - second.matrix).abs().max(axis=None))
+        row(kind, n, first.converged + second.converged, seconds, gap)
 
 
 def directions(tables, peers, options):

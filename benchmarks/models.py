@@ -1,9 +1,11 @@
 """Regression nodes: their gain in held-out log-likelihood, and their speed against Tetrad."""
 
+import itertools
 import json
 import os
 import subprocess
 
+import numpy as np
 import pandas as pd
 
 import bnscore as bn
@@ -12,6 +14,12 @@ from benchmarks.timing import header, row, timed
 from bnscore.core.jit import always_compiled
 
 NAMES = ["pima", "auto-mpg", "abalone", "german-credit", "red-wine", "student"]
+KINDS = {
+    "mixed": {},
+    "mixed, curved": {"is_curved": True},
+    "continuous, curved": {"is_curved": True, "n_labels": 0},
+}
+SIZES = [(20, 1000, 3), (50, 5000, 1)]  # variables, rows and tables
 
 # BOSS under the degenerate Gaussian score, with a penalty of 2. The first run warms Java up.
 TETRAD = """
@@ -71,18 +79,26 @@ def learned(frame):
 
 
 def speed(tables, peers, options):
-    python = os.environ.get("TETRAD_PYTHON")
     with always_compiled():  # before any clock runs
-        learned(mixed_table(20, 200, 0)[0])
-    header("variables × rows", "true edges", "Tetrad: wrong", "ours", "Tetrad, s", "ours", "ratio")
-    for number, (n_variables, n_rows) in enumerate([(20, 1000)] * 3 + [(50, 5000)]):
-        frame, truth = mixed_table(n_variables, n_rows, [options.seed, number])
-        seconds, graph = timed(learned, frame)
-        theirs = their_seconds = None
-        if python:
-            frame.to_csv(path := tables.scratch / "mixed.csv", index=False)
-            printed = subprocess.check_output([python, "-c", TETRAD, path])
-            edges, their_seconds = json.loads(printed.splitlines()[-1])
-            theirs = wrong_pairs(edges, truth)
-        ours, ratio = wrong_pairs(graph.edges, truth), their_seconds and seconds / their_seconds
-        row(f"{n_variables} × {n_rows:,}", len(truth), theirs, ours, their_seconds, seconds, ratio)
+        for shape in KINDS.values():
+            learned(mixed_table(20, 200, 0, **shape)[0])
+    header("kind", "size", "true edges", "Tetrad: wrong", "ours", "Tetrad, s", "ours", "ratio")
+    ratios = []
+    for (kind, shape), (n_variables, n_rows, count) in itertools.product(KINDS.items(), SIZES):
+        cases = [mixed_table(n_variables, n_rows, [options.seed, k], **shape) for k in range(count)]
+        *counts, theirs, ours = np.sum([_race(*case, tables) for case in cases], axis=0).tolist()
+        ratios.append(ours / theirs)
+        row(kind, f"{n_variables} × {n_rows:,}", *counts, theirs / count, ours / count, ratios[-1])
+    row("geometric mean", *[None] * 6, float(np.exp(np.log(ratios).mean())))
+
+
+def _race(frame, truth, tables):
+    """The true edges, each side's wrong pairs, and each side's seconds; NaN without Tetrad."""
+    seconds, graph = timed(learned, frame)
+    theirs = their_seconds = np.nan
+    if python := os.environ.get("TETRAD_PYTHON"):
+        frame.to_csv(path := tables.scratch / "mixed.csv", index=False)
+        printed = subprocess.check_output([python, "-c", TETRAD, path])
+        edges, their_seconds = json.loads(printed.splitlines()[-1])
+        theirs = wrong_pairs(edges, truth)
+    return len(truth), theirs, wrong_pairs(graph.edges, truth), their_seconds, seconds

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 
-def mixed_table(n_variables, n_rows, seed, degree=3, n_labels=None):
-    """By default, half of the variables are labels, of 2 to 4 states. Effects are straight."""
+def mixed_table(n_variables, n_rows, seed, degree=3, n_labels=None, is_curved=False):
+    """By default, half of the variables are labels, of 2 to 4 states, and effects are straight."""
     random = np.random.default_rng(seed)
     names = [f"v{number}" for number in random.permutation(n_variables)]
     ranks = random.permutation(n_variables)
@@ -16,7 +16,8 @@ def mixed_table(n_variables, n_rows, seed, degree=3, n_labels=None):
         signal = np.zeros((n_rows, width))
         for parent, x in inputs.items():
             if random.random() < degree / (n_variables - 1):
-                term = x @ random.normal(size=(x.shape[1], width))
+                bent = _waves(x, random) if is_curved and x.shape[1] == 1 else x
+                term = bent @ random.normal(size=(bent.shape[1], width))
                 term = term - term.mean(axis=1, keepdims=True) if has_states else term
                 term = term - term.mean(axis=0)
                 signal += random.uniform(0.3, 0.9) * term / term.std()
@@ -29,6 +30,12 @@ def mixed_table(n_variables, n_rows, seed, degree=3, n_labels=None):
             inputs[name] = signal + random.normal(size=signal.shape)
             columns[name] = inputs[name][:, 0]
     return pd.DataFrame(columns), edges
+
+
+def _waves(x, random, count=20):
+    """A random sum of these is a smooth curve, which turns about once in a standard deviation."""
+    angles = x / x.std() * random.normal(size=count)
+    return np.sin(angles + random.uniform(0, 2 * np.pi, count))
 
 
 def linear_series(n_variables, n_rows, seed):
