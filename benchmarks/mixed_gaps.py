@@ -12,9 +12,9 @@ from benchmarks.timing import header, row, timed
 N_TABLES = 200
 
 
-def learned(frame, probabilities=False):
+def learned(frame, probabilities=False, edge_prior=None):
     data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
-    return bn.learn_graph(data, edge_prior="uniform", probabilities=probabilities).graph
+    return bn.learn_graph(data, edge_prior=edge_prior, probabilities=probabilities).graph
 
 
 def punched_by_column(frame, share, seed):
@@ -52,7 +52,8 @@ def noise(tables, peers, options):
         random = np.random.default_rng([options.seed, number, 1])
         frame["noise"] = np.where(np.arange(1000) < 100, random.normal(size=1000), np.nan)
         for place, rows in enumerate([frame, frame.dropna()]):
-            counts[place] += sum("noise" in edge for edge in learned(rows).edges)
+            graph = learned(rows, edge_prior="uniform")  # which lets the most edges in
+            counts[place] += sum("noise" in edge for edge in graph.edges)
     header("rows", "edges at the noise, on average")
     row("all", counts[0] / N_TABLES)
     row("those that show it", counts[1] / N_TABLES)
