@@ -63,6 +63,16 @@ def test_neighbours_and_parent_sets(kind, score):
         np.testing.assert_allclose(ours, expected, 1e-11, 1e-9)
 
 
+def test_near_families_share_one_row_of_counts():
+    data = table("plain", np.random.default_rng(1))
+    fast, plain = twins(data, "bdeu", required="B -> A", forbidden="G -> A", max_parents=3)
+    near = [(0, (1, 2, added)) for added in (3, 4, 5)]
+    assert fast.scores_of(near) == pytest.approx(plain.scores_of(near), abs=1e-9)
+    assert fast.work == pytest.approx(fast.neighbours_cost(0, (1, 2)))
+    others = [(0, (1,)), (0, (1, 3)), (0, (1, 2, 3, 4)), (0, (1, 2, 3, 5)), (3, ()), (3, (6,))]
+    assert fast.scores_of(others) == pytest.approx(plain.scores_of(others), abs=1e-9)
+
+
 @pytest.mark.parametrize("weights", ["none", "heavy", "fractional"])
 def test_counts_do_not_depend_on_the_families_before(weights):
     """A walk that mostly adds one parent, so that the child's last family serves as a margin."""

@@ -132,3 +132,12 @@ def test_the_fits_of_a_dense_discrete_table_stop_with_their_budget():
     assert found.score == approx(bn.score_graph(frame, list(found.graph.edges)).score)
     by_tables = bn.learn_graph(frame, model="tables", probabilities=False)
     assert found.score > by_tables.score + 20
+
+
+def test_the_scores_that_a_search_leaves_choose_the_same_forms(frame):
+    """A graph without annotations, on a table that no search has seen, has every form fitted."""
+    rows = frame.assign(h=np.where(frame["f"], 1, -1) * frame["a"] + frame["e"] / 3)
+    found = with_warnings(bn.learn_graph, rows, probabilities=False)[0]
+    fresh = with_warnings(bn.score_graph, rows, list(found.graph.edges))[0]
+    assert found.fit.forms == fresh.fit.forms and len({form.name for form in fresh.fit.forms}) > 1
+    assert found.score == approx(fresh.score, abs=1e-6)
