@@ -15,7 +15,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -123,10 +123,10 @@ class GeneralisedFamily(RegressionFamily):
         return float(sum(log_densities(theta, x, y) @ weights for x, y, weights in self.data))
 
     def starting_from(self, earlier: Distribution) -> Self:
-        is_alike = isinstance(earlier, RegressionNode) and len(earlier.theta) == len(self.start)
-        if not is_alike or self.design.has_intercepts(self.child_number):  # those have climbed
+        has_climbed = self.design.has_intercepts(self.child_number)  # to see if it needs them
+        if has_climbed or not isinstance(earlier, RegressionNode):
             return self
-        return replace(self, start=cast(RegressionNode, earlier).theta)
+        return replace(self, start=earlier.theta) if len(earlier.theta) == len(self.start) else self
 
     def with_any_intercepts(self) -> GeneralisedFamily:
         """For each subject, if the rows have subjects and the evidence favours that."""
