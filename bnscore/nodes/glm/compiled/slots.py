@@ -20,7 +20,7 @@ from bnscore.nodes.glm.compiled.vector_math import (
     weighted_products,
 )
 
-MAX_SLOTS = 160
+MAX_SLOTS = 250  # enough for two parents with the most codes, beside the usual terms
 NAME_BITS = 20
 CONSTANT = 0  # the name of that column
 
