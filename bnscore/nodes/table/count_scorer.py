@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import itertools
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -112,13 +111,13 @@ class CountScorer(TableScorer):
 
     def scores_of(self, families: Sequence[FamilyKey]) -> list[float]:
         """Families that each add a parent to the same set take their scores from its one row."""
-        uses = collections.Counter(itertools.chain.from_iterable(map(self._reductions, families)))
+        reductions = {family: self._reductions(family) for family in families}
+        uses = collections.Counter(base for family in families for base in reductions[family])
         sources = {}
-        for family in families:
-            reductions = self._reductions(family)
-            base = max(reductions, key=uses.__getitem__, default=family)
-            if reductions and uses[base] > 1:
-                sources[family] = base, reductions[base]
+        for family, lacking in reductions.items():
+            base = max(lacking, key=uses.__getitem__, default=family)
+            if lacking and uses[base] > 1:
+                sources[family] = base, lacking[base]
         bases = [base for base, _ in sources.values()]
         rows = dict(zip(bases, self.neighbours(bases), strict=True))
         scores = {family: rows[base].item(added) for family, (base, added) in sources.items()}
