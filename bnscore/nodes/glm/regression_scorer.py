@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -77,7 +76,6 @@ class RegressionScorer(FormScorer):
             len(v.states) - 1 if v.kind is Kind.LABEL else 1 for v in job.data.variables
         ]
         self._shared = self._design.scores.setdefault((form, job.criterion), BoundedCache())
-        self._sure_loss = functools.cache(functools.partial(form.sure_loss, job.data))
 
     def neighbours(self, families: Sequence[FamilyKey]) -> list[np.ndarray]:
         is_wanted = np.array([may_toggle(self.constraints, *family) for family in families])
@@ -109,7 +107,7 @@ class RegressionScorer(FormScorer):
         """Without the parents that are too dear to be worth a fit, and with what those lose."""
         child, parents = family
         optional = (p for p in parents if p not in self.constraints.required[child])
-        losses = {parent: self._sure_loss(child, parent) for parent in optional}
+        losses = {parent: self._form.sure_loss(self._data, child, parent) for parent in optional}
         return (child, tuple(p for p in parents if not losses.get(p))), sum(losses.values())
 
     def _fitted(self, families: Sequence[FamilyKey], stage: str) -> dict[FamilyKey, float]:
