@@ -143,14 +143,16 @@ class SharingScorer:
                     continue
                 near, sign = (child, toggled(parents, other)), -1 if other in parents else 1
                 asked = ((child, other), mask & ~(1 << other), sign * changes.item(other))
-                if near not in known.scores:
-                    gain, doubt = known.estimate(*asked)
-                    is_loss = sign * (gain - self._prices[other]) + doubt < 0
-                    if (is_loss or doubt <= self._max_doubt) and own > -math.inf:
-                        row[other] = own + sign * gain
-                        continue
-                if near in known.scores or known.work < self._max_work:
-                    wanted.append((near, family, other, sign, asked))
+                request = (near, family, other, sign, asked)
+                if near in known.scores:
+                    wanted.append(request)
+                    continue
+                gain, doubt = known.estimate(*asked)
+                is_loss = sign * (gain - self._prices[other]) + doubt < 0
+                if (is_loss or doubt <= self._max_doubt) and own > -math.inf:
+                    row[other] = own + sign * gain
+                elif known.work < self._max_work:
+                    wanted.append(request)
         scores = self.scores_of([near for near, *_ in wanted])
         for score, (_, family, other, sign, asked) in zip(scores, wanted, strict=True):
             rows[family][other] = score
