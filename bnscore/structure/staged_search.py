@@ -165,6 +165,8 @@ class StagedSearch:
             for added in proposals
             if not self.is_candidate[child, added].all()
         ]
+        if not trials:  # a scorer of tables would pack the rows for nothing
+            return is_found
         scorer = self.scorer_among(problem, problem.constraints.allowed)
         own = scorer.scores_of(list(enumerate(graph)))
         families = [(child, tuple(sorted({*graph[child], *added}))) for child, added in trials]
