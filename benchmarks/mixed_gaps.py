@@ -6,15 +6,11 @@ from scipy import special, stats
 
 import bnscore as bn
 from benchmarks.gaps import punched
+from benchmarks.models import learned
 from benchmarks.simulated import mixed_table, wrong_pairs
 from benchmarks.timing import header, row, timed
 
 N_TABLES = 200
-
-
-def learned(frame, probabilities=False, edge_prior=None):
-    data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
-    return bn.learn_graph(data, edge_prior=edge_prior, probabilities=probabilities).graph
 
 
 def punched_by_column(frame, share, seed):

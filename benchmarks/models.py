@@ -73,9 +73,9 @@ def held_out(tables, peers, options):
         row(name, f"{before:.2f}", f"{after:.2f}", f"{after - before:+.2f}", seconds)
 
 
-def learned(frame):
+def learned(frame, probabilities=False, edge_prior=None):
     data = bn.Dataset(frame, continuous=list(frame.select_dtypes("float")))
-    return bn.learn_graph(data, probabilities=False).graph
+    return bn.learn_graph(data, edge_prior=edge_prior, probabilities=probabilities).graph
 
 
 def speed(tables, peers, options):
